@@ -1,0 +1,42 @@
+"""Binary classifiers whose group fairness is guaranteed, and audits of any model's decisions.
+
+The public names load on first use, because importing scikit-learn takes about a second.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairbound._base.errors import DegenerateModelWarning, FairnessError
+
+__version__ = "1.0.0"
+
+_HOMES = {
+    "DegenerateModelWarning": "_base.errors",
+    "FairClassifier": "_estimators.fair",
+    "FairnessError": "_base.errors",
+    "Kernel": "_learners.kernel",
+    "Linear": "_learners.linear",
+    "PreferenceClassifier": "_estimators.preference",
+    "SearchFair": "_estimators.searchfair",
+    "audit": "_audit",
+    "frontier": "_assess.frontier",
+    "load": "_model_file",
+    "report": "_assess.report",
+    "save": "_model_file",
+}
+_MODULES = ("baselines", "datasets", "metrics")
+
+__all__ = ["DegenerateModelWarning", "FairnessError"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

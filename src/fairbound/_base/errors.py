@@ -1,0 +1,44 @@
+"""The package's own error and warning, and the wording that many messages share.
+
+Bad input is always a plain ``ValueError`` whose message names the cause and the fix.
+"""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class FairnessError(ValueError):
+    """The bound could not be met or certified. The message gives the best gap reached and what to try."""
+
+
+class DegenerateModelWarning(UserWarning):
+    """The model gives everyone, or nearly everyone, the same decision, which meets any gap."""
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Quote values for a message, cutting a long list short."""
+    quoted = [repr(value) for value in values]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def check_choice(what: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a value that is not among the choices, suggesting the nearest spelling."""
+    if any(value == choice for choice in choices):
+        return
+    close = get_close_matches(str(value), [str(choice) for choice in choices], n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {listing(choices, most=60)}.")
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"{purpose} needs {module}, from the {extra!r} extra. "
+            f'In a checkout of fairbound, run: pip install ".[{extra}]"'
+        ) from error

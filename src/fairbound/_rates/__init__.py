@@ -1,0 +1,1 @@
+"""Groups, cells, constraints, counts and exact intervals: fairness as arithmetic on counts."""

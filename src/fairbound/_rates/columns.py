@@ -1,0 +1,116 @@
+"""Columns of any library and any type, turned into integer codes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Coded(NamedTuple):
+    """A column as positions in ``values``, numbered by first appearance; -1 marks a missing value."""
+
+    codes: NDArray[np.intp]
+    values: list[Any]
+
+
+def factorize(column: Any) -> Coded:
+    """Code a list, an array, or a pandas, polars or Arrow column. The values come back as Python objects."""
+    if hasattr(column, "factorize"):
+        codes, uniques = column.factorize()
+        return Coded(codes.astype(np.intp, copy=False), [_plain(value) for value in uniques.tolist()])
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return _factorize_series(series.to_polars())
+    array = _as_array(column)
+    if array.dtype.kind in "biufU":
+        import polars as pl
+
+        return _factorize_series(pl.Series(array.astype(float) if array.dtype == np.float16 else array))
+    seen: dict[Any, int] = {}
+    codes = np.fromiter((seen.setdefault(value, len(seen)) for value in array.tolist()), np.intp, len(array))
+    known = np.array([not _is_missing(value) for value in seen], dtype=bool)
+    renumbered = np.where(known, np.cumsum(known) - 1, -1)
+    return Coded(renumbered[codes], [_plain(value) for value, keep in zip(seen, known, strict=True) if keep])
+
+
+def named_columns(data: Any, stem: str) -> dict[str, Any]:
+    """Split one column or several (a frame, a mapping, a two-dimensional array) into columns by name."""
+    if isinstance(data, Mapping):
+        return {str(name): column for name, column in data.items()}
+    wrapped = nw.from_native(data, allow_series=True, eager_only=True, pass_through=True)
+    if isinstance(wrapped, nw.DataFrame):
+        return {str(column.name): column.to_native() for column in wrapped.iter_columns()}
+    if isinstance(wrapped, nw.Series):
+        return {stem if wrapped.name in (None, "") else str(wrapped.name): data}
+    if hasattr(data, "factorize"):
+        return {stem: data}
+    array = _as_array(data)
+    if array.ndim == 1:
+        return {stem: array}
+    if array.ndim != 2:
+        raise ValueError(f"Expected one {stem} value per row, as a column or a table, but got {data!r:.80}.")
+    if array.shape[1] == 1:
+        return {stem: array[:, 0]}
+    return {f"{stem} {number + 1}": column for number, column in enumerate(array.T)}
+
+
+def single_column(data: Any, name: str) -> Any:
+    """The one column in ``data``, which may come as a table of width one."""
+    columns = named_columns(data, name)
+    if len(columns) != 1:
+        raise ValueError(f"{name} must be one column, with one value per row, but it has {len(columns)}.")
+    return next(iter(columns.values()))
+
+
+def check_length(name: str, length: int, other: str, expected: int) -> None:
+    """Refuse two inputs of different lengths, giving both."""
+    if length != expected:
+        raise ValueError(
+            f"{name} has {length} rows but {other} has {expected}. Give one value for every row."
+        )
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
+    """The weights as floats; without any, a view of ones that takes no memory."""
+    if sample_weight is None:
+        return np.broadcast_to(1.0, n_rows)
+    weight = np.asarray(sample_weight, dtype=float)
+    if weight.ndim != 1:
+        raise ValueError(f"sample_weight must hold one number per row, but its shape is {weight.shape}.")
+    check_length("sample_weight", len(weight), "the data", n_rows)
+    if bad := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
+        raise ValueError(f"sample_weight is negative, missing or infinite in {bad} rows. Use numbers >= 0.")
+    return weight
+
+
+def _factorize_series(series: Any) -> Coded:
+    import polars as pl
+
+    if series.dtype == pl.Object or series.dtype == pl.Null:
+        return factorize(series.to_list())
+    if series.dtype.is_float():
+        series = series.fill_nan(None)
+    uniques = series.drop_nulls().unique(maintain_order=True)
+    if uniques.is_empty():
+        return Coded(np.full(len(series), -1, np.intp), [])
+    numbers = pl.int_range(len(uniques), eager=True)
+    codes = series.to_physical().replace_strict(uniques.to_physical(), numbers, default=-1)
+    return Coded(codes.to_numpy().astype(np.intp, copy=False), uniques.to_list())
+
+
+def _as_array(data: Any) -> NDArray[Any]:
+    # NumPy would turn [1, "1", None] into text, and so merge groups or hide a missing one.
+    return np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA refuses to be a truth value
+        return True
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

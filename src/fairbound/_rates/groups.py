@@ -1,0 +1,89 @@
+"""The groups that sensitive columns define.
+
+A group is one combination of the columns' values. Groups are numbered by first appearance, so that no
+result depends on what they are called.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._rates.columns import Coded, check_length, factorize, named_columns
+
+MAX_GROUPS = 200
+_FEW_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The sensitive columns' names, and each group's value in each of them (None where it is missing)."""
+
+    columns: tuple[str, ...]
+    values: tuple[tuple[Any, ...], ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def names(self) -> list[str]:
+        """Each group as text, such as ``Black / Female``."""
+        return [group_name(values) for values in self.values]
+
+    def locate(self, other: "Groups") -> NDArray[np.intp]:
+        """The number here of each of the other's groups, or -1 for one that is not here."""
+        number = {values: index for index, values in enumerate(self.values)}
+        return np.array([number.get(values, -1) for values in other.values], dtype=np.intp)
+
+
+def group_name(values: Iterable[Any]) -> str:
+    """A group's values as text."""
+    return " / ".join(map(str, values))
+
+
+def code_groups(sensitive_features: Any) -> tuple[Groups, NDArray[np.intp]]:
+    """Find the groups in one sensitive column or several, and each row's group."""
+    columns = {name: factorize(column) for name, column in named_columns(sensitive_features, "group").items()}
+    if not columns:
+        raise ValueError("sensitive_features has no columns. Give at least one, with one group per row.")
+    first, *_ = columns
+    crossed = Coded(np.zeros(len(columns[first].codes), np.intp), [()])
+    for name, (codes, values) in columns.items():
+        check_length(f"Sensitive column {name!r}", len(codes), repr(first), len(crossed.codes))
+        choices = [None, *values]
+        joint = factorize(crossed.codes * len(choices) + codes + 1)
+        pairs = (divmod(code, len(choices)) for code in joint.values)
+        crossed = Coded(joint.codes, [(*crossed.values[old], choices[new]) for old, new in pairs])
+    return Groups(tuple(columns), tuple(crossed.values)), crossed.codes
+
+
+def merge_groups(parts: Iterable[Groups]) -> Groups:
+    """The groups found in consecutive blocks of rows, as if they had been found in one."""
+    parts = list(parts)
+    return Groups(parts[0].columns, tuple(dict.fromkeys(values for part in parts for values in part.values)))
+
+
+def check_groups(groups: Groups) -> None:
+    """Refuse a column that measures rather than names, and more groups than the limit."""
+    for position, column in enumerate(groups.columns):
+        values = {group[position] for group in groups.values} - {None}
+        if _looks_continuous(values):
+            raise ValueError(
+                f"Sensitive column {column!r} looks continuous: {len(values)} different numbers from "
+                f"{min(values):g} to {max(values):g}. Cut it into bands (numpy.digitize or pandas.cut; "
+                f"--cut {column}=25,40 on the command line), or give it as text if the numbers are codes."
+            )
+    if sum(None not in values for values in groups.values) > MAX_GROUPS:
+        raise ValueError(
+            f"The sensitive columns define {len(groups):,} groups, and the limit is {MAX_GROUPS}. "
+            "Merge small groups, or use fewer sensitive columns."
+        )
+
+
+def _looks_continuous(values: set[Any]) -> bool:
+    """Many numbers are measurements, unless they are whole and count up from 0 or 1 as codes do."""
+    if len(values) <= _FEW_VALUES or not all(isinstance(value, int | float) for value in values):
+        return False
+    return min(values) > 1 or max(values) > 2 * len(values) or any(value % 1 for value in values)

@@ -1,0 +1,45 @@
+"""Data and independent recounts that the tests share."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+CONDITIONS = {
+    "demographic_parity": [(0, 1)],
+    "equal_opportunity": [(1,)],
+    "false_positive_rate_parity": [(0,)],
+    "equalized_odds": [(1,), (0,)],
+}
+
+
+def base_data(n=2000, seed=0, share_b=0.25, offset=0.0):
+    """Three normal features, the first shifted by -1.2 for group b; y = 1 when x0 + x1 + noise > -offset."""
+    rng = np.random.default_rng(seed)
+    group = np.where(rng.random(n) < share_b, "b", "a")
+    X = rng.standard_normal((n, 3))
+    X[:, 0] -= 1.2 * (group == "b")
+    y = (X[:, 0] + X[:, 1] + rng.standard_normal(n) + offset > 0).astype(int)
+    return X, y, group
+
+
+def recount(y, decisions, group, constraint="demographic_parity", weight=None):
+    """The gap and the ratio of 0/1 decisions, computed without the package."""
+    y, decisions, group = np.asarray(y), np.asarray(decisions), np.asarray(group)
+    weight = np.ones(len(y)) if weight is None else np.asarray(weight)
+    gaps, ratios = [], []
+    for labels in CONDITIONS[constraint]:
+        masks = [(group == name) & np.isin(y, labels) for name in np.unique(group)]
+        rates = [np.average(decisions[mask], weights=weight[mask]) for mask in masks]
+        gaps.append(max(rates) - min(rates))
+        ratios.append(min(rates) / max(rates) if max(rates) else np.nan)
+    return max(gaps), np.min(ratios)
+
+
+def data_folder():
+    """The folder of benchmark tables, or a skip."""
+    folder = os.environ.get("FAIRBOUND_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set FAIRBOUND_DATA to a folder that holds the benchmark tables")
+    return Path(folder)

@@ -1,0 +1,53 @@
+"""The record that every loader returns, and the encoding that they share."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table ready to fit.
+
+    Attributes:
+        name: What the table is called.
+        X: The features as floats, one row a person. The sensitive attribute is not among them.
+        y: 1 for the paper's positive class, else 0.
+        sensitive_features: Each row's group.
+        feature_names: A name for each column of ``X``; ``column=value`` for a category.
+        train_size: The number of rows that the paper trains on. It tests on the rest.
+        credit: Whose data this is, and on what terms.
+    """
+
+    name: str
+    X: NDArray[np.float64] = field(repr=False)
+    y: NDArray[np.int64] = field(repr=False)
+    sensitive_features: NDArray[Any] = field(repr=False)
+    feature_names: tuple[str, ...] = field(repr=False)
+    train_size: int
+    credit: str
+
+
+def encode(
+    name: str, features: pl.DataFrame, positive: pl.Series, group: pl.Series, train_size: int, credit: str
+) -> Dataset:
+    """One-hot encode all but numeric columns, then standardise every column over the whole table.
+
+    A missing category is a category of its own, and a missing number is its column's mean.
+    """
+    columns: dict[str, pl.Series] = {}
+    for column in features.iter_columns():
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            numbers = column.cast(pl.Float64).fill_nan(None)
+            columns[column.name] = numbers.fill_null(strategy="mean").fill_null(0.0)
+        else:
+            text = column.cast(pl.String).fill_null("(missing)")
+            columns |= {f"{column.name}={value}": text == value for value in text.unique().sort()}
+    X = pl.DataFrame(columns).cast(pl.Float64).to_numpy(order="c", writable=True)
+    X -= X.mean(axis=0)
+    X /= np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
+    y = positive.to_numpy().astype(np.int64)
+    return Dataset(name, X, y, group.to_numpy().astype(str), tuple(columns), train_size, credit)

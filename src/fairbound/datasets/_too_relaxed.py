@@ -1,0 +1,157 @@
+"""The six tables of "Too Relaxed to Be Fair", prepared as its appendix B describes."""
+
+import polars as pl
+
+from fairbound.datasets import _adult, _communities_columns
+from fairbound.datasets._dataset import Dataset, encode
+from fairbound.datasets._sources import UCI, Folder, Source
+
+CELEBA = Source(
+    "list_attr_celeba.txt",
+    "f0e5da289d5ccf75ffe8811132694922b60f2af59256ed362afa03fefba324d0",
+    "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html",
+    downloadable=False,
+)
+COMMUNITIES = Source(
+    "communities.data",
+    "09e0b5c07eae24c1efab19b2edee05e160e7f5743b6f31e31eec3d73624da2ea",
+    f"{UCI}/communities/communities.data",
+)
+COMPAS = Source(
+    "compas-scores-two-years.csv",
+    "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
+    "https://raw.githubusercontent.com/propublica/compas-analysis/"
+    "bafff5da3f2e45eca6c2d5055faad269defd135a/compas-scores-two-years.csv",
+)
+DUTCH = Source(
+    "dutch_census_2001.arff",
+    "0e7e3f32668919c239db820f625815e1ea834c71402cdea595e03ef08c8616ef",
+    "https://raw.githubusercontent.com/tailequy/fairness_dataset/"
+    "abb5a18b822ba56a221c5311082e192e85000b95/Dutch_census/dutch_census_2001.arff",
+)
+GERMAN = Source(
+    "german.data",
+    "b21f3d81db8071257d5ff1deaeba1fd4303b62712e6fcc9715c7a86202cb5871",
+    f"{UCI}/statlog/german/german.data",
+)
+
+COMPAS_CREDIT = (
+    "COMPAS: Larson, Mattu, Kirchner and Angwin (ProPublica, 2016), from Broward County records; "
+    "no licence stated."
+)
+_GERMAN_COLUMNS = """
+checking_account duration credit_history purpose amount savings employment instalment_rate personal_status
+other_debtors residence property age other_instalments housing existing_credits job dependants telephone
+foreign_worker risk
+"""
+
+
+def load_adult(folder: Folder = None) -> Dataset:
+    """Adult: is a person's income above $50,000? 48,842 rows, grouped by sex.
+
+    Nine features remain without sex, fnlwgt, education and the two capital columns.
+
+    Args:
+        folder: Where ``adult.data`` and ``adult.test`` are, plain or gzipped. By default the package's copy.
+    """
+    table = _adult.read_adult(folder)
+    features = table.drop("income", "sex", "fnlwgt", "education", "capital-gain", "capital-loss")
+    return encode("Adult", features, table["income"] == ">50K", table["sex"], 10_000, _adult.CREDIT)
+
+
+def load_celeba(folder: Folder = None) -> Dataset:
+    """CelebA's attribute list: is a face smiling? 202,599 rows, grouped by sex, with 38 other attributes.
+
+    Args:
+        folder: Where ``list_attr_celeba.txt`` is, plain or gzipped. CelebA's terms forbid passing the file
+            on, so it is never downloaded: without a folder, the error says where to get it.
+    """
+    _, header, rows = CELEBA.read(folder).split(b"\n", 2)
+    schema = {"image": pl.String, **dict.fromkeys(header.decode().split(), pl.Int8)}
+    table = pl.read_csv(rows.replace(b"  ", b" "), has_header=False, separator=" ", schema=schema)
+    sex = _either(table["Male"] == 1, "Male", "Female")
+    credit = (
+        "CelebA: Liu, Luo, Wang and Tang (2015), Chinese University of Hong Kong; "
+        "non-commercial research only, no redistribution."
+    )
+    return encode(
+        "CelebA", table.drop("image", "Male", "Smiling"), table["Smiling"] == 1, sex, 10_000, credit
+    )
+
+
+def load_dutch(folder: Folder = None) -> Dataset:
+    """The Dutch census of 2001: is an occupation high-level? 60,420 rows, grouped by sex, with 10 categories.
+
+    Args:
+        folder: Where ``dutch_census_2001.arff`` is, plain or gzipped. By default it is downloaded once.
+    """
+    header, _, rows = DUTCH.read(folder).partition(b"@data")
+    names = [line.split()[1] for line in header.decode().splitlines() if line.startswith("@attribute")]
+    table = pl.read_csv(rows.strip(), has_header=False, schema=dict.fromkeys(names, pl.String))
+    sex = _either(table["sex"] == "1", "Male", "Female")
+    credit = (
+        "Dutch census 2001: Statistics Netherlands and the Minnesota Population Center, in the extract of "
+        "Zliobaite, Kamiran and Calders (2011), hosted by Le Quy et al. (2022); no open licence."
+    )
+    return encode("Dutch", table.drop("sex", "occupation"), table["occupation"] == "2_1", sex, 10_000, credit)
+
+
+def read_compas(folder: Folder = None) -> pl.DataFrame:
+    """The 6,172 rows that pass ProPublica's filter, with five features and the label. No names are kept."""
+    table = pl.read_csv(COMPAS.read(folder), infer_schema_length=None)
+    return table.filter(
+        pl.col("days_b_screening_arrest").abs() <= 30,
+        pl.col("is_recid") != -1,
+        pl.col("c_charge_degree") != "O",
+        pl.col("score_text") != "N/A",
+    ).select("age_cat", "race", "sex", "priors_count", "c_charge_degree", "two_year_recid")
+
+
+def load_compas(folder: Folder = None) -> Dataset:
+    """COMPAS: was a defendant arrested again within two years? 6,172 rows, White against the rest.
+
+    The positive class is re-arrest, as in the paper, although it is not the favourable outcome.
+
+    Args:
+        folder: Where ``compas-scores-two-years.csv`` is, plain or gzipped. By default it is downloaded once.
+    """
+    table = read_compas(folder)
+    race = _either(table["race"] == "Caucasian", "White", "Non-white")
+    features = table.drop("race", "two_year_recid")
+    return encode("COMPAS", features, table["two_year_recid"] == 1, race, 5_000, COMPAS_CREDIT)
+
+
+def load_communities(folder: Folder = None) -> Dataset:
+    """Communities and Crime: is violent crime above 0.24? 1,994 rows, grouped by ``racePctWhite`` above 0.75.
+
+    98 features remain without identifiers and columns with gaps. The positive class is high crime.
+
+    Args:
+        folder: Where ``communities.data`` is, plain or gzipped. By default it is downloaded once.
+    """
+    names = _communities_columns.COLUMNS
+    schema = dict.fromkeys(names[:5], pl.String) | dict.fromkeys(names[5:], pl.Float64)
+    table = pl.read_csv(COMMUNITIES.read(folder), has_header=False, schema=schema, null_values="?")
+    complete = table.select(name for name in names[5:] if not table[name].has_nulls())
+    features = complete.drop("racePctWhite", "ViolentCrimesPerPop")
+    race = _either(table["racePctWhite"] > 0.75, "White", "Mixed")
+    credit = "Communities and Crime: Redmond (2009); UCI Machine Learning Repository, CC BY 4.0."
+    return encode("Communities", features, table["ViolentCrimesPerPop"] > 0.24, race, 1_500, credit)
+
+
+def load_german(folder: Folder = None) -> Dataset:
+    """German Credit: is an applicant a good risk? 1,000 rows, grouped by sex, with 19 other features.
+
+    Args:
+        folder: Where ``german.data`` is, plain or gzipped. By default it is downloaded once.
+    """
+    table = pl.read_csv(
+        GERMAN.read(folder), has_header=False, separator=" ", new_columns=_GERMAN_COLUMNS.split()
+    )
+    sex = _either(table["personal_status"].is_in(["A92", "A95"]), "Female", "Male")
+    credit = "German Credit: Hofmann (1994); UCI Machine Learning Repository, CC BY 4.0."
+    return encode("German", table.drop("personal_status", "risk"), table["risk"] == 1, sex, 700, credit)
+
+
+def _either(condition: pl.Series, yes: str, no: str) -> pl.Series:
+    return condition.replace_strict({True: yes, False: no})

@@ -6,6 +6,8 @@ Bad input is always a plain ``ValueError`` whose message names the cause and the
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from importlib import import_module
+from math import inf
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -31,6 +33,18 @@ def check_choice(what: str, value: object, choices: Collection[object]) -> None:
     close = get_close_matches(str(value), [str(choice) for choice in choices], n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {listing(choices, most=60)}.")
+
+
+def check_positive(name: str, value: object) -> None:
+    """Refuse anything but a finite number above 0."""
+    if not isinstance(value, Real) or not 0 < float(value) < inf:
+        raise ValueError(f"{name} must be a number above 0, but got {value!r}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse anything but a whole number of at least ``least``."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, but got {value!r}.")
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

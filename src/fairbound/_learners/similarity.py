@@ -1,0 +1,87 @@
+"""Similarities to landmarks, and the well-conditioned features that stand in for them during a solve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from fairbound._base.errors import check_choice, check_count, check_positive
+from fairbound._solver.blocks import Floats, row_slices
+
+KERNELS = ("linear", "rbf", "poly")
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """Similarity to each landmark: ``x.z + 1``, ``exp(-gamma |x - z|^2)``, ``(gamma x.z + 1)^degree`` or a callable."""
+
+    kernel: str | Callable[[Any, Any], Any]
+    gamma: float
+    degree: int
+    landmarks: Any
+
+    def __call__(self, X: Any) -> Floats:
+        """The similarities of some rows, one column per landmark."""
+        X = X.astype(float, copy=False)
+        if self.kernel == "linear":
+            return pairwise_kernels(X, self.landmarks, "linear") + 1
+        if not callable(self.kernel):
+            settings = {"gamma": self.gamma, "degree": self.degree, "coef0": 1, "filter_params": True}
+            return pairwise_kernels(X, self.landmarks, self.kernel, **settings)
+        values = np.asarray(self.kernel(X, self.landmarks), dtype=float)
+        if values.shape != (X.shape[0], self.landmarks.shape[0]) or not np.isfinite(values).all():
+            raise ValueError(
+                "A callable kernel must take two matrices and return a finite similarity for each pair of rows: "
+                f"shape {(X.shape[0], self.landmarks.shape[0])} here, but it gave shape {values.shape}."
+            )
+        return values
+
+    def times(self, X: Any, weights: Floats) -> Floats:
+        """The similarities times a vector or matrix, never holding more than a block of them."""
+        if self.kernel == "linear":
+            return X @ (self.landmarks.T @ weights) + weights.sum(axis=0)
+        result = np.empty((X.shape[0], *weights.shape[1:]))
+        for rows in row_slices(X.shape[0], len(weights)) if X.shape[0] else ():
+            result[rows] = self(X[rows]) @ weights
+        return result
+
+    def rotation(self, X: Floats, beta: float) -> Floats:
+        """Orthonormal combinations of the landmarks, without those too weak on ``X`` to matter beside ``beta``.
+
+        Solving on ``times(X, rotation)`` and taking ``alpha = rotation @ coef`` keeps the penalty on alpha.
+        Dropping directions of mean square below ``s`` raises the objective by at most about ``s / (4 beta)``.
+        """
+        if self.kernel == "linear":  # the similarities span no more than the columns and a constant
+            extended = np.column_stack([self.landmarks, np.ones(len(self.landmarks))])
+            return np.linalg.svd(extended, full_matrices=False)[0]
+        gram = np.zeros((len(self.landmarks),) * 2)
+        for rows in row_slices(len(X), len(self.landmarks)):
+            values = self(X[rows])
+            gram += values.T @ values
+        strength, vectors = np.linalg.eigh(gram / len(X))
+        return vectors[:, strength >= min(max(1e-4 * beta, 1e-16 * strength[-1]), strength[-1])]
+
+    def whitening(self) -> Floats:
+        """Combinations of the landmarks on which a plain ridge is the kernel's own norm (Nystroem features)."""
+        own = self(self.landmarks)
+        strength, vectors = np.linalg.eigh((own + own.T) / 2)
+        strength = np.abs(strength)  # a similarity need not be positive definite
+        keep = strength > 1e-7 * strength.max()
+        return vectors[:, keep] / np.sqrt(strength[keep])
+
+
+def check_kernel(kernel: Any, gamma: Any, degree: Any) -> None:
+    """Refuse settings that define no similarity."""
+    if not callable(kernel):
+        check_choice("kernel", kernel, KERNELS)
+    if gamma is not None:
+        check_positive("gamma", gamma)
+    check_count("degree", degree)
+
+
+def stack(matrices: list[Any]) -> Any:
+    """Dense or sparse matrices, one under the other."""
+    return sparse.vstack(matrices, format="csr") if sparse.issparse(matrices[0]) else np.vstack(matrices)

@@ -1,0 +1,128 @@
+"""The labels and groups of training rows, checked and reduced to one small integer per row.
+
+A table in many blocks is coded block by block (`survey`), the small results are merged (`Population.of`), and
+each block is then renumbered (`Population.kinds`).
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+
+from fairbound._base.errors import FairnessError, listing
+from fairbound._rates.cells import Cells, Floats
+from fairbound._rates.columns import check_length, factorize, single_column
+from fairbound._rates.groups import Groups, check_groups, code_groups, merge_groups
+from fairbound._rates.labels import sorted_classes
+
+
+class Survey(NamedTuple):
+    """What one block holds: its labels, its groups, and how many rows lack one."""
+
+    labels: list[Any]
+    groups: Groups
+    missing_labels: int
+    missing_groups: int
+
+
+class Surveyed(NamedTuple):
+    """A block's survey, and each row's position in its labels and groups."""
+
+    survey: Survey
+    label: NDArray[np.intp]
+    group: NDArray[np.intp]
+
+
+def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:
+    """Code one block's labels and groups."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None. Give each row's true label.")
+    if np.shape(y)[1:] == (1,) if hasattr(y, "__array__") else False:
+        message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    label, labels = factorize(single_column(y, "y"))
+    check_length("y", len(label), "X", n_rows)
+    if sensitive_features is None:
+        raise ValueError(
+            "fit needs each row's group: pass sensitive_features. In a Pipeline, pass it as "
+            "<step name>__sensitive_features, or bare after sklearn.set_config(enable_metadata_routing=True)."
+        )
+    groups, group = code_groups(sensitive_features)
+    check_length("sensitive_features", len(group), "X", n_rows)
+    unknown = np.array([None in values for values in groups.values], dtype=bool)
+    missing = int(np.count_nonzero(label < 0)), int(np.count_nonzero(unknown[group]))
+    return Surveyed(Survey(labels, groups, *missing), label, group)
+
+
+@dataclass(frozen=True)
+class Population:
+    """The two labels in order, which of them is favourable, the groups, and the weight of each kind of row."""
+
+    classes: list[Any]
+    favourable: int
+    groups: Groups
+    weight: Floats
+
+    @classmethod
+    def of(cls, surveys: Sequence[Survey], pos_label: Any = None) -> "Population":
+        """Merge and check the blocks' surveys. The weights are left at 0 for the caller to add up."""
+        for what, count in (
+            ("y", sum(each.missing_labels for each in surveys)),
+            ("sensitive_features", sum(each.missing_groups for each in surveys)),
+        ):
+            if count:
+                raise ValueError(
+                    f"{what} is missing (NaN or None) in {count:,} rows. Fill it in, or drop those rows."
+                )
+        labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
+        if np.inf in labels or -np.inf in labels:
+            raise ValueError("y contains infinity. Give each row one of two labels.")
+        classes = sorted_classes(labels)
+        if pos_label is not None and pos_label not in classes:
+            raise ValueError(
+                f"pos_label={pos_label!r} is not one of the labels. Choose from: {listing(classes)}."
+            )
+        groups = merge_groups(each.groups for each in surveys)
+        check_groups(groups)
+        if len(groups) < 2:
+            raise ValueError(
+                f"There is only one group ({listing(groups.names)}), so there is nothing to compare. "
+                "Give rows from at least two groups."
+            )
+        return cls(
+            classes, 1 if pos_label is None else classes.index(pos_label), groups, np.zeros(2 * len(groups))
+        )
+
+    @property
+    def class_array(self) -> NDArray[Any]:
+        """The labels as an array that keeps their type."""
+        return np.array(self.classes, dtype=None if len(set(map(type, self.classes))) == 1 else object)
+
+    def kinds(self, block: Surveyed) -> NDArray[np.intp]:
+        """Each row's kind."""
+        favourable = np.array(
+            [label == self.classes[self.favourable] for label in block.survey.labels], np.intp
+        )
+        return 2 * self.groups.locate(block.survey.groups)[block.group] + favourable[block.label]
+
+    def check_defined(self, cells: Cells, rows: str = "") -> None:
+        """Refuse to bound a rate that has no rows to be taken over."""
+        if len(empty := np.flatnonzero(cells.member @ self.weight == 0)):
+            names = ", ".join(map(cells.describe, empty[:12]))
+            raise FairnessError(
+                f"The rate is undefined for {names}: there are no such rows{rows}, so no bound on it can hold. "
+                "Add rows, merge or leave out the group, or use demographic parity, which needs no labels."
+            )
+
+
+def code_population(n_rows: int, y: Any, sensitive_features: Any) -> tuple[Population, NDArray[np.intp]]:
+    """The population and each row's kind, for unweighted rows in one block; the larger label is favourable."""
+    block = survey(n_rows, y, sensitive_features)
+    population = Population.of([block.survey])
+    kind = population.kinds(block)
+    population.weight[:] = np.bincount(kind, minlength=len(population.weight))
+    return population, kind

@@ -1,0 +1,1 @@
+"""Searching the multiplier: a convex problem steers, and the counted gap judges."""

@@ -1,0 +1,120 @@
+"""Rows in blocks, and the few products that the solver asks of a block.
+
+Everything above this module is a function of one block, summed over the blocks. That is what lets dense,
+sparse and Dask input share one solver and one search, and keeps temporary arrays the size of a block.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats = NDArray[np.float64]
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+_BLOCK_VALUES = 2**20  # 8 MB of floats: two products with a block read it from memory only once
+
+
+class Blocks(Generic[Part]):
+    """One value for each block of rows, held in this process.
+
+    The methods call ``function(part, *args)`` for each block. An argument that is itself `Blocks` is passed
+    block by block. Functions must not change their arguments: on a cluster they may be run twice.
+    """
+
+    def __init__(self, parts: list[Any]) -> None:
+        self.parts = parts
+
+    def map(self, function: Callable[..., Result], *args: Any) -> "Blocks[Result]":
+        """The results, kept where the blocks are."""
+        return Blocks(self.gather(function, *args))
+
+    def gather(self, function: Callable[..., Result], *args: Any) -> list[Result]:
+        """The results, brought to the caller. They should be small."""
+        return [function(*call) for call in self._calls(args)]
+
+    def sum(self, function: Callable[..., Result], *args: Any) -> Result:
+        """The sum of the results; tuples add entry by entry."""
+        return reduce(add, (function(*call) for call in self._calls(args)))
+
+    def _calls(self, args: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+        for number, part in enumerate(self.parts):
+            yield part, *(arg.parts[number] if isinstance(arg, Blocks) else arg for arg in args)
+
+
+def add(left: Any, right: Any) -> Any:
+    """Add two results of a function of a block."""
+    return tuple(map(add, left, right)) if isinstance(left, tuple) else left + right
+
+
+def row_slices(n_rows: int, values_per_row: float) -> list[slice]:
+    """Cut rows into blocks of a size that suits the processor's cache."""
+    size = max(512, int(_BLOCK_VALUES / max(values_per_row, 8)))
+    return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows: their features (dense or CSR), and each one's kind and weight.
+
+    Costs are given by kind, so a whole objective is a few numbers whatever the number of rows. With
+    ``intercept``, the features have an unstored last column of ones.
+    """
+
+    X: Any
+    kind: NDArray[np.intp]
+    weight: Floats
+    intercept: bool = True
+
+    def scores(self, coef: Floats) -> Floats:
+        """The features times a vector of coefficients, or times a matrix of them."""
+        return self.X @ coef[:-1] + coef[-1] if self.intercept else self.X @ coef
+
+    def weighted_sum(self, values: Floats) -> Floats:
+        """The transposed features times a vector with one value per row, or times a matrix of them."""
+        sums = self.X.T @ values
+        return np.concatenate([sums, values.sum(axis=0, keepdims=True)]) if self.intercept else sums
+
+    def sums_by_kind(self, values: Floats, n_kinds: int) -> Floats:
+        """`weighted_sum` over the rows of each kind apart, as a matrix with one column per kind."""
+        rows = len(values)
+        picker = sparse.csc_array((values, self.kind, np.arange(rows + 1)), shape=(n_kinds, rows))
+        sums = _dense(picker @ self.X).T
+        return np.vstack([sums, np.bincount(self.kind, values, n_kinds)]) if self.intercept else sums
+
+    def gram(self, values: Floats, stride: int = 1) -> Floats:
+        """The Gram matrix weighted by non-negative ``values``, estimated from every ``stride``-th row."""
+        rows = stride * np.flatnonzero(values[::stride])
+        root = np.sqrt(stride * values[rows])
+        if sparse.issparse(self.X):
+            scaled = (
+                sparse.csr_array((root, rows, np.arange(len(rows) + 1)), (len(rows), len(values))) @ self.X
+            )
+        else:
+            scaled = (self.X if len(rows) == len(values) else self.X[rows]) * root[:, None]
+        gram = _dense(scaled.T @ scaled)
+        if not self.intercept:
+            return gram
+        edge = scaled.T @ root
+        return np.block([[gram, edge[:, None]], [edge, root @ root]])
+
+    def gram_diagonal(self, values: Floats) -> Floats:
+        """The diagonal of `gram`."""
+        return Block(self.X * self.X, self.kind, self.weight, self.intercept).weighted_sum(values)
+
+
+def in_memory(
+    X: Any, kind: NDArray[np.intp], weight: Floats | None = None, intercept: bool = True
+) -> Blocks[Block]:
+    """Blocks that are views of a dense matrix of features."""
+    weight = np.ones(len(X)) if weight is None else weight
+    return Blocks([Block(X[rows], kind[rows], weight[rows], intercept) for rows in row_slices(*X.shape)])
+
+
+def _dense(matrix: Any) -> Floats:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

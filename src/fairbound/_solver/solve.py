@@ -1,0 +1,73 @@
+"""The solver's entry point: Newton for smooth losses, inside an augmented Lagrangian for the hinge."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._solver.losses import Duals
+from fairbound._solver.newton import Solution, newton
+from fairbound._solver.objective import Objective, Term
+
+_FIRST_SHARPNESS = 1.0
+_GROWTH = 3.0
+_SHARPEST = 1e5
+
+
+def minimise(
+    rows: Blocks[Block],
+    objective: Objective,
+    start: Solution | None = None,
+    tol: float = 1e-5,
+    max_steps: int = 1000,
+) -> Solution:
+    """Minimise the objective to a relative tolerance, from the solution of a nearby problem if there is one."""
+    solution = start or Solution(np.zeros(len(objective.ridge)))
+    hinge = objective.hinge
+    if hinge is None:
+        return newton(rows, objective, replace(solution, duals=None), tol, max_steps)
+
+    # The gradient's share of the duality gap is exact for penalised coefficients. An all but free
+    # intercept borrows the others' penalty, since its own would never let the loop end.
+    ridge = np.maximum(objective.ridge, np.median(objective.ridge[:-1]) if len(objective.ridge) > 1 else 0)
+    sharpness, steps, gap = _FIRST_SHARPNESS, 0, 1e-1
+    duals = rows.map(_restart, solution.duals, sharpness)
+    while True:
+        inner = replace(solution, duals=duals, inverse=None)
+        solution = newton(rows, objective, inner, 0.03 * gap, max_steps - steps)
+        assert solution.gradient is not None
+        steps += solution.steps
+        moved = rows.map(_advance, solution.coef, duals)
+        value, slack = rows.sum(_exact_value, objective, hinge, solution.coef, moved)
+        value += objective.penalty(solution.coef)
+        remaining = slack + float(solution.gradient**2 @ (0.25 / ridge))
+        gap = min(gap, max(slack / max(abs(value), 1e-9), tol))
+        converged = remaining <= tol * max(abs(value), 1e-9)
+        if converged or steps >= max_steps:
+            return Solution(solution.coef, value, remaining, converged, steps, duals=moved)
+        if slack > 0.5 * tol * abs(value):
+            sharpness = min(_GROWTH * sharpness, _SHARPEST)
+        else:
+            gap *= 0.1
+        duals = rows.map(_restart, moved, sharpness)
+
+
+def _restart(block: Block, duals: Duals | None, sharpness: float) -> Duals:
+    if duals is None:
+        return Duals(np.zeros(len(block.kind)), np.zeros(len(block.kind)), sharpness)
+    return duals._replace(sharpness=sharpness)
+
+
+def _advance(block: Block, coef: Floats, duals: Duals) -> Duals:
+    return duals.moved(block.scores(coef))
+
+
+def _exact_value(
+    block: Block, objective: Objective, hinge: Term, coef: Floats, duals: Duals
+) -> tuple[float, float]:
+    """The rows' share of the objective with the exact hinge, and of the duality gap."""
+    f = block.scores(coef)
+    a, b = block.weight * hinge.a[block.kind], block.weight * hinge.b[block.kind]
+    exact = a @ np.maximum(1 - f, 0) + b @ np.maximum(1 + f, 0)
+    others = objective.rowwise(block, f, duals)[0].sum() - duals.loss(f, a, b)[0].sum()
+    return float(exact + others), float(duals.slack(f, a, b).sum())

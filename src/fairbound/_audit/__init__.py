@@ -1,0 +1,63 @@
+"""Audits of any model's decisions: rows are counted, and the counts are judged.
+
+Counts add over blocks of rows. Nothing here imports scikit-learn.
+"""
+
+from typing import Any
+
+from fairbound._audit.counting import count_rows
+from fairbound._audit.result import AuditResult
+from fairbound._audit.summary import Settings
+from fairbound._rates.constraints import Bound
+
+__all__ = ["AuditResult", "audit"]
+
+
+def audit(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    constraint: str = "demographic_parity",
+    max_gap: float | None = None,
+    min_ratio: float | None = None,
+    confidence: float = 0.95,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    threshold: float | None = None,
+    reference: Any = None,
+    crossed: bool = True,
+) -> AuditResult:
+    """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
+
+    Args:
+        y_true: The true labels. They may be None for demographic parity.
+        y_pred: The decisions, or scores if `threshold` is given.
+        sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
+            are counted and shown, and enter no gap.
+        constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
+            `"equal_opportunity"`, `"false_positive_rate_parity"` or `"equalized_odds"`.
+        max_gap: The most that the highest rate may exceed the lowest by.
+        min_ratio: The least that the lowest rate over the highest may be. With neither bound there is
+            no verdict.
+        confidence: The level of the intervals.
+        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
+        sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
+        threshold: Read `y_pred` as scores, where a score at or above this is the favourable decision.
+        reference: The group that impact ratios are taken against, instead of the highest. For several
+            columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
+        crossed: With several sensitive columns, whether the verdict is about their crossing or about each
+            on its own. Both are shown either way.
+
+    Returns:
+        The figures and the verdict. Print the result, or use its `to_dict` or `to_html`.
+
+    Raises:
+        ValueError: If the input cannot be audited. The message names the cause and the fix.
+    """
+    settings = Settings(
+        constraint, Bound(max_gap, min_ratio), confidence, pos_label, threshold, reference, crossed
+    )
+    return AuditResult(
+        count_rows(y_true, y_pred, sensitive_features, sample_weight, pos_label, threshold), settings
+    )

@@ -1,0 +1,49 @@
+"""What `audit` returns."""
+
+import math
+
+from fairbound._audit.counting import Counts
+from fairbound._audit.summary import Settings, summarise
+from fairbound._audit.wording import describe
+from fairbound._report.result import Report
+
+
+class AuditResult(Report):
+    """An audit's figures and verdict. Print it, show it in a notebook, or use `to_dict` or `to_html`.
+
+    Attributes:
+        verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
+            `"inconclusive"`. It is None without a bound.
+        gap: The highest group's rate minus the lowest group's; NaN if a rate is undefined.
+        ratio: The lowest rate over the highest; NaN if a rate is undefined or no one is selected.
+        gap_interval: The gap's lower and upper limit; both NaN with unequal weights.
+        ratio_interval: The same for the ratio.
+    """
+
+    def __init__(self, counts: Counts, settings: Settings) -> None:
+        summary = summarise(counts, settings)
+        figures = summary.figures
+        self.verdict = summary.verdict
+        self.gap, self.ratio = figures.gap, figures.ratio
+        self.gap_interval = figures.gap_interval or (math.nan, math.nan)
+        self.ratio_interval = figures.ratio_interval or (math.nan, math.nan)
+        record = {
+            "kind": "audit",
+            "verdict": summary.verdict,
+            "constraint": settings.constraint,
+            "max_gap": settings.bound.max_gap,
+            "min_ratio": settings.bound.min_ratio,
+            "confidence": settings.confidence,
+            "columns": summary.columns,
+            "crossed": settings.crossed,
+            "pos_label": summary.favourable,
+            "threshold": settings.threshold,
+            "weighted": summary.weighted,
+            "n_rows": summary.n_rows,
+            "unknown_rows": summary.unknown_rows,
+            **vars(figures),
+            "rows_needed": summary.shortfalls,
+            "versions": summary.versions,
+            "data_hash": summary.data_hash,
+        }
+        super().__init__(record, describe(summary))

@@ -1,0 +1,197 @@
+"""An audit in plain words."""
+
+import math
+from collections.abc import Iterator
+
+from fairbound._audit.summary import Summary
+from fairbound._rates.constraints import SELECTION_RATE
+from fairbound._report import wording
+from fairbound._report.document import (
+    Block,
+    Bullets,
+    Document,
+    Dot,
+    DotChart,
+    Facts,
+    Noted,
+    Paragraph,
+    Section,
+    Table,
+    Tone,
+    Verdict,
+)
+from fairbound._report.figures import ComparisonFigures
+from fairbound._report.wording import RATES, count, level, number, percent, span
+
+_MEANINGS = {
+    "selection_rate": "the share given the favourable decision",
+    "true_positive_rate": "the share selected among rows with the favourable label",
+    "false_positive_rate": "the share selected among rows with the unfavourable label",
+}
+
+
+def describe(summary: Summary) -> Document:
+    """The verdict, what would settle it, each column's groups, and the method."""
+    settings = summary.settings
+    sections = [_shortfalls(summary)] if summary.shortfalls else []
+    views: dict[tuple[str, ...], list[Block]] = {}
+    for each in summary.figures.comparisons:
+        views.setdefault(each.columns, []).extend(_comparison(each, summary))
+    sections += [
+        Section(f"Rates by {wording.crossing(columns)}", blocks) for columns, blocks in views.items()
+    ]
+    sections += [_method(summary), _record(summary)]
+    subtitle = wording.notion(settings.constraint, summary.columns, settings.crossed)
+    return Document("Fairness audit", subtitle, _verdict(summary), sections)
+
+
+def _verdict(summary: Summary) -> Verdict:
+    bound, figures = summary.settings.bound, summary.figures
+    sure, found = level(summary.settings.confidence), wording.bounded_figures(figures, bound)
+    tone: Tone
+    if summary.verdict is None:
+        tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
+    elif summary.verdict == "pass":
+        tone, headline = "good", f"The decisions meet the bound ({bound}), with {sure} confidence."
+    elif summary.verdict == "fail":
+        how = "on these weighted rows" if summary.weighted else f"with {sure} confidence"
+        tone, headline = "bad", f"The decisions break the bound ({bound}), {how}."
+    else:
+        tone, headline = "caution", f"These rows cannot show whether the decisions meet the bound ({bound})."
+
+    def interval(value: float, limits: tuple[float, float] | None, limit: float | None) -> Noted:
+        return Noted(number(value, limit), f"{sure} interval {span(limits, limit)}" if limits else "")
+
+    tiles = [
+        ("Gap", interval(figures.gap, figures.gap_interval, bound.max_gap)),
+        ("Ratio", interval(figures.ratio, figures.ratio_interval, bound.min_ratio)),
+        ("Rows", Noted(count(summary.n_rows), f"{percent(figures.selection_rate)} selected")),
+    ]
+    if not math.isnan(figures.accuracy):
+        tiles.append(("Accuracy", Noted(percent(figures.accuracy))))
+    return Verdict(
+        tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles
+    )
+
+
+def _details(summary: Summary) -> Iterator[str]:
+    figures, bound = summary.figures, summary.settings.bound
+    if defined := [each for each in figures.bounded if each.gap > 0]:
+        by_ratio = bound.max_gap is None and bound.min_ratio is not None
+        worst = max(defined, key=lambda each: -each.ratio if by_ratio else each.gap)
+        low, *_, high = sorted(worst.groups, key=lambda group: group.rate)
+        yield (
+            f"The {RATES[worst.rate].title} runs from {percent(low.rate)} for '{low.group}' "
+            f"({count(low.selected)} of {count(low.rows)}) to {percent(high.rate)} for '{high.group}' "
+            f"({count(high.selected)} of {count(high.rows)})."
+        )
+    yield from wording.undefined_rates(figures)
+    if summary.weighted:
+        yield "The rows have unequal weights, so there are no exact intervals and the audit cannot pass."
+    elif summary.shortfalls:
+        more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
+        groups = wording.names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
+        about = f"about {count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
+        yield (
+            f"If the rates stay as they are, {about} rows of {groups} would settle it as a "
+            f"{summary.shortfalls[0].outcome}."
+        )
+    elif summary.verdict == "inconclusive" and bound.admits(figures.gap, figures.ratio):
+        yield "The rates lie so near the bound that no practical number of rows would settle it."
+    if figures.selection_rate in (0, 1):
+        yield "Everyone gets the same decision, which meets any gap. Check that this is what was meant."
+    elif bound.min_ratio is not None and math.isnan(figures.ratio) and not math.isnan(figures.gap):
+        yield "One rate is zero in every group, so the ratio is undefined and cannot pass."
+    if summary.settings.threshold is not None and figures.accuracy < 0.5:
+        yield "Most decisions are wrong. If a high score is unfavourable, negate scores and threshold."
+    if summary.unknown_rows:
+        yield (
+            f"The group is unknown for {count(summary.unknown_rows)} of the {count(summary.n_rows)} rows. "
+            "They are shown below, and enter no gap that needs the missing value."
+        )
+
+
+def _shortfalls(summary: Summary) -> Section:
+    rows = [
+        [
+            each.group if each.rate == SELECTION_RATE.name else f"{each.group} ({RATES[each.rate].rows})",
+            count(each.rows),
+            count(each.rows_needed),
+        ]
+        for each in summary.shortfalls
+    ]
+    note = (
+        "These sizes suppose that every rate stays as it is. A new sample will vary, so plan for more. "
+        "Choose the size first: auditing again and again until it passes voids the confidence."
+    )
+    table = Table("", ["Group", "Rows now", "Rows needed"], rows)
+    return Section("What would settle it", [table, Paragraph(note, aside=True)])
+
+
+def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
+    rate, bound = RATES[each.rate], summary.settings.bound
+    rows: list[list[str | Noted]] = [
+        [
+            group.group,
+            count(group.rows),
+            count(group.selected),
+            wording.share(group.rate, group.rate_interval),
+            Noted(number(group.impact_ratio), span(group.impact_ratio_interval)),
+        ]
+        for group in each.groups
+    ]
+    if (unknown := each.unknown).rows:
+        rows.append(["(unknown)", count(unknown.rows), count(unknown.selected), percent(unknown.rate), ""])
+    header = ["Group", "Weight" if summary.weighted else "Rows", "Selected", "Rate", "Impact ratio"]
+    legend = ("Rate", "" if summary.weighted else f"{level(summary.settings.confidence)} interval", "")
+    chart = DotChart(
+        rate.title.capitalize(),
+        [Dot(group.group, group.rate, group.rate_interval) for group in each.groups],
+        legend,
+    )
+    gap = span(each.gap_interval, bound.max_gap) if each.gap_interval else ""
+    ratio = span(each.ratio_interval, bound.min_ratio) if each.ratio_interval else ""
+    note = (
+        f"Gap {number(each.gap, bound.max_gap)}{f' ({gap})' * bool(gap)}, "
+        f"ratio {number(each.ratio, bound.min_ratio)}{f' ({ratio})' * bool(ratio)}."
+    )
+    if each.reference is not None:
+        note += f" Impact ratios are against '{each.reference}'."
+    if summary.verdict is not None:
+        note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
+    caption = f"{rate.title.capitalize()}: {_MEANINGS[each.rate]}"
+    return [Table(caption, header, rows, chart), Paragraph(note, aside=True)]
+
+
+def _method(summary: Summary) -> Section:
+    items = [
+        "The gap is the highest group's rate minus the lowest group's. The ratio is the lowest over the "
+        "highest. An impact ratio is one group's rate over the reference group's."
+    ]
+    if not math.isnan(summary.figures.accuracy):
+        items.append("The false negative rate is 100% minus the true positive rate, and has the same gap.")
+    if not summary.weighted:
+        items += [
+            "The intervals are exact: they hold at any sample size. Those of the groups all hold together "
+            f"with at least {level(summary.settings.confidence)} confidence. Each gap's and ratio's interval "
+            "allows for having picked the worst pair of groups.",
+            "An audit passes if the whole interval meets the bound, fails if none of it does, and is "
+            "otherwise inconclusive.",
+            "The intervals suppose that the rows were drawn independently from the population of interest, "
+            "and that neither the model nor its cut-off was chosen on them.",
+        ]
+    items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")
+    return Section("How to read this", [Bullets([*items, wording.LIMITS])])
+
+
+def _record(summary: Summary) -> Section:
+    pairs = []
+    if (threshold := summary.settings.threshold) is not None:
+        pairs.append(("Selected", f"a score of {threshold} or more"))
+    if summary.favourable is not None:
+        pairs.append(("Favourable label", str(summary.favourable)))
+    pairs += [
+        ("Versions", ", ".join(f"{name} {version}" for name, version in summary.versions.items())),
+        ("Hash of the counts", summary.data_hash),
+    ]
+    return Section("Record", [Facts(pairs)])

@@ -1,0 +1,222 @@
+"""The trade-off between accuracy and the gap, as a result to read."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fairbound._rates.cells import Floats
+from fairbound._rates.groups import Groups
+from fairbound._report import wording
+from fairbound._report.document import (
+    Block,
+    Document,
+    LineChart,
+    Noted,
+    Paragraph,
+    Section,
+    Series,
+    Table,
+    Verdict,
+)
+from fairbound._report.figures import Figures, measure
+from fairbound._report.result import Report
+from fairbound._report.wording import number, percent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLUMNS = 4
+
+
+class Point(NamedTuple):
+    """One model's tallies, on the rows where its bound holds and on held-out rows. No bound is None."""
+
+    max_gap: float | None
+    tally: Floats
+    held_out_tally: Floats
+
+
+@dataclass(frozen=True)
+class HeldOutRate:
+    """One group's rate on the held-out rows, and its change from the unconstrained model."""
+
+    rate: str
+    columns: tuple[str, ...]
+    group: str
+    value: float
+    change: float
+
+
+@dataclass(frozen=True)
+class PointFigures:
+    """One model on the frontier. `gap`, `ratio` and `accuracy` are on the rows where its bound holds."""
+
+    max_gap: float | None
+    gap: float
+    ratio: float
+    accuracy: float
+    held_out_gap: float
+    held_out_ratio: float
+    held_out_accuracy: float
+    held_out_rates: tuple[HeldOutRate, ...]
+
+
+class Frontier(Report):
+    """Accuracy against the gap, from the unconstrained model to the fairest.
+
+    Print it for a table, or use `plot`, `to_dict` or `to_html`.
+
+    Attributes:
+        constraint: The fairness notion.
+        points: One record a model, the unconstrained one first. Each has its `max_gap`; its `gap`, `ratio`
+            and `accuracy` on the rows where the bound holds; and its `held_out_gap`, `held_out_ratio`,
+            `held_out_accuracy` and `held_out_rates`.
+    """
+
+    def __init__(self, constraint: str, groups: Groups, crossed: bool, points: Sequence[Point]) -> None:
+        # A small group may have no held-out rows, which should not leave every held-out gap undefined.
+        present = points[0].held_out_tally.sum(axis=(1, 2)) > 0
+        seen = Groups(groups.columns, tuple(groups.values[index] for index in np.flatnonzero(present)))
+        held_out = [measure(seen, point.held_out_tally[present], constraint, crossed) for point in points]
+        self.constraint = constraint
+        self.points = tuple(
+            _figures(point.max_gap, measure(groups, point.tally, constraint, crossed), own, held_out[0])
+            for point, own in zip(points, held_out, strict=True)
+        )
+        absent = [groups.names[index] for index in np.flatnonzero(~present)]
+        summary = {
+            "kind": "frontier",
+            "constraint": constraint,
+            "columns": groups.columns,
+            "crossed": crossed,
+            "points": self.points,
+        }
+        subtitle = wording.notion(constraint, groups.columns, crossed)
+        super().__init__(summary, _document(self.points, subtitle, absent))
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """Draw accuracy, and each group's rate, against the gap on the held-out rows.
+
+        Args:
+            path: A file to save the picture in. Its suffix chooses the format, such as `.png` or `.svg`.
+
+        Returns:
+            The Matplotlib figure.
+        """
+        from fairbound._report.charts import plot_lines
+
+        rate_charts = [_rate_chart(self.points, cells) for cells in _comparisons(self.points)]
+        return plot_lines([accuracy_chart(self.points), *rate_charts], path)
+
+
+def accuracy_chart(points: Sequence[PointFigures], *marks: Series, held_out: bool = True) -> LineChart:
+    """Accuracy against the gap, on the held-out rows or on those where the bound holds."""
+    gaps = [point.held_out_gap if held_out else point.gap for point in points]
+    accuracies = [point.held_out_accuracy if held_out else point.accuracy for point in points]
+    rows = "Held-out" if held_out else "Training"
+    free = Series("Without a bound", gaps[:1], accuracies[:1], "hollow")
+    return LineChart(
+        f"{rows} gap", f"{rows} accuracy", [Series("With a bound", gaps, accuracies), free, *marks]
+    )
+
+
+def accuracy_table(points: Sequence[PointFigures], chart: LineChart) -> Table:
+    """Each bound with the gaps and the accuracy that it gave."""
+    rows: list[list[str | Noted]] = [
+        [
+            _bound(point),
+            number(point.gap, point.max_gap),
+            number(point.held_out_gap, point.max_gap),
+            _changed(point, point.held_out_accuracy, point.held_out_accuracy - points[0].held_out_accuracy),
+        ]
+        for point in points
+    ]
+    header = ["Bound", "Training gap", "Held-out gap", "Held-out accuracy"]
+    return Table("Accuracy against the gap, with its change in percentage points", header, rows, chart)
+
+
+def _figures(max_gap: float | None, own: Figures, held_out: Figures, free: Figures) -> PointFigures:
+    rates = tuple(
+        HeldOutRate(after.rate, after.columns, group.group, group.rate, group.rate - earlier.rate)
+        for after, before in zip(held_out.bounded, free.bounded, strict=True)
+        for group, earlier in zip(after.groups, before.groups, strict=True)
+    )
+    return PointFigures(
+        max_gap, own.gap, own.ratio, own.accuracy, held_out.gap, held_out.ratio, held_out.accuracy, rates
+    )
+
+
+def _document(points: Sequence[PointFigures], subtitle: str, absent: list[str]) -> Document:
+    free, fairest = points[0], min(points, key=lambda point: (point.max_gap is None, point.max_gap))
+    details = [
+        "Each bound holds exactly on the rows that its model was tuned on (the training gap). The held-out "
+        "figures are estimates, and carry no guarantee."
+    ]
+    if absent:
+        details.append(f"The held-out figures leave out {wording.names(absent)}, with no rows there.")
+    headline = (
+        f"On held-out rows, the tightest bound takes the gap from {number(free.held_out_gap)} to "
+        f"{number(fairest.held_out_gap)}, and accuracy from {percent(free.held_out_accuracy)} to "
+        f"{percent(fairest.held_out_accuracy)}."
+    )
+    who: list[Block] = [
+        Paragraph(
+            "Each group's rate on the held-out rows, with its change from the unconstrained model in "
+            "percentage points. Where rates only fall, the gap was closed by levelling down."
+        )
+    ]
+    for cells in _comparisons(points):
+        who += _rate_tables(points, cells)
+    sections = [
+        Section("What each bound costs", [accuracy_table(points, accuracy_chart(points))]),
+        Section("Who gains and who loses", who),
+    ]
+    return Document(
+        "Fairness frontier", subtitle, Verdict("neutral", "Trade-off", headline, details), sections
+    )
+
+
+def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:
+    """The positions in ``held_out_rates`` of each comparison's groups."""
+    positions: dict[object, list[int]] = {}
+    for position, rate in enumerate(points[0].held_out_rates):
+        positions.setdefault((rate.rate, rate.columns), []).append(position)
+    return list(positions.values())
+
+
+def _rate_chart(points: Sequence[PointFigures], cells: list[int]) -> LineChart:
+    gaps, rates = [point.held_out_gap for point in points], points[0].held_out_rates
+    lines = [
+        Series(rates[cell].group, gaps, [point.held_out_rates[cell].value for point in points])
+        for cell in cells
+    ]
+    return LineChart("Held-out gap", f"Held-out {wording.RATES[rates[cells[0]].rate].title}", lines)
+
+
+def _rate_tables(points: Sequence[PointFigures], cells: list[int]) -> Iterator[Table]:
+    """Bounds against groups, the longer list running down, cut into tables that fit a page."""
+    rates = points[0].held_out_rates
+    grid: list[list[str | Noted]] = [["Bound", *(rates[cell].group for cell in cells)]]
+    for point in points:
+        own = [point.held_out_rates[cell] for cell in cells]
+        grid.append([_bound(point), *(_changed(point, rate.value, rate.change) for rate in own)])
+    if len(cells) > max(len(points), _COLUMNS):
+        grid = [list(column) for column in zip(*grid, strict=True)]
+        grid[0] = ["Group", *(f"Bound: {bound}" for bound in grid[0][1:])]
+    first = rates[cells[0]]
+    caption = f"{wording.RATES[first.rate].title.capitalize()} by {wording.crossing(first.columns)}"
+    for start in range(1, len(grid[0]), _COLUMNS):
+        header, *rows = ([row[0], *row[start : start + _COLUMNS]] for row in grid)
+        chart = _rate_chart(points, cells) if start == 1 else None
+        yield Table(caption if chart else f"{caption}, continued", list(map(str, header)), rows, chart)
+
+
+def _bound(point: PointFigures) -> str:
+    return "none" if point.max_gap is None else f"{point.max_gap:.4g}"
+
+
+def _changed(point: PointFigures, value: float, change: float) -> Noted:
+    return Noted(percent(value), "" if point.max_gap is None else wording.points(change))

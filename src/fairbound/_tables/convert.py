@@ -1,0 +1,226 @@
+"""Turning cells into values of a known kind, batch after batch."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from fairbound._base.errors import listing
+from fairbound._tables.conventions import Convention, Readings
+from fairbound._tables.dates import naive, read_dates
+from fairbound._tables.kinds import Column
+from fairbound._tables.numbers import read_numbers, typical_size
+from fairbound._tables.table import Rows, Table
+from fairbound._tables.text import (
+    Vocabulary,
+    blank_out,
+    counted,
+    fold,
+    merge_spellings,
+    quote,
+    spelt_missing,
+    tidy,
+)
+
+_TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
+_ONE_PERCENT = {"fraction": 0.01, "points": 1.0}
+_EXAMPLES = 3
+
+
+class Converter:
+    """Reads one table's columns, and remembers across batches how it read them.
+
+    Args:
+        table: The open table.
+        columns: How to read each, by its name in the table.
+        trained: The ``choices`` of the converter that read the training file, if there was one.
+    """
+
+    def __init__(
+        self, table: Table, columns: Mapping[str, Column], trained: Mapping[str, Any] | None = None
+    ) -> None:
+        self.table, self.columns = table, dict(columns)
+        options, note = table.options, table.note
+        # Another separator suggests another country's conventions.
+        self._trained = trained if trained and trained.get("separator") == table.separator else {}
+        self._conventions = {
+            "number": Convention("--decimal", options.decimal, self._presume_decimal, note),
+            "date": Convention("--date-order", options.date_order, self._presume_order, note),
+        }
+        self._vocabularies = {
+            name: Vocabulary(column.categories, exact=options.keep_spellings)
+            for name, column in self.columns.items()
+            if column.categories is not None
+        }
+        self._fresh = trained is None
+        self._one_percent: dict[str, float] = {}
+        self._missing: Counter[str] = Counter()
+        self._unseen: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def convert(self, rows: Rows) -> pl.DataFrame:
+        """The batch's values, under the names that ``columns`` gives them."""
+        cells = {name: self._prepare(name, rows.cells[name]) for name in self.columns}
+        readings: dict[str, Readings] = {}
+        for name, column in self.columns.items():
+            if column.kind in self._conventions and cells[name].dtype == pl.String:
+                readings[name] = (read_numbers if column.kind == "number" else read_dates)(cells[name])
+                self._conventions[column.kind].observe(name, readings[name])
+        values = {}
+        for name, column in self.columns.items():
+            if column.kind == "category":
+                values[column.name] = self._categories(name, cells[name])
+                continue
+            found = cells[name]
+            if name in readings:
+                found = self._conventions[column.kind].pick(name, readings.pop(name), rows)
+            values[column.name] = self._checked(name, cells[name], found, rows)
+        return pl.DataFrame(values)
+
+    def choices(self) -> dict[str, Any]:
+        """How the file was read, as JSON that a later converter takes as ``trained``."""
+        return {
+            "separator": self.table.separator,
+            "decimal": self._conventions["number"].shared,
+            "date_order": self._conventions["date"].shared,
+        }
+
+    def report(self) -> None:
+        """Say what was found in all the batches."""
+        note = self.table.note
+        for kind, way, words in (
+            ("number", "comma", "with a decimal comma"),
+            ("date", "dmy", "with the day first"),
+            ("date", "mdy", "with the month first"),
+        ):
+            convention = self._conventions[kind]
+            names = [name for name, chosen in convention.chosen.items() if chosen == way]
+            if names and not convention.forced:
+                note(f"Read {listing(names)} {words} ({convention.flag} overrides).")
+        if self._missing:
+            note(
+                f"Read {listing(self._missing)} as missing, in {counted(self._missing.total(), 'cell')} "
+                "(--not-missing overrides)."
+            )
+        for name, count in self._unseen.items():
+            note(
+                f"Column {name!r} has a category that the model does not know in {counted(count, 'row')}, "
+                f"such as {', '.join(map(quote, self._examples[name]))}."
+            )
+
+    def _presume_decimal(self, cell: str, elsewhere: str | None) -> str | None:
+        if "," not in cell and self.table.separator is None:  # a spreadsheet's own number
+            return "point"
+        usual = self.table.separator == "," or ("," not in cell and self.table.separator != ";")
+        return elsewhere or self._trained.get("decimal") or ("point" if usual else None)
+
+    def _presume_order(self, _cell: str, elsewhere: str | None) -> str | None:
+        return elsewhere or self._trained.get("date_order")
+
+    def _prepare(self, name: str, cells: pl.Series) -> pl.Series:
+        """Values that are already of the right type stay so; all others become text, null where missing."""
+        kind, options = self.columns[name].kind, self.table.options
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            raise ValueError(f"Column {name!r} holds {cells.dtype}, which is not one plain value a row.")
+        if cells.dtype == pl.Duration:
+            cells = cells.dt.total_microseconds() / 1e6
+        if cells.dtype.is_float():
+            cells = cells.fill_nan(None)
+        if kind == "date" and cells.dtype in (pl.Date, pl.Datetime):
+            return naive(cells)
+        if kind == "number" and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+            codes = pl.Series(list(options.missing), dtype=pl.String).cast(pl.Float64, strict=False)
+            numbers = cells.cast(pl.Float64)
+            return blank_out(numbers, numbers.is_in(codes.drop_nulls().to_list()).fill_null(False))
+        text = tidy(cells)
+        missing = spelt_missing(text, options, among_numbers=kind != "category")
+        if missing.any():
+            if name in self._vocabularies:
+                missing &= self._vocabularies[name].locate(text).is_null()
+            self._missing.update(dict(text.filter(missing).rename("word").value_counts(sort=True).rows()))
+        return blank_out(text, missing)
+
+    def _checked(self, name: str, cells: pl.Series, values: pl.Series, rows: Rows) -> pl.Series:
+        """Finish a column that is not of categories, refusing cells that could not be read."""
+        kind = self.columns[name].kind
+        if kind == "boolean":
+            values = _truth(cells).cast(pl.Boolean)
+        elif kind == "number":
+            if cells.dtype == pl.String and values.count() < cells.count() and not self._fresh:
+                values = values.fill_null(_truth(cells))
+            values = blank_out(values, ~values.is_finite().fill_null(True))
+        bad = (cells.is_not_null() & values.is_null()).arg_true()
+        if len(bad):
+            what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[kind]
+            others = f" (nor are {len(bad) - 1:,} more)" if len(bad) > 1 else ""
+            like = "like the rest of the column" if self._fresh else "as this column was in training"
+            raise ValueError(
+                f"Column {name!r}, {rows.place(bad[0])}: {quote(cells[bad[0]])} is not {what} written {like}"
+                f"{others}. Mend the cell, or declare it with --missing {quote(cells[bad[0]])}"
+                + (f"; if the column holds codes, give --categorical {name!r}." if self._fresh else ".")
+            )
+        return self._percentages(name, cells, values) if kind == "number" else values
+
+    def _percentages(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
+        """Put numbers with and without a percent sign on one scale, which is that of training."""
+        column = self.columns[name]
+        signed = cells.str.contains("[%％]") if cells.dtype == pl.String else values.is_null() & False
+        if not signed.any() and column.percent is None:
+            return values
+        with_sign, bare = typical_size(values.filter(signed)), typical_size(values.filter(~signed))
+        if name not in self._one_percent:
+            if column.percent is None:
+                bare = bare or column.typical
+            elif bare is None:
+                return values * column.percent
+            elif with_sign is None and column.typical:
+                with_sign = column.typical / column.percent
+            self._one_percent[name] = self._guess_one_percent(name, with_sign, bare)
+        one = self._one_percent[name]
+        if self._fresh:
+            self.columns[name] = replace(column, percent=one)
+        unit = column.percent or one
+        return (values / (1 / unit)).zip_with(signed.fill_null(False), values * (unit / one))
+
+    def _guess_one_percent(self, name: str, with_sign: float | None, bare: float | None) -> float:
+        if self.table.options.percent:
+            return _ONE_PERCENT[self.table.options.percent]
+        for one in _ONE_PERCENT.values():
+            if with_sign is None or bare is None or 1 / 4 < with_sign * one / bare < 4:
+                self.table.note(f"In {name!r}, took 12% to equal {12 * one:g} (--percent overrides).")
+                return one
+        raise ValueError(
+            f"Column {name!r} is written both with and without percent signs, here or in training, and it is "
+            "unclear whether 12% equals 0.12 or 12. Give --percent fraction or --percent points."
+        )
+
+    def _categories(self, name: str, text: pl.Series) -> pl.Series:
+        if name not in self._vocabularies:
+            return merged(text, name, self.table)
+        vocabulary = self._vocabularies[name]
+        positions = vocabulary.locate(text)
+        unseen = text.filter(positions.is_null()).drop_nulls()
+        if len(unseen):
+            self._unseen[name] += len(unseen)
+            self._examples.setdefault(name, unseen.unique(maintain_order=True).head(_EXAMPLES).to_list())
+        return pl.Series(list(map(str, vocabulary.known)), dtype=pl.String).gather(positions).fill_null(text)
+
+
+def merged(text: pl.Series, name: str, table: Table, *, numbers: bool = False) -> pl.Series:
+    """The text with each value in one spelling, unless the user wants them kept apart."""
+    if table.options.keep_spellings:
+        return text
+    text, changes = merge_spellings(text, numbers=numbers)
+    if changes:
+        old, new = next(iter(changes.items()))
+        table.note(
+            f"Merged {counted(len(changes), 'other spelling')} in {name!r}, such as {quote(old)} into "
+            f"{quote(new)} (--keep-spellings overrides)."
+        )
+    return text
+
+
+def _truth(text: pl.Series) -> pl.Series:
+    return fold(text, numbers=True).replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)

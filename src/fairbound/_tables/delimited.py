@@ -1,0 +1,150 @@
+"""Delimited text: finding the separator, and cutting the text into records."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import IO, NamedTuple
+
+import polars as pl
+
+from fairbound._tables.encoding import check_encoding, detect_encoding
+from fairbound._tables.header import HEAD_ROWS, Head, named_in, usual_width
+from fairbound._tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS, Note, Options
+from fairbound._tables.records import JOIN, SCHEMA, table_of
+from fairbound._tables.table import Table, check_width
+
+BLOCK_CHARACTERS = 1 << 22
+_SNIFFED_CHARACTERS = 1 << 18
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
+
+
+def open_delimited(stream: IO[bytes], expected: Sequence[str], options: Options, note: Note) -> Table:
+    """Open a seekable stream of delimited text."""
+    # The module's limit is global, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    encoding = check_encoding(options.encoding) if options.encoding else detect_encoding(stream, note)
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding=encoding, newline=None)
+    if options.separator is None:
+        separator = _sniff(_read(text, _SNIFFED_CHARACTERS), expected, options)
+        text.seek(0)
+        if separator != ",":
+            note(f"Took the {_SEPARATORS[separator]} as the separator (--separator overrides).")
+    else:
+        by_name = {name: character for character, name in _SEPARATORS.items()} | {"\\t": "\t"}
+        separator = by_name.get(options.separator, options.separator)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise ValueError(f"--separator must be one character, tab or space, not {options.separator!r}.")
+    table = table_of(_records(text, separator), expected, options, "line", note)
+    table.separator = separator
+    return table
+
+
+def _read(text: IO[str], size: int) -> str:
+    """About ``size`` characters, up to the end of a line."""
+    try:
+        block, rest = text.read(size), text.readline(MAX_LINE_CHARACTERS)
+    except UnicodeError as error:
+        raise ValueError(
+            f"The file is not valid {getattr(text, 'encoding', 'text')}, or is cut short. "
+            "Name its encoding with --encoding, or save it as UTF-8."
+        ) from error
+    if len(rest) == MAX_LINE_CHARACTERS:
+        raise ValueError(
+            f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?"
+        )
+    return (block + rest).replace("\0", "").replace("\ufeff", "")
+
+
+def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
+    """The separator that reveals the most expected names, and then gives the most even rows."""
+    if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
+        return declared[1]
+    if sample.lstrip().startswith(('{"', "[{", "{\n", "[\n", "<?xml", "<!DOCTYPE", "<html")):
+        raise ValueError("This is JSON or markup, not a table. Export it as CSV, Parquet or xlsx.")
+    heads = {separator: _split(sample, separator) for separator in _SEPARATORS}
+    scores = {separator: _score(head, separator, expected, options) for separator, head in heads.items()}
+    best, second, *_ = sorted(scores, key=scores.__getitem__, reverse=True)
+    if scores[best] == scores[second] and scores[best].even and not scores[best].names:
+        raise ValueError(
+            f"The {_SEPARATORS[best]} and the {_SEPARATORS[second]} split the lines equally well. "
+            "Choose one with --separator."
+        )
+    return best
+
+
+class _Score(NamedTuple):
+    names: int
+    splits_names: bool
+    even: float
+
+
+def _split(sample: str, separator: str) -> Head:
+    head: Head = {}
+    lines = (line.strip(" \n") + "\n" for line in io.StringIO(sample) if line.strip())
+    with suppress(csv.Error):
+        for fields in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEAD_ROWS):
+            if separator != " ":
+                check_width(len(fields))
+            head[len(head)] = fields
+    return head
+
+
+def _score(head: Head, separator: str, expected: Sequence[str], options: Options) -> _Score:
+    width = usual_width(head)
+    even = sum(len(fields) == width for fields in head.values()) / len(head) if width > 1 else 0
+    if separator == " ":  # most text has spaces, so they win only when nothing else comes close
+        even = 0.5 if even > 0.9 else -1
+    if options.names is not None:
+        return _Score(width == options.names.count(",") + 1, False, even)
+    hits = named_in(head, expected)
+    line = max(hits, key=hits.__getitem__, default=0)
+    if not hits.get(line):
+        return _Score(0, False, even)
+    # A header that stays in one piece is a table of one column, whatever its cells hold.
+    splits = len(head[line]) > 1
+    return _Score(hits[line], splits, even if splits else -max(map(len, head.values())))
+
+
+def _records(text: IO[str], separator: str) -> Iterator[pl.DataFrame]:
+    line = 1
+    while block := _read(text, BLOCK_CHARACTERS):
+        if separator != JOIN:
+            block = block.replace(JOIN, " ")
+        if '"' in block:
+            records, line = _unquote(block, text, separator, line)
+        else:
+            lines = pl.Series("text", block.removesuffix("\n").split("\n"))
+            if separator == " ":
+                lines = lines.str.strip_chars().str.replace_all(" +", " ")
+            lines = lines.str.replace_all(separator, JOIN, literal=True)
+            records = pl.DataFrame({"line": pl.int_range(line, line + len(lines), eager=True), "text": lines})
+            line += len(lines)
+        yield records
+
+
+def _unquote(block: str, text: IO[str], separator: str, line: int) -> tuple[pl.DataFrame, int]:
+    """Parse a block that holds quotes, reading on if it ends inside a cell; also give the next line number.
+
+    The standard library does this because, unlike polars, it takes a quote inside an unquoted cell (5" tall)
+    and a space before a quoted one, and tells the line of a fault.
+    """
+    if separator != " " and '" ' in block:
+        block = re.sub(rf'("[^"]*")(?: +(?={re.escape(separator)}|\n))?', r"\1", block)
+    lines = io.StringIO(block).readlines()
+    source = chain(lines, iter(lambda: _read(text, 0).replace(JOIN, " "), ""))
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    numbers, records = [], []
+    try:
+        while reader.line_num < len(lines):
+            numbers.append(line + reader.line_num)
+            records.append(JOIN.join(next(reader)))
+    except csv.Error as error:
+        raise ValueError(
+            f"Line {numbers[-1]} has a quoted cell that does not close properly, or is over the limit of "
+            f'{MAX_CELL_CHARACTERS:,} characters. Write a quote inside a cell as "", or set --separator.'
+        ) from error
+    return pl.DataFrame({"line": numbers, "text": records}, schema=SCHEMA), line + reader.line_num

@@ -1,0 +1,51 @@
+"""What the user may say about a file, and the limits on what is read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Note = Callable[[str], None]
+"""Receives one sentence about something detected, merged or left out."""
+
+MAX_COLUMNS = 20_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_WORKBOOK_BYTES = 2_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Overrides for what is otherwise detected in a file.
+
+    Attributes:
+        separator: The character between fields, or `tab` or `space`.
+        encoding: The text encoding, such as utf-8, utf-16 or cp1252.
+        sheet: The workbook's sheet, by name or by number from 1.
+        header_row: The line that holds the column names, counted from 1; 0 if none does.
+        names: Comma-separated column names, for a file without a header or to replace --header-row.
+        skip_line: A line to leave out, such as a row of totals. Repeat for more.
+        decimal: The decimal mark.
+        date_order: Whether 01/02/2024 has the day first (dmy) or the month first (mdy).
+        percent: Whether 12% is written 0.12 (fraction) or 12 (points) where the sign is left off.
+        missing: A further spelling of a missing value, such as -999. Repeat for more.
+        not_missing: A usual spelling of missing, such as NA, that is a real value here. Repeat for more.
+        numeric: A column to use as numbers, whatever it looks like. Repeat for more.
+        categorical: A column to use as categories, whatever it looks like. Repeat for more.
+        keep_spellings: Keep apart values that differ only in letter case, spaces or a final full stop.
+    """
+
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    names: str | None = None
+    skip_line: Sequence[int] = ()
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    percent: Literal["fraction", "points"] | None = None
+    missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    keep_spellings: bool = False

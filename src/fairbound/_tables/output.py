@@ -1,0 +1,81 @@
+"""Writing a table as CSV or Parquet, batch by batch."""
+
+import gzip
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import polars as pl
+
+from fairbound._base.atomic import atomic_write
+from fairbound._tables.options import Note
+from fairbound._tables.text import counted
+
+_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+_NUMBER = r"^[+-](?:[0-9][0-9.,]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?$"
+
+
+def write_table(
+    batches: Iterable[pl.DataFrame],
+    path: str | os.PathLike[str] | None,
+    note: Note,
+    *,
+    verbatim: bool = False,
+) -> None:
+    """Write Parquet if the name says so, else CSV (gzipped for ``.gz``); with no path, to standard output."""
+    if path is None or os.fspath(path) == "-":
+        _write_csv(batches, sys.stdout.buffer, note, verbatim)
+        sys.stdout.buffer.flush()
+        return
+    suffix = Path(path).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".json", ".tsv", ".zip"):
+        raise ValueError(f"Cannot write {suffix} files. End the name in .csv, .csv.gz or .parquet.")
+    with atomic_write(path) as stream:
+        if suffix in (".parquet", ".parq", ".pq"):
+            _write_parquet(batches, stream)
+        elif suffix == ".gz":
+            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                _write_csv(batches, cast(BinaryIO, packed), note, verbatim)
+        else:
+            _write_csv(batches, stream, note, verbatim)
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
+    """Polars cannot append to Parquet, so the batches wait on disk."""
+    with tempfile.TemporaryDirectory(prefix="fairbound-") as folder:
+        parts: list[Path] = []
+        for batch in batches:
+            parts.append(Path(folder) / f"{len(parts)}.parquet")
+            batch.write_parquet(parts[-1], compression="lz4")
+        try:
+            pl.scan_parquet(parts, glob=False).sink_parquet(stream)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(f"Cannot write the Parquet file: {error}") from error
+
+
+def _write_csv(batches: Iterable[pl.DataFrame], stream: BinaryIO, note: Note, verbatim: bool) -> None:
+    escaped = 0
+
+    def write(cells: list[pl.Series]) -> None:
+        nonlocal escaped
+        for position, column in enumerate(cells):
+            if column.dtype == pl.String and not verbatim:
+                risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
+                if risky.any():
+                    escaped += int(risky.sum())
+                    cells[position] = ("'" + column).zip_with(risky, column)
+        frame = pl.DataFrame({str(position): column for position, column in enumerate(cells)})
+        stream.write(frame.write_csv(include_header=False).encode())
+
+    for number, batch in enumerate(batches):
+        if number == 0:
+            write([pl.Series([name]) for name in batch.columns])
+        write(batch.get_columns())
+    if escaped:
+        note(
+            f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run as a formula "
+            "(--verbatim overrides)."
+        )

@@ -1,0 +1,134 @@
+"""The columns that say who a person is and what happened to them: groups, labels and weights."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from fairbound._tables.convert import Converter, merged
+from fairbound._tables.kinds import Column
+from fairbound._tables.options import Options
+from fairbound._tables.table import Rows, Table
+from fairbound._tables.text import Vocabulary, blank_out, counted, spelt_missing, tidy
+
+Cuts = Mapping[str, Sequence[float]]
+"""The points at which to cut numeric sensitive columns into bands, by column."""
+
+_FEW_VALUES = 20
+
+
+def read_names(name: str, rows: Rows, table: Table) -> pl.Series:
+    """A column of labels, decisions or groups, in the user's own spelling.
+
+    Text becomes numbers only if they print the same, or are so many that they must be measurements.
+    """
+    cells = rows.cells[name]
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise ValueError(f"Column {name!r} holds {cells.dtype}, which cannot name a label or a group.")
+    if cells.dtype == pl.Boolean:
+        return cells
+    text = tidy(cells)
+    missing = spelt_missing(text, table.options)
+    if missing.any():
+        table.note(
+            f"Read {text.filter(missing)[0]!r} in {name!r} as missing, "
+            f"in {counted(int(missing.sum()), 'row')} (--not-missing overrides)."
+        )
+    text = merged(blank_out(text, missing), name, table, numbers=True)
+    if name in map(table.require, table.options.categorical):
+        return text
+    distinct = text.drop_nulls().unique()
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = distinct.cast(dtype, strict=False)
+        same = numbers.cast(pl.String).equals(distinct)
+        if len(distinct) and not numbers.has_nulls() and (same or len(distinct) > _FEW_VALUES):
+            return text.cast(dtype)
+    return text
+
+
+def spell(word: str, values: Iterable[Any]) -> Any:
+    """The label or group among ``values`` that a typed word means, or else the word itself."""
+    return Vocabulary(list(values)).spell(word)
+
+
+def respell(values: pl.Series, like: pl.Series, options: Options) -> pl.Series:
+    """Labels or groups in the spelling and type that another column has for them."""
+    known = like.drop_nulls().unique(maintain_order=True)
+    text = values.cast(pl.String)
+    positions = Vocabulary(known.to_list(), exact=options.keep_spellings).locate(text)
+    matched = known.gather(positions).rename(values.name)
+    if matched.count() == values.count():
+        return matched
+    if values.dtype == like.dtype:
+        return matched.fill_null(values)
+    return values
+
+
+def read_amounts(names: Sequence[str], rows: Rows, table: Table) -> pl.DataFrame:
+    """Columns that must hold numbers."""
+    converter = Converter(table, {name: Column(name, "number") for name in names})
+    amounts = converter.convert(rows)
+    converter.report()
+    return amounts
+
+
+def resolve_cuts(cuts: Cuts, sensitive: Sequence[str], table: Table) -> Cuts:
+    """The cuts under the table's own names, each of which must be a sensitive column."""
+    resolved = {table.require(name): sorted(set(points)) for name, points in cuts.items()}
+    for name in resolved:
+        if name not in sensitive:
+            raise ValueError(f"--cut is for sensitive columns. Add --sensitive {name!r}.")
+    return resolved
+
+
+def read_groups(
+    names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table
+) -> pl.DataFrame:
+    """The sensitive columns; those with cuts are taken from ``amounts``."""
+    return pl.DataFrame(
+        {
+            name: _bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table)
+            for name in names
+        }
+    )
+
+
+def _bands(values: pl.Series, points: Sequence[float]) -> pl.Series:
+    """A band holds its lower end and not its upper one."""
+    ends = [f"{point:.15g}" for point in points]
+    names = [f"under {ends[0]}", *(f"{low} to under {high}" for low, high in pairwise(ends))]
+    passed = sum(
+        ((values >= point).cast(pl.UInt32) for point in points[1:]), (values >= points[0]).cast(pl.UInt32)
+    )
+    return pl.Series([*names, f"{ends[-1]} and over"]).gather(passed)
+
+
+def complete_rows(columns: Sequence[pl.Series], rows: Rows, table: Table, *, drop_missing: bool) -> pl.Series:
+    """Which rows have a value in every one of the columns. Any that do not are an error, unless dropped."""
+    keep = pl.repeat(True, rows.cells.height, eager=True)
+    for column in columns:
+        keep &= column.is_not_null()
+    if keep.all():
+        return keep
+    counts = ", ".join(
+        f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls()
+    )
+    lacking = (~keep).arg_true()
+    if not keep.any():
+        raise ValueError(f"Every row has a missing value ({counts}). Check the column names.")
+    if not drop_missing:
+        raise ValueError(
+            f"A needed value is missing in {counted(len(lacking), 'row')} ({counts}), first in "
+            f"{rows.place(lacking[0])}. Fill them in, or leave those rows out with --drop-missing."
+        )
+    table.note(f"Left out {counted(len(lacking), 'row')} with a missing value ({counts}).")
+    return keep
+
+
+def check_weights(weights: pl.Series, rows: Rows) -> None:
+    """Refuse a negative weight, naming its row."""
+    for position in (weights < 0).arg_true().head(1):
+        raise ValueError(
+            f"Column {weights.name!r}, {rows.place(position)}: a weight cannot be negative. Mend the cell."
+        )

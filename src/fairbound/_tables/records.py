@@ -1,0 +1,91 @@
+"""From the rows of a text file or a sheet to a table.
+
+Both arrive as *records*: frames of ``line`` (its number) and ``text`` (the fields joined by ``JOIN``), so
+that rows of any width can be counted and split without a Python loop.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import polars as pl
+
+from fairbound._tables.header import HEAD_ROWS, Head, Header, find_header
+from fairbound._tables.options import MAX_CELL_CHARACTERS, Note, Options
+from fairbound._tables.table import Rows, Table
+from fairbound._tables.text import counted
+
+JOIN = "\x1f"
+SCHEMA = pl.Schema({"line": pl.Int64, "text": pl.String})
+
+_LONGEST_PREAMBLE = 1_000_000
+_TEXT = pl.col("text")
+_FILLED = _TEXT.str.contains(r"[^\s\x1f]")
+_TOTALS = r"(?i)^[\s\x1f]*(grand total|totals?|sum|summe|gesamt):?\s*\x1f[^\p{L}]*$"
+
+
+def head_of(records: pl.DataFrame, options: Options) -> Head:
+    """The first rows that are not empty, split into fields."""
+    start = options.header_row or 0
+    rows = records.filter(_FILLED, pl.col("line") >= start, ~pl.col("line").is_in(list(options.skip_line)))
+    return {line: [cell.strip() for cell in text.split(JOIN)] for line, text in rows.head(HEAD_ROWS).rows()}
+
+
+def table_of(
+    records: Iterator[pl.DataFrame], expected: Sequence[str], options: Options, unit: str, note: Note
+) -> Table:
+    """Find the header, and serve the rows below it."""
+    first = pl.DataFrame(schema=SCHEMA)
+    for block in records:
+        first = pl.concat([first, block])
+        if len(head_of(first, options)) == HEAD_ROWS or first.height > _LONGEST_PREAMBLE:
+            break
+    header = find_header(head_of(first, options), expected, options, unit, note)
+    header_text = first.filter(pl.col("line") == header.first_line - 1)["text"].to_list()
+    header_text = [text for text in (*header_text, JOIN.join(header.names)) if JOIN in text]
+    position = {name: number for number, name in enumerate(header.names)}
+
+    def scan(columns: list[str]) -> Iterator[Rows]:
+        skipped: Counter[str] = Counter()
+        body = pl.col("line") >= header.first_line, ~pl.col("line").is_in(list(options.skip_line))
+        for block in chain([first], records):
+            block = block.filter(*body)
+            filled = block.filter(_FILLED)
+            data = filled.filter(~_TEXT.is_in(header_text))
+            skipped.update(
+                {"empty row": block.height - filled.height, "repeated header": filled.height - data.height}
+            )
+            _check(data, header, unit)
+            fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
+            yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
+        for what, count in (+skipped).items():
+            note(f"Skipped {counted(count, what)}.")
+
+    return Table(header.names, scan, options, note, header.repeats)
+
+
+def _check(data: pl.DataFrame, header: Header, unit: str) -> None:
+    """Refuse rows whose cells would land in the wrong columns, overlong cells, and a row of totals."""
+    width = _TEXT.str.count_matches(JOIN, literal=True) + 1
+    used = _TEXT.str.replace(r"[\s\x1f]+$", "").str.count_matches(JOIN, literal=True) + 1
+    uneven = data.filter(width != len(header.names)).filter(
+        (width < header.needed) | (used > len(header.names))
+    )
+    for line, fields in uneven.select("line", width).head(1).rows():
+        cause = "the file is cut short" if fields < header.needed else "a cell holds an unquoted separator"
+        raise ValueError(
+            f"{unit.capitalize()} {line} has {counted(fields, 'field')} but there are {header.needed} "
+            f"columns: perhaps {cause}. Mend it, leave it out with --skip-line {line}, or set --separator."
+        )
+    for line, text in data.filter(_TEXT.str.len_bytes() > MAX_CELL_CHARACTERS).rows():
+        if max(map(len, text.split(JOIN))) > MAX_CELL_CHARACTERS:
+            raise ValueError(
+                f"A cell in {unit} {line} is over the limit of {MAX_CELL_CHARACTERS:,} characters. "
+                "Export the table without that column."
+            )
+    totals = data.filter(_TEXT.str.contains(_TOTALS))["line"]
+    if len(totals) == 1 and totals[0] == data["line"][-1]:
+        raise ValueError(
+            f"{unit.capitalize()} {totals[0]} looks like a row of totals, not a person. "
+            f"Leave it out with --skip-line {totals[0]}."
+        )

@@ -1,0 +1,114 @@
+"""Reading new rows with the types of training, and writing results."""
+
+import csv
+import gzip
+
+import polars as pl
+import pytest
+
+from fairbound._tables import delimited, parquet
+from fairbound._tables.kinds import Column
+from fairbound._tables.options import Options
+from fairbound._tables.output import write_table
+from fairbound._tables.streaming import stream_features
+
+NUMBER = [Column("x", "number")]
+
+
+@pytest.fixture
+def stream(write, notes):
+    def stream(content, columns=NUMBER, source=None, keep=(), **options):
+        return stream_features(write(content), columns, source or {}, keep, Options(**options), notes.append)
+
+    return stream
+
+
+def values(batches):
+    return pl.concat([features for features, _ in batches]).rows()
+
+
+def test_columns_match_by_name_with_the_types_of_training(stream, notes):
+    columns = [*NUMBER, Column("code", "category", ("007", "V45", "NA")), Column("b", "boolean")]
+    [(features, [ids])] = stream(
+        "B,extra,id,Code,x\n1,u,001,7,\nno,u,002,NA,2\n,u,003,9,3\n", columns, keep=["id"]
+    )
+    assert features.rows() == [(None, "007", True), (2, "NA", False), (3, "9", None)]
+    assert features.columns == ["x", "code", "b"]
+    assert ids.to_list() == ["001", "002", "003"]
+    assert "does not know in 1 row, such as '9'" in " ".join(notes)
+
+
+def test_missing_columns_are_named(stream):
+    with pytest.raises(ValueError, match="needs: 'u', 'v'"):
+        values(stream("x,z\n1,2\n", [*NUMBER, Column("u", "number"), Column("v", "date")]))
+
+
+def test_one_column_and_no_rows(stream):
+    assert values(stream("x\n1,5\n2,25\n")) == [(1.5,), (2.25,)]
+    assert values(stream("x,z\n")) == []
+
+
+@pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
+@pytest.mark.parametrize("late", ["high", "2,5"])
+def test_batches_are_small_and_a_late_change_is_caught(stream, monkeypatch, pack, late):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1200)
+    sizes = []
+    with pytest.raises(ValueError, match=f"line 2002: '{late}'"):
+        sizes.extend(
+            features.height for features, _ in stream(pack("x;z\n" + "1.5;0\n" * 2000 + f"{late};0\n"))
+        )
+    assert len(sizes) > 5 and max(sizes) < 250
+
+
+def test_parquet_comes_in_batches(stream, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 100)
+    pl.DataFrame({"x": range(1000)}).write_parquet(tmp_path / "t")
+    batches = list(stream((tmp_path / "t").read_bytes()))
+    assert len(batches) == 10 and values(batches) == [(x,) for x in range(1000)]
+
+
+def test_training_settles_what_one_row_cannot(read, stream):
+    source = read("x;g;y\n1.234,5;a;0\n-1;b;1\n7;b;1\n", missing=["-1"]).source
+    assert values(stream("x;z\n2.500;0\n-1;0\n", source=source)) == [(2500,), (None,)]
+    assert values(stream("x,z\n2.500,0\n", source=source)) == [(2.5,)]
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "meant"),
+    [("0.2", "30%", 0.3), ("20", "30%", 30), ("20%", "0.3", 0.3), ("20%", "30", 0.3), ("20%", "0.1%", 0.001)],
+)
+def test_percentages_take_the_scale_of_training(read, stream, trained, new, meant):
+    source = read(f"x,g,y\n{trained},a,0\n0,b,1\n").source
+    assert values(stream(f"x,z\n{new},0\n", source=source)) == [(pytest.approx(meant),)]
+
+
+CELLS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "-1.5e3", "<=50K", 'a,"b"\n']
+
+
+def test_formulas_are_escaped_and_numbers_are_not(tmp_path, notes):
+    write_table([pl.DataFrame({"=name": CELLS, "score": -1.5})], tmp_path / "out.csv", notes.append)
+    with (tmp_path / "out.csv").open(newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=name", "score"]
+    assert rows == [["'" * (i < 6) + cell, "-1.5"] for i, cell in enumerate(CELLS)]
+    assert "7 cells" in notes[0]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])
+def test_verbatim_output(tmp_path, notes, name):
+    batch = pl.DataFrame({"text": CELLS})
+    write_table([batch] * 12, tmp_path / name, notes.append, verbatim="csv" in name)
+    back = (pl.read_csv if "csv" in name else pl.read_parquet)(tmp_path / name)
+    assert back["text"].to_list() == CELLS * 12 and not notes
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_a_failure_leaves_the_old_file_whole(tmp_path, name):
+    def batches():
+        yield pl.DataFrame({"x": [1]})
+        raise ValueError("late")
+
+    (tmp_path / name).write_text("old")
+    with pytest.raises(ValueError, match="late"):
+        write_table(batches(), tmp_path / name, print)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -53,8 +53,9 @@ def add(left: Any, right: Any) -> Any:
 
 
 def row_slices(n_rows: int, values_per_row: float) -> list[slice]:
-    """Cut rows into blocks of a size that suits the processor's cache."""
-    size = max(512, int(_BLOCK_VALUES / max(values_per_row, 8)))
+    """Cut rows into blocks that suit the processor's cache, yet are tall enough to outweigh their Gram matrix."""
+    cached = _BLOCK_VALUES / max(values_per_row, 16)
+    size = max(1, int(np.clip(10 * values_per_row, cached, 10 * cached)))
     return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 
@@ -88,20 +89,17 @@ class Block:
         return np.vstack([sums, np.bincount(self.kind, values, n_kinds)]) if self.intercept else sums
 
     def gram(self, values: Floats, stride: int = 1) -> Floats:
-        """The Gram matrix weighted by non-negative ``values``, estimated from every ``stride``-th row."""
+        """The Gram matrix weighted by ``values``, estimated from every ``stride``-th row."""
         rows = stride * np.flatnonzero(values[::stride])
-        root = np.sqrt(stride * values[rows])
-        if sparse.issparse(self.X):
-            scaled = (
-                sparse.csr_array((root, rows, np.arange(len(rows) + 1)), (len(rows), len(values))) @ self.X
-            )
-        else:
-            scaled = (self.X if len(rows) == len(values) else self.X[rows]) * root[:, None]
-        gram = _dense(scaled.T @ scaled)
+        root = np.sqrt(stride * np.abs(values[rows]))
+        sign = np.sign(values[rows]) if np.any(values < 0) else None
+        scaled = _scale_rows(self.X if len(rows) == len(values) else self.X[rows], root)
+        signed = scaled if sign is None else _scale_rows(scaled, sign)  # BLAS halves the work for A'A
+        gram = _dense(scaled.T @ signed)
         if not self.intercept:
             return gram
-        edge = scaled.T @ root
-        return np.block([[gram, edge[:, None]], [edge, root @ root]])
+        edge = signed.T @ root
+        return np.block([[gram, edge[:, None]], [edge, stride * values[rows].sum()]])
 
     def gram_diagonal(self, values: Floats) -> Floats:
         """The diagonal of `gram`."""
@@ -118,3 +116,10 @@ def in_memory(
 
 def _dense(matrix: Any) -> Floats:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def _scale_rows(matrix: Any, factors: Floats) -> Any:
+    if not sparse.issparse(matrix):
+        return matrix * factors[:, None]
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

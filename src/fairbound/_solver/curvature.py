@@ -1,6 +1,8 @@
 """Solving with the Hessian: by Cholesky while it is small, by conjugate gradients once it is wide."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,22 +18,46 @@ _CG_STEPS = 100
 _CG_RESIDUAL = 0.05
 
 
-def invert(rows: Blocks[Block], bends: Blocks[Floats], ridge: Floats, stride: int = 1) -> Inverse:
-    """The inverse of the Gram matrix weighted by each row's curvature, plus the ridge's own curvature."""
+@dataclass(frozen=True)
+class Hessian:
+    """The Gram matrix weighted by each row's curvature (None if too wide to form), and its inverse with the ridge."""
+
+    bends: Blocks[Floats]
+    gram: Floats | None
+    inverse: Inverse
+
+
+def hessian(
+    rows: Blocks[Block],
+    bends: Blocks[Floats],
+    ridge: Floats,
+    stride: int = 1,
+    previous: Hessian | None = None,
+) -> Hessian:
+    """Form and factorise the Hessian, from every ``stride``-th row, or by the rows changed since ``previous``."""
     if len(ridge) > WIDEST_FACTORED:
         diagonal = rows.sum(Block.gram_diagonal, bends) + 2 * ridge
-        return partial(_conjugate_gradients, rows, bends, ridge, diagonal)
-    hessian = rows.sum(Block.gram, bends, stride)
-    diagonal = hessian.diagonal() + 2 * ridge
-    jitter = 1e-14
-    while True:  # collinear columns under a negligible ridge can round to an indefinite matrix
-        np.fill_diagonal(hessian, diagonal * (1 + jitter))
-        try:
-            return partial(cho_solve, cho_factor(hessian, lower=True, check_finite=False), check_finite=False)
-        except LinAlgError:
-            if jitter > 1:
-                raise ValueError("The features are too large to compute with. Rescale X.") from None
-            jitter *= 1e3
+        return Hessian(bends, None, partial(_conjugate_gradients, rows, bends, ridge, diagonal))
+    if previous is None:
+        gram = rows.sum(Block.gram, bends, stride)
+    else:
+        gram = previous.gram + rows.sum(_gram_change, bends, previous.bends)
+    diagonal = np.abs(gram.diagonal()) + 2 * ridge
+    for jitter in np.logspace(
+        -14, 1, 6
+    ):  # collinear columns under a negligible ridge can round to indefinite
+        matrix = gram.copy()
+        np.fill_diagonal(matrix, diagonal * (1 + jitter))
+        with suppress(LinAlgError):
+            factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+            return Hessian(bends, gram, partial(cho_solve, factor, check_finite=False))
+    if previous is not None:
+        return hessian(rows, bends, ridge)
+    raise ValueError("The features are too large to compute with. Rescale X.")
+
+
+def _gram_change(block: Block, bend: Floats, previous: Floats) -> Floats:
+    return block.gram(bend - previous)
 
 
 def _conjugate_gradients(

@@ -5,13 +5,18 @@ and kept from step to step, and from solve to solve, for as long as it gives fas
 """
 
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from fairbound._solver.blocks import Block, Blocks, Floats
-from fairbound._solver.curvature import Inverse, invert
+from fairbound._solver.curvature import Hessian, hessian
 from fairbound._solver.losses import Duals
 from fairbound._solver.objective import Objective
+
+Line = tuple[Floats, Floats]
+"""Each row's score, and how fast it moves along a direction."""
 
 _SAMPLED_ROWS = 50_000
 _SLOW = 0.1  # a step that leaves more than this share of the way to go calls for a new Hessian
@@ -28,7 +33,7 @@ class Solution:
         converged: Whether ``remaining`` is within the tolerance.
         steps: The Newton steps taken.
         gradient: The objective's gradient there.
-        inverse: The last inverse Hessian.
+        hessian: The last Hessian.
         duals: The hinge's multipliers.
     """
 
@@ -38,70 +43,90 @@ class Solution:
     converged: bool = False
     steps: int = 0
     gradient: Floats | None = None
-    inverse: Inverse | None = None
+    hessian: Hessian | None = None
     duals: Blocks[Duals] | None = None
+
+
+class _Rows(NamedTuple):
+    """What an evaluation leaves with one block."""
+
+    sums: tuple[float, Floats, int]
+    scores: Floats
+    bend: Floats
+
+
+class _Point(NamedTuple):
+    coef: Floats
+    value: float
+    gradient: Floats
+    n_rows: int
+    rows: Blocks[_Rows]
 
 
 def newton(
     rows: Blocks[Block], objective: Objective, start: Solution, tol: float, max_steps: int
 ) -> Solution:
     """Step from ``start`` until the Newton decrement is within ``tol`` of the objective, relatively."""
-    coef, inverse, duals = start.coef, start.inverse, start.duals
-    value, gradient, n_rows = _evaluate(rows, objective, coef, duals)
-    kinked = duals is not None  # few rows bend the hinge, and they change with each step
-    stride = 1 if kinked else max(1, n_rows // max(_SAMPLED_ROWS, 200 * len(coef)))
-    steps, previous, fresh = 0, np.inf, False
+    curvature, duals = start.hessian, start.duals
+
+    def evaluate(coef: Floats, line: Blocks[Line] | None = None, step: float = 0) -> _Point:
+        parts = rows.map(_evaluate, objective, coef, duals, line, step)
+        value, gradient, n_rows = parts.sum(attrgetter("sums"))
+        return _Point(
+            coef, value + objective.penalty(coef), gradient + 2 * objective.ridge * coef, n_rows, parts
+        )
+
+    point = evaluate(start.coef)
+    kinked = duals is not None  # few rows bend the hinge, and some of them change with each step
+    stride = 1 if kinked else max(1, point.n_rows // max(_SAMPLED_ROWS, 200 * len(point.coef)))
+    steps, remaining, previous, fresh = 0, np.inf, np.inf, False
     while True:
-        stale = inverse is None
-        if inverse is not None:
-            direction = -inverse(gradient)
-            remaining = -0.5 * float(gradient @ direction)
-            converged = remaining <= tol * max(abs(value), 1e-9)
+        if curvature is not None:
+            direction = -curvature.inverse(point.gradient)
+            remaining = -0.5 * float(point.gradient @ direction)
+            converged = remaining <= tol * max(abs(point.value), 1e-9)
             if converged or steps >= max_steps:
-                return Solution(coef, value, remaining, converged, steps, gradient, inverse, duals)
-            stale = kinked or remaining > _SLOW * previous
-        if stale:
-            if fresh and remaining > 0.5 * previous:  # even a new estimate did not help: sample more rows
-                stride = max(1, stride // 4)
-            bends = rows.map(_bends, objective, coef, duals)
-            inverse = invert(rows, bends, objective.ridge, stride)
-            direction = -inverse(gradient)
-            remaining = -0.5 * float(gradient @ direction)
-        steps, previous, fresh = steps + 1, remaining, stale
-        trial = None if kinked else _evaluate(rows, objective, coef + direction, duals)
-        if trial is None or not trial[0] <= value - 0.2 * remaining:
-            direction = direction * _line_search(rows, objective, coef, direction, duals, -2 * remaining)
-            trial = _evaluate(rows, objective, coef + direction, duals)
-            if not trial[0] < value:
-                if fresh and stride == 1:  # rounding error allows no further descent
-                    return Solution(coef, value, remaining, True, steps, gradient, inverse, duals)
-                continue
-        coef, (value, gradient, _) = coef + direction, trial
-
-
-def _evaluate(
-    rows: Blocks[Block], objective: Objective, coef: Floats, duals: Blocks[Duals] | None
-) -> tuple[float, Floats, int]:
-    value, gradient, n_rows = rows.sum(_value_and_gradient, objective, coef, duals)
-    return value + objective.penalty(coef), gradient + 2 * objective.ridge * coef, n_rows
+                break
+        if fresh and remaining > 0.5 * previous:  # even a new estimate did not help: sample more rows
+            stride = max(1, stride // 4)
+        fresh = curvature is None or kinked or remaining > _SLOW * previous
+        if fresh:
+            bends = point.rows.map(attrgetter("bend"))
+            curvature = hessian(rows, bends, objective.ridge, stride, curvature if kinked else None)
+            direction = -curvature.inverse(point.gradient)
+            remaining = -0.5 * float(point.gradient @ direction)
+        steps, previous = steps + 1, remaining
+        trial = None if kinked else evaluate(point.coef + direction)
+        if trial is None or not trial.value <= point.value - 0.2 * remaining:
+            line = rows.map(_line, point.rows, direction)
+            step = _line_search(rows, objective, point, direction, line, duals)
+            trial = evaluate(point.coef + step * direction, line, step)
+        if trial.value < point.value:
+            point = trial
+        elif fresh and stride == 1:  # rounding error allows no further descent
+            converged = True
+            break
+    return Solution(point.coef, point.value, remaining, converged, steps, point.gradient, curvature, duals)
 
 
 def _line_search(
     rows: Blocks[Block],
     objective: Objective,
-    coef: Floats,
+    point: _Point,
     direction: Floats,
+    line: Blocks[Line],
     duals: Blocks[Duals] | None,
-    first_slope: float,
 ) -> float:
     """Find nearly the best step by Newton's method in a bracket, moving cached scores along the line."""
-    line = rows.map(_line, coef, direction)
-    ridge_slope, ridge_bend = 2 * objective.ridge @ (coef * direction), 2 * objective.ridge @ direction**2
+    ridge_slope, ridge_bend = (
+        2 * objective.ridge @ (point.coef * direction),
+        2 * objective.ridge @ direction**2,
+    )
     low, high, step, moved = 0.0, np.inf, 1.0, np.inf
     for _ in range(60):
         slope, bend = rows.sum(_along_line, objective, line, step, duals)
         slope, bend = slope + ridge_slope + step * ridge_bend, bend + ridge_bend
-        if abs(slope) <= -0.05 * first_slope:
+        if abs(slope) <= -0.1 * point.gradient @ direction:
             return step
         low, high = (step, high) if slope < 0 else (low, step)
         guess = step - slope / bend
@@ -111,23 +136,20 @@ def _line_search(
     return low
 
 
-def _value_and_gradient(
-    block: Block, objective: Objective, coef: Floats, duals: Duals | None
-) -> tuple[float, Floats, int]:
-    value, slope, _ = objective.rowwise(block, block.scores(coef), duals)
-    return float(value.sum()), block.weighted_sum(slope), len(value)
+def _evaluate(
+    block: Block, objective: Objective, coef: Floats, duals: Duals | None, line: Line | None, step: float
+) -> _Rows:
+    scores = block.scores(coef) if line is None else line[0] + step * line[1]
+    value, slope, bend = objective.rowwise(block, scores, duals)
+    return _Rows((float(value.sum()), block.weighted_sum(slope), len(value)), scores, bend)
 
 
-def _bends(block: Block, objective: Objective, coef: Floats, duals: Duals | None) -> Floats:
-    return objective.rowwise(block, block.scores(coef), duals)[2]
-
-
-def _line(block: Block, coef: Floats, direction: Floats) -> tuple[Floats, Floats]:
-    return block.scores(coef), block.scores(direction)
+def _line(block: Block, here: _Rows, direction: Floats) -> Line:
+    return here.scores, block.scores(direction)
 
 
 def _along_line(
-    block: Block, objective: Objective, line: tuple[Floats, Floats], step: float, duals: Duals | None
+    block: Block, objective: Objective, line: Line, step: float, duals: Duals | None
 ) -> tuple[float, float]:
     scores, speed = line
     _, slope, bend = objective.rowwise(block, scores + step * speed, duals)

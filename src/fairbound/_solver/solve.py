@@ -9,9 +9,10 @@ from fairbound._solver.losses import Duals
 from fairbound._solver.newton import Solution, newton
 from fairbound._solver.objective import Objective, Term
 
-_FIRST_SHARPNESS = 1.0
-_GROWTH = 3.0
+_FIRST_SHARPNESS = 5.0
+_GROWTH = 2.0
 _SHARPEST = 1e5
+_INNER = 0.01  # how exactly to solve each rounded problem, as a share of the duality gap so far
 
 
 def minimise(
@@ -33,8 +34,8 @@ def minimise(
     sharpness, steps, gap = _FIRST_SHARPNESS, 0, 1e-1
     duals = rows.map(_restart, solution.duals, sharpness)
     while True:
-        inner = replace(solution, duals=duals, inverse=None)
-        solution = newton(rows, objective, inner, 0.03 * gap, max_steps - steps)
+        inner = replace(solution, duals=duals, hessian=None)
+        solution = newton(rows, objective, inner, _INNER * gap, max_steps - steps)
         assert solution.gradient is not None
         steps += solution.steps
         moved = rows.map(_advance, solution.coef, duals)

@@ -96,7 +96,7 @@ def _details(summary: Summary) -> Iterator[str]:
             f"If the rates stay as they are, {about} rows of {groups} would settle it as a "
             f"{summary.shortfalls[0].outcome}."
         )
-    elif summary.verdict == "inconclusive" and bound.admits(figures.gap, figures.ratio):
+    elif summary.verdict == "inconclusive" and not math.isnan(figures.ratio):
         yield "The rates lie so near the bound that no practical number of rows would settle it."
     if figures.selection_rate in (0, 1):
         yield "Everyone gets the same decision, which meets any gap. Check that this is what was meant."

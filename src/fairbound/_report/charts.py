@@ -59,6 +59,7 @@ _STYLE = {
     "xtick.color": _MUTED,
     "ytick.color": _MUTED,
     "grid.color": _GRID,
+    "figure.constrained_layout.wspace": 0.08,
     "legend.frameon": False,
     "legend.handletextpad": 0.5,
     "legend.columnspacing": 1.2,

@@ -133,7 +133,7 @@ def measure(
 
 def cell_tail(alpha: float, n_cells: int) -> float:
     """The tail of each group's limits: all of them together spend half of alpha."""
-    return alpha / (4 * n_cells)
+    return alpha / (4 * max(n_cells, 1))
 
 
 def judge(figures: Figures, bound: Bound) -> Outcome:
@@ -181,7 +181,7 @@ def _compare(
     cells = make_cells(groups, [rate])
     accepted, total = cells.counts(tally)
     rates = cells.rates(tally)
-    gap, ratio = map(float, cells.disparity(rates)) if len(groups) else (np.nan, np.nan)
+    gap, ratio = map(float, cells.disparity(rates)) if len(groups) > 1 else (np.nan, np.nan)
     wanted = tuple(reference.get(column) for column in groups.columns)
     chosen = groups.values.index(wanted) if wanted in groups.values else None
     highest = int(np.nanargmax(rates)) if total.any() else None
@@ -190,10 +190,10 @@ def _compare(
     gap_interval = ratio_interval = None
     limits: Sequence[Span | None] = [None] * len(groups)
     impact_limits = limits
-    if alpha is not None and len(groups):
+    if alpha is not None:
         tail = cell_tail(alpha, n_cells)
         least_gap, most_ratio = best_case(cells, accepted, total, tail)
-        most_gap, least_ratio = worst_case(cells, accepted, total, alpha / 2) if total.all() else (1.0, 0.0)
+        most_gap, least_ratio = (1.0, 0.0) if np.isnan(gap) else worst_case(cells, accepted, total, alpha / 2)
         gap_interval, ratio_interval = (least_gap, most_gap), (least_ratio, most_ratio)
         lower, upper = lower_limit(accepted, total, tail), upper_limit(accepted, total, tail)
         limits = list(zip(lower.tolist(), upper.tolist(), strict=True))

@@ -123,11 +123,11 @@ def accuracy_chart(points: Sequence[PointFigures], *marks: Series, held_out: boo
     )
 
 
-def accuracy_table(points: Sequence[PointFigures], chart: LineChart) -> Table:
+def accuracy_table(points: Sequence[PointFigures], chart: LineChart, chosen: float | None = None) -> Table:
     """Each bound with the gaps and the accuracy that it gave."""
     rows: list[list[str | Noted]] = [
         [
-            _bound(point),
+            _bound(point) + " (chosen)" * (chosen is not None and point.max_gap == chosen),
             number(point.gap, point.max_gap),
             number(point.held_out_gap, point.max_gap),
             _changed(point, point.held_out_accuracy, point.held_out_accuracy - points[0].held_out_accuracy),

@@ -1,0 +1,1 @@
+"""Judging fitted models: the frontier of their trade-off, and their report."""

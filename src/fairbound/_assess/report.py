@@ -1,0 +1,72 @@
+"""The report on a fitted model."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fairbound._rates.columns import check_weights
+from fairbound._report.frontier import Frontier
+from fairbound._report.model import HeldOut, record, summarise
+from fairbound._report.model_wording import describe
+from fairbound._report.result import Report
+
+
+def report(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sensitive_features: Any = None,
+    sample_weight: Any = None,
+    frontier: Frontier | None = None,
+) -> Report:
+    """Describe a fitted model for the person who must approve it.
+
+    The report opens with the verdict. It gives each group's rate beside the unconstrained and the constant
+    model, who gains and who loses, exactly what is guaranteed, and what is needed to repeat the fit.
+
+    Args:
+        model: A fitted `FairClassifier`.
+        X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals.
+        y: Their true labels.
+        sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
+        sample_weight: Their weights. Unequal weights give no intervals.
+        frontier: The result of `frontier`, to show with this model marked on it.
+
+    Returns:
+        The report. Print it, show it in a notebook, or use its `to_dict` or `to_html`.
+    """
+    if not hasattr(model, "_tallies"):
+        raise ValueError(
+            f"report needs a fitted FairClassifier, but got {type(model).__name__}. Of a Pipeline or a "
+            "search, give the FairClassifier inside it. For any other model, give its decisions to audit."
+        )
+    check_is_fitted(model)
+    guarantee = model.guarantee_
+    if frontier is not None and not isinstance(frontier, Frontier):
+        raise ValueError(f"frontier must be a result of fairbound.frontier, but got {frontier!r:.80}.")
+    if frontier is not None and frontier.constraint != guarantee.constraint:
+        raise ValueError(
+            f"The frontier is for {frontier.constraint!r} but the model is for {guarantee.constraint!r}. "
+            "Compute the frontier with the model's constraint."
+        )
+    given = any(part is not None for part in (X, y, sensitive_features, sample_weight))
+    held_out = _held_out(model, X, y, sensitive_features, sample_weight) if given else None
+    summary = summarise(guarantee, model.favourable_, held_out, frontier)
+    return Report(record(summary), describe(summary))
+
+
+def _held_out(model: Any, X: Any, y: Any, sensitive_features: Any, sample_weight: Any) -> HeldOut:
+    if X is None or y is None:
+        raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
+    groups, tally, unconstrained = model._tallies(X, y, sensitive_features, sample_weight)
+    if not tally.any():
+        raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
+    if sample_weight is None:
+        return HeldOut(groups, tally, unconstrained, int(tally.sum()), weighted=False)
+    weight = check_weights(sample_weight, len(sample_weight))
+    if weight.min() < weight.max():
+        return HeldOut(groups, tally, unconstrained, len(weight), weighted=True)
+    # Equal weights add no evidence, so the intervals count rows.
+    return HeldOut(groups, np.rint(tally / weight[0]), np.rint(unconstrained / weight[0]), len(weight), False)

@@ -1,0 +1,138 @@
+"""A fitted model on one set of rows, beside the unconstrained and the constant model."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from fairbound._rates.cells import Floats, constant_tally
+from fairbound._rates.constraints import SELECTION_RATE, Bound
+from fairbound._rates.groups import Groups
+from fairbound._report import wording
+from fairbound._report.document import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table
+from fairbound._report.figures import ComparisonFigures, Figures, measure
+from fairbound._report.wording import count, number, percent, points
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Three models on the same rows. ``confidence`` is the level of the model's intervals, if it has any."""
+
+    n_rows: int
+    confidence: float | None
+    model: Figures
+    unconstrained: Figures | None
+    constant: Figures
+
+
+def measure_sample(
+    groups: Groups,
+    tally: Floats,
+    unconstrained_tally: Floats | None,
+    constraint: str,
+    crossed: bool,
+    n_rows: int,
+    confidence: float | None = None,
+) -> Sample:
+    """The figures of a model's tally. The constant model gives everyone the commoner label."""
+    constant = constant_tally(tally, accept=tally[:, 1].sum() > tally[:, 0].sum())
+    return Sample(
+        n_rows,
+        confidence,
+        measure(groups, tally, constraint, crossed, confidence=confidence),
+        None if unconstrained_tally is None else measure(groups, unconstrained_tally, constraint, crossed),
+        replace(measure(groups, constant, constraint, crossed), comparisons=()),
+    )
+
+
+def sample_blocks(sample: Sample, bound: Bound) -> list[Block]:
+    """The three models side by side, and then each group's rates before and after."""
+    constant = "Selecting everyone" if sample.constant.selection_rate else "Selecting no one"
+    models = (
+        ("This model", sample.model),
+        ("Without a bound", sample.unconstrained),
+        (constant, sample.constant),
+    )
+    rows: list[list[str | Noted]] = [
+        [
+            name,
+            Noted(number(own.gap, bound.max_gap), wording.span(own.gap_interval, bound.max_gap)),
+            Noted(number(own.ratio, bound.min_ratio), wording.span(own.ratio_interval, bound.min_ratio)),
+            percent(own.selection_rate),
+            percent(own.accuracy),
+        ]
+        for name, own in models
+        if own is not None
+    ]
+    overview = Table("", ["Model", "Gap", "Ratio", "Selected", "Accuracy"], rows)
+    return [overview, *(_rates(sample, after, before) for after, before in _paired(sample))]
+
+
+def gains_and_losses(sample: Sample, rows: str) -> Section:
+    """Which groups are selected more often than without a bound, and which less."""
+    blocks: list[Block] = [
+        Paragraph(
+            f"Favourable decisions on the {rows}, against the model without a bound. The changes are net: "
+            "within one group, some people may gain while others lose."
+        )
+    ]
+    for after, before in _paired(sample):
+        if before is not None and after.rate == SELECTION_RATE.name:
+            blocks.append(Bullets(list(_changes(after, before))))
+    return Section("Who gains and who loses", blocks)
+
+
+def _paired(sample: Sample) -> Iterator[tuple[ComparisonFigures, ComparisonFigures | None]]:
+    for position, after in enumerate(sample.model.comparisons):
+        yield after, None if sample.unconstrained is None else sample.unconstrained.comparisons[position]
+
+
+def _rates(sample: Sample, after: ComparisonFigures, before: ComparisonFigures | None) -> Table:
+    earlier = [math.nan] * len(after.groups) if before is None else [group.rate for group in before.groups]
+    rows: list[list[str | Noted]] = [
+        [
+            own.group,
+            count(own.rows),
+            percent(was),
+            wording.share(own.rate, own.rate_interval),
+            points(own.rate - was),
+        ]
+        for own, was in zip(after.groups, earlier, strict=True)
+    ]
+    if after.unknown.rows:
+        rows.append(["(unknown)", count(after.unknown.rows), "", percent(after.unknown.rate), ""])
+    size = "Rows" if sample.model.rows == sample.n_rows else "Weight"
+    header = ["Group", size, "Without a bound", "This model", "Change (points)"]
+    shown = (0, 1, 3) if before is None else range(len(header))
+    dots = [
+        Dot(own.group, own.rate, own.rate_interval, None if before is None else was)
+        for own, was in zip(after.groups, earlier, strict=True)
+    ]
+    interval = "" if sample.confidence is None else f"{wording.level(sample.confidence)} interval"
+    legend = ("This model", interval, "" if before is None else "Without a bound")
+    return Table(
+        wording.title(after) + ("" if after.bounded else " (not bounded)"),
+        [header[column] for column in shown],
+        [[row[column] for column in shown] for row in rows],
+        DotChart(wording.RATES[after.rate].title.capitalize(), dots, legend),
+    )
+
+
+def _changes(after: ComparisonFigures, before: ComparisonFigures) -> Iterator[str]:
+    pairs = [(now, was) for now, was in zip(after.groups, before.groups, strict=True) if now.rows]
+    pairs.sort(key=lambda pair: -abs(pair[0].rate - pair[1].rate))
+    gaining = [(now, was) for now, was in pairs if now.rate > was.rate]
+    losing = [(now, was) for now, was in pairs if now.rate < was.rate]
+    for verb, more, movers in (("gains", "more", gaining), ("loses", "fewer", losing)):
+        for now, was in movers[:_MOST_NAMED]:
+            yield (
+                f"'{now.group}' {verb}: {percent(now.rate)} are selected instead of {percent(was.rate)}, "
+                f"which is {count(abs(now.selected - was.selected))} {more} out of {count(now.rows)}."
+            )
+        if rest := [now.group for now, _ in movers[_MOST_NAMED:]]:
+            yield f"Smaller {'gains' if movers is gaining else 'losses'}: {wording.names(rest)}."
+    if same := [now.group for now, was in pairs if now.rate == was.rate]:
+        yield f"No change for {wording.names(same)}."
+    if losing and not gaining:
+        yield f"No group of {wording.crossing(after.columns)} gains: the rates were levelled down."

@@ -7,7 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fairbound import baselines, datasets, metrics
+    from fairbound._assess.frontier import frontier
+    from fairbound._assess.report import report
+    from fairbound._audit import audit
     from fairbound._base.errors import DegenerateModelWarning, FairnessError
+    from fairbound._estimators.fair import FairClassifier
+    from fairbound._estimators.preference import PreferenceClassifier
+    from fairbound._estimators.searchfair import SearchFair
+    from fairbound._learners.kernel import Kernel
+    from fairbound._learners.linear import Linear
+    from fairbound._model_file import load, save
 
 __version__ = "1.0.0"
 
@@ -27,7 +37,23 @@ _HOMES = {
 }
 _MODULES = ("baselines", "datasets", "metrics")
 
-__all__ = ["DegenerateModelWarning", "FairnessError"]
+__all__ = [
+    "DegenerateModelWarning",
+    "FairClassifier",
+    "FairnessError",
+    "Kernel",
+    "Linear",
+    "PreferenceClassifier",
+    "SearchFair",
+    "audit",
+    "baselines",
+    "datasets",
+    "frontier",
+    "load",
+    "metrics",
+    "report",
+    "save",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -39,4 +65,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *_MODULES]
+    return __all__

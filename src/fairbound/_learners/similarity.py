@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from fairbound._base.errors import check_choice, check_count, check_positive
@@ -21,7 +20,7 @@ class Similarity:
     kernel: str | Callable[[Any, Any], Any]
     gamma: float
     degree: int
-    landmarks: Any
+    landmarks: Floats
 
     def __call__(self, X: Any) -> Floats:
         """The similarities of some rows, one column per landmark."""
@@ -80,8 +79,3 @@ def check_kernel(kernel: Any, gamma: Any, degree: Any) -> None:
     if gamma is not None:
         check_positive("gamma", gamma)
     check_count("degree", degree)
-
-
-def stack(matrices: list[Any]) -> Any:
-    """Dense or sparse matrices, one under the other."""
-    return sparse.vstack(matrices, format="csr") if sparse.issparse(matrices[0]) else np.vstack(matrices)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
-from fairbound._base.errors import FairnessError, listing
+from fairbound._base.errors import FairnessError, check_choice, listing
 from fairbound._rates.cells import Cells, Floats
 from fairbound._rates.columns import check_length, factorize, single_column
 from fairbound._rates.groups import Groups, check_groups, code_groups, merge_groups
@@ -36,6 +36,14 @@ class Surveyed(NamedTuple):
     label: NDArray[np.intp]
     group: NDArray[np.intp]
 
+    def only(self, rows: NDArray[np.intp]) -> "Surveyed":
+        """The same, as if the other rows had not been there."""
+        label, group = factorize(self.label[rows]), factorize(self.group[rows])
+        labels, groups = [*self.survey.labels, None], self.survey.groups
+        present = Groups(groups.columns, tuple(groups.values[at] for at in group.values))
+        codes, values = factorize([labels[at] for at in label.values])
+        return _surveyed(codes[label.codes], values, group.codes, present)
+
 
 def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:
     """Code one block's labels and groups."""
@@ -53,6 +61,12 @@ def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:
         )
     groups, group = code_groups(sensitive_features)
     check_length("sensitive_features", len(group), "X", n_rows)
+    return _surveyed(label, labels, group, groups)
+
+
+def _surveyed(
+    label: NDArray[np.intp], labels: list[Any], group: NDArray[np.intp], groups: Groups
+) -> Surveyed:
     unknown = np.array([None in values for values in groups.values], dtype=bool)
     missing = int(np.count_nonzero(label < 0)), int(np.count_nonzero(unknown[group]))
     return Surveyed(Survey(labels, groups, *missing), label, group)
@@ -79,6 +93,10 @@ class Population:
                     f"{what} is missing (NaN or None) in {count:,} rows. Fill it in, or drop those rows."
                 )
         labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
+        if not labels:
+            raise ValueError(
+                "There are no rows to learn from, or every sample weight is zero. Give some rows."
+            )
         if np.inf in labels or -np.inf in labels:
             raise ValueError("y contains infinity. Give each row one of two labels.")
         classes = sorted_classes(labels)
@@ -97,6 +115,24 @@ class Population:
             classes, 1 if pos_label is None else classes.index(pos_label), groups, np.zeros(2 * len(groups))
         )
 
+    def extended(self, surveys: Sequence[Survey]) -> "Population":
+        """With the groups of further rows added, which must have the same labels and sensitive columns."""
+        if missing := sum(each.missing_labels for each in surveys):
+            raise ValueError(
+                f"y is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows."
+            )
+        for each in surveys:
+            for label in each.labels:
+                check_choice("label", label, self.classes)
+            given, own = each.groups.columns, self.groups.columns
+            if len(given) != len(own) or (given != own and set(given) == set(own)):
+                raise ValueError(
+                    f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training."
+                )
+        groups = merge_groups([self.groups, *(each.groups for each in surveys)])
+        check_groups(groups)
+        return Population(self.classes, self.favourable, groups, np.zeros(2 * len(groups)))
+
     @property
     def class_array(self) -> NDArray[Any]:
         """The labels as an array that keeps their type."""
@@ -108,6 +144,16 @@ class Population:
             [label == self.classes[self.favourable] for label in block.survey.labels], np.intp
         )
         return 2 * self.groups.locate(block.survey.groups)[block.group] + favourable[block.label]
+
+    def check_comparable(self, cells: Cells) -> None:
+        """Refuse a sensitive column with nothing to compare, and undefined rates."""
+        for each in cells.comparisons:
+            if len(each.names) < 2:
+                raise ValueError(
+                    f"Sensitive column {listing(each.columns)} holds only one group ({listing(each.names)}), so there "
+                    "is nothing to compare. Leave the column out."
+                )
+        self.check_defined(cells)
 
     def check_defined(self, cells: Cells, rows: str = "") -> None:
         """Refuse to bound a rate that has no rows to be taken over."""

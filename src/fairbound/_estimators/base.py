@@ -1,0 +1,83 @@
+"""What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
+
+import warnings
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+
+from fairbound._estimators.intake import Given, Intake, take_in, take_in_more
+from fairbound._estimators.schema import Schema
+from fairbound._rates.labels import conventional_favourable
+from fairbound._rates.population import Population
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass stores the settings below, calls `_take_in` in ``fit``, and keeps the schema and population."""
+
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
+    pos_label: Any
+    random_state: Any
+    sensitive_columns: Any
+
+    _schema: Schema
+    _population: Population
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The two labels, in order."""
+        return self._population.class_array
+
+    @property
+    def favourable_(self) -> Any:
+        """The favourable label."""
+        return self._population.classes[self._population.favourable]
+
+    @property
+    def n_features_in_(self) -> int:
+        if self._schema.width is None:
+            raise AttributeError("The model was not fitted on a table.")
+        return self._schema.width - len(self._schema.sensitive)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if self._schema.names is None:
+            raise AttributeError("The model was not fitted on named columns.")
+        return np.array(self._schema.names, dtype=object)
+
+    def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
+        schema, population, intake = take_in(
+            given, self.sensitive_columns, self.pos_label, built_in, self._name
+        )
+        if self.pos_label is None and conventional_favourable(population.classes) != population.classes[1]:
+            message = (
+                f"Taking {population.classes[1]!r} as the favourable label and {population.classes[0]!r} as the "
+                "unfavourable one. Set pos_label to say which it is."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return schema, population, intake
+
+    def _take_in_more(self, given: Given) -> tuple[Population, Intake]:
+        return take_in_more(given, self._schema, self._population, self._name)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral) and int(self.random_state) >= 0:
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    @property
+    def _name(self) -> str:
+        return type(self).__name__
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_population")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

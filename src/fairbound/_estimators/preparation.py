@@ -1,0 +1,118 @@
+"""Setting up the search for any learner: which rows train it, which rows the bound is counted on, and at what prices."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
+
+from fairbound._base.progress import announce
+from fairbound._estimators.intake import Intake
+from fairbound._learners.adjust import prepare_adjust
+from fairbound._learners.family import Family
+from fairbound._learners.linear import Learner
+from fairbound._learners.outside import Predictor, train
+from fairbound._learners.refit import RefitFamily
+from fairbound._rates.cells import Cells
+from fairbound._rates.population import Population
+from fairbound._solver.blocks import Block, Floats
+
+HELD_OUT_SHARE = 0.25
+SMALL_GROUP = 30
+
+_BLIND = "It is not an input to any decision."
+_STEERED = f"The sensitive attribute was used in training only, to count the groups' rates and weight the rows. {_BLIND}"
+_MODELLED = (
+    "The sensitive attribute was used in training only, to count the groups' rates and to fit a model of group "
+    "membership from the other columns. That model is part of this one, and so of every decision. The attribute "
+    "itself is not an input to any decision."
+)
+_FROZEN = (
+    " The estimator was already fitted, and the rows given are assumed to be new to it: if it was trained on them, "
+    "they are not held out, and a certificate is void."
+)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A learner ready for the search, and the rows on which its bound is counted."""
+
+    family: Family
+    counted: Intake
+    counted_on: Literal["training", "held_out"]
+    sensitive_use: str
+
+
+def prepare(
+    estimator: Any, strategy: str, intake: Intake, population: Population, cells: Cells, seed: int
+) -> Prepared:
+    """Flexible learners are far fairer on their own training rows than on new ones, so an outside
+    estimator's bound is counted on rows held out from it."""
+    announce("Training")
+    if isinstance(estimator, Learner):
+        return Prepared(estimator._prepare(intake.rows, seed), intake, "training", _STEERED)
+    labels = population.class_array[:: 1 if population.favourable else -1]  # unfavourable first
+    frozen = isinstance(estimator, FrozenEstimator)
+    if frozen and strategy == "refit":
+        raise ValueError(
+            "A frozen estimator cannot be trained again. Use strategy='adjust', or give it unfrozen."
+        )
+    fitting, counted = (intake, intake) if frozen else intake.split(partial(by_kind, HELD_OUT_SHARE), seed)
+    (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
+
+    def learn(favourable: NDArray[np.bool_], weight: Floats) -> Predictor:
+        fitted = estimator if frozen else train(estimator, training.X, labels[favourable * 1], weight, seed)
+        return Predictor.of(fitted, labels.tolist())
+
+    adjust = prepare_adjust(learn(training.kind % 2 == 1, training.weight), training, held_out, cells, seed)
+    if strategy == "refit":
+        return Prepared(RefitFamily(learn, training, held_out, adjust), counted, "held_out", _STEERED)
+    return Prepared(adjust, counted, "held_out", _MODELLED + _FROZEN * frozen)
+
+
+def by_kind(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Pick a share of each kind of row, rounded up, so that every cell is among the picked."""
+    order = np.lexsort((rng.random(len(block.kind)), block.kind))
+    sizes = np.bincount(block.kind)
+    rank = np.empty(len(order), dtype=np.intp)
+    rank[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return rank < np.ceil(share * sizes)[block.kind]
+
+
+def at_random(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Pick a share of the rows without looking at them."""
+    return rng.permutation(len(block.kind)) < round(share * len(block.kind))
+
+
+def prices(weight: Floats, costs: tuple[float, float], balanced: bool) -> Floats:
+    """Each kind's price for a wrong decision, scaled so that getting every row wrong costs 1."""
+    by_label = weight.reshape(-1, 2).sum(axis=0)
+    price = np.tile(
+        np.array(costs) / (np.where(by_label > 0, by_label, 1) if balanced else 1), len(weight) // 2
+    )
+    return price / (price @ weight)
+
+
+def check_cells(prepared: Prepared, population: Population, cells: Cells) -> Floats:
+    """Refuse empty cells and warn of small ones, among the rows counted. Returns each kind's weight there."""
+    weight = prepared.counted.weights(len(population.weight))
+    replace(population, weight=weight).check_defined(cells, " among those left to learn from")
+    sizes = np.maximum(
+        cells.member @ weight, cells.member @ prepared.counted.rows.sum(_kind_counts, len(weight))
+    )
+    if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
+        names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:20])
+        message = (
+            f"Too few {prepared.counted_on.replace('_', '-')} rows to learn a group's rate from (under {SMALL_GROUP}): "
+            f"{names}{f' and {len(small) - 20} more' * (len(small) > 20)}. The bound will hold on these rows, at some "
+            "cost in accuracy, but says little about other members of those groups. Consider merging them."
+        )
+        warnings.warn(message, UserWarning, stacklevel=4)
+    return weight
+
+
+def _kind_counts(block: Block, n_kinds: int) -> NDArray[np.intp]:
+    return np.bincount(block.kind, minlength=n_kinds)

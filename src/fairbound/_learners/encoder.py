@@ -1,0 +1,208 @@
+"""Turning a table into a matrix: missing numbers filled and flagged, categories one-hot, rare ones pooled.
+
+The encoder also measures each encoded column's mean and scale, but does not apply them: the learners fold
+them into the penalty and the coefficients, so that a clean numeric matrix is never copied.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fairbound._base.errors import listing
+from fairbound._learners.tables import ColumnType, Parsed, check_table, column_names, column_types, parse
+from fairbound._solver.blocks import Block, Blocks, Floats
+
+MAX_CATEGORIES = 250
+MAX_ONE_HOT = 50_000
+_LARGEST = 1e100
+_SAMPLED_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The encoded columns are the numbers and dates in order, then the flags, then the categories.
+
+    Attributes:
+        names: The input columns' names; ``x0``, ``x1``... for an array.
+        types: How each input column is read.
+        categories: For each category column, the values with a column of their own; None stands for missing.
+            Rare and unseen values are pooled as all zeros.
+        fill: What stands in for a missing number: the column's mean.
+        shift: What is subtracted from each number. It is 0 unless the column's offset would cost precision.
+        flagged: The numbers, by position, that get a second column saying whether they were missing.
+        mean: Each encoded column's mean.
+        variance: Each encoded column's variance.
+        scale: Each encoded column's unit: its standard deviation, over the root of its share of non-zeros,
+            so that a rare indicator is not blown up and then overfitted.
+    """
+
+    names: tuple[str, ...]
+    types: tuple[ColumnType, ...]
+    categories: tuple[tuple[str | None, ...], ...]
+    fill: Floats
+    shift: Floats
+    flagged: NDArray[np.intp]
+    mean: Floats
+    variance: Floats
+    scale: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.mean)
+
+    @cached_property
+    def origin(self) -> NDArray[np.intp]:
+        """The input column behind each encoded column."""
+        categorical = np.array(self.types) == "category"
+        numbers, sizes = (
+            np.flatnonzero(~categorical),
+            np.array(list(map(len, self.categories)), dtype=np.intp),
+        )
+        return np.concatenate([numbers, numbers[self.flagged], np.repeat(np.flatnonzero(categorical), sizes)])
+
+    def transform(self, X: Any) -> Any:
+        """Encode rows whose columns are in the training order, as a dense or CSR matrix."""
+        return self._encode(parse(check_table(X), self.types, self.names))
+
+    def times(self, X: Any, weights: Floats) -> Floats:
+        """The encoded rows times a vector or matrix."""
+        return self.transform(X) @ weights
+
+    def _encode(self, parsed: Parsed) -> Any:
+        numbers, missing = _without_missing(parsed.numbers, self.fill, self.names, self.types)
+        if self.shift.any():
+            numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self.shift
+        rows, pieces = numbers.shape[0], [numbers]
+        if len(self.flagged):
+            pieces.append(
+                sparse.csr_array((rows, len(self.flagged))) if missing is None else missing[:, self.flagged]
+            )
+        if self.categories:
+            pieces.append(self._one_hot(parsed))
+        if len(pieces) == 1:
+            return numbers
+        matrix = sparse.hstack([sparse.csr_array(piece, dtype=float) for piece in pieces], format="csr")
+        return matrix if sparse.issparse(numbers) or self.width > 3 * len(self.names) else matrix.toarray()
+
+    def _one_hot(self, parsed: Parsed) -> Any:
+        columns, width = [], 0
+        for known, (codes, values) in zip(self.categories, parsed.categories, strict=True):
+            position = {value: width + number for number, value in enumerate(known)}
+            columns.append(np.array([position.get(value, -1) for value in (*values, None)], np.int32)[codes])
+            width += len(known)
+        positions = np.column_stack(columns)
+        present = positions >= 0
+        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))]).astype(np.int32)
+        return sparse.csr_array((np.ones(starts[-1]), positions[present], starts), (len(positions), width))
+
+
+def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
+    """Learn the encoding from weighted rows of a checked table, and return those rows encoded."""
+    layouts = [layout for layout in rows.gather(_layout) if layout is not None]
+    names, types, _ = layouts[0]
+    parsed = rows.map(_parse, types, names)
+    total, present, sums, counts, any_sparse = parsed.sum(_first_moments, names, types)
+    fill = np.divide(sums, present, out=np.zeros_like(sums), where=present > 0)
+    stride = max(1, sum(layout[2] for layout in layouts) // _SAMPLED_ROWS)
+    sampled, squares, nonzero = parsed.sum(_second_moments, fill, stride, names, types)
+    variance = squares / sampled
+    variance[variance <= (1e-12 * fill) ** 2] = 0  # a constant column, but for rounding
+    shift = np.where(np.abs(fill) > 100 * np.sqrt(variance), fill, 0) * (not any_sparse)
+
+    least = np.clip(total / 200, 2, 10)
+    kept = [_common(count, least) for count in counts]
+    if (width := sum(map(len, kept))) > MAX_ONE_HOT:
+        raise ValueError(
+            f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns."
+        )
+    flagged = np.flatnonzero(present < total * (1 - 1e-12))
+    shares = np.concatenate([total - present[flagged], *(list(each.values()) for each in kept)]) / total
+    variance = np.concatenate([variance, np.maximum(shares * (1 - shares), 0)])
+    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / sampled, shares]), 1e-12))
+    scale = np.where(variance > 0, scale, 1)
+    mean = np.concatenate([fill - shift, shares])
+    encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale)
+    return encoder, parsed.map(_encode, encoder)
+
+
+def _common(count: Counter[str | None], least: float) -> dict[str | None, float]:
+    ranked = sorted(count.items(), key=lambda item: (-item[1], item[0] is None, item[0]))
+    return {value: weight for value, weight in ranked[:MAX_CATEGORIES] if weight >= least}
+
+
+def _layout(block: Block) -> tuple[tuple[str, ...], tuple[ColumnType, ...], int] | None:
+    if not len(block.kind):
+        return None
+    types = column_types(block.X)
+    return (
+        column_names(block.X) or tuple(f"x{number}" for number in range(len(types))),
+        types,
+        len(block.kind),
+    )
+
+
+def _parse(block: Block, types: tuple[ColumnType, ...], names: tuple[str, ...]) -> Block:
+    return replace(block, X=parse(block.X, types, names))
+
+
+def _encode(block: Block, encoder: Encoder) -> Block:
+    return replace(block, X=encoder._encode(block.X))
+
+
+def _first_moments(
+    block: Block, *columns: Any
+) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
+    weight, (numbers, categories) = np.ascontiguousarray(block.weight), block.X
+    numbers, missing = _without_missing(numbers, np.zeros(numbers.shape[1]), *columns)
+    present = np.full(numbers.shape[1], weight.sum()) - (0 if missing is None else missing.T @ weight)
+    counts = []
+    for codes, values in categories:
+        counts.append(Counter[str | None]())
+        for value, share in zip(
+            (None, *values), np.bincount(codes + 1, weight, len(values) + 1), strict=True
+        ):
+            counts[-1][value] += share
+    return weight.sum(), present, numbers.T @ weight, tuple(counts), sparse.issparse(numbers)
+
+
+def _second_moments(block: Block, mean: Floats, stride: int, *columns: Any) -> tuple[float, Floats, Floats]:
+    weight = np.ascontiguousarray(block.weight[::stride])
+    numbers, _ = _without_missing(block.X.numbers[::stride], mean, *columns)
+    nonzero = (numbers != 0).T @ weight
+    if not sparse.issparse(numbers):
+        return weight.sum(), weight @ (numbers - mean) ** 2, nonzero
+    squares = (numbers * numbers).T @ weight - 2 * mean * (numbers.T @ weight) + mean**2 * weight.sum()
+    return weight.sum(), np.where(squares > 1e-12 * mean**2 * weight.sum(), squares, 0), nonzero
+
+
+def _without_missing(
+    numbers: Any, fill: Floats, names: tuple[str, ...], types: tuple[ColumnType, ...]
+) -> tuple[Any, Any | None]:
+    """The numbers with NaN filled in, and where it was (None if nowhere). Infinities are refused."""
+    values = numbers.data if sparse.issparse(numbers) else numbers
+    flat = values.ravel(order="K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        if float(flat @ flat) < _LARGEST**2:  # one quick pass clears the usual block
+            return numbers, None
+    column = (
+        numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
+    )
+    if len(huge := np.unique(column[np.abs(values) > np.float64(_LARGEST)])):
+        numeric = [name for name, kind in zip(names, types, strict=True) if kind != "category"]
+        raise ValueError(
+            f"X contains infinity, or a number beyond {_LARGEST:g}, in column {listing(numeric[at] for at in huge)}. "
+            "Replace it with a finite number, or with NaN for a missing value."
+        )
+    missing = np.isnan(values)
+    filled = np.where(missing, fill[column], values)
+    if not sparse.issparse(numbers):
+        return filled, missing
+    layout = numbers.indices, numbers.indptr
+    return sparse.csr_array((filled, *layout), numbers.shape), sparse.csr_array(
+        (missing, *layout), numbers.shape
+    )

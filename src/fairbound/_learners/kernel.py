@@ -1,0 +1,108 @@
+"""The kernel learner: a linear model on similarities to some of the training rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fairbound._base.errors import check_count
+from fairbound._learners.convex import ConvexFamily
+from fairbound._learners.encoder import Encoder
+from fairbound._learners.family import Rule
+from fairbound._learners.linear import Learner
+from fairbound._learners.similarity import Similarity, check_kernel
+from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._solver.curvature import WIDEST_FACTORED
+
+
+@dataclass(frozen=True, eq=False)
+class Similarities:
+    """The similarity of each encoded and scaled row to each landmark."""
+
+    encoder: Encoder
+    similarity: Similarity
+
+    def times(self, X: Any, weights: Floats) -> Floats:
+        return self.similarity.times(_standardised(self.encoder.transform(X), self.encoder), weights)
+
+
+class Kernel(Learner):
+    """A non-linear model on the similarities between a row and some landmarks.
+
+    The landmarks are a random sample of the training rows, and a saved model holds them.
+
+    Args:
+        kernel: `"rbf"`, `"poly"`, `"linear"`, or a function of two matrices that returns their rows' similarities.
+            It sees the columns scaled and encoded.
+        gamma: The kernel's width, as in scikit-learn; by default half of one over the columns' total variance.
+        degree: The polynomial kernel's degree.
+        landmarks: How many landmarks to draw.
+        loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
+        reg_beta: The penalty on the kernel's norm; by default a tenth of one over the number of rows.
+        max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "rbf",
+        *,
+        gamma: float | None = None,
+        degree: int = 3,
+        landmarks: int = 300,
+        loss: str = "logistic",
+        reg_beta: float | None = None,
+        max_iter: int = 500,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.landmarks = landmarks
+        self.loss = loss
+        self.reg_beta = reg_beta
+        self.max_iter = max_iter
+
+    def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
+        check_kernel(self.kernel, self.gamma, self.degree)
+        check_count("landmarks", self.landmarks)
+        sizes = np.array(rows.gather(_length))
+        drawn = np.sort(
+            np.random.default_rng(seed).choice(sizes.sum(), min(self.landmarks, sizes.sum()), False)
+        )
+        ends = np.cumsum(sizes)
+        own = [
+            drawn[(end - size <= drawn) & (drawn < end)] - (end - size)
+            for size, end in zip(sizes, ends, strict=True)
+        ]
+        landmarks = np.vstack(rows.gather(_landmarks, Blocks(own), encoder))
+        gamma = self.gamma or 0.5 / (float(np.sum(encoder.variance / encoder.scale**2)) or 1)
+        features = Similarities(encoder, Similarity(self.kernel, gamma, self.degree, landmarks))
+        whitening = features.similarity.whitening()
+        ridge = np.full(whitening.shape[1], self.reg_beta or beta / 10)
+        whitened = rows.map(_whitened, features, whitening)
+        return ConvexFamily(whitened, ridge, partial(_rule, features, whitening), self.loss, self.max_iter)
+
+
+def _standardised(encoded: Any, encoder: Encoder) -> Any:
+    """Scaled, and centred unless that would make a wide sparse matrix dense."""
+    if encoder.width > WIDEST_FACTORED:
+        return encoded @ sparse.diags_array(1 / encoder.scale)
+    return ((encoded.toarray() if sparse.issparse(encoded) else encoded) - encoder.mean) / encoder.scale
+
+
+def _length(block: Block) -> int:
+    return len(block.kind)
+
+
+def _landmarks(block: Block, rows: Any, encoder: Encoder) -> Floats:
+    chosen = _standardised(block.X[rows], encoder)
+    return chosen.toarray() if sparse.issparse(chosen) else chosen
+
+
+def _whitened(block: Block, features: Similarities, whitening: Floats) -> Block:
+    return replace(block, X=features.similarity.times(_standardised(block.X, features.encoder), whitening))
+
+
+def _rule(features: Similarities, whitening: Floats, coef: Floats) -> Rule:
+    return Rule(features, np.concatenate([whitening @ coef[:-1], coef[-1:]]))

@@ -1,0 +1,69 @@
+"""Training and asking any scikit-learn classifier. The user's rows reach it unchanged."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from fairbound._solver.blocks import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A fitted classifier, and where each wanted class stands among its outputs."""
+
+    estimator: Any
+    positions: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, estimator: Any, wanted: list[Any]) -> "Predictor":
+        known = list(getattr(estimator, "classes_", []))
+        if len(known) != len(wanted) or any(label not in known for label in wanted):
+            raise ValueError(
+                f"The estimator's classes are {np.asarray(known).tolist()}, but the labels here are {wanted}. "
+                "Give a classifier, and if it is frozen, one fitted on these labels."
+            )
+        return cls(estimator, np.array([known.index(label) for label in wanted]))
+
+    def chances(self, X: Any) -> Floats:
+        """Each row's probability of each wanted class, or the nearest thing that the classifier offers."""
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(X), dtype=float)[:, self.positions]
+        if hasattr(self.estimator, "decision_function"):
+            second = expit(2 * np.asarray(self.estimator.decision_function(X), dtype=float).ravel())
+        else:
+            second = np.asarray(self.estimator.predict(X) == self.estimator.classes_[1], dtype=float)
+        return np.column_stack([1 - second, second])[:, self.positions]
+
+
+def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) -> Any:
+    """Fit a copy, giving it the seed wherever it has none, so that a fit can be repeated."""
+    copy = clone(estimator)
+    unseeded = [
+        name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None
+    ]
+    copy.set_params(**dict.fromkeys(unseeded, seed))
+    if np.all(weight == 1):
+        return copy.fit(X, y)
+    with config_context(enable_metadata_routing=False):
+        return copy.fit(X, y, **{_weight_argument(copy): weight})
+
+
+def _weight_argument(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if hasattr(estimator, "estimator"):  # a wrapper, such as a grid search, hands its arguments on
+        return _weight_argument(estimator.estimator)
+    raise ValueError(
+        f"{type(estimator).__name__}.fit takes no sample_weight, which weighted rows and strategy='refit' need. "
+        "Choose another estimator, or use strategy='adjust' without weights."
+    )

@@ -1,0 +1,60 @@
+"""The *refit* strategy: train the estimator again for each set of costs, as labels and sample weights.
+
+The result is one ordinary model and a cut-off. A model of group membership helps to steer, and is thrown away.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fairbound._learners.adjust import AdjustFamily
+from fairbound._learners.family import Costs, Fit, Rule
+from fairbound._learners.outside import Predictor
+from fairbound._solver.blocks import Block, Floats, in_memory
+
+_LIGHTEST = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence:
+    """One feature: a classifier's probability of the favourable label."""
+
+    outcome: Predictor
+
+    def times(self, X: Any, weights: Floats) -> Floats:
+        return self.outcome.chances(X)[:, 1:] @ weights
+
+
+@dataclass(frozen=True)
+class RefitFamily:
+    """``learn`` trains the estimator on the training rows, given which are favourable and their weights."""
+
+    learn: Callable[[Any, Floats], Predictor]
+    training: Block
+    held_out: Block
+    guide: AdjustFamily
+
+    cancels: ClassVar = (True,)
+
+    def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
+        net, label = (costs.a - costs.b)[self.training.kind], self.training.kind % 2 == 1
+        favourable = net > 0
+        size = np.abs(net) / (np.abs(net).mean() or 1)
+        if favourable.all() or not favourable.any():  # an estimator needs both classes
+            size, favourable = np.where(favourable == label, size, _LIGHTEST), label
+        # With equal prices and no push this is the ordinary fit, which the guide already holds.
+        size = np.round(np.maximum(size, _LIGHTEST), 12)
+        ordinary = np.all(size == 1) and np.array_equal(favourable, label)
+        outcome = (
+            self.guide.features.outcome if ordinary else self.learn(favourable, size * self.training.weight)
+        )
+        rows = in_memory(outcome.chances(self.held_out.X)[:, 1:], self.held_out.kind, self.held_out.weight)
+        rule = partial(Rule, Confidence(outcome))
+        return Fit(rows, np.array([1, -0.5]), rule, _no_response, guide=self.guide.fit(costs))
+
+
+def _no_response(pushes: Floats) -> Floats:
+    return np.empty((2, 0))

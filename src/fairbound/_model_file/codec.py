@@ -1,0 +1,150 @@
+"""Models to JSON trees and back. Only the types in `records` can be built, so a file can run no code."""
+
+import dataclasses
+import math
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
+
+from fairbound._base.errors import import_extra
+from fairbound._learners.boosted import as_trees, is_lightgbm
+from fairbound._learners.outside import Predictor
+from fairbound._model_file.records import ESTIMATORS, MODELS, OPTIONAL, RECORDS
+from fairbound._rates.groups import Groups
+
+_TEXTS: dict[str, tuple[type[Any], Any]] = {
+    "float": (float, float),
+    "decimal": (Decimal, Decimal),
+    "datetime": (datetime, datetime.fromisoformat),
+    "date": (date, date.fromisoformat),
+}
+_PLAIN = (str, int, type(None), *(kind for kind, _ in _TEXTS.values()))
+_NAMES = {kind: name for name, kind in (ESTIMATORS | RECORDS).items()}
+
+
+def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
+    """The JSON tree of a model. Numeric arrays are added to ``arrays``, and named in the tree."""
+    written: dict[int, tuple[int, Any]] = {}
+
+    def each(items: Any) -> dict[str, Any]:
+        return {name: tree(item) for name, item in items}
+
+    def tree(value: Any) -> Any:
+        value = _storable(value)
+        if (
+            value is None
+            or isinstance(value, str | int)
+            or (isinstance(value, float) and math.isfinite(value))
+        ):
+            return value
+        if type(value) in RECORDS.values():
+            if id(value) in written:  # the fair and the unconstrained rule share their features
+                return {"same_as": written[id(value)][0]}
+            number = len(written)
+            written[id(value)] = number, value
+            names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
+            fields = each((name, getattr(value, name)) for name in names)
+            return {"record": _NAMES[type(value)], "id": number, "fields": fields}
+        if type(value) in ESTIMATORS.values() or is_lightgbm(value):
+            fitted = [name for name in MODELS.get(type(value), ()) if hasattr(value, name)]
+            return {
+                "estimator": _NAMES.get(type(value), "LGBMClassifier"),
+                "settings": each(value.get_params(deep=False).items()),
+                "fitted": each((name.strip("_"), getattr(value, name)) for name in fitted),
+            }
+        if isinstance(value, FrozenEstimator) and (trees := as_trees(value)) is not None:
+            return {"frozen": tree(trees)}
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            arrays.append(value)
+            return {"array": f"arrays/{len(arrays) - 1}.npy"}
+        if isinstance(value, np.ndarray):
+            return {"objects" if value.dtype == object else "texts": tree(value.tolist())}
+        if isinstance(value, list | tuple):
+            items = list(map(tree, value))
+            return items if isinstance(value, list) else {"tuple": items}
+        if isinstance(value, dict):
+            return {"dict": [[tree(key), tree(item)] for key, item in value.items()]}
+        for tag, (kind, _) in _TEXTS.items():
+            if isinstance(value, kind):
+                return {tag: str(value)}
+        raise ValueError(_unsaveable(value))
+
+    return tree(root)
+
+
+def decode(root: Any, arrays: dict[str, NDArray[Any]]) -> Any:
+    """The model that a JSON tree describes."""
+    read: dict[int, Any] = {}
+
+    def each(trees: dict[str, Any]) -> dict[str, Any]:
+        return {name: value(tree) for name, tree in trees.items()}
+
+    def value(tree: Any) -> Any:
+        match tree:
+            case list():
+                return list(map(value, tree))
+            case {"record": name, "id": number, "fields": fields}:
+                read[number] = RECORDS[name](**each(fields))
+                return read[number]
+            case {"same_as": number}:
+                return read[number]
+            case {"estimator": "LGBMClassifier", "settings": settings}:
+                return import_extra("lightgbm", "boosting", "This model").LGBMClassifier(**each(settings))
+            case {"estimator": name, "settings": settings, "fitted": trees}:
+                estimator, fitted = ESTIMATORS[name](**each(settings)), each(trees)
+                for attribute in MODELS.get(type(estimator), ()):
+                    if attribute not in OPTIONAL or attribute.strip("_") in fitted:
+                        setattr(estimator, attribute, fitted[attribute.strip("_")])
+                return estimator
+            case {"frozen": trees}:
+                return FrozenEstimator(value(trees))
+            case {"array": name}:
+                return arrays[name]
+            case {"objects": items} | {"texts": items}:
+                return np.array(value(items), dtype=object if "objects" in tree else None)
+            case {"tuple": items}:
+                return tuple(map(value, items))
+            case {"dict": pairs}:
+                return {value(key): value(item) for key, item in pairs}
+            case dict():
+                ((tag, text),) = tree.items()
+                return _TEXTS[tag][1](text)
+        return tree
+
+    return value(root)
+
+
+def _storable(value: Any) -> Any:
+    """The form in which a value is stored, where that is not its own."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(
+        value, np.random.RandomState
+    ):  # its state has moved on; the guarantee records the seed drawn
+        return None
+    if isinstance(value, Predictor) and (trees := as_trees(value.estimator)) not in (None, value.estimator):
+        return Predictor(trees, value.positions)
+    if isinstance(value, Groups) and not all(
+        isinstance(part, _PLAIN) for group in value.values for part in group
+    ):
+        named = (
+            tuple(part if isinstance(part, _PLAIN) else str(part) for part in group) for group in value.values
+        )
+        return Groups(value.columns, tuple(named))  # such as the intervals of pandas.cut
+    return value
+
+
+def _unsaveable(value: Any) -> str:
+    if hasattr(value, "fit"):
+        name = type(value.estimator if isinstance(value, FrozenEstimator) else value).__name__
+        return (
+            f"A model that holds a {name} cannot be saved, because model files hold no pickled code. Use Linear, "
+            "Kernel or lightgbm.LGBMClassifier, or store the whole model with joblib or skops."
+        )
+    if callable(value):
+        return "A model that holds a function cannot be saved. Use a named kernel, or store it with joblib."
+    return f"A value of type {type(value).__name__} cannot be saved. Use text, numbers, booleans or dates as labels."

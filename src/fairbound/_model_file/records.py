@@ -1,0 +1,69 @@
+"""Everything that a model file may hold. These names, and the records' fields, are the file format.
+
+Renaming or removing a field makes a new format version, which needs a migration and fixtures of its own.
+A new field with a default does not.
+"""
+
+from typing import Any
+
+from fairbound._estimators.fair import FairClassifier
+from fairbound._estimators.schema import Schema
+from fairbound._estimators.searchfair import SearchFair, Trial
+from fairbound._learners.adjust import CellChances
+from fairbound._learners.boosted import Boosted, Trees
+from fairbound._learners.encoder import Encoder
+from fairbound._learners.family import Rule
+from fairbound._learners.kernel import Kernel, Similarities
+from fairbound._learners.linear import Linear
+from fairbound._learners.outside import Predictor
+from fairbound._learners.refit import Confidence
+from fairbound._learners.similarity import Similarity
+from fairbound._rates.constraints import Bound
+from fairbound._rates.groups import Groups
+from fairbound._rates.guarantee import Certificate, Guarantee, Provenance
+from fairbound._rates.population import Population
+
+MODELS: dict[type[Any], tuple[str, ...]] = {
+    FairClassifier: ("_schema", "_population", "_rule", "_unconstrained", "guarantee_", "_source"),
+    SearchFair: (
+        "classes_",
+        "_similarity",
+        "coef_",
+        "lambda_",
+        "trace_",
+        "n_features_in_",
+        "feature_names_in_",
+    ),
+}
+"""Each kind of model and its fitted attributes, which are stored without their underscores."""
+
+OPTIONAL = ("_source", "feature_names_in_")
+
+ESTIMATORS: dict[str, type[Any]] = {
+    "FairClassifier": FairClassifier,
+    "SearchFair": SearchFair,
+    "Linear": Linear,
+    "Kernel": Kernel,
+    "Boosted": Boosted,
+}
+"""Stored as their settings and, for a model, its fitted attributes."""
+
+RECORDS: dict[str, type[Any]] = {
+    "Bound": Bound,
+    "CellChances": CellChances,
+    "Certificate": Certificate,
+    "Confidence": Confidence,
+    "Encoder": Encoder,
+    "Groups": Groups,
+    "Guarantee": Guarantee,
+    "Population": Population,
+    "Predictor": Predictor,
+    "Provenance": Provenance,
+    "Rule": Rule,
+    "Schema": Schema,
+    "Similarities": Similarities,
+    "Similarity": Similarity,
+    "Trees": Trees,
+    "Trial": Trial,
+}
+"""Plain data, stored field by field."""

@@ -1,0 +1,178 @@
+"""Landing: from a model near the bound to the cheapest one found that meets it exactly.
+
+Along a line in the coefficients, decisions flip one row at a time. Sorting the flips and taking running sums
+gives the exact cost and rates after each, so a sweep can stop midway between the best two. The sweeps
+minimise ``cost + penalty * violation``, with a penalty that grows until the bound is met: starting low keeps
+them from running to the constant model, which has no violation at all.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairbound._search.goal import Goal
+from fairbound._search.window import Standing, Window, nearness, open_window, stand
+from fairbound._solver.blocks import Block, Blocks, Floats
+
+_ROUNDS = 30
+_AIMED_LINES = 5
+_WINDOWS = 12
+_TIE = 1e-11
+
+
+class Landed(NamedTuple):
+    cost: float
+    coef: Floats
+
+
+@dataclass(frozen=True)
+class _Spot:
+    """A point in a window, with its exact cost and rates."""
+
+    t: Floats
+    cost: float
+    rates: Floats
+
+
+def safe_margin(standing: Standing) -> float:
+    """How far every score must be from the cut-off, so that no batch size or processor changes a decision."""
+    return min(1e-6, 0.05 / standing.n_rows) * standing.spread
+
+
+def land(
+    rows: Blocks[Block], coef: Floats, directions: Floats, goal: Goal, penalty: float, patience: int
+) -> Landed | None:
+    """Move along ``directions`` and the intercept to meet the goal; None if no such move was found.
+
+    ``penalty`` is about the price of a unit of violation, and ``patience`` is how many more rounds to spend
+    on the cost once the bound is met.
+    """
+    directions = np.column_stack([directions, np.eye(1, len(coef), len(coef) - 1)[0]])
+    best = None
+    for _ in range(_WINDOWS):
+        standing = stand(rows, coef, len(goal.weight) // 2)
+        window = open_window(rows, coef, directions, standing)
+        walk = _Walk(window, goal, standing, penalty)
+        walk.run(patience)
+        if walk.best is not None and (best is None or walk.best.cost < best.cost):
+            best = Landed(walk.best.cost, coef + window.basis @ walk.best.t)
+        if best is not None or not walk.at_edge:
+            break
+        coef, penalty = coef + window.basis @ walk.here.t, walk.penalty
+    return best
+
+
+class _Walk:
+    """Line after line through one window, remembering the cheapest point passed that meets the bound."""
+
+    def __init__(self, window: Window, goal: Goal, standing: Standing, penalty: float) -> None:
+        self.window, self.goal, self.penalty = window, goal, penalty
+        self.bandwidth, self.margin = standing.bandwidth, safe_margin(standing)
+        self.flips = standing.window_size // 8
+        self.here = _Spot(
+            np.zeros(window.basis.shape[1]), goal.cost(standing.tally), goal.rates(standing.tally)
+        )
+        self.scores = window.scores
+        self.best: _Spot | None = None
+        self.lengths = np.linalg.norm(window.speeds, axis=1)
+        self.untried = np.ones(len(window.scores), dtype=bool)
+
+    @property
+    def at_edge(self) -> bool:
+        return bool(np.linalg.norm(self.here.t) > 0.8 * self.window.radius)
+
+    def run(self, patience: int) -> None:
+        for number in range(_ROUNDS):
+            before = self.goal.violation(self.here.rates)
+            self._sweep(self._towards_bound(0.5 ** (number % 3)))
+            for row in self._promising_rows():
+                self._sweep(self.window.speeds[row])
+            if self.best is not None:
+                patience -= 1
+            if patience < 0 or (self.best is None and self.at_edge):
+                return
+            if self.goal.violation(self.here.rates) > 0.7 * before or not self.goal.admits(
+                self.here.rates, _TIE
+            ):
+                self.penalty *= 1.6
+
+    def _towards_bound(self, narrowing: float) -> Floats:
+        """The least disturbing move that a smoothed count expects to meet the bound, or from inside, to save cost."""
+        window, goal = self.window, self.goal
+        bandwidth = narrowing * min(self.bandwidth, window.radius)
+        rows = Block(window.speeds, window.kind, window.weight, intercept=False)
+        speeds = rows.sums_by_kind(window.weight * nearness(self.scores, bandwidth), len(goal.weight)).T
+        step = goal.nearest(self.here.rates, goal.share @ speeds, inset=1e-4)[0]
+        return step if step.any() else goal.accepting @ speeds
+
+    def _promising_rows(self) -> Floats:
+        """The rows whose flip gains most for the distance; a row's own speeds are the shortest way to flip it."""
+        up, down = self.goal.room(self.here.rates)
+        pressure = (up < 0).astype(float) - (down < 0)
+        accepting = self.goal.accepting + self.penalty * pressure @ self.goal.share
+        gain = self.window.weight * accepting[self.window.kind] * np.sign(self.scores)
+        promise = self.untried * gain * self.lengths / (np.abs(self.scores) + 0.01 * self.bandwidth)
+        rows = (
+            np.argpartition(-promise, min(_AIMED_LINES, len(promise)) - 1)[:_AIMED_LINES]
+            if len(promise)
+            else []
+        )
+        rows = sorted((row for row in rows if promise[row] > 0), key=lambda row: -promise[row])
+        self.untried[rows] = False
+        return rows
+
+    def _sweep(self, direction: Floats) -> None:
+        """Count every stop along one line, and move to the best."""
+        if not (length := np.linalg.norm(direction)) > 0:
+            return
+        direction = direction / length
+        speed = self.window.speeds @ direction
+        with np.errstate(divide="ignore", invalid="ignore"):
+            when = np.where(np.abs(speed) > 1e-9, -self.scores / speed, np.inf)
+        low, high = self._span(direction, when)
+        rows = np.flatnonzero((low < when) & (when < high))
+        rows = rows[np.argsort(when[rows])]
+
+        # Running sums, from the far end of the line: stop j has the first j flips behind it.
+        kind, change = self.window.kind[rows], self.window.weight[rows] * np.sign(speed[rows])
+        behind = np.count_nonzero((speed[rows] > 0) == (self.scores[rows] > 0))
+        sums = np.zeros((len(self.here.rates) + 1, len(rows) + 1))
+        sums[0, 1:], sums[1:, 1:] = self.goal.accepting[kind] * change, self.goal.share[:, kind] * change
+        np.cumsum(sums, axis=1, out=sums)
+        sums -= sums[:, behind, None].copy()
+        costs, rates = self.here.cost + sums[0], self.here.rates[:, None] + sums[1:]
+
+        edges, pace = (
+            np.concatenate([[low], when[rows], [high]]),
+            np.concatenate([[1], np.abs(speed[rows]), [1]]),
+        )
+        stops = (edges[:-1] + edges[1:]) / 2
+        clear = np.diff(edges) / 2 * np.minimum(pace[:-1], pace[1:]) > 2 * self.margin
+        costs = np.where(clear, costs, np.inf)
+
+        def cheapest(values: Floats) -> tuple[int, _Spot]:
+            stop = int(np.argmin(np.where(values <= values.min() + _TIE, np.abs(stops), np.inf)))
+            return stop, _Spot(self.here.t + stops[stop] * direction, costs[stop], rates[:, stop])
+
+        violation = self.goal.violation(rates)
+        record = np.inf if self.best is None else self.best.cost - _TIE
+        if len(hopeful := np.flatnonzero((violation <= _TIE) & (costs < record))):
+            allowed = np.full(len(costs), np.inf)
+            allowed[hopeful] = np.where(self.goal.admits(rates[:, hopeful], 1e-13), costs[hopeful], np.inf)
+            if np.isfinite(allowed.min()):
+                self.best = cheapest(allowed)[1]
+        if clear.any():
+            stop, self.here = cheapest(costs + self.penalty * violation)
+            self.scores = self.scores + stops[stop] * speed
+
+    def _span(self, direction: Floats, when: Floats) -> tuple[float, float]:
+        """The stretch of the line that stays inside the window and holds no more than the nearest flips."""
+        distance = np.abs(when)
+        if np.count_nonzero(finite := distance < np.inf) > self.flips:
+            reach = np.partition(distance, self.flips)[self.flips] * (1 - 1e-9)
+        else:
+            reach = 1.5 * distance[finite].max(initial=0) + self.bandwidth
+        along = float(self.here.t @ direction)
+        half = np.sqrt(max(along**2 + self.window.radius**2 - self.here.t @ self.here.t, along**2))
+        return max(-reach, -along - half), min(reach, -along + half)

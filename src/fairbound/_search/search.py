@@ -1,0 +1,115 @@
+"""The one search behind every notion and learner: steer, land, judge."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from fairbound._base.errors import FairnessError
+from fairbound._learners.family import Family, Rule
+from fairbound._rates.cells import count
+from fairbound._rates.constraints import Bound
+from fairbound._rates.degeneracy import is_degenerate
+from fairbound._search.goal import Goal
+from fairbound._search.landing import land, safe_margin
+from fairbound._search.steering import Probe, is_close, probe, steer
+from fairbound._solver.blocks import Block, Blocks, Floats
+
+
+class Judged(NamedTuple):
+    """A finished model, the tally of its own predictions, and its score nearest to the cut-off."""
+
+    rule: Rule
+    tally: Floats
+    margin: float
+
+
+def judge(rows: Blocks[Block], rules: Sequence[Rule], n_groups: int) -> list[Judged]:
+    """Count finished models' decisions on the user's own rows; models that share features share the pass."""
+    judged = []
+    for _, run in groupby(rules, key=lambda rule: id(rule.features)):
+        alike = list(run)
+        together = Rule(alike[0].features, np.column_stack([rule.coef for rule in alike]))
+        tallies, margins = zip(*rows.gather(_judge, together, n_groups), strict=True)
+        judged += map(Judged, alike, np.sum(tallies, axis=0), np.min(margins, axis=0))
+    return judged
+
+
+class Search:
+    """Meets one bound after another on the same rows, each from where the last one ended.
+
+    Args:
+        family: The learner, prepared.
+        goal: The cells and prices, and the bound that decides which rates there are.
+        rows: The user's own rows on which the bound is counted.
+    """
+
+    def __init__(self, family: Family, goal: Goal, rows: Blocks[Block]) -> None:
+        self.family, self.goal, self.rows = family, goal, rows
+        self.plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
+        self._reached = dict.fromkeys(family.cancels, self.plain)
+
+    @property
+    def unconstrained(self) -> Rule:
+        return self.plain.fit.rule(self.plain.fit.coef)
+
+    def meet(self, bounds: Sequence[Bound]) -> list[Judged | None]:
+        """For each bound, loosest first, the cheapest model found that meets it by its own predictions."""
+        goals = [replace(self.goal, bound=bound) for bound in bounds]
+        ranked = [self._candidates(goal, thorough=len(goals) == 1) for goal in goals]
+        found: list[Judged | None] = [None] * len(goals)
+        margin = 1e-3 * safe_margin(self.plain.standing)
+        while waiting := [at for at, rules in enumerate(ranked) if rules and found[at] is None]:
+            verdicts = judge(self.rows, [ranked[at].pop(0) for at in waiting], len(self.goal.weight) // 2)
+            for at, judged in zip(waiting, verdicts, strict=True):
+                if goals[at].is_met(judged.tally) and judged.margin > margin:
+                    found[at] = judged
+        return found
+
+    def failure(self) -> FairnessError:
+        """The error for a bound that no model met, with the best figures reached."""
+        tallies = [each.standing.tally for each in self._reached.values()]
+        tally = min(tallies, key=lambda tally: self.goal.violation(self.goal.rates(tally)))
+        gap, ratio = self.goal.cells.disparity(self.goal.cells.rates(tally))
+        return FairnessError(
+            f"No model was found with {self.goal.bound}. The nearest has a gap of {gap:.4f}, a ratio of {ratio:.3f} "
+            f"and a selection rate of {tally[:, :, 1].sum() / tally.sum():.3f}. Loosen the ratio or the cap on "
+            "selection, merge small groups, or add features that tell more rows apart."
+        )
+
+    def _candidates(self, goal: Goal, thorough: bool) -> list[Rule]:
+        """Models expected to meet the goal, cheapest first. The constant ones are always among them."""
+        fit, tally = self.plain.fit, self.plain.standing.tally
+        found = [(-np.inf, self.unconstrained)] if goal.is_met(tally) else []
+        for sign in (-1, 1):
+            constant = np.zeros_like(tally)
+            constant[:, :, int(sign > 0)] = tally.sum(axis=2)
+            if goal.is_met(constant):
+                found.append(
+                    (goal.cost(constant), fit.rule(sign * np.eye(1, len(fit.coef), len(fit.coef) - 1)[0]))
+                )
+        starts = [self.plain] if goal.is_met(tally) else self._starts(goal, thorough)
+        for start in starts:
+            penalty = max(1.5 * np.abs(start.multipliers).max(), 0.02)
+            landed = land(start.fit.rows, start.fit.coef, start.response, goal, penalty, 3 if thorough else 0)
+            if landed is not None:
+                found.append((landed.cost + 1e-12, start.fit.rule(landed.coef)))
+        return [rule for _, rule in sorted(found, key=lambda candidate: candidate[0])]
+
+    def _starts(self, goal: Goal, thorough: bool) -> Iterator[Probe]:
+        """Probes to land from: the nearest, and if steering fell short, others and those at the next form of costs."""
+        for cancel in self.family.cancels:
+            trail = steer(self.family, goal, self._reached[cancel], cancel)
+            self._reached[cancel] = trail[0]
+            sound = is_close(goal, trail[0], slack=3) and not is_degenerate(trail[0].standing.tally)
+            yield from trail[: 1 if sound or not thorough else 3]
+            if sound:
+                return
+
+
+def _judge(block: Block, rules: Rule, n_groups: int) -> tuple[Floats, Floats]:
+    scores = rules.scores(block.X).T if len(block.kind) else np.empty((rules.coef.shape[1], 0))
+    tallies = np.array([count(block.kind, each > 0, block.weight, n_groups) for each in scores])
+    return tallies, np.abs(scores).min(axis=1, initial=np.inf)

@@ -1,0 +1,96 @@
+"""Steering: Newton's method on the multipliers, until the counted rates are close to the bound.
+
+With one multiplier per rate, each kind of row gets a push towards the unfavourable decision, and the learner
+minimises the pushed costs. Its response to each multiplier and a smoothed count give the rates' derivatives;
+the next multipliers are those that would bring the rates to the nearest point inside the bound.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairbound._base.progress import announce
+from fairbound._learners.family import Costs, Family, Fit
+from fairbound._search.goal import Goal
+from fairbound._search.window import Standing, nearness, stand
+from fairbound._solver.blocks import Block, Floats
+
+_ROUNDS = 16
+_FAILURES = 4
+_LONGEST_STEP = 0.4  # in total push, where the prices of all errors add up to 1
+_CLOSE = 0.004
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """The learner's fit at some multipliers, and its counted decisions."""
+
+    multipliers: Floats
+    fit: Fit
+    standing: Standing
+    share: Floats
+
+    @cached_property
+    def response(self) -> Floats:
+        """How the coefficients move with each multiplier."""
+        return self.fit.response(self.share.T)
+
+    @cached_property
+    def sensitivity(self) -> Floats:
+        """A square root of how the rates fall with each multiplier, made symmetric and positive."""
+        probe = self
+        if (guide := self.fit.guide) is not None:
+            probe = Probe(
+                self.multipliers, guide, stand(guide.rows, guide.coef, len(self.standing.tally)), self.share
+            )
+        speeds = probe.fit.rows.sum(
+            _count_slopes, probe.fit.coef, probe.standing.bandwidth, self.share.shape[1]
+        )
+        slopes = -self.share @ speeds.T @ probe.response
+        strength, vectors = np.linalg.eigh((slopes + slopes.T) / 2)
+        return vectors * np.sqrt(np.maximum(np.abs(strength), 1e-4 * np.abs(strength).max() + 1e-12))
+
+
+def probe(family: Family, goal: Goal, multipliers: Floats, cancel: bool, start: Probe | None = None) -> Probe:
+    """Fit at some multipliers, and count the decisions."""
+    fit = family.fit(Costs.pushed(goal.price, multipliers @ goal.share, cancel), start and start.fit)
+    return Probe(multipliers, fit, stand(fit.rows, fit.coef, len(goal.weight) // 2), goal.share)
+
+
+def distance(goal: Goal, at: Probe) -> float:
+    """How far a probe is from the answer, in rates: its violation, plus any room that it pays for and leaves unused."""
+    rates = goal.rates(at.standing.tally)
+    up, down = goal.room(rates)
+    unused = np.maximum(np.where(at.multipliers > 0, up, down), 0)
+    pull = np.abs(at.multipliers)
+    return float(goal.violation(rates) + (pull @ unused / pull.sum() if pull.any() else 0))
+
+
+def is_close(goal: Goal, at: Probe, slack: float = 1) -> bool:
+    """Whether landing can take over: on a long table its window spans less of a rate."""
+    reach = 0.1 * at.standing.window_size / at.standing.n_rows
+    return distance(goal, at) <= slack * min(_CLOSE, reach) * np.sqrt(len(goal.cells) / 2)
+
+
+def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]:
+    """The probes made, nearest to the answer first. A step that brings it no nearer is halved."""
+    best, trail, damping, failures = start, [start], 1.0, 0
+    for _ in range(_ROUNDS):
+        if is_close(goal, best) or failures >= _FAILURES:
+            break
+        announce("Searching")
+        root = best.sensitivity
+        unpushed = goal.rates(best.standing.tally) + root @ (root.T @ best.multipliers)
+        step = goal.nearest(unpushed, root)[1] - best.multipliers
+        step *= damping * min(1, _LONGEST_STEP / (np.abs(step).sum() or 1))
+        trail.append(probe(family, goal, best.multipliers + step, cancel, best))
+        if distance(goal, trail[-1]) < distance(goal, best):
+            best, damping = trail[-1], min(1, 1.5 * damping)
+        else:
+            damping, failures = damping / 2, failures + 1
+    return sorted(trail, key=lambda each: distance(goal, each))
+
+
+def _count_slopes(block: Block, coef: Floats, bandwidth: float, n_kinds: int) -> Floats:
+    return block.sums_by_kind(block.weight * nearness(block.scores(coef), bandwidth), n_kinds)

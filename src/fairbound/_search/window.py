@@ -1,0 +1,130 @@
+"""The few rows near the cut-off: all that landing needs, and the only rows that ever leave their block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._rates.cells import count
+from fairbound._solver.blocks import Block, Blocks, Floats
+
+_BANDWIDTH = 0.1
+_SAMPLED_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A model's counted decisions, and the mean size of its scores."""
+
+    tally: Floats
+    spread: float
+    n_rows: int
+
+    @property
+    def bandwidth(self) -> float:
+        """The width, in scores, over which a count is smoothed."""
+        return _BANDWIDTH * self.spread or 1.0
+
+    @property
+    def window_size(self) -> int:
+        return int(np.clip(self.n_rows / 30, 5000, 50_000))
+
+
+@dataclass(frozen=True)
+class Window:
+    """Rows near the cut-off, identical ones merged. Moving the coefficients by ``basis @ t`` moves their
+    scores by ``speeds @ t``, and while ``|t| < radius`` no other row's decision changes.
+
+    The basis is such that a unit move in any direction disturbs the rows near the cut-off equally.
+    """
+
+    basis: Floats
+    radius: float
+    scores: Floats
+    speeds: Floats
+    kind: NDArray[np.intp]
+    weight: Floats
+
+
+def stand(rows: Blocks[Block], coef: Floats, n_groups: int) -> Standing:
+    """Count the decisions at these coefficients."""
+    tally, size, n_rows = rows.sum(_count, coef, n_groups)
+    return Standing(tally, size / tally.sum(), n_rows)
+
+
+def nearness(scores: Floats, bandwidth: float) -> Floats:
+    """The slope of a smoothed count: a bell over the cut-off, with tails long enough to reach a small group."""
+    return 0.5 / bandwidth * (1 + (scores / bandwidth) ** 2 / 2) ** -1.5 / np.sqrt(2)
+
+
+def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing) -> Window:
+    """Gather the rows that the shortest moves along ``directions`` would flip."""
+    stride = max(1, standing.n_rows // _SAMPLED_ROWS)
+    gram, total = rows.sum(_gram, coef, directions, standing.bandwidth, stride)
+    unit = 1 / np.sqrt(np.maximum(gram.diagonal() / total, 1e-200))
+    strength, vectors = np.linalg.eigh(gram / total * unit * unit[:, None])
+    keep = strength > 1e-7 * strength[-1]
+    basis = directions * unit @ (vectors[:, keep] / np.sqrt(strength[keep]))
+
+    # Each block sends twice its share, and the first row that any block holds back sets the radius.
+    size = standing.window_size
+    parts = rows.gather(_nearest, coef, basis, size, standing.n_rows, standing.spread or 1.0)
+    table = np.vstack([table for table, _ in parts])
+    table, radius = _first(table, size, min(radius for _, radius in parts))
+    return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
+
+
+def _count(block: Block, coef: Floats, n_groups: int) -> tuple[Floats, float, int]:
+    scores = block.scores(coef)
+    return (
+        count(block.kind, scores > 0, block.weight, n_groups),
+        float(block.weight @ np.abs(scores)),
+        len(scores),
+    )
+
+
+def _gram(
+    block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int
+) -> tuple[Floats, float]:
+    sample = block if stride == 1 else Block(block.X[::stride], block.kind[::stride], block.weight[::stride])
+    moves = sample.scores(np.column_stack([coef, directions]))
+    weight = sample.weight * nearness(moves[:, 0], bandwidth)
+    return moves[:, 1:].T @ (weight[:, None] * moves[:, 1:]), float(weight.sum())
+
+
+def _nearest(
+    block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, spread: float
+) -> tuple[Floats, float]:
+    """A table of distance, kind, weight, score and speeds for the nearest distinct rows, and where it ends."""
+    moves = block.scores(np.column_stack([coef, basis]))
+    distance = np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
+    wanted = min(size, 2 * size * len(distance) // n_rows + 1)
+    reach = wanted
+    while True:  # a heap of tied rows may fill the first reach
+        edge = np.partition(distance, reach)[reach] if reach < len(distance) else np.inf
+        near = np.flatnonzero(distance < edge)
+        table = _merged(
+            np.column_stack([distance[near], block.kind[near], block.weight[near], moves[near]]), spread
+        )
+        if len(table) >= wanted or edge == np.inf:
+            return _first(table, wanted, edge)
+        reach *= 3
+
+
+def _merged(table: Floats, spread: float) -> Floats:
+    """Sort by distance, and merge rows of one kind whose score and distance agree but for rounding."""
+    key = np.round(table[:, 0] / spread, 11)
+    table = table[np.lexsort((table[:, 1], key))]
+    alike = np.abs(np.diff(table[:, [0, 1, 3]], axis=0)) <= 1e-11 * np.array([spread, 0, spread])
+    alike[:, 0] &= np.abs(np.diff(table[:, 4:], axis=0)).sum(axis=1) <= 1e-9
+    starts = np.flatnonzero(np.append(True, ~alike.all(axis=1)))[: len(table)]
+    merged = table[starts]
+    merged[:, 2] = np.add.reduceat(table[:, 2], starts)
+    return merged
+
+
+def _first(table: Floats, size: int, radius: float) -> tuple[Floats, float]:
+    """At most ``size`` rows, nearest first, and the distance of the first row left out."""
+    table = table[np.argsort(table[:, 0], kind="stable")]
+    radius = min(radius, table[size, 0]) if len(table) > size else radius
+    return table[table[:, 0] < radius * (1 - 1e-9)], radius * (1 - 1e-9)

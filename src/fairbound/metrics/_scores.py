@@ -1,0 +1,128 @@
+"""The gap and the ratio of any decisions, as functions and as scikit-learn scorers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from fairbound._audit import audit
+from fairbound._estimators.schema import Schema
+from fairbound._rates.constraints import rates_of
+
+
+def gap(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    constraint: str = "demographic_parity",
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    crossed: bool = True,
+) -> float:
+    """The highest group's rate minus the lowest group's; NaN if a rate is undefined. The arguments are `audit`'s."""
+    settings = {
+        "constraint": constraint,
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "crossed": crossed,
+    }
+    return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).gap
+
+
+def ratio(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    constraint: str = "demographic_parity",
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    crossed: bool = True,
+) -> float:
+    """The lowest group's rate over the highest group's; NaN if that is undefined. The arguments are `audit`'s."""
+    settings = {
+        "constraint": constraint,
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "crossed": crossed,
+    }
+    return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).ratio
+
+
+def gap_scorer(
+    constraint: str = "demographic_parity", *, pos_label: Any = None, sensitive_columns: Any = None
+) -> Callable[..., float]:
+    """A scorer for model selection that gives minus the gap, since scikit-learn takes higher as better.
+
+    It finds each fold's groups in `sensitive_features` when metadata routing is on, and otherwise in the
+    sensitive columns of X.
+
+    Args:
+        constraint: The fairness notion.
+        pos_label: The favourable label; by default the model's own.
+        sensitive_columns: The columns of X that hold the groups; by default the model's own.
+    """
+    return _Scorer(gap, -1, constraint, pos_label, sensitive_columns)
+
+
+def ratio_scorer(
+    constraint: str = "demographic_parity", *, pos_label: Any = None, sensitive_columns: Any = None
+) -> Callable[..., float]:
+    """A scorer for model selection that gives the ratio. It works like `gap_scorer`."""
+    return _Scorer(ratio, 1, constraint, pos_label, sensitive_columns)
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    measure: Callable[..., float]
+    sign: int
+    constraint: str
+    pos_label: Any
+    sensitive_columns: Any
+
+    def __post_init__(self) -> None:
+        rates_of(self.constraint)
+
+    def __call__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any = None,
+        sample_weight: Any = None,
+    ) -> float:
+        model = estimator
+        while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
+            model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
+        if sensitive_features is None:
+            own = getattr(model, "sensitive_columns", None)
+            columns = own if self.sensitive_columns is None else self.sensitive_columns
+            sensitive_features = Schema.of(X, columns, checked=False).groups(X, None)
+        if sensitive_features is None:
+            raise ValueError(
+                "A fairness scorer needs each fold's groups. Call sklearn.set_config(enable_metadata_routing=True) "
+                "and pass sensitive_features to fit, or keep the groups in X and name them with sensitive_columns."
+            )
+        return self.sign * self.measure(
+            y,
+            estimator.predict(X),
+            sensitive_features=sensitive_features,
+            constraint=self.constraint,
+            pos_label=getattr(model, "favourable_", None) if self.pos_label is None else self.pos_label,
+            sample_weight=sample_weight,
+            crossed=getattr(model, "crossed", True),
+        )
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=f"{self.measure.__name__}_scorer")
+        for name in ("sensitive_features", "sample_weight"):
+            request.score.add_request(param=name, alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn's searches ask this of every scorer in a dictionary."""
+        return True

@@ -60,24 +60,18 @@ def frontier(
             check_share("test_size", test_size, ends=False)
             intake, testing = intake.split(partial(at_random, test_size), seed)
         else:
-            wider, testing = take_in_more(
-                Given(*(*held_out, None, None)[:4]), schema, population, model._name
-            )
+            wider, testing = take_in_more(Given(*(*held_out, None, None)[:4]), schema, population, model._name)
         search, _ = model._search(population, intake, seed)
         free = search.plain.standing.tally
         widest = float(search.goal.cells.disparity(search.goal.cells.rates(free))[0])
         wanted = np.round(np.linspace(widest, 0, gaps)[1:], 4).tolist() if isinstance(gaps, int) else gaps
         bounds = [replace(search.goal.bound, max_gap=gap) for gap in set(wanted)]
         bounds.sort(key=_looseness, reverse=True)
-        found = [
-            (bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each
-        ]
+        found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]
         rules = [search.unconstrained, *(each.rule for _, each in found)]
         tests = [each.tally[: len(free)] for each in judge(testing.rows, rules, len(wider.groups))]
     points = [Point(gap, each.tally, test) for (gap, each), test in zip(found, tests[1:], strict=True)]
-    return Frontier(
-        model.constraint, population.groups, model.crossed, [Point(None, free, tests[0]), *points]
-    )
+    return Frontier(model.constraint, population.groups, model.crossed, [Point(None, free, tests[0]), *points])
 
 
 def _looseness(bound: Bound) -> float:

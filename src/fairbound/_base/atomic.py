@@ -20,9 +20,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
     target = Path(path).resolve()
     if not target.parent.is_dir():
-        raise FileNotFoundError(
-            f"Cannot write {os.fspath(path)!r}: its folder does not exist. Create it first."
-        )
+        raise FileNotFoundError(f"Cannot write {os.fspath(path)!r}: its folder does not exist. Create it first.")
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as stream:

@@ -50,9 +50,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return np.array(self._schema.names, dtype=object)
 
     def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
-        schema, population, intake = take_in(
-            given, self.sensitive_columns, self.pos_label, built_in, self._name
-        )
+        schema, population, intake = take_in(given, self.sensitive_columns, self.pos_label, built_in, self._name)
         if self.pos_label is None and conventional_favourable(population.classes) != population.classes[1]:
             message = (
                 f"Taking {population.classes[1]!r} as the favourable label and {population.classes[0]!r} as the "
@@ -79,5 +77,6 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags

@@ -189,9 +189,7 @@ class FairClassifier(TableClassifier):
         check_is_fitted(self)
         check_count("n", n)
         if not isinstance(self._rule.features, Encoder):
-            raise ValueError(
-                "Only a linear model's score is a sum over columns. Fit with Linear to get reasons."
-            )
+            raise ValueError("Only a linear model's score is a sum over columns. Fit with Linear to get reasons.")
         return explain(self._rule.features, self._rule.coef, self._schema.features(X, self._name), n)
 
     def _apply(self, function: Any, X: Any) -> Any:
@@ -201,9 +199,7 @@ class FairClassifier(TableClassifier):
     def _decision(self, X: Any) -> Floats:
         scores = self._rule.scores(X)
         if not np.isfinite(scores).all():
-            raise ValueError(
-                "Some rows have no finite score. Check them for values far outside the training range."
-            )
+            raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
         # A score of exactly 0 is unfavourable, whichever class that is.
         scores[scores == 0] = -np.finfo(float).tiny
         return scores if self._population.favourable else -scores
@@ -216,9 +212,7 @@ class FairClassifier(TableClassifier):
         second = expit(np.copysign(np.maximum(np.abs(scores), 1e-15), scores))
         return np.column_stack([1 - second, second])
 
-    def _tallies(
-        self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any
-    ) -> tuple[Groups, Floats, Floats]:
+    def _tallies(self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any) -> tuple[Groups, Floats, Floats]:
         """The groups of some rows, the model's tally there, and the unconstrained model's."""
         check_is_fitted(self)
         population, intake = self._take_in_more(Given(X, y, sensitive_features, sample_weight))
@@ -236,9 +230,7 @@ class FairClassifier(TableClassifier):
         check_positive("false_negative_cost", self.false_negative_cost)
         built_in = self.estimator is None or isinstance(self.estimator, Learner)
         if not built_in and (isinstance(self.estimator, type) or not hasattr(self.estimator, "fit")):
-            raise ValueError(
-                f"estimator must be Linear(), Kernel() or a classifier object, not {self.estimator!r}."
-            )
+            raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {self.estimator!r}.")
         return self._take_in(given, built_in)
 
     def _bound(self) -> Bound:
@@ -251,9 +243,7 @@ class FairClassifier(TableClassifier):
         """The rows to learn from, and the certification rows, split before anything is learned."""
         if self.confidence is None:
             if certification is not None:
-                raise ValueError(
-                    "Certification rows were given without a confidence. Set confidence, such as 0.95."
-                )
+                raise ValueError("Certification rows were given without a confidence. Set confidence, such as 0.95.")
             return intake, None
         if intake.is_weighted():
             raise ValueError(
@@ -264,9 +254,7 @@ class FairClassifier(TableClassifier):
             training, untouched = intake.split(partial(at_random, CERTIFICATION_SHARE), seed)
             return training, untouched.unweighted()
         if not isinstance(certification, tuple | list) or len(certification) not in (2, 3):
-            raise ValueError(
-                "Give certification as (X, y, sensitive_features), or as (X, y) with sensitive_columns."
-            )
+            raise ValueError("Give certification as (X, y, sensitive_features), or as (X, y) with sensitive_columns.")
         X, y, groups = (*certification, None)[:3]
         wider, untouched = take_in_more(Given(X, y, groups, None), schema, population, self._name)
         if new := wider.groups.names[len(population.groups) :]:
@@ -285,7 +273,5 @@ class FairClassifier(TableClassifier):
         prepared = prepare(estimator, self.strategy, intake, population, cells, seed)
         weight = check_cells(prepared, population, cells)
         costs = self.false_positive_cost, self.false_negative_cost
-        goal = Goal(
-            cells, self._bound(), weight, prices(weight, costs, self.objective == "balanced_accuracy")
-        )
+        goal = Goal(cells, self._bound(), weight, prices(weight, costs, self.objective == "balanced_accuracy"))
         return Search(prepared.family, goal, prepared.counted.rows), prepared

@@ -45,17 +45,13 @@ class Intake:
         """The same rows, each counting once."""
         return replace(self, rows=self.rows.map(_unweighted))
 
-    def split(
-        self, choose: Callable[[Block, np.random.Generator], Any], seed: int
-    ) -> tuple["Intake", "Intake"]:
+    def split(self, choose: Callable[[Block, np.random.Generator], Any], seed: int) -> tuple["Intake", "Intake"]:
         """The rows that ``choose`` leaves out of each block, and those it picks."""
         seeds = np.random.SeedSequence(seed).spawn(len(self.rows.parts))
         picks = self.rows.map(_choose, choose, Blocks(seeds))
         halves = []
         for side in (False, True):
-            positions = (
-                None if self.positions is None else self.positions[np.concatenate(picks.parts) == side]
-            )
+            positions = None if self.positions is None else self.positions[np.concatenate(picks.parts) == side]
             halves.append(Intake(self.rows.map(_side, picks, side), positions))
         return halves[0], halves[1]
 
@@ -138,9 +134,7 @@ def _length(block: Block) -> int:
     return len(block.kind)
 
 
-def _choose(
-    block: Block, choose: Callable[[Block, np.random.Generator], Any], seed: Any
-) -> NDArray[np.bool_]:
+def _choose(block: Block, choose: Callable[[Block, np.random.Generator], Any], seed: Any) -> NDArray[np.bool_]:
     return choose(block, np.random.default_rng(seed))
 
 

@@ -1,4 +1,4 @@
-"""Setting up the search for any learner: which rows train it, which rows the bound is counted on, and at what prices."""
+"""Setting up the search for any learner: which rows train it, which the bound is counted on, and the prices."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -24,7 +24,9 @@ HELD_OUT_SHARE = 0.25
 SMALL_GROUP = 30
 
 _BLIND = "It is not an input to any decision."
-_STEERED = f"The sensitive attribute was used in training only, to count the groups' rates and weight the rows. {_BLIND}"
+_STEERED = (
+    f"The sensitive attribute was used in training only, to count the groups' rates and weight the rows. {_BLIND}"
+)
 _MODELLED = (
     "The sensitive attribute was used in training only, to count the groups' rates and to fit a model of group "
     "membership from the other columns. That model is part of this one, and so of every decision. The attribute "
@@ -46,9 +48,7 @@ class Prepared:
     sensitive_use: str
 
 
-def prepare(
-    estimator: Any, strategy: str, intake: Intake, population: Population, cells: Cells, seed: int
-) -> Prepared:
+def prepare(estimator: Any, strategy: str, intake: Intake, population: Population, cells: Cells, seed: int) -> Prepared:
     """Flexible learners are far fairer on their own training rows than on new ones, so an outside
     estimator's bound is counted on rows held out from it."""
     announce("Training")
@@ -57,9 +57,7 @@ def prepare(
     labels = population.class_array[:: 1 if population.favourable else -1]  # unfavourable first
     frozen = isinstance(estimator, FrozenEstimator)
     if frozen and strategy == "refit":
-        raise ValueError(
-            "A frozen estimator cannot be trained again. Use strategy='adjust', or give it unfrozen."
-        )
+        raise ValueError("A frozen estimator cannot be trained again. Use strategy='adjust', or give it unfrozen.")
     fitting, counted = (intake, intake) if frozen else intake.split(partial(by_kind, HELD_OUT_SHARE), seed)
     (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
 
@@ -90,9 +88,7 @@ def at_random(share: float, block: Block, rng: np.random.Generator) -> NDArray[n
 def prices(weight: Floats, costs: tuple[float, float], balanced: bool) -> Floats:
     """Each kind's price for a wrong decision, scaled so that getting every row wrong costs 1."""
     by_label = weight.reshape(-1, 2).sum(axis=0)
-    price = np.tile(
-        np.array(costs) / (np.where(by_label > 0, by_label, 1) if balanced else 1), len(weight) // 2
-    )
+    price = np.tile(np.array(costs) / (np.where(by_label > 0, by_label, 1) if balanced else 1), len(weight) // 2)
     return price / (price @ weight)
 
 
@@ -100,9 +96,7 @@ def check_cells(prepared: Prepared, population: Population, cells: Cells) -> Flo
     """Refuse empty cells and warn of small ones, among the rows counted. Returns each kind's weight there."""
     weight = prepared.counted.weights(len(population.weight))
     replace(population, weight=weight).check_defined(cells, " among those left to learn from")
-    sizes = np.maximum(
-        cells.member @ weight, cells.member @ prepared.counted.rows.sum(_kind_counts, len(weight))
-    )
+    sizes = np.maximum(cells.member @ weight, cells.member @ prepared.counted.rows.sum(_kind_counts, len(weight)))
     if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
         names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:20])
         message = (

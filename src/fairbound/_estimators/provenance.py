@@ -30,9 +30,7 @@ def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
     """Refuse certification rows that repeat training rows far more often than training rows repeat each other."""
     seen, counts = np.unique(np.concatenate(training.gather(_row_hashes)), return_counts=True)
     repeated = np.isin(np.concatenate(certification.gather(_row_hashes)), seen)
-    unseen = (
-        counts == 1
-    ).sum() / counts.sum()  # Good and Turing's estimate of the chance that a fresh row is new
+    unseen = (counts == 1).sum() / counts.sum()  # Good and Turing's estimate of the chance that a fresh row is new
     noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / len(repeated)))
     if repeated.mean() > 1 - unseen + 5 * noise:
         raise ValueError(
@@ -55,9 +53,7 @@ def _arrays(X: Any) -> Iterator[NDArray[Any]]:
     elif (frame := as_frame(X)) is not None:
         for column in frame.iter_columns():
             yield (
-                np.asarray(column.to_numpy(), float)
-                if column.dtype.is_numeric()
-                else _checksums(column.to_native())
+                np.asarray(column.to_numpy(), float) if column.dtype.is_numeric() else _checksums(column.to_native())
             )
     elif (array := np.asarray(X)).dtype.kind in "biuf":
         yield array
@@ -77,7 +73,5 @@ def _row_hashes(block: Block) -> NDArray[np.uint64]:
     hashes = block.kind.astype(np.uint64)
     for array in arrays:
         for column in np.nan_to_num(array.astype(float), nan=np.pi).reshape(len(hashes), -1).T:
-            hashes = (hashes ^ (hashes >> np.uint64(29)) ^ column.view(np.uint64)) * np.uint64(
-                0x9E3779B97F4A7C15
-            )
+            hashes = (hashes ^ (hashes >> np.uint64(29)) ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
     return hashes

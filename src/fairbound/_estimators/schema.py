@@ -29,20 +29,14 @@ class Schema:
     @classmethod
     def of(cls, X: Any, sensitive_columns: Any, checked: bool) -> "Schema":
         single = isinstance(sensitive_columns, str | int)
-        wanted = (
-            () if sensitive_columns is None else (sensitive_columns,) if single else tuple(sensitive_columns)
-        )
+        wanted = () if sensitive_columns is None else (sensitive_columns,) if single else tuple(sensitive_columns)
         names, shape = column_names(X), getattr(X, "shape", ())
         width = shape[1] if len(shape) == 2 else None
         sensitive = []
         for column in wanted:
             if isinstance(column, str) and names is None:
-                raise ValueError(
-                    f"sensitive_columns names {column!r}, but X has no column names. Give its position."
-                )
-            check_choice(
-                "sensitive column", column, names if names and isinstance(column, str) else range(width or 0)
-            )
+                raise ValueError(f"sensitive_columns names {column!r}, but X has no column names. Give its position.")
+            check_choice("sensitive column", column, names if names and isinstance(column, str) else range(width or 0))
             sensitive.append(column if isinstance(column, str) else names[column] if names else int(column))
         features = names and tuple(name for name in names if name not in sensitive)
         return cls(features, width, tuple(sensitive), checked)
@@ -53,9 +47,7 @@ class Schema:
         frame, given = as_frame(X), column_names(X)
         if frame is not None and given is not None and self.names is not None:
             if absent := [name for name in self.names if name not in set(given)]:
-                raise ValueError(
-                    f"X lacks columns that the model was fitted on: {listing(absent)}. Add them."
-                )
+                raise ValueError(f"X lacks columns that the model was fitted on: {listing(absent)}. Add them.")
             return X if given == self.names else check_table(frame[:, list(self.names)].to_native())
         if self.width is None or len(getattr(X, "shape", ())) != 2:
             return X

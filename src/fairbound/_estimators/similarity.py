@@ -93,9 +93,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         sign = 1 if _is_larger(*population.groups.values) else -1
         contrast = np.array([sign, -sign]) / (cells.member @ population.weight) @ cells.member
 
-        chosen = check_random_state(self.random_state).choice(
-            len(X), self._n_landmarks(len(X)), replace=False
-        )
+        chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
         similarity = Similarity(self.kernel, self.gamma or 1 / X.shape[1], self.degree, X[chosen])
         features, rotation = self._features(similarity, X)
         coef = self._solve(TwoGroups(features, kind, population, cells, contrast))
@@ -138,13 +136,12 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
             return min(int(points), n_rows)
         if isinstance(points, Real) and 0 < points <= 1:
             return max(1, round(points * n_rows))
-        raise ValueError(
-            f"reason_points must be a share (a float up to 1.0) or a count (an int), not {points!r}."
-        )
+        raise ValueError(f"reason_points must be a share (a float up to 1.0) or a count (an int), not {points!r}.")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
         return tags
 
 

@@ -65,9 +65,7 @@ class AdjustFamily:
         return Fit(self.rows, coef, partial(Rule, self.features), partial(np.matmul, -self.expectation))
 
 
-def prepare_adjust(
-    outcome: Predictor, training: Block, held_out: Block, cells: Cells, seed: int
-) -> AdjustFamily:
+def prepare_adjust(outcome: Predictor, training: Block, held_out: Block, cells: Cells, seed: int) -> AdjustFamily:
     """Model the cells on the training rows, and lay out the held-out rows for the search."""
     linear = Linear()._prepare(Blocks([replace(training, X=check_table(training.X))]), seed)
     weight = np.bincount(training.kind, training.weight, cells.member.shape[1])
@@ -86,9 +84,7 @@ def prepare_adjust(
             labels.append(np.isin((0, 1), each.rate.labels))
     encoder = linear.rule(membership[0]).features
     assert isinstance(encoder, Encoder)
-    features = CellChances(
-        outcome, encoder, np.array(membership).T, np.array(comparison), np.array(labels, float)
-    )
+    features = CellChances(outcome, encoder, np.array(membership).T, np.array(comparison), np.array(labels, float))
 
     # Net costs are a combination of the label, the cells and a constant, so their expectation is the same
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.

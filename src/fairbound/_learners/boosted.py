@@ -28,9 +28,7 @@ class Trees:
         return _lightgbm().Booster(model_str=self.text)
 
     def predict_proba(self, X: Any) -> Floats:
-        second = self._booster.predict(
-            X if self.encoder is None else _for_lightgbm(self.encoder.transform(X))
-        )
+        second = self._booster.predict(X if self.encoder is None else _for_lightgbm(self.encoder.transform(X)))
         return np.column_stack([1 - second, second])
 
 

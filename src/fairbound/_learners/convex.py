@@ -38,9 +38,7 @@ class ConvexFamily:
 
     def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
         solution = self.solve(costs.a, costs.b, start and start.state)
-        return Fit(
-            self.rows, solution.coef, self.rule, partial(self._response, costs, solution), state=solution
-        )
+        return Fit(self.rows, solution.coef, self.rule, partial(self._response, costs, solution), state=solution)
 
     def _response(self, costs: Costs, solution: Solution, pushes: Floats) -> Floats:
         """Differentiate the optimality condition, with the Hessian that is already factorised."""

@@ -79,9 +79,7 @@ class Encoder:
             numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self.shift
         rows, pieces = numbers.shape[0], [numbers]
         if len(self.flagged):
-            pieces.append(
-                sparse.csr_array((rows, len(self.flagged))) if missing is None else missing[:, self.flagged]
-            )
+            pieces.append(sparse.csr_array((rows, len(self.flagged))) if missing is None else missing[:, self.flagged])
         if self.categories:
             pieces.append(self._one_hot(parsed))
         if len(pieces) == 1:
@@ -117,9 +115,7 @@ def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
     least = np.clip(total / 200, 2, 10)
     kept = [_common(count, least) for count in counts]
     if (width := sum(map(len, kept))) > MAX_ONE_HOT:
-        raise ValueError(
-            f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns."
-        )
+        raise ValueError(f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns.")
     flagged = np.flatnonzero(present < total * (1 - 1e-12))
     shares = np.concatenate([total - present[flagged], *(list(each.values()) for each in kept)]) / total
     variance = np.concatenate([variance, np.maximum(shares * (1 - shares), 0)])
@@ -154,18 +150,14 @@ def _encode(block: Block, encoder: Encoder) -> Block:
     return replace(block, X=encoder._encode(block.X))
 
 
-def _first_moments(
-    block: Block, *columns: Any
-) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
+def _first_moments(block: Block, *columns: Any) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
     weight, (numbers, categories) = np.ascontiguousarray(block.weight), block.X
     numbers, missing = _without_missing(numbers, np.zeros(numbers.shape[1]), *columns)
     present = np.full(numbers.shape[1], weight.sum()) - (0 if missing is None else missing.T @ weight)
     counts = []
     for codes, values in categories:
         counts.append(Counter[str | None]())
-        for value, share in zip(
-            (None, *values), np.bincount(codes + 1, weight, len(values) + 1), strict=True
-        ):
+        for value, share in zip((None, *values), np.bincount(codes + 1, weight, len(values) + 1), strict=True):
             counts[-1][value] += share
     return weight.sum(), present, numbers.T @ weight, tuple(counts), sparse.issparse(numbers)
 
@@ -189,9 +181,7 @@ def _without_missing(
     with np.errstate(over="ignore", invalid="ignore"):
         if float(flat @ flat) < _LARGEST**2:  # one quick pass clears the usual block
             return numbers, None
-    column = (
-        numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
-    )
+    column = numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
     if len(huge := np.unique(column[np.abs(values) > np.float64(_LARGEST)])):
         numeric = [name for name, kind in zip(names, types, strict=True) if kind != "category"]
         raise ValueError(
@@ -203,6 +193,4 @@ def _without_missing(
     if not sparse.issparse(numbers):
         return filled, missing
     layout = numbers.indices, numbers.indptr
-    return sparse.csr_array((filled, *layout), numbers.shape), sparse.csr_array(
-        (missing, *layout), numbers.shape
-    )
+    return sparse.csr_array((filled, *layout), numbers.shape), sparse.csr_array((missing, *layout), numbers.shape)

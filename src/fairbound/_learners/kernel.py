@@ -67,13 +67,10 @@ class Kernel(Learner):
         check_kernel(self.kernel, self.gamma, self.degree)
         check_count("landmarks", self.landmarks)
         sizes = np.array(rows.gather(_length))
-        drawn = np.sort(
-            np.random.default_rng(seed).choice(sizes.sum(), min(self.landmarks, sizes.sum()), False)
-        )
+        drawn = np.sort(np.random.default_rng(seed).choice(sizes.sum(), min(self.landmarks, sizes.sum()), False))
         ends = np.cumsum(sizes)
         own = [
-            drawn[(end - size <= drawn) & (drawn < end)] - (end - size)
-            for size, end in zip(sizes, ends, strict=True)
+            drawn[(end - size <= drawn) & (drawn < end)] - (end - size) for size, end in zip(sizes, ends, strict=True)
         ]
         landmarks = np.vstack(rows.gather(_landmarks, Blocks(own), encoder))
         gamma = self.gamma or 0.5 / (float(np.sum(encoder.variance / encoder.scale**2)) or 1)

@@ -45,9 +45,7 @@ class Predictor:
 def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) -> Any:
     """Fit a copy, giving it the seed wherever it has none, so that a fit can be repeated."""
     copy = clone(estimator)
-    unseeded = [
-        name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None
-    ]
+    unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
     copy.set_params(**dict.fromkeys(unseeded, seed))
     if np.all(weight == 1):
         return copy.fit(X, y)

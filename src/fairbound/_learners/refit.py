@@ -48,9 +48,7 @@ class RefitFamily:
         # With equal prices and no push this is the ordinary fit, which the guide already holds.
         size = np.round(np.maximum(size, _LIGHTEST), 12)
         ordinary = np.all(size == 1) and np.array_equal(favourable, label)
-        outcome = (
-            self.guide.features.outcome if ordinary else self.learn(favourable, size * self.training.weight)
-        )
+        outcome = self.guide.features.outcome if ordinary else self.learn(favourable, size * self.training.weight)
         rows = in_memory(outcome.chances(self.held_out.X)[:, 1:], self.held_out.kind, self.held_out.weight)
         rule = partial(Rule, Confidence(outcome))
         return Fit(rows, np.array([1, -0.5]), rule, _no_response, guide=self.guide.fit(costs))

@@ -119,9 +119,7 @@ def _type_of(column: Any) -> ColumnType:
         if column.dtype in (nw.Categorical, nw.Enum):
             return "category"
         if column.dtype.is_nested():
-            raise ValueError(
-                f"Column {column.name!r} holds lists or records. Split it into columns, or drop it."
-            )
+            raise ValueError(f"Column {column.name!r} holds lists or records. Split it into columns, or drop it.")
         column = column.drop_nulls().head(1000)
     values = factorize(_native(column)).values
     if values and all(isinstance(value, Number | timedelta) for value in values):

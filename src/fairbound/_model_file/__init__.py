@@ -22,9 +22,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if type(model) not in MODELS:
         names = ", ".join(kind.__name__ for kind in MODELS)
-        raise ValueError(
-            f"save takes one of {names}, not {type(model).__name__}. Use joblib or skops for others."
-        )
+        raise ValueError(f"save takes one of {names}, not {type(model).__name__}. Use joblib or skops for others.")
     check_is_fitted(model)
     arrays: list[Any] = []
     write_archive(path, encode(model, arrays), arrays)

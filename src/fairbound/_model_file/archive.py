@@ -58,9 +58,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, NDArray[A
     if members.pop(_CHECKSUM, None) != checksum(members) or version != VERSION:
         raise refusal(path, "it was altered or damaged after it was saved (its checksum does not match)")
     try:
-        return manifest.get("model"), {
-            name: _array(data) for name, data in members.items() if name != _MANIFEST
-        }
+        return manifest.get("model"), {name: _array(data) for name, data in members.items() if name != _MANIFEST}
     except Exception:  # NumPy's header parser raises whatever Python's tokeniser does
         raise refusal(path, "one of its arrays is damaged") from None
 
@@ -88,20 +86,14 @@ def _members(path: str | os.PathLike[str]) -> dict[str, bytes]:
                 if _MANIFEST not in entries or not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                     problem = "it is not a fairbound model"
                 if problem is None:
-                    return {
-                        name: archive.open(entry).read(entry.file_size + 1) for name, entry in entries.items()
-                    }
+                    return {name: archive.open(entry).read(entry.file_size + 1) for name, entry in entries.items()}
         except _DAMAGE:
             problem = "it is cut short or damaged" if is_zip else "it is not a fairbound model"
     raise refusal(path, problem)
 
 
 def _past_limits(sizes: dict[str, int]) -> str | None:
-    if (
-        sum(sizes.values()) > MAX_UNPACKED
-        or sizes.get(_MANIFEST, 0) > MAX_MANIFEST
-        or len(sizes) > MAX_MEMBERS
-    ):
+    if sum(sizes.values()) > MAX_UNPACKED or sizes.get(_MANIFEST, 0) > MAX_MANIFEST or len(sizes) > MAX_MEMBERS:
         return (
             f"it unpacks to {sum(sizes.values()):,} bytes in {len(sizes):,} parts, and the limits are "
             f"{MAX_UNPACKED >> 20:,} MB ({MAX_MANIFEST >> 20} MB of it text) and {MAX_MEMBERS:,} parts"
@@ -114,10 +106,6 @@ def _array(data: bytes) -> NDArray[Any]:
     stream = io.BytesIO(data)
     np.lib.format.read_magic(stream)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    if (
-        fortran_order
-        or dtype.kind not in "biuf"
-        or math.prod(shape) * dtype.itemsize != len(data) - stream.tell()
-    ):
+    if fortran_order or dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
         raise ValueError
     return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape).copy()

@@ -35,11 +35,7 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
 
     def tree(value: Any) -> Any:
         value = _storable(value)
-        if (
-            value is None
-            or isinstance(value, str | int)
-            or (isinstance(value, float) and math.isfinite(value))
-        ):
+        if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
             return value
         if type(value) in RECORDS.values():
             if id(value) in written:  # the fair and the unconstrained rule share their features
@@ -122,18 +118,12 @@ def _storable(value: Any) -> Any:
     """The form in which a value is stored, where that is not its own."""
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(
-        value, np.random.RandomState
-    ):  # its state has moved on; the guarantee records the seed drawn
+    if isinstance(value, np.random.RandomState):  # its state has moved on; the guarantee records the seed drawn
         return None
     if isinstance(value, Predictor) and (trees := as_trees(value.estimator)) not in (None, value.estimator):
         return Predictor(trees, value.positions)
-    if isinstance(value, Groups) and not all(
-        isinstance(part, _PLAIN) for group in value.values for part in group
-    ):
-        named = (
-            tuple(part if isinstance(part, _PLAIN) else str(part) for part in group) for group in value.values
-        )
+    if isinstance(value, Groups) and not all(isinstance(part, _PLAIN) for group in value.values for part in group):
+        named = (tuple(part if isinstance(part, _PLAIN) else str(part) for part in group) for group in value.values)
         return Groups(value.columns, tuple(named))  # such as the intervals of pandas.cut
     return value
 

@@ -49,7 +49,7 @@ def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:
     """Code one block's labels and groups."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None. Give each row's true label.")
-    if np.shape(y)[1:] == (1,) if hasattr(y, "__array__") else False:
+    if getattr(y, "shape", ())[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
     label, labels = factorize(single_column(y, "y"))
@@ -64,9 +64,7 @@ def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:
     return _surveyed(label, labels, group, groups)
 
 
-def _surveyed(
-    label: NDArray[np.intp], labels: list[Any], group: NDArray[np.intp], groups: Groups
-) -> Surveyed:
+def _surveyed(label: NDArray[np.intp], labels: list[Any], group: NDArray[np.intp], groups: Groups) -> Surveyed:
     unknown = np.array([None in values for values in groups.values], dtype=bool)
     missing = int(np.count_nonzero(label < 0)), int(np.count_nonzero(unknown[group]))
     return Surveyed(Survey(labels, groups, *missing), label, group)
@@ -89,21 +87,15 @@ class Population:
             ("sensitive_features", sum(each.missing_groups for each in surveys)),
         ):
             if count:
-                raise ValueError(
-                    f"{what} is missing (NaN or None) in {count:,} rows. Fill it in, or drop those rows."
-                )
+                raise ValueError(f"{what} is missing (NaN or None) in {count:,} rows. Fill it in, or drop those rows.")
         labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
         if not labels:
-            raise ValueError(
-                "There are no rows to learn from, or every sample weight is zero. Give some rows."
-            )
+            raise ValueError("There are no rows to learn from, or every sample weight is zero. Give some rows.")
         if np.inf in labels or -np.inf in labels:
             raise ValueError("y contains infinity. Give each row one of two labels.")
         classes = sorted_classes(labels)
         if pos_label is not None and pos_label not in classes:
-            raise ValueError(
-                f"pos_label={pos_label!r} is not one of the labels. Choose from: {listing(classes)}."
-            )
+            raise ValueError(f"pos_label={pos_label!r} is not one of the labels. Choose from: {listing(classes)}.")
         groups = merge_groups(each.groups for each in surveys)
         check_groups(groups)
         if len(groups) < 2:
@@ -111,24 +103,18 @@ class Population:
                 f"There is only one group ({listing(groups.names)}), so there is nothing to compare. "
                 "Give rows from at least two groups."
             )
-        return cls(
-            classes, 1 if pos_label is None else classes.index(pos_label), groups, np.zeros(2 * len(groups))
-        )
+        return cls(classes, 1 if pos_label is None else classes.index(pos_label), groups, np.zeros(2 * len(groups)))
 
     def extended(self, surveys: Sequence[Survey]) -> "Population":
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
         if missing := sum(each.missing_labels for each in surveys):
-            raise ValueError(
-                f"y is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows."
-            )
+            raise ValueError(f"y is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows.")
         for each in surveys:
             for label in each.labels:
                 check_choice("label", label, self.classes)
             given, own = each.groups.columns, self.groups.columns
             if len(given) != len(own) or (given != own and set(given) == set(own)):
-                raise ValueError(
-                    f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training."
-                )
+                raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")
         groups = merge_groups([self.groups, *(each.groups for each in surveys)])
         check_groups(groups)
         return Population(self.classes, self.favourable, groups, np.zeros(2 * len(groups)))
@@ -140,9 +126,7 @@ class Population:
 
     def kinds(self, block: Surveyed) -> NDArray[np.intp]:
         """Each row's kind."""
-        favourable = np.array(
-            [label == self.classes[self.favourable] for label in block.survey.labels], np.intp
-        )
+        favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
         return 2 * self.groups.locate(block.survey.groups)[block.group] + favourable[block.label]
 
     def check_comparable(self, cells: Cells) -> None:

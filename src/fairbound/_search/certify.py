@@ -44,9 +44,7 @@ def certify(
     """
     tallies = [each.tally for each in judge(rows, [model.rule for model in models], len(models[0].tally))]
     cells, bound, passed = goal.cells, goal.bound, 0
-    while passed < len(models) and bound.admits(
-        *worst_case(cells, *cells.counts(tallies[passed]), 1 - confidence)
-    ):
+    while passed < len(models) and bound.admits(*worst_case(cells, *cells.counts(tallies[passed]), 1 - confidence)):
         passed += 1
     if not passed:
         raise FairnessError(_shortfall(tallies[0], cells, bound, confidence, share))
@@ -80,9 +78,7 @@ def _shortfall(tally: Floats, cells: Cells, bound: Bound, confidence: float, sha
     if needed is None:  # chance or overfitting put the rates outside the bound: size the rows for level rates
         level = accepted.copy()
         for each in cells.comparisons:
-            level[each.cells] = (
-                total[each.cells] * accepted[each.cells].sum() / max(total[each.cells].sum(), 1)
-            )
+            level[each.cells] = total[each.cells] * accepted[each.cells].sum() / max(total[each.cells].sum(), 1)
         needed = rows_needed(cells, level, total, bound, 1 - confidence)
     if needed is not None and len(lacking := np.flatnonzero(needed > total)):
         wants = (

@@ -86,9 +86,7 @@ class Goal:
         step is a compromise.
         """
         size = np.sqrt(np.mean(speeds**2) * speeds.shape[1]) or 1.0
-        reach = np.hstack(
-            [speeds / size, 1e-3 * np.eye(len(rates))]
-        )  # any rate can be moved, at a high price
+        reach = np.hstack([speeds / size, 1e-3 * np.eye(len(rates))])  # any rate can be moved, at a high price
         limits: dict[tuple[int, int, float], float] = {}
         move, multipliers = np.zeros(reach.shape[1]), np.zeros(len(rates))
         while fresh := {key: b for key, b in self._broken(rates + reach @ move, inset) if key not in limits}:
@@ -119,9 +117,7 @@ class Goal:
             pairs |= {(order[-1], cell) for cell in order}
             for slope, offset in self._floors:
                 b = offset - min(inset, 0.5 * (offset + (1 - slope) * rates[order[-1]]))
-                limits += [
-                    ((g, h, slope), b) for g, h in pairs if g != h and slope * rates[g] - rates[h] > b + 1e-9
-                ]
+                limits += [((g, h, slope), b) for g, h in pairs if g != h and slope * rates[g] - rates[h] > b + 1e-9]
         cap, last = self.bound.max_selection_rate, len(rates) - 1
         if cap is not None and rates[last] > cap - inset:
             limits.append(((last, last, 1.0), cap - inset))

@@ -70,9 +70,7 @@ class _Walk:
         self.window, self.goal, self.penalty = window, goal, penalty
         self.bandwidth, self.margin = standing.bandwidth, safe_margin(standing)
         self.flips = standing.window_size // 8
-        self.here = _Spot(
-            np.zeros(window.basis.shape[1]), goal.cost(standing.tally), goal.rates(standing.tally)
-        )
+        self.here = _Spot(np.zeros(window.basis.shape[1]), goal.cost(standing.tally), goal.rates(standing.tally))
         self.scores = window.scores
         self.best: _Spot | None = None
         self.lengths = np.linalg.norm(window.speeds, axis=1)
@@ -92,9 +90,7 @@ class _Walk:
                 patience -= 1
             if patience < 0 or (self.best is None and self.at_edge):
                 return
-            if self.goal.violation(self.here.rates) > 0.7 * before or not self.goal.admits(
-                self.here.rates, _TIE
-            ):
+            if self.goal.violation(self.here.rates) > 0.7 * before or not self.goal.admits(self.here.rates, _TIE):
                 self.penalty *= 1.6
 
     def _towards_bound(self, narrowing: float) -> Floats:
@@ -113,11 +109,7 @@ class _Walk:
         accepting = self.goal.accepting + self.penalty * pressure @ self.goal.share
         gain = self.window.weight * accepting[self.window.kind] * np.sign(self.scores)
         promise = self.untried * gain * self.lengths / (np.abs(self.scores) + 0.01 * self.bandwidth)
-        rows = (
-            np.argpartition(-promise, min(_AIMED_LINES, len(promise)) - 1)[:_AIMED_LINES]
-            if len(promise)
-            else []
-        )
+        rows = np.argpartition(-promise, min(_AIMED_LINES, len(promise)) - 1)[:_AIMED_LINES] if len(promise) else []
         rows = sorted((row for row in rows if promise[row] > 0), key=lambda row: -promise[row])
         self.untried[rows] = False
         return rows

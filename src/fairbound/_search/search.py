@@ -87,9 +87,7 @@ class Search:
             constant = np.zeros_like(tally)
             constant[:, :, int(sign > 0)] = tally.sum(axis=2)
             if goal.is_met(constant):
-                found.append(
-                    (goal.cost(constant), fit.rule(sign * np.eye(1, len(fit.coef), len(fit.coef) - 1)[0]))
-                )
+                found.append((goal.cost(constant), fit.rule(sign * np.eye(1, len(fit.coef), len(fit.coef) - 1)[0])))
         starts = [self.plain] if goal.is_met(tally) else self._starts(goal, thorough)
         for start in starts:
             penalty = max(1.5 * np.abs(start.multipliers).max(), 0.02)

@@ -41,12 +41,8 @@ class Probe:
         """A square root of how the rates fall with each multiplier, made symmetric and positive."""
         probe = self
         if (guide := self.fit.guide) is not None:
-            probe = Probe(
-                self.multipliers, guide, stand(guide.rows, guide.coef, len(self.standing.tally)), self.share
-            )
-        speeds = probe.fit.rows.sum(
-            _count_slopes, probe.fit.coef, probe.standing.bandwidth, self.share.shape[1]
-        )
+            probe = Probe(self.multipliers, guide, stand(guide.rows, guide.coef, len(self.standing.tally)), self.share)
+        speeds = probe.fit.rows.sum(_count_slopes, probe.fit.coef, probe.standing.bandwidth, self.share.shape[1])
         slopes = -self.share @ speeds.T @ probe.response
         strength, vectors = np.linalg.eigh((slopes + slopes.T) / 2)
         return vectors * np.sqrt(np.maximum(np.abs(strength), 1e-4 * np.abs(strength).max() + 1e-12))

@@ -83,18 +83,14 @@ def _count(block: Block, coef: Floats, n_groups: int) -> tuple[Floats, float, in
     )
 
 
-def _gram(
-    block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int
-) -> tuple[Floats, float]:
+def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:
     sample = block if stride == 1 else Block(block.X[::stride], block.kind[::stride], block.weight[::stride])
     moves = sample.scores(np.column_stack([coef, directions]))
     weight = sample.weight * nearness(moves[:, 0], bandwidth)
     return moves[:, 1:].T @ (weight[:, None] * moves[:, 1:]), float(weight.sum())
 
 
-def _nearest(
-    block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, spread: float
-) -> tuple[Floats, float]:
+def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, spread: float) -> tuple[Floats, float]:
     """A table of distance, kind, weight, score and speeds for the nearest distinct rows, and where it ends."""
     moves = block.scores(np.column_stack([coef, basis]))
     distance = np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
@@ -103,9 +99,7 @@ def _nearest(
     while True:  # a heap of tied rows may fill the first reach
         edge = np.partition(distance, reach)[reach] if reach < len(distance) else np.inf
         near = np.flatnonzero(distance < edge)
-        table = _merged(
-            np.column_stack([distance[near], block.kind[near], block.weight[near], moves[near]]), spread
-        )
+        table = _merged(np.column_stack([distance[near], block.kind[near], block.weight[near], moves[near]]), spread)
         if len(table) >= wanted or edge == np.inf:
             return _first(table, wanted, edge)
         reach *= 3

@@ -106,9 +106,7 @@ class Block:
         return Block(self.X * self.X, self.kind, self.weight, self.intercept).weighted_sum(values)
 
 
-def in_memory(
-    X: Any, kind: NDArray[np.intp], weight: Floats | None = None, intercept: bool = True
-) -> Blocks[Block]:
+def in_memory(X: Any, kind: NDArray[np.intp], weight: Floats | None = None, intercept: bool = True) -> Blocks[Block]:
     """Blocks that are views of a dense matrix of features."""
     weight = np.ones(len(X)) if weight is None else weight
     return Blocks([Block(X[rows], kind[rows], weight[rows], intercept) for rows in row_slices(*X.shape)])

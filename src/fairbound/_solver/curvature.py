@@ -43,9 +43,7 @@ def hessian(
     else:
         gram = previous.gram + rows.sum(_gram_change, bends, previous.bends)
     diagonal = np.abs(gram.diagonal()) + 2 * ridge
-    for jitter in np.logspace(
-        -14, 1, 6
-    ):  # collinear columns under a negligible ridge can round to indefinite
+    for jitter in np.logspace(-14, 1, 6):  # collinear columns under a negligible ridge can round to indefinite
         matrix = gram.copy()
         np.fill_diagonal(matrix, diagonal * (1 + jitter))
         with suppress(LinAlgError):

@@ -63,18 +63,14 @@ class _Point(NamedTuple):
     rows: Blocks[_Rows]
 
 
-def newton(
-    rows: Blocks[Block], objective: Objective, start: Solution, tol: float, max_steps: int
-) -> Solution:
+def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: float, max_steps: int) -> Solution:
     """Step from ``start`` until the Newton decrement is within ``tol`` of the objective, relatively."""
     curvature, duals = start.hessian, start.duals
 
     def evaluate(coef: Floats, line: Blocks[Line] | None = None, step: float = 0) -> _Point:
         parts = rows.map(_evaluate, objective, coef, duals, line, step)
         value, gradient, n_rows = parts.sum(attrgetter("sums"))
-        return _Point(
-            coef, value + objective.penalty(coef), gradient + 2 * objective.ridge * coef, n_rows, parts
-        )
+        return _Point(coef, value + objective.penalty(coef), gradient + 2 * objective.ridge * coef, n_rows, parts)
 
     point = evaluate(start.coef)
     kinked = duals is not None  # few rows bend the hinge, and some of them change with each step

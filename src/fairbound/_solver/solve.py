@@ -63,9 +63,7 @@ def _advance(block: Block, coef: Floats, duals: Duals) -> Duals:
     return duals.moved(block.scores(coef))
 
 
-def _exact_value(
-    block: Block, objective: Objective, hinge: Term, coef: Floats, duals: Duals
-) -> tuple[float, float]:
+def _exact_value(block: Block, objective: Objective, hinge: Term, coef: Floats, duals: Duals) -> tuple[float, float]:
     """The rows' share of the objective with the exact hinge, and of the duality gap."""
     f = block.scores(coef)
     a, b = block.weight * hinge.a[block.kind], block.weight * hinge.b[block.kind]

@@ -6,9 +6,7 @@ import polars as pl
 
 from fairbound.datasets._sources import UCI, Folder, Source
 
-CREDIT = (
-    "Adult: Becker and Kohavi (1996), from 1994 US Census data; UCI Machine Learning Repository, CC BY 4.0."
-)
+CREDIT = "Adult: Becker and Kohavi (1996), from 1994 US Census data; UCI Machine Learning Repository, CC BY 4.0."
 TRAINING_ROWS = 32_561
 """How many of the first rows are UCI's training file."""
 

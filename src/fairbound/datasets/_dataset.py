@@ -34,14 +34,14 @@ class Dataset:
 def encode(
     name: str, features: pl.DataFrame, positive: pl.Series, group: pl.Series, train_size: int, credit: str
 ) -> Dataset:
-    """One-hot encode all but numeric columns, then standardise every column over the whole table.
+    """One-hot encode the text columns, then standardise every column over the whole table.
 
     A missing category is a category of its own, and a missing number is its column's mean.
     """
     columns: dict[str, pl.Series] = {}
     for column in features.iter_columns():
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            numbers = column.cast(pl.Float64).fill_nan(None)
+        if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean:
+            numbers = column.to_physical().cast(pl.Float64).fill_nan(None)
             columns[column.name] = numbers.fill_null(strategy="mean").fill_null(0.0)
         else:
             text = column.cast(pl.String).fill_null("(missing)")

@@ -36,8 +36,7 @@ GERMAN = Source(
 )
 
 COMPAS_CREDIT = (
-    "COMPAS: Larson, Mattu, Kirchner and Angwin (ProPublica, 2016), from Broward County records; "
-    "no licence stated."
+    "COMPAS: Larson, Mattu, Kirchner and Angwin (ProPublica, 2016), from Broward County records; no licence stated."
 )
 _GERMAN_COLUMNS = """
 checking_account duration credit_history purpose amount savings employment instalment_rate personal_status
@@ -74,9 +73,7 @@ def load_celeba(folder: Folder = None) -> Dataset:
         "CelebA: Liu, Luo, Wang and Tang (2015), Chinese University of Hong Kong; "
         "non-commercial research only, no redistribution."
     )
-    return encode(
-        "CelebA", table.drop("image", "Male", "Smiling"), table["Smiling"] == 1, sex, 10_000, credit
-    )
+    return encode("CelebA", table.drop("image", "Male", "Smiling"), table["Smiling"] == 1, sex, 10_000, credit)
 
 
 def load_dutch(folder: Folder = None) -> Dataset:
@@ -145,9 +142,7 @@ def load_german(folder: Folder = None) -> Dataset:
     Args:
         folder: Where ``german.data`` is, plain or gzipped. By default it is downloaded once.
     """
-    table = pl.read_csv(
-        GERMAN.read(folder), has_header=False, separator=" ", new_columns=_GERMAN_COLUMNS.split()
-    )
+    table = pl.read_csv(GERMAN.read(folder), has_header=False, separator=" ", new_columns=_GERMAN_COLUMNS.split())
     sex = _either(table["personal_status"].is_in(["A92", "A95"]), "Female", "Male")
     credit = "German Credit: Hofmann (1994); UCI Machine Learning Repository, CC BY 4.0."
     return encode("German", table.drop("personal_status", "risk"), table["risk"] == 1, sex, 700, credit)

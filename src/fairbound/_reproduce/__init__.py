@@ -1,0 +1,51 @@
+"""The papers' experiments.
+
+An experiment is a module with ``TABLES``, the names of its tables, and ``run(request)``, which writes into
+``request.out`` and returns its summary as Markdown. To add one, list it in `EXPERIMENTS`.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairbound._base.errors import check_choice
+
+if TYPE_CHECKING:
+    from fairbound.datasets import Dataset
+
+EXPERIMENTS = {
+    "too-relaxed": "fairbound._reproduce.too_relaxed",
+}
+SETTINGS = ("quick", "trimmed", "full")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to run, and where.
+
+    Attributes:
+        out: The folder for results. Finished jobs are kept in it, so that a second run resumes.
+        setting: How much of the paper's protocol to run, one of `SETTINGS`.
+        tables: The tables to run on; by default, all that are to be had.
+        folder: Where the tables' files are; without one they are downloaded.
+        own: The user's own table, to run on in place of the paper's.
+        n_jobs: The number of processes, as joblib counts them.
+    """
+
+    out: Path
+    setting: str = "quick"
+    tables: tuple[str, ...] = ()
+    folder: Path | None = None
+    own: "Dataset | None" = None
+    n_jobs: int = 1
+
+
+def reproduce(experiment: str, request: Request) -> str:
+    """Run an experiment, and return its summary."""
+    check_choice("experiment", experiment, EXPERIMENTS)
+    check_choice("setting", request.setting, SETTINGS)
+    module = import_module(EXPERIMENTS[experiment])
+    for table in request.tables:
+        check_choice("table", table, module.TABLES)
+    return module.run(request)

@@ -1,0 +1,89 @@
+"""Running jobs in parallel, keeping each result on disk so that an interrupted run resumes."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Callable, Iterable
+from contextvars import Context
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
+
+from fairbound import __version__
+from fairbound._base.atomic import atomic_write
+from fairbound._base.errors import DegenerateModelWarning
+from fairbound._base.progress import announce
+from fairbound.datasets import Dataset
+
+Job = TypeVar("Job")
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where finished jobs are kept, and how many processes do the rest."""
+
+    folder: Path
+    n_jobs: int = 1
+
+    def run(
+        self, stage: str, work: Callable[[Dataset, Job], Any], data: Dataset, jobs: Iterable[Job]
+    ) -> dict[Job, Any]:
+        """``work(data, job)`` for each distinct job.
+
+        A job is hashable, and its ``repr`` must say everything that its result depends on besides the data.
+        A result is anything that JSON can hold.
+        """
+        self.folder.mkdir(parents=True, exist_ok=True)
+        paths = {job: self.path(work, data, job) for job in jobs}
+        results = {job: _recall(path) for job, path in paths.items()}
+        waiting = [job for job, result in results.items() if result is None]
+        if waiting:
+            announce(stage, len(paths) - len(waiting), len(paths))
+            calls = (delayed(_do_quietly)(work, data, job, paths[job]) for job in waiting)
+            finished = Parallel(self.n_jobs, return_as="generator_unordered")(calls)
+            for done, (job, result) in enumerate(finished, len(paths) - len(waiting) + 1):
+                results[job] = result
+                announce(stage, done, len(paths))
+        return results
+
+    def path(self, work: Callable[..., Any], data: Dataset, job: object) -> Path:
+        """The file of a job's result. Other data, settings or releases never share one."""
+        identity = repr((__version__, work.__name__, _fingerprint(data), job))
+        return self.folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.json"
+
+
+@cache
+def _fingerprint(data: Dataset) -> str:
+    digest = hashlib.sha256()
+    for array in (data.X, data.y, data.sensitive_features):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _recall(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())["result"]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _do_quietly(*args: Any) -> Any:
+    """In a fresh context no one listens, so a fit's own steps do not replace the bar of jobs."""
+    return Context().run(_do, *args)
+
+
+def _do(work: Callable[[Dataset, Job], Any], data: Dataset, job: Job, path: Path) -> tuple[Job, Any]:
+    # Unfair and constant models are what the experiments measure. Their warnings are kept with the result.
+    with warnings.catch_warnings(record=True) as caught:
+        for category in (ConvergenceWarning, DegenerateModelWarning):
+            warnings.simplefilter("always", category)
+        result = work(data, job)
+    notes = sorted({str(warning.message) for warning in caught})
+    record = json.dumps({"table": data.name, "job": repr(job), "result": result, "warnings": notes})
+    with atomic_write(path) as stream:
+        stream.write(record.encode())
+    return job, json.loads(record)["result"]

@@ -1,0 +1,69 @@
+"""The experiments of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, ICML 2020)."""
+
+import polars as pl
+
+from fairbound import datasets
+from fairbound._reproduce import Request
+from fairbound._reproduce.jobs import Runner
+from fairbound._reproduce.loading import load_tables
+from fairbound._reproduce.output import write_text
+from fairbound._reproduce.too_relaxed import summary, sweeps, toy
+from fairbound._reproduce.too_relaxed.comparison import MAIN_RULE, compare
+from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS
+
+_LOADERS = {
+    "celeba": datasets.load_celeba,
+    "adult": datasets.load_adult,
+    "dutch": datasets.load_dutch,
+    "compas": datasets.load_compas,
+    "communities": datasets.load_communities,
+    "german": datasets.load_german,
+}
+TABLES = ("toy", *_LOADERS)
+
+_NUMBERS = {name: number for number, name in enumerate(_LOADERS, 6)}
+_OTHER_RULES = {"nvp": (12, "NVP"), "best_fair_accuracy": (13, "the best accuracy under a gap of 0.05")}
+
+
+def run(request: Request) -> str:
+    """Write every figure that the chosen tables allow, each split's numbers, and the summary."""
+    protocol, out = PROTOCOLS[request.setting], request.out
+    runner = Runner(out / "jobs", request.n_jobs)
+    tables, absent = load_tables(request, _LOADERS)
+    out.mkdir(parents=True, exist_ok=True)
+    parts = [f"## Too Relaxed to Be Fair: the {request.setting} setting", *absent]
+    if "toy" in request.tables or not (request.tables or request.own):
+        parts.append(toy.illustrate(out))
+    if "adult" in tables:
+        parts.append(sweeps.sweep(tables["adult"], protocol, runner, out))
+    if tables:
+        results = pl.concat(compare(data, protocol, runner) for data in tables.values())
+        write_text(out / "results.csv", results.write_csv())
+        parts += _present(results, tables, request)
+    text = "\n\n".join(filter(None, parts)) + "\n"
+    write_text(out / "summary.md", text)
+    return text
+
+
+def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request: Request) -> list[str]:
+    """Plot Figures 5 to 13, and return their tables."""
+    means = summary.summarise(results, beside_paper=request.own is None)
+    main, parts = means.filter(rule=MAIN_RULE), [summary.LEGEND]
+    if request.own is None:
+        parts[0] += f" The published mean is in brackets; bold differs from it by more than {summary.NOTABLE}."
+    for name, data in tables.items():
+        number = _NUMBERS.get(name)
+        summary.plot(
+            request.out / (f"figure-{number}.png" if number else "comparison.png"),
+            main.filter(table=data.name),
+        )
+        title = f"{data.name} (Figure {number})" if number else data.name
+        parts += [f"### {title}", summary.tabulate(main.filter(table=data.name)), data.credit]
+    if headline := [tables[name].name for name in ("celeba", "adult", "dutch") if name in tables]:
+        summary.plot(request.out / "figure-5.png", main.filter(pl.col("table").is_in(headline)))
+    for rule, (number, title) in _OTHER_RULES.items():
+        summary.plot(request.out / f"figure-{number}.png", means.filter(rule=rule))
+        for data in tables.values():
+            lines = means.filter(rule=rule, table=data.name)
+            parts += [f"### {data.name}, choosing by {title} (Figure {number})", summary.tabulate(lines)]
+    return parts

@@ -1,0 +1,117 @@
+"""Figures 5 to 13 as numbers: cross-validate each method, choose by each rule, train on each split."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fairbound._reproduce.jobs import Runner
+from fairbound._reproduce.too_relaxed.fits import NOTIONS, Fit, Model, Split, fit_and_measure
+from fairbound._reproduce.too_relaxed.protocol import Protocol
+from fairbound.baselines import best_accuracy, best_fair_accuracy, nvp
+from fairbound.datasets import Dataset
+
+METHODS = ("SearchFair", "Zafar", "Donini", "Cotter", "Unconstrained", "Constant", "FairClassifier")
+RULES: dict[str, Any] = {rule.__name__: rule for rule in (best_accuracy, nvp, best_fair_accuracy)}
+MAIN_RULE = "best_accuracy"
+
+
+class Entry(NamedTuple):
+    """A line of the paper's tables."""
+
+    method: str
+    kernel: str
+    notion: str
+
+
+def compare(data: Dataset, protocol: Protocol, runner: Runner, methods: Sequence[str] = METHODS) -> pl.DataFrame:
+    """One row for each rule, method, kernel, notion and split. The gaps keep their sign."""
+    train = min(data.train_size, protocol.train_rows or data.train_size)
+    test = min(len(data.y) - train, protocol.test_rows or len(data.y))
+    candidates = {
+        Entry(method, kernel, notion): _candidates(Entry(method, kernel, notion), protocol, train, data.X.shape[1])
+        for method in methods
+        for kernel in (("none",) if method == "Constant" else ("linear", "rbf"))
+        for notion in NOTIONS
+    }
+    trials = {
+        (model, seed): _folds(model, seed, train, protocol)
+        for models in candidates.values()
+        if len(models) > 1
+        for model in models
+        for seed in range(1 if protocol.tune_once else protocol.splits)
+    }
+    jobs = (job for folds in trials.values() for job in folds)
+    validated = runner.run(f"{data.name}: cross-validating", fit_and_measure, data, jobs)
+
+    fits: dict[tuple[str, Entry, int], Fit] = {}
+    for rule, (entry, models) in product(RULES, candidates.items()):
+        for seed in range(protocol.splits if rule == MAIN_RULE else protocol.rule_splits):
+            best = 0
+            if len(models) > 1:
+                tuned = 0 if protocol.tune_once else seed
+                best = _choose(rule, entry.notion, [[validated[job] for job in trials[m, tuned]] for m in models])
+            fits[rule, entry, seed] = models[best], Split(seed, train, test)
+    results = runner.run(f"{data.name}: training", fit_and_measure, data, fits.values())
+    rows = [
+        {"table": data.name, "rule": rule, **entry._asdict(), "split": seed}
+        | _figures(job[0], entry.notion, results[job])
+        for (rule, entry, seed), job in fits.items()
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"reg_beta": pl.Float64, "gamma": pl.Float64})
+
+
+def _candidates(entry: Entry, protocol: Protocol, train: int, n_features: int) -> list[Model]:
+    method, kernel, notion = entry
+    if method == "Constant":
+        return [Model(method)]
+    if method == "FairClassifier":
+        return [Model(method, kernel, notion)]
+    model = Model(method, kernel, notion, landmarks=min(protocol.landmarks, round(0.7 * train)))
+    betas, widths = protocol.grid(kernel, n_features)
+    if method == "Cotter":
+        return [replace(model, gamma=gamma, steps=protocol.game_steps) for gamma in widths]
+    model = {
+        "SearchFair": replace(model, stop_criterion=0),
+        "Unconstrained": replace(model, notion=None),
+    }.get(method, replace(model, method="Zafar"))  # Donini's constraint is Zafar's
+    # The simplest model comes first, and so wins a tie.
+    return [replace(model, beta=beta, gamma=gamma) for beta in sorted(betas, reverse=True) for gamma in widths]
+
+
+def _folds(model: Model, seed: int, train: int, protocol: Protocol) -> list[Fit]:
+    """The jobs that cross-validate a candidate."""
+    assert model.landmarks is not None
+    rows = min(train, protocol.tuning_rows or train)
+    landmarks = min(model.landmarks, protocol.tuning_landmarks)
+    trial = replace(model, landmarks=min(landmarks, round(0.7 * rows * (1 - 1 / protocol.folds))))
+    if model.beta is not None:
+        # The same score on k times fewer landmarks has k times the penalty, so beta shrinks to match.
+        trial = replace(trial, beta=model.beta * (landmarks / model.landmarks))
+    if model.stop_criterion is not None:
+        trial = replace(trial, stop_criterion=protocol.stop_criterion)
+    return [(trial, Split(seed, rows, fold=fold, folds=protocol.folds)) for fold in range(protocol.folds)]
+
+
+def _choose(rule: str, notion: str, results: list[list[dict[str, float]]]) -> int:
+    """A rule's choice, from each candidate's results on each fold. An undefined gap counts as the worst."""
+    errors, gaps = (np.array([[fold[key] for fold in folds] for folds in results]) for key in ("error", notion))
+    gaps = np.nan_to_num(np.abs(gaps), nan=1.0)
+    with warnings.catch_warnings(action="ignore"):  # that no candidate is fair shows in the results
+        return RULES[rule]({"mean_test_accuracy": 1 - errors.mean(axis=1), "mean_test_gap": gaps.mean(axis=1)})
+
+
+def _figures(model: Model, notion: str, result: dict[str, float]) -> dict[str, float | None]:
+    return {
+        "reg_beta": model.beta,
+        "gamma": model.gamma,
+        "gap": result[notion],
+        "relaxed": None if model.method == "Constant" else result[f"relaxed {notion}"],
+        "error": result["error"],
+        "selection_rate": result["selection_rate"],
+        "train_gap": result[f"train {notion}"],
+    }

@@ -1,0 +1,76 @@
+"""Figures 3 and 4: the test gap and accuracy on Adult, over beta and over tau or lambda."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairbound._estimators.searchfair import SearchFair
+from fairbound._estimators.similarity import TwoGroups
+from fairbound._rates.cells import Floats
+from fairbound._reproduce.jobs import Runner
+from fairbound._reproduce.output import markdown_table, picture
+from fairbound._reproduce.too_relaxed.fits import Split, measure
+from fairbound._reproduce.too_relaxed.protocol import Protocol
+from fairbound._solver.solve import minimise
+from fairbound.baselines import RelaxedClassifier
+from fairbound.datasets import Dataset
+
+BETAS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
+_FIGURES = {"tau": (3, "the linear relaxation's tau"), "lambda": (4, "SearchFair's lambda")}
+
+
+@dataclass(frozen=True)
+class Point:
+    """One fit: which knob is turned, to what value, at which penalty, on how many rows."""
+
+    knob: str
+    value: float
+    beta: float
+    rows: int
+
+
+class _Unsearched(SearchFair):
+    """SearchFair's problem, solved at ``lambda_max`` alone."""
+
+    def _solve(self, problem: TwoGroups) -> Floats:
+        return minimise(problem.rows, self._objective(problem, self.lambda_max)).coef
+
+
+def fit_point(data: Dataset, point: Point) -> dict[str, float]:
+    """The test figures of an RBF model of the default width."""
+    train, test = Split(0, point.rows, point.rows).rows(data)
+    model = RelaxedClassifier(tau=point.value) if point.knob == "tau" else _Unsearched(lambda_max=point.value)
+    model.set_params(kernel="rbf", reg_beta=point.beta)
+    model.fit(data.X[train], data.y[train], data.sensitive_features[train])
+    return measure(data, test, model.decision_function(data.X[test]))
+
+
+def sweep(adult: Dataset, protocol: Protocol, runner: Runner, out: Path) -> str:
+    """Draw both figures, and return their gaps."""
+    values, parts = np.linspace(0, 1, protocol.surface_points).round(6).tolist(), []
+    for knob, (number, title) in _FIGURES.items():
+        points = [Point(knob, value, beta, protocol.surface_rows) for beta in BETAS for value in values]
+        results = runner.run(f"Figure {number}", fit_point, adult, points)
+        gaps, errors = (
+            np.reshape([results[point][key] for point in points], (len(BETAS), -1)) for key in ("DDP", "error")
+        )
+        _draw(out / f"figure-{number}.png", title, values, gaps, 1 - errors)
+        rows = ([f"{beta:.0e}", *(f"{gap:z.2f}" for gap in row)] for beta, row in zip(BETAS, gaps, strict=True))
+        table = markdown_table([f"beta / {knob}", *(f"{value:g}" for value in values)], rows)
+        parts.append(f"### Test DDP on Adult, over {title} (Figure {number})\n\n{table}")
+    return "\n\n".join(parts)
+
+
+def _draw(path: Path, knob: str, values: list[float], gaps: Floats, accuracies: Floats) -> None:
+    reach = max(np.abs(gaps).max(), 0.01)
+    panels: tuple[tuple[str, Floats, dict[str, Any]], ...] = (
+        ("(a) Test DDP, men minus women", gaps, {"cmap": "RdYlBu_r", "vmin": -reach, "vmax": reach}),
+        ("(b) Test accuracy", accuracies, {"cmap": "viridis"}),
+    )
+    with picture(path, 9, 2.9) as figure:
+        for axes, (title, cells, colours) in zip(figure.subplots(1, 2), panels, strict=True):
+            figure.colorbar(axes.pcolormesh(values, np.log10(BETAS), cells, **colours))
+            axes.set_yticks(np.log10(BETAS), [f"{beta:.0e}" for beta in BETAS])
+            axes.set(title=title, xlabel=knob, ylabel="beta")

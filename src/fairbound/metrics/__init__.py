@@ -1,0 +1,24 @@
+"""Fairness as plain numbers: for model selection, and to set the relaxed scores beside the true gap."""
+
+from fairbound.metrics._relaxed import (
+    convex_concave_relaxation,
+    donini_slack,
+    linear_relaxation,
+    signed_gap,
+    wu_lower_bound,
+    wu_upper_bound,
+)
+from fairbound.metrics._scores import gap, gap_scorer, ratio, ratio_scorer
+
+__all__ = [
+    "convex_concave_relaxation",
+    "donini_slack",
+    "gap",
+    "gap_scorer",
+    "linear_relaxation",
+    "ratio",
+    "ratio_scorer",
+    "signed_gap",
+    "wu_lower_bound",
+    "wu_upper_bound",
+]

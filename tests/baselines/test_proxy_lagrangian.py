@@ -1,0 +1,61 @@
+"""Cotter's game: each part against its definition, and the whole against a recount."""
+
+import numpy as np
+import pytest
+from helpers import base_data, recount
+
+from fairbound.baselines import ProxyLagrangianClassifier
+from fairbound.baselines._game import best_ranked, hinge_slopes, stationary, swap_update
+
+
+def test_the_mix_is_the_matrixs_leading_eigenvector():
+    swaps = np.random.default_rng(0).dirichlet(np.ones(3), 3).T
+    np.testing.assert_allclose(stationary(swaps), np.linalg.matrix_power(swaps, 500)[:, 0])
+
+
+def test_the_swap_update_is_algorithm_2s():
+    swaps = np.random.default_rng(1).dirichlet(np.ones(3), 3).T
+    mix, violations = stationary(swaps), np.array([0, 0.3, -0.3])
+    expected = np.array([[swaps[i, j] * np.exp(2 * violations[i] * mix[j]) for j in range(3)] for i in range(3)])
+    updated = swap_update(swaps, mix, violations, 2)
+    np.testing.assert_allclose(updated, expected / expected.sum(axis=0))
+    assert stationary(updated)[1] > mix[1]
+
+
+def test_slopes_are_those_of_the_hinge_loss_and_the_two_hinge_bounds():
+    rng = np.random.default_rng(2)
+    scores, sign, plus = 2 * rng.standard_normal(30), rng.choice([-1.0, 1.0], 30), np.arange(30) < 10
+
+    def values(f):
+        up, down = np.maximum(0, 1 + f), np.maximum(0, 1 - f)
+        loss = np.maximum(0, 1 - sign * f).mean()
+        return np.array([loss, up[plus].mean() + down[~plus].mean(), down[plus].mean() + up[~plus].mean()])
+
+    numeric = np.array([(values(scores + 1e-7 * step) - values(scores)) / 1e-7 for step in np.eye(30)]).T
+    np.testing.assert_allclose(hinge_slopes(scores, sign, np.where(plus, 1 / 10, -1 / 20)), numeric, atol=1e-6)
+
+
+def test_the_iterate_with_the_best_worse_rank_is_kept():
+    errors = np.array([0.1, 0.2, 0.3, 0.4])
+    assert best_ranked(errors, np.array([0.4, 0.2, 0.3, 0.1])) == 1
+    assert best_ranked(errors, np.array([-0.1, -0.2, -0.3, -0.4])) == 0  # all are feasible, so error decides
+
+
+@pytest.mark.parametrize(("notion", "constraint"), [("DDP", "demographic_parity"), ("DEO", "equal_opportunity")])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_game_closes_the_gap_and_keeps_accuracy(notion, constraint, kernel):
+    X, y, group = base_data()
+    model = ProxyLagrangianClassifier(fairness_notion=notion, kernel=kernel, reason_points=50)
+    decisions = model.fit(X, y, group).predict(X)
+    gap = recount(y, decisions, group, constraint)[0]
+    assert recount(y, X[:, 0] + X[:, 1] > 0, group, constraint)[0] > 0.15
+    assert gap == pytest.approx(abs(model.gap_))
+    assert gap < 0.03
+    assert np.mean(decisions == y) > 0.66
+
+
+def test_a_wider_tau_is_used_for_accuracy():
+    X, y, group = base_data()
+    tight, wide = (ProxyLagrangianClassifier(tau).fit(X, y, group) for tau in (0, 0.15))
+    assert 0.1 < abs(wide.gap_) < 0.17
+    assert wide.score(X, y) > tight.score(X, y) + 0.02

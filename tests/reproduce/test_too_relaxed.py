@@ -1,0 +1,171 @@
+"""The experiment's jobs, protocol, summary and command, on a very small setting."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import base_data, data_folder, recount
+
+from fairbound import SearchFair
+from fairbound._cli import main
+from fairbound._reproduce.jobs import Runner
+from fairbound._reproduce.too_relaxed import summary, sweeps, toy
+from fairbound._reproduce.too_relaxed.comparison import compare
+from fairbound._reproduce.too_relaxed.fits import Model, Split, fit_and_measure
+from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS
+from fairbound.datasets import load_adult, load_celeba, make_toy
+from fairbound.metrics import linear_relaxation, signed_gap
+
+TINY = replace(
+    PROTOCOLS["quick"], splits=1, rule_splits=1, landmarks=15, betas=(1e-2,), game_steps=20, surface_points=2
+)
+TOY = replace(make_toy(300), train_size=200)
+
+
+def mean_of_column(data, column):
+    if column > 1:
+        raise KeyboardInterrupt
+    return data.X[:, column].mean()
+
+
+def test_an_interrupted_run_resumes_and_redoes_only_damaged_jobs(tmp_path):
+    runner = Runner(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        runner.run("", mean_of_column, TOY, [0, 1, 2])
+    first, second = (runner.path(mean_of_column, TOY, column) for column in (0, 1))
+    first.write_text(json.dumps({"result": "kept"}))
+    second.write_text('{"resu')
+    assert runner.run("", mean_of_column, TOY, [0, 1]) == {0: "kept", 1: TOY.X[:, 1].mean()}
+    other = make_toy(300, random_state=1)
+    assert runner.run("", mean_of_column, other, [0]) == {0: other.X[:, 0].mean()}
+
+
+def test_parallel_and_serial_runs_agree(tmp_path):
+    jobs = [(Model("Zafar", "rbf", "DDP", 1e-3, landmarks=20), Split(seed, 200, 100)) for seed in range(3)]
+    serial, parallel = (Runner(tmp_path / str(n), n).run("", fit_and_measure, TOY, jobs) for n in (1, 2))
+    for job in jobs:
+        assert parallel[job] == pytest.approx(serial[job], abs=1e-6)
+
+
+def test_folds_partition_the_training_rows_and_never_touch_the_test_rows():
+    train, test = Split(3, 200, 100).rows(TOY)
+    folds = [Split(3, 200, fold=fold, folds=5).rows(TOY) for fold in range(5)]
+    assert sorted([*train, *test]) == list(range(300))
+    assert sorted(np.concatenate([held for _, held in folds])) == sorted(train)
+    assert all(sorted([*kept, *held]) == sorted(train) for kept, held in folds)
+
+
+def test_the_full_setting_is_the_papers():
+    full = PROTOCOLS["full"]
+    assert (full.splits, full.folds, full.tune_once, full.tuning_rows) == (10, 5, False, None)
+    assert full.grid("rbf", 38) == ((1e-6, 1e-5, 1e-4, 1e-3, 1e-2), (0.001, 0.01, 1 / 38, 0.1, 1))
+    assert PROTOCOLS["trimmed"].grid("rbf", 38)[1] == (0.01, 1 / 38, 0.1)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_result_is_that_of_the_chosen_model_fitted_by_hand(tmp_path):
+    protocol = replace(TINY, betas=(1e3, 1e-3), tune_once=False)
+    results = compare(TOY, protocol, Runner(tmp_path), ["SearchFair"])
+    row = results.filter(rule="best_accuracy", kernel="rbf", notion="DEO").row(0, named=True)
+    assert row["reg_beta"] == 1e-3
+    train, test = Split(0, 200, 100).rows(TOY)
+    model = SearchFair("DEO", kernel="rbf", gamma=row["gamma"], reason_points=15, stop_criterion=0)
+    decisions = model.fit(TOY.X[train], TOY.y[train], TOY.sensitive_features[train]).predict(TOY.X[test])
+    gap, _ = recount(TOY.y[test], decisions, TOY.sensitive_features[test], "equal_opportunity")
+    assert (abs(row["gap"]), row["error"]) == pytest.approx((gap, np.mean(decisions != TOY.y[test])))
+
+
+def test_the_summary_averages_sizes_and_marks_what_differs_from_the_paper():
+    line = {"table": "CelebA", "rule": "best_accuracy", "method": "Zafar", "kernel": "linear"}
+    rows = [
+        line | {"notion": notion, "gap": gap, "relaxed": 0.02, "error": 0.19}
+        for notion in ("DDP", "DEO")
+        for gap in (-0.09, 0.11)
+    ]
+    text = summary.tabulate(summary.summarise(pl.DataFrame(rows), beside_paper=True))
+    assert "| **0.10 ± 0.01** (0.21) | 0.02 ± 0.00 (0.02) | 0.19 ± 0.00 (0.16) |" in text
+    assert "(" not in summary.tabulate(summary.summarise(pl.DataFrame(rows), beside_paper=False))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_finding_the_linear_relaxation_ignores_the_intercept():
+    data = make_toy()
+    lines = toy.boundaries(data)
+
+    def size(metric, name):
+        return abs(metric(None, data.X @ lines[name][:2] + lines[name][2], sensitive_features=data.sensitive_features))
+
+    assert max(size(linear_relaxation, name) for name in ("Linear relaxation", "The same, shifted")) < 1e-9
+    assert abs(size(signed_gap, "Linear relaxation") - size(signed_gap, "The same, shifted")) > 0.05
+    assert size(signed_gap, "SearchFair") < 0.01
+
+
+def test_finding_the_gap_moves_through_zero_as_lambda_grows():
+    adult = load_adult()
+    gaps = [sweeps.fit_point(adult, sweeps.Point("lambda", value, 1e-3, 300))["DDP"] for value in (0, 0.3, 1)]
+    assert gaps[0] > max(gaps[1], 0) and gaps[2] < min(gaps[1], 0)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_finding_the_linear_relaxation_is_met_but_unfair_on_celeba():
+    celeba, split = load_celeba(data_folder()), Split(0, 10_000, 20_000)
+    zafar, search = (
+        fit_and_measure(celeba, (Model(method, "linear", "DDP", 1e-3), split)) for method in ("Zafar", "SearchFair")
+    )
+    assert abs(zafar["relaxed DDP"]) < 0.05 and abs(zafar["DDP"]) > 0.17
+    assert abs(search["relaxed DDP"]) > 0.3 and abs(search["DDP"]) < 0.05
+
+
+@pytest.fixture
+def loans(tmp_path, monkeypatch):
+    monkeypatch.setitem(PROTOCOLS, "quick", TINY)
+    monkeypatch.chdir(tmp_path)
+    X, y, group = base_data(200, share_b=0.5)
+    columns = {"income": X[:, 0], "region": np.where(X[:, 1] > 0, "north", "south"), "sex": group}
+    pl.DataFrame(columns | {"outcome": np.where(y, "granted", "refused")}).write_csv("loans.csv")
+    return ["reproduce", "--jobs", "1", "--data", "loans.csv", "--target", "outcome", "--favorable", "granted"]
+
+
+def test_the_command_compares_every_method_on_a_users_table_and_resumes(loans, tmp_path, capsys):
+    assert main([*loans, "--sensitive", "sex"]) == 0
+    printed, out = capsys.readouterr().out, tmp_path / "fairbound-reproduce" / "too-relaxed-quick-loans"
+    assert printed == (out / "summary.md").read_text(encoding="utf-8")
+    assert {path.name for path in out.glob("*.png")} == {"comparison.png", "figure-12.png", "figure-13.png"}
+    results = pl.read_csv(out / "results.csv")
+    assert results["method"].n_unique() == 7
+    assert results.filter(method="FairClassifier")["train_gap"].abs().max() <= 0.01
+    stamps = {path: path.stat().st_mtime_ns for path in (out / "jobs").iterdir()}
+    assert main([*loans, "--sensitive", "sex"]) == 0
+    assert capsys.readouterr().out == printed
+    assert stamps == {path: path.stat().st_mtime_ns for path in (out / "jobs").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--sensitive", "income", "--cut", "income=-1,1"], "needs two groups"),
+        ([], "needs --target and --sensitive"),
+        (["--sensitive", "sex", "--table", "adult"], "Leave out --table"),
+    ],
+)
+def test_the_command_refuses_a_bad_table(loans, capsys, arguments, message):
+    assert main([*loans, *arguments]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--table", "adlt"], "Did you mean 'adult'"),
+        (["--table", "celeba"], "CelebA.html"),
+        (["--folder", "nowhere"], "no folder 'nowhere'"),
+        (["--target", "y"], "Give --data"),
+    ],
+)
+def test_the_command_refuses_bad_usage_before_writing_anything(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    assert main(["reproduce", *arguments]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

@@ -40,9 +40,7 @@ def test_two_decimal_marks_in_one_column_are_refused(read, column_table):
         read(column_table(["1.5"] * 20 + ["2,5"] * 10))
 
 
-@pytest.mark.parametrize(
-    ("good", "bad"), [(10, ["12x"]), (10, ["#DIV/0!", "b"]), (5000, ["oops"] * 20), (9, ["inf"])]
-)
+@pytest.mark.parametrize(("good", "bad"), [(10, ["12x"]), (10, ["#DIV/0!", "b"]), (5000, ["oops"] * 20), (9, ["inf"])])
 def test_a_few_bad_cells_name_the_line(read, column_table, good, bad):
     with pytest.raises(ValueError, match=f"'x', line {good + 2}: '{bad[0]}'"):
         read(column_table([str(i % 9) for i in range(good)] + bad))
@@ -138,9 +136,7 @@ def test_a_second_file_takes_the_first_ones_spellings(read, write):
 
 
 def test_parquet_types(read, tmp_path, notes):
-    frame = pl.DataFrame(
-        {"x": [1.5, float("nan")], "*": [[1], [2]], "c": ["u", "v"], "g": "a", "y": [True, False]}
-    )
+    frame = pl.DataFrame({"x": [1.5, float("nan")], "*": [[1], [2]], "c": ["u", "v"], "g": "a", "y": [True, False]})
     frame.cast({"c": pl.Categorical}).write_parquet(tmp_path / "a[1].parquet")
     examples = read(tmp_path / "a[1].parquet")
     assert examples.X.rows() == [(1.5, "u"), (None, "v")]

@@ -29,13 +29,11 @@ def values(batches):
 
 def test_columns_match_by_name_with_the_types_of_training(stream, notes):
     columns = [*NUMBER, Column("code", "category", ("007", "V45", "NA")), Column("b", "boolean")]
-    [(features, [ids])] = stream(
-        "B,extra,id,Code,x\n1,u,001,7,\nno,u,002,NA,2\n,u,003,9,3\n", columns, keep=["id"]
-    )
+    [(features, [ids])] = stream("B,extra,id,Code,x\n1,u,001,7,\nno,u,002,NA,2\n,u,003,9,3\n", columns, keep=["id"])
     assert features.rows() == [(None, "007", True), (2, "NA", False), (3, "9", None)]
     assert features.columns == ["x", "code", "b"]
     assert ids.to_list() == ["001", "002", "003"]
-    assert "does not know in 1 row, such as '9'" in " ".join(notes)
+    assert "unseen or rare in training: 1 row, such as '9'" in " ".join(notes)
 
 
 def test_missing_columns_are_named(stream):
@@ -54,9 +52,7 @@ def test_batches_are_small_and_a_late_change_is_caught(stream, monkeypatch, pack
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1200)
     sizes = []
     with pytest.raises(ValueError, match=f"line 2002: '{late}'"):
-        sizes.extend(
-            features.height for features, _ in stream(pack("x;z\n" + "1.5;0\n" * 2000 + f"{late};0\n"))
-        )
+        sizes.extend(features.height for features, _ in stream(pack("x;z\n" + "1.5;0\n" * 2000 + f"{late};0\n")))
     assert len(sizes) > 5 and max(sizes) < 250
 
 

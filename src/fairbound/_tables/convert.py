@@ -38,9 +38,7 @@ class Converter:
         trained: The ``choices`` of the converter that read the training file, if there was one.
     """
 
-    def __init__(
-        self, table: Table, columns: Mapping[str, Column], trained: Mapping[str, Any] | None = None
-    ) -> None:
+    def __init__(self, table: Table, columns: Mapping[str, Column], trained: Mapping[str, Any] | None = None) -> None:
         self.table, self.columns = table, dict(columns)
         options, note = table.options, table.note
         # Another separator suggests another country's conventions.
@@ -106,7 +104,7 @@ class Converter:
             )
         for name, count in self._unseen.items():
             note(
-                f"Column {name!r} has a category that the model does not know in {counted(count, 'row')}, "
+                f"Column {name!r} has a category that was unseen or rare in training: {counted(count, 'row')}, "
                 f"such as {', '.join(map(quote, self._examples[name]))}."
             )
 

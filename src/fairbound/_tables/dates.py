@@ -42,9 +42,7 @@ def _parse(text: pl.Series, date: str) -> pl.Series:
     moments = pl.repeat(None, len(text), dtype=DATETIME, eager=True)
     for time in _TIMES:
         if moments.count() < text.count():
-            moments = moments.fill_null(
-                naive(text.str.to_datetime(date + time, time_unit="us", strict=False))
-            )
+            moments = moments.fill_null(naive(text.str.to_datetime(date + time, time_unit="us", strict=False)))
     return moments
 
 

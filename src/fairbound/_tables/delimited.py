@@ -53,9 +53,7 @@ def _read(text: IO[str], size: int) -> str:
             "Name its encoding with --encoding, or save it as UTF-8."
         ) from error
     if len(rest) == MAX_LINE_CHARACTERS:
-        raise ValueError(
-            f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?"
-        )
+        raise ValueError(f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?")
     return (block + rest).replace("\0", "").replace("\ufeff", "")
 
 

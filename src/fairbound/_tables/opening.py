@@ -30,9 +30,7 @@ _UNSUPPORTED = {
 
 
 @contextmanager
-def open_table(
-    path: str | os.PathLike[str], expected: Sequence[str], options: Options, note: Note
-) -> Iterator[Table]:
+def open_table(path: str | os.PathLike[str], expected: Sequence[str], options: Options, note: Note) -> Iterator[Table]:
     """Open a file, a folder of Parquet files, or standard input (``-``).
 
     Args:

@@ -19,7 +19,7 @@ class Options:
     """Overrides for what is otherwise detected in a file.
 
     Attributes:
-        separator: The character between fields, or `tab` or `space`.
+        separator: The character between fields, or the word tab or space.
         encoding: The text encoding, such as utf-8, utf-16 or cp1252.
         sheet: The workbook's sheet, by name or by number from 1.
         header_row: The line that holds the column names, counted from 1; 0 if none does.

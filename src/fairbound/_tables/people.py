@@ -82,15 +82,10 @@ def resolve_cuts(cuts: Cuts, sensitive: Sequence[str], table: Table) -> Cuts:
     return resolved
 
 
-def read_groups(
-    names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table
-) -> pl.DataFrame:
+def read_groups(names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.DataFrame:
     """The sensitive columns; those with cuts are taken from ``amounts``."""
     return pl.DataFrame(
-        {
-            name: _bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table)
-            for name in names
-        }
+        {name: _bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table) for name in names}
     )
 
 
@@ -98,9 +93,7 @@ def _bands(values: pl.Series, points: Sequence[float]) -> pl.Series:
     """A band holds its lower end and not its upper one."""
     ends = [f"{point:.15g}" for point in points]
     names = [f"under {ends[0]}", *(f"{low} to under {high}" for low, high in pairwise(ends))]
-    passed = sum(
-        ((values >= point).cast(pl.UInt32) for point in points[1:]), (values >= points[0]).cast(pl.UInt32)
-    )
+    passed = sum(((values >= point).cast(pl.UInt32) for point in points[1:]), (values >= points[0]).cast(pl.UInt32))
     return pl.Series([*names, f"{ends[-1]} and over"]).gather(passed)
 
 
@@ -111,9 +104,7 @@ def complete_rows(columns: Sequence[pl.Series], rows: Rows, table: Table, *, dro
         keep &= column.is_not_null()
     if keep.all():
         return keep
-    counts = ", ".join(
-        f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls()
-    )
+    counts = ", ".join(f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls())
     lacking = (~keep).arg_true()
     if not keep.any():
         raise ValueError(f"Every row has a missing value ({counts}). Check the column names.")

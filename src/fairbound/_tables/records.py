@@ -52,9 +52,7 @@ def table_of(
             block = block.filter(*body)
             filled = block.filter(_FILLED)
             data = filled.filter(~_TEXT.is_in(header_text))
-            skipped.update(
-                {"empty row": block.height - filled.height, "repeated header": filled.height - data.height}
-            )
+            skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
             _check(data, header, unit)
             fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
             yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
@@ -68,9 +66,7 @@ def _check(data: pl.DataFrame, header: Header, unit: str) -> None:
     """Refuse rows whose cells would land in the wrong columns, overlong cells, and a row of totals."""
     width = _TEXT.str.count_matches(JOIN, literal=True) + 1
     used = _TEXT.str.replace(r"[\s\x1f]+$", "").str.count_matches(JOIN, literal=True) + 1
-    uneven = data.filter(width != len(header.names)).filter(
-        (width < header.needed) | (used > len(header.names))
-    )
+    uneven = data.filter(width != len(header.names)).filter((width < header.needed) | (used > len(header.names)))
     for line, fields in uneven.select("line", width).head(1).rows():
         cause = "the file is cut short" if fields < header.needed else "a cell holds an unquoted separator"
         raise ValueError(

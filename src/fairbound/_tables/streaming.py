@@ -42,9 +42,7 @@ def stream_features(
         converter.report()
 
 
-def converter_for(
-    table: Table, columns: Sequence[Column], source: Mapping[str, Any]
-) -> tuple[Converter, list[str]]:
+def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, Any]) -> tuple[Converter, list[str]]:
     """A converter that reads the table as in training, and the names that the header must not reuse."""
     found = {column.name: table.find(column.name) for column in columns}
     if lacking := [name for name, match in found.items() if match is None]:
@@ -64,16 +62,12 @@ def converter_for(
         keep_spellings=table.options.keep_spellings or source.get("keep_spellings", False),
     )
     numbers = source.get("numbers", {})
-    by_name = {
-        table.require(column.name): replace(column, **numbers.get(column.name, {})) for column in columns
-    }
+    by_name = {table.require(column.name): replace(column, **numbers.get(column.name, {})) for column in columns}
     single = [name for name, column in by_name.items() if column.name not in source.get("repeated", ())]
     return Converter(table, by_name, source), single
 
 
 def _as_text(cells: pl.Series, table: Table) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
-        raise ValueError(
-            f"Column {cells.name!r} holds {cells.dtype}, which cannot be carried through as text."
-        )
+        raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot be carried through as text.")
     return tidy(cells) if table.separator else cells.cast(pl.String)

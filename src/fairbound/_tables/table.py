@@ -59,9 +59,7 @@ class Table:
         if name in matches:
             return name
         if len(matches) > 1:
-            raise ValueError(
-                f"Column {name!r} could be any of {listing(matches)}. Spell it as the file does."
-            )
+            raise ValueError(f"Column {name!r} could be any of {listing(matches)}. Spell it as the file does.")
         return matches[0] if matches else None
 
     def require(self, name: str) -> str:
@@ -108,6 +106,4 @@ class Table:
 def check_width(width: int) -> None:
     """Refuse more columns than the limit."""
     if width > MAX_COLUMNS:
-        raise ValueError(
-            f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer columns."
-        )
+        raise ValueError(f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer columns.")

@@ -74,9 +74,7 @@ class Vocabulary:
             self._exact.get(spelling, self._folded.get(key))
             for spelling, key in zip(distinct, fold(distinct, numbers=True), strict=True)
         ]
-        return text.replace_strict(
-            distinct, pl.Series(found, dtype=pl.UInt32), default=None, return_dtype=pl.UInt32
-        )
+        return text.replace_strict(distinct, pl.Series(found, dtype=pl.UInt32), default=None, return_dtype=pl.UInt32)
 
     def spell(self, word: str) -> Any:
         """The known value that a typed word means, or the word itself."""

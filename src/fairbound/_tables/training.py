@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fairbound._base.errors import listing
@@ -65,9 +66,26 @@ class Examples:
     def take(self, positions: Any) -> "Examples":
         """The rows at these positions."""
         weight = None if self.weight is None else self.weight.gather(positions)
-        return Examples(
-            self.X[positions], self.y.gather(positions), self.groups[positions], weight, self.source
-        )
+        return Examples(self.X[positions], self.y.gather(positions), self.groups[positions], weight, self.source)
+
+    def split(self, test_size: float, seed: int) -> tuple["Examples", "Examples | None"]:
+        """Training rows, and held-out rows unless their share is 0.
+
+        The split is purely random, because stratifying by label would void a certificate.
+        """
+        n_rows = len(self.y)
+        if not (n_test := min(round(test_size * n_rows), n_rows - 1)):
+            return self, None
+        held_out = np.random.default_rng(seed).permutation(n_rows) < n_test
+        return self.take(np.flatnonzero(~held_out)), self.take(np.flatnonzero(held_out))
+
+    def parts(self) -> tuple[Any, ...]:
+        """The features, labels, groups and weights."""
+        return self.X, self.y, self.groups, self.weight
+
+    def arguments(self) -> dict[str, Any]:
+        """The rows as ``fit`` and ``report`` take them."""
+        return dict(zip(("X", "y", "sensitive_features", "sample_weight"), self.parts(), strict=True))
 
 
 def read_training(path: str | os.PathLike[str], roles: Roles, options: Options, note: Note) -> Examples:
@@ -84,9 +102,7 @@ def read_training(path: str | os.PathLike[str], roles: Roles, options: Options, 
     return examples
 
 
-def read_more(
-    path: str | os.PathLike[str], like: Examples, roles: Roles, options: Options, note: Note
-) -> Examples:
+def read_more(path: str | os.PathLike[str], like: Examples, roles: Roles, options: Options, note: Note) -> Examples:
     """Read another labelled table, with the features, labels and groups of the first."""
     columns = [
         Column(
@@ -102,9 +118,7 @@ def read_more(
         rows = table.read([*roles.needed, *converter.columns], single=[*roles.needed, *single])
     more = _examples(converter.convert(rows), like.source, roles, rows, table)
     converter.report()
-    groups = [
-        respell(new, old, options).rename(old.name) for new, old in zip(more.groups, like.groups, strict=True)
-    ]
+    groups = [respell(new, old, options).rename(old.name) for new, old in zip(more.groups, like.groups, strict=True)]
     return replace(more, y=respell(more.y, like.y, options), groups=pl.DataFrame(groups))
 
 
@@ -120,9 +134,7 @@ def _resolve(roles: Roles, table: Table) -> Roles:
     )
     for name in roles.needed:
         if roles.needed.count(name) > 1:
-            raise ValueError(
-                f"Column {name!r} can be only one of the target, a sensitive column and the weight."
-            )
+            raise ValueError(f"Column {name!r} can be only one of the target, a sensitive column and the weight.")
     return roles
 
 
@@ -155,16 +167,12 @@ def _features(candidates: list[str], rows: Rows, table: Table) -> tuple[pl.DataF
     converter.report()
     left_out |= {c.name: why for c in values if c.name not in forced and (why := unusable(c.name, c))}
     for why in dict.fromkeys(left_out.values()):
-        override = (
-            " (--numeric or --categorical keeps a column)" if why in ("identifiers", "free text") else ""
-        )
+        override = " (--numeric or --categorical keeps a column)" if why in ("identifiers", "free text") else ""
         names = [name for name in left_out if left_out[name] == why]
         table.note(f"Left out as {why}: {listing(names, most=30)}{override}.")
     kept = [converter.columns[name] for name in columns if name not in left_out]
     if not kept:
-        raise ValueError(
-            "No column is left to learn from. The table needs features besides the label and groups."
-        )
+        raise ValueError("No column is left to learn from. The table needs features besides the label and groups.")
     _describe(kept, rows.cells.height, table.note)
     source = converter.choices() | {
         "missing": list(options.missing),

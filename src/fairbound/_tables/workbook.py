@@ -46,13 +46,10 @@ def _check_size(path: Path) -> None:
     """A sheet is unpacked into a full rectangle in memory, so a tiny file can ask for gigabytes."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise ValueError(
-                "This is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx."
-            )
+            raise ValueError("This is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx.")
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise ValueError(
-                f"The workbook unpacks to more than the limit of {MAX_WORKBOOK_BYTES:,} bytes. "
-                "Export the sheet as CSV."
+                f"The workbook unpacks to more than the limit of {MAX_WORKBOOK_BYTES:,} bytes. Export the sheet as CSV."
             )
         for member in archive.infolist():
             width = height = 0
@@ -87,6 +84,4 @@ def _records(book: fastexcel.ExcelReader, sheet: str, n_rows: int | None = None)
         rounded = (shown.cast(pl.Float64, strict=False) != number).fill_null(False)
         exact = number.cast(pl.String).zip_with(rounded, shown)
         fields.append(exact.fill_null("").str.replace_all(JOIN, " ", literal=True))
-    return pl.DataFrame(fields).select(
-        line=pl.int_range(1, pl.len() + 1), text=pl.concat_str(pl.all(), separator=JOIN)
-    )
+    return pl.DataFrame(fields).select(line=pl.int_range(1, pl.len() + 1), text=pl.concat_str(pl.all(), separator=JOIN))

@@ -1,0 +1,81 @@
+"""``fairbound fit``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from fairbound._base.progress import progress_bar
+from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, Reading, Report
+from fairbound._cli.terminal import ExitCode, check_outputs, complain, deliver, note
+from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples
+
+if TYPE_CHECKING:
+    from fairbound._tables.training import Examples
+
+_FRONTIER_POINTS = 8
+
+
+def fit(
+    data: Data,
+    /,
+    *,
+    columns: Columns,
+    constraint: Constraint = "demographic_parity",
+    max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
+    min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
+    confidence: Annotated[float | None, Parameter(group=BOUND)] = None,
+    certification: Annotated[Path | None, Parameter(group=BOUND)] = None,
+    learning: Learning = DEFAULTS,
+    out: Annotated[Path, Parameter(group=OUTPUT)],
+    report: Report = None,
+    no_frontier: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    json: Json = False,
+    reading: Reading = DETECT,
+) -> int:
+    """Train a model that meets a fairness bound, save it, and report on it.
+
+    Args:
+        max_gap: The most that the highest group's rate may exceed the lowest by. With no bound given, 0.02.
+        min_ratio: The least that the lowest group's rate over the highest may be, such as 0.8.
+        confidence: Certify the bound for the population, at this level, such as 0.95.
+        certification: A table of rows to certify on, instead of setting some of DATA aside.
+        out: The model file to write.
+        no_frontier: Leave the frontier out of --report, which saves fitting it.
+    """
+    check_outputs({"--out": out, "--report": report}, data, certification)
+    if certification is not None and confidence is None:
+        raise ValueError("--certification needs --confidence, such as 0.95.")
+    from fairbound._assess.report import report as report_on
+    from fairbound._model_file import save
+    from fairbound._tables.training import read_more
+
+    with progress_bar():
+        model = learning.classifier(
+            columns, constraint=constraint, max_gap=max_gap, min_ratio=min_ratio, confidence=confidence
+        )
+        examples, pos_label = read_examples(data, columns, reading)
+        train, test = examples.split(learning.test_size, learning.seed)
+        arguments = train.arguments()
+        if certification is not None:
+            note(f"In {str(certification)!r}:")
+            arguments["certification"] = read_more(certification, examples, columns.roles(), reading, note).parts()[:3]
+        model.set_params(pos_label=pos_label).fit(**arguments)
+        model._source = examples.source
+        frontier = None if report is None or no_frontier else _frontier(model, train, test)
+        summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
+    save(model, out)
+    note(f"Saved the model in {str(out)!r}.")
+    deliver(summary, report, json)
+    return ExitCode.NOT_MET if model.guarantee_.degenerate else ExitCode.DONE
+
+
+def _frontier(model: Any, train: "Examples", test: "Examples | None") -> Any:
+    """The frontier is an extra, so failing to trace it does not cost the model."""
+    from fairbound._assess.frontier import frontier
+
+    try:
+        return frontier(model, **train.arguments(), gaps=_FRONTIER_POINTS, held_out=test and test.parts())
+    except ValueError as error:
+        complain(f"The report has no frontier. {error}", "Warning")
+        return None

@@ -1,0 +1,81 @@
+"""Flags that several commands share. A dataclass's fields become flags, and its docstring their help."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from fairbound._tables.options import Options
+
+COLUMNS = Group("Columns", sort_key=1)
+BOUND = Group("Bound", sort_key=2)
+MODEL = Group("Model", sort_key=3)
+OUTPUT = Group("Output", sort_key=4)
+READING = Group("Reading the table (each is detected if left out)", sort_key=5)
+
+Data = Annotated[
+    Path,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="Delimited text (also gzipped), xlsx, Parquet (also a folder), or - for standard input.",
+    ),
+]
+Reading = Annotated[Options, Parameter(name="*", group=READING)]
+Report = Annotated[Path | None, Parameter(group=OUTPUT, help="Also write the report to this HTML file.")]
+Json = Annotated[bool, Parameter(group=OUTPUT, help="Print JSON instead of text.")]
+Constraint = Annotated[
+    Literal["demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds"],
+    Parameter(group=BOUND, help="Which rates are compared across groups."),
+]
+DETECT = Options()
+
+
+@Parameter(name="*", group=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class People:
+    """Who the rows are about.
+
+    Attributes:
+        sensitive: A column of groups. Repeat for more; they are crossed.
+        favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
+        cut: Cut a sensitive column into bands, as in age=25,40. Repeat for more.
+        no_crossed: Bound each sensitive column on its own, and not their crossing.
+        sample_weight: A column of row weights.
+        drop_missing: Leave out rows that lack a needed value, instead of stopping.
+    """
+
+    sensitive: list[str]
+    favorable: str | None = None
+    cut: Sequence[str] = ()
+    no_crossed: bool = False
+    sample_weight: str | None = None
+    drop_missing: bool = False
+
+    def cuts(self) -> dict[str, list[float]]:
+        """The cut points by column."""
+        cuts: dict[str, list[float]] = {}
+        for typed in self.cut:
+            name, _, text = typed.rpartition("=")
+            try:
+                points = [float(point) for point in text.split(",")]
+            except ValueError:
+                points = [math.nan]
+            if not name or not all(map(math.isfinite, points)):
+                raise ValueError(f"--cut takes a column and numbers, as in age=25,40, but got {typed!r}.")
+            cuts.setdefault(name, []).extend(points)
+        return cuts
+
+    def pos_label(self, labels: list[Any]) -> Any:
+        """The favourable label, in the table's spelling."""
+        from fairbound._base.errors import listing
+        from fairbound._rates.labels import conventional_favourable
+        from fairbound._tables.people import spell
+
+        if self.favorable is not None:
+            return spell(self.favorable, labels)
+        if len(labels) == 2 and conventional_favourable(labels) is None:
+            raise ValueError(f"Which label is the favourable one? Give --favorable with one of {listing(labels)}.")
+        return None

@@ -1,0 +1,103 @@
+"""What every command prints, and its exit codes. Text is written as it is, never as markup."""
+
+import io
+import json
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    NOT_MET = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    INTERRUPTED = 130
+    BROKEN_PIPE = 141
+
+
+_FLAGS = {"pos_label": "--favorable", "random_state": "--seed", "crossed=False": "--no-crossed"} | {
+    name: f"--{name.replace('_', '-')}"
+    for name in (
+        "max_gap",
+        "min_ratio",
+        "max_selection_rate",
+        "false_positive_cost",
+        "false_negative_cost",
+        "sample_weight",
+    )
+}
+_ARGUMENT = re.compile(rf"(?<![\w'\"/])({'|'.join(_FLAGS)})\b(=?)")
+
+
+def note(text: str) -> None:
+    """Write a line on standard error, showing any control character in it rather than obeying it."""
+    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text), file=sys.stderr)
+
+
+def complain(problem: object, kind: str = "Error") -> None:
+    """Print an error or a warning, with Python's argument names turned into flags."""
+    note(f"{kind}: " + _ARGUMENT.sub(lambda found: _FLAGS[found[1]] + " " * len(found[2]), str(problem)))
+
+
+def deliver(result: Any, page: Path | None, as_json: bool) -> None:
+    """Write a report's page, if one was asked for, and print it on standard output."""
+    if page is not None:
+        result.to_html(page)
+        note(f"Wrote the report to {str(page)!r}.")
+    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+
+
+@contextmanager
+def plain_streams() -> Iterator[None]:
+    """Print each warning once as a plain line, and survive a terminal that lacks some characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    shown: set[str] = set()
+
+    def print_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            complain(message, "Warning")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = print_once
+        yield
+
+
+def check_outputs(outputs: dict[str, Path | None], *inputs: Path | None) -> None:
+    """Before any work, refuse outputs (by flag) that cannot be written or would replace an input."""
+    sources = [path for path in inputs if path is not None]
+    taken: dict[Path, str] = {}
+    for flag, path in outputs.items():
+        if path is None or (path.exists() and not path.is_file() and not path.is_dir()):
+            continue
+        target, name = path.resolve(), f"{flag} {str(path)!r}"
+        if str(path) == "-" or path.is_dir():
+            raise ValueError(f"{name} is not a file. Give a file name.")
+        if any(_is_part_of(target, source) for source in sources):
+            raise ValueError(f"{name} would overwrite or alter an input. Choose another name.")
+        if taken.setdefault(target, flag) != flag:
+            raise ValueError(f"{name} is also given as {taken[target]}. Choose another name.")
+        if not target.parent.is_dir():
+            raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
+        if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+            raise ValueError(f"{name} cannot be written: permission is denied. Choose another place.")
+
+
+def _is_part_of(target: Path, source: Path) -> bool:
+    if str(source) == "-":
+        try:
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
+        except (OSError, AttributeError):
+            return False
+    if source.is_dir():
+        return target.is_relative_to(source.resolve()) and target.suffix.lower() in (".parquet", ".parq", ".pq")
+    return source.exists() and target.exists() and target.samefile(source)

@@ -1,0 +1,112 @@
+"""What ``fit`` and ``frontier`` share: their flags, the split of the rows, and the model to fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from cyclopts import Parameter
+
+from fairbound._cli.flags import COLUMNS, MODEL, People
+from fairbound._cli.terminal import note
+from fairbound._tables.options import Options
+
+if TYPE_CHECKING:
+    from fairbound._tables.training import Examples, Roles
+
+
+@Parameter(name="*", group=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class Columns(People):
+    """The columns that are not features.
+
+    Attributes:
+        target: The column of labels.
+        drop: A column to leave out of the features. Repeat for more.
+    """
+
+    target: str
+    drop: Sequence[str] = ()
+
+    def roles(self) -> "Roles":
+        from fairbound._tables.training import Roles
+
+        return Roles(self.target, self.sensitive, self.drop, self.sample_weight, self.cuts(), self.drop_missing)
+
+
+@Parameter(name="*", group=MODEL)
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    """What is learned, and from which rows.
+
+    Attributes:
+        model: The learner. Boosted needs the boosting extra.
+        strategy: How a boosted model is made fair.
+        objective: What to make as high as the bound allows.
+        false_positive_cost: The cost of a wrong favourable decision.
+        false_negative_cost: The cost of a wrong unfavourable decision.
+        max_selection_rate: The largest share of all rows that may get the favourable decision.
+        test_size: The share of rows held out for the report; 0 trains on every row.
+        seed: The seed of the split and of the learner.
+    """
+
+    model: Literal["linear", "kernel", "boosted"] = "linear"
+    strategy: Literal["adjust", "refit"] = "adjust"
+    objective: Literal["accuracy", "balanced_accuracy"] = "accuracy"
+    false_positive_cost: float = 1.0
+    false_negative_cost: float = 1.0
+    max_selection_rate: float | None = None
+    test_size: float = 0.2
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.test_size < 1:
+            raise ValueError(f"--test-size must be at least 0 and below 1, but got {self.test_size:g}.")
+        if not 0 <= self.seed < 2**32:
+            raise ValueError(f"--seed must be from 0 to {2**32 - 1}, but got {self.seed}.")
+
+    def estimator(self) -> Any:
+        if self.model == "boosted":
+            from fairbound._learners.boosted import boosted
+
+            return boosted()
+        from fairbound._learners.kernel import Kernel
+        from fairbound._learners.linear import Linear
+
+        return Kernel() if self.model == "kernel" else Linear()
+
+    def classifier(self, columns: Columns, **settings: Any) -> Any:
+        """An unfitted model."""
+        from fairbound._estimators.fair import FairClassifier
+
+        return FairClassifier(
+            self.estimator(),
+            crossed=not columns.no_crossed,
+            strategy=self.strategy,
+            objective=self.objective,
+            false_positive_cost=self.false_positive_cost,
+            false_negative_cost=self.false_negative_cost,
+            max_selection_rate=self.max_selection_rate,
+            random_state=self.seed,
+            **settings,
+        )
+
+
+DEFAULTS = Learning()
+
+
+def read_examples(data: Path, columns: Columns, reading: Options) -> tuple["Examples", Any]:
+    """The table's rows, and its favourable label."""
+    from fairbound._base.errors import check_choice, listing
+    from fairbound._tables.training import read_training
+
+    examples = read_training(data, columns.roles(), reading, note)
+    labels = examples.y.unique().sort().to_list()
+    if len(labels) != 2:
+        raise ValueError(
+            f"--target {examples.y.name!r} must hold exactly two labels, but it has {len(labels):,}: "
+            f"{listing(labels)}. Give rows of a favourable and an unfavourable label."
+        )
+    if (pos_label := columns.pos_label(labels)) is not None:
+        check_choice("favourable label", pos_label, labels)
+    return examples, pos_label

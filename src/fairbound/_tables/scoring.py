@@ -1,0 +1,69 @@
+"""A fitted model's side of ``predict``: the columns that it reads, and the table that it answers with."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairbound._learners.boosted import as_trees
+from fairbound._learners.encoder import Encoder
+from fairbound._tables.kinds import Column
+from fairbound._tables.options import Note, Options
+from fairbound._tables.streaming import stream_features
+
+
+def stream_decisions(
+    model: Any, path: str | os.PathLike[str], keep: Sequence[str], reasons: int, options: Options, note: Note
+) -> Iterator[pl.DataFrame]:
+    """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
+    columns, source = input_columns(model), getattr(model, "_source", None) or {}
+    for X, kept in stream_features(path, columns, source, keep, options, note):
+        table = {column.name: column for column in _decide(model, X, reasons)}
+        carried: dict[str, pl.Series] = {}
+        for column in kept:
+            name = column.name
+            while name in table or name in carried:
+                name = f"input_{name}"
+            carried[name] = column
+        yield pl.DataFrame(carried | table)
+
+
+def input_columns(model: Any) -> list[Column]:
+    """The model's columns. One without an encoder takes only numbers."""
+    if (encoder := _encoder(model)) is None:
+        names = getattr(model, "feature_names_in_", None)
+        numbered = (f"x{number}" for number in range(model.n_features_in_))
+        return [Column(name, "number") for name in (numbered if names is None else names)]
+    known = (tuple(value for value in values if value is not None) for values in encoder.categories)
+    return [
+        Column(name, kind, next(known) if kind == "category" else None)
+        for name, kind in zip(encoder.names, encoder.types, strict=True)
+    ]
+
+
+def _encoder(model: Any) -> Encoder | None:
+    features: Any = getattr(getattr(model, "_rule", None), "features", None)
+    if isinstance(features, Encoder):
+        return features
+    if hasattr(features, "outcome") and not hasattr(features, "encoder"):
+        features = as_trees(features.outcome.estimator)
+    return getattr(features, "encoder", None)
+
+
+def _decide(model: Any, X: pl.DataFrame, reasons: int) -> list[pl.Series]:
+    classes = model.classes_.tolist()
+    rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
+    scores = model.decision_function(rows) if X.height else np.empty(0)
+    sign = 1 if getattr(model, "favourable_", classes[1]) == classes[1] else -1
+    labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
+    main = model.reasons(rows, reasons).main if reasons and X.height else []
+    return [
+        labels,
+        pl.Series("score", sign * scores),
+        *(
+            pl.Series(f"reason_{at + 1}", [row[at] if at < len(row) else None for row in main], pl.String)
+            for at in range(min(reasons, X.width))
+        ),
+    ]

@@ -70,9 +70,7 @@ def test_the_gap_and_ratio_agree_with_a_recount(constraint, weighted):
     expected = recount(y, decisions, columns["group"] + columns["age"], constraint, weight)
     assert (crossed.gap, crossed.ratio) == pytest.approx(expected)
     apart = audit(y, decisions, crossed=False, **options)
-    gaps, ratios = zip(
-        *(recount(y, decisions, columns[name], constraint, weight) for name in columns), strict=True
-    )
+    gaps, ratios = zip(*(recount(y, decisions, columns[name], constraint, weight) for name in columns), strict=True)
     assert (apart.gap, apart.ratio) == pytest.approx((max(gaps), min(ratios)))
 
 
@@ -83,14 +81,10 @@ def test_every_figure_agrees_with_metric_frame(names):
     result = audit(y, decisions, sensitive_features=columns)
     rates = ["selection_rate", "true_positive_rate", "false_positive_rate"]
     functions = {name: getattr(metrics, name) for name in [*rates, "false_negative_rate"]}
-    frame = metrics.MetricFrame(
-        metrics=functions, y_true=y, y_pred=decisions, sensitive_features=columns[names]
-    )
+    frame = metrics.MetricFrame(metrics=functions, y_true=y, y_pred=decisions, sensitive_features=columns[names])
     for rate in rates:
         each = comparison(result, rate, names)
-        assert [own["rate"] for own in each["groups"].values()] == pytest.approx(
-            frame.by_group[rate].tolist()
-        )
+        assert [own["rate"] for own in each["groups"].values()] == pytest.approx(frame.by_group[rate].tolist())
         assert (each["gap"], each["ratio"]) == pytest.approx((frame.difference()[rate], frame.ratio()[rate]))
     missed = [own["error_rate"] for own in comparison(result, rates[1], names)["groups"].values()]
     assert missed == pytest.approx(frame.by_group["false_negative_rate"].tolist())

@@ -48,9 +48,7 @@ def test_a_group_of_12_makes_the_audit_inconclusive_until_it_has_the_rows_asked_
     assert (result.gap, result.verdict) == (0, "inconclusive")
     needed = {each["group"]: each["rows_needed"] for each in result.to_dict()["rows_needed"]}
     assert "a" not in needed
-    assert (
-        audit_of((2000, needed.get("b", 200), needed["c"]), (0.5, 0.5, 0.5), max_gap=0.15).verdict == "pass"
-    )
+    assert audit_of((2000, needed.get("b", 200), needed["c"]), (0.5, 0.5, 0.5), max_gap=0.15).verdict == "pass"
     assert "would settle it as a pass" in words(result)
 
 

@@ -50,9 +50,7 @@ def test_limits_leave_no_more_than_their_tail_and_hardly_less(total):
     above = stats.binom.sf(x - 1, total, lower_limit(x, total, tail))
     assert (above <= tail).all()
     assert (above >= 0.99 * tail).all()
-    assert (
-        stats.binom.cdf(total - x, total, upper_limit(total - x, total, tail[1:])) <= 1.001 * tail[1:]
-    ).all()
+    assert (stats.binom.cdf(total - x, total, upper_limit(total - x, total, tail[1:])) <= 1.001 * tail[1:]).all()
     assert lower_limit(0, total, 0.05) == 0
     assert upper_limit(total, total, 0.05) == 1
 
@@ -70,9 +68,7 @@ def test_the_margin_is_narrower_than_two_separate_limits():
     assert worst([2250, 750], [4500, 1500], 0.1)[0] < 0.75 * separate
 
 
-@pytest.mark.parametrize(
-    ("sizes", "alpha"), [((10, 10), 0.05), ((10, 10), 0.5), ((10, 45), 0.1), ((2, 130), 0.1)]
-)
+@pytest.mark.parametrize(("sizes", "alpha"), [((10, 10), 0.05), ((10, 10), 0.5), ((10, 45), 0.1), ((2, 130), 0.1)])
 def test_two_groups_are_wrongly_certified_at_most_alpha_of_the_time_by_enumeration(sizes, alpha):
     n, m = sizes
     limits = np.array([[worst([x, y], sizes, alpha) for y in range(m + 1)] for x in range(n + 1)])

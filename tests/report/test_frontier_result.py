@@ -36,14 +36,20 @@ def test_the_figures_show_levelling_down():
     assert record["points"][1]["held_out_gap"] == fair.held_out_gap
 
 
-@pytest.mark.parametrize(
-    ("name", "start"), [("plot.png", b"\x89PNG"), ("plot.svg", b"<?xml"), ("plot.pdf", b"%PDF")]
-)
+@pytest.mark.parametrize(("name", "start"), [("plot.png", b"\x89PNG"), ("plot.svg", b"<?xml"), ("plot.pdf", b"%PDF")])
 def test_the_plot_is_saved_and_returned(tmp_path, name, start):
     accuracy, rates = two_groups().plot(tmp_path / name).axes
     assert (tmp_path / name).read_bytes().startswith(start)
     assert accuracy.lines[0].get_xydata() == pytest.approx(np.array([[0.28, 0.84], [0.08, 0.73]]))
     assert [text.get_text() for text in rates.get_legend().get_texts()] == ["_women $x$", "men"]
+
+
+def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
+    tallies = {None: tally(50, 20), 0.05: tally(25, 20), 0: tally(0, 0)}
+    result = Frontier("demographic_parity", SEXES, True, [Point(gap, own, own) for gap, own in tallies.items()])
+    assert [point.degenerate for point in result.points] == [False, False, True]
+    assert "0 (degenerate)" in str(result)
+    assert "a bound of 0.05 takes" in repr(result)
 
 
 def test_a_group_without_held_out_rows_is_named_and_left_out():
@@ -57,9 +63,7 @@ def test_a_group_without_held_out_rows_is_named_and_left_out():
 def test_many_groups_and_bounds_fit_the_terminal_and_the_page():
     rng = np.random.default_rng(0)
     groups = Groups(("region",), tuple((f"region {index}",) for index in range(30)))
-    points = [
-        Point(gap, *[tally(*rng.integers(1, 50, 30))] * 2) for gap in (None, *np.linspace(0.2, 0.01, 5))
-    ]
+    points = [Point(gap, *[tally(*rng.integers(1, 50, 30))] * 2) for gap in (None, *np.linspace(0.2, 0.01, 5))]
     result = Frontier("equalized_odds", groups, True, points)
     assert max(map(cell_len, str(result).splitlines())) <= 100
     assert "26 more in grey" in result._repr_html_()

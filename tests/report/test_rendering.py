@@ -7,6 +7,9 @@ import pickle
 import re
 import shutil
 import subprocess
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import matplotlib as mpl
 import numpy as np
@@ -27,7 +30,7 @@ NAMES = [
     "عرب الخليج",
     "हिन्दी",
 ]
-PROBE = """<script>addEventListener("load", () => {
+PROBE = """<img src="control.png"><script>addEventListener("load", () => {
   const texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);
   const frame = document.createElement("iframe");
   frame.width = 340;
@@ -58,7 +61,17 @@ def page(tmp_path_factory):
     return path.read_text(encoding="utf-8")
 
 
-def test_a_browser_shows_names_as_typed_fetches_nothing_and_fits_a_phone(page, tmp_path):
+@pytest.fixture
+def site(tmp_path):
+    """A local server of ``tmp_path``. A browser lists no resources for a page read from disk."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_browser_shows_names_as_typed_fetches_nothing_and_fits_a_phone(page, tmp_path, site):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if browser is None:
         pytest.skip("needs Chromium on PATH")
@@ -68,13 +81,13 @@ def test_a_browser_shows_names_as_typed_fetches_nothing_and_fits_a_phone(page, t
     path = tmp_path / "report.html"
     path.write_text(unguarded.replace("</body>", PROBE + "</body>"), encoding="utf-8")
     off = ["gpu", "quic", "background-networking", "component-update", "sync"]
-    flags = ["--headless", "--no-first-run", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags = ["--headless", "--no-first-run", "--no-proxy-server", f"--user-data-dir={tmp_path / 'profile'}"]
     flags += [f"--disable-{feature}" for feature in off]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags, "--virtual-time-budget=5000", "--dump-dom", path.as_uri()]
+    command = [browser, *flags, "--virtual-time-budget=5000", "--dump-dom", f"{site}/{path.name}"]
     dom = subprocess.run(command, capture_output=True, check=True, timeout=120, encoding="utf-8").stdout
     seen = json.loads(html.unescape(re.search(r"<body>(\{.*\})\s*</body>", dom, re.DOTALL)[1]))
-    assert seen["resources"] == []
+    assert seen["resources"] == [f"{site}/control.png"]  # the probe's own, which shows that it looks
     assert seen["strangers"] == 0
     assert seen["title"].endswith(COLUMN)
     assert set(NAMES) <= set(seen["cells"])
@@ -144,14 +157,15 @@ def test_a_hundred_groups_are_all_drawn_in_panels_that_fit_a_page():
     names = [f"region {index}" for index in range(100)]
     panels = re.findall(r"<svg.*?</svg>", audit_of(names)._repr_html_(), re.DOTALL)
     assert len(panels) == 5
-    assert sorted(re.findall(r">(region \d+)</text>", "".join(panels))) == sorted(names)
+    assert re.findall(r">(region \d+)</text>", "".join(panels)) == names
 
 
 def test_rounding_never_hides_which_side_of_the_bound_a_figure_is_on():
-    assert [number(gap, 0.02) for gap in (0.02004, 0.01996, 0.02, 0.0312)] == [
+    assert [number(gap, max_gap=0.02) for gap in (0.02004, 0.01996, 0.02, 0.0312)] == [
         "0.02004",
-        "0.01996",
+        "0.020",
         "0.020",
         "0.031",
     ]
+    assert number(0.7999, min_ratio=0.8) == "0.7999"
     assert [percent(share) for share in (0, 0.0002, 0.9998, 1)] == ["0.0%", "0.02%", "99.98%", "100.0%"]

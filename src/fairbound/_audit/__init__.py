@@ -55,9 +55,5 @@ def audit(
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
-    settings = Settings(
-        constraint, Bound(max_gap, min_ratio), confidence, pos_label, threshold, reference, crossed
-    )
-    return AuditResult(
-        count_rows(y_true, y_pred, sensitive_features, sample_weight, pos_label, threshold), settings
-    )
+    settings = Settings(constraint, Bound(max_gap, min_ratio), confidence, pos_label, threshold, reference, crossed)
+    return AuditResult(count_rows(y_true, y_pred, sensitive_features, sample_weight, pos_label, threshold), settings)

@@ -17,7 +17,7 @@ from fairbound._rates.cells import make_cells
 from fairbound._rates.constraints import SELECTION_RATE, Bound, check_share, rates_of
 from fairbound._rates.groups import Groups, check_groups
 from fairbound._rates.intervals import rows_needed, rows_to_refute
-from fairbound._report.figures import Figures, Outcome, cell_tail, judge, measure
+from fairbound._report.figures import Figures, Outcome, cell_tail, judge, measure, reading_order
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,7 @@ class Settings:
         if self.confidence is None:
             raise ValueError("An audit needs a confidence, such as 0.95.")
         check_share("confidence", self.confidence, ends=False)
-        if self.threshold is not None and not (
-            isinstance(self.threshold, Real) and math.isfinite(self.threshold)
-        ):
+        if self.threshold is not None and not (isinstance(self.threshold, Real) and math.isfinite(self.threshold)):
             raise ValueError(f"threshold must be a finite number, but got {self.threshold!r}.")
 
 
@@ -137,8 +135,7 @@ def _reference(groups: Groups, reference: Any) -> dict[str, Any]:
     if reference is None:
         return {}
     values = {
-        name: [value for (value,) in _column(groups, name).values if value is not None]
-        for name in groups.columns
+        name: [value for (value,) in _column(groups, name).values if value is not None] for name in groups.columns
     }
 
     def matches(name: str, wanted: Any) -> list[Any]:
@@ -172,12 +169,13 @@ def _shortfalls(counts: Counts, settings: Settings, figures: Figures) -> tuple[S
         outcome, needed = "fail", rows_to_refute(cells, accepted, total, settings.bound, tail)
     if needed is None:
         return ()
-    return tuple(
+    lacking = (
         Shortfall(each.rate.name, each.columns, name, int(rows), int(enough), outcome)
         for each in cells.comparisons
         for name, rows, enough in zip(each.names, total[each.cells], needed[each.cells], strict=True)
         if enough > rows
     )
+    return tuple(sorted(lacking, key=lambda each: (each.columns, reading_order(each.group))))
 
 
 def _hash(counts: Counts) -> str:

@@ -21,7 +21,7 @@ from fairbound._report.document import (
     Verdict,
 )
 from fairbound._report.figures import ComparisonFigures
-from fairbound._report.wording import RATES, count, level, number, percent, span
+from fairbound._report.wording import RATES, count, inline, level, number, percent, span
 
 _MEANINGS = {
     "selection_rate": "the share given the favourable decision",
@@ -37,9 +37,7 @@ def describe(summary: Summary) -> Document:
     views: dict[tuple[str, ...], list[Block]] = {}
     for each in summary.figures.comparisons:
         views.setdefault(each.columns, []).extend(_comparison(each, summary))
-    sections += [
-        Section(f"Rates by {wording.crossing(columns)}", blocks) for columns, blocks in views.items()
-    ]
+    sections += [Section(f"Rates by {wording.crossing(columns)}", blocks) for columns, blocks in views.items()]
     sections += [_method(summary), _record(summary)]
     subtitle = wording.notion(settings.constraint, summary.columns, settings.crossed)
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
@@ -59,19 +57,17 @@ def _verdict(summary: Summary) -> Verdict:
     else:
         tone, headline = "caution", f"These rows cannot show whether the decisions meet the bound ({bound})."
 
-    def interval(value: float, limits: tuple[float, float] | None, limit: float | None) -> Noted:
-        return Noted(number(value, limit), f"{sure} interval {span(limits, limit)}" if limits else "")
+    def with_level(figure: Noted) -> Noted:
+        return figure._replace(note=figure.note and f"{sure} interval {figure.note}")
 
     tiles = [
-        ("Gap", interval(figures.gap, figures.gap_interval, bound.max_gap)),
-        ("Ratio", interval(figures.ratio, figures.ratio_interval, bound.min_ratio)),
+        ("Gap", with_level(wording.gap(figures, bound))),
+        ("Ratio", with_level(wording.ratio(figures, bound))),
         ("Rows", Noted(count(summary.n_rows), f"{percent(figures.selection_rate)} selected")),
     ]
     if not math.isnan(figures.accuracy):
         tiles.append(("Accuracy", Noted(percent(figures.accuracy))))
-    return Verdict(
-        tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles
-    )
+    return Verdict(tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles)
 
 
 def _details(summary: Summary) -> Iterator[str]:
@@ -149,12 +145,7 @@ def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
         [Dot(group.group, group.rate, group.rate_interval) for group in each.groups],
         legend,
     )
-    gap = span(each.gap_interval, bound.max_gap) if each.gap_interval else ""
-    ratio = span(each.ratio_interval, bound.min_ratio) if each.ratio_interval else ""
-    note = (
-        f"Gap {number(each.gap, bound.max_gap)}{f' ({gap})' * bool(gap)}, "
-        f"ratio {number(each.ratio, bound.min_ratio)}{f' ({ratio})' * bool(ratio)}."
-    )
+    note = f"Gap {inline(wording.gap(each, bound))}, ratio {inline(wording.ratio(each, bound))}."
     if each.reference is not None:
         note += f" Impact ratios are against '{each.reference}'."
     if summary.verdict is not None:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -116,8 +117,14 @@ def _svg(figure: Figure) -> str:
     return re.sub(r'<svg[^>]*(viewBox="[^"]*")[^>]*>', r'<svg \1 aria-hidden="true">', svg, count=1)
 
 
+def _wrap(label: str, width: int) -> list[str]:
+    """Break a name between words, and wherever wide letters still leave a line too long."""
+    lines = textwrap.wrap(visible(label), width, drop_whitespace=False)
+    return [part for line in lines for part in chop_cells(line, width)] or [""]
+
+
 def _percentages(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.6g}%"))
 
 
@@ -125,7 +132,7 @@ def _dot_figure(chart: DotChart, dots: Sequence[Dot]) -> Figure:
     """Names stand above their rows, so the layout never depends on a font that only the browser has."""
     reach = [x for dot in chart.dots for x in (dot.value, dot.before or 0, *(dot.interval or ())) if x > 0]
     right = min(1.08 * max(reach, default=1), 1)
-    labels = [chop_cells(visible(dot.label), _LABEL_CELLS) or [""] for dot in dots]
+    labels = [_wrap(dot.label, _LABEL_CELLS) for dot in dots]
     line, top, bottom = 0.16, 0.3, 0.44  # inches, which are also the vertical units
     rows = np.cumsum([0.24 + line * len(label) for label in labels]) - 0.13
     body = rows[-1] + 0.16
@@ -156,9 +163,7 @@ def _dot_figure(chart: DotChart, dots: Sequence[Dot]) -> Figure:
     ]
     if keys:
         handles, texts = zip(*keys, strict=True)
-        figure.legend(
-            handles, texts, loc="upper left", ncols=3, fontsize=8, handlelength=1.2, borderaxespad=0.3
-        )
+        figure.legend(handles, texts, loc="upper left", ncols=3, fontsize=8, handlelength=1.2, borderaxespad=0.3)
     return figure
 
 
@@ -175,7 +180,7 @@ def _line_figure(charts: Sequence[LineChart]) -> Figure:
 
 def _keys(chart: LineChart) -> list[str]:
     """The legend's labels, wrapped."""
-    return ["\n".join(chop_cells(visible(chart.series[index].label), 40)) for index in _named(chart)]
+    return ["\n".join(_wrap(chart.series[index].label, 40)) for index in _named(chart)]
 
 
 def _named(chart: LineChart) -> list[int]:

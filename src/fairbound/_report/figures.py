@@ -1,10 +1,13 @@
 """The figures that a tally of decisions gives. The fields' names are the keys of the JSON."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairbound._rates.cells import Floats, accuracy, make_cells
 from fairbound._rates.constraints import (
@@ -131,6 +134,12 @@ def measure(
     )
 
 
+def with_rows(groups: Groups, tally: Floats) -> tuple[Groups, NDArray[np.bool_]]:
+    """The groups that have rows, and which they are: one absent from a sample should not undo its gap."""
+    present = tally.sum(axis=(1, 2)) > 0
+    return Groups(groups.columns, tuple(compress(groups.values, present))), present
+
+
 def cell_tail(alpha: float, n_cells: int) -> float:
     """The tail of each group's limits: all of them together spend half of alpha."""
     return alpha / (4 * max(n_cells, 1))
@@ -141,17 +150,20 @@ def judge(figures: Figures, bound: Bound) -> Outcome:
     within = bound.admits(figures.gap, figures.ratio)
     if figures.gap_interval is None or figures.ratio_interval is None:
         broken = (
-            not bound.admits(np.nan_to_num(each.gap), np.nan_to_num(each.ratio, nan=1.0))
-            for each in figures.bounded
+            not bound.admits(np.nan_to_num(each.gap), np.nan_to_num(each.ratio, nan=1.0)) for each in figures.bounded
         )
         return "fail" if any(broken) else "inconclusive"
     if not bound.admits(figures.gap_interval[0], figures.ratio_interval[1]):
         return "fail"
-    return (
-        "pass"
-        if within and bound.admits(figures.gap_interval[1], figures.ratio_interval[0])
-        else "inconclusive"
-    )
+    return "pass" if within and bound.admits(figures.gap_interval[1], figures.ratio_interval[0]) else "inconclusive"
+
+
+def reading_order(value: Any) -> tuple[Any, ...]:
+    """A key that sorts numbers before text, and ``band 2`` before ``band 10``."""
+    if isinstance(value, int | float):
+        return 0, value
+    parts = re.split(r"(\d{1,18})", str(value).casefold())
+    return 1, [int(part) if position % 2 else part for position, part in enumerate(parts)], str(value)
 
 
 def _project(groups: Groups, tally: Floats, columns: tuple[str, ...]) -> tuple[Groups, Floats, Floats]:
@@ -159,10 +171,7 @@ def _project(groups: Groups, tally: Floats, columns: tuple[str, ...]) -> tuple[G
     positions = [groups.columns.index(column) for column in columns]
     keys = tuple(tuple(values[position] for position in positions) for values in groups.values)
     distinct = [key for key in dict.fromkeys(keys) if None not in key]
-    try:
-        known = Groups(columns, tuple(sorted(distinct)))
-    except TypeError:
-        known = Groups(columns, tuple(sorted(distinct, key=str)))
+    known = Groups(columns, tuple(sorted(distinct, key=lambda key: [*map(reading_order, key)])))
     sums = np.zeros((len(known) + 1, 2, 2))
     np.add.at(sums, known.locate(Groups(columns, keys)), tally)
     return known, sums[:-1], sums[-1]

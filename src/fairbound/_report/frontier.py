@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fairbound._rates.cells import Floats
+from fairbound._rates.degeneracy import is_degenerate
 from fairbound._rates.groups import Groups
 from fairbound._report import wording
 from fairbound._report.document import (
@@ -21,7 +22,7 @@ from fairbound._report.document import (
     Table,
     Verdict,
 )
-from fairbound._report.figures import Figures, measure
+from fairbound._report.figures import Figures, measure, with_rows
 from fairbound._report.result import Report
 from fairbound._report.wording import number, percent
 
@@ -58,6 +59,7 @@ class PointFigures:
     gap: float
     ratio: float
     accuracy: float
+    degenerate: bool
     held_out_gap: float
     held_out_ratio: float
     held_out_accuracy: float
@@ -73,17 +75,15 @@ class Frontier(Report):
         constraint: The fairness notion.
         points: One record a model, the unconstrained one first. Each has its `max_gap`; its `gap`, `ratio`
             and `accuracy` on the rows where the bound holds; and its `held_out_gap`, `held_out_ratio`,
-            `held_out_accuracy` and `held_out_rates`.
+            `held_out_accuracy` and `held_out_rates`. It is `degenerate` if nearly everyone gets one decision.
     """
 
     def __init__(self, constraint: str, groups: Groups, crossed: bool, points: Sequence[Point]) -> None:
-        # A small group may have no held-out rows, which should not leave every held-out gap undefined.
-        present = points[0].held_out_tally.sum(axis=(1, 2)) > 0
-        seen = Groups(groups.columns, tuple(groups.values[index] for index in np.flatnonzero(present)))
+        seen, present = with_rows(groups, points[0].held_out_tally)
         held_out = [measure(seen, point.held_out_tally[present], constraint, crossed) for point in points]
         self.constraint = constraint
         self.points = tuple(
-            _figures(point.max_gap, measure(groups, point.tally, constraint, crossed), own, held_out[0])
+            _figures(point, measure(groups, point.tally, constraint, crossed), own, held_out[0])
             for point, own in zip(points, held_out, strict=True)
         )
         absent = [groups.names[index] for index in np.flatnonzero(~present)]
@@ -98,7 +98,7 @@ class Frontier(Report):
         super().__init__(summary, _document(self.points, subtitle, absent))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """Draw accuracy, and each group's rate, against the gap on the held-out rows.
+        """Draw the held-out accuracy, and each group's held-out rate, against the gap.
 
         Args:
             path: A file to save the picture in. Its suffix chooses the format, such as `.png` or `.svg`.
@@ -118,18 +118,18 @@ def accuracy_chart(points: Sequence[PointFigures], *marks: Series, held_out: boo
     accuracies = [point.held_out_accuracy if held_out else point.accuracy for point in points]
     rows = "Held-out" if held_out else "Training"
     free = Series("Without a bound", gaps[:1], accuracies[:1], "hollow")
-    return LineChart(
-        f"{rows} gap", f"{rows} accuracy", [Series("With a bound", gaps, accuracies), free, *marks]
-    )
+    return LineChart(f"{rows} gap", f"{rows} accuracy", [Series("With a bound", gaps, accuracies), free, *marks])
 
 
 def accuracy_table(points: Sequence[PointFigures], chart: LineChart, chosen: float | None = None) -> Table:
     """Each bound with the gaps and the accuracy that it gave."""
     rows: list[list[str | Noted]] = [
         [
-            _bound(point) + " (chosen)" * (chosen is not None and point.max_gap == chosen),
-            number(point.gap, point.max_gap),
-            number(point.held_out_gap, point.max_gap),
+            _bound(point)
+            + " (chosen)" * (chosen is not None and point.max_gap == chosen)
+            + " (degenerate)" * point.degenerate,
+            number(point.gap, max_gap=point.max_gap),
+            number(point.held_out_gap, max_gap=point.max_gap),
             _changed(point, point.held_out_accuracy, point.held_out_accuracy - points[0].held_out_accuracy),
         ]
         for point in points
@@ -138,30 +138,43 @@ def accuracy_table(points: Sequence[PointFigures], chart: LineChart, chosen: flo
     return Table("Accuracy against the gap, with its change in percentage points", header, rows, chart)
 
 
-def _figures(max_gap: float | None, own: Figures, held_out: Figures, free: Figures) -> PointFigures:
+def _figures(point: Point, own: Figures, held_out: Figures, free: Figures) -> PointFigures:
     rates = tuple(
         HeldOutRate(after.rate, after.columns, group.group, group.rate, group.rate - earlier.rate)
         for after, before in zip(held_out.bounded, free.bounded, strict=True)
         for group, earlier in zip(after.groups, before.groups, strict=True)
     )
     return PointFigures(
-        max_gap, own.gap, own.ratio, own.accuracy, held_out.gap, held_out.ratio, held_out.accuracy, rates
+        point.max_gap,
+        own.gap,
+        own.ratio,
+        own.accuracy,
+        is_degenerate(point.tally),
+        held_out.gap,
+        held_out.ratio,
+        held_out.accuracy,
+        rates,
     )
 
 
 def _document(points: Sequence[PointFigures], subtitle: str, absent: list[str]) -> Document:
-    free, fairest = points[0], min(points, key=lambda point: (point.max_gap is None, point.max_gap))
+    free = points[0]
+    fairest = min(points, key=lambda point: (point.max_gap is None, point.degenerate, point.max_gap))
     details = [
         "Each bound holds exactly on the rows that its model was tuned on (the training gap). The held-out "
         "figures are estimates, and carry no guarantee."
     ]
+    if any(point.degenerate for point in points):
+        details.append("A model marked degenerate gives nearly everyone the same decision, which meets any gap.")
     if absent:
         details.append(f"The held-out figures leave out {wording.names(absent)}, with no rows there.")
     headline = (
-        f"On held-out rows, the tightest bound takes the gap from {number(free.held_out_gap)} to "
+        f"On held-out rows, a bound of {_bound(fairest)} takes the gap from {number(free.held_out_gap)} to "
         f"{number(fairest.held_out_gap)}, and accuracy from {percent(free.held_out_accuracy)} to "
         f"{percent(fairest.held_out_accuracy)}."
     )
+    if fairest is free:
+        headline = "None of the bounds could be met, so only the unconstrained model is shown."
     who: list[Block] = [
         Paragraph(
             "Each group's rate on the held-out rows, with its change from the unconstrained model in "
@@ -174,9 +187,7 @@ def _document(points: Sequence[PointFigures], subtitle: str, absent: list[str]) 
         Section("What each bound costs", [accuracy_table(points, accuracy_chart(points))]),
         Section("Who gains and who loses", who),
     ]
-    return Document(
-        "Fairness frontier", subtitle, Verdict("neutral", "Trade-off", headline, details), sections
-    )
+    return Document("Fairness frontier", subtitle, Verdict("neutral", "Trade-off", headline, details), sections)
 
 
 def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:
@@ -188,12 +199,9 @@ def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:
 
 
 def _rate_chart(points: Sequence[PointFigures], cells: list[int]) -> LineChart:
-    gaps, rates = [point.held_out_gap for point in points], points[0].held_out_rates
-    lines = [
-        Series(rates[cell].group, gaps, [point.held_out_rates[cell].value for point in points])
-        for cell in cells
-    ]
-    return LineChart("Held-out gap", f"Held-out {wording.RATES[rates[cells[0]].rate].title}", lines)
+    gaps, rates = [point.gap for point in points], points[0].held_out_rates
+    lines = [Series(rates[cell].group, gaps, [point.held_out_rates[cell].value for point in points]) for cell in cells]
+    return LineChart("Training gap", f"Held-out {wording.RATES[rates[cells[0]].rate].title}", lines)
 
 
 def _rate_tables(points: Sequence[PointFigures], cells: list[int]) -> Iterator[Table]:
@@ -205,7 +213,7 @@ def _rate_tables(points: Sequence[PointFigures], cells: list[int]) -> Iterator[T
         grid.append([_bound(point), *(_changed(point, rate.value, rate.change) for rate in own)])
     if len(cells) > max(len(points), _COLUMNS):
         grid = [list(column) for column in zip(*grid, strict=True)]
-        grid[0] = ["Group", *(f"Bound: {bound}" for bound in grid[0][1:])]
+        grid[0] = ["Group", *("No bound" if bound == "none" else f"Bound {bound}" for bound in grid[0][1:])]
     first = rates[cells[0]]
     caption = f"{wording.RATES[first.rate].title.capitalize()} by {wording.crossing(first.columns)}"
     for start in range(1, len(grid[0]), _COLUMNS):

@@ -12,7 +12,7 @@ from fairbound._rates.groups import Groups
 from fairbound._rates.guarantee import Certificate, Guarantee, cells_of
 from fairbound._rates.intervals import worst_case
 from fairbound._report import wording
-from fairbound._report.figures import Outcome, judge
+from fairbound._report.figures import Outcome, judge, with_rows
 from fairbound._report.frontier import Frontier
 from fairbound._report.samples import Sample, measure_sample
 
@@ -52,14 +52,10 @@ class Summary:
         return "training rows" if self.guarantee.counted_on == "training" else "tuning rows"
 
 
-def summarise(
-    guarantee: Guarantee, favourable: Any, held_out: HeldOut | None, frontier: Frontier | None
-) -> Summary:
+def summarise(guarantee: Guarantee, favourable: Any, held_out: HeldOut | None, frontier: Frontier | None) -> Summary:
     """Measure the model on each set of rows once."""
     groups, notion = guarantee.grouping, (guarantee.constraint, guarantee.crossed)
-    counted = measure_sample(
-        groups, guarantee.tally, guarantee.unconstrained_tally, *notion, guarantee.n_rows
-    )
+    counted = measure_sample(groups, guarantee.tally, guarantee.unconstrained_tally, *notion, guarantee.n_rows)
     certification = tested = fresh = verdict = None
     cautions: tuple[str, ...] = ()
     if certificate := guarantee.certificate:
@@ -69,10 +65,10 @@ def summarise(
     if held_out is not None:
         reused = _are_the_fitted_rows(guarantee, held_out)
         confidence = None if held_out.weighted or reused else _CONFIDENCE
-        fresh = measure_sample(*held_out[:3], *notion, held_out.n_rows, confidence)
-        verdict = (
-            judge(fresh.model, replace(guarantee.bound, max_selection_rate=None)) if confidence else None
-        )
+        seen, present = with_rows(held_out.groups, held_out.tally)
+        tallies = held_out.tally[present], held_out.unconstrained_tally[present]
+        fresh = measure_sample(seen, *tallies, *notion, held_out.n_rows, confidence)
+        verdict = judge(fresh.model, replace(guarantee.bound, max_selection_rate=None)) if confidence else None
         cautions = tuple(_cautions(counted, fresh, held_out.weighted, reused))
     return Summary(guarantee, favourable, counted, certification, tested, fresh, verdict, cautions, frontier)
 
@@ -120,10 +116,7 @@ def record(summary: Summary) -> dict[str, Any]:
     guarantee, certificate = summary.guarantee, None
     if guarantee.certificate and summary.tested:
         certificate = {
-            **{
-                key: getattr(guarantee.certificate, key)
-                for key in ("confidence", "n_rows", "candidates", "passed")
-            },
+            **{key: getattr(guarantee.certificate, key) for key in ("confidence", "n_rows", "candidates", "passed")},
             "gap_limit": summary.tested[0],
             "ratio_limit": summary.tested[1],
             "assumptions": guarantee.certificate.assumptions,
@@ -140,10 +133,7 @@ def record(summary: Summary) -> dict[str, Any]:
         "ratio": summary.counted.model.ratio,
         "guarantee": {
             "statement": str(guarantee),
-            **{
-                key: getattr(guarantee, key)
-                for key in ("scope", "counted_on", "groups", "weighted", "degenerate")
-            },
+            **{key: getattr(guarantee, key) for key in ("scope", "counted_on", "groups", "weighted", "degenerate")},
             "sensitive_use": guarantee.sensitive_use,
             "certificate": certificate,
         },

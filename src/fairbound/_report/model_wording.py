@@ -71,18 +71,16 @@ def _verdict(summary: Summary) -> Verdict:
     rows = f"{count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.counted_rows}"
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}."
     verdict = Verdict("good", "Bound met", met)
-    details = ["Nothing is guaranteed for other rows: that takes a certificate."]
+    details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
     if guarantee.certificate:
         sure = level(guarantee.certificate.confidence)
-        headline = (
-            f"The model meets the bound ({summary.fairness}) on the population, with {sure} confidence."
-        )
+        headline = f"The model meets the bound ({summary.fairness}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
     if fresh:
         found = wording.bounded_figures(fresh.model, summary.fairness)
         finding = _FINDINGS.get(summary.held_out_verdict or "", "")
-        details.insert(0, f"On {count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
+        details.append(f"On {count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
         if summary.held_out_verdict == "fail":
             verdict = replace(verdict, tone="caution", word=f"{verdict.word}, but broken on held-out rows")
     if guarantee.degenerate:
@@ -106,15 +104,11 @@ def _headline_figures(summary: Summary) -> Iterator[tuple[str, Noted]]:
     bound = summary.guarantee.bound
     samples = [(summary.counted_rows.removesuffix(" rows").capitalize(), summary.counted)]
     samples += [("Held-out", summary.held_out)] if summary.held_out else []
-    measures = [("gap", bound.max_gap), ("ratio", bound.min_ratio)]
-    asked = [(name, limit) for name, limit in measures if limit is not None]
-    for name, limit in [*asked, ("accuracy", None)]:
+    writers = wording.bounded(bound) | {"accuracy": lambda figures, _: Noted(percent(figures.accuracy))}
+    for name, write in writers.items():
         for rows, sample in samples:
-            now, was = (
-                percent(figures.accuracy) if name == "accuracy" else number(getattr(figures, name), limit)
-                for figures in (sample.model, sample.unconstrained or sample.model)
-            )
-            yield f"{rows} {name}", Noted(now, f"{was} without a bound")
+            now, was = write(sample.model, bound), write(sample.unconstrained or sample.model, bound)
+            yield f"{rows} {name}", Noted(now.value, f"{was.value} without a bound")
 
 
 def _promise(summary: Summary) -> list[Section]:
@@ -122,8 +116,8 @@ def _promise(summary: Summary) -> list[Section]:
     promise: list[Block] = [Paragraph(str(guarantee))]
     if (certificate := guarantee.certificate) and summary.tested:
         gap, ratio = (
-            number(summary.tested[0], guarantee.bound.max_gap),
-            number(summary.tested[1], guarantee.bound.min_ratio),
+            number(summary.tested[0], max_gap=guarantee.bound.max_gap),
+            number(summary.tested[1], min_ratio=guarantee.bound.min_ratio),
         )
         promise += [
             Paragraph(

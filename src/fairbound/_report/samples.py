@@ -10,7 +10,7 @@ from fairbound._rates.groups import Groups
 from fairbound._report import wording
 from fairbound._report.document import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table
 from fairbound._report.figures import ComparisonFigures, Figures, measure
-from fairbound._report.wording import count, number, percent, points
+from fairbound._report.wording import count, percent, points
 
 _MOST_NAMED = 5
 
@@ -57,8 +57,8 @@ def sample_blocks(sample: Sample, bound: Bound) -> list[Block]:
     rows: list[list[str | Noted]] = [
         [
             name,
-            Noted(number(own.gap, bound.max_gap), wording.span(own.gap_interval, bound.max_gap)),
-            Noted(number(own.ratio, bound.min_ratio), wording.span(own.ratio_interval, bound.min_ratio)),
+            wording.gap(own, bound),
+            wording.ratio(own, bound),
             percent(own.selection_rate),
             percent(own.accuracy),
         ]

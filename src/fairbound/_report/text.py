@@ -30,9 +30,7 @@ def render_text(document: Document) -> str:
         parts.append(Text(f"{title}\n{'=' * min(cell_len(title), WIDTH)}"))
         parts += map(_block, section.blocks)
     stream = io.StringIO()
-    console = Console(
-        file=stream, width=WIDTH, height=25, color_system=None, force_jupyter=False, legacy_windows=False
-    )
+    console = Console(file=stream, width=WIDTH, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
     for part in parts:
         console.print(part)
         console.line()

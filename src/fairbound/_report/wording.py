@@ -1,7 +1,8 @@
 """How figures are written, and the phrases that several reports share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from fairbound._rates.constraints import CONSTRAINTS, Bound
 from fairbound._report.document import Noted, Span
@@ -15,16 +16,35 @@ LIMITS = (
 )
 
 
-def number(value: float, limit: float | None = None) -> str:
-    """A gap or ratio to three places, or to as many as show which side of the limit it is on."""
+def number(value: float, *, max_gap: float | None = None, min_ratio: float | None = None) -> str:
+    """A gap or ratio to three places, or to more where three would put it on the wrong side of its bound."""
     if not math.isfinite(value):
         return UNDEFINED if math.isnan(value) else "no limit"
-    places = 3
-    while limit is not None and places < 8 and round(value - limit, 12):
-        if (round(value, places) - limit) * (value - limit) > 0:
-            break
-        places += 1
-    return f"{value:.{places}f}"
+
+    def meets(places: int) -> bool:
+        shown = round(value, places)
+        return (max_gap is None or shown <= max_gap) and (min_ratio is None or shown >= min_ratio)
+
+    return f"{value:.{next(places for places in range(3, 11) if meets(places) == meets(10))}f}"
+
+
+def gap(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
+    """A gap, with its interval if it has one."""
+    write = partial(number, max_gap=bound.max_gap)
+    return Noted(write(figures.gap), span(figures.gap_interval, write))
+
+
+def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
+    """A ratio, with its interval if it has one."""
+    write = partial(number, min_ratio=bound.min_ratio)
+    return Noted(write(figures.ratio), span(figures.ratio_interval, write))
+
+
+def bounded(bound: Bound) -> dict[str, Callable[[Figures, Bound], Noted]]:
+    """The writers of the gap, the ratio or both, whichever the bound is about."""
+    if bound.min_ratio is None:
+        return {"gap": gap}
+    return {"ratio": ratio} if bound.max_gap is None else {"gap": gap, "ratio": ratio}
 
 
 def percent(value: float) -> str:
@@ -51,22 +71,25 @@ def count(rows: float) -> str:
     return f"{rows:,.0f}" if rows >= 1000 or rows % 1 == 0 else f"{rows:.4g}"
 
 
-def span(interval: Span | None, limit: float | None = None) -> str:
+def span(interval: Span | None, write: Callable[[float], str] = number) -> str:
     """A gap's or ratio's interval."""
-    return "" if interval is None else f"{number(interval[0], limit)} to {number(interval[1], limit)}"
+    return "" if interval is None else " to ".join(map(write, interval))
+
+
+def inline(figure: Noted) -> str:
+    """A figure and its interval in a sentence."""
+    return f"{figure.value} (interval {figure.note})" if figure.note and figure.value != UNDEFINED else figure.value
 
 
 def share(value: float, interval: Span | None) -> Noted:
     """A share with its interval."""
-    return Noted(
-        percent(value), "" if interval is None else f"{100 * interval[0]:.1f} to {100 * interval[1]:.1f}"
-    )
+    return Noted(percent(value), "" if interval is None else f"{100 * interval[0]:.1f} to {100 * interval[1]:.1f}")
 
 
 def names(items: Sequence[str], most: int = 6) -> str:
     """Names in a sentence, as they were typed."""
     quoted = [f"'{item}'" for item in items]
-    return series(quoted if len(quoted) <= most else [*quoted[: most - 1], f"{len(quoted) - most + 1} more"])
+    return series(quoted if len(quoted) <= most else [*quoted[: most - 1], f"{len(quoted) - most + 1} others"])
 
 
 def series(items: Sequence[str]) -> str:
@@ -92,18 +115,7 @@ def title(comparison: ComparisonFigures) -> str:
 
 def bounded_figures(figures: Figures, bound: Bound) -> str:
     """The gap, the ratio or both, whichever the bound is about, as a clause."""
-    parts = []
-    if bound.max_gap is not None or bound.min_ratio is None:
-        parts.append(("gap", figures.gap, figures.gap_interval, bound.max_gap))
-    if bound.min_ratio is not None:
-        parts.append(("ratio", figures.ratio, figures.ratio_interval, bound.min_ratio))
-    return series(
-        [
-            f"the {name} is {number(value, limit)}"
-            + (f" (interval {span(interval, limit)})" if interval and not math.isnan(value) else "")
-            for name, value, interval, limit in parts
-        ]
-    )
+    return series([f"the {name} is {inline(write(figures, bound))}" for name, write in bounded(bound).items()])
 
 
 def undefined_rates(figures: Figures) -> list[str]:

@@ -7,6 +7,7 @@ A new field with a default does not.
 from typing import Any
 
 from fairbound._estimators.fair import FairClassifier
+from fairbound._estimators.preference import PreferenceClassifier
 from fairbound._estimators.schema import Schema
 from fairbound._estimators.searchfair import SearchFair, Trial
 from fairbound._learners.adjust import CellChances
@@ -22,9 +23,11 @@ from fairbound._rates.constraints import Bound
 from fairbound._rates.groups import Groups
 from fairbound._rates.guarantee import Certificate, Guarantee, Provenance
 from fairbound._rates.population import Population
+from fairbound._search.preference_guarantee import PreferenceGuarantee
 
 MODELS: dict[type[Any], tuple[str, ...]] = {
     FairClassifier: ("_schema", "_population", "_rule", "_unconstrained", "guarantee_", "_source"),
+    PreferenceClassifier: ("_schema", "_population", "_rule", "_unconstrained", "_baseline", "guarantee_"),
     SearchFair: (
         "classes_",
         "_similarity",
@@ -41,6 +44,7 @@ OPTIONAL = ("_source", "feature_names_in_")
 
 ESTIMATORS: dict[str, type[Any]] = {
     "FairClassifier": FairClassifier,
+    "PreferenceClassifier": PreferenceClassifier,
     "SearchFair": SearchFair,
     "Linear": Linear,
     "Kernel": Kernel,
@@ -58,6 +62,7 @@ RECORDS: dict[str, type[Any]] = {
     "Guarantee": Guarantee,
     "Population": Population,
     "Predictor": Predictor,
+    "PreferenceGuarantee": PreferenceGuarantee,
     "Provenance": Provenance,
     "Rule": Rule,
     "Schema": Schema,

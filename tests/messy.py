@@ -118,16 +118,11 @@ FORMS = {
     "repeated name": lambda rows: as_text(
         [[*row, row[AGE], row[APPROVED]] for row in rows], header=[*HEADER, "age", "approved"]
     ),
-    **{
-        f"missing as {w}": lambda rows, w=w: as_text(blanks(rows, w))
-        for w in ("NA", "N/A", "NaN", "null", "?")
-    },
+    **{f"missing as {w}": lambda rows, w=w: as_text(blanks(rows, w)) for w in ("NA", "N/A", "NaN", "null", "?")},
     "day first": lambda rows: as_text(dated(rows, "%d.%m.%Y")),
     "month first": lambda rows: as_text(dated(rows, "%m/%d/%y")),
     "month names": lambda rows: as_text(dated(rows, "%B %d, %Y")),
     "timestamps": lambda rows: as_text(dated(rows, "%Y-%m-%dT01:00:00+01:00")),
     "parquet": as_parquet,
-    "xlsx": lambda rows: as_workbook(
-        {"Notes": [["Loans"]], "Data": [["Loans"], [], HEADER, *typed(rows).rows()]}
-    ),
+    "xlsx": lambda rows: as_workbook({"Notes": [["Loans"]], "Data": [["Loans"], [], HEADER, *typed(rows).rows()]}),
 }

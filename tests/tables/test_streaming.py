@@ -41,6 +41,10 @@ def test_missing_columns_are_named(stream):
         values(stream("x,z\n1,2\n", [*NUMBER, Column("u", "number"), Column("v", "date")]))
 
 
+def test_a_row_that_equals_a_numbered_header_is_kept(stream):
+    assert values(stream("0,1\n0,1\n1,1\n", [Column("0", "number"), Column("1", "number")])) == [(0, 1), (1, 1)]
+
+
 def test_one_column_and_no_rows(stream):
     assert values(stream("x\n1,5\n2,25\n")) == [(1.5,), (2.25,)]
     assert values(stream("x,z\n")) == []

@@ -42,7 +42,10 @@ def table_of(
             break
     header = find_header(head_of(first, options), expected, options, unit, note)
     header_text = first.filter(pl.col("line") == header.first_line - 1)["text"].to_list()
-    header_text = [text for text in (*header_text, JOIN.join(header.names)) if JOIN in text]
+    # Joined files repeat their header. One of a single word, or of numbers, could also be a real row.
+    header_text = [
+        text for text in (*header_text, JOIN.join(header.names)) if JOIN in text and any(map(str.isalpha, text))
+    ]
     position = {name: number for number, name in enumerate(header.names)}
 
     def scan(columns: list[str]) -> Iterator[Rows]:

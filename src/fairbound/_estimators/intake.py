@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._estimators.schema import Schema, as_table
-from fairbound._learners.tables import block_slices, n_rows, take
+from fairbound._learners.tables import block_slices, n_rows, take, take_rows
 from fairbound._rates.columns import check_weights
 from fairbound._rates.population import Population, Surveyed, survey
 from fairbound._solver.blocks import Block, Blocks, Floats
@@ -110,12 +110,8 @@ def _block(opened: _Opened, population: Population) -> Block:
 def _intake(opened: Blocks[_Opened], population: Population, cut: bool) -> Intake:
     (whole,), kept = opened.map(_block, population).parts, opened.parts[0].kept
     slices = block_slices(whole.X) if cut else []
-    blocks = [whole] if len(slices) < 2 else [_rows(whole, rows) for rows in slices]
+    blocks = [whole] if len(slices) < 2 else [take_rows(whole, rows) for rows in slices]
     return Intake(Blocks(blocks), np.arange(len(whole.kind)) if kept is None else kept)
-
-
-def _rows(block: Block, rows: Any) -> Block:
-    return Block(take(block.X, rows), block.kind[rows], block.weight[rows])
 
 
 def _kind_weights(block: Block, n_kinds: int) -> Floats:
@@ -139,4 +135,4 @@ def _choose(block: Block, choose: Callable[[Block, np.random.Generator], Any], s
 
 
 def _side(block: Block, picked: NDArray[np.bool_], side: bool) -> Block:
-    return _rows(block, np.flatnonzero(picked == side))
+    return take_rows(block, np.flatnonzero(picked == side))

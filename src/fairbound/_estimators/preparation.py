@@ -61,11 +61,12 @@ def prepare(estimator: Any, strategy: str, intake: Intake, population: Populatio
     fitting, counted = (intake, intake) if frozen else intake.split(partial(by_kind, HELD_OUT_SHARE), seed)
     (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
 
-    def learn(favourable: NDArray[np.bool_], weight: Floats) -> Predictor:
-        fitted = estimator if frozen else train(estimator, training.X, labels[favourable * 1], weight, seed)
+    def learn(rows: Block, favourable: NDArray[np.bool_]) -> Predictor:
+        fitted = estimator if frozen else train(estimator, rows.X, labels[favourable * 1], rows.weight, seed)
         return Predictor.of(fitted, labels.tolist())
 
-    adjust = prepare_adjust(learn(training.kind % 2 == 1, training.weight), training, held_out, cells, seed)
+    outcome = learn(training, training.kind % 2 == 1)
+    adjust = prepare_adjust(outcome, None if frozen else learn, training, held_out, cells)
     if strategy == "refit":
         return Prepared(RefitFamily(learn, training, held_out, adjust), counted, "held_out", _STEERED)
     return Prepared(adjust, counted, "held_out", _MODELLED + _FROZEN * frozen)

@@ -124,8 +124,9 @@ class SearchFair(SimilarityClassifier):
         search = self.lambda_min, self.lambda_max, sign * first, self.stop_criterion, self.max_search_iter
         bisect(lambda size: sign * gap_at(sign * size), *search)
 
-        # Of equally fair models, such as several constant ones, the least penalised is kept.
-        best = min(range(len(trace)), key=lambda index: (abs(trace[index].gap), abs(trace[index].multiplier)))
+        # The fairest model seen; but of those under the criterion, which may include a constant one, the most accurate.
+        ranks = [(max(abs(trial.gap), self.stop_criterion), -trial.accuracy) for trial in trace]
+        best = ranks.index(min(ranks))
         self.lambda_, self.trace_ = trace[best].multiplier, trace
         self._warn(problem, trace[best], solutions[best])
         return solutions[best].coef

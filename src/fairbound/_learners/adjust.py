@@ -4,20 +4,39 @@ The best decision for a row is the sign of its expected net cost, which is linea
 each P(cell | x). So the whole search needs no refit, and works on a frozen model.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
 
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.linear import Linear
 from fairbound._learners.outside import Predictor
-from fairbound._learners.tables import check_table
+from fairbound._learners.tables import check_table, take, take_rows
 from fairbound._rates.cells import Cells
 from fairbound._solver.blocks import Block, Blocks, Floats, in_memory
+
+
+_GRADING_ROWS, _GRADES = 500, 30
+_FEWEST_ROWS = 100
+
+Learn = Callable[[Block, NDArray[np.bool_]], Predictor]
+"""Trains a copy of the estimator on some rows, given which of them are to count as favourable."""
+
+
+@dataclass(frozen=True, eq=False)
+class OneVersusRest:
+    """One logistic model a class, a column each."""
+
+    rule: Rule
+
+    def chances(self, X: Any) -> Floats:
+        return softmax(log_expit(self.rule.scores(X)), axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +45,18 @@ class CellChances:
 
     Attributes:
         outcome: The model of the label, unfavourable first.
-        encoder: The encoding for the model of group membership.
-        membership: One logistic model a cell, against the other cells of its comparison, a column each.
-        comparison: Each cell's comparison.
-        labels: For each cell, whether it holds rows with the unfavourable and with the favourable label.
+        memberships: For each comparison, the model of which of its cells a row is in, given that it is in one.
+        labels: For each comparison, whether it holds rows with the unfavourable and with the favourable label.
     """
 
     outcome: Predictor
-    encoder: Encoder
-    membership: Floats
-    comparison: Any
+    memberships: tuple[Predictor | OneVersusRest, ...]
     labels: Floats
 
     def matrix(self, X: Any) -> Floats:
         outcome = self.outcome.chances(X)
-        within = log_expit(Rule(self.encoder, self.membership).scores(X))
-        for number in np.unique(self.comparison):
-            cells = self.comparison == number
-            within[:, cells] = softmax(within[:, cells], axis=1)
-        return np.column_stack([outcome[:, 1], within * (outcome @ self.labels.T)])
+        within = (model.chances(X) for model in self.memberships)
+        return np.hstack([outcome[:, 1:], *map(np.multiply, within, (self.labels @ outcome.T)[:, :, None])])
 
     def times(self, X: Any, weights: Floats) -> Floats:
         return self.matrix(X) @ weights
@@ -58,33 +70,39 @@ class AdjustFamily:
     features: CellChances
     expectation: Floats
 
-    cancels: ClassVar = (True,)
+    has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
         coef = self.expectation @ (costs.a - costs.b)
         return Fit(self.rows, coef, partial(Rule, self.features), partial(np.matmul, -self.expectation))
 
 
-def prepare_adjust(outcome: Predictor, training: Block, held_out: Block, cells: Cells, seed: int) -> AdjustFamily:
-    """Model the cells on the training rows, and lay out the held-out rows for the search."""
-    linear = Linear()._prepare(Blocks([replace(training, X=check_table(training.X))]), seed)
+def prepare_adjust(
+    outcome: Predictor, learn: Learn | None, training: Block, held_out: Block, cells: Cells
+) -> AdjustFamily:
+    """Model the cells on the training rows, and lay out the held-out rows for the search.
+
+    Between two cells the estimator itself learns the membership, if ``learn`` is given and its probabilities
+    are finely graded. Otherwise a linear model does: that costs little for many cells, and tells apart rows to
+    which a single tree, say, gives one score.
+    """
+    sample = take(held_out.X, slice(_GRADING_ROWS))
+    graded = len(np.unique(outcome.chances(sample)[:, 1])) > min(_GRADES, len(held_out.kind) / 2)
+    linear = cache(lambda: Linear()._prepare(Blocks([replace(training, X=check_table(training.X))]), seed=0))
     weight = np.bincount(training.kind, training.weight, cells.member.shape[1])
-    membership, comparison, labels = [], [], []
-    for number, each in enumerate(cells.comparisons):
+    memberships: list[Predictor | OneVersusRest] = []
+    for each in cells.comparisons:
         member = cells.member[each.cells]
-        among = member.sum(axis=0) / ((member @ weight).sum() or 1)
-        solution = None
-        for own in member:
-            if solution is not None and len(member) == 2:  # the second of two is the first, negated
-                solution = replace(solution, coef=-solution.coef)
-            else:
-                solution = linear.solve(among * own, among * (1 - own))
-            membership.append(solution.coef)
-            comparison.append(number)
-            labels.append(np.isin((0, 1), each.rate.labels))
-    encoder = linear.rule(membership[0]).features
-    assert isinstance(encoder, Encoder)
-    features = CellChances(outcome, encoder, np.array(membership).T, np.array(comparison), np.array(labels, float))
+        among = member.sum(axis=0)
+        if learn and graded and len(member) == 2 and member[:, training.kind].sum(axis=1).min() >= _FEWEST_ROWS:
+            rows = take_rows(training, np.flatnonzero(among[training.kind]))
+            memberships.append(learn(rows, member[1, rows.kind] == 1))
+        else:
+            among = among / (among @ weight or 1)
+            coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
+            memberships.append(OneVersusRest(linear().rule(coef)))
+    labels = np.array([np.isin((0, 1), each.rate.labels) for each in cells.comparisons], dtype=float)
+    features = CellChances(outcome, tuple(memberships), labels)
 
     # Net costs are a combination of the label, the cells and a constant, so their expectation is the same
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.

@@ -47,6 +47,7 @@ class Boosted(ClassifierMixin, BaseEstimator):
             "deterministic": True,
             "force_col_wise": True,
             "verbose": -1,
+            "n_jobs": 0,  # OpenMP's own number of threads, which the user's limits reach
         }
         model = _lightgbm().LGBMClassifier(**settings)
         model.fit(_for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)

@@ -29,7 +29,7 @@ class ConvexFamily:
     loss: str
     max_iter: int
 
-    cancels: ClassVar = (True, False)
+    has_uncancelled_form: ClassVar[bool] = True
 
     def solve(self, a: Floats, b: Floats, start: Solution | None = None) -> Solution:
         """Minimise the loss at these costs by kind, which should add up to about 1 over the rows."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -78,8 +78,8 @@ class Fit:
 class Family(Protocol):
     """A learner prepared on some rows."""
 
-    cancels: tuple[bool, ...]
-    """The forms of the costs worth trying, in order: see `Costs.pushed`."""
+    has_uncancelled_form: ClassVar[bool]
+    """Whether cancelling the costs changes its answer: see `Costs.pushed`."""
 
     def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
         """Minimise the costs, starting from a fit to similar ones."""

@@ -40,7 +40,7 @@ class Kernel(Learner):
         degree: The polynomial kernel's degree.
         landmarks: How many landmarks to draw.
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
-        reg_beta: The penalty on the kernel's norm; by default a tenth of one over the number of rows.
+        reg_beta: The penalty on the kernel's norm; by default 0.2 over the number of rows.
         max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
     """
 
@@ -76,7 +76,7 @@ class Kernel(Learner):
         gamma = self.gamma or 0.5 / (float(np.sum(encoder.variance / encoder.scale**2)) or 1)
         features = Similarities(encoder, Similarity(self.kernel, gamma, self.degree, landmarks))
         whitening = features.similarity.whitening()
-        ridge = np.full(whitening.shape[1], self.reg_beta or beta / 10)
+        ridge = np.full(whitening.shape[1], self.reg_beta or beta / 25)
         whitened = rows.map(_whitened, features, whitening)
         return ConvexFamily(whitened, ridge, partial(_rule, features, whitening), self.loss, self.max_iter)
 

@@ -28,7 +28,7 @@ class Learner(BaseEstimator):
         encoder, encoded = fit_encoder(rows)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
         size = max(rows.sum(_size))
-        return self._family(encoder, encoded, self.reg_beta or max(1 / size, 1e-7), seed)
+        return self._family(encoder, encoded, self.reg_beta or max(5 / size, 1e-7), seed)
 
     def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         raise NotImplementedError
@@ -39,7 +39,7 @@ class Linear(Learner):
 
     Args:
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
-        reg_beta: The ridge penalty in `mean loss + reg_beta |w|^2`; by default one over the number of rows.
+        reg_beta: The ridge penalty in `mean loss + reg_beta |w|^2`; by default 5 over the number of rows.
         max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
     """
 

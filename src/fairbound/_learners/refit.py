@@ -4,13 +4,13 @@ The result is one ordinary model and a cut-off. A model of group membership help
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from fairbound._learners.adjust import AdjustFamily
+from fairbound._learners.adjust import AdjustFamily, Learn
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.outside import Predictor
 from fairbound._solver.blocks import Block, Floats, in_memory
@@ -30,14 +30,14 @@ class Confidence:
 
 @dataclass(frozen=True)
 class RefitFamily:
-    """``learn`` trains the estimator on the training rows, given which are favourable and their weights."""
+    """The estimator's training rows and held-out rows, and the family that steers for it."""
 
-    learn: Callable[[Any, Floats], Predictor]
+    learn: Learn
     training: Block
     held_out: Block
     guide: AdjustFamily
 
-    cancels: ClassVar = (True,)
+    has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
         net, label = (costs.a - costs.b)[self.training.kind], self.training.kind % 2 == 1
@@ -47,8 +47,9 @@ class RefitFamily:
             size, favourable = np.where(favourable == label, size, _LIGHTEST), label
         # With equal prices and no push this is the ordinary fit, which the guide already holds.
         size = np.round(np.maximum(size, _LIGHTEST), 12)
+        weighted = replace(self.training, weight=size * self.training.weight)
         ordinary = np.all(size == 1) and np.array_equal(favourable, label)
-        outcome = self.guide.features.outcome if ordinary else self.learn(favourable, size * self.training.weight)
+        outcome = self.guide.features.outcome if ordinary else self.learn(weighted, favourable)
         rows = in_memory(outcome.chances(self.held_out.X)[:, 1:], self.held_out.kind, self.held_out.weight)
         rule = partial(Rule, Confidence(outcome))
         return Fit(rows, np.array([1, -0.5]), rule, _no_response, guide=self.guide.fit(costs))

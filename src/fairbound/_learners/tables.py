@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing, check_array
 
 from fairbound._base.errors import listing
 from fairbound._rates.columns import Coded, factorize
-from fairbound._solver.blocks import Floats, row_slices
+from fairbound._solver.blocks import Block, Floats, row_slices
 
 ColumnType = Literal["number", "date", "category"]
 
@@ -67,6 +67,11 @@ def take(X: Any, rows: Any) -> Any:
     """Some rows, by slice or by position, in the same container."""
     frame = as_frame(X)
     return _safe_indexing(X, rows) if frame is None else frame[rows].to_native()
+
+
+def take_rows(block: Block, rows: Any) -> Block:
+    """Some of a block of the user's rows."""
+    return Block(take(block.X, rows), block.kind[rows], block.weight[rows])
 
 
 def block_slices(X: Any) -> list[slice]:

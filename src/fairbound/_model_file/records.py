@@ -10,7 +10,7 @@ from fairbound._estimators.fair import FairClassifier
 from fairbound._estimators.preference import PreferenceClassifier
 from fairbound._estimators.schema import Schema
 from fairbound._estimators.searchfair import SearchFair, Trial
-from fairbound._learners.adjust import CellChances
+from fairbound._learners.adjust import CellChances, OneVersusRest
 from fairbound._learners.boosted import Boosted, Trees
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Rule
@@ -60,6 +60,7 @@ RECORDS: dict[str, type[Any]] = {
     "Encoder": Encoder,
     "Groups": Groups,
     "Guarantee": Guarantee,
+    "OneVersusRest": OneVersusRest,
     "Population": Population,
     "Predictor": Predictor,
     "PreferenceGuarantee": PreferenceGuarantee,

@@ -1,6 +1,6 @@
 """Fairness notions and bounds, as data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -67,6 +67,13 @@ class Bound:
         wording = ("gap at most {:g}", "ratio at least {:g}", "selection rate at most {:g}")
         parts = zip(wording, vars(self).values(), strict=True)
         return " and ".join(text.format(value) for text, value in parts if value is not None)
+
+    def tightened(self, part: float) -> "Bound":
+        """The bound with only this part of its allowance for a gap and a ratio left."""
+        gap, ratio = self.max_gap, self.min_ratio
+        if part == 1:
+            return self
+        return replace(self, max_gap=gap and gap * part, min_ratio=ratio and 1 - (1 - ratio) * part)
 
     def admits(self, gap: Any, ratio: Any) -> NDArray[np.bool_]:
         """Whether gaps and ratios are within the bound. An undefined one never is."""

@@ -27,7 +27,7 @@ def line_up(search: Search) -> list[Judged]:
     A degenerate model would pass the test and say nothing, so it stands only if there is no other.
     """
     bound = search.goal.bound
-    found = search.meet([_tightened(bound, step / _STEPS) for step in range(_STEPS, -1, -1)])
+    found = search.meet([bound.tightened(step / _STEPS) for step in range(_STEPS, -1, -1)])
     models = [model for model in reversed(found) if model is not None]
     if not models:
         raise search.failure()
@@ -49,14 +49,6 @@ def certify(
     if not passed:
         raise FairnessError(_shortfall(tallies[0], cells, bound, confidence, share))
     return passed, tallies[passed - 1]
-
-
-def _tightened(bound: Bound, part: float) -> Bound:
-    """The bound with only this part of its allowance left."""
-    gap, ratio = bound.max_gap, bound.min_ratio
-    if part == 1:
-        return bound
-    return replace(bound, max_gap=gap and gap * part, min_ratio=ratio and 1 - (1 - ratio) * part)
 
 
 def _shortfall(tally: Floats, cells: Cells, bound: Bound, confidence: float, share: float | None) -> str:

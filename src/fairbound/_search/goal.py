@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,10 +72,10 @@ class Goal:
             up[-1] = self.bound.max_selection_rate - rates[-1]
         return up, down
 
-    def violation(self, rates: Floats) -> Any:
-        """The total by which the rates stick out, so that progress on any cell counts."""
+    def violation(self, rates: Floats) -> Floats:
+        """How far each rate sticks out. Summed, unlike the gap, it shows progress on any cell."""
         up, down = self.room(rates)
-        return -0.5 * (np.minimum(up, 0) + np.minimum(down, 0)).sum(axis=0)
+        return -0.5 * (np.minimum(up, 0) + np.minimum(down, 0))
 
     def nearest(self, rates: Floats, speeds: Floats, inset: float = 0) -> tuple[Floats, Floats]:
         """The shortest step that takes ``rates + speeds @ step`` inside the bound, and the rates' multipliers.

@@ -2,8 +2,8 @@
 
 Along a line in the coefficients, decisions flip one row at a time. Sorting the flips and taking running sums
 gives the exact cost and rates after each, so a sweep can stop midway between the best two. The sweeps
-minimise ``cost + penalty * violation``, with a penalty that grows until the bound is met: starting low keeps
-them from running to the constant model, which has no violation at all.
+minimise ``cost + penalty * violation``, with each rate's penalty growing while it sticks out: starting low
+keeps them from running to the constant model, which has no violation at all.
 """
 
 from dataclasses import dataclass
@@ -15,10 +15,11 @@ from fairbound._search.goal import Goal
 from fairbound._search.window import Standing, Window, nearness, open_window, stand
 from fairbound._solver.blocks import Block, Blocks, Floats
 
-_ROUNDS = 30
-_AIMED_LINES = 5
+_ROUNDS = 50
+_AIMED_LINES = 3
 _WINDOWS = 12
 _TIE = 1e-11
+_DEARER, _CHEAPER = 1.4, 0.9  # a round's change in the penalty on a rate that sticks out, and on one that does not
 
 
 class Landed(NamedTuple):
@@ -41,7 +42,7 @@ def safe_margin(standing: Standing) -> float:
 
 
 def land(
-    rows: Blocks[Block], coef: Floats, directions: Floats, goal: Goal, penalty: float, patience: int
+    rows: Blocks[Block], coef: Floats, directions: Floats, goal: Goal, penalty: Floats, patience: int
 ) -> Landed | None:
     """Move along ``directions`` and the intercept to meet the goal; None if no such move was found.
 
@@ -66,10 +67,10 @@ def land(
 class _Walk:
     """Line after line through one window, remembering the cheapest point passed that meets the bound."""
 
-    def __init__(self, window: Window, goal: Goal, standing: Standing, penalty: float) -> None:
+    def __init__(self, window: Window, goal: Goal, standing: Standing, penalty: Floats) -> None:
         self.window, self.goal, self.penalty = window, goal, penalty
         self.bandwidth, self.margin = standing.bandwidth, safe_margin(standing)
-        self.flips = standing.window_size // 8
+        self.flips = standing.window_size // min(8, window.basis.shape[1] ** 2)  # few directions, long lines
         self.here = _Spot(np.zeros(window.basis.shape[1]), goal.cost(standing.tally), goal.rates(standing.tally))
         self.scores = window.scores
         self.best: _Spot | None = None
@@ -82,7 +83,6 @@ class _Walk:
 
     def run(self, patience: int) -> None:
         for number in range(_ROUNDS):
-            before = self.goal.violation(self.here.rates)
             self._sweep(self._towards_bound(0.5 ** (number % 3)))
             for row in self._promising_rows():
                 self._sweep(self.window.speeds[row])
@@ -90,8 +90,7 @@ class _Walk:
                 patience -= 1
             if patience < 0 or (self.best is None and self.at_edge):
                 return
-            if self.goal.violation(self.here.rates) > 0.7 * before or not self.goal.admits(self.here.rates, _TIE):
-                self.penalty *= 1.6
+            self.penalty = self.penalty * np.where(self.goal.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER)
 
     def _towards_bound(self, narrowing: float) -> Floats:
         """The least disturbing move that a smoothed count expects to meet the bound, or from inside, to save cost."""
@@ -149,13 +148,13 @@ class _Walk:
 
         violation = self.goal.violation(rates)
         record = np.inf if self.best is None else self.best.cost - _TIE
-        if len(hopeful := np.flatnonzero((violation <= _TIE) & (costs < record))):
+        if len(hopeful := np.flatnonzero((violation.max(axis=0) <= _TIE) & (costs < record))):
             allowed = np.full(len(costs), np.inf)
             allowed[hopeful] = np.where(self.goal.admits(rates[:, hopeful], 1e-13), costs[hopeful], np.inf)
             if np.isfinite(allowed.min()):
                 self.best = cheapest(allowed)[1]
         if clear.any():
-            stop, self.here = cheapest(costs + self.penalty * violation)
+            stop, self.here = cheapest(costs + self.penalty @ violation)
             self.scores = self.scores + stops[stop] * speed
 
     def _span(self, direction: Floats, when: Floats) -> tuple[float, float]:

@@ -9,13 +9,16 @@ import numpy as np
 
 from fairbound._base.errors import FairnessError
 from fairbound._learners.family import Family, Rule
-from fairbound._rates.cells import count
+from fairbound._rates.cells import constant_tally, count
 from fairbound._rates.constraints import Bound
 from fairbound._rates.degeneracy import is_degenerate
 from fairbound._search.goal import Goal
 from fairbound._search.landing import land, safe_margin
 from fairbound._search.steering import Probe, is_close, probe, steer
 from fairbound._solver.blocks import Block, Blocks, Floats
+
+_RUNNERS = 5
+_SOFT = 0.004  # a landing that adds no more than this to the cost leaves little for another start to gain
 
 
 class Judged(NamedTuple):
@@ -49,7 +52,7 @@ class Search:
     def __init__(self, family: Family, goal: Goal, rows: Blocks[Block]) -> None:
         self.family, self.goal, self.rows = family, goal, rows
         self.plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
-        self._reached = dict.fromkeys(family.cancels, self.plain)
+        self._reached = dict.fromkeys((True, False), self.plain)
 
     @property
     def unconstrained(self) -> Rule:
@@ -71,7 +74,7 @@ class Search:
     def failure(self) -> FairnessError:
         """The error for a bound that no model met, with the best figures reached."""
         tallies = [each.standing.tally for each in self._reached.values()]
-        tally = min(tallies, key=lambda tally: self.goal.violation(self.goal.rates(tally)))
+        tally = min(tallies, key=lambda tally: self.goal.violation(self.goal.rates(tally)).sum())
         gap, ratio = self.goal.cells.disparity(self.goal.cells.rates(tally))
         return FairnessError(
             f"No model was found with {self.goal.bound}. The nearest has a gap of {gap:.4f}, a ratio of {ratio:.3f} "
@@ -83,28 +86,37 @@ class Search:
         """Models expected to meet the goal, cheapest first. The constant ones are always among them."""
         fit, tally = self.plain.fit, self.plain.standing.tally
         found = [(-np.inf, self.unconstrained)] if goal.is_met(tally) else []
-        for sign in (-1, 1):
-            constant = np.zeros_like(tally)
-            constant[:, :, int(sign > 0)] = tally.sum(axis=2)
-            if goal.is_met(constant):
-                found.append((goal.cost(constant), fit.rule(sign * np.eye(1, len(fit.coef), len(fit.coef) - 1)[0])))
-        starts = [self.plain] if goal.is_met(tally) else self._starts(goal, thorough)
-        for start in starts:
-            penalty = max(1.5 * np.abs(start.multipliers).max(), 0.02)
-            landed = land(start.fit.rows, start.fit.coef, start.response, goal, penalty, 3 if thorough else 0)
-            if landed is not None:
-                found.append((landed.cost + 1e-12, start.fit.rule(landed.coef)))
+        for accept in (False, True):
+            if goal.is_met(constant := constant_tally(tally, accept)):
+                coef = np.append(np.zeros(len(fit.coef) - 1), 1 if accept else -1)
+                found.append((goal.cost(constant), fit.rule(coef)))
+        to_beat = min((cost for cost, _ in found if cost >= 0), default=np.inf)
+        landed = np.inf
+        for starts in self._starts(goal, thorough):
+            for start in starts:
+                if goal.cost(start.standing.tally) < landed - _SOFT:
+                    penalty = np.full(len(goal.share), max(1.5 * np.abs(start.multipliers).max(), 0.02))
+                    fit = start.fit
+                    if (end := land(fit.rows, fit.coef, start.response, goal, penalty, int(thorough))) is not None:
+                        found.append((end.cost + 1e-12, fit.rule(end.coef)))
+                        landed = min(landed, end.cost)
+            if landed < to_beat and (landed < goal.cost(starts[0].standing.tally) + _SOFT or not thorough):
+                break
         return [rule for _, rule in sorted(found, key=lambda candidate: candidate[0])]
 
-    def _starts(self, goal: Goal, thorough: bool) -> Iterator[Probe]:
-        """Probes to land from: the nearest, and if steering fell short, others and those at the next form of costs."""
-        for cancel in self.family.cancels:
-            trail = steer(self.family, goal, self._reached[cancel], cancel)
-            self._reached[cancel] = trail[0]
-            sound = is_close(goal, trail[0], slack=3) and not is_degenerate(trail[0].standing.tally)
-            yield from trail[: 1 if sound or not thorough else 3]
-            if sound:
-                return
+    def _starts(self, goal: Goal, thorough: bool) -> Iterator[list[Probe]]:
+        """Probes to land from, for as long as more are asked for: where steering ends, with its runners-up if it
+        fell short; then the same aiming further inside the bound, and with the other form of the costs."""
+        if goal.is_met(self.plain.standing.tally):
+            yield [self.plain]
+            return
+        attempts = [(True, 1), (True, 0.5), *((False, 1),) * self.family.has_uncancelled_form]
+        for cancel, part in attempts if thorough else attempts[:2]:
+            aim = replace(goal, bound=goal.bound.tightened(part))
+            trail = steer(self.family, aim, self._reached[cancel], cancel)
+            if part == 1:
+                self._reached[cancel] = trail[0]
+            yield trail[: _RUNNERS if thorough and not is_close(aim, trail[0]) else 1]
 
 
 def _judge(block: Block, rules: Rule, n_groups: int) -> tuple[Floats, Floats]:

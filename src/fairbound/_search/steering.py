@@ -60,13 +60,13 @@ def distance(goal: Goal, at: Probe) -> float:
     up, down = goal.room(rates)
     unused = np.maximum(np.where(at.multipliers > 0, up, down), 0)
     pull = np.abs(at.multipliers)
-    return float(goal.violation(rates) + (pull @ unused / pull.sum() if pull.any() else 0))
+    return float(goal.violation(rates).sum() + (pull @ unused / pull.sum() if pull.any() else 0))
 
 
-def is_close(goal: Goal, at: Probe, slack: float = 1) -> bool:
+def is_close(goal: Goal, at: Probe) -> bool:
     """Whether landing can take over: on a long table its window spans less of a rate."""
     reach = 0.1 * at.standing.window_size / at.standing.n_rows
-    return distance(goal, at) <= slack * min(_CLOSE, reach) * np.sqrt(len(goal.cells) / 2)
+    return distance(goal, at) <= min(_CLOSE, reach) * np.sqrt(len(goal.cells) / 2)
 
 
 def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]:

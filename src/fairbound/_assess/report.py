@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from fairbound._assess.preference_report import preference_report
+from fairbound._estimators.preference import PreferenceClassifier
 from fairbound._rates.columns import check_weights
 from fairbound._report.frontier import Frontier
 from fairbound._report.model import HeldOut, record, summarise
@@ -27,7 +29,8 @@ def report(
     model, who gains and who loses, exactly what is guaranteed, and what is needed to repeat the fit.
 
     Args:
-        model: A fitted `FairClassifier`.
+        model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
+            and any envy, and takes no weights or frontier.
         X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals.
         y: Their true labels.
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
@@ -37,6 +40,10 @@ def report(
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict` or `to_html`.
     """
+    if isinstance(model, PreferenceClassifier):
+        if sample_weight is not None or frontier is not None:
+            raise ValueError("The report on a PreferenceClassifier takes no sample_weight or frontier. Leave it out.")
+        return preference_report(model, X, y, sensitive_features)
     if not hasattr(model, "_tallies"):
         raise ValueError(
             f"report needs a fitted FairClassifier, but got {type(model).__name__}. Of a Pipeline or a "

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 EXPERIMENTS = {
     "too-relaxed": "fairbound._reproduce.too_relaxed",
+    "preference": "fairbound._reproduce.preference",
 }
 SETTINGS = ("quick", "trimmed", "full")
 

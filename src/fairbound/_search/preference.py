@@ -128,6 +128,16 @@ def benefit_matrix(tallies: Floats) -> Floats:
         return (tallies[..., 1].sum(axis=-1) / tallies.sum(axis=(-2, -1))).T
 
 
+def shortfalls(preference: str | None, benefits: Floats, baseline: Floats | None) -> Floats:
+    """By how much each group's own benefit is below the highest that the preference asks of it, or 0."""
+    asked = [benefits.diagonal()]
+    if preference in ("impact", "both") and baseline is not None:
+        asked.append(baseline)
+    if preference in ("treatment", "both"):
+        asked.append(benefits.max(axis=1))
+    return np.max(asked, axis=0) - benefits.diagonal()
+
+
 def _lowered(coef: Floats, cuts: Floats | float) -> Floats:
     return np.concatenate([coef[:-1], coef[-1:] - cuts])
 

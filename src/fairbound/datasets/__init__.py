@@ -5,6 +5,7 @@ publisher's file once, check its checksum and keep it in the user's cache (or in
 """
 
 from fairbound.datasets._dataset import Dataset
+from fairbound.datasets._preference import load_preference, make_preference
 from fairbound.datasets._too_relaxed import (
     load_adult,
     load_celeba,
@@ -23,5 +24,7 @@ __all__ = [
     "load_compas",
     "load_dutch",
     "load_german",
+    "load_preference",
+    "make_preference",
     "make_toy",
 ]

@@ -1,0 +1,118 @@
+"""The data of "From Parity to Preference-based Notions of Fairness in Classification"."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logsumexp
+from scipy.stats import multivariate_normal
+
+from fairbound._base.errors import check_choice, check_count
+from fairbound.datasets import _adult
+from fairbound.datasets._dataset import Dataset, encode
+from fairbound.datasets._sources import Folder, Source
+from fairbound.datasets._too_relaxed import COMPAS_CREDIT, read_compas
+
+STOP_AND_FRISK = Source(
+    "sqf_2012_cpw_subset.csv",
+    "66c1a003730480b32f024d114d2b2c7a77ad39ccfb784a94bd3cfe621a94f2c8",
+    "https://github.com/ececaliskan123/Analysis-of-Stop-and-Frisk-Data-by-NYPD (the 2012 rows of df.rds, as CSV)",
+    downloadable=False,
+)
+STOP_AND_FRISK_CAVEAT = (
+    "The stop-and-frisk table has about half of the paper's stops, not a random half, and lacks some of its "
+    "features, so results on it are not comparable with the paper's."
+)
+
+_TRAINING_SHARE = 0.7
+_ANGLE = np.pi / 8
+# Each Gaussian's mean and covariance, for the unfavourable label and then the favourable one.
+_LINEAR = ([((-2, -2), ((10, 1), (1, 3)))], [((2, 2), ((5, 1), (1, 5)))])
+_NONLINEAR = ([((4, -4), ((4, 2), (2, 5))), ((-4, 6), ((6, 2), (2, 3)))], [*_LINEAR[1], *_LINEAR[0]])
+# The supplement prints [4 4; 2 5], which is no covariance. SciPy's density reads its lower triangle, as above,
+# and NumPy's legacy sampler draws from this matrix instead.
+_DRAWN_AS = {(4, -4): ((3.471, 2.820), (2.820, 5.749))}
+
+
+def make_preference(shape: str = "linear", n_samples: int = 4000, random_state: int | None = 0) -> Dataset:
+    """Draw the synthetic data of Zafar et al. (2017): two raw features, even labels, and groups 0 and 1.
+
+    A row is in group 1 with the chance that its features, rotated by pi/8, would have the favourable label.
+
+    Args:
+        shape: `"linear"`, with one Gaussian for each label, or `"nonlinear"`, with an even mixture of two.
+        n_samples: The number of rows. The supplement's non-linear data has 4,000.
+        random_state: The seed.
+    """
+    check_choice("shape", shape, ("linear", "nonlinear"))
+    check_count("n_samples", n_samples, least=2)
+    rng, classes = np.random.default_rng(random_state), _LINEAR if shape == "linear" else _NONLINEAR
+    y = rng.permutation(np.arange(n_samples) % 2)
+    clouds = [
+        rng.multivariate_normal(mean, _DRAWN_AS.get(mean, covariance), n_samples, method="cholesky")
+        for mixture in classes
+        for mean, covariance in mixture
+    ]
+    X = np.array(clouds)[y * len(classes[0]) + rng.integers(len(classes[0]), size=n_samples), np.arange(n_samples)]
+    rotated = X @ np.array([[np.cos(_ANGLE), -np.sin(_ANGLE)], [np.sin(_ANGLE), np.cos(_ANGLE)]])
+    group = rng.random(n_samples) < expit(_log_density(classes[1], rotated) - _log_density(classes[0], rotated))
+    name = "Linear synthetic" if shape == "linear" else "Non-linear synthetic"
+    credit = "Drawn as described by Zafar, Valera, Gomez Rodriguez, Gummadi and Weller (2017)."
+    return Dataset(name, X, y, group.astype(np.int64), ("x1", "x2"), round(_TRAINING_SHARE * n_samples), credit)
+
+
+def load_preference(name: str, folder: Folder = None, random_state: int | None = 0) -> Dataset:
+    """One of the three real tables of Zafar et al. (2017), in which 1 is the favourable label.
+
+    - `"compas"`: 5,278 Black and White defendants; 1 is no re-offence within two years.
+    - `"adult"`: the 45,222 complete rows, grouped by sex; 1 is a high income.
+    - `"stop_and_frisk"`: New York's stops of Black and White people on suspicion of a weapon in 2012, with the
+      labels balanced; 1 is no weapon. **This is about half of the paper's table** (2,250 rows against 5,832),
+      not a random half, and it lacks some of the paper's features.
+
+    Args:
+        name: Which table.
+        folder: Where its file is, plain or gzipped. Adult comes with the package and COMPAS is downloaded once;
+            `sqf_2012_cpw_subset.csv` must be given.
+        random_state: The seed for balancing the stops.
+    """
+    check_choice("table", name, ("compas", "adult", "stop_and_frisk"))
+    if name == "compas":
+        table = read_compas(folder).filter(pl.col("race").is_in(["African-American", "Caucasian"]))
+        race = table["race"].replace({"African-American": "Black", "Caucasian": "White"})
+        return _encoded(
+            "COMPAS", table.drop("race", "two_year_recid"), table["two_year_recid"] == 0, race, COMPAS_CREDIT
+        )
+    if name == "adult":
+        table = _adult.read_adult(folder).drop_nulls().with_columns(pl.col("native-country") == "United-States")
+        features = table.drop("income", "sex", "fnlwgt")
+        return _encoded("Adult", features, table["income"] == ">50K", table["sex"], _adult.CREDIT)
+    return _stop_and_frisk(folder, np.random.default_rng(random_state))
+
+
+def _stop_and_frisk(folder: Folder, rng: np.random.Generator) -> Dataset:
+    table = pl.read_csv(STOP_AND_FRISK.read(folder), infer_schema_length=None).filter(pl.col("race").is_in(["B", "W"]))
+    armed = table["weaponfound"].to_numpy() == 1
+    unarmed = rng.choice(np.flatnonzero(~armed), armed.sum(), replace=False)
+    table = table[np.union1d(np.flatnonzero(armed), unarmed)]
+    # Ages and weights run from 0 to 999 in the records; impossible ones count as missing.
+    features = table.select(
+        pl.col("^cs_.*$", "radio", "offunif") == "Y",
+        pl.col("sex", "trhsloc", "inout", "height"),
+        pl.col("pct").cast(pl.String),
+        pl.col("perobs").log1p(),
+        pl.when(pl.col("age").is_between(10, 90)).then("age"),
+        pl.when(pl.col("weight").is_between(70, 400)).then("weight"),
+    )
+    race = table["race"].replace({"B": "Black", "W": "White"})
+    credit = f"Stop, Question and Frisk 2012: New York City Police Department; no open licence. {STOP_AND_FRISK_CAVEAT}"
+    return _encoded("Stop-and-frisk (about half of the paper's)", features, table["weaponfound"] == 0, race, credit)
+
+
+def _encoded(name: str, features: pl.DataFrame, favourable: pl.Series, group: pl.Series, credit: str) -> Dataset:
+    return encode(name, features, favourable, group, round(_TRAINING_SHARE * len(features)), credit)
+
+
+def _log_density(mixture: Sequence[Any], X: Any) -> Any:
+    return logsumexp([multivariate_normal(mean, covariance).logpdf(X) for mean, covariance in mixture], axis=0)

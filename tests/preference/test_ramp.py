@@ -1,0 +1,162 @@
+"""The paper's method against independent solvers, and against the authors' published demonstration."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from fairbound.baselines import RampClassifier
+from fairbound.baselines._ramp import _Trainer
+from fairbound.baselines._ramp_primal import Constraint, Primal, Rows
+from fairbound.datasets import make_preference
+
+LINEAR, CURVED = make_preference("linear", 2000), make_preference("nonlinear", 200)
+RBF = {"loss_name": "hinge", "kernel": "rbf", "gamma": 0.1}
+
+
+def fitted(data, *args, **settings):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return RampClassifier(*args, **settings).fit(data.X, data.y, data.sensitive_features)
+
+
+def scores(model, X, group):
+    return model.decision_function(X, sensitive_features=np.full(len(X), group))
+
+
+def ramps(model, data):
+    rows = [data.X[data.sensitive_features == group] for group in (0, 1)]
+    return np.array([[np.maximum(scores(model, X, group), 0).mean() for group in (0, 1)] for X in rows])
+
+
+def test_unconstrained_is_logistic_regression_on_each_group():
+    model = fitted(LINEAR, None, reg_beta={0: 0.01, 1: 0.1})
+    for group, beta in enumerate((0.01, 0.1)):
+        X, y = LINEAR.X[LINEAR.sensitive_features == group], LINEAR.y[LINEAR.sensitive_features == group]
+        reference = LogisticRegression(C=1 / (2 * beta * len(X)), tol=1e-8).fit(X, y)
+        np.testing.assert_allclose(scores(model, X, group), reference.decision_function(X), atol=0.02)
+
+
+def svm_scores(group):
+    X, y = CURVED.X[CURVED.sensitive_features == group], CURVED.y[CURVED.sensitive_features == group]
+    svm = SVC(C=1, gamma=0.1, tol=1e-7).fit(X, y)
+    return svm.decision_function(CURVED.X), svm.intercept_
+
+
+def test_with_slack_constraints_the_dual_is_each_groups_svm_without_its_intercept():
+    pytest.importorskip("cvxpy")
+    # A heavily penalised baseline has small scores, so the floors on the ramps are slack.
+    model = fitted(CURVED, "impact", reg_beta=0.5 / len(CURVED.y), baseline_reg_beta=100, dual=True, **RBF)
+    for group in (0, 1):
+        expected, intercept = svm_scores(group)
+        np.testing.assert_allclose(scores(model, CURVED.X, group), expected - intercept, atol=0.002)
+
+
+def test_the_unconstrained_kernel_primal_is_each_groups_svm():
+    model = fitted(CURVED, None, reg_beta={z: 0.5 / np.sum(CURVED.sensitive_features == z) for z in (0, 1)}, **RBF)
+    for group in (0, 1):
+        np.testing.assert_allclose(scores(model, CURVED.X, group), svm_scores(group)[0], atol=0.03)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+def test_a_primal_step_agrees_with_a_cone_solver(loss):
+    cp = pytest.importorskip("cvxpy")
+    data, betas, price = make_preference("linear", 300), (0.05, 0.01), 2.0
+    X = np.column_stack([data.X, np.ones(300)])
+    groups = [Rows(X[own], 2.0 * data.y[own] - 1) for own in (data.sensitive_features == z for z in (0, 1))]
+    tangents = np.array([(rows.features[:, 1] > -2) @ rows.features / len(rows.labels) for rows in groups])
+    constraints = [Constraint(0, floor=0.6), Constraint(0, rival=1), Constraint(1, rival=0)]
+    found = Primal(groups, betas, loss).step(constraints, tangents, price, np.zeros((2, 3)))
+
+    coef, objective = cp.Variable((2, 3)), 0
+    for z, (features, labels) in enumerate(groups):
+        margins = cp.multiply(labels, features @ coef[z])
+        objective += cp.sum(cp.logistic(-margins) if loss == "logistic" else cp.pos(1 - margins)) / 300
+        objective += betas[z] * cp.sum_squares(coef[z, :2])
+        objective += price * cp.pos(cp.mean(cp.pos(features @ coef[1 - z])) - tangents[z] @ coef[z])
+    objective += price * cp.pos(0.6 - tangents[0] @ coef[0])
+    best = cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+    coef.value = found
+    assert objective.value == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("data", "settings"),
+    [(LINEAR, {}), (LINEAR, {"loss_name": "hinge"}), (CURVED, RBF), (CURVED, {**RBF, "dual": True})],
+    ids=["logistic", "hinge", "kernel", "dual"],
+)
+def test_the_ramp_constraints_hold_and_the_baseline_has_zero_covariance(data, settings):
+    if "dual" in settings:
+        pytest.importorskip("cvxpy")
+    settings = {"reg_beta": 0.003, "landmarks": 25, **settings}
+    parity, model = fitted(data, "parity", **settings), fitted(data, "both", **settings)
+    assert abs(np.cov(scores(parity, data.X, 0), data.sensitive_features)[0, 1]) < 1e-6
+    reached = ramps(model, data)
+    assert model.feasible_
+    assert (reached.diagonal() >= np.maximum(reached.max(axis=1), ramps(parity, data).diagonal()) - 1e-4).all()
+
+
+@pytest.mark.parametrize(
+    ("preference", "betas", "accuracy", "benefits"),
+    [
+        (None, (0.01, 0.01), 0.840, (0.20, 0.84)),
+        ("parity", (0.01, 0.01), 0.558, (0.53, 0.52)),
+        ("impact", (2.5, 0.01), 0.758, (0.54, 0.85)),
+        ("both", (2.5, 0.35), 0.742, (0.54, 0.96)),
+    ],
+)
+def test_the_published_linear_figures_within_sampling_error(preference, betas, accuracy, benefits):
+    """The authors' figures come from one sample of 2,000 rows, so they should lie among those of ours."""
+    figures = []
+    for data in (make_preference("linear", 2000, seed) for seed in range(10)):
+        model = fitted(data, preference, reg_beta=dict(enumerate(betas)), baseline_reg_beta=0.01)
+        decisions, group = model.predict(data.X, sensitive_features=data.sensitive_features), data.sensitive_features
+        figures.append([np.mean(decisions == data.y), *(decisions[group == z].mean() for z in (0, 1))])
+    np.testing.assert_allclose(np.mean(figures, axis=0), [accuracy, *benefits], atol=0.04)
+
+
+def test_the_ramp_can_be_met_without_the_benefit_and_validation_repairs_that():
+    arguments = LINEAR.X, LINEAR.y, LINEAR.sensitive_features
+    with pytest.warns(ConvergenceWarning, match="are met, and a true benefit"):
+        naive = RampClassifier(reg_beta=0.01).fit(*arguments)
+    tuned = RampClassifier(reg_beta=[0.01, 5], baseline_reg_beta=0.01).fit(*arguments)
+    assert naive.violation_ > 0.25 > 0.05 > tuned.violation_
+    assert dict(zip(tuned.groups_, tuned.reg_beta_, strict=True)) == {"0": 5, "1": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("target", "benefit", "tolerant", "met"),
+    [(50, 48, True, True), (50, 46, True, False), (10, 8, True, False), (50, 49, False, False), (50, 50, False, True)],
+)
+def test_the_validation_tolerance_is_90_percent_and_three_points(target, benefit, tolerant, met):
+    rows = Rows(np.column_stack([-np.arange(100.0), np.ones(100)]), np.ones(100))
+    coef, baseline = np.array([[1, benefit - 0.5]] * 2), np.array([1, target - 0.5])
+    assert (_Trainer("impact", "logistic", False, tolerant)._merit([rows, rows], coef, baseline)[0] == 0) == met
+
+
+def test_three_groups():
+    group = LINEAR.sensitive_features + (LINEAR.X[:, 0] > 3)
+    model = RampClassifier("treatment", reg_beta=0.01)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model.fit(LINEAR.X, LINEAR.y, group)
+    assert model.feasible_
+    np.testing.assert_allclose(model.benefits(LINEAR.X, sensitive_features=group), model.benefits_)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"dual": True}, "loss_name='hinge'"),
+        ({"reg_beta": []}, "reg_beta must be"),
+        ({"reg_beta": {0: 1}}, "lacks '1'"),
+        ({"baseline_reg_beta": -1}, "baseline_reg_beta must be"),
+        ({"kernel": "rfb"}, "Did you mean 'rbf'"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(CURVED, **settings)

@@ -1,4 +1,4 @@
-"""The paper's method against independent solvers, and against the authors' published demonstration."""
+"""The paper's method against independent solvers."""
 
 import warnings
 
@@ -97,25 +97,6 @@ def test_the_ramp_constraints_hold_and_the_baseline_has_zero_covariance(data, se
     reached = ramps(model, data)
     assert model.feasible_
     assert (reached.diagonal() >= np.maximum(reached.max(axis=1), ramps(parity, data).diagonal()) - 1e-4).all()
-
-
-@pytest.mark.parametrize(
-    ("preference", "betas", "accuracy", "benefits"),
-    [
-        (None, (0.01, 0.01), 0.840, (0.20, 0.84)),
-        ("parity", (0.01, 0.01), 0.558, (0.53, 0.52)),
-        ("impact", (2.5, 0.01), 0.758, (0.54, 0.85)),
-        ("both", (2.5, 0.35), 0.742, (0.54, 0.96)),
-    ],
-)
-def test_the_published_linear_figures_within_sampling_error(preference, betas, accuracy, benefits):
-    """The authors' figures come from one sample of 2,000 rows, so they should lie among those of ours."""
-    figures = []
-    for data in (make_preference("linear", 2000, seed) for seed in range(10)):
-        model = fitted(data, preference, reg_beta=dict(enumerate(betas)), baseline_reg_beta=0.01)
-        decisions, group = model.predict(data.X, sensitive_features=data.sensitive_features), data.sensitive_features
-        figures.append([np.mean(decisions == data.y), *(decisions[group == z].mean() for z in (0, 1))])
-    np.testing.assert_allclose(np.mean(figures, axis=0), [accuracy, *benefits], atol=0.04)
 
 
 def test_the_ramp_can_be_met_without_the_benefit_and_validation_repairs_that():

@@ -12,6 +12,7 @@ from fairbound._report.frontier import Frontier
 from fairbound._report.model import HeldOut, record, summarise
 from fairbound._report.model_wording import describe
 from fairbound._report.result import Report
+from fairbound._solver.partitions import over_rows
 
 
 def report(
@@ -72,8 +73,18 @@ def _held_out(model: Any, X: Any, y: Any, sensitive_features: Any, sample_weight
         raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
     if sample_weight is None:
         return HeldOut(groups, tally, unconstrained, int(tally.sum()), weighted=False)
-    weight = check_weights(sample_weight, len(sample_weight))
-    if weight.min() < weight.max():
-        return HeldOut(groups, tally, unconstrained, len(weight), weighted=True)
+    n_rows, least, most = over_rows(_extent, {"sample_weight": sample_weight}).fold(_widest)
+    if least < most:
+        return HeldOut(groups, tally, unconstrained, n_rows, weighted=True)
     # Equal weights add no evidence, so the intervals count rows.
-    return HeldOut(groups, np.rint(tally / weight[0]), np.rint(unconstrained / weight[0]), len(weight), False)
+    return HeldOut(groups, np.rint(tally / most), np.rint(unconstrained / most), n_rows, False)
+
+
+def _extent(sample_weight: Any) -> tuple[int, float, float]:
+    weight = check_weights(sample_weight, len(sample_weight))
+    return len(weight), weight.min(), weight.max()
+
+
+def _widest(extents: list[tuple[int, float, float]]) -> tuple[int, float, float]:
+    sizes, least, most = zip(*extents, strict=True)
+    return sum(sizes), min(least), max(most)

@@ -3,12 +3,15 @@
 Counts add over blocks of rows. Nothing here imports scikit-learn.
 """
 
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 from fairbound._audit.counting import count_rows
 from fairbound._audit.result import AuditResult
 from fairbound._audit.summary import Settings
 from fairbound._rates.constraints import Bound
+from fairbound._solver.partitions import over_rows
 
 __all__ = ["AuditResult", "audit"]
 
@@ -29,6 +32,8 @@ def audit(
     crossed: bool = True,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
+
+    Any column may be a Dask array, series or frame, and is then counted where it is.
 
     Args:
         y_true: The true labels. They may be None for demographic parity.
@@ -56,4 +61,11 @@ def audit(
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
     settings = Settings(constraint, Bound(max_gap, min_ratio), confidence, pos_label, threshold, reference, crossed)
-    return AuditResult(count_rows(y_true, y_pred, sensitive_features, sample_weight, pos_label, threshold), settings)
+    rows = {
+        "y_true": y_true,
+        "y_pred": y_pred,
+        "sensitive_features": sensitive_features,
+        "sample_weight": sample_weight,
+    }
+    counts = over_rows(partial(count_rows, pos_label=pos_label, threshold=threshold), rows)
+    return AuditResult(counts.fold(partial(reduce, add)), settings)

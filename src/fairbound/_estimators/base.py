@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
+from fairbound._base.lazy import refuse_dask
 from fairbound._estimators.intake import Given, Intake, take_in, take_in_more
 from fairbound._estimators.schema import Schema
 from fairbound._rates.labels import conventional_favourable
@@ -19,6 +20,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     """A subclass stores the settings below, calls `_take_in` in ``fit``, and keeps the schema and population."""
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
+    _takes_dask: ClassVar = False
 
     pos_label: Any
     random_state: Any
@@ -50,6 +53,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return np.array(self._schema.names, dtype=object)
 
     def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
+        if not self._takes_dask:
+            refuse_dask(self._name, *given)
         schema, population, intake = take_in(given, self.sensitive_columns, self.pos_label, built_in, self._name)
         if self.pos_label is None and conventional_favourable(population.classes) != population.classes[1]:
             message = (

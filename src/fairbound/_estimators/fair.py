@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base.errors import check_choice, check_count, check_positive, listing
+from fairbound._base.lazy import refuse_dask
 from fairbound._base.progress import announce, progress_bar
 from fairbound._estimators.base import TableClassifier
 from fairbound._estimators.intake import Given, Intake, apply, take_in_more
@@ -67,6 +68,8 @@ class FairClassifier(TableClassifier):
         guarantee_: What holds, and on which rows.
     """
 
+    _takes_dask: ClassVar = True
+
     def __init__(
         self,
         estimator: Any = None,
@@ -115,6 +118,7 @@ class FairClassifier(TableClassifier):
 
         Args:
             X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
+                With `Linear` or `Kernel`, this and the next three may be Dask arrays or frames.
             y: Two labels, of any type.
             sensitive_features: Each row's group: one column or several, of any type.
             sample_weight: Weights the loss, the rates and the scaling alike.
@@ -168,18 +172,19 @@ class FairClassifier(TableClassifier):
 
         It ranks rows, but is no calibrated risk. The bound holds at this cut-off only.
         """
-        return self._apply(self._decision, X)
+        return self._apply(self._decision, X, np.empty(0))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The decisions, in the training labels. A frame's columns are matched by name."""
-        return self._apply(self._predict, X)
+        """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy."""
+        check_is_fitted(self)
+        return self._apply(self._predict, X, self.classes_[:0])
 
     def predict_proba(self, X: Any) -> Floats:
         """The score squeezed into 0 to 1, with the cut-off at 0.5, for tools that need one.
 
         It is no calibrated probability, and calibrating it moves the cut-off, which voids the bound.
         """
-        return self._apply(self._squeezed, X)
+        return self._apply(self._squeezed, X, np.empty((0, 2)))
 
     def reasons(self, X: Any, n: int = 4) -> Reasons:
         """Each decision's `n` main factors by original column, and every column's part in the score.
@@ -188,13 +193,14 @@ class FairClassifier(TableClassifier):
         """
         check_is_fitted(self)
         check_count("n", n)
+        refuse_dask("reasons", X)
         if not isinstance(self._rule.features, Encoder):
             raise ValueError("Only a linear model's score is a sum over columns. Fit with Linear to get reasons.")
         return explain(self._rule.features, self._rule.coef, self._schema.features(X, self._name), n)
 
-    def _apply(self, function: Any, X: Any) -> Any:
+    def _apply(self, function: Any, X: Any, empty: NDArray[Any]) -> Any:
         check_is_fitted(self)
-        return apply(function, X, self._schema, self._name)
+        return apply(function, X, self._schema, self._name, empty)
 
     def _decision(self, X: Any) -> Floats:
         scores = self._rule.scores(X)

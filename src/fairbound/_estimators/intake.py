@@ -2,20 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._base.lazy import is_dask, refuse_dask
 from fairbound._estimators.schema import Schema, as_table
 from fairbound._learners.tables import block_slices, n_rows, take, take_rows
 from fairbound._rates.columns import check_weights
-from fairbound._rates.population import Population, Surveyed, survey
+from fairbound._rates.population import Population, Survey, Surveyed, merge_surveys, survey
 from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._solver.partitions import is_spread, lazily, over_rows, stand_in
+
+_OUTSIDE = "An outside estimator"
 
 
 class Given(NamedTuple):
-    """One block of the user's arguments, as they came."""
+    """The user's arguments, or one block of them, as they came."""
 
     X: Any
     y: Any
@@ -39,7 +44,7 @@ class Intake:
 
     def is_weighted(self) -> bool:
         """Whether the rows' weights differ."""
-        return len({end for ends in self.rows.gather(_weight_range) for end in ends}) > 1
+        return len(self.rows.fold(_outermost, _weight_range)) > 1
 
     def unweighted(self) -> "Intake":
         """The same rows, each counting once."""
@@ -57,6 +62,7 @@ class Intake:
 
 
 class _Opened(NamedTuple):
+    schema: Schema
     X: Any
     surveyed: Surveyed
     weight: Floats
@@ -67,47 +73,74 @@ def take_in(
     given: Given, sensitive_columns: Any, pos_label: Any, built_in: bool, owner: str
 ) -> tuple[Schema, Population, Intake]:
     """Check and code the arguments of ``fit``. Rows of weight 0 are dropped, as if they had not been given."""
-    X = as_table(given.X, built_in or sensitive_columns is not None)
-    schema = Schema.of(X, sensitive_columns, built_in)
-    opened = Blocks[Given]([given._replace(X=X)]).map(_open, schema, owner)
-    population = Population.of(opened.gather(_survey), pos_label)
-    intake = _intake(opened, population, built_in)
+    if not built_in:
+        refuse_dask(_OUTSIDE, *given)
+    opened = over_rows(partial(_open_first, sensitive_columns, built_in, owner), given._asdict())
+    schema, found = opened.fold(_merge, _findings)
+    population = Population.of(found, pos_label)
+    intake = _intake(opened, population, given, built_in)
     return schema, replace(population, weight=intake.weights(len(population.weight))), intake
 
 
 def take_in_more(given: Given, schema: Schema, known: Population, owner: str) -> tuple[Population, Intake]:
     """Check and code further rows for a fitted model. Their groups follow the known ones, and may be missing."""
-    opened = Blocks[Given]([given]).map(_open, schema, owner)
-    population = known.extended(opened.gather(_survey))
-    return population, _intake(opened, population, schema.checked)
+    if not schema.checked:
+        refuse_dask(_OUTSIDE, *given)
+    opened = over_rows(partial(_open, schema, owner), given._asdict())
+    population = known.extended(opened.fold(_merge, _findings)[1])
+    return population, _intake(opened, population, given, schema.checked)
 
 
-def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, owner: str) -> NDArray[Any]:
-    """A function of the feature columns, computed block by block so that memory does not grow with the rows."""
+def apply(
+    function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, owner: str, empty: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """A function of the feature columns, computed block by block so that memory does not grow with the rows.
+
+    Dask input gives a lazy Dask array if there is ``empty``, the function's result for no rows.
+    """
+    if empty is not None and schema.checked and is_dask(X):
+        schema.features(stand_in(X), owner)  # wrong columns are refused now, and not when the result is computed
+        return lazily(partial(apply, function, schema=schema, owner=owner), X, empty)
+    refuse_dask(owner if schema.checked else _OUTSIDE, X)
     X = schema.features(X, owner)
     slices = block_slices(X) if schema.checked else []
     return function(X) if len(slices) < 2 else np.concatenate([function(take(X, rows)) for rows in slices])
 
 
-def _open(given: Given, schema: Schema, owner: str) -> _Opened:
+def _open_first(sensitive_columns: Any, built_in: bool, owner: str, X: Any, *others: Any) -> _Opened:
+    X = as_table(X, built_in or sensitive_columns is not None)
+    return _open(Schema.of(X, sensitive_columns, built_in), owner, X, *others)
+
+
+def _open(schema: Schema, owner: str, *arguments: Any) -> _Opened:
+    given = Given(*arguments)
     X = schema.features(given.X, owner)
     surveyed = survey(n_rows(X), given.y, schema.groups(given.X, given.sensitive_features))
     weight = check_weights(given.sample_weight, n_rows(X))
     if weight.all():
-        return _Opened(X, surveyed, weight, None)
+        return _Opened(schema, X, surveyed, weight, None)
     kept = np.flatnonzero(weight)
-    return _Opened(take(X, kept), surveyed.only(kept), weight[kept], kept)
+    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept)
 
 
-def _survey(opened: _Opened) -> Any:
-    return opened.surveyed.survey
+def _findings(opened: _Opened) -> tuple[Schema, Survey]:
+    return opened.schema, opened.surveyed.survey
+
+
+def _merge(findings: list[tuple[Schema, Survey]]) -> tuple[Schema, Survey]:
+    schemas, surveys = zip(*findings, strict=True)
+    if len(set(schemas)) > 1:
+        raise ValueError("The partitions of X differ in their columns. Give each the same columns, in the same order.")
+    return schemas[0], merge_surveys(surveys)
 
 
 def _block(opened: _Opened, population: Population) -> Block:
     return Block(opened.X, population.kinds(opened.surveyed), opened.weight)
 
 
-def _intake(opened: Blocks[_Opened], population: Population, cut: bool) -> Intake:
+def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool) -> Intake:
+    if is_spread(*given):
+        return Intake(opened.map(_block, population), None)
     (whole,), kept = opened.map(_block, population).parts, opened.parts[0].kept
     slices = block_slices(whole.X) if cut else []
     blocks = [whole] if len(slices) < 2 else [take_rows(whole, rows) for rows in slices]
@@ -118,8 +151,13 @@ def _kind_weights(block: Block, n_kinds: int) -> Floats:
     return np.bincount(block.kind, block.weight, n_kinds).astype(float)
 
 
-def _weight_range(block: Block) -> tuple[float, ...]:
-    return (block.weight.min(), block.weight.max()) if len(block.weight) else ()
+def _weight_range(block: Block) -> set[float]:
+    return {block.weight.min(), block.weight.max()} if len(block.weight) else set()
+
+
+def _outermost(ranges: list[set[float]]) -> set[float]:
+    ends = set[float]().union(*ranges)
+    return ends and {min(ends), max(ends)}
 
 
 def _unweighted(block: Block) -> Block:

@@ -16,27 +16,57 @@ from fairbound import __version__
 from fairbound._learners.tables import as_frame
 from fairbound._rates.columns import factorize
 from fairbound._rates.guarantee import Provenance
-from fairbound._solver.blocks import Block, Blocks
+from fairbound._solver.blocks import Block, Blocks, Floats
+
+_COMPARED_ROWS = 100_000
+_Counted = tuple[NDArray[np.uint64], Floats]
 
 
 def provenance(rows: Blocks[Block], seed: int) -> Provenance:
     """The seed, the versions, and a hash of the features, labels, groups and weights in their order."""
     libraries = {"numpy": np.__version__, "scipy": scipy.__version__, "scikit-learn": sklearn.__version__}
     versions = {"fairbound": __version__, "python": platform.python_version(), **libraries}
-    return Provenance(seed, versions, hashlib.sha256(b"".join(rows.gather(_digest))).hexdigest())
+    return Provenance(seed, versions, rows.fold(_joint_digest, _digest).hex())
 
 
 def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
-    """Refuse certification rows that repeat training rows far more often than training rows repeat each other."""
-    seen, counts = np.unique(np.concatenate(training.gather(_row_hashes)), return_counts=True)
-    repeated = np.isin(np.concatenate(certification.gather(_row_hashes)), seen)
+    """Refuse certification rows that repeat training rows far more often than training rows repeat each other.
+
+    Of a long table only the rows with the lowest hashes are compared, a sample that keeps equal rows together.
+    """
+    seen, counts = training.fold(_lowest, _hash_counts)
+    sampled = len(seen) == _COMPARED_ROWS
+    repeated, compared = certification.sum(_repeats, seen, sampled)
+    if not compared:
+        return
     unseen = (counts == 1).sum() / counts.sum()  # Good and Turing's estimate of the chance that a fresh row is new
-    noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / len(repeated)))
-    if repeated.mean() > 1 - unseen + 5 * noise:
+    noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / compared))
+    if repeated / compared > 1 - unseen + 5 * noise:
         raise ValueError(
-            f"{repeated.sum():,} of the {len(repeated):,} certification rows are also training rows. A certificate "
-            "needs rows that nothing was learned from: give others, or let fit split them off."
+            f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} certification rows are also training "
+            "rows. A certificate needs rows that nothing was learned from: give others, or let fit split them off."
         )
+
+
+def _hash_counts(block: Block) -> _Counted:
+    hashes = _row_hashes(block)
+    return _lowest([(hashes, np.ones(len(hashes)))])
+
+
+def _lowest(parts: list[_Counted]) -> _Counted:
+    hashes, counts = map(np.concatenate, zip(*parts, strict=True))
+    distinct, which = np.unique(hashes, return_inverse=True)
+    return distinct[:_COMPARED_ROWS].copy(), np.bincount(which, counts)[:_COMPARED_ROWS].copy()
+
+
+def _repeats(block: Block, seen: NDArray[np.uint64], sampled: bool) -> tuple[int, int]:
+    hashes = _row_hashes(block)
+    compared = hashes[hashes <= seen[-1]] if sampled else hashes
+    return int(np.isin(compared, seen).sum()), len(compared)
+
+
+def _joint_digest(digests: list[bytes]) -> bytes:
+    return hashlib.sha256(b"".join(digests)).digest()
 
 
 def _digest(block: Block) -> bytes:
@@ -71,7 +101,7 @@ def _row_hashes(block: Block) -> NDArray[np.uint64]:
     if sparse.issparse(block.X):
         arrays = iter([block.X @ np.random.default_rng(0).random(block.X.shape[1])])
     hashes = block.kind.astype(np.uint64)
-    for array in arrays:
+    for array in arrays if len(hashes) else ():
         for column in np.nan_to_num(array.astype(float), nan=np.pi).reshape(len(hashes), -1).T:
             hashes = (hashes ^ (hashes >> np.uint64(29)) ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
     return hashes

@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairbound._base.errors import check_choice, listing
+from fairbound._base.lazy import refuse_dask
 from fairbound._learners.similarity import Similarity, check_kernel
 from fairbound._rates.cells import Cells, Floats, count, make_cells
 from fairbound._rates.constraints import SELECTION_RATE, TRUE_POSITIVE_RATE
@@ -81,6 +82,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         """
         check_choice("fairness_notion", self.fairness_notion, NOTIONS)
         check_kernel(self.kernel, self.gamma, self.degree)
+        refuse_dask(type(self).__name__, X, y, sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
         population, kind = code_population(len(X), y, sensitive_features)
         if len(population.groups) != 2:
@@ -108,6 +110,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """The score: above 0 means ``classes_[1]``."""
         check_is_fitted(self, "coef_")
+        refuse_dask(type(self).__name__, X)
         return self._similarity.times(validate_data(self, X, dtype=np.float64, reset=False), self.coef_)
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -22,6 +22,8 @@ MAX_ONE_HOT = 50_000
 _LARGEST = 1e100
 _SAMPLED_ROWS = 100_000
 
+_Layout = tuple[tuple[str, ...], tuple[ColumnType, ...], int]
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
@@ -101,12 +103,11 @@ class Encoder:
 
 def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
     """Learn the encoding from weighted rows of a checked table, and return those rows encoded."""
-    layouts = [layout for layout in rows.gather(_layout) if layout is not None]
-    names, types, _ = layouts[0]
+    names, types, n_rows = rows.fold(_first_layout, _layout)
     parsed = rows.map(_parse, types, names)
     total, present, sums, counts, any_sparse = parsed.sum(_first_moments, names, types)
     fill = np.divide(sums, present, out=np.zeros_like(sums), where=present > 0)
-    stride = max(1, sum(layout[2] for layout in layouts) // _SAMPLED_ROWS)
+    stride = max(1, n_rows // _SAMPLED_ROWS)
     sampled, squares, nonzero = parsed.sum(_second_moments, fill, stride, names, types)
     variance = squares / sampled
     variance[variance <= (1e-12 * fill) ** 2] = 0  # a constant column, but for rounding
@@ -131,9 +132,14 @@ def _common(count: Counter[str | None], least: float) -> dict[str | None, float]
     return {value: weight for value, weight in ranked[:MAX_CATEGORIES] if weight >= least}
 
 
-def _layout(block: Block) -> tuple[tuple[str, ...], tuple[ColumnType, ...], int] | None:
+def _first_layout(layouts: list[_Layout]) -> _Layout:
+    names, types, _ = next((layout for layout in layouts if layout[2]), layouts[0])
+    return names, types, sum(layout[2] for layout in layouts)
+
+
+def _layout(block: Block) -> _Layout:
     if not len(block.kind):
-        return None
+        return (), (), 0
     types = column_types(block.X)
     return (
         column_names(block.X) or tuple(f"x{number}" for number in range(len(types))),

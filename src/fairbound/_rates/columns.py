@@ -7,6 +7,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._base.lazy import refuse_dask
+
 
 class Coded(NamedTuple):
     """A column as positions in ``values``, numbered by first appearance; -1 marks a missing value."""
@@ -37,6 +39,7 @@ def factorize(column: Any) -> Coded:
 
 def named_columns(data: Any, stem: str) -> dict[str, Any]:
     """Split one column or several (a frame, a mapping, a two-dimensional array) into columns by name."""
+    refuse_dask("This function", data)
     if isinstance(data, Mapping):
         return {str(name): column for name, column in data.items()}
     wrapped = nw.from_native(data, allow_series=True, eager_only=True, pass_through=True)

@@ -15,6 +15,7 @@ from fairbound._rates.columns import Coded, check_length, factorize, named_colum
 
 MAX_GROUPS = 200
 _FEW_VALUES = 20
+_HOPELESS = 100_000  # so many groups are refused at once, and not passed on from block to block
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ def code_groups(sensitive_features: Any) -> tuple[Groups, NDArray[np.intp]]:
 def merge_groups(parts: Iterable[Groups]) -> Groups:
     """The groups found in consecutive blocks of rows, as if they had been found in one."""
     parts = list(parts)
-    return Groups(parts[0].columns, tuple(dict.fromkeys(values for part in parts for values in part.values)))
+    groups = Groups(parts[0].columns, tuple(dict.fromkeys(values for part in parts for values in part.values)))
+    if len(groups) > _HOPELESS:
+        check_groups(groups)
+    return groups
 
 
 def check_groups(groups: Groups) -> None:

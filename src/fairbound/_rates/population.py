@@ -1,6 +1,6 @@
 """The labels and groups of training rows, checked and reduced to one small integer per row.
 
-A table in many blocks is coded block by block (`survey`), the small results are merged (`Population.of`), and
+A table in many blocks is coded block by block (`survey`), the small results are merged (`merge_surveys`), and
 each block is then renumbered (`Population.kinds`).
 """
 
@@ -19,6 +19,8 @@ from fairbound._rates.columns import check_length, factorize, single_column
 from fairbound._rates.groups import Groups, check_groups, code_groups, merge_groups
 from fairbound._rates.labels import sorted_classes
 
+_HOPELESS = 100_000  # so many labels are refused at once, and not passed on from block to block
+
 
 class Survey(NamedTuple):
     """What one block holds: its labels, its groups, and how many rows lack one."""
@@ -27,6 +29,15 @@ class Survey(NamedTuple):
     groups: Groups
     missing_labels: int
     missing_groups: int
+
+
+def merge_surveys(surveys: Sequence[Survey]) -> Survey:
+    """The survey of consecutive blocks, as if they were one."""
+    labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
+    if len(labels) > _HOPELESS:
+        sorted_classes(labels)
+    missing = sum(each.missing_labels for each in surveys), sum(each.missing_groups for each in surveys)
+    return Survey(labels, merge_groups(each.groups for each in surveys), *missing)
 
 
 class Surveyed(NamedTuple):
@@ -80,15 +91,12 @@ class Population:
     weight: Floats
 
     @classmethod
-    def of(cls, surveys: Sequence[Survey], pos_label: Any = None) -> "Population":
-        """Merge and check the blocks' surveys. The weights are left at 0 for the caller to add up."""
-        for what, count in (
-            ("y", sum(each.missing_labels for each in surveys)),
-            ("sensitive_features", sum(each.missing_groups for each in surveys)),
-        ):
+    def of(cls, found: Survey, pos_label: Any = None) -> "Population":
+        """Check the survey of all the rows. The weights are left at 0 for the caller to add up."""
+        for what, count in (("y", found.missing_labels), ("sensitive_features", found.missing_groups)):
             if count:
                 raise ValueError(f"{what} is missing (NaN or None) in {count:,} rows. Fill it in, or drop those rows.")
-        labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
+        labels, groups = found.labels, found.groups
         if not labels:
             raise ValueError("There are no rows to learn from, or every sample weight is zero. Give some rows.")
         if np.inf in labels or -np.inf in labels:
@@ -96,7 +104,6 @@ class Population:
         classes = sorted_classes(labels)
         if pos_label is not None and pos_label not in classes:
             raise ValueError(f"pos_label={pos_label!r} is not one of the labels. Choose from: {listing(classes)}.")
-        groups = merge_groups(each.groups for each in surveys)
         check_groups(groups)
         if len(groups) < 2:
             raise ValueError(
@@ -105,17 +112,16 @@ class Population:
             )
         return cls(classes, 1 if pos_label is None else classes.index(pos_label), groups, np.zeros(2 * len(groups)))
 
-    def extended(self, surveys: Sequence[Survey]) -> "Population":
+    def extended(self, found: Survey) -> "Population":
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
-        if missing := sum(each.missing_labels for each in surveys):
+        if missing := found.missing_labels:
             raise ValueError(f"y is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows.")
-        for each in surveys:
-            for label in each.labels:
-                check_choice("label", label, self.classes)
-            given, own = each.groups.columns, self.groups.columns
-            if len(given) != len(own) or (given != own and set(given) == set(own)):
-                raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")
-        groups = merge_groups([self.groups, *(each.groups for each in surveys)])
+        for label in found.labels:
+            check_choice("label", label, self.classes)
+        given, own = found.groups.columns, self.groups.columns
+        if len(given) != len(own) or (given != own and set(given) == set(own)):
+            raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")
+        groups = merge_groups([self.groups, found.groups])
         check_groups(groups)
         return Population(self.classes, self.favourable, groups, np.zeros(2 * len(groups)))
 
@@ -152,7 +158,7 @@ class Population:
 def code_population(n_rows: int, y: Any, sensitive_features: Any) -> tuple[Population, NDArray[np.intp]]:
     """The population and each row's kind, for unweighted rows in one block; the larger label is favourable."""
     block = survey(n_rows, y, sensitive_features)
-    population = Population.of([block.survey])
+    population = Population.of(block.survey)
     kind = population.kinds(block)
     population.weight[:] = np.bincount(kind, minlength=len(population.weight))
     return population, kind

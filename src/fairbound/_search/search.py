@@ -35,8 +35,7 @@ def judge(rows: Blocks[Block], rules: Sequence[Rule], n_groups: int) -> list[Jud
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         alike = list(run)
         together = Rule(alike[0].features, np.column_stack([rule.coef for rule in alike]))
-        tallies, margins = zip(*rows.gather(_judge, together, n_groups), strict=True)
-        judged += map(Judged, alike, np.sum(tallies, axis=0), np.min(margins, axis=0))
+        judged += map(Judged, alike, *rows.fold(_overall, _judge, together, n_groups))
     return judged
 
 
@@ -117,6 +116,11 @@ class Search:
             if part == 1:
                 self._reached[cancel] = trail[0]
             yield trail[: _RUNNERS if thorough and not is_close(aim, trail[0]) else 1]
+
+
+def _overall(parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    tallies, margins = zip(*parts, strict=True)
+    return np.sum(tallies, axis=0), np.min(margins, axis=0)
 
 
 def _judge(block: Block, rules: Rule, n_groups: int) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The few rows near the cut-off: all that landing needs, and the only rows that ever leave their block."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,9 +69,8 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
 
     # Each block sends twice its share, and the first row that any block holds back sets the radius.
     size = standing.window_size
-    parts = rows.gather(_nearest, coef, basis, size, standing.n_rows, standing.spread or 1.0)
-    table = np.vstack([table for table, _ in parts])
-    table, radius = _first(table, size, min(radius for _, radius in parts))
+    spread = standing.spread or 1.0
+    table, radius = rows.fold(partial(_nearest_of, size), _nearest, coef, basis, size, standing.n_rows, spread)
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
@@ -103,6 +103,10 @@ def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, 
         if len(table) >= wanted or edge == np.inf:
             return _first(table, wanted, edge)
         reach *= 3
+
+
+def _nearest_of(size: int, parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:
+    return _first(np.vstack([table for table, _ in parts]), size, min(radius for _, radius in parts))
 
 
 def _merged(table: Floats, spread: float) -> Floats:

@@ -20,6 +20,10 @@ Result = TypeVar("Result")
 _BLOCK_VALUES = 2**20  # 8 MB of floats: two products with a block read it from memory only once
 
 
+def itself(part: Part) -> Part:
+    return part
+
+
 class Blocks(Generic[Part]):
     """One value for each block of rows, held in this process.
 
@@ -41,6 +45,10 @@ class Blocks(Generic[Part]):
     def sum(self, function: Callable[..., Result], *args: Any) -> Result:
         """The sum of the results; tuples add entry by entry."""
         return reduce(add, (function(*call) for call in self._calls(args)))
+
+    def fold(self, merge: Callable[[list[Result]], Result], function: Callable[..., Any] = itself, *args: Any) -> Result:
+        """The results merged into one. On a cluster, ``merge`` is also given runs of its own results, in order."""
+        return merge(self.gather(function, *args))
 
     def _calls(self, args: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
         for number, part in enumerate(self.parts):

@@ -46,7 +46,7 @@ class Blocks(Generic[Part]):
         """The sum of the results; tuples add entry by entry."""
         return reduce(add, (function(*call) for call in self._calls(args)))
 
-    def fold(self, merge: Callable[[list[Result]], Result], function: Callable[..., Any] = itself, *args: Any) -> Result:
+    def fold(self, merge: Callable[[list[Any]], Result], function: Callable[..., Any] = itself, *args: Any) -> Result:
         """The results merged into one. On a cluster, ``merge`` is also given runs of its own results, in order."""
         return merge(self.gather(function, *args))
 

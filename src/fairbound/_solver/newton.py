@@ -75,7 +75,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
     point = evaluate(start.coef)
     kinked = duals is not None  # few rows bend the hinge, and some of them change with each step
     stride = 1 if kinked else max(1, point.n_rows // max(_SAMPLED_ROWS, 200 * len(point.coef)))
-    steps, remaining, previous, fresh = 0, np.inf, np.inf, False
+    steps, remaining, previous, fresh, misled = 0, np.inf, np.inf, False, kinked
     while True:
         if curvature is not None:
             direction = -curvature.inverse(point.gradient)
@@ -83,17 +83,17 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
             converged = remaining <= tol * max(abs(point.value), 1e-9)
             if converged or steps >= max_steps:
                 break
-        if fresh and remaining > 0.5 * previous:  # even a new estimate did not help: sample more rows
+        if fresh and (misled or remaining > 0.5 * previous):  # even a new estimate did not help: sample more rows
             stride = max(1, stride // 4)
-        fresh = curvature is None or kinked or remaining > _SLOW * previous
+        fresh = curvature is None or misled or remaining > _SLOW * previous
         if fresh:
             bends = point.rows.map(attrgetter("bend"))
             curvature = hessian(rows, bends, objective.ridge, stride, curvature if kinked else None)
             direction = -curvature.inverse(point.gradient)
             remaining = -0.5 * float(point.gradient @ direction)
         steps, previous = steps + 1, remaining
-        trial = None if kinked else evaluate(point.coef + direction)
-        if trial is None or not trial.value <= point.value - 0.2 * remaining:
+        trial = point if kinked else evaluate(point.coef + direction)
+        if misled := kinked or not trial.value <= point.value - 0.2 * remaining:
             line = rows.map(_line, point.rows, direction)
             step = _line_search(rows, objective, point, direction, line, duals)
             trial = evaluate(point.coef + step * direction, line, step)
@@ -114,15 +114,14 @@ def _line_search(
     duals: Blocks[Duals] | None,
 ) -> float:
     """Find nearly the best step by Newton's method in a bracket, moving cached scores along the line."""
-    ridge_slope, ridge_bend = (
-        2 * objective.ridge @ (point.coef * direction),
-        2 * objective.ridge @ direction**2,
-    )
+    first_slope = point.gradient @ direction
     low, high, step, moved = 0.0, np.inf, 1.0, np.inf
     for _ in range(60):
-        slope, bend = rows.sum(_along_line, objective, line, step, duals)
-        slope, bend = slope + ridge_slope + step * ridge_bend, bend + ridge_bend
-        if abs(slope) <= -0.1 * point.gradient @ direction:
+        value, slope, bend = rows.sum(_along_line, objective, line, step, duals)
+        coef, pull = point.coef + step * direction, 2 * objective.ridge * direction
+        slope, bend = slope + pull @ coef, bend + pull @ direction
+        # A gentle slope alone is not enough: past its kinks, a hinge can climb gently for a long way.
+        if abs(slope) <= -0.1 * first_slope and (slope <= 0 or value + objective.penalty(coef) < point.value):
             return step
         low, high = (step, high) if slope < 0 else (low, step)
         guess = step - slope / bend
@@ -146,7 +145,7 @@ def _line(block: Block, here: _Rows, direction: Floats) -> Line:
 
 def _along_line(
     block: Block, objective: Objective, line: Line, step: float, duals: Duals | None
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     scores, speed = line
-    _, slope, bend = objective.rowwise(block, scores + step * speed, duals)
-    return float(slope @ speed), float(bend @ speed**2)
+    value, slope, bend = objective.rowwise(block, scores + step * speed, duals)
+    return float(value.sum()), float(slope @ speed), float(bend @ speed**2)

@@ -13,14 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
 
-from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.linear import Linear
 from fairbound._learners.outside import Predictor
 from fairbound._learners.tables import check_table, take, take_rows
 from fairbound._rates.cells import Cells
 from fairbound._solver.blocks import Block, Blocks, Floats, in_memory
-
 
 _GRADING_ROWS, _GRADES = 500, 30
 _FEWEST_ROWS = 100

@@ -3,7 +3,6 @@
 The result is one ordinary model and a cut-off. A model of group membership helps to steer, and is thrown away.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar

@@ -11,7 +11,6 @@ from fairbound._base.errors import FairnessError
 from fairbound._learners.family import Family, Rule
 from fairbound._rates.cells import constant_tally, count
 from fairbound._rates.constraints import Bound
-from fairbound._rates.degeneracy import is_degenerate
 from fairbound._search.goal import Goal
 from fairbound._search.landing import land, safe_margin
 from fairbound._search.steering import Probe, is_close, probe, steer
@@ -93,7 +92,7 @@ class Search:
         landed = np.inf
         for starts in self._starts(goal, thorough):
             for start in starts:
-                if goal.cost(start.standing.tally) < landed - _SOFT:
+                if goal.cost(start.standing.tally) < min(landed, to_beat) - _SOFT or start is starts[0]:
                     penalty = np.full(len(goal.share), max(1.5 * np.abs(start.multipliers).max(), 0.02))
                     fit = start.fit
                     if (end := land(fit.rows, fit.coef, start.response, goal, penalty, int(thorough))) is not None:

@@ -64,9 +64,10 @@ def distance(goal: Goal, at: Probe) -> float:
 
 
 def is_close(goal: Goal, at: Probe) -> bool:
-    """Whether landing can take over: on a long table its window spans less of a rate."""
-    reach = 0.1 * at.standing.window_size / at.standing.n_rows
-    return distance(goal, at) <= min(_CLOSE, reach) * np.sqrt(len(goal.cells) / 2)
+    """Whether landing can take over. On a long table its window spans less; in a small cell a row moves a rate more."""
+    reach = min(_CLOSE, 0.1 * at.standing.window_size / at.standing.n_rows)
+    sizes = goal.cells.member @ goal.weight * max(1, at.standing.n_rows / goal.weight.sum())
+    return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, 0.02).sum()
 
 
 def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]:

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from helpers import CONDITIONS, base_data, recount
+from scipy.stats import binom
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from fairbound import FairClassifier, FairnessError
+from fairbound._search import certify
+
+POPULATION = base_data(100_000, seed=999)
+X, y, group = base_data(15_000)
+
+
+def population_figures(model):
+    return recount(POPULATION[1], model.predict(POPULATION[0]), POPULATION[2], model.constraint)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("learner", [None, DecisionTreeClassifier()], ids=["linear", "tree"])
+def test_wrong_certificates_stay_within_the_stated_rate(learner):
+    gaps = []
+    for seed in range(20):
+        X, y, group = base_data(5000, seed=seed)
+        try:
+            model = FairClassifier(learner, max_gap=0.1, confidence=0.9).fit(X, y, sensitive_features=group)
+        except FairnessError:
+            continue
+        gaps.append(population_figures(model)[0])
+    assert len(gaps) >= 10
+    assert np.sum(np.array(gaps) > 0.1) <= binom.ppf(0.99, 20, 0.1)
+    assert np.mean(gaps) > 0.02
+
+
+@pytest.mark.parametrize("bound", [{"max_gap": 0.12}, {"min_ratio": 0.5}], ids=["gap", "ratio"])
+@pytest.mark.parametrize("constraint", CONDITIONS)
+def test_every_constraint_is_certified(constraint, bound):
+    model = FairClassifier(constraint=constraint, confidence=0.95, **bound).fit(X, y, sensitive_features=group)
+    gap, ratio = population_figures(model)
+    assert gap <= bound.get("max_gap", 1)
+    assert ratio >= bound.get("min_ratio", 0)
+    assert model.guarantee_.scope == "population"
+    assert not model.guarantee_.degenerate
+
+
+def test_nothing_is_learned_from_the_certification_rows():
+    model = FairClassifier(max_gap=0.08, confidence=0.9).fit(X, y, sensitive_features=group)
+    guarantee, aside = model.guarantee_, model.guarantee_.certificate.rows
+    assert sorted([*guarantee.rows, *aside]) == list(range(15_000))
+    assert guarantee.certificate.n_rows == 5250
+    assert any("Retrying on the same rows" in assumption for assumption in guarantee.certificate.assumptions)
+
+    kept, supplied = guarantee.rows, (X[aside], y[aside], group[aside])
+    again = FairClassifier(max_gap=0.08, confidence=0.9)
+    again.fit(X[kept], y[kept], sensitive_features=group[kept], certification=supplied)
+    np.testing.assert_allclose(again.decision_function(X), model.decision_function(X), atol=1e-8)
+
+
+def test_testing_stops_at_the_first_failure(monkeypatch):
+    verdicts = iter([0.0, 0.0, 1.0])  # a fourth test would exhaust this
+    monkeypatch.setattr(certify, "worst_case", lambda *_: (next(verdicts), 1.0))
+    model = FairClassifier(max_gap=0.08, confidence=0.9).fit(X, y, sensitive_features=group)
+    assert model.guarantee_.certificate.passed == 2
+    assert model.guarantee_.gap <= 0.08 * 3 / 16
+
+
+def test_too_few_rows_say_which_groups_how_many_and_what_they_could_support():
+    with pytest.raises(FairnessError, match=r"could support a gap of about 0\.\d+.*'b' has \d+ and needs about \d"):
+        FairClassifier(max_gap=0.03, confidence=0.95).fit(X[:600], y[:600], sensitive_features=group[:600])
+
+
+def test_a_group_without_certification_rows_cannot_pass():
+    fresh = [part[POPULATION[2] == "a"] for part in POPULATION]
+    with pytest.raises(FairnessError, match="'b' has 0 and needs"):
+        FairClassifier(max_gap=0.2, confidence=0.9).fit(X, y, sensitive_features=group, certification=fresh)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(100, 300)])
+def test_training_rows_are_refused_for_certification(rows):
+    model = FairClassifier(RandomForestClassifier(), confidence=0.95)
+    with pytest.raises(ValueError, match="are also training rows"):
+        model.fit(X, y, sensitive_features=group, certification=(X[rows], y[rows], group[rows]))
+
+
+def test_fresh_rows_that_repeat_by_chance_are_accepted():
+    fresh = POPULATION[0].round(), *POPULATION[1:]
+    model = FairClassifier(max_gap=0.1, confidence=0.9).fit(X.round(), y, sensitive_features=group, certification=fresh)
+    assert model.guarantee_.certificate.n_rows == 100_000
+
+
+def test_unequal_weights_are_refused_and_equal_ones_count_once():
+    model = FairClassifier(max_gap=0.1, confidence=0.9)
+    with pytest.raises(ValueError, match="not independent trials"):
+        model.fit(X, y, sensitive_features=group, sample_weight=1 + y)
+    model.fit(X, y, sensitive_features=group, sample_weight=np.full(15_000, 100))
+    assert model.guarantee_.certificate.n_rows == 5250

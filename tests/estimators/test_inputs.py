@@ -1,0 +1,179 @@
+"""Frames, sparse matrices, labels and groups of any type; reasons; and bad input."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import base_data, recount
+from scipy import sparse
+
+from fairbound import FairClassifier, FairnessError, Kernel
+
+X, y, group = base_data(1000)
+COLUMNS = {
+    "income": [None if row % 11 == 0 else value for row, value in enumerate(X[:, 0])],
+    "job": [
+        None if row % 13 == 0 else ("clerk", "cook", "pilot")[int(np.clip(v + 1.5, 0, 2))]
+        for row, v in enumerate(X[:, 1])
+    ],
+    "owner": (X[:, 2] > 0).tolist(),
+    "since": [date(2020, 1, 1) + timedelta(int(100 * value)) for value in X[:, 1]],
+    "name": [f"person {row}" for row in range(len(X))],
+}
+
+
+def fit(X=X, y=y, group=group, *learner, **settings):
+    return FairClassifier(*learner, **settings).fit(X, y, sensitive_features=group)
+
+
+def test_pandas_and_polars_frames_give_the_same_model():
+    frames = [
+        pl.DataFrame(COLUMNS),
+        pl.DataFrame(COLUMNS).with_columns(pl.col("job").cast(pl.Categorical)),
+        pd.DataFrame(COLUMNS, index=np.arange(1000)[::-1]),
+        pd.DataFrame(COLUMNS).astype({"job": "category", "income": "Float64", "since": "datetime64[s]"}),
+        pd.DataFrame(COLUMNS, dtype=object),
+        pd.DataFrame(COLUMNS).to_numpy(),
+    ]
+    model = fit(frames[0])
+    decisions = model.predict(frames[0])
+    assert recount(y, decisions, group)[0] <= 0.02
+    assert np.mean(decisions == y) > 0.7
+    for frame in frames[1:]:
+        np.testing.assert_array_equal(model.predict(frame), decisions)
+        np.testing.assert_array_equal(fit(frame).predict(frame), decisions)
+
+
+def test_columns_match_by_name_and_unseen_categories_are_pooled():
+    frame = pl.DataFrame(COLUMNS)
+    model = fit(frame)
+    shuffled = frame.select(frame.columns[::-1]).with_columns(extra=1, name=pl.lit("someone new"))
+    np.testing.assert_array_equal(model.decision_function(shuffled), model.decision_function(frame))
+    with pytest.raises(ValueError, match="lacks columns.*'job'"):
+        model.predict(frame.drop("job"))
+    with pytest.raises(ValueError, match="'income' is read as numbers or dates, but holds 'high'"):
+        model.predict(frame.with_columns(income=pl.lit("high")))
+
+
+def test_thousands_of_categories_are_pooled():
+    codes = np.random.default_rng(0).integers(0, 3000, 40_000)
+    model = fit(pl.DataFrame({"zip": codes.astype(str), "x": codes % 7}), codes % 7 > 2, np.arange(40_000) % 2)
+    assert len(model._rule.coef) == 250 + 2
+
+
+@pytest.mark.parametrize("learner", [None, Kernel(landmarks=30)])
+@pytest.mark.parametrize(
+    "convert", [sparse.csr_matrix, sparse.coo_array, np.float32, np.asfortranarray, np.ndarray.tolist]
+)
+def test_storage_does_not_change_the_decisions(convert, learner):
+    dense = np.where(X > -0.5, X, 0)
+    dense[::17, 1] = np.nan
+    decisions = fit(convert(dense), y, group, learner).predict(convert(dense))
+    assert recount(y, decisions, group)[0] <= 0.02
+    assert np.mean(decisions == fit(dense, y, group, learner).predict(dense)) >= 0.99
+
+
+def test_a_wide_sparse_matrix_is_never_made_dense(monkeypatch):
+    wide = sparse.hstack([X, sparse.random_array((1000, 20_000), density=2e-4, rng=0)], format="csr")
+    monkeypatch.setattr(sparse.csr_array, "toarray", lambda self: small(self))
+
+    def small(matrix):
+        assert min(matrix.shape) < 10
+        return matrix.tocoo().toarray()
+
+    model = fit(wide)
+    assert recount(y, model.predict(wide), group)[0] <= 0.02
+    assert model.score(wide, y) > 0.7
+
+
+def test_the_units_of_a_column_do_not_matter():
+    rescaled = X * [1e-6, 1e7, 1] + [0, 0, 1e9]
+    assert np.mean(fit(rescaled).predict(rescaled) == fit().predict(X)) > 0.99
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), (-1, 1), (False, True), (0.0, 1.0), ("N", "Y")])
+def test_labels_of_any_type_come_back(labels):
+    given = np.array(labels)[y]
+    decisions = fit(X, pl.Series(given), pd.Categorical(group), pos_label=labels[1]).predict(X)
+    np.testing.assert_array_equal(decisions, np.array(labels)[fit().predict(X)])
+    assert decisions.dtype == given.dtype
+
+
+def test_unconventional_labels_warn_without_pos_label():
+    with pytest.warns(UserWarning, match="Taking 'good' as the favourable label"):
+        fit(y=np.where(y, "good", "bad"))
+
+
+@pytest.mark.parametrize(("columns", "convert"), [("sex", pd.DataFrame), (["sex"], pl.DataFrame), (0, pl.DataFrame)])
+def test_sensitive_columns_stay_out_of_the_features(columns, convert):
+    features = {"u": X[:, 0], "v": X[:, 1], "w": X[:, 2]}
+    model = FairClassifier(sensitive_columns=columns).fit(convert({"sex": group, **features}), y)
+    assert list(model.feature_names_in_) == list("uvw")
+    np.testing.assert_array_equal(model.predict(convert(features)), fit().predict(X))
+    np.testing.assert_array_equal(model.predict(convert({"sex": ["c"] * 1000, **features})), fit().predict(X))
+
+
+def test_sensitive_columns_of_an_array_go_by_position():
+    wider = np.column_stack([X, group == "a"])
+    model = FairClassifier(sensitive_columns=[3]).fit(wider, y)
+    np.testing.assert_array_equal(model.predict(wider), fit().predict(X))
+    np.testing.assert_array_equal(model.predict(X), fit().predict(X))
+
+
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_reasons_sum_to_the_score_and_name_original_columns(pos_label):
+    frame = pl.DataFrame(COLUMNS)
+    model = fit(frame, pos_label=pos_label)
+    reasons, score = model.reasons(frame, n=2), model.decision_function(frame) * (1 if pos_label else -1)
+    np.testing.assert_allclose(reasons.baseline + reasons.contributions.sum(axis=1), score, atol=1e-9)
+    np.testing.assert_allclose(reasons.contributions.mean(axis=0), 0, atol=1e-9)
+    declined = int(score.argmin())
+    worst = [reasons.columns[at] for at in np.argsort(reasons.contributions[declined])]
+    assert reasons.main[declined] == worst[:2]
+    with pytest.raises(ValueError, match="Only a linear model"):
+        fit(X, y, group, Kernel(landmarks=5)).reasons(X)
+
+
+def test_small_groups_are_named_in_a_warning():
+    with pytest.warns(UserWarning, match="'tiny' has 12"):
+        fit(group=np.where(np.arange(1000) < 12, "tiny", group), max_gap=0.2)
+
+
+def test_a_group_without_positives_is_undefined_for_opportunity_but_fine_for_parity():
+    labels = np.where(group == "b", 0, y)
+    with pytest.raises(FairnessError, match=r"undefined for 'b' \(rows with the favourable label\)"):
+        fit(y=labels, constraint="equal_opportunity")
+    assert recount(labels, fit(y=labels).predict(X), group)[0] <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"y": np.ones(1000)}, "only one class"),
+        ({"y": np.arange(1000) % 3}, "Only binary.*merge"),
+        ({"y": [None, *y[1:]]}, "y is missing .* in 1 rows"),
+        ({"y": y[:-1]}, "999 rows but X has 1000"),
+        ({"group": ["a"] * 1000}, "only one group"),
+        ({"group": None}, "pass sensitive_features"),
+        ({"group": ["a", "b"]}, "has 2 rows but X has 1000"),
+        ({"group": [np.nan, None, *group[2:]]}, "missing .* in 2 rows"),
+        ({"group": X[:, 0]}, "looks continuous.*Cut it"),
+        ({"group": {"age": np.arange(1000) % 60 + 18}}, "'age' looks continuous"),
+        ({"group": np.arange(1000).astype(str)}, "1,000 groups, and the limit is 200"),
+        ({"X": np.where(X > 2, np.inf, X)}, "infinity.*'x0'"),
+        ({"constraint": "equalised_odds"}, "Did you mean 'equalized_odds'"),
+        ({"max_gap": 5}, "write 5% as 0.05"),
+        ({"confidence": 1}, "above 0 and below 1"),
+        ({"pos_label": "yes"}, "Choose from: 0, 1"),
+        ({"strategy": "tune"}, "'adjust', 'refit'"),
+        ({"false_positive_cost": -1}, "above 0"),
+        ({"estimator": Kernel}, "classifier object"),
+        ({"X": pl.DataFrame(COLUMNS), "group": None, "sensitive_columns": "jbo"}, "Did you mean 'job'.*'income'"),
+        ({"X": pl.DataFrame(COLUMNS), "sensitive_columns": "job"}, "Leave one out"),
+    ],
+)
+def test_bad_input_names_the_cause_and_the_fix(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        fit(**arguments)

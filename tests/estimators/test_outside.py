@@ -1,0 +1,114 @@
+"""Any scikit-learn classifier, by both strategies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import base_data, recount
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from fairbound import FairClassifier
+
+X, y, group = base_data(3000)
+FRAME = pd.DataFrame({"u": np.where(X[:, 2] > 1.5, np.nan, X[:, 0]), "band": pd.cut(X[:, 1], 6, labels=list("abcdef"))})
+
+
+def lightgbm():
+    return pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=20, verbose=-1, n_jobs=1)
+
+
+LEARNERS = {
+    "histogram": lambda: HistGradientBoostingClassifier(max_iter=15, max_depth=4),
+    "forest": lambda: RandomForestClassifier(15, min_samples_leaf=5),
+    "lightgbm": lightgbm,
+    "pipeline": lambda: make_pipeline(StandardScaler(), LogisticRegression()),
+    "no probabilities": LinearSVC,
+}
+
+
+def held_out_gap(model, X, y=y, group=group, weight=None):
+    rows = model.guarantee_.rows
+    return recount(y[rows], model.predict(X)[rows], group[rows], model.constraint, weight and weight[0][rows])[0]
+
+
+@pytest.mark.parametrize("strategy", ["adjust", "refit"])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_bound_holds_on_rows_held_out_from_the_estimator(learner, strategy):
+    model = FairClassifier(LEARNERS[learner](), strategy=strategy, max_gap=0.03).fit(X, y, sensitive_features=group)
+    assert model.guarantee_.scope == "held_out"
+    assert len(model.guarantee_.rows) == pytest.approx(750, abs=4)
+    assert held_out_gap(model, X) <= 0.03
+    fresh = base_data(5000, seed=1)
+    assert model.score(*fresh[:2]) > 0.62  # the constant model scores 0.57
+    assert recount(fresh[1], model.predict(fresh[0]), fresh[2])[0] < 0.12
+    assert ("model of group membership" in model.guarantee_.sensitive_use) == (strategy == "adjust")
+
+
+@pytest.mark.parametrize("strategy", ["adjust", "refit"])
+def test_many_groups_odds_weights_and_a_favourable_zero(strategy):
+    groups, weight = np.char.add(group, (X[:, 2] > 0).astype(str)), np.random.default_rng(0).uniform(0.5, 2, 3000)
+    model = FairClassifier(
+        LogisticRegression(), strategy=strategy, constraint="equalized_odds", max_gap=0.12, pos_label=0
+    )
+    model.fit(X, y, sensitive_features=groups, sample_weight=weight)
+    assert held_out_gap(model, X, y, groups, [weight]) <= 0.12
+    assert model.score(X, y) > 0.65
+
+
+@pytest.mark.parametrize("strategy", ["adjust", "refit"])
+def test_frames_reach_the_estimator_unchanged_and_never_its_held_out_rows(strategy):
+    seen = {"fit": [], "predict": []}
+
+    class Spy(HistGradientBoostingClassifier):
+        def fit(self, X, y, sample_weight=None):
+            seen["fit"].append(X)
+            return super().fit(X, y, sample_weight)
+
+        def predict_proba(self, X):
+            seen["predict"].append(X)
+            return super().predict_proba(X)
+
+    model = FairClassifier(Spy(max_iter=10), strategy=strategy).fit(FRAME, y, sensitive_features=group)
+    assert held_out_gap(model, FRAME) <= 0.02
+    assert seen["predict"][-1] is FRAME
+    for frame in seen["fit"] + seen["predict"]:
+        pd.testing.assert_frame_equal(frame, FRAME.loc[frame.index], check_index_type=False)
+    assert not any(frame.index.isin(model.guarantee_.rows).any() for frame in seen["fit"])
+
+
+def test_a_frozen_model_is_adjusted_on_all_the_rows_given():
+    earlier = base_data(seed=2)
+    forest = RandomForestClassifier(20, random_state=0).fit(*earlier[:2])
+    model = FairClassifier(FrozenEstimator(forest)).fit(X, y, sensitive_features=group)
+    assert recount(y, model.predict(X), group)[0] <= 0.02
+    assert model.score(X, y) > 0.68
+    assert "assumed to be new to it" in model.guarantee_.sensitive_use
+    with pytest.raises(ValueError, match="frozen estimator cannot be trained again"):
+        FairClassifier(FrozenEstimator(forest), strategy="refit").fit(X, y, sensitive_features=group)
+    with pytest.raises(ValueError, match="fitted on these labels"):
+        FairClassifier(FrozenEstimator(forest)).fit(X, 2 * y - 1, sensitive_features=group)
+
+
+def test_an_unpruned_tree_is_not_flattened_to_a_constant():
+    model = FairClassifier(DecisionTreeClassifier()).fit(X, y, sensitive_features=group)
+    assert held_out_gap(model, X) <= 0.02
+    assert model.score(*base_data(seed=1)[:2]) > 0.6
+
+
+def test_a_pipeline_on_plain_text():
+    texts = [" ".join(f"w{column}_{int(2 * value) + 9}" for column, value in enumerate(row)) for row in X]
+    model = FairClassifier(make_pipeline(CountVectorizer(), LogisticRegression()))
+    assert held_out_gap(model.fit(texts, y, sensitive_features=group), texts) <= 0.02
+    assert model.score(texts, y) > 0.68
+
+
+def test_refit_needs_sample_weights():
+    with pytest.raises(ValueError, match="KNeighborsClassifier.fit takes no sample_weight.*adjust"):
+        FairClassifier(KNeighborsClassifier(), strategy="refit").fit(X, y, sensitive_features=group)

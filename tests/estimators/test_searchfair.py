@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from helpers import base_data, recount
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
+
+from fairbound import DegenerateModelWarning, SearchFair
+
+SIMILARITIES = {
+    "linear": lambda A, B: A @ B.T + 1,
+    "rbf": lambda A, B: rbf_kernel(A, B, gamma=1 / 3),
+    "poly": lambda A, B: polynomial_kernel(A, B, degree=3, gamma=1 / 3, coef0=1),
+    laplacian_kernel: laplacian_kernel,
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("kernel", "notion", "regularizer", "beta"),
+    [
+        ("linear", "DDP", "wu", 1e-6),
+        ("rbf", "DDP", "wu", 1e-6),
+        ("rbf", "DEO", "wu", 1e-2),
+        ("poly", "DEO", "wu", 1e-4),
+        (laplacian_kernel, "DDP", "linear", 1e-3),
+    ],
+)
+def test_the_model_solves_problem_6_at_its_lambda(kernel, notion, regularizer, beta):
+    cp = pytest.importorskip("cvxpy")
+    X, y, group = base_data(200)
+    model = SearchFair(notion, regularizer, kernel=kernel, reg_beta=beta, reason_points=40).fit(X, y, group)
+    assert model.lambda_ != 0
+    K = SIMILARITIES[kernel](X, model.reason_points_)
+    np.testing.assert_allclose(model.decision_function(X), K @ model.coef_, atol=1e-7)
+
+    alpha = cp.Variable(40)
+    counted = (y == 1) | (notion == "DDP")
+    f, sign = K @ alpha, np.sign(model.lambda_)
+    larger, smaller = sign * f[(group == "b") & counted], sign * f[(group == "a") & counted]
+    wu = cp.mean(cp.pos(1 + larger)) + cp.mean(cp.pos(1 - smaller))
+    penalty = wu if regularizer == "wu" else cp.mean(larger) - cp.mean(smaller)
+    risk = cp.mean(cp.pos(1 - cp.multiply(2 * y - 1, f)))
+    objective = risk + abs(model.lambda_) * penalty + beta * cp.sum_squares(alpha)
+    least = cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+    alpha.value = model.coef_
+    assert objective.value == pytest.approx(least, rel=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic", "squared", "exponential"])
+@pytest.mark.parametrize(("notion", "constraint"), [("DDP", "demographic_parity"), ("DEO", "equal_opportunity")])
+def test_the_search_closes_the_gap(notion, constraint, loss):
+    X, y, group = base_data()
+    model = SearchFair(notion, loss_name=loss, wu_bound=loss).fit(X, y, group)
+    assert recount(y, model.predict(X), group, constraint)[0] < 0.01
+    assert model.score(X, y) > 0.68
+
+
+def test_lambda_is_positive_when_it_pushes_the_larger_group_value_down():
+    X, y, group = base_data(600)
+    assert SearchFair().fit(X, y, group == "a").lambda_ > 0
+    assert SearchFair().fit(X, y, group == "b").lambda_ < 0
+
+
+def test_without_a_stop_criterion_every_step_is_run_and_the_fairest_is_kept():
+    X, y, group = base_data()
+    model = SearchFair(stop_criterion=0).fit(X, y, group)
+    assert len(model.trace_) == 12
+    assert recount(y, model.predict(X), group)[0] == pytest.approx(min(abs(trial.gap) for trial in model.trace_))
+
+
+def test_a_bracket_that_is_too_narrow_is_widened():
+    X, y, group = base_data()
+    model = SearchFair(lambda_max=0.01).fit(X, y, group)
+    assert abs(model.lambda_) > 0.1
+    assert recount(y, model.predict(X), group)[0] < 0.01
+
+
+def test_it_warns_when_the_gap_stays_large_or_the_model_is_constant():
+    X, y, group = base_data()
+    with pytest.warns(ConvergenceWarning, match="fairest model has a DDP of 0.2"):
+        SearchFair(max_search_iter=0).fit(X, y, group)
+    with pytest.warns(DegenerateModelWarning):
+        SearchFair().fit(np.ones_like(X), y, group)
+
+
+@pytest.mark.parametrize(("points", "expected"), [(None, 210), (0.1, 30), (1.0, 300), (1, 1), (5000, 300)])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_reason_points_is_a_share_or_a_count(points, expected):
+    X, y, group = base_data(300)
+    assert len(SearchFair(reason_points=points).fit(X, y, group).reason_points_) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"fairness_notion": "DPP"}, "Did you mean 'DDP'"),
+        ({"kernel": "gauss"}, "Choose from: 'linear'"),
+        ({"reg_beta": 0}, "above 0"),
+        ({"reason_points": 1.5}, "share"),
+        ({"kernel": lambda A, B: A}, "each pair of rows"),
+    ],
+)
+def test_bad_settings_name_the_fix(settings, message):
+    with pytest.raises(ValueError, match=message):
+        SearchFair(**settings).fit(*base_data(100))
+
+
+def test_three_groups_are_sent_to_fair_classifier():
+    X, y, _ = base_data(90)
+    with pytest.raises(ValueError, match="exactly two groups.*FairClassifier"):
+        SearchFair().fit(X, y, np.arange(90) % 3)

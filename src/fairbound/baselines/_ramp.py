@@ -212,7 +212,7 @@ class _Trainer:
         if self.preference is None:
             options = map(sorted, map(set, zip(*choices, strict=True)))
             return beta, tuple(map(self._best_alone, inner, validation, options))
-        merits = []
+        merits: list[tuple[float, int]] = []
         for betas in choices:
             announce("Choosing the penalties", len(merits), len(choices))
             merits.append(self._merit(validation, self.train(inner, betas, baseline), baseline))

@@ -27,7 +27,7 @@ from fairbound._search.preference_guarantee import PreferenceGuarantee
 
 MODELS: dict[type[Any], tuple[str, ...]] = {
     FairClassifier: ("_schema", "_population", "_rule", "_unconstrained", "guarantee_", "_source"),
-    PreferenceClassifier: ("_schema", "_population", "_rule", "_unconstrained", "_baseline", "guarantee_"),
+    PreferenceClassifier: ("_schema", "_population", "_rule", "_unconstrained", "_baseline", "guarantee_", "_source"),
     SearchFair: (
         "classes_",
         "_similarity",

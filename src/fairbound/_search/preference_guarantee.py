@@ -67,7 +67,7 @@ class PreferenceGuarantee:
     @property
     def promise(self) -> str:
         """The guarantee as one sentence."""
-        baseline = "the benefit supplied for it" if self.baseline_tally is None else "under the parity baseline"
+        baseline = "the supplied baseline asks" if self.baseline_tally is None else "under the parity baseline"
         parts = {
             "impact": f"at least as often as {baseline}",
             "treatment": "at least as often by its own classifier as by any other group's",

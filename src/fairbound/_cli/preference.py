@@ -1,0 +1,132 @@
+"""``fit --preference``, and ``predict`` with a model that needs each row's group."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from fairbound._cli.terminal import note
+from fairbound._cli.training import DEFAULTS, Columns, Learning
+from fairbound._tables.options import Options
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_GROUP = Group(
+    "Preference, in place of a bound",
+    help="These models use the sensitive attribute in each decision, which some laws forbid in hiring and lending.",
+    sort_key=2.5,
+)
+_LEARNING = ("model", "test_size", "seed")
+
+
+@Parameter(name="*", group=_GROUP)
+@dataclass(frozen=True, kw_only=True)
+class Preferring:
+    """One classifier for each group.
+
+    Attributes:
+        preference: Train one classifier for each group. Under impact, each group does at least as well as under
+            parity. Under treatment, none would do better with another's classifier.
+        baseline_benefits: For impact, the share of each group to accept instead of parity's, as in 0.4, or as in
+            Female=0.4 repeated for each group.
+        margin: Accept a few more rows than needed, so that the preference is likelier to hold on new rows.
+    """
+
+    preference: Literal["impact", "treatment", "both"] | None = None
+    baseline_benefits: Sequence[str] = ()
+    margin: bool = False
+
+    def __post_init__(self) -> None:
+        if self.preference is None and (self.baseline_benefits or self.margin):
+            raise ValueError("--baseline-benefits and --margin need --preference, such as impact.")
+
+    def classifier(self, columns: Columns, learning: Learning, bound: dict[str, Any]) -> Any:
+        """An unfitted model, or None without a preference. Flags that it would ignore are refused."""
+        if self.preference is None:
+            return None
+        from fairbound._estimators.preference import PreferenceClassifier
+
+        names = [field.name for field in fields(learning) if field.name not in _LEARNING]
+        given = {name: getattr(learning, name) != getattr(DEFAULTS, name) for name in names}
+        given |= {name: value not in (None, "demographic_parity") for name, value in bound.items()}
+        given |= {"sample_weight": columns.sample_weight is not None, "no_crossed": columns.no_crossed}
+        given["model boosted"] = learning.model == "boosted"
+        if flags := [f"--{name.replace('_', '-')}" for name, is_given in given.items() if is_given]:
+            raise ValueError(f"--preference cannot be combined with {' or '.join(flags)}. Leave one out.")
+        return PreferenceClassifier(
+            learning.estimator(),
+            preference=self.preference,
+            baseline_benefits=self._benefits(),
+            margin=self.margin,
+            random_state=learning.seed,
+        )
+
+    def _benefits(self) -> float | dict[str, float] | None:
+        typed = [each.rpartition("=") for each in self.baseline_benefits]
+        try:
+            shares = {group: float(share) for group, _, share in typed}
+        except ValueError:
+            shares = {}
+        if len(shares) < len(typed) or ("" in shares and len(shares) > 1):
+            raise ValueError(
+                "--baseline-benefits takes one share, as in 0.4, or one for each group, as in Female=0.4, "
+                f"but got {' '.join(self.baseline_benefits)!r}."
+            )
+        return shares.get("", shares or None)
+
+
+NO_PREFERENCE = Preferring()
+
+
+def remembered_cuts(columns: Columns, names: Sequence[str]) -> dict[str, Any]:
+    """What ``predict`` must know to put new rows in the same bands."""
+    from fairbound._tables.people import spell
+
+    return {"cuts": {spell(name, names): sorted(set(points)) for name, points in columns.cuts().items()}}
+
+
+def stream_group_decisions(model: Any, data: Path, keep: Sequence[str], reading: Options) -> Iterator["pl.DataFrame"]:
+    """Yield, batch by batch, the kept columns, ``prediction`` and ``score``, reading each row's group too."""
+    import numpy as np
+    import polars as pl
+
+    from fairbound._tables.kinds import Column
+    from fairbound._tables.scoring import input_columns
+    from fairbound._tables.streaming import stream_features
+
+    source, groups = getattr(model, "_source", None) or {}, model.guarantee_.grouping
+    cuts, features = source.get("cuts", {}), input_columns(model)
+    sensitive = [Column(name, "number" if name in cuts else "category") for name in groups.columns]
+    columns = {column.name: column for column in (*sensitive, *features)}
+    # The groups are handed over apart from the features, however the model was given them in training.
+    model._schema = replace(model._schema, sensitive=(), width=len(features))
+    labels, sign = model.classes_.tolist(), 1 if model.favourable_ == model.classes_[1] else -1
+    for rows, kept in stream_features(data, list(columns.values()), source, keep, reading, note):
+        rows.columns, scores = list(columns), np.empty(0)
+        if rows.height:
+            known = zip(groups.columns, zip(*groups.values, strict=True), strict=True)
+            own = pl.DataFrame({name: _as_trained(rows[name], values, cuts.get(name)) for name, values in known})
+            scores = model.decision_function(rows[[column.name for column in features]], sensitive_features=own)
+        prediction = pl.Series(labels, strict=False).gather((scores > 0).astype(np.uint32))
+        table, carried = {"prediction": prediction, "score": pl.Series(sign * scores)}, {}
+        for column in kept:
+            name = column.name
+            while name in table or name in carried:
+                name = f"input_{name}"
+            carried[name] = column
+        yield pl.DataFrame(carried | table)
+
+
+def _as_trained(cells: "pl.Series", known: Sequence[Any], points: Sequence[float] | None) -> "pl.Series":
+    """Groups as text in the training file's spelling. Unknown ones stay as they are, for the model to name."""
+    import polars as pl
+
+    from fairbound._tables.people import _bands
+    from fairbound._tables.text import Vocabulary
+
+    text = cells.cast(pl.String) if points is None else _bands(cells, points)
+    names = list(dict.fromkeys(map(str, known)))
+    return pl.Series(names).gather(Vocabulary(names).locate(text)).fill_null(text)

@@ -28,10 +28,8 @@ class Preferring:
     """One classifier for each group.
 
     Attributes:
-        preference: Train one classifier for each group. Under impact, each group does at least as well as under
-            parity. Under treatment, none would do better with another's classifier.
-        baseline_benefits: For impact, the share of each group to accept instead of parity's, as in 0.4, or as in
-            Female=0.4 repeated for each group.
+        preference: Train a classifier for each group: no worse than parity (impact), or without envy (treatment).
+        baseline_benefits: For impact, the share to accept instead of parity's: 0.4, or Female=0.4 for each group.
         margin: Accept a few more rows than needed, so that the preference is likelier to hold on new rows.
     """
 

@@ -130,7 +130,7 @@ def test_cut_bands_hold_their_lower_end(read):
 def test_a_second_file_takes_the_first_ones_spellings(read, write):
     first = read("x,c,g,y\n1,red,a,0\n2,blue,b,1\n")
     path = write("Y;G;C;X\n1.0;B;RED;2,5\n0.0;A;Blue;1\n", "more.csv")
-    more = read_more(path, first, Roles("y", ["g"]), Options(), lambda note: None)
+    more = read_more(path, first.pattern(), Roles("y", ["g"]), Options(), lambda note: None)
     assert more.X.rows() == [(2.5, "red"), (1, "blue")]
     assert (more.y.to_list(), more.groups["g"].to_list()) == ([1, 0], ["b", "a"])
 

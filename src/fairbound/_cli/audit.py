@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import BOUND, COLUMNS, DETECT, Constraint, Data, Json, People, Reading, Report
+from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, check_outputs, deliver, note
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def audit(
     report: Report = None,
     json: Json = False,
     reading: Reading = DETECT,
+    scheduler: Scheduler = None,
 ) -> int:
     """Measure how any model's decisions differ between groups, with a verdict.
 
@@ -48,37 +50,38 @@ def audit(
     from fairbound._audit import audit as audit_decisions
     from fairbound._tables.decisions import read_decisions
 
-    with progress_bar():
-        rows = read_decisions(
-            data,
-            reading,
-            note,
-            prediction=prediction,
-            sensitive=people.sensitive,
-            target=target,
-            weight=people.sample_weight,
-            scores=threshold is not None,
-            cuts=people.cuts(),
-            drop_missing=people.drop_missing,
+    settings: dict[str, Any] = {
+        "prediction": prediction,
+        "sensitive": people.sensitive,
+        "target": target,
+        "weight": people.sample_weight,
+        "scores": threshold is not None,
+        "cuts": people.cuts(),
+        "drop_missing": people.drop_missing,
+    }
+    with connected(scheduler), progress_bar():
+        if scheduler is None:
+            rows = known = read_decisions(data, reading, note, **settings)
+        else:
+            from fairbound._tables import folder
+
+            rows, known = folder.read_decisions(data, reading, note, **settings)
+        labelled = [known.target, known.prediction if threshold is None else None]
+        labels = [label for column in labelled if column is not None for label in column.unique().sort().head(3)]
+        result = audit_decisions(
+            rows.target,
+            rows.prediction,
+            sensitive_features=rows.groups,
+            constraint=constraint,
+            max_gap=max_gap,
+            min_ratio=min_ratio,
+            confidence=confidence,
+            pos_label=people.pos_label(list(dict.fromkeys(labels))),
+            sample_weight=rows.weight,
+            threshold=threshold,
+            reference=_reference(reference, known.groups),
+            crossed=not people.no_crossed,
         )
-    labelled = [
-        column for column in (rows.target, rows.prediction if threshold is None else None) if column is not None
-    ]
-    labels = list(dict.fromkeys(label for column in labelled for label in column.unique().sort().head(3)))
-    result = audit_decisions(
-        rows.target,
-        rows.prediction,
-        sensitive_features=rows.groups,
-        constraint=constraint,
-        max_gap=max_gap,
-        min_ratio=min_ratio,
-        confidence=confidence,
-        pos_label=people.pos_label(labels),
-        sample_weight=rows.weight,
-        threshold=threshold,
-        reference=_reference(reference, rows.groups),
-        crossed=not people.no_crossed,
-    )
     deliver(result, report, json)
     return _CODES.get(result.verdict or "", ExitCode.DONE)
 

@@ -7,8 +7,10 @@ from cyclopts import Parameter
 
 from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, Reading, Report
+from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
+from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, check_outputs, complain, deliver, note
-from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples
+from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples, reader
 
 if TYPE_CHECKING:
     from fairbound._tables.training import Examples
@@ -26,12 +28,14 @@ def fit(
     min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
     confidence: Annotated[float | None, Parameter(group=BOUND)] = None,
     certification: Annotated[Path | None, Parameter(group=BOUND)] = None,
+    preferring: Preferring = NO_PREFERENCE,
     learning: Learning = DEFAULTS,
     out: Annotated[Path, Parameter(group=OUTPUT)],
     report: Report = None,
     no_frontier: Annotated[bool, Parameter(group=OUTPUT)] = False,
     json: Json = False,
     reading: Reading = DETECT,
+    scheduler: Scheduler = None,
 ) -> int:
     """Train a model that meets a fairness bound, save it, and report on it.
 
@@ -46,23 +50,32 @@ def fit(
     check_outputs({"--out": out, "--report": report}, data, certification)
     if certification is not None and confidence is None:
         raise ValueError("--certification needs --confidence, such as 0.95.")
+    spread = scheduler is not None
+    if spread and learning.model == "boosted":
+        raise ValueError("--model boosted needs all the rows in memory. With --scheduler, use linear or kernel.")
+    bound = {"constraint": constraint, "max_gap": max_gap, "min_ratio": min_ratio, "confidence": confidence}
+    preferred = preferring.classifier(columns, learning, bound | {"scheduler": scheduler})
     from fairbound._assess.report import report as report_on
     from fairbound._model_file import save
-    from fairbound._tables.training import read_more
 
-    with progress_bar():
-        model = learning.classifier(
-            columns, constraint=constraint, max_gap=max_gap, min_ratio=min_ratio, confidence=confidence
-        )
-        examples, pos_label = read_examples(data, columns, reading)
+    with connected(scheduler), progress_bar():
+        model = learning.classifier(columns, **bound) if preferred is None else preferred
+        examples, pos_label = read_examples(data, columns, reading, spread)
+        like = None if certification is None else examples.pattern()
         train, test = examples.split(learning.test_size, learning.seed)
+        del examples  # the split is a copy
         arguments = train.arguments()
         if certification is not None:
             note(f"In {str(certification)!r}:")
-            arguments["certification"] = read_more(certification, examples, columns.roles(), reading, note).parts()[:3]
+            more = reader(spread).read_more(certification, like, columns.roles(), reading, note)
+            arguments["certification"] = more.parts()[:3]
+        if preferred is not None:
+            del arguments["sample_weight"]
         model.set_params(pos_label=pos_label).fit(**arguments)
-        model._source = examples.source
-        frontier = None if report is None or no_frontier else _frontier(model, train, test)
+        model._source = train.source
+        if preferred is not None:
+            model._source = train.source | remembered_cuts(columns, train.groups.columns)
+        frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     save(model, out)
     note(f"Saved the model in {str(out)!r}.")

@@ -9,6 +9,8 @@ from cyclopts import Parameter
 
 from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import DETECT, OUTPUT, Data, Reading
+from fairbound._cli.preference import stream_group_decisions
+from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, check_outputs, note
 
 
@@ -22,17 +24,21 @@ def predict(
     reasons: Annotated[int, Parameter(group=OUTPUT)] = 0,
     verbatim: Annotated[bool, Parameter(group=OUTPUT)] = False,
     reading: Reading = DETECT,
+    scheduler: Scheduler = None,
 ) -> int:
     """Write a saved model's decision and score for every row, in order.
 
     Args:
         model: A model file, from fit or from save in Python.
-        out: A .csv, .csv.gz or .parquet file to write, instead of CSV on standard output.
+        out: A .csv, .csv.gz or .parquet file to write, instead of CSV on standard output. With
+            --scheduler, a new folder, which gets a Parquet file for each file of DATA.
         keep: A column to carry through as text, such as an identifier. Repeat for more.
         reasons: Name up to this many columns that drove each decision. Linear models only.
         verbatim: Do not escape text that a spreadsheet would run as a formula.
     """
     out = None if str(out) == "-" else out
+    if scheduler is not None:
+        _check_folder(out, data)
     check_outputs({"--out": out}, model, data)
     if reasons < 0:
         raise ValueError(f"--reasons must be a count, such as 4, but got {reasons}.")
@@ -44,9 +50,27 @@ def predict(
 
     fitted = load(model)
     if reasons and not hasattr(fitted, "reasons"):
-        raise ValueError("--reasons needs a linear model, from fairbound fit or FairClassifier.")
-    with progress_bar(out is not None or not sys.stdout.isatty()):  # a bar would run through the rows
-        write_table(stream_decisions(fitted, data, keep, reasons, reading, note), out, note, verbatim=verbatim)
+        raise ValueError("--reasons needs a linear model, from FairClassifier or from fit without --preference.")
+    with connected(scheduler), progress_bar(out is not None or not sys.stdout.isatty()):  # no bar through the rows
+        if hasattr(fitted, "preference"):
+            if scheduler is not None:
+                raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
+            write_table(stream_group_decisions(fitted, data, keep, reading), out, note, verbatim=verbatim)
+        elif scheduler is None or out is None:
+            write_table(stream_decisions(fitted, data, keep, reasons, reading, note), out, note, verbatim=verbatim)
+        else:
+            from fairbound._tables.folder import write_decisions
+
+            write_decisions(fitted, data, out, keep, reasons, reading, note)
     if out is not None:
         note(f"Wrote the decisions to {str(out)!r}.")
     return ExitCode.DONE
+
+
+def _check_folder(out: Path | None, data: Path) -> None:
+    if out is None or out.suffix.lower() in (".csv", ".gz"):
+        raise ValueError("With --scheduler, the workers write Parquet files. Give --out and the name of a new folder.")
+    if out.exists():
+        raise ValueError(f"--out {str(out)!r} exists already. With --scheduler, give the name of a new folder.")
+    if out.resolve().is_relative_to(data.resolve()):
+        raise ValueError(f"--out {str(out)!r} would alter the input folder. Choose another place.")

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Parameter
@@ -95,16 +97,20 @@ class Learning:
 DEFAULTS = Learning()
 
 
-def read_examples(data: Path, columns: Columns, reading: Options) -> tuple["Examples", Any]:
+def reader(spread: bool) -> ModuleType:
+    """The module that reads labelled rows: on a cluster's workers, or into memory."""
+    return import_module("fairbound._tables.folder" if spread else "fairbound._tables.training")
+
+
+def read_examples(data: Path, columns: Columns, reading: Options, spread: bool = False) -> tuple["Examples", Any]:
     """The table's rows, and its favourable label."""
     from fairbound._base.errors import check_choice, listing
-    from fairbound._tables.training import read_training
 
-    examples = read_training(data, columns.roles(), reading, note)
-    labels = examples.y.unique().sort().to_list()
+    examples = reader(spread).read_training(data, columns.roles(), reading, note)
+    labels = examples.labels()
     if len(labels) != 2:
         raise ValueError(
-            f"--target {examples.y.name!r} must hold exactly two labels, but it has {len(labels):,}: "
+            f"--target {columns.target!r} must hold exactly two labels, but it has {len(labels):,}: "
             f"{listing(labels)}. Give rows of a favourable and an unfavourable label."
         )
     if (pos_label := columns.pos_label(labels)) is not None:

@@ -1,12 +1,11 @@
 """Reading a table of decisions or scores to audit."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
 
-from fairbound._tables.opening import open_table
+from fairbound._tables.opening import Source, open_table
 from fairbound._tables.options import Note, Options
 from fairbound._tables.people import (
     Cuts,
@@ -30,7 +29,7 @@ class Decisions(NamedTuple):
 
 
 def read_decisions(
-    path: str | os.PathLike[str],
+    path: Source,
     options: Options,
     note: Note,
     *,

@@ -16,8 +16,10 @@ import polars as pl
 
 from fairbound._tables.delimited import open_delimited
 from fairbound._tables.options import Note, Options
-from fairbound._tables.parquet import open_parquet
+from fairbound._tables.parquet import Member, open_parquet
 from fairbound._tables.table import Rows, Table
+
+Source = str | os.PathLike[str] | Rows
 
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
@@ -30,19 +32,27 @@ _UNSUPPORTED = {
 
 
 @contextmanager
-def open_table(path: str | os.PathLike[str], expected: Sequence[str], options: Options, note: Note) -> Iterator[Table]:
+def open_table(path: Source, expected: Sequence[str], options: Options, note: Note) -> Iterator[Table]:
     """Open a file, a folder of Parquet files, or standard input (``-``).
 
     Args:
-        path: Where the table is.
+        path: Where the table is, or rows that have been read already.
         expected: Column names that the caller will ask for, which help to find the header and the sheet.
         options: The user's overrides.
         note: Told of everything detected.
     """
+    if isinstance(path, Rows):
+        yield Table(path.cells.columns, path.selected, options, note)
+        return
     name = "Standard input" if os.fspath(path) == "-" else repr(os.fspath(path))
     with ExitStack() as stack:
         with _damage_reported(name):
-            table = _open(_on_disk(path, stack), stack, expected, options, note)
+            found = _on_disk(path, stack)
+            table = (
+                open_parquet(path, options, note)
+                if isinstance(path, Member)
+                else _open(found, stack, expected, options, note)
+            )
         scan = table.scan
 
         def guarded_scan(columns: list[str]) -> Iterator[Rows]:

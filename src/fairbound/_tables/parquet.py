@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,35 @@ from fairbound._tables.options import Note, Options
 from fairbound._tables.table import Rows, Table
 
 BATCH_ROWS = 50_000
+_SUFFIXES = ".parquet", ".parq", ".pq"
+
+
+@dataclass(frozen=True)
+class Member:
+    """One file of a folder, to be read on its own as a part of the folder's table."""
+
+    file: Path
+    name: str
+    partitioned: bool
+
+    def __fspath__(self) -> str:
+        return str(self.file)
+
+
+def members(path: Path) -> list[Member]:
+    """A folder's files, or a lone Parquet file, under paths that do not depend on the working directory."""
+    if not path.exists() and str(path) != "-":
+        raise FileNotFoundError(f"There is no folder {str(path)!r}. Check the name.")
+    if path.is_file() and path.suffix.lower() in _SUFFIXES:
+        return [Member(path.absolute(), path.name, partitioned=False)]
+    if not path.is_dir():
+        raise ValueError(f"--scheduler takes a folder of Parquet files, and {str(path)!r} is not one.")
+    files = parquet_files(path)
+    return [Member(file.absolute(), str(file.relative_to(path)), _is_partitioned(path, files)) for file in files]
+
+
+def _is_partitioned(path: Path, files: list[Path]) -> bool:
+    return path.is_dir() and "=" in str(files[0].parent.relative_to(path))
 
 
 def parquet_files(folder: Path) -> list[Path]:
@@ -17,7 +47,7 @@ def parquet_files(folder: Path) -> list[Path]:
     files = [
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in (".parquet", ".parq", ".pq")
+        if file.suffix.lower() in _SUFFIXES
         and file.is_file()
         and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
     ]
@@ -26,12 +56,15 @@ def parquet_files(folder: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
 
-def open_parquet(path: Path, options: Options, note: Note) -> Table:
+def open_parquet(path: Path | Member, options: Options, note: Note) -> Table:
     """Open Parquet. Subfolders named like ``year=2024`` become columns."""
     if options.names or options.header_row is not None or options.skip_line:
         raise ValueError("--names, --header-row and --skip-line are for text and xlsx files, not Parquet.")
-    files = parquet_files(path) if path.is_dir() else [path]
-    partitioned = path.is_dir() and "=" in str(files[0].parent.relative_to(path))
+    if isinstance(path, Member):
+        files, partitioned = [path.file], path.partitioned
+    else:
+        files = parquet_files(path) if path.is_dir() else [path]
+        partitioned = _is_partitioned(path, files)
     frame = pl.scan_parquet([file.absolute() for file in files], glob=False, hive_partitioning=partitioned)
     schema = frame.collect_schema()
 
@@ -46,4 +79,4 @@ def open_parquet(path: Path, options: Options, note: Note) -> Table:
         if not done:
             yield Rows(chosen.clear().collect(), pl.Series(dtype=pl.Int64), "row")
 
-    return Table(schema.names(), scan, options, note)
+    return Table(schema.names(), scan, options, note, whole=not isinstance(path, Member))

@@ -106,7 +106,7 @@ def complete_rows(columns: Sequence[pl.Series], rows: Rows, table: Table, *, dro
         return keep
     counts = ", ".join(f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls())
     lacking = (~keep).arg_true()
-    if not keep.any():
+    if not keep.any() and table.whole:
         raise ValueError(f"Every row has a missing value ({counts}). Check the column names.")
     if not drop_missing:
         raise ValueError(

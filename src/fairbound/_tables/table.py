@@ -24,6 +24,10 @@ class Rows:
         """Where a row is in the file, such as ``line 12``."""
         return f"{self.unit} {self.lines[position]}"
 
+    def selected(self, columns: list[str]) -> Iterator["Rows"]:
+        """These rows as the only batch of a scan."""
+        yield Rows(pl.DataFrame([self.cells[name] for name in columns]), self.lines, self.unit)
+
 
 @dataclass
 class Table:
@@ -34,6 +38,7 @@ class Table:
         scan: Yields at least one batch, perhaps empty, of the named columns.
         repeats: For each name that the header repeats, the names given to the later columns.
         separator: The character between fields, for delimited text.
+        whole: False for one file of several, which need not have a usable row.
     """
 
     columns: list[str]
@@ -42,6 +47,7 @@ class Table:
     note: Note
     repeats: dict[str, list[str]] = field(default_factory=dict)
     separator: str | None = None
+    whole: bool = True
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))

@@ -1,9 +1,8 @@
 """Reading the table that a model is trained or certified on."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ from fairbound._base.errors import listing
 from fairbound._tables.convert import Converter
 from fairbound._tables.kinds import Column, Kind, infer_kind
 from fairbound._tables.numbers import typical_size
-from fairbound._tables.opening import open_table
+from fairbound._tables.opening import Source, open_table
 from fairbound._tables.options import Note, Options
 from fairbound._tables.people import (
     Cuts,
@@ -49,6 +48,15 @@ class Roles:
         return [self.target, *self.sensitive, *([] if self.weight is None else [self.weight])]
 
 
+class Pattern(NamedTuple):
+    """All that is needed to read other rows like some examples: their columns, and distinct labels and groups."""
+
+    columns: list[Column]
+    labels: pl.Series
+    groups: list[pl.Series]
+    source: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Examples:
     """Labelled rows.
@@ -62,6 +70,23 @@ class Examples:
     groups: pl.DataFrame
     weight: pl.Series | None
     source: dict[str, Any]
+
+    def labels(self) -> list[Any]:
+        """The distinct labels, in order."""
+        return self.y.unique().sort().to_list()
+
+    def pattern(self) -> Pattern:
+        """How these rows were read."""
+        columns = [
+            Column(
+                values.name,
+                _KINDS.get(values.dtype, "date"),
+                tuple(values.drop_nulls().unique(maintain_order=True)) if values.dtype == pl.String else None,
+            )
+            for values in self.X
+        ]
+        labels, *groups = (values.unique(maintain_order=True) for values in (self.y, *self.groups))
+        return Pattern(columns, labels, groups, self.source)
 
     def take(self, positions: Any) -> "Examples":
         """The rows at these positions."""
@@ -88,7 +113,7 @@ class Examples:
         return dict(zip(("X", "y", "sensitive_features", "sample_weight"), self.parts(), strict=True))
 
 
-def read_training(path: str | os.PathLike[str], roles: Roles, options: Options, note: Note) -> Examples:
+def read_training(path: Source, roles: Roles, options: Options, note: Note) -> Examples:
     """Read a table, of which every usable column without a role is a feature."""
     with open_table(path, [*roles.needed, *roles.drop], options, note) as table:
         roles = _resolve(roles, table)
@@ -102,24 +127,16 @@ def read_training(path: str | os.PathLike[str], roles: Roles, options: Options, 
     return examples
 
 
-def read_more(path: str | os.PathLike[str], like: Examples, roles: Roles, options: Options, note: Note) -> Examples:
+def read_more(path: Source, like: Pattern, roles: Roles, options: Options, note: Note) -> Examples:
     """Read another labelled table, with the features, labels and groups of the first."""
-    columns = [
-        Column(
-            values.name,
-            _KINDS.get(values.dtype, "date"),
-            tuple(values.drop_nulls().unique(maintain_order=True)) if values.dtype == pl.String else None,
-        )
-        for values in like.X
-    ]
-    with open_table(path, [*roles.needed, *like.X.columns], options, note) as table:
+    with open_table(path, [*roles.needed, *(column.name for column in like.columns)], options, note) as table:
         roles = _resolve(roles, table)
-        converter, single = converter_for(table, columns, like.source)
+        converter, single = converter_for(table, like.columns, like.source)
         rows = table.read([*roles.needed, *converter.columns], single=[*roles.needed, *single])
     more = _examples(converter.convert(rows), like.source, roles, rows, table)
     converter.report()
     groups = [respell(new, old, options).rename(old.name) for new, old in zip(more.groups, like.groups, strict=True)]
-    return replace(more, y=respell(more.y, like.y, options), groups=pl.DataFrame(groups))
+    return replace(more, y=respell(more.y, like.labels, options), groups=pl.DataFrame(groups))
 
 
 def _resolve(roles: Roles, table: Table) -> Roles:

@@ -1,0 +1,29 @@
+"""One real cluster for all these tests: two worker processes, on loopback."""
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    settings = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "host": "127.0.0.1"}
+    unwatched = {
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    }
+    with distributed.LocalCluster(**settings, **unwatched) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with cluster.get_client() as client:
+        yield client
+
+
+@pytest.fixture
+def no_client():
+    """Dask's own scheduler runs the same tasks at a fraction of a cluster's cost for each."""
+    dask = pytest.importorskip("dask", reason="needs the dask extra")
+    with dask.config.set(scheduler="synchronous"):
+        yield

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
-from fairbound._base.lazy import refuse_dask
+from fairbound._base.lazy import is_dask, refuse_dask
 from fairbound._estimators.intake import Given, Intake, take_in, take_in_more
 from fairbound._estimators.schema import Schema
+from fairbound._rates.columns import check_weights, single_column
 from fairbound._rates.labels import conventional_favourable
 from fairbound._rates.population import Population
+from fairbound._solver.blocks import itself
+from fairbound._solver.partitions import over_rows
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
@@ -52,6 +55,13 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             raise AttributeError("The model was not fitted on named columns.")
         return np.array(self._schema.names, dtype=object)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`."""
+        if not is_dask(X, y, sample_weight):
+            return float(super().score(X, y, sample_weight))
+        right, total = over_rows(_right, {"y": y, "X": self.predict(X), "sample_weight": sample_weight}).sum(itself)
+        return right / total
+
     def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
         if not self._takes_dask:
             refuse_dask(self._name, *given)
@@ -85,3 +95,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _right(y: Any, decisions: NDArray[Any], sample_weight: Any) -> tuple[float, float]:
+    weight = check_weights(sample_weight, len(decisions))
+    return float(weight[np.asarray(single_column(y, "y")) == decisions].sum()), float(weight.sum())

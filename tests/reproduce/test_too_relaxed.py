@@ -14,13 +14,17 @@ from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.too_relaxed import summary, sweeps, toy
 from fairbound._reproduce.too_relaxed.comparison import compare
 from fairbound._reproduce.too_relaxed.fits import Model, Split, fit_and_measure
-from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS
+from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS, Protocol
 from fairbound.datasets import load_adult, load_celeba, make_toy
 from fairbound.metrics import linear_relaxation, signed_gap
 
-TINY = replace(
-    PROTOCOLS["quick"], splits=1, rule_splits=1, landmarks=15, betas=(1e-2,), game_steps=20, surface_points=2
-)
+
+class OneWidth(Protocol):
+    def grid(self, kernel, n_features):
+        return self.betas, (0.5 if kernel == "rbf" else None,)
+
+
+TINY = OneWidth(splits=1, rule_splits=1, landmarks=15, folds=2, betas=(1e-2,), stop_criterion=0.1, game_steps=20)
 TOY = replace(make_toy(300), train_size=200)
 
 
@@ -66,7 +70,7 @@ def test_the_full_setting_is_the_papers():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_result_is_that_of_the_chosen_model_fitted_by_hand(tmp_path):
-    protocol = replace(TINY, betas=(1e3, 1e-3), tune_once=False)
+    protocol = replace(TINY, betas=(1e3, 1e-3))
     results = compare(TOY, protocol, Runner(tmp_path), ["SearchFair"])
     row = results.filter(rule="best_accuracy", kernel="rbf", notion="DEO").row(0, named=True)
     assert row["reg_beta"] == 1e-3

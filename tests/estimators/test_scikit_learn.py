@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fairbound import FairClassifier, Kernel, Linear, SearchFair
-from fairbound.metrics._scores import gap_scorer, ratio_scorer
+from fairbound.metrics import gap_scorer, ratio_scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

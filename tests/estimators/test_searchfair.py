@@ -21,7 +21,7 @@ SIMILARITIES = {
         ("linear", "DDP", "wu", 1e-6),
         ("rbf", "DDP", "wu", 1e-6),
         ("rbf", "DEO", "wu", 1e-2),
-        ("poly", "DEO", "wu", 1e-4),
+        ("poly", "DDP", "wu", 1e-4),
         (laplacian_kernel, "DDP", "linear", 1e-3),
     ],
 )

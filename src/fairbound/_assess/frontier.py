@@ -64,7 +64,7 @@ def frontier(
         search, _ = model._search(population, intake, seed)
         free = search.plain.standing.tally
         widest = float(search.goal.cells.disparity(search.goal.cells.rates(free))[0])
-        wanted = np.round(np.linspace(widest, 0, gaps)[1:], 4).tolist() if isinstance(gaps, int) else gaps
+        wanted = np.round(np.linspace(widest, widest / 100, gaps)[1:], 4).tolist() if isinstance(gaps, int) else gaps
         bounds = [replace(search.goal.bound, max_gap=gap) for gap in set(wanted)]
         bounds.sort(key=_looseness, reverse=True)
         found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]

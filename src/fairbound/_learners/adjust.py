@@ -70,9 +70,10 @@ class AdjustFamily:
 
     has_uncancelled_form: ClassVar[bool] = False
 
-    def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
+    def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         coef = self.expectation @ (costs.a - costs.b)
-        return Fit(self.rows, coef, partial(Rule, self.features), partial(np.matmul, -self.expectation))
+        scores = self.rows.map(Block.scores, coef)
+        return Fit(self.rows, coef, scores, partial(Rule, self.features), partial(np.matmul, -self.expectation))
 
 
 def prepare_adjust(
@@ -93,8 +94,8 @@ def prepare_adjust(
         member = cells.member[each.cells]
         among = member.sum(axis=0)
         if learn and graded and len(member) == 2 and member[:, training.kind].sum(axis=1).min() >= _FEWEST_ROWS:
-            rows = take_rows(training, np.flatnonzero(among[training.kind]))
-            memberships.append(learn(rows, member[1, rows.kind] == 1))
+            within = take_rows(training, np.flatnonzero(among[training.kind]))
+            memberships.append(learn(within, member[1, within.kind] == 1))
         else:
             among = among / (among @ weight or 1)
             coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])

@@ -61,6 +61,7 @@ class Fit:
     Attributes:
         rows: The rows on which the bound is counted.
         coef: The coefficients of their features.
+        scores: The rows' scores at those coefficients.
         rule: Turns such coefficients into a finished model.
         response: Given one push by kind in each column, how ``coef`` moves with each.
         guide: For a learner that cannot tell how it would move, a like fit that can; it only steers.
@@ -69,6 +70,7 @@ class Fit:
 
     rows: Blocks[Block]
     coef: Floats
+    scores: Blocks[Floats]
     rule: Callable[[Floats], Rule]
     response: Callable[[Floats], Floats]
     guide: "Fit | None" = None
@@ -81,5 +83,5 @@ class Family(Protocol):
     has_uncancelled_form: ClassVar[bool]
     """Whether cancelling the costs changes its answer: see `Costs.pushed`."""
 
-    def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
-        """Minimise the costs, starting from a fit to similar ones."""
+    def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
+        """Minimise the costs, starting from a fit to similar ones and a guess at how its coefficients will move."""

@@ -38,7 +38,7 @@ class RefitFamily:
 
     has_uncancelled_form: ClassVar[bool] = False
 
-    def fit(self, costs: Costs, start: Fit | None = None) -> Fit:
+    def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         net, label = (costs.a - costs.b)[self.training.kind], self.training.kind % 2 == 1
         favourable = net > 0
         size = np.abs(net) / (np.abs(net).mean() or 1)
@@ -50,8 +50,8 @@ class RefitFamily:
         ordinary = np.all(size == 1) and np.array_equal(favourable, label)
         outcome = self.guide.features.outcome if ordinary else self.learn(weighted, favourable)
         rows = in_memory(outcome.chances(self.held_out.X)[:, 1:], self.held_out.kind, self.held_out.weight)
-        rule = partial(Rule, Confidence(outcome))
-        return Fit(rows, np.array([1, -0.5]), rule, _no_response, guide=self.guide.fit(costs))
+        coef, rule = np.array([1, -0.5]), partial(Rule, Confidence(outcome))
+        return Fit(rows, coef, rows.map(Block.scores, coef), rule, _no_response, guide=self.guide.fit(costs))
 
 
 def _no_response(pushes: Floats) -> Floats:

@@ -94,7 +94,8 @@ def make_cells(groups: Groups, rates: Sequence[Rate], crossed: bool = True) -> C
     """
     positions = range(len(groups.columns))
     views = [tuple(positions)] if crossed else [(position,) for position in positions]
-    comparisons, member = [], []
+    comparisons = []
+    member: list[Any] = []
     for rate in rates:
         counted = np.isin((0, 1), rate.labels)
         for view in views:

@@ -70,9 +70,7 @@ def single_column(data: Any, name: str) -> Any:
 def check_length(name: str, length: int, other: str, expected: int) -> None:
     """Refuse two inputs of different lengths, giving both."""
     if length != expected:
-        raise ValueError(
-            f"{name} has {length} rows but {other} has {expected}. Give one value for every row."
-        )
+        raise ValueError(f"{name} has {length} rows but {other} has {expected}. Give one value for every row.")
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:

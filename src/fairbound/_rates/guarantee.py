@@ -114,14 +114,8 @@ class Guarantee:
 
     def __str__(self) -> str:
         views = {each.columns: each.names for each in self._cells.comparisons}
-        groups = "; and across ".join(
-            f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items()
-        )
-        rows = (
-            "training rows"
-            if self.counted_on == "training"
-            else "rows held out from the estimator's training"
-        )
+        groups = "; and across ".join(f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items())
+        rows = "training rows" if self.counted_on == "training" else "rows held out from the estimator's training"
         text = (
             f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}. "
             f"This holds exactly on the {self.n_rows:,} {'weighted ' * self.weighted}{rows}."

@@ -96,9 +96,7 @@ def rows_to_refute(cells: Cells, accepted: Floats, total: Floats, bound: Bound, 
     high, low = _pairs(cells)
     with np.errstate(invalid="ignore", divide="ignore"):
         rates = accepted / total
-        breaking = (rates[high] > rates[low]) & ~bound.admits(
-            rates[high] - rates[low], rates[low] / rates[high]
-        )
+        breaking = (rates[high] > rates[low]) & ~bound.admits(rates[high] - rates[low], rates[low] / rates[high])
     if not breaking.any():
         return None
     rates = np.nan_to_num(rates)

@@ -32,9 +32,7 @@ def sorted_classes(labels: Sequence[Any]) -> list[Any]:
             f"y holds only one class ({listing(labels)}), so there is nothing to learn. Give rows of both labels."
         )
     if any(isinstance(label, float) and not label.is_integer() for label in labels):
-        raise ValueError(
-            "Unknown label type: y is continuous. Cut it into a favourable and an unfavourable label."
-        )
+        raise ValueError("Unknown label type: y is continuous. Cut it into a favourable and an unfavourable label.")
     raise ValueError(
         f"Only binary classification is supported. y holds {len(labels)} labels ({listing(labels)}): "
         "merge them into a favourable and an unfavourable one."

@@ -5,8 +5,6 @@ testing stops at the first failure, so a model that breaks the bound is returned
 in the order passed: one test, and no correction for the others.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from fairbound._base.errors import FairnessError
@@ -19,6 +17,7 @@ from fairbound._search.search import Judged, Search, judge
 from fairbound._solver.blocks import Block, Blocks
 
 _STEPS = 16
+_FIRST = 0.25  # a gap of exactly 0 is seldom reached but by a constant model
 
 
 def line_up(search: Search) -> list[Judged]:
@@ -27,7 +26,7 @@ def line_up(search: Search) -> list[Judged]:
     A degenerate model would pass the test and say nothing, so it stands only if there is no other.
     """
     bound = search.goal.bound
-    found = search.meet([bound.tightened(step / _STEPS) for step in range(_STEPS, -1, -1)])
+    found = search.meet([bound.tightened(max(step, _FIRST) / _STEPS) for step in range(_STEPS, -1, -1)])
     models = [model for model in reversed(found) if model is not None]
     if not models:
         raise search.failure()

@@ -105,7 +105,7 @@ class Goal:
     def _floors(self) -> list[tuple[float, float]]:
         """Beside a rate r, no other may be below ``slope * r - offset``."""
         gap, ratio = self.bound.max_gap, self.bound.min_ratio
-        return [(1.0, gap)] * (gap is not None) + [(ratio, 0.0)] * (ratio is not None)  # type: ignore[return-value]
+        return ([] if gap is None else [(1.0, gap)]) + ([] if ratio is None else [(ratio, 0.0)])
 
     def _broken(self, rates: Floats, inset: float) -> list[tuple[tuple[int, int, float], float]]:
         """Violated limits ``slope * rates[high] - rates[low] <= b``: the extremes', and the rest paired off."""

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairbound._search.goal import Goal
+from fairbound._search.steering import Probe
 from fairbound._search.window import Standing, Window, nearness, open_window, stand
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._solver.blocks import Block, Floats
 
 _ROUNDS = 50
 _AIMED_LINES = 3
@@ -41,27 +43,25 @@ def safe_margin(standing: Standing) -> float:
     return min(1e-6, 0.05 / standing.n_rows) * standing.spread
 
 
-def land(
-    rows: Blocks[Block], coef: Floats, directions: Floats, goal: Goal, penalty: Floats, patience: int
-) -> Landed | None:
-    """Move along ``directions`` and the intercept to meet the goal; None if no such move was found.
+def land(start: Probe, goal: Goal, thorough: bool) -> Landed | None:
+    """Move along the probe's responses and the intercept to meet the goal; None if no such move was found.
 
-    ``penalty`` is about the price of a unit of violation, and ``patience`` is how many more rounds to spend
-    on the cost once the bound is met.
+    A ``thorough`` landing tries for longer, and spends one more round on the cost once the bound is met.
     """
-    directions = np.column_stack([directions, np.eye(1, len(coef), len(coef) - 1)[0]])
-    best = None
+    rows, coef, standing = start.fit.rows, start.fit.coef, start.standing
+    directions = np.column_stack([start.response, np.append(np.zeros(len(coef) - 1), 1)])
+    penalty = np.full(len(goal.share), max(1.5 * np.abs(start.multipliers).max(), 0.02))
     for _ in range(_WINDOWS):
-        standing = stand(rows, coef, len(goal.weight) // 2)
         window = open_window(rows, coef, directions, standing)
         walk = _Walk(window, goal, standing, penalty)
-        walk.run(patience)
-        if walk.best is not None and (best is None or walk.best.cost < best.cost):
-            best = Landed(walk.best.cost, coef + window.basis @ walk.best.t)
-        if best is not None or not walk.at_edge:
+        walk.run(_ROUNDS if thorough else _ROUNDS // 2, patience=int(thorough))
+        if walk.best is not None:
+            return Landed(walk.best.cost, coef + window.basis @ walk.best.t)
+        if not walk.at_edge:
             break
         coef, penalty = coef + window.basis @ walk.here.t, walk.penalty
-    return best
+        standing = stand(rows, rows.map(Block.scores, coef), len(standing.tally))
+    return None
 
 
 class _Walk:
@@ -81,8 +81,8 @@ class _Walk:
     def at_edge(self) -> bool:
         return bool(np.linalg.norm(self.here.t) > 0.8 * self.window.radius)
 
-    def run(self, patience: int) -> None:
-        for number in range(_ROUNDS):
+    def run(self, rounds: int, patience: int) -> None:
+        for number in range(rounds):
             self._sweep(self._towards_bound(0.5 ** (number % 3)))
             for row in self._promising_rows():
                 self._sweep(self.window.speeds[row])
@@ -101,15 +101,15 @@ class _Walk:
         step = goal.nearest(self.here.rates, goal.share @ speeds, inset=1e-4)[0]
         return step if step.any() else goal.accepting @ speeds
 
-    def _promising_rows(self) -> Floats:
+    def _promising_rows(self) -> NDArray[np.intp]:
         """The rows whose flip gains most for the distance; a row's own speeds are the shortest way to flip it."""
         up, down = self.goal.room(self.here.rates)
         pressure = (up < 0).astype(float) - (down < 0)
         accepting = self.goal.accepting + self.penalty * pressure @ self.goal.share
         gain = self.window.weight * accepting[self.window.kind] * np.sign(self.scores)
         promise = self.untried * gain * self.lengths / (np.abs(self.scores) + 0.01 * self.bandwidth)
-        rows = np.argpartition(-promise, min(_AIMED_LINES, len(promise)) - 1)[:_AIMED_LINES] if len(promise) else []
-        rows = sorted((row for row in rows if promise[row] > 0), key=lambda row: -promise[row])
+        rows = np.flatnonzero(promise > 0)
+        rows = rows[np.argsort(-promise[rows])[:_AIMED_LINES]]
         self.untried[rows] = False
         return rows
 
@@ -165,5 +165,5 @@ class _Walk:
         else:
             reach = 1.5 * distance[finite].max(initial=0) + self.bandwidth
         along = float(self.here.t @ direction)
-        half = np.sqrt(max(along**2 + self.window.radius**2 - self.here.t @ self.here.t, along**2))
+        half = np.sqrt(along**2 + max(self.window.radius**2 - float(self.here.t @ self.here.t), 0))
         return max(-reach, -along - half), min(reach, -along + half)

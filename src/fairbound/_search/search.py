@@ -17,7 +17,7 @@ from fairbound._search.steering import Probe, is_close, probe, steer
 from fairbound._solver.blocks import Block, Blocks, Floats
 
 _RUNNERS = 5
-_SOFT = 0.004  # a landing that adds no more than this to the cost leaves little for another start to gain
+_SOFT = 0.004  # a landing within this of its expected cost leaves little for another start to gain
 
 
 class Judged(NamedTuple):
@@ -30,7 +30,7 @@ class Judged(NamedTuple):
 
 def judge(rows: Blocks[Block], rules: Sequence[Rule], n_groups: int) -> list[Judged]:
     """Count finished models' decisions on the user's own rows; models that share features share the pass."""
-    judged = []
+    judged: list[Judged] = []
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         alike = list(run)
         together = Rule(alike[0].features, np.column_stack([rule.coef for rule in alike]))
@@ -92,13 +92,11 @@ class Search:
         landed = np.inf
         for starts in self._starts(goal, thorough):
             for start in starts:
-                if goal.cost(start.standing.tally) < min(landed, to_beat) - _SOFT or start is starts[0]:
-                    penalty = np.full(len(goal.share), max(1.5 * np.abs(start.multipliers).max(), 0.02))
-                    fit = start.fit
-                    if (end := land(fit.rows, fit.coef, start.response, goal, penalty, int(thorough))) is not None:
-                        found.append((end.cost + 1e-12, fit.rule(end.coef)))
-                        landed = min(landed, end.cost)
-            if landed < to_beat and (landed < goal.cost(starts[0].standing.tally) + _SOFT or not thorough):
+                hopeful = start is starts[0] or goal.cost(start.standing.tally) < min(landed, to_beat) - _SOFT
+                if hopeful and (end := land(start, goal, thorough)) is not None:
+                    found.append((end.cost + 1e-12, start.fit.rule(end.coef)))
+                    landed = min(landed, end.cost)
+            if landed < to_beat and (landed < _expected_cost(goal, starts[0]) + _SOFT or not thorough):
                 break
         return [rule for _, rule in sorted(found, key=lambda candidate: candidate[0])]
 
@@ -120,6 +118,12 @@ class Search:
 def _overall(parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
     tallies, margins = zip(*parts, strict=True)
     return np.sum(tallies, axis=0), np.min(margins, axis=0)
+
+
+def _expected_cost(goal: Goal, start: Probe) -> float:
+    """A probe's cost once its violation is bought off at its own multipliers' price."""
+    violation = goal.violation(goal.rates(start.standing.tally)).max()
+    return goal.cost(start.standing.tally) + np.abs(start.multipliers).max() * min(2 * violation, 0.05)
 
 
 def _judge(block: Block, rules: Rule, n_groups: int) -> tuple[Floats, Floats]:

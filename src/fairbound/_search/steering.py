@@ -18,7 +18,7 @@ from fairbound._solver.blocks import Block, Floats
 
 _ROUNDS = 16
 _FAILURES = 4
-_LONGEST_STEP = 0.4  # in total push, where the prices of all errors add up to 1
+_LONGEST_STEP = 0.5  # in total push, where the prices of all errors add up to 1
 _CLOSE = 0.004
 
 
@@ -41,8 +41,10 @@ class Probe:
         """A square root of how the rates fall with each multiplier, made symmetric and positive."""
         probe = self
         if (guide := self.fit.guide) is not None:
-            probe = Probe(self.multipliers, guide, stand(guide.rows, guide.coef, len(self.standing.tally)), self.share)
-        speeds = probe.fit.rows.sum(_count_slopes, probe.fit.coef, probe.standing.bandwidth, self.share.shape[1])
+            probe = Probe(
+                self.multipliers, guide, stand(guide.rows, guide.scores, len(self.standing.tally)), self.share
+            )
+        speeds = probe.fit.rows.sum(_count_slopes, probe.fit.scores, probe.standing.bandwidth, self.share.shape[1])
         slopes = -self.share @ speeds.T @ probe.response
         strength, vectors = np.linalg.eigh((slopes + slopes.T) / 2)
         return vectors * np.sqrt(np.maximum(np.abs(strength), 1e-4 * np.abs(strength).max() + 1e-12))
@@ -50,8 +52,12 @@ class Probe:
 
 def probe(family: Family, goal: Goal, multipliers: Floats, cancel: bool, start: Probe | None = None) -> Probe:
     """Fit at some multipliers, and count the decisions."""
-    fit = family.fit(Costs.pushed(goal.price, multipliers @ goal.share, cancel), start and start.fit)
-    return Probe(multipliers, fit, stand(fit.rows, fit.coef, len(goal.weight) // 2), goal.share)
+    costs = Costs.pushed(goal.price, multipliers @ goal.share, cancel)
+    if start is None or not start.response.size:
+        fit = family.fit(costs)
+    else:
+        fit = family.fit(costs, start.fit, start.response @ (multipliers - start.multipliers))
+    return Probe(multipliers, fit, stand(fit.rows, fit.scores, len(goal.weight) // 2), goal.share)
 
 
 def distance(goal: Goal, at: Probe) -> float:
@@ -89,5 +95,5 @@ def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]
     return sorted(trail, key=lambda each: distance(goal, each))
 
 
-def _count_slopes(block: Block, coef: Floats, bandwidth: float, n_kinds: int) -> Floats:
-    return block.sums_by_kind(block.weight * nearness(block.scores(coef), bandwidth), n_kinds)
+def _count_slopes(block: Block, scores: Floats, bandwidth: float, n_kinds: int) -> Floats:
+    return block.sums_by_kind(block.weight * nearness(scores, bandwidth), n_kinds)

@@ -47,15 +47,16 @@ class Window:
     weight: Floats
 
 
-def stand(rows: Blocks[Block], coef: Floats, n_groups: int) -> Standing:
-    """Count the decisions at these coefficients."""
-    tally, size, n_rows = rows.sum(_count, coef, n_groups)
+def stand(rows: Blocks[Block], scores: Blocks[Floats], n_groups: int) -> Standing:
+    """Count the decisions at these scores."""
+    tally, size, n_rows = rows.sum(_count, scores, n_groups)
     return Standing(tally, size / tally.sum(), n_rows)
 
 
 def nearness(scores: Floats, bandwidth: float) -> Floats:
     """The slope of a smoothed count: a bell over the cut-off, with tails long enough to reach a small group."""
-    return 0.5 / bandwidth * (1 + (scores / bandwidth) ** 2 / 2) ** -1.5 / np.sqrt(2)
+    base = 2 * bandwidth**2 + scores * scores
+    return bandwidth**2 / (base * np.sqrt(base))
 
 
 def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing) -> Window:
@@ -74,13 +75,8 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
-def _count(block: Block, coef: Floats, n_groups: int) -> tuple[Floats, float, int]:
-    scores = block.scores(coef)
-    return (
-        count(block.kind, scores > 0, block.weight, n_groups),
-        float(block.weight @ np.abs(scores)),
-        len(scores),
-    )
+def _count(block: Block, scores: Floats, n_groups: int) -> tuple[Floats, float, int]:
+    return count(block.kind, scores > 0, block.weight, n_groups), float(block.weight @ np.abs(scores)), len(scores)
 
 
 def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:
@@ -110,9 +106,8 @@ def _nearest_of(size: int, parts: list[tuple[Floats, float]]) -> tuple[Floats, f
 
 
 def _merged(table: Floats, spread: float) -> Floats:
-    """Sort by distance, and merge rows of one kind whose score and distance agree but for rounding."""
-    key = np.round(table[:, 0] / spread, 11)
-    table = table[np.lexsort((table[:, 1], key))]
+    """Merge rows of one kind whose score and distance agree but for rounding."""
+    table = table[np.argsort(table[:, 0] + np.pi * spread * table[:, 1])]
     alike = np.abs(np.diff(table[:, [0, 1, 3]], axis=0)) <= 1e-11 * np.array([spread, 0, spread])
     alike[:, 0] &= np.abs(np.diff(table[:, 4:], axis=0)).sum(axis=1) <= 1e-9
     starts = np.flatnonzero(np.append(True, ~alike.all(axis=1)))[: len(table)]
@@ -123,6 +118,6 @@ def _merged(table: Floats, spread: float) -> Floats:
 
 def _first(table: Floats, size: int, radius: float) -> tuple[Floats, float]:
     """At most ``size`` rows, nearest first, and the distance of the first row left out."""
-    table = table[np.argsort(table[:, 0], kind="stable")]
+    table = table[np.argsort(table[:, 0])]
     radius = min(radius, table[size, 0]) if len(table) > size else radius
     return table[table[:, 0] < radius * (1 - 1e-9)], radius * (1 - 1e-9)

@@ -38,7 +38,7 @@ def hessian(
     if len(ridge) > WIDEST_FACTORED:
         diagonal = rows.sum(Block.gram_diagonal, bends) + 2 * ridge
         return Hessian(bends, None, partial(_conjugate_gradients, rows, bends, ridge, diagonal))
-    if previous is None:
+    if previous is None or previous.gram is None:
         gram = rows.sum(Block.gram, bends, stride)
     else:
         gram = previous.gram + rows.sum(_gram_change, bends, previous.bends)

@@ -18,7 +18,7 @@ from fairbound._solver.objective import Objective
 Line = tuple[Floats, Floats]
 """Each row's score, and how fast it moves along a direction."""
 
-_SAMPLED_ROWS = 50_000
+_SAMPLED_ROWS = 10_000
 _SLOW = 0.1  # a step that leaves more than this share of the way to go calls for a new Hessian
 
 
@@ -35,6 +35,7 @@ class Solution:
         gradient: The objective's gradient there.
         hessian: The last Hessian.
         duals: The hinge's multipliers.
+        scores: The rows' scores there.
     """
 
     coef: Floats
@@ -45,6 +46,7 @@ class Solution:
     gradient: Floats | None = None
     hessian: Hessian | None = None
     duals: Blocks[Duals] | None = None
+    scores: Blocks[Floats] | None = None
 
 
 class _Rows(NamedTuple):
@@ -74,7 +76,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
 
     point = evaluate(start.coef)
     kinked = duals is not None  # few rows bend the hinge, and some of them change with each step
-    stride = 1 if kinked else max(1, point.n_rows // max(_SAMPLED_ROWS, 200 * len(point.coef)))
+    stride = 1 if kinked else max(1, point.n_rows // max(_SAMPLED_ROWS, 100 * len(point.coef)))
     steps, remaining, previous, fresh, misled = 0, np.inf, np.inf, False, kinked
     while True:
         if curvature is not None:
@@ -102,7 +104,8 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
         elif fresh and stride == 1:  # rounding error allows no further descent
             converged = True
             break
-    return Solution(point.coef, point.value, remaining, converged, steps, point.gradient, curvature, duals)
+    scores = point.rows.map(attrgetter("scores"))
+    return Solution(point.coef, point.value, remaining, converged, steps, point.gradient, curvature, duals, scores)
 
 
 def _line_search(
@@ -119,7 +122,7 @@ def _line_search(
     for _ in range(60):
         value, slope, bend = rows.sum(_along_line, objective, line, step, duals)
         coef, pull = point.coef + step * direction, 2 * objective.ridge * direction
-        slope, bend = slope + pull @ coef, bend + pull @ direction
+        slope, bend = slope + float(pull @ coef), bend + float(pull @ direction)
         # A gentle slope alone is not enough: past its kinks, a hinge can climb gently for a long way.
         if abs(slope) <= -0.1 * first_slope and (slope <= 0 or value + objective.penalty(coef) < point.value):
             return step

@@ -38,14 +38,14 @@ def minimise(
         solution = newton(rows, objective, inner, _INNER * gap, max_steps - steps)
         assert solution.gradient is not None
         steps += solution.steps
-        moved = rows.map(_advance, solution.coef, duals)
-        value, slack = rows.sum(_exact_value, objective, hinge, solution.coef, moved)
+        moved = duals.map(Duals.moved, solution.scores)
+        value, slack = rows.sum(_exact_value, objective, hinge, solution.scores, moved)
         value += objective.penalty(solution.coef)
         remaining = slack + float(solution.gradient**2 @ (0.25 / ridge))
         gap = min(gap, max(slack / max(abs(value), 1e-9), tol))
         converged = remaining <= tol * max(abs(value), 1e-9)
         if converged or steps >= max_steps:
-            return Solution(solution.coef, value, remaining, converged, steps, duals=moved)
+            return Solution(solution.coef, value, remaining, converged, steps, duals=moved, scores=solution.scores)
         if slack > 0.5 * tol * abs(value):
             sharpness = min(_GROWTH * sharpness, _SHARPEST)
         else:
@@ -59,13 +59,8 @@ def _restart(block: Block, duals: Duals | None, sharpness: float) -> Duals:
     return duals._replace(sharpness=sharpness)
 
 
-def _advance(block: Block, coef: Floats, duals: Duals) -> Duals:
-    return duals.moved(block.scores(coef))
-
-
-def _exact_value(block: Block, objective: Objective, hinge: Term, coef: Floats, duals: Duals) -> tuple[float, float]:
+def _exact_value(block: Block, objective: Objective, hinge: Term, f: Floats, duals: Duals) -> tuple[float, float]:
     """The rows' share of the objective with the exact hinge, and of the duality gap."""
-    f = block.scores(coef)
     a, b = block.weight * hinge.a[block.kind], block.weight * hinge.b[block.kind]
     exact = a @ np.maximum(1 - f, 0) + b @ np.maximum(1 + f, 0)
     others = objective.rowwise(block, f, duals)[0].sum() - duals.loss(f, a, b)[0].sum()

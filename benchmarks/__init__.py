@@ -1,0 +1,1 @@
+"""fairbound and its peers, side by side. Run ``python -m benchmarks`` on a quiet machine."""

@@ -1,0 +1,48 @@
+"""Run the benchmarks, each in a process of its own, and rewrite the tables and plots of the manual."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+from benchmarks.accuracy import STUDIES
+from benchmarks.cases import CASES
+from benchmarks.page import machine, write_page
+
+RESULTS = Path(__file__).with_name("results.json")
+THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+
+
+def run(name, threads):
+    environment = os.environ | dict.fromkeys(THREAD_SETTINGS, str(threads))
+    command = [sys.executable, "-m", "benchmarks", "--child", name]
+    output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return [record | {"threads": threads} for record in json.loads(output.splitlines()[-1])]
+
+
+def main():
+    everything = CASES | STUDIES
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"what to run, by default all of: {', '.join(everything)}")
+    parser.add_argument("--child", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.child:
+        warnings.simplefilter("ignore")
+        print(json.dumps(list(everything[arguments.child]())))
+        return
+    if unknown := set(arguments.names) - set(everything):
+        parser.error(f"unknown benchmark: {', '.join(sorted(unknown))}")
+    for name in arguments.names or everything:
+        print(f"Running {name}...", file=sys.stderr)
+        records = [record for threads in ((1, 2) if name in CASES else (1,)) for record in run(name, threads)]
+        results = (json.loads(RESULTS.read_text()) if RESULTS.exists() else {}) | {"machine": machine(), name: records}
+        RESULTS.write_text(
+            "{\n" + ",\n".join(f"{json.dumps(key)}: {json.dumps(results[key])}" for key in results) + "\n}\n"
+        )
+    write_page(results)
+
+
+main()

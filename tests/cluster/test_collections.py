@@ -169,6 +169,10 @@ def test_rows_that_do_not_match_are_refused(model):
         FairClassifier().fit(**arrays() | {"y": da.from_array(Y[1:], 700)})
     with pytest.raises(ValueError, match="no rows"):
         FairClassifier().fit(arrays()["X"][:0], Y[:0], sensitive_features=GROUP[:0])
+    with pytest.raises(ValueError, match="one value for every row"):
+        FairClassifier().fit(**arrays(), sample_weight=2)
+    with pytest.raises(ValueError, match="Give a Dask array"):
+        FairClassifier().fit(**arrays() | {"X": dask.delayed(X)})
     with pytest.raises(ValueError, match="has 2 features"):
         model.predict(arrays()["X"][:, :2])
     labels = dd.from_pandas(pd.Series(Y), npartitions=2)

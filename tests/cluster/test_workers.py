@@ -32,6 +32,7 @@ def test_a_frame_on_the_workers_gives_the_model_in_memory(client):
     gap, _ = recount(frame.y, decisions, frame.group)
     assert 0 < gap <= 0.03
     assert model.guarantee_.gap == pytest.approx(gap)
+    assert model.score(spread, spread.y) == pytest.approx(np.mean(decisions == frame.y))
     assert audit(spread.y, lazy, sensitive_features=spread.group).gap == pytest.approx(gap)
 
 

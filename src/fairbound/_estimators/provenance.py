@@ -16,10 +16,10 @@ from fairbound import __version__
 from fairbound._learners.tables import as_frame
 from fairbound._rates.columns import factorize
 from fairbound._rates.guarantee import Provenance
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._solver.blocks import Block, Blocks
 
 _COMPARED_ROWS = 100_000
-_Counted = tuple[NDArray[np.uint64], Floats]
+_Counted = tuple[NDArray[np.uint64], NDArray[Any]]
 
 
 def provenance(rows: Blocks[Block], seed: int) -> Provenance:
@@ -72,7 +72,7 @@ def _joint_digest(digests: list[bytes]) -> bytes:
 def _digest(block: Block) -> bytes:
     digest = hashlib.sha256()
     for array in (block.kind.astype(np.int32), block.weight, *_arrays(block.X)):
-        digest.update(np.ascontiguousarray(array).view(np.uint8))
+        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
     return digest.digest()
 
 

@@ -30,7 +30,7 @@ class Schema:
     def of(cls, X: Any, sensitive_columns: Any, checked: bool) -> "Schema":
         single = isinstance(sensitive_columns, str | int)
         wanted = () if sensitive_columns is None else (sensitive_columns,) if single else tuple(sensitive_columns)
-        names, shape = column_names(X), getattr(X, "shape", ())
+        names, shape = column_names(X), tuple(getattr(X, "shape", ()))
         width = shape[1] if len(shape) == 2 else None
         sensitive = []
         for column in wanted:

@@ -57,7 +57,7 @@ def stand_in(X: Any) -> Any:
 
 def _by_rows(name: str, collection: Any) -> Any:
     """The collection, with whole rows in each partition."""
-    if not hasattr(collection, "to_delayed") or not getattr(collection, "ndim", 0):
+    if not hasattr(type(collection), "ndim") or not collection.ndim:
         raise ValueError(f"{name} is a Dask {type(collection).__name__}. Give a Dask array, frame or series.")
     if not hasattr(collection, "rechunk"):
         return collection
@@ -71,15 +71,18 @@ def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Block
     from fairbound._solver.cluster import ClusterBlocks
 
     lazy = {key: _by_rows(key[0], column).to_delayed() for key, column in columns.items() if is_dask(column)}
-    flat = [each.ravel() if isinstance(each, np.ndarray) else each for each in lazy.values()]
-    held = columns | dict(zip(lazy, ClusterBlocks.computed(flat), strict=True))
+    flat = [list(getattr(each, "flat", each)) for each in lazy.values()]
+    held: dict[Any, Any] = columns | dict(zip(lazy, ClusterBlocks.computed(flat), strict=True))
     sizes = {key: each.gather(_length) for key, each in held.items() if isinstance(each, ClusterBlocks)}
     leader = next(iter(sizes))
     edges = np.unique(np.cumsum([0, *sizes[leader]])).tolist()
     if len(edges) < 2:
         raise ValueError(f"{leader[0]} has no rows in any partition. Give some rows.")
     aligned: dict[tuple[str, Any], Blocks[Any]] = {}
-    for key, column in ({leader: None} | held).items():
+    for key in dict.fromkeys([leader, *held]):
+        column = held[key]
+        if key not in sizes and not hasattr(column, "__len__"):
+            raise ValueError(f"{key[0]} must hold one value for every row, but got {column!r:.80}.")
         check_length(key[0], sum(sizes[key]) if key in sizes else _length(column), leader[0], edges[-1])
         if key not in sizes:
             aligned[key] = Blocks([_rows(column, start, stop) for start, stop in pairwise(edges)])

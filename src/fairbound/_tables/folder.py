@@ -98,7 +98,7 @@ def write_decisions(
     draft.mkdir()
     try:
         announce("Deciding")
-        names = Blocks([draft / f"part-{number:0{len(str(len(files)))}}.parquet" for number in range(len(files))])
+        names = Blocks[Path]([draft / f"part-{number:0{len(str(len(files)))}}.parquet" for number in range(len(files))])
         notes, n_notes = ClusterBlocks(files).fold(_first_notes, _write, names, model, keep, reasons, options)
         draft.replace(target)
     finally:

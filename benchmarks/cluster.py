@@ -1,0 +1,117 @@
+"""Train on a table larger than the workers' combined memory limit, and count the passes and the bytes sent.
+
+    python benchmarks/cluster.py [--rows N] [--columns N] [--memory-limit 500MB] [--loss hinge] [--kernel]
+
+It starts its own two workers on loopback. Bytes are those of the pickled messages, without Dask's own framing.
+"""
+
+import argparse
+import pickle
+import time
+from typing import NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.task_spec import DataNode
+from dask.utils import parse_bytes
+from distributed import Client, LocalCluster
+
+from fairbound import FairClassifier, Kernel, Linear
+
+WORKERS = 2
+MAX_GAP = 0.01
+
+
+class Round(NamedTuple):
+    """One function applied to every block."""
+
+    name: str
+    to_each_worker: int
+    to_scheduler: int
+    to_client: int
+
+
+class CountingClient(Client):
+    """Notes every graph that it is given, and the most that the workers held on disk."""
+
+    def __init__(self, cluster):
+        super().__init__(cluster)
+        self.rounds, self.spilled = [], 0
+
+    def get(self, graph, keys, **options):
+        results = super().get(graph, keys, **options)
+        shared = [node for node in graph.values() if isinstance(node, DataNode)] if isinstance(graph, dict) else []
+        if shared:
+            name = next(iter(graph))[0].rpartition("-")[0]
+            answer = size(results) if options.get("sync", True) else 0
+            self.rounds.append(Round(name, size(shared), size(graph), answer))
+            workers = self.scheduler_info()["workers"].values()
+            self.spilled = max(self.spilled, sum(each["metrics"]["spilled_bytes"]["disk"] for each in workers))
+        return results
+
+
+def size(value):
+    return len(pickle.dumps(value, protocol=5))
+
+
+def table(rows, columns, partition_rows):
+    """Normal features, of which the first tells the group and both of the first two the label."""
+    rng = da.random.default_rng(0)
+    group = rng.random(rows, chunks=partition_rows) < 0.3
+    X = rng.standard_normal((rows, columns), chunks=(partition_rows, columns)) - group[:, None] * np.eye(1, columns)
+    y = X[:, 0] + X[:, 1] + rng.standard_normal(rows, chunks=partition_rows) > 0
+    return X, y, group
+
+
+def describe(rounds, n_partitions):
+    # Picking a field out of an earlier round's results does not touch the table.
+    passes = [each for each in rounds if "attrgetter" not in each.name]
+    print(f"{len(rounds)} rounds of {n_partitions} tasks, of which {len(passes)} are passes over the table\n")
+    print(f"{'Bytes':<20}{'Median pass':>14}{'Largest':>14}{'Whole fit':>14}{'Mean a pass':>14}  Largest in")
+    for field in Round._fields[1:]:
+        sent = [getattr(each, field) for each in rounds]
+        figures = np.median([getattr(each, field) for each in passes]), max(sent), sum(sent), sum(sent) / len(passes)
+        cells = "".join(f"{figure:>14,.0f}" for figure in figures)
+        print(f"{field.replace('_', ' '):<20}{cells}  {rounds[np.argmax(sent)].name}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rows", type=int, default=1_500_000)
+    parser.add_argument("--columns", type=int, default=100)
+    parser.add_argument("--partition-rows", type=int, default=10_000)
+    parser.add_argument("--memory-limit", type=parse_bytes, default="500MB", help="for each worker")
+    parser.add_argument("--loss", default="logistic")
+    parser.add_argument("--kernel", action="store_true")
+    settings = parser.parse_args()
+
+    X, y, group = table(settings.rows, settings.columns, settings.partition_rows)
+    print(f"Table: {X.shape[0]:,} x {X.shape[1]}, {X.nbytes / 1e6:,.0f} MB")
+    print(f"Memory limit: {WORKERS} workers x {settings.memory_limit / 1e6:,.0f} MB")
+    cluster = LocalCluster(
+        n_workers=WORKERS,
+        threads_per_worker=1,
+        memory_limit=settings.memory_limit,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs="ERROR",
+    )
+    with cluster, CountingClient(cluster) as client:
+        workers, start = set(client.nthreads()), time.perf_counter()
+        model = FairClassifier((Kernel if settings.kernel else Linear)(loss=settings.loss), max_gap=MAX_GAP)
+        model.fit(X, y, sensitive_features=group)
+        print(f"Fitted in {time.perf_counter() - start:.0f} s, with up to {client.spilled / 1e6:,.0f} MB on disk")
+        print(f"Workers restarted: {len(workers - set(client.nthreads()))}")
+        decisions = model.predict(X)
+        rates = ((decisions & member).sum() / member.sum() for member in (group, ~group))
+        accuracy, first, second = dask.compute((decisions == y).mean(), *rates)
+    print(f"Recounted on every row: gap {abs(first - second):.6f} (bound {MAX_GAP}), accuracy {accuracy:.4f}")
+    describe(client.rounds, X.npartitions)
+    if abs(first - second) > MAX_GAP:
+        raise SystemExit("The bound does not hold.")
+
+
+if __name__ == "__main__":
+    main()

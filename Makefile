@@ -1,15 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# One process a core does better than threads on problems this small.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test lint docs benchmarks
+.PHONY: demo test test-lowest lint docs benchmarks
 
 demo: $(VENV)/.core
 	$(BIN)/fairbound demo
 
-# One process a core does better than threads on problems this small.
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+	$(PYTEST)
+
+test-lowest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable ".[test]"
+	$(PYTEST:$(VENV)/%=$(VENV)-lowest/%)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

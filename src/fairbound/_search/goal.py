@@ -54,7 +54,8 @@ class Goal:
         """Whether rates, known to within ``noise``, are inside the bound by more than rounding or exactly equal."""
         gap, ratio = self.cells.disparity(rates)
         equal = gap <= noise
-        inside = self.bound.admits(np.where(equal, 0, gap + _ROUNDING), np.where(equal, 1, ratio - _ROUNDING))
+        gap, ratio = np.minimum(gap + _ROUNDING, 1), np.maximum(ratio - _ROUNDING, 0)
+        inside = self.bound.admits(np.where(equal, 0, gap), np.where(equal, 1, ratio))
         if self.bound.min_ratio is not None:
             for each in self.cells.comparisons:
                 inside &= rates[each.cells].max(axis=0) > noise

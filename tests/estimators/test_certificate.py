@@ -82,6 +82,22 @@ def test_training_rows_are_refused_for_certification(rows):
         model.fit(X, y, sensitive_features=group, certification=(X[rows], y[rows], group[rows]))
 
 
+def test_supplied_rows_in_other_units_are_refused():
+    X_new, y_new, group_new = base_data(seed=1)
+    model = FairClassifier(max_gap=0.05, confidence=0.95)
+    with pytest.raises(ValueError, match="not alike.*Pipeline"):
+        model.fit(X, y, sensitive_features=group, certification=(10 * X_new + 50, y_new, group_new))
+
+
+def test_rows_of_weight_zero_are_neither_claimed_nor_certified():
+    weight = 1.0 * ~((group == "b") & (X[:, 0] < -1.2))
+    guarantee = FairClassifier().fit(X, y, sensitive_features=group, sample_weight=weight).guarantee_
+    assert guarantee.weighted
+    np.testing.assert_array_equal(guarantee.rows, np.flatnonzero(weight))
+    with pytest.raises(ValueError, match="not independent trials"):
+        FairClassifier(confidence=0.9).fit(X, y, sensitive_features=group, sample_weight=weight)
+
+
 def test_fresh_rows_that_repeat_by_chance_are_accepted():
     fresh = POPULATION[0].round(), *POPULATION[1:]
     model = FairClassifier(max_gap=0.1, confidence=0.9).fit(X.round(), y, sensitive_features=group, certification=fresh)

@@ -57,6 +57,38 @@ def test_columns_match_by_name_and_unseen_categories_are_pooled():
         model.predict(frame.with_columns(income=pl.lit("high")))
 
 
+def test_codes_in_an_array_are_read_alike_in_any_batch():
+    codes = np.array(["01", "02", "2A"])[np.digitize(X[:, 1], [-0.5, 0.5])]
+    for mixed in (np.column_stack([X[:, 0], codes]), np.column_stack([X[:, 0].astype(object), codes])):
+        model = fit(mixed)
+        assert model._rule.features.types == ("number", "category")
+        np.testing.assert_array_equal([model.predict(row[None])[0] for row in mixed[:60]], model.predict(mixed[:60]))
+
+
+def test_a_column_that_changed_its_form_warns():
+    model = fit(pl.DataFrame({"code": np.where(X[:, 1] > 0, "01", "02"), "u": X[:, 0]}))
+    with pytest.warns(UserWarning, match="No value of column 'code' was common"):
+        model.predict(pl.DataFrame({"code": np.where(X[:, 1] > 0, 1, 2), "u": X[:, 0]}))
+
+
+def test_whole_number_labels_name_columns_before_positions():
+    frame = pd.DataFrame({1: group, 2: X[:, 0], 3: X[:, 1], 4: X[:, 2]})
+    model = FairClassifier(sensitive_columns=np.int64(1)).fit(frame, y)
+    np.testing.assert_array_equal(model.predict(frame[[4, 3, 2]]), fit().predict(X))
+
+
+def test_weights_that_sum_to_one_keep_the_categories():
+    frame = pl.DataFrame(COLUMNS)
+    model = FairClassifier().fit(frame, y, sensitive_features=group, sample_weight=np.full(1000, 0.001))
+    np.testing.assert_array_equal(model.predict(frame), fit(frame).predict(frame))
+
+
+def test_a_sensitive_column_left_among_the_features_warns():
+    frame = pl.DataFrame({"u": X[:, 1], "sex": group})
+    with pytest.warns(UserWarning, match="'sex' is also a feature"):
+        fit(frame, y, frame["sex"])
+
+
 def test_thousands_of_categories_are_pooled():
     codes = np.random.default_rng(0).integers(0, 3000, 40_000)
     model = fit(pl.DataFrame({"zip": codes.astype(str), "x": codes % 7}), codes % 7 > 2, np.arange(40_000) % 2)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import base_data, recount
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -14,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fairbound import FairClassifier
+from fairbound import FairClassifier, report
 
 X, y, group = base_data(3000)
 FRAME = pd.DataFrame({"u": np.where(X[:, 2] > 1.5, np.nan, X[:, 0]), "band": pd.cut(X[:, 1], 6, labels=list("abcdef"))})
@@ -89,7 +90,7 @@ def test_a_frozen_model_is_adjusted_on_all_the_rows_given():
     model = FairClassifier(FrozenEstimator(forest)).fit(X, y, sensitive_features=group)
     assert recount(y, model.predict(X), group)[0] <= 0.02
     assert model.score(X, y) > 0.68
-    assert "assumed to be new to it" in model.guarantee_.sensitive_use
+    assert "assumed to be new to it" in str(model.guarantee_)
     with pytest.raises(ValueError, match="frozen estimator cannot be trained again"):
         FairClassifier(FrozenEstimator(forest), strategy="refit").fit(X, y, sensitive_features=group)
     with pytest.raises(ValueError, match="fitted on these labels"):
@@ -102,10 +103,26 @@ def test_an_unpruned_tree_is_not_flattened_to_a_constant():
     assert model.score(*base_data(seed=1)[:2]) > 0.6
 
 
-def test_a_pipeline_on_plain_text():
+@pytest.mark.parametrize("wrap", [FrozenEstimator, lambda model: make_pipeline(FrozenEstimator(model))])
+def test_certifying_a_frozen_model_flags_what_cannot_be_checked(wrap):
+    model = FairClassifier(wrap(LogisticRegression().fit(X, y)), max_gap=0.2, confidence=0.9)
+    with pytest.warns(UserWarning, match="If it was trained on them.*void"):
+        model.fit(X, y, sensitive_features=group)
+    assert "assumed to be new to it" in " ".join(str(report(model)).split())
+
+
+def test_columns_that_a_pipeline_drops_reach_no_decision():
+    frame = pd.DataFrame(X, columns=list("uvw")).assign(sex=group)
+    pipeline = make_pipeline(make_column_transformer((StandardScaler(), list("uvw"))), DecisionTreeClassifier())
+    model = FairClassifier(pipeline).fit(frame, y, sensitive_features=frame["sex"])
+    np.testing.assert_array_equal(model.decision_function(frame.assign(sex="a")), model.decision_function(frame))
+
+
+@pytest.mark.parametrize("group", [group, np.char.add(group, (X[:, 2] > 0).astype(str))], ids=["two", "four"])
+def test_a_pipeline_on_plain_text(group):
     texts = [" ".join(f"w{column}_{int(2 * value) + 9}" for column, value in enumerate(row)) for row in X]
     model = FairClassifier(make_pipeline(CountVectorizer(), LogisticRegression()))
-    assert held_out_gap(model.fit(texts, y, sensitive_features=group), texts) <= 0.02
+    assert held_out_gap(model.fit(texts, y, sensitive_features=group), texts, y, group) <= 0.02
     assert model.score(texts, y) > 0.68
 
 

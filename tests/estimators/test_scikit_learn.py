@@ -5,6 +5,7 @@ import sklearn
 from helpers import base_data, recount
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
@@ -12,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fairbound import FairClassifier, Kernel, Linear, SearchFair
+from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair
 from fairbound.metrics import gap_scorer, ratio_scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -46,7 +47,12 @@ def random_sampling(estimator):
 
 
 @parametrize_with_checks(
-    [GroupedFair(), GroupedFair(Kernel(landmarks=20), max_gap=0.1), GroupedSearchFair()],
+    [
+        GroupedFair(),
+        GroupedFair(Kernel(landmarks=20), max_gap=0.1),
+        GroupedFair(LogisticRegression(), max_gap=0.1),
+        GroupedSearchFair(),
+    ],
     expected_failed_checks=random_sampling,
 )
 def test_common_checks(estimator, check):
@@ -95,6 +101,21 @@ def test_without_routing_the_scorer_reads_the_sensitive_column_or_names_the_fix(
     blind = GridSearchCV(FairClassifier(), grid, scoring=gap_scorer(), cv=3, error_score="raise")
     with pytest.raises(ValueError, match="enable_metadata_routing"):
         blind.fit(X, y, sensitive_features=group)
+
+
+def test_the_scorer_finds_the_models_sensitive_column_after_a_pipelines_steps():
+    X, y, group = base_data(900)
+    table = np.column_stack([X[:, 2] > 0, X[:, :2], group == "a"])
+    reorder = make_column_transformer(("passthrough", [3, 0, 1, 2]))
+    pipeline = Pipeline([("reorder", reorder), ("fair", FairClassifier(sensitive_columns=0, max_gap=1))]).fit(table, y)
+    assert gap_scorer()(pipeline, table, y) == pytest.approx(-recount(y, pipeline.predict(table), group)[0])
+
+
+def test_the_scorer_gives_a_preference_model_its_groups():
+    X, y, group = base_data(900)
+    model = PreferenceClassifier().fit(X, y, sensitive_features=group)
+    expected = recount(y, model.predict(X, sensitive_features=group), group)[1]
+    assert ratio_scorer()(model, X, y, sensitive_features=group) == pytest.approx(expected)
 
 
 def test_permutation_importance_needs_no_groups():

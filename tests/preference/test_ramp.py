@@ -105,7 +105,7 @@ def test_the_ramp_can_be_met_without_the_benefit_and_validation_repairs_that():
         naive = RampClassifier(reg_beta=0.01).fit(*arguments)
     tuned = RampClassifier(reg_beta=[0.01, 5], baseline_reg_beta=0.01).fit(*arguments)
     assert naive.violation_ > 0.25 > 0.05 > tuned.violation_
-    assert dict(zip(tuned.groups_, tuned.reg_beta_, strict=True)) == {"0": 5, "1": 0.01}
+    assert dict(zip(tuned.groups_, tuned.reg_beta_, strict=True)) == {0: 5, 1: 0.01}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The trade-off between accuracy and the gap, with the work shared between its points."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,7 +24,7 @@ def frontier(
     *,
     sensitive_features: Any = None,
     sample_weight: Any = None,
-    gaps: int | Sequence[float] = 20,
+    gaps: Any = 20,
     test_size: float = 0.2,
     held_out: Any = None,
 ) -> Frontier:
@@ -50,8 +49,8 @@ def frontier(
         raise ValueError(
             f"frontier takes a FairClassifier first, such as FairClassifier(), not {type(model).__name__}."
         )
-    if isinstance(gaps, int):
-        check_count("gaps", gaps, least=2)
+    if np.ndim(gaps) == 0:
+        check_count("gaps, unless it is a list of bounds,", gaps, least=2)
     model = clone(model).set_params(max_gap=1, min_ratio=None, confidence=None)
     with progress_bar(model.verbose):
         schema, population, intake = model._open(Given(X, y, sensitive_features, sample_weight))
@@ -64,7 +63,7 @@ def frontier(
         search, _ = model._search(population, intake, seed)
         free = search.plain.standing.tally
         widest = float(search.goal.cells.disparity(search.goal.cells.rates(free))[0])
-        wanted = np.round(np.linspace(widest, widest / 100, gaps)[1:], 4).tolist() if isinstance(gaps, int) else gaps
+        wanted = np.round(np.linspace(widest, widest / 100, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
         bounds = [replace(search.goal.bound, max_gap=gap) for gap in set(wanted)]
         bounds.sort(key=_looseness, reverse=True)
         found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]

@@ -93,7 +93,7 @@ def record(
         "margin": guarantee.margin,
         "baseline": "supplied" if guarantee.baseline_tally is None else "parity",
         "columns": guarantee.grouping.columns,
-        "groups": model.groups_,
+        "groups": model._population.groups.names,
         "pos_label": model.favourable_,
         "guarantee": {
             "statement": str(guarantee),

@@ -54,7 +54,7 @@ def preference_report(model: PreferenceClassifier, X: Any, y: Any, sensitive_fea
         sections.append(_section(guarantee, fresh, "held-out", note))
         if (fresh.rows, fresh.benefits) == (counted.rows, counted.benefits):
             cautions.append("The held-out rows have the very counts of rows given to fit, so they are no new evidence.")
-        if absent := [name for name, rows in zip(model.groups_, fresh.rows, strict=True) if not rows]:
+        if absent := [name for name, rows in zip(model._population.groups.names, fresh.rows, strict=True) if not rows]:
             cautions.append(f"There are no held-out rows of {wording.names(absent)}.")
     subtitle = f"{_TITLES[guarantee.preference]} across {wording.crossing(guarantee.grouping.columns)}"
     verdict = _verdict(guarantee, counted, fresh, cautions)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
+from fairbound._base.errors import listing
 from fairbound._base.lazy import is_dask, refuse_dask
 from fairbound._estimators.intake import Given, Intake, take_in, take_in_more
 from fairbound._estimators.schema import Schema
@@ -70,6 +71,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             message = (
                 f"Taking {population.classes[1]!r} as the favourable label and {population.classes[0]!r} as the "
                 "unfavourable one. Set pos_label to say which it is."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
+        if built_in and (leaked := set(population.groups.columns) & set(schema.names or ())):
+            message = (
+                f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "
+                "Drop it from X, or name it in sensitive_columns."
             )
             warnings.warn(message, UserWarning, stacklevel=4)
         return schema, population, intake

@@ -1,5 +1,7 @@
 """FairClassifier: the bound you type is the bound you get."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -7,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base.errors import check_choice, check_count, check_positive, listing
@@ -19,12 +22,13 @@ from fairbound._estimators.provenance import provenance, refuse_reuse
 from fairbound._estimators.schema import Schema
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.linear import Learner, Linear
+from fairbound._learners.outside import has_frozen_part
 from fairbound._learners.reasons import Reasons, explain
 from fairbound._rates.cells import Floats, make_cells
 from fairbound._rates.constraints import Bound, check_share, rates_of
 from fairbound._rates.degeneracy import is_degenerate, warn_if_degenerate
 from fairbound._rates.groups import Groups
-from fairbound._rates.guarantee import Certificate, Guarantee
+from fairbound._rates.guarantee import PRETRAINED, Certificate, Guarantee
 from fairbound._rates.population import Population
 from fairbound._search.certify import certify, line_up
 from fairbound._search.goal import Goal
@@ -123,7 +127,8 @@ class FairClassifier(TableClassifier):
             sensitive_features: Each row's group: one column or several, of any type.
             sample_weight: Weights the loss, the rates and the scaling alike.
             certification: With `confidence`, the rows to certify on, as `(X, y, sensitive_features)`, or
-                `(X, y)` with `sensitive_columns`. Nothing may have been learned from them.
+                `(X, y)` with `sensitive_columns`. Nothing may have been learned from them. A Pipeline's earlier
+                steps do not transform them, so put those steps inside the estimator.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
@@ -153,10 +158,11 @@ class FairClassifier(TableClassifier):
             crossed=bool(self.crossed),
             counted_on=prepared.counted_on,
             n_rows=n_rows,
-            rows=None if n_rows == len(intake) else prepared.counted.positions,
+            rows=None if n_rows == len(intake) + intake.dropped else prepared.counted.positions,
             tally=model.tally,
             unconstrained_tally=search.plain.standing.tally,
             weighted=weighted,
+            pretrained=self.estimator is not None and has_frozen_part(self.estimator),
             degenerate=is_degenerate(model.tally, self.max_selection_rate),
             sensitive_use=prepared.sensitive_use,
             certificate=certificate,
@@ -165,6 +171,8 @@ class FairClassifier(TableClassifier):
         self._rule, self._unconstrained = model.rule, search.unconstrained
         self._schema, self._population = schema, population
         warn_if_degenerate(model.tally, self.max_selection_rate)
+        if certificate and self.guarantee_.pretrained:
+            warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -238,6 +246,13 @@ class FairClassifier(TableClassifier):
         if not built_in and (isinstance(self.estimator, type) or not hasattr(self.estimator, "fit")):
             raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {self.estimator!r}.")
         return self._take_in(given, built_in)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if not isinstance(self.estimator, Learner | None):
+            with suppress(AttributeError):  # not every classifier has tags
+                tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
 
     def _bound(self) -> Bound:
         gap = DEFAULT_GAP if self.max_gap is None and self.min_ratio is None else self.max_gap

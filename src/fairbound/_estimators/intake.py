@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,10 +31,12 @@ class Given(NamedTuple):
 
 @dataclass(frozen=True)
 class Intake:
-    """Rows ready to learn from. ``positions`` says where each stood in the user's data, if they are in memory."""
+    """Rows ready to learn from. ``positions`` says where each stood in the user's data, if they are in memory,
+    and ``dropped`` counts the rows of weight 0 that were left out."""
 
     rows: Blocks[Block]
     positions: NDArray[np.intp] | None
+    dropped: int = 0
 
     def weights(self, n_kinds: int) -> Floats:
         """The total weight of each kind of row."""
@@ -44,7 +47,7 @@ class Intake:
 
     def is_weighted(self) -> bool:
         """Whether the rows' weights differ."""
-        return len(self.rows.fold(_outermost, _weight_range)) > 1
+        return self.dropped > 0 or len(self.rows.fold(_outermost, _weight_range)) > 1
 
     def unweighted(self) -> "Intake":
         """The same rows, each counting once."""
@@ -67,6 +70,7 @@ class _Opened(NamedTuple):
     surveyed: Surveyed
     weight: Floats
     kept: NDArray[np.intp] | None
+    dropped: int = 0
 
 
 def take_in(
@@ -120,7 +124,7 @@ def _open(schema: Schema, owner: str, *arguments: Any) -> _Opened:
     if weight.all():
         return _Opened(schema, X, surveyed, weight, None)
     kept = np.flatnonzero(weight)
-    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept)
+    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept, len(weight) - len(kept))
 
 
 def _findings(opened: _Opened) -> tuple[Schema, Survey]:
@@ -139,12 +143,13 @@ def _block(opened: _Opened, population: Population) -> Block:
 
 
 def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool) -> Intake:
+    dropped = opened.sum(attrgetter("dropped"))
     if is_spread(*given):
-        return Intake(opened.map(_block, population), None)
+        return Intake(opened.map(_block, population), None, dropped)
     (whole,), kept = opened.map(_block, population).parts, opened.parts[0].kept
     slices = block_slices(whole.X) if cut else []
     blocks = [whole] if len(slices) < 2 else [take_rows(whole, rows) for rows in slices]
-    return Intake(Blocks(blocks), np.arange(len(whole.kind)) if kept is None else kept)
+    return Intake(Blocks(blocks), np.arange(len(whole.kind)) if kept is None else kept, dropped)
 
 
 def _kind_weights(block: Block, n_kinds: int) -> Floats:

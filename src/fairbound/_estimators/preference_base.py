@@ -28,9 +28,9 @@ class GroupwiseClassifier(TableClassifier):
     _rule: Rule
 
     @property
-    def groups_(self) -> list[str]:
-        """The groups' names, in the order of every array of benefits."""
-        return self._population.groups.names
+    def groups_(self) -> list[Any]:
+        """The groups, in the order of every array of benefits: values of the sensitive column, or tuples."""
+        return self._population.groups.given
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Each row's score under its own group's classifier: above 0 means `classes_[1]`.

@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
 
 from fairbound._base.progress import announce
 from fairbound._estimators.intake import Intake
 from fairbound._learners.adjust import prepare_adjust
 from fairbound._learners.family import Family
 from fairbound._learners.linear import Learner
-from fairbound._learners.outside import Predictor, train
+from fairbound._learners.outside import Predictor, is_frozen, train
 from fairbound._learners.refit import RefitFamily
 from fairbound._rates.cells import Cells
 from fairbound._rates.population import Population
@@ -23,18 +22,11 @@ from fairbound._solver.blocks import Block, Floats
 HELD_OUT_SHARE = 0.25
 SMALL_GROUP = 30
 
-_BLIND = "It is not an input to any decision."
-_STEERED = (
-    f"The sensitive attribute was used in training only, to count the groups' rates and weight the rows. {_BLIND}"
-)
+_BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
+_STEERED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {_BLIND}"
 _MODELLED = (
-    "The sensitive attribute was used in training only, to count the groups' rates and to fit a model of group "
-    "membership from the other columns. That model is part of this one, and so of every decision. The attribute "
-    "itself is not an input to any decision."
-)
-_FROZEN = (
-    " The estimator was already fitted, and the rows given are assumed to be new to it: if it was trained on them, "
-    "they are not held out, and a certificate is void."
+    "The sensitive attribute was used in training, to count the groups' rates and to fit a model of group "
+    f"membership from the features. That model is part of this one, and so of every decision. {_BLIND}"
 )
 
 
@@ -55,11 +47,17 @@ def prepare(estimator: Any, strategy: str, intake: Intake, population: Populatio
     if isinstance(estimator, Learner):
         return Prepared(estimator._prepare(intake.rows, seed), intake, "training", _STEERED)
     labels = population.class_array[:: 1 if population.favourable else -1]  # unfavourable first
-    frozen = isinstance(estimator, FrozenEstimator)
+    frozen = is_frozen(estimator)
     if frozen and strategy == "refit":
         raise ValueError("A frozen estimator cannot be trained again. Use strategy='adjust', or give it unfrozen.")
     fitting, counted = (intake, intake) if frozen else intake.split(partial(by_kind, HELD_OUT_SHARE), seed)
     (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
+
+    if len(np.unique(training.kind % 2)) < 2:
+        raise ValueError(
+            "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
+            "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
+        )
 
     def learn(rows: Block, favourable: NDArray[np.bool_]) -> Predictor:
         fitted = estimator if frozen else train(estimator, rows.X, labels[favourable * 1], rows.weight, seed)
@@ -69,7 +67,7 @@ def prepare(estimator: Any, strategy: str, intake: Intake, population: Populatio
     adjust = prepare_adjust(outcome, None if frozen else learn, training, held_out, cells)
     if strategy == "refit":
         return Prepared(RefitFamily(learn, training, held_out, adjust), counted, "held_out", _STEERED)
-    return Prepared(adjust, counted, "held_out", _MODELLED + _FROZEN * frozen)
+    return Prepared(adjust, counted, "held_out", _MODELLED)
 
 
 def by_kind(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from fairbound._base.errors import check_choice, listing
@@ -28,27 +29,30 @@ class Schema:
 
     @classmethod
     def of(cls, X: Any, sensitive_columns: Any, checked: bool) -> "Schema":
-        single = isinstance(sensitive_columns, str | int)
-        wanted = () if sensitive_columns is None else (sensitive_columns,) if single else tuple(sensitive_columns)
         names, shape = column_names(X), tuple(getattr(X, "shape", ()))
         width = shape[1] if len(shape) == 2 else None
-        sensitive = []
-        for column in wanted:
+        sensitive: list[str | int] = []
+        for column in [] if sensitive_columns is None else np.array(sensitive_columns, dtype=object).ravel():
             if isinstance(column, str) and names is None:
                 raise ValueError(f"sensitive_columns names {column!r}, but X has no column names. Give its position.")
-            check_choice("sensitive column", column, names if names and isinstance(column, str) else range(width or 0))
-            sensitive.append(column if isinstance(column, str) else names[column] if names else int(column))
+            if names and (isinstance(column, str) or str(column) in names):  # a label comes before a position
+                check_choice("sensitive column", str(column), names)
+                sensitive.append(str(column))
+            else:
+                check_choice("sensitive column", column, range(width or 0))
+                sensitive.append(names[column] if names else int(column))
         features = names and tuple(name for name in names if name not in sensitive)
         return cls(features, width, tuple(sensitive), checked)
 
     def features(self, X: Any, owner: str) -> Any:
         """The feature columns of some rows, in the training order. The sensitive columns need not be there."""
         X = as_table(X, self.checked or bool(self.sensitive))
-        frame, given = as_frame(X), column_names(X)
-        if frame is not None and given is not None and self.names is not None:
-            if absent := [name for name in self.names if name not in set(given)]:
+        given = column_names(X)
+        if given is not None and self.names is not None:
+            present = set(given)
+            if absent := [name for name in self.names if name not in present]:
                 raise ValueError(f"X lacks columns that the model was fitted on: {listing(absent)}. Add them.")
-            return X if given == self.names else check_table(frame[:, list(self.names)].to_native())
+            return X if given == self.names else check_table(_columns(X, self.names))
         if self.width is None or len(getattr(X, "shape", ())) != 2:
             return X
         expected = self.width - len(self.sensitive)
@@ -76,9 +80,14 @@ class Schema:
 
 def as_table(X: Any, checked: bool) -> Any:
     """``X`` checked for the encoder, or else changed only so far that rows can be taken from it."""
-    return check_table(X) if checked else X.tocsr() if sparse.issparse(X) else X
+    if checked or sparse.issparse(X):
+        return check_table(X)
+    return X if hasattr(X, "__len__") else np.asarray(X)
 
 
 def _columns(X: Any, columns: Sequence[Any]) -> Any:
     frame = as_frame(X)
-    return X[:, columns] if frame is None else frame[:, columns].to_native()
+    if frame is None:
+        return X[:, columns]
+    position = {str(name): at for at, name in enumerate(frame.columns)}
+    return frame[:, [position.get(column, column) for column in columns]].to_native()

@@ -29,12 +29,13 @@ Learn = Callable[[Block, NDArray[np.bool_]], Predictor]
 
 @dataclass(frozen=True, eq=False)
 class OneVersusRest:
-    """One logistic model a class, a column each."""
+    """One logistic model a class, a column each, on no columns but those that the outcome's classifier sees."""
 
+    outcome: Predictor
     rule: Rule
 
     def chances(self, X: Any) -> Floats:
-        return softmax(log_expit(self.rule.scores(X)), axis=1)
+        return softmax(log_expit(self.rule.scores(self.outcome.inputs(X))), axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,9 @@ def prepare_adjust(
     """
     sample = take(held_out.X, slice(_GRADING_ROWS))
     graded = len(np.unique(outcome.chances(sample)[:, 1])) > min(_GRADES, len(held_out.kind) / 2)
-    linear = cache(lambda: Linear()._prepare(Blocks([replace(training, X=check_table(training.X))]), seed=0))
+    linear = cache(
+        lambda: Linear()._prepare(Blocks([replace(training, X=check_table(outcome.inputs(training.X)))]), seed=0)
+    )
     weight = np.bincount(training.kind, training.weight, cells.member.shape[1])
     memberships: list[Predictor | OneVersusRest] = []
     for each in cells.comparisons:
@@ -99,7 +102,7 @@ def prepare_adjust(
         else:
             among = among / (among @ weight or 1)
             coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
-            memberships.append(OneVersusRest(linear().rule(coef)))
+            memberships.append(OneVersusRest(outcome, linear().rule(coef)))
     labels = np.array([np.isin((0, 1), each.rate.labels) for each in cells.comparisons], dtype=float)
     features = CellChances(outcome, tuple(memberships), labels)
 

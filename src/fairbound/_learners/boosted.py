@@ -29,7 +29,7 @@ class Trees:
 
     def predict_proba(self, X: Any) -> Floats:
         second = self._booster.predict(X if self.encoder is None else _for_lightgbm(self.encoder.transform(X)))
-        return np.column_stack([1 - second, second])
+        return second if second.ndim == 2 else np.column_stack([1 - second, second])
 
 
 class Boosted(ClassifierMixin, BaseEstimator):

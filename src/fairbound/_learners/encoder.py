@@ -4,6 +4,7 @@ The encoder also measures each encoded column's mean and scale, but does not app
 them into the penalty and the coefficients, so that a clean numeric matrix is never copied.
 """
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from fairbound._solver.blocks import Block, Blocks, Floats
 MAX_CATEGORIES = 250
 MAX_ONE_HOT = 50_000
 _LARGEST = 1e100
+_TELLING_ROWS = 30
 _SAMPLED_ROWS = 100_000
 
 _Layout = tuple[tuple[str, ...], tuple[ColumnType, ...], int]
@@ -69,11 +71,25 @@ class Encoder:
 
     def transform(self, X: Any) -> Any:
         """Encode rows whose columns are in the training order, as a dense or CSR matrix."""
-        return self._encode(parse(check_table(X), self.types, self.names))
+        parsed = parse(check_table(X), self.types, self.names)
+        self._warn_of_strange_columns(parsed)
+        return self._encode(parsed)
 
     def times(self, X: Any, weights: Floats) -> Floats:
         """The encoded rows times a vector or matrix."""
         return self.transform(X) @ weights
+
+    def _warn_of_strange_columns(self, parsed: Parsed) -> None:
+        """A column whose every value is new, where nearly none was in training, has probably changed its form."""
+        positions = np.flatnonzero(np.array(self.types) == "category") if self.categories else ()
+        for at, known, (codes, values) in zip(positions, self.categories, parsed.categories, strict=True):
+            strange = len(codes) >= _TELLING_ROWS and values and set(known).isdisjoint(values)
+            if strange and self.mean[self.origin == at].sum() > 0.9 and any(known):
+                message = (
+                    f"No value of column {self.names[at]!r} was common in training: it holds {listing(values, 3)}, and "
+                    f"held {listing(known, 3)}. They all count as rare. If the column changed its form, change it back."
+                )
+                warnings.warn(message, UserWarning, stacklevel=2)
 
     def _encode(self, parsed: Parsed) -> Any:
         numbers, missing = _without_missing(parsed.numbers, self.fill, self.names, self.types)
@@ -113,7 +129,8 @@ def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
     variance[variance <= (1e-12 * fill) ** 2] = 0  # a constant column, but for rounding
     shift = np.where(np.abs(fill) > 100 * np.sqrt(variance), fill, 0) * (not any_sparse)
 
-    least = np.clip(total / 200, 2, 10)
+    size = max(total, n_rows)  # whole weights count as repeated rows, and small ones as no fewer than the rows
+    least = np.clip(size / 200, 2, 10) * total / size * (1 - 1e-9)
     kept = [_common(count, least) for count in counts]
     if (width := sum(map(len, kept))) > MAX_ONE_HOT:
         raise ValueError(f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns.")

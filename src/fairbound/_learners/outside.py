@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -31,6 +32,13 @@ class Predictor:
             )
         return cls(estimator, np.array([known.index(label) for label in wanted]))
 
+    def inputs(self, X: Any) -> Any:
+        """What the classifier proper sees of some rows, once any Pipeline's steps have dropped and changed columns."""
+        *steps, _ = unwrap(self.estimator)
+        for step in steps:
+            X = step.transform(X)
+        return X
+
     def chances(self, X: Any) -> Floats:
         """Each row's probability of each wanted class, or the nearest thing that the classifier offers."""
         if hasattr(self.estimator, "predict_proba"):
@@ -40,6 +48,25 @@ class Predictor:
         else:
             second = np.asarray(self.estimator.predict(X) == self.estimator.classes_[1], dtype=float)
         return np.column_stack([1 - second, second])[:, self.positions]
+
+
+def unwrap(estimator: Any) -> list[Any]:
+    """The transformers in front of the classifier proper, and then that, inside Pipelines, searches and freezing."""
+    if isinstance(estimator, Pipeline):
+        return [estimator[:-1]] * (len(estimator) > 1) + unwrap(estimator[-1])
+    if isinstance(estimator, FrozenEstimator):
+        return unwrap(estimator.estimator)
+    return unwrap(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else [estimator]
+
+
+def has_frozen_part(estimator: Any) -> bool:
+    """Whether any of the estimator was fitted elsewhere, on rows that cannot be known here."""
+    return any(isinstance(part, FrozenEstimator) for part in (estimator, *estimator.get_params().values()))
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Whether the classifier proper cannot be trained again."""
+    return is_frozen(estimator[-1]) if isinstance(estimator, Pipeline) else isinstance(estimator, FrozenEstimator)
 
 
 def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) -> Any:

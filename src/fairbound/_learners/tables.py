@@ -1,8 +1,9 @@
 """The features as users bring them (arrays, sparse matrices, frames), read as numbers and categories."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Sequence
 from datetime import date, datetime, timedelta
-from numbers import Number
+from numbers import Number, Real
 from typing import Any, Literal, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -17,6 +18,7 @@ from fairbound._solver.blocks import Block, Floats, row_slices
 ColumnType = Literal["number", "date", "category"]
 
 _EPOCH = datetime(1970, 1, 1)
+_NUMERAL = re.compile(r"nan|-?(inf|(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?)")
 
 
 class Parsed(NamedTuple):
@@ -36,10 +38,9 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
-    """A frame's column names, if they are all text."""
+    """A frame's column labels, as text."""
     frame = as_frame(X)
-    named = frame is not None and all(isinstance(name, str) for name in frame.columns)
-    return tuple(frame.columns) if frame is not None and named else None
+    return None if frame is None else tuple(map(str, frame.columns))
 
 
 def check_table(X: Any) -> Any:
@@ -53,10 +54,12 @@ def check_table(X: Any) -> Any:
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
     if sparse.issparse(X):
         return sparse.csr_array(X, dtype=X.dtype if X.dtype == np.float32 else np.float64)
-    try:
-        return X.astype(np.float64) if X.dtype.kind in "OUS" else X
-    except ValueError:  # text, which `parse` reads column by column
+    if X.dtype != object:
         return X
+    kinds = set(map(type, X.flat))
+    if odd := [kind.__name__ for kind in kinds if not issubclass(kind, Hashable)]:
+        raise TypeError(f"Each cell of the X argument must be a string or a number, but one is a {odd[0]}.")
+    return X.astype(np.float64) if all(issubclass(kind, Real) for kind in kinds) else X
 
 
 def n_rows(X: Any) -> int:
@@ -110,6 +113,7 @@ def _is_matrix(X: Any) -> bool:
 
 def _columns(X: Any) -> list[Any]:
     frame = as_frame(X)
+    X = X.toarray() if sparse.issparse(X) else X
     return list(X.T if frame is None else frame.iter_columns())
 
 
@@ -127,7 +131,9 @@ def _type_of(column: Any) -> ColumnType:
             raise ValueError(f"Column {column.name!r} holds lists or records. Split it into columns, or drop it.")
         column = column.drop_nulls().head(1000)
     values = factorize(_native(column)).values
-    if values and all(isinstance(value, Number | timedelta) for value in values):
+    # An array that mixes numbers and text holds its numbers as text too. A frame's text is what its owner chose.
+    spelt = isinstance(column, np.ndarray) and all(_NUMERAL.fullmatch(str(value)) for value in values)
+    if values and (spelt or all(isinstance(value, Number | timedelta) for value in values)):
         return "number"
     return "date" if values and all(isinstance(value, date) for value in values) else "category"
 

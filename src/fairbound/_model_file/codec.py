@@ -116,8 +116,8 @@ def decode(root: Any, arrays: dict[str, NDArray[Any]]) -> Any:
 
 def _storable(value: Any) -> Any:
     """The form in which a value is stored, where that is not its own."""
-    if isinstance(value, np.generic):
-        return value.item()
+    if isinstance(value, np.generic) or (hasattr(value, "tolist") and not isinstance(value, np.ndarray)):
+        return value.tolist()
     if isinstance(value, np.random.RandomState):  # its state has moved on; the guarantee records the seed drawn
         return None
     if isinstance(value, Predictor) and (trees := as_trees(value.estimator)) not in (None, value.estimator):

@@ -26,6 +26,8 @@ def factorize(column: Any) -> Coded:
     if isinstance(series, nw.Series):
         return _factorize_series(series.to_polars())
     array = _as_array(column)
+    if array.dtype.kind in "mM":  # Python has no type for nanoseconds, and would get integers
+        array = array.astype(f"{array.dtype.char}8[us]")
     if array.dtype.kind in "biufU":
         import polars as pl
 

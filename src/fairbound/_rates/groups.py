@@ -33,6 +33,11 @@ class Groups:
         """Each group as text, such as ``Black / Female``."""
         return [group_name(values) for values in self.values]
 
+    @property
+    def given(self) -> list[Any]:
+        """Each group as the user gave it: a value of the sensitive column, or a tuple if there are several."""
+        return [values if len(values) > 1 else values[0] for values in self.values]
+
     def locate(self, other: "Groups") -> NDArray[np.intp]:
         """The number here of each of the other's groups, or -1 for one that is not here."""
         number = {values: index for index, values in enumerate(self.values)}

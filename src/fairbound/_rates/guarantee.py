@@ -16,6 +16,10 @@ ASSUMPTIONS = (
     "This was the only attempt. Retrying on the same rows, with another seed, bound or learner, voids the certificate.",
     "It covers the listed groups only, and the model's own cut-off only.",
 )
+PRETRAINED = (
+    "The estimator was fitted beforehand, and the rows given are assumed to be new to it. If it was trained on "
+    "them, they are not held out, and any certificate is void."
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Guarantee:
         tally: The weight of those rows by group, true label and decision, 1 being favourable.
         unconstrained_tally: The same for the model without a bound.
         weighted: Whether the rates are weighted by unequal sample weights.
+        pretrained: Whether part of the estimator was fitted beforehand. The rows are then only assumed new to it.
         degenerate: Whether the model gives nearly everyone the same decision.
         sensitive_use: Where the sensitive attribute was used, in plain words.
         certificate: The extension of the bound to the population, if `confidence` was given.
@@ -83,6 +88,7 @@ class Guarantee:
     tally: Floats = field(repr=False)
     unconstrained_tally: Floats = field(repr=False)
     weighted: bool
+    pretrained: bool
     degenerate: bool
     sensitive_use: str = field(repr=False)
     certificate: Certificate | None
@@ -96,40 +102,42 @@ class Guarantee:
     @property
     def groups(self) -> list[Any]:
         """The groups covered: values of the sensitive column, or tuples if there are several."""
-        return [values if len(values) > 1 else values[0] for values in self.grouping.values]
+        return self.grouping.given
 
     @property
     def gap(self) -> float:
         """The highest rate minus the lowest, on the rows counted."""
-        return float(self._cells.disparity(self._cells.rates(self.tally))[0])
+        return float(self._disparity()[0])
 
     @property
     def ratio(self) -> float:
         """The lowest rate over the highest, on the rows counted."""
-        return float(self._cells.disparity(self._cells.rates(self.tally))[1])
+        return float(self._disparity()[1])
 
-    @property
-    def _cells(self) -> Cells:
-        return make_cells(self.grouping, rates_of(self.constraint), self.crossed)
+    def _disparity(self) -> tuple[Any, Any]:
+        cells = cells_of(self)
+        return cells.disparity(cells.rates(self.tally))
 
     def __str__(self) -> str:
-        views = {each.columns: each.names for each in self._cells.comparisons}
+        views = {each.columns: each.names for each in cells_of(self).comparisons}
         groups = "; and across ".join(f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items())
         rows = "training rows" if self.counted_on == "training" else "rows held out from the estimator's training"
         text = (
             f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}. "
             f"This holds exactly on the {self.n_rows:,} {'weighted ' * self.weighted}{rows}."
         )
+        if self.pretrained:
+            text += f" {PRETRAINED}"
         if self.certificate is None:
             return f"{text} Nothing is guaranteed for other rows."
         fairness = Bound(self.bound.max_gap, self.bound.min_ratio)
         return (
             f"{text} Certified for the population, on {self.certificate.n_rows:,} rows that nothing was learned "
             f"from: {fairness}. The chance that one fit returns a model that breaks this is at most "
-            f"{1 - self.certificate.confidence:.6g}."
+            f"{1 - self.certificate.confidence:.6g}, given independent rows, no earlier use of them, and one attempt."
         )
 
 
 def cells_of(guarantee: Guarantee) -> Cells:
     """The cells whose rates the guarantee bounds."""
-    return guarantee._cells
+    return make_cells(guarantee.grouping, rates_of(guarantee.constraint), guarantee.crossed)

@@ -133,7 +133,10 @@ def record(summary: Summary) -> dict[str, Any]:
         "ratio": summary.counted.model.ratio,
         "guarantee": {
             "statement": str(guarantee),
-            **{key: getattr(guarantee, key) for key in ("scope", "counted_on", "groups", "weighted", "degenerate")},
+            **{
+                key: getattr(guarantee, key)
+                for key in ("scope", "counted_on", "groups", "weighted", "pretrained", "degenerate")
+            },
             "sensitive_use": guarantee.sensitive_use,
             "certificate": certificate,
         },

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fairbound._rates.guarantee import PRETRAINED
 from fairbound._report import wording
 from fairbound._report.document import (
     Block,
@@ -77,6 +78,8 @@ def _verdict(summary: Summary) -> Verdict:
         headline = f"The model meets the bound ({summary.fairness}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
+    if guarantee.pretrained:
+        details.append(PRETRAINED)
     if fresh:
         found = wording.bounded_figures(fresh.model, summary.fairness)
         finding = _FINDINGS.get(summary.held_out_verdict or "", "")

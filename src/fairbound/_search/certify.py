@@ -42,12 +42,27 @@ def certify(
     ``share`` is the part of the user's rows that these are, if they were split off.
     """
     tallies = [each.tally for each in judge(rows, [model.rule for model in models], len(models[0].tally))]
+    if share is None:
+        _refuse_unlike(models[0].tally, tallies[0])
     cells, bound, passed = goal.cells, goal.bound, 0
     while passed < len(models) and bound.admits(*worst_case(cells, *cells.counts(tallies[passed]), 1 - confidence)):
         passed += 1
     if not passed:
         raise FairnessError(_shortfall(tallies[0], cells, bound, confidence, share))
     return passed, tallies[passed - 1]
+
+
+def _refuse_unlike(training: Floats, supplied: Floats) -> None:
+    """Rows in other units get one decision nearly throughout, which would pass any test and certify nothing real."""
+    accepted, sizes = np.array([(tally[:, :, 1].sum(), tally.sum()) for tally in (training, supplied)]).T
+    counts = np.array([accepted, sizes - accepted]) + 0.5
+    shift = abs(np.diff(np.log(counts[0] / counts[1]))[0])
+    if shift > np.log(2) + 2 * np.sqrt(np.sum(1 / counts)):
+        raise ValueError(
+            f"The model selects {accepted[0] / sizes[0]:.1%} of the training rows but {accepted[1] / sizes[1]:.1%} "
+            "of the certification rows, so they are not alike. Give both in the same form. A Pipeline's earlier "
+            "steps do not transform certification rows: put those steps inside FairClassifier's estimator."
+        )
 
 
 def _shortfall(tally: Floats, cells: Cells, bound: Bound, confidence: float, share: float | None) -> str:

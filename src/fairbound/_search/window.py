@@ -10,7 +10,7 @@ from fairbound._rates.cells import count
 from fairbound._solver.blocks import Block, Blocks, Floats
 
 _BANDWIDTH = 0.1
-_SAMPLED_ROWS = 100_000
+_SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**20  # 8 MB of floats: two products with a block read it from memory only once
-_FEW_KINDS = 8  # up to here a dense product beats a sparse one
+_FEW_KINDS = 8  # up to here, a dense picker beats a product of two sparse matrices
 
 
 def itself(part: Part) -> Part:
@@ -93,7 +93,7 @@ class Block:
     def sums_by_kind(self, values: Floats, n_kinds: int) -> Floats:
         """`weighted_sum` over the rows of each kind apart, as a matrix with one column per kind."""
         rows = len(values)
-        if n_kinds <= _FEW_KINDS:
+        if sparse.issparse(self.X) and n_kinds <= _FEW_KINDS:
             return self.weighted_sum(((self.kind == np.arange(n_kinds)[:, None]) * values).T)
         picker = sparse.csc_array((values, self.kind, np.arange(rows + 1)), shape=(n_kinds, rows))
         sums = _dense(picker @ self.X).T

@@ -76,7 +76,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
 
     point = evaluate(start.coef)
     kinked = duals is not None  # few rows bend the hinge, and some of them change with each step
-    stride = 1 if kinked else max(1, point.n_rows // max(_SAMPLED_ROWS, 100 * len(point.coef)))
+    stride = 1 if kinked else int(np.clip(point.n_rows // max(_SAMPLED_ROWS, 100 * len(point.coef)), 1, 16))
     steps, remaining, previous, fresh, misled = 0, np.inf, np.inf, False, kinked
     while True:
         if curvature is not None:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairbound._audit import audit
+from fairbound._estimators.preference_base import GroupwiseClassifier
 from fairbound._estimators.schema import Schema
+from fairbound._learners.outside import unwrap
 from fairbound._rates.constraints import rates_of
 
 
@@ -95,21 +96,25 @@ class _Scorer:
         sensitive_features: Any = None,
         sample_weight: Any = None,
     ) -> float:
-        model = estimator
-        while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
-            model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
+        *steps, model = unwrap(estimator)
+        if sensitive_features is None and self.sensitive_columns is not None:
+            sensitive_features = Schema.of(X, self.sensitive_columns, checked=False).groups(X, None)
+        own = getattr(model, "sensitive_columns", None)
+        for step in steps:
+            X = step.transform(X)
         if sensitive_features is None:
-            own = getattr(model, "sensitive_columns", None)
-            columns = own if self.sensitive_columns is None else self.sensitive_columns
-            sensitive_features = Schema.of(X, columns, checked=False).groups(X, None)
+            sensitive_features = Schema.of(X, own, checked=False).groups(X, None)
         if sensitive_features is None:
             raise ValueError(
                 "A fairness scorer needs each fold's groups. Call sklearn.set_config(enable_metadata_routing=True) "
                 "and pass sensitive_features to fit, or keep the groups in X and name them with sensitive_columns."
             )
+        groups = (
+            {"sensitive_features": sensitive_features} if isinstance(model, GroupwiseClassifier) and own is None else {}
+        )
         return self.sign * self.measure(
             y,
-            estimator.predict(X),
+            model.predict(X, **groups),
             sensitive_features=sensitive_features,
             constraint=self.constraint,
             pos_label=getattr(model, "favourable_", None) if self.pos_label is None else self.pos_label,

@@ -46,13 +46,13 @@ def safe_margin(standing: Standing) -> float:
 def land(start: Probe, goal: Goal, thorough: bool) -> Landed | None:
     """Move along the probe's responses and the intercept to meet the goal; None if no such move was found.
 
-    A ``thorough`` landing tries for longer, and spends one more round on the cost once the bound is met.
+    A ``thorough`` landing looks further and for longer, and spends one more round on the cost once the bound is met.
     """
     rows, coef, standing = start.fit.rows, start.fit.coef, start.standing
     directions = np.column_stack([start.response, np.append(np.zeros(len(coef) - 1), 1)])
     penalty = np.full(len(goal.share), max(1.5 * np.abs(start.multipliers).max(), 0.02))
     for _ in range(_WINDOWS):
-        window = open_window(rows, coef, directions, standing)
+        window = open_window(rows, coef, directions, standing, standing.window_size // (1 if thorough else 2))
         walk = _Walk(window, goal, standing, penalty)
         walk.run(_ROUNDS if thorough else _ROUNDS // 2, patience=int(thorough))
         if walk.best is not None:

@@ -10,7 +10,7 @@ from fairbound._rates.cells import count
 from fairbound._solver.blocks import Block, Blocks, Floats
 
 _BANDWIDTH = 0.1
-_SAMPLED_ROWS = 10_000
+_SAMPLED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def nearness(scores: Floats, bandwidth: float) -> Floats:
     return bandwidth**2 / (base * np.sqrt(base))
 
 
-def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing) -> Window:
-    """Gather the rows that the shortest moves along ``directions`` would flip."""
+def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing, size: int) -> Window:
+    """Gather the ``size`` rows that the shortest moves along ``directions`` would flip."""
     stride = max(1, standing.n_rows // _SAMPLED_ROWS)
     gram, total = rows.sum(_gram, coef, directions, standing.bandwidth, stride)
     unit = 1 / np.sqrt(np.maximum(gram.diagonal() / total, 1e-200))
@@ -68,8 +68,7 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
     keep = strength > 1e-7 * strength[-1]
     basis = directions * unit @ (vectors[:, keep] / np.sqrt(strength[keep]))
 
-    # Each block sends twice its share, and the first row that any block holds back sets the radius.
-    size = standing.window_size
+    # Each block sends more than its share, and the first row that any block holds back sets the radius.
     spread = standing.spread or 1.0
     table, radius = rows.fold(partial(_nearest_of, size), _nearest, coef, basis, size, standing.n_rows, spread)
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
@@ -90,8 +89,8 @@ def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, 
     """A table of distance, kind, weight, score and speeds for the nearest distinct rows, and where it ends."""
     moves = block.scores(np.column_stack([coef, basis]))
     distance = np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
-    wanted = min(size, 2 * size * len(distance) // n_rows + 1)
-    reach = wanted
+    wanted = min(size, 3 * size * len(distance) // (2 * n_rows) + 30)
+    reach = wanted + wanted // 4
     while True:  # a heap of tied rows may fill the first reach
         edge = np.partition(distance, reach)[reach] if reach < len(distance) else np.inf
         near = np.flatnonzero(distance < edge)
@@ -106,18 +105,21 @@ def _nearest_of(size: int, parts: list[tuple[Floats, float]]) -> tuple[Floats, f
 
 
 def _merged(table: Floats, spread: float) -> Floats:
-    """Merge rows of one kind whose score and distance agree but for rounding."""
-    table = table[np.argsort(table[:, 0] + np.pi * spread * table[:, 1])]
-    alike = np.abs(np.diff(table[:, [0, 1, 3]], axis=0)) <= 1e-11 * np.array([spread, 0, spread])
-    alike[:, 0] &= np.abs(np.diff(table[:, 4:], axis=0)).sum(axis=1) <= 1e-9
-    starts = np.flatnonzero(np.append(True, ~alike.all(axis=1)))[: len(table)]
-    merged = table[starts]
-    merged[:, 2] = np.add.reduceat(table[:, 2], starts)
+    """Merge rows of one kind whose score and speeds agree but for rounding."""
+    key = table[:, 0] / spread + np.pi * table[:, 1]
+    order = np.argsort(key)
+    pairs = np.flatnonzero(np.diff(key[order]) <= 1e-11)
+    apart = np.abs(table[order[pairs]] - table[order[pairs + 1]])
+    repeats = pairs[apart[:, 1] + apart[:, 3] / spread + apart[:, 4:].sum(axis=1) <= 1e-9] + 1
+    starts = np.delete(np.arange(len(table)), repeats)
+    merged = table.take(order[starts], axis=0)
+    merged[:, 2] = np.add.reduceat(table[order, 2], starts)
     return merged
 
 
 def _first(table: Floats, size: int, radius: float) -> tuple[Floats, float]:
-    """At most ``size`` rows, nearest first, and the distance of the first row left out."""
-    table = table[np.argsort(table[:, 0])]
-    radius = min(radius, table[size, 0]) if len(table) > size else radius
-    return table[table[:, 0] < radius * (1 - 1e-9)], radius * (1 - 1e-9)
+    """At most the ``size`` nearest rows, and the distance of the first row left out."""
+    if len(table) > size:
+        radius = min(radius, np.partition(table[:, 0], size)[size])
+    radius *= 1 - 1e-9
+    return table.compress(table[:, 0] < radius, axis=0), radius

@@ -18,8 +18,8 @@ from fairbound._solver.objective import Objective
 Line = tuple[Floats, Floats]
 """Each row's score, and how fast it moves along a direction."""
 
-_SAMPLED_ROWS = 10_000
-_SLOW = 0.1  # a step that leaves more than this share of the way to go calls for a new Hessian
+_SAMPLED_ROWS = 50_000
+_SLOW = 0.3  # a step that leaves more than this share of the way to go calls for a new Hessian
 
 
 @dataclass(frozen=True)

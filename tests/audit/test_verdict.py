@@ -89,6 +89,7 @@ def test_a_rate_without_rows_is_undefined_and_cannot_pass():
     assert result.verdict == "inconclusive"
     assert result.to_dict()["comparisons"][0]["groups"][1]["rate"] is None
     assert "true positive rate is undefined for 'b'" in words(result)
+    assert "each undefined one equals the overall rate" in words(result)
     assert audit(y, y, sensitive_features=group, max_gap=0.9).verdict == "pass"
 
 

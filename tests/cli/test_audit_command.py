@@ -36,6 +36,11 @@ def test_favourable_label(run):
     assert json.loads(run(f"{AUDIT} --favorable refused --json").out)["ratio"] == pytest.approx(0.4 / 0.55)
 
 
+def test_errors_name_flags_and_not_python_arguments(run):
+    assert "Give --target, or" in run(f"{AUDIT} --constraint equal_opportunity", table=decisions()).err
+    assert "--prediction holds 3 different values" in run(AUDIT, table=decisions() + "a,0.5\n").err
+
+
 def test_scores_reference_and_unknown_groups(run):
     table = decisions(yes="70%", no="20%") + "NA,90%\n"
     done = run(f"{AUDIT} --threshold 0.7 --reference B --confidence 0.9 --json", table=table)

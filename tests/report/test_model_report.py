@@ -9,6 +9,7 @@ from helpers import base_data, recount
 from rich.cells import cell_len
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
 
 from fairbound import DegenerateModelWarning, FairClassifier, audit, frontier, report
 from fairbound._rates.groups import Groups
@@ -52,6 +53,15 @@ def test_training_and_held_out_figures_are_labelled_apart_and_match_a_recount(mo
     parts += ["What is guaranteed", "Where the sensitive attribute was used", record["data_hash"]]
     assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
     assert max(map(cell_len, str(result).splitlines())) <= 100
+
+
+def test_a_rare_label_brings_balanced_accuracy(model):
+    rare = X[:, 0] + X[:, 1] > 1.7
+    balanced = FairClassifier(objective="balanced_accuracy").fit(X, rare, sensitive_features=GROUP)
+    result, expected = report(balanced), balanced_accuracy_score(rare, balanced.predict(X))
+    assert result.to_dict()["counted"]["model"]["balanced_accuracy"] == pytest.approx(expected)
+    assert "Balanced accuracy" in words(result) and f"{expected:.1%}" in words(result)
+    assert "Balanced accuracy" not in words(report(model))
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def _check(counts: Counts, settings: Settings) -> None:
     if counts.labels is None and rates_of(settings.constraint) != (SELECTION_RATE,):
         raise ValueError(
             f"{settings.constraint!r} compares error rates, so it needs the true labels. "
-            "Give y_true (--target), or audit 'demographic_parity'."
+            "Give y_true, or audit 'demographic_parity'."
         )
     for view in [groups] if settings.crossed else [_column(groups, name) for name in groups.columns]:
         check_groups(view)

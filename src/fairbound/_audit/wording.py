@@ -88,8 +88,9 @@ def _details(summary: Summary) -> Iterator[str]:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
         groups = wording.names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
         about = f"about {count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
+        unknown = ", and each undefined one equals the overall rate" if math.isnan(figures.gap) else ""
         yield (
-            f"If the rates stay as they are, {about} rows of {groups} would settle it as a "
+            f"If the rates stay as they are{unknown}, {about} rows of {groups} would settle it as a "
             f"{summary.shortfalls[0].outcome}."
         )
     elif summary.verdict == "inconclusive" and not math.isnan(figures.ratio):

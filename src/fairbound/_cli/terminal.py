@@ -22,7 +22,13 @@ class ExitCode(IntEnum):
     BROKEN_PIPE = 141
 
 
-_FLAGS = {"pos_label": "--favorable", "random_state": "--seed", "crossed=False": "--no-crossed"} | {
+_FLAGS = {
+    "pos_label": "--favorable",
+    "random_state": "--seed",
+    "crossed=False": "--no-crossed",
+    "y_pred": "--prediction",
+    "y_true": "--target",
+} | {
     name: f"--{name.replace('_', '-')}"
     for name in (
         "max_gap",

@@ -72,6 +72,7 @@ class Figures:
     rows: float
     selection_rate: float
     accuracy: float
+    balanced_accuracy: float
     gap: float
     gap_interval: Span | None
     ratio: float
@@ -126,6 +127,7 @@ def measure(
         rows=_count(tally.sum()),
         selection_rate=_share(tally[:, :, 1].sum(), tally.sum()),
         accuracy=accuracy(tally) if labelled else np.nan,
+        balanced_accuracy=_balanced_accuracy(tally) if labelled else np.nan,
         gap=float(np.max([each.gap for each in worst])),
         gap_interval=_extreme(np.max, [each.gap_interval for each in worst]),
         ratio=float(np.min([each.ratio for each in worst])),
@@ -254,6 +256,10 @@ def _extreme(pick: Any, intervals: list[Span | None]) -> Span | None:
         return None
     low, high = pick(intervals, axis=0).tolist()
     return low, high
+
+
+def _balanced_accuracy(tally: Floats) -> float:
+    return sum(_share(tally[:, label, label].sum(), tally[:, label].sum()) for label in (0, 1)) / 2
 
 
 def _share(part: float, whole: float) -> float:

@@ -13,6 +13,7 @@ from fairbound._report.figures import ComparisonFigures, Figures, measure
 from fairbound._report.wording import count, percent, points
 
 _MOST_NAMED = 5
+_LOPSIDED = 0.8  # when one label has this share of the rows, accuracy alone flatters the constant model
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def sample_blocks(sample: Sample, bound: Bound) -> list[Block]:
         ("Without a bound", sample.unconstrained),
         (constant, sample.constant),
     )
+    lopsided = _LOPSIDED <= sample.constant.accuracy < 1
     rows: list[list[str | Noted]] = [
         [
             name,
@@ -61,11 +63,12 @@ def sample_blocks(sample: Sample, bound: Bound) -> list[Block]:
             wording.ratio(own, bound),
             percent(own.selection_rate),
             percent(own.accuracy),
+            *[percent(own.balanced_accuracy)] * lopsided,
         ]
         for name, own in models
         if own is not None
     ]
-    overview = Table("", ["Model", "Gap", "Ratio", "Selected", "Accuracy"], rows)
+    overview = Table("", ["Model", "Gap", "Ratio", "Selected", "Accuracy", *["Balanced accuracy"] * lopsided], rows)
     return [overview, *(_rates(sample, after, before) for after, before in _paired(sample))]
 
 

@@ -9,7 +9,6 @@ from cyclopts import Parameter
 
 from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import DETECT, OUTPUT, Data, Reading
-from fairbound._cli.preference import stream_group_decisions
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, check_outputs, note
 
@@ -51,12 +50,10 @@ def predict(
     fitted = load(model)
     if reasons and not hasattr(fitted, "reasons"):
         raise ValueError("--reasons needs a linear model, from FairClassifier or from fit without --preference.")
+    if scheduler is not None and hasattr(fitted, "preference"):
+        raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
     with connected(scheduler), progress_bar(out is not None or not sys.stdout.isatty()):  # no bar through the rows
-        if hasattr(fitted, "preference"):
-            if scheduler is not None:
-                raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
-            write_table(stream_group_decisions(fitted, data, keep, reading), out, note, verbatim=verbatim)
-        elif scheduler is None or out is None:
+        if scheduler is None or out is None:
             write_table(stream_decisions(fitted, data, keep, reasons, reading, note), out, note, verbatim=verbatim)
         else:
             from fairbound._tables.folder import write_decisions

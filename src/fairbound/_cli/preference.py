@@ -1,18 +1,12 @@
-"""``fit --preference``, and ``predict`` with a model that needs each row's group."""
+"""The flags of ``fit --preference``, and the model that they describe."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from cyclopts import Group, Parameter
 
-from fairbound._cli.terminal import note
 from fairbound._cli.training import DEFAULTS, Columns, Learning
-from fairbound._tables.options import Options
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _GROUP = Group(
     "Preference, in place of a bound",
@@ -84,47 +78,3 @@ def remembered_cuts(columns: Columns, names: Sequence[str]) -> dict[str, Any]:
     from fairbound._tables.people import spell
 
     return {"cuts": {spell(name, names): sorted(set(points)) for name, points in columns.cuts().items()}}
-
-
-def stream_group_decisions(model: Any, data: Path, keep: Sequence[str], reading: Options) -> Iterator["pl.DataFrame"]:
-    """Yield, batch by batch, the kept columns, ``prediction`` and ``score``, reading each row's group too."""
-    import numpy as np
-    import polars as pl
-
-    from fairbound._tables.kinds import Column
-    from fairbound._tables.scoring import input_columns
-    from fairbound._tables.streaming import stream_features
-
-    source, groups = getattr(model, "_source", None) or {}, model.guarantee_.grouping
-    cuts, features = source.get("cuts", {}), input_columns(model)
-    sensitive = [Column(name, "number" if name in cuts else "category") for name in groups.columns]
-    columns = {column.name: column for column in (*sensitive, *features)}
-    # The groups are handed over apart from the features, however the model was given them in training.
-    model._schema = replace(model._schema, sensitive=(), width=len(features))
-    labels, sign = model.classes_.tolist(), 1 if model.favourable_ == model.classes_[1] else -1
-    for rows, kept in stream_features(data, list(columns.values()), source, keep, reading, note):
-        rows.columns, scores = list(columns), np.empty(0)
-        if rows.height:
-            known = zip(groups.columns, zip(*groups.values, strict=True), strict=True)
-            own = pl.DataFrame({name: _as_trained(rows[name], values, cuts.get(name)) for name, values in known})
-            scores = model.decision_function(rows[[column.name for column in features]], sensitive_features=own)
-        prediction = pl.Series(labels, strict=False).gather((scores > 0).astype(np.uint32))
-        table, carried = {"prediction": prediction, "score": pl.Series(sign * scores)}, {}
-        for column in kept:
-            name = column.name
-            while name in table or name in carried:
-                name = f"input_{name}"
-            carried[name] = column
-        yield pl.DataFrame(carried | table)
-
-
-def _as_trained(cells: "pl.Series", known: Sequence[Any], points: Sequence[float] | None) -> "pl.Series":
-    """Groups as text in the training file's spelling. Unknown ones stay as they are, for the model to name."""
-    import polars as pl
-
-    from fairbound._tables.people import _bands
-    from fairbound._tables.text import Vocabulary
-
-    text = cells.cast(pl.String) if points is None else _bands(cells, points)
-    names = list(dict.fromkeys(map(str, known)))
-    return pl.Series(names).gather(Vocabulary(names).locate(text)).fill_null(text)

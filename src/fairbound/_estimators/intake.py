@@ -43,7 +43,7 @@ class Intake:
         return self.rows.sum(_kind_weights, n_kinds)
 
     def __len__(self) -> int:
-        return self.rows.sum(_length)
+        return self.rows.sum(len)
 
     def is_weighted(self) -> bool:
         """Whether the rows' weights differ."""
@@ -167,10 +167,6 @@ def _outermost(ranges: list[set[float]]) -> set[float]:
 
 def _unweighted(block: Block) -> Block:
     return replace(block, weight=check_weights(None, len(block.kind)))
-
-
-def _length(block: Block) -> int:
-    return len(block.kind)
 
 
 def _choose(block: Block, choose: Callable[[Block, np.random.Generator], Any], seed: Any) -> NDArray[np.bool_]:

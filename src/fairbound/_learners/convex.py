@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from fairbound._solver.objective import Objective, Term
 from fairbound._solver.solve import minimise
 
 _FREE = 1e-10  # the intercept's penalty, which keeps it finite when every cost is on one side
+_LONG, _THINNING = 200_000, 16
 _TOLERANCE = 5e-5
 _STEERING_TOLERANCE = 3e-4  # landing moves a steered fit by more than this anyway
 
@@ -32,9 +33,16 @@ class ConvexFamily:
 
     has_uncancelled_form: ClassVar[bool] = True
 
+    @cached_property
+    def n_rows(self) -> int:
+        return self.rows.sum(len)
+
     def solve(self, a: Floats, b: Floats, start: Solution | None = None, tol: float = _TOLERANCE) -> Solution:
         """Minimise the loss at these costs by kind, which should add up to about 1 over the rows."""
         objective = Objective((Term(self.loss, a, b),), np.append(self.ridge, _FREE))
+        if start is None and self.n_rows >= max(_LONG, 2000 * len(self.ridge)):  # a sample goes most of the way
+            sample = self.rows.map(Block.thinned, _THINNING)
+            start = Solution(minimise(sample, objective, None, _STEERING_TOLERANCE, self.max_iter).coef)
         return minimise(self.rows, objective, start, tol, self.max_iter)
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:

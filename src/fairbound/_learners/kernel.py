@@ -66,7 +66,7 @@ class Kernel(Learner):
     def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         check_kernel(self.kernel, self.gamma, self.degree)
         check_count("landmarks", self.landmarks)
-        sizes = np.array(rows.gather(_length))
+        sizes = np.array(rows.gather(len))
         drawn = np.sort(np.random.default_rng(seed).choice(sizes.sum(), min(self.landmarks, sizes.sum()), False))
         ends = np.cumsum(sizes)
         own = [
@@ -86,10 +86,6 @@ def _standardised(encoded: Any, encoder: Encoder) -> Any:
     if encoder.width > WIDEST_FACTORED:
         return encoded @ sparse.diags_array(1 / encoder.scale)
     return ((encoded.toarray() if sparse.issparse(encoded) else encoded) - encoder.mean) / encoder.scale
-
-
-def _length(block: Block) -> int:
-    return len(block.kind)
 
 
 def _landmarks(block: Block, rows: Any, encoder: Encoder) -> Floats:

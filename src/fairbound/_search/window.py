@@ -79,7 +79,7 @@ def _count(block: Block, scores: Floats, n_groups: int) -> tuple[Floats, float, 
 
 
 def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:
-    sample = block if stride == 1 else Block(block.X[::stride], block.kind[::stride], block.weight[::stride])
+    sample = block if stride == 1 else block.thinned(stride)
     moves = sample.scores(np.column_stack([coef, directions]))
     weight = sample.weight * nearness(moves[:, 0], bandwidth)
     return moves[:, 1:].T @ (weight[:, None] * moves[:, 1:]), float(weight.sum())

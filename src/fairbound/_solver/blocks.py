@@ -81,6 +81,13 @@ class Block:
     weight: Floats
     intercept: bool = True
 
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def thinned(self, stride: int) -> "Block":
+        """Every ``stride``-th row, weighted to stand for all."""
+        return Block(self.X[::stride], self.kind[::stride], stride * self.weight[::stride], self.intercept)
+
     def scores(self, coef: Floats) -> Floats:
         """The features times a vector of coefficients, or times a matrix of them."""
         return self.X @ coef[:-1] + coef[-1] if self.intercept else self.X @ coef

@@ -19,7 +19,7 @@ Line = tuple[Floats, Floats]
 """Each row's score, and how fast it moves along a direction."""
 
 _SAMPLED_ROWS = 50_000
-_SLOW = 0.3  # a step that leaves more than this share of the way to go calls for a new Hessian
+_SLOW = 0.3  # a step that leaves more than this share of the way to go calls for a new Hessian; less, if sampled
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
                 break
         if fresh and (misled or remaining > 0.5 * previous):  # even a new estimate did not help: sample more rows
             stride = max(1, stride // 4)
-        fresh = curvature is None or misled or remaining > _SLOW * previous
+        fresh = curvature is None or misled or remaining > _SLOW / stride * previous
         if fresh:
             bends = point.rows.map(attrgetter("bend"))
             curvature = hessian(rows, bends, objective.ridge, stride, curvature if kinked else None)

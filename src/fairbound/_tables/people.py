@@ -85,11 +85,11 @@ def resolve_cuts(cuts: Cuts, sensitive: Sequence[str], table: Table) -> Cuts:
 def read_groups(names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.DataFrame:
     """The sensitive columns; those with cuts are taken from ``amounts``."""
     return pl.DataFrame(
-        {name: _bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table) for name in names}
+        {name: bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table) for name in names}
     )
 
 
-def _bands(values: pl.Series, points: Sequence[float]) -> pl.Series:
+def bands(values: pl.Series, points: Sequence[float]) -> pl.Series:
     """A band holds its lower end and not its upper one."""
     ends = [f"{point:.15g}" for point in points]
     names = [f"under {ends[0]}", *(f"{low} to under {high}" for low, high in pairwise(ends))]

@@ -13,43 +13,16 @@ from fairbound._learners.outside import unwrap
 from fairbound._rates.constraints import rates_of
 
 
-def gap(
-    y_true: Any,
-    y_pred: Any,
-    *,
-    sensitive_features: Any,
-    constraint: str = "demographic_parity",
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    crossed: bool = True,
-) -> float:
-    """The highest group's rate minus the lowest group's; NaN if a rate is undefined. The arguments are `audit`'s."""
-    settings = {
-        "constraint": constraint,
-        "pos_label": pos_label,
-        "sample_weight": sample_weight,
-        "crossed": crossed,
-    }
+def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:
+    """The highest group's rate minus the lowest group's; NaN if a rate is undefined.
+
+    The settings are `audit`'s, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
+    """
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).gap
 
 
-def ratio(
-    y_true: Any,
-    y_pred: Any,
-    *,
-    sensitive_features: Any,
-    constraint: str = "demographic_parity",
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    crossed: bool = True,
-) -> float:
-    """The lowest group's rate over the highest group's; NaN if that is undefined. The arguments are `audit`'s."""
-    settings = {
-        "constraint": constraint,
-        "pos_label": pos_label,
-        "sample_weight": sample_weight,
-        "crossed": crossed,
-    }
+def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:
+    """The lowest group's rate over the highest group's; NaN if that is undefined. It takes what `gap` takes."""
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).ratio
 
 

@@ -108,6 +108,13 @@ def test_a_kernel_learns_what_a_line_cannot():
     assert recount(ring, model.predict(X), group)[0] <= 0.02
 
 
+def test_progress_is_shown_only_when_asked_for(capsys):
+    fitted()
+    assert capsys.readouterr().err == ""
+    fitted(verbose=True)
+    assert "Searching" in capsys.readouterr().err
+
+
 def test_the_guarantee_names_its_groups_and_rows():
     guarantee = fitted().guarantee_
     assert (sorted(guarantee.groups), guarantee.scope, guarantee.n_rows) == (["a", "b"], "training", 2000)

@@ -136,5 +136,6 @@ def test_the_frontier_holds_each_bound_and_ends_at_the_unconstrained_model():
 def test_the_default_frontier_is_about_as_accurate_as_single_fits():
     points = frontier(FairClassifier(), X, y, sensitive_features=group, held_out=base_data(seed=1)).points
     assert len(points) == 20
+    assert np.all(np.diff([point.accuracy for point in points[1:]]) <= 1e-12)
     shortfalls = [fitted(max_gap=point.max_gap).score(X, y) - point.accuracy for point in points[1::2]]
     assert np.mean(shortfalls) < 0.005

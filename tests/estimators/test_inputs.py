@@ -11,6 +11,7 @@ from scipy import sparse
 
 from fairbound import FairClassifier, FairnessError, Kernel
 
+pytestmark = pytest.mark.filterwarnings("ignore:Most values")
 X, y, group = base_data(1000)
 COLUMNS = {
     "income": [None if row % 11 == 0 else value for row, value in enumerate(X[:, 0])],
@@ -63,6 +64,11 @@ def test_codes_in_an_array_are_read_alike_in_any_batch():
         model = fit(mixed)
         assert model._rule.features.types == ("number", "category")
         np.testing.assert_array_equal([model.predict(row[None])[0] for row in mixed[:60]], model.predict(mixed[:60]))
+
+
+def test_numbers_written_as_text_warn():
+    with pytest.warns(UserWarning, match="Most values of column 'pay' are too rare.*convert them"):
+        fit(pl.DataFrame({"pay": [f"{value:.3f} EUR" for value in X[:, 0]], "u": X[:, 1]}))
 
 
 def test_a_column_that_changed_its_form_warns():

@@ -81,6 +81,8 @@ class Learning:
         """An unfitted model."""
         from fairbound._estimators.fair import FairClassifier
 
+        if self.strategy != "adjust" and self.model != "boosted":
+            raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
         return FairClassifier(
             self.estimator(),
             crossed=not columns.no_crossed,

@@ -79,6 +79,11 @@ class Encoder:
         """The encoded rows times a vector or matrix."""
         return self.transform(X) @ weights
 
+    def mostly_pooled(self) -> list[str]:
+        """The category columns in which most training rows have a value without a column of its own."""
+        covered = np.bincount(self.origin, self.mean, len(self.names))
+        return [self.names[at] for at in np.flatnonzero((np.array(self.types) == "category") & (covered < 0.5))]
+
     def _warn_of_strange_columns(self, parsed: Parsed) -> None:
         """A column whose every value is new, where nearly none was in training, has probably changed its form."""
         positions = np.flatnonzero(np.array(self.types) == "category") if self.categories else ()

@@ -1,10 +1,11 @@
 """The linear learner, and the settings that the built-in learners share."""
 
+import warnings
 from functools import partial
 
 from sklearn.base import BaseEstimator
 
-from fairbound._base.errors import check_choice, check_count, check_positive
+from fairbound._base.errors import check_choice, check_count, check_positive, listing
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.family import Rule
@@ -26,6 +27,12 @@ class Learner(BaseEstimator):
         if self.reg_beta is not None:
             check_positive("reg_beta", self.reg_beta)
         encoder, encoded = fit_encoder(rows)
+        if pooled := encoder.mostly_pooled():
+            message = (
+                f"Most values of column {listing(pooled)} are too rare to learn from, and are pooled as one. If they "
+                "are numbers or dates written as text, convert them; if they are identifiers, drop the column."
+            )
+            warnings.warn(message, UserWarning, stacklevel=2)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
         size = max(rows.sum(_size))
         return self._family(encoder, encoded, self.reg_beta or max(5 / size, 1e-7), seed)

@@ -65,6 +65,19 @@ def _refuse_unlike(training: Floats, supplied: Floats) -> None:
         )
 
 
+def _rows_wanted(cells: Cells, accepted: Floats, total: Floats, bound: Bound, alpha: float) -> Floats | None:
+    """About how many rows each cell needs. The gap seen is partly chance, which more rows would shrink too, so
+    the answer is at most four times what level rates would need: that leaves half the bound to spare."""
+    level = accepted.copy()
+    for each in cells.comparisons:
+        level[each.cells] = total[each.cells] * accepted[each.cells].sum() / max(total[each.cells].sum(), 1)
+    seen, least = (rows_needed(cells, counts, total, bound, alpha) for counts in (accepted, level))
+    if least is None:
+        return seen
+    ample = np.maximum(total, 4 * least.min())
+    return ample if seen is None else np.minimum(seen, ample)
+
+
 def _shortfall(tally: Floats, cells: Cells, bound: Bound, confidence: float, share: float | None) -> str:
     accepted, total = cells.counts(tally)
     gap, ratio = worst_case(cells, accepted, total, 1 - confidence)
@@ -80,12 +93,7 @@ def _shortfall(tally: Floats, cells: Cells, bound: Bound, confidence: float, sha
         )
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
-    needed = rows_needed(cells, accepted, total, bound, 1 - confidence)
-    if needed is None:  # chance or overfitting put the rates outside the bound: size the rows for level rates
-        level = accepted.copy()
-        for each in cells.comparisons:
-            level[each.cells] = total[each.cells] * accepted[each.cells].sum() / max(total[each.cells].sum(), 1)
-        needed = rows_needed(cells, level, total, bound, 1 - confidence)
+    needed = _rows_wanted(cells, accepted, total, bound, 1 - confidence)
     if needed is not None and len(lacking := np.flatnonzero(needed > total)):
         wants = (
             f"{cells.describe(cell)} has {total[cell]:,.0f} and needs about {needed[cell]:,.0f}"

@@ -134,7 +134,9 @@ def loans(tmp_path, monkeypatch):
 
 def test_the_command_compares_every_method_on_a_users_table_and_resumes(loans, tmp_path, capsys):
     assert main([*loans, "--sensitive", "sex"]) == 0
-    printed, out = capsys.readouterr().out, tmp_path / "fairbound-reproduce" / "too-relaxed-quick-loans"
+    printed, progress = capsys.readouterr()
+    assert "loans.csv: training" in progress
+    out = tmp_path / "fairbound-reproduce" / "too-relaxed-quick-loans"
     assert printed == (out / "summary.md").read_text(encoding="utf-8")
     assert {path.name for path in out.glob("*.png")} == {"comparison.png", "figure-12.png", "figure-13.png"}
     results = pl.read_csv(out / "results.csv")

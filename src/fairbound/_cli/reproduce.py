@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 
 from fairbound import _reproduce
 from fairbound._base.errors import check_choice
+from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import DETECT, Reading
 from fairbound._cli.terminal import ExitCode, note
 from fairbound._cli.training import Columns, read_examples
@@ -75,7 +76,9 @@ def reproduce(
         )
         results, own = out / f"{results.name}-{data.stem}", _read_own(data, columns, reading)
     request = _reproduce.Request(results, setting, tuple(name.lower() for name in table), folder, own, jobs)
-    print(_reproduce.reproduce(experiment, request), end="")
+    with progress_bar():
+        summary = _reproduce.reproduce(experiment, request)
+    print(summary, end="")
     note(f"The figures and numbers are in {results}")
     return ExitCode.DONE
 

@@ -51,6 +51,8 @@ def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request
     main, parts = means.filter(rule=MAIN_RULE), [summary.LEGEND]
     if request.own is None:
         parts[0] += f" The published mean is in brackets; bold differs from it by more than {summary.NOTABLE}."
+        if request.setting == "quick":
+            parts[0] += " The quick setting trains on far fewer rows than the paper, so many cells will differ."
     for name, data in tables.items():
         number = _NUMBERS.get(name)
         summary.plot(

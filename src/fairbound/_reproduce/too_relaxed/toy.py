@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fairbound import metrics
+from fairbound._base.progress import announce
 from fairbound._estimators.searchfair import SearchFair
 from fairbound._rates.cells import Floats
 from fairbound._reproduce.output import markdown_table, picture
@@ -29,6 +30,7 @@ def illustrate(out: Path) -> str:
     toy = make_toy()
     with warnings.catch_warnings(action="ignore"):  # that the relaxations fail is the point
         lines, wu = boundaries(toy), _wu_table(toy)
+    announce("Drawing Figures 1 and 2")
     _draw_boundaries(out / "figure-1.png", toy, lines)
     _draw_surfaces(out / "figure-2.png", toy, lines)
     rows = []

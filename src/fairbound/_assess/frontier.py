@@ -68,11 +68,9 @@ def frontier(
         bounds.sort(key=_looseness, reverse=True)
         found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]
         for at in reversed(range(len(found) - 1)):  # a tighter bound's model meets this one too, and may be better
-            if (
-                search.goal.cost(found[at + 1][1].tally) < search.goal.cost(found[at][1].tally)
-                and (found[at][0] or 0) < widest
-            ):
-                found[at] = found[at][0], found[at + 1][1]
+            (gap, own), (_, tighter) = found[at : at + 2]
+            if (gap or 0) < widest and search.goal.cost(tighter.tally) < search.goal.cost(own.tally):
+                found[at] = gap, tighter
         rules = [search.unconstrained, *(each.rule for _, each in found)]
         tests = [each.tally[: len(free)] for each in judge(testing.rows, rules, len(wider.groups))]
     points = [Point(gap, each.tally, test) for (gap, each), test in zip(found, tests[1:], strict=True)]

@@ -43,6 +43,12 @@ def test_every_constraint_is_certified(constraint, bound):
     assert not model.guarantee_.degenerate
 
 
+def test_a_trees_tied_scores_do_not_stall_the_search():
+    X, y, group = base_data(50_000)
+    model = FairClassifier(DecisionTreeClassifier(), constraint="equal_opportunity", max_gap=0.05, confidence=0.95)
+    assert model.fit(X, y, sensitive_features=group).score(*POPULATION[:2]) > 0.65
+
+
 def test_nothing_is_learned_from_the_certification_rows():
     model = FairClassifier(max_gap=0.08, confidence=0.9).fit(X, y, sensitive_features=group)
     guarantee, aside = model.guarantee_, model.guarantee_.certificate.rows

@@ -195,7 +195,8 @@ def _second_moments(block: Block, mean: Floats, stride: int, *columns: Any) -> t
     numbers, _ = _without_missing(block.X.numbers[::stride], mean, *columns)
     nonzero = (numbers != 0).T @ weight
     if not sparse.issparse(numbers):
-        return weight.sum(), weight @ (numbers - mean) ** 2, nonzero
+        deviations = numbers - mean
+        return weight.sum(), weight @ np.square(deviations, out=deviations), nonzero
     squares = (numbers * numbers).T @ weight - 2 * mean * (numbers.T @ weight) + mean**2 * weight.sum()
     return weight.sum(), np.where(squares > 1e-12 * mean**2 * weight.sum(), squares, 0), nonzero
 

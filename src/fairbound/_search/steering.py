@@ -90,9 +90,11 @@ def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]
         trail.append(probe(family, goal, best.multipliers + step, cancel, best))
         if distance(goal, trail[-1]) < distance(goal, best):
             best, damping = trail[-1], min(1, 1.5 * damping)
+        elif np.array_equal(trail[-1].standing.tally, best.standing.tally):  # tied scores: the answer lies further on
+            best = trail[-1]
         else:
             damping, failures = damping / 2, failures + 1
-    return sorted(trail, key=lambda each: distance(goal, each))
+    return sorted(reversed(trail), key=lambda each: distance(goal, each))
 
 
 def _count_slopes(block: Block, scores: Floats, bandwidth: float, n_kinds: int) -> Floats:

@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-_BLOCK_VALUES = 2**20  # 8 MB of floats: two products with a block read it from memory only once
+_BLOCK_VALUES = 2**19  # 4 MB of floats: two products with a block read it from memory only once
 _FEW_KINDS = 8  # up to here, a dense picker beats a product of two sparse matrices
 
 
@@ -64,7 +64,7 @@ def add(left: Any, right: Any) -> Any:
 def row_slices(n_rows: int, values_per_row: float) -> list[slice]:
     """Cut rows into blocks that suit the processor's cache, yet are tall enough to outweigh their Gram matrix."""
     cached = _BLOCK_VALUES / max(values_per_row, 16)
-    size = max(1, int(np.clip(10 * values_per_row, cached, 10 * cached)))
+    size = max(1, int(np.clip(10 * values_per_row, cached, 20 * cached)))
     return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 

@@ -13,6 +13,7 @@ from benchmarks.cases import CASES
 from benchmarks.page import machine, write_page
 
 RESULTS = Path(__file__).with_name("results.json")
+ONE_THREAD = ("auditing", *STUDIES)  # MetricFrame takes minutes, and uses one thread anyway
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -37,7 +38,7 @@ def main():
         parser.error(f"unknown benchmark: {', '.join(sorted(unknown))}")
     for name in arguments.names or everything:
         print(f"Running {name}...", file=sys.stderr)
-        records = [record for threads in ((1, 2) if name in CASES else (1,)) for record in run(name, threads)]
+        records = [record for threads in ((1,) if name in ONE_THREAD else (1, 2)) for record in run(name, threads)]
         results = (json.loads(RESULTS.read_text()) if RESULTS.exists() else {}) | {"machine": machine(), name: records}
         RESULTS.write_text(
             "{\n" + ",\n".join(f"{json.dumps(key)}: {json.dumps(results[key])}" for key in results) + "\n}\n"

@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -54,19 +55,25 @@ def boosting_seeds():
     yield _mean("race, ratio 0.8", "fairbound", [quality(peers.fairbound(*ratio[0], min_ratio=0.8), *ratio)])
 
 
+def _fresh_gap(name, seed, confidence):
+    """One model's gap on 200,000 fresh rows; None if no certificate was issued."""
+    learner, n, constraint, bound, _ = CERTIFICATES[name]
+    (X, y, group), fresh = tables.base(n, seed), tables.base(200_000, SAMPLES + seed)
+    model = FairClassifier(learner, constraint=constraint, max_gap=bound, confidence=confidence)
+    try:
+        model.fit(X, y, sensitive_features=group)
+    except FairnessError:
+        return None
+    return round(gap(model.predict(fresh[0]), *fresh[1:], constraint), 4)
+
+
 def certificates():
-    """Each model's gap on 200,000 fresh rows, with and without a certificate; None where none was issued."""
-    for name, (learner, n, constraint, bound, confidence) in CERTIFICATES.items():
-        gaps = {None: [], confidence: []}
-        for seed in range(SAMPLES):
-            (X, y, group), fresh = tables.base(n, seed), tables.base(200_000, SAMPLES + seed)
-            for level, found in gaps.items():
-                model = FairClassifier(learner, constraint=constraint, max_gap=bound, confidence=level)
-                try:
-                    model.fit(X, y, sensitive_features=group)
-                    found.append(round(gap(model.predict(fresh[0]), *fresh[1:], constraint), 4))
-                except FairnessError:
-                    found.append(None)
+    """Each model's gap on fresh rows, with and without a certificate."""
+    for name, (_, n, constraint, bound, confidence) in CERTIFICATES.items():
+        gaps = {
+            level: Parallel(n_jobs=-1)(delayed(_fresh_gap)(name, seed, level) for seed in range(SAMPLES))
+            for level in (None, confidence)
+        }
         settings = {"rows": n, "constraint": constraint, "max_gap": bound}
         for level, found in gaps.items():
             yield {

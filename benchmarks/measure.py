@@ -13,14 +13,17 @@ CONDITIONS = {"demographic_parity": [(0, 1)], "equal_opportunity": [(1,)], "equa
 
 
 def measure(work, budget=2.0):
-    """The result of ``work()``, its best time over as many runs as fit the budget (up to 7), and its extra memory."""
+    """The result of ``work()``, its median time over as many runs as fit the budget (up to 7), and its extra memory."""
     before, times = _reset_peak(), []
     while not times or (sum(times) < budget and len(times) < 7):
         result = None
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
-    return result, {"seconds": min(times), "extra_mb": None if before is None else _megabytes("VmHWM") - before}
+    return result, {
+        "seconds": float(np.median(times)),
+        "extra_mb": None if before is None else _megabytes("VmHWM") - before,
+    }
 
 
 def quality(predict, training, test, constraint="demographic_parity"):

@@ -44,7 +44,7 @@ def timings(records):
             each["work"],
             each["method"],
             figure(each["seconds"], 2),
-            figure(two[each["work"], each["method"]], 2),
+            figure(two.get((each["work"], each["method"])), 2),
             *(figure(each.get(key), digits) for key, (_, digits) in extras.items()),
         ]
         for each in records
@@ -82,7 +82,12 @@ def ratios(results):
     ]
     rows = [
         [work, f"{method} / {other}" if work == base else f"{method}, against a tenth of the rows"]
-        + [figure(seconds[work, method, threads] / seconds[base, other, threads], 2) for threads in (1, 2)]
+        + [
+            figure(seconds[work, method, threads] / seconds[base, other, threads], 2)
+            if (work, method, threads) in seconds
+            else ""
+            for threads in (1, 2)
+        ]
         for work, method, base, other in pairs
         if (work, method, 1) in seconds
     ]

@@ -109,10 +109,10 @@ class Search:
         attempts = [(True, 1), (True, 0.5), *((False, 1),) * self.family.has_uncancelled_form]
         for cancel, part in attempts if thorough else attempts[:2]:
             aim = replace(goal, bound=goal.bound.tightened(part))
-            trail = steer(self.family, aim, self._reached[cancel], cancel)
+            trail = steer(self.family, aim, self._reached[cancel], cancel, thorough)
             if part == 1:
                 self._reached[cancel] = trail[0]
-            yield trail[: _RUNNERS if thorough and not is_close(aim, trail[0]) else 1]
+            yield trail[: _RUNNERS if thorough and not is_close(aim, trail[0], thorough) else 1]
 
 
 def _overall(parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:

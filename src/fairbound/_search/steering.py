@@ -20,6 +20,7 @@ _ROUNDS = 16
 _FAILURES = 4
 _LONGEST_STEP = 0.5  # in total push, where the prices of all errors add up to 1
 _CLOSE = 0.004
+_NEAR = 0.012  # along a path of bounds, neighbours can land from one probe
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +70,18 @@ def distance(goal: Goal, at: Probe) -> float:
     return float(goal.violation(rates).sum() + (pull @ unused / pull.sum() if pull.any() else 0))
 
 
-def is_close(goal: Goal, at: Probe) -> bool:
+def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:
     """Whether landing can take over. On a long table its window spans less; in a small cell a row moves a rate more."""
-    reach = min(_CLOSE, 0.1 * at.standing.window_size / at.standing.n_rows)
+    reach = min(_CLOSE if thorough else _NEAR, 0.1 * at.standing.window_size / at.standing.n_rows)
     sizes = goal.cells.member @ goal.weight * max(1, at.standing.n_rows / goal.weight.sum())
     return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, 0.02).sum()
 
 
-def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]:
+def steer(family: Family, goal: Goal, start: Probe, cancel: bool, thorough: bool) -> list[Probe]:
     """The probes made, nearest to the answer first. A step that brings it no nearer is halved."""
     best, trail, damping, failures = start, [start], 1.0, 0
     for _ in range(_ROUNDS):
-        if is_close(goal, best) or failures >= _FAILURES:
+        if is_close(goal, best, thorough) or failures >= _FAILURES:
             break
         announce("Searching")
         root = best.sensitivity
@@ -94,7 +95,8 @@ def steer(family: Family, goal: Goal, start: Probe, cancel: bool) -> list[Probe]
             best = trail[-1]
         else:
             damping, failures = damping / 2, failures + 1
-    return sorted(reversed(trail), key=lambda each: distance(goal, each))
+    trail.reverse()  # of equally near probes, the latest comes first
+    return sorted(trail, key=lambda each: distance(goal, each))
 
 
 def _count_slopes(block: Block, scores: Floats, bandwidth: float, n_kinds: int) -> Floats:

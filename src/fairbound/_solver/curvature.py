@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg.blas import dtrsv
 
 from fairbound._solver.blocks import Block, Blocks, Floats
 
@@ -46,12 +46,21 @@ def hessian(
     for jitter in np.logspace(-14, 1, 6):  # collinear columns under a negligible ridge can round to indefinite
         matrix = gram.copy()
         np.fill_diagonal(matrix, diagonal * (1 + jitter))
-        with suppress(LinAlgError):
-            factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-            return Hessian(bends, gram, partial(cho_solve, factor, check_finite=False))
+        with suppress(np.linalg.LinAlgError):
+            return Hessian(bends, gram, partial(_substitute, np.linalg.cholesky(matrix).T))
     if previous is not None:
         return hessian(rows, bends, ridge)
     raise ValueError("The features are too large to compute with. Rescale X.")
+
+
+def _substitute(upper: Floats, target: Floats) -> Floats:
+    """Solve with a Cholesky factor, a column at a time.
+
+    NumPy and SciPy each bring their own BLAS threads, and alternating between the two pools is several times
+    slower than one thread. So NumPy factorises, and SciPy lends only a routine that uses no threads.
+    """
+    columns = target.reshape(len(target), -1).T
+    return np.array([dtrsv(upper, dtrsv(upper, column, trans=1)) for column in columns]).T.reshape(target.shape)
 
 
 def _gram_change(block: Block, bend: Floats, previous: Floats) -> Floats:

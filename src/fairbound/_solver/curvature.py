@@ -47,7 +47,7 @@ def hessian(
         matrix = gram.copy()
         np.fill_diagonal(matrix, diagonal * (1 + jitter))
         with suppress(np.linalg.LinAlgError):
-            return Hessian(bends, gram, partial(_substitute, np.linalg.cholesky(matrix).T))
+            return Hessian(bends, gram, partial(_substitute, np.asarray(np.linalg.cholesky(matrix), float).T))
     if previous is not None:
         return hessian(rows, bends, ridge)
     raise ValueError("The features are too large to compute with. Rescale X.")

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from fairbound._base.lazy import refuse_dask
 
+_SAMPLED_ROWS = 1000
+
 
 class Coded(NamedTuple):
     """A column as positions in ``values``, numbered by first appearance; -1 marks a missing value."""
@@ -28,15 +30,11 @@ def factorize(column: Any) -> Coded:
     array = _as_array(column)
     if array.dtype.kind in "mM":  # Python has no type for nanoseconds, and would get integers
         array = array.astype(f"{array.dtype.char}8[us]")
-    if array.dtype.kind in "biufU":
-        import polars as pl
-
-        return _factorize_series(pl.Series(array.astype(float) if array.dtype == np.float16 else array))
-    seen: dict[Any, int] = {}
-    codes = np.fromiter((seen.setdefault(value, len(seen)) for value in array.tolist()), np.intp, len(array))
-    known = np.array([not _is_missing(value) for value in seen], dtype=bool)
-    renumbered = np.where(known, np.cumsum(known) - 1, -1)
-    return Coded(renumbered[codes], [_plain(value) for value, keep in zip(seen, known, strict=True) if keep])
+    codes, values = _by_sorting(array) if array.dtype.kind in "biufU" else _by_hashing(array)
+    known = np.array([not _is_missing(value) for value in values], dtype=bool)
+    if not known.all():
+        codes = np.where(known, np.cumsum(known) - 1, -1)[codes]
+    return Coded(codes, [_plain(value) for value, keep in zip(values, known, strict=True) if keep])
 
 
 def named_columns(data: Any, stem: str) -> dict[str, Any]:
@@ -86,6 +84,25 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
     if bad := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
         raise ValueError(f"sample_weight is negative, missing or infinite in {bad} rows. Use numbers >= 0.")
     return weight
+
+
+def _by_sorting(array: NDArray[Any]) -> Coded:
+    """Only a sample is sorted, with the values that it missed."""
+    values = np.unique(array[:: len(array) // _SAMPLED_ROWS + 1])
+    codes = np.searchsorted(values, array)
+    if (missed := values.take(codes, mode="clip") != array).any():
+        values = np.union1d(values, array[missed])
+        codes = np.searchsorted(values, array)
+    first = np.full(len(values), len(array))
+    np.minimum.at(first, codes, np.arange(len(array)))
+    order = np.argsort(first)
+    return Coded(np.argsort(order)[codes], values[order].tolist())
+
+
+def _by_hashing(array: NDArray[Any]) -> Coded:
+    seen: dict[Any, int] = {}
+    codes = np.fromiter((seen.setdefault(value, len(seen)) for value in array.tolist()), np.intp, len(array))
+    return Coded(codes, list(seen))
 
 
 def _factorize_series(series: Any) -> Coded:

@@ -24,6 +24,14 @@ def base_data(n=2000, seed=0, share_b=0.25, offset=0.0):
     return X, y, group
 
 
+def indicator_data(n=1500):
+    """The base data with three one-hot columns of twenty values each, standardised."""
+    X, y, group = base_data(n)
+    levels = np.random.default_rng(1).integers(0, 19, (n, 3)) + y[:, None]
+    X = np.column_stack([X, np.eye(20)[levels].reshape(n, -1)])
+    return (X - X.mean(axis=0)) / X.std(axis=0), y, group
+
+
 def recount(y, decisions, group, constraint="demographic_parity", weight=None):
     """The gap and the ratio of 0/1 decisions, computed without the package."""
     y, decisions, group = np.asarray(y), np.asarray(decisions), np.asarray(group)

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from helpers import base_data, recount
+from helpers import base_data, indicator_data, recount
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
@@ -48,6 +48,12 @@ def test_every_learner_agrees_with_its_fit_in_memory(learner):
     decisions = FairClassifier(learner).fit(**arrays()).predict(X)
     assert np.mean(decisions == FairClassifier(learner).fit(X, Y, sensitive_features=GROUP).predict(X)) >= 0.99
     assert 0 < recount(Y, decisions, GROUP)[0] <= 0.02
+
+
+def test_dense_indicator_columns_agree_with_their_fit_in_memory():
+    wide = indicator_data()[0]
+    fitted = FairClassifier().fit(**arrays() | {"X": da.from_array(wide, ((0, 400, 0, 1100), -1))})
+    assert np.mean(fitted.predict(wide) == FairClassifier().fit(wide, Y, sensitive_features=GROUP).predict(wide)) > 0.99
 
 
 def test_an_untidy_frame_agrees_with_its_fit_in_memory():

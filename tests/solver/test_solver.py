@@ -76,7 +76,7 @@ def test_a_sum_of_terms_and_a_linear_one_from_a_warm_start(losses):
 
 
 @pytest.mark.parametrize("loss", ["logistic", "hinge"])
-@pytest.mark.parametrize("storage", ["sparse", "blocks", "wide"])
+@pytest.mark.parametrize("storage", ["sparse", "pairs", "blocks", "wide"])
 def test_storage_does_not_change_the_minimum(storage, loss, monkeypatch):
     X, kind, weight = problem()
     objective = Objective((two_sided(loss),), np.full(9, 1e-3))
@@ -85,8 +85,18 @@ def test_storage_does_not_change_the_minimum(storage, loss, monkeypatch):
     if storage == "wide":
         monkeypatch.setattr(curvature, "WIDEST_FACTORED", 0)
     cuts = slice(0, 7), slice(7, 7), slice(7, None)
-    rows = Blocks([Block(matrix[cut], kind[cut], weight[cut]) for cut in cuts])
+    rows = Blocks([Block(matrix[cut], kind[cut], weight[cut], keeps_pairs=storage == "pairs") for cut in cuts])
     assert minimise(rows, objective).value == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("keeps_pairs", [False, True])
+def test_sparse_products_match_dense_arithmetic(keeps_pairs):
+    # An empty row, unsorted columns, and a column stored twice.
+    X = sparse.csr_array(([1.0, 2, 3, 4, 5, 6], [2, 0, 1, 1, 3, 2], [0, 2, 2, 5, 6]), (4, 4))
+    design, kind, values = np.column_stack([X.toarray(), np.ones(4)]), np.array([2, 0, 2, 1]), np.array([1.0, 2, -3, 0])
+    block = Block(X, kind, np.ones(4), keeps_pairs=keeps_pairs)
+    np.testing.assert_allclose(block.gram(values), design.T @ np.diag(values) @ design)
+    np.testing.assert_allclose(block.sums_by_kind(values, 3), design.T @ np.diag(values) @ np.eye(3)[kind])
 
 
 def test_the_hinge_leaves_a_start_where_no_row_bends():

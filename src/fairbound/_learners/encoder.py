@@ -193,7 +193,7 @@ def _first_moments(block: Block, *columns: Any) -> tuple[float, Floats, Floats, 
 def _second_moments(block: Block, mean: Floats, stride: int, *columns: Any) -> tuple[float, Floats, Floats]:
     weight = np.ascontiguousarray(block.weight[::stride])
     numbers, _ = _without_missing(block.X.numbers[::stride], mean, *columns)
-    nonzero = (numbers != 0).T @ weight
+    nonzero = weight @ (numbers != 0)
     if not sparse.issparse(numbers):
         deviations = numbers - mean
         return weight.sum(), weight @ np.square(deviations, out=deviations), nonzero

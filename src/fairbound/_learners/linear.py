@@ -6,6 +6,7 @@ from functools import partial
 from sklearn.base import BaseEstimator
 
 from fairbound._base.errors import check_choice, check_count, check_positive, listing
+from fairbound._learners.compact import compacted
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.family import Rule
@@ -35,7 +36,7 @@ class Learner(BaseEstimator):
             warnings.warn(message, UserWarning, stacklevel=2)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
         size = max(rows.sum(_size))
-        return self._family(encoder, encoded, self.reg_beta or max(5 / size, 1e-7), seed)
+        return compacted(self._family(encoder, encoded, self.reg_beta or max(5 / size, 1e-7), seed))
 
     def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         raise NotImplementedError

@@ -6,7 +6,7 @@ sparse and Dask input share one solver and one search, and keeps temporary array
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -18,7 +18,6 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**19  # 4 MB of floats: two products with a block read it from memory only once
-_FEW_KINDS = 8  # up to here, a dense picker beats a product of two sparse matrices
 
 
 def itself(part: Part) -> Part:
@@ -73,13 +72,15 @@ class Block:
     """Some rows: their features (dense or CSR), and each one's kind and weight.
 
     Costs are given by kind, so a whole objective is a few numbers whatever the number of rows. With
-    ``intercept``, the features have an unstored last column of ones.
+    ``intercept``, the features have an unstored last column of ones. With ``keeps_pairs``, sparse rows keep the
+    products of their values, which costs memory and makes each Gram matrix after the first ten times cheaper.
     """
 
     X: Any
     kind: NDArray[np.intp]
     weight: Floats
     intercept: bool = True
+    keeps_pairs: bool = False
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -99,29 +100,45 @@ class Block:
 
     def sums_by_kind(self, values: Floats, n_kinds: int) -> Floats:
         """`weighted_sum` over the rows of each kind apart, as a matrix with one column per kind."""
-        rows = len(values)
-        if sparse.issparse(self.X) and n_kinds <= _FEW_KINDS:
-            return self.weighted_sum(((self.kind == np.arange(n_kinds)[:, None]) * values).T)
-        picker = sparse.csc_array((values, self.kind, np.arange(rows + 1)), shape=(n_kinds, rows))
-        sums = _dense(picker @ self.X).T
+        rows, width = self.X.shape
+        if sparse.issparse(self.X):  # each kind gets its own copy of the columns
+            places = self.X.indices + np.repeat(width * self.kind, np.diff(self.X.indptr))
+            sums = sparse.csc_array((self.X.data, places, self.X.indptr), (n_kinds * width, rows)) @ values
+        else:
+            sums = sparse.csc_array((values, self.kind, np.arange(rows + 1)), (n_kinds, rows)) @ self.X
+        sums = sums.reshape(n_kinds, width).T
         return np.vstack([sums, np.bincount(self.kind, values, n_kinds)]) if self.intercept else sums
 
     def gram(self, values: Floats, stride: int = 1) -> Floats:
-        """The Gram matrix weighted by ``values``, estimated from every ``stride``-th row."""
-        rows = stride * np.flatnonzero(values[::stride])
-        root = np.sqrt(stride * np.abs(values[rows]))
-        sign = np.sign(values[rows]) if np.any(values < 0) else None
-        scaled = _scale_rows(self.X if len(rows) == len(values) else self.X[rows], root)
-        signed = scaled if sign is None else _scale_rows(scaled, sign)  # BLAS halves the work for A'A
-        gram = _dense(scaled.T @ signed)
-        if not self.intercept:
-            return gram
-        edge = signed.T @ root
-        return np.block([[gram, edge[:, None]], [edge, stride * values[rows].sum()]])
+        """The Gram matrix weighted by ``values``, which may be estimated from every ``stride``-th row."""
+        if self.keeps_pairs:
+            half = (self._pairs @ values).reshape(self.X.shape[1], -1)
+            gram, edge, total = half + half.T, self.X.T @ values, values.sum()
+        else:
+            rows = stride * np.flatnonzero(values[::stride])
+            root = np.sqrt(stride * np.abs(values[rows]))
+            sign = np.sign(values[rows]) if np.any(values < 0) else None
+            scaled = _scale_rows(self.X if len(rows) == len(values) else self.X[rows], root)
+            signed = scaled if sign is None else _scale_rows(scaled, sign)  # BLAS halves the work for A'A
+            gram, edge, total = _dense(scaled.T @ signed), signed.T @ root, stride * values[rows].sum()
+        return np.block([[gram, edge[:, None]], [edge, total]]) if self.intercept else gram
 
     def gram_diagonal(self, values: Floats) -> Floats:
         """The diagonal of `gram`."""
         return Block(self.X * self.X, self.kind, self.weight, self.intercept).weighted_sum(values)
+
+    @cached_property
+    def _pairs(self) -> Any:
+        """A column for each row: its outer product with itself, flattened, with each pair once and squares halved."""
+        (rows, width), X = self.X.shape, self.X
+        data, own = X.data.astype(float, copy=False), np.arange(X.nnz)
+        partners = np.repeat(X.indptr[1:], np.diff(X.indptr)) - own  # a value, and those after it in its row
+        starts = np.append(0, np.cumsum(partners))
+        other = np.arange(starts[-1]) - np.repeat(starts[:-1] - own, partners)
+        products = np.repeat(data, partners) * data[other]
+        products[starts[:-1]] /= 2
+        places = np.repeat(width * X.indices, partners) + X.indices[other]
+        return sparse.csc_array((products, places, starts[X.indptr].astype(places.dtype)), (width**2, rows))
 
 
 def in_memory(X: Any, kind: NDArray[np.intp], weight: Floats | None = None, intercept: bool = True) -> Blocks[Block]:

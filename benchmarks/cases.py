@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,18 @@ def timed(work, method, function, budget=2.0):
     return {"work": work, "method": method, **measure(function, budget)[1]}
 
 
+def in_rounds(case):
+    """Let the methods take turns three times, so that a slow spell of the machine does not fall on one of them."""
+
+    @wraps(case)
+    def medians():
+        for records in zip(*[list(case()) for _ in range(3)], strict=True):
+            yield records[0] | {"seconds": float(np.median([each["seconds"] for each in records]))}
+
+    return medians
+
+
+@in_rounds
 def adult():
     data = tables.adult_60_40()
     yield trained("Adult 60/40", "plain fit", peers.plain, *data)
@@ -55,6 +67,7 @@ def adult():
     )
 
 
+@in_rounds
 def seven():
     for columns, constraint, bound in SEVEN:
         data, work = tables.adult_uci(columns), f"{columns}, {constraint.replace('_', ' ')} {bound}"
@@ -62,6 +75,7 @@ def seven():
             yield trained(work, method, partial(train, max_gap=bound, constraint=constraint), *data, constraint)
 
 
+@in_rounds
 def boosting():
     data, learner = tables.adult_60_40(), HistGradientBoostingClassifier(random_state=0)
     yield trained("Histogram boosting", "plain fit", partial(peers.plain, learner=learner), *data)
@@ -75,6 +89,7 @@ def _large(work, training, test):
     yield trained(work, "fairbound", partial(peers.fairbound, max_gap=0.01), training, test)
 
 
+@in_rounds
 def dense():
     test = tables.base(100_000, 1, 100)
     yield from _large("Dense 100,000 x 100", tables.base(100_000, 0, 100), test)

@@ -7,6 +7,7 @@ import sys
 
 import polars as pl
 import pytest
+import xlsxwriter
 from helpers import data_folder
 from messy import FORMS, HEADER, as_text, as_workbook, loans, typed
 from polars.testing import assert_frame_equal
@@ -102,6 +103,16 @@ def test_workbook_numbers_keep_every_digit(read):
     values = [0.1234567890123, 1e-12, 1.234, 5.0]
     book = as_workbook({"S": [["x", "g", "y"], *([x, "ab"[i % 2], i // 2] for i, x in enumerate(values))]})
     assert read(book).X["x"].to_list() == values
+
+
+def test_a_workbooks_error_cells_are_missing_and_reported(read, notes, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "errors.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["x", "g", "y"], [1, "a", 0], [2, "b", 0], [3, "a", 1], [4, "b", 1]]):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula("A3", "=1/0", None, "#DIV/0!")
+    assert read(path).X["x"].to_list() == [1, None, 3, 4]
+    assert any("error cells" in note for note in notes)
 
 
 def test_windows_1252_after_a_long_plain_start(read, column_table):

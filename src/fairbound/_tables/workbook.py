@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import fastexcel
@@ -21,6 +21,8 @@ _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
 def open_workbook(path: Path, expected: Sequence[str], options: Options, note: Note) -> Table:
     """Open the chosen sheet, or else the only one that has the expected columns."""
     _check_size(path)
+    if _has_error_cells(path):
+        note("The workbook has error cells, such as #DIV/0! or #N/A. Any in the table are read as missing values.")
     book = fastexcel.read_excel(path.read_bytes())
     sheets = book.sheet_names
     if options.sheet is not None:
@@ -53,18 +55,30 @@ def _check_size(path: Path) -> None:
             )
         for member in archive.infolist():
             width = height = 0
-            with archive.open(member) as stream:
-                tail = b""
-                while block := stream.read(1 << 22):
-                    if cells := _CELL.findall(tail + block):
-                        width = max(width, *map(_column_number, {letters for letters, _ in cells}))
-                        height = max(height, max(int(row) for _, row in cells))
-                    tail = block[-200:]
+            for cells in filter(None, map(_CELL.findall, _blocks(archive, member))):
+                width = max(width, *map(_column_number, {letters for letters, _ in cells}))
+                height = max(height, max(int(row) for _, row in cells))
             if width * height > MAX_SHEET_CELLS:
                 raise ValueError(
                     f"A sheet spans {height:,} rows and {width:,} columns, and the limit is "
                     f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or export it as CSV."
                 )
+
+
+def _has_error_cells(path: Path) -> bool:
+    """The reader gives them as empty cells, without a word."""
+    with zipfile.ZipFile(path) as archive:
+        sheets = [member for member in archive.infolist() if member.filename.startswith("xl/worksheets/")]
+        return any(b' t="e"' in block for member in sheets for block in _blocks(archive, member))
+
+
+def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """A member's text in pieces, which overlap so that every tag is whole in one."""
+    with archive.open(member) as stream:
+        tail = b""
+        while block := stream.read(1 << 22):
+            yield tail + block
+            tail = block[-200:]
 
 
 def _column_number(letters: bytes) -> int:

@@ -139,3 +139,19 @@ def test_the_default_frontier_is_about_as_accurate_as_single_fits():
     assert np.all(np.diff([point.accuracy for point in points[1:]]) <= 1e-12)
     shortfalls = [fitted(max_gap=point.max_gap).score(X, y) - point.accuracy for point in points[1::2]]
     assert np.mean(shortfalls) < 0.005
+
+
+@pytest.mark.filterwarnings("ignore::fairbound.DegenerateModelWarning")
+def test_a_ratio_costs_no_more_than_with_a_cap_added():
+    def cost(**cap):
+        decisions = fitted(min_ratio=0.8, false_positive_cost=50, **cap).predict(X)
+        return np.mean(50 * (decisions > y) + (decisions < y))
+
+    assert cost() <= cost(max_selection_rate=0.05) + 0.01
+
+
+def test_groups_that_differ_only_by_chance_cost_little():
+    lots = np.random.default_rng(4).integers(0, 5, len(y))
+    rival = X @ [1.3271, 2.6501, 0.5636] > 0.1399  # from a random search
+    assert recount(y, rival, lots)[0] <= 0.02
+    assert FairClassifier().fit(X, y, sensitive_features=lots).score(X, y) >= np.mean(rival == y) - 0.005

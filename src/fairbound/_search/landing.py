@@ -21,6 +21,7 @@ _ROUNDS = 50
 _AIMED_LINES = 3
 _WINDOWS = 12
 _TIE = 1e-11
+_DEAR = 1.02  # a landing that costs this many times its start is worth walking on from
 _DEARER, _CHEAPER = 1.4, 0.9  # a round's change in the penalty on a rate that sticks out, and on one that does not
 
 
@@ -46,7 +47,7 @@ def safe_margin(standing: Standing) -> float:
 def land(start: Probe, goal: Goal, thorough: bool) -> Landed | None:
     """Move along the probe's responses and the intercept to meet the goal; None if no such move was found.
 
-    A ``thorough`` landing looks further and for longer, and spends one more round on the cost once the bound is met.
+    A ``thorough`` landing looks further and for longer, and goes on lowering the cost once the bound is met.
     """
     rows, coef, standing = start.fit.rows, start.fit.coef, start.standing
     directions = np.column_stack([start.response, np.append(np.zeros(len(coef) - 1), 1)])
@@ -54,7 +55,7 @@ def land(start: Probe, goal: Goal, thorough: bool) -> Landed | None:
     for _ in range(_WINDOWS):
         window = open_window(rows, coef, directions, standing, standing.window_size // (1 if thorough else 2))
         walk = _Walk(window, goal, standing, penalty)
-        walk.run(_ROUNDS if thorough else _ROUNDS // 2, patience=int(thorough))
+        walk.run(thorough)
         if walk.best is not None:
             return Landed(walk.best.cost, coef + window.basis @ walk.best.t)
         if not walk.at_edge:
@@ -81,12 +82,13 @@ class _Walk:
     def at_edge(self) -> bool:
         return bool(np.linalg.norm(self.here.t) > 0.8 * self.window.radius)
 
-    def run(self, rounds: int, patience: int) -> None:
-        for number in range(rounds):
+    def run(self, thorough: bool) -> None:
+        patience, acceptable = int(thorough), _DEAR * self.here.cost if thorough else np.inf
+        for number in range(_ROUNDS if thorough else _ROUNDS // 2):
             self._sweep(self._towards_bound(0.5 ** (number % 3)))
             for row in self._promising_rows():
                 self._sweep(self.window.speeds[row])
-            if self.best is not None:
+            if self.best is not None and self.best.cost <= acceptable + _TIE:
                 patience -= 1
             if patience < 0 or (self.best is None and self.at_edge):
                 return

@@ -22,7 +22,6 @@ MAX_CATEGORIES = 250
 MAX_ONE_HOT = 50_000
 _LARGEST = 1e100
 _TELLING_ROWS = 30
-_SAMPLED_ROWS = 100_000
 
 _Layout = tuple[tuple[str, ...], tuple[ColumnType, ...], int]
 
@@ -128,9 +127,8 @@ def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
     parsed = rows.map(_parse, types, names)
     total, present, sums, counts, any_sparse = parsed.sum(_first_moments, names, types)
     fill = np.divide(sums, present, out=np.zeros_like(sums), where=present > 0)
-    stride = max(1, n_rows // _SAMPLED_ROWS)
-    sampled, squares, nonzero = parsed.sum(_second_moments, fill, stride, names, types)
-    variance = squares / sampled
+    squares, nonzero = parsed.sum(_second_moments, fill, names, types)
+    variance = squares / total
     variance[variance <= (1e-12 * fill) ** 2] = 0  # a constant column, but for rounding
     shift = np.where(np.abs(fill) > 100 * np.sqrt(variance), fill, 0) * (not any_sparse)
 
@@ -142,7 +140,7 @@ def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
     flagged = np.flatnonzero(present < total * (1 - 1e-12))
     shares = np.concatenate([total - present[flagged], *(list(each.values()) for each in kept)]) / total
     variance = np.concatenate([variance, np.maximum(shares * (1 - shares), 0)])
-    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / sampled, shares]), 1e-12))
+    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), 1e-12))
     scale = np.where(variance > 0, scale, 1)
     mean = np.concatenate([fill - shift, shares])
     encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale)
@@ -190,15 +188,15 @@ def _first_moments(block: Block, *columns: Any) -> tuple[float, Floats, Floats, 
     return weight.sum(), present, numbers.T @ weight, tuple(counts), sparse.issparse(numbers)
 
 
-def _second_moments(block: Block, mean: Floats, stride: int, *columns: Any) -> tuple[float, Floats, Floats]:
-    weight = np.ascontiguousarray(block.weight[::stride])
-    numbers, _ = _without_missing(block.X.numbers[::stride], mean, *columns)
+def _second_moments(block: Block, mean: Floats, *columns: Any) -> tuple[Floats, Floats]:
+    weight = np.ascontiguousarray(block.weight)
+    numbers, _ = _without_missing(block.X.numbers, mean, *columns)
     nonzero = weight @ (numbers != 0)
     if not sparse.issparse(numbers):
         deviations = numbers - mean
-        return weight.sum(), weight @ np.square(deviations, out=deviations), nonzero
+        return weight @ np.square(deviations, out=deviations), nonzero
     squares = (numbers * numbers).T @ weight - 2 * mean * (numbers.T @ weight) + mean**2 * weight.sum()
-    return weight.sum(), np.where(squares > 1e-12 * mean**2 * weight.sum(), squares, 0), nonzero
+    return np.where(squares > 1e-12 * mean**2 * weight.sum(), squares, 0), nonzero
 
 
 def _without_missing(

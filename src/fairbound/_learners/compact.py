@@ -14,6 +14,8 @@ from scipy import sparse
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.family import Rule
 from fairbound._solver.blocks import Block, Floats
+from fairbound._solver.curvature import WIDEST_FACTORED
+from fairbound._solver.losses import SMOOTH
 
 _SAMPLED_ROWS = 100  # of each block
 _DENSEST = 0.2
@@ -22,8 +24,9 @@ _MOST_PAIRS = 4_000_000  # 48 MB
 
 def compacted(family: ConvexFamily) -> ConvexFamily:
     """The same problem, on sparse rows if that pays, and with their pairs kept if there are few."""
-    usual = family.rows.fold(_first, _usual_values)
-    if usual is not None:
+    # Newton's steps are the same wherever the origin lies. The hinge's stop and conjugate gradients are not.
+    shiftable = family.loss in SMOOTH and len(family.ridge) < WIDEST_FACTORED
+    if shiftable and (usual := family.rows.fold(_first, _usual_values)) is not None:
         unusual, cells = family.rows.sum(_count_unusual, usual)
         if unusual <= _DENSEST * cells:
             rule = partial(_shifted_back, family.rule, usual)

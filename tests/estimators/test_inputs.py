@@ -215,3 +215,29 @@ def test_a_group_without_positives_is_undefined_for_opportunity_but_fine_for_par
 def test_bad_input_names_the_cause_and_the_fix(arguments, message):
     with pytest.raises(ValueError, match=message):
         fit(**arguments)
+
+
+def test_a_column_that_alternates_down_a_long_table_is_used():
+    rng, visit = np.random.default_rng(0), np.arange(200_000) % 2
+    X = np.column_stack([visit, rng.standard_normal(len(visit))])
+    y = 4 * visit - 2 + X[:, 1] + rng.standard_normal(len(visit)) > 0
+    assert fit(X, y, rng.integers(0, 2, len(visit))).score(X, y) > 0.9
+
+
+def test_score_takes_the_labels_that_fit_takes():
+    labels, weight = pd.Series(y, dtype=object), np.arange(len(y)) % 3
+    model = fit(y=labels)
+    assert model.score(X, labels, weight) == pytest.approx(np.average(model.predict(X) == y, weights=weight))
+    with pytest.raises(ValueError, match="neither of the model's labels"):
+        model.score(X, y.astype(str))
+    with pytest.raises(ValueError, match="999 rows"):
+        model.score(X, y[1:])
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [(pl.DataFrame(X).lazy(), "collect"), (pd.DataFrame({"tags": [[1]] * len(y)}), "'tags' holds lists")],
+)
+def test_a_frame_without_plain_rows_gets_advice(table, said):
+    with pytest.raises(ValueError, match=said):
+        fit(table)

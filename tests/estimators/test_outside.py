@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import base_data, recount
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fairbound import FairClassifier, report
+from fairbound import FairClassifier, Linear, report
 
 X, y, group = base_data(3000)
 FRAME = pd.DataFrame({"u": np.where(X[:, 2] > 1.5, np.nan, X[:, 0]), "band": pd.cut(X[:, 1], 6, labels=list("abcdef"))})
@@ -129,3 +129,19 @@ def test_a_pipeline_on_plain_text(group):
 def test_refit_needs_sample_weights():
     with pytest.raises(ValueError, match="KNeighborsClassifier.fit takes no sample_weight.*adjust"):
         FairClassifier(KNeighborsClassifier(), strategy="refit").fit(X, y, sensitive_features=group)
+
+
+def test_a_voting_classifier_can_be_refitted():
+    voting = VotingClassifier([("a", LogisticRegression()), ("b", DecisionTreeClassifier(max_depth=3))], voting="soft")
+    model = FairClassifier(voting, max_gap=0.05, strategy="refit").fit(X, y, sensitive_features=group)
+    rows = model.guarantee_.rows
+    assert 0 < recount(y[rows], model.predict(X[rows]), group[rows])[0] <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("estimator", "said"),
+    [(make_pipeline(StandardScaler(), Linear()), "Give one alone"), (FrozenEstimator(LinearSVC()), "fit it first")],
+)
+def test_an_estimator_that_cannot_work_gets_advice(estimator, said):
+    with pytest.raises(ValueError, match=said):
+        FairClassifier(estimator).fit(X, y, sensitive_features=group)

@@ -109,3 +109,9 @@ def test_three_groups_are_sent_to_fair_classifier():
     X, y, _ = base_data(90)
     with pytest.raises(ValueError, match="exactly two groups.*FairClassifier"):
         SearchFair().fit(X, y, np.arange(90) % 3)
+
+
+def test_labels_without_a_convention_are_pointed_out():
+    X, y, group = base_data(200)
+    with pytest.warns(UserWarning, match="Taking 'deny' as the favourable"):
+        SearchFair(stop_criterion=1).fit(X, np.where(y, "approve", "deny"), group)

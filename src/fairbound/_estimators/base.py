@@ -1,6 +1,7 @@
 """What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
 
 import warnings
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -10,11 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
 from fairbound._base.errors import listing
-from fairbound._base.lazy import is_dask, refuse_dask
+from fairbound._base.lazy import refuse_dask
 from fairbound._estimators.intake import Given, Intake, take_in, take_in_more
 from fairbound._estimators.schema import Schema
-from fairbound._rates.columns import check_weights, single_column
-from fairbound._rates.labels import conventional_favourable
+from fairbound._rates.columns import check_length, check_weights, factorize, single_column
+from fairbound._rates.labels import warn_if_unconventional
 from fairbound._rates.population import Population
 from fairbound._solver.blocks import itself
 from fairbound._solver.partitions import over_rows
@@ -58,21 +59,21 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
-        if not is_dask(X, y, sample_weight):
-            return float(super().score(X, y, sample_weight))
-        right, total = over_rows(_right, {"y": y, "X": self.predict(X), "sample_weight": sample_weight}).sum(itself)
+        return self._accuracy(y, self.predict(X), sample_weight)
+
+    def _accuracy(self, y: Any, decisions: Any, sample_weight: Any) -> float:
+        arguments = {"y": y, "X": decisions, "sample_weight": sample_weight}
+        right, known, total = over_rows(partial(_right, self._population.classes), arguments).sum(itself)
+        if not known:
+            raise ValueError(f"y holds neither of the model's labels. Give it as {listing(self._population.classes)}.")
         return right / total
 
     def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
         if not self._takes_dask:
             refuse_dask(self._name, *given)
         schema, population, intake = take_in(given, self.sensitive_columns, self.pos_label, built_in, self._name)
-        if self.pos_label is None and conventional_favourable(population.classes) != population.classes[1]:
-            message = (
-                f"Taking {population.classes[1]!r} as the favourable label and {population.classes[0]!r} as the "
-                "unfavourable one. Set pos_label to say which it is."
-            )
-            warnings.warn(message, UserWarning, stacklevel=4)
+        if self.pos_label is None:
+            warn_if_unconventional(population.classes, "Set pos_label to say which it is.")
         if built_in and (leaked := set(population.groups.columns) & set(schema.names or ())):
             message = (
                 f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "
@@ -104,6 +105,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _right(y: Any, decisions: NDArray[Any], sample_weight: Any) -> tuple[float, float]:
-    weight = check_weights(sample_weight, len(decisions))
-    return float(weight[np.asarray(single_column(y, "y")) == decisions].sum()), float(weight.sum())
+def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: Any) -> tuple[float, float, float]:
+    """The weight of the right decisions, of the rows with a known label, and of all."""
+    (codes, values), weight = factorize(single_column(y, "y")), check_weights(sample_weight, len(decisions))
+    check_length("y", len(codes), "X", len(decisions))
+    label = np.array([*(classes.index(value) if value in classes else -1 for value in values), -1])[codes]
+    return float(weight @ (label == (decisions == classes[1]))), float(weight @ (label >= 0)), float(weight.sum())

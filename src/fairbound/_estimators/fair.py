@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -128,7 +129,7 @@ class FairClassifier(TableClassifier):
             sample_weight: Weights the loss, the rates and the scaling alike.
             certification: With `confidence`, the rows to certify on, as `(X, y, sensitive_features)`, or
                 `(X, y)` with `sensitive_columns`. Nothing may have been learned from them. A Pipeline's earlier
-                steps do not transform them, so put those steps inside the estimator.
+                steps do not transform them, so give `estimator` a Pipeline of those steps and a classifier.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
@@ -245,6 +246,11 @@ class FairClassifier(TableClassifier):
         built_in = self.estimator is None or isinstance(self.estimator, Learner)
         if not built_in and (isinstance(self.estimator, type) or not hasattr(self.estimator, "fit")):
             raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {self.estimator!r}.")
+        if isinstance(self.estimator, Pipeline) and isinstance(self.estimator[-1], Learner):
+            raise ValueError(
+                "Linear and Kernel cannot end a Pipeline. Give one alone, since it scales and encodes the columns "
+                "itself, or end the Pipeline with a scikit-learn classifier such as LogisticRegression."
+            )
         return self._take_in(given, built_in)
 
     def __sklearn_tags__(self) -> Tags:

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base.errors import check_choice, listing
@@ -49,8 +48,7 @@ class GroupwiseClassifier(TableClassifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         """The accuracy of `predict`."""
-        decisions = self.predict(X, sensitive_features=sensitive_features)
-        return float(accuracy_score(y, decisions, sample_weight=sample_weight))
+        return self._accuracy(y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
 
     def benefits(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group."""

@@ -15,6 +15,7 @@ from fairbound._base.lazy import refuse_dask
 from fairbound._learners.similarity import Similarity, check_kernel
 from fairbound._rates.cells import Cells, Floats, count, make_cells
 from fairbound._rates.constraints import SELECTION_RATE, TRUE_POSITIVE_RATE
+from fairbound._rates.labels import warn_if_unconventional
 from fairbound._rates.population import Population, code_population
 from fairbound._solver.blocks import Block, Blocks, in_memory
 from fairbound._solver.objective import Term
@@ -85,6 +86,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         refuse_dask(type(self).__name__, X, y, sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
         population, kind = code_population(len(X), y, sensitive_features)
+        warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.")
         if len(population.groups) != 2:
             raise ValueError(
                 f"{type(self).__name__} compares exactly two groups, but there are {len(population.groups)} "

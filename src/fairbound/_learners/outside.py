@@ -1,6 +1,7 @@
 """Training and asking any scikit-learn classifier. The user's rows reach it unchanged."""
 
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ class Predictor:
 
     @classmethod
     def of(cls, estimator: Any, wanted: list[Any]) -> "Predictor":
-        known = list(getattr(estimator, "classes_", []))
+        if not (known := list(getattr(estimator, "classes_", []))):
+            raise ValueError("The estimator has no classes_. Give a classifier, and if it is frozen, fit it first.")
         if len(known) != len(wanted) or any(label not in known for label in wanted):
             raise ValueError(
                 f"The estimator's classes are {np.asarray(known).tolist()}, but the labels here are {wanted}. "
@@ -88,6 +90,8 @@ def _weight_argument(estimator: Any) -> str:
         return "sample_weight"
     if hasattr(estimator, "estimator"):  # a wrapper, such as a grid search, hands its arguments on
         return _weight_argument(estimator.estimator)
+    if any(each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()):  # as in voting
+        return "sample_weight"
     raise ValueError(
         f"{type(estimator).__name__}.fit takes no sample_weight, which weighted rows and strategy='refit' need. "
         "Choose another estimator, or use strategy='adjust' without weights."

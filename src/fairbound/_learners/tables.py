@@ -49,6 +49,8 @@ def check_table(X: Any) -> Any:
         if not frame.columns:
             raise ValueError("X has no feature columns. Give at least one besides the sensitive columns.")
         return X
+    if hasattr(X, "collect"):
+        raise ValueError(f"X is a {type(X).__name__}, which holds no rows yet. Give X.collect().")
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
@@ -127,7 +129,8 @@ def _type_of(column: Any) -> ColumnType:
             return "number"
         if column.dtype in (nw.Categorical, nw.Enum):
             return "category"
-        if column.dtype.is_nested():
+        objects = column.head(1000) if column.dtype == nw.Object else ()
+        if column.dtype.is_nested() or not all(isinstance(value, Hashable) for value in objects):
             raise ValueError(f"Column {column.name!r} holds lists or records. Split it into columns, or drop it.")
         column = column.drop_nulls().head(1000)
     values = factorize(_native(column)).values

@@ -48,7 +48,10 @@ def check_share(name: str, value: Any, *, ends: bool = True) -> None:
     number = isinstance(value, Real) and not isinstance(value, bool)
     if not (number and (0 <= float(value) <= 1 if ends else 0 < float(value) < 1)):
         span = "from 0 to 1" if ends else "above 0 and below 1"
-        raise ValueError(f"{name} must be a number {span} (write 5% as 0.05), but got {value!r}.")
+        percent = float(value) if number and 1 < float(value) < 100 else 5
+        raise ValueError(
+            f"{name} must be a number {span} (write {percent:g}% as {percent / 100:g}), but got {value!r}."
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Which of two labels is the favourable one."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,13 @@ def conventional_favourable(labels: Sequence[Any]) -> Any | None:
         if len(words) == len(labels) and set(words) <= set(pair):
             return words.get(pair[1], pair[1])
     return None
+
+
+def warn_if_unconventional(classes: Sequence[Any], advice: str) -> None:
+    """Warn of taking the second class as favourable, unless a convention says so too."""
+    if conventional_favourable(classes) != classes[1]:
+        message = f"Taking {classes[1]!r} as the favourable label and {classes[0]!r} as the unfavourable one. {advice}"
+        warnings.warn(message, UserWarning, stacklevel=5)
 
 
 def sorted_classes(labels: Sequence[Any]) -> list[Any]:

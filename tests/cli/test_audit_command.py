@@ -66,3 +66,8 @@ def test_users_text_is_not_markup(run):
     assert done.code == 0 and "[/red]<b>" in done.out and "[/RED]" in done.err
     assert "\x1b" not in done.out + done.err
     assert "[/red]&lt;b&gt;" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_signs_as_labels_are_read_as_predict_writes_them(run):
+    done = run(f"{AUDIT} --favorable - --json", table=decisions(yes="'-", no="'+"))
+    assert json.loads(done.out)["ratio"] == pytest.approx(0.75)

@@ -79,7 +79,20 @@ def test_training_settles_what_one_row_cannot(read, stream):
 )
 def test_percentages_take_the_scale_of_training(read, stream, trained, new, meant):
     source = read(f"x,g,y\n{trained},a,0\n0,b,1\n").source
-    assert values(stream(f"x,z\n{new},0\n", source=source)) == [(pytest.approx(meant),)]
+    assert values(stream("x,z\n" + f"{new},0\n" * 10, source=source)) == [(pytest.approx(meant),)] * 10
+
+
+def test_a_few_rows_do_not_settle_the_scale_of_percentages(read, stream):
+    source = read("x,g,y\n38%,a,0\n0,b,1\n").source
+    with pytest.raises(ValueError, match="--percent"):
+        values(stream("x,z\n1.0,0\n", source=source))
+    assert values(stream("x,z\n1.0,0\n", source=source, percent="points")) == [(0.01,)]
+    assert values(stream("x,z\n1.0%,0\n", source=source)) == [(0.01,)]
+
+
+def test_empty_features_are_counted(stream, notes):
+    assert values(stream("x,z\n,1\n,2\n")) == [(None,), (None,)]
+    assert "Features with missing values: 'x' (2 rows)." in notes
 
 
 CELLS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "-1.5e3", "<=50K", 'a,"b"\n']

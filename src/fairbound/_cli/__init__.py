@@ -29,7 +29,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. No failure ends in a traceback."""
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    arguments = _with_dashes_attached(sys.argv[1:] if arguments is None else arguments)
     with plain_streams(), _stopping_tidily():
         try:
             command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
@@ -59,6 +59,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 "command again with FAIRBOUND_TRACEBACK=1 set."
             )
     return ExitCode.BAD_INPUT
+
+
+def _with_dashes_attached(arguments: Sequence[str]) -> list[str]:
+    """A lone dash can be a label or a group, but the parser would take it for a flag."""
+    words: list[str] = []
+    for word in arguments:
+        if word == "-" and words and words[-1] in ("--favorable", "--reference", "--missing", "--not-missing"):
+            words[-1] += "=-"
+        else:
+            words.append(word)
+    return words
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+from fairbound._tables.formats import is_parquet
+
 
 class ExitCode(IntEnum):
     DONE = 0
@@ -92,6 +94,8 @@ def check_outputs(outputs: dict[str, Path | None], *inputs: Path | None) -> None
             raise ValueError(f"{name} would overwrite or alter an input. Choose another name.")
         if taken.setdefault(target, flag) != flag:
             raise ValueError(f"{name} is also given as {taken[target]}. Choose another name.")
+        if flag == "--report" and path.suffix.lower() in (".pdf", ".docx", ".xlsx", ".png", ".json", ".csv", ".md"):
+            raise ValueError(f"{name} would hold HTML. End the name in .html; a browser can print it as PDF.")
         if not target.parent.is_dir():
             raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
@@ -105,5 +109,5 @@ def _is_part_of(target: Path, source: Path) -> bool:
         except (OSError, AttributeError):
             return False
     if source.is_dir():
-        return target.is_relative_to(source.resolve()) and target.suffix.lower() in (".parquet", ".parq", ".pq")
+        return target.is_relative_to(source.resolve()) and is_parquet(target)
     return source.exists() and target.exists() and target.samefile(source)

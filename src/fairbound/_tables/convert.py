@@ -9,7 +9,7 @@ import polars as pl
 
 from fairbound._base.errors import listing
 from fairbound._tables.conventions import Convention, Readings
-from fairbound._tables.dates import naive, read_dates
+from fairbound._tables.dates import naive, read_dates, warn_of_short_years
 from fairbound._tables.kinds import Column
 from fairbound._tables.numbers import read_numbers, typical_size
 from fairbound._tables.table import Rows, Table
@@ -27,6 +27,8 @@ from fairbound._tables.text import (
 _TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 _ONE_PERCENT = {"fraction": 0.01, "points": 1.0}
 _EXAMPLES = 3
+_LISTED = 12
+_TELLING_VALUES = 10
 
 
 class Converter:
@@ -36,10 +38,18 @@ class Converter:
         table: The open table.
         columns: How to read each, by its name in the table.
         trained: The ``choices`` of the converter that read the training file, if there was one.
+        features: Whether the columns are a model's features, whose kinds are free and whose gaps are filled.
     """
 
-    def __init__(self, table: Table, columns: Mapping[str, Column], trained: Mapping[str, Any] | None = None) -> None:
-        self.table, self.columns = table, dict(columns)
+    def __init__(
+        self,
+        table: Table,
+        columns: Mapping[str, Column],
+        trained: Mapping[str, Any] | None = None,
+        *,
+        features: bool = True,
+    ) -> None:
+        self.table, self.columns, self._features = table, dict(columns), features
         options, note = table.options, table.note
         # Another separator suggests another country's conventions.
         self._trained = trained if trained and trained.get("separator") == table.separator else {}
@@ -55,6 +65,7 @@ class Converter:
         self._fresh = trained is None
         self._one_percent: dict[str, float] = {}
         self._missing: Counter[str] = Counter()
+        self._empty: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
 
@@ -75,6 +86,7 @@ class Converter:
             if name in readings:
                 found = self._conventions[column.kind].pick(name, readings.pop(name), rows)
             values[column.name] = self._checked(name, cells[name], found, rows)
+        self._empty.update({name: each.null_count() for name, each in values.items() if each.has_nulls()})
         return pl.DataFrame(values)
 
     def choices(self) -> dict[str, Any]:
@@ -102,6 +114,10 @@ class Converter:
                 f"Read {listing(self._missing)} as missing, in {counted(self._missing.total(), 'cell')} "
                 "(--not-missing overrides)."
             )
+        if self._empty and self._features:
+            gaps = [f"{name!r} ({counted(count, 'row')})" for name, count in self._empty.most_common(_LISTED)]
+            more = f" and {len(self._empty) - _LISTED:,} more" * (len(self._empty) > _LISTED)
+            note(f"Features with missing values: {', '.join(gaps)}{more}.")
         for name, count in self._unseen.items():
             note(
                 f"Column {name!r} has a category that was unseen or rare in training: {counted(count, 'row')}, "
@@ -109,8 +125,10 @@ class Converter:
             )
 
     def _presume_decimal(self, cell: str, elsewhere: str | None) -> str | None:
-        if "," not in cell and self.table.separator is None:  # a spreadsheet's own number
-            return "point"
+        if self.table.separator is None:  # a spreadsheet's own numbers have points, whatever its text has
+            if "," not in cell:
+                return "point"
+            elsewhere = None if elsewhere == "point" else elsewhere
         usual = self.table.separator == "," or ("," not in cell and self.table.separator != ";")
         return elsewhere or self._trained.get("decimal") or ("point" if usual else None)
 
@@ -129,16 +147,16 @@ class Converter:
         if kind == "date" and cells.dtype in (pl.Date, pl.Datetime):
             return naive(cells)
         if kind == "number" and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-            codes = pl.Series(list(options.missing), dtype=pl.String).cast(pl.Float64, strict=False)
-            numbers = cells.cast(pl.Float64)
-            return blank_out(numbers, numbers.is_in(codes.drop_nulls().to_list()).fill_null(False))
+            return cells.cast(pl.Float64)
         text = tidy(cells)
         missing = spelt_missing(text, options, among_numbers=kind != "category")
-        if missing.any():
-            if name in self._vocabularies:
-                missing &= self._vocabularies[name].locate(text).is_null()
-            self._missing.update(dict(text.filter(missing).rename("word").value_counts(sort=True).rows()))
-        return blank_out(text, missing)
+        if missing.any() and name in self._vocabularies:
+            missing &= self._vocabularies[name].locate(text).is_null()
+        return self._blanked(text, missing)
+
+    def _blanked(self, cells: pl.Series, missing: pl.Series) -> pl.Series:
+        self._missing.update(dict(cells.filter(missing).rename("word").value_counts(sort=True).rows()))
+        return blank_out(cells, missing)
 
     def _checked(self, name: str, cells: pl.Series, values: pl.Series, rows: Rows) -> pl.Series:
         """Finish a column that is not of categories, refusing cells that could not be read."""
@@ -151,15 +169,24 @@ class Converter:
             values = blank_out(values, ~values.is_finite().fill_null(True))
         bad = (cells.is_not_null() & values.is_null()).arg_true()
         if len(bad):
+            advice = f"; if the column holds codes, give --categorical {name!r}" * (self._fresh and self._features)
             what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[kind]
             others = f" (nor are {len(bad) - 1:,} more)" if len(bad) > 1 else ""
             like = "like the rest of the column" if self._fresh else "as this column was in training"
             raise ValueError(
                 f"Column {name!r}, {rows.place(bad[0])}: {quote(cells[bad[0]])} is not {what} written {like}"
-                f"{others}. Mend the cell, or declare it with --missing {quote(cells[bad[0]])}"
-                + (f"; if the column holds codes, give --categorical {name!r}." if self._fresh else ".")
+                f"{others}. Mend the cell, or declare it with --missing {quote(cells[bad[0]])}{advice}."
+                + " A weight, a score and a column to --cut must hold numbers."
+                * (not self._features)
             )
-        return self._percentages(name, cells, values) if kind == "number" else values
+        if kind == "date" and cells.dtype == pl.String:
+            warn_of_short_years(name, cells, values)
+        if kind != "number":
+            return values
+        codes = pl.Series(list(self.table.options.missing), dtype=pl.String).cast(pl.Float64, strict=False)
+        if codes.count():
+            values = self._blanked(values, values.is_in(codes.drop_nulls().to_list()).fill_null(False))
+        return self._percentages(name, cells, values)
 
     def _percentages(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
         """Put numbers with and without a percent sign on one scale, which is that of training."""
@@ -175,18 +202,19 @@ class Converter:
                 return values * column.percent
             elif with_sign is None and column.typical:
                 with_sign = column.typical / column.percent
-            self._one_percent[name] = self._guess_one_percent(name, with_sign, bare)
+            telling = self._fresh or values.count() >= _TELLING_VALUES
+            self._one_percent[name] = self._guess_one_percent(name, with_sign, bare, telling)
         one = self._one_percent[name]
         if self._fresh:
             self.columns[name] = replace(column, percent=one)
         unit = column.percent or one
         return (values / (1 / unit)).zip_with(signed.fill_null(False), values * (unit / one))
 
-    def _guess_one_percent(self, name: str, with_sign: float | None, bare: float | None) -> float:
+    def _guess_one_percent(self, name: str, with_sign: float | None, bare: float | None, telling: bool) -> float:
         if self.table.options.percent:
             return _ONE_PERCENT[self.table.options.percent]
         for one in _ONE_PERCENT.values():
-            if with_sign is None or bare is None or 1 / 4 < with_sign * one / bare < 4:
+            if with_sign is None or bare is None or (telling and 1 / 4 < with_sign * one / bare < 4):
                 self.table.note(f"In {name!r}, took 12% to equal {12 * one:g} (--percent overrides).")
                 return one
         raise ValueError(

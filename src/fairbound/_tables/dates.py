@@ -1,10 +1,13 @@
 """Dates and times as people write them."""
 
+import warnings
+from datetime import datetime
+
 import polars as pl
 
 from fairbound._tables.text import blank_out
 
-_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 _SHAPES = {
     r"^[0-9]{4}/[0-9]{1,2}/[0-9]{1,2}\b": ("%Y/%m/%d", "%Y/%m/%d"),
     r"^[0-9]{1,2}/[0-9]{1,2}/[0-9]{4}\b": ("%d/%m/%Y", "%m/%d/%Y"),
@@ -21,10 +24,10 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
     """The cells' moments if the day comes first, and if the month does; null where that makes no sense."""
     distinct = text.drop_nulls().unique()
     uniform = (
-        distinct.str.replace(r"^([A-Za-z]{3})[a-z]*\.? ([0-9]{1,2}),? ([0-9]{4})", "${2}/${1}/${3}")
-        .str.replace(r"^([0-9]{1,2})[-/ ]?([A-Za-z]{3})[a-z]*[-/ ]?([0-9]{2})", "${1}/${2}/${3}")
+        distinct.str.replace(r"^([A-Za-z]{3})[A-Za-z]*\.? ([0-9]{1,2}),? ([0-9]{4})", "${2}/${1}/${3}")
+        .str.replace(r"^([0-9]{1,2})[-/ ]?([A-Za-z]{3})[A-Za-z]*[-/ ]?([0-9]{2})", "${1}/${2}/${3}")
         .str.replace(r"^([0-9]+)[-.]([0-9]+)[-.]([0-9]+)", "${1}/${2}/${3}")
-        .str.replace(r"([0-9])T([0-9])", "${1} ${2}")
+        .str.replace(r"([0-9])(?:T|, )([0-9])", "${1} ${2}")
         .str.replace(r" UTC$", "")
     )
     readings = [pl.repeat(None, len(distinct), dtype=DATETIME, eager=True)] * 2
@@ -36,6 +39,16 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
         order: text.replace_strict(distinct, reading, default=None, return_dtype=DATETIME)
         for order, reading in zip(("dmy", "mdy"), readings, strict=True)
     }
+
+
+def warn_of_short_years(name: str, text: pl.Series, moments: pl.Series) -> None:
+    """Two-digit years that land in the future are more often births in the last century."""
+    if not text.filter(moments.dt.year() > datetime.now().year + 1).str.contains("[0-9]{4}").all():
+        warnings.warn(
+            f"Column {name!r} has two-digit years, which are read as 1970 to 2069, and some fall in the future. "
+            "If they are past dates, such as births, export them with four digits.",
+            stacklevel=2,
+        )
 
 
 def _parse(text: pl.Series, date: str) -> pl.Series:

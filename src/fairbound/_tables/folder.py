@@ -93,7 +93,7 @@ def write_decisions(
     model: Any, path: Path, out: Path, keep: Sequence[str], reasons: int, options: Options, note: Note
 ) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
-    files, target = members(path), out.resolve()
+    files, target = members(path, note), out.resolve()
     draft = target.with_name(f".{target.name[:100]}.{token_hex(4)}.part")
     draft.mkdir()
     try:
@@ -114,7 +114,7 @@ class _Folder:
 
     def __init__(self, path: Path, options: Options, note: Note) -> None:
         announce("Reading rows")
-        files: ClusterBlocks[Member] = ClusterBlocks(members(path))
+        files: ClusterBlocks[Member] = ClusterBlocks(members(path, note))
         sizes = files.gather(_height, options)
         if not any(sizes):
             raise ValueError("The table has column names but no rows. Check the export that made it.")

@@ -59,7 +59,7 @@ def infer_kind(name: str, rows: Rows, table: Table) -> Kind:
         if len(filled) > 2 * filled.n_unique():
             table.note(f"Read {name!r} as categories, because of its leading zeros (--numeric overrides).")
         return "category"
-    if 2 * sample.str.contains("[0-9]").sum() <= len(sample):
+    if 2 * sample.str.contains(r"[0-9\p{Sc}]").sum() <= len(sample):
         return "category"
     kinds: dict[Kind, Any] = {"number": read_numbers, "date": read_dates}
     for kind, read in kinds.items():

@@ -22,6 +22,7 @@ def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
     bare = (
         text.str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
+        .str.replace(rf"^(?:{_CURRENCY} *-|- *{_CURRENCY})$", "0")  # a spreadsheet's accounting format
         .str.replace(rf"^([-+(]?) ?{_CURRENCY} ?", "${1}")
         .str.replace(rf" ?(?:{_CURRENCY}|%)(\)?)$", "${1}")
         .str.replace(r"^\((.*)\)$", "-${1}")

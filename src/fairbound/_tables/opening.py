@@ -15,12 +15,14 @@ from typing import IO, cast
 import polars as pl
 
 from fairbound._tables.delimited import open_delimited
+from fairbound._tables.formats import starts_as_parquet
 from fairbound._tables.options import Note, Options
 from fairbound._tables.parquet import Member, open_parquet
 from fairbound._tables.table import Rows, Table
 
 Source = str | os.PathLike[str] | Rows
 
+_ZIP = b"PK\x03\x04"
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
     b"\xfd7zXZ": "compressed with xz",
@@ -87,19 +89,22 @@ def _open(path: Path, stack: ExitStack, expected: Sequence[str], options: Option
     stream: IO[bytes] = stack.enter_context(path.open("rb"))
     magic = stream.read(8)
     stream.seek(0)
-    if magic.startswith(b"PK\x03\x04"):
+    if magic.startswith(_ZIP):
         from fairbound._tables.workbook import open_workbook
 
         return open_workbook(path, expected, options, note)
     if options.sheet is not None:
         raise ValueError("--sheet is for xlsx workbooks, and this is not one.")
-    if magic.startswith(b"PAR1") and not magic.decode("latin-1").isprintable():
+    if starts_as_parquet(magic):
         return open_parquet(path, options, note)
     for start, what in _UNSUPPORTED.items():
         if magic.startswith(start):
             raise ValueError(f"This is {what}. Save it as CSV (plain or gzipped), Parquet or xlsx.")
     if magic.startswith(b"\x1f\x8b"):
         stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream)))
+        if starts_as_parquet(inner := stream.read(8)) or inner.startswith(_ZIP):
+            raise ValueError("This is Parquet or xlsx inside a gzip file. Unpack it first.")
+        stream.seek(0)
     return open_delimited(stream, expected, options, note)
 
 

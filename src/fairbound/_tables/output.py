@@ -11,11 +11,14 @@ from typing import BinaryIO, cast
 import polars as pl
 
 from fairbound._base.atomic import atomic_write
+from fairbound._tables.formats import PARQUET_SUFFIXES
 from fairbound._tables.options import Note
 from fairbound._tables.text import counted
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^[+-](?:[0-9][0-9.,]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?$"
+_TELEPHONE = r"^\+[0-9]{7}"
+_UNWRITTEN = ".xlsx", ".xls", ".json", ".tsv", ".zip"
 
 
 def write_table(
@@ -31,16 +34,25 @@ def write_table(
         sys.stdout.buffer.flush()
         return
     suffix = Path(path).suffix.lower()
-    if suffix in (".xlsx", ".xls", ".json", ".tsv", ".zip"):
-        raise ValueError(f"Cannot write {suffix} files. End the name in .csv, .csv.gz or .parquet.")
+    packed = Path(Path(path).stem).suffix.lower() if suffix == ".gz" else ""
+    if suffix in _UNWRITTEN or packed in (*_UNWRITTEN, *PARQUET_SUFFIXES):
+        raise ValueError(f"Cannot write {packed}{suffix} files. End the name in .csv, .csv.gz or .parquet.")
     with atomic_write(path) as stream:
-        if suffix in (".parquet", ".parq", ".pq"):
+        if suffix in PARQUET_SUFFIXES:
             _write_parquet(batches, stream)
         elif suffix == ".gz":
-            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
-                _write_csv(batches, cast(BinaryIO, packed), note, verbatim)
+            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packer:
+                _write_csv(batches, cast(BinaryIO, packer), note, verbatim)
         else:
             _write_csv(batches, stream, note, verbatim)
+
+
+def unescaped(text: pl.Series) -> pl.Series:
+    """Text without the apostrophe that `write_table` puts before a formula."""
+    if not text.str.starts_with("'").any():
+        return text
+    bare = text.str.strip_prefix("'")
+    return bare.zip_with(bare.str.contains(_FORMULA).fill_null(False), text)
 
 
 def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
@@ -63,7 +75,7 @@ def _write_csv(batches: Iterable[pl.DataFrame], stream: BinaryIO, note: Note, ve
         nonlocal escaped
         for position, column in enumerate(cells):
             if column.dtype == pl.String and not verbatim:
-                risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
+                risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER) | column.str.contains(_TELEPHONE)
                 if risky.any():
                     escaped += int(risky.sum())
                     cells[position] = ("'" + column).zip_with(risky, column)

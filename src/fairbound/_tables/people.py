@@ -9,6 +9,7 @@ import polars as pl
 from fairbound._tables.convert import Converter, merged
 from fairbound._tables.kinds import Column
 from fairbound._tables.options import Options
+from fairbound._tables.output import unescaped
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import Vocabulary, blank_out, counted, spelt_missing, tidy
 
@@ -28,7 +29,7 @@ def read_names(name: str, rows: Rows, table: Table) -> pl.Series:
         raise ValueError(f"Column {name!r} holds {cells.dtype}, which cannot name a label or a group.")
     if cells.dtype == pl.Boolean:
         return cells
-    text = tidy(cells)
+    text = unescaped(tidy(cells)) if table.separator else tidy(cells)
     missing = spelt_missing(text, table.options)
     if missing.any():
         table.note(
@@ -67,7 +68,7 @@ def respell(values: pl.Series, like: pl.Series, options: Options) -> pl.Series:
 
 def read_amounts(names: Sequence[str], rows: Rows, table: Table) -> pl.DataFrame:
     """Columns that must hold numbers."""
-    converter = Converter(table, {name: Column(name, "number") for name in names})
+    converter = Converter(table, {name: Column(name, "number") for name in names}, features=False)
     amounts = converter.convert(rows)
     converter.report()
     return amounts

@@ -19,9 +19,11 @@ JOIN = "\x1f"
 SCHEMA = pl.Schema({"line": pl.Int64, "text": pl.String})
 
 _LONGEST_PREAMBLE = 1_000_000
+_NAMED = 3
 _TEXT = pl.col("text")
 _FILLED = _TEXT.str.contains(r"[^\s\x1f]")
-_TOTALS = r"(?i)^[\s\x1f]*(grand total|totals?|sum|summe|gesamt):?\s*\x1f[^\p{L}]*$"
+_LIKE_TOTALS = r"(?i)^[\s\x1f]*((grand |sub-? ?)?totals?|sum|summe|gesamt|average)[^\p{L}\x1f]*\x1f"
+_TOTALS = rf"{_LIKE_TOTALS}[^\p{{L}}]*$"
 
 
 def head_of(records: pl.DataFrame, options: Options) -> Head:
@@ -50,6 +52,7 @@ def table_of(
 
     def scan(columns: list[str]) -> Iterator[Rows]:
         skipped: Counter[str] = Counter()
+        doubtful: list[int] = []
         body = pl.col("line") >= header.first_line, ~pl.col("line").is_in(list(options.skip_line))
         for block in chain([first], records):
             block = block.filter(*body)
@@ -57,10 +60,13 @@ def table_of(
             data = filled.filter(~_TEXT.is_in(header_text))
             skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
             _check(data, header, unit)
+            doubtful += data.filter(_TEXT.str.contains(_LIKE_TOTALS))["line"].head(_NAMED).to_list()
             fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
             yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
         for what, count in (+skipped).items():
             note(f"Skipped {counted(count, what)}.")
+        for line in doubtful[:_NAMED]:
+            note(f"Read {unit} {line} as a person, though it starts like a row of totals (--skip-line overrides).")
 
     return Table(header.names, scan, options, note, header.repeats)
 

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from fairbound._tables.numbers import read_numbers
+
+MIXED = "numbers mixed with text"
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|ssn|iban|key)$|^id_|^(index|unnamed_0|index_level_0)$")
 _NUMBERED = re.compile(r"_(no|nr|num|number|ref)$")
 _PERSONAL = re.compile(r"^((first|last|full|given|family|middle|sur)_?(name)?|name|e_?mail|phone|address)$")
@@ -27,6 +30,8 @@ def unusable(name: str, values: pl.Series) -> str | None:
     if values.dtype == pl.String:
         if distinct > count / 2 and (distinct > _ENOUGH_ROWS or distinct == len(values) >= _ENOUGH_ROWS / 2):
             prose = (filled.head(1000).str.count_matches(" ") >= 3).sum() > min(count, 1000) / 2
+            if min(count, 1000) / 2 < read_numbers(filled.head(1000))["point"].count() < min(count, 1000):
+                return MIXED
             return "free text" if prose else "identifiers"
         if _PERSONAL.search(words) and distinct > max(count / 20, _ENOUGH_ROWS):
             return "identifiers"

@@ -18,11 +18,14 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 
 def spelt_missing(text: pl.Series, options: Options, *, among_numbers: bool = False) -> pl.Series:
-    """Which cells hold a word for a missing value."""
+    """Which cells hold a word for a missing value. Among names, a declared -999 is also -999.0."""
     words = {*MISSING, *(MISSING_AMONG_NUMBERS if among_numbers else ())}
     words |= {word.strip().lower() for word in options.missing}
     words -= {word.strip().lower() for word in options.not_missing}
-    return text.str.to_lowercase().is_in(list(words)).fill_null(False)
+    cells, known = text.str.to_lowercase(), pl.Series(list(words), dtype=pl.String)
+    if options.missing and not among_numbers:  # among numbers, 999,000 may be another number
+        cells, known = (each.str.replace(r"^(-?[0-9]+)[.,]0+$", "${1}") for each in (cells, known))
+    return cells.is_in(known.to_list()).fill_null(False)
 
 
 def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:

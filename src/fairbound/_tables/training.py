@@ -23,12 +23,15 @@ from fairbound._tables.people import (
     resolve_cuts,
     respell,
 )
-from fairbound._tables.screening import unusable, warn_of_copies
+from fairbound._tables.screening import MIXED, unusable, warn_of_copies
 from fairbound._tables.streaming import converter_for
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import counted
 
 _KINDS: dict[Any, Kind] = {pl.Float64: "number", pl.String: "category", pl.Boolean: "boolean"}
+_OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categorical keeps a column)") | {
+    MIXED: " (mend the text, or declare it with --missing, to keep a column as numbers)"
+}
 
 
 @dataclass(frozen=True)
@@ -184,9 +187,8 @@ def _features(candidates: list[str], rows: Rows, table: Table) -> tuple[pl.DataF
     converter.report()
     left_out |= {c.name: why for c in values if c.name not in forced and (why := unusable(c.name, c))}
     for why in dict.fromkeys(left_out.values()):
-        override = " (--numeric or --categorical keeps a column)" if why in ("identifiers", "free text") else ""
         names = [name for name in left_out if left_out[name] == why]
-        table.note(f"Left out as {why}: {listing(names, most=30)}{override}.")
+        table.note(f"Left out as {why}: {listing(names, most=30)}{_OVERRIDES.get(why, '')}.")
     kept = [converter.columns[name] for name in columns if name not in left_out]
     if not kept:
         raise ValueError("No column is left to learn from. The table needs features besides the label and groups.")

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import polars as pl
@@ -16,13 +17,17 @@ from fairbound._tables.table import Table
 from fairbound._tables.text import Vocabulary
 
 _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
+_VALUELESS = {
+    "error cells, such as #DIV/0! or #N/A": re.compile(rb' t="e"'),
+    "formulas without a saved result": re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
+}
 
 
 def open_workbook(path: Path, expected: Sequence[str], options: Options, note: Note) -> Table:
     """Open the chosen sheet, or else the only one that has the expected columns."""
     _check_size(path)
-    if _has_error_cells(path):
-        note("The workbook has error cells, such as #DIV/0! or #N/A. Any in the table are read as missing values.")
+    for what in _valueless_cells(path):
+        note(f"The workbook has {what}. Any in the table are read as missing values.")
     book = fastexcel.read_excel(path.read_bytes())
     sheets = book.sheet_names
     if options.sheet is not None:
@@ -33,7 +38,7 @@ def open_workbook(path: Path, expected: Sequence[str], options: Options, note: N
     elif len(sheets) == 1:
         sheet = sheets[0]
     else:
-        heads = {name: head_of(_records(book, name, 2 * HEAD_ROWS), options) for name in sheets}
+        heads = {name: head_of(_records(book, name, options, 2 * HEAD_ROWS), options) for name in sheets}
         hits = {name: max(named_in(head, expected).values(), default=-1) for name, head in heads.items()}
         sheet, *others = [name for name in sheets if hits[name] == max(hits.values())]
         if others:
@@ -41,7 +46,7 @@ def open_workbook(path: Path, expected: Sequence[str], options: Options, note: N
                 f"The table could be in any of the sheets {listing([sheet, *others])}. Choose with --sheet."
             )
         note(f"Read sheet {sheet!r}, of {listing(sheets)} (--sheet overrides).")
-    return table_of(iter([_records(book, sheet)]), expected, options, "row", note)
+    return table_of(iter([_records(book, sheet, options)]), expected, options, "row", note)
 
 
 def _check_size(path: Path) -> None:
@@ -65,11 +70,12 @@ def _check_size(path: Path) -> None:
                 )
 
 
-def _has_error_cells(path: Path) -> bool:
-    """The reader gives them as empty cells, without a word."""
+def _valueless_cells(path: Path) -> list[str]:
+    """The reader gives these as empty cells, without a word."""
     with zipfile.ZipFile(path) as archive:
         sheets = [member for member in archive.infolist() if member.filename.startswith("xl/worksheets/")]
-        return any(b' t="e"' in block for member in sheets for block in _blocks(archive, member))
+        blocks = (block for member in sheets for block in _blocks(archive, member))
+        return sorted({what for block in blocks for what, pattern in _VALUELESS.items() if pattern.search(block)})
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -85,11 +91,13 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _records(book: fastexcel.ExcelReader, sheet: str, n_rows: int | None = None) -> pl.DataFrame:
-    text, numbers = (
-        book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=n_rows, dtypes=dtype).to_polars()
-        for dtype in ("string", "float")
-    )
+def _records(book: fastexcel.ExcelReader, sheet: str, options: Options, n_rows: int | None = None) -> pl.DataFrame:
+    def load(dtype: Any) -> pl.DataFrame:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=n_rows, dtypes=dtype).to_polars()
+
+    text, numbers = load("string"), load("float")
+    # --decimal is about text, so the sheet's own numbers are written to match it. Only they load as truth values.
+    own = load("boolean") if options.decimal == "comma" else None
     if text.is_empty():
         return pl.DataFrame(schema=SCHEMA)
     fields = []
@@ -97,5 +105,7 @@ def _records(book: fastexcel.ExcelReader, sheet: str, n_rows: int | None = None)
         # As text, numbers come rounded to nine places.
         rounded = (shown.cast(pl.Float64, strict=False) != number).fill_null(False)
         exact = number.cast(pl.String).zip_with(rounded, shown)
+        if own is not None:
+            exact = exact.str.replace(r"^(-?[0-9]+)\.", "${1},").zip_with(own[shown.name].is_not_null(), exact)
         fields.append(exact.fill_null("").str.replace_all(JOIN, " ", literal=True))
     return pl.DataFrame(fields).select(line=pl.int_range(1, pl.len() + 1), text=pl.concat_str(pl.all(), separator=JOIN))

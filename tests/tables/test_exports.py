@@ -1,0 +1,85 @@
+"""Habits of spreadsheets and other exporters that are easy to misread."""
+
+import datetime
+import gzip
+import io
+
+import polars as pl
+import pytest
+from messy import as_workbook
+
+from fairbound._tables.output import write_table
+
+
+@pytest.mark.parametrize(("code", "separator"), [("-999.0", ","), ("-999,00", ";")])
+def test_a_missing_code_is_matched_by_value(read, column_table, notes, code, separator):
+    assert read(column_table(["1", code, "3", "4"], separator), missing=["-999"]).X["x"].to_list() == [1, None, 3, 4]
+    assert any("as missing, in 1 cell" in note for note in notes)
+
+
+def test_a_missing_code_is_not_matched_by_its_thousands(read, column_table):
+    assert read(column_table(["1.5", "999,000", "999", "4"]), missing=["999"]).X["x"].to_list()[1:3] == [999_000, None]
+
+
+def test_a_missing_code_is_no_group(read, tmp_path):
+    pl.DataFrame({"x": [1, 2, 3], "g": [1.0, -999, 2], "y": [0, 1, 1]}).write_parquet(path := tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match="1 in 'g'"):
+        read(path, missing=["-999"])
+
+
+def test_a_folder_is_read_by_content_and_other_files_are_named(read, tmp_path, notes):
+    for name in ("1.parquet", "2.parquet.gzip", "3"):
+        pl.DataFrame({"x": [1.5, 2], "g": ["a", "b"], "y": [0, 1]}).write_parquet(tmp_path / name)
+    (tmp_path / "4.csv").write_text("x,g,y\n")
+    assert read(tmp_path).X.height == 6
+    assert any("not Parquet: '4.csv'" in note for note in notes)
+
+
+def test_gzipped_parquet_is_refused_both_ways(read, tmp_path, notes):
+    table = pl.DataFrame({"x": [1]})
+    table.write_parquet(stream := io.BytesIO())
+    with pytest.raises(ValueError, match="Unpack it"):
+        read(gzip.compress(stream.getvalue()))
+    with pytest.raises(ValueError, match=r"Cannot write \.parquet\.gz"):
+        write_table([table], tmp_path / "out.parquet.gz", notes.append)
+
+
+@pytest.mark.parametrize("start", ["Total (4)", "Subtotal", "Grand Total"])
+def test_a_row_that_may_be_totals_is_named(read, notes, start):
+    assert read(f"x,g,y\nu,a,0\nv,b,1\nu,a,1\n{start},All,1\n").X.height == 4
+    assert any("line 5" in note and "totals" in note for note in notes)
+
+
+def test_an_accounting_dash_is_zero(read, column_table):
+    assert read(column_table(["$ 1.50", "$ -", "- €", "-"])).X["x"].to_list() == [1.5, 0, 0, None]
+
+
+def test_numbers_mixed_with_text_are_not_called_identifiers(read, column_table, notes):
+    read(column_table([f"{number}.25" for number in range(100)] + ["unknown"] * 3))
+    assert any("numbers mixed with text: 'x'" in note and "--missing" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    "cell", ["31 JANUARY 2024 10:30", "2024-01-31T10:30Z", "2024-01-31T11:30+01:00", "Jan 31, 2024, 10:30 AM"]
+)
+def test_more_ways_to_write_a_moment(read, column_table, cell):
+    assert read(column_table([cell, cell, cell, ""])).X["x"][0] == datetime.datetime(2024, 1, 31, 10, 30)
+
+
+def test_two_digit_years_in_the_future_get_a_warning(read, column_table):
+    with pytest.warns(UserWarning, match="two-digit years"):
+        read(column_table(["01/31/69", "02/20/85"] * 2))
+
+
+def test_the_decimal_mark_is_about_a_workbooks_text_alone(read):
+    rows = [[10592.79, 1.234, "1,384", "a", 0], [2.5, 5.678, "2,500", "b", 1]]
+    book = as_workbook({"S": [["u", "v", "w", "g", "y"], *rows]})
+    with pytest.raises(ValueError, match="'w' is ambiguous"):
+        read(book)
+    assert read(book, decimal="comma").X.row(0) == (10592.79, 1.234, 1.384)
+    assert read(book, decimal="point").X.row(0) == (10592.79, 1.234, 1384)
+
+
+def test_a_telephone_number_stays_text(tmp_path, notes):
+    write_table([pl.DataFrame({"x": ["+15551234567", "+1"]})], tmp_path / "out.csv", notes.append)
+    assert (tmp_path / "out.csv").read_text().split() == ["x", "'+15551234567", "+1"]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,8 @@ from fairbound._base.errors import listing
 from fairbound._tables.conventions import Convention, Readings
 from fairbound._tables.dates import naive, read_dates, warn_of_short_years
 from fairbound._tables.kinds import Column
-from fairbound._tables.numbers import read_numbers, typical_size
+from fairbound._tables.numbers import read_numbers
+from fairbound._tables.percentages import Percentages
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import (
     Vocabulary,
@@ -25,10 +25,8 @@ from fairbound._tables.text import (
 )
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
-_ONE_PERCENT = {"fraction": 0.01, "points": 1.0}
 _EXAMPLES = 3
 _LISTED = 12
-_TELLING_VALUES = 10
 
 
 class Converter:
@@ -63,7 +61,7 @@ class Converter:
             if column.categories is not None
         }
         self._fresh = trained is None
-        self._one_percent: dict[str, float] = {}
+        self.percentages = Percentages(table, in_training=self._fresh)
         self._missing: Counter[str] = Counter()
         self._empty: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()
@@ -167,18 +165,8 @@ class Converter:
             if cells.dtype == pl.String and values.count() < cells.count() and not self._fresh:
                 values = values.fill_null(_truth(cells))
             values = blank_out(values, ~values.is_finite().fill_null(True))
-        bad = (cells.is_not_null() & values.is_null()).arg_true()
-        if len(bad):
-            advice = f"; if the column holds codes, give --categorical {name!r}" * (self._fresh and self._features)
-            what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[kind]
-            others = f" (nor are {len(bad) - 1:,} more)" if len(bad) > 1 else ""
-            like = "like the rest of the column" if self._fresh else "as this column was in training"
-            raise ValueError(
-                f"Column {name!r}, {rows.place(bad[0])}: {quote(cells[bad[0]])} is not {what} written {like}"
-                f"{others}. Mend the cell, or declare it with --missing {quote(cells[bad[0]])}{advice}."
-                + " A weight, a score and a column to --cut must hold numbers."
-                * (not self._features)
-            )
+        if len(bad := (cells.is_not_null() & values.is_null()).arg_true()):
+            raise self._unreadable(name, quote(cells[bad[0]]), rows.place(bad[0]), len(bad))
         if kind == "date" and cells.dtype == pl.String:
             warn_of_short_years(name, cells, values)
         if kind != "number":
@@ -186,40 +174,18 @@ class Converter:
         codes = pl.Series(list(self.table.options.missing), dtype=pl.String).cast(pl.Float64, strict=False)
         if codes.count():
             values = self._blanked(values, values.is_in(codes.drop_nulls().to_list()).fill_null(False))
-        return self._percentages(name, cells, values)
+        return self.percentages.scaled(name, self.columns[name], cells, values)
 
-    def _percentages(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
-        """Put numbers with and without a percent sign on one scale, which is that of training."""
-        column = self.columns[name]
-        signed = cells.str.contains("[%％]") if cells.dtype == pl.String else values.is_null() & False
-        if not signed.any() and column.percent is None:
-            return values
-        with_sign, bare = typical_size(values.filter(signed)), typical_size(values.filter(~signed))
-        if name not in self._one_percent:
-            if column.percent is None:
-                bare = bare or column.typical
-            elif bare is None:
-                return values * column.percent
-            elif with_sign is None and column.typical:
-                with_sign = column.typical / column.percent
-            telling = self._fresh or values.count() >= _TELLING_VALUES
-            self._one_percent[name] = self._guess_one_percent(name, with_sign, bare, telling)
-        one = self._one_percent[name]
-        if self._fresh:
-            self.columns[name] = replace(column, percent=one)
-        unit = column.percent or one
-        return (values / (1 / unit)).zip_with(signed.fill_null(False), values * (unit / one))
-
-    def _guess_one_percent(self, name: str, with_sign: float | None, bare: float | None, telling: bool) -> float:
-        if self.table.options.percent:
-            return _ONE_PERCENT[self.table.options.percent]
-        for one in _ONE_PERCENT.values():
-            if with_sign is None or bare is None or (telling and 1 / 4 < with_sign * one / bare < 4):
-                self.table.note(f"In {name!r}, took 12% to equal {12 * one:g} (--percent overrides).")
-                return one
-        raise ValueError(
-            f"Column {name!r} is written both with and without percent signs, here or in training, and it is "
-            "unclear whether 12% equals 0.12 or 12. Give --percent fraction or --percent points."
+    def _unreadable(self, name: str, cell: str, place: str, count: int) -> ValueError:
+        what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[self.columns[name].kind]
+        others = f" (nor are {count - 1:,} more)" if count > 1 else ""
+        like = "like the rest of the column" if self._fresh else "as this column was in training"
+        advice = f"; if the column holds codes, give --categorical {name!r}." if self._fresh else "."
+        if not self._features:
+            advice = ". A weight, a score and a column to --cut must hold numbers."
+        return ValueError(
+            f"Column {name!r}, {place}: {cell} is not {what} written {like}{others}. "
+            f"Mend the cell, or declare it with --missing {cell}{advice}"
         )
 
     def _categories(self, name: str, text: pl.Series) -> pl.Series:

@@ -199,7 +199,10 @@ def _features(candidates: list[str], rows: Rows, table: Table) -> tuple[pl.DataF
         "keep_spellings": options.keep_spellings,
         "repeated": list(table.repeats),
         "numbers": {
-            column.name: {"typical": _rounded(typical_size(values[column.name])), "percent": column.percent}
+            column.name: {
+                "typical": _rounded(typical_size(values[column.name])),
+                "percent": converter.percentages.one.get(column.name),
+            }
             for column in kept
             if column.kind == "number"
         },

@@ -56,6 +56,18 @@ def test_dense_indicator_columns_agree_with_their_fit_in_memory():
     assert np.mean(fitted.predict(wide) == FairClassifier().fit(wide, Y, sensitive_features=GROUP).predict(wide)) > 0.99
 
 
+def test_tied_rows_give_one_model_however_they_are_partitioned():
+    rng = np.random.default_rng(0)
+    level = rng.integers(0, 12, 400)
+    group = (level % 3 == 0) + 0.6 * rng.normal(size=400) > 0.5
+    tied, y = np.eye(12)[level], (level % 3 == 0) + 0.4 * group + 0.5 * rng.normal(size=400) > 0.6
+    whole, halved = (
+        FairClassifier(max_gap=0.05).fit(rows, y, sensitive_features=group).predict(tied)
+        for rows in (tied, da.from_array(tied, 200))
+    )
+    np.testing.assert_array_equal(whole, halved)
+
+
 def test_an_untidy_frame_agrees_with_its_fit_in_memory():
     frame = pd.DataFrame(X, columns=["u", "v", "w"]).assign(group=GROUP, y=np.where(Y, "yes", "no"), weight=WEIGHT)
     frame = frame.sort_values(["group", "v"], ignore_index=True)  # partitions lack groups, labels and categories

@@ -70,7 +70,7 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
 
     # Each block sends more than its share, and the first row that any block holds back sets the radius.
     spread = standing.spread or 1.0
-    table, radius = rows.fold(partial(_nearest_of, size), _nearest, coef, basis, size, standing.n_rows, spread)
+    table, radius = rows.fold(partial(_nearest_of, size, spread), _nearest, coef, basis, size, standing.n_rows, spread)
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
@@ -100,8 +100,10 @@ def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, 
         reach *= 3
 
 
-def _nearest_of(size: int, parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:
-    return _first(np.vstack([table for table, _ in parts]), size, min(radius for _, radius in parts))
+def _nearest_of(size: int, spread: float, parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:
+    """Equal rows of different blocks are merged too, so that the walk does not depend on where blocks end."""
+    tables, radii = zip(*parts, strict=True)
+    return _first(_merged(np.vstack(tables), spread), size, min(radii))
 
 
 def _merged(table: Floats, spread: float) -> Floats:

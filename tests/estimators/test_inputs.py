@@ -228,8 +228,9 @@ def test_score_takes_the_labels_that_fit_takes():
     labels, weight = pd.Series(y, dtype=object), np.arange(len(y)) % 3
     model = fit(y=labels)
     assert model.score(X, labels, weight) == pytest.approx(np.average(model.predict(X) == y, weights=weight))
-    with pytest.raises(ValueError, match="neither of the model's labels"):
-        model.score(X, y.astype(str))
+    for wrong in (y.astype(str), 2 * y - 1, np.where(y, 1, np.nan)):
+        with pytest.raises(ValueError, match="one of the model's labels"):
+            model.score(X, wrong)
     with pytest.raises(ValueError, match="999 rows"):
         model.score(X, y[1:])
 

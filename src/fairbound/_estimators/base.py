@@ -63,9 +63,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _accuracy(self, y: Any, decisions: Any, sample_weight: Any) -> float:
         arguments = {"y": y, "X": decisions, "sample_weight": sample_weight}
-        right, known, total = over_rows(partial(_right, self._population.classes), arguments).sum(itself)
-        if not known:
-            raise ValueError(f"y holds neither of the model's labels. Give it as {listing(self._population.classes)}.")
+        right, total = over_rows(partial(_right, self._population.classes), arguments).sum(itself)
+        if not total:
+            raise ValueError("There are no rows to score, or every sample weight is zero. Give some rows.")
         return right / total
 
     def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
@@ -105,9 +105,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: Any) -> tuple[float, float, float]:
-    """The weight of the right decisions, of the rows with a known label, and of all."""
+def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: Any) -> tuple[float, float]:
+    """The weight of the right decisions, and of all."""
     (codes, values), weight = factorize(single_column(y, "y")), check_weights(sample_weight, len(decisions))
     check_length("y", len(codes), "X", len(decisions))
-    label = np.array([*(classes.index(value) if value in classes else -1 for value in values), -1])[codes]
-    return float(weight @ (label == (decisions == classes[1]))), float(weight @ (label >= 0)), float(weight.sum())
+    if unknown := [value for value in values if value not in classes] + [None] * bool(np.any(codes < 0)):
+        raise ValueError(f"y holds {listing(unknown, 3)}. Give each row one of the model's labels: {listing(classes)}.")
+    second = np.array([value == classes[1] for value in values], dtype=bool)[codes]
+    return float(weight @ (second == (decisions == classes[1]))), float(weight.sum())

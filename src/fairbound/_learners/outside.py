@@ -1,7 +1,6 @@
 """Training and asking any scikit-learn classifier. The user's rows reach it unchanged."""
 
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -90,9 +89,10 @@ def _weight_argument(estimator: Any) -> str:
         return "sample_weight"
     if hasattr(estimator, "estimator"):  # a wrapper, such as a grid search, hands its arguments on
         return _weight_argument(estimator.estimator)
-    if any(each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()):  # as in voting
+    members = [member for _, member in getattr(estimator, "estimators", ()) if member != "drop"]
+    if members and all(has_fit_parameter(member, "sample_weight") for member in members):  # so do voting and stacking
         return "sample_weight"
     raise ValueError(
-        f"{type(estimator).__name__}.fit takes no sample_weight, which weighted rows and strategy='refit' need. "
-        "Choose another estimator, or use strategy='adjust' without weights."
+        f"{type(estimator).__name__}.fit takes no sample_weight{' for one of its members' * bool(members)}, which "
+        "weighted rows and strategy='refit' need. Choose another estimator, or use strategy='adjust' without weights."
     )

@@ -27,12 +27,12 @@ def test_a_missing_code_is_no_group(read, tmp_path):
         read(path, missing=["-999"])
 
 
-def test_a_folder_is_read_by_content_and_other_files_are_named(read, tmp_path, notes):
-    for name in ("1.parquet", "2.parquet.gzip", "3"):
+def test_a_folder_may_use_writers_suffixes_and_other_files_are_named(read, tmp_path, notes):
+    for name in ("1.parquet", "1.parquet.bak", "2.parquet.gzip", "3"):
         pl.DataFrame({"x": [1.5, 2], "g": ["a", "b"], "y": [0, 1]}).write_parquet(tmp_path / name)
     (tmp_path / "4.csv").write_text("x,g,y\n")
     assert read(tmp_path).X.height == 6
-    assert any("not Parquet: '4.csv'" in note for note in notes)
+    assert any("as Parquet: '1.parquet.bak', '4.csv'" in note for note in notes)
 
 
 def test_gzipped_parquet_is_refused_both_ways(read, tmp_path, notes):
@@ -83,3 +83,24 @@ def test_the_decimal_mark_is_about_a_workbooks_text_alone(read):
 def test_a_telephone_number_stays_text(tmp_path, notes):
     write_table([pl.DataFrame({"x": ["+15551234567", "+1"]})], tmp_path / "out.csv", notes.append)
     assert (tmp_path / "out.csv").read_text().split() == ["x", "'+15551234567", "+1"]
+
+
+def test_closing_rows_of_totals_are_refused(read):
+    with pytest.raises(ValueError, match="Line 4 looks like a row of totals"):
+        read("x,g,y\nu,0,0\nv,1,1\nSubtotal,1,1\nTotal,1,1\n")
+
+
+@pytest.mark.parametrize(
+    ("cells", "code"), [(["99%", "1%"], "99"), (["9,999", "1,5"], "9.999"), (["99,000", "a"], "99")]
+)
+def test_a_missing_code_spares_other_values(read, column_table, cells, code):
+    assert not read(column_table([*cells, cells[1], cells[1]], ";"), missing=[code]).X["x"].has_nulls()
+
+
+def test_infinity_can_be_declared_missing(read, tmp_path):
+    pl.DataFrame({"x": [1.0, float("inf")], "g": ["a", "b"], "y": [0, 1]}).write_parquet(path := tmp_path / "t.parquet")
+    assert read(path, missing=["inf"]).X["x"].to_list() == [1, None]
+
+
+def test_a_span_of_hours_is_no_time_zone(read, column_table):
+    assert read(column_table(["2024-01-31 14:00-15:00", "2024-01-31 09:00-10:00"] * 2)).X["x"].dtype == pl.String

@@ -92,7 +92,7 @@ def test_a_few_rows_do_not_settle_the_scale_of_percentages(read, stream):
 
 def test_empty_features_are_counted(stream, notes):
     assert values(stream("x,z\n,1\n,2\n")) == [(None,), (None,)]
-    assert "Features with missing values: 'x' (2 rows)." in notes
+    assert "Columns with missing values: 'x' (2 rows)." in notes
 
 
 CELLS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "-1.5e3", "<=50K", 'a,"b"\n']

@@ -11,7 +11,7 @@ from fairbound._tables.conventions import Convention, Readings
 from fairbound._tables.dates import naive, read_dates, warn_of_short_years
 from fairbound._tables.kinds import Column
 from fairbound._tables.numbers import read_numbers
-from fairbound._tables.percentages import Percentages
+from fairbound._tables.percentages import Percentages, has_sign
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import (
     Vocabulary,
@@ -115,7 +115,7 @@ class Converter:
         if self._empty and self._features:
             gaps = [f"{name!r} ({counted(count, 'row')})" for name, count in self._empty.most_common(_LISTED)]
             more = f" and {len(self._empty) - _LISTED:,} more" * (len(self._empty) > _LISTED)
-            note(f"Features with missing values: {', '.join(gaps)}{more}.")
+            note(f"Columns with missing values: {', '.join(gaps)}{more}.")
         for name, count in self._unseen.items():
             note(
                 f"Column {name!r} has a category that was unseen or rare in training: {counted(count, 'row')}, "
@@ -164,17 +164,22 @@ class Converter:
         elif kind == "number":
             if cells.dtype == pl.String and values.count() < cells.count() and not self._fresh:
                 values = values.fill_null(_truth(cells))
-            values = blank_out(values, ~values.is_finite().fill_null(True))
+            cells = self._without_codes(name, cells, values)
+            values = blank_out(values, cells.is_null() | ~values.is_finite().fill_null(True))
         if len(bad := (cells.is_not_null() & values.is_null()).arg_true()):
             raise self._unreadable(name, quote(cells[bad[0]]), rows.place(bad[0]), len(bad))
         if kind == "date" and cells.dtype == pl.String:
             warn_of_short_years(name, cells, values)
-        if kind != "number":
-            return values
-        codes = pl.Series(list(self.table.options.missing), dtype=pl.String).cast(pl.Float64, strict=False)
-        if codes.count():
-            values = self._blanked(values, values.is_in(codes.drop_nulls().to_list()).fill_null(False))
-        return self.percentages.scaled(name, self.columns[name], cells, values)
+        return self.percentages.scaled(name, self.columns[name], cells, values) if kind == "number" else values
+
+    def _without_codes(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
+        """The cells, but for those whose value was declared missing: -999 is also -999.0, though not -999%."""
+        if not self.table.options.missing:
+            return cells
+        convention = self._conventions["number"]
+        codes = read_numbers(pl.Series(list(self.table.options.missing), dtype=pl.String))
+        meant = codes[convention.forced or convention.chosen.get(name, "point")].fill_null(codes["point"])
+        return self._blanked(cells, values.is_in(meant.drop_nulls().to_list()).fill_null(False) & ~has_sign(cells))
 
     def _unreadable(self, name: str, cell: str, place: str, count: int) -> ValueError:
         what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[self.columns[name].kind]

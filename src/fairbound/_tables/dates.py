@@ -7,7 +7,7 @@ import polars as pl
 
 from fairbound._tables.text import blank_out
 
-_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
 _SHAPES = {
     r"^[0-9]{4}/[0-9]{1,2}/[0-9]{1,2}\b": ("%Y/%m/%d", "%Y/%m/%d"),
     r"^[0-9]{1,2}/[0-9]{1,2}/[0-9]{4}\b": ("%d/%m/%Y", "%m/%d/%Y"),
@@ -27,6 +27,7 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
         distinct.str.replace(r"^([A-Za-z]{3})[A-Za-z]*\.? ([0-9]{1,2}),? ([0-9]{4})", "${2}/${1}/${3}")
         .str.replace(r"^([0-9]{1,2})[-/ ]?([A-Za-z]{3})[A-Za-z]*[-/ ]?([0-9]{2})", "${1}/${2}/${3}")
         .str.replace(r"^([0-9]+)[-.]([0-9]+)[-.]([0-9]+)", "${1}/${2}/${3}")
+        .str.replace(r"(T[0-9]{2}:[0-9]{2})([-+Z])", "${1}:00${2}")  # without the T, 14:00-15:00 is a span
         .str.replace(r"([0-9])(?:T|, )([0-9])", "${1} ${2}")
         .str.replace(r" UTC$", "")
     )

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 PARQUET_SUFFIXES = ".parquet", ".parq", ".pq"
+_WRITERS_SUFFIXES = "", ".br", ".gz", ".gzip", ".lz4", ".snappy", ".zst", ".zstd"
 
 
 def starts_as_parquet(start: bytes) -> bool:
@@ -11,8 +12,9 @@ def starts_as_parquet(start: bytes) -> bool:
 
 
 def is_parquet(path: Path) -> bool:
-    """Whether a path is named as Parquet, or else is a file that starts as Parquet."""
-    if (named := path.suffix.lower() in PARQUET_SUFFIXES) or not path.is_file():
-        return named
+    """Whether a path is named as Parquet, or is Parquet under a name that writers give, and no backup."""
+    suffix = path.suffix.lower()
+    if suffix not in _WRITERS_SUFFIXES or not path.is_file():
+        return suffix in PARQUET_SUFFIXES
     with path.open("rb") as stream:
         return starts_as_parquet(stream.read(8))

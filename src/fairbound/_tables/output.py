@@ -17,7 +17,7 @@ from fairbound._tables.text import counted
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^[+-](?:[0-9][0-9.,]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?$"
-_TELEPHONE = r"^\+[0-9]{7}"
+_TELEPHONE = r"^\+[0-9]{7,}$"
 _UNWRITTEN = ".xlsx", ".xls", ".json", ".tsv", ".zip"
 
 

@@ -53,7 +53,7 @@ def parquet_files(folder: Path, note: Note) -> list[Path]:
     if not (files := [file for file in found if found[file]]):
         raise ValueError(f"The folder {str(folder)!r} holds no .parquet files. Name a file instead.")
     if others := sorted(str(file.relative_to(folder)) for file in found if not found[file]):
-        note(f"Left out the folder's files that are not Parquet: {listing(others)}.")
+        note(f"Left out the folder's files that are not named as Parquet: {listing(others)}.")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
 

@@ -10,6 +10,11 @@ _ONE_PERCENT = {"fraction": 0.01, "points": 1.0}
 _TELLING_VALUES = 10
 
 
+def has_sign(cells: pl.Series) -> pl.Series:
+    """Which cells hold a percent sign."""
+    return cells.str.contains("[%％]").fill_null(False) if cells.dtype == pl.String else cells.is_null() & False
+
+
 class Percentages:
     """Remembers across batches how a table writes 1% where it leaves the sign off, as ``one`` for each column."""
 
@@ -19,7 +24,7 @@ class Percentages:
 
     def scaled(self, name: str, column: Column, cells: pl.Series, values: pl.Series) -> pl.Series:
         """The values that were read from the cells, in which 12% is still 12."""
-        signed = cells.str.contains("[%％]") if cells.dtype == pl.String else values.is_null() & False
+        signed = has_sign(cells)
         if not signed.any() and column.percent is None:
             return values
         with_sign, bare = typical_size(values.filter(signed)), typical_size(values.filter(~signed))
@@ -33,7 +38,7 @@ class Percentages:
             self.one[name] = self._guess(name, with_sign, bare, values.count())
         one = self.one[name]
         unit = column.percent or one
-        return (values / (1 / unit)).zip_with(signed.fill_null(False), values * (unit / one))
+        return (values / (1 / unit)).zip_with(signed, values * (unit / one))
 
     def _guess(self, name: str, with_sign: float | None, bare: float | None, n_values: int) -> float:
         if self.table.options.percent:

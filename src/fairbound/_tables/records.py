@@ -19,10 +19,10 @@ JOIN = "\x1f"
 SCHEMA = pl.Schema({"line": pl.Int64, "text": pl.String})
 
 _LONGEST_PREAMBLE = 1_000_000
-_NAMED = 3
+_FEW_TOTALS = 3  # with more such rows, the word is a value like any other
 _TEXT = pl.col("text")
 _FILLED = _TEXT.str.contains(r"[^\s\x1f]")
-_LIKE_TOTALS = r"(?i)^[\s\x1f]*((grand |sub-? ?)?totals?|sum|summe|gesamt|average)[^\p{L}\x1f]*\x1f"
+_LIKE_TOTALS = r"(?i)^[\s\x1f]*((grand |sub-? ?)?totals?|sum|summe|gesamt)[^\p{L}\x1f]*\x1f"
 _TOTALS = rf"{_LIKE_TOTALS}[^\p{{L}}]*$"
 
 
@@ -60,12 +60,12 @@ def table_of(
             data = filled.filter(~_TEXT.is_in(header_text))
             skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
             _check(data, header, unit)
-            doubtful += data.filter(_TEXT.str.contains(_LIKE_TOTALS))["line"].head(_NAMED).to_list()
+            doubtful += data.filter(_TEXT.str.contains(_LIKE_TOTALS))["line"].head(_FEW_TOTALS + 1).to_list()
             fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
             yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
         for what, count in (+skipped).items():
             note(f"Skipped {counted(count, what)}.")
-        for line in doubtful[:_NAMED]:
+        for line in doubtful if len(doubtful) <= _FEW_TOTALS else ():
             note(f"Read {unit} {line} as a person, though it starts like a row of totals (--skip-line overrides).")
 
     return Table(header.names, scan, options, note, header.repeats)
@@ -89,7 +89,7 @@ def _check(data: pl.DataFrame, header: Header, unit: str) -> None:
                 "Export the table without that column."
             )
     totals = data.filter(_TEXT.str.contains(_TOTALS))["line"]
-    if len(totals) == 1 and totals[0] == data["line"][-1]:
+    if 0 < len(totals) <= _FEW_TOTALS and totals.equals(data["line"].tail(len(totals))):
         raise ValueError(
             f"{unit.capitalize()} {totals[0]} looks like a row of totals, not a person. "
             f"Leave it out with --skip-line {totals[0]}."

@@ -30,7 +30,8 @@ def unusable(name: str, values: pl.Series) -> str | None:
     if values.dtype == pl.String:
         if distinct > count / 2 and (distinct > _ENOUGH_ROWS or distinct == len(values) >= _ENOUGH_ROWS / 2):
             prose = (filled.head(1000).str.count_matches(" ") >= 3).sum() > min(count, 1000) / 2
-            if min(count, 1000) / 2 < read_numbers(filled.head(1000))["point"].count() < min(count, 1000):
+            numbers = max(each.count() for each in read_numbers(filled.head(1000)).values())
+            if min(count, 1000) / 2 < numbers < min(count, 1000):
                 return MIXED
             return "free text" if prose else "identifiers"
         if _PERSONAL.search(words) and distinct > max(count / 20, _ENOUGH_ROWS):

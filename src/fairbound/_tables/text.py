@@ -23,8 +23,8 @@ def spelt_missing(text: pl.Series, options: Options, *, among_numbers: bool = Fa
     words |= {word.strip().lower() for word in options.missing}
     words -= {word.strip().lower() for word in options.not_missing}
     cells, known = text.str.to_lowercase(), pl.Series(list(words), dtype=pl.String)
-    if options.missing and not among_numbers:  # among numbers, 999,000 may be another number
-        cells, known = (each.str.replace(r"^(-?[0-9]+)[.,]0+$", "${1}") for each in (cells, known))
+    if options.missing and not among_numbers:  # numbers are matched by value, once they are read
+        cells, known = (each.str.replace(r"^(-?[0-9]+)[.,]00?$", "${1}") for each in (cells, known))
     return cells.is_in(known.to_list()).fill_null(False)
 
 

@@ -19,7 +19,7 @@ from fairbound._tables.text import Vocabulary
 _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
 _VALUELESS = {
     "error cells, such as #DIV/0! or #N/A": re.compile(rb' t="e"'),
-    "formulas without a saved result": re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
+    "formulas whose result is empty or was not saved": re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
 }
 
 

@@ -18,6 +18,7 @@ from fairbound._search.window import Standing, Window, nearness, open_window, st
 from fairbound._solver.blocks import Block, Floats
 
 _ROUNDS = 50
+_IDLE_ROUNDS = 8  # so many rounds without a cheaper landing end the walk
 _AIMED_LINES = 3
 _WINDOWS = 12
 _TIE = 1e-11
@@ -83,15 +84,20 @@ class _Walk:
         return bool(np.linalg.norm(self.here.t) > 0.8 * self.window.radius)
 
     def run(self, thorough: bool) -> None:
-        patience, acceptable = int(thorough), _DEAR * self.here.cost if thorough else np.inf
+        patience, acceptable, improved = int(thorough), _DEAR * self.here.cost if thorough else np.inf, 0
         for number in range(_ROUNDS if thorough else _ROUNDS // 2):
+            before = self.best
             self._sweep(self._towards_bound(0.5 ** (number % 3)))
             for row in self._promising_rows():
                 self._sweep(self.window.speeds[row])
-            if self.best is not None and self.best.cost <= acceptable + _TIE:
-                patience -= 1
-            if patience < 0 or (self.best is None and self.at_edge):
-                return
+            if self.best is None:
+                if self.at_edge:
+                    return
+            else:
+                improved = improved if self.best is before else number
+                patience -= int(self.best.cost <= acceptable + _TIE)
+                if patience < 0 or number - improved >= _IDLE_ROUNDS:
+                    return
             self.penalty = self.penalty * np.where(self.goal.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER)
 
     def _towards_bound(self, narrowing: float) -> Floats:

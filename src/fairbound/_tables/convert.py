@@ -153,7 +153,8 @@ class Converter:
         return self._blanked(text, missing)
 
     def _blanked(self, cells: pl.Series, missing: pl.Series) -> pl.Series:
-        self._missing.update(dict(cells.filter(missing).rename("word").value_counts(sort=True).rows()))
+        if missing.any():
+            self._missing.update(dict(cells.filter(missing).rename("word").value_counts(sort=True).rows()))
         return blank_out(cells, missing)
 
     def _checked(self, name: str, cells: pl.Series, values: pl.Series, rows: Rows) -> pl.Series:

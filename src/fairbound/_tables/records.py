@@ -59,8 +59,9 @@ def table_of(
             filled = block.filter(_FILLED)
             data = filled.filter(~_TEXT.is_in(header_text))
             skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
-            _check(data, header, unit)
-            doubtful += data.filter(_TEXT.str.contains(_LIKE_TOTALS))["line"].head(_FEW_TOTALS + 1).to_list()
+            like_totals = data.filter(_TEXT.str.contains(_LIKE_TOTALS))
+            _check(data, like_totals, header, unit)
+            doubtful += like_totals["line"].head(_FEW_TOTALS + 1).to_list()
             fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
             yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
         for what, count in (+skipped).items():
@@ -71,7 +72,7 @@ def table_of(
     return Table(header.names, scan, options, note, header.repeats)
 
 
-def _check(data: pl.DataFrame, header: Header, unit: str) -> None:
+def _check(data: pl.DataFrame, like_totals: pl.DataFrame, header: Header, unit: str) -> None:
     """Refuse rows whose cells would land in the wrong columns, overlong cells, and a row of totals."""
     width = _TEXT.str.count_matches(JOIN, literal=True) + 1
     used = _TEXT.str.replace(r"[\s\x1f]+$", "").str.count_matches(JOIN, literal=True) + 1
@@ -88,7 +89,7 @@ def _check(data: pl.DataFrame, header: Header, unit: str) -> None:
                 f"A cell in {unit} {line} is over the limit of {MAX_CELL_CHARACTERS:,} characters. "
                 "Export the table without that column."
             )
-    totals = data.filter(_TEXT.str.contains(_TOTALS))["line"]
+    totals = like_totals.filter(_TEXT.str.contains(_TOTALS))["line"]
     if 0 < len(totals) <= _FEW_TOTALS and totals.equals(data["line"].tail(len(totals))):
         raise ValueError(
             f"{unit.capitalize()} {totals[0]} looks like a row of totals, not a person. "

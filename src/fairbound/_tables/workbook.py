@@ -25,8 +25,7 @@ _VALUELESS = {
 
 def open_workbook(path: Path, expected: Sequence[str], options: Options, note: Note) -> Table:
     """Open the chosen sheet, or else the only one that has the expected columns."""
-    _check_size(path)
-    for what in _valueless_cells(path):
+    for what in _survey(path):
         note(f"The workbook has {what}. Any in the table are read as missing values.")
     book = fastexcel.read_excel(path.read_bytes())
     sheets = book.sheet_names
@@ -49,8 +48,12 @@ def open_workbook(path: Path, expected: Sequence[str], options: Options, note: N
     return table_of(iter([_records(book, sheet, options)]), expected, options, "row", note)
 
 
-def _check_size(path: Path) -> None:
-    """A sheet is unpacked into a full rectangle in memory, so a tiny file can ask for gigabytes."""
+def _survey(path: Path) -> list[str]:
+    """Check the size, and name the kinds of cell that the reader would give as empty without a word.
+
+    A sheet is unpacked into a full rectangle in memory, so a tiny file can ask for gigabytes.
+    """
+    valueless: set[str] = set()
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise ValueError("This is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx.")
@@ -60,22 +63,18 @@ def _check_size(path: Path) -> None:
             )
         for member in archive.infolist():
             width = height = 0
-            for cells in filter(None, map(_CELL.findall, _blocks(archive, member))):
-                width = max(width, *map(_column_number, {letters for letters, _ in cells}))
-                height = max(height, max(int(row) for _, row in cells))
+            for block in _blocks(archive, member):
+                if cells := _CELL.findall(block):
+                    width = max(width, *map(_column_number, {letters for letters, _ in cells}))
+                    height = max(height, max(int(row) for _, row in cells))
+                if member.filename.startswith("xl/worksheets/"):
+                    valueless |= {what for what, pattern in _VALUELESS.items() if pattern.search(block)}
             if width * height > MAX_SHEET_CELLS:
                 raise ValueError(
                     f"A sheet spans {height:,} rows and {width:,} columns, and the limit is "
                     f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or export it as CSV."
                 )
-
-
-def _valueless_cells(path: Path) -> list[str]:
-    """The reader gives these as empty cells, without a word."""
-    with zipfile.ZipFile(path) as archive:
-        sheets = [member for member in archive.infolist() if member.filename.startswith("xl/worksheets/")]
-        blocks = (block for member in sheets for block in _blocks(archive, member))
-        return sorted({what for block in blocks for what, pattern in _VALUELESS.items() if pattern.search(block)})
+    return sorted(valueless)
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -113,5 +113,6 @@ def test_three_groups_are_sent_to_fair_classifier():
 
 def test_labels_without_a_convention_are_pointed_out():
     X, y, group = base_data(200)
-    with pytest.warns(UserWarning, match="Taking 'deny' as the favourable"):
+    with pytest.warns(UserWarning, match="Taking 'deny' as the favourable") as caught:
         SearchFair(stop_criterion=1).fit(X, np.where(y, "approve", "deny"), group)
+    assert caught[0].filename == __file__

@@ -73,7 +73,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             refuse_dask(self._name, *given)
         schema, population, intake = take_in(given, self.sensitive_columns, self.pos_label, built_in, self._name)
         if self.pos_label is None:
-            warn_if_unconventional(population.classes, "Set pos_label to say which it is.")
+            warn_if_unconventional(population.classes, "Set pos_label to say which it is.", stacklevel=4)
         if built_in and (leaked := set(population.groups.columns) & set(schema.names or ())):
             message = (
                 f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "

@@ -86,7 +86,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         refuse_dask(type(self).__name__, X, y, sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
         population, kind = code_population(len(X), y, sensitive_features)
-        warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.")
+        warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.", stacklevel=2)
         if len(population.groups) != 2:
             raise ValueError(
                 f"{type(self).__name__} compares exactly two groups, but there are {len(population.groups)} "

@@ -21,11 +21,11 @@ def conventional_favourable(labels: Sequence[Any]) -> Any | None:
     return None
 
 
-def warn_if_unconventional(classes: Sequence[Any], advice: str) -> None:
+def warn_if_unconventional(classes: Sequence[Any], advice: str, stacklevel: int) -> None:
     """Warn of taking the second class as favourable, unless a convention says so too."""
     if conventional_favourable(classes) != classes[1]:
         message = f"Taking {classes[1]!r} as the favourable label and {classes[0]!r} as the unfavourable one. {advice}"
-        warnings.warn(message, UserWarning, stacklevel=5)
+        warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)
 
 
 def sorted_classes(labels: Sequence[Any]) -> list[Any]:

@@ -1,0 +1,99 @@
+"""Every kind of estimator and of model file, made through public names alone."""
+
+import numpy as np
+import pandas as pd
+from helpers import base_data
+from messy import AGE, RATIO, as_text, changed, dated, loans
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.frozen import FrozenEstimator
+
+from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair, baselines
+
+JOB = "--target approved --sensitive sex --missing -999"
+COMMAND_MODELS = {
+    "command-linear": f"{JOB} --max-gap 0.05",
+    "command-certified": f"{JOB} --max-gap 0.4 --confidence 0.8 --max-selection-rate 0.6 --favorable no",
+    "command-kernel": f"{JOB} --model kernel --constraint equalized_odds --max-gap 0.1 --test-size 0.9",
+    "command-preference": f"{JOB} --sensitive income --cut income=35000 --preference both",
+    "command-lightgbm-adjust": f"{JOB} --model boosted --sensitive city --no-crossed --max-gap 0.2 --test-size 0.7",
+    "command-lightgbm-refit": f"{JOB} --model boosted --strategy refit --min-ratio 0.7 --test-size 0.7",
+}
+
+
+class LeastSquares(ClassifierMixin, BaseEstimator):
+    """An outside estimator whose pickle does not depend on scikit-learn's version."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        root = np.sqrt(np.ones(len(X)) if sample_weight is None else sample_weight)
+        self.coef_ = np.linalg.lstsq(np.c_[X, np.ones(len(X))] * root[:, None], (2 * codes - 1) * root)[0]
+        return self
+
+    def predict_proba(self, X):
+        second = expit(3 * np.c_[X, np.ones(len(X))] @ self.coef_)
+        return np.c_[1 - second, second]
+
+
+def people(n=600, seed=0):
+    X, y, group = base_data(n, seed)
+    region = np.array(["north", "south", "west"])[np.arange(n) % 3]
+    frame = pd.DataFrame(X.round(3), columns=["income", "years", "debt"])
+    return frame, np.where(y, "yes", "no"), pd.DataFrame({"sex": group, "region": region})
+
+
+def small_estimators():
+    """Those that need no extra."""
+    return {
+        "linear": FairClassifier(Linear(loss="hinge"), objective="balanced_accuracy", false_positive_cost=2),
+        "certified": FairClassifier(max_gap=0.3, min_ratio=0.3, confidence=0.9, pos_label="no"),
+        "several-columns": FairClassifier(max_gap=0.1, crossed=False, max_selection_rate=0.3),
+        "kernel": FairClassifier(Kernel(landmarks=20), constraint="equalized_odds", max_gap=0.1),
+        "outside-adjust": FairClassifier(LeastSquares(), constraint="equalized_odds", max_gap=0.1),
+        "outside-refit": FairClassifier(LeastSquares(), strategy="refit", max_gap=0.1),
+        "outside-frozen": FairClassifier(FrozenEstimator(LeastSquares().fit(*people(seed=2)[:2])), max_gap=0.1),
+        "searchfair": SearchFair(kernel="rbf", reason_points=20),
+        "preference": PreferenceClassifier(preference="both"),
+        "preference-kernel": PreferenceClassifier(Kernel(landmarks=15), baseline_benefits=0.4, margin=True),
+        "baseline-relaxed": baselines.RelaxedClassifier(reason_points=20),
+        "baseline-game": baselines.ProxyLagrangianClassifier(reason_points=20, max_iter=100),
+        "baseline-ramp": baselines.RampClassifier(),
+    }
+
+
+def lightgbm_estimators():
+    from lightgbm import LGBMClassifier
+
+    trees = LGBMClassifier(n_estimators=8, num_leaves=5, verbose=-1, n_jobs=1)
+    return {
+        "lightgbm-several-columns": FairClassifier(trees, max_gap=0.2),
+        "lightgbm-refit": FairClassifier(trees, strategy="refit", max_gap=0.1),
+        "lightgbm-frozen": FairClassifier(FrozenEstimator(trees.fit(*people(seed=2)[:2])), max_gap=0.1),
+    }
+
+
+def fitted(name):
+    X, y, groups = people()
+    model = (lightgbm_estimators if "lightgbm" in name else small_estimators)()[name]
+    return model.fit(X, y, sensitive_features=groups if "several" in name else groups["sex"])
+
+
+def answers(name, model):
+    """What a model says about new rows, and about itself."""
+    X, _, groups = people(40, seed=1)
+    own = {"sensitive_features": groups["sex"]} if "preference" in name or "ramp" in name else {}
+    guarantee = getattr(model, "guarantee_", "")
+    return {
+        "decisions": model.predict(X, **own).tolist(),
+        "scores": model.decision_function(X, **own).tolist(),
+        "guarantee": str(guarantee),
+        "unconstrained": getattr(guarantee, "unconstrained_tally", np.empty(0)).tolist(),
+        "settings": {key: repr(value) for key, value in model.get_params(deep=False).items() if key != "estimator"},
+    }
+
+
+def exported(n, seed):
+    """Loans as a continental spreadsheet saves them, so that a model must remember how its table was read."""
+    rows = changed(loans(n, seed), [RATIO], lambda cell: f"{100 * float(cell):.1f}%")
+    rows = changed(dated(rows, "%d.%m.%Y"), [AGE], lambda cell: cell or "-999")
+    return as_text(changed(rows, [1, RATIO], lambda cell: cell.replace(".", ",")), delimiter=";")

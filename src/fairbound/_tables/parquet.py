@@ -1,8 +1,6 @@
-"""A Parquet file, or a folder of them."""
+"""A Parquet file, or a folder of them, as a table."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -10,21 +8,10 @@ import polars as pl
 from fairbound._base.errors import listing
 from fairbound._tables.formats import is_parquet
 from fairbound._tables.options import Note, Options
-from fairbound._tables.table import Rows, Table
+from fairbound._tables.parquet_folder import Member, folder_members, of_one_type
+from fairbound._tables.table import Rows, Table, check_width
 
 BATCH_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class Member:
-    """One file of a folder, to be read on its own as a part of the folder's table."""
-
-    file: Path
-    name: str
-    partitioned: bool
-
-    def __fspath__(self) -> str:
-        return str(self.file)
 
 
 def members(path: Path, note: Note) -> list[Member]:
@@ -32,52 +19,59 @@ def members(path: Path, note: Note) -> list[Member]:
     if not path.exists() and str(path) != "-":
         raise FileNotFoundError(f"There is no folder {str(path)!r}. Check the name.")
     if path.is_file() and is_parquet(path):
-        return [Member(path.absolute(), path.name, partitioned=False)]
+        return [Member(path.absolute(), path.name)]
     if not path.is_dir():
         raise ValueError(f"--scheduler takes a folder of Parquet files, and {str(path)!r} is not one.")
-    files = parquet_files(path, note)
-    return [Member(file.absolute(), str(file.relative_to(path)), _is_partitioned(path, files)) for file in files]
-
-
-def _is_partitioned(path: Path, files: list[Path]) -> bool:
-    return path.is_dir() and "=" in str(files[0].parent.relative_to(path))
-
-
-def parquet_files(folder: Path, note: Note) -> list[Path]:
-    """A folder's Parquet files, in the order of their numbered names, without writers' own records."""
-    found = {
-        file: is_parquet(file)
-        for file in folder.rglob("*")
-        if file.is_file() and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
-    }
-    if not (files := [file for file in found if found[file]]):
-        raise ValueError(f"The folder {str(folder)!r} holds no .parquet files. Name a file instead.")
-    if others := sorted(str(file.relative_to(folder)) for file in found if not found[file]):
-        note(f"Left out the folder's files that are not named as Parquet: {listing(others)}.")
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+    return folder_members(path, note)
 
 
 def open_parquet(path: Path | Member, options: Options, note: Note) -> Table:
-    """Open Parquet. Subfolders named like ``year=2024`` become columns."""
+    """Open Parquet. Subfolders named like ``year=2024`` become columns, unless the files have such a column."""
     if options.names or options.header_row is not None or options.skip_line:
         raise ValueError("--names, --header-row and --skip-line are for text and xlsx files, not Parquet.")
     if isinstance(path, Member):
-        files, partitioned = [path.file], path.partitioned
+        parts = [path]
     else:
-        files = parquet_files(path, note) if path.is_dir() else [path]
-        partitioned = _is_partitioned(path, files)
-    frame = pl.scan_parquet([file.absolute() for file in files], glob=False, hive_partitioning=partitioned)
-    schema = frame.collect_schema()
+        parts = folder_members(path, note) if path.is_dir() else [Member(path.absolute(), path.name)]
+    files = {part.name: _scan(part) for part in parts}
+    schemas = {name: file.collect_schema() for name, file in files.items()}
+    first = parts[0].name
+    for name, schema in schemas.items():
+        if odd := sorted(schema.keys() ^ schemas[first].keys()):
+            raise ValueError(f"Only one of {first!r} and {name!r} has the columns {listing(odd)}. Export them alike.")
 
     def scan(columns: list[str]) -> Iterator[Rows]:
-        # By position, since polars takes a name like ^a$ or * for a pattern.
-        position = {name: number for number, name in enumerate(schema)}
-        chosen = frame.select(pl.nth([position[name] for name in columns]))
+        types = {
+            column: _readable(of_one_type(column, files, {name: schema[column] for name, schema in schemas.items()}))
+            for column in columns
+        }
+        chosen = pl.concat([_select(files[name], schema, types) for name, schema in schemas.items()])
         done = 0
         for cells in chosen.collect_batches(chunk_size=BATCH_ROWS):
             yield Rows(cells, pl.int_range(done + 1, done + 1 + cells.height, eager=True), "row")
             done += cells.height
         if not done:
-            yield Rows(chosen.clear().collect(), pl.Series(dtype=pl.Int64), "row")
+            yield Rows(pl.DataFrame(schema=types), pl.Series(dtype=pl.Int64), "row")
 
-    return Table(schema.names(), scan, options, note, whole=not isinstance(path, Member))
+    return Table(schemas[first].names(), scan, options, note, whole=not isinstance(path, Member))
+
+
+def _scan(part: Member) -> pl.LazyFrame:
+    file = pl.scan_parquet(part.file, glob=False, hive_partitioning=False)
+    own = file.collect_schema()
+    check_width(len(own))
+    return file.with_columns(pl.lit(value, pl.String).alias(key) for key, value in part.partitions if key not in own)
+
+
+def _readable(dtype: pl.DataType) -> pl.DataType:
+    """NumPy has no integers of 128 bits. As text they keep every digit, and are read as a text file's are."""
+    return pl.String() if dtype in (pl.Int128, pl.UInt128) else dtype
+
+
+def _select(file: pl.LazyFrame, schema: pl.Schema, types: dict[str, pl.DataType]) -> pl.LazyFrame:
+    # By position, since polars takes a name like ^a$ or * for a pattern.
+    position = {name: number for number, name in enumerate(schema)}
+    return file.select(
+        pl.nth(position[name]) if schema[name] == dtype else pl.nth(position[name]).cast(dtype)
+        for name, dtype in types.items()
+    )

@@ -1,7 +1,5 @@
 """The untimed studies: accuracy over many splits, and how often certificates are wrong."""
 
-import os
-
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -10,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks import peers, tables
 from benchmarks.measure import gap, quality
 from fairbound import FairClassifier, FairnessError, datasets
+from fairbound.datasets._sources import data_folder
 
 TABLES = ("adult", "celeba", "dutch", "compas", "communities", "german")
 SAMPLES = 200
@@ -30,7 +29,7 @@ def _mean(work, method, records):
 
 def six_tables():
     """Ten splits at the paper's training sizes. FAIRBOUND_DATA names the folder that holds the tables."""
-    folder = os.environ.get("FAIRBOUND_DATA")
+    folder = data_folder()
     for name in TABLES if folder else TABLES[:1]:
         data = getattr(datasets, f"load_{name}")(folder)
         for constraint in ("demographic_parity", "equal_opportunity"):

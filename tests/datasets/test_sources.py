@@ -4,14 +4,21 @@ import gzip
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
+from fairbound._reproduce.loading import load_tables
 from fairbound.datasets import load_celeba, load_german
 from fairbound.datasets._sources import Source
 
 CONTENT = b"1,2,3\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture(autouse=True)
+def no_named_folder(monkeypatch):
+    monkeypatch.delenv("FAIRBOUND_DATA", raising=False)
 
 
 @pytest.fixture
@@ -76,3 +83,20 @@ def test_a_missing_file_says_where_to_get_it(tmp_path):
         load_german(tmp_path)
     with pytest.raises(FileNotFoundError, match="cannot be downloaded.*CelebA.html"):
         load_celeba()
+
+
+def test_the_environment_names_a_folder_and_a_given_one_wins(server, tmp_path, monkeypatch):
+    address, requests = server
+    (named := tmp_path / "named").mkdir()
+    (named / "a.csv").write_bytes(CONTENT)
+    monkeypatch.setenv("FAIRBOUND_DATA", str(named))
+    assert Source("a.csv", SHA256, address).read(None) == CONTENT
+    with pytest.raises(FileNotFoundError, match="no a.csv"):
+        Source("a.csv", SHA256, address).read(tmp_path)
+    for given, used in (None, named), (tmp_path, tmp_path):
+        request = SimpleNamespace(own=None, folder=given, tables=())
+        assert load_tables(request, {"a": lambda folder: folder}) == ({"a": used}, [])
+    monkeypatch.setenv("FAIRBOUND_DATA", str(tmp_path / "gone"))
+    with pytest.raises(FileNotFoundError, match="FAIRBOUND_DATA names"):
+        Source("a.csv", SHA256, address).read(None)
+    assert not requests

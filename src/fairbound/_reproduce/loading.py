@@ -11,6 +11,7 @@ from fairbound._base.progress import announce
 from fairbound._reproduce import Request
 from fairbound.datasets import Dataset
 from fairbound.datasets._dataset import encode
+from fairbound.datasets._sources import data_folder
 
 _MOST_TRAINING_ROWS = 10_000
 _FEWEST_IN_CELL = 10
@@ -22,14 +23,15 @@ def load_tables(
     """The tables by name, and a note on each that is not to be had. One asked for by name must be."""
     if request.own is not None:
         return {"own": request.own}, []
-    if request.folder is not None and not request.folder.expanduser().is_dir():
+    folder = data_folder(request.folder)
+    if folder is not None and not folder.is_dir():
         raise FileNotFoundError(f"There is no folder {str(request.folder)!r}. Name the one that holds the tables.")
     tables, absent = {}, []
     for name, load in loaders.items():
         if name in (request.tables or loaders):
             announce(f"Loading {name}")
             try:
-                tables[name] = load(request.folder)
+                tables[name] = load(folder)
             except OSError as error:
                 if request.tables:
                     raise

@@ -1,7 +1,8 @@
 """The benchmark tables of the papers that fairbound builds on, encoded and ready to fit.
 
-Adult comes with the package. The other loaders read ``folder`` if given one, and otherwise download the
-publisher's file once, check its checksum and keep it in the user's cache (or in ``$FAIRBOUND_CACHE``).
+Adult comes with the package. The other loaders read ``folder`` if given one, or else the folder that
+``$FAIRBOUND_DATA`` names. With neither, they download the publisher's file once, check its checksum and keep it
+in the user's cache (or in ``$FAIRBOUND_CACHE``).
 """
 
 from fairbound.datasets._dataset import Dataset

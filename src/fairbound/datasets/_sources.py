@@ -13,6 +13,17 @@ Folder = str | os.PathLike[str] | None
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 
 
+def data_folder(folder: Folder = None) -> Path | None:
+    """The folder of tables: the one given, or else the one that ``FAIRBOUND_DATA`` names, if any."""
+    if folder is not None:
+        return Path(folder).expanduser()
+    if not (named := os.environ.get("FAIRBOUND_DATA")):
+        return None
+    if not (path := Path(named).expanduser()).is_dir():
+        raise FileNotFoundError(f"FAIRBOUND_DATA names {named!r}, which is no folder. Correct it, or unset it.")
+    return path
+
+
 @dataclass(frozen=True)
 class Source:
     """A published file. ``sha256`` is of the uncompressed bytes; ``url`` may be only a page to visit."""
@@ -23,8 +34,8 @@ class Source:
     downloadable: bool = True
 
     def read(self, folder: Folder) -> bytes:
-        """The file's bytes: from ``folder`` (plain or gzipped) if there is one, else through the cache."""
-        if folder is None:
+        """The file's bytes: from `data_folder` (plain or gzipped) if there is one, else through the cache."""
+        if (folder := data_folder(folder)) is None:
             return self._download().read_bytes()
         path = self.find(folder)
         if path is None:
@@ -49,7 +60,7 @@ class Source:
         return next((path for path in paths if path.is_file()), None)
 
     def _download(self) -> Path:
-        by_hand = f"Get it from {self.url} and pass the folder that holds it."
+        by_hand = f"Get it from {self.url} and pass the folder that holds it, or name that in FAIRBOUND_DATA."
         if not self.downloadable:
             raise FileNotFoundError(f"{self.file} cannot be downloaded for you. {by_hand}")
         import pooch

@@ -1,5 +1,6 @@
 """Opening a table, whose format is told by its first bytes and not by its name."""
 
+import errno
 import gzip
 import os
 import shutil
@@ -119,6 +120,8 @@ def _damage_reported(name: str) -> Iterator[None]:
     except PermissionError:
         raise
     except (*archives, FastExcelError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no room for a temporary copy
+            raise
         cause = str(error).partition("\n")[0][:200]
         raise ValueError(
             f"{name} cannot be read: it may be damaged or cut short ({cause}). Export it again."

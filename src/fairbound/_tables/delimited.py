@@ -4,20 +4,20 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, islice
-from typing import IO, NamedTuple
+from itertools import chain
+from typing import IO
 
 import polars as pl
 
 from fairbound._tables.encoding import check_encoding, detect_encoding
-from fairbound._tables.header import HEAD_ROWS, Head, named_in, usual_width
+from fairbound._tables.header import HEAD_ROWS, separators_for
 from fairbound._tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS, Note, Options
 from fairbound._tables.records import JOIN, SCHEMA, table_of
-from fairbound._tables.table import Table, check_width
+from fairbound._tables.table import Table
 
-BLOCK_CHARACTERS = 1 << 22
-_SNIFFED_CHARACTERS = 1 << 18
+BLOCK_CHARACTERS = 1 << 22  # large enough for polars to be quick, and small beside the memory of a fit
+_HEAD_CHARACTERS = 1 << 18  # room for the header under any title
+_SNIFFED_CHARACTERS = 1 << 13  # the sniffer is slow, and this takes it a few hundredths of a second
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 
 
@@ -29,7 +29,7 @@ def open_delimited(stream: IO[bytes], expected: Sequence[str], options: Options,
     stream.seek(0)
     text = io.TextIOWrapper(stream, encoding=encoding, newline=None)
     if options.separator is None:
-        separator = _sniff(_read(text, _SNIFFED_CHARACTERS), expected, options)
+        separator = _sniff(_read(text, _HEAD_CHARACTERS), expected, options)
         text.seek(0)
         if separator != ",":
             note(f"Took the {_SEPARATORS[separator]} as the separator (--separator overrides).")
@@ -58,53 +58,25 @@ def _read(text: IO[str], size: int) -> str:
 
 
 def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
-    """The separator that reveals the most expected names, and then gives the most even rows."""
+    """The separator that CleverCSV picks, of those that give the columns asked for."""
+    import clevercsv
+
     if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
         return declared[1]
     if sample.lstrip().startswith(('{"', "[{", "{\n", "[\n", "<?xml", "<!DOCTYPE", "<html")):
         raise ValueError("This is JSON or markup, not a table. Export it as CSV, Parquet or xlsx.")
-    heads = {separator: _split(sample, separator) for separator in _SEPARATORS}
-    scores = {separator: _score(head, separator, expected, options) for separator, head in heads.items()}
-    best, second, *_ = sorted(scores, key=scores.__getitem__, reverse=True)
-    if scores[best] == scores[second] and scores[best].even and not scores[best].names:
+    lines = [line.strip(" ") for line in sample[:_HEAD_CHARACTERS].split("\n") if line.strip()][:HEAD_ROWS]
+    allowed = separators_for(lines, _SEPARATORS, expected, options)
+    dialect = clevercsv.Sniffer().sniff("\n".join(lines)[:_SNIFFED_CHARACTERS], allowed)
+    # A table of one column has no separator, and is read with one that it does not hold.
+    separator = (dialect and dialect.delimiter) or next(iter(allowed), min(_SEPARATORS, key=sample.count))
+    alike = [each for each in allowed if all(line.count(each) == line.count(separator) > 0 for line in lines)]
+    if len(alike) > 1 and " " not in alike:
         raise ValueError(
-            f"The {_SEPARATORS[best]} and the {_SEPARATORS[second]} split the lines equally well. "
+            f"The {_SEPARATORS[alike[0]]} and the {_SEPARATORS[alike[1]]} split the lines equally well. "
             "Choose one with --separator."
         )
-    return best
-
-
-class _Score(NamedTuple):
-    names: int
-    splits_names: bool
-    even: float
-
-
-def _split(sample: str, separator: str) -> Head:
-    head: Head = {}
-    lines = (line.strip(" \n") + "\n" for line in io.StringIO(sample) if line.strip())
-    with suppress(csv.Error):
-        for fields in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEAD_ROWS):
-            if separator != " ":
-                check_width(len(fields))
-            head[len(head)] = fields
-    return head
-
-
-def _score(head: Head, separator: str, expected: Sequence[str], options: Options) -> _Score:
-    width = usual_width(head)
-    even = sum(len(fields) == width for fields in head.values()) / len(head) if width > 1 else 0
-    if separator == " ":  # most text has spaces, so they win only when nothing else comes close
-        even = 0.5 if even > 0.9 else -1
-    if options.names is not None:
-        return _Score(width == options.names.count(",") + 1, False, even)
-    hits = named_in(head, expected)
-    line = max(hits, key=hits.__getitem__, default=0)
-    if not hits.get(line):
-        return _Score(0, False, even)
-    # A header that stays in one piece is a table of one column, whatever its cells hold.
-    splits = len(head[line]) > 1
-    return _Score(hits[line], splits, even if splits else -max(map(len, head.values())))
+    return separator
 
 
 def _records(text: IO[str], separator: str) -> Iterator[pl.DataFrame]:

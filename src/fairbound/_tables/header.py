@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fairbound._base.errors import listing
@@ -35,7 +35,24 @@ def named_in(head: Head, expected: Sequence[str]) -> dict[int, int]:
     return {line: len(wanted.intersection(map(key.get, fields))) for line, fields in head.items()}
 
 
-def usual_width(head: Head) -> int:
+def separators_for(lines: list[str], separators: Iterable[str], expected: Sequence[str], options: Options) -> list[str]:
+    """The separators that split the header into the most expected names, or the rows into as many as were given."""
+    fits = {}
+    for separator in separators:
+        head = dict(enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+        hits, width = named_in(head, expected), _usual_width(head)
+        if options.names:
+            fits[separator] = int(width == len(_split_names(options.names))), width
+        else:
+            most, line = max(((count, line) for line, count in hits.items()), default=(0, 0))
+            fits[separator] = most, len(head[line]) if most else width
+    best = max(fit for fit, _ in fits.values())
+    tied = [each for each, (fit, _) in fits.items() if fit == best]
+    # Most text has spaces, so they give way to any other separator that fits.
+    return [each for each in tied if fits[each][1] > 1 and (each != " " or not best or tied == [" "])]
+
+
+def _usual_width(head: Head) -> int:
     """The commonest number of fields; of two that tie, the larger."""
     widths = Counter(map(len, head.values()))
     return max(widths, key=lambda width: (widths[width], width), default=0)
@@ -47,7 +64,7 @@ def find_header(head: Head, expected: Sequence[str], options: Options, unit: str
         raise ValueError("The table is empty. Check the export that made it.")
     check_width(max(map(len, head.values())))
     if options.header_row == 0 or (options.names and options.header_row is None):
-        width = usual_width(head)
+        width = _usual_width(head)
         first = next(line for line, fields in head.items() if len(fields) >= width or _filled(fields) > 1)
         if first > min(head):
             note(f"Skipped the title above {unit} {first}.")
@@ -70,7 +87,7 @@ def find_header(head: Head, expected: Sequence[str], options: Options, unit: str
 
 
 def _header_line(head: Head, expected: Sequence[str]) -> int:
-    hits, width = named_in(head, expected), usual_width(head)
+    hits, width = named_in(head, expected), _usual_width(head)
     if any(hits.values()):
         return max(head, key=lambda line: (hits[line], _filled(head[line]), -line))
     fullest = max(_filled(fields[:width]) for fields in head.values())
@@ -81,8 +98,12 @@ def _filled(fields: list[str]) -> int:
     return sum(map(bool, fields))
 
 
+def _split_names(given: str) -> list[str]:
+    return [name.strip() for name in next(csv.reader([" ".join(given.splitlines())], skipinitialspace=True))]
+
+
 def _given_names(given: str, fields: list[str]) -> list[str]:
-    names = [name.strip() for name in next(csv.reader([" ".join(given.splitlines())], skipinitialspace=True))]
+    names = _split_names(given)
     if len(names) > len(fields) or any(fields[len(names) :]):
         raise ValueError(
             f"--names gives {len(names)} names, but the rows have {len(fields)} fields. "

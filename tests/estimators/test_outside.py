@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import base_data, recount
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
@@ -145,3 +146,46 @@ def test_a_voting_classifier_can_be_refitted():
 def test_an_estimator_that_cannot_work_gets_advice(estimator, said):
     with pytest.raises(ValueError, match=said):
         FairClassifier(estimator).fit(X, y, sensitive_features=group)
+
+
+FROZEN_INSIDE = {
+    "calibrated": CalibratedClassifierCV,
+    "soft vote": lambda frozen: VotingClassifier([("only", frozen)], voting="soft"),
+    "hard vote": lambda frozen: VotingClassifier([("only", frozen)]),
+    "deep": lambda frozen: make_pipeline(VotingClassifier([("only", CalibratedClassifierCV(frozen))], voting="soft")),
+}
+
+
+@pytest.mark.parametrize("wrap", FROZEN_INSIDE)
+def test_a_frozen_model_inside_another_is_as_accurate_as_alone(wrap):
+    frozen, fresh = FrozenEstimator(LogisticRegression().fit(*base_data(seed=2)[:2])), base_data(20_000, seed=1)
+    alone, inside = (
+        FairClassifier(each, max_gap=0.03).fit(*base_data()[:2], sensitive_features=base_data()[2])
+        for each in (frozen, FROZEN_INSIDE[wrap](frozen))
+    )
+    assert inside.score(*fresh[:2]) == pytest.approx(alone.score(*fresh[:2]), abs=0.01)
+    with pytest.raises(ValueError, match="frozen estimator cannot be trained again"):
+        inside.set_params(strategy="refit").fit(X, y, sensitive_features=group)
+
+
+def test_a_frozen_transformer_does_not_stop_a_refit():
+    pipeline = make_pipeline(FrozenEstimator(StandardScaler().fit(X)), LogisticRegression())
+    assert 0 < held_out_gap(FairClassifier(pipeline, strategy="refit").fit(X, y, sensitive_features=group), X) <= 0.02
+
+
+@pytest.mark.parametrize("strategy", ["adjust", "refit"])
+@pytest.mark.parametrize("labels", [("no", "yes"), (-1, 1), (2, 1), (0.5, 1.5)])
+def test_any_labels_work_with_xgboost(labels, strategy):
+    trees = pytest.importorskip("xgboost").XGBClassifier(n_estimators=5, max_depth=3, n_jobs=1)
+    model = FairClassifier(trees, max_gap=0.05, strategy=strategy, pos_label=labels[1])
+    model.fit(X, np.array(labels)[y], sensitive_features=group)
+    rows, decisions = model.guarantee_.rows, model.predict(X) == labels[1]
+    assert recount(y[rows], decisions[rows], group[rows])[0] <= 0.05
+    assert np.mean(decisions == y) > 0.65
+
+
+def test_settings_may_name_the_labels():
+    named = FairClassifier(LogisticRegression(class_weight={"yes": 3}), max_gap=0.05)
+    coded = FairClassifier(LogisticRegression(class_weight={1: 3}), max_gap=0.05).fit(X, y, sensitive_features=group)
+    named.fit(X, np.where(y, "yes", "no"), sensitive_features=group)
+    np.testing.assert_allclose(named.decision_function(X), coded.decision_function(X))

@@ -13,7 +13,7 @@ from fairbound._estimators.intake import Intake
 from fairbound._learners.adjust import prepare_adjust
 from fairbound._learners.family import Family
 from fairbound._learners.linear import Learner
-from fairbound._learners.outside import Predictor, is_frozen, train
+from fairbound._learners.outside import Predictor, Trainer, has_frozen_predictor, is_frozen
 from fairbound._learners.refit import RefitFamily
 from fairbound._rates.cells import Cells
 from fairbound._rates.population import Population
@@ -45,11 +45,15 @@ def prepare(estimator: Any, strategy: str, intake: Intake, population: Populatio
     estimator's bound is counted on rows held out from it."""
     announce("Training")
     if isinstance(estimator, Learner):
-        return Prepared(estimator._prepare(intake.rows, seed), intake, "training", _STEERED)
-    labels = population.class_array[:: 1 if population.favourable else -1]  # unfavourable first
-    frozen = is_frozen(estimator)
-    if frozen and strategy == "refit":
-        raise ValueError("A frozen estimator cannot be trained again. Use strategy='adjust', or give it unfrozen.")
+        return Prepared(estimator._prepare(intake.rows, seed, intake.positions), intake, "training", _STEERED)
+    order = np.array([1 - population.favourable, population.favourable])  # unfavourable first
+    labels, frozen = population.class_array[order], is_frozen(estimator)
+    fixed = frozen or has_frozen_predictor(estimator)
+    if fixed and strategy == "refit":
+        raise ValueError(
+            "A frozen estimator cannot be trained again, alone or inside another. Use strategy='adjust', or give it "
+            "unfrozen."
+        )
     fitting, counted = (intake, intake) if frozen else intake.split(partial(by_kind, HELD_OUT_SHARE), seed)
     (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
 
@@ -59,12 +63,10 @@ def prepare(estimator: Any, strategy: str, intake: Intake, population: Populatio
             "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
         )
 
-    def learn(rows: Block, favourable: NDArray[np.bool_]) -> Predictor:
-        fitted = estimator if frozen else train(estimator, rows.X, labels[favourable * 1], rows.weight, seed)
-        return Predictor.of(fitted, labels.tolist())
-
-    outcome = learn(training, training.kind % 2 == 1)
-    adjust = prepare_adjust(outcome, None if frozen else learn, training, held_out, cells)
+    coded = labels.dtype.kind == "i" and np.array_equal(labels, order)
+    learn = Trainer(estimator, [labels] if fixed or coded else [labels, order], seed)
+    outcome = Predictor.of(estimator, labels.tolist()) if frozen else learn(training, training.kind % 2 == 1)
+    adjust = prepare_adjust(outcome, None if fixed else learn, training, held_out, cells, fitting.positions)
     if strategy == "refit":
         return Prepared(RefitFamily(learn, training, held_out, adjust), counted, "held_out", _STEERED)
     return Prepared(adjust, counted, "held_out", _MODELLED)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound import __version__
-from fairbound._learners.tables import as_frame
+from fairbound._learners.tables import as_frame, as_numbers
 from fairbound._rates.columns import factorize
 from fairbound._rates.guarantee import Provenance
 from fairbound._solver.blocks import Block, Blocks
@@ -82,9 +82,7 @@ def _arrays(X: Any) -> Iterator[NDArray[Any]]:
         yield from (X.data, X.indices, X.indptr)
     elif (frame := as_frame(X)) is not None:
         for column in frame.iter_columns():
-            yield (
-                np.asarray(column.to_numpy(), float) if column.dtype.is_numeric() else _checksums(column.to_native())
-            )
+            yield as_numbers(column, column.name) if column.dtype.is_numeric() else _checksums(column.to_native())
     elif (array := np.asarray(X)).dtype.kind in "biuf":
         yield array
     else:

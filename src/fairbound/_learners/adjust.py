@@ -16,6 +16,7 @@ from scipy.special import log_expit, softmax
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.linear import Linear
 from fairbound._learners.outside import Predictor
+from fairbound._learners.strays import Positions
 from fairbound._learners.tables import check_table, take, take_rows
 from fairbound._rates.cells import Cells
 from fairbound._solver.blocks import Block, Blocks, Floats, in_memory
@@ -78,9 +79,9 @@ class AdjustFamily:
 
 
 def prepare_adjust(
-    outcome: Predictor, learn: Learn | None, training: Block, held_out: Block, cells: Cells
+    outcome: Predictor, learn: Learn | None, training: Block, held_out: Block, cells: Cells, positions: Positions | None
 ) -> AdjustFamily:
-    """Model the cells on the training rows, and lay out the held-out rows for the search.
+    """Model the cells on the training rows, which stood at ``positions``, and lay out the held-out rows for the search.
 
     Between two cells the estimator itself learns the membership, if ``learn`` is given and its probabilities
     are finely graded. Otherwise a linear model does: that costs little for many cells, and tells apart rows to
@@ -89,7 +90,7 @@ def prepare_adjust(
     sample = take(held_out.X, slice(_GRADING_ROWS))
     graded = len(np.unique(outcome.chances(sample)[:, 1])) > min(_GRADES, len(held_out.kind) / 2)
     linear = cache(
-        lambda: Linear()._prepare(Blocks([replace(training, X=check_table(outcome.inputs(training.X)))]), seed=0)
+        lambda: Linear()._prepare(Blocks([replace(training, X=check_table(outcome.inputs(training.X)))]), 0, positions)
     )
     weight = np.bincount(training.kind, training.weight, cells.member.shape[1])
     memberships: list[Predictor | OneVersusRest] = []

@@ -10,25 +10,45 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 
 from fairbound._base.errors import import_extra
+from fairbound._learners import tree_text
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.tables import check_table
 from fairbound._rates.columns import check_weights
 from fairbound._solver.blocks import Block, Blocks, Floats
 
+_PREDICTION_SETTINGS = ("pred_early_stop", "pred_early_stop_freq", "pred_early_stop_margin")
+
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """A binary LightGBM model in its text format, with the encoder in front of it if it has one."""
+    """A binary LightGBM model in its text format, with the encoder in front of it if it has one.
+
+    ``settings`` are those that LightGBM applies when it predicts, and leaves out of its text.
+    """
 
     text: str
     encoder: Encoder | None
+    settings: dict[str, Any] | None = None
 
     @cached_property
     def _booster(self) -> Any:
-        return _lightgbm().Booster(model_str=self.text)
+        text, lightgbm = tree_text.checked(self.text), _lightgbm()
+        if not set(self.settings or ()) <= set(_PREDICTION_SETTINGS):
+            raise ValueError("the trees' settings are damaged")
+        try:
+            booster = lightgbm.Booster(model_str=text)
+            booster.predict(np.zeros((1, booster.num_feature())), **self.settings or {})
+        except lightgbm.basic.LightGBMError as error:
+            raise ValueError(f"LightGBM cannot read the trees: {error}") from None
+        return booster
+
+    @property
+    def width(self) -> int:
+        return int(self._booster.num_feature())
 
     def predict_proba(self, X: Any) -> Floats:
-        second = self._booster.predict(X if self.encoder is None else _for_lightgbm(self.encoder.transform(X)))
+        rows = X if self.encoder is None else _for_lightgbm(self.encoder.transform(X))
+        second = self._booster.predict(rows, **self.settings or {})
         return second if second.ndim == 2 else np.column_stack([1 - second, second])
 
 
@@ -41,7 +61,8 @@ class Boosted(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = check_table(X)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        encoder, rows = fit_encoder(Blocks([Block(X, labels, check_weights(sample_weight, len(labels)))]))
+        block = Block(X, labels, check_weights(sample_weight, len(labels)))
+        encoder, rows = fit_encoder(Blocks([block]), keep_strays=True)  # trees see only the values' order
         settings = {
             "random_state": self.random_state,
             "deterministic": True,
@@ -71,7 +92,9 @@ def as_trees(estimator: Any) -> Trees | None:
     if isinstance(estimator, Boosted):
         return estimator.trees_
     if is_lightgbm(estimator) and not callable(estimator.objective):
-        return Trees(estimator.booster_.model_to_string(), None)
+        given = estimator.get_params()
+        settings = {name: given[name] for name in _PREDICTION_SETTINGS if given.get(name) is not None}
+        return Trees(estimator.booster_.model_to_string(), None, settings or None)
     return estimator if isinstance(estimator, Trees) else None
 
 

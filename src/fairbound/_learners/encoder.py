@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound._base.errors import listing
+from fairbound._learners.strays import find_limits, warn_of_strays, without_strays
 from fairbound._learners.tables import ColumnType, Parsed, check_table, column_names, column_types, parse
 from fairbound._solver.blocks import Block, Blocks, Floats
 
@@ -42,6 +43,7 @@ class Encoder:
         variance: Each encoded column's variance.
         scale: Each encoded column's unit: its standard deviation, over the root of its share of non-zeros,
             so that a rare indicator is not blown up and then overfitted.
+        limits: If training met stray numbers, each number's lowest and highest value; any beyond counts as missing.
     """
 
     names: tuple[str, ...]
@@ -53,6 +55,7 @@ class Encoder:
     mean: Floats
     variance: Floats
     scale: Floats
+    limits: Floats | None = None
 
     @property
     def width(self) -> int:
@@ -96,7 +99,8 @@ class Encoder:
                 warnings.warn(message, UserWarning, stacklevel=2)
 
     def _encode(self, parsed: Parsed) -> Any:
-        numbers, missing = _without_missing(parsed.numbers, self.fill, self.names, self.types)
+        numbers = without_strays(parsed.numbers, self.limits)
+        numbers, missing = _without_missing(numbers, self.fill, self.names, self.types)
         if self.shift.any():
             numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self.shift
         rows, pieces = numbers.shape[0], [numbers]
@@ -121,14 +125,28 @@ class Encoder:
         return sparse.csr_array((np.ones(starts[-1]), positions[present], starts), (len(positions), width))
 
 
-def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
-    """Learn the encoding from weighted rows of a checked table, and return those rows encoded."""
+def fit_encoder(
+    rows: Blocks[Block], positions: NDArray[np.intp] | None = None, keep_strays: bool = False
+) -> tuple[Encoder, Blocks[Block]]:
+    """Learn the encoding from weighted rows of a checked table, and return those rows encoded.
+
+    ``positions`` says where the rows stood in the user's data, for a warning.
+    """
     names, types, n_rows = rows.fold(_first_layout, _layout)
     parsed = rows.map(_parse, types, names)
-    total, present, sums, counts, any_sparse = parsed.sum(_first_moments, names, types)
-    fill = np.divide(sums, present, out=np.zeros_like(sums), where=present > 0)
-    squares, nonzero = parsed.sum(_second_moments, fill, names, types)
-    variance = squares / total
+
+    def moments(limits: Floats | None) -> tuple[Any, ...]:
+        total, present, sums, counts, any_sparse = parsed.sum(_first_moments, limits, names, types)
+        fill = np.divide(sums, present, out=np.zeros_like(sums), where=present > 0)
+        squares, nonzero = parsed.sum(_second_moments, limits, fill, names, types)
+        return total, present, counts, any_sparse, fill, nonzero, squares / total
+
+    found = moments(None)
+    limits = None if keep_strays else find_limits(parsed, n_rows, np.sqrt(found[-1]))
+    if limits is not None:
+        warn_of_strays(parsed, limits, _numeric(names, types), positions)
+        found = moments(limits)
+    total, present, counts, any_sparse, fill, nonzero, variance = found
     variance[variance <= (1e-12 * fill) ** 2] = 0  # a constant column, but for rounding
     shift = np.where(np.abs(fill) > 100 * np.sqrt(variance), fill, 0) * (not any_sparse)
 
@@ -143,8 +161,12 @@ def fit_encoder(rows: Blocks[Block]) -> tuple[Encoder, Blocks[Block]]:
     scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), 1e-12))
     scale = np.where(variance > 0, scale, 1)
     mean = np.concatenate([fill - shift, shares])
-    encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale)
+    encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale, limits)
     return encoder, parsed.map(_encode, encoder)
+
+
+def _numeric(names: tuple[str, ...], types: tuple[ColumnType, ...]) -> list[str]:
+    return [name for name, kind in zip(names, types, strict=True) if kind != "category"]
 
 
 def _common(count: Counter[str | None], least: float) -> dict[str | None, float]:
@@ -176,9 +198,11 @@ def _encode(block: Block, encoder: Encoder) -> Block:
     return replace(block, X=encoder._encode(block.X))
 
 
-def _first_moments(block: Block, *columns: Any) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
+def _first_moments(
+    block: Block, limits: Floats | None, *columns: Any
+) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
     weight, (numbers, categories) = np.ascontiguousarray(block.weight), block.X
-    numbers, missing = _without_missing(numbers, np.zeros(numbers.shape[1]), *columns)
+    numbers, missing = _without_missing(without_strays(numbers, limits), np.zeros(numbers.shape[1]), *columns)
     present = np.full(numbers.shape[1], weight.sum()) - (0 if missing is None else missing.T @ weight)
     counts = []
     for codes, values in categories:
@@ -188,9 +212,9 @@ def _first_moments(block: Block, *columns: Any) -> tuple[float, Floats, Floats, 
     return weight.sum(), present, numbers.T @ weight, tuple(counts), sparse.issparse(numbers)
 
 
-def _second_moments(block: Block, mean: Floats, *columns: Any) -> tuple[Floats, Floats]:
+def _second_moments(block: Block, limits: Floats | None, mean: Floats, *columns: Any) -> tuple[Floats, Floats]:
     weight = np.ascontiguousarray(block.weight)
-    numbers, _ = _without_missing(block.X.numbers, mean, *columns)
+    numbers, _ = _without_missing(without_strays(block.X.numbers, limits), mean, *columns)
     nonzero = weight @ (numbers != 0)
     if not sparse.issparse(numbers):
         deviations = numbers - mean
@@ -210,7 +234,7 @@ def _without_missing(
             return numbers, None
     column = numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
     if len(huge := np.unique(column[np.abs(values) > np.float64(_LARGEST)])):
-        numeric = [name for name, kind in zip(names, types, strict=True) if kind != "category"]
+        numeric = _numeric(names, types)
         raise ValueError(
             f"X contains infinity, or a number beyond {_LARGEST:g}, in column {listing(numeric[at] for at in huge)}. "
             "Replace it with a finite number, or with NaN for a missing value."

@@ -10,6 +10,7 @@ from fairbound._learners.compact import compacted
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.family import Rule
+from fairbound._learners.strays import Positions
 from fairbound._solver.blocks import Block, Blocks
 from fairbound._solver.losses import LOSSES
 
@@ -21,13 +22,13 @@ class Learner(BaseEstimator):
     reg_beta: float | None
     max_iter: int
 
-    def _prepare(self, rows: Blocks[Block], seed: int) -> ConvexFamily:
-        """Encode the rows of a checked table, ready to be fitted at any costs."""
+    def _prepare(self, rows: Blocks[Block], seed: int, positions: Positions | None = None) -> ConvexFamily:
+        """Encode the rows of a checked table, which stood at ``positions``, ready to be fitted at any costs."""
         check_choice("loss", self.loss, LOSSES)
         check_count("max_iter", self.max_iter)
         if self.reg_beta is not None:
             check_positive("reg_beta", self.reg_beta)
-        encoder, encoded = fit_encoder(rows)
+        encoder, encoded = fit_encoder(rows, positions)
         if pooled := encoder.mostly_pooled():
             message = (
                 f"Most values of column {listing(pooled)} are too rare to learn from, and are pooled as one. If they "

@@ -1,5 +1,6 @@
 """Training and asking any scikit-learn classifier. The user's rows reach it unchanged."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from fairbound._solver.blocks import Floats
+from fairbound._solver.blocks import Block, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,11 @@ class Predictor:
     def chances(self, X: Any) -> Floats:
         """Each row's probability of each wanted class, or the nearest thing that the classifier offers."""
         if hasattr(self.estimator, "predict_proba"):
-            return np.asarray(self.estimator.predict_proba(X), dtype=float)[:, self.positions]
-        if hasattr(self.estimator, "decision_function"):
+            found = np.asarray(self.estimator.predict_proba(X), dtype=float)
+            if found.ndim == 2:
+                return found[:, self.positions]
+            second = expit(found)  # LightGBM with a custom objective gives its raw scores
+        elif hasattr(self.estimator, "decision_function"):
             second = expit(2 * np.asarray(self.estimator.decision_function(X), dtype=float).ravel())
         else:
             second = np.asarray(self.estimator.predict(X) == self.estimator.classes_[1], dtype=float)
@@ -62,12 +66,56 @@ def unwrap(estimator: Any) -> list[Any]:
 
 def has_frozen_part(estimator: Any) -> bool:
     """Whether any of the estimator was fitted elsewhere, on rows that cannot be known here."""
-    return any(isinstance(part, FrozenEstimator) for part in (estimator, *estimator.get_params().values()))
+    return any(True for _ in _frozen_parts(estimator))
+
+
+def has_frozen_predictor(estimator: Any) -> bool:
+    """Whether a frozen part predicts, so that a copy trained on other labels would still echo the first ones."""
+    return any(
+        hasattr(part, "predict") and (hasattr(part, "classes_") or not hasattr(part, "transform"))
+        for part in _frozen_parts(estimator)
+    )
+
+
+def _frozen_parts(value: Any) -> Iterator[FrozenEstimator]:
+    if isinstance(value, FrozenEstimator):
+        yield value
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield from _frozen_parts(value.get_params(deep=False))
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _frozen_parts(part)
 
 
 def is_frozen(estimator: Any) -> bool:
     """Whether the classifier proper cannot be trained again."""
     return is_frozen(estimator[-1]) if isinstance(estimator, Pipeline) else isinstance(estimator, FrozenEstimator)
+
+
+@dataclass
+class Trainer:
+    """Trains copies of an estimator on the user's labels, which its settings may name, or else on 0 and 1.
+
+    Attributes:
+        spellings: The labels still worth trying, each pair with the unfavourable one first.
+    """
+
+    estimator: Any
+    spellings: list[NDArray[Any]]
+    seed: int
+
+    def __call__(self, rows: Block, favourable: NDArray[np.bool_]) -> Predictor:
+        labels, *others = self.spellings
+        try:
+            fitted = train(self.estimator, rows.X, labels[favourable * 1], rows.weight, self.seed)
+            found = Predictor.of(fitted, labels.tolist())
+        except (ValueError, TypeError):
+            if not others:
+                raise
+            self.spellings = others
+            return self(rows, favourable)
+        self.spellings = [labels]
+        return found
 
 
 def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) -> Any:

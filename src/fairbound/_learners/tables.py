@@ -99,7 +99,7 @@ def parse(X: Any, types: Sequence[ColumnType], names: Sequence[str]) -> Parsed:
     numeric = [(column, name) for column, kind, name in columns if kind != "category"]
     numbers = np.empty((X.shape[0], len(numeric)), order="F")
     for position, (column, name) in enumerate(numeric):
-        numbers[:, position] = _numbers(column, name)
+        numbers[:, position] = as_numbers(column, name)
     coded = (factorize(_native(column)) for column, kind, _ in columns if kind == "category")
     return Parsed(numbers, [Coded(codes, list(map(category_text, values))) for codes, values in coded])
 
@@ -141,7 +141,8 @@ def _type_of(column: Any) -> ColumnType:
     return "date" if values and all(isinstance(value, date) for value in values) else "category"
 
 
-def _numbers(column: Any, name: str) -> Floats:
+def as_numbers(column: Any, name: str) -> Floats:
+    """A column as floats, with dates in days and NaN for what is missing."""
     if isinstance(column, nw.Series) and (column.dtype.is_numeric() or column.dtype == nw.Boolean):
         return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=float)
     codes, values = factorize(_native(column))
@@ -161,5 +162,7 @@ def _number(value: Any) -> float | None:
         value = value - _EPOCH.date()
     try:
         return value / timedelta(days=1) if isinstance(value, timedelta) else float(value)
+    except OverflowError:  # a whole number beyond any float, which the encoder will refuse
+        return np.inf
     except (TypeError, ValueError):
         return None

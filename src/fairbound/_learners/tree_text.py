@@ -1,0 +1,102 @@
+"""LightGBM's text format, checked.
+
+LightGBM trusts its text: a wrong count or index aborts the process, loops for ever or reads stray memory. So it
+is given a text written afresh, from the parts that prediction needs, once they are known to agree.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_LEAVES = 131_072  # LightGBM's own limit
+_FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)
+_TREE = re.compile(r"^Tree=\d+\n((?:.+\n){1,30}+)", re.MULTILINE)
+_WHOLE = re.compile(r"(?: *+-?[0-9]{1,10}+(?![^ ]))*+ *")
+_REAL = re.compile(r"(?: *+-?(?:[0-9]++(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?|inf|nan)(?![^ ]))*+ *")
+_OBJECTIVES = {  # by the number of outputs
+    "1": re.compile(r"(?!multiclass)[a-z_0-9]*( sqrt| sigmoid:[-+.e0-9]+)?"),
+    "2": re.compile(r"multiclass(ova)? num_class:2( sigmoid:[-+.e0-9]+)?"),
+}
+
+
+def header(text: str) -> dict[str, str]:
+    """The fields before the first tree."""
+    return {found[1]: found[2] for found in _FIELD.finditer(text, 0, max(text.find("\nTree="), 0))}
+
+
+def trees(text: str) -> Iterator[dict[str, str]]:
+    """Each tree's fields."""
+    return (dict(_FIELD.findall(found[1])) for found in _TREE.finditer(text))
+
+
+def pandas_categories(text: str) -> list[list[Any]]:
+    """The values of each pandas category column, in the order of their codes."""
+    _, found, last = text.rpartition("\npandas_categorical:")
+    categories = (json.loads(last) if found else None) or []
+    _require(isinstance(categories, list) and all(isinstance(each, list) for each in categories), "categories")
+    return categories
+
+
+def checked(text: str) -> str:
+    """A text that predicts as this one does, and that LightGBM can safely read."""
+    head = header(text)
+    outputs, objective, width = head["num_class"], head.get("objective", ""), int(head["max_feature_idx"]) + 1
+    _require(outputs == head["num_tree_per_iteration"] and _OBJECTIVES[outputs].fullmatch(objective), "objective")
+    _require(width == head["feature_infos"].count(" ") + 1, "feature_infos")
+    body = [f"Tree={number}\n{_checked_tree(tree, width)}\n" for number, tree in enumerate(trees(text))]
+    _require(len(body) == head["tree_sizes"].count(" ") + 1 and not len(body) % int(outputs), "tree_sizes")
+    lines = [
+        f"tree\nversion=v4\nnum_class={outputs}\nnum_tree_per_iteration={outputs}\nlabel_index=0",
+        f"max_feature_idx={width - 1}",
+        *[f"objective={objective}"] * bool(objective),
+        *["average_output"] * ("\naverage_output\n" in text),
+        f"feature_names={' '.join(['x'] * width)}\nfeature_infos={' '.join(['none'] * width)}\n",
+        *body,
+        f"end of trees\n\npandas_categorical:{json.dumps(pandas_categories(text))}\n",
+    ]
+    return "\n".join(lines)
+
+
+def _checked_tree(tree: dict[str, str], width: int) -> str:
+    kept = []
+
+    def field(name: str, count: int, low: int | None = None, high: float = 2**32) -> NDArray[Any]:
+        """``count`` numbers; with ``low``, whole ones from there to under ``high``."""
+        text = tree[name].strip(" ")
+        _require(
+            text.count(" ") <= 2 * (count + _MOST_LEAVES) and (_REAL if low is None else _WHOLE).fullmatch(text), name
+        )
+        values = np.fromstring(text, float if low is None else np.int64, sep=" ")
+        _require(len(values) == count, name)
+        _require(low is None or not count or (low <= values.min() and values.max() < high), name)
+        kept.append(f"{name}={text}\n")
+        return values
+
+    (leaves,), (n_sets,) = field("num_leaves", 1, 1, _MOST_LEAVES + 1), field("num_cat", 1, 0, _MOST_LEAVES)
+    splits = leaves - 1
+    field("leaf_value", leaves)
+    field("split_feature", splits, 0, width)
+    for side in ("left_child", "right_child"):  # a leaf, or a later split: so every path ends
+        child = field(side, splits, -leaves, splits)
+        _require(np.all((child < 0) | (child > np.arange(splits))), side)
+    sets = field("threshold", splits)[field("decision_type", splits, 0, 16) % 2 == 1]
+    _require(np.all((sets >= 0) & (sets < n_sets)), "threshold")
+    if n_sets:
+        starts = field("cat_boundaries", n_sets + 1, 0)
+        _require(np.all(np.diff(starts) >= 0), "cat_boundaries")
+        field("cat_threshold", starts[-1], 0)
+    if "is_linear" in tree and field("is_linear", 1, 0, 2)[0]:
+        field("leaf_const", leaves)
+        terms = field("num_features", leaves, 0, width + 1).sum()
+        field("leaf_features", terms, 0, width)
+        field("leaf_coeff", terms)
+    return "".join(kept)
+
+
+def _require(holds: Any, name: str) -> None:
+    if not holds:
+        raise ValueError(f"the trees' {name} is damaged")

@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from fairbound import FairClassifier, Kernel, load, report, save
-from fairbound._model_file import archive
+from fairbound._model_file import archive, limits
 
 X, y, group = base_data(500)
 
@@ -155,7 +155,7 @@ def test_a_file_can_name_no_class_outside_the_format_and_hold_no_pickle(path, tm
 
 
 def test_a_file_past_the_limit_is_refused_unread(path, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED", 1000)
     monkeypatch.delattr(zipfile.ZipFile, "open")
     with pytest.raises(ValueError, match="unpacks to .* the limits are"):
         load(path)

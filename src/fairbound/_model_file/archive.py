@@ -4,108 +4,148 @@ import hashlib
 import io
 import json
 import math
-import os
+import re
 import zipfile
 import zlib
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairbound import __version__
-from fairbound._base.atomic import atomic_write
+from fairbound._model_file.limits import CHUNK, MAX_MEMBERS, MAX_UNPACKED, past_sizes, past_structure
 
 FORMAT = "fairbound-model"
 VERSION = 1
-MAX_UNPACKED = 2**30
-MAX_MANIFEST = 2**27
-MAX_MEMBERS = 10_000
 
 _MANIFEST, _CHECKSUM = "manifest.json", "sha256"
+_FOREIGN = "it is not a fairbound model"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
+_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00..\{'descr': '(\|[biu]1|[<>][iuf][248]|[<>]f16)', 'fortran_order': False, "
+    rb"'shape': \(((?:\d{1,12},? ?){0,8}+)\), \} *\n",
+    re.DOTALL,
+)
+_LONGEST_HEADER = 256  # NumPy pads it to 128 bytes, or a little more for many axes
 
 
-def write_archive(path: str | os.PathLike[str], tree: Any, arrays: list[NDArray[Any]]) -> None:
-    """Write the model's JSON tree and its arrays. The same model always gives the same bytes."""
+class Refused(Exception):
+    """Why a file cannot be loaded."""
+
+
+class TooNew(Refused):
+    """The file's format version, which is above this release's."""
+
+
+def pack(tree: Any, arrays: list[NDArray[Any]]) -> io.BytesIO:
+    """The file for a model's JSON tree and its arrays. The same model always gives the same bytes."""
     manifest = {"format": FORMAT, "version": VERSION, "written_by": f"fairbound {__version__}", "model": tree}
     members = {_MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode()}
     for number, array in enumerate(arrays):
         np.save(buffer := io.BytesIO(), np.ascontiguousarray(array), allow_pickle=False)
         members[f"arrays/{number}.npy"] = buffer.getvalue()
-    if problem := _past_limits({name: len(content) for name, content in members.items()}):
-        raise ValueError(f"This model cannot be saved: {problem}. Use fewer landmarks, columns or trees.")
+    if problem := past_sizes(sum(map(len, members.values())), len(members[_MANIFEST]), len(members)):
+        raise Refused(f"{problem}. Use fewer landmarks, columns or trees")
     members[_CHECKSUM] = checksum(members)
-    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-
-
-def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, NDArray[Any]]]:
-    """The model's JSON tree and its arrays by name, once the format, version and checksum are right."""
-    members = _members(path)
-    try:
-        manifest = json.loads(members[_MANIFEST])
-    except (ValueError, RecursionError):
-        raise refusal(path, "its manifest is not valid JSON") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise refusal(path, "it is not a fairbound model")
-    version = manifest.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise ValueError(
-            f"{os.fspath(path)!r} has format version {version}, from a newer release of fairbound; this one "
-            f"({__version__}) reads up to version {VERSION}. Upgrade fairbound."
-        )
-    if members.pop(_CHECKSUM, None) != checksum(members) or version != VERSION:
-        raise refusal(path, "it was altered or damaged after it was saved (its checksum does not match)")
-    try:
-        return manifest.get("model"), {name: _array(data) for name, data in members.items() if name != _MANIFEST}
-    except Exception:  # NumPy's header parser raises whatever Python's tokeniser does
-        raise refusal(path, "one of its arrays is damaged") from None
+    return packed
 
 
 def checksum(members: dict[str, bytes]) -> bytes:
     """The SHA-256, in hex, of each member's name and SHA-256, in the order of their names."""
-    lines = (f"{hashlib.sha256(members[name]).hexdigest()}  {name}\n" for name in sorted(members))
-    return hashlib.sha256("".join(lines).encode()).hexdigest().encode()
+    return _joint({name: hashlib.sha256(content).hexdigest() for name, content in members.items()})
 
 
-def refusal(path: str | os.PathLike[str], cause: str) -> ValueError:
-    return ValueError(
-        f"Cannot load {os.fspath(path)!r}: {cause}. Give a whole file written by `fairbound fit` or fairbound.save."
-    )
+class Archive:
+    """An open file that is within the limits, and of the right format and version.
+
+    Attributes:
+        tree: The model's JSON tree.
+        arrays: Its arrays by name. They are zeros, which take no memory, until `fill` is called.
+    """
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        stream.seek(0)
+        with _refusing("it is cut short or damaged" if stream.read(2) == b"PK" else _FOREIGN):
+            self._zip = _opened(stream)
+            text = b"".join(self._chunks(_MANIFEST))
+        if problem := past_structure(text):
+            raise Refused(problem)
+        with _refusing("its manifest is not valid JSON"):
+            manifest = json.loads(text.decode("ascii"))
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            raise Refused(_FOREIGN)
+        self._version, self.tree = manifest.get("version"), manifest.get("model")
+        if isinstance(self._version, int) and self._version > VERSION:
+            raise TooNew(self._version)
+        with _refusing("one of its arrays is damaged"):
+            names = [name for name in self._zip.namelist() if name not in (_MANIFEST, _CHECKSUM)]
+            self.arrays = {name: self._blank(name) for name in names}
+
+    def fill(self) -> None:
+        """Read the arrays, once the checksum is known to be right."""
+        with _refusing("it is cut short or damaged"):
+            digests = {name: hashlib.sha256() for name in (_MANIFEST, *self.arrays)}
+            for name, digest in digests.items():
+                for chunk in self._chunks(name):
+                    digest.update(chunk)
+            stated = next(self._chunks(_CHECKSUM), None) if _CHECKSUM in self._zip.namelist() else None
+            if stated != _joint({name: each.hexdigest() for name, each in digests.items()}) or self._version != VERSION:
+                raise Refused("it was altered or damaged after it was saved (its checksum does not match)")
+            for name, array in self.arrays.items():
+                with self._zip.open(name) as member:
+                    member.read(self._zip.getinfo(name).file_size - array.nbytes)
+                    flat = array.reshape(-1).view(np.uint8)
+                    for start in range(0, len(flat), CHUNK):
+                        flat[start : start + CHUNK] = np.frombuffer(member.read(CHUNK), np.uint8)
+
+    def _chunks(self, name: str) -> Iterator[bytes]:
+        with self._zip.open(name) as member:
+            while chunk := member.read(CHUNK):
+                yield chunk
+
+    def _blank(self, name: str) -> NDArray[Any]:
+        with self._zip.open(name) as member:
+            if not (header := _HEADER.match(member.read(_LONGEST_HEADER))):
+                raise ValueError
+        dtype, shape = np.dtype(header[1].decode()), tuple(map(int, re.findall(rb"\d+", header[2])))
+        if math.prod(shape) * dtype.itemsize != self._zip.getinfo(name).file_size - header.end():
+            raise ValueError
+        return np.zeros(shape, dtype)
 
 
-def _members(path: str | os.PathLike[str]) -> dict[str, bytes]:
-    with open(path, "rb") as stream:  # noqa: PTH123
-        is_zip = stream.read(2) == b"PK"
-        try:
-            with zipfile.ZipFile(stream) as archive:
-                entries = {entry.filename: entry for entry in archive.infolist()}
-                problem = _past_limits({name: entry.file_size for name, entry in entries.items()})
-                methods = {entry.compress_type for entry in entries.values()}
-                if _MANIFEST not in entries or not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-                    problem = "it is not a fairbound model"
-                if problem is None:
-                    return {name: archive.open(entry).read(entry.file_size + 1) for name, entry in entries.items()}
-        except _DAMAGE:
-            problem = "it is cut short or damaged" if is_zip else "it is not a fairbound model"
-    raise refusal(path, problem)
+def _opened(stream: IO[bytes]) -> zipfile.ZipFile:
+    """``zipfile`` lists every member before they can be counted, so the marks of their entries are counted first."""
+    stream.seek(0)
+    marks = 0
+    while chunk := stream.read(CHUNK):
+        marks += chunk.count(b"PK\x01\x02")
+        if marks > 2 * MAX_MEMBERS or stream.tell() > 2 * MAX_UNPACKED:  # twice, since packing adds some of both
+            raise Refused(f"it is past the limits of {MAX_UNPACKED >> 20:,} MB and {MAX_MEMBERS:,} parts")
+    archive = zipfile.ZipFile(stream)
+    entries = archive.infolist()
+    methods = {entry.compress_type for entry in entries}
+    if _MANIFEST not in archive.namelist() or not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise Refused(_FOREIGN)
+    if problem := past_sizes(
+        sum(each.file_size for each in entries), archive.getinfo(_MANIFEST).file_size, len(entries)
+    ):
+        raise Refused(problem)
+    return archive
 
 
-def _past_limits(sizes: dict[str, int]) -> str | None:
-    if sum(sizes.values()) > MAX_UNPACKED or sizes.get(_MANIFEST, 0) > MAX_MANIFEST or len(sizes) > MAX_MEMBERS:
-        return (
-            f"it unpacks to {sum(sizes.values()):,} bytes in {len(sizes):,} parts, and the limits are "
-            f"{MAX_UNPACKED >> 20:,} MB ({MAX_MANIFEST >> 20} MB of it text) and {MAX_MEMBERS:,} parts"
-        )
-    return None
+def _joint(digests: dict[str, str]) -> bytes:
+    lines = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
+    return hashlib.sha256(lines.encode()).hexdigest().encode()
 
 
-def _array(data: bytes) -> NDArray[Any]:
-    """``numpy.load`` would allocate whatever size the header claims before noticing that the data is short."""
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    if fortran_order or dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
-        raise ValueError
-    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape).copy()
+@contextmanager
+def _refusing(cause: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE:
+        raise Refused(cause) from None

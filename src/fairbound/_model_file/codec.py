@@ -4,7 +4,7 @@ import dataclasses
 import math
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from fairbound._base.errors import import_extra
 from fairbound._learners.boosted import as_trees, is_lightgbm
 from fairbound._learners.outside import Predictor
+from fairbound._model_file.limits import MAX_MANIFEST, MAX_REPEATS
 from fairbound._model_file.records import ESTIMATORS, MODELS, OPTIONAL, RECORDS
 from fairbound._rates.groups import Groups
 
@@ -23,6 +24,10 @@ _TEXTS: dict[str, tuple[type[Any], Any]] = {
     "date": (date, date.fromisoformat),
 }
 _PLAIN = (str, int, type(None), *(kind for kind, _ in _TEXTS.values()))
+_CUSTOM = (
+    "A LightGBM model with a custom objective cannot be saved, because model files hold no code. Use one of "
+    "LightGBM's own objectives, or store the whole model with joblib or skops."
+)
 _NAMES = {kind: name for name, kind in (ESTIMATORS | RECORDS).items()}
 
 
@@ -45,6 +50,8 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
             names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
             fields = each((name, getattr(value, name)) for name in names)
             return {"record": _NAMES[type(value)], "id": number, "fields": fields}
+        if is_lightgbm(value) and callable(value.objective):
+            raise ValueError(_CUSTOM)
         if type(value) in ESTIMATORS.values() or is_lightgbm(value):
             fitted = [name for name in MODELS.get(type(value), ()) if hasattr(value, name)]
             return {
@@ -52,8 +59,8 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
                 "settings": each(value.get_params(deep=False).items()),
                 "fitted": each((name.strip("_"), getattr(value, name)) for name in fitted),
             }
-        if isinstance(value, FrozenEstimator) and (trees := as_trees(value)) is not None:
-            return {"frozen": tree(trees)}
+        if isinstance(value, FrozenEstimator):
+            return {"frozen": tree(trees) if (trees := as_trees(value)) else _refuse_frozen(value.estimator)}
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
             arrays.append(value)
             return {"array": f"arrays/{len(arrays) - 1}.npy"}
@@ -74,20 +81,29 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
 
 def decode(root: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     """The model that a JSON tree describes."""
-    read: dict[int, Any] = {}
+    read: dict[int, tuple[Any, int]] = {}  # each record, and how many it stands for with those inside it
+    unused, reached, repeats = dict(arrays), 0, 0
 
     def each(trees: dict[str, Any]) -> dict[str, Any]:
         return {name: value(tree) for name, tree in trees.items()}
 
     def value(tree: Any) -> Any:
+        nonlocal reached, repeats
         match tree:
             case list():
-                return list(map(value, tree))
+                return tree if {list, dict}.isdisjoint(map(type, tree)) else list(map(value, tree))
+            case str() | int() | float() | None:
+                return tree
             case {"record": name, "id": number, "fields": fields}:
-                read[number] = RECORDS[name](**each(fields))
-                return read[number]
+                before, reached = reached, reached + 1
+                read[number] = RECORDS[name](**each(fields)), reached - before
+                return read[number][0]
             case {"same_as": number}:
-                return read[number]
+                record, size = read[number]
+                reached, repeats = reached + size, repeats + size
+                if repeats > MAX_REPEATS:
+                    raise ValueError(f"its references repeat more than the limit of {MAX_REPEATS:,} records")
+                return record
             case {"estimator": "LGBMClassifier", "settings": settings}:
                 return import_extra("lightgbm", "boosting", "This model").LGBMClassifier(**each(settings))
             case {"estimator": name, "settings": settings, "fitted": trees}:
@@ -99,19 +115,41 @@ def decode(root: Any, arrays: dict[str, NDArray[Any]]) -> Any:
             case {"frozen": trees}:
                 return FrozenEstimator(value(trees))
             case {"array": name}:
-                return arrays[name]
-            case {"objects": items} | {"texts": items}:
-                return np.array(value(items), dtype=object if "objects" in tree else None)
-            case {"tuple": items}:
-                return tuple(map(value, items))
-            case {"dict": pairs}:
-                return {value(key): value(item) for key, item in pairs}
-            case dict():
-                ((tag, text),) = tree.items()
-                return _TEXTS[tag][1](text)
-        return tree
+                return unused.pop(name)
+            case {"objects": list(items)}:
+                return np.fromiter(value(items), object, len(items))
+            case {"texts": list(items)}:
+                return _texts(value(items))
+            case {"tuple": list(items)}:
+                return tuple(value(items))
+            case {"dict": list(pairs)}:
+                return {_key(value(key)): value(item) for key, item in pairs}
+        ((tag, text),) = tree.items()
+        return _TEXTS[tag][1](text[:])  # only text will do: Decimal would also take a list of digits
 
-    return value(root)
+    model = value(root)
+    if unused:
+        raise ValueError("it holds arrays that nothing uses")
+    return model
+
+
+def _texts(items: list[Any]) -> NDArray[Any]:
+    """NumPy pads each text to the longest, at four bytes a character."""
+    if not all(isinstance(item, _PLAIN) for item in items):
+        raise ValueError("an array of text holds something else")
+    if 4 * len(items) * max(map(len, map(str, items)), default=0) > MAX_MANIFEST:
+        raise ValueError(f"an array of text is past the limit of {MAX_MANIFEST >> 20} MB")
+    return np.array(items)
+
+
+def _key(key: Any) -> Any:
+    if not all(isinstance(part, _PLAIN) for part in (key if isinstance(key, tuple) else (key,))):
+        raise ValueError("a key is not a plain value")
+    return key
+
+
+def _refuse_frozen(estimator: Any) -> NoReturn:
+    raise ValueError(_CUSTOM if is_lightgbm(estimator) else _unsaveable(estimator))
 
 
 def _storable(value: Any) -> Any:
@@ -130,7 +168,7 @@ def _storable(value: Any) -> Any:
 
 def _unsaveable(value: Any) -> str:
     if hasattr(value, "fit"):
-        name = type(value.estimator if isinstance(value, FrozenEstimator) else value).__name__
+        name = type(value).__name__
         return (
             f"A model that holds a {name} cannot be saved, because model files hold no pickled code. Use Linear, "
             "Kernel or lightgbm.LGBMClassifier, or store the whole model with joblib or skops."

@@ -1,0 +1,165 @@
+"""Checking that a decoded model's parts are of the right kinds and agree in shape, so that it can predict."""
+
+from typing import Any
+
+import numpy as np
+
+from fairbound._estimators.preference import PreferenceClassifier
+from fairbound._estimators.schema import Schema
+from fairbound._estimators.searchfair import SearchFair
+from fairbound._learners.adjust import CellChances, OneVersusRest
+from fairbound._learners.boosted import Trees
+from fairbound._learners.encoder import Encoder
+from fairbound._learners.family import Rule
+from fairbound._learners.kernel import Similarities
+from fairbound._learners.outside import Predictor
+from fairbound._learners.refit import Confidence
+from fairbound._learners.similarity import Similarity, check_kernel
+from fairbound._model_file.records import MODELS
+from fairbound._rates.groups import MAX_GROUPS, Groups
+from fairbound._rates.guarantee import Guarantee
+from fairbound._rates.population import Population
+from fairbound._search.preference_guarantee import PreferenceGuarantee
+
+
+def check_model(model: Any) -> None:
+    """Raise an error unless the model holds together. Arrays that are still all zeros pass, and are not copied."""
+    _require(type(model) in MODELS, "the kind of model")
+    if isinstance(model, SearchFair):
+        _array(model.coef_, _landmarks(model._similarity, model.n_features_in_))
+        _require(type(model.n_features_in_) is int and model.classes_.shape == (2,), "the labels")
+        _labels(model.classes_.tolist())
+        if hasattr(model, "feature_names_in_"):
+            _require(model.feature_names_in_.shape == (model.n_features_in_,), "the columns")
+            _texts(tuple(model.feature_names_in_))
+        return
+    groupwise = isinstance(model, PreferenceClassifier)
+    n_groups, width = _population(model._population), _schema(model._schema)
+    for rule in (model._rule, model._unconstrained):
+        _require(_rule(rule, width) == (n_groups,) * groupwise, "the coefficients")
+    if groupwise and model._baseline is not None:
+        _rule(model._baseline, width)
+    guarantee = model.guarantee_
+    _require(type(guarantee) is (PreferenceGuarantee if groupwise else Guarantee), "the guarantee")
+    _require(_groups(guarantee.grouping) == n_groups, "the groups")
+    _array(guarantee.unconstrained_tally, n_groups, 2, 2)
+    _array(guarantee.tallies if groupwise else guarantee.tally, *(n_groups,) * groupwise, n_groups, 2, 2)
+    _source(getattr(model, "_source", None) or {})
+
+
+def _source(source: Any) -> None:
+    """How the command line read the training file."""
+    for key in ("missing", "not_missing", "repeated"):
+        _require(isinstance(source.get(key, []), list), "the source")
+        _texts(tuple(source.get(key, [])))
+    for sizes in source.get("numbers", {}).values():
+        _require(sizes.keys() <= {"typical", "percent"}, "the source")
+        _require(all(isinstance(size, int | float | None) for size in sizes.values()), "the source")
+    for cuts in source.get("cuts", {}).values():
+        _require(all(isinstance(cut, int | float) for cut in cuts), "the source")
+
+
+def _schema(schema: Any) -> int | None:
+    _require(isinstance(schema, Schema) and isinstance(schema.checked, bool), "the columns")
+    _require(isinstance(schema.sensitive, tuple) and set(map(type, schema.sensitive)) <= {str, int}, "the columns")
+    _require(schema.width is None or type(schema.width) is int, "the columns")
+    width = None if schema.width is None else schema.width - len(set(schema.sensitive))
+    _require(schema.names is None or _texts(schema.names) == width, "the columns")
+    return width
+
+
+def _population(population: Any) -> int:
+    _require(isinstance(population, Population) and isinstance(population.favourable, int), "the labels")
+    _require(population.favourable in (0, 1), "the labels")
+    _labels(population.classes)
+    _array(population.weight, 2 * _groups(population.groups))
+    return len(population.groups)
+
+
+def _labels(labels: Any) -> None:
+    _require(isinstance(labels, list) and len(labels) == len(set(labels)) == 2 and None not in labels, "the labels")
+
+
+def _groups(groups: Any) -> int:
+    _require(isinstance(groups, Groups) and 0 < len(groups) <= MAX_GROUPS, "the groups")
+    width = _texts(groups.columns)
+    _require(all(isinstance(each, tuple) and len(each) == width for each in set(groups.values)), "the groups")
+    return len(groups)
+
+
+def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
+    """The shape of one row's scores."""
+    _require(isinstance(rule, Rule) and rule.coef.ndim <= 2, "the rule")
+    _array(rule.coef, _features(rule.features, width) + 1, *rule.coef.shape[1:])
+    return rule.coef.shape[1:]
+
+
+def _features(features: Any, width: int | None) -> int:
+    """How many features are made of ``width`` columns."""
+    if isinstance(features, Similarities):
+        return _landmarks(features.similarity, _encoder(features.encoder, width))
+    if isinstance(features, Confidence):
+        return _chances(features.outcome, width) - 1
+    if isinstance(features, CellChances):
+        _require(isinstance(features.outcome, Predictor) and isinstance(features.memberships, tuple), "the rule")
+        _array(features.labels, len(features.memberships), 2)
+        return sum(_chances(each, width) for each in (features.outcome, *features.memberships)) - 1
+    return _encoder(features, width)
+
+
+def _chances(model: Any, width: int | None) -> int:
+    """How many classes a model gives the chances of."""
+    if isinstance(model, OneVersusRest):
+        _require(isinstance(model.outcome, Predictor) and isinstance(model.rule.features, Encoder), "the rule")
+        _chances(model.outcome, width)
+        (n_classes,) = _rule(model.rule, width)
+        _require(0 < n_classes <= MAX_GROUPS, "the groups")
+        return n_classes
+    _require(isinstance(model, Predictor) and isinstance(trees := model.estimator, Trees), "the trees")
+    _positions(model.positions, 2, 2)
+    inputs = width if trees.encoder is None else _encoder(trees.encoder, width)
+    _require(inputs in (None, trees.width), "the trees")
+    return 2
+
+
+def _landmarks(similarity: Any, width: int) -> int:
+    _require(isinstance(similarity, Similarity) and isinstance(similarity.kernel, str), "the kernel")
+    check_kernel(similarity.kernel, similarity.gamma, similarity.degree)
+    _array(similarity.landmarks, len(similarity.landmarks) or 1, width)
+    return len(similarity.landmarks)
+
+
+def _encoder(encoder: Any, width: int | None) -> int:
+    _require(isinstance(encoder, Encoder), "the encoder")
+    _require(_texts(encoder.names) == _texts(encoder.types) and width in (None, len(encoder.names)), "the columns")
+    _require(set(encoder.types) <= {"number", "date", "category"}, "the columns")
+    _require(len(encoder.categories) == encoder.types.count("category"), "the categories")
+    n_numbers = len(encoder.types) - len(encoder.categories)
+    _array(encoder.fill, n_numbers)
+    _array(encoder.shift, n_numbers)
+    if encoder.limits is not None:
+        _array(encoder.limits, 2, n_numbers)
+    _positions(encoder.flagged, min(len(encoder.flagged), n_numbers), n_numbers)
+    encoded = n_numbers + len(encoder.flagged) + sum(_texts(known, type(None)) for known in encoder.categories)
+    for each in (encoder.mean, encoder.variance, encoder.scale):
+        _array(each, encoded)
+    return encoded
+
+
+def _texts(texts: Any, *others: type) -> int:
+    _require(isinstance(texts, tuple) and set(map(type, texts)) <= {str, *others}, "the names")
+    return len(texts)
+
+
+def _positions(array: Any, length: int, end: int) -> None:
+    _array(array, length, kinds="iu")
+    _require(np.all((array >= 0) & (array < end)), "the positions")
+
+
+def _array(array: Any, *shape: int, kinds: str = "fiu") -> None:
+    _require(isinstance(array, np.ndarray) and array.dtype.kind in kinds and array.shape == shape, "an array's shape")
+
+
+def _require(holds: Any, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} and the rest disagree")

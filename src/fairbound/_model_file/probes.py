@@ -1,0 +1,137 @@
+"""Proving that a copy of a model scores as the model does, on rows made up from what the model knows."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from fairbound._learners import tree_text
+from fairbound._learners.adjust import OneVersusRest
+from fairbound._learners.boosted import as_trees
+from fairbound._learners.encoder import Encoder
+from fairbound._learners.family import Rule
+from fairbound._learners.outside import Predictor
+
+_MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
+_FEWEST_ROWS, _MOST_CELLS = 4, 500_000  # keeps a wide model's check quick
+_STEPS = np.array([-30, -3, -2, -1, -0.5, -0.1, 0, 0.1, 0.5, 1, 2, 3, 30])  # from a column's mean, in its scales
+_FARTHEST = 1e30  # LightGBM writes 1e300 for "any number", which the encoder would refuse
+_ROUNDING = 1e-9  # of the largest score: a copy's arrays may be laid out, and so summed, in another order
+
+
+def decides_alike(model: Any, copy: Any) -> bool:
+    """Whether the two read the same columns, give the same labels, and score every probe row alike."""
+    if any(_plain(model, name) != _plain(copy, name) for name in ("classes_", "favourable_", "_schema")):
+        return False
+    with warnings.catch_warnings(action="ignore"):  # made-up rows have no column names, and odd values
+        for (own, source), (other, _) in zip(_scorers(model), _scorers(copy), strict=True):
+            for rows in _probes(source):
+                scores = own(rows)
+                size = np.abs(scores[np.isfinite(scores)]).max(initial=0)
+                if not np.allclose(other(rows), scores, rtol=0, atol=_ROUNDING * size, equal_nan=True):
+                    return False
+    return True
+
+
+def _plain(model: Any, name: str) -> Any:
+    value = getattr(model, name, None)
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
+    """Every function of rows in a model, with the part of it that knows what those rows look like."""
+    if isinstance(part, Predictor):
+        yield part.chances, as_trees(part.estimator)
+    elif isinstance(part, OneVersusRest):
+        yield from _scorers(part.rule)
+    elif isinstance(part, Rule):
+        features: Any = part.features
+        if hasattr(features, "outcome"):
+            trees: Any = as_trees(features.outcome.estimator)
+            yield part.scores, trees.encoder or trees.text
+            for inner in (features.outcome, *getattr(features, "memberships", ())):
+                yield from _scorers(inner)
+        else:
+            yield part.scores, getattr(features, "encoder", features)
+    elif hasattr(part, "reason_points_"):
+        yield part.decision_function, part.reason_points_
+    else:
+        for name in ("_rule", "_unconstrained", "_baseline"):
+            if (rule := getattr(part, name, None)) is not None:
+                yield from _scorers(rule)
+
+
+def _probes(source: Any) -> Iterator[Any]:
+    """Tables for landmarks, an encoder, LightGBM's text, or `Trees`, whose pandas categories get one of their own."""
+    if isinstance(source, np.ndarray):
+        yield _mixed(source)
+    elif isinstance(source, Encoder):
+        yield _for_encoder(source)
+    elif isinstance(source, str):
+        yield _for_trees(source)
+    elif source.encoder is not None:
+        yield _for_encoder(source.encoder)
+    else:
+        yield (matrix := _for_trees(source.text))
+        if (categories := tree_text.pandas_categories(source.text)) and find_spec("pandas"):
+            yield _with_categories(matrix, categories, tree_text.header(source.text)["feature_infos"].split(" "))
+
+
+def _for_encoder(encoder: Encoder) -> Any:
+    width = len(encoder.fill)
+    numbers = _mixed(np.vstack([encoder.fill + np.outer(_STEPS, encoder.scale[:width]), np.full(width, np.nan)]))
+    numbers = np.clip(numbers, -_FARTHEST, _FARTHEST)
+    if encoder.limits is not None:  # a stray in each column that had one
+        numbers[0] = np.where(np.isfinite(encoder.limits[1]), 2 * encoder.limits[1] - encoder.limits[0], numbers[0])
+    if not encoder.categories:
+        return numbers
+    n_rows, categorical = _n_rows(len(encoder.names)), np.array(encoder.types) == "category"
+    table = np.empty((n_rows, len(categorical)), dtype=object)
+    table[:, ~categorical] = numbers[:n_rows]
+    table[:, categorical] = _drawn(
+        [np.array([*known, None, "unseen"], dtype=object) for known in encoder.categories], n_rows
+    )
+    return table
+
+
+def _for_trees(text: str) -> Any:
+    """Values on and just above each threshold, the ends of each range, each category's code, 0 and NaN."""
+    values = defaultdict[int, list[float]](list)
+    for tree in tree_text.trees(text):
+        for column, threshold in zip(tree["split_feature"].split(), tree["threshold"].split(), strict=True):
+            values[int(column)] += float(threshold), np.nextafter(float(threshold), np.inf)
+    ranges = tree_text.header(text)["feature_infos"].replace("none", "nan").split(" ")
+    matrix = np.zeros((_n_rows(len(ranges)), len(ranges)))
+    if values:
+        choices = [[*own, *map(float, ranges[at].strip("[]").split(":")), 0, np.nan] for at, own in values.items()]
+        matrix[:, list(values)] = _drawn(choices, len(matrix))
+    return np.clip(matrix, -_FARTHEST, _FARTHEST)
+
+
+def _with_categories(matrix: Any, categories: list[list[Any]], ranges: list[str]) -> Any:
+    """LightGBM matches category columns by their order, so any column can stand in for one that it took as numbers."""
+    pandas, rng = import_module("pandas"), np.random.default_rng(0)
+    frame = pandas.DataFrame(matrix)
+    likeliest = sorted(range(len(ranges)), key=lambda at: ranges[at].startswith("["))
+    for at, known in zip(sorted(likeliest[: len(categories)]), categories, strict=True):
+        frame[at] = pandas.Categorical.from_codes(rng.integers(-1, len(known), len(frame)), known)
+    return frame
+
+
+def _n_rows(width: int) -> int:
+    return int(np.clip(_MOST_CELLS // max(width, 1), _FEWEST_ROWS, _MOST_ROWS))
+
+
+def _mixed(rows: Any) -> Any:
+    """New rows, each cell taken from a random one of these."""
+    shape = _n_rows(rows.shape[1]), rows.shape[1]
+    return np.take_along_axis(rows, np.random.default_rng(0).integers(len(rows), size=shape), axis=0)
+
+
+def _drawn(choices: Sequence[Any], n_rows: int) -> Any:
+    rng = np.random.default_rng(0)
+    return np.column_stack([rng.choice(each, n_rows) for each in choices])

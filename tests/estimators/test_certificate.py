@@ -1,12 +1,23 @@
+import re
+from contextlib import suppress
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers import CONDITIONS, base_data, recount
+from scipy import sparse
 from scipy.stats import binom
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from fairbound import FairClassifier, FairnessError
+from fairbound import FairClassifier, FairnessError, Linear
+from fairbound._learners.family import Rule
+from fairbound._rates.cells import make_cells
+from fairbound._rates.constraints import Bound, rates_of
+from fairbound._rates.groups import Groups
 from fairbound._search import certify
+from fairbound._search.search import Judged
+from fairbound._solver.blocks import in_memory
 
 POPULATION = base_data(100_000, seed=999)
 X, y, group = base_data(15_000)
@@ -16,20 +27,57 @@ def population_figures(model):
     return recount(POPULATION[1], model.predict(POPULATION[0]), POPULATION[2], model.constraint)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("learner", [None, DecisionTreeClassifier()], ids=["linear", "tree"])
-def test_wrong_certificates_stay_within_the_stated_rate(learner):
-    gaps = []
-    for seed in range(20):
-        X, y, group = base_data(5000, seed=seed)
+class FirstColumn:
+    def times(self, X, weights):
+        return X[:, :1] @ weights
+
+
+def test_a_small_group_that_breaks_the_bound_is_seldom_certified():
+    """Its true rate is 0.16 above the lowest, but on 12 rows it often seems to lie between the large groups'."""
+    rates, rng = np.array([0.46, 0.56, 0.62]), np.random.default_rng(0)
+    member = np.repeat([0, 1, 2], [4000, 4000, 12])
+    cells = make_cells(Groups(("group",), (("a",), ("b",), ("c",))), rates_of("demographic_parity"))
+    goal = SimpleNamespace(cells=cells, bound=Bound(0.15))
+    model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), np.full((3, 2, 2), 100.0), 1.0)
+    wrong = 0
+    for _ in range(120):
+        accepted = rng.random(len(member)) < rates[member]
+        with suppress(FairnessError):
+            wrong += certify.certify([model], in_memory(1.0 * accepted[:, None], 2 * member), goal, 0.97, 0.35)[0]
+    assert wrong <= binom.ppf(0.99, 120, 0.03)
+
+
+def test_a_model_that_is_fair_only_on_its_training_rows_is_seldom_certified():
+    """Each member of group b has a column of its own, with which training can level the rates for those rows alone."""
+    wrong = 0
+    fresh = sparse.hstack([POPULATION[0], sparse.csr_array((100_000, 1500))], format="csr")
+    for seed in range(8):
+        X, y, group = base_data(1500, seed=seed)
+        X = sparse.hstack([X, sparse.diags_array(1.0 * (group == "b"))], format="csr")
+        with suppress(FairnessError):
+            model = FairClassifier(Linear(reg_beta=1e-4), max_gap=0.12, confidence=0.9)
+            decisions = model.fit(X, y, sensitive_features=group).predict(fresh)
+            wrong += recount(POPULATION[1], decisions, POPULATION[2])[0] > 0.12
+    assert wrong <= binom.ppf(0.99, 8, 0.1)
+
+
+@pytest.mark.parametrize("bound", [{"max_gap": 0.12}, {"min_ratio": 0.75}], ids=["gap", "ratio"])
+def test_the_rows_advised_are_enough_about_four_times_in_five(bound):
+    def fit(n_rows, seed):
+        X, y, group = base_data(n_rows, seed)
+        return FairClassifier(confidence=0.95, **bound).fit(X, y, sensitive_features=group)
+
+    certified = []
+    for seed in range(30):
         try:
-            model = FairClassifier(learner, max_gap=0.1, confidence=0.9).fit(X, y, sensitive_features=group)
-        except FairnessError:
-            continue
-        gaps.append(population_figures(model)[0])
-    assert len(gaps) >= 10
-    assert np.sum(np.array(gaps) > 0.1) <= binom.ppf(0.99, 20, 0.1)
-    assert np.mean(gaps) > 0.02
+            fit(400, seed)
+        except FairnessError as failure:
+            advice = re.search(r"About ([\d,]+) rows in all, of which 35% are set aside", str(failure))
+            certified.append(False)
+            with suppress(FairnessError):
+                certified[-1] = fit(int(advice[1].replace(",", "")), 100 + seed).guarantee_.scope == "population"
+    assert len(certified) >= 25
+    assert 0.65 <= np.mean(certified) <= 0.95
 
 
 @pytest.mark.parametrize("bound", [{"max_gap": 0.12}, {"min_ratio": 0.5}], ids=["gap", "ratio"])

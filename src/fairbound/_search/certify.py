@@ -8,12 +8,12 @@ in the order passed: one test, and no correction for the others.
 import numpy as np
 
 from fairbound._base.errors import FairnessError
-from fairbound._rates.cells import Cells, Floats
-from fairbound._rates.constraints import Bound
+from fairbound._rates.cells import Floats
 from fairbound._rates.degeneracy import is_degenerate
-from fairbound._rates.intervals import rows_needed, worst_case
+from fairbound._rates.intervals import worst_case
 from fairbound._search.goal import Goal
 from fairbound._search.search import Judged, Search, judge
+from fairbound._search.shortfall import shortfall
 from fairbound._solver.blocks import Block, Blocks
 
 _STEPS = 16
@@ -48,7 +48,7 @@ def certify(
     while passed < len(models) and bound.admits(*worst_case(cells, *cells.counts(tallies[passed]), 1 - confidence)):
         passed += 1
     if not passed:
-        raise FairnessError(_shortfall(tallies[0], cells, bound, confidence, share))
+        raise FairnessError(shortfall([model.tally for model in models], tallies[0], cells, bound, confidence, share))
     return passed, tallies[passed - 1]
 
 
@@ -63,47 +63,3 @@ def _refuse_unlike(training: Floats, supplied: Floats) -> None:
             "of the certification rows, so they are not alike. Give both in the same form. A Pipeline's earlier "
             "steps do not transform certification rows: put those steps inside FairClassifier's estimator."
         )
-
-
-def _rows_wanted(cells: Cells, accepted: Floats, total: Floats, bound: Bound, alpha: float) -> Floats | None:
-    """About how many rows each cell needs. The gap seen is partly chance, which more rows would shrink too, so
-    the answer is at most four times what level rates would need: that leaves half the bound to spare."""
-    level = accepted.copy()
-    for each in cells.comparisons:
-        level[each.cells] = total[each.cells] * accepted[each.cells].sum() / max(total[each.cells].sum(), 1)
-    seen, least = (rows_needed(cells, counts, total, bound, alpha) for counts in (accepted, level))
-    if least is None:
-        return seen
-    ample = np.maximum(total, 4 * least.min())
-    return ample if seen is None else np.minimum(seen, ample)
-
-
-def _shortfall(tally: Floats, cells: Cells, bound: Bound, confidence: float, share: float | None) -> str:
-    accepted, total = cells.counts(tally)
-    gap, ratio = worst_case(cells, accepted, total, 1 - confidence)
-    seen_gap, seen_ratio = cells.disparity(cells.rates(tally))
-    lines = [
-        f"No model could be certified with {Bound(bound.max_gap, bound.min_ratio)} at confidence {confidence:g}, "
-        f"on {tally.sum():,.0f} certification rows."
-    ]
-    if total.all():
-        lines.append(
-            f"There the fairest model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, so these rows "
-            f"could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
-        )
-    else:
-        lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
-    needed = _rows_wanted(cells, accepted, total, bound, 1 - confidence)
-    if needed is not None and len(lacking := np.flatnonzero(needed > total)):
-        wants = (
-            f"{cells.describe(cell)} has {total[cell]:,.0f} and needs about {needed[cell]:,.0f}"
-            for cell in lacking[:12]
-        )
-        more = f"; and {len(lacking) - 12} more" if len(lacking) > 12 else ""
-        whole = f" They are {share:.0%} of the rows given." if share else ""
-        lines.append(f"Groups that lack certification rows: {'; '.join(wants)}{more}.{whole}")
-    lines.append(
-        "Add rows, merge small groups, loosen the bound or lower the confidence. Retrying on the same rows voids "
-        "the certificate: it needs fresh ones."
-    )
-    return " ".join(lines)

@@ -17,7 +17,7 @@ from scipy import stats
 from fairbound import audit
 from fairbound._audit import AuditResult
 from fairbound._audit.counting import count_rows
-from fairbound._audit.summary import Settings
+from fairbound._audit.settings import Settings
 from fairbound._rates.constraints import Bound
 
 DECISIONS = np.repeat([1, 0, 1, 0], [60, 40, 18, 22])
@@ -95,7 +95,7 @@ def test_scores_are_audited_at_the_cut_off_given_and_no_guarantee_is_claimed():
     result = audit(y, X[:, 0], sensitive_features=group, threshold=0.7)
     assert (result.gap, result.ratio) == pytest.approx(recount(y, X[:, 0] >= 0.7, group))
     assert "guarantee" not in str(result)
-    assert "negate" in str(audit(y, -X[:, 0], sensitive_features=group, threshold=0))
+    assert "runs against the outcome" in str(audit(y, -X[:, 0], sensitive_features=group, threshold=0))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -157,8 +157,8 @@ def test_the_counts_of_blocks_add_up_to_the_audit_of_all_the_rows():
     order = np.lexsort((y, columns["age"], decisions))  # so that blocks lack groups and labels
     weight = 1.0 + (np.arange(500) >= 250)
     parts = [order[:0], *np.split(order, 10)]
-    blocks = [count_rows(y[at], decisions[at], columns.iloc[at], weight[at], None, None) for at in parts]
-    settings = Settings("equalized_odds", Bound(0.1), 0.95, None, None, None, True)
+    settings = Settings("equalized_odds", Bound(0.1))
+    blocks = [count_rows(settings, y[at], decisions[at], columns.iloc[at], weight[at]) for at in parts]
     whole = audit(
         y,
         decisions,

@@ -1,6 +1,8 @@
 """Bad input and usage: exit code 2, a cause, no traceback, and no file touched."""
 
+import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -114,3 +116,24 @@ def test_piped_input_and_a_closed_output_are_quiet(prepared):
     )
     os.close(writer)
     assert done.returncode == 141 and b"Error" not in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("redirect", ["2>&-", "2>/dev/full", ">&-", ">/dev/full"])
+def test_broken_streams(prepared, redirect):
+    line = "audit loans.csv --prediction approved --sensitive sex --max-gap 0.01 --json --missing 0"
+    script = f"{shlex.join(COMMAND)} {line} {redirect}"
+    done = subprocess.run(["sh", "-c", script], cwd=prepared, capture_output=True, text=True, check=False)
+    if redirect.startswith("2"):
+        assert done.returncode == {"fail": 1, "inconclusive": 3}[json.loads(done.stdout)["verdict"]]
+    else:
+        assert done.returncode == 2
+        assert ("disk is full" if "full" in redirect else "output is closed") in done.stderr.splitlines()[-1]
+
+
+def test_a_failure_in_the_estimator_is_not_called_ours(run, monkeypatch):
+    lightgbm = pytest.importorskip("lightgbm")
+    monkeypatch.delenv("FAIRBOUND_TRACEBACK")
+    monkeypatch.setattr(lightgbm.basic._LIB, "LGBM_BoosterCreate", lambda *_: -1)
+    done = run(f"{FIT} --model boosted")
+    assert done.code == 2 and "from lightgbm, failed" in done.err and "fault in fairbound" not in done.err

@@ -11,6 +11,7 @@ from helpers import CONDITIONS, base_data, data_folder, recount
 from messy import FORMS, HEADER, as_text, loans, typed
 
 from fairbound import FairClassifier, SearchFair, load, save
+from fairbound._tables.sides import TRAINING, Shares
 
 ROWS = loans()
 JOB = "--target approved --sensitive sex --test-size 0 --out m"
@@ -195,3 +196,20 @@ def test_adult_files_given_names(run):
     assert run(f"fit {test} {names} --target c15 --favorable '>50K' --sensitive c10 --out m").code == 0
     table = run(f"predict m new {names} --keep c15", new=gzip.decompress(train.read_bytes())).table
     assert (table["prediction"] == table["c15"] + ".").mean() > 0.82
+
+
+def test_nothing_about_the_columns_is_learned_from_rows_kept_apart(run):
+    X, y, group = base_data(3000)
+    apart = Shares(0.2, 0.35, 0).sides(3000) != TRAINING
+    clean = pl.DataFrame(
+        {"row": range(3000), "u": X[:, 0], "v": X[:, 1], "code": np.arange(3000) % 7, "y": y, "g": group}
+    )
+    clean = clean.with_columns(pl.col("code").cast(pl.String), late=0)
+    odd = clean.with_columns(code=("0" + clean["code"]).zip_with(pl.Series(apart), clean["code"]), late=apart * y)
+    line = "fit t --target y --sensitive g --max-gap 0.15 --confidence 0.9 --out"
+    for name, rows in (("clean", clean), ("odd", odd)):
+        assert run(f"{line} {name}", t=rows.write_csv()).code == 0
+    first, second = load("clean"), load("odd")
+    assert list(first.feature_names_in_) == list(second.feature_names_in_) == ["u", "v", "code"]
+    np.testing.assert_array_equal(first.decision_function(clean), second.decision_function(clean))
+    assert first.guarantee_.certificate.n_rows == 840

@@ -61,7 +61,7 @@ def frontier(
         else:
             wider, testing = take_in_more(Given(*(*held_out, None, None)[:4]), schema, population, model._name)
         search, _ = model._search(population, intake, seed)
-        free = search.plain.standing.tally
+        free = search.unconstrained.tally
         widest = float(search.goal.cells.disparity(search.goal.cells.rates(free))[0])
         wanted = np.round(np.linspace(widest, widest / 100, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
         bounds = [replace(search.goal.bound, max_gap=gap) for gap in set(wanted)]
@@ -71,10 +71,11 @@ def frontier(
             (gap, own), (_, tighter) = found[at : at + 2]
             if (gap or 0) < widest and search.goal.cost(tighter.tally) < search.goal.cost(own.tally):
                 found[at] = gap, tighter
-        rules = [search.unconstrained, *(each.rule for _, each in found)]
+        rules = [search.unconstrained.rule, *(each.rule for _, each in found)]
         tests = [each.tally[: len(free)] for each in judge(testing.rows, rules, len(wider.groups))]
     points = [Point(gap, each.tally, test) for (gap, each), test in zip(found, tests[1:], strict=True)]
-    return Frontier(model.constraint, population.groups, model.crossed, [Point(None, free, tests[0]), *points])
+    points.insert(0, Point(None, free, tests[0]))
+    return Frontier(model.constraint, population.groups, model.crossed, points, model._aim(), model.max_selection_rate)
 
 
 def _looseness(bound: Bound) -> float:

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairbound._assess.preference import CONFIDENCE, Sample, Shortfall, on_held_out_rows, on_training_rows, record
 from fairbound._estimators.preference import PreferenceClassifier
+from fairbound._rates.degeneracy import cause_of_degeneracy
 from fairbound._report import wording
 from fairbound._report.document import (
     Block,
@@ -39,7 +40,8 @@ _LIMITS = (
 def preference_report(model: PreferenceClassifier, X: Any, y: Any, sensitive_features: Any) -> Report:
     """The benefits beside the baseline's, the benefit matrix and any envy, on each set of rows."""
     check_is_fitted(model)
-    guarantee, fresh, cautions = model.guarantee_, None, []
+    guarantee, fresh = model.guarantee_, None
+    cautions = wording.uncovered(guarantee.grouping, crossed=True)
     counted = on_training_rows(guarantee)
     note = "The preference holds exactly here. The model was fitted to these rows."
     sections = [_section(guarantee, counted, "training", note)]
@@ -76,7 +78,9 @@ def _verdict(guarantee: PreferenceGuarantee, counted: Sample, fresh: Sample | No
                 verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
         details.append(f"On {count(fresh.n_rows)} held-out rows {finding}.")
     if guarantee.degenerate:
+        cause = cause_of_degeneracy(guarantee.unconstrained_tally)
         headline = "The model meets the preference only by giving nearly everyone the same decision."
+        headline = f"The model gives nearly everyone the same decision. {cause}" if cause else headline
         verdict = Verdict("bad", "Degenerate model", headline)
     figures = [
         (f"{rows} accuracy", Noted(percent(sample.accuracy), _other_accuracies(sample)))

@@ -61,7 +61,7 @@ def report(
         )
     given = any(part is not None for part in (X, y, sensitive_features, sample_weight))
     held_out = _held_out(model, X, y, sensitive_features, sample_weight) if given else None
-    summary = summarise(guarantee, model.favourable_, held_out, frontier)
+    summary = summarise(guarantee, model._aim(), model.favourable_, held_out, frontier)
     return Report(record(summary), describe(summary))
 
 

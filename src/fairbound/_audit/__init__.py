@@ -7,13 +7,13 @@ from functools import partial, reduce
 from operator import add
 from typing import Any
 
-from fairbound._audit.counting import count_rows
+from fairbound._audit.counting import Audited, count_rows
 from fairbound._audit.result import AuditResult
-from fairbound._audit.summary import Settings
+from fairbound._audit.settings import Settings
 from fairbound._rates.constraints import Bound
 from fairbound._solver.partitions import over_rows
 
-__all__ = ["AuditResult", "audit"]
+__all__ = ["AuditResult", "Audited", "Settings", "audit", "audit_rows"]
 
 
 def audit(
@@ -27,7 +27,9 @@ def audit(
     confidence: float = 0.95,
     pos_label: Any = None,
     sample_weight: Any = None,
+    counts: Any = None,
     threshold: float | None = None,
+    favorable_side: str | None = None,
     reference: Any = None,
     crossed: bool = True,
 ) -> AuditResult:
@@ -48,7 +50,10 @@ def audit(
         confidence: The level of the intervals.
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
         sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
-        threshold: Read `y_pred` as scores, where a score at or above this is the favourable decision.
+        counts: How many people each row stands for. Every figure equals that of the expanded table.
+        threshold: Read `y_pred` as scores, with this cut-off.
+        favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
+            below it is. Left out, it is high, but a score that runs against `y_true` cannot pass.
         reference: The group that impact ratios are taken against, instead of the highest. For several
             columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
         crossed: With several sensitive columns, whether the verdict is about their crossing or about each
@@ -60,12 +65,12 @@ def audit(
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
-    settings = Settings(constraint, Bound(max_gap, min_ratio), confidence, pos_label, threshold, reference, crossed)
-    rows = {
-        "y_true": y_true,
-        "y_pred": y_pred,
-        "sensitive_features": sensitive_features,
-        "sample_weight": sample_weight,
-    }
-    counts = over_rows(partial(count_rows, pos_label=pos_label, threshold=threshold), rows)
-    return AuditResult(counts.fold(partial(reduce, add)), settings)
+    bound = Bound(max_gap, min_ratio)
+    settings = Settings(constraint, bound, confidence, pos_label, threshold, favorable_side, reference, crossed)
+    return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts), settings)
+
+
+def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
+    """Count each block of the rows where it is, and judge the sum."""
+    counted = over_rows(partial(count_rows, settings), rows._asdict())
+    return AuditResult(counted.fold(partial(reduce, add)), settings)

@@ -1,16 +1,32 @@
 """From rows to counts. What only all the rows can tell is checked later, on the sum of the blocks."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._audit.settings import Settings
 from fairbound._base.errors import listing
 from fairbound._rates.cells import Floats, count
-from fairbound._rates.columns import check_length, check_weights, factorize, single_column
+from fairbound._rates.columns import Coded, check_length, check_weights, factorize, single_column
 from fairbound._rates.groups import Groups, code_groups, merge_groups
 from fairbound._rates.labels import conventional_favourable
+
+_MOST_PEOPLE = 1e12  # in one row of a count table, so that sums of them stay exact in floating point
+
+
+class Audited(NamedTuple):
+    """The rows given to an audit. ``left_out`` says of each why it is in no figure, or nothing if it counts."""
+
+    y_true: Any
+    y_pred: Any
+    sensitive_features: Any
+    sample_weight: Any = None
+    counts: Any = None
+    left_out: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,27 +37,37 @@ class Counts:
         rows: The tally of the rows. Without true labels, every row has label 0.
         weights: The tally of their weights.
         weight_range: The least and the greatest weight.
+        whole_weights: Whether every weight is a whole number.
+        score_range: The least and the greatest score, if there are scores.
         labels: The values seen in ``y_true``; None without it.
         decisions: The values seen in ``y_pred``; none for scores.
+        left_out: The rows that are in none of the above, by their reason and their group's values.
     """
 
     groups: Groups
     rows: Floats
     weights: Floats
     weight_range: tuple[float, float]
+    whole_weights: bool
+    score_range: tuple[float, float]
     labels: tuple[Any, ...] | None
     decisions: tuple[Any, ...]
+    left_out: Counter[tuple[str, tuple[Any, ...]]]
 
     def __add__(self, other: "Counts") -> "Counts":
         groups = merge_groups([self.groups, other.groups])
-        rows, weights = np.zeros((2, len(groups), 2, 2))
-        for part in (self, other):
-            rows[groups.locate(part.groups)] += part.rows
-            weights[groups.locate(part.groups)] += part.weights
-        least, most = zip(self.weight_range, other.weight_range, strict=True)
-        labels = None if self.labels is None else tuple(dict.fromkeys(self.labels + (other.labels or ())))
-        decisions = tuple(dict.fromkeys(self.decisions + other.decisions))
-        return Counts(groups, rows, weights, (min(least), max(most)), labels, decisions)
+        own, more = self._among(groups, self.groups), other._among(groups, other.groups)
+        return Counts(
+            groups,
+            own.rows + more.rows,
+            own.weights + more.weights,
+            _range(np.array([self.weight_range, other.weight_range])),
+            self.whole_weights and other.whole_weights,
+            _range(np.array([self.score_range, other.score_range])),
+            None if self.labels is None else tuple(dict.fromkeys(self.labels + (other.labels or ()))),
+            tuple(dict.fromkeys(self.decisions + other.decisions)),
+            self.left_out + other.left_out,
+        )
 
     @property
     def weighted(self) -> bool:
@@ -52,35 +78,71 @@ class Counts:
     def tally(self) -> Floats:
         return self.weights if self.weighted else self.rows
 
+    def with_unknown(self, missing: Mapping[str, list[str]]) -> "Counts":
+        """The same counts, with some values of the sensitive columns read as an unknown group."""
+        columns, words = self.groups.columns, {(name, word) for name, own in missing.items() for word in own}
 
-def count_rows(
-    y_true: Any,
-    y_pred: Any,
-    sensitive_features: Any,
-    sample_weight: Any,
-    pos_label: Any,
-    threshold: float | None,
-) -> Counts:
-    """Count one block of rows."""
-    if y_pred is None or sensitive_features is None:
+        def blanked(values: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(None if pair in words else pair[1] for pair in zip(columns, values, strict=True))
+
+        declared = tuple(pair for pair in self.groups.declared if pair not in words)
+        each = Groups(columns, tuple(map(blanked, self.groups.values)), declared)
+        left_out = Counter[tuple[str, tuple[Any, ...]]]()
+        for (reason, values), rows in self.left_out.items():
+            left_out[reason, blanked(values)] += rows
+        return replace(self._among(merge_groups([each]), each), left_out=left_out)
+
+    def _among(self, groups: Groups, own: Groups) -> "Counts":
+        rows, weights = np.zeros((2, len(groups), 2, 2))
+        np.add.at(rows, groups.locate(own), self.rows)
+        np.add.at(weights, groups.locate(own), self.weights)
+        return replace(self, groups=groups, rows=rows, weights=weights)
+
+
+def count_rows(settings: Settings, *columns: Any) -> Counts:
+    """Count one block of the rows, whose columns are those of `Audited`."""
+    given = Audited(*columns)
+    if given.y_pred is None or given.sensitive_features is None:
         raise ValueError("An audit needs y_pred and sensitive_features, each with one value per row.")
-    if threshold is None:
-        accepted, decisions = _favourable(y_pred, "y_pred", pos_label)
+    predicted = _coded(given.y_pred, "y_pred") if settings.threshold is None else _scores(given.y_pred)
+    n_rows = len(predicted.codes if isinstance(predicted, Coded) else predicted)
+    groups, group = code_groups(given.sensitive_features)
+    check_length("sensitive_features", len(group), "y_pred", n_rows)
+    truth = None if given.y_true is None else _coded(given.y_true, "y_true")
+    if truth is not None:
+        check_length("y_true", len(truth.codes), "y_pred", n_rows)
+    weight, people = check_weights(given.sample_weight, n_rows), _people(given.counts, n_rows)
+
+    kept, left_out = people > 0, Counter[tuple[str, tuple[Any, ...]]]()
+    if given.left_out is not None:
+        why, reasons = factorize(given.left_out)
+        kept &= why < 0
+        sizes = np.bincount((why + 1) * len(groups) + group, people)
+        for at in np.flatnonzero(sizes[len(groups) :]):
+            left_out[reasons[at // len(groups)], groups.values[at % len(groups)]] = int(sizes[len(groups) + at])
+    if not kept.all():
+        predicted = predicted.only(kept) if isinstance(predicted, Coded) else predicted[kept]
+        (group, present), weight, people = factorize(group[kept]), weight[kept], people[kept]
+        groups, truth = groups.only(present), truth and truth.only(kept)
+
+    if isinstance(predicted, Coded):
+        accepted = _favourable(predicted, "y_pred", settings.pos_label)
     else:
-        accepted, decisions = _scores(y_pred) >= threshold, ()
-    groups, group = code_groups(sensitive_features)
-    check_length("sensitive_features", len(group), "y_pred", len(accepted))
-    kind, labels = 2 * group, None
-    if y_true is not None:
-        favourable, labels = _favourable(y_true, "y_true", pos_label)
-        check_length("y_true", len(favourable), "y_pred", len(accepted))
-        kind += favourable
-    rows = count(kind, accepted, None, len(groups))
-    if sample_weight is None:
-        return Counts(groups, rows, rows, (1.0, 1.0), labels, decisions)
-    weight = check_weights(sample_weight, len(accepted))
-    extremes = float(weight.min(initial=np.inf)), float(weight.max(initial=0))
-    return Counts(groups, rows, count(kind, accepted, weight, len(groups)), extremes, labels, decisions)
+        accepted = _selected(predicted, settings)
+    kind = 2 * group if truth is None else 2 * group + _favourable(truth, "y_true", settings.pos_label)
+    rows = count(kind, accepted, None if given.counts is None else people, len(groups))
+    weighed = weight[:1] if given.sample_weight is None else weight
+    return Counts(
+        groups,
+        rows,
+        rows if given.sample_weight is None else count(kind, accepted, weight * people, len(groups)),
+        _range(weighed),
+        not np.any(weighed % 1),
+        _range(np.empty(0) if isinstance(predicted, Coded) else predicted),
+        truth and tuple(truth.values),
+        tuple(predicted.values) if isinstance(predicted, Coded) else (),
+        left_out,
+    )
 
 
 def favourable_label(counts: Counts, pos_label: Any) -> Any:
@@ -101,25 +163,48 @@ def favourable_label(counts: Counts, pos_label: Any) -> Any:
     return pos_label
 
 
-def _favourable(data: Any, name: str, pos_label: Any) -> tuple[NDArray[np.bool_], tuple[Any, ...]]:
-    """Which rows hold the favourable label, and the labels seen."""
-    codes, values = factorize(single_column(data, name))
+def _coded(data: Any, name: str) -> Coded:
+    return factorize(single_column(data, name))
+
+
+def _range(values: NDArray[Any]) -> tuple[float, float]:
+    """The least of the first column and the greatest of the last, so that ranges have a range."""
+    low, high = (values, values) if values.ndim == 1 else values.T
+    return float(low.min(initial=np.inf)), float(high.max(initial=-np.inf))
+
+
+def _people(counts: Any, n_rows: int) -> Floats:
+    people = check_weights(counts, n_rows, "counts")
+    if counts is not None and (bad := np.count_nonzero((people % 1 > 0) | (people > _MOST_PEOPLE))):
+        raise ValueError(
+            f"counts must be whole numbers of people, up to {_MOST_PEOPLE:g}, but is not in {bad:,} rows. "
+            "Give other weights as sample_weight."
+        )
+    return people
+
+
+def _selected(scores: NDArray[np.floating], settings: Settings) -> NDArray[np.bool_]:
+    if missing := np.count_nonzero(np.isnan(scores)):
+        raise ValueError(f"y_pred is missing in {missing:,} rows. Fill them in or leave them out.")
+    return (scores >= (settings.threshold or 0)) ^ (settings.favorable_side == "low")
+
+
+def _favourable(column: Coded, name: str, pos_label: Any) -> NDArray[np.bool_]:
+    """Which rows hold the favourable label."""
+    codes, values = column
     if missing := np.count_nonzero(codes < 0):
         without = ", or audit demographic parity without true labels" * (name == "y_true")
         raise ValueError(f"{name} is missing in {missing:,} rows. Fill them in or leave them out{without}.")
     _check_values(name, tuple(values), pos_label)
     favourable = conventional_favourable(values) if pos_label is None else pos_label
-    return codes == (values.index(favourable) if favourable in values else -1), tuple(values)
+    return codes == (values.index(favourable) if favourable in values else -1)
 
 
 def _check_values(name: str, values: tuple[Any, ...], pos_label: Any) -> None:
     numbers = name == "y_pred" and all(isinstance(value, int | float) for value in values)
     if len(values) > 2:
-        fix = (
-            "If they are scores, give the cut-off as threshold (--threshold)."
-            if numbers
-            else "Merge them into a favourable and an unfavourable label."
-        )
+        fix = "If they are scores, give the cut-off as threshold (--threshold). " * numbers
+        fix += "Merge them into a favourable and an unfavourable label (--favorable and --unfavorable, repeated)."
         raise ValueError(f"{name} holds {len(values):,} different values ({listing(values[:4])}...). {fix}")
     if pos_label is None and conventional_favourable(values) is None:
         raise ValueError(
@@ -139,6 +224,4 @@ def _scores(data: Any) -> NDArray[np.floating]:
             f"With a threshold, y_pred must hold a number in every row ({error}). "
             "Leave threshold out if it holds decisions."
         ) from error
-    if missing := np.count_nonzero(np.isnan(scores)):
-        raise ValueError(f"y_pred is missing in {missing:,} rows. Fill them in or leave them out.")
     return scores

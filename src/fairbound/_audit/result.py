@@ -3,7 +3,8 @@
 import math
 
 from fairbound._audit.counting import Counts
-from fairbound._audit.summary import Settings, summarise
+from fairbound._audit.settings import Settings
+from fairbound._audit.summary import summarise
 from fairbound._audit.wording import describe
 from fairbound._report.result import Report
 
@@ -13,7 +14,7 @@ class AuditResult(Report):
 
     Attributes:
         verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
-            `"inconclusive"`. It is None without a bound.
+            `"inconclusive"`, as it is when everyone gets one decision. It is None without a bound.
         gap: The highest group's rate minus the lowest group's; NaN if a rate is undefined.
         ratio: The lowest rate over the highest; NaN if a rate is undefined or no one is selected.
         gap_interval: The gap's lower and upper limit; both NaN with unequal weights.
@@ -38,9 +39,15 @@ class AuditResult(Report):
             "crossed": settings.crossed,
             "pos_label": summary.favourable,
             "threshold": settings.threshold,
+            "favorable_side": None if settings.threshold is None else settings.favorable_side or "high",
+            "score_range": summary.score_range,
             "weighted": summary.weighted,
             "n_rows": summary.n_rows,
             "unknown_rows": summary.unknown_rows,
+            "left_out_rows": sum(each.rows for each in summary.left_out),
+            "left_out": summary.left_out,
+            "uncovered": summary.uncovered,
+            "cautions": summary.cautions,
             **vars(figures),
             "rows_needed": summary.shortfalls,
             "versions": summary.versions,

@@ -1,10 +1,10 @@
 """From counts to an audit's figures and verdict."""
 
 import hashlib
-import math
+import shlex
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,34 +12,25 @@ import scipy
 
 from fairbound import __version__
 from fairbound._audit.counting import Counts, favourable_label
+from fairbound._audit.doubts import doubts
+from fairbound._audit.settings import Settings
 from fairbound._base.errors import check_choice, listing
 from fairbound._rates.cells import make_cells
-from fairbound._rates.constraints import SELECTION_RATE, Bound, check_share, rates_of
-from fairbound._rates.groups import Groups, check_groups
+from fairbound._rates.constraints import SELECTION_RATE, Bound, rates_of
+from fairbound._rates.groups import MAX_GROUPS, Groups, check_groups, group_name
 from fairbound._rates.intervals import rows_needed, rows_to_refute
 from fairbound._report.figures import Figures, Outcome, cell_tail, judge, measure, reading_order
 
+_READINGS = "--missing", "--not-missing"
+
 
 @dataclass(frozen=True)
-class Settings:
-    """What an audit is asked, checked before any row is read."""
+class LeftOut:
+    """Rows of one group that are in no figure. The group is None if it is unknown."""
 
-    constraint: str
-    bound: Bound
-    confidence: float
-    pos_label: Any
-    threshold: float | None
-    reference: Any
-    crossed: bool
-
-    def __post_init__(self) -> None:
-        rates_of(self.constraint)
-        check_choice("value of crossed", self.crossed, (True, False))
-        if self.confidence is None:
-            raise ValueError("An audit needs a confidence, such as 0.95.")
-        check_share("confidence", self.confidence, ends=False)
-        if self.threshold is not None and not (isinstance(self.threshold, Real) and math.isfinite(self.threshold)):
-            raise ValueError(f"threshold must be a finite number, but got {self.threshold!r}.")
+    reason: str
+    group: str | None
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -64,15 +55,45 @@ class Summary:
     weighted: bool
     n_rows: int
     unknown_rows: int
+    left_out: tuple[LeftOut, ...]
+    uncovered: list[str]
+    score_range: tuple[float, float] | None
     figures: Figures
     verdict: Outcome | None
+    barred: bool
+    cautions: tuple[str, ...]
     shortfalls: tuple[Shortfall, ...]
     versions: dict[str, str]
     data_hash: str
 
 
 def summarise(counts: Counts, settings: Settings) -> Summary:
-    """Judge the counts of all the rows."""
+    """Judge the counts of all the rows, unless the verdict turns on a guess at which groups are unknown."""
+    guessed = [(name, word) for name, words in settings.presumed_missing.items() for word in words]
+    if not guessed:
+        return _summary(counts, settings)
+    words = " and ".join(f"{word!r} in {name!r}" for name, word in guessed)
+    flags = [" ".join(f"{flag} {shlex.quote(f'{name}={word}')}" for name, word in guessed) for flag in _READINGS]
+    try:
+        unknown = _summary(counts.with_unknown(settings.presumed_missing), settings)
+    except ValueError as error:
+        raise ValueError(f"{error} {words} was read as an unknown group; {flags[1]} reads it as a group.") from None
+    if unknown.verdict in ("pass", "inconclusive") and len(counts.groups) <= MAX_GROUPS:  # one more group ends no fail
+        named = _summary(counts, settings)
+        if named.verdict != unknown.verdict:
+            first, second = (
+                f"{each.verdict} (gap {each.figures.gap:.3f}, ratio {each.figures.ratio:.3f})"
+                for each in (unknown, named)
+            )
+            raise ValueError(
+                f"{words} could mean an unknown group, and then the verdict is {first}; or a group of its own, and "
+                f"then it is {second}. Say which, with {flags[0]} or {flags[1]}."
+            )
+    caution = f"{words} was read as an unknown group ({flags[1]} overrides)."
+    return replace(unknown, cautions=(*unknown.cautions, caution))
+
+
+def _summary(counts: Counts, settings: Settings) -> Summary:
     _check(counts, settings)
     groups = counts.groups
     favourable = favourable_label(counts, settings.pos_label)
@@ -87,7 +108,14 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
         reference=_reference(groups, settings.reference),
     )
     verdict = None if settings.bound == Bound() else judge(figures, settings.bound)
-    unsettled = verdict == "inconclusive" and not counts.weighted
+    found = list(doubts(counts, settings, figures))
+    barred = any(doubt.bars_pass for doubt in found)
+    if verdict == "pass" and barred:
+        verdict = "inconclusive"
+    unsettled = verdict == "inconclusive" and not counts.weighted and not barred
+    left_out = Counter[tuple[str, str | None]]()
+    for (reason, values), rows in counts.left_out.items():
+        left_out[reason, None if None in values else group_name(values)] += rows
     return Summary(
         settings=settings,
         columns=groups.columns,
@@ -95,8 +123,13 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
         weighted=counts.weighted,
         n_rows=int(counts.rows.sum()),
         unknown_rows=int(counts.rows[[None in values for values in groups.values]].sum()),
+        left_out=tuple(LeftOut(*key, left_out[key]) for key in sorted(left_out, key=str)),
+        uncovered=groups.uncovered(settings.crossed),
+        score_range=None if settings.threshold is None else counts.score_range,
         figures=figures,
         verdict=verdict,
+        barred=barred,
+        cautions=tuple(doubt.text for doubt in found),
         shortfalls=_shortfalls(counts, settings, figures) if unsettled else (),
         versions={"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__},
         data_hash=_hash(counts),
@@ -106,7 +139,8 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
 def _check(counts: Counts, settings: Settings) -> None:
     groups = counts.groups
     if not counts.rows.any():
-        raise ValueError("There are no rows to audit.")
+        why = listing(dict.fromkeys(reason for reason, _ in counts.left_out), most=4)
+        raise ValueError(f"There are no rows to audit.{f' All were left out: {why}.' * bool(why)}")
     if not counts.weights.any():
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
     if counts.labels is None and rates_of(settings.constraint) != (SELECTION_RATE,):

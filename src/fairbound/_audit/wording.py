@@ -81,6 +81,9 @@ def _details(summary: Summary) -> Iterator[str]:
             f"({count(low.selected)} of {count(low.rows)}) to {percent(high.rate)} for '{high.group}' "
             f"({count(high.selected)} of {count(high.rows)})."
         )
+    if summary.score_range:
+        scores = "The scores run from {:g} to {:g}".format(*summary.score_range)
+        yield f"{scores}, and {summary.settings.selected} is taken as favourable."
     yield from wording.undefined_rates(figures)
     if summary.weighted:
         yield "The rows have unequal weights, so there are no exact intervals and the audit cannot pass."
@@ -93,19 +96,11 @@ def _details(summary: Summary) -> Iterator[str]:
             f"If the rates stay as they are{unknown}, {about} rows of {groups} would settle it as a "
             f"{summary.shortfalls[0].outcome}."
         )
-    elif summary.verdict == "inconclusive" and not math.isnan(figures.ratio):
+    elif summary.verdict == "inconclusive" and not summary.barred and not math.isnan(figures.ratio):
         yield "The rates lie so near the bound that no practical number of rows would settle it."
-    if figures.selection_rate in (0, 1):
-        yield "Everyone gets the same decision, which meets any gap. Check that this is what was meant."
-    elif bound.min_ratio is not None and math.isnan(figures.ratio) and not math.isnan(figures.gap):
+    if bound.min_ratio is not None and math.isnan(figures.ratio) and not math.isnan(figures.gap):
         yield "One rate is zero in every group, so the ratio is undefined and cannot pass."
-    if summary.settings.threshold is not None and figures.accuracy < 0.5:
-        yield "Most decisions are wrong. If a high score is unfavourable, negate scores and threshold."
-    if summary.unknown_rows:
-        yield (
-            f"The group is unknown for {count(summary.unknown_rows)} of the {count(summary.n_rows)} rows. "
-            "They are shown below, and enter no gap that needs the missing value."
-        )
+    yield from summary.cautions
 
 
 def _shortfalls(summary: Summary) -> Section:
@@ -178,8 +173,8 @@ def _method(summary: Summary) -> Section:
 
 def _record(summary: Summary) -> Section:
     pairs = []
-    if (threshold := summary.settings.threshold) is not None:
-        pairs.append(("Selected", f"a score of {threshold} or more"))
+    if summary.settings.threshold is not None:
+        pairs.append(("Selected", summary.settings.selected))
     if summary.favourable is not None:
         pairs.append(("Favourable label", str(summary.favourable)))
     pairs += [

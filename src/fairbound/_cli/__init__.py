@@ -4,18 +4,22 @@ Each command is a function in a module of the same name, and returns its exit co
 NumPy, polars and the rest inside their functions, so that ``--help`` is quick.
 """
 
+import errno
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from traceback import walk_tb
+from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
 from fairbound._base.errors import FairnessError
 from fairbound._cli import audit, demo, fit, frontier, predict, reproduce
-from fairbound._cli.terminal import ExitCode, complain, plain_streams
+from fairbound._cli.streams import safe_streams
+from fairbound._cli.terminal import ExitCode, complain, plain_warnings
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     demo.demo,
@@ -25,12 +29,17 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     frontier.frontier,
     reproduce.reproduce,
 )
+_ESTIMATORS = "lightgbm", "xgboost"
+_OUTPUT_FAULTS: dict[int | None, str] = {
+    errno.ENOSPC: "The disk is full ({}). Free some space, or write elsewhere.",
+    errno.EBADF: "Standard output is closed ({}). Leave it open, or send it to the null device.",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. No failure ends in a traceback."""
     arguments = _with_dashes_attached(sys.argv[1:] if arguments is None else arguments)
-    with plain_streams(), _stopping_tidily():
+    with safe_streams(), plain_warnings(), _stopping_tidily():
         try:
             command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
             code = command(*bound.args, **bound.kwargs)
@@ -42,12 +51,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except FairnessError as error:
             complain(error)
             return ExitCode.NOT_MET
-        except BrokenPipeError:  # Python flushes once more on leaving, which must not fail again
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:
             return ExitCode.BROKEN_PIPE
         except KeyboardInterrupt:
             return ExitCode.INTERRUPTED
-        except (ValueError, OSError, ImportError) as error:
+        except OSError as error:
+            complain(_OUTPUT_FAULTS.get(error.errno, "{}").format(error))
+        except (ValueError, ImportError) as error:
             complain(error)
         except MemoryError:
             complain("Out of memory. Use fewer rows or columns, or a machine with more memory.")
@@ -55,17 +65,33 @@ def main(arguments: Sequence[str] | None = None) -> int:
             if isinstance(error, SystemExit) or os.environ.get("FAIRBOUND_TRACEBACK"):
                 raise
             complain(
-                f"{type(error).__name__}: {error}. This is a fault in fairbound. To report it, run the "
-                "command again with FAIRBOUND_TRACEBACK=1 set."
+                f"{type(error).__name__}: {error}. {_blame(error)} To see where, run the command again with "
+                "FAIRBOUND_TRACEBACK=1 set."
             )
     return ExitCode.BAD_INPUT
+
+
+def _blame(error: BaseException) -> str:
+    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_tb(error.__traceback__)]
+    if culprit := next((name for name in packages if name in _ESTIMATORS), None):
+        return f"The model's estimator, from {culprit}, failed on these rows."
+    return "This is a fault in fairbound."
+
+
+def _as_typed(kind: Any, tokens: Sequence[Token]) -> Any:
+    """The parser would read none or null, which an unset variable in a pipeline gives, as leaving the flag out."""
+    return convert(kind, tokens)
 
 
 def _with_dashes_attached(arguments: Sequence[str]) -> list[str]:
     """A lone dash can be a label or a group, but the parser would take it for a flag."""
     words: list[str] = []
     for word in arguments:
-        if word == "-" and words and words[-1] in ("--favorable", "--reference", "--missing", "--not-missing"):
+        if (
+            word == "-"
+            and words
+            and words[-1] in ("--favorable", "--unfavorable", "--reference", "--missing", "--not-missing")
+        ):
             words[-1] += "=-"
         else:
             words.append(word)
@@ -93,7 +119,9 @@ def _app() -> App:
         help_epilogue="Exit codes: 0 done or pass, 1 bound not met, 2 bad input, 3 audit inconclusive.",
         help_format="plaintext",
         version=__version__,
-        default_parameter=Parameter(negative=(), json_list=False, json_dict=False, show_default=_shown),
+        default_parameter=Parameter(
+            converter=_as_typed, negative=(), json_list=False, json_dict=False, show_default=_shown
+        ),
     )
     for position, command in enumerate(COMMANDS):
         app.command(command, sort_key=position)

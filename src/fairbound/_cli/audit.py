@@ -1,14 +1,27 @@
 """``fairbound audit``."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from fairbound._base.progress import progress_bar
-from fairbound._cli.flags import BOUND, COLUMNS, DETECT, Constraint, Data, Json, People, Reading, Report
+from fairbound._cli.flags import (
+    BOUND,
+    COLUMNS,
+    DETECT,
+    Constraint,
+    Data,
+    Json,
+    People,
+    Reading,
+    Report,
+    favourable_label,
+)
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import ExitCode, check_outputs, deliver, note
+from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver
+from fairbound._tables.options import Caution
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,7 +35,11 @@ def audit(
     *,
     prediction: Annotated[str, Parameter(group=COLUMNS)],
     threshold: Annotated[float | None, Parameter(group=COLUMNS)] = None,
+    favorable_side: Annotated[Literal["high", "low"] | None, Parameter(group=COLUMNS)] = None,
     target: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    favorable: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    unfavorable: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    counts: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     people: People,
     constraint: Constraint = "demographic_parity",
     max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
@@ -38,8 +55,15 @@ def audit(
 
     Args:
         prediction: The column of decisions, or of scores if --threshold is given.
-        threshold: A score at or above this is the favourable decision.
+        threshold: The cut-off of the scores.
+        favorable_side: Whether a score at or above the threshold is favourable (high), or one below it (low).
+            Left out, it is high, but a score that runs against --target cannot pass.
         target: The column of true labels. Demographic parity needs none.
+        favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no. Repeat for
+            several codes.
+        unfavorable: A code of the unfavourable outcome; '' is a blank cell. Repeat for more. With --favorable
+            too, rows with any other code are left out and counted.
+        counts: A column that says how many people each row stands for.
         max_gap: The most that the highest group's rate may exceed the lowest by.
         min_ratio: The least that the lowest group's rate over the highest may be, such as 0.8.
         confidence: The level of the intervals.
@@ -47,42 +71,45 @@ def audit(
             columns, give COLUMN=GROUP for each.
     """
     check_outputs({"--report": report}, data)
-    from fairbound._audit import audit as audit_decisions
-    from fairbound._tables.decisions import read_decisions
+    notes = Notes()
+    if threshold is not None and target is None and (favorable or unfavorable):
+        idle = "--favorable and --unfavorable name labels, and scores without --target have none."
+        notes(Caution(f"{idle} Say which scores are favourable with --favorable-side high or low."))
+    from fairbound._audit import Audited, Settings, audit_rows
+    from fairbound._rates.constraints import Bound
+    from fairbound._tables.decisions import Question, presumed_missing, read_decisions
+    from fairbound._tables.outcomes import Codes
 
-    settings: dict[str, Any] = {
-        "prediction": prediction,
-        "sensitive": people.sensitive,
-        "target": target,
-        "weight": people.sample_weight,
-        "scores": threshold is not None,
-        "cuts": people.cuts(),
-        "drop_missing": people.drop_missing,
-    }
+    settings = Settings(
+        constraint,
+        Bound(max_gap, min_ratio),
+        confidence,
+        threshold=threshold,
+        favorable_side=favorable_side,
+        crossed=not people.no_crossed,
+    )
+    codes = Codes(favorable, unfavorable)
+    columns = prediction, people.sensitive, target, people.sample_weight, counts
+    question = Question(*columns, threshold is not None, codes, people.cuts(), people.drop_missing)
     with connected(scheduler), progress_bar():
         if scheduler is None:
-            rows = known = read_decisions(data, reading, note, **settings)
+            rows = known = read_decisions(data, question, reading, notes)
         else:
             from fairbound._tables import folder
 
-            rows, known = folder.read_decisions(data, reading, note, **settings)
-        labelled = [known.target, known.prediction if threshold is None else None]
-        labels = [label for column in labelled if column is not None for label in column.unique().sort().head(3)]
-        result = audit_decisions(
-            rows.target,
-            rows.prediction,
-            sensitive_features=rows.groups,
-            constraint=constraint,
-            max_gap=max_gap,
-            min_ratio=min_ratio,
-            confidence=confidence,
-            pos_label=people.pos_label(list(dict.fromkeys(labels))),
-            sample_weight=rows.weight,
-            threshold=threshold,
+            rows, known = folder.read_decisions(data, question, reading, notes)
+        labelled = [
+            column for column in (known.target, None if question.scores else known.prediction) if column is not None
+        ]
+        labels = dict.fromkeys(label for column in labelled for label in column.drop_nulls().unique().sort().head(3))
+        settings = replace(
+            settings,
+            pos_label=codes.labels[1] if codes else favourable_label(next(iter(favorable), None), list(labels)),
             reference=_reference(reference, known.groups),
-            crossed=not people.no_crossed,
+            presumed_missing=presumed_missing(known.groups, reading),
         )
-    deliver(result, report, json)
+        result = audit_rows(Audited(*rows), settings)
+    deliver(result, notes, report, json)
     return _CODES.get(result.verdict or "", ExitCode.DONE)
 
 

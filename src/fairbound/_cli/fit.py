@@ -9,7 +9,7 @@ from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, Reading, Report
 from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import ExitCode, check_outputs, complain, deliver, note
+from fairbound._cli.terminal import ExitCode, Notes, check_outputs, complain, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples, reader
 
 if TYPE_CHECKING:
@@ -56,18 +56,25 @@ def fit(
     bound = {"constraint": constraint, "max_gap": max_gap, "min_ratio": min_ratio, "confidence": confidence}
     preferred = preferring.classifier(columns, learning, bound | {"scheduler": scheduler})
     from fairbound._assess.report import report as report_on
+    from fairbound._estimators.fair import CERTIFICATION_SHARE
+    from fairbound._estimators.intake import SetAside
     from fairbound._model_file import save
 
+    notes, aside = Notes(), CERTIFICATION_SHARE if confidence is not None and certification is None else 0
     with connected(scheduler), progress_bar():
         model = learning.classifier(columns, **bound) if preferred is None else preferred
-        examples, pos_label = read_examples(data, columns, reading, spread)
+        examples, pos_label = read_examples(
+            data, columns, reading, notes, (learning.test_size, aside, learning.seed), spread
+        )
         like = None if certification is None else examples.pattern()
-        train, test = examples.split(learning.test_size, learning.seed)
+        train, test = examples.split()
         del examples  # the split is a copy
         arguments = train.arguments()
-        if certification is not None:
-            note(f"In {str(certification)!r}:")
-            more = reader(spread).read_more(certification, like, columns.roles(), reading, note)
+        if aside:
+            arguments["certification"] = SetAside(train.set_aside())
+        elif certification is not None:
+            notes.turn_to(certification)
+            more = reader(spread).read_more(certification, like, columns.roles(), reading, notes)
             arguments["certification"] = more.parts()[:3]
         if preferred is not None:
             del arguments["sample_weight"]
@@ -79,7 +86,7 @@ def fit(
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     save(model, out)
     note(f"Saved the model in {str(out)!r}.")
-    deliver(summary, report, json)
+    deliver(summary, notes, report, json)
     return ExitCode.NOT_MET if model.guarantee_.degenerate else ExitCode.DONE
 
 

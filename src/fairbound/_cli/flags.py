@@ -40,7 +40,6 @@ class People:
 
     Attributes:
         sensitive: A column of groups. Repeat for more; they are crossed.
-        favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
         cut: Cut a sensitive column into bands, as in age=25,40. Repeat for more.
         no_crossed: Bound each sensitive column on its own, and not their crossing.
         sample_weight: A column of row weights.
@@ -48,7 +47,6 @@ class People:
     """
 
     sensitive: list[str]
-    favorable: str | None = None
     cut: Sequence[str] = ()
     no_crossed: bool = False
     sample_weight: str | None = None
@@ -68,14 +66,15 @@ class People:
             cuts.setdefault(name, []).extend(points)
         return cuts
 
-    def pos_label(self, labels: list[Any]) -> Any:
-        """The favourable label, in the table's spelling."""
-        from fairbound._base.errors import listing
-        from fairbound._rates.labels import conventional_favourable
-        from fairbound._tables.people import spell
 
-        if self.favorable is not None:
-            return spell(self.favorable, labels)
-        if len(labels) == 2 and conventional_favourable(labels) is None:
-            raise ValueError(f"Which label is the favourable one? Give --favorable with one of {listing(labels)}.")
-        return None
+def favourable_label(typed: str | None, labels: list[Any]) -> Any:
+    """The favourable label, in the table's spelling."""
+    from fairbound._base.errors import listing
+    from fairbound._rates.labels import conventional_favourable
+    from fairbound._tables.people import spell
+
+    if typed is not None:
+        return spell(typed, labels)
+    if len(labels) == 2 and conventional_favourable(labels) is None:
+        raise ValueError(f"Which label is the favourable one? Give --favorable with one of {listing(labels)}.")
+    return None

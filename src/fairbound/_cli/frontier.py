@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from fairbound._base.errors import check_choice
 from fairbound._base.progress import progress_bar
 from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, Reading, Report
-from fairbound._cli.terminal import ExitCode, check_outputs, deliver, note
+from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples
 
 
@@ -37,17 +37,18 @@ def frontier(
     wanted = _parse_gaps(gaps)
     from fairbound._assess.frontier import frontier as trace
 
+    notes = Notes()
     with progress_bar():
         model = learning.classifier(columns, constraint=constraint)
-        examples, pos_label = read_examples(data, columns, reading)
-        train, test = examples.split(learning.test_size, learning.seed)
+        examples, pos_label = read_examples(data, columns, reading, notes, (learning.test_size, 0, learning.seed))
+        train, test = examples.split()
         if test is None:
             raise ValueError("A frontier is measured on held-out rows. Give a larger --test-size, such as 0.2.")
         result = trace(model.set_params(pos_label=pos_label), **train.arguments(), gaps=wanted, held_out=test.parts())
     if plot is not None:
         result.plot(plot)
         note(f"Drew the frontier in {str(plot)!r}.")
-    deliver(result, report, json)
+    deliver(result, notes, report, json)
     return ExitCode.DONE
 
 

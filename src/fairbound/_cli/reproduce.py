@@ -87,7 +87,7 @@ def _read_own(data: Path, columns: Columns, reading: Reading) -> "Dataset":
     from fairbound._rates.labels import conventional_favourable
     from fairbound._reproduce.loading import own_table
 
-    examples, favourable = read_examples(data, columns, reading)
+    examples, favourable = read_examples(data, columns, reading, note)
     if favourable is None:
         favourable = conventional_favourable(examples.y.unique().to_list())
     return own_table(data.name, examples.X, examples.y == favourable, examples.groups.to_series())

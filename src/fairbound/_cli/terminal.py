@@ -1,6 +1,5 @@
 """What every command prints, and its exit codes. Text is written as it is, never as markup."""
 
-import io
 import json
 import os
 import re
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbound._tables.formats import is_parquet
+from fairbound._tables.options import Caution
 
 
 class ExitCode(IntEnum):
@@ -39,6 +39,7 @@ _FLAGS = {
         "false_positive_cost",
         "false_negative_cost",
         "sample_weight",
+        "favorable_side",
     )
 }
 _ARGUMENT = re.compile(rf"(?<![\w'\"/])({'|'.join(_FLAGS)})\b(=?)")
@@ -54,8 +55,29 @@ def complain(problem: object, kind: str = "Error") -> None:
     note(f"{kind}: " + _ARGUMENT.sub(lambda found: _FLAGS[found[1]] + " " * len(found[2]), str(problem)))
 
 
-def deliver(result: Any, page: Path | None, as_json: bool) -> None:
+class Notes:
+    """Prints what a table's reader says, and keeps the cautions for the report."""
+
+    def __init__(self) -> None:
+        self.cautions: list[str] = []
+        self._where = ""
+
+    def __call__(self, text: str) -> None:
+        note(text)
+        if isinstance(text, Caution):
+            self.cautions.append(f"{self._where}{text}")
+
+    def turn_to(self, table: Path) -> None:
+        """What follows is about another table."""
+        self._where = f"In {table.name!r}: "
+        note(f"In {str(table)!r}:")
+
+
+def deliver(result: Any, notes: Notes, page: Path | None, as_json: bool) -> None:
     """Write a report's page, if one was asked for, and print it on standard output."""
+    from fairbound._report.result import with_cautions
+
+    result = with_cautions(result, list(dict.fromkeys(notes.cautions)))
     if page is not None:
         result.to_html(page)
         note(f"Wrote the report to {str(page)!r}.")
@@ -63,10 +85,8 @@ def deliver(result: Any, page: Path | None, as_json: bool) -> None:
 
 
 @contextmanager
-def plain_streams() -> Iterator[None]:
-    """Print each warning once as a plain line, and survive a terminal that lacks some characters."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+def plain_warnings() -> Iterator[None]:
+    """Print each warning once, as a plain line."""
     shown: set[str] = set()
 
     def print_once(message: Warning | str, *_: Any, **__: Any) -> None:

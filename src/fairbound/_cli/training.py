@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Parameter
 
-from fairbound._cli.flags import COLUMNS, MODEL, People
-from fairbound._cli.terminal import note
-from fairbound._tables.options import Options
+from fairbound._cli.flags import COLUMNS, MODEL, People, favourable_label
+from fairbound._tables.options import Note, Options
 
 if TYPE_CHECKING:
     from fairbound._tables.training import Examples, Roles
@@ -24,16 +23,20 @@ class Columns(People):
 
     Attributes:
         target: The column of labels.
+        favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
         drop: A column to leave out of the features. Repeat for more.
     """
 
     target: str
+    favorable: str | None = None
     drop: Sequence[str] = ()
 
-    def roles(self) -> "Roles":
+    def roles(self, *shares: Any) -> "Roles":
+        from fairbound._tables.sides import Shares
         from fairbound._tables.training import Roles
 
-        return Roles(self.target, self.sensitive, self.drop, self.sample_weight, self.cuts(), self.drop_missing)
+        named = self.target, self.sensitive, self.drop, self.sample_weight
+        return Roles(*named, self.cuts(), self.drop_missing, Shares(*shares))
 
 
 @Parameter(name="*", group=MODEL)
@@ -104,17 +107,19 @@ def reader(spread: bool) -> ModuleType:
     return import_module("fairbound._tables.folder" if spread else "fairbound._tables.training")
 
 
-def read_examples(data: Path, columns: Columns, reading: Options, spread: bool = False) -> tuple["Examples", Any]:
-    """The table's rows, and its favourable label."""
+def read_examples(
+    data: Path, columns: Columns, reading: Options, note: Note, shares: tuple[Any, ...] = (), spread: bool = False
+) -> tuple["Examples", Any]:
+    """The table's rows, and its favourable label. ``shares`` are the fields of `Shares`."""
     from fairbound._base.errors import check_choice, listing
 
-    examples = reader(spread).read_training(data, columns.roles(), reading, note)
+    examples = reader(spread).read_training(data, columns.roles(*shares), reading, note)
     labels = examples.labels()
     if len(labels) != 2:
         raise ValueError(
             f"--target {columns.target!r} must hold exactly two labels, but it has {len(labels):,}: "
             f"{listing(labels)}. Give rows of a favourable and an unfavourable label."
         )
-    if (pos_label := columns.pos_label(labels)) is not None:
+    if (pos_label := favourable_label(columns.favorable, labels)) is not None:
         check_choice("favourable label", pos_label, labels)
     return examples, pos_label

@@ -59,10 +59,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
-        return self._accuracy(y, self.predict(X), sample_weight)
+        return self._accuracy(X, y, self.predict(X), sample_weight)
 
-    def _accuracy(self, y: Any, decisions: Any, sample_weight: Any) -> float:
-        arguments = {"y": y, "X": decisions, "sample_weight": sample_weight}
+    def _accuracy(self, X: Any, y: Any, decisions: Any, sample_weight: Any) -> float:
+        arguments = {"y": y, "decisions": decisions, "sample_weight": sample_weight, "X": X}
         right, total = over_rows(partial(_right, self._population.classes), arguments).sum(itself)
         if not total:
             raise ValueError("There are no rows to score, or every sample weight is zero. Give some rows.")
@@ -105,7 +105,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: Any) -> tuple[float, float]:
+def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: Any, _: Any) -> tuple[float, float]:
     """The weight of the right decisions, and of all."""
     (codes, values), weight = factorize(single_column(y, "y")), check_weights(sample_weight, len(decisions))
     check_length("y", len(codes), "X", len(decisions))

@@ -13,11 +13,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base.errors import check_choice, check_count, check_positive, listing
+from fairbound._base.errors import check_choice, check_count, listing
 from fairbound._base.lazy import refuse_dask
 from fairbound._base.progress import announce, progress_bar
 from fairbound._estimators.base import TableClassifier
-from fairbound._estimators.intake import Given, Intake, apply, take_in_more
+from fairbound._estimators.intake import Given, Intake, SetAside, apply, take_in_more
 from fairbound._estimators.preparation import Prepared, at_random, check_cells, prepare, prices
 from fairbound._estimators.provenance import provenance, refuse_reuse
 from fairbound._estimators.schema import Schema
@@ -25,6 +25,7 @@ from fairbound._learners.encoder import Encoder
 from fairbound._learners.linear import Learner, Linear
 from fairbound._learners.outside import has_frozen_part
 from fairbound._learners.reasons import Reasons, explain
+from fairbound._rates.aim import Aim
 from fairbound._rates.cells import Floats, make_cells
 from fairbound._rates.constraints import Bound, check_share, rates_of
 from fairbound._rates.degeneracy import is_degenerate, warn_if_degenerate
@@ -147,7 +148,7 @@ class FairClassifier(TableClassifier):
             else:
                 models = line_up(search)
                 announce("Certifying")
-                share = CERTIFICATION_SHARE if certification is None else None
+                share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
                 passed, tally = certify(models, untouched.rows, search.goal, self.confidence, share)
                 model = models[passed - 1]
                 certificate = Certificate(self.confidence, tally, untouched.positions, len(models), passed)
@@ -161,7 +162,7 @@ class FairClassifier(TableClassifier):
             n_rows=n_rows,
             rows=None if n_rows == len(intake) + intake.dropped else prepared.counted.positions,
             tally=model.tally,
-            unconstrained_tally=search.plain.standing.tally,
+            unconstrained_tally=search.unconstrained.tally,
             weighted=weighted,
             pretrained=self.estimator is not None and has_frozen_part(self.estimator),
             degenerate=is_degenerate(model.tally, self.max_selection_rate),
@@ -169,9 +170,9 @@ class FairClassifier(TableClassifier):
             certificate=certificate,
             provenance=provenance(intake.rows, seed),
         )
-        self._rule, self._unconstrained = model.rule, search.unconstrained
+        self._rule, self._unconstrained = model.rule, search.unconstrained.rule
         self._schema, self._population = schema, population
-        warn_if_degenerate(model.tally, self.max_selection_rate)
+        warn_if_degenerate(model.tally, self.max_selection_rate, search.unconstrained.tally)
         if certificate and self.guarantee_.pretrained:
             warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
         return self
@@ -240,9 +241,7 @@ class FairClassifier(TableClassifier):
         self._bound()
         check_share("confidence", self.confidence, ends=False)
         check_choice("strategy", self.strategy, ("adjust", "refit"))
-        check_choice("objective", self.objective, ("accuracy", "balanced_accuracy"))
-        check_positive("false_positive_cost", self.false_positive_cost)
-        check_positive("false_negative_cost", self.false_negative_cost)
+        self._aim()
         built_in = self.estimator is None or isinstance(self.estimator, Learner)
         if not built_in and (isinstance(self.estimator, type) or not hasattr(self.estimator, "fit")):
             raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {self.estimator!r}.")
@@ -259,6 +258,9 @@ class FairClassifier(TableClassifier):
             with suppress(AttributeError):  # not every classifier has tags
                 tags.input_tags = get_tags(self.estimator).input_tags
         return tags
+
+    def _aim(self) -> Aim:
+        return Aim(self.objective, self.false_positive_cost, self.false_negative_cost)
 
     def _bound(self) -> Bound:
         gap = DEFAULT_GAP if self.max_gap is None and self.min_ratio is None else self.max_gap
@@ -277,8 +279,9 @@ class FairClassifier(TableClassifier):
                 "confidence cannot be combined with unequal sample weights, because weighted rows are not "
                 "independent trials. Leave out one of the two."
             )
-        if certification is None:
-            training, untouched = intake.split(partial(at_random, CERTIFICATION_SHARE), seed)
+        if isinstance(certification, SetAside | None):
+            draw = partial(at_random, CERTIFICATION_SHARE)
+            training, untouched = intake.divide(certification.chosen) if certification else intake.split(draw, seed)
             return training, untouched.unweighted()
         if not isinstance(certification, tuple | list) or len(certification) not in (2, 3):
             raise ValueError("Give certification as (X, y, sensitive_features), or as (X, y) with sensitive_columns.")

@@ -29,6 +29,12 @@ class Given(NamedTuple):
     sample_weight: Any
 
 
+class SetAside(NamedTuple):
+    """In place of certification rows: which of the rows given were drawn for that before the table was read."""
+
+    chosen: Any
+
+
 @dataclass(frozen=True)
 class Intake:
     """Rows ready to learn from. ``positions`` says where each stood in the user's data, if they are in memory,
@@ -56,7 +62,12 @@ class Intake:
     def split(self, choose: Callable[[Block, np.random.Generator], Any], seed: int) -> tuple["Intake", "Intake"]:
         """The rows that ``choose`` leaves out of each block, and those it picks."""
         seeds = np.random.SeedSequence(seed).spawn(len(self.rows.parts))
-        picks = self.rows.map(_choose, choose, Blocks(seeds))
+        return self.divide(self.rows.map(_choose, choose, Blocks(seeds)))
+
+    def divide(self, picks: Any) -> tuple["Intake", "Intake"]:
+        """The rows that are not picked, and those that are, by a mask of all the rows or of each block."""
+        if not isinstance(picks, Blocks):
+            picks = Blocks(np.split(picks, np.cumsum(self.rows.gather(len))[:-1]))
         halves = []
         for side in (False, True):
             positions = None if self.positions is None else self.positions[np.concatenate(picks.parts) == side]

@@ -101,7 +101,7 @@ class PreferenceClassifier(GroupwiseClassifier):
             family, parity = self._parity_search(population, intake, seed)
             baseline, targets = self._targets(parity, population.groups)
             search = PreferenceSearch(family, intake.rows, self._needs(population, targets))
-            rules = [search.separate(), search.shared(parity.unconstrained)]
+            rules = [search.separate(), search.shared(parity.unconstrained.rule)]
             if baseline is not None and not (self.margin and self.preference != "treatment"):
                 rules.append(for_all(baseline.rule, n_groups))
             counted = [(rule, intake.rows.sum(cross_tally, rule, n_groups)) for rule in rules]
@@ -118,7 +118,7 @@ class PreferenceClassifier(GroupwiseClassifier):
         )
         self._rule, self._unconstrained, self._baseline = rule, search.unconstrained, baseline and baseline.rule
         self._schema, self._population = schema, population
-        warn_if_degenerate(own_tally(tallies))
+        warn_if_degenerate(own_tally(tallies), None, self.guarantee_.unconstrained_tally)
         return self
 
     def _open(self, given: Given) -> tuple[Schema, Population, Intake]:

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base.errors import check_choice, listing
+from fairbound._base.lazy import refuse_dask
 from fairbound._estimators.base import TableClassifier
 from fairbound._estimators.intake import apply
 from fairbound._learners.family import Rule
+from fairbound._rates.alignment import check_aligned
 from fairbound._rates.cells import Floats
 from fairbound._rates.columns import check_length
 from fairbound._rates.groups import Groups, code_groups
@@ -48,7 +50,7 @@ class GroupwiseClassifier(TableClassifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         """The accuracy of `predict`."""
-        return self._accuracy(y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
+        return self._accuracy(X, y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
 
     def benefits(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group."""
@@ -61,6 +63,8 @@ class GroupwiseClassifier(TableClassifier):
         """The rows' scores under every group's classifier, and each row's group."""
         check_is_fitted(self)
         scores = apply(self._rule.scores, X, self._schema, self._name)
+        refuse_dask(self._name, sensitive_features)
+        check_aligned(X=X, sensitive_features=sensitive_features)
         if not np.isfinite(scores).all():
             raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
         group = _known_groups(self._population.groups, self._sensitive(X, sensitive_features))

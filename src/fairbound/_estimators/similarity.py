@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fairbound._base.errors import check_choice, listing
 from fairbound._base.lazy import refuse_dask
 from fairbound._learners.similarity import Similarity, check_kernel
+from fairbound._rates.alignment import check_aligned
 from fairbound._rates.cells import Cells, Floats, count, make_cells
 from fairbound._rates.constraints import SELECTION_RATE, TRUE_POSITIVE_RATE
 from fairbound._rates.labels import warn_if_unconventional
@@ -84,6 +85,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         check_choice("fairness_notion", self.fairness_notion, NOTIONS)
         check_kernel(self.kernel, self.gamma, self.degree)
         refuse_dask(type(self).__name__, X, y, sensitive_features)
+        check_aligned(X=X, y=y, sensitive_features=sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
         population, kind = code_population(len(X), y, sensitive_features)
         warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.", stacklevel=2)
@@ -119,6 +121,11 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         """The decisions, in the training labels."""
         favourable = self.decision_function(X) > 0
         return self.classes_[favourable.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`."""
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def _features(self, similarity: Similarity, X: Floats) -> tuple[Floats, Floats]:
         """The features to solve on, and the matrix that turns their coefficients into alpha."""

@@ -18,6 +18,11 @@ class Coded(NamedTuple):
     codes: NDArray[np.intp]
     values: list[Any]
 
+    def only(self, rows: NDArray[Any]) -> "Coded":
+        """Some of the rows, as if the others had not been there."""
+        codes, used = factorize(np.where(self.codes[rows] < 0, np.nan, self.codes[rows]))
+        return Coded(codes, [self.values[int(at)] for at in used])
+
 
 def factorize(column: Any) -> Coded:
     """Code a list, an array, or a pandas, polars or Arrow column. The values come back as Python objects."""
@@ -35,6 +40,15 @@ def factorize(column: Any) -> Coded:
     if not known.all():
         codes = np.where(known, np.cumsum(known) - 1, -1)[codes]
     return Coded(codes, [_plain(value) for value, keep in zip(values, known, strict=True) if keep])
+
+
+def declared_levels(column: Any) -> list[Any]:
+    """The values that a categorical column's type allows, whether or not any row has them."""
+    if type(column).__module__.startswith("pyarrow"):
+        chunks = [chunk for chunk in getattr(column, "chunks", [column]) if hasattr(chunk, "dictionary")]
+        return [level for chunk in chunks for level in chunk.dictionary.to_pylist()]
+    levels: Any = getattr(getattr(column, "dtype", None), "categories", None)
+    return levels.to_list() if hasattr(levels, "unique") else []  # polars' Categorical has no levels of its own
 
 
 def named_columns(data: Any, stem: str) -> dict[str, Any]:
@@ -73,16 +87,16 @@ def check_length(name: str, length: int, other: str, expected: int) -> None:
         raise ValueError(f"{name} has {length} rows but {other} has {expected}. Give one value for every row.")
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
+def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDArray[np.float64]:
     """The weights as floats; without any, a view of ones that takes no memory."""
-    if sample_weight is None:
+    if weights is None:
         return np.broadcast_to(1.0, n_rows)
-    weight = np.asarray(sample_weight, dtype=float)
+    weight = np.asarray(weights, dtype=float)
     if weight.ndim != 1:
-        raise ValueError(f"sample_weight must hold one number per row, but its shape is {weight.shape}.")
-    check_length("sample_weight", len(weight), "the data", n_rows)
+        raise ValueError(f"{name} must hold one number per row, but its shape is {weight.shape}.")
+    check_length(name, len(weight), "the data", n_rows)
     if bad := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
-        raise ValueError(f"sample_weight is negative, missing or infinite in {bad} rows. Use numbers >= 0.")
+        raise ValueError(f"{name} is negative, missing or infinite in {bad} rows. Use numbers >= 0.")
     return weight
 
 

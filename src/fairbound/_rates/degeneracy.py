@@ -5,7 +5,9 @@ import warnings
 from fairbound._base.errors import DegenerateModelWarning
 from fairbound._rates.cells import Floats
 
+ADVICE = "Try a looser bound, fewer groups, more features, or with a rare label, balanced accuracy."
 _FEW = 0.02
+_RARE_LABEL = 0.25  # from here down, the most accurate model often selects for the common label alone
 
 
 def is_degenerate(tally: Floats, cap: float | None = None) -> bool:
@@ -18,13 +20,27 @@ def is_degenerate(tally: Floats, cap: float | None = None) -> bool:
     return bool(decisions.min() <= min(_FEW, labels.min() / 2, 1 if cap is None else cap / 2))
 
 
-def warn_if_degenerate(tally: Floats, cap: float | None = None) -> None:
+def cause_of_degeneracy(unconstrained: Floats | None, cap: float | None = None) -> str | None:
+    """Why the bound is not to blame, if the model without it treats everyone alike too."""
+    if unconstrained is None or not is_degenerate(unconstrained, cap):
+        return None
+    labels, decisions = (unconstrained.sum(axis=axes) / unconstrained.sum() for axes in ((0, 2), (0, 1)))
+    alike = f"without a bound, {decisions.max():.1%} of the rows get one decision"
+    if labels.min() > _RARE_LABEL or labels.argmax() != decisions.argmax():
+        return f"The bound is not the cause: even {alike}. Add features that tell rows apart, or check the costs."
+    return (
+        f"The rare label is the cause, not the bound: only {labels.min():.1%} of the rows have it, and even {alike}. "
+        "Aim for balanced accuracy, or give the errors costs."
+    )
+
+
+def warn_if_degenerate(tally: Floats, cap: float | None = None, unconstrained: Floats | None = None) -> None:
     """Raise a `DegenerateModelWarning` for a model that `is_degenerate`."""
     if is_degenerate(tally, cap):
         rejected, accepted = tally.sum(axis=(0, 1)) / tally.sum()
         message = (
             f"The model gives the {'favourable' if accepted > rejected else 'unfavourable'} decision to "
             f"{max(accepted, rejected):.1%} of the rows. Treating everyone alike meets any gap, so its fairness says "
-            "little. Try a looser bound, fewer groups, more features, or with a rare label, balanced accuracy."
+            f"little. {cause_of_degeneracy(unconstrained, cap) or ADVICE}"
         )
         warnings.warn(message, DegenerateModelWarning, stacklevel=3)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._base.errors import listing
 from fairbound._rates.cells import Cells, Floats, make_cells
 from fairbound._rates.constraints import Bound, rates_of
 from fairbound._rates.groups import Groups
@@ -126,6 +127,8 @@ class Guarantee:
             f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}. "
             f"This holds exactly on the {self.n_rows:,} {'weighted ' * self.weighted}{rows}."
         )
+        if uncovered := self.grouping.uncovered(self.crossed):
+            text += f" It does not cover {listing(uncovered)}, with no rows."
         if self.pretrained:
             text += f" {PRETRAINED}"
         if self.certificate is None:

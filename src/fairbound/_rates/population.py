@@ -15,7 +15,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from fairbound._base.errors import FairnessError, check_choice, listing
 from fairbound._rates.cells import Cells, Floats
-from fairbound._rates.columns import check_length, factorize, single_column
+from fairbound._rates.columns import Coded, check_length, factorize, single_column
 from fairbound._rates.groups import Groups, check_groups, code_groups, merge_groups
 from fairbound._rates.labels import sorted_classes
 
@@ -49,11 +49,8 @@ class Surveyed(NamedTuple):
 
     def only(self, rows: NDArray[np.intp]) -> "Surveyed":
         """The same, as if the other rows had not been there."""
-        label, group = factorize(self.label[rows]), factorize(self.group[rows])
-        labels, groups = [*self.survey.labels, None], self.survey.groups
-        present = Groups(groups.columns, tuple(groups.values[at] for at in group.values))
-        codes, values = factorize([labels[at] for at in label.values])
-        return _surveyed(codes[label.codes], values, group.codes, present)
+        label, group = Coded(self.label, self.survey.labels).only(rows), factorize(self.group[rows])
+        return _surveyed(*label, group.codes, self.survey.groups.only(group.values))
 
 
 def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:

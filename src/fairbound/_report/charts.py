@@ -207,7 +207,8 @@ def _draw_lines(axes: Axes, chart: LineChart, labels: list[str]) -> None:
     axes.set(xlabel=chart.x_axis, ylabel=chart.y_axis, xlim=(0, None))
     axes.grid()
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    _percentages(axes.yaxis)
+    if chart.shares:
+        _percentages(axes.yaxis)
     others = len(chart.series) - len(named)
     legend = axes.legend(
         handles,

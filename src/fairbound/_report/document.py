@@ -52,11 +52,12 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class LineChart:
-    """Shares (upwards) against gaps (across)."""
+    """Shares, or else plain numbers (upwards), against gaps (across)."""
 
     x_axis: str
     y_axis: str
     series: Sequence[Series]
+    shares: bool = True
 
 
 Chart = DotChart | LineChart

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._rates.aim import Aim
 from fairbound._rates.cells import Floats, accuracy, make_cells
 from fairbound._rates.constraints import (
     FALSE_POSITIVE_RATE,
@@ -73,6 +73,7 @@ class Figures:
     selection_rate: float
     accuracy: float
     balanced_accuracy: float
+    objective_value: float
     gap: float
     gap_interval: Span | None
     ratio: float
@@ -90,6 +91,7 @@ def measure(
     constraint: str,
     crossed: bool,
     *,
+    aim: Aim | None = None,
     confidence: float | None = None,
     labelled: bool = True,
     everything: bool = False,
@@ -97,15 +99,16 @@ def measure(
 ) -> Figures:
     """The figures of a tally, with intervals if a confidence is given.
 
-    The comparisons are those that the constraint bounds, and the selection rate. ``everything`` adds the
-    other rates, and each column beside the crossing. ``reference`` holds a chosen value for any column.
+    The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
+    bounded. ``everything`` adds the other rates, and each column on its own.
+    ``reference`` holds a chosen value for any column.
     """
     bounded = rates_of(constraint)
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled else ()
     rates = dict.fromkeys((*bounded, SELECTION_RATE, *others))
     alone, together = [(column,) for column in groups.columns], [groups.columns]
     judged = together if crossed else alone
-    extra = alone + together * (len(groups) <= MAX_GROUPS) if everything else []
+    extra = alone * everything + together * (len(groups) <= MAX_GROUPS)
     views = [_project(groups, tally, columns) for columns in dict.fromkeys(judged + extra)]
     n_cells = len(rates) * sum(len(known) for known, _, _ in views)
     alpha = None if confidence is None else 1 - confidence
@@ -128,6 +131,7 @@ def measure(
         selection_rate=_share(tally[:, :, 1].sum(), tally.sum()),
         accuracy=accuracy(tally) if labelled else np.nan,
         balanced_accuracy=_balanced_accuracy(tally) if labelled else np.nan,
+        objective_value=np.nan if aim is None else aim.value(tally),
         gap=float(np.max([each.gap for each in worst])),
         gap_interval=_extreme(np.max, [each.gap_interval for each in worst]),
         ratio=float(np.min([each.ratio for each in worst])),
@@ -139,7 +143,7 @@ def measure(
 def with_rows(groups: Groups, tally: Floats) -> tuple[Groups, NDArray[np.bool_]]:
     """The groups that have rows, and which they are: one absent from a sample should not undo its gap."""
     present = tally.sum(axis=(1, 2)) > 0
-    return Groups(groups.columns, tuple(compress(groups.values, present))), present
+    return groups.only(np.flatnonzero(present)), present
 
 
 def cell_tail(alpha: float, n_cells: int) -> float:

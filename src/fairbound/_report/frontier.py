@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from fairbound._rates.aim import Aim
 from fairbound._rates.cells import Floats
+from fairbound._rates.constraints import Bound
 from fairbound._rates.degeneracy import is_degenerate
 from fairbound._rates.groups import Groups
 from fairbound._report import wording
@@ -59,10 +61,12 @@ class PointFigures:
     gap: float
     ratio: float
     accuracy: float
+    objective_value: float
     degenerate: bool
     held_out_gap: float
     held_out_ratio: float
     held_out_accuracy: float
+    held_out_objective_value: float
     held_out_rates: tuple[HeldOutRate, ...]
 
 
@@ -76,29 +80,44 @@ class Frontier(Report):
         points: One record a model, the unconstrained one first. Each has its `max_gap`; its `gap`, `ratio`
             and `accuracy` on the rows where the bound holds; and its `held_out_gap`, `held_out_ratio`,
             `held_out_accuracy` and `held_out_rates`. It is `degenerate` if nearly everyone gets one decision.
+            `objective_value` and `held_out_objective_value` are the accuracy, balanced accuracy or cost aimed for.
     """
 
-    def __init__(self, constraint: str, groups: Groups, crossed: bool, points: Sequence[Point]) -> None:
+    def __init__(
+        self,
+        constraint: str,
+        groups: Groups,
+        crossed: bool,
+        points: Sequence[Point],
+        aim: Aim,
+        cap: float | None = None,
+    ) -> None:
         seen, present = with_rows(groups, points[0].held_out_tally)
-        held_out = [measure(seen, point.held_out_tally[present], constraint, crossed) for point in points]
-        self.constraint = constraint
-        self.points = tuple(
-            _figures(point, measure(groups, point.tally, constraint, crossed), own, held_out[0])
-            for point, own in zip(points, held_out, strict=True)
-        )
-        absent = [groups.names[index] for index in np.flatnonzero(~present)]
+        counted = [measure(groups, point.tally, constraint, crossed, aim=aim) for point in points]
+        held_out = [measure(seen, point.held_out_tally[present], constraint, crossed, aim=aim) for point in points]
+        self.constraint, self.aim = constraint, aim
+        self.points = tuple(_figures(*each, held_out[0], cap) for each in zip(points, counted, held_out, strict=True))
+        cautions = wording.uncovered(groups, crossed)
+        crossing = wording.unbounded_crossing(counted[-1], groups.columns, constraint, Bound())
+        cautions += [f"{sentence} That is under the tightest bound." for sentence in crossing]
+        if absent := [groups.names[index] for index in np.flatnonzero(~present)]:
+            cautions.append(f"The held-out figures leave out {wording.names(absent)}, with no rows there.")
+        if cap is not None:
+            cautions.append(f"Every model selects at most {percent(cap)} of the rows, also the one without a bound.")
         summary = {
             "kind": "frontier",
             "constraint": constraint,
             "columns": groups.columns,
             "crossed": crossed,
+            **vars(aim),
+            "max_selection_rate": cap,
             "points": self.points,
+            "cautions": cautions,
         }
-        subtitle = wording.notion(constraint, groups.columns, crossed)
-        super().__init__(summary, _document(self.points, subtitle, absent))
+        super().__init__(summary, _document(self, wording.notion(constraint, groups.columns, crossed), cautions))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """Draw the held-out accuracy, and each group's held-out rate, against the gap.
+        """Draw the held-out objective, and each group's held-out rate, against the gap.
 
         Args:
             path: A file to save the picture in. Its suffix chooses the format, such as `.png` or `.svg`.
@@ -109,20 +128,28 @@ class Frontier(Report):
         from fairbound._report.charts import plot_lines
 
         rate_charts = [_rate_chart(self.points, cells) for cells in _comparisons(self.points)]
-        return plot_lines([accuracy_chart(self.points), *rate_charts], path)
+        return plot_lines([merit_chart(self), *rate_charts], path)
 
 
-def accuracy_chart(points: Sequence[PointFigures], *marks: Series, held_out: bool = True) -> LineChart:
-    """Accuracy against the gap, on the held-out rows or on those where the bound holds."""
-    gaps = [point.held_out_gap if held_out else point.gap for point in points]
-    accuracies = [point.held_out_accuracy if held_out else point.accuracy for point in points]
-    rows = "Held-out" if held_out else "Training"
-    free = Series("Without a bound", gaps[:1], accuracies[:1], "hollow")
-    return LineChart(f"{rows} gap", f"{rows} accuracy", [Series("With a bound", gaps, accuracies), free, *marks])
+def merit_chart(frontier: Frontier, *marks: Series, held_out: bool = True) -> LineChart:
+    """The objective against the gap, on the held-out rows or on those where the bound holds."""
+    gaps = [point.held_out_gap if held_out else point.gap for point in frontier.points]
+    merits = [point.held_out_objective_value if held_out else point.objective_value for point in frontier.points]
+    rows, aim = "Held-out" if held_out else "Training", frontier.aim
+    lines = [Series("With a bound", gaps, merits), Series("Without a bound", gaps[:1], merits[:1], "hollow"), *marks]
+    return LineChart(f"{rows} gap", f"{rows} {aim.title}", lines, shares=not aim.is_cost)
 
 
-def accuracy_table(points: Sequence[PointFigures], chart: LineChart, chosen: float | None = None) -> Table:
-    """Each bound with the gaps and the accuracy that it gave."""
+def merit_table(frontier: Frontier, chart: LineChart, chosen: float | None = None) -> Table:
+    """Each bound with the gaps and the objective that it gave."""
+    aim, free = frontier.aim, frontier.points[0].held_out_objective_value
+
+    def merit(point: PointFigures) -> Noted:
+        value = point.held_out_objective_value
+        if not aim.is_cost:
+            return _changed(point, value, value - free)
+        return Noted(number(value), "" if point.max_gap is None else f"{value - free:+z.3f}")
+
     rows: list[list[str | Noted]] = [
         [
             _bound(point)
@@ -130,15 +157,15 @@ def accuracy_table(points: Sequence[PointFigures], chart: LineChart, chosen: flo
             + " (degenerate)" * point.degenerate,
             number(point.gap, max_gap=point.max_gap),
             number(point.held_out_gap, max_gap=point.max_gap),
-            _changed(point, point.held_out_accuracy, point.held_out_accuracy - points[0].held_out_accuracy),
+            merit(point),
         ]
-        for point in points
+        for point in frontier.points
     ]
-    header = ["Bound", "Training gap", "Held-out gap", "Held-out accuracy"]
-    return Table("Accuracy against the gap, with its change in percentage points", header, rows, chart)
+    caption = f"{aim.title.capitalize()} against the gap, with its change{' in percentage points' * (not aim.is_cost)}"
+    return Table(caption, ["Bound", "Training gap", "Held-out gap", f"Held-out {aim.title}"], rows, chart)
 
 
-def _figures(point: Point, own: Figures, held_out: Figures, free: Figures) -> PointFigures:
+def _figures(point: Point, own: Figures, held_out: Figures, free: Figures, cap: float | None) -> PointFigures:
     rates = tuple(
         HeldOutRate(after.rate, after.columns, group.group, group.rate, group.rate - earlier.rate)
         for after, before in zip(held_out.bounded, free.bounded, strict=True)
@@ -149,15 +176,18 @@ def _figures(point: Point, own: Figures, held_out: Figures, free: Figures) -> Po
         own.gap,
         own.ratio,
         own.accuracy,
-        is_degenerate(point.tally),
+        own.objective_value,
+        is_degenerate(point.tally, cap),
         held_out.gap,
         held_out.ratio,
         held_out.accuracy,
+        held_out.objective_value,
         rates,
     )
 
 
-def _document(points: Sequence[PointFigures], subtitle: str, absent: list[str]) -> Document:
+def _document(frontier: Frontier, subtitle: str, cautions: list[str]) -> Document:
+    points, aim = frontier.points, frontier.aim
     free = points[0]
     fairest = min(points, key=lambda point: (point.max_gap is None, point.degenerate, point.max_gap))
     details = [
@@ -166,12 +196,11 @@ def _document(points: Sequence[PointFigures], subtitle: str, absent: list[str]) 
     ]
     if any(point.degenerate for point in points):
         details.append("A model marked degenerate gives nearly everyone the same decision, which meets any gap.")
-    if absent:
-        details.append(f"The held-out figures leave out {wording.names(absent)}, with no rows there.")
+    details += cautions
+    before, after = (wording.merit(aim, point.held_out_objective_value) for point in (free, fairest))
     headline = (
         f"On held-out rows, a bound of {_bound(fairest)} takes the gap from {number(free.held_out_gap)} to "
-        f"{number(fairest.held_out_gap)}, and accuracy from {percent(free.held_out_accuracy)} to "
-        f"{percent(fairest.held_out_accuracy)}."
+        f"{number(fairest.held_out_gap)}, and {aim.title} from {before} to {after}."
     )
     if fairest is free:
         headline = "None of the bounds could be met, so only the unconstrained model is shown."
@@ -184,7 +213,7 @@ def _document(points: Sequence[PointFigures], subtitle: str, absent: list[str]) 
     for cells in _comparisons(points):
         who += _rate_tables(points, cells)
     sections = [
-        Section("What each bound costs", [accuracy_table(points, accuracy_chart(points))]),
+        Section("What each bound costs", [merit_table(frontier, merit_chart(frontier))]),
         Section("Who gains and who loses", who),
     ]
     return Document("Fairness frontier", subtitle, Verdict("neutral", "Trade-off", headline, details), sections)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairbound._rates.aim import Aim
 from fairbound._rates.cells import Floats
 from fairbound._rates.constraints import Bound
 from fairbound._rates.groups import Groups
@@ -34,6 +35,7 @@ class Summary:
     """All that is reported. ``tested`` holds the gap's and the ratio's limit in the certificate's test."""
 
     guarantee: Guarantee
+    aim: Aim
     favourable: Any
     counted: Sample
     certification: Sample | None
@@ -52,30 +54,42 @@ class Summary:
         return "training rows" if self.guarantee.counted_on == "training" else "tuning rows"
 
 
-def summarise(guarantee: Guarantee, favourable: Any, held_out: HeldOut | None, frontier: Frontier | None) -> Summary:
+def summarise(
+    guarantee: Guarantee, aim: Aim, favourable: Any, held_out: HeldOut | None, frontier: Frontier | None
+) -> Summary:
     """Measure the model on each set of rows once."""
-    groups, notion = guarantee.grouping, (guarantee.constraint, guarantee.crossed)
-    counted = measure_sample(groups, guarantee.tally, guarantee.unconstrained_tally, *notion, guarantee.n_rows)
+    groups, notion = guarantee.grouping, (guarantee.constraint, guarantee.crossed, aim)
+    # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
+    free, cap = guarantee.unconstrained_tally, guarantee.bound.max_selection_rate
+    comparable = cap is None or free[:, :, 1].sum() <= cap * free.sum()
+    counted = measure_sample(groups, guarantee.tally, free if comparable else None, *notion, guarantee.n_rows)
     certification = tested = fresh = verdict = None
-    cautions: tuple[str, ...] = ()
+    cautions = wording.uncovered(groups, guarantee.crossed)
+    cautions += wording.unbounded_crossing(counted.model, groups.columns, guarantee.constraint, guarantee.bound)
+    if not comparable:
+        cautions.append(
+            "No model without a bound is shown, because the one kept with this model has no cap. Fit again for one."
+        )
     if certificate := guarantee.certificate:
         cells = cells_of(guarantee)
         tested = worst_case(cells, *cells.counts(certificate.tally), 1 - certificate.confidence)
-        certification = _certification(guarantee, certificate)
+        certification = _certification(guarantee, aim, certificate)
     if held_out is not None:
         reused = _are_the_fitted_rows(guarantee, held_out)
         confidence = None if held_out.weighted or reused else _CONFIDENCE
         seen, present = with_rows(held_out.groups, held_out.tally)
-        tallies = held_out.tally[present], held_out.unconstrained_tally[present]
-        fresh = measure_sample(seen, *tallies, *notion, held_out.n_rows, confidence)
+        baseline = held_out.unconstrained_tally[present] if comparable else None
+        fresh = measure_sample(seen, held_out.tally[present], baseline, *notion, held_out.n_rows, confidence)
         verdict = judge(fresh.model, replace(guarantee.bound, max_selection_rate=None)) if confidence else None
-        cautions = tuple(_cautions(counted, fresh, held_out.weighted, reused))
-    return Summary(guarantee, favourable, counted, certification, tested, fresh, verdict, cautions, frontier)
+        cautions += _cautions(counted, fresh, held_out.weighted, reused)
+    return Summary(
+        guarantee, aim, favourable, counted, certification, tested, fresh, verdict, tuple(cautions), frontier
+    )
 
 
-def _certification(guarantee: Guarantee, certificate: Certificate) -> Sample:
+def _certification(guarantee: Guarantee, aim: Aim, certificate: Certificate) -> Sample:
     """The gap and ratio get no intervals here: the certificate's own test is the statement about them."""
-    notion = guarantee.constraint, guarantee.crossed
+    notion = guarantee.constraint, guarantee.crossed, aim
     sample = measure_sample(
         guarantee.grouping, certificate.tally, None, *notion, certificate.n_rows, certificate.confidence
     )
@@ -126,6 +140,7 @@ def record(summary: Summary) -> dict[str, Any]:
         "verdict": "degenerate" if guarantee.degenerate else "certified" if certificate else "met",
         "constraint": guarantee.constraint,
         **vars(guarantee.bound),
+        **vars(summary.aim),
         "columns": guarantee.grouping.columns,
         "crossed": guarantee.crossed,
         "pos_label": summary.favourable,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fairbound._rates.degeneracy import ADVICE, cause_of_degeneracy
 from fairbound._rates.guarantee import PRETRAINED
 from fairbound._report import wording
 from fairbound._report.document import (
@@ -16,7 +17,7 @@ from fairbound._report.document import (
     Series,
     Verdict,
 )
-from fairbound._report.frontier import accuracy_chart, accuracy_table
+from fairbound._report.frontier import merit_chart, merit_table
 from fairbound._report.model import Summary
 from fairbound._report.samples import Sample, gains_and_losses, sample_blocks
 from fairbound._report.wording import count, level, number, percent
@@ -33,7 +34,7 @@ def describe(summary: Summary) -> Document:
     guarantee, bound = summary.guarantee, summary.guarantee.bound
 
     def section(sample: Sample, rows: str, note: str) -> Section:
-        blocks = [Paragraph(note, aside=True), *sample_blocks(sample, bound)]
+        blocks = [Paragraph(note, aside=True), *sample_blocks(sample, bound, summary.aim)]
         return Section(f"On the {count(sample.n_rows)} {rows}", blocks)
 
     note = "The bound holds exactly here. The model was fitted to these rows, so they have no intervals."
@@ -53,15 +54,17 @@ def describe(summary: Summary) -> Document:
         note = "These figures are a check, and no part of the guarantee."
         if fresh.confidence:
             note += f" The {level(fresh.confidence)} intervals are exact if the rows are new and independent."
-        sections += [section(fresh, "held-out rows", note), gains_and_losses(fresh, "held-out rows")]
-    else:
-        sections.append(gains_and_losses(summary.counted, summary.counted_rows))
+        sections.append(section(fresh, "held-out rows", note))
+    if summary.counted.unconstrained:
+        sections.append(gains_and_losses(fresh or summary.counted, "held-out rows" if fresh else summary.counted_rows))
     if summary.frontier:
         figures = (fresh or summary.counted).model
-        chosen = Series("This model", [figures.gap], [figures.accuracy], "star")
-        chart = accuracy_chart(summary.frontier.points, chosen, held_out=fresh is not None)
+        chosen = Series("This model", [figures.gap], [figures.objective_value], "star")
+        chart = merit_chart(
+            summary.frontier, *[chosen] * (summary.frontier.aim == summary.aim), held_out=fresh is not None
+        )
         note = f"Each row is a separate model, without a certificate. This model's bound is: {bound}."
-        table = accuracy_table(summary.frontier.points, chart, chosen=bound.max_gap)
+        table = merit_table(summary.frontier, chart, chosen=bound.max_gap)
         sections.append(Section("What other bounds would cost", [table, Paragraph(note, aside=True)]))
     subtitle = wording.notion(guarantee.constraint, guarantee.grouping.columns, guarantee.crossed)
     return Document("Fairness report", subtitle, _verdict(summary), [*sections, *_promise(summary)])
@@ -89,29 +92,30 @@ def _verdict(summary: Summary) -> Verdict:
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
+        cause = cause_of_degeneracy(guarantee.unconstrained_tally, guarantee.bound.max_selection_rate)
         headline = (
-            f"The model meets the bound only by treating nearly everyone alike: "
+            f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "
             f"{percent(max(selected, 1 - selected))} of rows get the {decision} decision."
         )
         verdict = Verdict("bad", "Degenerate model", headline)
+        own, constant = (wording.merit(summary.aim, each.objective_value) for each in (counted.model, counted.constant))
         details.insert(
             0,
-            f"Its accuracy is {percent(counted.model.accuracy)}, and one decision for everyone scores "
-            f"{percent(counted.constant.accuracy)}. Its fairness says little. Try a looser bound, fewer "
-            "groups, more features, or with a rare label, balanced accuracy.",
+            f"Its {summary.aim.title} is {own}, and one decision for everyone scores {constant}. Its fairness says "
+            f"little. {cause or ADVICE}",
         )
     return replace(verdict, details=[*details, *summary.cautions], figures=list(_headline_figures(summary)))
 
 
 def _headline_figures(summary: Summary) -> Iterator[tuple[str, Noted]]:
-    bound = summary.guarantee.bound
+    bound, aim = summary.guarantee.bound, summary.aim
     samples = [(summary.counted_rows.removesuffix(" rows").capitalize(), summary.counted)]
     samples += [("Held-out", summary.held_out)] if summary.held_out else []
-    writers = wording.bounded(bound) | {"accuracy": lambda figures, _: Noted(percent(figures.accuracy))}
+    writers = wording.bounded(bound) | {aim.title: lambda own, _: Noted(wording.merit(aim, own.objective_value))}
     for name, write in writers.items():
         for rows, sample in samples:
-            now, was = write(sample.model, bound), write(sample.unconstrained or sample.model, bound)
-            yield f"{rows} {name}", Noted(now.value, f"{was.value} without a bound")
+            was = sample.unconstrained and f"{write(sample.unconstrained, bound).value} without a bound"
+            yield f"{rows} {name}", Noted(write(sample.model, bound).value, was or "")
 
 
 def _promise(summary: Summary) -> list[Section]:
@@ -133,6 +137,7 @@ def _promise(summary: Summary) -> list[Section]:
     promise.append(Paragraph(f"The bound holds at the model's own cut-off only. {wording.LIMITS}"))
     record = [
         ("Favourable label", str(summary.favourable)),
+        ("Objective", wording.objective(summary.aim)),
         ("Seed", "none" if provenance.seed is None else str(provenance.seed)),
         ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
         ("Data hash", provenance.data_hash),

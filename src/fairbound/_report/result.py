@@ -1,8 +1,10 @@
 """The object that users are handed: one summary, and the four ways to read it."""
 
+import copy
 import math
 import os
-from dataclasses import fields, is_dataclass
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,14 @@ class Report:
     def __repr__(self) -> str:
         verdict = self._document.verdict
         return visible(f"<{type(self).__name__}: {verdict.word}. {verdict.headline}>")
+
+
+def with_cautions(report: Report, cautions: Sequence[str]) -> Report:
+    """The report with further sentences beside its verdict, in every rendering."""
+    verdict, noted = report._document.verdict, copy.copy(report)
+    noted._document = replace(report._document, verdict=replace(verdict, details=[*verdict.details, *cautions]))
+    noted._summary = report._summary | {"cautions": [*report._summary["cautions"], *cautions]}
+    return noted
 
 
 def _strict(value: Any) -> Any:

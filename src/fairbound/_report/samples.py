@@ -1,10 +1,12 @@
 """A fitted model on one set of rows, beside the unconstrained and the constant model."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
-from fairbound._rates.cells import Floats, constant_tally
+from fairbound._rates.aim import Aim
+from fairbound._rates.cells import Floats
 from fairbound._rates.constraints import SELECTION_RATE, Bound
 from fairbound._rates.groups import Groups
 from fairbound._report import wording
@@ -33,21 +35,22 @@ def measure_sample(
     unconstrained_tally: Floats | None,
     constraint: str,
     crossed: bool,
+    aim: Aim,
     n_rows: int,
     confidence: float | None = None,
 ) -> Sample:
-    """The figures of a model's tally. The constant model gives everyone the commoner label."""
-    constant = constant_tally(tally, accept=tally[:, 1].sum() > tally[:, 0].sum())
+    """The figures of a model's tally. The constant model gives everyone the decision that costs less."""
+    figures = partial(measure, groups, constraint=constraint, crossed=crossed, aim=aim)
     return Sample(
         n_rows,
         confidence,
-        measure(groups, tally, constraint, crossed, confidence=confidence),
-        None if unconstrained_tally is None else measure(groups, unconstrained_tally, constraint, crossed),
-        replace(measure(groups, constant, constraint, crossed), comparisons=()),
+        figures(tally, confidence=confidence),
+        None if unconstrained_tally is None else figures(unconstrained_tally),
+        replace(figures(aim.best_constant(tally)), comparisons=()),
     )
 
 
-def sample_blocks(sample: Sample, bound: Bound) -> list[Block]:
+def sample_blocks(sample: Sample, bound: Bound, aim: Aim) -> list[Block]:
     """The three models side by side, and then each group's rates before and after."""
     constant = "Selecting everyone" if sample.constant.selection_rate else "Selecting no one"
     models = (
@@ -55,20 +58,22 @@ def sample_blocks(sample: Sample, bound: Bound) -> list[Block]:
         ("Without a bound", sample.unconstrained),
         (constant, sample.constant),
     )
-    lopsided = _LOPSIDED <= sample.constant.accuracy < 1
+    merits: dict[str, Callable[[Figures], str]] = {aim.title: lambda own: wording.merit(aim, own.objective_value)}
+    merits.setdefault("accuracy", lambda own: percent(own.accuracy))
+    if _LOPSIDED <= max(sample.constant.accuracy, 1 - sample.constant.accuracy) < 1:
+        merits.setdefault("balanced accuracy", lambda own: percent(own.balanced_accuracy))
     rows: list[list[str | Noted]] = [
         [
             name,
             wording.gap(own, bound),
             wording.ratio(own, bound),
             percent(own.selection_rate),
-            percent(own.accuracy),
-            *[percent(own.balanced_accuracy)] * lopsided,
+            *(write(own) for write in merits.values()),
         ]
         for name, own in models
         if own is not None
     ]
-    overview = Table("", ["Model", "Gap", "Ratio", "Selected", "Accuracy", *["Balanced accuracy"] * lopsided], rows)
+    overview = Table("", ["Model", "Gap", "Ratio", "Selected", *map(str.capitalize, merits)], rows)
     return [overview, *(_rates(sample, after, before) for after, before in _paired(sample))]
 
 

@@ -4,7 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
+
+from fairbound._rates.aim import Aim
 from fairbound._rates.constraints import CONSTRAINTS, Bound
+from fairbound._rates.groups import MAX_GROUPS, Groups
 from fairbound._report.document import Noted, Span
 from fairbound._report.figures import ComparisonFigures, Figures
 
@@ -126,3 +130,36 @@ def undefined_rates(figures: Figures) -> list[str]:
         for each in figures.bounded
         if (empty := [group.group for group in each.groups if not group.rows])
     ]
+
+
+def uncovered(groups: Groups, crossed: bool) -> list[str]:
+    """A sentence on the groups that are known of and have no rows, if there are any."""
+    absent = groups.uncovered(crossed)
+    return [f"Not covered, for lack of rows: {names(absent, most=MAX_GROUPS)}."] if absent else []
+
+
+def unbounded_crossing(figures: Figures, columns: tuple[str, ...], constraint: str, bound: Bound) -> list[str]:
+    """A sentence on the crossing of columns that are bounded one by one, which can hide any gap."""
+    if figures.bounded[0].columns == columns:
+        return []
+    rates = [rate.name for rate in CONSTRAINTS[constraint]]
+    own = [each for each in figures.comparisons if each.columns == columns and each.rate in rates]
+    text = f"The crossing, {crossing(columns)}, is not bounded"
+    if not own:
+        return [f"{text}, and has too many groups to show."]
+    widest = number(np.max([each.gap for each in own]), max_gap=bound.max_gap)
+    lowest = number(np.min([each.ratio for each in own]), min_ratio=bound.min_ratio)
+    return [f"{text}: its gap is {widest} and its ratio {lowest}."]
+
+
+def merit(aim: Aim, value: float) -> str:
+    """A value of the objective."""
+    return number(value) if aim.is_cost else percent(value)
+
+
+def objective(aim: Aim) -> str:
+    """The objective with its prices."""
+    prices = (
+        f"{aim.false_positive_cost:g} for a wrong favourable decision and {aim.false_negative_cost:g} for the other"
+    )
+    return f"{aim.title}, at {prices} error" if aim.is_cost else aim.title

@@ -1,7 +1,9 @@
 """The one search behind every notion and learner: steer, land, judge."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -52,8 +54,18 @@ class Search:
         self.plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
         self._reached = dict.fromkeys((True, False), self.plain)
 
+    @cached_property
+    def unconstrained(self) -> Judged:
+        """The model that keeps everything but the fairness bound: the costs, and any cap on selection."""
+        plain = Judged(self._plain_rule, self.plain.standing.tally, np.inf)
+        if (cap := self.goal.bound.max_selection_rate) is None:
+            return plain
+        apart = copy(self)
+        apart._reached = dict.fromkeys((True, False), self.plain)
+        return apart.meet([Bound(1, None, cap)])[0] or plain
+
     @property
-    def unconstrained(self) -> Rule:
+    def _plain_rule(self) -> Rule:
         return self.plain.fit.rule(self.plain.fit.coef)
 
     def meet(self, bounds: Sequence[Bound]) -> list[Judged | None]:
@@ -83,7 +95,7 @@ class Search:
     def _candidates(self, goal: Goal, thorough: bool) -> list[Rule]:
         """Models expected to meet the goal, cheapest first. The constant ones are always among them."""
         fit, tally = self.plain.fit, self.plain.standing.tally
-        found = [(-np.inf, self.unconstrained)] if goal.is_met(tally) else []
+        found = [(-np.inf, self._plain_rule)] if goal.is_met(tally) else []
         for accept in (False, True):
             if goal.is_met(constant := constant_tally(tally, accept)):
                 coef = np.append(np.zeros(len(fit.coef) - 1), 1 if accept else -1)

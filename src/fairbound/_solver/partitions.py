@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base.lazy import is_dask
+from fairbound._rates.alignment import check_aligned, check_marks, index_marks, with_index
 from fairbound._rates.columns import check_length
 from fairbound._solver.blocks import Blocks, Result
 
@@ -29,6 +30,7 @@ def over_rows(function: Callable[..., Result], arguments: Mapping[str, Any]) -> 
     empty ones, and the other arguments are cut to match.
     """
     if not is_spread(*arguments.values()):
+        check_aligned(**arguments)
         return Blocks([function(*arguments.values())])
     columns: dict[tuple[str, Any], Any] = {}
     for name, value in arguments.items():
@@ -36,6 +38,11 @@ def over_rows(function: Callable[..., Result], arguments: Mapping[str, Any]) -> 
             named = value if isinstance(value, Mapping) else {None: value}
             columns |= {(name, key): column for key, column in named.items()}
     first, *others = (aligned := _aligned(columns)).values()
+    names = {name if key is None else f"{name}[{key!r}]": (name, key) for name, key in columns}
+    if len(indexed := with_index({name: columns[key] for name, key in names.items()})) > 1:
+        # Dask may run a frame's shuffle once for each selection of its columns, and order the rows differently.
+        marks = first.sum(_marks, *(aligned[names[name]] for name in indexed))
+        check_marks(list(indexed), marks, " After a shuffle, merge or sort, persist() a Dask frame before using it.")
     return first.map(partial(_call, function, list(arguments), list(aligned)), *others)
 
 
@@ -128,20 +135,12 @@ def _rows(part: Any, start: int, stop: int) -> Any:
 def _call(function: Callable[..., Result], names: list[str], keys: list[tuple[str, Any]], *parts: Any) -> Result:
     arguments: dict[str, Any] = dict.fromkeys(names)
     for (name, key), part in zip(keys, parts, strict=True):
-        _check_order(keys[0][0], parts[0], name, part)
         arguments[name] = part if key is None else (arguments[name] or {}) | {key: part}
     return function(*arguments.values())
 
 
-def _check_order(leader: str, first: Any, name: str, part: Any) -> None:
-    """Dask may run a frame's shuffle once for each selection of its columns, and order the rows differently."""
-    if not hasattr(first, "iloc") or not hasattr(part, "iloc") or first.index.equals(part.index):
-        return
-    if first.index.isin(part.index).all() and part.index.isin(first.index).all():
-        raise ValueError(
-            f"{leader} and {name} hold the same rows in different orders, and rows are matched by position. "
-            "After a shuffle, merge or sort, persist() the frame before selecting its columns."
-        )
+def _marks(_: Any, *parts: Any) -> NDArray[np.uint64]:
+    return index_marks(*parts)
 
 
 def _unless_empty(function: Callable[[Any], NDArray[Any]], empty: NDArray[Any], part: Any) -> NDArray[Any]:

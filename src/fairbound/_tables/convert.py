@@ -11,6 +11,7 @@ from fairbound._tables.conventions import Convention, Readings
 from fairbound._tables.dates import naive, read_dates, warn_of_short_years
 from fairbound._tables.kinds import Column
 from fairbound._tables.numbers import read_numbers
+from fairbound._tables.options import Caution
 from fairbound._tables.percentages import Percentages, has_sign
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import (
@@ -175,10 +176,10 @@ class Converter:
 
     def _without_codes(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
         """The cells, but for those whose value was declared missing: -999 is also -999.0, though not -999%."""
-        if not self.table.options.missing:
+        if not (missing := self.table.options.for_column(name).missing):
             return cells
         convention = self._conventions["number"]
-        codes = read_numbers(pl.Series(list(self.table.options.missing), dtype=pl.String))
+        codes = read_numbers(pl.Series(list(missing), dtype=pl.String))
         meant = codes[convention.forced or convention.chosen.get(name, "point")].fill_null(codes["point"])
         return self._blanked(cells, values.is_in(meant.drop_nulls().to_list()).fill_null(False) & ~has_sign(cells))
 
@@ -206,17 +207,18 @@ class Converter:
         return pl.Series(list(map(str, vocabulary.known)), dtype=pl.String).gather(positions).fill_null(text)
 
 
-def merged(text: pl.Series, name: str, table: Table, *, numbers: bool = False) -> pl.Series:
-    """The text with each value in one spelling, unless the user wants them kept apart."""
+def merged(text: pl.Series, name: str, table: Table, *, names: bool = False) -> pl.Series:
+    """The text with each value in one spelling, unless they are to be kept apart. ``names`` are labels or groups."""
     if table.options.keep_spellings:
         return text
-    text, changes = merge_spellings(text, numbers=numbers)
+    text, changes = merge_spellings(text, numbers=names)
     if changes:
         old, new = next(iter(changes.items()))
-        table.note(
+        note = (
             f"Merged {counted(len(changes), 'other spelling')} in {name!r}, such as {quote(old)} into "
             f"{quote(new)} (--keep-spellings overrides)."
         )
+        table.note(Caution(note) if names else note)
     return text
 
 

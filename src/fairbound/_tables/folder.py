@@ -7,27 +7,29 @@ tell (each column's kind, and the usual spellings) is first judged by the same r
 import shutil
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, ne
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairbound._base.progress import announce
 from fairbound._solver.blocks import Blocks
 from fairbound._solver.cluster import ClusterBlocks
 from fairbound._tables import decisions, training
-from fairbound._tables.decisions import Decisions
+from fairbound._tables.decisions import Decisions, Question
 from fairbound._tables.opening import open_table
-from fairbound._tables.options import Note, Options
+from fairbound._tables.options import Caution, Note, Options
 from fairbound._tables.output import write_table
 from fairbound._tables.parquet import Member, members
 from fairbound._tables.people import respell
 from fairbound._tables.scoring import stream_decisions
+from fairbound._tables.sides import HELD_OUT, TRAINING, Shares
 from fairbound._tables.table import Rows
 from fairbound._tables.text import counted
 from fairbound._tables.training import Examples, Pattern, Roles
@@ -35,6 +37,9 @@ from fairbound._tables.training import Examples, Pattern, Roles
 _SAMPLED_ROWS = 100_000
 _DISTINCT = 300  # more labels or groups than these are refused, so no more need be collected
 _NOTES = 10
+
+_Reader = Callable[[Rows, Note, NDArray[np.int8]], Any]
+"""Reads a sample, given each row's side."""
 
 
 @dataclass(frozen=True)
@@ -49,26 +54,31 @@ class SpreadExamples(Examples):
     def labels(self) -> list[Any]:
         return self.parts()[1].fold(_distinct, _own_distinct).sort().to_list()
 
-    def split(self, test_size: float, seed: int) -> tuple[Examples, Examples | None]:
+    def split(self) -> tuple[Examples, Examples | None]:
         """Each file gives its share of the held-out rows."""
-        if not test_size:
+        sides: Any = self.side
+        held_out = sides.map(partial(np.equal, HELD_OUT))
+        if not held_out.sum(np.count_nonzero):
             return self, None
-        labels = self.parts()[1]
-        picked = labels.map(_pick, Blocks(np.random.SeedSequence(seed).spawn(len(labels.parts))), test_size)
         train, test = (
             SpreadExamples(
-                *(part and part.map(_side, picked, side) for part in self.parts()), self.source, self.read_like
+                *(part and part.map(_side, held_out, side) for part in (*self.parts(), sides)),
+                self.source,
+                self.read_like,
             )  # type: ignore[call-arg]
             for side in (False, True)
         )
-        return train, test if picked.sum(np.count_nonzero) else None
+        return train, test
+
+    def set_aside(self) -> Any:
+        return self.side.map(partial(ne, TRAINING))  # type: ignore[attr-defined]
 
 
 def read_training(path: Path, roles: Roles, options: Options, note: Note) -> Examples:
     """Read a folder, of which every usable column without a role is a feature."""
     folder = _Folder(path, options, note)
     names = [roles.target, *(name for name in roles.sensitive if name not in roles.cuts)]
-    return folder.examples(folder.judge(partial(_pattern, roles, options), None, names), roles)
+    return folder.examples(folder.judge(partial(_pattern, roles, options), None, names, roles.shares), roles)
 
 
 def read_more(path: Path, like: Pattern, roles: Roles, options: Options, note: Note) -> Examples:
@@ -76,15 +86,12 @@ def read_more(path: Path, like: Pattern, roles: Roles, options: Options, note: N
     return _Folder(path, options, note).examples(like, roles)
 
 
-def read_decisions(path: Path, options: Options, note: Note, **settings: Any) -> tuple[Decisions, Decisions]:
+def read_decisions(path: Path, question: Question, options: Options, note: Note) -> tuple[Decisions, Decisions]:
     """The decisions, as blocks on the workers; and in memory, their distinct labels and groups."""
     folder = _Folder(path, options, note)
-    read = partial(decisions.read_decisions, options=options, **settings)
-    prediction, scores, weight = settings["prediction"], settings["scores"], settings["weight"]
-    columns = [name for name in (prediction, settings["target"], weight, *settings["sensitive"]) if name is not None]
-    amounts = [weight, prediction if scores else None, *settings["cuts"]]
-    known = folder.judge(partial(_known, read, scores), columns, [name for name in columns if name not in amounts])
-    rows = folder.read(partial(_decisions, read, known, scores, options), "prediction")
+    names = [name for name in question.columns if name not in question.amounts]
+    known = folder.judge(partial(_known, question, options), question.columns, names, Shares())
+    rows = folder.read(partial(_decisions, question, known, options), "prediction")
     fields = {name: None if part is None else rows.map(attrgetter(name)) for name, part in known._asdict().items()}
     return Decisions(**fields), known  # type: ignore[arg-type]
 
@@ -120,15 +127,16 @@ class _Folder:
             raise ValueError("The table has column names but no rows. Check the export that made it.")
         self.files, self.n_rows, self.options, self.note = files.only(np.flatnonzero(sizes)), sum(sizes), options, note
 
-    def judge(self, reader: Callable[[Rows, Note], Any], columns: list[str] | None, names: list[str]) -> Any:
+    def judge(self, reader: _Reader, columns: list[str] | None, names: list[str], shares: Shares) -> Any:
         """What a reader makes of a sample of the columns that holds every value of ``names``. It runs on a worker."""
         share = min(1, _SAMPLED_ROWS / self.n_rows)
+        where = f"In a sample of the {self.n_rows:,} rows:"
         if share < 1:
-            self.note(f"In a sample of the {self.n_rows:,} rows:")
-        samples = self.files.map(_sample, columns, names, share, self.options)
+            self.note(where)
+        samples = self.files.map(_sample, columns, names, share, shares, self.options)
         ((result, notes, cautions),) = samples.grouped([slice(None)]).gather(_judge, reader)
         for text in notes:
-            self.note(text)
+            self.note(Caution(f"{where} {text}") if isinstance(text, Caution) and share < 1 else text)
         for text in cautions:
             warnings.warn(text, stacklevel=2)
         return result
@@ -139,15 +147,16 @@ class _Folder:
         n_rows = rows.sum(_length, column)
         if not n_rows:
             raise ValueError("Every row has a missing value. Check the column names.")
-        left_out = f", and left out {self.n_rows - n_rows:,} with a missing value" * (n_rows < self.n_rows)
-        self.note(f"The workers read {counted(n_rows, 'row')} from {counted(len(rows.parts), 'file')}{left_out}.")
+        text = f"The workers read {counted(n_rows, 'row')} from {counted(len(rows.parts), 'file')}"
+        lost = self.n_rows - n_rows
+        self.note(Caution(f"{text}, and left out {lost:,} with a missing value.") if lost else f"{text}.")
         return rows
 
     def examples(self, like: Pattern, roles: Roles) -> SpreadExamples:
-        rows = self.read(partial(training.read_more, like=like, roles=roles, options=self.options, note=_ignore), "y")
-        X, y, groups = (rows.map(attrgetter(name)) for name in ("X", "y", "groups"))
+        rows = self.read(partial(_examples, like, roles, self.options), "y")
+        X, y, groups, side = (rows.map(attrgetter(name)) for name in ("X", "y", "groups", "side"))
         weight = None if roles.weight is None else rows.map(attrgetter("weight"))
-        return SpreadExamples(X, y, groups, weight, like.source, like)  # type: ignore[arg-type]
+        return SpreadExamples(X, y, groups, weight, side, like.source, like)  # type: ignore[arg-type]
 
 
 def _ignore(_: str) -> None:
@@ -170,18 +179,27 @@ def _length(rows: Any, column: str) -> int:
     return len(getattr(rows, column))
 
 
-def _sample(file: Member, columns: list[str] | None, names: list[str], share: float, options: Options) -> Rows:
+def _salt(file: Member) -> list[int]:
+    return list(file.name.encode(errors="replace"))
+
+
+def _sample(
+    file: Member, columns: list[str] | None, names: list[str], share: float, shares: Shares, options: Options
+) -> tuple[Rows, NDArray[np.int8]]:
     with open_table(file, [], options, _ignore) as table:
         rows = table.read(table.columns if columns is None else list(map(table.require, columns)))
         named = [rows.cells[table.require(name)] for name in names]
-    chosen = np.random.default_rng(list(file.name.encode(errors="replace"))).random(rows.cells.height) < share
+    chosen = np.random.default_rng(_salt(file)).random(rows.cells.height) < share
     for column in named:
         if not column.dtype.is_nested():
             chosen[column.arg_unique().head(_DISTINCT).to_numpy()] = True
-    return Rows(rows.cells.filter(chosen), rows.lines.filter(chosen).cast(pl.String) + f" of {file.name!r}", rows.unit)
+    sample = rows.only(chosen)
+    lines = sample.lines.cast(pl.String) + f" of {file.name!r}"
+    return replace(sample, lines=lines), shares.sides(len(chosen), *_salt(file))[chosen]
 
 
-def _judge(samples: list[Rows], reader: Callable[[Rows, Note], Any]) -> tuple[Any, list[str], list[str]]:
+def _judge(parts: list[tuple[Rows, NDArray[np.int8]]], reader: _Reader) -> tuple[Any, list[str], list[str]]:
+    samples, sides = zip(*parts, strict=True)
     try:
         cells = pl.concat([sample.cells for sample in samples], how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
@@ -189,31 +207,36 @@ def _judge(samples: list[Rows], reader: Callable[[Rows, Note], Any]) -> tuple[An
     notes: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        result = reader(Rows(cells, pl.concat([sample.lines for sample in samples]), samples[0].unit), notes.append)
+        rows = Rows(cells, pl.concat([sample.lines for sample in samples]), samples[0].unit)
+        result = reader(rows, notes.append, np.concatenate(sides))
     return result, notes, [str(each.message) for each in caught if each.category is UserWarning]
 
 
-def _pattern(roles: Roles, options: Options, sample: Rows, note: Note) -> Pattern:
-    return training.read_training(sample, roles, options, note).pattern()
+def _pattern(roles: Roles, options: Options, sample: Rows, note: Note, side: NDArray[np.int8]) -> Pattern:
+    return training.read_training(sample, roles, options, note, side).pattern()
 
 
-def _known(read: Callable[..., Decisions], scores: bool, sample: Rows, note: Note) -> Decisions:
-    prediction, groups, target, weight = read(sample, note=note)
-    labels = None if target is None else _own_distinct(target)
-    groups = groups.unique(maintain_order=True).head(_DISTINCT**2)
-    decided = prediction.clear() if scores else _own_distinct(prediction)
-    return Decisions(decided, groups, labels, None if weight is None else weight.clear())
+def _examples(like: Pattern, roles: Roles, options: Options, file: Member) -> Examples:
+    return training.read_more(file, like, roles, options, _ignore, *_salt(file))
 
 
-def _decisions(read: Callable[..., Decisions], known: Decisions, scores: bool, options: Options, file: Member) -> Any:
-    prediction, groups, target, weight = read(file, note=_ignore)
-    return Decisions(
-        prediction if scores else respell(prediction, known.prediction, options),
-        pl.DataFrame(
-            [respell(new, old, options).rename(old.name) for new, old in zip(groups, known.groups, strict=True)]
-        ),
-        None if target is None or known.target is None else respell(target, known.target, options),
-        weight,
+def _known(question: Question, options: Options, sample: Rows, note: Note, _: NDArray[np.int8]) -> Decisions:
+    rows = decisions.read_decisions(sample, question, options, note)
+    empty = Decisions(*(None if part is None else part.clear() for part in rows))  # type: ignore[arg-type]
+    return empty._replace(
+        target=None if rows.target is None else _own_distinct(rows.target),
+        prediction=empty.prediction if question.scores else _own_distinct(rows.prediction),
+        groups=rows.groups.unique(maintain_order=True).head(_DISTINCT**2),
+    )
+
+
+def _decisions(question: Question, known: Decisions, options: Options, file: Member) -> Decisions:
+    rows = decisions.read_decisions(file, question, options, _ignore)
+    groups = [respell(new, old, options).rename(old.name) for new, old in zip(rows.groups, known.groups, strict=True)]
+    return rows._replace(
+        target=None if rows.target is None or known.target is None else respell(rows.target, known.target, options),
+        prediction=rows.prediction if question.scores else respell(rows.prediction, known.prediction, options),
+        groups=pl.DataFrame(groups),
     )
 
 
@@ -225,12 +248,8 @@ def _distinct(parts: list[pl.Series]) -> pl.Series:
     return _own_distinct(pl.concat([part.to_frame("y") for part in parts], how="vertical_relaxed")["y"])
 
 
-def _pick(labels: pl.Series, seed: np.random.SeedSequence, share: float) -> Any:
-    return np.random.default_rng(seed).permutation(len(labels)) < round(share * len(labels))
-
-
 def _side(part: Any, picked: Any, side: bool) -> Any:
-    return part.filter(picked == side)
+    return part[picked == side] if isinstance(part, np.ndarray) else part.filter(picked == side)
 
 
 def _write(

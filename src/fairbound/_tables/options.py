@@ -1,11 +1,16 @@
 """What the user may say about a file, and the limits on what is read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Note = Callable[[str], None]
 """Receives one sentence about something detected, merged or left out."""
+
+
+class Caution(str):
+    """A note on rows, groups or codes that were left out or merged. Reports repeat it beside their verdict."""
+
 
 MAX_COLUMNS = 20_000
 MAX_CELL_CHARACTERS = 1_000_000
@@ -28,8 +33,8 @@ class Options:
         decimal: The decimal mark.
         date_order: Whether 01/02/2024 has the day first (dmy) or the month first (mdy).
         percent: Whether 12% is written 0.12 (fraction) or 12 (points) where the sign is left off.
-        missing: A further spelling of a missing value, such as -999. Repeat for more.
-        not_missing: A usual spelling of missing, such as NA, that is a real value here. Repeat for more.
+        missing: A further spelling of a missing value, such as -999, or race=9 for one column. Repeat for more.
+        not_missing: A usual spelling of missing that is a real value here, such as NA or race=NA. Repeat for more.
         numeric: A column to use as numbers, whatever it looks like. Repeat for more.
         categorical: A column to use as categories, whatever it looks like. Repeat for more.
         keep_spellings: Keep apart values that differ only in letter case, spaces or a final full stop.
@@ -49,3 +54,17 @@ class Options:
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
     keep_spellings: bool = False
+
+    def for_column(self, name: str) -> "Options":
+        """With only the codes that concern one column. What is said of it by name overrules what is said of all."""
+
+        def own(codes: Sequence[str]) -> list[str]:
+            pairs = ((code[:at], code[at + 1 :]) for code in codes for at, mark in enumerate(code) if mark == "=")
+            return [code for column, code in pairs if column.strip().casefold() == name.strip().casefold()]
+
+        missing, real = own(self.missing), own(self.not_missing)
+        return replace(
+            self,
+            missing=[*(code for code in self.missing if code not in real), *missing],
+            not_missing=[*(code for code in self.not_missing if code not in missing), *real],
+        )

@@ -1,14 +1,16 @@
 """The columns that say who a person is and what happened to them: groups, labels and weights."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
+from fairbound._base.errors import listing
 from fairbound._tables.convert import Converter, merged
 from fairbound._tables.kinds import Column
-from fairbound._tables.options import Options
+from fairbound._tables.options import Caution, Options
 from fairbound._tables.output import unescaped
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import Vocabulary, blank_out, counted, spelt_missing, tidy
@@ -19,8 +21,8 @@ Cuts = Mapping[str, Sequence[float]]
 _FEW_VALUES = 20
 
 
-def read_names(name: str, rows: Rows, table: Table) -> pl.Series:
-    """A column of labels, decisions or groups, in the user's own spelling.
+def read_names(name: str, rows: Rows, table: Table, *, real: Sequence[str] = ()) -> pl.Series:
+    """A column of labels, decisions or groups, in the user's own spelling. The ``real`` words never mean missing.
 
     Text becomes numbers only if they print the same, or are so many that they must be measurements.
     """
@@ -29,14 +31,16 @@ def read_names(name: str, rows: Rows, table: Table) -> pl.Series:
         raise ValueError(f"Column {name!r} holds {cells.dtype}, which cannot name a label or a group.")
     if cells.dtype == pl.Boolean:
         return cells
+    if isinstance(cells.dtype, pl.Enum) and (
+        unused := [*filter(lambda each: each not in cells, cells.dtype.categories)]
+    ):
+        table.note(Caution(f"Not covered, for lack of rows: {listing(unused, most=200)} in {name!r}."))
     text = unescaped(tidy(cells)) if table.separator else tidy(cells)
-    missing = spelt_missing(text, table.options)
+    missing = spelt_missing(text, replace(table.options, not_missing=[*table.options.not_missing, *real]))
     if missing.any():
-        table.note(
-            f"Read {text.filter(missing)[0]!r} in {name!r} as missing, "
-            f"in {counted(int(missing.sum()), 'row')} (--not-missing overrides)."
-        )
-    text = merged(blank_out(text, missing), name, table, numbers=True)
+        words, size = listing(text.filter(missing).unique().sort()), counted(int(missing.sum()), "row")
+        table.note(Caution(f"Read {words} in {name!r} as missing, in {size} (--not-missing overrides)."))
+    text = merged(blank_out(text, missing), name, table, names=True)
     if name in map(table.require, table.options.categorical):
         return text
     distinct = text.drop_nulls().unique()
@@ -98,29 +102,25 @@ def bands(values: pl.Series, points: Sequence[float]) -> pl.Series:
     return pl.Series([*names, f"{ends[-1]} and over"]).gather(passed)
 
 
-def complete_rows(columns: Sequence[pl.Series], rows: Rows, table: Table, *, drop_missing: bool) -> pl.Series:
-    """Which rows have a value in every one of the columns. Any that do not are an error, unless dropped."""
-    keep = pl.repeat(True, rows.cells.height, eager=True)
-    for column in columns:
-        keep &= column.is_not_null()
-    if keep.all():
-        return keep
-    counts = ", ".join(f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls())
-    lacking = (~keep).arg_true()
-    if not keep.any() and table.whole:
-        raise ValueError(f"Every row has a missing value ({counts}). Check the column names.")
-    if not drop_missing:
+def lacking(columns: Sequence[pl.Series], rows: Rows, *, drop_missing: bool, advice: str = "") -> pl.Series:
+    """Why each row is left out for want of a value, or null. That is an error, unless such rows are to be dropped."""
+    reasons = pl.repeat(None, rows.cells.height, dtype=pl.String, eager=True)
+    for column in reversed(columns):
+        if column.has_nulls():
+            reasons = reasons.set(column.is_null(), f"with no value in {column.name!r}")
+    if reasons.count() and not drop_missing:
+        counts = ", ".join(f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls())
         raise ValueError(
-            f"A needed value is missing in {counted(len(lacking), 'row')} ({counts}), first in "
-            f"{rows.place(lacking[0])}. Fill them in, or leave those rows out with --drop-missing."
+            f"A needed value is missing in {counted(reasons.count(), 'row')} ({counts}), first in "
+            f"{rows.place(reasons.is_not_null().arg_true()[0])}. Fill them in, or leave those rows out with "
+            f"--drop-missing.{advice}"
         )
-    table.note(f"Left out {counted(len(lacking), 'row')} with a missing value ({counts}).")
-    return keep
+    return reasons
 
 
 def check_weights(weights: pl.Series, rows: Rows) -> None:
     """Refuse a negative weight, naming its row."""
     for position in (weights < 0).arg_true().head(1):
         raise ValueError(
-            f"Column {weights.name!r}, {rows.place(position)}: a weight cannot be negative. Mend the cell."
+            f"Column {weights.name!r}, {rows.place(position)}: a weight or a count cannot be negative. Mend the cell."
         )

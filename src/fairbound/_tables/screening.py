@@ -18,8 +18,8 @@ _BINS = 50
 _GIVEN_AWAY = 0.9
 
 
-def unusable(name: str, values: pl.Series) -> str | None:
-    """Why nothing general can be learned from a column, if that is so."""
+def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
+    """Why nothing general can be learned from a column, if that is so, judged by its values at some positions."""
     filled = values.drop_nulls()
     if filled.is_empty():
         return "empty"
@@ -39,9 +39,9 @@ def unusable(name: str, values: pl.Series) -> str | None:
     elif values.dtype != pl.Float64 or not (filled == filled.floor()).all():
         return None
     elif distinct == count:
-        steps = filled.diff()
-        numbered = count >= _ENOUGH_ROWS and ((steps == 1).all() or (steps == -1).all())
-        span = filled.sort().diff().sum() + 1
+        steps, apart = filled.diff(), positions.filter(values.is_not_null()).diff()
+        numbered = count >= _ENOUGH_ROWS and ((steps == apart).all() or (steps == -apart).all())
+        span = (filled.sort().diff().sum() + 1) * len(values) / (positions[-1] + 1)
         if numbered or _NUMBERED.search(words) or (count >= 5 * _ENOUGH_ROWS and span <= 1.5 * count):
             return "identifiers"
     if _IDENTIFIER.search(words) and distinct > max(count / 20, min(_ENOUGH_ROWS, count - 1)):

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairbound._base.errors import check_choice, listing
 from fairbound._base.progress import announce
-from fairbound._tables.options import MAX_COLUMNS, Note, Options
+from fairbound._tables.options import MAX_COLUMNS, Caution, Note, Options
 from fairbound._tables.text import keys, tidy
 
 
@@ -19,6 +21,10 @@ class Rows:
     cells: pl.DataFrame
     lines: pl.Series
     unit: str
+
+    def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "Rows":
+        """The chosen rows."""
+        return Rows(self.cells.filter(chosen), self.lines.filter(chosen), self.unit)
 
     def place(self, position: int) -> str:
         """Where a row is in the file, such as ``line 12``."""
@@ -51,6 +57,14 @@ class Table:
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))
+        for code in (*self.options.missing, *self.options.not_missing):
+            starts = [code[:at] for at, mark in enumerate(code) if mark == "=" and code[:1].isalpha()]
+            if starts and not set(keys(starts)) & set(self._by_key):
+                self.note(
+                    Caution(f"There is no column {starts[0]!r}, so {code!r} was taken as one code, for all columns.")
+                )
+        if lines := self.options.skip_line:
+            self.note(Caution(f"Left out with --skip-line: {listing(sorted(set(lines)), most=100)}."))
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

@@ -19,6 +19,7 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 def spelt_missing(text: pl.Series, options: Options, *, among_numbers: bool = False) -> pl.Series:
     """Which cells hold a word for a missing value. Among names, a declared -999 is also -999.0."""
+    options = options.for_column(text.name)
     words = {*MISSING, *(MISSING_AMONG_NUMBERS if among_numbers else ())}
     words |= {word.strip().lower() for word in options.missing}
     words -= {word.strip().lower() for word in options.not_missing}

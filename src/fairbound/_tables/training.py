@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairbound._base.errors import listing
+from fairbound._rates.groups import group_name
 from fairbound._tables.convert import Converter
 from fairbound._tables.kinds import Column, Kind, infer_kind
 from fairbound._tables.numbers import typical_size
 from fairbound._tables.opening import Source, open_table
-from fairbound._tables.options import Note, Options
+from fairbound._tables.options import Caution, Note, Options
 from fairbound._tables.people import (
     Cuts,
     check_weights,
-    complete_rows,
+    lacking,
     read_amounts,
     read_groups,
     read_names,
@@ -24,6 +26,7 @@ from fairbound._tables.people import (
     respell,
 )
 from fairbound._tables.screening import MIXED, unusable, warn_of_copies
+from fairbound._tables.sides import HELD_OUT, TRAINING, Shares
 from fairbound._tables.streaming import converter_for
 from fairbound._tables.table import Rows, Table
 from fairbound._tables.text import counted
@@ -36,7 +39,7 @@ _OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categ
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that are not features, as the user typed them."""
+    """The columns that are not features, as the user typed them, and the shares of the rows to keep apart."""
 
     target: str
     sensitive: Sequence[str]
@@ -44,6 +47,7 @@ class Roles:
     weight: str | None = None
     cuts: Cuts = field(default_factory=dict)
     drop_missing: bool = False
+    shares: Shares = field(default_factory=Shares)
 
     @property
     def needed(self) -> list[str]:
@@ -65,6 +69,7 @@ class Examples:
     """Labelled rows.
 
     Attributes:
+        side: Whether each row is for training, held out, or for certification.
         source: How the features were read, as JSON, so that other files can be read alike.
     """
 
@@ -72,6 +77,7 @@ class Examples:
     y: pl.Series
     groups: pl.DataFrame
     weight: pl.Series | None
+    side: NDArray[np.int8]
     source: dict[str, Any]
 
     def labels(self) -> list[Any]:
@@ -91,21 +97,19 @@ class Examples:
         labels, *groups = (values.unique(maintain_order=True) for values in (self.y, *self.groups))
         return Pattern(columns, labels, groups, self.source)
 
-    def take(self, positions: Any) -> "Examples":
-        """The rows at these positions."""
-        weight = None if self.weight is None else self.weight.gather(positions)
-        return Examples(self.X[positions], self.y.gather(positions), self.groups[positions], weight, self.source)
+    def only(self, chosen: NDArray[np.bool_]) -> "Examples":
+        """The chosen rows."""
+        X, y, groups, weight = (None if part is None else part.filter(chosen) for part in self.parts())
+        return replace(self, X=X, y=y, groups=groups, weight=weight, side=self.side[chosen])  # type: ignore[arg-type]
 
-    def split(self, test_size: float, seed: int) -> tuple["Examples", "Examples | None"]:
-        """Training rows, and held-out rows unless their share is 0.
+    def split(self) -> tuple["Examples", "Examples | None"]:
+        """The rows to give to ``fit``, and the held-out rows if there are any."""
+        held_out = self.side == HELD_OUT
+        return (self.only(~held_out), self.only(held_out)) if held_out.any() else (self, None)
 
-        The split is purely random, because stratifying by label would void a certificate.
-        """
-        n_rows = len(self.y)
-        if not (n_test := min(round(test_size * n_rows), n_rows - 1)):
-            return self, None
-        held_out = np.random.default_rng(seed).permutation(n_rows) < n_test
-        return self.take(np.flatnonzero(~held_out)), self.take(np.flatnonzero(held_out))
+    def set_aside(self) -> Any:
+        """Which rows nothing has been learned from."""
+        return self.side != TRAINING
 
     def parts(self) -> tuple[Any, ...]:
         """The features, labels, groups and weights."""
@@ -116,30 +120,41 @@ class Examples:
         return dict(zip(("X", "y", "sensitive_features", "sample_weight"), self.parts(), strict=True))
 
 
-def read_training(path: Source, roles: Roles, options: Options, note: Note) -> Examples:
-    """Read a table, of which every usable column without a role is a feature."""
+def read_training(
+    path: Source, roles: Roles, options: Options, note: Note, side: NDArray[np.int8] | None = None
+) -> Examples:
+    """Read a table, of which every usable column without a role is a feature.
+
+    Which columns those are, and their kinds, is judged on the training rows alone. ``side`` takes the place of a draw.
+    """
     with open_table(path, [*roles.needed, *roles.drop], options, note) as table:
         roles = _resolve(roles, table)
         apart = [*roles.needed, *map(table.require, roles.drop)]
         apart += [later for name in apart for later in table.repeats.get(name, ())]
         candidates = [name for name in table.columns if name not in apart]
         rows = table.read([*roles.needed, *candidates], single=roles.needed)
-    X, source = _features(candidates, rows, table)
-    examples = _examples(X, source, roles, rows, table)
-    warn_of_copies(examples.X, examples.y, examples.groups.to_dict())
-    return examples
+    people, complete = _people(roles, rows, table)
+    if side is None:
+        side = people.side
+        side[complete] = roles.shares.sides(int(complete.sum()))
+    X, source = _features(candidates, rows, pl.Series(side == TRAINING), table)
+    examples = replace(people, X=X, side=side, source=source)
+    learned = examples.only(complete & (side == TRAINING))
+    warn_of_copies(learned.X, learned.y, learned.groups.to_dict())
+    return examples if complete.all() else examples.only(complete)
 
 
-def read_more(path: Source, like: Pattern, roles: Roles, options: Options, note: Note) -> Examples:
+def read_more(path: Source, like: Pattern, roles: Roles, options: Options, note: Note, *salt: int) -> Examples:
     """Read another labelled table, with the features, labels and groups of the first."""
     with open_table(path, [*roles.needed, *(column.name for column in like.columns)], options, note) as table:
         roles = _resolve(roles, table)
         converter, single = converter_for(table, like.columns, like.source)
         rows = table.read([*roles.needed, *converter.columns], single=[*roles.needed, *single])
-    more = _examples(converter.convert(rows), like.source, roles, rows, table)
+    X, (more, complete) = converter.convert(rows), _people(roles, rows, table)
     converter.report()
     groups = [respell(new, old, options).rename(old.name) for new, old in zip(more.groups, like.groups, strict=True)]
-    return replace(more, y=respell(more.y, like.labels, options), groups=pl.DataFrame(groups))
+    y, side = respell(more.y, like.labels, options), roles.shares.sides(len(complete), *salt)
+    return Examples(X, y, pl.DataFrame(groups), more.weight, side, like.source).only(complete)
 
 
 def _resolve(roles: Roles, table: Table) -> Roles:
@@ -158,7 +173,8 @@ def _resolve(roles: Roles, table: Table) -> Roles:
     return roles
 
 
-def _examples(X: pl.DataFrame, source: dict[str, Any], roles: Roles, rows: Rows, table: Table) -> Examples:
+def _people(roles: Roles, rows: Rows, table: Table) -> tuple[Examples, NDArray[np.bool_]]:
+    """All the rows without their features, and which of them have every needed value."""
     y = read_names(roles.target, rows, table)
     amounts = read_amounts([*roles.cuts, *([] if roles.weight is None else [roles.weight])], rows, table)
     groups = read_groups(roles.sensitive, roles.cuts, amounts, rows, table)
@@ -167,25 +183,34 @@ def _examples(X: pl.DataFrame, source: dict[str, Any], roles: Roles, rows: Rows,
         weight = amounts[roles.weight]
         check_weights(weight, rows)
         needed.append(weight)
-    keep = complete_rows(needed, rows, table, drop_missing=roles.drop_missing)
-    examples = Examples(X, y, groups, weight, source)
-    return examples if keep.all() else examples.take(keep.arg_true())
+    reasons = lacking(needed, rows, drop_missing=roles.drop_missing)
+    if reasons.count():
+        why = ", ".join(f"{size:,} {reason}" for reason, size in sorted(reasons.drop_nulls().value_counts().rows()))
+        if not reasons.has_nulls() and table.whole:
+            raise ValueError(f"Every row has a missing value ({why}). Check the column names.")
+        lost = set(groups.drop_nulls().unique().rows()) - set(groups.filter(reasons.is_null()).unique().rows())
+        gone = f" That leaves no row of {listing(sorted(map(group_name, lost)), most=200)}." * bool(lost)
+        table.note(Caution(f"Left out {counted(reasons.count(), 'row')} with a missing value: {why}.{gone}"))
+    return Examples(pl.DataFrame(), y, groups, weight, np.zeros(len(y), np.int8), {}), reasons.is_null().to_numpy()
 
 
-def _features(candidates: list[str], rows: Rows, table: Table) -> tuple[pl.DataFrame, dict[str, Any]]:
-    options = table.options
+def _features(
+    candidates: list[str], rows: Rows, training: pl.Series, table: Table
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    options, seen = table.options, rows if training.all() else rows.only(training)
     forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
     forced |= {table.require(name): "category" for name in options.categorical}
-    left_out = _before_reading(candidates, rows, table.repeats)
+    left_out = _before_reading(candidates, seen, table.repeats)
     columns = {
-        name: Column(name, forced.get(name) or infer_kind(name, rows, table))
+        name: Column(name, forced.get(name) or infer_kind(name, seen, table))
         for name in candidates
         if name not in left_out
     }
     converter = Converter(table, columns)
     values = converter.convert(rows)
     converter.report()
-    left_out |= {c.name: why for c in values if c.name not in forced and (why := unusable(c.name, c))}
+    learned, positions = values.filter(training) if columns else values, training.arg_true().cast(pl.Int64)
+    left_out |= {c.name: why for c in learned if c.name not in forced and (why := unusable(c.name, c, positions))}
     for why in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == why]
         table.note(f"Left out as {why}: {listing(names, most=30)}{_OVERRIDES.get(why, '')}.")
@@ -200,7 +225,7 @@ def _features(candidates: list[str], rows: Rows, table: Table) -> tuple[pl.DataF
         "repeated": list(table.repeats),
         "numbers": {
             column.name: {
-                "typical": _rounded(typical_size(values[column.name])),
+                "typical": _rounded(typical_size(learned[column.name])),
                 "percent": converter.percentages.one.get(column.name),
             }
             for column in kept

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from fairbound._base.errors import check_choice, check_positive
 from fairbound._learners.similarity import Similarity, check_kernel
+from fairbound._rates.alignment import check_aligned
 from fairbound._rates.cells import Floats
 from fairbound._rates.columns import check_length
 from fairbound._solver.blocks import row_slices
@@ -117,6 +118,7 @@ def good_similarity(
     check_positive("margin", margin)
     if margin > 1:
         raise ValueError(f"margin must be at most 1, as similarities are, but got {margin!r}.")
+    check_aligned(X=X, y=y, sensitive_features=sensitive_features, reasonable=reasonable)
     X = check_array(X, dtype=np.float64)
     sign, plus = 2.0 * sorts_last(y, "y") - 1, sorts_last(sensitive_features, "sensitive_features")
     chance = np.ones(len(X)) if reasonable is None else np.ravel(reasonable).astype(float)

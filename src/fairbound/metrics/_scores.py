@@ -7,9 +7,11 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairbound._audit import audit
+from fairbound._base.lazy import is_dask
 from fairbound._estimators.preference_base import GroupwiseClassifier
 from fairbound._estimators.schema import Schema
 from fairbound._learners.outside import unwrap
+from fairbound._rates.alignment import check_aligned
 from fairbound._rates.constraints import rates_of
 
 
@@ -69,6 +71,8 @@ class _Scorer:
         sensitive_features: Any = None,
         sample_weight: Any = None,
     ) -> float:
+        if not is_dask(X, y, sensitive_features, sample_weight):
+            check_aligned(X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight)
         *steps, model = unwrap(estimator)
         if sensitive_features is None and self.sensitive_columns is not None:
             sensitive_features = Schema.of(X, self.sensitive_columns, checked=False).groups(X, None)

@@ -1,0 +1,99 @@
+"""What an audit must say beside its verdict: what it left out, and any sign that its input was misread."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from fairbound._audit.counting import Counts
+from fairbound._audit.settings import Settings
+from fairbound._rates.groups import group_name
+from fairbound._report import wording
+from fairbound._report.figures import Figures, reading_order
+from fairbound._report.wording import count, percent
+
+_RARE = 0.02  # a decision given to no more than this share is as likely a slip of scale as a policy
+_CHANCE = 0.05  # decisions that have nothing to do with the labels are said to oppose them this often
+
+
+class Doubt(NamedTuple):
+    """A sentence for the reader, and whether it keeps the audit from passing."""
+
+    text: str
+    bars_pass: bool = False
+
+
+def doubts(counts: Counts, settings: Settings, figures: Figures) -> Iterator[Doubt]:
+    """Signs of misread input first, then whatever is in no gap."""
+    yield from _one_sided(counts, settings)
+    yield from _reversed(counts, settings)
+    if counts.weighted and counts.whole_weights:
+        yield Doubt("The weights are whole numbers. If each row stands for that many people, give counts (--counts).")
+    yield from map(Doubt, _left_out(counts))
+    yield from map(Doubt, wording.uncovered(counts.groups, settings.crossed))
+    yield from map(
+        Doubt, wording.unbounded_crossing(figures, counts.groups.columns, settings.constraint, settings.bound)
+    )
+
+
+def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
+    """One decision for everyone who is compared meets any gap, and most often means a wrong scale or code."""
+    known = np.array([[value is not None for value in values] for values in counts.groups.values])
+    views = [known.all(axis=1)] if settings.crossed else known.T
+    decisions = min((counts.rows[view].sum(axis=(0, 1)) for view in views), key=min)
+    which, hint = "favourable" if decisions.argmax() else "unfavourable", "Check that this is what was meant."
+    if settings.threshold is not None:
+        low, high = counts.score_range
+        hint = f"Check that the threshold, {settings.threshold:g}, suits scores that run from {low:g} to {high:g}."
+    elif counts.left_out:
+        hint = "If the rows left out got the other decision, name their code with --unfavorable ('' for a blank cell)."
+    if not decisions.all():
+        who = "Everyone" if decisions.sum() == counts.rows.sum() else "Everyone of known group"
+        yield Doubt(
+            f"{who} gets the same decision, the {which} one. That meets any gap, so it cannot pass. {hint}", True
+        )
+    elif decisions.min() <= _RARE * decisions.sum():
+        yield Doubt(f"{percent(decisions.max() / decisions.sum())} of those compared get the {which} decision. {hint}")
+
+
+def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
+    """Selecting favourable rows less often than the others, beyond chance, suggests the wrong side or label."""
+    table = counts.rows.sum(axis=0)
+    labels, decisions = table.sum(axis=1), table.sum(axis=0)
+    if not (labels.all() and decisions.all()):
+        return
+    others, favourable = table[:, 1] / labels
+    if ndtr((favourable - others) / np.sqrt(decisions.prod() / table.sum() / labels.prod())) > _CHANCE:
+        return
+    rates = f"{percent(favourable)} of rows with the favourable label are selected, and {percent(others)} of the rest"
+    if settings.threshold is None:
+        yield Doubt(f"The decisions run against the outcome: {rates}. Check that both use their labels alike.")
+    elif settings.favorable_side is not None:
+        yield Doubt(f"The score runs against the outcome: with {settings.selected} as favourable, {rates}.")
+    else:
+        yield Doubt(
+            f"The score runs against the outcome: with {settings.selected} as favourable, {rates}. It cannot pass "
+            "until the favourable side is named: give favorable_side='low' (--favorable-side low), or 'high'.",
+            bars_pass=True,
+        )
+
+
+def _left_out(counts: Counts) -> Iterator[str]:
+    if total := counts.left_out.total():
+        reasons, groups = Counter[str](), Counter[str]()
+        for (reason, values), rows in counts.left_out.items():
+            reasons[reason] += rows
+            groups["unknown group" if None in values else f"'{group_name(values)}'"] += rows
+        why = wording.series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
+        who = wording.series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
+        of_all = f"{count(total)} of {count(total + counts.rows.sum())} rows"
+        yield f"Left out of every figure: {of_all} ({why}). They are {who}."
+    unknown = counts.rows[[None in values for values in counts.groups.values]]
+    if unknown.any():
+        yield (
+            f"The group is unknown for {count(unknown.sum())} of the {count(counts.rows.sum())} rows, of which "
+            f"{percent(unknown[:, :, 1].sum() / unknown.sum())} are selected. They are shown below, and enter no gap "
+            "that needs the missing value."
+        )

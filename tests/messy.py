@@ -126,3 +126,15 @@ FORMS = {
     "parquet": as_parquet,
     "xlsx": lambda rows: as_workbook({"Notes": [["Loans"]], "Data": [["Loans"], [], HEADER, *typed(rows).rows()]}),
 }
+
+
+def rezipped(book, changes):
+    """A workbook with some parts changed. Each change takes a part's bytes, and gives the new ones in pieces."""
+    import zipfile
+
+    packed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            with new.open(name, "w") as part:
+                part.writelines(changes.get(name, lambda xml: [xml])(old.read(name)))
+    return packed.getvalue()

@@ -104,3 +104,11 @@ def test_infinity_can_be_declared_missing(read, tmp_path):
 
 def test_a_span_of_hours_is_no_time_zone(read, column_table):
     assert read(column_table(["2024-01-31 14:00-15:00", "2024-01-31 09:00-10:00"] * 2)).X["x"].dtype == pl.String
+
+
+def test_the_sniffer_is_spared_long_words(read, monkeypatch):
+    samples = []
+    monkeypatch.setattr("clevercsv.Sniffer.sniff", lambda self, sample, allowed: samples.append(sample))
+    with pytest.raises(ValueError, match="Unknown column"):
+        read("a,b,c;d\n1,2," + "a." * 9_000 + ";3\n")
+    assert len(samples[0]) < 100

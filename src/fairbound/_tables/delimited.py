@@ -18,6 +18,7 @@ from fairbound._tables.table import Table
 BLOCK_CHARACTERS = 1 << 22  # large enough for polars to be quick, and small beside the memory of a fit
 _HEAD_CHARACTERS = 1 << 18  # room for the header under any title
 _SNIFFED_CHARACTERS = 1 << 13  # the sniffer is slow, and this takes it a few hundredths of a second
+_LONG_WORD = re.compile(r'([^\s,;|"]{50})[^\s,;|"]+')  # the sniffer's patterns take seconds on the rest of one
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 
 
@@ -46,30 +47,46 @@ def open_delimited(stream: IO[bytes], expected: Sequence[str], options: Options,
 def _read(text: IO[str], size: int) -> str:
     """About ``size`` characters, up to the end of a line."""
     try:
-        block, rest = text.read(size), text.readline(MAX_LINE_CHARACTERS)
+        block = text.read(size)
+        room = MAX_LINE_CHARACTERS - len(block.rpartition("\n")[2])
+        rest = text.readline(room + 1)
     except UnicodeError as error:
         raise ValueError(
             f"The file is not valid {getattr(text, 'encoding', 'text')}, or is cut short. "
             "Name its encoding with --encoding, or save it as UTF-8."
         ) from error
-    if len(rest) == MAX_LINE_CHARACTERS:
-        raise ValueError(f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?")
+    _check_line(len(rest.removesuffix("\n")), room)
     return (block + rest).replace("\0", "").replace("\ufeff", "")
+
+
+def _check_line(length: int, room: int = MAX_LINE_CHARACTERS) -> None:
+    if length > room:
+        raise ValueError(f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?")
+
+
+def _rest_of_row(text: IO[str]) -> Iterator[str]:
+    """Further lines, for a row whose quoted cells hold line breaks. Together they count as one."""
+    length = 0
+    while line := _read(text, 0):
+        _check_line(length := length + len(line))
+        yield line.replace(JOIN, " ")
 
 
 def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
     """The separator that CleverCSV picks, of those that give the columns asked for."""
-    import clevercsv
-
     if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
         return declared[1]
     if sample.lstrip().startswith(('{"', "[{", "{\n", "[\n", "<?xml", "<!DOCTYPE", "<html")):
         raise ValueError("This is JSON or markup, not a table. Export it as CSV, Parquet or xlsx.")
     lines = [line.strip(" ") for line in sample[:_HEAD_CHARACTERS].split("\n") if line.strip()][:HEAD_ROWS]
     allowed = separators_for(lines, _SEPARATORS, expected, options)
-    dialect = clevercsv.Sniffer().sniff("\n".join(lines)[:_SNIFFED_CHARACTERS], allowed)
     # A table of one column has no separator, and is read with one that it does not hold.
-    separator = (dialect and dialect.delimiter) or next(iter(allowed), min(_SEPARATORS, key=sample.count))
+    separator = allowed[0] if allowed else min(_SEPARATORS, key=sample.count)
+    if len(allowed) > 1:
+        import clevercsv
+
+        dialect = clevercsv.Sniffer().sniff(_LONG_WORD.sub(r"\1", "\n".join(lines))[:_SNIFFED_CHARACTERS], allowed)
+        separator = (dialect and dialect.delimiter) or separator
     alike = [each for each in allowed if all(line.count(each) == line.count(separator) > 0 for line in lines)]
     if len(alike) > 1 and " " not in alike:
         raise ValueError(
@@ -103,9 +120,10 @@ def _unquote(block: str, text: IO[str], separator: str, line: int) -> tuple[pl.D
     and a space before a quoted one, and tells the line of a fault.
     """
     if separator != " " and '" ' in block:
-        block = re.sub(rf'("[^"]*")(?: +(?={re.escape(separator)}|\n))?', r"\1", block)
+        padded = rf'("[^"]*")(?: +({pl.escape_regex(separator)}|\n))?'
+        block = pl.Series([block]).str.replace_all(padded, "${1}${2}")[0]
     lines = io.StringIO(block).readlines()
-    source = chain(lines, iter(lambda: _read(text, 0).replace(JOIN, " "), ""))
+    source = chain(lines, _rest_of_row(text))
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
     numbers, records = [], []
     try:

@@ -9,6 +9,8 @@ PREFIX = r"(?:[^\s<>/:]+:)?"
 ATTRIBUTES = r"""(?:"[^"<]*"|'[^'<]*'|[^<>"'])*"""
 
 _TAGS = rf"<{PREFIX}(?:row|c)(?:\s{ATTRIBUTES}|/)?>(?:\s*<{PREFIX}v(?:\s[^<>]*)?>[^<]*)?"
+_OPENING = rf"<{PREFIX}(?:row|c)[\s/>]"
+_PLACE = r"""[\s"']r\s*=\s*["']"""
 _LETTERS = 7  # a column with more is beyond every limit already
 _FAR = 1e12  # and so is this row, which stands for any further one
 
@@ -40,11 +42,14 @@ class Extent:
 
     def add(self, block: bytes) -> None:
         """Take in more XML. A row or cell that does not give its place follows the one before it."""
-        tags = pl.Series([block.decode(errors="replace")]).str.extract_all(_TAGS)[0]
+        xml = pl.Series([block.decode(errors="replace")])
+        tags = xml.str.extract_all(_TAGS)[0]
+        if len(tags) != xml.str.count_matches(_OPENING)[0] or tags.str.contains(f"{_PLACE}[^<]*{_PLACE}[^<]*>").any():
+            raise ValueError("The workbook is damaged: the place of a row or cell is unclear. Export it again.")
         if tags.is_empty():
             return
         is_row = tags.str.contains(rf"^<{PREFIX}row[\s/>]").to_numpy()
-        place = tags.str.extract(r"""[\s"']r\s*=\s*["']([A-Za-z]*[0-9]+)""")
+        place = tags.str.extract(f"{_PLACE}([A-Za-z]*[0-9]+)")
         letters = place.str.strip_chars_end("0123456789")
         numbers = {each: column_number(each) for each in letters.drop_nulls().unique()}
         given_column = letters.replace_strict(numbers, default=None, return_dtype=pl.Float64).to_numpy()

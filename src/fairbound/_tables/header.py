@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from fairbound._base.errors import listing
 from fairbound._tables.options import Note, Options
-from fairbound._tables.table import check_width
 from fairbound._tables.text import keys
 
 HEAD_ROWS = 100
@@ -62,7 +61,6 @@ def find_header(head: Head, expected: Sequence[str], options: Options, unit: str
     """The header is the row with the most of the names that the command asks for."""
     if not head:
         raise ValueError("The table is empty. Check the export that made it.")
-    check_width(max(map(len, head.values())))
     if options.header_row == 0 or (options.names and options.header_row is None):
         width = _usual_width(head)
         first = next(line for line, fields in head.items() if len(fields) >= width or _filled(fields) > 1)

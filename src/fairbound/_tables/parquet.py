@@ -11,7 +11,7 @@ from fairbound._tables.options import Note, Options
 from fairbound._tables.parquet_folder import Member, folder_members, of_one_type
 from fairbound._tables.table import Rows, Table, check_width
 
-BATCH_ROWS = 50_000
+BATCH_ROWS = 50_000  # large enough for polars to be quick, and small beside the memory of a fit
 
 
 def members(path: Path, note: Note) -> list[Member]:

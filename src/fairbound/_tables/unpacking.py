@@ -17,7 +17,7 @@ from fairbound._tables.table import check_width
 
 MAX_GROWTH = 200  # real sheets unpack to under 30 times their size, and zip can reach 1,000
 FREE_BYTES = 16_000_000  # so little is quick to read, however well it was packed
-MAX_EMPTY_CELLS = 12_000_000  # each takes as much memory as a full one, and these take about 500 MB
+MAX_EMPTY_CELLS = 5_000_000  # each takes as much memory as a full one, and these still load within 1 GB
 SPARSE = 100  # with fewer than one cell in so many filled, a sheet's size comes from stray cells
 
 _BLOCK_BYTES = 1 << 21  # measuring a block takes some 50 times its size

@@ -40,7 +40,13 @@ def shortfall(
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
     counted = line[0]
-    if size := _rows_wanted(line, tally, cells, bound, 1 - confidence, split=share is not None):
+    # On few rows the fairest model drifts towards one decision for all, which more rows may or may not undo.
+    evenest = min(line, key=lambda each: abs(each[:, :, 1].sum() / each.sum() - 0.5))
+    guesses = (_expected_rates(cells, counted, overall) for overall in (counted, evenest))
+    size = max(
+        _rows_wanted(rates, counted, tally, cells, bound, 1 - confidence, share is not None) for rates in guesses
+    )
+    if size < np.inf:
         if share is None:
             more = _rounded_up(size / counted.sum())
             rows = f"{_rounded_up(size):,.0f} certification rows"
@@ -64,14 +70,13 @@ def shortfall(
 
 
 def _rows_wanted(
-    line: list[Floats], tally: Floats, cells: Cells, bound: Bound, alpha: float, split: bool
-) -> float | None:
-    """How many certification rows would pass `_SUCCESS` of the time; None if no number would.
+    rates: Floats, counted: Floats, tally: Floats, cells: Cells, bound: Bound, alpha: float, split: bool
+) -> float:
+    """How many certification rows would pass `_SUCCESS` of the time at these rates; infinite if none would.
 
     The counted rows grow in proportion if both were ``split`` from one table, and otherwise to at least as many.
     """
-    counted = line[0]
-    shares, rates = _shares(cells, counted + tally), _expected_rates(cells, line)[:, None]
+    shares, rates = _shares(cells, counted + tally), rates[:, None]
     noise = np.sqrt(rates * (1 - rates)) * np.random.default_rng(0).standard_normal((len(cells), _DRAWS))
 
     def passes(size: float) -> bool:
@@ -83,7 +88,7 @@ def _rows_wanted(
 
     too_few, enough = tally.sum() if split else 1.0, _MOST_ROWS
     if not passes(enough):
-        return None
+        return np.inf
     while enough > _GROWTH * too_few:
         middle = np.sqrt(too_few * enough)
         too_few, enough = (too_few, middle) if passes(middle) else (middle, enough)
@@ -94,14 +99,9 @@ def _shares(cells: Cells, tally: Floats) -> Floats:
     return cells.counts(tally)[1] / tally.sum()
 
 
-def _expected_rates(cells: Cells, line: list[Floats]) -> Floats:
-    """Each comparison's overall rate, plus the differences left in the first model, but for one row in a cell.
-
-    On few rows the fairest model drifts towards one decision for all, which more rows would undo. So the overall
-    rate is that of the model that drifts least.
-    """
-    evenest = min(line, key=lambda tally: abs(tally[:, :, 1].sum() / tally.sum() - 0.5))
-    (first, sizes), (accepted, _) = cells.counts(line[0]), cells.counts(evenest)
+def _expected_rates(cells: Cells, counted: Floats, overall: Floats) -> Floats:
+    """Each comparison's rate in ``overall``, plus the differences left in ``counted``, but for one row in a cell."""
+    (first, sizes), (accepted, _) = cells.counts(counted), cells.counts(overall)
     rates = np.empty(len(cells))
     for at in (each.cells for each in cells.comparisons):
         left = first[at] - sizes[at] * first[at].sum() / sizes[at].sum()

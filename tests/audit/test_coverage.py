@@ -58,7 +58,8 @@ def test_indexes_in_another_order_are_refused_and_other_indexes_are_positional(e
 
 
 @pytest.mark.parametrize(
-    "index", [list("abcd"), [1, 1, 2, 3], pd.MultiIndex.from_product([[1, 2], [3, 4]]), pd.date_range("2020", periods=4)]
+    "index",
+    [list("abcd"), [1, 1, 2, 3], pd.MultiIndex.from_product([[1, 2], [3, 4]]), pd.date_range("2020", periods=4)],
 )
 def test_any_kind_of_index(index):
     decisions, groups = pd.Series([1, 1, 0, 1], index), pd.Series(list("aabb"), index)
@@ -121,3 +122,12 @@ def test_counts_with_weights_equal_the_expanded_table():
     rows = {"y_true": Y, "y_pred": X[:, 0], "sensitive_features": GROUP, "sample_weight": weight}
     expanded = {name: np.repeat(column, counts) for name, column in rows.items()}
     assert audit(**rows, threshold=0, counts=counts).to_dict() == audit(**expanded, threshold=0).to_dict()
+
+
+def test_integers_of_128_bits_serve_as_scores_weights_and_counts():
+    narrow = pl.Series(np.arange(600) % 7)
+    found, expected = (
+        audit(Y, column, sensitive_features=GROUP, threshold=3, counts=column, sample_weight=column).to_dict()
+        for column in (narrow.cast(pl.Int128), narrow)
+    )
+    assert found == expected

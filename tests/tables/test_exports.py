@@ -4,6 +4,7 @@ import datetime
 import gzip
 import io
 
+import pandas as pd
 import polars as pl
 import pytest
 from messy import as_workbook
@@ -112,3 +113,20 @@ def test_the_sniffer_is_spared_long_words(read, monkeypatch):
     with pytest.raises(ValueError, match="Unknown column"):
         read("a,b,c;d\n1,2," + "a." * 9_000 + ";3\n")
     assert len(samples[0]) < 100
+
+
+def test_pandas_periods_in_parquet_are_their_first_days(read, tmp_path):
+    pytest.importorskip("pyarrow")
+    months = pd.period_range("1969-12", periods=4, freq="M")
+    columns = {
+        "month": months,
+        "quarter": months.asfreq("Q"),
+        "week": months.asfreq("W"),
+        "g": list("aabb"),
+        "y": [0, 1] * 2,
+    }
+    pd.DataFrame(columns).to_parquet(tmp_path / "t.parquet")
+    X = read(tmp_path / "t.parquet").X
+    assert X["month"].to_list() == list(months.to_timestamp())
+    assert X["quarter"].to_list() == list(months.asfreq("Q").to_timestamp())
+    assert X["week"].is_sorted()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fairbound._audit.settings import Settings
 from fairbound._base.errors import listing
 from fairbound._rates.cells import Floats, count
-from fairbound._rates.columns import Coded, check_length, check_weights, factorize, single_column
+from fairbound._rates.columns import Coded, as_floats, check_length, check_weights, factorize, single_column
 from fairbound._rates.groups import Groups, code_groups, merge_groups
 from fairbound._rates.labels import conventional_favourable
 
@@ -216,12 +216,9 @@ def _check_values(name: str, values: tuple[Any, ...], pos_label: Any) -> None:
 def _scores(data: Any) -> NDArray[np.floating]:
     column = single_column(data, "y_pred")
     try:
-        scores = np.asarray(column)
-        # Narrow floats keep their type, so that a score typed like the threshold still equals it.
-        scores = scores if scores.dtype.kind == "f" else scores.astype(float)
+        return as_floats(column)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"With a threshold, y_pred must hold a number in every row ({error}). "
             "Leave threshold out if it holds decisions."
         ) from error
-    return scores

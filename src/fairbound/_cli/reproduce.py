@@ -43,7 +43,8 @@ def reproduce(
         setting: Quick uses small samples, trimmed the paper's sizes with a shorter search for
             hyperparameters, and full the paper's whole protocol.
         table: One of the paper's tables, such as toy, adult or compas. Repeat for more; by default all.
-        folder: A folder that holds the tables' files. Without it they are downloaded once, where allowed.
+        folder: A folder that holds the tables' files. By default FAIRBOUND_DATA; without that they are
+            downloaded once, where allowed.
         out: The folder for figures, numbers and finished jobs.
         jobs: The number of processes; -1 is one for each core.
         data: A table in any format that fit reads.

@@ -127,7 +127,7 @@ def _type_of(column: Any) -> ColumnType:
     if isinstance(column, nw.Series):
         if column.dtype.is_numeric() or column.dtype == nw.Boolean:
             return "number"
-        if column.dtype in (nw.Categorical, nw.Enum):
+        if column.dtype in (nw.Categorical, nw.Enum, nw.String):
             return "category"
         objects = column.head(1000) if column.dtype == nw.Object else ()
         if column.dtype.is_nested() or not all(isinstance(value, Hashable) for value in objects):

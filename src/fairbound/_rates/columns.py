@@ -87,11 +87,20 @@ def check_length(name: str, length: int, other: str, expected: int) -> None:
         raise ValueError(f"{name} has {length} rows but {other} has {expected}. Give one value for every row.")
 
 
+def as_floats(column: Any) -> NDArray[np.floating]:
+    """A column of numbers. Narrow floats keep their type, so that a score typed like a threshold still equals it."""
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    array = np.asarray(
+        series.cast(nw.Float64) if isinstance(series, nw.Series) and series.dtype.is_integer() else column
+    )
+    return array if array.dtype.kind == "f" else array.astype(float)
+
+
 def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDArray[np.float64]:
     """The weights as floats; without any, a view of ones that takes no memory."""
     if weights is None:
         return np.broadcast_to(1.0, n_rows)
-    weight = np.asarray(weights, dtype=float)
+    weight = as_floats(weights).astype(float, copy=False)
     if weight.ndim != 1:
         raise ValueError(f"{name} must hold one number per row, but its shape is {weight.shape}.")
     check_length(name, len(weight), "the data", n_rows)
@@ -129,6 +138,10 @@ def _factorize_series(series: Any) -> Coded:
     uniques = series.drop_nulls().unique(maintain_order=True)
     if uniques.is_empty():
         return Coded(np.full(len(series), -1, np.intp), [])
+    if series.dtype == pl.String:  # several times quicker than the general way
+        return Coded(
+            series.cast(pl.Enum(uniques)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), uniques.to_list()
+        )
     numbers = pl.int_range(len(uniques), eager=True)
     codes = series.to_physical().replace_strict(uniques.to_physical(), numbers, default=-1)
     return Coded(codes.to_numpy().astype(np.intp, copy=False), uniques.to_list())

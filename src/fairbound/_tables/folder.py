@@ -4,20 +4,19 @@ The functions are named after the readers in memory, and run those on each file.
 tell (each column's kind, and the usual spellings) is first judged by the same readers on a sample of every file.
 """
 
-import shutil
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, ne
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairbound._base.atomic import atomic_folder
 from fairbound._base.progress import announce
 from fairbound._solver.blocks import Blocks
 from fairbound._solver.cluster import ClusterBlocks
@@ -100,16 +99,11 @@ def write_decisions(
     model: Any, path: Path, out: Path, keep: Sequence[str], reasons: int, options: Options, note: Note
 ) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
-    files, target = members(path, note), out.resolve()
-    draft = target.with_name(f".{target.name[:100]}.{token_hex(4)}.part")
-    draft.mkdir()
-    try:
+    files = members(path, note)
+    with atomic_folder(out) as draft:
         announce("Deciding")
         names = Blocks[Path]([draft / f"part-{number:0{len(str(len(files)))}}.parquet" for number in range(len(files))])
         notes, n_notes = ClusterBlocks(files).fold(_first_notes, _write, names, model, keep, reasons, options)
-        draft.replace(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     for text in notes:
         note(text)
     if n_notes > len(notes):

@@ -14,6 +14,11 @@ Kind = Literal["number", "date", "boolean", "category"]
 
 _FEW_BAD_SHARE = 0.005
 _SAMPLE = 400
+# Half of a sample must look like this before the slow readers are tried: no code such as k12, and a date's three parts.
+_LIKELY = {
+    "number": r"^(?:\P{L}*[\d\p{Sc}]|\P{L}*\p{L}{0,3}\p{Sc}|\P{L}*\p{L}{2,3}\.? ?[-−]?[\d.,])",
+    "date": r"[0-9][^0-9]+[0-9]",
+}
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,10 @@ def infer_kind(name: str, rows: Rows, table: Table) -> Kind:
         if len(filled) > 2 * filled.n_unique():
             table.note(f"Read {name!r} as categories, because of its leading zeros (--numeric overrides).")
         return "category"
-    if 2 * sample.str.contains(r"[0-9\p{Sc}]").sum() <= len(sample):
-        return "category"
     kinds: dict[Kind, Any] = {"number": read_numbers, "date": read_dates}
     for kind, read in kinds.items():
+        if 2 * sample.str.contains(_LIKELY[kind]).sum() <= len(sample):
+            continue
         if 2 * _unreadable(sample, read).sum() >= len(sample):
             continue
         bad = _unreadable(text, read).arg_true()

@@ -1,7 +1,9 @@
 """A Parquet file, or a folder of them, as a table."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -11,6 +13,7 @@ from fairbound._tables.options import Note, Options
 from fairbound._tables.parquet_folder import Member, folder_members, of_one_type
 from fairbound._tables.table import Rows, Table, check_width
 
+_PERIODS = {"D": "d", "M": "mo", "Q-DEC": "q", "Y-DEC": "y", "A-DEC": "y"}
 BATCH_ROWS = 50_000  # large enough for polars to be quick, and small beside the memory of a fit
 
 
@@ -60,7 +63,23 @@ def _scan(part: Member) -> pl.LazyFrame:
     file = pl.scan_parquet(part.file, glob=False, hive_partitioning=False)
     own = file.collect_schema()
     check_width(len(own))
-    return file.with_columns(pl.lit(value, pl.String).alias(key) for key, value in part.partitions if key not in own)
+    stored = (
+        _stored(pl.nth(at), dtype).alias(name) for at, (name, dtype) in enumerate(own.items()) if _is_extension(dtype)
+    )
+    return file.with_columns(stored).with_columns(
+        pl.lit(value, pl.String).alias(key) for key, value in part.partitions if key not in own
+    )
+
+
+def _is_extension(dtype: pl.DataType) -> bool:
+    return hasattr(dtype, "ext_name")
+
+
+def _stored(column: pl.Expr, dtype: Any) -> pl.Expr:
+    """Another library's type as what it stores. Pandas counts periods from 1970, and these become their first days."""
+    values = column.ext.storage()
+    length = _PERIODS.get(json.loads(dtype.ext_metadata())["freq"]) if dtype.ext_name() == "pandas.period" else None
+    return values if length is None else pl.date(1970, 1, 1).dt.offset_by(values.cast(pl.String) + length)
 
 
 def _readable(dtype: pl.DataType) -> pl.DataType:

@@ -10,7 +10,7 @@ import polars as pl
 
 from fairbound._base.errors import listing
 from fairbound._tables.formats import is_parquet
-from fairbound._tables.options import Note
+from fairbound._tables.options import Caution, Note
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -37,7 +37,7 @@ def folder_members(folder: Path, note: Note) -> list[Member]:
     if not (names := [name for name in found if found[name]]):
         raise ValueError(f"The folder {str(folder)!r} holds no .parquet files. Name a file instead.")
     if others := sorted(str(name) for name in found if not found[name]):
-        note(f"Left out the folder's files that are not named as Parquet: {listing(others)}.")
+        note(Caution(f"Left out the folder's files that are not named as Parquet: {listing(others)}."))
     names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)))
     values = {name: _partitions(name) for name in names}
     keys = dict.fromkeys(key for each in values.values() for key in each)

@@ -10,7 +10,7 @@ import polars as pl
 
 from fairbound._base.errors import check_choice, listing
 from fairbound._tables.header import HEAD_ROWS, named_in
-from fairbound._tables.options import Note, Options
+from fairbound._tables.options import Caution, Note, Options
 from fairbound._tables.records import JOIN, SCHEMA, head_of, table_of
 from fairbound._tables.table import Table
 from fairbound._tables.text import Vocabulary
@@ -22,7 +22,7 @@ def open_workbook(path: Path, expected: Sequence[str], options: Options, note: N
     with tempfile.TemporaryDirectory(prefix="fairbound-", ignore_cleanup_errors=True) as folder:
         copy = Path(folder) / "unpacked.xlsx"
         for what in unpack(path, copy):
-            note(f"The workbook has {what}. Any in the table are read as missing values.")
+            note(Caution(f"The workbook has {what}. Any in the table are read as missing values."))
         records = _chosen_records(fastexcel.read_excel(copy), expected, options, note)
     return table_of(iter([records]), expected, options, "row", note)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fairbound.datasets._sources import UCI, Folder, Source
+from fairbound.datasets._sources import UCI, Folder, Source, data_folder
 
 CREDIT = "Adult: Becker and Kohavi (1996), from 1994 US Census data; UCI Machine Learning Repository, CC BY 4.0."
 TRAINING_ROWS = 32_561
@@ -47,7 +47,7 @@ def read_adult(folder: Folder = None) -> pl.DataFrame:
 
     The label ``income`` is ``>50K`` or ``<=50K``. A file that ``folder`` lacks is taken from the package.
     """
-    lines = []
+    lines, folder = [], data_folder(folder)
     for source in _FILES:
         content = source.read(folder if folder is not None and source.find(folder) else _BUNDLED)
         # The test file opens with a line that is no row, and ends each label with a full stop.

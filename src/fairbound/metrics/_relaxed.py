@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fairbound._base.errors import check_choice, listing
 from fairbound._rates.alignment import check_aligned
 from fairbound._rates.cells import Floats
-from fairbound._rates.columns import check_length, factorize, single_column
+from fairbound._rates.columns import as_floats, check_length, factorize, single_column
 from fairbound._rates.labels import sorted_classes
 
 
@@ -88,7 +88,7 @@ def _by_group(y_true: Any, scores: Any, sensitive_features: Any, notion: str) ->
     """The scores of the compared rows of group +1, and of group -1."""
     check_choice("fairness_notion", notion, ("DDP", "DEO"))
     check_aligned(y_true=y_true, scores=scores, sensitive_features=sensitive_features)
-    scores = np.asarray(scores, dtype=float)
+    scores = as_floats(scores).astype(float)
     if scores.ndim != 1 or not np.isfinite(scores).all():
         raise ValueError("scores must be one finite number per row, as decision_function gives.")
     plus = sorts_last(sensitive_features, "sensitive_features")

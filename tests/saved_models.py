@@ -12,7 +12,7 @@ import polars as pl
 from helpers import base_data
 
 from fairbound import FairClassifier, Kernel, PreferenceClassifier, SearchFair, save
-from fairbound._learners.boosted import boosted
+from fairbound._learners.trees import boosted
 from fairbound._model_file.archive import VERSION
 
 FIXTURES = Path(__file__).parent / "model_file" / "fixtures"

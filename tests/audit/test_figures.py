@@ -15,10 +15,10 @@ from helpers import CONDITIONS, base_data, recount
 from scipy import stats
 
 from fairbound import audit
-from fairbound._audit import AuditResult
 from fairbound._audit.counting import count_rows
+from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
-from fairbound._rates.constraints import Bound
+from fairbound._rates.bound import Bound
 
 DECISIONS = np.repeat([1, 0, 1, 0], [60, 40, 18, 22])
 GROUPS = np.repeat(["a", "b"], [100, 40])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import base_data, recount
 
+from fairbound._searchfair.game import best_ranked, hinge_slopes, stationary, swap_update
 from fairbound.baselines import ProxyLagrangianClassifier
-from fairbound.baselines._game import best_ranked, hinge_slopes, stationary, swap_update
 
 
 def test_the_mix_is_the_matrixs_leading_eigenvector():

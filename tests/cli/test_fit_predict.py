@@ -11,7 +11,7 @@ from helpers import CONDITIONS, base_data, data_folder, recount
 from messy import FORMS, HEADER, as_text, loans, typed
 
 from fairbound import FairClassifier, SearchFair, load, save
-from fairbound._tables.sides import TRAINING, Shares
+from fairbound._files.sides import TRAINING, Shares
 
 ROWS = loans()
 JOB = "--target approved --sensitive sex --test-size 0 --out m"

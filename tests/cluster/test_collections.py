@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair, audit, frontier, report
-from fairbound._solver.blocks import Block
+from fairbound._data.blocks import Block
 
 dask = pytest.importorskip("dask", reason="needs the dask extra")
 da = pytest.importorskip("dask.array", reason="needs the dask extra")
@@ -105,7 +105,7 @@ def test_a_certificate_is_counted_on_rows_set_aside_or_given():
 
 @pytest.mark.parametrize("compared", [100_000, 200])
 def test_reused_certification_rows_are_refused_even_from_a_sample(compared, monkeypatch):
-    monkeypatch.setattr("fairbound._estimators.provenance._COMPARED_ROWS", compared)
+    monkeypatch.setattr("fairbound._data.hashing._COMPARED_ROWS", compared)
     with pytest.raises(ValueError, match="also training rows"):
         FairClassifier(max_gap=0.25, confidence=0.9).fit(**arrays(), certification=(X[:600], Y[:600], GROUP[:600]))
 
@@ -149,7 +149,7 @@ def test_the_frontier_equals_that_in_memory():
 
 
 def test_what_reaches_the_client_does_not_grow_with_the_partitions():
-    from fairbound._solver.cluster import ClusterBlocks
+    from fairbound._data.cluster import ClusterBlocks
 
     rows = base_data(6000)
 
@@ -173,9 +173,8 @@ def test_what_reaches_the_client_does_not_grow_with_the_partitions():
 
 
 def test_workers_know_the_size_of_a_block():
-    from dask.sizeof import sizeof
-
     import fairbound._solver.cluster  # noqa: F401
+    from dask.sizeof import sizeof
 
     for features in (X, sparse.csr_array(X), pd.DataFrame(X), pl.DataFrame(X)):
         block = Block(features, Y, WEIGHT)

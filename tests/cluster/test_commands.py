@@ -75,7 +75,7 @@ def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
 
 
 def test_a_sample_decides_the_columns_and_every_row_is_used(run, table, local, monkeypatch):
-    monkeypatch.setattr("fairbound._tables.folder._SAMPLED_ROWS", 200)
+    monkeypatch.setattr("fairbound._files.folder._SAMPLED_ROWS", 200)
     write_folder(table.with_columns(weight=1 + pl.int_range(600) % 3))
     out, err = run(f"{FIT} --sample-weight weight --out m.fairbound --report r.html --no-frontier {local}")
     assert "In a sample of the 600 rows" in err

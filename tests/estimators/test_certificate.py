@@ -11,13 +11,15 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import FairClassifier, FairnessError, Linear
+from fairbound._data.blocks import in_memory
+from fairbound._data.groups import Groups
 from fairbound._learners.family import Rule
+from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
-from fairbound._rates.constraints import Bound, rates_of
-from fairbound._rates.groups import Groups
-from fairbound._search import certify
+from fairbound._rates.notions import rates_of
+from fairbound._search import certification
+from fairbound._search.certification import certify
 from fairbound._search.search import Judged
-from fairbound._solver.blocks import in_memory
 
 POPULATION = base_data(100_000, seed=999)
 X, y, group = base_data(15_000)
@@ -112,7 +114,7 @@ def test_nothing_is_learned_from_the_certification_rows():
 
 def test_testing_stops_at_the_first_failure(monkeypatch):
     verdicts = iter([0.0, 0.0, 1.0])  # a fourth test would exhaust this
-    monkeypatch.setattr(certify, "worst_case", lambda *_: (next(verdicts), 1.0))
+    monkeypatch.setattr(certification, "worst_case", lambda *_: (next(verdicts), 1.0))
     model = FairClassifier(max_gap=0.08, confidence=0.9).fit(X, y, sensitive_features=group)
     assert model.guarantee_.certificate.passed == 2
     assert model.guarantee_.gap <= 0.08 * 3 / 16

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairbound._rates.columns import factorize
+from fairbound._data.columns import factorize
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64, np.float16, float, str, object])

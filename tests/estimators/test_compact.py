@@ -6,8 +6,8 @@ from helpers import indicator_data, recount
 from scipy import sparse
 
 from fairbound import FairClassifier, Linear, PreferenceClassifier
+from fairbound._data.blocks import in_memory
 from fairbound._learners import linear
-from fairbound._solver.blocks import in_memory
 
 
 def stored(X):

@@ -13,8 +13,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import FairClassifier, Kernel, load, save
+from fairbound._data.blocks import in_memory
 from fairbound._learners.encoder import fit_encoder
-from fairbound._solver.blocks import in_memory
 
 X, y, group = base_data()
 FRESH = base_data(20_000, seed=1)[:2]

@@ -6,17 +6,11 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from fairbound._data.groups import Groups
+from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
-from fairbound._rates.constraints import Bound, rates_of
-from fairbound._rates.groups import Groups
-from fairbound._rates.intervals import (
-    best_case,
-    lower_limit,
-    rows_needed,
-    rows_to_refute,
-    upper_limit,
-    worst_case,
-)
+from fairbound._rates.intervals import best_case, lower_limit, rows_needed, rows_to_refute, upper_limit, worst_case
+from fairbound._rates.notions import rates_of
 
 
 def cells_for(n_groups, constraint="demographic_parity"):

@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 
 from fairbound import FairClassifier, _model_file, load, save
 from fairbound._base.atomic import atomic_folder, atomic_write
-from fairbound._learners import boosted
+from fairbound._learners import trees as boosted
 
 X, y, group = base_data(1000)
 WRITER = """

@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from fairbound._preference.ramp import _Trainer
+from fairbound._preference.ramp_primal import Constraint, Primal, Rows
 from fairbound.baselines import RampClassifier
-from fairbound.baselines._ramp import _Trainer
-from fairbound.baselines._ramp_primal import Constraint, Primal, Rows
 from fairbound.datasets import make_preference
 
 LINEAR, CURVED = make_preference("linear", 2000), make_preference("nonlinear", 200)

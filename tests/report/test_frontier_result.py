@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
+from fairbound._data.groups import Groups
 from fairbound._rates.aim import Aim
-from fairbound._rates.groups import Groups
-from fairbound._report.frontier import Frontier, Point
+from fairbound._report.trade_off import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
 

@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 from fairbound import DegenerateModelWarning, FairClassifier, audit, frontier, report
+from fairbound._data.groups import Groups
 from fairbound._rates.aim import Aim
-from fairbound._rates.groups import Groups
-from fairbound._report.frontier import Frontier, Point
 from fairbound._report.samples import gains_and_losses, measure_sample
+from fairbound._report.trade_off import Frontier, Point
 
 X, Y, GROUP = base_data()
 NEW_X, NEW_Y, NEW_GROUP = base_data(1500, seed=1)

@@ -17,7 +17,7 @@ import pytest
 from rich.cells import cell_len
 
 from fairbound import audit
-from fairbound._report.wording import number, percent
+from fairbound._render.prose import number, percent
 
 COLUMN = "</title><i>race</i> $x$"
 NAMES = [

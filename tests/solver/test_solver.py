@@ -4,8 +4,8 @@ from helpers import base_data
 from scipy import sparse
 from sklearn.preprocessing import scale
 
+from fairbound._data.blocks import Block, Blocks, in_memory
 from fairbound._solver import curvature
-from fairbound._solver.blocks import Block, Blocks, in_memory
 from fairbound._solver.losses import LOSSES, SMOOTH, Duals
 from fairbound._solver.objective import Objective, Term
 from fairbound._solver.solve import minimise

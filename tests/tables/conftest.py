@@ -2,8 +2,8 @@
 
 import pytest
 
-from fairbound._tables.options import Options
-from fairbound._tables.training import Roles, read_training
+from fairbound._files.options import Options
+from fairbound._files.training import Roles, read_training
 
 
 @pytest.fixture

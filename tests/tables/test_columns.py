@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 from messy import as_workbook
 
-from fairbound._tables import unpacking
-from fairbound._tables.options import MAX_CELL_CHARACTERS, MAX_COLUMNS, Options
-from fairbound._tables.training import Roles, read_more
+from fairbound._files import unpacking
+from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_COLUMNS, Options
+from fairbound._files.training import Roles, read_more
 
 
 @pytest.mark.parametrize(

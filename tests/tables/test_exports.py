@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from messy import as_workbook
 
-from fairbound._tables.output import write_table
+from fairbound._files.output import write_table
 
 
 @pytest.mark.parametrize(("code", "separator"), [("-999.0", ","), ("-999,00", ";")])

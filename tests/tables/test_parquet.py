@@ -5,9 +5,9 @@ import datetime
 import polars as pl
 import pytest
 
-from fairbound._tables.opening import open_table
-from fairbound._tables.options import Options
-from fairbound._tables.parquet import members
+from fairbound._files.opening import open_table
+from fairbound._files.options import Options
+from fairbound._files.parquet import members
 
 
 def cells(source):

@@ -6,11 +6,11 @@ import gzip
 import polars as pl
 import pytest
 
-from fairbound._tables import delimited, parquet
-from fairbound._tables.kinds import Column
-from fairbound._tables.options import Options
-from fairbound._tables.output import write_table
-from fairbound._tables.streaming import stream_features
+from fairbound._files import delimited, parquet
+from fairbound._files.kinds import Column
+from fairbound._files.options import Options
+from fairbound._files.output import write_table
+from fairbound._files.streaming import stream_features
 
 NUMBER = [Column("x", "number")]
 

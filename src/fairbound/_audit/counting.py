@@ -9,11 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._audit.settings import Settings
-from fairbound._base.errors import listing
-from fairbound._rates.cells import Floats, count
-from fairbound._rates.columns import Coded, as_floats, check_length, check_weights, factorize, single_column
-from fairbound._rates.groups import Groups, code_groups, merge_groups
-from fairbound._rates.labels import conventional_favourable
+from fairbound._base import listing
+from fairbound._data import (
+    Coded,
+    Floats,
+    Groups,
+    as_floats,
+    check_length,
+    check_weights,
+    code_groups,
+    conventional_favourable,
+    factorize,
+    merge_groups,
+    single_column,
+)
+from fairbound._rates import count
 
 _MOST_PEOPLE = 1e12  # in one row of a count table, so that sums of them stay exact in floating point
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from fairbound._audit import phrases
 from fairbound._audit.counting import Counts
+from fairbound._audit.figures import Figures
 from fairbound._audit.settings import Settings
-from fairbound._rates.groups import group_name
-from fairbound._report import wording
-from fairbound._report.figures import Figures, reading_order
-from fairbound._report.wording import count, percent
+from fairbound._data import group_name
+from fairbound._render import count, percent, prose, reading_order
 
 _RARE = 0.02  # a decision given to no more than this share is as likely a slip of scale as a policy
 _CHANCE = 0.05  # decisions that have nothing to do with the labels are said to oppose them this often
@@ -32,9 +32,9 @@ def doubts(counts: Counts, settings: Settings, figures: Figures) -> Iterator[Dou
     if counts.weighted and counts.whole_weights:
         yield Doubt("The weights are whole numbers. If each row stands for that many people, give counts (--counts).")
     yield from map(Doubt, _left_out(counts))
-    yield from map(Doubt, wording.uncovered(counts.groups, settings.crossed))
+    yield from map(Doubt, phrases.uncovered(counts.groups, settings.crossed))
     yield from map(
-        Doubt, wording.unbounded_crossing(figures, counts.groups.columns, settings.constraint, settings.bound)
+        Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.constraint, settings.bound)
     )
 
 
@@ -86,8 +86,8 @@ def _left_out(counts: Counts) -> Iterator[str]:
         for (reason, values), rows in counts.left_out.items():
             reasons[reason] += rows
             groups["unknown group" if None in values else f"'{group_name(values)}'"] += rows
-        why = wording.series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
-        who = wording.series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
+        why = prose.series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
+        who = prose.series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
         of_all = f"{count(total)} of {count(total + counts.rows.sum())} rows"
         yield f"Left out of every figure: {of_all} ({why}). They are {who}."
     unknown = counts.rows[[None in values for values in counts.groups.values]]

@@ -4,9 +4,9 @@ import math
 
 from fairbound._audit.counting import Counts
 from fairbound._audit.settings import Settings
-from fairbound._audit.summary import summarise
+from fairbound._audit.verdict import summarise
 from fairbound._audit.wording import describe
-from fairbound._report.result import Report
+from fairbound._render import Report
 
 
 class AuditResult(Report):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from fairbound._base.errors import check_choice
-from fairbound._rates.constraints import Bound, check_share, rates_of
+from fairbound._base import check_choice, check_share
+from fairbound._rates import Bound, rates_of
 
 
 @dataclass(frozen=True)

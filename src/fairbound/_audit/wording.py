@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from fairbound._audit.summary import Summary
-from fairbound._rates.constraints import SELECTION_RATE
-from fairbound._report import wording
-from fairbound._report.document import (
+from fairbound._audit import phrases
+from fairbound._audit.figures import ComparisonFigures
+from fairbound._audit.phrases import RATES
+from fairbound._audit.verdict import Summary
+from fairbound._rates import SELECTION_RATE
+from fairbound._render import (
     Block,
     Bullets,
     Document,
@@ -19,9 +21,14 @@ from fairbound._report.document import (
     Table,
     Tone,
     Verdict,
+    count,
+    inline,
+    level,
+    number,
+    percent,
+    prose,
+    span,
 )
-from fairbound._report.figures import ComparisonFigures
-from fairbound._report.wording import RATES, count, inline, level, number, percent, span
 
 _MEANINGS = {
     "selection_rate": "the share given the favourable decision",
@@ -37,15 +44,15 @@ def describe(summary: Summary) -> Document:
     views: dict[tuple[str, ...], list[Block]] = {}
     for each in summary.figures.comparisons:
         views.setdefault(each.columns, []).extend(_comparison(each, summary))
-    sections += [Section(f"Rates by {wording.crossing(columns)}", blocks) for columns, blocks in views.items()]
+    sections += [Section(f"Rates by {phrases.crossing(columns)}", blocks) for columns, blocks in views.items()]
     sections += [_method(summary), _record(summary)]
-    subtitle = wording.notion(settings.constraint, summary.columns, settings.crossed)
+    subtitle = phrases.notion(settings.constraint, summary.columns, settings.crossed)
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
 
 
 def _verdict(summary: Summary) -> Verdict:
     bound, figures = summary.settings.bound, summary.figures
-    sure, found = level(summary.settings.confidence), wording.bounded_figures(figures, bound)
+    sure, found = level(summary.settings.confidence), phrases.bounded_figures(figures, bound)
     tone: Tone
     if summary.verdict is None:
         tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
@@ -61,8 +68,8 @@ def _verdict(summary: Summary) -> Verdict:
         return figure._replace(note=figure.note and f"{sure} interval {figure.note}")
 
     tiles = [
-        ("Gap", with_level(wording.gap(figures, bound))),
-        ("Ratio", with_level(wording.ratio(figures, bound))),
+        ("Gap", with_level(phrases.gap(figures, bound))),
+        ("Ratio", with_level(phrases.ratio(figures, bound))),
         ("Rows", Noted(count(summary.n_rows), f"{percent(figures.selection_rate)} selected")),
     ]
     if not math.isnan(figures.accuracy):
@@ -84,12 +91,12 @@ def _details(summary: Summary) -> Iterator[str]:
     if summary.score_range:
         scores = "The scores run from {:g} to {:g}".format(*summary.score_range)
         yield f"{scores}, and {summary.settings.selected} is taken as favourable."
-    yield from wording.undefined_rates(figures)
+    yield from phrases.undefined_rates(figures)
     if summary.weighted:
         yield "The rows have unequal weights, so there are no exact intervals and the audit cannot pass."
     elif summary.shortfalls:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
-        groups = wording.names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
+        groups = prose.names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
         about = f"about {count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
         unknown = ", and each undefined one equals the overall rate" if math.isnan(figures.gap) else ""
         yield (
@@ -127,7 +134,7 @@ def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
             group.group,
             count(group.rows),
             count(group.selected),
-            wording.share(group.rate, group.rate_interval),
+            prose.share(group.rate, group.rate_interval),
             Noted(number(group.impact_ratio), span(group.impact_ratio_interval)),
         ]
         for group in each.groups
@@ -141,7 +148,7 @@ def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
         [Dot(group.group, group.rate, group.rate_interval) for group in each.groups],
         legend,
     )
-    note = f"Gap {inline(wording.gap(each, bound))}, ratio {inline(wording.ratio(each, bound))}."
+    note = f"Gap {inline(phrases.gap(each, bound))}, ratio {inline(phrases.ratio(each, bound))}."
     if each.reference is not None:
         note += f" Impact ratios are against '{each.reference}'."
     if summary.verdict is not None:
@@ -168,7 +175,7 @@ def _method(summary: Summary) -> Section:
             "and that neither the model nor its cut-off was chosen on them.",
         ]
     items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")
-    return Section("How to read this", [Bullets([*items, wording.LIMITS])])
+    return Section("How to read this", [Bullets([*items, phrases.LIMITS])])
 
 
 def _record(summary: Summary) -> Section:

@@ -1,1 +1,15 @@
 """Errors, progress and safe writing: what every layer may use. Nothing here imports NumPy."""
+
+from fairbound._base.atomic import atomic_folder, atomic_write
+from fairbound._base.errors import (
+    MOST_LISTED,
+    DegenerateModelWarning,
+    FairnessError,
+    check_choice,
+    check_count,
+    check_positive,
+    check_share,
+    import_extra,
+    listing,
+)
+from fairbound._base.progress import announce, progress_bar

@@ -10,6 +10,8 @@ from math import inf
 from numbers import Integral, Real
 from types import ModuleType
 
+MOST_LISTED = 12  # values in a message: about two lines of a terminal
+
 
 class FairnessError(ValueError):
     """The bound could not be met or certified. The message gives the best gap reached and what to try."""
@@ -19,7 +21,7 @@ class DegenerateModelWarning(UserWarning):
     """The model gives everyone, or nearly everyone, the same decision, which meets any gap."""
 
 
-def listing(values: Iterable[object], most: int = 12) -> str:
+def listing(values: Iterable[object], most: int = MOST_LISTED) -> str:
     """Quote values for a message, cutting a long list short."""
     quoted = [repr(value) for value in values]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
@@ -56,3 +58,16 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module}, from the {extra!r} extra. "
             f'In a checkout of fairbound, run: pip install ".[{extra}]"'
         ) from error
+
+
+def check_share(name: str, value: object, *, ends: bool = True) -> None:
+    """Refuse anything but None or a number from 0 to 1, with or without those ends."""
+    if value is None:
+        return
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else inf
+    if not (0 <= number <= 1 if ends else 0 < number < 1):
+        span = "from 0 to 1" if ends else "above 0 and below 1"
+        percent = number if 1 < number < 100 else 5
+        raise ValueError(
+            f"{name} must be a number {span} (write {percent:g}% as {percent / 100:g}), but got {value!r}."
+        )

@@ -16,7 +16,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
-from fairbound._base.errors import FairnessError
+from fairbound._base import FairnessError
 from fairbound._cli import audit, demo, fit, frontier, predict, reproduce
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import ExitCode, complain, plain_warnings

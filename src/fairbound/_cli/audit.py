@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from fairbound._base.progress import progress_bar
+from fairbound._base import progress_bar
 from fairbound._cli.flags import (
     BOUND,
     COLUMNS,
@@ -21,7 +21,7 @@ from fairbound._cli.flags import (
 )
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver
-from fairbound._tables.options import Caution
+from fairbound._files.options import Caution
 
 if TYPE_CHECKING:
     import polars as pl
@@ -76,9 +76,9 @@ def audit(
         idle = "--favorable and --unfavorable name labels, and scores without --target have none."
         notes(Caution(f"{idle} Say which scores are favourable with --favorable-side high or low."))
     from fairbound._audit import Audited, Settings, audit_rows
-    from fairbound._rates.constraints import Bound
-    from fairbound._tables.decisions import Question, presumed_missing, read_decisions
-    from fairbound._tables.outcomes import Codes
+    from fairbound._files.decisions import Question, presumed_missing, read_decisions
+    from fairbound._files.outcomes import Codes
+    from fairbound._rates import Bound
 
     settings = Settings(
         constraint,
@@ -95,7 +95,7 @@ def audit(
         if scheduler is None:
             rows = known = read_decisions(data, question, reading, notes)
         else:
-            from fairbound._tables import folder
+            from fairbound._files import folder
 
             rows, known = folder.read_decisions(data, question, reading, notes)
         labelled = [
@@ -114,7 +114,7 @@ def audit(
 
 
 def _reference(typed: Sequence[str], groups: "pl.DataFrame") -> dict[str, Any] | None:
-    from fairbound._tables.people import spell
+    from fairbound._files.people import spell
 
     chosen = {}
     for text in typed:

@@ -13,7 +13,7 @@ def demo(*, out: Path = Path("fairbound-demo")) -> int:
         out: The folder for the table, the model, the report and the decisions.
     """
     from fairbound._cli import main
-    from fairbound._tables.output import write_table
+    from fairbound._files.output import write_table
     from fairbound.datasets._adult import CREDIT, read_adult
 
     if out.exists() and not out.is_dir():

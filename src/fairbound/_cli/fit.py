@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from fairbound._base.progress import progress_bar
+from fairbound._base import progress_bar
 from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, Reading, Report
 from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
 from fairbound._cli.scheduler import Scheduler, connected
@@ -13,7 +13,7 @@ from fairbound._cli.terminal import ExitCode, Notes, check_outputs, complain, de
 from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples, reader
 
 if TYPE_CHECKING:
-    from fairbound._tables.training import Examples
+    from fairbound._files.training import Examples
 
 _FRONTIER_POINTS = 8
 
@@ -55,10 +55,10 @@ def fit(
         raise ValueError("--model boosted needs all the rows in memory. With --scheduler, use linear or kernel.")
     bound = {"constraint": constraint, "max_gap": max_gap, "min_ratio": min_ratio, "confidence": confidence}
     preferred = preferring.classifier(columns, learning, bound | {"scheduler": scheduler})
-    from fairbound._assess.report import report as report_on
-    from fairbound._estimators.fair import CERTIFICATION_SHARE
-    from fairbound._estimators.intake import SetAside
+    from fairbound._data import SetAside
+    from fairbound._estimators import CERTIFICATION_SHARE
     from fairbound._model_file import save
+    from fairbound._report import report as report_on
 
     notes, aside = Notes(), CERTIFICATION_SHARE if confidence is not None and certification is None else 0
     with connected(scheduler), progress_bar():
@@ -92,7 +92,7 @@ def fit(
 
 def _frontier(model: Any, train: "Examples", test: "Examples | None") -> Any:
     """The frontier is an extra, so failing to trace it does not cost the model."""
-    from fairbound._assess.frontier import frontier
+    from fairbound._report import frontier
 
     try:
         return frontier(model, **train.arguments(), gaps=_FRONTIER_POINTS, held_out=test and test.parts())

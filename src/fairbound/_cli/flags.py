@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from fairbound._tables.options import Options
+from fairbound._files.options import Options
 
 COLUMNS = Group("Columns", sort_key=1)
 BOUND = Group("Bound", sort_key=2)
@@ -69,9 +69,9 @@ class People:
 
 def favourable_label(typed: str | None, labels: list[Any]) -> Any:
     """The favourable label, in the table's spelling."""
-    from fairbound._base.errors import listing
-    from fairbound._rates.labels import conventional_favourable
-    from fairbound._tables.people import spell
+    from fairbound._base import listing
+    from fairbound._data import conventional_favourable
+    from fairbound._files.people import spell
 
     if typed is not None:
         return spell(typed, labels)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fairbound._base.errors import check_choice
-from fairbound._base.progress import progress_bar
+from fairbound._base import check_choice, progress_bar
 from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, Reading, Report
 from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples
@@ -35,7 +34,7 @@ def frontier(
     if plot is not None:
         check_choice("--plot format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
     wanted = _parse_gaps(gaps)
-    from fairbound._assess.frontier import frontier as trace
+    from fairbound._report import frontier as trace
 
     notes = Notes()
     with progress_bar():

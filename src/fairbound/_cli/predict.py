@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fairbound._base.progress import progress_bar
+from fairbound._base import progress_bar
 from fairbound._cli.flags import DETECT, OUTPUT, Data, Reading
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, check_outputs, note
@@ -43,9 +43,9 @@ def predict(
         raise ValueError(f"--reasons must be a count, such as 4, but got {reasons}.")
     if reading.numeric or reading.categorical:
         raise ValueError("--numeric and --categorical are for training: a model keeps its columns' types.")
+    from fairbound._files.output import write_table
+    from fairbound._files.scoring import stream_decisions
     from fairbound._model_file import load
-    from fairbound._tables.output import write_table
-    from fairbound._tables.scoring import stream_decisions
 
     fitted = load(model)
     if reasons and not hasattr(fitted, "reasons"):
@@ -56,7 +56,7 @@ def predict(
         if scheduler is None or out is None:
             write_table(stream_decisions(fitted, data, keep, reasons, reading, note), out, note, verbatim=verbatim)
         else:
-            from fairbound._tables.folder import write_decisions
+            from fairbound._files.folder import write_decisions
 
             write_decisions(fitted, data, out, keep, reasons, reading, note)
     if out is not None:

@@ -39,7 +39,7 @@ class Preferring:
         """An unfitted model, or None without a preference. Flags that it would ignore are refused."""
         if self.preference is None:
             return None
-        from fairbound._estimators.preference import PreferenceClassifier
+        from fairbound._preference import PreferenceClassifier
 
         names = [field.name for field in fields(learning) if field.name not in _LEARNING]
         given = {name: getattr(learning, name) != getattr(DEFAULTS, name) for name in names}
@@ -75,6 +75,6 @@ NO_PREFERENCE = Preferring()
 
 def remembered_cuts(columns: Columns, names: Sequence[str]) -> dict[str, Any]:
     """What ``predict`` must know to put new rows in the same bands."""
-    from fairbound._tables.people import spell
+    from fairbound._files.people import spell
 
     return {"cuts": {spell(name, names): sorted(set(points)) for name, points in columns.cuts().items()}}

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter
 
 from fairbound import _reproduce
-from fairbound._base.errors import check_choice
-from fairbound._base.progress import progress_bar
+from fairbound._base import check_choice, progress_bar
 from fairbound._cli.flags import DETECT, Reading
 from fairbound._cli.terminal import ExitCode, note
 from fairbound._cli.training import Columns, read_examples
@@ -85,7 +84,7 @@ def reproduce(
 
 
 def _read_own(data: Path, columns: Columns, reading: Reading) -> "Dataset":
-    from fairbound._rates.labels import conventional_favourable
+    from fairbound._data import conventional_favourable
     from fairbound._reproduce.loading import own_table
 
     examples, favourable = read_examples(data, columns, reading, note)

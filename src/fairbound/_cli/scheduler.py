@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from fairbound._base.errors import import_extra
+from fairbound._base import import_extra
 from fairbound._cli.terminal import note
 
 Scheduler = Annotated[

@@ -11,8 +11,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from fairbound._tables.formats import is_parquet
-from fairbound._tables.options import Caution
+from fairbound._files.formats import is_parquet
+from fairbound._files.options import Caution
 
 
 class ExitCode(IntEnum):
@@ -75,7 +75,7 @@ class Notes:
 
 def deliver(result: Any, notes: Notes, page: Path | None, as_json: bool) -> None:
     """Write a report's page, if one was asked for, and print it on standard output."""
-    from fairbound._report.result import with_cautions
+    from fairbound._render import with_cautions
 
     result = with_cautions(result, list(dict.fromkeys(notes.cautions)))
     if page is not None:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from cyclopts import Parameter
 
 from fairbound._cli.flags import COLUMNS, MODEL, People, favourable_label
-from fairbound._tables.options import Note, Options
+from fairbound._files.options import Note, Options
 
 if TYPE_CHECKING:
-    from fairbound._tables.training import Examples, Roles
+    from fairbound._files.training import Examples, Roles
 
 
 @Parameter(name="*", group=COLUMNS)
@@ -32,8 +32,8 @@ class Columns(People):
     drop: Sequence[str] = ()
 
     def roles(self, *shares: Any) -> "Roles":
-        from fairbound._tables.sides import Shares
-        from fairbound._tables.training import Roles
+        from fairbound._files.sides import Shares
+        from fairbound._files.training import Roles
 
         named = self.target, self.sensitive, self.drop, self.sample_weight
         return Roles(*named, self.cuts(), self.drop_missing, Shares(*shares))
@@ -72,17 +72,16 @@ class Learning:
 
     def estimator(self) -> Any:
         if self.model == "boosted":
-            from fairbound._learners.boosted import boosted
+            from fairbound._learners import boosted
 
             return boosted()
-        from fairbound._learners.kernel import Kernel
-        from fairbound._learners.linear import Linear
+        from fairbound._learners import Kernel, Linear
 
         return Kernel() if self.model == "kernel" else Linear()
 
     def classifier(self, columns: Columns, **settings: Any) -> Any:
         """An unfitted model."""
-        from fairbound._estimators.fair import FairClassifier
+        from fairbound._estimators import FairClassifier
 
         if self.strategy != "adjust" and self.model != "boosted":
             raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
@@ -104,14 +103,14 @@ DEFAULTS = Learning()
 
 def reader(spread: bool) -> ModuleType:
     """The module that reads labelled rows: on a cluster's workers, or into memory."""
-    return import_module("fairbound._tables.folder" if spread else "fairbound._tables.training")
+    return import_module("fairbound._files.folder" if spread else "fairbound._files.training")
 
 
 def read_examples(
     data: Path, columns: Columns, reading: Options, note: Note, shares: tuple[Any, ...] = (), spread: bool = False
 ) -> tuple["Examples", Any]:
     """The table's rows, and its favourable label. ``shares`` are the fields of `Shares`."""
-    from fairbound._base.errors import check_choice, listing
+    from fairbound._base import check_choice, listing
 
     examples = reader(spread).read_training(data, columns.roles(*shares), reading, note)
     labels = examples.labels()

@@ -10,15 +10,23 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
-from fairbound._base.errors import listing
-from fairbound._base.lazy import refuse_dask
-from fairbound._estimators.intake import Given, Intake, take_in, take_in_more
-from fairbound._estimators.schema import Schema
-from fairbound._rates.columns import check_length, check_weights, factorize, single_column
-from fairbound._rates.labels import warn_if_unconventional
-from fairbound._rates.population import Population
-from fairbound._solver.blocks import itself
-from fairbound._solver.partitions import over_rows
+from fairbound._base import listing
+from fairbound._data import (
+    Given,
+    Intake,
+    Population,
+    Schema,
+    check_length,
+    check_weights,
+    factorize,
+    itself,
+    over_rows,
+    refuse_dask,
+    single_column,
+    take_in,
+    take_in_more,
+    warn_if_unconventional,
+)
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):

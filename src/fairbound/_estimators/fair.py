@@ -13,28 +13,36 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base.errors import check_choice, check_count, listing
-from fairbound._base.lazy import refuse_dask
-from fairbound._base.progress import announce, progress_bar
+from fairbound._base import announce, check_choice, check_count, check_share, listing, progress_bar
+from fairbound._data import (
+    Floats,
+    Given,
+    Groups,
+    Intake,
+    Population,
+    Schema,
+    SetAside,
+    apply,
+    provenance,
+    refuse_dask,
+    refuse_reuse,
+    take_in_more,
+)
 from fairbound._estimators.base import TableClassifier
-from fairbound._estimators.intake import Given, Intake, SetAside, apply, take_in_more
 from fairbound._estimators.preparation import Prepared, at_random, check_cells, prepare, prices
-from fairbound._estimators.provenance import provenance, refuse_reuse
-from fairbound._estimators.schema import Schema
-from fairbound._learners.encoder import Encoder
-from fairbound._learners.linear import Learner, Linear
-from fairbound._learners.outside import has_frozen_part
-from fairbound._learners.reasons import Reasons, explain
-from fairbound._rates.aim import Aim
-from fairbound._rates.cells import Floats, make_cells
-from fairbound._rates.constraints import Bound, check_share, rates_of
-from fairbound._rates.degeneracy import is_degenerate, warn_if_degenerate
-from fairbound._rates.groups import Groups
-from fairbound._rates.guarantee import PRETRAINED, Certificate, Guarantee
-from fairbound._rates.population import Population
-from fairbound._search.certify import certify, line_up
-from fairbound._search.goal import Goal
-from fairbound._search.search import Search, judge
+from fairbound._learners import Encoder, Learner, Linear, Reasons, explain, has_frozen_part
+from fairbound._rates import (
+    PRETRAINED,
+    Aim,
+    Bound,
+    Certificate,
+    Guarantee,
+    is_degenerate,
+    make_cells,
+    rates_of,
+    warn_if_degenerate,
+)
+from fairbound._search import Goal, Search, certify, judge, line_up
 
 DEFAULT_GAP = 0.02
 CERTIFICATION_SHARE = 0.35
@@ -298,7 +306,7 @@ class FairClassifier(TableClassifier):
     def _search(self, population: Population, intake: Intake, seed: int) -> tuple[Search, Prepared]:
         """Prepare the learner on these rows, and fit the unconstrained model."""
         cells = make_cells(population.groups, rates_of(self.constraint), self.crossed)
-        population.check_comparable(cells)
+        cells.check(population.weight)
         estimator = Linear() if self.estimator is None else self.estimator
         prepared = prepare(estimator, self.strategy, intake, population, cells, seed)
         weight = check_cells(prepared, population, cells)

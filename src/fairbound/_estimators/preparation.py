@@ -1,23 +1,26 @@
 """Setting up the search for any learner: which rows train it, which the bound is counted on, and the prices."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base.progress import announce
-from fairbound._estimators.intake import Intake
-from fairbound._learners.adjust import prepare_adjust
-from fairbound._learners.family import Family
-from fairbound._learners.linear import Learner
-from fairbound._learners.outside import Predictor, Trainer, has_frozen_predictor, is_frozen
-from fairbound._learners.refit import RefitFamily
-from fairbound._rates.cells import Cells
-from fairbound._rates.population import Population
-from fairbound._solver.blocks import Block, Floats
+from fairbound._base import announce
+from fairbound._data import Block, Floats, Intake, Population
+from fairbound._learners import (
+    Family,
+    Learner,
+    Predictor,
+    RefitFamily,
+    Trainer,
+    has_frozen_predictor,
+    is_frozen,
+    prepare_adjust,
+)
+from fairbound._rates import Cells
 
 HELD_OUT_SHARE = 0.25
 SMALL_GROUP = 30
@@ -96,7 +99,7 @@ def prices(weight: Floats, costs: tuple[float, float], balanced: bool) -> Floats
 def check_cells(prepared: Prepared, population: Population, cells: Cells) -> Floats:
     """Refuse empty cells and warn of small ones, among the rows counted. Returns each kind's weight there."""
     weight = prepared.counted.weights(len(population.weight))
-    replace(population, weight=weight).check_defined(cells, " among those left to learn from")
+    cells.check(weight, " among those left to learn from")
     sizes = np.maximum(cells.member @ weight, cells.member @ prepared.counted.rows.sum(_kind_counts, len(weight)))
     if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
         names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:20])

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
 
+from fairbound._data import Block, Blocks, Floats, check_table, in_memory, take, take_rows
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.linear import Linear
 from fairbound._learners.outside import Predictor
 from fairbound._learners.strays import Positions
-from fairbound._learners.tables import check_table, take, take_rows
-from fairbound._rates.cells import Cells
-from fairbound._solver.blocks import Block, Blocks, Floats, in_memory
+from fairbound._rates import Cells
 
 _GRADING_ROWS, _GRADES = 500, 30
 _FEWEST_ROWS = 100

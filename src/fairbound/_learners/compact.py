@@ -11,11 +11,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from fairbound._data import Block, Floats
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.family import Rule
-from fairbound._solver.blocks import Block, Floats
-from fairbound._solver.curvature import WIDEST_FACTORED
-from fairbound._solver.losses import SMOOTH
+from fairbound._solver import SMOOTH, WIDEST_FACTORED
 
 _SAMPLED_ROWS = 100  # of each block
 _DENSEST = 0.2

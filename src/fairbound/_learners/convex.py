@@ -7,13 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from fairbound._data import Block, Blocks, Floats
 from fairbound._learners.family import Costs, Fit, Rule
-from fairbound._solver.blocks import Block, Blocks, Floats
-from fairbound._solver.curvature import hessian
-from fairbound._solver.losses import SMOOTH
-from fairbound._solver.newton import Solution
-from fairbound._solver.objective import Objective, Term
-from fairbound._solver.solve import minimise
+from fairbound._solver import SMOOTH, Objective, Solution, Term, hessian, minimise
 
 _FREE = 1e-10  # the intercept's penalty, which keeps it finite when every cost is on one side
 _LONG, _THINNING = 200_000, 16

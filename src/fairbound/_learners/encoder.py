@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairbound._base.errors import listing
+from fairbound._base import listing
+from fairbound._data import Block, Blocks, ColumnType, Floats, Parsed, check_table, column_names, column_types, parse
 from fairbound._learners.strays import find_limits, warn_of_strays, without_strays
-from fairbound._learners.tables import ColumnType, Parsed, check_table, column_names, column_types, parse
-from fairbound._solver.blocks import Block, Blocks, Floats
 
 MAX_CATEGORIES = 250
 MAX_ONE_HOT = 50_000

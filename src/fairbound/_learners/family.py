@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats
 
 
 class Features(Protocol):

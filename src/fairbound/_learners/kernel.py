@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairbound._base.errors import check_count
+from fairbound._base import check_count
+from fairbound._data import Block, Blocks, Floats
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Rule
 from fairbound._learners.linear import Learner
 from fairbound._learners.similarity import Similarity, check_kernel
-from fairbound._solver.blocks import Block, Blocks, Floats
-from fairbound._solver.curvature import WIDEST_FACTORED
+from fairbound._solver import WIDEST_FACTORED
 
 
 @dataclass(frozen=True, eq=False)

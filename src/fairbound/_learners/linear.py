@@ -5,14 +5,14 @@ from functools import partial
 
 from sklearn.base import BaseEstimator
 
-from fairbound._base.errors import check_choice, check_count, check_positive, listing
+from fairbound._base import check_choice, check_count, check_positive, listing
+from fairbound._data import Block, Blocks
 from fairbound._learners.compact import compacted
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.family import Rule
 from fairbound._learners.strays import Positions
-from fairbound._solver.blocks import Block, Blocks
-from fairbound._solver.losses import LOSSES
+from fairbound._solver import LOSSES
 
 
 class Learner(BaseEstimator):

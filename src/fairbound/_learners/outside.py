@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from fairbound._solver.blocks import Block, Floats
+from fairbound._data import Block, Floats
 
 
 @dataclass(frozen=True, eq=False)

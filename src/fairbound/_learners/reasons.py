@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairbound._data import Floats
 from fairbound._learners.encoder import Encoder
-from fairbound._solver.blocks import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fairbound._data import Block, Floats, in_memory
 from fairbound._learners.adjust import AdjustFamily, Learn
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.outside import Predictor
-from fairbound._solver.blocks import Block, Floats, in_memory
 
 _LIGHTEST = 1e-3
 

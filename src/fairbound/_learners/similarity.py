@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from fairbound._base.errors import check_choice, check_count, check_positive
-from fairbound._solver.blocks import Floats, row_slices
+from fairbound._base import check_choice, check_count, check_positive
+from fairbound._data import Floats, row_slices
 
 KERNELS = ("linear", "rbf", "poly")
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats
 
 _SAMPLED_ROWS = 500  # shows the spread of any column that varies in a hundredth of the rows
 _SUSPECT = 4  # standard deviation over typical distance from the centre; a normal column has 1.9

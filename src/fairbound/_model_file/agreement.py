@@ -4,22 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._estimators.preference import PreferenceClassifier
-from fairbound._estimators.schema import Schema
-from fairbound._estimators.searchfair import SearchFair
-from fairbound._learners.adjust import CellChances, OneVersusRest
-from fairbound._learners.boosted import Trees
-from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Rule
-from fairbound._learners.kernel import Similarities
-from fairbound._learners.outside import Predictor
-from fairbound._learners.refit import Confidence
-from fairbound._learners.similarity import Similarity, check_kernel
+from fairbound._data import MAX_GROUPS, Groups, Population, Schema
+from fairbound._learners import (
+    CellChances,
+    Confidence,
+    Encoder,
+    OneVersusRest,
+    Predictor,
+    Rule,
+    Similarities,
+    Similarity,
+    Trees,
+    check_kernel,
+)
 from fairbound._model_file.records import MODELS
-from fairbound._rates.groups import MAX_GROUPS, Groups
-from fairbound._rates.guarantee import Guarantee
-from fairbound._rates.population import Population
-from fairbound._search.preference_guarantee import PreferenceGuarantee
+from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
+from fairbound._rates import Guarantee
+from fairbound._searchfair import SearchFair
 
 
 def check_model(model: Any) -> None:

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
-from fairbound._base.errors import import_extra
-from fairbound._learners.boosted import as_trees, is_lightgbm
-from fairbound._learners.outside import Predictor
+from fairbound._base import import_extra
+from fairbound._data import Groups
+from fairbound._learners import Predictor, as_trees, is_lightgbm
 from fairbound._model_file.limits import MAX_MANIFEST, MAX_REPEATS
 from fairbound._model_file.records import ESTIMATORS, MODELS, OPTIONAL, RECORDS
-from fairbound._rates.groups import Groups
 
 _TEXTS: dict[str, tuple[type[Any], Any]] = {
     "float": (float, float),

@@ -9,12 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._learners import tree_text
-from fairbound._learners.adjust import OneVersusRest
-from fairbound._learners.boosted import as_trees
-from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Rule
-from fairbound._learners.outside import Predictor
+from fairbound._learners import Encoder, OneVersusRest, Predictor, Rule, as_trees, tree_text
 
 _MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
 _FEWEST_ROWS, _MOST_CELLS = 4, 500_000  # keeps a wide model's check quick

@@ -6,24 +6,25 @@ A new field with a default does not.
 
 from typing import Any
 
-from fairbound._estimators.fair import FairClassifier
-from fairbound._estimators.preference import PreferenceClassifier
-from fairbound._estimators.schema import Schema
-from fairbound._estimators.searchfair import SearchFair, Trial
-from fairbound._learners.adjust import CellChances, OneVersusRest
-from fairbound._learners.boosted import Boosted, Trees
-from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Rule
-from fairbound._learners.kernel import Kernel, Similarities
-from fairbound._learners.linear import Linear
-from fairbound._learners.outside import Predictor
-from fairbound._learners.refit import Confidence
-from fairbound._learners.similarity import Similarity
-from fairbound._rates.constraints import Bound
-from fairbound._rates.groups import Groups
-from fairbound._rates.guarantee import Certificate, Guarantee, Provenance
-from fairbound._rates.population import Population
-from fairbound._search.preference_guarantee import PreferenceGuarantee
+from fairbound._data import Groups, Population, Provenance, Schema
+from fairbound._estimators import FairClassifier
+from fairbound._learners import (
+    Boosted,
+    CellChances,
+    Confidence,
+    Encoder,
+    Kernel,
+    Linear,
+    OneVersusRest,
+    Predictor,
+    Rule,
+    Similarities,
+    Similarity,
+    Trees,
+)
+from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
+from fairbound._rates import Bound, Certificate, Guarantee
+from fairbound._searchfair import SearchFair, Trial
 
 MODELS: dict[type[Any], tuple[str, ...]] = {
     FairClassifier: ("_schema", "_population", "_rule", "_unconstrained", "guarantee_", "_source"),

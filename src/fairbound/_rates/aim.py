@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairbound._base.errors import check_choice, check_positive
-from fairbound._rates.cells import Floats, constant_tally
+from fairbound._base import check_choice, check_positive
+from fairbound._data import Floats
+from fairbound._rates.cells import constant_tally
 
 
 @dataclass(frozen=True)

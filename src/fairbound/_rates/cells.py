@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._rates.constraints import Rate
-from fairbound._rates.groups import Groups, group_name
-
-Floats = NDArray[np.float64]
+from fairbound._base import MOST_LISTED, FairnessError, listing
+from fairbound._data import Floats, Groups, group_name
+from fairbound._rates.notions import Rate
 
 
 def count(kind: NDArray[Any], accepted: NDArray[np.bool_], weight: Floats | None, n_groups: int) -> Floats:
@@ -79,6 +78,21 @@ class Cells:
         with np.errstate(invalid="ignore", divide="ignore"):
             ratios = [low / high for low, high in ends]
         return np.max([high - low for low, high in ends], axis=0), np.min(ratios, axis=0)
+
+    def check(self, weight: Floats, rows: str = "") -> None:
+        """Refuse to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
+        for each in self.comparisons:
+            if len(each.names) < 2:
+                raise ValueError(
+                    f"Sensitive column {listing(each.columns)} holds only one group ({listing(each.names)}), so there "
+                    "is nothing to compare. Leave the column out."
+                )
+        if len(empty := np.flatnonzero(self.member @ weight == 0)):
+            names = ", ".join(map(self.describe, empty[:MOST_LISTED]))
+            raise FairnessError(
+                f"The rate is undefined for {names}: there are no such rows{rows}, so no bound on it can hold. "
+                "Add rows, merge or leave out the group, or use demographic parity, which needs no labels."
+            )
 
     def describe(self, cell: int) -> str:
         """A cell for a message, such as ``'b' (rows with the favourable label)``."""

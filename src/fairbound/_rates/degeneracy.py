@@ -2,8 +2,8 @@
 
 import warnings
 
-from fairbound._base.errors import DegenerateModelWarning
-from fairbound._rates.cells import Floats
+from fairbound._base import DegenerateModelWarning
+from fairbound._data import Floats
 
 ADVICE = "Try a looser bound, fewer groups, more features, or with a rare label, balanced accuracy."
 _FEW = 0.02

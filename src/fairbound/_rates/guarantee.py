@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base.errors import listing
-from fairbound._rates.cells import Cells, Floats, make_cells
-from fairbound._rates.constraints import Bound, rates_of
-from fairbound._rates.groups import Groups
+from fairbound._base import listing
+from fairbound._data import Floats, Groups, Provenance
+from fairbound._rates.bound import Bound
+from fairbound._rates.cells import Cells, make_cells
+from fairbound._rates.notions import rates_of
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
@@ -21,15 +22,6 @@ PRETRAINED = (
     "The estimator was fitted beforehand, and the rows given are assumed to be new to it. If it was trained on "
     "them, they are not held out, and any certificate is void."
 )
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """What is needed to repeat a fit: its seed, the libraries' versions and a hash of its rows."""
-
-    seed: int | None
-    versions: dict[str, str]
-    data_hash: str
 
 
 @dataclass(frozen=True, eq=False)

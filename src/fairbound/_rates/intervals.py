@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, betaincinv
 
-from fairbound._rates.cells import Cells, Floats
-from fairbound._rates.constraints import Bound
+from fairbound._data import Floats
+from fairbound._rates.bound import Bound
+from fairbound._rates.cells import Cells
 
 _SPLITS = 64
 _MOST_ROWS = 1e9

@@ -1,6 +1,4 @@
-"""One summary, rendered as text, JSON and HTML.
+"""What is said of a fitted model: its report, and the frontier of its trade-off."""
 
-`figures` turns tallies into numbers. A result words those numbers as a `document.Document` and hands both
-to `result.Report`, which renders them. Matplotlib and Jinja2 are imported only when a picture or a page is
-asked for.
-"""
+from fairbound._report.reporting import report
+from fairbound._report.tracing import frontier

@@ -6,16 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairbound._rates.aim import Aim
-from fairbound._rates.cells import Floats
-from fairbound._rates.constraints import Bound
-from fairbound._rates.groups import Groups
-from fairbound._rates.guarantee import Certificate, Guarantee, cells_of
-from fairbound._rates.intervals import worst_case
-from fairbound._report import wording
-from fairbound._report.figures import Outcome, judge, with_rows
-from fairbound._report.frontier import Frontier
+from fairbound._audit import Outcome, judge, phrases, with_rows
+from fairbound._data import Floats, Groups
+from fairbound._rates import Aim, Bound, Certificate, Guarantee, cells_of, worst_case
+from fairbound._render import prose
 from fairbound._report.samples import Sample, measure_sample
+from fairbound._report.trade_off import Frontier
 
 _CONFIDENCE = 0.95
 
@@ -64,8 +60,8 @@ def summarise(
     comparable = cap is None or free[:, :, 1].sum() <= cap * free.sum()
     counted = measure_sample(groups, guarantee.tally, free if comparable else None, *notion, guarantee.n_rows)
     certification = tested = fresh = verdict = None
-    cautions = wording.uncovered(groups, guarantee.crossed)
-    cautions += wording.unbounded_crossing(counted.model, groups.columns, guarantee.constraint, guarantee.bound)
+    cautions = phrases.uncovered(groups, guarantee.crossed)
+    cautions += phrases.unbounded_crossing(counted.model, groups.columns, guarantee.constraint, guarantee.bound)
     if not comparable:
         cautions.append(
             "No model without a bound is shown, because the one kept with this model has no cap. Fit again for one."
@@ -118,10 +114,10 @@ def _cautions(counted: Sample, fresh: Sample, weighted: bool, reused: bool) -> I
         for sample in (counted, fresh)
     )
     if unseen := [key[1] for key in seen if key not in covered]:
-        yield f"The held-out figures include {wording.names(unseen)}, which the guarantee does not cover."
+        yield f"The held-out figures include {prose.names(unseen)}, which the guarantee does not cover."
     if absent := [key[1] for key in covered if key not in seen]:
-        yield f"There are no held-out rows of {wording.names(absent)}."
-    for sentence in wording.undefined_rates(fresh.model):
+        yield f"There are no held-out rows of {prose.names(absent)}."
+    for sentence in phrases.undefined_rates(fresh.model):
         yield f"On the held-out rows, t{sentence[1:]}"
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbound._rates.degeneracy import ADVICE, cause_of_degeneracy
-from fairbound._rates.guarantee import PRETRAINED
-from fairbound._report import wording
-from fairbound._report.document import (
+from fairbound._audit import phrases
+from fairbound._rates import ADVICE, PRETRAINED, cause_of_degeneracy
+from fairbound._render import (
     Block,
     Bullets,
     Document,
@@ -16,11 +15,14 @@ from fairbound._report.document import (
     Section,
     Series,
     Verdict,
+    count,
+    level,
+    number,
+    percent,
 )
-from fairbound._report.frontier import merit_chart, merit_table
 from fairbound._report.model import Summary
 from fairbound._report.samples import Sample, gains_and_losses, sample_blocks
-from fairbound._report.wording import count, level, number, percent
+from fairbound._report.trade_off import merit_chart, merit_table
 
 _FINDINGS = {
     "pass": "These rows confirm the bound.",
@@ -66,7 +68,7 @@ def describe(summary: Summary) -> Document:
         note = f"Each row is a separate model, without a certificate. This model's bound is: {bound}."
         table = merit_table(summary.frontier, chart, chosen=bound.max_gap)
         sections.append(Section("What other bounds would cost", [table, Paragraph(note, aside=True)]))
-    subtitle = wording.notion(guarantee.constraint, guarantee.grouping.columns, guarantee.crossed)
+    subtitle = phrases.notion(guarantee.constraint, guarantee.grouping.columns, guarantee.crossed)
     return Document("Fairness report", subtitle, _verdict(summary), [*sections, *_promise(summary)])
 
 
@@ -84,7 +86,7 @@ def _verdict(summary: Summary) -> Verdict:
     if guarantee.pretrained:
         details.append(PRETRAINED)
     if fresh:
-        found = wording.bounded_figures(fresh.model, summary.fairness)
+        found = phrases.bounded_figures(fresh.model, summary.fairness)
         finding = _FINDINGS.get(summary.held_out_verdict or "", "")
         details.append(f"On {count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
         if summary.held_out_verdict == "fail":
@@ -98,7 +100,7 @@ def _verdict(summary: Summary) -> Verdict:
             f"{percent(max(selected, 1 - selected))} of rows get the {decision} decision."
         )
         verdict = Verdict("bad", "Degenerate model", headline)
-        own, constant = (wording.merit(summary.aim, each.objective_value) for each in (counted.model, counted.constant))
+        own, constant = (phrases.merit(summary.aim, each.objective_value) for each in (counted.model, counted.constant))
         details.insert(
             0,
             f"Its {summary.aim.title} is {own}, and one decision for everyone scores {constant}. Its fairness says "
@@ -111,7 +113,7 @@ def _headline_figures(summary: Summary) -> Iterator[tuple[str, Noted]]:
     bound, aim = summary.guarantee.bound, summary.aim
     samples = [(summary.counted_rows.removesuffix(" rows").capitalize(), summary.counted)]
     samples += [("Held-out", summary.held_out)] if summary.held_out else []
-    writers = wording.bounded(bound) | {aim.title: lambda own, _: Noted(wording.merit(aim, own.objective_value))}
+    writers = phrases.bounded(bound) | {aim.title: lambda own, _: Noted(phrases.merit(aim, own.objective_value))}
     for name, write in writers.items():
         for rows, sample in samples:
             was = sample.unconstrained and f"{write(sample.unconstrained, bound).value} without a bound"
@@ -134,10 +136,10 @@ def _promise(summary: Summary) -> list[Section]:
             ),
             Bullets(certificate.assumptions),
         ]
-    promise.append(Paragraph(f"The bound holds at the model's own cut-off only. {wording.LIMITS}"))
+    promise.append(Paragraph(f"The bound holds at the model's own cut-off only. {phrases.LIMITS}"))
     record = [
         ("Favourable label", str(summary.favourable)),
-        ("Objective", wording.objective(summary.aim)),
+        ("Objective", phrases.objective(summary.aim)),
         ("Seed", "none" if provenance.seed is None else str(provenance.seed)),
         ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
         ("Data hash", provenance.data_hash),

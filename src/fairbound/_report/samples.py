@@ -5,14 +5,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fairbound._rates.aim import Aim
-from fairbound._rates.cells import Floats
-from fairbound._rates.constraints import SELECTION_RATE, Bound
-from fairbound._rates.groups import Groups
-from fairbound._report import wording
-from fairbound._report.document import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table
-from fairbound._report.figures import ComparisonFigures, Figures, measure
-from fairbound._report.wording import count, percent, points
+from fairbound._audit import ComparisonFigures, Figures, measure, phrases
+from fairbound._data import Floats, Groups
+from fairbound._rates import SELECTION_RATE, Aim, Bound
+from fairbound._render import (
+    Block,
+    Bullets,
+    Dot,
+    DotChart,
+    Noted,
+    Paragraph,
+    Section,
+    Table,
+    count,
+    percent,
+    points,
+    prose,
+)
 
 _MOST_NAMED = 5
 _LOPSIDED = 0.8  # when one label has this share of the rows, accuracy alone flatters the constant model
@@ -58,15 +67,15 @@ def sample_blocks(sample: Sample, bound: Bound, aim: Aim) -> list[Block]:
         ("Without a bound", sample.unconstrained),
         (constant, sample.constant),
     )
-    merits: dict[str, Callable[[Figures], str]] = {aim.title: lambda own: wording.merit(aim, own.objective_value)}
+    merits: dict[str, Callable[[Figures], str]] = {aim.title: lambda own: phrases.merit(aim, own.objective_value)}
     merits.setdefault("accuracy", lambda own: percent(own.accuracy))
     if _LOPSIDED <= max(sample.constant.accuracy, 1 - sample.constant.accuracy) < 1:
         merits.setdefault("balanced accuracy", lambda own: percent(own.balanced_accuracy))
     rows: list[list[str | Noted]] = [
         [
             name,
-            wording.gap(own, bound),
-            wording.ratio(own, bound),
+            phrases.gap(own, bound),
+            phrases.ratio(own, bound),
             percent(own.selection_rate),
             *(write(own) for write in merits.values()),
         ]
@@ -103,7 +112,7 @@ def _rates(sample: Sample, after: ComparisonFigures, before: ComparisonFigures |
             own.group,
             count(own.rows),
             percent(was),
-            wording.share(own.rate, own.rate_interval),
+            prose.share(own.rate, own.rate_interval),
             points(own.rate - was),
         ]
         for own, was in zip(after.groups, earlier, strict=True)
@@ -117,13 +126,13 @@ def _rates(sample: Sample, after: ComparisonFigures, before: ComparisonFigures |
         Dot(own.group, own.rate, own.rate_interval, None if before is None else was)
         for own, was in zip(after.groups, earlier, strict=True)
     ]
-    interval = "" if sample.confidence is None else f"{wording.level(sample.confidence)} interval"
+    interval = "" if sample.confidence is None else f"{prose.level(sample.confidence)} interval"
     legend = ("This model", interval, "" if before is None else "Without a bound")
     return Table(
-        wording.title(after) + ("" if after.bounded else " (not bounded)"),
+        phrases.title(after) + ("" if after.bounded else " (not bounded)"),
         [header[column] for column in shown],
         [[row[column] for column in shown] for row in rows],
-        DotChart(wording.RATES[after.rate].title.capitalize(), dots, legend),
+        DotChart(phrases.RATES[after.rate].title.capitalize(), dots, legend),
     )
 
 
@@ -139,8 +148,8 @@ def _changes(after: ComparisonFigures, before: ComparisonFigures) -> Iterator[st
                 f"which is {count(abs(now.selected - was.selected))} {more} out of {count(now.rows)}."
             )
         if rest := [now.group for now, _ in movers[_MOST_NAMED:]]:
-            yield f"Smaller {'gains' if movers is gaining else 'losses'}: {wording.names(rest)}."
+            yield f"Smaller {'gains' if movers is gaining else 'losses'}: {prose.names(rest)}."
     if same := [now.group for now, was in pairs if now.rate == was.rate]:
-        yield f"No change for {wording.names(same)}."
+        yield f"No change for {prose.names(same)}."
     if losing and not gaining:
-        yield f"No group of {wording.crossing(after.columns)} gains: the rates were levelled down."
+        yield f"No group of {phrases.crossing(after.columns)} gains: the rates were levelled down."

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairbound._base.errors import check_choice
+from fairbound._base import check_choice
 
 if TYPE_CHECKING:
     from fairbound.datasets import Dataset

@@ -14,9 +14,7 @@ from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbound import __version__
-from fairbound._base.atomic import atomic_write
-from fairbound._base.errors import DegenerateModelWarning
-from fairbound._base.progress import announce
+from fairbound._base import DegenerateModelWarning, announce, atomic_write
 from fairbound.datasets import Dataset
 
 Job = TypeVar("Job")

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fairbound._base.errors import listing
-from fairbound._base.progress import announce
+from fairbound._base import announce, listing
 from fairbound._reproduce import Request
 from fairbound.datasets import Dataset
 from fairbound.datasets._dataset import encode

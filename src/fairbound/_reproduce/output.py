@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from fairbound._base.atomic import atomic_write
+from fairbound._base import atomic_write
 
 _STYLE = {
     "font.size": 9,

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairbound._preference import shortfalls
 from fairbound._reproduce import Request, preference_figure
 from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.loading import load_tables
 from fairbound._reproduce.output import markdown_table, write_text
 from fairbound._reproduce.preference_fits import PROTOCOLS, Job, Method, Protocol, fit_preference
-from fairbound._search.preference import shortfalls
 from fairbound.datasets import Dataset, load_preference, make_preference
 
 _SYNTHETIC = {"linear": 20_000, "nonlinear": 4000}

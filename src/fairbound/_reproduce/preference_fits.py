@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairbound._estimators.fair import FairClassifier
-from fairbound._estimators.preference import PreferenceClassifier
-from fairbound._learners.kernel import Kernel
-from fairbound._learners.linear import Linear
-from fairbound._search.preference_guarantee import BASELINE_GAP
+from fairbound._estimators import FairClassifier
+from fairbound._learners import Kernel, Linear
+from fairbound._preference import BASELINE_GAP, PreferenceClassifier
 from fairbound.baselines import RampClassifier
 from fairbound.datasets import Dataset
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from fairbound._rates.cells import Cells, Floats
-from fairbound._rates.constraints import Bound
+from fairbound._data import Floats
+from fairbound._rates import Bound, Cells
 
 _ROUNDING = 1e-12  # stay this far inside a bound, so that it holds however it is recomputed in floating point
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._data import Block, Floats
 from fairbound._search.goal import Goal
 from fairbound._search.steering import Probe
 from fairbound._search.window import Standing, Window, nearness, open_window, stand
-from fairbound._solver.blocks import Block, Floats
 
 _ROUNDS = 50
 _IDLE_ROUNDS = 8  # so many rounds without a cheaper landing end the walk

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairbound._base.errors import FairnessError
-from fairbound._learners.family import Family, Rule
-from fairbound._rates.cells import constant_tally, count
-from fairbound._rates.constraints import Bound
+from fairbound._base import FairnessError
+from fairbound._data import Block, Blocks, Floats
+from fairbound._learners import Family, Rule
+from fairbound._rates import Bound, constant_tally, count
 from fairbound._search.goal import Goal
 from fairbound._search.landing import land, safe_margin
 from fairbound._search.steering import Probe, is_close, probe, steer
-from fairbound._solver.blocks import Block, Blocks, Floats
 
 _RUNNERS = 5
 _SOFT = 0.004  # a landing within this of its expected cost leaves little for another start to gain

@@ -7,9 +7,8 @@ on, so on the certification rows they differ by the chance in both samples. That
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._rates.cells import Cells, Floats
-from fairbound._rates.constraints import Bound
-from fairbound._rates.intervals import worst_case
+from fairbound._data import Floats
+from fairbound._rates import Bound, Cells, worst_case
 
 _SUCCESS = 0.8  # the share of fits that the advice is to carry through
 _DRAWS = 2000  # puts that share within about 0.01

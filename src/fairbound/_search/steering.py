@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbound._base.progress import announce
-from fairbound._learners.family import Costs, Family, Fit
+from fairbound._base import announce
+from fairbound._data import Block, Floats
+from fairbound._learners import Costs, Family, Fit
 from fairbound._search.goal import Goal
 from fairbound._search.window import Standing, nearness, stand
-from fairbound._solver.blocks import Block, Floats
 
 _ROUNDS = 16
 _FAILURES = 4

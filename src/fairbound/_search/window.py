@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._rates.cells import count
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats
+from fairbound._rates import count
 
 _BANDWIDTH = 0.1
 _SAMPLED_ROWS = 50_000

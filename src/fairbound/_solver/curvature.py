@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg.blas import dtrsv
 
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats
 
 Inverse = Callable[[Floats], Floats]
 """The inverse Hessian, or a close stand-in, times a vector or a matrix."""

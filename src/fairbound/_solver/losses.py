@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairbound._solver.blocks import Floats
+from fairbound._data import Floats
 
 Rowwise = tuple[Floats, Floats, Floats]
 

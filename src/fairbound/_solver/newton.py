@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats
 from fairbound._solver.curvature import Hessian, hessian
 from fairbound._solver.losses import Duals
 from fairbound._solver.objective import Objective

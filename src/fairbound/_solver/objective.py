@@ -11,7 +11,7 @@ from functools import reduce
 
 import numpy as np
 
-from fairbound._solver.blocks import Block, Floats, add
+from fairbound._data import Block, Floats, add
 from fairbound._solver.losses import SMOOTH, Duals, Rowwise
 
 

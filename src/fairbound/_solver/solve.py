@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairbound._solver.blocks import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats
 from fairbound._solver.losses import Duals
 from fairbound._solver.newton import Solution, newton
 from fairbound._solver.objective import Objective, Term

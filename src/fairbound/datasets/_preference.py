@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import expit, logsumexp
 from scipy.stats import multivariate_normal
 
-from fairbound._base.errors import check_choice, check_count
+from fairbound._base import check_choice, check_count
 from fairbound.datasets import _adult
 from fairbound.datasets._dataset import Dataset, encode
 from fairbound.datasets._sources import Folder, Source

@@ -1,6 +1,6 @@
 """Fairness as plain numbers: for model selection, and to set the relaxed scores beside the true gap."""
 
-from fairbound.metrics._relaxed import (
+from fairbound._searchfair import (
     convex_concave_relaxation,
     donini_slack,
     linear_relaxation,

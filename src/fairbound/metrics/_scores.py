@@ -7,12 +7,10 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairbound._audit import audit
-from fairbound._base.lazy import is_dask
-from fairbound._estimators.preference_base import GroupwiseClassifier
-from fairbound._estimators.schema import Schema
-from fairbound._learners.outside import unwrap
-from fairbound._rates.alignment import check_aligned
-from fairbound._rates.constraints import rates_of
+from fairbound._data import Schema, check_aligned, is_dask
+from fairbound._learners import unwrap
+from fairbound._preference import GroupwiseClassifier
+from fairbound._rates import rates_of
 
 
 def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:

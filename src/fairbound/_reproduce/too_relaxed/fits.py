@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
 
 import fairbound
-from fairbound._rates.cells import Floats
+from fairbound._data import Floats
 from fairbound.baselines import ProxyLagrangianClassifier, RelaxedClassifier
 from fairbound.datasets import Dataset
 from fairbound.metrics import linear_relaxation, signed_gap

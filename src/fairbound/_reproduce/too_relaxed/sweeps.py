@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._estimators.searchfair import SearchFair
-from fairbound._estimators.similarity import TwoGroups
-from fairbound._rates.cells import Floats
+from fairbound._data import Floats
 from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.output import markdown_table, picture
 from fairbound._reproduce.too_relaxed.fits import Split, measure
 from fairbound._reproduce.too_relaxed.protocol import Protocol
-from fairbound._solver.solve import minimise
+from fairbound._searchfair import SearchFair, TwoGroups
+from fairbound._solver import minimise
 from fairbound.baselines import RelaxedClassifier
 from fairbound.datasets import Dataset
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from fairbound import metrics
-from fairbound._base.progress import announce
-from fairbound._estimators.searchfair import SearchFair
-from fairbound._rates.cells import Floats
+from fairbound._base import announce
+from fairbound._data import Floats
 from fairbound._reproduce.output import markdown_table, picture
+from fairbound._searchfair import SearchFair
 from fairbound.baselines import RelaxedClassifier
 from fairbound.datasets import Dataset, make_toy
 

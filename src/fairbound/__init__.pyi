@@ -1,0 +1,13 @@
+from . import baselines as baselines, datasets as datasets, metrics as metrics
+from ._audit.auditing import audit as audit
+from ._base.errors import DegenerateModelWarning as DegenerateModelWarning, FairnessError as FairnessError
+from ._estimators.fair import FairClassifier as FairClassifier
+from ._learners.kernel import Kernel as Kernel
+from ._learners.linear import Linear as Linear
+from ._model_file.storing import load as load, save as save
+from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
+from ._report.reporting import report as report
+from ._report.tracing import frontier as frontier
+from ._searchfair.estimator import SearchFair as SearchFair
+
+__version__: str

@@ -1,1 +1,0 @@
-"""Judging fitted models: the frontier of their trade-off, and their report."""

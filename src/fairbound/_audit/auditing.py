@@ -1,0 +1,71 @@
+"""The `audit` function: rows are counted where they are, and the counts are judged."""
+
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+from fairbound._audit.counting import Audited, count_rows
+from fairbound._audit.result import AuditResult
+from fairbound._audit.settings import Settings
+from fairbound._data import over_rows
+from fairbound._rates import Bound
+
+
+def audit(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    constraint: str = "demographic_parity",
+    max_gap: float | None = None,
+    min_ratio: float | None = None,
+    confidence: float = 0.95,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    counts: Any = None,
+    threshold: float | None = None,
+    favorable_side: str | None = None,
+    reference: Any = None,
+    crossed: bool = True,
+) -> AuditResult:
+    """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
+
+    Any column may be a Dask array, series or frame, and is then counted where it is.
+
+    Args:
+        y_true: The true labels. They may be None for demographic parity.
+        y_pred: The decisions, or scores if `threshold` is given.
+        sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
+            are counted and shown, and enter no gap.
+        constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
+            `"equal_opportunity"`, `"false_positive_rate_parity"` or `"equalized_odds"`.
+        max_gap: The most that the highest rate may exceed the lowest by.
+        min_ratio: The least that the lowest rate over the highest may be. With neither bound there is
+            no verdict.
+        confidence: The level of the intervals.
+        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
+        sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
+        counts: How many people each row stands for. Every figure equals that of the expanded table.
+        threshold: Read `y_pred` as scores, with this cut-off.
+        favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
+            below it is. Left out, it is high, but a score that runs against `y_true` cannot pass.
+        reference: The group that impact ratios are taken against, instead of the highest. For several
+            columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
+        crossed: With several sensitive columns, whether the verdict is about their crossing or about each
+            on its own. Both are shown either way.
+
+    Returns:
+        The figures and the verdict. Print the result, or use its `to_dict` or `to_html`.
+
+    Raises:
+        ValueError: If the input cannot be audited. The message names the cause and the fix.
+    """
+    bound = Bound(max_gap, min_ratio)
+    settings = Settings(constraint, bound, confidence, pos_label, threshold, favorable_side, reference, crossed)
+    return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts), settings)
+
+
+def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
+    """Count each block of the rows where it is, and judge the sum."""
+    counted = over_rows(partial(count_rows, settings), rows._asdict())
+    return AuditResult(counted.fold(partial(reduce, add)), settings)

@@ -1,0 +1,100 @@
+"""The phrases about gaps, ratios and groups that audits and reports share."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from fairbound._audit.figures import ComparisonFigures, Figures
+from fairbound._data import MAX_GROUPS, Groups
+from fairbound._rates import CONSTRAINTS, Aim, Bound
+from fairbound._render import Noted, inline, names, number, percent, series, span
+
+RATES = {rate.name: rate for rates in CONSTRAINTS.values() for rate in rates}
+LIMITS = (
+    "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
+    "are themselves fair, or whether any law is met."
+)
+
+
+def gap(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
+    """A gap, with its interval if it has one."""
+    write = partial(number, max_gap=bound.max_gap)
+    return Noted(write(figures.gap), span(figures.gap_interval, write))
+
+
+def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
+    """A ratio, with its interval if it has one."""
+    write = partial(number, min_ratio=bound.min_ratio)
+    return Noted(write(figures.ratio), span(figures.ratio_interval, write))
+
+
+def bounded(bound: Bound) -> dict[str, Callable[[Figures, Bound], Noted]]:
+    """The writers of the gap, the ratio or both, whichever the bound is about."""
+    if bound.min_ratio is None:
+        return {"gap": gap}
+    return {"ratio": ratio} if bound.max_gap is None else {"gap": gap, "ratio": ratio}
+
+
+def crossing(columns: Sequence[str]) -> str:
+    """Sensitive columns taken together."""
+    return " x ".join(columns)
+
+
+def notion(constraint: str, columns: Sequence[str], crossed: bool) -> str:
+    """A constraint and what it is across, such as ``equal opportunity across race x sex``."""
+    across = crossing(columns) if crossed or len(columns) == 1 else f"{series(columns)}, each on its own"
+    return f"{constraint.replace('_', ' ')} across {across}"
+
+
+def title(comparison: ComparisonFigures) -> str:
+    """A comparison as a caption."""
+    return f"{RATES[comparison.rate].title.capitalize()} by {crossing(comparison.columns)}"
+
+
+def bounded_figures(figures: Figures, bound: Bound) -> str:
+    """The gap, the ratio or both, whichever the bound is about, as a clause."""
+    return series([f"the {name} is {inline(write(figures, bound))}" for name, write in bounded(bound).items()])
+
+
+def undefined_rates(figures: Figures) -> list[str]:
+    """A sentence for each bounded rate that some group has no rows for."""
+    return [
+        f"The {RATES[each.rate].title} is undefined for {names(empty)}: there are no "
+        f"{RATES[each.rate].rows}. An undefined rate never meets a bound."
+        for each in figures.bounded
+        if (empty := [group.group for group in each.groups if not group.rows])
+    ]
+
+
+def uncovered(groups: Groups, crossed: bool) -> list[str]:
+    """A sentence on the groups that are known of and have no rows, if there are any."""
+    absent = groups.uncovered(crossed)
+    return [f"Not covered, for lack of rows: {names(absent, most=MAX_GROUPS)}."] if absent else []
+
+
+def unbounded_crossing(figures: Figures, columns: tuple[str, ...], constraint: str, bound: Bound) -> list[str]:
+    """A sentence on the crossing of columns that are bounded one by one, which can hide any gap."""
+    if figures.bounded[0].columns == columns:
+        return []
+    rates = [rate.name for rate in CONSTRAINTS[constraint]]
+    own = [each for each in figures.comparisons if each.columns == columns and each.rate in rates]
+    text = f"The crossing, {crossing(columns)}, is not bounded"
+    if not own:
+        return [f"{text}, and has too many groups to show."]
+    widest = number(np.max([each.gap for each in own]), max_gap=bound.max_gap)
+    lowest = number(np.min([each.ratio for each in own]), min_ratio=bound.min_ratio)
+    return [f"{text}: its gap is {widest} and its ratio {lowest}."]
+
+
+def merit(aim: Aim, value: float) -> str:
+    """A value of the objective."""
+    return number(value) if aim.is_cost else percent(value)
+
+
+def objective(aim: Aim) -> str:
+    """The objective with its prices."""
+    prices = (
+        f"{aim.false_positive_cost:g} for a wrong favourable decision and {aim.false_negative_cost:g} for the other"
+    )
+    return f"{aim.title}, at {prices} error" if aim.is_cost else aim.title

@@ -1,0 +1,174 @@
+"""The features as users bring them (arrays, sparse matrices, frames), read as numbers and categories.
+
+scikit-learn is imported where it is used, so that an audit never waits for it.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from datetime import date, datetime, timedelta
+from numbers import Number, Real
+from typing import Any, Literal, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from fairbound._base import listing
+from fairbound._data.blocks import Block, Floats, row_slices
+from fairbound._data.columns import Coded, factorize
+
+ColumnType = Literal["number", "date", "category"]
+
+_EPOCH = datetime(1970, 1, 1)
+_NUMERAL = re.compile(r"nan|-?(inf|(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?)")
+
+
+class Parsed(NamedTuple):
+    """A block's number and date columns as one matrix (dates in days), and its category columns."""
+
+    numbers: Any
+    categories: list[Coded]
+
+
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    """``X`` as a narwhals frame, or None if it is not a frame."""
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError(f"X repeats a column name; rename one of each pair. {error}") from None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A frame's column labels, as text."""
+    frame = as_frame(X)
+    return None if frame is None else tuple(map(str, frame.columns))
+
+
+def check_table(X: Any) -> Any:
+    """A frame as it is; anything else as a two-dimensional array or CSR matrix, copied only if need be."""
+    if (frame := as_frame(X)) is not None:
+        if not frame.columns:
+            raise ValueError("X has no feature columns. Give at least one besides the sensitive columns.")
+        return X
+    if hasattr(X, "collect"):
+        raise ValueError(f"X is a {type(X).__name__}, which holds no rows yet. Give X.collect().")
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)
+    from sklearn.utils import check_array
+
+    X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+    if sparse.issparse(X):
+        return sparse.csr_array(X, dtype=X.dtype if X.dtype == np.float32 else np.float64)
+    if X.dtype != object:
+        return X
+    kinds = set(map(type, X.flat))
+    if odd := [kind.__name__ for kind in kinds if not issubclass(kind, Hashable)]:
+        raise TypeError(f"Each cell of the X argument must be a string or a number, but one is a {odd[0]}.")
+    return X.astype(np.float64) if all(issubclass(kind, Real) for kind in kinds) else X
+
+
+def n_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take(X: Any, rows: Any) -> Any:
+    """Some rows, by slice or by position, in the same container."""
+    from sklearn.utils import _safe_indexing
+
+    frame = as_frame(X)
+    return _safe_indexing(X, rows) if frame is None else frame[rows].to_native()
+
+
+def take_rows(block: Block, rows: Any) -> Block:
+    """Some of a block of the user's rows."""
+    return Block(take(block.X, rows), block.kind[rows], block.weight[rows])
+
+
+def block_slices(X: Any) -> list[slice]:
+    """Where to cut a checked table into blocks."""
+    return row_slices(X.shape[0], X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1])
+
+
+def column_types(X: Any) -> tuple[ColumnType, ...]:
+    """How each column of a checked table is to be read."""
+    if _is_matrix(X):
+        return ("number",) * X.shape[1]
+    return tuple(_type_of(column) for column in _columns(X))
+
+
+def parse(X: Any, types: Sequence[ColumnType], names: Sequence[str]) -> Parsed:
+    """Read a checked table's columns as the given types."""
+    if _is_matrix(X) and "category" not in types:
+        return Parsed(X if X.dtype.kind == "f" and X.dtype.itemsize >= 4 else X.astype(np.float64), [])
+    columns = list(zip(_columns(X), types, names, strict=True))
+    numeric = [(column, name) for column, kind, name in columns if kind != "category"]
+    numbers = np.empty((X.shape[0], len(numeric)), order="F")
+    for position, (column, name) in enumerate(numeric):
+        numbers[:, position] = as_numbers(column, name)
+    coded = (factorize(_native(column)) for column, kind, _ in columns if kind == "category")
+    return Parsed(numbers, [Coded(codes, list(map(category_text, values))) for codes, values in coded])
+
+
+def category_text(value: Any) -> str:
+    """A category's name. 3, 3.0 and "3" are one category, since a missing value turns whole numbers into floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _is_matrix(X: Any) -> bool:
+    return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
+
+
+def _columns(X: Any) -> list[Any]:
+    frame = as_frame(X)
+    X = X.toarray() if sparse.issparse(X) else X
+    return list(X.T if frame is None else frame.iter_columns())
+
+
+def _native(column: Any) -> Any:
+    return column.to_native() if isinstance(column, nw.Series) else column
+
+
+def _type_of(column: Any) -> ColumnType:
+    if isinstance(column, nw.Series):
+        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+            return "number"
+        if column.dtype in (nw.Categorical, nw.Enum, nw.String):
+            return "category"
+        objects = column.head(1000) if column.dtype == nw.Object else ()
+        if column.dtype.is_nested() or not all(isinstance(value, Hashable) for value in objects):
+            raise ValueError(f"Column {column.name!r} holds lists or records. Split it into columns, or drop it.")
+        column = column.drop_nulls().head(1000)
+    values = factorize(_native(column)).values
+    # An array that mixes numbers and text holds its numbers as text too. A frame's text is what its owner chose.
+    spelt = isinstance(column, np.ndarray) and all(_NUMERAL.fullmatch(str(value)) for value in values)
+    if values and (spelt or all(isinstance(value, Number | timedelta) for value in values)):
+        return "number"
+    return "date" if values and all(isinstance(value, date) for value in values) else "category"
+
+
+def as_numbers(column: Any, name: str) -> Floats:
+    """A column as floats, with dates in days and NaN for what is missing."""
+    if isinstance(column, nw.Series) and (column.dtype.is_numeric() or column.dtype == nw.Boolean):
+        return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=float)
+    codes, values = factorize(_native(column))
+    numbers = list(map(_number, values))
+    if bad := [value for value, number in zip(values, numbers, strict=True) if number is None]:
+        raise ValueError(
+            f"Column {name!r} is read as numbers or dates, but holds {listing(bad, most=3)}. "
+            "Convert the column to the type that it had in training."
+        )
+    return np.array([*numbers, np.nan])[codes]
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, datetime):
+        value = value.replace(tzinfo=None) - (value.utcoffset() or timedelta()) - _EPOCH
+    elif isinstance(value, date):
+        value = value - _EPOCH.date()
+    try:
+        return value / timedelta(days=1) if isinstance(value, timedelta) else float(value)
+    except OverflowError:  # a whole number beyond any float, which the encoder will refuse
+        return np.inf
+    except (TypeError, ValueError):
+        return None

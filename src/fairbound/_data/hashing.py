@@ -1,0 +1,115 @@
+"""Recognising rows: a hash of a whole table, and whether two tables share their rows."""
+
+import hashlib
+import platform
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fairbound import __version__
+from fairbound._data.blocks import Block, Blocks
+from fairbound._data.columns import factorize
+from fairbound._data.frames import as_frame, as_numbers
+
+_COMPARED_ROWS = 100_000
+_Counted = tuple[NDArray[np.uint64], NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What is needed to repeat a fit: its seed, the libraries' versions and a hash of its rows."""
+
+    seed: int | None
+    versions: dict[str, str]
+    data_hash: str
+
+
+def provenance(rows: Blocks[Block], seed: int) -> Provenance:
+    """The seed, the versions, and a hash of the features, labels, groups and weights in their order."""
+    import sklearn
+
+    libraries = {"numpy": np.__version__, "scipy": scipy.__version__, "scikit-learn": sklearn.__version__}
+    versions = {"fairbound": __version__, "python": platform.python_version(), **libraries}
+    return Provenance(seed, versions, rows.fold(_joint_digest, _digest).hex())
+
+
+def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
+    """Refuse certification rows that repeat training rows far more often than training rows repeat each other.
+
+    Of a long table only the rows with the lowest hashes are compared, a sample that keeps equal rows together.
+    """
+    seen, counts = training.fold(_lowest, _hash_counts)
+    sampled = len(seen) == _COMPARED_ROWS
+    repeated, compared = certification.sum(_repeats, seen, sampled)
+    if not compared:
+        return
+    unseen = (counts == 1).sum() / counts.sum()  # Good and Turing's estimate of the chance that a fresh row is new
+    noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / compared))
+    if repeated / compared > 1 - unseen + 5 * noise:
+        raise ValueError(
+            f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} certification rows are also training "
+            "rows. A certificate needs rows that nothing was learned from: give others, or let fit split them off."
+        )
+
+
+def _hash_counts(block: Block) -> _Counted:
+    hashes = _row_hashes(block)
+    return _lowest([(hashes, np.ones(len(hashes)))])
+
+
+def _lowest(parts: list[_Counted]) -> _Counted:
+    hashes, counts = map(np.concatenate, zip(*parts, strict=True))
+    distinct, which = np.unique(hashes, return_inverse=True)
+    return distinct[:_COMPARED_ROWS].copy(), np.bincount(which, counts)[:_COMPARED_ROWS].copy()
+
+
+def _repeats(block: Block, seen: NDArray[np.uint64], sampled: bool) -> tuple[int, int]:
+    hashes = _row_hashes(block)
+    compared = hashes[hashes <= seen[-1]] if sampled else hashes
+    return int(np.isin(compared, seen).sum()), len(compared)
+
+
+def _joint_digest(digests: list[bytes]) -> bytes:
+    return hashlib.sha256(b"".join(digests)).digest()
+
+
+def _digest(block: Block) -> bytes:
+    digest = hashlib.sha256()
+    for array in (block.kind.astype(np.int32), block.weight, *_arrays(block.X)):
+        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+    return digest.digest()
+
+
+def _arrays(X: Any) -> Iterator[NDArray[Any]]:
+    """Arrays of numbers that together determine the rows."""
+    if sparse.issparse(X):
+        yield from (X.data, X.indices, X.indptr)
+    elif (frame := as_frame(X)) is not None:
+        for column in frame.iter_columns():
+            yield as_numbers(column, column.name) if column.dtype.is_numeric() else _checksums(column.to_native())
+    elif (array := np.asarray(X)).dtype.kind in "biuf":
+        yield array
+    else:
+        yield from map(_checksums, array.reshape(len(array), -1).T)
+
+
+def _checksums(column: Any) -> NDArray[np.float64]:
+    codes, values = factorize(column)
+    return np.array([*(zlib.crc32(repr(value).encode()) for value in values), -1.0])[codes]
+
+
+def _row_hashes(block: Block) -> NDArray[np.uint64]:
+    arrays = _arrays(block.X)
+    if sparse.issparse(block.X):
+        arrays = iter([block.X @ np.random.default_rng(0).random(block.X.shape[1])])
+    hashes = block.kind.astype(np.uint64)
+    for array in arrays if len(hashes) else ():
+        for column in np.nan_to_num(array.astype(float), nan=np.pi).reshape(len(hashes), -1).T:
+            hashes = (hashes ^ (hashes >> np.uint64(29)) ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    return hashes

@@ -1,0 +1,188 @@
+"""From the arguments of ``fit`` and ``predict`` to checked blocks of rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._data.blocks import Block, Blocks, Floats
+from fairbound._data.columns import check_weights
+from fairbound._data.frames import block_slices, n_rows, take, take_rows
+from fairbound._data.partitions import is_spread, lazily, over_rows, stand_in
+from fairbound._data.population import Population, Survey, Surveyed, merge_surveys, survey
+from fairbound._data.schema import Schema, as_table
+from fairbound._data.spread import is_dask, refuse_dask
+
+_OUTSIDE = "An outside estimator"
+
+
+class Given(NamedTuple):
+    """The user's arguments, or one block of them, as they came."""
+
+    X: Any
+    y: Any
+    sensitive_features: Any
+    sample_weight: Any
+
+
+class SetAside(NamedTuple):
+    """In place of certification rows: which of the rows given were drawn for that before the table was read."""
+
+    chosen: Any
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Rows ready to learn from. ``positions`` says where each stood in the user's data, if they are in memory,
+    and ``dropped`` counts the rows of weight 0 that were left out."""
+
+    rows: Blocks[Block]
+    positions: NDArray[np.intp] | None
+    dropped: int = 0
+
+    def weights(self, n_kinds: int) -> Floats:
+        """The total weight of each kind of row."""
+        return self.rows.sum(_kind_weights, n_kinds)
+
+    def __len__(self) -> int:
+        return self.rows.sum(len)
+
+    def is_weighted(self) -> bool:
+        """Whether the rows' weights differ."""
+        return self.dropped > 0 or len(self.rows.fold(_outermost, _weight_range)) > 1
+
+    def unweighted(self) -> "Intake":
+        """The same rows, each counting once."""
+        return replace(self, rows=self.rows.map(_unweighted))
+
+    def split(self, choose: Callable[[Block, np.random.Generator], Any], seed: int) -> tuple["Intake", "Intake"]:
+        """The rows that ``choose`` leaves out of each block, and those it picks."""
+        seeds = np.random.SeedSequence(seed).spawn(len(self.rows.parts))
+        return self.divide(self.rows.map(_choose, choose, Blocks(seeds)))
+
+    def divide(self, picks: Any) -> tuple["Intake", "Intake"]:
+        """The rows that are not picked, and those that are, by a mask of all the rows or of each block."""
+        if not isinstance(picks, Blocks):
+            picks = Blocks(np.split(picks, np.cumsum(self.rows.gather(len))[:-1]))
+        halves = []
+        for side in (False, True):
+            positions = None if self.positions is None else self.positions[np.concatenate(picks.parts) == side]
+            halves.append(Intake(self.rows.map(_side, picks, side), positions))
+        return halves[0], halves[1]
+
+
+class _Opened(NamedTuple):
+    schema: Schema
+    X: Any
+    surveyed: Surveyed
+    weight: Floats
+    kept: NDArray[np.intp] | None
+    dropped: int = 0
+
+
+def take_in(
+    given: Given, sensitive_columns: Any, pos_label: Any, built_in: bool, owner: str
+) -> tuple[Schema, Population, Intake]:
+    """Check and code the arguments of ``fit``. Rows of weight 0 are dropped, as if they had not been given."""
+    if not built_in:
+        refuse_dask(_OUTSIDE, *given)
+    opened = over_rows(partial(_open_first, sensitive_columns, built_in, owner), given._asdict())
+    schema, found = opened.fold(_merge, _findings)
+    population = Population.of(found, pos_label)
+    intake = _intake(opened, population, given, built_in)
+    return schema, replace(population, weight=intake.weights(len(population.weight))), intake
+
+
+def take_in_more(given: Given, schema: Schema, known: Population, owner: str) -> tuple[Population, Intake]:
+    """Check and code further rows for a fitted model. Their groups follow the known ones, and may be missing."""
+    if not schema.checked:
+        refuse_dask(_OUTSIDE, *given)
+    opened = over_rows(partial(_open, schema, owner), given._asdict())
+    population = known.extended(opened.fold(_merge, _findings)[1])
+    return population, _intake(opened, population, given, schema.checked)
+
+
+def apply(
+    function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, owner: str, empty: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """A function of the feature columns, computed block by block so that memory does not grow with the rows.
+
+    Dask input gives a lazy Dask array if there is ``empty``, the function's result for no rows.
+    """
+    if empty is not None and schema.checked and is_dask(X):
+        schema.features(stand_in(X), owner)  # wrong columns are refused now, and not when the result is computed
+        return lazily(partial(apply, function, schema=schema, owner=owner), X, empty)
+    refuse_dask(owner if schema.checked else _OUTSIDE, X)
+    X = schema.features(X, owner)
+    slices = block_slices(X) if schema.checked else []
+    return function(X) if len(slices) < 2 else np.concatenate([function(take(X, rows)) for rows in slices])
+
+
+def _open_first(sensitive_columns: Any, built_in: bool, owner: str, X: Any, *others: Any) -> _Opened:
+    X = as_table(X, built_in or sensitive_columns is not None)
+    return _open(Schema.of(X, sensitive_columns, built_in), owner, X, *others)
+
+
+def _open(schema: Schema, owner: str, *arguments: Any) -> _Opened:
+    given = Given(*arguments)
+    X = schema.features(given.X, owner)
+    surveyed = survey(n_rows(X), given.y, schema.groups(given.X, given.sensitive_features))
+    weight = check_weights(given.sample_weight, n_rows(X))
+    if weight.all():
+        return _Opened(schema, X, surveyed, weight, None)
+    kept = np.flatnonzero(weight)
+    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept, len(weight) - len(kept))
+
+
+def _findings(opened: _Opened) -> tuple[Schema, Survey]:
+    return opened.schema, opened.surveyed.survey
+
+
+def _merge(findings: list[tuple[Schema, Survey]]) -> tuple[Schema, Survey]:
+    schemas, surveys = zip(*findings, strict=True)
+    if len(set(schemas)) > 1:
+        raise ValueError("The partitions of X differ in their columns. Give each the same columns, in the same order.")
+    return schemas[0], merge_surveys(surveys)
+
+
+def _block(opened: _Opened, population: Population) -> Block:
+    return Block(opened.X, population.kinds(opened.surveyed), opened.weight)
+
+
+def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool) -> Intake:
+    dropped = opened.sum(attrgetter("dropped"))
+    if is_spread(*given):
+        return Intake(opened.map(_block, population), None, dropped)
+    (whole,), kept = opened.map(_block, population).parts, opened.parts[0].kept
+    slices = block_slices(whole.X) if cut else []
+    blocks = [whole] if len(slices) < 2 else [take_rows(whole, rows) for rows in slices]
+    return Intake(Blocks(blocks), np.arange(len(whole.kind)) if kept is None else kept, dropped)
+
+
+def _kind_weights(block: Block, n_kinds: int) -> Floats:
+    return np.bincount(block.kind, block.weight, n_kinds).astype(float)
+
+
+def _weight_range(block: Block) -> set[float]:
+    return {block.weight.min(), block.weight.max()} if len(block.weight) else set()
+
+
+def _outermost(ranges: list[set[float]]) -> set[float]:
+    ends = set[float]().union(*ranges)
+    return ends and {min(ends), max(ends)}
+
+
+def _unweighted(block: Block) -> Block:
+    return replace(block, weight=check_weights(None, len(block.kind)))
+
+
+def _choose(block: Block, choose: Callable[[Block, np.random.Generator], Any], seed: Any) -> NDArray[np.bool_]:
+    return choose(block, np.random.default_rng(seed))
+
+
+def _side(block: Block, picked: NDArray[np.bool_], side: bool) -> Block:
+    return take_rows(block, np.flatnonzero(picked == side))

@@ -1,0 +1,104 @@
+"""Reading a table of decisions or scores to audit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from fairbound._files.opening import Source, open_table
+from fairbound._files.options import Note, Options
+from fairbound._files.outcomes import Codes
+from fairbound._files.people import Cuts, bands, check_weights, lacking, read_amounts, read_names, resolve_cuts, respell
+from fairbound._files.text import MISSING, spelt_missing
+
+_BLANK_DECISION = " If a blank cell is itself a decision, say so with --unfavorable '' or --favorable ''."
+
+
+@dataclass(frozen=True)
+class Question:
+    """The columns to audit, as the user typed them. With ``scores``, the prediction must be numbers."""
+
+    prediction: str
+    sensitive: Sequence[str]
+    target: str | None = None
+    weight: str | None = None
+    counts: str | None = None
+    scores: bool = False
+    codes: Codes = field(default_factory=Codes)
+    cuts: Cuts = field(default_factory=dict)
+    drop_missing: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        named = (self.prediction, *self.sensitive, self.target, self.weight, self.counts)
+        return [name for name in named if name is not None]
+
+    @property
+    def amounts(self) -> list[str]:
+        """The columns that must hold numbers."""
+        named = (self.prediction if self.scores else None, self.weight, self.counts, *self.cuts)
+        return [name for name in named if name is not None]
+
+
+class Decisions(NamedTuple):
+    """Every row, in the order of an audit's arguments. A group is null where it is unknown."""
+
+    target: pl.Series | None
+    prediction: pl.Series
+    groups: pl.DataFrame
+    weight: pl.Series | None
+    counts: pl.Series | None
+    left_out: pl.Series
+
+
+def read_decisions(path: Source, question: Question, options: Options, note: Note) -> Decisions:
+    """Read only the named columns. Words such as NA stay groups here, unless declared: see `presumed_missing`."""
+    with open_table(path, question.columns, options, note) as table:
+        name = {typed: table.require(typed) for typed in (*question.columns, *question.cuts)}
+        sensitive = list(dict.fromkeys(name[typed] for typed in question.sensitive))
+        cuts = resolve_cuts(question.cuts, sensitive, table)
+        rows = table.read(list(name.values()), single=list(name.values()))
+    amounts = read_amounts([name[typed] for typed in question.amounts], rows, table)
+    groups = {
+        column: bands(amounts[column], cuts[column])
+        if column in cuts
+        else read_names(column, rows, table, real=_undeclared(column, options))
+        for column in sensitive
+    }
+    other_code = pl.repeat(None, rows.cells.height, dtype=pl.String, eager=True)
+
+    def outcomes(typed: str) -> pl.Series:
+        nonlocal other_code
+        codes = question.codes
+        column = read_names(name[typed], rows, table, real=[*codes.favourable, *codes.unfavourable])
+        if codes:
+            column, reasons = codes.merge(column, note, exact=options.keep_spellings)
+            other_code = other_code.fill_null(reasons)
+        return column
+
+    decided = amounts[name[question.prediction]] if question.scores else outcomes(question.prediction)
+    truth = None if question.target is None else outcomes(question.target)
+    if truth is not None and not question.scores:
+        decided = respell(decided, truth, options)
+    weight, counts = (None if typed is None else amounts[name[typed]] for typed in (question.weight, question.counts))
+    sizes = [column for column in (weight, counts) if column is not None]
+    for column in sizes:
+        check_weights(column, rows)
+    needed = [column for column in (decided, truth, *sizes) if column is not None]
+    needed = [column.is_null().set(column.is_null() & other_code.is_null(), None) for column in needed]
+    advice = _BLANK_DECISION * (needed[0].has_nulls() and not question.scores)
+    left_out = other_code.fill_null(lacking(needed, rows, drop_missing=question.drop_missing, advice=advice))
+    weight, counts = (None if column is None else column.fill_null(1) for column in (weight, counts))
+    return Decisions(truth, decided, pl.DataFrame(groups), weight, counts, left_out)
+
+
+def presumed_missing(groups: pl.DataFrame, options: Options) -> dict[str, list[str]]:
+    """By column, the groups whose names usually mean a missing value, and of which the user has said nothing."""
+    distinct = (column.unique().sort() for column in groups if column.dtype == pl.String)
+    return {each.name: each.filter(spelt_missing(each, options)).to_list() for each in distinct}
+
+
+def _undeclared(column: str, options: Options) -> list[str]:
+    declared = {word.strip().lower() for word in options.for_column(column).missing}
+    return [word for word in MISSING if word not in declared]

@@ -1,0 +1,88 @@
+"""What a column holds: numbers, dates, true and false, or categories."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+from fairbound._files.dates import read_dates
+from fairbound._files.numbers import read_numbers
+from fairbound._files.table import Rows, Table
+from fairbound._files.text import blank_out, counted, quote, spelt_missing, tidy
+
+Kind = Literal["number", "date", "boolean", "category"]
+
+_FEW_BAD_SHARE = 0.005
+_SAMPLE = 400
+# Half of a sample must look like this before the slow readers are tried: no code such as k12, and a date's three parts.
+_LIKELY = {
+    "number": r"^(?:\P{L}*[\d\p{Sc}]|\P{L}*\p{L}{0,3}\p{Sc}|\P{L}*\p{L}{2,3}\.? ?[-−]?[\d.,])",
+    "date": r"[0-9][^0-9]+[0-9]",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """How to read a column.
+
+    Attributes:
+        name: Its name in the result.
+        kind: What it holds.
+        categories: The categories seen in training; None when there has been no training.
+        typical: The typical size of its numbers in training.
+        percent: What 1% was read as in training, if the numbers had percent signs.
+    """
+
+    name: str
+    kind: Kind
+    categories: tuple[Any, ...] | None = None
+    typical: float | None = None
+    percent: float | None = None
+
+
+def infer_kind(name: str, rows: Rows, table: Table) -> Kind:
+    """Numbers or dates with a few bad cells keep their kind, so that reading them names the bad row."""
+    cells = rows.cells[name]
+    if cells.dtype == pl.Boolean:
+        return "boolean"
+    if cells.dtype.is_numeric() or cells.dtype == pl.Duration:
+        return "number"
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if cells.dtype != pl.String:
+        return "category"
+    text = tidy(cells)
+    text = blank_out(text, spelt_missing(text, table.options, among_numbers=True))
+    filled = text.drop_nulls()
+    if filled.is_empty():
+        return "category"
+    sample = filled.gather_every(len(filled) // _SAMPLE + 1)
+    if all(part.str.to_lowercase().is_in(["true", "false"]).all() for part in (sample, filled)):
+        return "boolean"
+    digits = all(part.str.contains("^[0-9]+$").all() for part in (sample, filled))
+    if digits and filled.str.contains("^0.").any():
+        if len(filled) > 2 * filled.n_unique():
+            table.note(f"Read {name!r} as categories, because of its leading zeros (--numeric overrides).")
+        return "category"
+    kinds: dict[Kind, Any] = {"number": read_numbers, "date": read_dates}
+    for kind, read in kinds.items():
+        if 2 * sample.str.contains(_LIKELY[kind]).sum() <= len(sample):
+            continue
+        if 2 * _unreadable(sample, read).sum() >= len(sample):
+            continue
+        bad = _unreadable(text, read).arg_true()
+        if len(bad) <= 2 or len(bad) < _FEW_BAD_SHARE * len(filled):
+            return kind
+        table.note(
+            f"Read {name!r} as categories, because {counted(len(bad), 'cell')} of {len(filled):,} are not "
+            f"{kind}s, first {quote(text[bad[0]])} in {rows.place(bad[0])}. If that means missing, say so "
+            "with --missing."
+        )
+    return "category"
+
+
+def _unreadable(text: pl.Series, read: Any) -> pl.Series:
+    if read is read_numbers and text.cast(pl.Float64, strict=False).count() == text.count():
+        return text.is_null() & False
+    first, second = read(text).values()
+    return text.is_not_null() & first.is_null() & second.is_null()

@@ -1,0 +1,98 @@
+"""A folder of Parquet files: which they are, what their subfolders' names say, and their columns' common types."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from fairbound._base import listing
+from fairbound._files.formats import is_parquet
+from fairbound._files.options import Caution, Note
+
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Member:
+    """One file of a folder, with the values, as text, of the folder's partitions."""
+
+    file: Path
+    name: str
+    partitions: tuple[tuple[str, str | None], ...] = ()
+
+    def __fspath__(self) -> str:
+        return str(self.file)
+
+
+def folder_members(folder: Path, note: Note) -> list[Member]:
+    """A folder's Parquet files, in the order of their numbered names, without writers' own records."""
+    found = {
+        file.relative_to(folder): is_parquet(file)
+        for file in folder.rglob("*")
+        if file.is_file() and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
+    }
+    if not (names := [name for name in found if found[name]]):
+        raise ValueError(f"The folder {str(folder)!r} holds no .parquet files. Name a file instead.")
+    if others := sorted(str(name) for name in found if not found[name]):
+        note(Caution(f"Left out the folder's files that are not named as Parquet: {listing(others)}."))
+    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)))
+    values = {name: _partitions(name) for name in names}
+    keys = dict.fromkeys(key for each in values.values() for key in each)
+    return [
+        Member((folder / name).absolute(), str(name), tuple((key, values[name].get(key)) for key in keys))
+        for name in names
+    ]
+
+
+def _partitions(name: Path) -> dict[str, str | None]:
+    pairs = (part.split("=", 1) for part in name.parent.parts if "=" in part[1:])
+    return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
+
+
+def of_one_type(column: str, files: Mapping[str, pl.LazyFrame], types: Mapping[str, pl.DataType]) -> pl.DataType:
+    """The type that holds a column's values from every file, unchanged. Both mappings are by the file's name."""
+    if len(set(types.values())) > 1:
+        # Writers give a column without values whatever type they like.
+        types = {name: each for name, each in types.items() if _total(files[name], pl.col(column).count())} or types
+    examples = {each: name for name, each in reversed(list(types.items()))}
+    if len(examples) == 1:
+        return next(iter(examples))
+    families = set(map(_family, examples))
+    if families == {"text"}:
+        return pl.String()
+    if len(families) == 1:
+        try:
+            common = pl.concat([pl.DataFrame(schema={"x": each}) for each in examples], how="vertical_relaxed").dtypes[
+                0
+            ]
+            values = pl.col(column)
+            if not any(
+                _total(files[name], values.cast(common).cast(each).ne_missing(values).sum())
+                for name, each in types.items()
+                if each != common
+            ):
+                return common
+        except (pl.exceptions.SchemaError, pl.exceptions.InvalidOperationError):
+            pass  # there is no common type, or a value does not fit it
+    found = " and ".join(f"{each} in {name!r}" for each, name in reversed(examples.items()))
+    raise ValueError(
+        f"The files differ in the type of column {column!r}, and no one type holds all its values: {found}. "
+        "Export them alike."
+    )
+
+
+def _total(file: pl.LazyFrame, count: pl.Expr) -> int:
+    return int(file.select(count).collect().item())
+
+
+def _family(dtype: pl.DataType) -> object:
+    if dtype.is_numeric():
+        return "number"
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    if dtype in (pl.Date, pl.Datetime):
+        return "moment", getattr(dtype, "time_zone", None) is None
+    return dtype.base_type()

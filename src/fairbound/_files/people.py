@@ -1,0 +1,126 @@
+"""The columns that say who a person is and what happened to them: groups, labels and weights."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from fairbound._base import listing
+from fairbound._files.convert import Converter, merged
+from fairbound._files.kinds import Column
+from fairbound._files.options import Caution, Options
+from fairbound._files.output import unescaped
+from fairbound._files.table import Rows, Table
+from fairbound._files.text import Vocabulary, blank_out, counted, spelt_missing, tidy
+
+Cuts = Mapping[str, Sequence[float]]
+"""The points at which to cut numeric sensitive columns into bands, by column."""
+
+_FEW_VALUES = 20
+
+
+def read_names(name: str, rows: Rows, table: Table, *, real: Sequence[str] = ()) -> pl.Series:
+    """A column of labels, decisions or groups, in the user's own spelling. The ``real`` words never mean missing.
+
+    Text becomes numbers only if they print the same, or are so many that they must be measurements.
+    """
+    cells = rows.cells[name]
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise ValueError(f"Column {name!r} holds {cells.dtype}, which cannot name a label or a group.")
+    if cells.dtype == pl.Boolean:
+        return cells
+    if isinstance(cells.dtype, pl.Enum) and (
+        unused := [*filter(lambda each: each not in cells, cells.dtype.categories)]
+    ):
+        table.note(Caution(f"Not covered, for lack of rows: {listing(unused, most=200)} in {name!r}."))
+    text = unescaped(tidy(cells)) if table.separator else tidy(cells)
+    missing = spelt_missing(text, replace(table.options, not_missing=[*table.options.not_missing, *real]))
+    if missing.any():
+        words, size = listing(text.filter(missing).unique().sort()), counted(int(missing.sum()), "row")
+        table.note(Caution(f"Read {words} in {name!r} as missing, in {size} (--not-missing overrides)."))
+    text = merged(blank_out(text, missing), name, table, names=True)
+    if name in map(table.require, table.options.categorical):
+        return text
+    distinct = text.drop_nulls().unique()
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = distinct.cast(dtype, strict=False)
+        same = numbers.cast(pl.String).equals(distinct)
+        if len(distinct) and not numbers.has_nulls() and (same or len(distinct) > _FEW_VALUES):
+            return text.cast(dtype)
+    return text
+
+
+def spell(word: str, values: Iterable[Any]) -> Any:
+    """The label or group among ``values`` that a typed word means, or else the word itself."""
+    return Vocabulary(list(values)).spell(word)
+
+
+def respell(values: pl.Series, like: pl.Series, options: Options) -> pl.Series:
+    """Labels or groups in the spelling and type that another column has for them."""
+    known = like.drop_nulls().unique(maintain_order=True)
+    text = values.cast(pl.String)
+    positions = Vocabulary(known.to_list(), exact=options.keep_spellings).locate(text)
+    matched = known.gather(positions).rename(values.name)
+    if matched.count() == values.count():
+        return matched
+    if values.dtype == like.dtype:
+        return matched.fill_null(values)
+    return values
+
+
+def read_amounts(names: Sequence[str], rows: Rows, table: Table) -> pl.DataFrame:
+    """Columns that must hold numbers."""
+    converter = Converter(table, {name: Column(name, "number") for name in names}, features=False)
+    amounts = converter.convert(rows)
+    converter.report()
+    return amounts
+
+
+def resolve_cuts(cuts: Cuts, sensitive: Sequence[str], table: Table) -> Cuts:
+    """The cuts under the table's own names, each of which must be a sensitive column."""
+    resolved = {table.require(name): sorted(set(points)) for name, points in cuts.items()}
+    for name in resolved:
+        if name not in sensitive:
+            raise ValueError(f"--cut is for sensitive columns. Add --sensitive {name!r}.")
+    return resolved
+
+
+def read_groups(names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.DataFrame:
+    """The sensitive columns; those with cuts are taken from ``amounts``."""
+    return pl.DataFrame(
+        {name: bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table) for name in names}
+    )
+
+
+def bands(values: pl.Series, points: Sequence[float]) -> pl.Series:
+    """A band holds its lower end and not its upper one."""
+    ends = [f"{point:.15g}" for point in points]
+    names = [f"under {ends[0]}", *(f"{low} to under {high}" for low, high in pairwise(ends))]
+    passed = sum(((values >= point).cast(pl.UInt32) for point in points[1:]), (values >= points[0]).cast(pl.UInt32))
+    return pl.Series([*names, f"{ends[-1]} and over"]).gather(passed)
+
+
+def lacking(columns: Sequence[pl.Series], rows: Rows, *, drop_missing: bool, advice: str = "") -> pl.Series:
+    """Why each row is left out for want of a value, or null. That is an error, unless such rows are to be dropped."""
+    reasons = pl.repeat(None, rows.cells.height, dtype=pl.String, eager=True)
+    for column in reversed(columns):
+        if column.has_nulls():
+            reasons = reasons.set(column.is_null(), f"with no value in {column.name!r}")
+    if reasons.count() and not drop_missing:
+        counts = ", ".join(f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls())
+        raise ValueError(
+            f"A needed value is missing in {counted(reasons.count(), 'row')} ({counts}), first in "
+            f"{rows.place(reasons.is_not_null().arg_true()[0])}. Fill them in, or leave those rows out with "
+            f"--drop-missing.{advice}"
+        )
+    return reasons
+
+
+def check_weights(weights: pl.Series, rows: Rows) -> None:
+    """Refuse a negative weight, naming its row."""
+    for position in (weights < 0).arg_true().head(1):
+        raise ValueError(
+            f"Column {weights.name!r}, {rows.place(position)}: a weight or a count cannot be negative. Mend the cell."
+        )

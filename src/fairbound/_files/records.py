@@ -1,0 +1,106 @@
+"""From the rows of a text file or a sheet to a table.
+
+Both arrive as *records*: frames of ``line`` (its number) and ``text`` (the fields joined by ``JOIN``), so
+that rows of any width can be counted and split without a Python loop.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import polars as pl
+
+from fairbound._files.header import HEAD_ROWS, Head, Header, find_header
+from fairbound._files.options import MAX_CELL_CHARACTERS, Note, Options
+from fairbound._files.table import Rows, Table, check_width
+from fairbound._files.text import counted
+
+JOIN = "\x1f"
+SCHEMA = pl.Schema({"line": pl.Int64, "text": pl.String})
+
+_LONGEST_PREAMBLE = 1_000_000  # lines kept while looking for the header, so that empty ones cannot fill the memory
+_FEW_TOTALS = 3  # with more such rows, the word is a value like any other
+_TEXT = pl.col("text")
+_WIDTH = _TEXT.str.count_matches(JOIN, literal=True) + 1
+_FILLED = _TEXT.str.contains(r"[^\s\x1f]")
+_LIKE_TOTALS = r"(?i)^[\s\x1f]*((grand |sub-? ?)?totals?|sum|summe|gesamt)[^\p{L}\x1f]*\x1f"
+_TOTALS = rf"{_LIKE_TOTALS}[^\p{{L}}]*$"
+
+
+def head_of(records: pl.DataFrame, options: Options) -> Head:
+    """The first rows that are not empty, split into fields."""
+    start = options.header_row or 0
+    rows = records.filter(_FILLED, pl.col("line") >= start, ~pl.col("line").is_in(list(options.skip_line)))
+    rows = rows.head(HEAD_ROWS)
+    check_width(max(rows.select(_WIDTH).to_series(), default=0))
+    return {line: [cell.strip() for cell in text.split(JOIN)] for line, text in rows.rows()}
+
+
+def table_of(
+    records: Iterator[pl.DataFrame], expected: Sequence[str], options: Options, unit: str, note: Note
+) -> Table:
+    """Find the header, and serve the rows below it."""
+    records = (_without_long_cells(block, options, unit) for block in records)
+    first = pl.DataFrame(schema=SCHEMA)
+    for block in records:
+        first = pl.concat([first, block])
+        if len(head_of(first, options)) == HEAD_ROWS or first.height > _LONGEST_PREAMBLE:
+            break
+    header = find_header(head_of(first, options), expected, options, unit, note)
+    header_text = first.filter(pl.col("line") == header.first_line - 1)["text"].to_list()
+    # Joined files repeat their header. One of a single word, or of numbers, could also be a real row.
+    header_text = [
+        text for text in (*header_text, JOIN.join(header.names)) if JOIN in text and any(map(str.isalpha, text))
+    ]
+    position = {name: number for number, name in enumerate(header.names)}
+
+    def scan(columns: list[str]) -> Iterator[Rows]:
+        skipped: Counter[str] = Counter()
+        doubtful: list[int] = []
+        body = pl.col("line") >= header.first_line, ~pl.col("line").is_in(list(options.skip_line))
+        for block in chain([first], records):
+            block = block.filter(*body)
+            filled = block.filter(_FILLED)
+            data = filled.filter(~_TEXT.is_in(header_text))
+            skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
+            like_totals = data.filter(_TEXT.str.contains(_LIKE_TOTALS))
+            _check(data, like_totals, header, unit)
+            doubtful += like_totals["line"].head(_FEW_TOTALS + 1).to_list()
+            fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
+            yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
+        for what, count in (+skipped).items():
+            note(f"Skipped {counted(count, what)}.")
+        for line in doubtful if len(doubtful) <= _FEW_TOTALS else ():
+            note(f"Read {unit} {line} as a person, though it starts like a row of totals (--skip-line overrides).")
+
+    return Table(header.names, scan, options, note, header.repeats)
+
+
+def _without_long_cells(block: pl.DataFrame, options: Options, unit: str) -> pl.DataFrame:
+    """Refuse an overlong cell as it arrives, before the search for the header has gathered many."""
+    long = block.filter(_TEXT.str.len_bytes() > MAX_CELL_CHARACTERS, ~pl.col("line").is_in(list(options.skip_line)))
+    for line, text in long.iter_rows():
+        if max(map(len, text.split(JOIN))) > MAX_CELL_CHARACTERS:
+            raise ValueError(
+                f"A cell in {unit} {line} is over the limit of {MAX_CELL_CHARACTERS:,} characters. "
+                "Export the table without that column."
+            )
+    return block
+
+
+def _check(data: pl.DataFrame, like_totals: pl.DataFrame, header: Header, unit: str) -> None:
+    """Refuse rows whose cells would land in the wrong columns, and a row of totals."""
+    used = _TEXT.str.replace(r"[\s\x1f]+$", "").str.count_matches(JOIN, literal=True) + 1
+    uneven = data.filter(_WIDTH.ne(len(header.names))).filter(_WIDTH.lt(header.needed) | (used > len(header.names)))
+    for line, fields in uneven.select("line", _WIDTH).head(1).rows():
+        cause = "the file is cut short" if fields < header.needed else "a cell holds an unquoted separator"
+        raise ValueError(
+            f"{unit.capitalize()} {line} has {counted(fields, 'field')} but there are {header.needed} "
+            f"columns: perhaps {cause}. Mend it, leave it out with --skip-line {line}, or set --separator."
+        )
+    totals = like_totals.filter(_TEXT.str.contains(_TOTALS))["line"]
+    if 0 < len(totals) <= _FEW_TOTALS and totals.equals(data["line"].tail(len(totals))):
+        raise ValueError(
+            f"{unit.capitalize()} {totals[0]} looks like a row of totals, not a person. "
+            f"Leave it out with --skip-line {totals[0]}."
+        )

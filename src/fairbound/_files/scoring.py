@@ -1,0 +1,93 @@
+"""A fitted model's side of ``predict``: the columns that it reads, and the table that it answers with."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairbound._data import Groups
+from fairbound._files.kinds import Column
+from fairbound._files.options import Note, Options
+from fairbound._files.people import bands
+from fairbound._files.streaming import stream_features
+from fairbound._files.text import Vocabulary
+from fairbound._learners import Encoder, as_trees
+from fairbound._preference import GroupwiseClassifier
+
+
+def stream_decisions(
+    model: Any, path: str | os.PathLike[str], keep: Sequence[str], reasons: int, options: Options, note: Note
+) -> Iterator[pl.DataFrame]:
+    """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
+    features, source = input_columns(model), getattr(model, "_source", None) or {}
+    cuts, groups = source.get("cuts", {}), None
+    if isinstance(model, GroupwiseClassifier):
+        groups = model._population.groups
+        # The groups are handed over apart from the features, however the model was given them in training.
+        model._schema = replace(model._schema, sensitive=(), width=len(features))
+    sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
+    columns = {column.name: column for column in (*sensitive, *features)}
+    for rows, kept in stream_features(path, list(columns.values()), source, keep, options, note):
+        rows.columns = list(columns)
+        own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
+        X = rows[[column.name for column in features]]
+        table = {column.name: column for column in _decide(model, X, reasons, own)}
+        carried: dict[str, pl.Series] = {}
+        for column in kept:
+            name = column.name
+            while name in table or name in carried:
+                name = f"input_{name}"
+            carried[name] = column
+        yield pl.DataFrame(carried | table)
+
+
+def input_columns(model: Any) -> list[Column]:
+    """The model's columns. One without an encoder takes only numbers."""
+    if (encoder := _encoder(model)) is None:
+        names = getattr(model, "feature_names_in_", None)
+        numbered = (f"x{number}" for number in range(model.n_features_in_))
+        return [Column(name, "number") for name in (numbered if names is None else names)]
+    known = (tuple(value for value in values if value is not None) for values in encoder.categories)
+    return [
+        Column(name, kind, next(known) if kind == "category" else None)
+        for name, kind in zip(encoder.names, encoder.types, strict=True)
+    ]
+
+
+def _encoder(model: Any) -> Encoder | None:
+    features: Any = getattr(getattr(model, "_rule", None), "features", None)
+    if isinstance(features, Encoder):
+        return features
+    if hasattr(features, "outcome"):
+        features = as_trees(features.outcome.estimator)
+    return getattr(features, "encoder", None)
+
+
+def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]) -> pl.DataFrame:
+    """Groups as text in the training file's spelling. Unknown ones stay as they are, for the model to name."""
+    columns = {}
+    for name, known in zip(groups.columns, zip(*groups.values, strict=True), strict=True):
+        text = bands(rows[name], cuts[name]) if name in cuts else rows[name].cast(pl.String)
+        names = list(dict.fromkeys(map(str, known)))
+        columns[name] = pl.Series(names).gather(Vocabulary(names).locate(text)).fill_null(text)
+    return pl.DataFrame(columns)
+
+
+def _decide(model: Any, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame]) -> list[pl.Series]:
+    classes = model.classes_.tolist()
+    rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
+    scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
+    sign = 1 if getattr(model, "favourable_", classes[1]) == classes[1] else -1
+    labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
+    main = model.reasons(rows, reasons).main if reasons and X.height else []
+    return [
+        labels,
+        pl.Series("score", sign * scores),
+        *(
+            pl.Series(f"reason_{at + 1}", [row[at] if at < len(row) else None for row in main], pl.String)
+            for at in range(min(reasons, X.width))
+        ),
+    ]

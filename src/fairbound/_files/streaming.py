@@ -1,0 +1,73 @@
+"""Reading new rows in batches, with the column types learned in training."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from fairbound._base import listing
+from fairbound._files.convert import Converter
+from fairbound._files.kinds import Column
+from fairbound._files.opening import open_table
+from fairbound._files.options import Note, Options
+from fairbound._files.table import Table
+from fairbound._files.text import tidy
+
+
+def stream_features(
+    path: str | os.PathLike[str],
+    columns: Sequence[Column],
+    source: Mapping[str, Any],
+    keep: Sequence[str],
+    options: Options,
+    note: Note,
+) -> Iterator[tuple[pl.DataFrame, list[pl.Series]]]:
+    """Yield each batch's features, and its ``keep`` columns as text. There is always at least one batch.
+
+    Args:
+        path: Where the table is.
+        columns: The model's input columns.
+        source: How the training file was read; empty for a model that was fitted in Python.
+        keep: Columns to carry through uninterpreted.
+        options: The user's overrides.
+        note: Told of everything detected.
+    """
+    with open_table(path, [*(column.name for column in columns), *keep], options, note) as table:
+        converter, single = converter_for(table, columns, source)
+        kept = list(dict.fromkeys(map(table.require, keep)))
+        for rows in table.batches([*converter.columns, *kept], single=single):
+            yield converter.convert(rows), [_as_text(rows.cells[name], table) for name in kept]
+        converter.report()
+
+
+def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, Any]) -> tuple[Converter, list[str]]:
+    """A converter that reads the table as in training, and the names that the header must not reuse."""
+    found = {column.name: table.find(column.name) for column in columns}
+    if lacking := [name for name, match in found.items() if match is None]:
+        raise ValueError(
+            f"The table lacks columns that the model needs: {listing(lacking, most=30)}. "
+            f"It has {listing(table.columns, most=30)}.{table.header_advice()}"
+        )
+    if len(set(found.values())) < len(found):
+        raise ValueError(
+            "Some of the model's columns differ only in letter case or spaces, and the table lacks one. "
+            f"It needs {listing(found, most=30)}."
+        )
+    table.options = replace(
+        table.options,
+        missing=[*table.options.missing, *source.get("missing", ())],
+        not_missing=[*table.options.not_missing, *source.get("not_missing", ())],
+        keep_spellings=table.options.keep_spellings or source.get("keep_spellings", False),
+    )
+    numbers = source.get("numbers", {})
+    by_name = {table.require(column.name): replace(column, **numbers.get(column.name, {})) for column in columns}
+    single = [name for name, column in by_name.items() if column.name not in source.get("repeated", ())]
+    return Converter(table, by_name, source), single
+
+
+def _as_text(cells: pl.Series, table: Table) -> pl.Series:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot be carried through as text.")
+    return tidy(cells) if table.separator else cells.cast(pl.String)

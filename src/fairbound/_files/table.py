@@ -1,0 +1,128 @@
+"""An open table of any format: its column names, and its cells in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairbound._base import announce, check_choice, listing
+from fairbound._files.options import MAX_COLUMNS, Caution, Note, Options
+from fairbound._files.text import keys, tidy
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Cells as the file has them, and the line or row that each came from."""
+
+    cells: pl.DataFrame
+    lines: pl.Series
+    unit: str
+
+    def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "Rows":
+        """The chosen rows."""
+        return Rows(self.cells.filter(chosen), self.lines.filter(chosen), self.unit)
+
+    def place(self, position: int) -> str:
+        """Where a row is in the file, such as ``line 12``."""
+        return f"{self.unit} {self.lines[position]}"
+
+    def selected(self, columns: list[str]) -> Iterator["Rows"]:
+        """These rows as the only batch of a scan."""
+        yield Rows(pl.DataFrame([self.cells[name] for name in columns]), self.lines, self.unit)
+
+
+@dataclass
+class Table:
+    """A table that can be read once.
+
+    Attributes:
+        columns: The names, made distinct.
+        scan: Yields at least one batch, perhaps empty, of the named columns.
+        repeats: For each name that the header repeats, the names given to the later columns.
+        separator: The character between fields, for delimited text.
+        whole: False for one file of several, which need not have a usable row.
+    """
+
+    columns: list[str]
+    scan: Callable[[list[str]], Iterator[Rows]]
+    options: Options
+    note: Note
+    repeats: dict[str, list[str]] = field(default_factory=dict)
+    separator: str | None = None
+    whole: bool = True
+
+    def __post_init__(self) -> None:
+        check_width(len(self.columns))
+        for code in (*self.options.missing, *self.options.not_missing):
+            starts = [code[:at] for at, mark in enumerate(code) if mark == "=" and code[:1].isalpha()]
+            if starts and not set(keys(starts)) & set(self._by_key):
+                self.note(
+                    Caution(f"There is no column {starts[0]!r}, so {code!r} was taken as one code, for all columns.")
+                )
+        if lines := self.options.skip_line:
+            self.note(Caution(f"Left out with --skip-line: {listing(sorted(set(lines)), most=100)}."))
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key, name in zip(keys(self.columns), self.columns, strict=True):
+            found.setdefault(key, []).append(name)
+        return found
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, disregarding letter case and stray spaces."""
+        matches = self._by_key.get(keys([name])[0], [])
+        if name in matches:
+            return name
+        if len(matches) > 1:
+            raise ValueError(f"Column {name!r} could be any of {listing(matches)}. Spell it as the file does.")
+        return matches[0] if matches else None
+
+    def require(self, name: str) -> str:
+        """Like ``find``, but an unknown name is an error that lists the columns."""
+        if (found := self.find(name)) is None:
+            try:
+                check_choice("column", name, self.columns)
+            except ValueError as error:
+                raise ValueError(f"{error}{self.header_advice()}") from None
+        return found or name
+
+    def header_advice(self) -> str:
+        """A sentence to add to an error, if the names look like a row of data."""
+        numbers = pl.Series(self.columns, dtype=pl.String).cast(pl.Float64, strict=False)
+        return " If the file has no header, give the names with --names a,b,c." if numbers.count() else ""
+
+    def batches(self, columns: Sequence[str], *, single: Sequence[str] = ()) -> Iterator[Rows]:
+        """The named columns' cells. Those in ``single`` may be repeated only with the same contents."""
+        pairs = [(name, other) for name in single for other in self.repeats.get(name, ())]
+        for name in columns:
+            if name.startswith("^") and name.endswith("$"):  # polars would take it for a pattern
+                raise ValueError(f"A column's name cannot start with ^ and end with $. Rename {name!r}.")
+        done = 0
+        for rows in self.scan(list(dict.fromkeys([*columns, *(other for _, other in pairs)]))):
+            for name, other in pairs:
+                if not tidy(rows.cells[name]).equals(tidy(rows.cells[other])):
+                    raise ValueError(
+                        f"Several columns are named {name!r} and their contents differ, so it is unclear "
+                        "which is meant. Rename or remove one of them."
+                    )
+            done += rows.cells.height
+            announce("Reading rows", done)
+            yield rows
+
+    def read(self, columns: Sequence[str], *, single: Sequence[str] = ()) -> Rows:
+        """All the batches as one; a table without rows is an error."""
+        parts = list(self.batches(columns, single=single))
+        cells = pl.concat([part.cells for part in parts])
+        if cells.is_empty():
+            raise ValueError("The table has column names but no rows. Check the export that made it.")
+        return Rows(cells, pl.concat([part.lines for part in parts]), parts[0].unit)
+
+
+def check_width(width: int) -> None:
+    """Refuse more columns than the limit."""
+    if width > MAX_COLUMNS:
+        raise ValueError(f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer columns.")

@@ -1,0 +1,122 @@
+"""Unpacking a workbook within the limits, into a copy that is safe to load.
+
+The xlsx reader sets aside memory for whatever a file declares, and aborts the process if there is too little.
+So it is given only a copy that has been measured, and that declares nothing.
+"""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fairbound._files.extent import ATTRIBUTES, PREFIX, Extent, column_number
+from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from fairbound._files.table import check_width
+
+MAX_GROWTH = 200  # real sheets unpack to under 30 times their size, and zip can reach 1,000
+FREE_BYTES = 16_000_000  # so little is quick to read, however well it was packed
+MAX_EMPTY_CELLS = 5_000_000  # each takes as much memory as a full one, and these still load within 1 GB
+SPARSE = 100  # with fewer than one cell in so many filled, a sheet's size comes from stray cells
+
+_BLOCK_BYTES = 1 << 21  # measuring a block takes some 50 times its size
+_CELL_BYTES = len("<c><v>1</v></c>")
+_CHARACTER_BYTES = len("&#1114111;")
+_SHORT_CELL_BYTES = 1 << 12  # ample for a cell's tag and the number of its shared string
+_LAST_CELL = re.compile(rf"(?s).*(?=<{PREFIX}c[\s/>])".encode())
+_STRING = re.compile(rf"<{PREFIX}si[\s/>]".encode())
+_STRINGS = re.compile(rf"(<{PREFIX}sst)\s{ATTRIBUTES}?(/?>)".encode())
+_DIMENSION = re.compile(rf"</?{PREFIX}dimension\b{ATTRIBUTES}>".encode())
+_CORNER = re.compile(rb"dimension ref=.\w+:([A-Z]{1,3})([0-9]{1,9})")
+_VALUELESS = {
+    "error cells, such as #DIV/0! or #N/A": re.compile(rb""" t=["']e["']"""),
+    "formulas whose result is empty or was not saved": re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
+}
+
+
+def unpack(path: Path, copy: Path) -> list[str]:
+    """Write the copy, and name the kinds of cell that the reader would give as empty without a word."""
+    valueless: set[str] = set()
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as target:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise ValueError("This is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx.")
+        _check_size(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+        parts = {
+            part.filename: part for part in archive.infolist() if part.filename.lower().endswith((".xml", ".rels"))
+        }
+        _check_size(sum(part.file_size for part in parts.values()), sum(part.compress_size for part in parts.values()))
+        strings = next((part for name, part in parts.items() if name.lower().endswith("sharedstrings.xml")), None)
+        lengths = _string_lengths(archive, strings) if strings else np.zeros(0, int)
+        text = empty = 0
+        for name, part in parts.items():
+            extent = Extent(lengths)
+            with target.open(name, "w", force_zip64=True) as stream:
+                for block in _blocks(archive, part):
+                    # A part large enough to fill the sheet that it declares is believed, to save reading it all.
+                    if part.file_size > MAX_SHEET_CELLS * _CELL_BYTES and (corner := _CORNER.search(block)):
+                        _check_span(int(corner[2]), column_number(corner[1].decode()))
+                    extent.add(block)
+                    _check_span(extent.height, extent.width)
+                    if name.startswith("xl/worksheets/"):
+                        valueless |= {what for what, pattern in _VALUELESS.items() if pattern.search(block)}
+                    stream.write(_undeclared(block))
+            _check_size(text := text + extent.shared_bytes, path.stat().st_size)
+            span = extent.height * extent.width
+            if span > SPARSE * extent.filled and (empty := empty + span - extent.filled) > MAX_EMPTY_CELLS:
+                raise ValueError(
+                    f"A sheet spans {extent.height:,} rows and {extent.width:,} columns, nearly all empty, and the "
+                    f"limit is {MAX_EMPTY_CELLS:,} empty cells. Delete stray cells far from the table, or export it "
+                    "as CSV."
+                )
+    return sorted(valueless)
+
+
+def _check_size(unpacked: int, packed: int) -> None:
+    if unpacked > (limit := min(MAX_WORKBOOK_BYTES, FREE_BYTES + MAX_GROWTH * packed)):
+        why = " for a file of its size" if limit < MAX_WORKBOOK_BYTES else ""
+        raise ValueError(
+            f"The workbook unpacks to more than the limit of {limit:,} bytes{why}. Export the sheet as CSV."
+        )
+
+
+def _check_span(height: int, width: int) -> None:
+    if width * height > MAX_SHEET_CELLS:
+        raise ValueError(
+            f"A sheet spans {height:,} rows and {width:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or export it as CSV."
+        )
+    check_width(width)
+
+
+def _undeclared(block: bytes) -> bytes:
+    """The XML without the sheet's declared size and the declared number of shared strings."""
+    if b"dimension" in block:
+        block = _DIMENSION.sub(b"", block)
+    return _STRINGS.sub(rb"\1\2", block) if b"sst" in block else block
+
+
+def _string_lengths(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> np.ndarray:
+    """The bytes of XML in each shared string."""
+    starts, done = [], 0
+    for block in _blocks(archive, part):
+        starts.append(done + np.fromiter(map(re.Match.start, _STRING.finditer(block)), np.int64))
+        done += len(block)
+    return np.diff(np.concatenate([*starts, [done]]))
+
+
+def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """A part's XML in pieces, which cut no tag and no short cell."""
+    with archive.open(part) as stream:
+        rest = b""
+        while block := stream.read(_BLOCK_BYTES):
+            rest += block
+            cell = _LAST_CELL.match(rest, max(0, len(rest) - _SHORT_CELL_BYTES))
+            cut = cell.end() if cell else max(0, rest.rfind(b"<"))
+            yield rest[:cut]
+            if len(rest := rest[cut:]) > MAX_CELL_CHARACTERS * _CHARACTER_BYTES:
+                raise ValueError(
+                    f"A cell is over the limit of {MAX_CELL_CHARACTERS:,} characters. "
+                    "Export the table without that column."
+                )
+        yield rest

@@ -1,0 +1,109 @@
+"""LightGBM on any table: the learner behind ``--model boosted``, and the form in which trees are saved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.frozen import FrozenEstimator
+
+from fairbound._base import import_extra
+from fairbound._data import Block, Blocks, Floats, check_table, check_weights
+from fairbound._learners import tree_text
+from fairbound._learners.encoder import Encoder, fit_encoder
+
+_PREDICTION_SETTINGS = ("pred_early_stop", "pred_early_stop_freq", "pred_early_stop_margin")
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A binary LightGBM model in its text format, with the encoder in front of it if it has one.
+
+    ``settings`` are those that LightGBM applies when it predicts, and leaves out of its text.
+    """
+
+    text: str
+    encoder: Encoder | None
+    settings: dict[str, Any] | None = None
+
+    @cached_property
+    def _booster(self) -> Any:
+        text, lightgbm = tree_text.checked(self.text), _lightgbm()
+        if not set(self.settings or ()) <= set(_PREDICTION_SETTINGS):
+            raise ValueError("the trees' settings are damaged")
+        try:
+            booster = lightgbm.Booster(model_str=text)
+            booster.predict(np.zeros((1, booster.num_feature())), **self.settings or {})
+        except lightgbm.basic.LightGBMError as error:
+            raise ValueError(f"LightGBM cannot read the trees: {error}") from None
+        return booster
+
+    @property
+    def width(self) -> int:
+        return int(self._booster.num_feature())
+
+    def predict_proba(self, X: Any) -> Floats:
+        rows = X if self.encoder is None else _for_lightgbm(self.encoder.transform(X))
+        second = self._booster.predict(rows, **self.settings or {})
+        return second if second.ndim == 2 else np.column_stack([1 - second, second])
+
+
+class Boosted(ClassifierMixin, BaseEstimator):
+    """LightGBM at its default settings, behind the encoder."""
+
+    def __init__(self, random_state: int | None = None) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = check_table(X)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        block = Block(X, labels, check_weights(sample_weight, len(labels)))
+        encoder, rows = fit_encoder(Blocks([block]), keep_strays=True)  # trees see only the values' order
+        settings = {
+            "random_state": self.random_state,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbose": -1,
+            "n_jobs": 0,  # OpenMP's own number of threads, which the user's limits reach
+        }
+        model = _lightgbm().LGBMClassifier(**settings)
+        model.fit(_for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)
+        self.trees_ = Trees(model.booster_.model_to_string(), encoder)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.trees_.predict_proba(X)
+
+
+def boosted() -> Boosted:
+    """The estimator for ``--model boosted``, or advice on installing LightGBM."""
+    _lightgbm()
+    return Boosted()
+
+
+def as_trees(estimator: Any) -> Trees | None:
+    """A fitted estimator in the form that can be saved, if it has one."""
+    if isinstance(estimator, FrozenEstimator):
+        return as_trees(estimator.estimator)
+    if isinstance(estimator, Boosted):
+        return estimator.trees_
+    if is_lightgbm(estimator) and not callable(estimator.objective):
+        given = estimator.get_params()
+        settings = {name: given[name] for name in _PREDICTION_SETTINGS if given.get(name) is not None}
+        return Trees(estimator.booster_.model_to_string(), None, settings or None)
+    return estimator if isinstance(estimator, Trees) else None
+
+
+def is_lightgbm(estimator: Any) -> bool:
+    """Whether this is LightGBM's own classifier, told without importing it."""
+    return (type(estimator).__module__, type(estimator).__name__) == ("lightgbm.sklearn", "LGBMClassifier")
+
+
+def _lightgbm() -> Any:
+    return import_extra("lightgbm", "boosting", "A boosted model")
+
+
+def _for_lightgbm(matrix: Any) -> Any:
+    return sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix

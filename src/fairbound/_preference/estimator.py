@@ -1,0 +1,165 @@
+"""PreferenceClassifier: one classifier for each group, which that group prefers."""
+
+import warnings
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from fairbound._base import check_choice, progress_bar
+from fairbound._data import Floats, Given, Groups, Intake, Population, Schema, provenance
+from fairbound._estimators import check_cells, prepare, prices
+from fairbound._learners import ConvexFamily, Learner, Linear
+from fairbound._preference.groupwise import GroupwiseClassifier, by_group
+from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
+from fairbound._preference.repair import Needs
+from fairbound._preference.search import PreferenceSearch, benefit_matrix, cross_tally, for_all, own_tally
+from fairbound._rates import Bound, accuracy, is_degenerate, make_cells, rates_of, warn_if_degenerate
+from fairbound._search import Goal, Judged, Search
+
+PREFERENCES = ("impact", "treatment", "both")
+
+
+class PreferenceClassifier(GroupwiseClassifier):
+    """One classifier for each group, such that every group prefers the outcome.
+
+    **It uses the sensitive attribute in each decision, which some laws forbid in hiring and lending.**
+
+    A group's *benefit* is the share of it given the favourable decision. The preferences hold exactly on the
+    training rows. Without `margin` or `baseline_benefits`, training accuracy is never below that of the parity
+    baseline, `FairClassifier(estimator, max_gap=0.01)`.
+
+    Args:
+        estimator: `Linear` (the default) or `Kernel`.
+        preference: `"impact"`: each group's benefit is at least its benefit under the baseline. `"treatment"`:
+            no group would benefit more from another group's classifier. Or `"both"`.
+        baseline_benefits: For impact, the benefits to reach in place of the parity baseline's: one share for
+            all groups, or a mapping from each group to its share.
+        margin: Accept the square root of each group's size more of its rows than is needed, so that the
+            preferences are likelier to hold on new rows. It is no guarantee there.
+        pos_label: The favourable label; by default `classes_[1]`.
+        random_state: The seed for drawing landmarks.
+        sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
+            They are kept out of the features, and `predict` needs them too.
+        verbose: Show progress on standard error.
+
+    Attributes:
+        guarantee_: What holds, and on which rows.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        preference: str = "impact",
+        baseline_benefits: Any = None,
+        margin: bool = False,
+        pos_label: Any = None,
+        random_state: Any = 0,
+        sensitive_columns: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.preference = preference
+        self.baseline_benefits = baseline_benefits
+        self.margin = margin
+        self.pos_label = pos_label
+        self.random_state = random_state
+        self.sensitive_columns = sensitive_columns
+        self.verbose = verbose
+
+    @property
+    def benefits_(self) -> Floats:
+        """The share of each group's training rows (row) that each group's classifier (column) accepts."""
+        return self.guarantee_.benefits
+
+    @property
+    def baseline_benefits_(self) -> Floats:
+        """Each group's benefit under the parity baseline on the training rows, or as supplied."""
+        return self.guarantee_.baseline_benefits
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+        """Train the groups' classifiers.
+
+        Args:
+            X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
+            y: Two labels, of any type.
+            sensitive_features: Each row's group: one column, or several whose combinations are the groups.
+        """
+        with progress_bar(self.verbose):
+            schema, population, intake = self._open(Given(X, y, sensitive_features, None))
+            seed, n_groups = self._seed(), len(population.groups)
+            family, parity = self._parity_search(population, intake, seed)
+            baseline, targets = self._targets(parity, population.groups)
+            search = PreferenceSearch(family, intake.rows, self._needs(population, targets))
+            rules = [search.separate(), search.shared(parity.unconstrained.rule)]
+            if baseline is not None and not (self.margin and self.preference != "treatment"):
+                rules.append(for_all(baseline.rule, n_groups))
+            counted = [(rule, intake.rows.sum(cross_tally, rule, n_groups)) for rule in rules]
+            rule, tallies = max(counted, key=lambda each: accuracy(own_tally(each[1])))
+        self.guarantee_ = PreferenceGuarantee(
+            preference=self.preference,
+            margin=bool(self.margin),
+            grouping=population.groups,
+            tallies=tallies,
+            unconstrained_tally=own_tally(intake.rows.sum(cross_tally, search.unconstrained, n_groups)),
+            baseline_tally=baseline and baseline.tally,
+            baseline_benefits=targets,
+            provenance=provenance(intake.rows, seed),
+        )
+        self._rule, self._unconstrained, self._baseline = rule, search.unconstrained, baseline and baseline.rule
+        self._schema, self._population = schema, population
+        warn_if_degenerate(own_tally(tallies), None, self.guarantee_.unconstrained_tally)
+        return self
+
+    def _open(self, given: Given) -> tuple[Schema, Population, Intake]:
+        """Check the settings and the data."""
+        check_choice("preference", self.preference, PREFERENCES)
+        check_choice("margin", self.margin, (False, True))
+        if not isinstance(self.estimator, Learner | None):
+            raise ValueError(f"estimator must be Linear() or Kernel(), not {self.estimator!r}.")
+        if self.preference == "treatment" and self.baseline_benefits is not None:
+            raise ValueError("Preferred treatment has no baseline. Leave out its benefits, or ask for 'both'.")
+        return self._take_in(given)
+
+    def _parity_search(self, population: Population, intake: Intake, seed: int) -> tuple[ConvexFamily, Search]:
+        cells = make_cells(population.groups, rates_of("demographic_parity"))
+        prepared = prepare(self.estimator or Linear(), "adjust", intake, population, cells, seed)
+        weight = check_cells(prepared, population, cells)
+        goal = Goal(cells, Bound(BASELINE_GAP, None, None), weight, prices(weight, (1, 1), balanced=False))
+        assert isinstance(prepared.family, ConvexFamily)
+        return prepared.family, Search(prepared.family, goal, intake.rows)
+
+    def _targets(self, parity: Search, groups: Groups) -> tuple[Judged | None, Floats]:
+        """The parity baseline, unless benefits were supplied, and each group's benefit to reach."""
+        if self.baseline_benefits is not None:
+            return None, _supplied(self.baseline_benefits, groups)
+        (baseline,) = parity.meet([parity.goal.bound])
+        if baseline is None:
+            raise parity.failure()
+        benefits = benefit_matrix(baseline.tally[None])[:, 0]
+        if self.preference != "treatment" and is_degenerate(baseline.tally):
+            message = (
+                f"The parity baseline accepts {benefits.mean():.0%} of each group, so preferred impact asks "
+                f"{'that everyone be accepted' if benefits.mean() > 0.5 else 'next to nothing'}. Supply the "
+                "baseline's benefits yourself, merge groups, or add features."
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return baseline, benefits
+
+    def _needs(self, population: Population, targets: Floats) -> Needs:
+        sizes = population.weight.reshape(-1, 2).sum(axis=1).astype(np.intp)
+        room = np.ceil(np.sqrt(sizes)).astype(np.intp) * bool(self.margin)
+        floors = np.ceil(targets * sizes).astype(np.intp)
+        floors += (floors / sizes < targets) * 1 - ((floors - 1) / sizes >= targets)  # undo the product's rounding
+        floors = np.minimum(floors + room, sizes) * (self.preference != "treatment")
+        return Needs(sizes, floors, None if self.preference == "impact" else room)
+
+
+def _supplied(benefits: Any, groups: Groups) -> Floats:
+    shares = by_group("baseline_benefits", benefits, groups)
+    if not all(isinstance(share, Real) and 0 <= float(share) <= 1 for share in shares):
+        raise ValueError(
+            f"baseline_benefits must be a share from 0 to 1, or map each group to one, but got {benefits!r}."
+        )
+    return np.array(shares, dtype=float)

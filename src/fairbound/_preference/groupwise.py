@@ -1,0 +1,120 @@
+"""Deciding with one classifier for each group."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from fairbound._base import check_choice, listing
+from fairbound._data import Floats, Groups, apply, check_aligned, check_length, code_groups, refuse_dask
+from fairbound._estimators import TableClassifier
+from fairbound._learners import Rule
+from fairbound._preference.repair import Counts
+
+
+class GroupwiseClassifier(TableClassifier):
+    """A subclass's ``fit`` keeps a rule with one column for each group."""
+
+    __metadata_request__predict: ClassVar = {"sensitive_features": True}
+    __metadata_request__decision_function: ClassVar = {"sensitive_features": True}
+    __metadata_request__score: ClassVar = {"sensitive_features": True}
+
+    _rule: Rule
+
+    @property
+    def groups_(self) -> list[Any]:
+        """The groups, in the order of every array of benefits: values of the sensitive column, or tuples."""
+        return self._population.groups.given
+
+    def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
+        """Each row's score under its own group's classifier: above 0 means `classes_[1]`.
+
+        Scores of different groups are not on one scale.
+        """
+        scores, group = self._scores(X, sensitive_features)
+        own = scores[np.arange(len(group)), group]
+        own[own == 0] = -np.finfo(float).tiny  # exactly 0 is unfavourable, whichever class that is
+        return own if self._population.favourable else -own
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
+        """The decisions, in the training labels. A missing or unseen group is an error."""
+        second = self.decision_function(X, sensitive_features=sensitive_features) > 0
+        return self.classes_[second.astype(np.uint8)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        """The accuracy of `predict`."""
+        return self._accuracy(X, y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
+
+    def benefits(self, X: Any, *, sensitive_features: Any = None) -> Floats:
+        """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group."""
+        scores, group = self._scores(X, sensitive_features)
+        accepted = np.column_stack([np.bincount(group, each > 0, len(scores.T)) for each in scores.T])
+        with np.errstate(invalid="ignore"):
+            return accepted / np.bincount(group, minlength=len(accepted))[:, None]
+
+    def _scores(self, X: Any, sensitive_features: Any) -> tuple[Floats, Counts]:
+        """The rows' scores under every group's classifier, and each row's group."""
+        check_is_fitted(self)
+        scores = apply(self._rule.scores, X, self._schema, self._name)
+        refuse_dask(self._name, sensitive_features)
+        check_aligned(X=X, sensitive_features=sensitive_features)
+        if not np.isfinite(scores).all():
+            raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
+        group = _known_groups(self._population.groups, self._sensitive(X, sensitive_features))
+        check_length("sensitive_features", len(group), "X", len(scores))
+        return scores, group
+
+    def _sensitive(self, X: Any, sensitive_features: Any) -> Any:
+        schema = self._schema
+        if schema.sensitive and schema.names is None and np.shape(X)[1] != schema.width:
+            raise ValueError(f"Each decision needs the sensitive columns. Give all {schema.width} columns, as in fit.")
+        if (found := schema.groups(X, sensitive_features)) is None:
+            raise ValueError("Each decision needs the row's group, to choose its classifier. Pass sensitive_features.")
+        return found
+
+
+def by_group(name: str, setting: Any, groups: Groups) -> list[Any]:
+    """A setting's value for each group: the same for all, or from a mapping keyed by their values or names."""
+    if not isinstance(setting, Mapping) and not hasattr(setting, "to_dict"):
+        return [setting] * len(groups)
+    given = dict(setting)
+    keys = Groups(groups.columns, tuple(key if isinstance(key, tuple) else (key,) for key in given))
+    found = dict(zip(places(groups, keys).tolist(), zip(keys.names, given.values(), strict=True), strict=True))
+    if -1 in found:
+        check_choice("group", found[-1][0], groups.names)
+    if absent := [group for at, group in enumerate(groups.names) if at not in found]:
+        raise ValueError(f"{name} lacks {listing(absent)}. Give a value for every group.")
+    return [found[at][1] for at in range(len(groups))]
+
+
+def places(known: Groups, given: Groups) -> Counts:
+    """As `Groups.locate`, but also by name, since a model file keeps values such as intervals as text."""
+    named = {name: at for at, name in enumerate(known.names)}
+    by_value, by_name = known.locate(given), [named.get(name, -1) for name in given.names]
+    return np.where(by_value >= 0, by_value, by_name).astype(np.intp)
+
+
+def _known_groups(known: Groups, sensitive_features: Any) -> Counts:
+    """Each row's position among the training groups."""
+    given, codes = code_groups(sensitive_features)
+    reordered = given.columns != known.columns and set(given.columns) == set(known.columns)
+    if reordered or len(given.columns) != len(known.columns):
+        raise ValueError(
+            f"The sensitive columns are {listing(given.columns)}. Give {listing(known.columns)}, as in training."
+        )
+    for position, column in enumerate(given.columns):
+        missing = np.array([values[position] is None for values in given.values], dtype=bool)
+        if len(rows := np.flatnonzero(missing[codes])):
+            raise ValueError(
+                f"Sensitive column {column!r} is missing (NaN or None) in {len(rows):,} of the rows. Each decision "
+                "needs the row's group: fill it in, or drop those rows."
+            )
+    found = places(known, given)
+    if unseen := [name for name, place in zip(given.names, found, strict=True) if place < 0]:
+        raise ValueError(
+            f"The model has no classifier for {listing(unseen)}, unseen in training. Its groups are "
+            f"{listing(known.names)}. Drop those rows, or train on them too."
+        )
+    return found[codes]

@@ -1,0 +1,254 @@
+"""Preference-based fairness as Zafar et al. (2017) train it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from fairbound._base import announce, check_choice, check_positive
+from fairbound._data import Block, Floats, Given, Groups, Intake
+from fairbound._estimators import by_kind
+from fairbound._learners import ConvexFamily, Kernel, Linear, fit_encoder
+from fairbound._preference.estimator import PREFERENCES
+from fairbound._preference.groupwise import GroupwiseClassifier, by_group
+from fairbound._preference.ramp_dual import Dual
+from fairbound._preference.ramp_primal import (
+    FEASIBLE,
+    Constraint,
+    Primal,
+    Program,
+    Rows,
+    convex_concave,
+    ramp,
+    shortfall,
+)
+from fairbound._preference.search import shortfalls
+
+_VALIDATION_SHARE = 0.3
+_LEAST_SHARE, _MOST_SHORT = 0.9, 0.03
+_NOTICEABLE_VIOLATION = 0.05
+
+
+class RampClassifier(GroupwiseClassifier):
+    """The paper's classifiers for each group, which constrain a stand-in for the benefit.
+
+    **It uses the sensitive attribute in each decision, which some laws forbid in hiring and lending.**
+
+    The stand-in is the ramp, a group's mean of `max(0, score)`. It grows with the scores' scale, so it can be
+    met without accepting anyone new: `fit` warns when a true benefit on the training rows is more than 0.05
+    short. `PreferenceClassifier` constrains the benefits themselves. X is not scaled.
+
+    Args:
+        preference: `"impact"`, `"treatment"` or `"both"`; or the paper's references: `"parity"`, one classifier
+            whose score has no covariance with the group, and `None`, each group fitted alone.
+        loss_name: `"logistic"` or `"hinge"`.
+        reg_beta: The ridge penalty: a number, a mapping from each group to its own, or a list of candidates.
+            From a list, every combination for the groups is tried on a 70/30 split, and the most accurate one
+            whose true benefits meet the preference on the 30% is refitted on all rows.
+        baseline_reg_beta: The parity classifier's penalty, or a list of candidates. By default it is
+            `reg_beta`, or the least of a mapping.
+        tolerant: In choosing from a list, let a benefit be 90% of its target and up to 0.03 short, as the paper
+            does on real data.
+        kernel: `"linear"`, `"rbf"`, `"poly"` or a function, as in `Kernel`.
+        gamma: The kernel's width, as in `Kernel`.
+        landmarks: How many training rows represent the kernel. With all of them it is exact.
+        dual: Solve the supplement's SVM dual, whose score has no intercept. It needs the hinge loss and the
+            `baselines` extra, and suits up to a few thousand rows.
+        pos_label: The favourable label; by default `classes_[1]`.
+        random_state: The seed for the landmarks and the split.
+
+    Attributes:
+        benefits_: The share of each group's training rows (row) that each group's classifier (column) accepts.
+        baseline_benefits_: Each group's benefit under the parity classifier; None if that plays no part.
+        reg_beta_: The penalty used for each group.
+        feasible_: Whether the ramp constraints are met.
+        violation_: The largest shortfall of a true benefit on the training rows.
+    """
+
+    sensitive_columns = None
+
+    def __init__(
+        self,
+        preference: str | None = "impact",
+        *,
+        loss_name: str = "logistic",
+        reg_beta: Any = 0.01,
+        baseline_reg_beta: Any = None,
+        tolerant: bool = True,
+        kernel: Any = "linear",
+        gamma: float | None = None,
+        landmarks: int = 300,
+        dual: bool = False,
+        pos_label: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.preference = preference
+        self.loss_name = loss_name
+        self.reg_beta = reg_beta
+        self.baseline_reg_beta = baseline_reg_beta
+        self.tolerant = tolerant
+        self.kernel = kernel
+        self.gamma = gamma
+        self.landmarks = landmarks
+        self.dual = dual
+        self.pos_label = pos_label
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
+        """Train the groups' classifiers.
+
+        Args:
+            X: The features.
+            y: Two labels, of any type.
+            sensitive_features: Each row's group.
+        """
+        check_choice("preference", self.preference, (*PREFERENCES, "parity", None))
+        check_choice("loss_name", self.loss_name, ("logistic", "hinge"))
+        if self.dual and self.loss_name != "hinge":
+            raise ValueError("The dual is the SVM's. Set loss_name='hinge', or dual=False.")
+        schema, population, intake = self._take_in(Given(X, y, sensitive_features, None))
+        choices, shared = self._candidates(population.groups)
+        seed = self._seed()
+        family = self._family(intake, seed)
+        whole, inner, validation = _split(family, population.groups, seed, len(choices) > 1 or len(shared) > 1)
+        trainer = _Trainer(self.preference, self.loss_name, bool(self.dual), bool(self.tolerant))
+        baseline_beta, betas = trainer.choose(inner, validation, shared, choices)
+        baseline = trainer.baseline(whole, baseline_beta)
+        coef = trainer.train(whole, betas, baseline)
+
+        self._rule, self._schema, self._population = family.rule(coef.T), schema, population
+        self.reg_beta_, self.benefits_ = np.array(betas), _benefits(whole, coef)
+        self.baseline_benefits_ = None if baseline is None else _benefits(whole, baseline)
+        self.feasible_ = shortfall(whole, trainer.constraints(whole, baseline), coef) <= FEASIBLE
+        self.violation_ = float(shortfalls(self.preference, self.benefits_, self.baseline_benefits_).max())
+        if not self.feasible_ or self.violation_ > _NOTICEABLE_VIOLATION:
+            message = (
+                f"The ramp constraints are {'met' if self.feasible_ else 'not met'}, and a true benefit on the "
+                f"training rows is {self.violation_:.3f} short. PreferenceClassifier constrains the true benefits."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _candidates(self, groups: Groups) -> tuple[list[tuple[float, ...]], list[float]]:
+        """The penalties to try: combinations for the groups, and single ones for the parity classifier."""
+        if np.ndim(self.reg_beta) == 1 and not hasattr(self.reg_beta, "to_dict"):
+            own = list(self.reg_beta)
+            choices = list(product(own, repeat=len(groups)))
+        else:
+            own = by_group("reg_beta", self.reg_beta, groups)
+            choices = [tuple(own)]
+        for beta in own or [self.reg_beta]:
+            check_positive("reg_beta", beta)
+        if self.baseline_reg_beta is None:
+            return choices, own if len(choices) > 1 else [min(own)]
+        shared = np.ravel(self.baseline_reg_beta).tolist()
+        for beta in shared or [self.baseline_reg_beta]:
+            check_positive("baseline_reg_beta", beta)
+        return choices, shared
+
+    def _family(self, intake: Intake, seed: int) -> ConvexFamily:
+        """The built-in learners' features, from columns that are left unscaled."""
+        encoder, rows = fit_encoder(intake.rows)
+        unscaled = replace(encoder, mean=np.zeros(encoder.width), scale=np.ones(encoder.width))
+        learner = (
+            Linear() if self.kernel == "linear" else Kernel(self.kernel, gamma=self.gamma, landmarks=self.landmarks)
+        )
+        return learner._family(unscaled, rows, 1.0, seed)
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """The paper's problems and its validation, on rows that are already features."""
+
+    preference: str | None
+    loss: str
+    dual: bool
+    tolerant: bool
+
+    def baseline(self, groups: Sequence[Rows], beta: float) -> Floats | None:
+        """The parity classifier, if it plays a part. Zero covariance means equal mean scores."""
+        if self.preference in ("treatment", None):
+            return None
+        pooled = Rows(np.vstack([rows.features for rows in groups]), np.hstack([rows.labels for rows in groups]))
+        means = np.array([rows.features.mean(axis=0) for rows in groups])
+        return self._program([pooled], [beta]).parity(means[1:] - means[0])
+
+    def constraints(self, groups: Sequence[Rows], baseline: Floats | None) -> list[Constraint]:
+        floors = [] if baseline is None else [Constraint(at, ramp(rows, baseline)) for at, rows in enumerate(groups)]
+        pairs = permutations(range(len(groups)), 2) if self.preference in ("treatment", "both") else ()
+        return floors + [Constraint(group, rival=rival) for group, rival in pairs]
+
+    def train(self, groups: Sequence[Rows], betas: Sequence[float], baseline: Floats | None) -> Floats:
+        """Each group's coefficients, one a row."""
+        if self.preference == "parity" and baseline is not None:
+            return np.tile(baseline, (len(groups), 1))
+        if self.preference is None:
+            return np.array([self._alone(rows, beta) for rows, beta in zip(groups, betas, strict=True)])
+        return convex_concave(self._program(groups, betas), self.constraints(groups, baseline))
+
+    def choose(
+        self, inner: Sequence[Rows], validation: Sequence[Rows], shared: list[float], choices: list[tuple[float, ...]]
+    ) -> tuple[float, tuple[float, ...]]:
+        """The parity classifier's penalty, and the groups'."""
+        if len(shared) == len(choices) == 1:
+            return shared[0], choices[0] if self.preference != "parity" else (shared[0],) * len(inner)
+        beta, baseline = max(
+            ((beta, self.baseline(inner, beta)) for beta in shared),
+            key=lambda each: 0 if each[1] is None else sum(_correct(rows, each[1]) for rows in validation),
+        )
+        if self.preference == "parity":
+            return beta, (beta,) * len(inner)
+        if self.preference is None:
+            options = map(sorted, map(set, zip(*choices, strict=True)))
+            return beta, tuple(map(self._best_alone, inner, validation, options))
+        merits: list[tuple[float, int]] = []
+        for betas in choices:
+            announce("Choosing the penalties", len(merits), len(choices))
+            merits.append(self._merit(validation, self.train(inner, betas, baseline), baseline))
+        if max(merits)[0] < 0:
+            message = "No penalties meet the preference on the validation rows; taking the nearest. Widen reg_beta."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return beta, choices[merits.index(max(merits))]
+
+    def _merit(self, validation: Sequence[Rows], coef: Floats, baseline: Floats | None) -> tuple[float, int]:
+        """Minus the violation, or 0 if the true benefits meet the preference; then the correct decisions."""
+        benefits = _benefits(validation, coef)
+        short = shortfalls(self.preference, benefits, None if baseline is None else _benefits(validation, baseline))
+        allowed = self.tolerant * np.minimum((1 - _LEAST_SHARE) * (benefits.diagonal() + short), _MOST_SHORT)
+        return 0 if (short <= allowed).all() else -short.max(), sum(map(_correct, validation, coef))
+
+    def _best_alone(self, inner: Rows, validation: Rows, options: list[float]) -> float:
+        return max(options, key=lambda beta: _correct(validation, self._alone(inner, beta)))
+
+    def _alone(self, rows: Rows, beta: float) -> Floats:
+        return convex_concave(self._program([rows], [beta]), [])[0]
+
+    def _program(self, groups: Sequence[Rows], betas: Sequence[float]) -> Program:
+        return Dual(groups, betas) if self.dual else Primal(groups, betas, self.loss)
+
+
+def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) -> list[list[Rows]]:
+    """Each group's rows: all of them, those to try penalties on, and those to judge them on."""
+    blocks = family.rows.parts
+    X = np.vstack([block.X.toarray() if sparse.issparse(block.X) else block.X for block in blocks])
+    X, kind = np.column_stack([X, np.ones(len(X))]), np.concatenate([block.kind for block in blocks])
+    held = by_kind(_VALIDATION_SHARE, Block(X, kind, np.ones(len(X))), np.random.default_rng(seed))
+    members = [kind // 2 == group for group in range(len(groups))]
+    for name, member in zip(groups.names, members, strict=True):
+        if validating and held[member].all():
+            raise ValueError(f"Group {name!r} has too few rows to split for validation. Give one reg_beta, not a list.")
+    parts = [np.ones(len(X), bool), ~held & validating, held & validating]
+    return [[Rows(X[part & each], 2.0 * (kind[part & each] % 2) - 1) for each in members] for part in parts]
+
+
+def _benefits(groups: Sequence[Rows], coef: Floats) -> Floats:
+    return np.array([np.mean(rows.features @ coef.T > 0, axis=0) for rows in groups])
+
+
+def _correct(rows: Rows, coef: Floats) -> int:
+    return int(np.count_nonzero((rows.features @ coef > 0) == (rows.labels > 0)))

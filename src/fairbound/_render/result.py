@@ -1,0 +1,73 @@
+"""The object that users are handed: one summary, and the four ways to read it."""
+
+import copy
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairbound._base import atomic_write
+from fairbound._render.document import Document, visible
+
+
+class Report:
+    """A summary to print, to show in a notebook, or to keep as JSON or as a page. It holds no one's row."""
+
+    def __init__(self, summary: Any, document: Document) -> None:
+        self._summary = summary
+        self._document = document
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as strict JSON types. An undefined figure is None."""
+        return dict(_strict(self._summary))
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one HTML file that needs no network.
+
+        Args:
+            path: The file to write. An existing one is replaced only once the new one is complete.
+        """
+        from fairbound._render.page import render_page
+
+        page = render_page(self._document, whole=True)
+        with atomic_write(path) as stream:
+            stream.write(page.encode())
+
+    def _repr_html_(self) -> str:
+        from fairbound._render.page import render_page
+
+        return render_page(self._document, whole=False)
+
+    def __str__(self) -> str:
+        from fairbound._render.text import render_text
+
+        return render_text(self._document)
+
+    def __repr__(self) -> str:
+        verdict = self._document.verdict
+        return visible(f"<{type(self).__name__}: {verdict.word}. {verdict.headline}>")
+
+
+def with_cautions(report: Report, cautions: Sequence[str]) -> Report:
+    """The report with further sentences beside its verdict, in every rendering."""
+    verdict, noted = report._document.verdict, copy.copy(report)
+    noted._document = replace(report._document, verdict=replace(verdict, details=[*verdict.details, *cautions]))
+    noted._summary = report._summary | {"cautions": [*report._summary["cautions"], *cautions]}
+    return noted
+
+
+def _strict(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: _strict(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {str(key): _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

@@ -1,0 +1,153 @@
+"""SearchFair, from "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, ICML 2020)."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from fairbound._base import check_choice, check_count, check_positive, check_share
+from fairbound._data import Floats
+from fairbound._rates import accuracy, warn_if_degenerate
+from fairbound._searchfair.bisection import bisect
+from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
+from fairbound._solver import LOSSES, Objective, Solution, Term, minimise
+
+_NOTICEABLE_GAP = 0.01
+
+
+class Trial(NamedTuple):
+    """One solve of the search: the multiplier, and the signed gap and the accuracy on the training rows."""
+
+    multiplier: float
+    gap: float
+    accuracy: float
+
+
+class SearchFair(SimilarityClassifier):
+    """The paper's Algorithm 1, for two groups.
+
+    It minimises ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex stand-in for the signed gap,
+    and bisects lambda on the sign of the true gap. As in the paper it returns the fairest model seen, and warns
+    if that is not fair enough; `FairClassifier` guarantees its bound instead.
+
+    Args:
+        fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
+        fairness_regularizer: R: `"wu"` for Wu's bounds, or `"linear"` for the difference of mean scores.
+        wu_bound: The shape of Wu's bounds: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
+        loss_name: The loss, with the same choices.
+        reg_beta: The ridge penalty.
+        kernel: `"linear"`, `"rbf"`, `"poly"`, or a function of two matrices that returns their rows' similarities.
+        gamma: The kernel's width, as in scikit-learn; by default one over the number of features.
+        reason_points: The landmarks, as a share of the rows (a float) or a count; by default 70%, at most 1,000.
+        lambda_min: The bracket's lower end.
+        lambda_max: Its upper end, which is doubled until the gap changes sign.
+        stop_criterion: Stop at a gap under this. With 0, every step is run, as in the paper.
+        max_search_iter: The most halvings.
+        degree: The polynomial kernel's degree.
+        random_state: The seed for drawing the landmarks.
+
+    Attributes:
+        lambda_: The multiplier chosen: positive when it pushes the larger of the two group values down.
+        trace_: Every solve in order, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
+            minus the other's.
+        coef_: Alpha, the weight of each landmark in `reason_points_`.
+    """
+
+    def __init__(
+        self,
+        fairness_notion: str = "DDP",
+        fairness_regularizer: str = "wu",
+        wu_bound: str = "hinge",
+        loss_name: str = "hinge",
+        reg_beta: float = 1e-3,
+        kernel: Any = "linear",
+        gamma: float | None = None,
+        reason_points: float | None = None,
+        lambda_min: float = 0,
+        lambda_max: float = 1,
+        stop_criterion: float = 0.01,
+        max_search_iter: int = 10,
+        *,
+        degree: int = 3,
+        random_state: Any = 0,
+    ) -> None:
+        self.fairness_notion = fairness_notion
+        self.fairness_regularizer = fairness_regularizer
+        self.wu_bound = wu_bound
+        self.loss_name = loss_name
+        self.reg_beta = reg_beta
+        self.kernel = kernel
+        self.gamma = gamma
+        self.reason_points = reason_points
+        self.lambda_min = lambda_min
+        self.lambda_max = lambda_max
+        self.stop_criterion = stop_criterion
+        self.max_search_iter = max_search_iter
+        self.degree = degree
+        self.random_state = random_state
+
+    def _beta(self) -> float:
+        check_positive("reg_beta", self.reg_beta)
+        return self.reg_beta
+
+    def _objective(self, problem: TwoGroups, multiplier: float) -> Objective:
+        """Problem 6 of the paper, up to a constant. A negative multiplier mirrors the bound."""
+        push = multiplier * problem.contrast
+        risk, ridge = problem.mean_loss(self.loss_name), np.full(problem.features.shape[1], self.reg_beta)
+        if self.fairness_regularizer == "linear":
+            return Objective((risk,), ridge, linear=push)
+        if multiplier == 0:
+            return Objective((risk,), ridge)
+        return Objective((risk, Term(self.wu_bound, np.maximum(-push, 0), np.maximum(push, 0))), ridge)
+
+    def _solve(self, problem: TwoGroups) -> Floats:
+        self._check_search()
+        rows = problem.rows
+        trace: list[Trial] = []
+        solutions: list[Solution] = []
+
+        def gap_at(multiplier: float) -> float:
+            nearest = np.argmin([abs(trial.multiplier - multiplier) for trial in trace[::-1]] or [0])
+            start = solutions[-1 - nearest] if solutions else None
+            solutions.append(minimise(rows, self._objective(problem, multiplier), start))
+            tally = problem.tally(solutions[-1].coef)
+            trace.append(Trial(multiplier, problem.signed_gap(tally), accuracy(tally)))
+            return trace[-1].gap
+
+        sign = -1.0 if gap_at(0.0) < 0 else 1.0
+        first = gap_at(sign * self.lambda_min) if self.lambda_min else trace[0].gap
+        search = self.lambda_min, self.lambda_max, sign * first, self.stop_criterion, self.max_search_iter
+        bisect(lambda size: sign * gap_at(sign * size), *search)
+
+        # The fairest model seen; but of those under the criterion, which may include a constant one, the most accurate.
+        ranks = [(max(abs(trial.gap), self.stop_criterion), -trial.accuracy) for trial in trace]
+        best = ranks.index(min(ranks))
+        self.lambda_, self.trace_ = trace[best].multiplier, trace
+        self._warn(problem, trace[best], solutions[best])
+        return solutions[best].coef
+
+    def _check_search(self) -> None:
+        check_choice("fairness_regularizer", self.fairness_regularizer, ("wu", "linear"))
+        check_choice("wu_bound", self.wu_bound, LOSSES)
+        check_choice("loss_name", self.loss_name, LOSSES)
+        check_share("stop_criterion", self.stop_criterion)
+        check_count("max_search_iter", self.max_search_iter, least=0)
+        check_positive("lambda_max", self.lambda_max)
+        if not 0 <= self.lambda_min <= self.lambda_max:
+            raise ValueError(f"lambda_min must be from 0 to lambda_max, but got {self.lambda_min!r}.")
+
+    def _warn(self, problem: TwoGroups, trial: Trial, solution: Solution) -> None:
+        warn_if_degenerate(problem.tally(solution.coef))
+        if abs(trial.gap) > (self.stop_criterion or _NOTICEABLE_GAP):
+            message = (
+                f"SearchFair's fairest model has a {self.fairness_notion} of {abs(trial.gap):.4f} on the training "
+                "rows. Raise max_search_iter, or use FairClassifier, which meets its bound or raises."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        if not solution.converged:
+            message = (
+                f"The solver stopped up to {solution.remaining:.2g} above the minimum after {solution.steps} steps. "
+                f"Scale X, or raise reg_beta (now {self.reg_beta:g})."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)

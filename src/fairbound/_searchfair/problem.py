@@ -1,0 +1,169 @@
+"""What `SearchFair` and its baselines share: two groups, and a classifier on similarities to landmarks."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fairbound._base import check_choice, listing
+from fairbound._data import (
+    Block,
+    Blocks,
+    Floats,
+    Population,
+    check_aligned,
+    code_population,
+    in_memory,
+    refuse_dask,
+    warn_if_unconventional,
+)
+from fairbound._learners import Similarity, check_kernel
+from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, count, make_cells
+from fairbound._solver import Term
+
+NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
+
+
+@dataclass(frozen=True)
+class TwoGroups:
+    """A training problem in the paper's terms. Group +1 is the larger of the two group values.
+
+    Attributes:
+        features: What the coefficients multiply: the rotated similarities, with no intercept.
+        kind: Each row's kind.
+        population: The labels and groups behind the kinds.
+        cells: The two cells whose rates are compared.
+        contrast: By kind, ``1 / n`` in group +1's cell, ``-1 / n`` in group -1's, else 0, where n is that cell's
+            size. Summed over the accepted rows it gives the signed DDP or DEO, and times the scores, the
+            linear relaxation.
+    """
+
+    features: Floats
+    kind: NDArray[np.intp]
+    population: Population
+    cells: Cells
+    contrast: Floats
+
+    @property
+    def rows(self) -> Blocks[Block]:
+        return in_memory(self.features, self.kind, intercept=False)
+
+    def mean_loss(self, loss: str) -> Term:
+        """The empirical risk."""
+        favourable = np.arange(len(self.contrast)) % 2
+        return Term(loss, favourable / len(self.kind), (1 - favourable) / len(self.kind))
+
+    def tally(self, coef: Floats) -> Floats:
+        """The tally of the hard decisions at these coefficients."""
+        return count(self.kind, self.features @ coef > 0, None, 2)
+
+    def signed_gap(self, tally: Floats) -> float:
+        """Group +1's rate minus group -1's."""
+        return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(tally))
+
+
+class SimilarityClassifier(ClassifierMixin, BaseEstimator):
+    """``f(x) = sum_j alpha_j K(x, landmark_j)``. A subclass stores the settings below, and writes `_solve`."""
+
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
+    fairness_notion: str
+    kernel: Any
+    gamma: float | None
+    degree: int
+    reason_points: float | None
+    random_state: Any
+
+    def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
+        """Train on numeric ``X``, which is not scaled. ``classes_[1]`` is the favourable label.
+
+        Args:
+            X: The features, as a dense matrix.
+            y: Two labels, of any type.
+            sensitive_features: Each row's group, one of two.
+        """
+        check_choice("fairness_notion", self.fairness_notion, NOTIONS)
+        check_kernel(self.kernel, self.gamma, self.degree)
+        refuse_dask(type(self).__name__, X, y, sensitive_features)
+        check_aligned(X=X, y=y, sensitive_features=sensitive_features)
+        X = validate_data(self, X, dtype=np.float64)
+        population, kind = code_population(len(X), y, sensitive_features)
+        warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.", stacklevel=2)
+        if len(population.groups) != 2:
+            raise ValueError(
+                f"{type(self).__name__} compares exactly two groups, but there are {len(population.groups)} "
+                f"({listing(population.groups.names)}). Use FairClassifier, which takes any number."
+            )
+        cells = make_cells(population.groups, [NOTIONS[self.fairness_notion]])
+        cells.check(population.weight)
+        sign = 1 if _is_larger(*population.groups.values) else -1
+        contrast = np.array([sign, -sign]) / (cells.member @ population.weight) @ cells.member
+
+        chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
+        similarity = Similarity(self.kernel, self.gamma or 1 / X.shape[1], self.degree, X[chosen])
+        features, rotation = self._features(similarity, X)
+        coef = self._solve(TwoGroups(features, kind, population, cells, contrast))
+        self.classes_, self._similarity, self.coef_ = population.class_array, similarity, rotation @ coef
+        return self
+
+    @property
+    def reason_points_(self) -> Floats:
+        """The landmarks, which are training rows; ``coef_`` holds their weights."""
+        return self._similarity.landmarks
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score: above 0 means ``classes_[1]``."""
+        check_is_fitted(self, "coef_")
+        refuse_dask(type(self).__name__, X)
+        return self._similarity.times(validate_data(self, X, dtype=np.float64, reset=False), self.coef_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The decisions, in the training labels."""
+        favourable = self.decision_function(X) > 0
+        return self.classes_[favourable.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`."""
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
+    def _features(self, similarity: Similarity, X: Floats) -> tuple[Floats, Floats]:
+        """The features to solve on, and the matrix that turns their coefficients into alpha."""
+        rotation = similarity.rotation(X, self._beta())
+        return similarity.times(X, rotation), rotation
+
+    def _beta(self) -> float:
+        """The ridge penalty, which decides how weak a direction may be dropped."""
+        raise NotImplementedError
+
+    def _solve(self, problem: TwoGroups) -> Floats:
+        """The coefficients of ``problem.features``."""
+        raise NotImplementedError
+
+    def _n_landmarks(self, n_rows: int) -> int:
+        points = self.reason_points
+        if points is None:
+            return max(1, min(1000, round(0.7 * n_rows)))
+        if isinstance(points, Integral) and points >= 1:
+            return min(int(points), n_rows)
+        if isinstance(points, Real) and 0 < points <= 1:
+            return max(1, round(points * n_rows))
+        raise ValueError(f"reason_points must be a share (a float up to 1.0) or a count (an int), not {points!r}.")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
+        return tags
+
+
+def _is_larger(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
+    try:
+        return first > second
+    except TypeError:
+        return str(first) > str(second)

@@ -1,0 +1,108 @@
+"""The two relaxations that are solved with CVXPY. They suit up to a few thousand rows."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from fairbound._base import announce, import_extra
+from fairbound._data import Floats
+from fairbound._searchfair.problem import TwoGroups
+
+FEASIBLE = 1e-6
+"""A constraint that is exceeded by no more than this counts as met."""
+
+_ROUNDS = 60
+_FIRST_PRICE, _PRICE_GROWTH, _HIGHEST_PRICE = 0.1, 1.3, 1e4
+
+
+class _Program:
+    """The coefficients as a CVXPY variable, the penalised risk, and means over each group's compared rows."""
+
+    def __init__(self, problem: TwoGroups, loss: str, beta: float, purpose: str) -> None:
+        cp = self.cp = import_extra("cvxpy", "baselines", purpose)
+        # Similarities can be in the thousands, which an interior-point method handles badly.
+        self._size = np.sqrt(np.mean(problem.features**2, axis=0) + beta)
+        self.features = problem.features / self._size
+        self.coef, self.scores = cp.Variable(len(self._size)), cp.Variable(len(problem.kind))
+        margins = cp.multiply(2.0 * (problem.kind % 2) - 1, self.scores)
+        penalty = beta * cp.sum_squares(self.coef / self._size)
+        self.risk = cp.mean(_loss(cp, loss, margins)) + penalty
+        contrast = problem.contrast[problem.kind]
+        self.plus, self.minus = np.maximum(contrast, 0), np.maximum(-contrast, 0)
+
+    def solve(self, objective: Any, constraints: list[Any]) -> float:
+        link = self.scores == self.features @ self.coef
+        program = self.cp.Problem(self.cp.Minimize(objective), [link, *constraints])
+        try:
+            program.solve(solver="CLARABEL")
+        except self.cp.SolverError as error:
+            raise ValueError("CVXPY's solver failed. Scale X, or raise reg_beta.") from error
+        if self.coef.value is None:
+            raise ValueError(f"CVXPY found the program {program.status}. Scale X, or raise reg_beta.")
+        return float(program.value)
+
+    @property
+    def solution(self) -> Floats:
+        return self.coef.value / self._size
+
+
+def solve_convex_concave(problem: TwoGroups, loss: str, beta: float, tau: float) -> tuple[Floats, float]:
+    """A local minimum by the penalty convex-concave procedure, and by how much it exceeds ``tau``.
+
+    Each side of the constraint is one group's concave mean of ``min(0, f)`` minus the other's. The first is
+    replaced by its tangent, which can only tighten it, and any excess is paid for at a rising price.
+    """
+    program = _Program(problem, loss, beta, "The convex-concave relaxation")
+    cp, scores, plus, minus = program.cp, program.scores, program.plus, program.minus
+
+    def excess() -> float:
+        return max(0.0, abs((plus - minus) @ np.minimum(0, scores.value)) - tau)
+
+    value = program.solve(program.risk, [])
+    if excess() > FEASIBLE:
+        slack = cp.Variable(nonneg=True)
+        for step in range(_ROUNDS):
+            announce("Convex-concave procedure", step, _ROUNDS)
+            negative = scores.value < 0
+            sides = [
+                (own * negative) @ scores + other @ cp.neg(scores) <= tau + slack
+                for own, other in ((plus, minus), (minus, plus))
+            ]
+            price = min(_FIRST_PRICE * _PRICE_GROWTH**step, _HIGHEST_PRICE)
+            previous, value = value, program.solve(program.risk + price * slack, sides)
+            if excess() <= FEASIBLE and abs(value - previous) <= 1e-5:
+                break
+    return program.solution, excess()
+
+
+def solve_wu(problem: TwoGroups, loss: str, beta: float, upper: float, lower: float) -> tuple[Floats, float]:
+    """Problem 5 with hinge surrogates, after the least widening of both tolerances that makes it feasible.
+
+    Returns the coefficients and that widening. For the hinge, psi is the identity, so a tolerance maps to
+    ``tolerance - least gap + least surrogate``. Over all scores on these rows, the two minima are
+    ``overlap - 1`` and ``2 overlap - 1``, which gives ``-lower <= gap <= upper`` if the program is feasible.
+    """
+    program = _Program(problem, loss, beta, "Wu's relaxation")
+    cp, scores, plus, minus = program.cp, program.scores, program.plus, program.minus
+    pattern = np.unique(program.features.round(9), axis=0, return_inverse=True)[1].ravel()
+    overlap = np.minimum(np.bincount(pattern, plus), np.bincount(pattern, minus)).sum()
+
+    def bounds(widening: Any) -> list[Any]:
+        return [
+            own @ cp.pos(1 + scores) + other @ cp.pos(1 - scores) - 1 <= tolerance + overlap + widening
+            for own, other, tolerance in ((plus, minus, upper), (minus, plus, lower))
+        ]
+
+    slack = cp.Variable(nonneg=True)
+    widening = max(0.0, program.solve(slack, bounds(slack)))
+    program.solve(program.risk, bounds(widening + FEASIBLE / 2))
+    return program.solution, widening
+
+
+def _loss(cp: ModuleType, name: str, margins: Any) -> Any:
+    if name == "hinge":
+        return cp.pos(1 - margins)
+    if name == "squared":
+        return cp.square(1 - margins)
+    return cp.logistic(-margins) if name == "logistic" else cp.exp(-margins)

@@ -1,0 +1,117 @@
+"""The paper's "Cotter" baseline."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from fairbound._base import check_count, check_positive, check_share
+from fairbound._data import Floats
+from fairbound._learners import Similarity
+from fairbound._rates import accuracy, count, warn_if_degenerate
+from fairbound._searchfair.game import best_ranked, play
+from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
+
+_NOTICEABLE_EXCESS = 0.05
+
+
+class ProxyLagrangianClassifier(SimilarityClassifier):
+    """The two-player game of Cotter, Jiang and Sridharan (2019), reduced to one deterministic model.
+
+    The model takes Adam steps on the hinge loss plus hinge stand-ins for the two sides of the constraint; its
+    opponent weights the three by the true violations. Of the models stored on the way, the one whose worse
+    rank, by error or by violation, is best is kept. It has an intercept and no regularisation, and does not
+    guarantee `tau`: `fit` warns when the training gap is more than 0.05 above it.
+
+    Args:
+        tau: The gap to aim for.
+        fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
+        kernel: The similarity, as in `SearchFair`. With `"linear"`, the steps are taken on the columns of X.
+        gamma: The kernel's width; by default one over the number of features.
+        reason_points: The landmarks, as in `SearchFair`: a share of the rows (a float) or a count.
+        degree: The polynomial kernel's degree.
+        max_iter: The number of minibatch steps.
+        batch_size: The rows in each.
+        learning_rate: The model's first step size, which falls to 0 over the game.
+        multiplier_rate: The opponent's, which falls faster.
+        random_state: The seed for the landmarks and the minibatches.
+
+    Attributes:
+        gap_: The true gap on the training rows: the larger group value's rate minus the other's.
+        coef_: Alpha, the weight of each landmark in `reason_points_`.
+        intercept_: What is added to every score.
+        n_iter_: The steps taken.
+    """
+
+    def __init__(
+        self,
+        tau: float = 0,
+        *,
+        fairness_notion: str = "DDP",
+        kernel: Any = "linear",
+        gamma: float | None = None,
+        reason_points: float | None = None,
+        degree: int = 3,
+        max_iter: int = 3000,
+        batch_size: int = 200,
+        learning_rate: float = 0.05,
+        multiplier_rate: float = 0.1,
+        random_state: Any = 0,
+    ) -> None:
+        self.tau = tau
+        self.fairness_notion = fairness_notion
+        self.kernel = kernel
+        self.gamma = gamma
+        self.reason_points = reason_points
+        self.degree = degree
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.multiplier_rate = multiplier_rate
+        self.random_state = random_state
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score: above 0 means ``classes_[1]``."""
+        return super().decision_function(X) + self.intercept_
+
+    def _features(self, similarity: Similarity, X: Floats) -> tuple[Floats, Floats]:
+        if self.kernel != "linear":
+            return similarity(X), np.eye(len(similarity.landmarks))
+        # The combinations of landmarks that give back the columns of X, as far as the landmarks span them.
+        extended = np.column_stack([similarity.landmarks, np.ones(len(similarity.landmarks))])
+        columns = np.linalg.pinv(extended, rtol=1e-10).T[:, :-1]
+        return similarity.times(X, columns), columns
+
+    def _solve(self, problem: TwoGroups) -> Floats:
+        check_share("tau", self.tau)
+        check_count("max_iter", self.max_iter)
+        check_count("batch_size", self.batch_size)
+        check_positive("learning_rate", self.learning_rate)
+        check_positive("multiplier_rate", self.multiplier_rate)
+        weights, intercepts = play(
+            problem.features,
+            2.0 * (problem.kind % 2) - 1,
+            problem.contrast[problem.kind],
+            tau=self.tau,
+            steps=self.max_iter,
+            batch_size=self.batch_size,
+            model_rate=self.learning_rate,
+            mix_rate=self.multiplier_rate,
+            rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
+        )
+        decisions = weights @ problem.features.T > -intercepts[:, None]
+        tallies = [count(problem.kind, accepted, None, 2) for accepted in decisions]
+        gaps = np.array([problem.signed_gap(tally) for tally in tallies])
+        best = best_ranked(1 - np.array([accuracy(tally) for tally in tallies]), np.abs(gaps) - self.tau)
+        self.gap_, self.intercept_, self.n_iter_ = float(gaps[best]), float(intercepts[best]), self.max_iter
+
+        warn_if_degenerate(tallies[best])
+        if abs(self.gap_) > self.tau + _NOTICEABLE_EXCESS:
+            message = (
+                f"The game's best model has a {self.fairness_notion} of {abs(self.gap_):.3f} on the training "
+                "rows. Scale X, raise max_iter, or use FairClassifier, which meets its bound or raises."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return weights[best]

@@ -1,0 +1,132 @@
+"""Classifiers that bound a stand-in for the gap, and never look at the gap itself."""
+
+import warnings
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from fairbound._base import check_choice, check_positive
+from fairbound._data import Floats
+from fairbound._rates import warn_if_degenerate
+from fairbound._searchfair.linear import solve_linear
+from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
+from fairbound._searchfair.programs import FEASIBLE, solve_convex_concave, solve_wu
+from fairbound._solver import LOSSES, Objective, minimise
+
+_NOTICEABLE_EXCESS = 0.05
+
+
+class RelaxedClassifier(SimilarityClassifier):
+    """`SearchFair`'s loss, ridge and landmarks, under a relaxed fairness constraint.
+
+    Meeting a relaxed constraint does not bound the true gap, which is the paper's point: `fit` warns when the
+    training gap is more than 0.05 above the tolerance.
+
+    Args:
+        relaxation: What is held within `tau`.
+            `"zafar"` and `"donini"`: the difference of the groups' mean scores. Normalised as in the paper,
+            they are one constraint.
+            `"convex_concave"`: the difference of their means of `min(0, score)`, to a local minimum.
+            `"wu"`: a convex upper and a concave lower bound on the gap. If no model meets both, `fit` warns
+            and widens both tolerances by the least amount that lets one.
+            `None`: nothing. `"convex_concave"` and `"wu"` need the `baselines` extra.
+        tau: The tolerance. For `"wu"`, the upper one: the signed gap is to be at most this.
+        tau_lower: For `"wu"`, the signed gap is to be at least minus this; by default `tau`.
+        fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
+        loss_name: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
+        reg_beta: The ridge penalty.
+        kernel: The similarity, as in `SearchFair`.
+        gamma: The kernel's width; by default one over the number of features.
+        reason_points: The landmarks, as in `SearchFair`: a share of the rows (a float) or a count.
+        degree: The polynomial kernel's degree.
+        random_state: The seed for drawing the landmarks.
+
+    Attributes:
+        feasible_: Whether the model meets the relaxed constraint as it was asked for.
+        violation_: By how much it does not. For `"wu"`, what must be added to both tolerances.
+        gap_: The true gap on the training rows: the larger group value's rate minus the other's.
+        coef_: Alpha, the weight of each landmark in `reason_points_`.
+    """
+
+    def __init__(
+        self,
+        relaxation: str | None = "zafar",
+        tau: float = 0,
+        *,
+        tau_lower: float | None = None,
+        fairness_notion: str = "DDP",
+        loss_name: str = "hinge",
+        reg_beta: float = 1e-3,
+        kernel: Any = "linear",
+        gamma: float | None = None,
+        reason_points: float | None = None,
+        degree: int = 3,
+        random_state: Any = 0,
+    ) -> None:
+        self.relaxation = relaxation
+        self.tau = tau
+        self.tau_lower = tau_lower
+        self.fairness_notion = fairness_notion
+        self.loss_name = loss_name
+        self.reg_beta = reg_beta
+        self.kernel = kernel
+        self.gamma = gamma
+        self.reason_points = reason_points
+        self.degree = degree
+        self.random_state = random_state
+
+    def _beta(self) -> float:
+        check_positive("reg_beta", self.reg_beta)
+        return self.reg_beta
+
+    def _solve(self, problem: TwoGroups) -> Floats:
+        check_choice("relaxation", self.relaxation, ("zafar", "donini", "convex_concave", "wu", None))
+        check_choice("loss_name", self.loss_name, LOSSES)
+        if self.tau_lower is not None and self.relaxation != "wu":
+            raise ValueError("Only relaxation='wu' has a separate lower tolerance. Leave tau_lower out.")
+        lower = self.tau if self.tau_lower is None else self.tau_lower
+        for name, tolerance in (("tau", self.tau), ("tau_lower", lower)):
+            if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < np.inf):
+                raise ValueError(f"{name} must be a finite number from 0 up, but got {tolerance!r}.")
+
+        if self.relaxation == "wu":
+            coef, violation = solve_wu(problem, self.loss_name, self.reg_beta, self.tau, lower)
+        elif self.relaxation == "convex_concave":
+            coef, violation = solve_convex_concave(problem, self.loss_name, self.reg_beta, self.tau)
+        else:
+            coef, violation = self._solve_natively(problem), 0.0
+        tally = problem.tally(coef)
+        self.feasible_, self.gap_ = bool(violation <= FEASIBLE), problem.signed_gap(tally)
+        self.violation_ = 0.0 if self.feasible_ else float(violation)
+
+        warn_if_degenerate(tally)
+        if message := self._shortfall(lower):
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return coef
+
+    def _solve_natively(self, problem: TwoGroups) -> Floats:
+        ridge = np.full(problem.features.shape[1], self.reg_beta)
+        risk = Objective((problem.mean_loss(self.loss_name),), ridge)
+        solution = solve_linear(problem, risk, self.tau) if self.relaxation else minimise(problem.rows, risk)
+        if not solution.converged:
+            message = f"The solver did not converge. Scale X, or raise reg_beta (now {self.reg_beta:g})."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return solution.coef
+
+    def _shortfall(self, lower: float) -> str | None:
+        """What the user asked for and did not get, if anything."""
+        if not self.feasible_ and self.relaxation == "wu":
+            return (
+                f"Wu's program is infeasible at tau={self.tau:g} and tau_lower={lower:g}. Both must grow by "
+                f"{self.violation_:.3g}; the model returned solves that wider program."
+            )
+        if not self.feasible_:
+            return f"The convex-concave procedure ended {self.violation_:.3g} outside its constraint. Raise tau."
+        if self.relaxation and max(self.gap_ - self.tau, -self.gap_ - lower) > _NOTICEABLE_EXCESS:
+            return (
+                f"The relaxed constraint is met, but the true {self.fairness_notion} on the training rows is "
+                f"{abs(self.gap_):.3f}. FairClassifier bounds the gap itself."
+            )
+        return None

@@ -1,0 +1,101 @@
+"""The stand-ins for the gap that "Too Relaxed to Be Fair" examines, computed from a model's scores.
+
+Each is a difference between two groups of the mean of some function of the score. Group +1 is the one whose
+value sorts last. A positive score stands for the label that sorts last, as in scikit-learn.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._base import check_choice, listing
+from fairbound._data import Floats, as_floats, check_aligned, check_length, factorize, single_column, sorted_classes
+
+
+def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
+    """The true DDP or DEO: the share of positive scores in group +1 minus that in group -1.
+
+    The relaxed scores take the same arguments, so that they can be set beside it.
+
+    Args:
+        y_true: The true labels; may be None for ``"DDP"``.
+        scores: The output of ``decision_function``.
+        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
+        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+    """
+    plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
+    return float(np.mean(plus > 0) - np.mean(minus > 0))
+
+
+def linear_relaxation(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
+    """Zafar's and Donini's relaxation: the difference of the groups' mean scores.
+
+    It equals the covariance of group and score over p(1 - p). Adding a constant to the scores leaves it
+    unchanged. The arguments are those of `signed_gap`.
+    """
+    plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
+    return float(plus.mean() - minus.mean())
+
+
+def convex_concave_relaxation(
+    y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP"
+) -> float:
+    """The difference of the groups' means of ``min(0, score)``. The arguments are those of `signed_gap`."""
+    plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
+    return float(np.minimum(0, plus).mean() - np.minimum(0, minus).mean())
+
+
+def wu_upper_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
+    """Wu's convex hinge bound, never below `signed_gap`, whose arguments it takes."""
+    plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
+    return float(np.maximum(0, 1 + plus).mean() + np.maximum(0, 1 - minus).mean() - 1)
+
+
+def wu_lower_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
+    """Wu's concave hinge bound, never above `signed_gap`, whose arguments it takes."""
+    plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
+    return float(np.minimum(1, plus).mean() + np.minimum(1, -minus).mean() - 1)
+
+
+def donini_slack(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
+    """Donini's after-the-fact slack: the size of the gap is at most that of `linear_relaxation` plus this.
+
+    It is the mean over the two groups of ``|mean(sign(score) - score)|``, a score of 0 counting as
+    negative. The arguments are those of `signed_gap`.
+    """
+    groups = _by_group(y_true, scores, sensitive_features, fairness_notion)
+    return float(np.mean([abs(np.mean(np.where(own > 0, 1, -1) - own)) for own in groups]))
+
+
+def sorts_last(column: Any, name: str) -> NDArray[np.bool_]:
+    """Which rows of a column of exactly two values hold the one that sorts last."""
+    codes, values = factorize(single_column(column, name))
+    if missing := np.count_nonzero(codes < 0):
+        raise ValueError(f"{name} is missing in {missing} rows. Leave those rows out.")
+    if len(values) != 2:
+        raise ValueError(
+            f"{name} must hold exactly two values, but it holds {len(values)} ({listing(values)}). "
+            "Merge or select rows so that two remain."
+        )
+    return codes == values.index(sorted_classes(values)[1])
+
+
+def _by_group(y_true: Any, scores: Any, sensitive_features: Any, notion: str) -> tuple[Floats, Floats]:
+    """The scores of the compared rows of group +1, and of group -1."""
+    check_choice("fairness_notion", notion, ("DDP", "DEO"))
+    check_aligned(y_true=y_true, scores=scores, sensitive_features=sensitive_features)
+    scores = as_floats(scores).astype(float)
+    if scores.ndim != 1 or not np.isfinite(scores).all():
+        raise ValueError("scores must be one finite number per row, as decision_function gives.")
+    plus = sorts_last(sensitive_features, "sensitive_features")
+    check_length("sensitive_features", len(plus), "scores", len(scores))
+    if notion == "DEO":
+        if y_true is None:
+            raise ValueError("DEO compares the rows with the positive label, so it needs y_true.")
+        positive = sorts_last(y_true, "y_true")
+        check_length("y_true", len(positive), "scores", len(scores))
+        scores, plus = scores[positive], plus[positive]
+        if plus.all() or not plus.any():
+            raise ValueError("DEO is undefined: one group has no row with the positive label. Give more rows.")
+    return scores[plus], scores[~plus]

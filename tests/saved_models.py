@@ -13,7 +13,7 @@ from helpers import base_data
 
 from fairbound import FairClassifier, Kernel, PreferenceClassifier, SearchFair, save
 from fairbound._learners.trees import boosted
-from fairbound._model_file.archive import VERSION
+from fairbound._model_file.versions import VERSION
 
 FIXTURES = Path(__file__).parent / "model_file" / "fixtures"
 NUMERIC, BOOSTED = ("searchfair", "lightgbm"), ("boosted-adjust", "boosted-refit", "lightgbm")

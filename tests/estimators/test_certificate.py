@@ -113,8 +113,8 @@ def test_nothing_is_learned_from_the_certification_rows():
 
 
 def test_testing_stops_at_the_first_failure(monkeypatch):
-    verdicts = iter([0.0, 0.0, 1.0])  # a fourth test would exhaust this
-    monkeypatch.setattr(certification, "worst_case", lambda *_: (next(verdicts), 1.0))
+    verdicts = iter([True, True, False])  # a fourth test would exhaust this
+    monkeypatch.setattr(certification, "is_proven", lambda *_: next(verdicts))
     model = FairClassifier(max_gap=0.08, confidence=0.9).fit(X, y, sensitive_features=group)
     assert model.guarantee_.certificate.passed == 2
     assert model.guarantee_.gap <= 0.08 * 3 / 16

@@ -7,11 +7,12 @@ from scipy import sparse
 
 from fairbound import FairClassifier, Linear, PreferenceClassifier
 from fairbound._data.blocks import in_memory
+from fairbound._data.intake import Intake
 from fairbound._learners import linear
 
 
 def stored(X):
-    (block,) = Linear()._prepare(in_memory(X, np.zeros(len(X), np.intp)), seed=0).rows.parts
+    (block,) = Linear().family(Intake(in_memory(X, np.zeros(len(X), np.intp)), None), seed=0).rows.parts
     return block
 
 

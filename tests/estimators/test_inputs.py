@@ -62,7 +62,7 @@ def test_codes_in_an_array_are_read_alike_in_any_batch():
     codes = np.array(["01", "02", "2A"])[np.digitize(X[:, 1], [-0.5, 0.5])]
     for mixed in (np.column_stack([X[:, 0], codes]), np.column_stack([X[:, 0].astype(object), codes])):
         model = fit(mixed)
-        assert model._rule.features.types == ("number", "category")
+        assert model.fitted_.rule.features.types == ("number", "category")
         np.testing.assert_array_equal([model.predict(row[None])[0] for row in mixed[:60]], model.predict(mixed[:60]))
 
 
@@ -98,7 +98,7 @@ def test_a_sensitive_column_left_among_the_features_warns():
 def test_thousands_of_categories_are_pooled():
     codes = np.random.default_rng(0).integers(0, 3000, 40_000)
     model = fit(pl.DataFrame({"zip": codes.astype(str), "x": codes % 7}), codes % 7 > 2, np.arange(40_000) % 2)
-    assert len(model._rule.coef) == 250 + 2
+    assert len(model.fitted_.rule.coef) == 250 + 2
 
 
 @pytest.mark.parametrize("learner", [None, Kernel(landmarks=30)])

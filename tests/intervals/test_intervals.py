@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from fairbound._audit.sample_size import rows_needed, rows_to_refute
 from fairbound._data.groups import Groups
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
-from fairbound._rates.intervals import best_case, lower_limit, rows_needed, rows_to_refute, upper_limit, worst_case
+from fairbound._rates.intervals import best_case, is_proven, lower_limit, upper_limit, worst_case
 from fairbound._rates.notions import rates_of
 
 
@@ -118,31 +119,31 @@ def test_an_empty_cell_gives_no_limit_and_no_acceptances_give_no_ratio():
 def test_best_case_is_the_distance_between_the_separate_limits():
     accepted, total = np.array([600.0, 300, 0]), np.array([1000.0, 1000, 0])
     floor, ceiling = stats.beta.ppf(0.01, 600, 401), stats.beta.isf(0.01, 301, 700)
-    assert best_case(cells_for(3), accepted, total, 0.01) == pytest.approx((floor - ceiling, ceiling / floor))
-    assert best_case(cells_for(2), np.array([5.0, 4]), np.array([10.0, 10]), 0.01) == (0, 1)
+    assert best_case(accepted, total, 0.01) == pytest.approx((floor - ceiling, ceiling / floor))
+    assert best_case(np.array([5.0, 4]), np.array([10.0, 10]), 0.01) == (0, 1)
 
 
 @pytest.mark.parametrize("bound", [Bound(max_gap=0.1), Bound(min_ratio=0.8), Bound(0.1, 0.8)])
 def test_rows_needed_grows_only_the_small_group_and_by_little_more_than_it_must(bound):
     cells, total = cells_for(3), np.array([20_000.0, 5000, 12])
-    needed = rows_needed(cells, total / 2, total, bound, 0.05)
+    needed = rows_needed(bound.system(cells), total / 2, total, 0.05)
     assert needed[:2].tolist() == [20_000, 5000]
-    assert bound.admits(*worst_case(cells, needed / 2, needed, 0.05))
+    assert is_proven(bound.system(cells), needed / 2, needed, 0.05)
     fewer = needed * [1, 1, 0.85]
-    assert not bound.admits(*worst_case(cells, fewer / 2, fewer, 0.05))
+    assert not is_proven(bound.system(cells), fewer / 2, fewer, 0.05)
 
 
 def test_rows_needed_when_there_are_enough_none_or_too_large_a_gap():
     cells, total = cells_for(2), np.array([1000.0, 1000])
-    assert rows_needed(cells, total / 2, total, Bound(0.2), 0.05).tolist() == [1000, 1000]
-    assert rows_needed(cells, np.array([500.0, 0]), np.array([1000.0, 0]), Bound(0.2), 0.05)[1] > 10
-    assert rows_needed(cells, np.array([500.0, 200]), total, Bound(0.2), 0.05) is None
-    assert rows_needed(cells, total / 2, total, Bound(0.0), 0.05) is None
+    assert rows_needed(Bound(0.2).system(cells), total / 2, total, 0.05).tolist() == [1000, 1000]
+    assert rows_needed(Bound(0.2).system(cells), np.array([500.0, 0]), np.array([1000.0, 0]), 0.05)[1] > 10
+    assert rows_needed(Bound(0.2).system(cells), np.array([500.0, 200]), total, 0.05) is None
+    assert rows_needed(Bound(0.0).system(cells), total / 2, total, 0.05) is None
 
 
 def test_rows_to_refute_grows_the_groups_that_break_the_bound():
     cells, total, rates = cells_for(3), np.array([50.0, 50, 50]), np.array([0.6, 0.5, 0.44])
-    needed = rows_to_refute(cells, rates * total, total, Bound(0.12), 0.01)
+    needed = rows_to_refute(Bound(0.12).system(cells), rates * total, total, 0.01)
     assert needed[1] == 50
-    assert best_case(cells, rates * needed, needed, 0.01)[0] > 0.12
-    assert rows_to_refute(cells, rates * total, total, Bound(0.2), 0.01) is None
+    assert best_case(rates * needed, needed, 0.01)[0] > 0.12
+    assert rows_to_refute(Bound(0.2).system(cells), rates * total, total, 0.01) is None

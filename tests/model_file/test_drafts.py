@@ -10,9 +10,10 @@ from helpers import base_data, recount
 from saved_models import BOOSTED, KINDS, fit
 from sklearn.frozen import FrozenEstimator
 
-from fairbound import FairClassifier, _model_file, load, save
+from fairbound import FairClassifier, load, save
 from fairbound._base.atomic import atomic_folder, atomic_write
 from fairbound._learners import trees as boosted
+from fairbound._model_file import storing
 
 X, y, group = base_data(1000)
 WRITER = """
@@ -89,9 +90,9 @@ def test_a_setting_that_the_file_would_lose_is_refused(strategy, tmp_path, monke
 def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, monkeypatch):
     if kind in BOOSTED:
         pytest.importorskip("lightgbm")
-    pack = _model_file.pack
+    pack = storing.pack
     monkeypatch.setattr(
-        _model_file, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
+        storing, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
     )
     with pytest.raises(ValueError, match="decides differently"):
         save(fit(kind), tmp_path / "model")

@@ -19,6 +19,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from fairbound import FairClassifier, Kernel, load, report, save
 from fairbound._model_file import archive, limits
+from fairbound._model_file.versions import VERSION
 
 X, y, group = base_data(500)
 
@@ -71,7 +72,7 @@ def test_files_from_every_release_give_the_same_decisions(file):
 
 
 def test_the_current_version_has_a_fixture_of_every_kind():
-    assert {file.stem for file in FIXTURES.glob(f"version-{archive.VERSION}/*.fairbound")} == set(KINDS)
+    assert {file.stem for file in FIXTURES.glob(f"version-{VERSION}/*.fairbound")} == set(KINDS)
 
 
 @pytest.mark.filterwarnings("ignore:Taking")
@@ -135,7 +136,7 @@ def test_cut_foreign_altered_and_newer_files_are_refused(path):
             load(path)
     for old, new, message in (
         (b'"max_gap": 0.02', b'"max_gap": 0.01', "altered"),
-        (b'"version": 1', b'"version": 2', "newer release.*Upgrade"),
+        (b'"version": 2', b'"version": 3', "newer release.*Upgrade"),
         (b"fairbound-model", b"other", "not a fairbound"),
     ):
         rewrite(path, contents | {"manifest.json": contents["manifest.json"].replace(old, new)})

@@ -8,6 +8,8 @@ from rich.cells import cell_len
 
 from fairbound._data.groups import Groups
 from fairbound._rates.aim import Aim
+from fairbound._rates.cells import Notion
+from fairbound._rates.tally import Tally
 from fairbound._report.trade_off import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
@@ -15,12 +17,12 @@ SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
 
 def tally(*selected):
     """Groups of 50 favourable and 50 unfavourable rows; only the favourable ones are ever selected."""
-    return np.array([[[50, 0], [50 - each, each]] for each in selected], dtype=float)
+    return Tally(np.array([[[50, 0], [50 - each, each]] for each in selected], dtype=float))
 
 
 def two_groups():
     points = [Point(None, tally(50, 20), tally(48, 20)), Point(0.05, tally(25, 20), tally(27, 19))]
-    return Frontier("demographic_parity", SEXES, True, points, Aim())
+    return Frontier(SEXES, Notion("demographic_parity"), points, Aim())
 
 
 def test_the_figures_show_levelling_down():
@@ -47,7 +49,9 @@ def test_the_plot_is_saved_and_returned(tmp_path, name, start):
 
 def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
     tallies = {None: tally(50, 20), 0.05: tally(25, 20), 0: tally(0, 0)}
-    result = Frontier("demographic_parity", SEXES, True, [Point(gap, own, own) for gap, own in tallies.items()], Aim())
+    result = Frontier(
+        SEXES, Notion("demographic_parity"), [Point(gap, own, own) for gap, own in tallies.items()], Aim()
+    )
     assert [point.degenerate for point in result.points] == [False, False, True]
     assert "0 (degenerate)" in str(result)
     assert "a bound of 0.05 takes" in repr(result)
@@ -55,8 +59,8 @@ def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
 
 def test_a_group_without_held_out_rows_is_named_and_left_out():
     groups = Groups(("group",), (("a",), ("rare",), ("b",)))
-    point = Point(None, tally(40, 30, 20), tally(40, 30, 20) * np.array([1, 0, 1])[:, None, None])
-    result = Frontier("demographic_parity", groups, True, [point, point._replace(max_gap=0.5)], Aim())
+    point = Point(None, tally(40, 30, 20), Tally(tally(40, 30, 20).weights * [[[1]], [[0]], [[1]]]))
+    result = Frontier(groups, Notion("demographic_parity"), [point, point._replace(max_gap=0.5)], Aim())
     assert result.points[1].held_out_gap == pytest.approx(0.2)
     assert "leave out 'rare'" in " ".join(str(result).split())
 
@@ -65,6 +69,6 @@ def test_many_groups_and_bounds_fit_the_terminal_and_the_page():
     rng = np.random.default_rng(0)
     groups = Groups(("region",), tuple((f"region {index}",) for index in range(30)))
     points = [Point(gap, *[tally(*rng.integers(1, 50, 30))] * 2) for gap in (None, *np.linspace(0.2, 0.01, 5))]
-    result = Frontier("equalized_odds", groups, True, points, Aim())
+    result = Frontier(groups, Notion("equalized_odds"), points, Aim())
     assert max(map(cell_len, str(result).splitlines())) <= 100
     assert "26 more in grey" in result._repr_html_()

@@ -172,6 +172,7 @@ def test_the_command_refuses_a_bad_table(loans, capsys, arguments, message):
 )
 def test_the_command_refuses_bad_usage_before_writing_anything(tmp_path, monkeypatch, capsys, arguments, message):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FAIRBOUND_DATA", raising=False)
     assert main(["reproduce", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

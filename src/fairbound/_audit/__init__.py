@@ -2,5 +2,6 @@
 
 from fairbound._audit.auditing import audit, audit_rows
 from fairbound._audit.counting import Audited
-from fairbound._audit.figures import ComparisonFigures, Figures, Outcome, judge, measure, with_rows
+from fairbound._audit.figures import ComparisonFigures, Figures, measure
 from fairbound._audit.settings import Settings
+from fairbound._audit.verdict import Outcome, verdict_on

@@ -8,7 +8,7 @@ from fairbound._audit.counting import Audited, count_rows
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
 from fairbound._data import over_rows
-from fairbound._rates import Bound
+from fairbound._rates import Bound, Notion
 
 
 def audit(
@@ -60,8 +60,8 @@ def audit(
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
-    bound = Bound(max_gap, min_ratio)
-    settings = Settings(constraint, bound, confidence, pos_label, threshold, favorable_side, reference, crossed)
+    notion, bound = Notion(constraint, crossed), Bound(max_gap, min_ratio)
+    settings = Settings(notion, bound, confidence, pos_label, threshold, favorable_side, reference)
     return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts), settings)
 
 

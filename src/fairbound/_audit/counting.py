@@ -14,6 +14,7 @@ from fairbound._data import (
     Coded,
     Floats,
     Groups,
+    Kinds,
     as_floats,
     check_length,
     check_weights,
@@ -23,7 +24,7 @@ from fairbound._data import (
     merge_groups,
     single_column,
 )
-from fairbound._rates import count
+from fairbound._rates import Tally
 
 _MOST_PEOPLE = 1e12  # in one row of a count table, so that sums of them stay exact in floating point
 
@@ -55,8 +56,8 @@ class Counts:
     """
 
     groups: Groups
-    rows: Floats
-    weights: Floats
+    rows: Tally
+    weights: Tally
     weight_range: tuple[float, float]
     whole_weights: bool
     score_range: tuple[float, float]
@@ -66,7 +67,7 @@ class Counts:
 
     def __add__(self, other: "Counts") -> "Counts":
         groups = merge_groups([self.groups, other.groups])
-        own, more = self._among(groups, self.groups), other._among(groups, other.groups)
+        own, more = self.among(groups, self.groups), other.among(groups, other.groups)
         return Counts(
             groups,
             own.rows + more.rows,
@@ -85,8 +86,13 @@ class Counts:
         return self.weight_range[0] < self.weight_range[1]
 
     @property
-    def tally(self) -> Floats:
+    def tally(self) -> Tally:
         return self.weights if self.weighted else self.rows
+
+    @property
+    def unknown(self) -> Tally:
+        """The rows whose group is missing in any column."""
+        return self.rows.only([None in values for values in self.groups.values])
 
     def with_unknown(self, missing: Mapping[str, list[str]]) -> "Counts":
         """The same counts, with some values of the sensitive columns read as an unknown group."""
@@ -100,12 +106,11 @@ class Counts:
         left_out = Counter[tuple[str, tuple[Any, ...]]]()
         for (reason, values), rows in self.left_out.items():
             left_out[reason, blanked(values)] += rows
-        return replace(self._among(merge_groups([each]), each), left_out=left_out)
+        return replace(self.among(merge_groups([each]), each), left_out=left_out)
 
-    def _among(self, groups: Groups, own: Groups) -> "Counts":
-        rows, weights = np.zeros((2, len(groups), 2, 2))
-        np.add.at(rows, groups.locate(own), self.rows)
-        np.add.at(weights, groups.locate(own), self.weights)
+    def among(self, groups: Groups, own: Groups) -> "Counts":
+        """The counts of these ``groups``, of which its tallies' rows are the ones called ``own``."""
+        rows, weights = (each.regrouped(groups.locate(own), len(groups)) for each in (self.rows, self.weights))
         return replace(self, groups=groups, rows=rows, weights=weights)
 
 
@@ -139,13 +144,14 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
         accepted = _favourable(predicted, "y_pred", settings.pos_label)
     else:
         accepted = _selected(predicted, settings)
-    kind = 2 * group if truth is None else 2 * group + _favourable(truth, "y_true", settings.pos_label)
-    rows = count(kind, accepted, None if given.counts is None else people, len(groups))
+    kinds = Kinds(len(groups))
+    kind = kinds.of(group, 0 if truth is None else _favourable(truth, "y_true", settings.pos_label))
+    rows = Tally.of(kinds, kind, accepted, None if given.counts is None else people)
     weighed = weight[:1] if given.sample_weight is None else weight
     return Counts(
         groups,
         rows,
-        rows if given.sample_weight is None else count(kind, accepted, weight * people, len(groups)),
+        rows if given.sample_weight is None else Tally.of(kinds, kind, accepted, weight * people),
         _range(weighed),
         not np.any(weighed % 1),
         _range(np.empty(0) if isinstance(predicted, Coded) else predicted),

@@ -12,9 +12,9 @@ from fairbound._audit.counting import Counts
 from fairbound._audit.figures import Figures
 from fairbound._audit.settings import Settings
 from fairbound._data import group_name
+from fairbound._rates import FEW
 from fairbound._render import count, percent, prose, reading_order
 
-_RARE = 0.02  # a decision given to no more than this share is as likely a slip of scale as a policy
 _CHANCE = 0.05  # decisions that have nothing to do with the labels are said to oppose them this often
 
 
@@ -32,17 +32,14 @@ def doubts(counts: Counts, settings: Settings, figures: Figures) -> Iterator[Dou
     if counts.weighted and counts.whole_weights:
         yield Doubt("The weights are whole numbers. If each row stands for that many people, give counts (--counts).")
     yield from map(Doubt, _left_out(counts))
-    yield from map(Doubt, phrases.uncovered(counts.groups, settings.crossed))
-    yield from map(
-        Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.constraint, settings.bound)
-    )
+    yield from map(Doubt, phrases.uncovered(counts.groups, settings.notion.crossed))
+    yield from map(Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.notion, settings.bound))
 
 
 def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """One decision for everyone who is compared meets any gap, and most often means a wrong scale or code."""
-    known = np.array([[value is not None for value in values] for values in counts.groups.values])
-    views = [known.all(axis=1)] if settings.crossed else known.T
-    decisions = min((counts.rows[view].sum(axis=(0, 1)) for view in views), key=min)
+    views = map(counts.groups.project, counts.groups.views(settings.notion.crossed))
+    decisions = min((counts.rows.only(places >= 0).by_decision for _, places in views), key=min)
     which, hint = "favourable" if decisions.argmax() else "unfavourable", "Check that this is what was meant."
     if settings.threshold is not None:
         low, high = counts.score_range
@@ -50,18 +47,17 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     elif counts.left_out:
         hint = "If the rows left out got the other decision, name their code with --unfavorable ('' for a blank cell)."
     if not decisions.all():
-        who = "Everyone" if decisions.sum() == counts.rows.sum() else "Everyone of known group"
+        who = "Everyone" if decisions.sum() == counts.rows.total else "Everyone of known group"
         yield Doubt(
             f"{who} gets the same decision, the {which} one. That meets any gap, so it cannot pass. {hint}", True
         )
-    elif decisions.min() <= _RARE * decisions.sum():
+    elif decisions.min() <= FEW * decisions.sum():
         yield Doubt(f"{percent(decisions.max() / decisions.sum())} of those compared get the {which} decision. {hint}")
 
 
 def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """Selecting favourable rows less often than the others, beyond chance, suggests the wrong side or label."""
-    table = counts.rows.sum(axis=0)
-    labels, decisions = table.sum(axis=1), table.sum(axis=0)
+    table, labels, decisions = counts.rows.confusion, counts.rows.by_label, counts.rows.by_decision
     if not (labels.all() and decisions.all()):
         return
     others, favourable = table[:, 1] / labels
@@ -88,12 +84,11 @@ def _left_out(counts: Counts) -> Iterator[str]:
             groups["unknown group" if None in values else f"'{group_name(values)}'"] += rows
         why = prose.series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
         who = prose.series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
-        of_all = f"{count(total)} of {count(total + counts.rows.sum())} rows"
+        of_all = f"{count(total)} of {count(total + counts.rows.total)} rows"
         yield f"Left out of every figure: {of_all} ({why}). They are {who}."
-    unknown = counts.rows[[None in values for values in counts.groups.values]]
-    if unknown.any():
+    if (unknown := counts.unknown).total:
         yield (
-            f"The group is unknown for {count(unknown.sum())} of the {count(counts.rows.sum())} rows, of which "
-            f"{percent(unknown[:, :, 1].sum() / unknown.sum())} are selected. They are shown below, and enter no gap "
+            f"The group is unknown for {count(unknown.total)} of the {count(counts.rows.total)} rows, of which "
+            f"{percent(unknown.selection_rate)} are selected. They are shown below, and enter no gap "
             "that needs the missing value."
         )

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairbound._data import MAX_GROUPS, Floats, Groups
 from fairbound._rates import (
@@ -13,19 +12,16 @@ from fairbound._rates import (
     SELECTION_RATE,
     TRUE_POSITIVE_RATE,
     Aim,
-    Bound,
+    Notion,
     Rate,
-    accuracy,
+    Tally,
     best_case,
     lower_limit,
     make_cells,
-    rates_of,
     upper_limit,
     worst_case,
 )
 from fairbound._render import Span, reading_order
-
-Outcome = Literal["pass", "fail", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -90,9 +86,8 @@ class Figures:
 
 def measure(
     groups: Groups,
-    tally: Floats,
-    constraint: str,
-    crossed: bool,
+    tally: Tally,
+    notion: Notion,
     *,
     aim: Aim | None = None,
     confidence: float | None = None,
@@ -106,34 +101,25 @@ def measure(
     bounded. ``everything`` adds the other rates, and each column on its own.
     ``reference`` holds a chosen value for any column.
     """
-    bounded = rates_of(constraint)
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled else ()
-    rates = dict.fromkeys((*bounded, SELECTION_RATE, *others))
-    alone, together = [(column,) for column in groups.columns], [groups.columns]
-    judged = together if crossed else alone
-    extra = alone * everything + together * (len(groups) <= MAX_GROUPS)
+    rates, judged = dict.fromkeys((*notion.rates, SELECTION_RATE, *others)), groups.views(notion.crossed)
+    extra = groups.views(False) * everything + groups.views(True) * (len(groups) <= MAX_GROUPS)
     views = [_project(groups, tally, columns) for columns in dict.fromkeys(judged + extra)]
     n_cells = len(rates) * sum(len(known) for known, _, _ in views)
     alpha = None if confidence is None else 1 - confidence
     comparisons = tuple(
         _compare(
-            view,
-            rate,
-            rate in bounded and view[0].columns in judged,
-            alpha,
-            n_cells,
-            labelled,
-            reference or {},
+            view, rate, rate in notion.rates and view[0].columns in judged, alpha, n_cells, labelled, reference or {}
         )
         for view in views
         for rate in rates
     )
     worst = [each for each in comparisons if each.bounded]
     return Figures(
-        rows=_count(tally.sum()),
-        selection_rate=_share(tally[:, :, 1].sum(), tally.sum()),
-        accuracy=accuracy(tally) if labelled else np.nan,
-        balanced_accuracy=_balanced_accuracy(tally) if labelled else np.nan,
+        rows=_count(tally.total),
+        selection_rate=tally.selection_rate,
+        accuracy=tally.accuracy if labelled else np.nan,
+        balanced_accuracy=float(1 - tally.error_rates.mean()) if labelled else np.nan,
         objective_value=np.nan if aim is None else aim.value(tally),
         gap=float(np.max([each.gap for each in worst])),
         gap_interval=_extreme(np.max, [each.gap_interval for each in worst]),
@@ -143,43 +129,20 @@ def measure(
     )
 
 
-def with_rows(groups: Groups, tally: Floats) -> tuple[Groups, NDArray[np.bool_]]:
-    """The groups that have rows, and which they are: one absent from a sample should not undo its gap."""
-    present = tally.sum(axis=(1, 2)) > 0
-    return groups.only(np.flatnonzero(present)), present
-
-
 def cell_tail(alpha: float, n_cells: int) -> float:
     """The tail of each group's limits: all of them together spend half of alpha."""
     return alpha / (4 * max(n_cells, 1))
 
 
-def judge(figures: Figures, bound: Bound) -> Outcome:
-    """Pass if the whole interval meets the bound, fail if none of it does. Nothing passes without one."""
-    within = bound.admits(figures.gap, figures.ratio)
-    if figures.gap_interval is None or figures.ratio_interval is None:
-        broken = (
-            not bound.admits(np.nan_to_num(each.gap), np.nan_to_num(each.ratio, nan=1.0)) for each in figures.bounded
-        )
-        return "fail" if any(broken) else "inconclusive"
-    if not bound.admits(figures.gap_interval[0], figures.ratio_interval[1]):
-        return "fail"
-    return "pass" if within and bound.admits(figures.gap_interval[1], figures.ratio_interval[0]) else "inconclusive"
-
-
-def _project(groups: Groups, tally: Floats, columns: tuple[str, ...]) -> tuple[Groups, Floats, Floats]:
-    """The known groups of some columns in reading order, their tally, and the summed tally of the rest."""
-    positions = [groups.columns.index(column) for column in columns]
-    keys = tuple(tuple(values[position] for position in positions) for values in groups.values)
-    distinct = [key for key in dict.fromkeys(keys) if None not in key]
-    known = Groups(columns, tuple(sorted(distinct, key=lambda key: [*map(reading_order, key)])))
-    sums = np.zeros((len(known) + 1, 2, 2))
-    np.add.at(sums, known.locate(Groups(columns, keys)), tally)
-    return known, sums[:-1], sums[-1]
+def _project(groups: Groups, tally: Tally, columns: tuple[str, ...]) -> tuple[Groups, Tally, Tally]:
+    """The known groups of some columns in reading order, their tally, and the tally of the rest as one group."""
+    known, places = groups.project(columns)
+    order = sorted(range(len(known)), key=lambda at: [*map(reading_order, known.values[at])])
+    return known.only(order), tally.regrouped(places, len(known)).only(order), tally.regrouped((places < 0) - 1, 1)
 
 
 def _compare(
-    view: tuple[Groups, Floats, Floats],
+    view: tuple[Groups, Tally, Tally],
     rate: Rate,
     bounded: bool,
     alpha: float | None,
@@ -191,7 +154,7 @@ def _compare(
     cells = make_cells(groups, [rate])
     accepted, total = cells.counts(tally)
     rates = cells.rates(tally)
-    gap, ratio = map(float, cells.disparity(rates)) if len(groups) > 1 else (np.nan, np.nan)
+    gap, ratio = cells.disparity(tally) if len(groups) > 1 else (np.nan, np.nan)
     wanted = tuple(reference.get(column) for column in groups.columns)
     chosen = groups.values.index(wanted) if wanted in groups.values else None
     highest = int(np.nanargmax(rates)) if total.any() else None
@@ -202,14 +165,14 @@ def _compare(
     impact_limits = limits
     if alpha is not None:
         tail = cell_tail(alpha, n_cells)
-        least_gap, most_ratio = best_case(cells, accepted, total, tail)
+        least_gap, most_ratio = best_case(accepted, total, tail)
         most_gap, least_ratio = (1.0, 0.0) if np.isnan(gap) else worst_case(cells, accepted, total, alpha / 2)
         gap_interval, ratio_interval = (least_gap, most_gap), (least_ratio, most_ratio)
         lower, upper = lower_limit(accepted, total, tail), upper_limit(accepted, total, tail)
         limits = list(zip(lower.tolist(), upper.tolist(), strict=True))
         impact_limits = [_impact_limits(lower, upper, cell, chosen) for cell in range(len(groups))]
 
-    wrong = sum(tally[:, label, 1 - label] for label in rate.labels) + np.zeros(len(groups))
+    wrong = np.tensordot(tally.weights, rate.masks[1] * (1 - np.eye(2)))
     rows = [
         GroupFigures(
             group=name,
@@ -224,7 +187,7 @@ def _compare(
         )
         for cell, name in enumerate(groups.names)
     ]
-    missed, selected = unknown[list(rate.labels)].sum(axis=0)
+    selected, size = np.tensordot(rate.masks, unknown.confusion)
     return ComparisonFigures(
         rate=rate.name,
         columns=groups.columns,
@@ -235,7 +198,7 @@ def _compare(
         ratio_interval=ratio_interval,
         reference=None if base is None else rows[base].group,
         groups=tuple(rows),
-        unknown=Unknown(_count(missed + selected), _count(selected), _share(selected, missed + selected)),
+        unknown=Unknown(_count(size), _count(selected), _share(selected, size)),
     )
 
 
@@ -255,10 +218,6 @@ def _extreme(pick: Any, intervals: list[Span | None]) -> Span | None:
         return None
     low, high = pick(intervals, axis=0).tolist()
     return low, high
-
-
-def _balanced_accuracy(tally: Floats) -> float:
-    return sum(_share(tally[:, label, label].sum(), tally[:, label].sum()) for label in (0, 1)) / 2
 
 
 def _share(part: float, whole: float) -> float:

@@ -7,10 +7,9 @@ import numpy as np
 
 from fairbound._audit.figures import ComparisonFigures, Figures
 from fairbound._data import MAX_GROUPS, Groups
-from fairbound._rates import CONSTRAINTS, Aim, Bound
+from fairbound._rates import RATES, Aim, Bound, Notion
 from fairbound._render import Noted, inline, names, number, percent, series, span
 
-RATES = {rate.name: rate for rates in CONSTRAINTS.values() for rate in rates}
 LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
     "are themselves fair, or whether any law is met."
@@ -19,13 +18,13 @@ LIMITS = (
 
 def gap(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
     """A gap, with its interval if it has one."""
-    write = partial(number, max_gap=bound.max_gap)
+    write = partial(number, at_most=bound.max_gap)
     return Noted(write(figures.gap), span(figures.gap_interval, write))
 
 
 def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
     """A ratio, with its interval if it has one."""
-    write = partial(number, min_ratio=bound.min_ratio)
+    write = partial(number, at_least=bound.min_ratio)
     return Noted(write(figures.ratio), span(figures.ratio_interval, write))
 
 
@@ -41,10 +40,10 @@ def crossing(columns: Sequence[str]) -> str:
     return " x ".join(columns)
 
 
-def notion(constraint: str, columns: Sequence[str], crossed: bool) -> str:
+def across(notion: Notion, columns: Sequence[str]) -> str:
     """A constraint and what it is across, such as ``equal opportunity across race x sex``."""
-    across = crossing(columns) if crossed or len(columns) == 1 else f"{series(columns)}, each on its own"
-    return f"{constraint.replace('_', ' ')} across {across}"
+    groups = crossing(columns) if notion.crossed or len(columns) == 1 else f"{series(columns)}, each on its own"
+    return f"{notion.constraint.replace('_', ' ')} across {groups}"
 
 
 def title(comparison: ComparisonFigures) -> str:
@@ -73,17 +72,17 @@ def uncovered(groups: Groups, crossed: bool) -> list[str]:
     return [f"Not covered, for lack of rows: {names(absent, most=MAX_GROUPS)}."] if absent else []
 
 
-def unbounded_crossing(figures: Figures, columns: tuple[str, ...], constraint: str, bound: Bound) -> list[str]:
+def unbounded_crossing(figures: Figures, columns: tuple[str, ...], notion: Notion, bound: Bound) -> list[str]:
     """A sentence on the crossing of columns that are bounded one by one, which can hide any gap."""
     if figures.bounded[0].columns == columns:
         return []
-    rates = [rate.name for rate in CONSTRAINTS[constraint]]
+    rates = [rate.name for rate in notion.rates]
     own = [each for each in figures.comparisons if each.columns == columns and each.rate in rates]
     text = f"The crossing, {crossing(columns)}, is not bounded"
     if not own:
         return [f"{text}, and has too many groups to show."]
-    widest = number(np.max([each.gap for each in own]), max_gap=bound.max_gap)
-    lowest = number(np.min([each.ratio for each in own]), min_ratio=bound.min_ratio)
+    widest = number(np.max([each.gap for each in own]), at_most=bound.max_gap)
+    lowest = number(np.min([each.ratio for each in own]), at_least=bound.min_ratio)
     return [f"{text}: its gap is {widest} and its ratio {lowest}."]
 
 

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from fairbound._base import check_choice, check_share
-from fairbound._rates import Bound, rates_of
+from fairbound._rates import Bound, Notion
 
 
 @dataclass(frozen=True)
@@ -19,19 +19,16 @@ class Settings:
             without being told so. They are counted apart, so that the other reading can be tried.
     """
 
-    constraint: str = "demographic_parity"
+    notion: Notion = field(default_factory=Notion)
     bound: Bound = field(default_factory=Bound)
     confidence: float = 0.95
     pos_label: Any = None
     threshold: float | None = None
     favorable_side: str | None = None
     reference: Any = None
-    crossed: bool = True
     presumed_missing: Mapping[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        rates_of(self.constraint)
-        check_choice("value of crossed", self.crossed, (True, False))
         if self.confidence is None:
             raise ValueError("An audit needs a confidence, such as 0.95.")
         check_share("confidence", self.confidence, ends=False)

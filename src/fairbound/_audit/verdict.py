@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy
@@ -13,12 +13,15 @@ import scipy
 from fairbound import __version__
 from fairbound._audit.counting import Counts, favourable_label
 from fairbound._audit.doubts import doubts
-from fairbound._audit.figures import Figures, Outcome, cell_tail, judge, measure
+from fairbound._audit.figures import Figures, cell_tail, measure
+from fairbound._audit.sample_size import rows_needed, rows_to_refute
 from fairbound._audit.settings import Settings
 from fairbound._base import check_choice, listing
 from fairbound._data import MAX_GROUPS, Groups, check_groups, group_name
-from fairbound._rates import SELECTION_RATE, Bound, make_cells, rates_of, rows_needed, rows_to_refute
+from fairbound._rates import ROUNDING, SELECTION_RATE, Bound, Cells, Tally, is_proven, is_refuted
 from fairbound._render import reading_order
+
+Outcome = Literal["pass", "fail", "inconclusive"]
 
 _READINGS = "--missing", "--not-missing"
 
@@ -66,6 +69,23 @@ class Summary:
     data_hash: str
 
 
+def verdict_on(cells: Cells, tally: Tally, bound: Bound, figures: Figures, confidence: float | None) -> Outcome:
+    """Pass if the bound is proven, and fail if it is refuted. Without a confidence, only the rates seen can fail it."""
+    if any(len(each.names) < 2 for each in cells.comparisons):
+        return "inconclusive"
+    system, rates, counts = bound.system(cells), cells.rates(tally), cells.counts(tally)
+    if confidence is None:
+        broken = system.excess(np.nan_to_num(rates, nan=0), np.nan_to_num(rates, nan=1)) > ROUNDING
+        return "fail" if broken else "inconclusive"
+    if is_refuted(system, *counts, _tail(figures, confidence)):
+        return "fail"
+    return "pass" if system.admits(rates) and is_proven(system, *counts, (1 - confidence) / 2) else "inconclusive"
+
+
+def _tail(figures: Figures, confidence: float) -> float:
+    return cell_tail(1 - confidence, sum(len(each.groups) for each in figures.comparisons))
+
+
 def summarise(counts: Counts, settings: Settings) -> Summary:
     """Judge the counts of all the rows, unless the verdict turns on a guess at which groups are unknown."""
     guessed = [(name, word) for name, words in settings.presumed_missing.items() for word in words]
@@ -94,19 +114,19 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
 
 def _summary(counts: Counts, settings: Settings) -> Summary:
     _check(counts, settings)
-    groups = counts.groups
+    groups, confidence = counts.groups, None if counts.weighted else settings.confidence
     favourable = favourable_label(counts, settings.pos_label)
     figures = measure(
         groups,
         counts.tally,
-        settings.constraint,
-        settings.crossed,
-        confidence=None if counts.weighted else settings.confidence,
+        settings.notion,
+        confidence=confidence,
         labelled=counts.labels is not None,
         everything=True,
         reference=_reference(groups, settings.reference),
     )
-    verdict = None if settings.bound == Bound() else judge(figures, settings.bound)
+    cells = settings.notion.cells(groups)
+    verdict = verdict_on(cells, counts.tally, settings.bound, figures, confidence) if settings.bound else None
     found = list(doubts(counts, settings, figures))
     barred = any(doubt.bars_pass for doubt in found)
     if verdict == "pass" and barred:
@@ -120,16 +140,16 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         columns=groups.columns,
         favourable=favourable,
         weighted=counts.weighted,
-        n_rows=int(counts.rows.sum()),
-        unknown_rows=int(counts.rows[[None in values for values in groups.values]].sum()),
+        n_rows=int(counts.rows.total),
+        unknown_rows=int(counts.unknown.total),
         left_out=tuple(LeftOut(*key, left_out[key]) for key in sorted(left_out, key=str)),
-        uncovered=groups.uncovered(settings.crossed),
+        uncovered=groups.uncovered(settings.notion.crossed),
         score_range=None if settings.threshold is None else counts.score_range,
         figures=figures,
         verdict=verdict,
         barred=barred,
         cautions=tuple(doubt.text for doubt in found),
-        shortfalls=_shortfalls(counts, settings, figures) if unsettled else (),
+        shortfalls=_shortfalls(cells, counts.tally, settings, figures) if unsettled else (),
         versions={"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__},
         data_hash=_hash(counts),
     )
@@ -137,39 +157,31 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
 
 def _check(counts: Counts, settings: Settings) -> None:
     groups = counts.groups
-    if not counts.rows.any():
+    if not counts.rows.total:
         why = listing(dict.fromkeys(reason for reason, _ in counts.left_out), most=4)
         raise ValueError(f"There are no rows to audit.{f' All were left out: {why}.' * bool(why)}")
-    if not counts.weights.any():
+    if not counts.weights.total:
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
-    if counts.labels is None and rates_of(settings.constraint) != (SELECTION_RATE,):
+    if counts.labels is None and settings.notion.rates != (SELECTION_RATE,):
         raise ValueError(
-            f"{settings.constraint!r} compares error rates, so it needs the true labels. "
+            f"{settings.notion.constraint!r} compares error rates, so it needs the true labels. "
             "Give y_true, or audit 'demographic_parity'."
         )
-    for view in [groups] if settings.crossed else [_column(groups, name) for name in groups.columns]:
+    for view, _ in map(groups.project, groups.views(settings.notion.crossed)):
         check_groups(view)
-        known = [name for name, values in zip(view.names, view.values, strict=True) if None not in values]
-        if len(known) < 2:
-            found = f"only one group ({listing(known)})" if known else "no known group"
+        if len(view) < 2:
+            found = f"only one group ({listing(view.names)})" if view.names else "no known group"
             raise ValueError(
                 f"There is {found} in {listing(view.columns)}, so there is nothing to compare. "
                 "Give rows of at least two groups."
             )
 
 
-def _column(groups: Groups, name: str) -> Groups:
-    position = groups.columns.index(name)
-    return Groups((name,), tuple(dict.fromkeys((values[position],) for values in groups.values)))
-
-
 def _reference(groups: Groups, reference: Any) -> dict[str, Any]:
     """The chosen value in each column that has one. Text matches a value that reads the same."""
     if reference is None:
         return {}
-    values = {
-        name: [value for (value,) in _column(groups, name).values if value is not None] for name in groups.columns
-    }
+    values = {name: groups.project((name,))[0].given for name in groups.columns}
 
     def matches(name: str, wanted: Any) -> list[Any]:
         own = values[name]
@@ -191,15 +203,11 @@ def _reference(groups: Groups, reference: Any) -> dict[str, Any]:
     return chosen
 
 
-def _shortfalls(counts: Counts, settings: Settings, figures: Figures) -> tuple[Shortfall, ...]:
-    cells = make_cells(counts.groups, rates_of(settings.constraint), settings.crossed)
-    accepted, total = cells.counts(counts.tally)
-    alpha = 1 - settings.confidence
+def _shortfalls(cells: Cells, tally: Tally, settings: Settings, figures: Figures) -> tuple[Shortfall, ...]:
+    system, (accepted, total) = settings.bound.system(cells), cells.counts(tally)
     outcome: Outcome = "pass"
-    needed = rows_needed(cells, accepted, total, settings.bound, alpha / 2)
-    if needed is None:
-        tail = cell_tail(alpha, sum(len(each.groups) for each in figures.comparisons))
-        outcome, needed = "fail", rows_to_refute(cells, accepted, total, settings.bound, tail)
+    if (needed := rows_needed(system, accepted, total, (1 - settings.confidence) / 2)) is None:
+        outcome, needed = "fail", rows_to_refute(system, accepted, total, _tail(figures, settings.confidence))
     if needed is None:
         return ()
     lacking = (
@@ -215,6 +223,6 @@ def _hash(counts: Counts) -> str:
     """A fingerprint of the counts, which are all that the result depends on, in any order of the rows."""
     lines = sorted(
         ascii((name, [f"{weight:.12g}" for weight in own.flat]))
-        for name, own in zip(counts.groups.names, counts.tally, strict=True)
+        for name, own in zip(counts.groups.names, counts.tally.weights, strict=True)
     )
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()

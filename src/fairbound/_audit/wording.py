@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from fairbound._audit import phrases
 from fairbound._audit.figures import ComparisonFigures
-from fairbound._audit.phrases import RATES
 from fairbound._audit.verdict import Summary
-from fairbound._rates import SELECTION_RATE
+from fairbound._rates import RATES, SELECTION_RATE
 from fairbound._render import (
     Block,
     Bullets,
@@ -30,12 +29,6 @@ from fairbound._render import (
     span,
 )
 
-_MEANINGS = {
-    "selection_rate": "the share given the favourable decision",
-    "true_positive_rate": "the share selected among rows with the favourable label",
-    "false_positive_rate": "the share selected among rows with the unfavourable label",
-}
-
 
 def describe(summary: Summary) -> Document:
     """The verdict, what would settle it, each column's groups, and the method."""
@@ -46,7 +39,7 @@ def describe(summary: Summary) -> Document:
         views.setdefault(each.columns, []).extend(_comparison(each, summary))
     sections += [Section(f"Rates by {phrases.crossing(columns)}", blocks) for columns, blocks in views.items()]
     sections += [_method(summary), _record(summary)]
-    subtitle = phrases.notion(settings.constraint, summary.columns, settings.crossed)
+    subtitle = phrases.across(settings.notion, summary.columns)
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
 
 
@@ -153,7 +146,7 @@ def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
         note += f" Impact ratios are against '{each.reference}'."
     if summary.verdict is not None:
         note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
-    caption = f"{rate.title.capitalize()}: {_MEANINGS[each.rate]}"
+    caption = f"{rate.title.capitalize()}: {rate.meaning}"
     return [Table(caption, header, rows, chart), Paragraph(note, aside=True)]
 
 

@@ -78,16 +78,10 @@ def audit(
     from fairbound._audit import Audited, Settings, audit_rows
     from fairbound._files.decisions import Question, presumed_missing, read_decisions
     from fairbound._files.outcomes import Codes
-    from fairbound._rates import Bound
+    from fairbound._rates import Bound, Notion
 
-    settings = Settings(
-        constraint,
-        Bound(max_gap, min_ratio),
-        confidence,
-        threshold=threshold,
-        favorable_side=favorable_side,
-        crossed=not people.no_crossed,
-    )
+    notion, bound = Notion(constraint, not people.no_crossed), Bound(max_gap, min_ratio)
+    settings = Settings(notion, bound, confidence, threshold=threshold, favorable_side=favorable_side)
     codes = Codes(favorable, unfavorable)
     columns = prediction, people.sensitive, target, people.sample_weight, counts
     question = Question(*columns, threshold is not None, codes, people.cuts(), people.drop_missing)

@@ -1,5 +1,6 @@
 """``fairbound fit``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -79,9 +80,8 @@ def fit(
         if preferred is not None:
             del arguments["sample_weight"]
         model.set_params(pos_label=pos_label).fit(**arguments)
-        model._source = train.source
-        if preferred is not None:
-            model._source = train.source | remembered_cuts(columns, train.groups.columns)
+        cuts = {} if preferred is None else remembered_cuts(columns, train.groups.columns)
+        model.fitted_ = replace(model.fitted_, source=train.source | cuts)
         frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     save(model, out)

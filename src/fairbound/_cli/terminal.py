@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairbound._files.formats import is_parquet
 from fairbound._files.options import Caution
+
+if TYPE_CHECKING:
+    from fairbound._render import Report
 
 
 class ExitCode(IntEnum):
@@ -73,11 +76,9 @@ class Notes:
         note(f"In {str(table)!r}:")
 
 
-def deliver(result: Any, notes: Notes, page: Path | None, as_json: bool) -> None:
+def deliver(result: "Report", notes: Notes, page: Path | None, as_json: bool) -> None:
     """Write a report's page, if one was asked for, and print it on standard output."""
-    from fairbound._render import with_cautions
-
-    result = with_cautions(result, list(dict.fromkeys(notes.cautions)))
+    result = result.noting(list(dict.fromkeys(notes.cautions)))
     if page is not None:
         result.to_html(page)
         note(f"Wrote the report to {str(page)!r}.")

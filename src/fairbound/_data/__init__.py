@@ -2,13 +2,32 @@
 
 from fairbound._data.alignment import check_aligned
 from fairbound._data.blocks import Block, Blocks, Floats, add, in_memory, itself, row_slices
-from fairbound._data.columns import Coded, as_floats, check_length, check_weights, factorize, single_column
-from fairbound._data.frames import ColumnType, Parsed, check_table, column_names, column_types, parse, take, take_rows
+from fairbound._data.columns import (
+    Coded,
+    as_floats,
+    check_length,
+    check_weights,
+    factorize,
+    refuse_missing,
+    single_column,
+)
+from fairbound._data.frames import (
+    ColumnType,
+    Parsed,
+    check_table,
+    column_names,
+    column_types,
+    n_rows,
+    parse,
+    take,
+    take_rows,
+)
 from fairbound._data.groups import MAX_GROUPS, Groups, check_groups, code_groups, group_name, merge_groups
 from fairbound._data.hashing import Provenance, provenance, refuse_reuse
-from fairbound._data.intake import Given, Intake, SetAside, apply, take_in, take_in_more
+from fairbound._data.intake import Given, Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
+from fairbound._data.kinds import Kinds
 from fairbound._data.labels import conventional_favourable, sorted_classes, warn_if_unconventional
 from fairbound._data.partitions import over_rows
-from fairbound._data.population import Population, code_population
+from fairbound._data.population import Population
 from fairbound._data.schema import Schema
 from fairbound._data.spread import is_dask, refuse_dask

@@ -87,6 +87,12 @@ def check_length(name: str, length: int, other: str, expected: int) -> None:
         raise ValueError(f"{name} has {length} rows but {other} has {expected}. Give one value for every row.")
 
 
+def refuse_missing(name: str, missing: Any) -> None:
+    """Refuse an argument that lacks a value in so many rows, if in any."""
+    if missing:
+        raise ValueError(f"{name} is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows.")
+
+
 def as_floats(column: Any) -> NDArray[np.floating]:
     """A column of numbers. Narrow floats keep their type, so that a score typed like a threshold still equals it."""
     series = nw.from_native(column, series_only=True, pass_through=True)

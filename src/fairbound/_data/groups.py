@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._base import listing
 from fairbound._data.columns import Coded, check_length, declared_levels, factorize, named_columns
 
 MAX_GROUPS = 200
@@ -42,6 +43,23 @@ class Groups:
     def given(self) -> list[Any]:
         """Each group as the user gave it: a value of the sensitive column, or a tuple if there are several."""
         return [values if len(values) > 1 else values[0] for values in self.values]
+
+    def views(self, crossed: bool) -> list[tuple[str, ...]]:
+        """The sets of columns that are compared: all together, or each on its own."""
+        return [self.columns] if crossed else [(column,) for column in self.columns]
+
+    def project(self, columns: tuple[str, ...]) -> tuple["Groups", NDArray[np.intp]]:
+        """The known groups of some of the columns, and where each of these groups falls among them, or -1."""
+        positions = [self.columns.index(column) for column in columns]
+        own = Groups(columns, tuple(tuple(values[at] for at in positions) for values in self.values))
+        known = Groups(columns, tuple(values for values in dict.fromkeys(own.values) if None not in values))
+        return known, known.locate(own)
+
+    def check_columns(self, other: "Groups") -> None:
+        """Refuse further rows whose sensitive columns are more, fewer or in another order. Their names may differ."""
+        given, own = other.columns, self.columns
+        if len(given) != len(own) or (given != own and set(given) == set(own)):
+            raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")
 
     def only(self, kept: Iterable[int]) -> "Groups":
         """Some of the groups. The values of the others stay declared."""

@@ -25,8 +25,8 @@ class Given(NamedTuple):
 
     X: Any
     y: Any
-    sensitive_features: Any
-    sample_weight: Any
+    sensitive_features: Any = None
+    sample_weight: Any = None
 
 
 class SetAside(NamedTuple):
@@ -50,6 +50,11 @@ class Intake:
 
     def __len__(self) -> int:
         return self.rows.sum(len)
+
+    @property
+    def kind(self) -> NDArray[np.intp]:
+        """Each row's kind, brought into this process."""
+        return np.concatenate(self.rows.gather(attrgetter("kind")))
 
     def is_weighted(self) -> bool:
         """Whether the rows' weights differ."""
@@ -85,51 +90,49 @@ class _Opened(NamedTuple):
 
 
 def take_in(
-    given: Given, sensitive_columns: Any, pos_label: Any, built_in: bool, owner: str
+    given: Given, sensitive_columns: Any = None, pos_label: Any = None, checked: bool = False
 ) -> tuple[Schema, Population, Intake]:
     """Check and code the arguments of ``fit``. Rows of weight 0 are dropped, as if they had not been given."""
-    if not built_in:
+    if not checked:
         refuse_dask(_OUTSIDE, *given)
-    opened = over_rows(partial(_open_first, sensitive_columns, built_in, owner), given._asdict())
+    opened = over_rows(partial(_open_first, sensitive_columns, checked), given._asdict())
     schema, found = opened.fold(_merge, _findings)
     population = Population.of(found, pos_label)
-    intake = _intake(opened, population, given, built_in)
+    intake = _intake(opened, population, given, checked)
     return schema, replace(population, weight=intake.weights(len(population.weight))), intake
 
 
-def take_in_more(given: Given, schema: Schema, known: Population, owner: str) -> tuple[Population, Intake]:
+def take_in_more(given: Given, schema: Schema, known: Population) -> tuple[Population, Intake]:
     """Check and code further rows for a fitted model. Their groups follow the known ones, and may be missing."""
     if not schema.checked:
         refuse_dask(_OUTSIDE, *given)
-    opened = over_rows(partial(_open, schema, owner), given._asdict())
+    opened = over_rows(partial(_open, schema), given._asdict())
     population = known.extended(opened.fold(_merge, _findings)[1])
     return population, _intake(opened, population, given, schema.checked)
 
 
-def apply(
-    function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, owner: str, empty: NDArray[Any] | None = None
-) -> NDArray[Any]:
+def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, empty: NDArray[Any]) -> NDArray[Any]:
     """A function of the feature columns, computed block by block so that memory does not grow with the rows.
 
-    Dask input gives a lazy Dask array if there is ``empty``, the function's result for no rows.
+    Dask input gives a lazy Dask array. ``empty`` is the function's result for no rows.
     """
-    if empty is not None and schema.checked and is_dask(X):
-        schema.features(stand_in(X), owner)  # wrong columns are refused now, and not when the result is computed
-        return lazily(partial(apply, function, schema=schema, owner=owner), X, empty)
-    refuse_dask(owner if schema.checked else _OUTSIDE, X)
-    X = schema.features(X, owner)
+    if schema.checked and is_dask(X):
+        schema.features(stand_in(X))  # wrong columns are refused now, and not when the result is computed
+        return lazily(partial(apply, function, schema=schema, empty=empty), X, empty)
+    refuse_dask(_OUTSIDE, X)
+    X = schema.features(X)
     slices = block_slices(X) if schema.checked else []
     return function(X) if len(slices) < 2 else np.concatenate([function(take(X, rows)) for rows in slices])
 
 
-def _open_first(sensitive_columns: Any, built_in: bool, owner: str, X: Any, *others: Any) -> _Opened:
-    X = as_table(X, built_in or sensitive_columns is not None)
-    return _open(Schema.of(X, sensitive_columns, built_in), owner, X, *others)
+def _open_first(sensitive_columns: Any, checked: bool, X: Any, *others: Any) -> _Opened:
+    X = as_table(X, checked or sensitive_columns is not None)
+    return _open(Schema.of(X, sensitive_columns, checked), X, *others)
 
 
-def _open(schema: Schema, owner: str, *arguments: Any) -> _Opened:
+def _open(schema: Schema, *arguments: Any) -> _Opened:
     given = Given(*arguments)
-    X = schema.features(given.X, owner)
+    X = schema.features(given.X)
     surveyed = survey(n_rows(X), given.y, schema.groups(given.X, given.sensitive_features))
     weight = check_weights(given.sample_weight, n_rows(X))
     if weight.all():
@@ -150,7 +153,7 @@ def _merge(findings: list[tuple[Schema, Survey]]) -> tuple[Schema, Survey]:
 
 
 def _block(opened: _Opened, population: Population) -> Block:
-    return Block(opened.X, population.kinds(opened.surveyed), opened.weight)
+    return Block(opened.X, population.code(opened.surveyed), opened.weight)
 
 
 def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool) -> Intake:
@@ -186,3 +189,17 @@ def _choose(block: Block, choose: Callable[[Block, np.random.Generator], Any], s
 
 def _side(block: Block, picked: NDArray[np.bool_], side: bool) -> Block:
     return take_rows(block, np.flatnonzero(picked == side))
+
+
+def by_kind(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Pick a share of each kind of row, rounded up, so that every cell is among the picked."""
+    order = np.lexsort((rng.random(len(block.kind)), block.kind))
+    sizes = np.bincount(block.kind)
+    rank = np.empty(len(order), dtype=np.intp)
+    rank[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return rank < np.ceil(share * sizes)[block.kind]
+
+
+def at_random(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Pick a share of the rows without looking at them."""
+    return rng.permutation(len(block.kind)) < round(share * len(block.kind))

@@ -59,7 +59,7 @@ def lazily(function: Callable[[Any], NDArray[Any]], X: Any, empty: NDArray[Any])
 def stand_in(X: Any) -> Any:
     """A table in memory with the columns of a Dask collection, and none of its rows."""
     X = _by_rows("X", X)
-    return X._meta if hasattr(X, "map_partitions") else np.zeros((1, *X.shape[1:]))
+    return X._meta if hasattr(X, "map_partitions") else np.zeros((1, *X.shape[1:]))  # noqa: SLF001
 
 
 def _by_rows(name: str, collection: Any) -> Any:

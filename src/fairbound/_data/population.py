@@ -1,7 +1,7 @@
 """The labels and groups of training rows, checked and reduced to one small integer per row.
 
 A table in many blocks is coded block by block (`survey`), the small results are merged (`merge_surveys`), and
-each block is then renumbered (`Population.kinds`).
+each block is then renumbered (`Population.code`).
 """
 
 import warnings
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
 from fairbound._data.blocks import Floats
-from fairbound._data.columns import Coded, check_length, factorize, single_column
+from fairbound._data.columns import Coded, check_length, factorize, refuse_missing, single_column
 from fairbound._data.groups import Groups, check_groups, code_groups, merge_groups
+from fairbound._data.kinds import Kinds
 from fairbound._data.labels import sorted_classes
 
 _HOPELESS = 100_000  # so many labels are refused at once, and not passed on from block to block
@@ -91,9 +92,8 @@ class Population:
     @classmethod
     def of(cls, found: Survey, pos_label: Any = None) -> "Population":
         """Check the survey of all the rows. The weights are left at 0 for the caller to add up."""
-        for what, count in (("y", found.missing_labels), ("sensitive_features", found.missing_groups)):
-            if count:
-                raise ValueError(f"{what} is missing (NaN or None) in {count:,} rows. Fill it in, or drop those rows.")
+        refuse_missing("y", found.missing_labels)
+        refuse_missing("sensitive_features", found.missing_groups)
         labels, groups = found.labels, found.groups
         if not labels:
             raise ValueError("There are no rows to learn from, or every sample weight is zero. Give some rows.")
@@ -112,32 +112,24 @@ class Population:
 
     def extended(self, found: Survey) -> "Population":
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
-        if missing := found.missing_labels:
-            raise ValueError(f"y is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows.")
+        refuse_missing("y", found.missing_labels)
         for label in found.labels:
             check_choice("label", label, self.classes)
-        given, own = found.groups.columns, self.groups.columns
-        if len(given) != len(own) or (given != own and set(given) == set(own)):
-            raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")
+        self.groups.check_columns(found.groups)
         groups = merge_groups([self.groups, found.groups])
         check_groups(groups)
         return Population(self.classes, self.favourable, groups, np.zeros(2 * len(groups)))
+
+    @property
+    def kinds(self) -> Kinds:
+        return Kinds(len(self.groups))
 
     @property
     def class_array(self) -> NDArray[Any]:
         """The labels as an array that keeps their type."""
         return np.array(self.classes, dtype=None if len(set(map(type, self.classes))) == 1 else object)
 
-    def kinds(self, block: Surveyed) -> NDArray[np.intp]:
+    def code(self, block: Surveyed) -> NDArray[np.intp]:
         """Each row's kind."""
         favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
-        return 2 * self.groups.locate(block.survey.groups)[block.group] + favourable[block.label]
-
-
-def code_population(n_rows: int, y: Any, sensitive_features: Any) -> tuple[Population, NDArray[np.intp]]:
-    """The population and each row's kind, for unweighted rows in one block; the larger label is favourable."""
-    block = survey(n_rows, y, sensitive_features)
-    population = Population.of(block.survey)
-    kind = population.kinds(block)
-    population.weight[:] = np.bincount(kind, minlength=len(population.weight))
-    return population, kind
+        return self.kinds.of(self.groups.locate(block.survey.groups)[block.group], favourable[block.label])

@@ -44,7 +44,7 @@ class Schema:
         features = names and tuple(name for name in names if name not in sensitive)
         return cls(features, width, tuple(sensitive), checked)
 
-    def features(self, X: Any, owner: str) -> Any:
+    def features(self, X: Any) -> Any:
         """The feature columns of some rows, in the training order. The sensitive columns need not be there."""
         X = as_table(X, self.checked or bool(self.sensitive))
         given = column_names(X)
@@ -60,7 +60,7 @@ class Schema:
             return check_table(_columns(X, [at for at in range(self.width) if at not in self.sensitive]))
         if X.shape[1] != expected:
             raise ValueError(
-                f"X has {X.shape[1]} features, but {owner} is expecting {expected} features as input. "
+                f"X has {X.shape[1]} features, but fairbound is expecting {expected} features as input. "
                 "Give the columns that it was fitted on."
             )
         return X

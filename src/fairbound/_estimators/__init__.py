@@ -1,5 +1,6 @@
 """`FairClassifier`, and the fitted model that it holds."""
 
-from fairbound._estimators.base import TableClassifier
-from fairbound._estimators.fair import CERTIFICATION_SHARE, FairClassifier
-from fairbound._estimators.preparation import at_random, by_kind, check_cells, prepare, prices
+from fairbound._estimators.base import BinaryClassifier, TableClassifier, open_rows, seed_of
+from fairbound._estimators.fair import CERTIFICATION_SHARE, FairClassifier, problem_of
+from fairbound._estimators.fitted import Fitted
+from fairbound._estimators.problem import Problem

@@ -1,6 +1,7 @@
 """What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
 
 import warnings
+from dataclasses import fields
 from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar
@@ -21,49 +22,56 @@ from fairbound._data import (
     factorize,
     itself,
     over_rows,
-    refuse_dask,
     single_column,
     take_in,
-    take_in_more,
     warn_if_unconventional,
 )
+from fairbound._estimators.fitted import Fitted
+from fairbound._rates import Aim
+
+_LOOSE_PARTS = "_schema", "_population", "_rule", "guarantee_", "_unconstrained", "_baseline", "_source"
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass stores the settings below, calls `_take_in` in ``fit``, and keeps the schema and population."""
+class BinaryClassifier(ClassifierMixin, BaseEstimator):
+    """What scikit-learn is told of every estimator here."""
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
-    _takes_dask: ClassVar = False
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
+        return tags
+
+
+class TableClassifier(BinaryClassifier):
+    """A subclass stores the settings below, calls `open_rows` in ``fit``, and keeps the result as ``fitted_``."""
 
     pos_label: Any
-    random_state: Any
     sensitive_columns: Any
-
-    _schema: Schema
-    _population: Population
+    fitted_: Fitted[Any]
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The two labels, in order."""
-        return self._population.class_array
+        return self.fitted_.population.class_array
 
     @property
     def favourable_(self) -> Any:
         """The favourable label."""
-        return self._population.classes[self._population.favourable]
+        return self.fitted_.favourable
 
     @property
     def n_features_in_(self) -> int:
-        if self._schema.width is None:
+        if (schema := self.fitted_.schema).width is None:
             raise AttributeError("The model was not fitted on a table.")
-        return self._schema.width - len(self._schema.sensitive)
+        return schema.width - len(schema.sensitive)
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
-        if self._schema.names is None:
+        if self.fitted_.schema.names is None:
             raise AttributeError("The model was not fitted on named columns.")
-        return np.array(self._schema.names, dtype=object)
+        return np.array(self.fitted_.schema.names, dtype=object)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
@@ -71,46 +79,45 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _accuracy(self, X: Any, y: Any, decisions: Any, sample_weight: Any) -> float:
         arguments = {"y": y, "decisions": decisions, "sample_weight": sample_weight, "X": X}
-        right, total = over_rows(partial(_right, self._population.classes), arguments).sum(itself)
+        right, total = over_rows(partial(_right, self.fitted_.population.classes), arguments).sum(itself)
         if not total:
             raise ValueError("There are no rows to score, or every sample weight is zero. Give some rows.")
         return right / total
 
-    def _take_in(self, given: Given, built_in: bool = True) -> tuple[Schema, Population, Intake]:
-        if not self._takes_dask:
-            refuse_dask(self._name, *given)
-        schema, population, intake = take_in(given, self.sensitive_columns, self.pos_label, built_in, self._name)
-        if self.pos_label is None:
-            warn_if_unconventional(population.classes, "Set pos_label to say which it is.", stacklevel=4)
-        if built_in and (leaked := set(population.groups.columns) & set(schema.names or ())):
-            message = (
-                f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "
-                "Drop it from X, or name it in sensitive_columns."
-            )
-            warnings.warn(message, UserWarning, stacklevel=4)
-        return schema, population, intake
-
-    def _take_in_more(self, given: Given) -> tuple[Population, Intake]:
-        return take_in_more(given, self._schema, self._population, self._name)
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, Integral) and int(self.random_state) >= 0:
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    @property
-    def _name(self) -> str:
-        return type(self).__name__
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_population")
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from release 1.0 holds the parts of ``fitted_`` as attributes."""
+        if "_rule" in state:
+            state = dict(state)
+            parts = {name.strip("_"): state.pop(name, None) for name in _LOOSE_PARTS}
+            aim = Aim(**{each.name: state[each.name] for each in fields(Aim) if each.name in state})
+            state["fitted_"] = Fitted(**parts, aim=aim)
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def open_rows(model: TableClassifier, given: Given, checked: bool = True) -> tuple[Schema, Population, Intake]:
+    """Take in the arguments of ``fit`` by a model's settings, and warn of two common slips."""
+    schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked)
+    if model.pos_label is None:
+        warn_if_unconventional(population.classes, "Set pos_label to say which it is.", stacklevel=3)
+    if checked and (leaked := set(population.groups.columns) & set(schema.names or ())):
+        message = (
+            f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "
+            "Drop it from X, or name it in sensitive_columns."
+        )
+        warnings.warn(message, UserWarning, stacklevel=3)
+    return schema, population, intake
+
+
+def seed_of(random_state: Any) -> int:
+    """A whole-number seed, which the guarantee can record."""
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
 def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: Any, _: Any) -> tuple[float, float]:

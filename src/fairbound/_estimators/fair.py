@@ -1,51 +1,40 @@
 """FairClassifier: the bound you type is the bound you get."""
 
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import announce, check_choice, check_count, check_share, listing, progress_bar
+from fairbound._base import check_count, check_share, listing, progress_bar
 from fairbound._data import (
     Floats,
     Given,
-    Groups,
     Intake,
     Population,
     Schema,
     SetAside,
     apply,
+    at_random,
     provenance,
     refuse_dask,
     refuse_reuse,
     take_in_more,
 )
-from fairbound._estimators.base import TableClassifier
-from fairbound._estimators.preparation import Prepared, at_random, check_cells, prepare, prices
-from fairbound._learners import Encoder, Learner, Linear, Reasons, explain, has_frozen_part
-from fairbound._rates import (
-    PRETRAINED,
-    Aim,
-    Bound,
-    Certificate,
-    Guarantee,
-    is_degenerate,
-    make_cells,
-    rates_of,
-    warn_if_degenerate,
-)
-from fairbound._search import Goal, Search, certify, judge, line_up
+from fairbound._estimators.base import TableClassifier, open_rows, seed_of
+from fairbound._estimators.fitted import Fitted
+from fairbound._estimators.problem import DEFAULT_GAP, Problem
+from fairbound._learners import Encoder, Learner, Reasons, as_learner, explain
+from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate
+from fairbound._search import certify
 
-DEFAULT_GAP = 0.02
-CERTIFICATION_SHARE = 0.35
+CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
 
 
 class FairClassifier(TableClassifier):
@@ -77,12 +66,9 @@ class FairClassifier(TableClassifier):
         max_selection_rate: A cap on the share of all rows given the favourable decision. It holds on the rows
             counted, and is no part of a certificate.
         verbose: Show progress on standard error.
-
-    Attributes:
-        guarantee_: What holds, and on which rows.
     """
 
-    _takes_dask: ClassVar = True
+    fitted_: Fitted[Guarantee]
 
     def __init__(
         self,
@@ -119,6 +105,11 @@ class FairClassifier(TableClassifier):
         self.max_selection_rate = max_selection_rate
         self.verbose = verbose
 
+    @property
+    def guarantee_(self) -> Guarantee:
+        """What holds, and on which rows."""
+        return self.fitted_.guarantee
+
     def fit(
         self,
         X: Any,
@@ -143,45 +134,38 @@ class FairClassifier(TableClassifier):
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
         """
+        problem = problem_of(self)
         with progress_bar(self.verbose):
-            schema, population, intake = self._open(Given(X, y, sensitive_features, sample_weight))
-            seed, weighted = self._seed(), intake.is_weighted()
-            training, untouched = self._set_aside(schema, population, intake, certification, seed)
-            search, prepared = self._search(population, training, seed)
-            certificate = None
+            given = Given(X, y, sensitive_features, sample_weight)
+            schema, population, intake = open_rows(self, given, problem.learner.reads_table)
+            training, untouched = self._set_aside(schema, population, intake, certification, problem.seed)
+            search, prepared = problem.search(population, training)
             if untouched is None or self.confidence is None:
-                (model,) = search.meet([search.goal.bound])
-                if model is None:
-                    raise search.failure()
+                model, certificate = search.best(), None
             else:
-                models = line_up(search)
-                announce("Certifying")
                 share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
-                passed, tally = certify(models, untouched.rows, search.goal, self.confidence, share)
-                model = models[passed - 1]
-                certificate = Certificate(self.confidence, tally, untouched.positions, len(models), passed)
-        n_rows = len(prepared.counted)
-        self.guarantee_ = Guarantee(
+                model, certificate = certify(search, untouched, self.confidence, share)
+            free, n_rows = search.unconstrained, len(prepared.counted)
+        guarantee = Guarantee(
             constraint=self.constraint,
-            bound=search.goal.bound,
+            bound=problem.bound,
             grouping=population.groups,
             crossed=bool(self.crossed),
             counted_on=prepared.counted_on,
             n_rows=n_rows,
             rows=None if n_rows == len(intake) + intake.dropped else prepared.counted.positions,
-            tally=model.tally,
-            unconstrained_tally=search.unconstrained.tally,
-            weighted=weighted,
-            pretrained=self.estimator is not None and has_frozen_part(self.estimator),
+            tally=model.tally.weights,
+            unconstrained_tally=free.tally.weights,
+            weighted=intake.is_weighted(),
+            pretrained=prepared.pretrained,
             degenerate=is_degenerate(model.tally, self.max_selection_rate),
             sensitive_use=prepared.sensitive_use,
             certificate=certificate,
-            provenance=provenance(intake.rows, seed),
+            provenance=provenance(intake.rows, problem.seed),
         )
-        self._rule, self._unconstrained = model.rule, search.unconstrained.rule
-        self._schema, self._population = schema, population
-        warn_if_degenerate(model.tally, self.max_selection_rate, search.unconstrained.tally)
-        if certificate and self.guarantee_.pretrained:
+        self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim)
+        warn_if_degenerate(model.tally, self.max_selection_rate, free.tally)
+        if certificate and prepared.pretrained:
             warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
         return self
 
@@ -190,19 +174,19 @@ class FairClassifier(TableClassifier):
 
         It ranks rows, but is no calibrated risk. The bound holds at this cut-off only.
         """
-        return self._apply(self._decision, X, np.empty(0))
+        return self._apply(Fitted.decision_function, X, np.empty(0))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy."""
         check_is_fitted(self)
-        return self._apply(self._predict, X, self.classes_[:0])
+        return self._apply(Fitted.predict, X, self.classes_[:0])
 
     def predict_proba(self, X: Any) -> Floats:
         """The score squeezed into 0 to 1, with the cut-off at 0.5, for tools that need one.
 
         It is no calibrated probability, and calibrating it moves the cut-off, which voids the bound.
         """
-        return self._apply(self._squeezed, X, np.empty((0, 2)))
+        return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
 
     def reasons(self, X: Any, n: int = 4) -> Reasons:
         """Each decision's `n` main factors by original column, and every column's part in the score.
@@ -212,53 +196,13 @@ class FairClassifier(TableClassifier):
         check_is_fitted(self)
         check_count("n", n)
         refuse_dask("reasons", X)
-        if not isinstance(self._rule.features, Encoder):
+        if not isinstance((rule := self.fitted_.rule).features, Encoder):
             raise ValueError("Only a linear model's score is a sum over columns. Fit with Linear to get reasons.")
-        return explain(self._rule.features, self._rule.coef, self._schema.features(X, self._name), n)
+        return explain(rule.features, rule.coef, self.fitted_.schema.features(X), n)
 
-    def _apply(self, function: Any, X: Any, empty: NDArray[Any]) -> Any:
+    def _apply(self, method: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> NDArray[Any]:
         check_is_fitted(self)
-        return apply(function, X, self._schema, self._name, empty)
-
-    def _decision(self, X: Any) -> Floats:
-        scores = self._rule.scores(X)
-        if not np.isfinite(scores).all():
-            raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
-        # A score of exactly 0 is unfavourable, whichever class that is.
-        scores[scores == 0] = -np.finfo(float).tiny
-        return scores if self._population.favourable else -scores
-
-    def _predict(self, X: Any) -> NDArray[Any]:
-        return self.classes_[(self._decision(X) > 0).astype(np.uint8)]
-
-    def _squeezed(self, X: Any) -> Floats:
-        scores = self._decision(X)
-        second = expit(np.copysign(np.maximum(np.abs(scores), 1e-15), scores))
-        return np.column_stack([1 - second, second])
-
-    def _tallies(self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any) -> tuple[Groups, Floats, Floats]:
-        """The groups of some rows, the model's tally there, and the unconstrained model's."""
-        check_is_fitted(self)
-        population, intake = self._take_in_more(Given(X, y, sensitive_features, sample_weight))
-        own, free = judge(intake.rows, [self._rule, self._unconstrained], len(population.groups))
-        return population.groups, own.tally, free.tally
-
-    def _open(self, given: Given) -> tuple[Schema, Population, Intake]:
-        """Check the settings and the data."""
-        rates_of(self.constraint)
-        self._bound()
-        check_share("confidence", self.confidence, ends=False)
-        check_choice("strategy", self.strategy, ("adjust", "refit"))
-        self._aim()
-        built_in = self.estimator is None or isinstance(self.estimator, Learner)
-        if not built_in and (isinstance(self.estimator, type) or not hasattr(self.estimator, "fit")):
-            raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {self.estimator!r}.")
-        if isinstance(self.estimator, Pipeline) and isinstance(self.estimator[-1], Learner):
-            raise ValueError(
-                "Linear and Kernel cannot end a Pipeline. Give one alone, since it scales and encodes the columns "
-                "itself, or end the Pipeline with a scikit-learn classifier such as LogisticRegression."
-            )
-        return self._take_in(given, built_in)
+        return apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -266,13 +210,6 @@ class FairClassifier(TableClassifier):
             with suppress(AttributeError):  # not every classifier has tags
                 tags.input_tags = get_tags(self.estimator).input_tags
         return tags
-
-    def _aim(self) -> Aim:
-        return Aim(self.objective, self.false_positive_cost, self.false_negative_cost)
-
-    def _bound(self) -> Bound:
-        gap = DEFAULT_GAP if self.max_gap is None and self.min_ratio is None else self.max_gap
-        return Bound(gap, self.min_ratio, self.max_selection_rate)
 
     def _set_aside(
         self, schema: Schema, population: Population, intake: Intake, certification: Any, seed: int
@@ -293,8 +230,7 @@ class FairClassifier(TableClassifier):
             return training, untouched.unweighted()
         if not isinstance(certification, tuple | list) or len(certification) not in (2, 3):
             raise ValueError("Give certification as (X, y, sensitive_features), or as (X, y) with sensitive_columns.")
-        X, y, groups = (*certification, None)[:3]
-        wider, untouched = take_in_more(Given(X, y, groups, None), schema, population, self._name)
+        wider, untouched = take_in_more(Given(*certification), schema, population)
         if new := wider.groups.names[len(population.groups) :]:
             raise ValueError(
                 f"The certification rows have groups that are missing, or not in the training rows: {listing(new)}. "
@@ -303,13 +239,15 @@ class FairClassifier(TableClassifier):
         refuse_reuse(intake.rows, untouched.rows)
         return intake, replace(untouched, positions=None)
 
-    def _search(self, population: Population, intake: Intake, seed: int) -> tuple[Search, Prepared]:
-        """Prepare the learner on these rows, and fit the unconstrained model."""
-        cells = make_cells(population.groups, rates_of(self.constraint), self.crossed)
-        cells.check(population.weight)
-        estimator = Linear() if self.estimator is None else self.estimator
-        prepared = prepare(estimator, self.strategy, intake, population, cells, seed)
-        weight = check_cells(prepared, population, cells)
-        costs = self.false_positive_cost, self.false_negative_cost
-        goal = Goal(cells, self._bound(), weight, prices(weight, costs, self.objective == "balanced_accuracy"))
-        return Search(prepared.family, goal, prepared.counted.rows), prepared
+
+def problem_of(model: FairClassifier) -> Problem:
+    """A model's settings, checked."""
+    check_share("confidence", model.confidence, ends=False)
+    bound = Bound(**{part.name: getattr(model, part.name) for part in fields(Bound)})
+    return Problem(
+        as_learner(model.estimator, model.strategy),
+        bound if bound.fairness else replace(bound, max_gap=DEFAULT_GAP),
+        seed_of(model.random_state),
+        Notion(model.constraint, bool(model.crossed)),
+        Aim(model.objective, model.false_positive_cost, model.false_negative_cost),
+    )

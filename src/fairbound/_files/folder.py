@@ -32,6 +32,7 @@ from fairbound._files.sides import HELD_OUT, TRAINING, Shares
 from fairbound._files.table import Rows
 from fairbound._files.text import counted
 from fairbound._files.training import Examples, Pattern, Roles
+from fairbound._model_file import Model
 
 _SAMPLED_ROWS = 100_000
 _DISTINCT = 300  # more labels or groups than these are refused, so no more need be collected
@@ -96,7 +97,7 @@ def read_decisions(path: Path, question: Question, options: Options, note: Note)
 
 
 def write_decisions(
-    model: Any, path: Path, out: Path, keep: Sequence[str], reasons: int, options: Options, note: Note
+    model: Model, path: Path, out: Path, keep: Sequence[str], reasons: int, options: Options, note: Note
 ) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
     files = members(path, note)
@@ -247,7 +248,7 @@ def _side(part: Any, picked: Any, side: bool) -> Any:
 
 
 def _write(
-    file: Member, out: Path, model: Any, keep: Sequence[str], reasons: int, options: Options
+    file: Member, out: Path, model: Model, keep: Sequence[str], reasons: int, options: Options
 ) -> tuple[list[str], int]:
     notes: list[str] = []
     decide = partial(stream_decisions, model, keep=keep, reasons=reasons, options=options, note=notes.append)

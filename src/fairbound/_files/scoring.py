@@ -2,32 +2,34 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fairbound._data import Groups
+from fairbound._estimators import TableClassifier
 from fairbound._files.kinds import Column
 from fairbound._files.options import Note, Options
 from fairbound._files.people import bands
 from fairbound._files.streaming import stream_features
 from fairbound._files.text import Vocabulary
-from fairbound._learners import Encoder, as_trees
+from fairbound._model_file import Model
 from fairbound._preference import GroupwiseClassifier
 
 
 def stream_decisions(
-    model: Any, path: str | os.PathLike[str], keep: Sequence[str], reasons: int, options: Options, note: Note
+    model: Model, path: str | os.PathLike[str], keep: Sequence[str], reasons: int, options: Options, note: Note
 ) -> Iterator[pl.DataFrame]:
     """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
-    features, source = input_columns(model), getattr(model, "_source", None) or {}
+    features = input_columns(model)
+    source = (model.fitted_.source if isinstance(model, TableClassifier) else None) or {}
     cuts, groups = source.get("cuts", {}), None
     if isinstance(model, GroupwiseClassifier):
-        groups = model._population.groups
+        model, fitted, groups = copy(model), model.fitted_, model.fitted_.population.groups
         # The groups are handed over apart from the features, however the model was given them in training.
-        model._schema = replace(model._schema, sensitive=(), width=len(features))
+        model.fitted_ = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=len(features)))
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
     columns = {column.name: column for column in (*sensitive, *features)}
     for rows, kept in stream_features(path, list(columns.values()), source, keep, options, note):
@@ -44,9 +46,9 @@ def stream_decisions(
         yield pl.DataFrame(carried | table)
 
 
-def input_columns(model: Any) -> list[Column]:
+def input_columns(model: Model) -> list[Column]:
     """The model's columns. One without an encoder takes only numbers."""
-    if (encoder := _encoder(model)) is None:
+    if not isinstance(model, TableClassifier) or (encoder := model.fitted_.rule.features.encoder) is None:
         names = getattr(model, "feature_names_in_", None)
         numbered = (f"x{number}" for number in range(model.n_features_in_))
         return [Column(name, "number") for name in (numbered if names is None else names)]
@@ -55,15 +57,6 @@ def input_columns(model: Any) -> list[Column]:
         Column(name, kind, next(known) if kind == "category" else None)
         for name, kind in zip(encoder.names, encoder.types, strict=True)
     ]
-
-
-def _encoder(model: Any) -> Encoder | None:
-    features: Any = getattr(getattr(model, "_rule", None), "features", None)
-    if isinstance(features, Encoder):
-        return features
-    if hasattr(features, "outcome"):
-        features = as_trees(features.outcome.estimator)
-    return getattr(features, "encoder", None)
 
 
 def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]) -> pl.DataFrame:
@@ -76,7 +69,7 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     return pl.DataFrame(columns)
 
 
-def _decide(model: Any, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame]) -> list[pl.Series]:
+def _decide(model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame]) -> list[pl.Series]:
     classes = model.classes_.tolist()
     rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)

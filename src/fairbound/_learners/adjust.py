@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
 
-from fairbound._data import Block, Blocks, Floats, check_table, in_memory, take, take_rows
+from fairbound._data import Block, Blocks, Floats, Intake, check_table, in_memory, take, take_rows
+from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.linear import Linear
 from fairbound._learners.outside import Predictor
-from fairbound._learners.strays import Positions
 from fairbound._rates import Cells
 
 _GRADING_ROWS, _GRADES = 500, 30
@@ -52,6 +52,10 @@ class CellChances:
     memberships: tuple[Predictor | OneVersusRest, ...]
     labels: Floats
 
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.outcome.encoder
+
     def matrix(self, X: Any) -> Floats:
         outcome = self.outcome.chances(X)
         within = (model.chances(X) for model in self.memberships)
@@ -78,20 +82,23 @@ class AdjustFamily:
 
 
 def prepare_adjust(
-    outcome: Predictor, learn: Learn | None, training: Block, held_out: Block, cells: Cells, positions: Positions | None
+    outcome: Predictor, learn: Learn | None, fitting: Intake, held_out: Block, cells: Cells
 ) -> AdjustFamily:
-    """Model the cells on the training rows, which stood at ``positions``, and lay out the held-out rows for the search.
+    """Model the cells on the training rows, and lay out the held-out rows for the search.
 
     Between two cells the estimator itself learns the membership, if ``learn`` is given and its probabilities
     are finely graded. Otherwise a linear model does: that costs little for many cells, and tells apart rows to
     which a single tree, say, gives one score.
     """
+    (training,), kinds = fitting.rows.parts, cells.kinds
     sample = take(held_out.X, slice(_GRADING_ROWS))
     graded = len(np.unique(outcome.chances(sample)[:, 1])) > min(_GRADES, len(held_out.kind) / 2)
     linear = cache(
-        lambda: Linear()._prepare(Blocks([replace(training, X=check_table(outcome.inputs(training.X)))]), 0, positions)
+        lambda: Linear().family(
+            replace(fitting, rows=Blocks([replace(training, X=check_table(outcome.inputs(training.X)))])), 0
+        )
     )
-    weight = np.bincount(training.kind, training.weight, cells.member.shape[1])
+    weight = fitting.weights(len(kinds))
     memberships: list[Predictor | OneVersusRest] = []
     for each in cells.comparisons:
         member = cells.member[each.cells]
@@ -103,12 +110,11 @@ def prepare_adjust(
             among = among / (among @ weight or 1)
             coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
             memberships.append(OneVersusRest(outcome, linear().rule(coef)))
-    labels = np.array([np.isin((0, 1), each.rate.labels) for each in cells.comparisons], dtype=float)
+    labels = np.array([each.rate.masks[1, :, 1] for each in cells.comparisons])
     features = CellChances(outcome, tuple(memberships), labels)
 
     # Net costs are a combination of the label, the cells and a constant, so their expectation is the same
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.
-    n_kinds = len(weight)
-    indicators = np.column_stack([np.arange(n_kinds) % 2, cells.member.T, np.ones(n_kinds)])
+    indicators = np.column_stack([kinds.favourable, cells.member.T, np.ones(len(kinds))])
     rows = in_memory(features.matrix(held_out.X), held_out.kind, held_out.weight)
     return AdjustFamily(rows, features, np.linalg.pinv(indicators) * held_out.weight.sum())

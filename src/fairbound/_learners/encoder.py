@@ -57,6 +57,10 @@ class Encoder:
     limits: Floats | None = None
 
     @property
+    def encoder(self) -> "Encoder":
+        return self
+
+    @property
     def width(self) -> int:
         return len(self.mean)
 
@@ -74,7 +78,7 @@ class Encoder:
         """Encode rows whose columns are in the training order, as a dense or CSR matrix."""
         parsed = parse(check_table(X), self.types, self.names)
         self._warn_of_strange_columns(parsed)
-        return self._encode(parsed)
+        return self.encode(parsed)
 
     def times(self, X: Any, weights: Floats) -> Floats:
         """The encoded rows times a vector or matrix."""
@@ -97,7 +101,7 @@ class Encoder:
                 )
                 warnings.warn(message, UserWarning, stacklevel=2)
 
-    def _encode(self, parsed: Parsed) -> Any:
+    def encode(self, parsed: Parsed) -> Any:
         numbers = without_strays(parsed.numbers, self.limits)
         numbers, missing = _without_missing(numbers, self.fill, self.names, self.types)
         if self.shift.any():
@@ -194,7 +198,7 @@ def _parse(block: Block, types: tuple[ColumnType, ...], names: tuple[str, ...]) 
 
 
 def _encode(block: Block, encoder: Encoder) -> Block:
-    return replace(block, X=encoder._encode(block.X))
+    return replace(block, X=encoder.encode(block.X))
 
 
 def _first_moments(

@@ -6,11 +6,16 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from fairbound._data import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats, Kinds
+from fairbound._learners.encoder import Encoder
 
 
 class Features(Protocol):
     """A fitted map from the user's rows to numbers."""
+
+    @property
+    def encoder(self) -> "Encoder | None":
+        """How it reads a table's columns, unless it leaves that to an outside estimator."""
 
     def times(self, X: Any, weights: Floats) -> Floats:
         """The features of some rows, times a vector or a matrix."""
@@ -40,13 +45,13 @@ class Costs(NamedTuple):
     b_slope: Floats
 
     @classmethod
-    def pushed(cls, price: Floats, push: Floats, cancel: bool) -> "Costs":
+    def pushed(cls, kinds: Kinds, price: Floats, push: Floats, cancel: bool) -> "Costs":
         """Each kind's ``price`` for a wrong decision, plus ``push`` on the favourable decision.
 
         Cancelling takes the smaller cost from both. That leaves the problem in hard decisions unchanged and
         brings the convex one closer to it, but gives up the guarantee that rates move continuously.
         """
-        favourable = np.arange(len(price)) % 2 == 1
+        favourable = kinds.favourable
         a, b = price * favourable, price * ~favourable
         if cancel:
             a, b, push = np.zeros_like(a), np.zeros_like(b), push + b - a

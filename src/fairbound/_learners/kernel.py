@@ -12,7 +12,7 @@ from fairbound._data import Block, Blocks, Floats
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Rule
-from fairbound._learners.linear import Learner
+from fairbound._learners.linear import ConvexLearner
 from fairbound._learners.similarity import Similarity, check_kernel
 from fairbound._solver import WIDEST_FACTORED
 
@@ -28,7 +28,7 @@ class Similarities:
         return self.similarity.times(_standardised(self.encoder.transform(X), self.encoder), weights)
 
 
-class Kernel(Learner):
+class Kernel(ConvexLearner):
     """A non-linear model on the similarities between a row and some landmarks.
 
     The landmarks are a random sample of the training rows, and a saved model holds them.
@@ -63,7 +63,7 @@ class Kernel(Learner):
         self.reg_beta = reg_beta
         self.max_iter = max_iter
 
-    def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
+    def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         check_kernel(self.kernel, self.gamma, self.degree)
         check_count("landmarks", self.landmarks)
         sizes = np.array(rows.gather(len))

@@ -3,32 +3,36 @@
 import warnings
 from functools import partial
 
-from sklearn.base import BaseEstimator
-
 from fairbound._base import check_choice, check_count, check_positive, listing
-from fairbound._data import Block, Blocks
+from fairbound._data import Block, Blocks, Intake
 from fairbound._learners.compact import compacted
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.family import Rule
-from fairbound._learners.strays import Positions
+from fairbound._learners.learner import Learner, Prepared, Task
 from fairbound._solver import LOSSES
 
+_RIDGE = 5  # over the rows: scikit-learn's C = 0.1, which suits small tables and is too little to matter on long ones
+_LEAST_RIDGE = 1e-7  # keeps a long table's collinear columns solvable
 
-class Learner(BaseEstimator):
-    """Settings only: a learner holds no data, so one object can serve any number of models."""
+
+class ConvexLearner(Learner):
+    """A convex loss on fixed features. It barely overfits, so its bound is counted on its training rows."""
 
     loss: str
     reg_beta: float | None
     max_iter: int
 
-    def _prepare(self, rows: Blocks[Block], seed: int, positions: Positions | None = None) -> ConvexFamily:
-        """Encode the rows of a checked table, which stood at ``positions``, ready to be fitted at any costs."""
+    def prepare(self, task: Task) -> Prepared:
+        return Prepared(self.family(task.intake, task.seed), task.intake)
+
+    def family(self, intake: Intake, seed: int) -> ConvexFamily:
+        """Encode the rows of a checked table, ready to be fitted at any costs."""
         check_choice("loss", self.loss, LOSSES)
         check_count("max_iter", self.max_iter)
         if self.reg_beta is not None:
             check_positive("reg_beta", self.reg_beta)
-        encoder, encoded = fit_encoder(rows, positions)
+        encoder, encoded = fit_encoder(intake.rows, intake.positions)
         if pooled := encoder.mostly_pooled():
             message = (
                 f"Most values of column {listing(pooled)} are too rare to learn from, and are pooled as one. If they "
@@ -36,14 +40,14 @@ class Learner(BaseEstimator):
             )
             warnings.warn(message, UserWarning, stacklevel=2)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
-        size = max(rows.sum(_size))
-        return compacted(self._family(encoder, encoded, self.reg_beta or max(5 / size, 1e-7), seed))
+        size = max(intake.rows.sum(_size))
+        return compacted(self.on_features(encoder, encoded, self.reg_beta or max(_RIDGE / size, _LEAST_RIDGE), seed))
 
-    def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
+    def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         raise NotImplementedError
 
 
-class Linear(Learner):
+class Linear(ConvexLearner):
     """A linear model on the scaled and encoded columns: the default learner.
 
     Args:
@@ -57,7 +61,7 @@ class Linear(Learner):
         self.reg_beta = reg_beta
         self.max_iter = max_iter
 
-    def _family(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
+    def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         return ConvexFamily(rows, beta * encoder.scale**2, partial(Rule, encoder), self.loss, self.max_iter)
 
 

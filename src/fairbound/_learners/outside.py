@@ -14,6 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from fairbound._data import Block, Floats
+from fairbound._learners.encoder import Encoder
+from fairbound._learners.trees import as_trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,10 @@ class Predictor:
                 "Give a classifier, and if it is frozen, one fitted on these labels."
             )
         return cls(estimator, np.array([known.index(label) for label in wanted]))
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return trees.encoder if (trees := as_trees(self.estimator)) else None
 
     def inputs(self, X: Any) -> Any:
         """What the classifier proper sees of some rows, once any Pipeline's steps have dropped and changed columns."""

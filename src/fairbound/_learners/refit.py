@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairbound._data import Block, Floats, in_memory
+from fairbound._data import Block, Floats, Kinds, in_memory
 from fairbound._learners.adjust import AdjustFamily, Learn
+from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
 from fairbound._learners.outside import Predictor
 
@@ -23,6 +24,10 @@ class Confidence:
 
     outcome: Predictor
 
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.outcome.encoder
+
     def times(self, X: Any, weights: Floats) -> Floats:
         return self.outcome.chances(X)[:, 1:] @ weights
 
@@ -34,12 +39,13 @@ class RefitFamily:
     learn: Learn
     training: Block
     held_out: Block
+    kinds: Kinds
     guide: AdjustFamily
 
     has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
-        net, label = (costs.a - costs.b)[self.training.kind], self.training.kind % 2 == 1
+        net, label = (costs.a - costs.b)[self.training.kind], self.kinds.favourable[self.training.kind]
         favourable = net > 0
         size = np.abs(net) / (np.abs(net).mean() or 1)
         if favourable.all() or not favourable.any():  # an estimator needs both classes

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._data import MAX_GROUPS, Groups, Population, Schema
+from fairbound._estimators import Fitted
 from fairbound._learners import (
     CellChances,
     Confidence,
@@ -19,33 +20,33 @@ from fairbound._learners import (
 )
 from fairbound._model_file.records import MODELS
 from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
-from fairbound._rates import Guarantee
+from fairbound._rates import Aim, Guarantee
 from fairbound._searchfair import SearchFair
 
 
-def check_model(model: Any) -> None:
-    """Raise an error unless the model holds together. Arrays that are still all zeros pass, and are not copied."""
+def check_model(model: Any, filled: bool) -> None:
+    """Raise an error unless the model holds together. Until they are ``filled``, its arrays are all zeros."""
     _require(type(model) in MODELS, "the kind of model")
     if isinstance(model, SearchFair):
-        _array(model.coef_, _landmarks(model._similarity, model.n_features_in_))
+        _array(model.coef_, _landmarks(vars(model)["_similarity"], model.n_features_in_))
         _require(type(model.n_features_in_) is int and model.classes_.shape == (2,), "the labels")
-        _labels(model.classes_.tolist())
+        _labels(model.classes_.tolist() if filled else [0, 1])
         if hasattr(model, "feature_names_in_"):
             _require(model.feature_names_in_.shape == (model.n_features_in_,), "the columns")
             _texts(tuple(model.feature_names_in_))
         return
-    groupwise = isinstance(model, PreferenceClassifier)
-    n_groups, width = _population(model._population), _schema(model._schema)
-    for rule in (model._rule, model._unconstrained):
+    groupwise, fitted = isinstance(model, PreferenceClassifier), model.fitted_
+    _require(isinstance(fitted, Fitted) and isinstance(fitted.aim, Aim), "the model")
+    n_groups, width = _population(fitted.population), _schema(fitted.schema)
+    for rule in (fitted.rule, fitted.unconstrained):
         _require(_rule(rule, width) == (n_groups,) * groupwise, "the coefficients")
-    if groupwise and model._baseline is not None:
-        _rule(model._baseline, width)
-    guarantee = model.guarantee_
+    _require(fitted.baseline is None or (groupwise and _rule(fitted.baseline, width) == ()), "the coefficients")
+    guarantee = fitted.guarantee
     _require(type(guarantee) is (PreferenceGuarantee if groupwise else Guarantee), "the guarantee")
     _require(_groups(guarantee.grouping) == n_groups, "the groups")
     _array(guarantee.unconstrained_tally, n_groups, 2, 2)
     _array(guarantee.tallies if groupwise else guarantee.tally, *(n_groups,) * groupwise, n_groups, 2, 2)
-    _source(getattr(model, "_source", None) or {})
+    _source(fitted.source or {})
 
 
 def _source(source: Any) -> None:
@@ -65,7 +66,7 @@ def _schema(schema: Any) -> int | None:
     _require(isinstance(schema.sensitive, tuple) and set(map(type, schema.sensitive)) <= {str, int}, "the columns")
     _require(schema.width is None or type(schema.width) is int, "the columns")
     width = None if schema.width is None else schema.width - len(set(schema.sensitive))
-    _require(schema.names is None or _texts(schema.names) == width, "the columns")
+    _require(schema.names is None or _texts(schema.names) == len(set(schema.names)) == width, "the columns")
     return width
 
 
@@ -132,7 +133,8 @@ def _landmarks(similarity: Any, width: int) -> int:
 
 def _encoder(encoder: Any, width: int | None) -> int:
     _require(isinstance(encoder, Encoder), "the encoder")
-    _require(_texts(encoder.names) == _texts(encoder.types) and width in (None, len(encoder.names)), "the columns")
+    _require(_texts(encoder.names) == len(set(encoder.names)) == _texts(encoder.types), "the columns")
+    _require(width in (None, len(encoder.names)), "the columns")
     _require(set(encoder.types) <= {"number", "date", "category"}, "the columns")
     _require(len(encoder.categories) == encoder.types.count("category"), "the categories")
     n_numbers = len(encoder.types) - len(encoder.categories)

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from fairbound import __version__
 from fairbound._model_file.limits import CHUNK, MAX_MEMBERS, MAX_UNPACKED, past_sizes, past_structure
+from fairbound._model_file.versions import VERSION
 
 FORMAT = "fairbound-model"
-VERSION = 1
 
 _MANIFEST, _CHECKSUM = "manifest.json", "sha256"
 _FOREIGN = "it is not a fairbound model"
@@ -64,7 +64,7 @@ class Archive:
     """An open file that is within the limits, and of the right format and version.
 
     Attributes:
-        tree: The model's JSON tree.
+        tree: The model's JSON tree, in the format of that `version`.
         arrays: Its arrays by name. They are zeros, which take no memory, until `fill` is called.
     """
 
@@ -79,9 +79,11 @@ class Archive:
             manifest = json.loads(text.decode("ascii"))
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise Refused(_FOREIGN)
-        self._version, self.tree = manifest.get("version"), manifest.get("model")
-        if isinstance(self._version, int) and self._version > VERSION:
-            raise TooNew(self._version)
+        self.version, self.tree = manifest.get("version", 0), manifest.get("model", {})
+        if type(self.version) is not int or self.version < 1:
+            raise Refused(_FOREIGN)
+        if self.version > VERSION:
+            raise TooNew(self.version)
         with _refusing("one of its arrays is damaged"):
             names = [name for name in self._zip.namelist() if name not in (_MANIFEST, _CHECKSUM)]
             self.arrays = {name: self._blank(name) for name in names}
@@ -94,7 +96,7 @@ class Archive:
                 for chunk in self._chunks(name):
                     digest.update(chunk)
             stated = next(self._chunks(_CHECKSUM), None) if _CHECKSUM in self._zip.namelist() else None
-            if stated != _joint({name: each.hexdigest() for name, each in digests.items()}) or self._version != VERSION:
+            if stated != _joint({name: each.hexdigest() for name, each in digests.items()}):
                 raise Refused("it was altered or damaged after it was saved (its checksum does not match)")
             for name, array in self.arrays.items():
                 with self._zip.open(name) as member:

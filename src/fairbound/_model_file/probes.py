@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from fairbound._estimators import TableClassifier
 from fairbound._learners import Encoder, OneVersusRest, Predictor, Rule, as_trees, tree_text
+from fairbound._model_file.records import Model
 
 _MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
 _FEWEST_ROWS, _MOST_CELLS = 4, 500_000  # keeps a wide model's check quick
@@ -18,9 +20,9 @@ _FARTHEST = 1e30  # LightGBM writes 1e300 for "any number", which the encoder wo
 _ROUNDING = 1e-9  # of the largest score: a copy's arrays may be laid out, and so summed, in another order
 
 
-def decides_alike(model: Any, copy: Any) -> bool:
+def decides_alike(model: Model, copy: Model) -> bool:
     """Whether the two read the same columns, give the same labels, and score every probe row alike."""
-    if any(_plain(model, name) != _plain(copy, name) for name in ("classes_", "favourable_", "_schema")):
+    if _plain(model) != _plain(copy):
         return False
     with warnings.catch_warnings(action="ignore"):  # made-up rows have no column names, and odd values
         for (own, source), (other, _) in zip(_scorers(model), _scorers(copy), strict=True):
@@ -32,9 +34,9 @@ def decides_alike(model: Any, copy: Any) -> bool:
     return True
 
 
-def _plain(model: Any, name: str) -> Any:
-    value = getattr(model, name, None)
-    return value.tolist() if isinstance(value, np.ndarray) else value
+def _plain(model: Model) -> list[Any]:
+    own = [model.fitted_.favourable, model.fitted_.schema] if isinstance(model, TableClassifier) else []
+    return [model.classes_.tolist(), *own]
 
 
 def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
@@ -45,19 +47,15 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
         yield from _scorers(part.rule)
     elif isinstance(part, Rule):
         features: Any = part.features
-        if hasattr(features, "outcome"):
-            trees: Any = as_trees(features.outcome.estimator)
-            yield part.scores, trees.encoder or trees.text
-            for inner in (features.outcome, *getattr(features, "memberships", ())):
-                yield from _scorers(inner)
-        else:
-            yield part.scores, getattr(features, "encoder", features)
+        outside = [features.outcome, *getattr(features, "memberships", ())] if hasattr(features, "outcome") else []
+        yield part.scores, features.encoder or cast(Any, as_trees(outside[0].estimator)).text
+        for inner in outside:
+            yield from _scorers(inner)
     elif hasattr(part, "reason_points_"):
         yield part.decision_function, part.reason_points_
     else:
-        for name in ("_rule", "_unconstrained", "_baseline"):
-            if (rule := getattr(part, name, None)) is not None:
-                yield from _scorers(rule)
+        for rule in part.fitted_.rules:
+            yield from _scorers(rule)
 
 
 def _probes(source: Any) -> Iterator[Any]:

@@ -1,13 +1,13 @@
 """Everything that a model file may hold. These names, and the records' fields, are the file format.
 
-Renaming or removing a field makes a new format version, which needs a migration and fixtures of its own.
+Renaming or removing a field makes a new format version, which needs an upgrade and fixtures of its own.
 A new field with a default does not.
 """
 
 from typing import Any
 
 from fairbound._data import Groups, Population, Provenance, Schema
-from fairbound._estimators import FairClassifier
+from fairbound._estimators import FairClassifier, Fitted
 from fairbound._learners import (
     Boosted,
     CellChances,
@@ -23,25 +23,19 @@ from fairbound._learners import (
     Trees,
 )
 from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
-from fairbound._rates import Bound, Certificate, Guarantee
+from fairbound._rates import Aim, Bound, Certificate, Guarantee
 from fairbound._searchfair import SearchFair, Trial
 
+Model = FairClassifier | PreferenceClassifier | SearchFair
+
 MODELS: dict[type[Any], tuple[str, ...]] = {
-    FairClassifier: ("_schema", "_population", "_rule", "_unconstrained", "guarantee_", "_source"),
-    PreferenceClassifier: ("_schema", "_population", "_rule", "_unconstrained", "_baseline", "guarantee_", "_source"),
-    SearchFair: (
-        "classes_",
-        "_similarity",
-        "coef_",
-        "lambda_",
-        "trace_",
-        "n_features_in_",
-        "feature_names_in_",
-    ),
+    FairClassifier: ("fitted_",),
+    PreferenceClassifier: ("fitted_",),
+    SearchFair: ("classes_", "_similarity", "coef_", "lambda_", "trace_", "n_features_in_", "feature_names_in_"),
 }
 """Each kind of model and its fitted attributes, which are stored without their underscores."""
 
-OPTIONAL = ("_source", "feature_names_in_")
+OPTIONAL = ("feature_names_in_",)
 
 ESTIMATORS: dict[str, type[Any]] = {
     "FairClassifier": FairClassifier,
@@ -54,11 +48,13 @@ ESTIMATORS: dict[str, type[Any]] = {
 """Stored as their settings and, for a model, its fitted attributes."""
 
 RECORDS: dict[str, type[Any]] = {
+    "Aim": Aim,
     "Bound": Bound,
     "CellChances": CellChances,
     "Certificate": Certificate,
     "Confidence": Confidence,
     "Encoder": Encoder,
+    "Fitted": Fitted,
     "Groups": Groups,
     "Guarantee": Guarantee,
     "OneVersusRest": OneVersusRest,

@@ -8,13 +8,14 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound import __version__
 from fairbound._base import atomic_write
 from fairbound._model_file.agreement import check_model
-from fairbound._model_file.archive import VERSION, Archive, Refused, TooNew, pack
+from fairbound._model_file.archive import Archive, Refused, TooNew, pack
 from fairbound._model_file.codec import decode, encode
 from fairbound._model_file.probes import decides_alike
-from fairbound._model_file.records import MODELS
+from fairbound._model_file.records import MODELS, Model
+from fairbound._model_file.versions import VERSION, upgraded
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted model, with its encoder and its guarantee, to a file that later releases will open.
 
     The write is atomic, and happens only once the draft has been loaded and has scored made-up rows as the model
@@ -64,13 +65,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     raise ValueError(f"Cannot load {os.fspath(path)!r}: {advice}")
 
 
-def _read(stream: IO[bytes]) -> Any:
+def _read(stream: IO[bytes]) -> Model:
     archive = Archive(stream)
     try:
-        model = decode(archive.tree, archive.arrays)
-        check_model(model)  # the shapes, before the arrays take any memory
+        model = decode(upgraded(archive.tree, archive.version), archive.arrays)
+        check_model(model, filled=False)  # the shapes, before the arrays take any memory
         archive.fill()
-        check_model(model)
+        check_model(model, filled=True)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise Refused(f"its contents do not make a model ({error!s:.200})") from None
     return model

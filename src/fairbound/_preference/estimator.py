@@ -2,20 +2,20 @@
 
 import warnings
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from fairbound._base import check_choice, progress_bar
-from fairbound._data import Floats, Given, Groups, Intake, Population, Schema, provenance
-from fairbound._estimators import check_cells, prepare, prices
-from fairbound._learners import ConvexFamily, Learner, Linear
+from fairbound._data import Floats, Given, Groups, Population, provenance, refuse_dask
+from fairbound._estimators import Fitted, Problem, open_rows, seed_of
+from fairbound._learners import ConvexFamily, ConvexLearner, Linear
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.repair import Needs
-from fairbound._preference.search import PreferenceSearch, benefit_matrix, cross_tally, for_all, own_tally
-from fairbound._rates import Bound, accuracy, is_degenerate, make_cells, rates_of, warn_if_degenerate
-from fairbound._search import Goal, Judged, Search
+from fairbound._preference.search import CrossTally, PreferenceSearch, for_all
+from fairbound._rates import Bound, is_degenerate, warn_if_degenerate
+from fairbound._search import Judged, Search
 
 PREFERENCES = ("impact", "treatment", "both")
 
@@ -42,10 +42,9 @@ class PreferenceClassifier(GroupwiseClassifier):
         sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
             They are kept out of the features, and `predict` needs them too.
         verbose: Show progress on standard error.
-
-    Attributes:
-        guarantee_: What holds, and on which rows.
     """
+
+    fitted_: Fitted[PreferenceGuarantee]
 
     def __init__(
         self,
@@ -69,6 +68,11 @@ class PreferenceClassifier(GroupwiseClassifier):
         self.verbose = verbose
 
     @property
+    def guarantee_(self) -> PreferenceGuarantee:
+        """What holds, and on which rows."""
+        return self.fitted_.guarantee
+
+    @property
     def benefits_(self) -> Floats:
         """The share of each group's training rows (row) that each group's classifier (column) accepts."""
         return self.guarantee_.benefits
@@ -86,58 +90,45 @@ class PreferenceClassifier(GroupwiseClassifier):
             y: Two labels, of any type.
             sensitive_features: Each row's group: one column, or several whose combinations are the groups.
         """
-        with progress_bar(self.verbose):
-            schema, population, intake = self._open(Given(X, y, sensitive_features, None))
-            seed, n_groups = self._seed(), len(population.groups)
-            family, parity = self._parity_search(population, intake, seed)
-            baseline, targets = self._targets(parity, population.groups)
-            search = PreferenceSearch(family, intake.rows, self._needs(population, targets))
-            rules = [search.separate(), search.shared(parity.unconstrained.rule)]
-            if baseline is not None and not (self.margin and self.preference != "treatment"):
-                rules.append(for_all(baseline.rule, n_groups))
-            counted = [(rule, intake.rows.sum(cross_tally, rule, n_groups)) for rule in rules]
-            rule, tallies = max(counted, key=lambda each: accuracy(own_tally(each[1])))
-        self.guarantee_ = PreferenceGuarantee(
-            preference=self.preference,
-            margin=bool(self.margin),
-            grouping=population.groups,
-            tallies=tallies,
-            unconstrained_tally=own_tally(intake.rows.sum(cross_tally, search.unconstrained, n_groups)),
-            baseline_tally=baseline and baseline.tally,
-            baseline_benefits=targets,
-            provenance=provenance(intake.rows, seed),
-        )
-        self._rule, self._unconstrained, self._baseline = rule, search.unconstrained, baseline and baseline.rule
-        self._schema, self._population = schema, population
-        warn_if_degenerate(own_tally(tallies), None, self.guarantee_.unconstrained_tally)
-        return self
-
-    def _open(self, given: Given) -> tuple[Schema, Population, Intake]:
-        """Check the settings and the data."""
         check_choice("preference", self.preference, PREFERENCES)
         check_choice("margin", self.margin, (False, True))
-        if not isinstance(self.estimator, Learner | None):
+        if not isinstance(self.estimator, ConvexLearner | None):
             raise ValueError(f"estimator must be Linear() or Kernel(), not {self.estimator!r}.")
         if self.preference == "treatment" and self.baseline_benefits is not None:
             raise ValueError("Preferred treatment has no baseline. Leave out its benefits, or ask for 'both'.")
-        return self._take_in(given)
-
-    def _parity_search(self, population: Population, intake: Intake, seed: int) -> tuple[ConvexFamily, Search]:
-        cells = make_cells(population.groups, rates_of("demographic_parity"))
-        prepared = prepare(self.estimator or Linear(), "adjust", intake, population, cells, seed)
-        weight = check_cells(prepared, population, cells)
-        goal = Goal(cells, Bound(BASELINE_GAP, None, None), weight, prices(weight, (1, 1), balanced=False))
-        assert isinstance(prepared.family, ConvexFamily)
-        return prepared.family, Search(prepared.family, goal, intake.rows)
+        refuse_dask(type(self).__name__, X, y, sensitive_features)
+        problem = Problem(self.estimator or Linear(), Bound(BASELINE_GAP), seed_of(self.random_state))
+        with progress_bar(self.verbose):
+            schema, population, intake = open_rows(self, Given(X, y, sensitive_features))
+            parity, _ = problem.search(population, intake)
+            baseline, targets = self._targets(parity, population.groups)
+            search = PreferenceSearch(cast(ConvexFamily, parity.family), intake, self._needs(population, targets))
+            rules = [search.separate(), search.shared(parity.unconstrained.rule)]
+            if baseline is not None and not (self.margin and self.preference != "treatment"):
+                rules.append(for_all(baseline.rule, len(population.groups)))
+            counted = [(rule, CrossTally.of(intake.rows, rule, population.kinds)) for rule in rules]
+            rule, tallies = max(counted, key=lambda each: each[1].own.accuracy)
+        free = CrossTally.of(intake.rows, search.unconstrained, population.kinds).own
+        guarantee = PreferenceGuarantee(
+            preference=self.preference,
+            margin=bool(self.margin),
+            grouping=population.groups,
+            tallies=tallies.weights,
+            unconstrained_tally=free.weights,
+            baseline_tally=baseline and baseline.tally.weights,
+            baseline_benefits=targets,
+            provenance=provenance(intake.rows, problem.seed),
+        )
+        self.fitted_ = Fitted(schema, population, rule, guarantee, search.unconstrained, baseline and baseline.rule)
+        warn_if_degenerate(tallies.own, None, free)
+        return self
 
     def _targets(self, parity: Search, groups: Groups) -> tuple[Judged | None, Floats]:
         """The parity baseline, unless benefits were supplied, and each group's benefit to reach."""
         if self.baseline_benefits is not None:
             return None, _supplied(self.baseline_benefits, groups)
-        (baseline,) = parity.meet([parity.goal.bound])
-        if baseline is None:
-            raise parity.failure()
-        benefits = benefit_matrix(baseline.tally[None])[:, 0]
+        baseline = parity.best()
+        benefits = baseline.tally.selection_rates
         if self.preference != "treatment" and is_degenerate(baseline.tally):
             message = (
                 f"The parity baseline accepts {benefits.mean():.0%} of each group, so preferred impact asks "
@@ -148,7 +139,7 @@ class PreferenceClassifier(GroupwiseClassifier):
         return baseline, benefits
 
     def _needs(self, population: Population, targets: Floats) -> Needs:
-        sizes = population.weight.reshape(-1, 2).sum(axis=1).astype(np.intp)
+        sizes = population.kinds.by_group(population.weight).sum(axis=1).astype(np.intp)
         room = np.ceil(np.sqrt(sizes)).astype(np.intp) * bool(self.margin)
         floors = np.ceil(targets * sizes).astype(np.intp)
         floors += (floors / sizes < targets) * 1 - ((floors - 1) / sizes >= targets)  # undo the product's rounding

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binom
 
-from fairbound._data import Floats, Given, apply
-from fairbound._learners import Rule
-from fairbound._preference.estimator import PreferenceClassifier
+from fairbound._data import Floats, Given, refuse_dask
+from fairbound._estimators import Fitted
+from fairbound._preference.groupwise import groups_of
 from fairbound._preference.guarantee import PreferenceGuarantee
-from fairbound._preference.search import benefit_matrix, own_tally, shortfalls
-from fairbound._rates import accuracy, count
+from fairbound._preference.search import CrossTally, scores_of, shortfalls
+from fairbound._rates import Tally
 
 CONFIDENCE = 0.95
 
@@ -52,40 +52,34 @@ class Sample:
 
 
 def on_training_rows(guarantee: PreferenceGuarantee) -> Sample:
-    return _sample(guarantee, guarantee.tallies, guarantee.unconstrained_tally, guarantee.baseline_tally, None)
+    baseline = None if guarantee.baseline_tally is None else Tally(guarantee.baseline_tally)
+    return _sample(guarantee, CrossTally(guarantee.tallies), Tally(guarantee.unconstrained_tally), baseline, None)
 
 
-def on_held_out_rows(model: PreferenceClassifier, X: Any, y: Any, sensitive_features: Any) -> Sample:
-    guarantee, n_groups = model.guarantee_, len(model.groups_)
-    scores, group = model._scores(X, sensitive_features)
-    _, intake = model._take_in_more(Given(X, y, sensitive_features, None))
-    kind = 2 * group + np.concatenate([block.kind for block in intake.rows.parts]) % 2
-
-    def decide(rule: Rule) -> NDArray[np.bool_]:
-        return apply(rule.scores, X, model._schema, model._name) > 0
-
-    def tallies(decisions: NDArray[np.bool_]) -> Floats:
-        return np.array([count(kind, each, None, n_groups) for each in decisions.T])
-
-    accepted = scores > 0
-    own = accepted[np.arange(len(group)), group]
-    chances = [_sign_test(own, rival, group, n_groups) for rival in accepted.T]
-    if model._baseline is None:
-        baseline_tally, sizes = None, np.bincount(group, minlength=n_groups)
-        chances.append(binom.cdf(np.bincount(group, own, n_groups), sizes, guarantee.baseline_benefits))
-    else:
-        baseline = decide(model._baseline)
-        baseline_tally = count(kind, baseline, None, n_groups)
-        chances.append(_sign_test(own, baseline, group, n_groups))
-    unconstrained = own_tally(tallies(decide(model._unconstrained)))
-    return _sample(guarantee, tallies(accepted), unconstrained, baseline_tally, np.column_stack(chances))
+def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> Sample:
+    refuse_dask("PreferenceClassifier", *given)
+    group, (wider, rows), kinds = (
+        groups_of(fitted, given.X, given.sensitive_features),
+        fitted.take_in(given),
+        fitted.population.kinds,
+    )
+    kind = kinds.of(group, wider.kinds.favourable[rows.kind])
+    accepted, alone, *parity = (scores_of(rows, rule) > 0 for rule in fitted.rules)
+    own, free = (each[np.arange(len(group)), group] for each in (accepted, alone))
+    chances = [_sign_test(own, rival, group, kinds.n_groups) for rival in (*accepted.T, *parity)]
+    if not parity:
+        wins, sizes = (np.bincount(group, each, kinds.n_groups) for each in (own, None))
+        chances.append(binom.cdf(wins, sizes, fitted.guarantee.baseline_benefits))
+    tallies = CrossTally(np.array([Tally.of(kinds, kind, each).weights for each in accepted.T]))
+    baseline = Tally.of(kinds, kind, parity[0]) if parity else None
+    return _sample(fitted.guarantee, tallies, Tally.of(kinds, kind, free), baseline, np.column_stack(chances))
 
 
 def record(
-    model: PreferenceClassifier, counted: Sample, held_out: Sample | None, cautions: list[str]
+    fitted: Fitted[PreferenceGuarantee], counted: Sample, held_out: Sample | None, cautions: list[str]
 ) -> dict[str, Any]:
     """Everything under the keys of its JSON."""
-    guarantee = model.guarantee_
+    guarantee = fitted.guarantee
     return {
         "kind": "preference_model",
         "verdict": "degenerate" if guarantee.degenerate else "met",
@@ -93,8 +87,8 @@ def record(
         "margin": guarantee.margin,
         "baseline": "supplied" if guarantee.baseline_tally is None else "parity",
         "columns": guarantee.grouping.columns,
-        "groups": model._population.groups.names,
-        "pos_label": model.favourable_,
+        "groups": guarantee.grouping.names,
+        "pos_label": fitted.favourable,
         "guarantee": {
             "statement": str(guarantee),
             "counted_on": "training",
@@ -114,23 +108,18 @@ def _sign_test(own: NDArray[np.bool_], rival: NDArray[np.bool_], group: NDArray[
 
 
 def _sample(
-    guarantee: PreferenceGuarantee,
-    tallies: Floats,
-    unconstrained: Floats,
-    baseline: Floats | None,
-    chances: Floats | None,
+    guarantee: PreferenceGuarantee, tallies: CrossTally, free: Tally, baseline: Tally | None, chances: Floats | None
 ) -> Sample:
-    benefits = benefit_matrix(tallies)
-    targets = guarantee.baseline_benefits if baseline is None else benefit_matrix(baseline[None])[:, 0]
+    benefits, targets = tallies.benefits, guarantee.baseline_benefits if baseline is None else baseline.selection_rates
     return Sample(
-        n_rows=int(unconstrained.sum()),
-        rows=unconstrained.sum(axis=(1, 2)).astype(int).tolist(),
+        n_rows=int(free.total),
+        rows=free.by_group.astype(int).tolist(),
         benefits=benefits.tolist(),
         baseline_benefits=targets.tolist(),
-        unconstrained_benefits=benefit_matrix(unconstrained[None])[:, 0].tolist(),
-        accuracy=accuracy(own_tally(tallies)),
-        baseline_accuracy=None if baseline is None else accuracy(baseline),
-        unconstrained_accuracy=accuracy(unconstrained),
+        unconstrained_benefits=free.selection_rates.tolist(),
+        accuracy=tallies.own.accuracy,
+        baseline_accuracy=baseline.accuracy if baseline else None,
+        unconstrained_accuracy=free.accuracy,
         violation=float(np.nanmax(shortfalls(guarantee.preference, benefits, targets))),
         shortfalls=list(_shortfalls(guarantee, np.column_stack([benefits, targets]), chances)),
     )

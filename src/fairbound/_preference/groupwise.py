@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import check_choice, listing
-from fairbound._data import Floats, Groups, apply, check_aligned, check_length, code_groups, refuse_dask
-from fairbound._estimators import TableClassifier
-from fairbound._learners import Rule
+from fairbound._data import Floats, Groups, apply, check_aligned, check_length, code_groups, n_rows, refuse_dask
+from fairbound._estimators import Fitted, TableClassifier
 from fairbound._preference.repair import Counts
+from fairbound._rates import share_of
 
 
 class GroupwiseClassifier(TableClassifier):
@@ -21,12 +21,10 @@ class GroupwiseClassifier(TableClassifier):
     __metadata_request__decision_function: ClassVar = {"sensitive_features": True}
     __metadata_request__score: ClassVar = {"sensitive_features": True}
 
-    _rule: Rule
-
     @property
     def groups_(self) -> list[Any]:
         """The groups, in the order of every array of benefits: values of the sensitive column, or tuples."""
-        return self._population.groups.given
+        return self.fitted_.population.groups.given
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Each row's score under its own group's classifier: above 0 means `classes_[1]`.
@@ -34,9 +32,7 @@ class GroupwiseClassifier(TableClassifier):
         Scores of different groups are not on one scale.
         """
         scores, group = self._scores(X, sensitive_features)
-        own = scores[np.arange(len(group)), group]
-        own[own == 0] = -np.finfo(float).tiny  # exactly 0 is unfavourable, whichever class that is
-        return own if self._population.favourable else -own
+        return self.fitted_.towards_second(scores[np.arange(len(group)), group])
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
         """The decisions, in the training labels. A missing or unseen group is an error."""
@@ -51,28 +47,41 @@ class GroupwiseClassifier(TableClassifier):
         """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group."""
         scores, group = self._scores(X, sensitive_features)
         accepted = np.column_stack([np.bincount(group, each > 0, len(scores.T)) for each in scores.T])
-        with np.errstate(invalid="ignore"):
-            return accepted / np.bincount(group, minlength=len(accepted))[:, None]
+        return share_of(accepted, np.bincount(group, minlength=len(accepted))[:, None])
 
     def _scores(self, X: Any, sensitive_features: Any) -> tuple[Floats, Counts]:
         """The rows' scores under every group's classifier, and each row's group."""
         check_is_fitted(self)
-        scores = apply(self._rule.scores, X, self._schema, self._name)
-        refuse_dask(self._name, sensitive_features)
-        check_aligned(X=X, sensitive_features=sensitive_features)
-        if not np.isfinite(scores).all():
-            raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
-        group = _known_groups(self._population.groups, self._sensitive(X, sensitive_features))
-        check_length("sensitive_features", len(group), "X", len(scores))
-        return scores, group
+        refuse_dask(type(self).__name__, X, sensitive_features)
+        fitted = self.fitted_
+        scores = apply(fitted.rule.scores, X, fitted.schema, np.empty(0))
+        return scores, groups_of(fitted, X, sensitive_features)
 
-    def _sensitive(self, X: Any, sensitive_features: Any) -> Any:
-        schema = self._schema
-        if schema.sensitive and schema.names is None and np.shape(X)[1] != schema.width:
-            raise ValueError(f"Each decision needs the sensitive columns. Give all {schema.width} columns, as in fit.")
-        if (found := schema.groups(X, sensitive_features)) is None:
-            raise ValueError("Each decision needs the row's group, to choose its classifier. Pass sensitive_features.")
-        return found
+
+def groups_of(fitted: Fitted[Any], X: Any, sensitive_features: Any) -> Counts:
+    """Each row's position among the training groups."""
+    check_aligned(X=X, sensitive_features=sensitive_features)
+    schema, known = fitted.schema, fitted.population.groups
+    if schema.sensitive and schema.names is None and np.shape(X)[1] != schema.width:
+        raise ValueError(f"Each decision needs the sensitive columns. Give all {schema.width} columns, as in fit.")
+    if (columns := schema.groups(X, sensitive_features)) is None:
+        raise ValueError("Each decision needs the row's group, to choose its classifier. Pass sensitive_features.")
+    given, codes = code_groups(columns)
+    check_length("sensitive_features", len(codes), "X", n_rows(X))
+    known.check_columns(given)
+    for column in given.columns:
+        if missing := np.count_nonzero(given.project((column,))[1][codes] < 0):
+            raise ValueError(
+                f"Sensitive column {column!r} is missing (NaN or None) in {missing:,} of the rows. Each decision "
+                "needs the row's group: fill it in, or drop those rows."
+            )
+    found = places(known, given)
+    if unseen := [name for name, place in zip(given.names, found, strict=True) if place < 0]:
+        raise ValueError(
+            f"The model has no classifier for {listing(unseen)}, unseen in training. Its groups are "
+            f"{listing(known.names)}. Drop those rows, or train on them too."
+        )
+    return found[codes]
 
 
 def by_group(name: str, setting: Any, groups: Groups) -> list[Any]:
@@ -94,27 +103,3 @@ def places(known: Groups, given: Groups) -> Counts:
     named = {name: at for at, name in enumerate(known.names)}
     by_value, by_name = known.locate(given), [named.get(name, -1) for name in given.names]
     return np.where(by_value >= 0, by_value, by_name).astype(np.intp)
-
-
-def _known_groups(known: Groups, sensitive_features: Any) -> Counts:
-    """Each row's position among the training groups."""
-    given, codes = code_groups(sensitive_features)
-    reordered = given.columns != known.columns and set(given.columns) == set(known.columns)
-    if reordered or len(given.columns) != len(known.columns):
-        raise ValueError(
-            f"The sensitive columns are {listing(given.columns)}. Give {listing(known.columns)}, as in training."
-        )
-    for position, column in enumerate(given.columns):
-        missing = np.array([values[position] is None for values in given.values], dtype=bool)
-        if len(rows := np.flatnonzero(missing[codes])):
-            raise ValueError(
-                f"Sensitive column {column!r} is missing (NaN or None) in {len(rows):,} of the rows. Each decision "
-                "needs the row's group: fill it in, or drop those rows."
-            )
-    found = places(known, given)
-    if unseen := [name for name, place in zip(given.names, found, strict=True) if place < 0]:
-        raise ValueError(
-            f"The model has no classifier for {listing(unseen)}, unseen in training. Its groups are "
-            f"{listing(known.names)}. Drop those rows, or train on them too."
-        )
-    return found[codes]

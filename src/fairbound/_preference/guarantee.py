@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from fairbound._data import Floats, Groups, Provenance
-from fairbound._preference.search import benefit_matrix, own_tally
-from fairbound._rates import accuracy, is_degenerate
+from fairbound._preference.search import CrossTally
+from fairbound._rates import is_degenerate
 
-BASELINE_GAP = 0.01
+BASELINE_GAP = 0.01  # parity for all practical purposes; a gap of exactly 0 would call for a constant model
 SENSITIVE_USE = (
     "This model uses the sensitive attribute in each decision, to choose the group's classifier. "
     "Some laws forbid that in hiring and lending."
@@ -40,7 +40,7 @@ class PreferenceGuarantee:
     @property
     def benefits(self) -> Floats:
         """The share of each group (row) that each group's classifier (column) accepts."""
-        return benefit_matrix(self.tallies)
+        return CrossTally(self.tallies).benefits
 
     @property
     def n_rows(self) -> int:
@@ -50,12 +50,12 @@ class PreferenceGuarantee:
     @property
     def accuracy(self) -> float:
         """The accuracy on the training rows."""
-        return accuracy(own_tally(self.tallies))
+        return CrossTally(self.tallies).own.accuracy
 
     @property
     def degenerate(self) -> bool:
         """Whether (nearly) everyone gets the same decision."""
-        return is_degenerate(own_tally(self.tallies))
+        return is_degenerate(CrossTally(self.tallies).own)
 
     @property
     def sensitive_use(self) -> str:

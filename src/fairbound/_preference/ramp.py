@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbound._base import announce, check_choice, check_positive
-from fairbound._data import Block, Floats, Given, Groups, Intake
-from fairbound._estimators import by_kind
+from fairbound._data import Block, Floats, Given, Groups, Intake, Kinds, by_kind, refuse_dask
+from fairbound._estimators import Fitted, open_rows, seed_of
 from fairbound._learners import ConvexFamily, Kernel, Linear, fit_encoder
 from fairbound._preference.estimator import PREFERENCES
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
@@ -111,9 +111,10 @@ class RampClassifier(GroupwiseClassifier):
         check_choice("loss_name", self.loss_name, ("logistic", "hinge"))
         if self.dual and self.loss_name != "hinge":
             raise ValueError("The dual is the SVM's. Set loss_name='hinge', or dual=False.")
-        schema, population, intake = self._take_in(Given(X, y, sensitive_features, None))
+        refuse_dask(type(self).__name__, X, y, sensitive_features)
+        schema, population, intake = open_rows(self, Given(X, y, sensitive_features))
         choices, shared = self._candidates(population.groups)
-        seed = self._seed()
+        seed = seed_of(self.random_state)
         family = self._family(intake, seed)
         whole, inner, validation = _split(family, population.groups, seed, len(choices) > 1 or len(shared) > 1)
         trainer = _Trainer(self.preference, self.loss_name, bool(self.dual), bool(self.tolerant))
@@ -121,7 +122,7 @@ class RampClassifier(GroupwiseClassifier):
         baseline = trainer.baseline(whole, baseline_beta)
         coef = trainer.train(whole, betas, baseline)
 
-        self._rule, self._schema, self._population = family.rule(coef.T), schema, population
+        self.fitted_ = Fitted(schema, population, family.rule(coef.T), guarantee=None)
         self.reg_beta_, self.benefits_ = np.array(betas), _benefits(whole, coef)
         self.baseline_benefits_ = None if baseline is None else _benefits(whole, baseline)
         self.feasible_ = shortfall(whole, trainer.constraints(whole, baseline), coef) <= FEASIBLE
@@ -158,7 +159,7 @@ class RampClassifier(GroupwiseClassifier):
         learner = (
             Linear() if self.kernel == "linear" else Kernel(self.kernel, gamma=self.gamma, landmarks=self.landmarks)
         )
-        return learner._family(unscaled, rows, 1.0, seed)
+        return learner.on_features(unscaled, rows, 1.0, seed)
 
 
 @dataclass(frozen=True)
@@ -238,12 +239,16 @@ def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) ->
     X = np.vstack([block.X.toarray() if sparse.issparse(block.X) else block.X for block in blocks])
     X, kind = np.column_stack([X, np.ones(len(X))]), np.concatenate([block.kind for block in blocks])
     held = by_kind(_VALIDATION_SHARE, Block(X, kind, np.ones(len(X))), np.random.default_rng(seed))
-    members = [kind // 2 == group for group in range(len(groups))]
+    kinds = Kinds(len(groups))
+    sign, members = (
+        np.where(kinds.favourable[kind], 1.0, -1.0),
+        [kinds.group[kind] == group for group in range(len(groups))],
+    )
     for name, member in zip(groups.names, members, strict=True):
         if validating and held[member].all():
             raise ValueError(f"Group {name!r} has too few rows to split for validation. Give one reg_beta, not a list.")
     parts = [np.ones(len(X), bool), ~held & validating, held & validating]
-    return [[Rows(X[part & each], 2.0 * (kind[part & each] % 2) - 1) for each in members] for part in parts]
+    return [[Rows(X[part & each], sign[part & each]) for each in members] for part in parts]
 
 
 def _benefits(groups: Sequence[Rows], coef: Floats) -> Floats:

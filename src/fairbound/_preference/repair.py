@@ -27,19 +27,21 @@ class Ladder:
     """One score's possible cut-offs, from the highest down. Tied rows are accepted together.
 
     Attributes:
-        kind: The rows' kinds, best score first.
+        group: The rows' groups, best score first.
+        favourable: Their labels.
         depths: How many of those rows each rung accepts.
         cuts: Each rung's cut-off.
         start: The rung of the score's own cut-off, 0.
     """
 
-    kind: Counts
+    group: Counts
+    favourable: NDArray[np.bool_]
     depths: Counts
     cuts: Floats
     start: int
 
     @classmethod
-    def of(cls, scores: Floats, kind: Counts) -> "Ladder":
+    def of(cls, scores: Floats, group: Counts, favourable: NDArray[np.bool_]) -> "Ladder":
         order = np.argsort(-scores)
         ranked = scores[order]
         ends = np.concatenate(
@@ -51,16 +53,16 @@ class Ladder:
         start = int(np.searchsorted(depths, accepted))
         if depths[start] == accepted and np.abs(scores).min() > _ROOM:
             cuts[start] = 0
-        return cls(kind[order], depths, cuts, start)
+        return cls(group[order], favourable[order], depths, cuts, start)
 
     def accepted(self, group: int) -> Counts:
         """How many of a group's rows each rung accepts."""
-        return self._running(self.kind // 2 == group)
+        return self._running(self.group == group)
 
     def errors(self, group: int) -> Counts:
         """How many of a group's rows each rung gets wrong."""
-        favourable = self.kind == 2 * group + 1
-        return np.count_nonzero(favourable) - self._running(favourable) + self._running(self.kind == 2 * group)
+        favourable, others = (self.group == group) & [self.favourable, ~self.favourable]
+        return np.count_nonzero(favourable) - self._running(favourable) + self._running(others)
 
     def _running(self, marked: NDArray[np.bool_]) -> Counts:
         return np.concatenate([[0], np.cumsum(marked)])[self.depths]
@@ -94,8 +96,8 @@ def repair(candidates: Sequence[Candidate], needs: Needs, to_beat: float = np.in
     others = np.zeros((n_groups, n_groups), np.intp)  # [z, h]: rows of z that another group h's classifier accepts
     while True:
         for group, each in enumerate(candidates):
-            passed = each.ladder.kind[slice(*each.ladder.depths[[rungs[group], wanted[group]]])]
-            others[:, group] += np.bincount(passed // 2, minlength=n_groups)
+            passed = each.ladder.group[slice(*each.ladder.depths[[rungs[group], wanted[group]]])]
+            others[:, group] += np.bincount(passed, minlength=n_groups)
         np.fill_diagonal(others, 0)
         rungs[:] = wanted
         need = needs.floors if needs.leads is None else np.maximum(needs.floors, others.max(axis=1) + needs.leads)

@@ -13,15 +13,16 @@ from itertools import product
 import numpy as np
 
 from fairbound._base import announce
-from fairbound._data import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats, Intake, Kinds
 from fairbound._learners import ConvexFamily, Rule
-from fairbound._preference.repair import Candidate, Counts, Ladder, Needs, Repaired, repair, shared_cut
-from fairbound._rates import count
+from fairbound._preference.repair import Candidate, Ladder, Needs, Repaired, repair, shared_cut
+from fairbound._rates import Tally
+from fairbound._search import judge
 from fairbound._solver import Solution
 
-_BOOSTS = (1, 3, 10, 30)
-_AVERSIONS = (0, 0.03, 0.1, 0.3, 1)
-_SWEEPS = 3
+_BOOSTS = (1, 3, 10, 30)  # weights on a group's own favourable rows, in steps of about three
+_AVERSIONS = (0, 0.03, 0.1, 0.3, 1)  # weights on rejecting the other groups, up to that of its own rows
+_SWEEPS = 3  # each costs as much as the first, and gains less
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class PreferenceSearch:
     """The learner prepared on some rows, the same rows as the user gave them, and what each group needs."""
 
     family: ConvexFamily
-    rows: Blocks[Block]
+    intake: Intake
     needs: Needs
 
     @cached_property
@@ -40,20 +41,13 @@ class PreferenceSearch:
     def separate(self) -> Rule:
         """The best classifiers found, one a column, with cut-offs set from the finished model's own scores."""
         rule = self.family.rule(self._swept())
-        scores = np.concatenate(self.rows.gather(_finished_scores, rule))
-        candidates = [Candidate(Ladder.of(each, self._kind), group) for group, each in enumerate(scores.T)]
+        candidates = [Candidate(self._ladder(each), group) for group, each in enumerate(scores_of(self.intake, rule).T)]
         return Rule(rule.features, _lowered(rule.coef, self._repaired(candidates).cuts))
 
     def shared(self, rule: Rule) -> Rule:
         """One classifier for all, which nobody can envy, with its cut-off lowered until every floor holds."""
-        ladder = Ladder.of(np.concatenate(self.rows.gather(_finished_scores, rule)), self._kind)
-        return for_all(
-            Rule(rule.features, _lowered(rule.coef, shared_cut(ladder, self.needs.floors))), len(self._alone)
-        )
-
-    @cached_property
-    def _kind(self) -> Counts:
-        return np.concatenate(self.rows.gather(_kinds))
+        cut = shared_cut(self._ladder(scores_of(self.intake, rule)), self.needs.floors)
+        return for_all(Rule(rule.features, _lowered(rule.coef, cut)), len(self._alone))
 
     @cached_property
     def _alone(self) -> list[Solution]:
@@ -62,7 +56,7 @@ class PreferenceSearch:
     def _swept(self) -> Floats:
         """The best coefficients for each group, with the repaired cut-offs folded in."""
         coefs = [solution.coef for solution in self._alone]
-        chosen = [Candidate(self._ladder(coef), group) for group, coef in enumerate(coefs)]
+        chosen = [Candidate(self._refitted(coef), group) for group, coef in enumerate(coefs)]
         best = self._repaired(chosen)
         natural = [int(each.accepted[each.start]) for each in chosen]
         # Only coefficients are kept for the refits: their ladders would take the memory of the rows many times over.
@@ -74,7 +68,7 @@ class PreferenceSearch:
                 if coef is coefs[group]:
                     continue
                 trial = chosen.copy()
-                trial[group] = Candidate(self._ladder(coef), group, natural[group])
+                trial[group] = Candidate(self._refitted(coef), group, natural[group])
                 if better := repair(trial, self.needs, best.errors):
                     best, chosen, coefs[group] = better, trial, coef
             if best is before:
@@ -93,12 +87,20 @@ class PreferenceSearch:
     def _costs(self, group: int, boost: float, aversion: float) -> tuple[Floats, Floats]:
         """Own rows weigh what they do in a fit to all rows, so a small group is regularised as strongly."""
         sizes = self.needs.sizes
-        a, b = np.zeros(2 * len(sizes)), np.full(2 * len(sizes), aversion * sizes[group] / (sizes.sum() - sizes[group]))
-        a[2 * group + 1], b[2 * group], b[2 * group + 1] = boost, 1, 0
-        return a / sizes.sum(), b / sizes.sum()
+        own, favourable = self._kinds.group == group, self._kinds.favourable
+        b = np.where(own, ~favourable, aversion * sizes[group] / (sizes.sum() - sizes[group]))
+        return boost * (own & favourable) / sizes.sum(), b / sizes.sum()
 
-    def _ladder(self, coef: Floats) -> Ladder:
-        return Ladder.of(np.concatenate(self.family.rows.gather(Block.scores, coef)), self._kind)
+    @property
+    def _kinds(self) -> Kinds:
+        return Kinds(len(self.needs.sizes))
+
+    def _ladder(self, scores: Floats) -> Ladder:
+        kind = self.intake.kind
+        return Ladder.of(scores, self._kinds.group[kind], self._kinds.favourable[kind])
+
+    def _refitted(self, coef: Floats) -> Ladder:
+        return self._ladder(np.concatenate(self.family.rows.gather(Block.scores, coef)))
 
     def _repaired(self, candidates: list[Candidate]) -> Repaired:
         repaired = repair(candidates, self.needs)
@@ -111,20 +113,26 @@ def for_all(rule: Rule, n_groups: int) -> Rule:
     return Rule(rule.features, np.tile(rule.coef[:, None], n_groups))
 
 
-def cross_tally(block: Block, rule: Rule, n_groups: int) -> Floats:
-    """For each of a rule's classifiers, the tally of its decisions on every group."""
-    return np.array([count(block.kind, each > 0, block.weight, n_groups) for each in rule.scores(block.X).T])
+@dataclass(frozen=True, eq=False)
+class CrossTally:
+    """For each group's classifier, the weights of a tally of its decisions on every group."""
 
+    weights: Floats
 
-def own_tally(tallies: Floats) -> Floats:
-    """From a `cross_tally`, the tally when each group is judged by its own classifier."""
-    return tallies[np.arange(len(tallies)), np.arange(len(tallies))]
+    @classmethod
+    def of(cls, rows: Blocks[Block], rule: Rule, kinds: Kinds) -> "CrossTally":
+        each = judge(rows, [Rule(rule.features, coef) for coef in rule.coef.T], kinds)
+        return cls(np.array([judged.tally.weights for judged in each]))
 
+    @property
+    def own(self) -> Tally:
+        """The tally when each group is judged by its own classifier."""
+        return Tally(self.weights[np.diag_indices(len(self.weights))])
 
-def benefit_matrix(tallies: Floats) -> Floats:
-    """From a `cross_tally`, the share of each group (row) that each classifier (column) accepts."""
-    with np.errstate(invalid="ignore"):
-        return (tallies[..., 1].sum(axis=-1) / tallies.sum(axis=(-2, -1))).T
+    @property
+    def benefits(self) -> Floats:
+        """The share of each group (row) that each classifier (column) accepts."""
+        return np.transpose([Tally(each).selection_rates for each in self.weights])
 
 
 def shortfalls(preference: str | None, benefits: Floats, baseline: Floats | None) -> Floats:
@@ -141,9 +149,6 @@ def _lowered(coef: Floats, cuts: Floats | float) -> Floats:
     return np.concatenate([coef[:-1], coef[-1:] - cuts])
 
 
-def _finished_scores(block: Block, rule: Rule) -> Floats:
-    return rule.scores(block.X)
-
-
-def _kinds(block: Block) -> Counts:
-    return block.kind
+def scores_of(intake: Intake, rule: Rule) -> Floats:
+    """A finished model's scores of some rows in memory."""
+    return np.concatenate([rule.scores(block.X) for block in intake.rows.parts])

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
-
 from fairbound._audit import phrases
-from fairbound._preference.estimator import PreferenceClassifier
+from fairbound._data import Given
+from fairbound._estimators import Fitted
 from fairbound._preference.figures import CONFIDENCE, Sample, Shortfall, on_held_out_rows, on_training_rows, record
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
-from fairbound._rates import cause_of_degeneracy
+from fairbound._rates import Tally, cause_of_degeneracy
 from fairbound._render import (
     Block,
     Bullets,
@@ -40,18 +39,15 @@ _LIMITS = (
 )
 
 
-def preference_report(model: PreferenceClassifier, X: Any, y: Any, sensitive_features: Any) -> Report:
+def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: Given | None) -> Report:
     """The benefits beside the baseline's, the benefit matrix and any envy, on each set of rows."""
-    check_is_fitted(model)
-    guarantee, fresh = model.guarantee_, None
+    guarantee, fresh = fitted.guarantee, None
     cautions = phrases.uncovered(guarantee.grouping, crossed=True)
     counted = on_training_rows(guarantee)
     note = "The preference holds exactly here. The model was fitted to these rows."
     sections = [_section(guarantee, counted, "training", note)]
-    if any(part is not None for part in (X, y, sensitive_features)):
-        if X is None or y is None:
-            raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
-        fresh = on_held_out_rows(model, X, y, sensitive_features)
+    if held_out is not None:
+        fresh = on_held_out_rows(fitted, held_out)
         note = (
             "These figures are a check, and no part of the guarantee. Each shortfall gets an exact one-sided test, "
             f"at {prose.level(CONFIDENCE)} confidence over all comparisons, if the rows are new and independent."
@@ -59,12 +55,12 @@ def preference_report(model: PreferenceClassifier, X: Any, y: Any, sensitive_fea
         sections.append(_section(guarantee, fresh, "held-out", note))
         if (fresh.rows, fresh.benefits) == (counted.rows, counted.benefits):
             cautions.append("The held-out rows have the very counts of rows given to fit, so they are no new evidence.")
-        if absent := [name for name, rows in zip(model._population.groups.names, fresh.rows, strict=True) if not rows]:
+        if absent := [name for name, rows in zip(guarantee.grouping.names, fresh.rows, strict=True) if not rows]:
             cautions.append(f"There are no held-out rows of {prose.names(absent)}.")
     subtitle = f"{_TITLES[guarantee.preference]} across {phrases.crossing(guarantee.grouping.columns)}"
     verdict = _verdict(guarantee, counted, fresh, cautions)
-    document = Document("Fairness report", subtitle, verdict, [*sections, *_promise(guarantee, model.favourable_)])
-    return Report(record(model, counted, fresh, cautions), document)
+    document = Document("Fairness report", subtitle, verdict, [*sections, *_promise(guarantee, fitted.favourable)])
+    return Report(record(fitted, counted, fresh, cautions), document)
 
 
 def _verdict(guarantee: PreferenceGuarantee, counted: Sample, fresh: Sample | None, cautions: list[str]) -> Verdict:
@@ -81,7 +77,7 @@ def _verdict(guarantee: PreferenceGuarantee, counted: Sample, fresh: Sample | No
                 verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
         details.append(f"On {count(fresh.n_rows)} held-out rows {finding}.")
     if guarantee.degenerate:
-        cause = cause_of_degeneracy(guarantee.unconstrained_tally)
+        cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally))
         headline = "The model meets the preference only by giving nearly everyone the same decision."
         headline = f"The model gives nearly everyone the same decision. {cause}" if cause else headline
         verdict = Verdict("bad", "Degenerate model", headline)

@@ -1,12 +1,35 @@
-"""Fairness notions and bounds, as data."""
+"""The bound that a user types. Each of its parts is one entry of `_PARTS`: its words, and its rows of the system."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_share
+from fairbound._rates.cells import Cells
+from fairbound._rates.system import Limit, System
+
+
+class _Part(NamedTuple):
+    """``tightened`` gives the value with only a share of its allowance left. A part without it is no matter of
+    fairness: it is about everyone's rate, is kept by the model without a bound, and is not certified."""
+
+    words: str
+    limit: Callable[[float, NDArray[np.intp]], Limit]
+    tightened: Callable[[float, float], float] | None = None
+
+
+_PARTS = {
+    "max_gap": _Part("gap at most", lambda gap, cells: Limit(cells, cells, offset=gap), lambda gap, share: gap * share),
+    "min_ratio": _Part(
+        "ratio at least",
+        lambda ratio, cells: Limit(cells, cells, slope=ratio, ratio=True),
+        lambda ratio, share: ratio and 1 - (1 - ratio) * share,
+    ),
+    "max_selection_rate": _Part("selection rate at most", lambda cap, everyone: Limit(high=everyone, offset=cap)),
+}
 
 
 @dataclass(frozen=True)
@@ -18,22 +41,39 @@ class Bound:
     max_selection_rate: float | None = None
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for name, value in self._given.items():
             check_share(name, value)
 
+    def __bool__(self) -> bool:
+        return bool(self._given)
+
     def __str__(self) -> str:
-        wording = ("gap at most {:g}", "ratio at least {:g}", "selection rate at most {:g}")
-        parts = zip(wording, vars(self).values(), strict=True)
-        return " and ".join(text.format(value) for text, value in parts if value is not None)
+        return " and ".join(f"{_PARTS[name].words} {value:g}" for name, value in self._given.items())
 
-    def tightened(self, part: float) -> "Bound":
-        """The bound with only this part of its allowance for a gap and a ratio left."""
-        gap, ratio = self.max_gap, self.min_ratio
-        if part == 1:
-            return self
-        return replace(self, max_gap=gap and gap * part, min_ratio=ratio and 1 - (1 - ratio) * part)
+    @property
+    def fairness(self) -> "Bound":
+        """The parts that are about the groups."""
+        return Bound(**{name: value for name, value in self._given.items() if _PARTS[name].tightened})
 
-    def admits(self, gap: Any, ratio: Any) -> NDArray[np.bool_]:
-        """Whether gaps and ratios are within the bound. An undefined one never is."""
-        within = np.asarray(gap) <= (1.0 if self.max_gap is None else self.max_gap)
-        return within if self.min_ratio is None else within & (np.asarray(ratio) >= self.min_ratio)
+    @property
+    def without_fairness(self) -> "Bound":
+        return Bound(**{name: value for name, value in self._given.items() if not _PARTS[name].tightened})
+
+    def tightened(self, share: float) -> "Bound":
+        """The bound with only this share of its allowance left."""
+        tighter = {name: step(value, share) for name, value in self._given.items() if (step := _PARTS[name].tightened)}
+        return self if share == 1 else replace(self, **tighter)
+
+    def system(self, cells: Cells) -> System:
+        """The bound's rows over these cells, to which everyone's selection rate is added if a part is about it."""
+        compared, everyone = [each.cells for each in cells.comparisons], [np.array([len(cells)])]
+        limits = tuple(
+            _PARTS[name].limit(value, own)
+            for name, value in self._given.items()
+            for own in (compared if _PARTS[name].tightened else everyone)
+        )
+        return System(cells.with_everyone() if self.without_fairness else cells, limits)
+
+    @property
+    def _given(self) -> dict[str, float]:
+        return {name: value for name in _PARTS if (value := getattr(self, name)) is not None}

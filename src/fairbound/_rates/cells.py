@@ -1,41 +1,22 @@
 """Cells, and the rates, gaps and ratios that follow from a tally of decisions.
 
-A row's *kind* is ``2 * group + label``, with label 1 for the favourable one. A *tally* is an array of shape
-(groups, 2, 2): the weight of the rows by group, true label and decision, 1 being favourable in both.
-Tallies add over blocks of rows, and every figure in the package is computed from one.
-
 A *cell* is the rows of one group over which one rate is taken. A *comparison* is the cells whose rates are
 held together: one rate, across the groups of one sensitive column or of their crossing.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import MOST_LISTED, FairnessError, listing
-from fairbound._data import Floats, Groups, group_name
-from fairbound._rates.notions import Rate
-
-
-def count(kind: NDArray[Any], accepted: NDArray[np.bool_], weight: Floats | None, n_groups: int) -> Floats:
-    """The tally of some decisions."""
-    sums = np.bincount(2 * kind.astype(np.intp, copy=False) + accepted, weight, minlength=4 * n_groups)
-    return sums.astype(float).reshape(n_groups, 2, 2)
-
-
-def accuracy(tally: Floats) -> float:
-    """The share of decisions that match the true label."""
-    return float((tally[:, 0, 0].sum() + tally[:, 1, 1].sum()) / tally.sum())
-
-
-def constant_tally(tally: Floats, accept: bool) -> Floats:
-    """The tally of the same rows when everyone gets the same decision."""
-    constant = np.zeros_like(tally)
-    constant[:, :, int(accept)] = tally.sum(axis=2)
-    return constant
+from fairbound._base import MOST_LISTED, FairnessError, check_choice, listing
+from fairbound._data import Floats, Groups, Kinds
+from fairbound._rates.notions import SELECTION_RATE, Rate, rates_of
+from fairbound._rates.tally import Tally, share_of
 
 
 @dataclass(frozen=True)
@@ -45,39 +26,50 @@ class Comparison:
     rate: Rate
     columns: tuple[str, ...]
     names: tuple[str, ...]
-    cells: slice
+    cells: NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The comparisons, and ``member[cell, kind]``: 1 where rows of that kind lie in that cell."""
+    """The comparisons, and for each cell ``groups``, with a 1 for each group in it, and its rate's ``masks``."""
 
     comparisons: tuple[Comparison, ...]
-    member: Floats
+    groups: Floats
+    masks: Floats
 
     def __len__(self) -> int:
-        return len(self.member)
+        return len(self.groups)
 
-    def counts(self, tally: Floats) -> tuple[Floats, Floats]:
-        """Each cell's accepted weight and total weight."""
-        rejected, accepted = (self.member @ tally.reshape(-1, 2)).T
-        return accepted, accepted + rejected
+    @property
+    def kinds(self) -> Kinds:
+        return Kinds(self.groups.shape[1])
 
-    def rates(self, tally: Floats) -> Floats:
+    @cached_property
+    def member(self) -> Floats:
+        """``member[cell, kind]`` is 1 where accepting such rows raises the cell's rate. The search steers by this."""
+        return self.groups[:, self.kinds.group] * self.masks[:, 0, self.kinds.favourable * 1, 1]
+
+    def with_everyone(self) -> "Cells":
+        """With one more cell, in no comparison: the selection rate of all the rows."""
+        everyone = np.ones(self.kinds.n_groups)
+        return Cells(
+            self.comparisons, np.vstack([self.groups, everyone]), np.vstack([self.masks, [SELECTION_RATE.masks]])
+        )
+
+    def counts(self, tally: Tally) -> tuple[Floats, Floats]:
+        """Each cell's numerator and denominator."""
+        counted, total = np.einsum("cpld,cld->pc", self.masks, np.tensordot(self.groups, tally.weights, 1))
+        return counted, total
+
+    def rates(self, tally: Tally) -> Floats:
         """Each cell's rate; NaN for a cell without rows."""
-        accepted, total = self.counts(tally)
-        with np.errstate(invalid="ignore"):
-            return accepted / total
+        return share_of(*self.counts(tally))
 
-    def disparity(self, rates: Floats) -> tuple[Any, Any]:
-        """The worst gap and the worst ratio over the comparisons, for rates of shape (cells, ...).
-
-        Both are NaN if any rate is, and the ratio also when no one in a comparison is accepted.
-        """
-        ends = [(rates[each.cells].min(axis=0), rates[each.cells].max(axis=0)) for each in self.comparisons]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            ratios = [low / high for low, high in ends]
-        return np.max([high - low for low, high in ends], axis=0), np.min(ratios, axis=0)
+    def disparity(self, tally: Tally) -> tuple[float, float]:
+        """The worst gap and ratio. Both are NaN if any rate is, and the ratio also if no one is selected."""
+        rates = self.rates(tally)
+        low, high = np.transpose([(rates[each.cells].min(), rates[each.cells].max()) for each in self.comparisons])
+        return float(np.max(high - low)), float(np.min(share_of(low, high)))
 
     def check(self, weight: Floats, rows: str = "") -> None:
         """Refuse to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
@@ -96,9 +88,9 @@ class Cells:
 
     def describe(self, cell: int) -> str:
         """A cell for a message, such as ``'b' (rows with the favourable label)``."""
-        each = next(each for each in self.comparisons if cell < each.cells.stop)
-        which = "" if len(each.rate.labels) == 2 else f" ({each.rate.rows})"
-        return f"{each.names[cell - each.cells.start]!r}{which}"
+        each = next(each for each in self.comparisons if cell in each.cells)
+        which = "" if each.rate == SELECTION_RATE else f" ({each.rate.rows})"
+        return f"{each.names[cell - each.cells[0]]!r}{which}"
 
 
 def make_cells(groups: Groups, rates: Sequence[Rate], crossed: bool = True) -> Cells:
@@ -106,17 +98,30 @@ def make_cells(groups: Groups, rates: Sequence[Rate], crossed: bool = True) -> C
 
     A group whose value is missing in a column lies in no cell that involves that column.
     """
-    positions = range(len(groups.columns))
-    views = [tuple(positions)] if crossed else [(position,) for position in positions]
     comparisons = []
-    member: list[Any] = []
-    for rate in rates:
-        counted = np.isin((0, 1), rate.labels)
-        for view in views:
-            keys = [tuple(values[position] for position in view) for values in groups.values]
-            distinct = [key for key in dict.fromkeys(keys) if None not in key]
-            span = slice(len(member), len(member) + len(distinct))
-            columns = tuple(groups.columns[position] for position in view)
-            comparisons.append(Comparison(rate, columns, tuple(map(group_name, distinct)), span))
-            member += [np.outer([key == own for key in keys], counted).ravel() for own in distinct]
-    return Cells(tuple(comparisons), np.array(member, dtype=float).reshape(len(member), 2 * len(groups)))
+    members: list[Any] = []
+    for rate, columns in product(rates, groups.views(crossed)):
+        known, places = groups.project(columns)
+        comparisons.append(Comparison(rate, columns, tuple(known.names), len(members) + np.arange(len(known))))
+        members += list(places == np.arange(len(known))[:, None])
+    masks = np.array([each.rate.masks for each in comparisons for _ in each.names]).reshape(-1, 2, 2, 2)
+    return Cells(tuple(comparisons), np.array(members, dtype=float).reshape(len(members), len(groups)), masks)
+
+
+@dataclass(frozen=True)
+class Notion:
+    """Which rates are compared, and across which groups."""
+
+    constraint: str = "demographic_parity"
+    crossed: bool = True
+
+    def __post_init__(self) -> None:
+        rates_of(self.constraint)
+        check_choice("value of crossed", self.crossed, (True, False))
+
+    @property
+    def rates(self) -> tuple[Rate, ...]:
+        return rates_of(self.constraint)
+
+    def cells(self, groups: Groups) -> Cells:
+        return make_cells(groups, self.rates, self.crossed)

@@ -3,28 +3,28 @@
 import warnings
 
 from fairbound._base import DegenerateModelWarning
-from fairbound._data import Floats
+from fairbound._rates.tally import Tally
 
 ADVICE = "Try a looser bound, fewer groups, more features, or with a rare label, balanced accuracy."
-_FEW = 0.02
+FEW = 0.02  # a decision given to no more than this share of the rows is hardly given at all
 _RARE_LABEL = 0.25  # from here down, the most accurate model often selects for the common label alone
 
 
-def is_degenerate(tally: Floats, cap: float | None = None) -> bool:
+def is_degenerate(tally: Tally, cap: float | None = None) -> bool:
     """Whether the rarer decision goes to at most 2% of the rows.
 
     A rare label or a tight cap on selection is a good reason for a rare decision, so the limit is never more
     than half of the rarer label's share, or of the cap.
     """
-    labels, decisions = tally.sum(axis=(0, 2)) / tally.sum(), tally.sum(axis=(0, 1)) / tally.sum()
-    return bool(decisions.min() <= min(_FEW, labels.min() / 2, 1 if cap is None else cap / 2))
+    labels, decisions = tally.by_label / tally.total, tally.by_decision / tally.total
+    return bool(decisions.min() <= min(FEW, labels.min() / 2, 1 if cap is None else cap / 2))
 
 
-def cause_of_degeneracy(unconstrained: Floats | None, cap: float | None = None) -> str | None:
+def cause_of_degeneracy(unconstrained: Tally | None, cap: float | None = None) -> str | None:
     """Why the bound is not to blame, if the model without it treats everyone alike too."""
     if unconstrained is None or not is_degenerate(unconstrained, cap):
         return None
-    labels, decisions = (unconstrained.sum(axis=axes) / unconstrained.sum() for axes in ((0, 2), (0, 1)))
+    labels, decisions = unconstrained.by_label / unconstrained.total, unconstrained.by_decision / unconstrained.total
     alike = f"without a bound, {decisions.max():.1%} of the rows get one decision"
     if labels.min() > _RARE_LABEL or labels.argmax() != decisions.argmax():
         return f"The bound is not the cause: even {alike}. Add features that tell rows apart, or check the costs."
@@ -34,10 +34,10 @@ def cause_of_degeneracy(unconstrained: Floats | None, cap: float | None = None) 
     )
 
 
-def warn_if_degenerate(tally: Floats, cap: float | None = None, unconstrained: Floats | None = None) -> None:
+def warn_if_degenerate(tally: Tally, cap: float | None = None, unconstrained: Tally | None = None) -> None:
     """Raise a `DegenerateModelWarning` for a model that `is_degenerate`."""
     if is_degenerate(tally, cap):
-        rejected, accepted = tally.sum(axis=(0, 1)) / tally.sum()
+        rejected, accepted = tally.by_decision / tally.total
         message = (
             f"The model gives the {'favourable' if accepted > rejected else 'unfavourable'} decision to "
             f"{max(accepted, rejected):.1%} of the rows. Treating everyone alike meets any gap, so its fairness says "

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fairbound._base import listing
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Cells, make_cells
-from fairbound._rates.notions import rates_of
+from fairbound._rates.cells import Notion
+from fairbound._rates.tally import Tally
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
@@ -100,19 +100,15 @@ class Guarantee:
     @property
     def gap(self) -> float:
         """The highest rate minus the lowest, on the rows counted."""
-        return float(self._disparity()[0])
+        return notion_of(self).cells(self.grouping).disparity(Tally(self.tally))[0]
 
     @property
     def ratio(self) -> float:
         """The lowest rate over the highest, on the rows counted."""
-        return float(self._disparity()[1])
-
-    def _disparity(self) -> tuple[Any, Any]:
-        cells = cells_of(self)
-        return cells.disparity(cells.rates(self.tally))
+        return notion_of(self).cells(self.grouping).disparity(Tally(self.tally))[1]
 
     def __str__(self) -> str:
-        views = {each.columns: each.names for each in cells_of(self).comparisons}
+        views = {each.columns: each.names for each in notion_of(self).cells(self.grouping).comparisons}
         groups = "; and across ".join(f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items())
         rows = "training rows" if self.counted_on == "training" else "rows held out from the estimator's training"
         text = (
@@ -125,14 +121,13 @@ class Guarantee:
             text += f" {PRETRAINED}"
         if self.certificate is None:
             return f"{text} Nothing is guaranteed for other rows."
-        fairness = Bound(self.bound.max_gap, self.bound.min_ratio)
         return (
             f"{text} Certified for the population, on {self.certificate.n_rows:,} rows that nothing was learned "
-            f"from: {fairness}. The chance that one fit returns a model that breaks this is at most "
+            f"from: {self.bound.fairness}. The chance that one fit returns a model that breaks this is at most "
             f"{1 - self.certificate.confidence:.6g}, given independent rows, no earlier use of them, and one attempt."
         )
 
 
-def cells_of(guarantee: Guarantee) -> Cells:
-    """The cells whose rates the guarantee bounds."""
-    return make_cells(guarantee.grouping, rates_of(guarantee.constraint), guarantee.crossed)
+def notion_of(guarantee: Guarantee) -> Notion:
+    """Which rates the guarantee bounds."""
+    return Notion(guarantee.constraint, guarantee.crossed)

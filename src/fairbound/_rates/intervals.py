@@ -15,13 +15,16 @@ from numpy.typing import NDArray
 from scipy.special import betainc, betaincinv
 
 from fairbound._data import Floats
-from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells
+from fairbound._rates.system import Limit, System
 
-_SPLITS = 64
-_MOST_ROWS = 1e9
+_SPLITS = 64  # ways to split t; four times as many would narrow a limit by under 1%
+_BRACKET = [0, _SPLITS // 2, _SPLITS - 1]  # these three bracket every pair, which spares most pairs the others
+_DOUBLINGS = 3  # the weight r runs from 1/8 to 8, which suits cells up to 64 times apart in size
 
 Positions = NDArray[np.intp]
+Harm = Callable[[Floats, Floats], Floats]
+"""A function of a high and a low rate that rises with the first and falls with the second."""
 
 
 def lower_limit(accepted: Any, total: Any, tail: Any) -> Floats:
@@ -50,94 +53,52 @@ def worst_case(cells: Cells, accepted: Floats, total: Floats, alpha: float) -> t
     """
     if not (len(total) and total.all()):
         return np.nan, np.nan
-    high, low = _pairs(cells)
-    # Three of the splits bracket every pair, which spares most pairs the other sixty-one.
-    upper, lower = _pair_limits(accepted, total, high, low, alpha, [0, _SPLITS // 2, _SPLITS - 1])
-    gap, ratio = (upper - lower).max(initial=0.0), (lower / upper).min(initial=1.0)
-    rivals = (upper[:, -1] - lower[:, 0] > gap) | (lower[:, 0] / upper[:, -1] < ratio)
-    upper, lower = _pair_limits(accepted, total, high[rivals], low[rivals], alpha)
-    return float((upper - lower).max(initial=gap)), float((lower / upper).min(initial=ratio))
+    pairs = [Limit(each.cells, each.cells) for each in cells.comparisons]
+    gaps, ratios = (
+        [harms(harm, each, accepted, total, alpha)[0].max(initial=least) for each in pairs]
+        for harm, least in ((np.subtract, 0), (lambda upper, lower: -lower / upper, -1))
+    )
+    return float(max(gaps)), float(0 - max(ratios))
 
 
-def best_case(cells: Cells, accepted: Floats, total: Floats, tail: float) -> tuple[float, float]:
-    """The gap's lower limit and the ratio's upper limit, given that every cell's limits at ``tail`` hold."""
-    lower, upper = lower_limit(accepted, total, tail), upper_limit(accepted, total, tail)
-    high, low = _pairs(cells)
-    apart = lower[high] > upper[low]
-    floor, ceiling = lower[high[apart]], upper[low[apart]]
-    return float((floor - ceiling).max(initial=0.0)), float((ceiling / floor).min(initial=1.0))
+def best_case(accepted: Floats, total: Floats, tail: float) -> tuple[float, float]:
+    """One comparison's least gap and greatest ratio, given that every cell's limits at ``tail`` hold."""
+    floor, ceiling = (
+        lower_limit(accepted, total, tail).max(initial=0),
+        upper_limit(accepted, total, tail).min(initial=1),
+    )
+    return (float(floor - ceiling), float(ceiling / floor)) if floor > ceiling else (0.0, 1.0)
 
 
-def rows_needed(cells: Cells, accepted: Floats, total: Floats, bound: Bound, alpha: float) -> Floats | None:
-    """About how many rows each cell needs for `worst_case` to meet the bound, if the rates stay as they are.
+def is_proven(system: System, accepted: Floats, total: Floats, alpha: float) -> bool:
+    """Whether every row holds in the population. If one does not, this is True with probability at most ``alpha``."""
+    tests = (harms(limit.excess, limit, accepted, total, alpha, 0)[0] for limit in system.limits)
+    return bool(total.all()) and all(np.all(excess <= 0) for excess in tests)
 
-    Cells with enough rows keep their size, and an empty one is given its comparison's overall rate.
-    The answer is None if no size would do.
+
+def is_refuted(system: System, accepted: Floats, total: Floats, tail: float) -> bool:
+    """Whether some row is broken in the population, given that every cell's limits at ``tail`` hold."""
+    return bool(system.excess(lower_limit(accepted, total, tail), upper_limit(accepted, total, tail)) > 0)
+
+
+def harms(
+    harm: Harm, limit: Limit, accepted: Floats, total: Floats, alpha: float, above: float | None = None
+) -> tuple[Floats, Positions]:
+    """For each of a limit's rows, the most that the harm could be, and the row's cells.
+
+    Only those that exceed ``above``, or by default only the greatest, are sure to be exact.
     """
-    with np.errstate(invalid="ignore"):
-        rates = accepted / total
-        for each in cells.comparisons:
-            pooled = accepted[each.cells].sum() / total[each.cells].sum()
-            rates[each.cells] = np.nan_to_num(rates[each.cells], nan=pooled)
-    if not bound.admits(*cells.disparity(rates)):
-        return None
-    total = np.maximum(total, 1)
-    high, low = _pairs(cells)
-    upper, lower = _pair_limits(rates * total, total, high, low, alpha)
-    failing = ~bound.admits(upper - lower, lower / upper).all(axis=1)
-    return _grow(
-        total,
-        np.union1d(high[failing], low[failing]),
-        lambda size: bool(bound.admits(*worst_case(cells, rates * size, size, alpha))),
-    )
-
-
-def rows_to_refute(cells: Cells, accepted: Floats, total: Floats, bound: Bound, tail: float) -> Floats | None:
-    """Like `rows_needed`, for `best_case` to break the bound. Only cells whose rates break it grow."""
-    high, low = _pairs(cells)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rates = accepted / total
-        breaking = (rates[high] > rates[low]) & ~bound.admits(rates[high] - rates[low], rates[low] / rates[high])
-    if not breaking.any():
-        return None
-    rates = np.nan_to_num(rates)
-    return _grow(
-        total,
-        np.union1d(high[breaking], low[breaking]),
-        lambda size: not bound.admits(*best_case(cells, rates * size, size, tail)),
-    )
-
-
-def _grow(total: Floats, lacking: Positions, settles: Callable[[Floats], bool]) -> Floats | None:
-    """Raise the lacking cells to the least size, to two significant digits, that settles the matter."""
-
-    def raised(floor: float) -> Floats:
-        size = total.astype(float)
-        size[lacking] = np.maximum(size[lacking], floor)
-        return size
-
-    if settles(total):
-        return raised(0)
-    too_few, enough = 1.0, 10.0
-    while not settles(raised(enough)):
-        too_few, enough = enough, enough * 10
-        if enough > _MOST_ROWS:
-            return None
-    unit = max(too_few / 10, 1)
-    while enough - too_few > unit:
-        middle = (too_few + enough) // (2 * unit) * unit
-        too_few, enough = (too_few, middle) if settles(raised(middle)) else (middle, enough)
-    return raised(enough)
-
-
-def _pairs(cells: Cells) -> tuple[Positions, Positions]:
-    """Every ordered pair of cells within one comparison."""
-    together = np.zeros((len(cells), len(cells)), dtype=bool)
-    for each in cells.comparisons:
-        together[each.cells, each.cells] = True
-    np.fill_diagonal(together, False)
-    high, low = np.nonzero(together)
-    return high, low
+    if not len(limit.high):
+        return harm(np.ones(1), lower_limit(accepted[limit.low], total[limit.low], alpha)), limit.low[:, None]
+    if not len(limit.low):
+        return harm(upper_limit(accepted[limit.high], total[limit.high], alpha), np.zeros(1)), limit.high[:, None]
+    first, second = np.nonzero(limit.high[:, None] != limit.low)
+    high, low = limit.high[first], limit.low[second]
+    upper, lower = _pair_limits(accepted, total, high, low, alpha, _BRACKET)
+    found = harm(upper, lower).max(axis=1)
+    rivals = harm(upper[:, -1], lower[:, 0]) > (found.max(initial=-np.inf) if above is None else above)
+    found[rivals] = harm(*_pair_limits(accepted, total, high[rivals], low[rivals], alpha)).max(axis=1)
+    return found, np.column_stack([high, low])
 
 
 def _pair_limits(
@@ -146,7 +107,9 @@ def _pair_limits(
     """The high cell's upper limit and the low cell's lower limit, of shape (pairs, splits)."""
     tails = _tails(alpha)[:, :, splits]
     n_weights = tails.shape[1]
-    weight = np.clip(np.rint(np.log2(total[high] / total[low]) / 2), -3, 3).astype(np.intp) + 3
+    weight = (
+        np.clip(np.rint(np.log2(total[high] / total[low]) / 2), -_DOUBLINGS, _DOUBLINGS).astype(np.intp) + _DOUBLINGS
+    )
 
     def limits(limit: Callable[..., Floats], cell: Positions, tail: Floats) -> Floats:
         keys, pair = np.unique(cell * n_weights + weight, return_inverse=True)
@@ -159,7 +122,7 @@ def _pair_limits(
 @lru_cache(maxsize=16)
 def _tails(alpha: float) -> Floats:
     """The tails of the high and of the low cell, by the weight r (1/8, 1/4 ... 8) and by split."""
-    r = 2.0 ** np.arange(-3, 4)[:, None]
+    r = 2.0 ** np.arange(-_DOUBLINGS, _DOUBLINGS + 1)[:, None]
     below, t = np.zeros_like(r), np.full_like(r, 8 * (5 - 2 * np.log(alpha)))
     for _ in range(60):
         middle = (below + t) / 2

@@ -2,30 +2,50 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fairbound._base import check_choice
+from fairbound._data import Floats
+
+Case = tuple[int, int]
+"""A true label and a decision, 1 being favourable in both."""
+
+TN, FP, FN, TP = (0, 0), (0, 1), (1, 0), (1, 1)
 
 
 @dataclass(frozen=True)
 class Rate:
-    """The share given the favourable decision, among rows whose true label is in ``labels`` (1 is favourable)."""
+    """The share of the cases ``counted`` among the cases ``among``, which ``rows`` puts in words."""
 
     name: str
-    labels: tuple[int, ...]
+    counted: tuple[Case, ...]
+    among: tuple[Case, ...]
     rows: str
+    meaning: str
 
     @property
     def title(self) -> str:
         return self.name.replace("_", " ")
 
+    @property
+    def masks(self) -> Floats:
+        """For the numerator and the denominator, 1 at each label and decision that is in it."""
+        cases = (self.counted, self.among)
+        return np.array(
+            [[[(label, decision) in own for decision in (0, 1)] for label in (0, 1)] for own in cases], float
+        )
 
-SELECTION_RATE = Rate("selection_rate", (0, 1), "rows")
+
+def _among_label(name: str, counted: Case, missed: Case, label: str) -> Rate:
+    rows = f"rows with the {label} label"
+    return Rate(name, (counted,), (counted, missed), rows, f"the share selected among {rows}")
 
 
-TRUE_POSITIVE_RATE = Rate("true_positive_rate", (1,), "rows with the favourable label")
-
-
-FALSE_POSITIVE_RATE = Rate("false_positive_rate", (0,), "rows with the unfavourable label")
-
+SELECTION_RATE: Rate = Rate(
+    "selection_rate", (FP, TP), (TN, FP, FN, TP), "rows", "the share given the favourable decision"
+)
+TRUE_POSITIVE_RATE: Rate = _among_label("true_positive_rate", TP, FN, "favourable")
+FALSE_POSITIVE_RATE: Rate = _among_label("false_positive_rate", FP, TN, "unfavourable")
 
 CONSTRAINTS: dict[str, tuple[Rate, ...]] = {
     "demographic_parity": (SELECTION_RATE,),
@@ -33,6 +53,7 @@ CONSTRAINTS: dict[str, tuple[Rate, ...]] = {
     "false_positive_rate_parity": (FALSE_POSITIVE_RATE,),
     "equalized_odds": (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE),
 }
+RATES = {rate.name: rate for rates in CONSTRAINTS.values() for rate in rates}
 
 
 def rates_of(constraint: str) -> tuple[Rate, ...]:

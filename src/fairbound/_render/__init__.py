@@ -21,4 +21,4 @@ from fairbound._render.document import (
     Verdict,
 )
 from fairbound._render.prose import count, inline, level, names, number, percent, points, reading_order, series, span
-from fairbound._render.result import Report, with_cautions
+from fairbound._render.result import Report

@@ -24,7 +24,7 @@ class Noted(NamedTuple):
 
 
 class Dot(NamedTuple):
-    """One row of a `DotChart`: a share, its interval, and what it was without a bound."""
+    """One row of a `DotChart`: a share, its interval, and what it was before."""
 
     label: str
     value: float
@@ -52,7 +52,7 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class LineChart:
-    """Shares, or else plain numbers (upwards), against gaps (across)."""
+    """Shares, or else plain numbers (upwards), against numbers from 0 (across)."""
 
     x_axis: str
     y_axis: str

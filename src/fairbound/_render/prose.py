@@ -10,14 +10,14 @@ from fairbound._render.document import Noted, Span
 UNDEFINED = "undefined"
 
 
-def number(value: float, *, max_gap: float | None = None, min_ratio: float | None = None) -> str:
-    """A gap or ratio to three places, or to more where three would put it on the wrong side of its bound."""
+def number(value: float, *, at_most: float | None = None, at_least: float | None = None) -> str:
+    """A number to three places, or to more where three would put it on the wrong side of its bound."""
     if not math.isfinite(value):
         return UNDEFINED if math.isnan(value) else "no limit"
 
     def meets(places: int) -> bool:
         shown = round(value, places)
-        return (max_gap is None or shown <= max_gap) and (min_ratio is None or shown >= min_ratio)
+        return (at_most is None or shown <= at_most) and (at_least is None or shown >= at_least)
 
     return f"{value:.{next(places for places in range(3, 11) if meets(places) == meets(10))}f}"
 
@@ -47,7 +47,7 @@ def count(rows: float) -> str:
 
 
 def span(interval: Span | None, write: Callable[[float], str] = number) -> str:
-    """A gap's or ratio's interval."""
+    """An interval."""
     return "" if interval is None else " to ".join(map(write, interval))
 
 

@@ -1,6 +1,5 @@
 """The object that users are handed: one summary, and the four ways to read it."""
 
-import copy
 import math
 import os
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from fairbound._render.document import Document, visible
 class Report:
     """A summary to print, to show in a notebook, or to keep as JSON or as a page. It holds no one's row."""
 
-    def __init__(self, summary: Any, document: Document) -> None:
+    def __init__(self, summary: dict[str, Any], document: Document) -> None:
         self._summary = summary
         self._document = document
 
@@ -36,6 +35,12 @@ class Report:
         with atomic_write(path) as stream:
             stream.write(page.encode())
 
+    def noting(self, cautions: Sequence[str]) -> "Report":
+        """The report with further sentences beside its verdict, in every rendering."""
+        verdict = replace(self._document.verdict, details=[*self._document.verdict.details, *cautions])
+        summary = self._summary | {"cautions": [*self._summary["cautions"], *cautions]}
+        return Report(summary, replace(self._document, verdict=verdict))
+
     def _repr_html_(self) -> str:
         from fairbound._render.page import render_page
 
@@ -49,14 +54,6 @@ class Report:
     def __repr__(self) -> str:
         verdict = self._document.verdict
         return visible(f"<{type(self).__name__}: {verdict.word}. {verdict.headline}>")
-
-
-def with_cautions(report: Report, cautions: Sequence[str]) -> Report:
-    """The report with further sentences beside its verdict, in every rendering."""
-    verdict, noted = report._document.verdict, copy.copy(report)
-    noted._document = replace(report._document, verdict=replace(verdict, details=[*verdict.details, *cautions]))
-    noted._summary = report._summary | {"cautions": [*report._summary["cautions"], *cautions]}
-    return noted
 
 
 def _strict(value: Any) -> Any:

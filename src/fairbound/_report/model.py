@@ -2,28 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from fairbound._audit import Outcome, judge, phrases, with_rows
-from fairbound._data import Floats, Groups
-from fairbound._rates import Aim, Bound, Certificate, Guarantee, cells_of, worst_case
+from fairbound._audit import Outcome, phrases, verdict_on
+from fairbound._data import Given
+from fairbound._estimators import Fitted
+from fairbound._rates import Aim, Guarantee, Tally, notion_of, worst_case
 from fairbound._render import prose
 from fairbound._report.samples import Sample, measure_sample
 from fairbound._report.trade_off import Frontier
+from fairbound._search import judge
 
-_CONFIDENCE = 0.95
-
-
-class HeldOut(NamedTuple):
-    """The tallies of the model, and of the unconstrained one, on rows that were not given to `fit`."""
-
-    groups: Groups
-    tally: Floats
-    unconstrained_tally: Floats
-    n_rows: int
-    weighted: bool
+_CONFIDENCE = 0.95  # of the check on held-out rows
 
 
 @dataclass(frozen=True)
@@ -38,70 +31,68 @@ class Summary:
     tested: tuple[float, float] | None
     held_out: Sample | None
     held_out_verdict: Outcome | None
-    cautions: tuple[str, ...]
+    cautions: list[str]
     frontier: Frontier | None
-
-    @property
-    def fairness(self) -> Bound:
-        return replace(self.guarantee.bound, max_selection_rate=None)
 
     @property
     def counted_rows(self) -> str:
         return "training rows" if self.guarantee.counted_on == "training" else "tuning rows"
 
 
-def summarise(
-    guarantee: Guarantee, aim: Aim, favourable: Any, held_out: HeldOut | None, frontier: Frontier | None
-) -> Summary:
+def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Frontier | None) -> Summary:
     """Measure the model on each set of rows once."""
-    groups, notion = guarantee.grouping, (guarantee.constraint, guarantee.crossed, aim)
+    guarantee, groups, notion = fitted.guarantee, fitted.guarantee.grouping, notion_of(fitted.guarantee)
+    sample = partial(measure_sample, notion=notion, aim=fitted.aim)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
-    free, cap = guarantee.unconstrained_tally, guarantee.bound.max_selection_rate
-    comparable = cap is None or free[:, :, 1].sum() <= cap * free.sum()
-    counted = measure_sample(groups, guarantee.tally, free if comparable else None, *notion, guarantee.n_rows)
+    free, cap = Tally(guarantee.unconstrained_tally), guarantee.bound.max_selection_rate
+    comparable = cap is None or free.selection_rate <= cap
+    counted = sample(groups, tally=Tally(guarantee.tally), free=free if comparable else None, n_rows=guarantee.n_rows)
     certification = tested = fresh = verdict = None
     cautions = phrases.uncovered(groups, guarantee.crossed)
-    cautions += phrases.unbounded_crossing(counted.model, groups.columns, guarantee.constraint, guarantee.bound)
+    cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, guarantee.bound)
     if not comparable:
         cautions.append(
-            "No model without a bound is shown, because the one kept with this model has no cap. Fit again for one."
+            "No model without a bound is shown, because the one kept with this model has no cap. Fit again."
         )
     if certificate := guarantee.certificate:
-        cells = cells_of(guarantee)
-        tested = worst_case(cells, *cells.counts(certificate.tally), 1 - certificate.confidence)
-        certification = _certification(guarantee, aim, certificate)
+        cells, tally, level = notion.cells(groups), Tally(certificate.tally), certificate.confidence
+        tested = worst_case(cells, *cells.counts(tally), 1 - level)
+        certification = _bare(sample(groups, tally=tally, free=None, n_rows=certificate.n_rows, confidence=level))
     if held_out is not None:
-        reused = _are_the_fitted_rows(guarantee, held_out)
-        confidence = None if held_out.weighted or reused else _CONFIDENCE
-        seen, present = with_rows(held_out.groups, held_out.tally)
-        baseline = held_out.unconstrained_tally[present] if comparable else None
-        fresh = measure_sample(seen, held_out.tally[present], baseline, *notion, held_out.n_rows, confidence)
-        verdict = judge(fresh.model, replace(guarantee.bound, max_selection_rate=None)) if confidence else None
-        cautions += _cautions(counted, fresh, held_out.weighted, reused)
+        population, rows = fitted.take_in(held_out)
+        weighted = rows.is_weighted()  # equal weights add no evidence, so the intervals then count rows
+        own, other = judge((rows if weighted else rows.unweighted()).rows, fitted.rules, population.kinds)
+        if not len(present := np.flatnonzero(own.tally.by_group)):  # a group absent from a sample must not undo its gap
+            raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
+        reused = _are_the_fitted_rows(guarantee, own.tally)
+        seen, tally, confidence = (
+            population.groups.only(present),
+            own.tally.only(present),
+            None if weighted or reused else _CONFIDENCE,
+        )
+        baseline = other.tally.only(present) if comparable else None
+        fresh = sample(seen, tally=tally, free=baseline, n_rows=len(rows) + rows.dropped, confidence=confidence)
+        if confidence:
+            verdict = verdict_on(notion.cells(seen), tally, guarantee.bound.fairness, fresh.model, confidence)
+        cautions += _cautions(counted, fresh, weighted, reused)
     return Summary(
-        guarantee, aim, favourable, counted, certification, tested, fresh, verdict, tuple(cautions), frontier
+        guarantee, fitted.aim, fitted.favourable, counted, certification, tested, fresh, verdict, cautions, frontier
     )
 
 
-def _certification(guarantee: Guarantee, aim: Aim, certificate: Certificate) -> Sample:
-    """The gap and ratio get no intervals here: the certificate's own test is the statement about them."""
-    notion = guarantee.constraint, guarantee.crossed, aim
-    sample = measure_sample(
-        guarantee.grouping, certificate.tally, None, *notion, certificate.n_rows, certificate.confidence
-    )
+def _bare(sample: Sample) -> Sample:
+    """Without intervals for the gap and ratio: the certificate's own test is the statement about them."""
     bare: dict[str, Any] = {"gap_interval": None, "ratio_interval": None}
     comparisons = tuple(replace(each, **bare) for each in sample.model.comparisons)
     return replace(sample, model=replace(sample.model, comparisons=comparisons, **bare))
 
 
-def _are_the_fitted_rows(guarantee: Guarantee, held_out: HeldOut) -> bool:
-    places = guarantee.grouping.locate(held_out.groups)
-    if len(places) != len(guarantee.grouping) or (places < 0).any():
-        return False
+def _are_the_fitted_rows(guarantee: Guarantee, tally: Tally) -> bool:
     fitted = [guarantee.tally]
     if guarantee.certificate:
         fitted += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
-    return any(np.allclose(tally[places], held_out.tally, rtol=1e-9) for tally in fitted)
+    shares = tally.weights / tally.total  # equal weights may have been counted in one and not the other
+    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, 1e-9, 0) for own in fitted)
 
 
 def _cautions(counted: Sample, fresh: Sample, weighted: bool, reused: bool) -> Iterator[str]:

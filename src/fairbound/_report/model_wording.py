@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairbound._audit import phrases
-from fairbound._rates import ADVICE, PRETRAINED, cause_of_degeneracy
+from fairbound._rates import ADVICE, PRETRAINED, Tally, cause_of_degeneracy, notion_of
 from fairbound._render import (
     Block,
     Bullets,
@@ -68,7 +68,7 @@ def describe(summary: Summary) -> Document:
         note = f"Each row is a separate model, without a certificate. This model's bound is: {bound}."
         table = merit_table(summary.frontier, chart, chosen=bound.max_gap)
         sections.append(Section("What other bounds would cost", [table, Paragraph(note, aside=True)]))
-    subtitle = phrases.notion(guarantee.constraint, guarantee.grouping.columns, guarantee.crossed)
+    subtitle = phrases.across(notion_of(guarantee), guarantee.grouping.columns)
     return Document("Fairness report", subtitle, _verdict(summary), [*sections, *_promise(summary)])
 
 
@@ -80,13 +80,13 @@ def _verdict(summary: Summary) -> Verdict:
     details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
     if guarantee.certificate:
         sure = level(guarantee.certificate.confidence)
-        headline = f"The model meets the bound ({summary.fairness}) on the population, with {sure} confidence."
+        headline = f"The model meets the bound ({guarantee.bound.fairness}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
     if guarantee.pretrained:
         details.append(PRETRAINED)
     if fresh:
-        found = phrases.bounded_figures(fresh.model, summary.fairness)
+        found = phrases.bounded_figures(fresh.model, guarantee.bound.fairness)
         finding = _FINDINGS.get(summary.held_out_verdict or "", "")
         details.append(f"On {count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
         if summary.held_out_verdict == "fail":
@@ -94,7 +94,7 @@ def _verdict(summary: Summary) -> Verdict:
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
-        cause = cause_of_degeneracy(guarantee.unconstrained_tally, guarantee.bound.max_selection_rate)
+        cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally), guarantee.bound.max_selection_rate)
         headline = (
             f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "
             f"{percent(max(selected, 1 - selected))} of rows get the {decision} decision."
@@ -125,8 +125,8 @@ def _promise(summary: Summary) -> list[Section]:
     promise: list[Block] = [Paragraph(str(guarantee))]
     if (certificate := guarantee.certificate) and summary.tested:
         gap, ratio = (
-            number(summary.tested[0], max_gap=guarantee.bound.max_gap),
-            number(summary.tested[1], min_ratio=guarantee.bound.min_ratio),
+            number(summary.tested[0], at_most=guarantee.bound.max_gap),
+            number(summary.tested[1], at_least=guarantee.bound.min_ratio),
         )
         promise += [
             Paragraph(

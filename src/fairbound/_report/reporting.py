@@ -2,19 +2,19 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._data import check_weights, over_rows
+from fairbound._data import Given
+from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
 from fairbound._render import Report
-from fairbound._report.model import HeldOut, record, summarise
+from fairbound._report.model import record, summarise
 from fairbound._report.model_wording import describe
 from fairbound._report.trade_off import Frontier
 
 
 def report(
-    model: Any,
+    model: FairClassifier | PreferenceClassifier,
     X: Any = None,
     y: Any = None,
     *,
@@ -39,16 +39,20 @@ def report(
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict` or `to_html`.
     """
-    if isinstance(model, PreferenceClassifier):
-        if sample_weight is not None or frontier is not None:
-            raise ValueError("The report on a PreferenceClassifier takes no sample_weight or frontier. Leave it out.")
-        return preference_report(model, X, y, sensitive_features)
-    if not hasattr(model, "_tallies"):
+    held_out = Given(X, y, sensitive_features, sample_weight)
+    given = held_out if any(part is not None for part in held_out) else None
+    if given and (X is None or y is None):
+        raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
+    if not isinstance(model, FairClassifier | PreferenceClassifier):
         raise ValueError(
             f"report needs a fitted FairClassifier, but got {type(model).__name__}. Of a Pipeline or a "
             "search, give the FairClassifier inside it. For any other model, give its decisions to audit."
         )
     check_is_fitted(model)
+    if isinstance(model, PreferenceClassifier):
+        if sample_weight is not None or frontier is not None:
+            raise ValueError("The report on a PreferenceClassifier takes no sample_weight or frontier. Leave it out.")
+        return preference_report(model.fitted_, given)
     guarantee = model.guarantee_
     if frontier is not None and not isinstance(frontier, Frontier):
         raise ValueError(f"frontier must be a result of fairbound.frontier, but got {frontier!r:.80}.")
@@ -57,32 +61,5 @@ def report(
             f"The frontier is for {frontier.constraint!r} but the model is for {guarantee.constraint!r}. "
             "Compute the frontier with the model's constraint."
         )
-    given = any(part is not None for part in (X, y, sensitive_features, sample_weight))
-    held_out = _held_out(model, X, y, sensitive_features, sample_weight) if given else None
-    summary = summarise(guarantee, model._aim(), model.favourable_, held_out, frontier)
+    summary = summarise(model.fitted_, given, frontier)
     return Report(record(summary), describe(summary))
-
-
-def _held_out(model: Any, X: Any, y: Any, sensitive_features: Any, sample_weight: Any) -> HeldOut:
-    if X is None or y is None:
-        raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
-    groups, tally, unconstrained = model._tallies(X, y, sensitive_features, sample_weight)
-    if not tally.any():
-        raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
-    if sample_weight is None:
-        return HeldOut(groups, tally, unconstrained, int(tally.sum()), weighted=False)
-    n_rows, least, most = over_rows(_extent, {"sample_weight": sample_weight}).fold(_widest)
-    if least < most:
-        return HeldOut(groups, tally, unconstrained, n_rows, weighted=True)
-    # Equal weights add no evidence, so the intervals count rows.
-    return HeldOut(groups, np.rint(tally / most), np.rint(unconstrained / most), n_rows, False)
-
-
-def _extent(sample_weight: Any) -> tuple[int, float, float]:
-    weight = check_weights(sample_weight, len(sample_weight))
-    return len(weight), weight.min(), weight.max()
-
-
-def _widest(extents: list[tuple[int, float, float]]) -> tuple[int, float, float]:
-    sizes, least, most = zip(*extents, strict=True)
-    return sum(sizes), min(least), max(most)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fairbound._audit import ComparisonFigures, Figures, measure, phrases
-from fairbound._data import Floats, Groups
-from fairbound._rates import SELECTION_RATE, Aim, Bound
+from fairbound._data import Groups
+from fairbound._rates import RATES, SELECTION_RATE, Aim, Bound, Notion, Tally
 from fairbound._render import (
     Block,
     Bullets,
@@ -40,21 +40,20 @@ class Sample:
 
 def measure_sample(
     groups: Groups,
-    tally: Floats,
-    unconstrained_tally: Floats | None,
-    constraint: str,
-    crossed: bool,
+    notion: Notion,
     aim: Aim,
+    tally: Tally,
+    free: Tally | None,
     n_rows: int,
     confidence: float | None = None,
 ) -> Sample:
     """The figures of a model's tally. The constant model gives everyone the decision that costs less."""
-    figures = partial(measure, groups, constraint=constraint, crossed=crossed, aim=aim)
+    figures = partial(measure, groups, notion=notion, aim=aim)
     return Sample(
         n_rows,
         confidence,
         figures(tally, confidence=confidence),
-        None if unconstrained_tally is None else figures(unconstrained_tally),
+        figures(free) if free else None,
         replace(figures(aim.best_constant(tally)), comparisons=()),
     )
 
@@ -132,7 +131,7 @@ def _rates(sample: Sample, after: ComparisonFigures, before: ComparisonFigures |
         phrases.title(after) + ("" if after.bounded else " (not bounded)"),
         [header[column] for column in shown],
         [[row[column] for column in shown] for row in rows],
-        DotChart(phrases.RATES[after.rate].title.capitalize(), dots, legend),
+        DotChart(RATES[after.rate].title.capitalize(), dots, legend),
     )
 
 

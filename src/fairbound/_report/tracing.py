@@ -5,14 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from fairbound._base import check_count, check_share, progress_bar
-from fairbound._data import Given, take_in_more
-from fairbound._estimators import FairClassifier, at_random
-from fairbound._rates import Bound
+from fairbound._data import Given, at_random, take_in_more
+from fairbound._estimators import FairClassifier, open_rows, problem_of
 from fairbound._report.trade_off import Frontier, Point
 from fairbound._search import judge
+
+_FAIREST = 0.01  # of the unconstrained gap; a gap of exactly 0 is seldom reached but by a constant model
 
 
 def frontier(
@@ -49,32 +49,29 @@ def frontier(
         )
     if np.ndim(gaps) == 0:
         check_count("gaps, unless it is a list of bounds,", gaps, least=2)
-    model = clone(model).set_params(max_gap=1, min_ratio=None, confidence=None)
+    problem = problem_of(model)
+    problem = replace(problem, bound=replace(problem.bound.without_fairness, max_gap=1))
     with progress_bar(model.verbose):
-        schema, population, intake = model._open(Given(X, y, sensitive_features, sample_weight))
-        seed, wider = model._seed(), population
+        given = Given(X, y, sensitive_features, sample_weight)
+        schema, population, intake = open_rows(model, given, problem.learner.reads_table)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
-            intake, testing = intake.split(partial(at_random, test_size), seed)
+            wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
         else:
-            wider, testing = take_in_more(Given(*(*held_out, None, None)[:4]), schema, population, model._name)
-        search, _ = model._search(population, intake, seed)
-        free = search.unconstrained.tally
-        widest = float(search.goal.cells.disparity(search.goal.cells.rates(free))[0])
-        wanted = np.round(np.linspace(widest, widest / 100, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
-        bounds = [replace(search.goal.bound, max_gap=gap) for gap in set(wanted)]
-        bounds.sort(key=_looseness, reverse=True)
+            wider, testing = take_in_more(Given(*held_out), schema, population)
+        search, _ = problem.search(population, intake)
+        widest = search.goal.cells.disparity(search.unconstrained.tally)[0]
+        wanted = np.round(np.linspace(widest, _FAIREST * widest, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
+        bounds = sorted(
+            {replace(problem.bound, max_gap=gap) for gap in wanted}, key=lambda bound: -(bound.max_gap or 0)
+        )
         found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]
         for at in reversed(range(len(found) - 1)):  # a tighter bound's model meets this one too, and may be better
             (gap, own), (_, tighter) = found[at : at + 2]
             if (gap or 0) < widest and search.goal.cost(tighter.tally) < search.goal.cost(own.tally):
                 found[at] = gap, tighter
-        rules = [search.unconstrained.rule, *(each.rule for _, each in found)]
-        tests = [each.tally[: len(free)] for each in judge(testing.rows, rules, len(wider.groups))]
-    points = [Point(gap, each.tally, test) for (gap, each), test in zip(found, tests[1:], strict=True)]
-    points.insert(0, Point(None, free, tests[0]))
-    return Frontier(model.constraint, population.groups, model.crossed, points, model._aim(), model.max_selection_rate)
-
-
-def _looseness(bound: Bound) -> float:
-    return bound.max_gap or 0
+        found.insert(0, (None, search.unconstrained))
+        tests = judge(testing.rows, [each.rule for _, each in found], wider.kinds)
+    known = slice(len(population.groups))
+    points = [Point(gap, each.tally, test.tally.only(known)) for (gap, each), test in zip(found, tests, strict=True)]
+    return Frontier(population.groups, problem.notion, points, problem.aim, model.max_selection_rate)

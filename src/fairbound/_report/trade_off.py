@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fairbound._audit import Figures, measure, phrases, with_rows
-from fairbound._data import Floats, Groups
-from fairbound._rates import Aim, Bound, is_degenerate
+from fairbound._audit import Figures, measure, phrases
+from fairbound._data import Groups
+from fairbound._rates import RATES, Aim, Bound, Notion, Tally, is_degenerate
 from fairbound._render import (
     Block,
     Document,
@@ -36,8 +36,8 @@ class Point(NamedTuple):
     """One model's tallies, on the rows where its bound holds and on held-out rows. No bound is None."""
 
     max_gap: float | None
-    tally: Floats
-    held_out_tally: Floats
+    tally: Tally
+    held_out_tally: Tally
 
 
 @dataclass(frozen=True)
@@ -82,21 +82,16 @@ class Frontier(Report):
     """
 
     def __init__(
-        self,
-        constraint: str,
-        groups: Groups,
-        crossed: bool,
-        points: Sequence[Point],
-        aim: Aim,
-        cap: float | None = None,
+        self, groups: Groups, notion: Notion, points: Sequence[Point], aim: Aim, cap: float | None = None
     ) -> None:
-        seen, present = with_rows(groups, points[0].held_out_tally)
-        counted = [measure(groups, point.tally, constraint, crossed, aim=aim) for point in points]
-        held_out = [measure(seen, point.held_out_tally[present], constraint, crossed, aim=aim) for point in points]
-        self.constraint, self.aim = constraint, aim
+        present = points[0].held_out_tally.by_group > 0  # a group absent from a sample must not undo its gap
+        seen = groups.only(np.flatnonzero(present))
+        counted = [measure(groups, point.tally, notion, aim=aim) for point in points]
+        held_out = [measure(seen, point.held_out_tally.only(present), notion, aim=aim) for point in points]
+        self.constraint, self.aim = notion.constraint, aim
         self.points = tuple(_figures(*each, held_out[0], cap) for each in zip(points, counted, held_out, strict=True))
-        cautions = phrases.uncovered(groups, crossed)
-        crossing = phrases.unbounded_crossing(counted[-1], groups.columns, constraint, Bound())
+        cautions = phrases.uncovered(groups, notion.crossed)
+        crossing = phrases.unbounded_crossing(counted[-1], groups.columns, notion, Bound())
         cautions += [f"{sentence} That is under the tightest bound." for sentence in crossing]
         if absent := [groups.names[index] for index in np.flatnonzero(~present)]:
             cautions.append(f"The held-out figures leave out {prose.names(absent)}, with no rows there.")
@@ -104,15 +99,14 @@ class Frontier(Report):
             cautions.append(f"Every model selects at most {percent(cap)} of the rows, also the one without a bound.")
         summary = {
             "kind": "frontier",
-            "constraint": constraint,
+            **vars(notion),
             "columns": groups.columns,
-            "crossed": crossed,
             **vars(aim),
             "max_selection_rate": cap,
             "points": self.points,
             "cautions": cautions,
         }
-        super().__init__(summary, _document(self, phrases.notion(constraint, groups.columns, crossed), cautions))
+        super().__init__(summary, _document(self, phrases.across(notion, groups.columns), cautions))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw the held-out objective, and each group's held-out rate, against the gap.
@@ -153,8 +147,8 @@ def merit_table(frontier: Frontier, chart: LineChart, chosen: float | None = Non
             _bound(point)
             + " (chosen)" * (chosen is not None and point.max_gap == chosen)
             + " (degenerate)" * point.degenerate,
-            number(point.gap, max_gap=point.max_gap),
-            number(point.held_out_gap, max_gap=point.max_gap),
+            number(point.gap, at_most=point.max_gap),
+            number(point.held_out_gap, at_most=point.max_gap),
             merit(point),
         ]
         for point in frontier.points
@@ -228,7 +222,7 @@ def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:
 def _rate_chart(points: Sequence[PointFigures], cells: list[int]) -> LineChart:
     gaps, rates = [point.gap for point in points], points[0].held_out_rates
     lines = [Series(rates[cell].group, gaps, [point.held_out_rates[cell].value for point in points]) for cell in cells]
-    return LineChart("Training gap", f"Held-out {phrases.RATES[rates[cells[0]].rate].title}", lines)
+    return LineChart("Training gap", f"Held-out {RATES[rates[cells[0]].rate].title}", lines)
 
 
 def _rate_tables(points: Sequence[PointFigures], cells: list[int]) -> Iterator[Table]:
@@ -242,7 +236,7 @@ def _rate_tables(points: Sequence[PointFigures], cells: list[int]) -> Iterator[T
         grid = [list(column) for column in zip(*grid, strict=True)]
         grid[0] = ["Group", *("No bound" if bound == "none" else f"Bound {bound}" for bound in grid[0][1:])]
     first = rates[cells[0]]
-    caption = f"{phrases.RATES[first.rate].title.capitalize()} by {phrases.crossing(first.columns)}"
+    caption = f"{RATES[first.rate].title.capitalize()} by {phrases.crossing(first.columns)}"
     for start in range(1, len(grid[0]), _COLUMNS):
         header, *rows = ([row[0], *row[start : start + _COLUMNS]] for row in grid)
         chart = _rate_chart(points, cells) if start == 1 else None

@@ -1,5 +1,5 @@
 """Searching the multiplier: a convex problem steers, and the counted gap judges."""
 
-from fairbound._search.certification import certify, line_up
+from fairbound._search.certification import certify
 from fairbound._search.goal import Goal
 from fairbound._search.search import Judged, Search, judge

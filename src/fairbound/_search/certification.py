@@ -7,18 +7,17 @@ in the order passed: one test, and no correction for the others.
 
 import numpy as np
 
-from fairbound._base import FairnessError
-from fairbound._data import Block, Blocks, Floats
-from fairbound._rates import is_degenerate, worst_case
-from fairbound._search.goal import Goal
+from fairbound._base import FairnessError, announce
+from fairbound._data import Intake
+from fairbound._rates import Certificate, Tally, is_degenerate, is_proven
 from fairbound._search.search import Judged, Search, judge
 from fairbound._search.shortfall import shortfall
 
-_STEPS = 16
+_STEPS = 16  # a finer line would cost more fits than it gains accuracy
 _FIRST = 0.25  # a gap of exactly 0 is seldom reached but by a constant model
 
 
-def line_up(search: Search) -> list[Judged]:
+def _line_up(search: Search) -> list[Judged]:
     """Models from the fairest up to the bound itself, which all meet the bound on the search's rows.
 
     A degenerate model would pass the test and say nothing, so it stands only if there is no other.
@@ -32,32 +31,34 @@ def line_up(search: Search) -> list[Judged]:
     return useful or models[-1:]
 
 
-def certify(
-    models: list[Judged], rows: Blocks[Block], goal: Goal, confidence: float, share: float | None
-) -> tuple[int, Floats]:
-    """How many models pass before the first failure, and the last one's tally on the certification rows.
+def certify(search: Search, untouched: Intake, confidence: float, share: float | None) -> tuple[Judged, Certificate]:
+    """The last model to pass before the first failure, and its certificate.
 
-    ``share`` is the part of the user's rows that these are, if they were split off.
+    ``share`` is the part of the user's rows that the ``untouched`` ones are, if they were split off.
     """
-    tallies = [each.tally for each in judge(rows, [model.rule for model in models], len(models[0].tally))]
+    models, rows, goal = _line_up(search), untouched.rows, search.goal
+    announce("Certifying")
+    tallies = [each.tally for each in judge(rows, [model.rule for model in models], goal.cells.kinds)]
     if share is None:
         _refuse_unlike(models[0].tally, tallies[0])
-    cells, bound, passed = goal.cells, goal.bound, 0
-    while passed < len(models) and bound.admits(*worst_case(cells, *cells.counts(tallies[passed]), 1 - confidence)):
+    cells, system, passed = goal.cells, goal.bound.fairness.system(goal.cells), 0
+    while passed < len(models) and is_proven(system, *cells.counts(tallies[passed]), 1 - confidence):
         passed += 1
     if not passed:
-        raise FairnessError(shortfall([model.tally for model in models], tallies[0], cells, bound, confidence, share))
-    return passed, tallies[passed - 1]
+        raise FairnessError(
+            shortfall([model.tally for model in models], tallies[0], cells, goal.bound.fairness, confidence, share)
+        )
+    certificate = Certificate(confidence, tallies[passed - 1].weights, untouched.positions, len(models), passed)
+    return models[passed - 1], certificate
 
 
-def _refuse_unlike(training: Floats, supplied: Floats) -> None:
+def _refuse_unlike(training: Tally, supplied: Tally) -> None:
     """Rows in other units get one decision nearly throughout, which would pass any test and certify nothing real."""
-    accepted, sizes = np.array([(tally[:, :, 1].sum(), tally.sum()) for tally in (training, supplied)]).T
-    counts = np.array([accepted, sizes - accepted]) + 0.5
+    counts = np.transpose([training.by_decision, supplied.by_decision]) + 0.5
     shift = abs(np.diff(np.log(counts[0] / counts[1]))[0])
-    if shift > np.log(2) + 2 * np.sqrt(np.sum(1 / counts)):
+    if shift > np.log(2) + 2 * np.sqrt(np.sum(1 / counts)):  # the odds differ twofold, by two standard errors more
         raise ValueError(
-            f"The model selects {accepted[0] / sizes[0]:.1%} of the training rows but {accepted[1] / sizes[1]:.1%} "
+            f"The model selects {training.selection_rate:.1%} of the training rows but {supplied.selection_rate:.1%} "
             "of the certification rows, so they are not alike. Give both in the same form. A Pipeline's earlier "
             "steps do not transform certification rows: put those steps inside FairClassifier's estimator."
         )

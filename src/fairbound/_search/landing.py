@@ -62,7 +62,7 @@ def land(start: Probe, goal: Goal, thorough: bool) -> Landed | None:
         if not walk.at_edge:
             break
         coef, penalty = coef + window.basis @ walk.here.t, walk.penalty
-        standing = stand(rows, rows.map(Block.scores, coef), len(standing.tally))
+        standing = stand(rows, rows.map(Block.scores, coef), goal.cells.kinds)
     return None
 
 
@@ -98,7 +98,9 @@ class _Walk:
                 patience -= int(self.best.cost <= acceptable + _TIE)
                 if patience < 0 or number - improved >= _IDLE_ROUNDS:
                     return
-            self.penalty = self.penalty * np.where(self.goal.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER)
+            self.penalty = self.penalty * np.where(
+                self.goal.system.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER
+            )
 
     def _towards_bound(self, narrowing: float) -> Floats:
         """The least disturbing move that a smoothed count expects to meet the bound, or from inside, to save cost."""
@@ -111,7 +113,7 @@ class _Walk:
 
     def _promising_rows(self) -> NDArray[np.intp]:
         """The rows whose flip gains most for the distance; a row's own speeds are the shortest way to flip it."""
-        up, down = self.goal.room(self.here.rates)
+        up, down = self.goal.system.room(self.here.rates)
         pressure = (up < 0).astype(float) - (down < 0)
         accepting = self.goal.accepting + self.penalty * pressure @ self.goal.share
         gain = self.window.weight * accepting[self.window.kind] * np.sign(self.scores)
@@ -154,11 +156,11 @@ class _Walk:
             stop = int(np.argmin(np.where(values <= values.min() + _TIE, np.abs(stops), np.inf)))
             return stop, _Spot(self.here.t + stops[stop] * direction, costs[stop], rates[:, stop])
 
-        violation = self.goal.violation(rates)
+        violation = self.goal.system.violation(rates)
         record = np.inf if self.best is None else self.best.cost - _TIE
         if len(hopeful := np.flatnonzero((violation.max(axis=0) <= _TIE) & (costs < record))):
             allowed = np.full(len(costs), np.inf)
-            allowed[hopeful] = np.where(self.goal.admits(rates[:, hopeful], 1e-13), costs[hopeful], np.inf)
+            allowed[hopeful] = np.where(self.goal.system.admits(rates[:, hopeful], 1e-13), costs[hopeful], np.inf)
             if np.isfinite(allowed.min()):
                 self.best = cheapest(allowed)[1]
         if clear.any():

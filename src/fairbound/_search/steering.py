@@ -43,7 +43,7 @@ class Probe:
         probe = self
         if (guide := self.fit.guide) is not None:
             probe = Probe(
-                self.multipliers, guide, stand(guide.rows, guide.scores, len(self.standing.tally)), self.share
+                self.multipliers, guide, stand(guide.rows, guide.scores, self.standing.tally.kinds), self.share
             )
         speeds = probe.fit.rows.sum(_count_slopes, probe.fit.scores, probe.standing.bandwidth, self.share.shape[1])
         slopes = -self.share @ speeds.T @ probe.response
@@ -53,21 +53,21 @@ class Probe:
 
 def probe(family: Family, goal: Goal, multipliers: Floats, cancel: bool, start: Probe | None = None) -> Probe:
     """Fit at some multipliers, and count the decisions."""
-    costs = Costs.pushed(goal.price, multipliers @ goal.share, cancel)
+    costs = Costs.pushed(goal.cells.kinds, goal.price, multipliers @ goal.share, cancel)
     if start is None or not start.response.size:
         fit = family.fit(costs)
     else:
         fit = family.fit(costs, start.fit, start.response @ (multipliers - start.multipliers))
-    return Probe(multipliers, fit, stand(fit.rows, fit.scores, len(goal.weight) // 2), goal.share)
+    return Probe(multipliers, fit, stand(fit.rows, fit.scores, goal.cells.kinds), goal.share)
 
 
 def distance(goal: Goal, at: Probe) -> float:
     """How far a probe is from the answer, in rates: its violation, plus any room that it pays for and leaves unused."""
     rates = goal.rates(at.standing.tally)
-    up, down = goal.room(rates)
+    up, down = goal.system.room(rates)
     unused = np.maximum(np.where(at.multipliers > 0, up, down), 0)
     pull = np.abs(at.multipliers)
-    return float(goal.violation(rates).sum() + (pull @ unused / pull.sum() if pull.any() else 0))
+    return float(goal.system.violation(rates).sum() + (pull @ unused / pull.sum() if pull.any() else 0))
 
 
 def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:
@@ -91,7 +91,9 @@ def steer(family: Family, goal: Goal, start: Probe, cancel: bool, thorough: bool
         trail.append(probe(family, goal, best.multipliers + step, cancel, best))
         if distance(goal, trail[-1]) < distance(goal, best):
             best, damping = trail[-1], min(1, 1.5 * damping)
-        elif np.array_equal(trail[-1].standing.tally, best.standing.tally):  # tied scores: the answer lies further on
+        elif np.array_equal(
+            trail[-1].standing.tally.weights, best.standing.tally.weights
+        ):  # tied scores: the answer lies further on
             best = trail[-1]
         else:
             damping, failures = damping / 2, failures + 1

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import Block, Blocks, Floats
-from fairbound._rates import count
+from fairbound._data import Block, Blocks, Floats, Kinds
+from fairbound._rates import Tally
 
 _BANDWIDTH = 0.1
 _SAMPLED_ROWS = 50_000
@@ -17,7 +17,7 @@ _SAMPLED_ROWS = 50_000
 class Standing:
     """A model's counted decisions, and the mean size of its scores."""
 
-    tally: Floats
+    tally: Tally
     spread: float
     n_rows: int
 
@@ -47,10 +47,10 @@ class Window:
     weight: Floats
 
 
-def stand(rows: Blocks[Block], scores: Blocks[Floats], n_groups: int) -> Standing:
+def stand(rows: Blocks[Block], scores: Blocks[Floats], kinds: Kinds) -> Standing:
     """Count the decisions at these scores."""
-    tally, size, n_rows = rows.sum(_count, scores, n_groups)
-    return Standing(tally, size / tally.sum(), n_rows)
+    tally, size, n_rows = rows.sum(_count, scores, kinds)
+    return Standing(tally, size / tally.total, n_rows)
 
 
 def nearness(scores: Floats, bandwidth: float) -> Floats:
@@ -74,8 +74,8 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
-def _count(block: Block, scores: Floats, n_groups: int) -> tuple[Floats, float, int]:
-    return count(block.kind, scores > 0, block.weight, n_groups), float(block.weight @ np.abs(scores)), len(scores)
+def _count(block: Block, scores: Floats, kinds: Kinds) -> tuple[Tally, float, int]:
+    return Tally.of(kinds, block.kind, scores > 0, block.weight), float(block.weight @ np.abs(scores)), len(scores)
 
 
 def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:

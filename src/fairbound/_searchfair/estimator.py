@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fairbound._base import check_choice, check_count, check_positive, check_share
 from fairbound._data import Floats
-from fairbound._rates import accuracy, warn_if_degenerate
+from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.bisection import bisect
 from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
 from fairbound._solver import LOSSES, Objective, Solution, Term, minimise
@@ -87,10 +87,6 @@ class SearchFair(SimilarityClassifier):
         self.degree = degree
         self.random_state = random_state
 
-    def _beta(self) -> float:
-        check_positive("reg_beta", self.reg_beta)
-        return self.reg_beta
-
     def _objective(self, problem: TwoGroups, multiplier: float) -> Objective:
         """Problem 6 of the paper, up to a constant. A negative multiplier mirrors the bound."""
         push = multiplier * problem.contrast
@@ -112,7 +108,7 @@ class SearchFair(SimilarityClassifier):
             start = solutions[-1 - nearest] if solutions else None
             solutions.append(minimise(rows, self._objective(problem, multiplier), start))
             tally = problem.tally(solutions[-1].coef)
-            trace.append(Trial(multiplier, problem.signed_gap(tally), accuracy(tally)))
+            trace.append(Trial(multiplier, problem.signed_gap(tally), tally.accuracy))
             return trace[-1].gap
 
         sign = -1.0 if gap_at(0.0) < 0 else 1.0

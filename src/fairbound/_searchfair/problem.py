@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairbound._base import check_choice, listing
+from fairbound._base import check_choice, check_positive, listing
 from fairbound._data import (
     Block,
     Blocks,
     Floats,
-    Population,
+    Given,
     check_aligned,
-    code_population,
     in_memory,
     refuse_dask,
+    take_in,
     warn_if_unconventional,
 )
+from fairbound._estimators import BinaryClassifier
 from fairbound._learners import Similarity, check_kernel
-from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, count, make_cells
+from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, Tally, make_cells
 from fairbound._solver import Term
 
 NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
@@ -36,7 +36,6 @@ class TwoGroups:
     Attributes:
         features: What the coefficients multiply: the rotated similarities, with no intercept.
         kind: Each row's kind.
-        population: The labels and groups behind the kinds.
         cells: The two cells whose rates are compared.
         contrast: By kind, ``1 / n`` in group +1's cell, ``-1 / n`` in group -1's, else 0, where n is that cell's
             size. Summed over the accepted rows it gives the signed DDP or DEO, and times the scores, the
@@ -45,7 +44,6 @@ class TwoGroups:
 
     features: Floats
     kind: NDArray[np.intp]
-    population: Population
     cells: Cells
     contrast: Floats
 
@@ -53,30 +51,34 @@ class TwoGroups:
     def rows(self) -> Blocks[Block]:
         return in_memory(self.features, self.kind, intercept=False)
 
+    @property
+    def sign(self) -> Floats:
+        """Each row's label as +1 or -1."""
+        return np.where(self.cells.kinds.favourable[self.kind], 1.0, -1.0)
+
     def mean_loss(self, loss: str) -> Term:
         """The empirical risk."""
-        favourable = np.arange(len(self.contrast)) % 2
-        return Term(loss, favourable / len(self.kind), (1 - favourable) / len(self.kind))
+        favourable = self.cells.kinds.favourable
+        return Term(loss, favourable / len(self.kind), ~favourable / len(self.kind))
 
-    def tally(self, coef: Floats) -> Floats:
+    def tally(self, coef: Floats, intercept: float = 0) -> Tally:
         """The tally of the hard decisions at these coefficients."""
-        return count(self.kind, self.features @ coef > 0, None, 2)
+        return Tally.of(self.cells.kinds, self.kind, self.features @ coef > -intercept)
 
-    def signed_gap(self, tally: Floats) -> float:
+    def signed_gap(self, tally: Tally) -> float:
         """Group +1's rate minus group -1's."""
         return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(tally))
 
 
-class SimilarityClassifier(ClassifierMixin, BaseEstimator):
+class SimilarityClassifier(BinaryClassifier):
     """``f(x) = sum_j alpha_j K(x, landmark_j)``. A subclass stores the settings below, and writes `_solve`."""
-
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
     fairness_notion: str
     kernel: Any
     gamma: float | None
     degree: int
     reason_points: float | None
+    reg_beta: float
     random_state: Any
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
@@ -92,7 +94,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         refuse_dask(type(self).__name__, X, y, sensitive_features)
         check_aligned(X=X, y=y, sensitive_features=sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
-        population, kind = code_population(len(X), y, sensitive_features)
+        _, population, intake = take_in(Given(X, y, sensitive_features))
         warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.", stacklevel=2)
         if len(population.groups) != 2:
             raise ValueError(
@@ -107,7 +109,7 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
         similarity = Similarity(self.kernel, self.gamma or 1 / X.shape[1], self.degree, X[chosen])
         features, rotation = self._features(similarity, X)
-        coef = self._solve(TwoGroups(features, kind, population, cells, contrast))
+        coef = self._solve(TwoGroups(features, intake.kind, cells, contrast))
         self.classes_, self._similarity, self.coef_ = population.class_array, similarity, rotation @ coef
         return self
 
@@ -139,7 +141,8 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
 
     def _beta(self) -> float:
         """The ridge penalty, which decides how weak a direction may be dropped."""
-        raise NotImplementedError
+        check_positive("reg_beta", self.reg_beta)
+        return self.reg_beta
 
     def _solve(self, problem: TwoGroups) -> Floats:
         """The coefficients of ``problem.features``."""
@@ -154,12 +157,6 @@ class SimilarityClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(points, Real) and 0 < points <= 1:
             return max(1, round(points * n_rows))
         raise ValueError(f"reason_points must be a share (a float up to 1.0) or a count (an int), not {points!r}.")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        tags.classifier_tags.poor_score = True  # fairness can cost any amount of accuracy
-        return tags
 
 
 def _is_larger(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:

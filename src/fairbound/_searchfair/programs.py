@@ -25,7 +25,7 @@ class _Program:
         self._size = np.sqrt(np.mean(problem.features**2, axis=0) + beta)
         self.features = problem.features / self._size
         self.coef, self.scores = cp.Variable(len(self._size)), cp.Variable(len(problem.kind))
-        margins = cp.multiply(2.0 * (problem.kind % 2) - 1, self.scores)
+        margins = cp.multiply(problem.sign, self.scores)
         penalty = beta * cp.sum_squares(self.coef / self._size)
         self.risk = cp.mean(_loss(cp, loss, margins)) + penalty
         contrast = problem.contrast[problem.kind]

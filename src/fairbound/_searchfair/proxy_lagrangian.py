@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from fairbound._base import check_count, check_positive, check_share
 from fairbound._data import Floats
 from fairbound._learners import Similarity
-from fairbound._rates import accuracy, count, warn_if_degenerate
+from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.game import best_ranked, play
 from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
 
@@ -92,7 +92,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         check_positive("multiplier_rate", self.multiplier_rate)
         weights, intercepts = play(
             problem.features,
-            2.0 * (problem.kind % 2) - 1,
+            problem.sign,
             problem.contrast[problem.kind],
             tau=self.tau,
             steps=self.max_iter,
@@ -101,10 +101,9 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
             mix_rate=self.multiplier_rate,
             rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
         )
-        decisions = weights @ problem.features.T > -intercepts[:, None]
-        tallies = [count(problem.kind, accepted, None, 2) for accepted in decisions]
+        tallies = list(map(problem.tally, weights, intercepts))
         gaps = np.array([problem.signed_gap(tally) for tally in tallies])
-        best = best_ranked(1 - np.array([accuracy(tally) for tally in tallies]), np.abs(gaps) - self.tau)
+        best = best_ranked(1 - np.array([tally.accuracy for tally in tallies]), np.abs(gaps) - self.tau)
         self.gap_, self.intercept_, self.n_iter_ = float(gaps[best]), float(intercepts[best]), self.max_iter
 
         warn_if_degenerate(tallies[best])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fairbound._base import check_choice, check_positive
+from fairbound._base import check_choice
 from fairbound._data import Floats
 from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.linear import solve_linear
@@ -76,10 +76,6 @@ class RelaxedClassifier(SimilarityClassifier):
         self.reason_points = reason_points
         self.degree = degree
         self.random_state = random_state
-
-    def _beta(self) -> float:
-        check_positive("reg_beta", self.reg_beta)
-        return self.reg_beta
 
     def _solve(self, problem: TwoGroups) -> Floats:
         check_choice("relaxation", self.relaxation, ("zafar", "donini", "convex_concave", "wu", None))

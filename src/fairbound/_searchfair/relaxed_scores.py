@@ -10,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
-from fairbound._data import Floats, as_floats, check_aligned, check_length, factorize, single_column, sorted_classes
+from fairbound._data import (
+    Floats,
+    as_floats,
+    check_aligned,
+    check_length,
+    factorize,
+    refuse_missing,
+    single_column,
+    sorted_classes,
+)
 
 
 def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
@@ -71,8 +80,7 @@ def donini_slack(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_
 def sorts_last(column: Any, name: str) -> NDArray[np.bool_]:
     """Which rows of a column of exactly two values hold the one that sorts last."""
     codes, values = factorize(single_column(column, name))
-    if missing := np.count_nonzero(codes < 0):
-        raise ValueError(f"{name} is missing in {missing} rows. Leave those rows out.")
+    refuse_missing(name, np.count_nonzero(codes < 0))
     if len(values) != 2:
         raise ValueError(
             f"{name} must hold exactly two values, but it holds {len(values)} ({listing(values)}). "

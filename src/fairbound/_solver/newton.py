@@ -151,4 +151,5 @@ def _along_line(
 ) -> tuple[float, float, float]:
     scores, speed = line
     value, slope, bend = objective.rowwise(block, scores + step * speed, duals)
-    return float(value.sum()), float(slope @ speed), float(bend @ speed**2)
+    with np.errstate(over="ignore"):  # only a step that will be rejected goes so far
+        return float(value.sum()), float(slope @ speed), float(bend @ speed**2)

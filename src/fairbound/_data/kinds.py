@@ -1,0 +1,37 @@
+"""A row's *kind* is all that fairness needs to know of it: its group and its label, as one small integer.
+
+Costs, pushes and cells are tables with one entry a kind, so that they stay small whatever the number of rows. Only
+this module knows how kinds are numbered.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """The kinds of so many groups. Index `group` or `favourable` by rows' kinds to get the rows' own."""
+
+    n_groups: int
+
+    def __len__(self) -> int:
+        return 2 * self.n_groups
+
+    def of(self, group: NDArray[np.intp], favourable: Any) -> NDArray[np.intp]:
+        """The kinds of rows with these groups and labels."""
+        return 2 * group + favourable
+
+    @property
+    def group(self) -> NDArray[np.intp]:
+        return np.arange(len(self)) // 2
+
+    @property
+    def favourable(self) -> NDArray[np.bool_]:
+        return np.arange(len(self)) % 2 == 1
+
+    def by_group(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A table by kind as one by group and then label, the unfavourable first."""
+        return values.reshape(self.n_groups, 2, *values.shape[1:])

@@ -1,0 +1,71 @@
+"""The one value that a fit produces. Estimators hold it; reports, model files and the command line read it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from fairbound._data import Floats, Given, Intake, Population, Schema, take_in_more
+from fairbound._learners import Rule
+from fairbound._rates import Aim
+
+Promise = TypeVar("Promise")
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Generic[Promise]):
+    """A fitted model.
+
+    Attributes:
+        schema: The columns that it reads.
+        population: Its labels and groups.
+        rule: Its score. A preference model's has a column for each group.
+        guarantee: What holds, and on which rows.
+        unconstrained: The model without the bound, to compare with.
+        baseline: A preference model's parity baseline.
+        aim: What it made as good as it could.
+        source: How the command line read its table, as JSON, so that other files can be read alike.
+    """
+
+    schema: Schema
+    population: Population
+    rule: Rule
+    guarantee: Promise
+    unconstrained: Rule | None = None
+    baseline: Rule | None = None
+    aim: Aim = field(default_factory=Aim)
+    source: dict[str, Any] | None = None
+
+    @property
+    def rules(self) -> list[Rule]:
+        """Its own rule, and those that it keeps to compare with."""
+        return [rule for rule in (self.rule, self.unconstrained, self.baseline) if rule is not None]
+
+    @property
+    def favourable(self) -> Any:
+        return self.population.classes[self.population.favourable]
+
+    def take_in(self, given: Given) -> tuple[Population, Intake]:
+        """Further labelled rows, whose groups follow the model's own."""
+        return take_in_more(given, self.schema, self.population)
+
+    def towards_second(self, scores: Floats) -> Floats:
+        """Favourable scores as scikit-learn has them: above 0 means the second class."""
+        if not np.isfinite(scores).all():
+            raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
+        scores = np.where(scores == 0, -np.finfo(float).tiny, scores)  # 0 is unfavourable, whichever class that is
+        return scores if self.population.favourable else -scores
+
+    def decision_function(self, X: Any) -> Floats:
+        """For rows that are already the feature columns."""
+        return self.towards_second(self.rule.scores(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.population.class_array[(self.decision_function(X) > 0).astype(np.uint8)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        scores = self.decision_function(X)
+        second = expit(np.copysign(np.maximum(np.abs(scores), 4 * np.finfo(float).eps), scores))  # never exactly 0.5
+        return np.column_stack([1 - second, second])

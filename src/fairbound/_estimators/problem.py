@@ -1,0 +1,51 @@
+"""A model's settings, checked, and the search that they set up. Fits, frontiers and baselines all start here."""
+
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fairbound._base import MOST_LISTED, announce
+from fairbound._data import Floats, Intake, Population
+from fairbound._learners import Learner, Prepared, Task
+from fairbound._rates import Aim, Bound, Cells, Notion
+from fairbound._search import Goal, Search
+
+DEFAULT_GAP = 0.02  # when no bound is given
+SMALL_GROUP = 30  # with fewer rows, a rate's standard error is about a tenth
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to learn with, what to bound and what to aim for."""
+
+    learner: Learner
+    bound: Bound
+    seed: int
+    notion: Notion = field(default_factory=Notion)
+    aim: Aim = field(default_factory=Aim)
+
+    def search(self, population: Population, intake: Intake) -> tuple[Search, Prepared]:
+        """Prepare the learner on these rows, and fit it without a bound."""
+        cells = self.notion.cells(population.groups)
+        cells.check(population.weight)
+        announce("Training")
+        prepared = self.learner.prepare(Task(intake, population, cells, self.seed))
+        weight = prepared.counted.weights(len(population.kinds))
+        cells.check(weight, " among those left to learn from")
+        _warn_of_small_cells(cells, np.maximum(weight, prepared.counted.unweighted().weights(len(weight))), prepared)
+        goal = Goal(cells, self.bound, weight, self.aim.prices(population.kinds, weight))
+        return Search(prepared.family, goal, prepared.counted.rows), prepared
+
+
+def _warn_of_small_cells(cells: Cells, rows: Floats, prepared: Prepared) -> None:
+    sizes = cells.member @ rows
+    if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
+        names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
+        names += f" and {len(small) - MOST_LISTED} more" * (len(small) > MOST_LISTED)
+        message = (
+            f"Too few {prepared.counted_on.replace('_', '-')} rows to learn a group's rate from (under {SMALL_GROUP}): "
+            f"{names}. The bound will hold on these rows, at some cost in accuracy, but says little about other "
+            "members of those groups. Consider merging them."
+        )
+        warnings.warn(message, UserWarning, stacklevel=4)

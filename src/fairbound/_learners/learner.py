@@ -1,0 +1,45 @@
+"""What a learner is: settings that prepare themselves on some rows, so that nothing else asks which learner it is."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from sklearn.base import BaseEstimator
+
+from fairbound._data import Intake, Population
+from fairbound._learners.family import Family
+from fairbound._rates import Cells
+
+BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
+STEERED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
+
+
+class Task(NamedTuple):
+    """The rows to learn from, who they are, and the cells whose rates will be bounded."""
+
+    intake: Intake
+    population: Population
+    cells: Cells
+    seed: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A learner ready for the search, the rows on which its bound is counted, and what its guarantee must say."""
+
+    family: Family
+    counted: Intake
+    counted_on: Literal["training", "held_out"] = "training"
+    sensitive_use: str = STEERED
+    pretrained: bool = False
+
+
+class Learner(BaseEstimator):
+    """Settings only: a learner holds no data, so one object can serve any number of models.
+
+    One that ``reads_table`` is given a checked table, in blocks, and never the sensitive columns by accident.
+    """
+
+    reads_table: ClassVar[bool] = True
+
+    def prepare(self, task: Task) -> Prepared:
+        raise NotImplementedError

@@ -1,0 +1,84 @@
+"""Any scikit-learn classifier as a learner, made fair by *adjust* or by *refit*."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from fairbound._base import check_choice
+from fairbound._data import Intake, by_kind
+from fairbound._learners.adjust import prepare_adjust
+from fairbound._learners.learner import BLIND, STEERED, Learner, Prepared, Task
+from fairbound._learners.linear import Linear
+from fairbound._learners.outside import Predictor, Trainer, has_frozen_part, has_frozen_predictor, is_frozen
+from fairbound._learners.refit import RefitFamily
+
+HELD_OUT_SHARE = 0.25  # enough rows to land a bound on, while the estimator loses little by their absence
+
+_MODELLED = (
+    "The sensitive attribute was used in training, to count the groups' rates and to fit a model of group "
+    f"membership from the features. That model is part of this one, and so of every decision. {BLIND}"
+)
+
+
+class Outside(Learner):
+    """Flexible estimators are far fairer on their own training rows than on new ones, so the bound is counted on
+    rows held out from them."""
+
+    reads_table: ClassVar = False
+
+    def __init__(self, estimator: Any, strategy: str) -> None:
+        self.estimator, self.strategy = estimator, strategy
+
+    def prepare(self, task: Task) -> Prepared:
+        estimator, population, kinds = self.estimator, task.population, task.population.kinds
+        order = np.array([1 - population.favourable, population.favourable])  # unfavourable first
+        labels, frozen = population.class_array[order], is_frozen(estimator)
+        fixed = frozen or has_frozen_predictor(estimator)
+        if fixed and self.strategy == "refit":
+            raise ValueError(
+                "A frozen estimator cannot be trained again, alone or inside another. Use strategy='adjust', or give "
+                "it unfrozen."
+            )
+        fitting, counted = (task.intake, task.intake) if frozen else hold_out(task)
+        (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
+        coded = labels.dtype.kind == "i" and np.array_equal(labels, order)
+        learn = Trainer(estimator, [labels] if fixed or coded else [labels, order], task.seed)
+        outcome = (
+            Predictor.of(estimator, labels.tolist()) if frozen else learn(training, kinds.favourable[training.kind])
+        )
+        adjust = prepare_adjust(outcome, None if fixed else learn, fitting, held_out, task.cells)
+        prepared = Prepared(adjust, counted, "held_out", _MODELLED, has_frozen_part(estimator))
+        if self.strategy == "refit":
+            return replace(
+                prepared, family=RefitFamily(learn, training, held_out, kinds, adjust), sensitive_use=STEERED
+            )
+        return prepared
+
+
+def hold_out(task: Task) -> tuple[Intake, Intake]:
+    """The rows to train on, and the rows to count the bound on."""
+    fitting, counted = task.intake.split(partial(by_kind, HELD_OUT_SHARE), task.seed)
+    if len(np.unique(task.population.kinds.favourable[fitting.kind])) < 2:
+        raise ValueError(
+            "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
+            "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
+        )
+    return fitting, counted
+
+
+def as_learner(estimator: Any, strategy: str) -> Learner:
+    """The learner that a user's ``estimator`` stands for."""
+    check_choice("strategy", strategy, ("adjust", "refit"))
+    if estimator is None or isinstance(estimator, Learner):
+        return estimator or Linear()
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {estimator!r}.")
+    if isinstance(estimator, Pipeline) and isinstance(estimator[-1], Learner):
+        raise ValueError(
+            "Linear and Kernel cannot end a Pipeline. Give one alone, since it scales and encodes the columns "
+            "itself, or end the Pipeline with a scikit-learn classifier such as LogisticRegression."
+        )
+    return Outside(estimator, strategy)

@@ -1,0 +1,101 @@
+"""A bound as rows of one linear system, ``A @ rates <= b``. Steering, landing, certificates and audits all read it.
+
+A gap among 200 groups has 39,800 rows, so rows that differ only in their two cells are kept together as a `Limit`,
+and only those that are broken are ever written out. Rates may be a vector, or a matrix with a model in each column.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._data import Floats
+from fairbound._rates.cells import Cells
+
+ROUNDING = 1e-12  # a model stays this far inside its bound, which then holds however it is recomputed
+_NEGLIGIBLE = 1e-9  # a row that is broken by less is as near as a least-squares step gets
+_NO_CELLS = np.empty(0, np.intp)
+
+Row = tuple[tuple[tuple[int, float], ...], float]
+"""One row: the cells and coefficients in A, and b."""
+
+
+class Limit(NamedTuple):
+    """The rows ``slope * rates[h] - rates[l] <= offset``, for every h in ``high`` and every other l in ``low``.
+
+    With no ``high`` cell that rate reads as 1, and with no ``low`` cell as 0. A ``ratio`` is undefined, and so never
+    met, where the high rates are all 0.
+    """
+
+    high: NDArray[np.intp] = _NO_CELLS
+    low: NDArray[np.intp] = _NO_CELLS
+    slope: float = 1
+    offset: float = 0
+    ratio: bool = False
+
+    def excess(self, top: Any, bottom: Any) -> Floats:
+        """By how much a row is broken at these two rates."""
+        return self.slope * top - bottom - self.offset
+
+    def ends(self, upper: Floats, lower: Floats) -> tuple[Floats, Floats]:
+        """The two rates of the worst row, with each rate at its upper or its lower value, whichever is worse."""
+        top = upper[self.high].max(axis=0) if len(self.high) else np.ones(upper.shape[1:])
+        return top, lower[self.low].min(axis=0) if len(self.low) else np.zeros(lower.shape[1:])
+
+
+@dataclass(frozen=True)
+class System:
+    """The cells, and the limits on their rates."""
+
+    cells: Cells
+    limits: tuple[Limit, ...]
+
+    def excess(self, upper: Floats, lower: Floats) -> Floats:
+        """By how much the worst row is broken, each rate being anywhere between these values."""
+        return np.max([limit.excess(*limit.ends(upper, lower)) for limit in self.limits], axis=0)
+
+    def admits(self, rates: Floats, noise: float = 0) -> NDArray[np.bool_]:
+        """Whether rates, known to within ``noise``, meet every row however they are rounded. NaN never does."""
+        inside = np.ones(rates.shape[1:], dtype=bool)
+        for limit in self.limits:
+            top, bottom = limit.ends(rates, rates)
+            excess, whole = limit.excess(top, bottom), np.array([limit.slope * top, bottom])
+            # Rounding cannot part two equal rates, or move a rate of 0 or 1, so these may lie on the edge.
+            exact = (np.abs(top - bottom) <= noise) | (np.abs(whole - whole.round()) <= noise).all(axis=0)
+            inside &= (excess <= np.where(exact, noise, -ROUNDING)) & (top > (noise if limit.ratio else -1))
+        return inside
+
+    def room(self, rates: Floats) -> tuple[Floats, Floats]:
+        """How far each rate may rise, and fall, with the others held still. Negative room is a violation."""
+        up, down = np.ones_like(rates), np.ones_like(rates)
+        for limit in self.limits:
+            top, bottom = limit.ends(rates, rates)
+            up[limit.high] = np.minimum(up[limit.high], -limit.excess(rates[limit.high], bottom))
+            down[limit.low] = np.minimum(down[limit.low], -limit.excess(top, rates[limit.low]))
+        return up, down
+
+    def violation(self, rates: Floats) -> Floats:
+        """How far each rate sticks out. Summed, unlike the gap, it shows progress on any cell."""
+        up, down = self.room(rates)
+        return -0.5 * (np.minimum(up, 0) + np.minimum(down, 0))
+
+    def broken(self, rates: Floats, inset: float = 0) -> Iterator[Row]:
+        """Enough of the broken rows to move every cell: those of the extremes, and the rest paired off.
+
+        Each is moved inwards by ``inset``, or by half of the most slack that it could have if that is less.
+        """
+        for limit in self.limits:
+            highs = limit.high[np.argsort(-rates[limit.high])].tolist() or [None]
+            lows = limit.low[np.argsort(rates[limit.low])].tolist() or [None]
+            top = float(limit.ends(rates, rates)[0])
+            b = limit.offset - min(inset, (limit.offset + (1 - limit.slope) * top) / 2)
+            for high, low in dict.fromkeys(
+                [*zip(highs, lows, strict=False), *product(highs, lows[:1]), *product(highs[:1], lows)]
+            ):
+                terms = tuple(term for term in ((high, limit.slope), (low, -1.0)) if term[0] is not None)
+                own = b - limit.slope * (high is None)
+                if high != low and sum(rates[cell] * factor for cell, factor in terms) > own + _NEGLIGIBLE:
+                    yield terms, own

@@ -19,6 +19,7 @@ def audit(
     constraint: str = "demographic_parity",
     max_gap: float | None = None,
     min_ratio: float | None = None,
+    min_rate: float | None = None,
     confidence: float = 0.95,
     pos_label: Any = None,
     sample_weight: Any = None,
@@ -40,8 +41,8 @@ def audit(
         constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
             `"equal_opportunity"`, `"false_positive_rate_parity"` or `"equalized_odds"`.
         max_gap: The most that the highest rate may exceed the lowest by.
-        min_ratio: The least that the lowest rate over the highest may be. With neither bound there is
-            no verdict.
+        min_ratio: The least that the lowest rate over the highest may be.
+        min_rate: A floor under every group's rate. With none of these three bounds there is no verdict.
         confidence: The level of the intervals.
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
         sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
@@ -60,7 +61,7 @@ def audit(
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
-    notion, bound = Notion(constraint, crossed), Bound(max_gap, min_ratio)
+    notion, bound = Notion(constraint, crossed), Bound(max_gap, min_ratio, min_rate=min_rate)
     settings = Settings(notion, bound, confidence, pos_label, threshold, favorable_side, reference)
     return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts), settings)
 

@@ -28,11 +28,16 @@ def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
     return Noted(write(figures.ratio), span(figures.ratio_interval, write))
 
 
+def lowest_rate(figures: Figures, bound: Bound) -> Noted:
+    """The lowest of the bounded rates."""
+    rates = [group.rate for each in figures.bounded for group in each.groups]
+    return Noted(number(np.min(rates or np.nan), at_least=bound.min_rate))
+
+
 def bounded(bound: Bound) -> dict[str, Callable[[Figures, Bound], Noted]]:
-    """The writers of the gap, the ratio or both, whichever the bound is about."""
-    if bound.min_ratio is None:
-        return {"gap": gap}
-    return {"ratio": ratio} if bound.max_gap is None else {"gap": gap, "ratio": ratio}
+    """The writers of the figures that the bound is about; without a bound, of the gap."""
+    parts = ("gap", gap, bound.max_gap), ("ratio", ratio, bound.min_ratio), ("lowest rate", lowest_rate, bound.min_rate)
+    return {name: write for name, write, value in parts if value is not None} or {"gap": gap}
 
 
 def crossing(columns: Sequence[str]) -> str:
@@ -52,7 +57,7 @@ def title(comparison: ComparisonFigures) -> str:
 
 
 def bounded_figures(figures: Figures, bound: Bound) -> str:
-    """The gap, the ratio or both, whichever the bound is about, as a clause."""
+    """The figures that the bound is about, as a clause."""
     return series([f"the {name} is {inline(write(figures, bound))}" for name, write in bounded(bound).items()])
 
 

@@ -14,6 +14,7 @@ from fairbound._cli.flags import (
     Constraint,
     Data,
     Json,
+    MinRate,
     People,
     Reading,
     Report,
@@ -44,6 +45,7 @@ def audit(
     constraint: Constraint = "demographic_parity",
     max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
+    min_rate: MinRate = None,
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     reference: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     report: Report = None,
@@ -80,7 +82,7 @@ def audit(
     from fairbound._files.outcomes import Codes
     from fairbound._rates import Bound, Notion
 
-    notion, bound = Notion(constraint, not people.no_crossed), Bound(max_gap, min_ratio)
+    notion, bound = Notion(constraint, not people.no_crossed), Bound(max_gap, min_ratio, min_rate=min_rate)
     settings = Settings(notion, bound, confidence, threshold=threshold, favorable_side=favorable_side)
     codes = Codes(favorable, unfavorable)
     columns = prediction, people.sensitive, target, people.sample_weight, counts

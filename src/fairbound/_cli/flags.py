@@ -30,6 +30,7 @@ Constraint = Annotated[
     Literal["demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds"],
     Parameter(group=BOUND, help="Which rates are compared across groups."),
 ]
+MinRate = Annotated[float | None, Parameter(group=BOUND, help="A floor under every group's rate.")]
 DETECT = Options()
 
 

@@ -38,6 +38,7 @@ _FLAGS = {
     for name in (
         "max_gap",
         "min_ratio",
+        "min_rate",
         "max_selection_rate",
         "false_positive_cost",
         "false_negative_cost",

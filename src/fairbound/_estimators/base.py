@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import fields
 from functools import partial
+from inspect import signature
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -85,9 +86,9 @@ class TableClassifier(BinaryClassifier):
         return right / total
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle from release 1.0 holds the parts of ``fitted_`` as attributes."""
+        """An earlier release's pickle lacks later settings, and that of 1.0 holds ``fitted_`` as loose attributes."""
+        state = {name: each.default for name, each in signature(type(self)).parameters.items()} | state
         if "_rule" in state:
-            state = dict(state)
             parts = {name.strip("_"): state.pop(name, None) for name in _LOOSE_PARTS}
             aim = Aim(**{each.name: state[each.name] for each in fields(Aim) if each.name in state})
             state["fitted_"] = Fitted(**parts, aim=aim)

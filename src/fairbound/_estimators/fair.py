@@ -48,8 +48,10 @@ class FairClassifier(TableClassifier):
             wrapped in `FrozenEstimator`.
         constraint: `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"` or
             `"equalized_odds"`.
-        max_gap: The most that the highest group's rate may exceed the lowest's; 0.02 if there is no `min_ratio`.
+        max_gap: The most that the highest group's rate may exceed the lowest's; 0.02 without `min_ratio` or
+            `min_rate`.
         min_ratio: The least that the lowest group's rate may be, as a share of the highest's.
+        min_rate: A floor under every group's compared rate.
         confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
             certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`.
         pos_label: The favourable label; by default `classes_[1]`.
@@ -77,6 +79,7 @@ class FairClassifier(TableClassifier):
         constraint: str = "demographic_parity",
         max_gap: float | None = None,
         min_ratio: float | None = None,
+        min_rate: float | None = None,
         confidence: float | None = None,
         pos_label: Any = None,
         random_state: Any = 0,
@@ -93,6 +96,7 @@ class FairClassifier(TableClassifier):
         self.constraint = constraint
         self.max_gap = max_gap
         self.min_ratio = min_ratio
+        self.min_rate = min_rate
         self.confidence = confidence
         self.pos_label = pos_label
         self.random_state = random_state

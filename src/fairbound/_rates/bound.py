@@ -11,6 +11,8 @@ from fairbound._base import check_share
 from fairbound._rates.cells import Cells
 from fairbound._rates.system import Limit, System
 
+_FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
+
 
 class _Part(NamedTuple):
     """``tightened`` gives the value with only a share of its allowance left. A part without it is no matter of
@@ -29,6 +31,11 @@ _PARTS = {
         lambda ratio, share: ratio and 1 - (1 - ratio) * share,
     ),
     "max_selection_rate": _Part("selection rate at most", lambda cap, everyone: Limit(high=everyone, offset=cap)),
+    "min_rate": _Part(
+        "every rate at least",
+        lambda floor, cells: Limit(low=cells, slope=0, offset=-floor),
+        lambda floor, share: floor and min(floor + _FLOOR_ROOM * (1 - share), (1 + floor) / 2),
+    ),
 }
 
 
@@ -39,6 +46,7 @@ class Bound:
     max_gap: float | None = None
     min_ratio: float | None = None
     max_selection_rate: float | None = None
+    min_rate: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in self._given.items():

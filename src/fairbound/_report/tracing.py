@@ -29,7 +29,7 @@ def frontier(
     """Accuracy against the gap on held-out rows, from the unconstrained model to the fairest.
 
     Args:
-        model: A `FairClassifier` whose learner, constraint, costs and cap to use. It is not changed and need
+        model: A `FairClassifier` whose learner, constraint, costs, floor and cap to use. It is not changed and need
             not be fitted; its own `max_gap`, `min_ratio` and `confidence` are ignored.
         X: The features, as for `fit`.
         y: The labels.
@@ -50,7 +50,7 @@ def frontier(
     if np.ndim(gaps) == 0:
         check_count("gaps, unless it is a list of bounds,", gaps, least=2)
     problem = problem_of(model)
-    problem = replace(problem, bound=replace(problem.bound.without_fairness, max_gap=1))
+    problem = replace(problem, bound=replace(problem.bound, max_gap=1, min_ratio=None))
     with progress_bar(model.verbose):
         given = Given(X, y, sensitive_features, sample_weight)
         schema, population, intake = open_rows(model, given, problem.learner.reads_table)
@@ -68,7 +68,9 @@ def frontier(
         found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]
         for at in reversed(range(len(found) - 1)):  # a tighter bound's model meets this one too, and may be better
             (gap, own), (_, tighter) = found[at : at + 2]
-            if (gap or 0) < widest and search.goal.cost(tighter.tally) < search.goal.cost(own.tally):
+            if ((gap or 0) < widest or problem.bound.min_rate) and search.goal.cost(tighter.tally) < search.goal.cost(
+                own.tally
+            ):
                 found[at] = gap, tighter
         found.insert(0, (None, search.unconstrained))
         tests = judge(testing.rows, [each.rule for _, each in found], wider.kinds)

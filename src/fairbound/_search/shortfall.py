@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from fairbound._base import MOST_LISTED
 from fairbound._data import Floats
-from fairbound._rates import Bound, Cells, Tally, is_proven, worst_case
+from fairbound._rates import Bound, Cells, Tally, is_proven, lower_limit, worst_case
 
 _SUCCESS = 0.8  # the share of fits that the advice is to carry through
 _DRAWS = 2000  # puts that share within about 0.01
@@ -36,6 +36,8 @@ def shortfall(
             f"There the fairest model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, so these rows "
             f"could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
         )
+        if bound.min_rate is not None:
+            lines.append(f"They could support a floor of {lower_limit(accepted, total, 1 - confidence).min():.3f}.")
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
     counted = line[0]

@@ -21,6 +21,7 @@ from fairbound._data import (
     code_groups,
     conventional_favourable,
     factorize,
+    group_name,
     merge_groups,
     single_column,
 )
@@ -38,6 +39,15 @@ class Audited(NamedTuple):
     sample_weight: Any = None
     counts: Any = None
     left_out: Any = None
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows of one group that are in no figure. The group is None if it is unknown."""
+
+    reason: str
+    group: str | None
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +103,14 @@ class Counts:
     def unknown(self) -> Tally:
         """The rows whose group is missing in any column."""
         return self.rows.only([None in values for values in self.groups.values])
+
+    @property
+    def omissions(self) -> list[LeftOut]:
+        """The rows left out, by their reason and their group's name."""
+        sizes = Counter[tuple[str, str | None]]()
+        for (reason, values), rows in self.left_out.items():
+            sizes[reason, None if None in values else group_name(values)] += rows
+        return [LeftOut(*key, sizes[key]) for key in sorted(sizes, key=str)]
 
     def with_unknown(self, missing: Mapping[str, list[str]]) -> "Counts":
         """The same counts, with some values of the sensitive columns read as an unknown group."""

@@ -11,7 +11,6 @@ from fairbound._audit import phrases
 from fairbound._audit.counting import Counts
 from fairbound._audit.figures import Figures
 from fairbound._audit.settings import Settings
-from fairbound._data import group_name
 from fairbound._rates import FEW
 from fairbound._render import count, percent, prose, reading_order
 
@@ -79,9 +78,9 @@ def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
 def _left_out(counts: Counts) -> Iterator[str]:
     if total := counts.left_out.total():
         reasons, groups = Counter[str](), Counter[str]()
-        for (reason, values), rows in counts.left_out.items():
-            reasons[reason] += rows
-            groups["unknown group" if None in values else f"'{group_name(values)}'"] += rows
+        for each in counts.omissions:
+            reasons[each.reason] += each.rows
+            groups["unknown group" if each.group is None else f"'{each.group}'"] += each.rows
         why = prose.series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
         who = prose.series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
         of_all = f"{count(total)} of {count(total + counts.rows.total)} rows"

@@ -18,6 +18,7 @@ from fairbound._rates import (
     best_case,
     lower_limit,
     make_cells,
+    share_of,
     upper_limit,
     worst_case,
 )
@@ -181,9 +182,9 @@ def _compare(
             selected=_count(accepted[cell]),
             rate=float(rates[cell]),
             rate_interval=limits[cell] if total[cell] else None,
-            impact_ratio=(impact := np.nan if base is None else _share(rates[cell], rates[base])),
+            impact_ratio=(impact := np.nan if base is None else float(share_of(rates[cell], rates[base]))),
             impact_ratio_interval=None if np.isnan(impact) else impact_limits[cell],
-            error_rate=_share(wrong[cell], total[cell]) if labelled else np.nan,
+            error_rate=float(share_of(wrong[cell], total[cell])) if labelled else np.nan,
         )
         for cell, name in enumerate(groups.names)
     ]
@@ -198,7 +199,7 @@ def _compare(
         ratio_interval=ratio_interval,
         reference=None if base is None else rows[base].group,
         groups=tuple(rows),
-        unknown=Unknown(_count(size), _count(selected), _share(selected, size)),
+        unknown=Unknown(_count(size), _count(selected), float(share_of(selected, size))),
     )
 
 
@@ -218,10 +219,6 @@ def _extreme(pick: Any, intervals: list[Span | None]) -> Span | None:
         return None
     low, high = pick(intervals, axis=0).tolist()
     return low, high
-
-
-def _share(part: float, whole: float) -> float:
-    return float(part / whole) if whole > 0 else np.nan
 
 
 def _count(weight: float) -> float:

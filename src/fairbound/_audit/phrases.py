@@ -1,19 +1,20 @@
 """The phrases about gaps, ratios and groups that audits and reports share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from fairbound._audit.figures import ComparisonFigures, Figures
-from fairbound._data import MAX_GROUPS, Groups
+from fairbound._data import MAX_GROUPS, Groups, Provenance
 from fairbound._rates import RATES, Aim, Bound, Notion
-from fairbound._render import Noted, inline, names, number, percent, series, span
+from fairbound._render import Block, Facts, Noted, Paragraph, Section, inline, names, number, percent, series, span
 
 LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
     "are themselves fair, or whether any law is met."
 )
+REUSED = "The held-out rows have the very counts of rows given to fit, so they are no new evidence."
 
 
 def gap(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
@@ -51,9 +52,9 @@ def across(notion: Notion, columns: Sequence[str]) -> str:
     return f"{notion.constraint.replace('_', ' ')} across {groups}"
 
 
-def title(comparison: ComparisonFigures) -> str:
+def title(rate: str, columns: Sequence[str]) -> str:
     """A comparison as a caption."""
-    return f"{RATES[comparison.rate].title.capitalize()} by {crossing(comparison.columns)}"
+    return f"{RATES[rate].title.capitalize()} by {crossing(columns)}"
 
 
 def bounded_figures(figures: Figures, bound: Bound) -> str:
@@ -102,3 +103,18 @@ def objective(aim: Aim) -> str:
         f"{aim.false_positive_cost:g} for a wrong favourable decision and {aim.false_negative_cost:g} for the other"
     )
     return f"{aim.title}, at {prices} error" if aim.is_cost else aim.title
+
+
+def versions(libraries: Mapping[str, str]) -> tuple[str, str]:
+    """The libraries' versions, as a fact."""
+    return "Versions", ", ".join(f"{name} {version}" for name, version in libraries.items())
+
+
+def closing(promise: list[Block], use: str, facts: list[tuple[str, str]], fit: Provenance) -> list[Section]:
+    """How a report on any model ends: its promise, its use of the attribute, and what repeats the fit."""
+    seed = "none" if fit.seed is None else str(fit.seed)
+    return [
+        Section("What is guaranteed", promise),
+        Section("Where the sensitive attribute was used", [Paragraph(use)]),
+        Section("Record", [Facts([*facts, ("Seed", seed), versions(fit.versions), ("Data hash", fit.data_hash)])]),
+    ]

@@ -23,7 +23,7 @@ class AuditResult(Report):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         summary = summarise(counts, settings)
-        figures = summary.figures
+        counts, figures = summary.counts, summary.figures
         self.verdict = summary.verdict
         self.gap, self.ratio = figures.gap, figures.ratio
         self.gap_interval = figures.gap_interval or (math.nan, math.nan)
@@ -34,17 +34,17 @@ class AuditResult(Report):
             **vars(settings.notion),
             **{name: value for name, value in vars(settings.bound).items() if name != "max_selection_rate"},
             "confidence": settings.confidence,
-            "columns": summary.columns,
+            "columns": counts.groups.columns,
             "pos_label": summary.favourable,
             "threshold": settings.threshold,
             "favorable_side": None if settings.threshold is None else settings.favorable_side or "high",
-            "score_range": summary.score_range,
-            "weighted": summary.weighted,
-            "n_rows": summary.n_rows,
-            "unknown_rows": summary.unknown_rows,
-            "left_out_rows": sum(each.rows for each in summary.left_out),
-            "left_out": summary.left_out,
-            "uncovered": summary.uncovered,
+            "score_range": None if settings.threshold is None else counts.score_range,
+            "weighted": counts.weighted,
+            "n_rows": int(counts.rows.total),
+            "unknown_rows": int(counts.unknown.total),
+            "left_out_rows": counts.left_out.total(),
+            "left_out": counts.omissions,
+            "uncovered": counts.groups.uncovered(settings.notion.crossed),
             "cautions": summary.cautions,
             **vars(figures),
             "rows_needed": summary.shortfalls,

@@ -2,7 +2,6 @@
 
 import hashlib
 import shlex
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -17,22 +16,13 @@ from fairbound._audit.figures import Figures, cell_tail, measure
 from fairbound._audit.sample_size import rows_needed, rows_to_refute
 from fairbound._audit.settings import Settings
 from fairbound._base import check_choice, listing
-from fairbound._data import MAX_GROUPS, Groups, check_groups, group_name
+from fairbound._data import MAX_GROUPS, Groups, check_groups
 from fairbound._rates import ROUNDING, SELECTION_RATE, Bound, Cells, Tally, is_proven, is_refuted
 from fairbound._render import reading_order
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 
 _READINGS = "--missing", "--not-missing"
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """Rows of one group that are in no figure. The group is None if it is unknown."""
-
-    reason: str
-    group: str | None
-    rows: int
 
 
 @dataclass(frozen=True)
@@ -52,14 +42,8 @@ class Summary:
     """Everything that an audit found."""
 
     settings: Settings
-    columns: tuple[str, ...]
+    counts: Counts
     favourable: Any
-    weighted: bool
-    n_rows: int
-    unknown_rows: int
-    left_out: tuple[LeftOut, ...]
-    uncovered: list[str]
-    score_range: tuple[float, float] | None
     figures: Figures
     verdict: Outcome | None
     barred: bool
@@ -132,19 +116,10 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     if verdict == "pass" and barred:
         verdict = "inconclusive"
     unsettled = verdict == "inconclusive" and not counts.weighted and not barred
-    left_out = Counter[tuple[str, str | None]]()
-    for (reason, values), rows in counts.left_out.items():
-        left_out[reason, None if None in values else group_name(values)] += rows
     return Summary(
         settings=settings,
-        columns=groups.columns,
+        counts=counts,
         favourable=favourable,
-        weighted=counts.weighted,
-        n_rows=int(counts.rows.total),
-        unknown_rows=int(counts.unknown.total),
-        left_out=tuple(LeftOut(*key, left_out[key]) for key in sorted(left_out, key=str)),
-        uncovered=groups.uncovered(settings.notion.crossed),
-        score_range=None if settings.threshold is None else counts.score_range,
         figures=figures,
         verdict=verdict,
         barred=barred,

@@ -20,13 +20,7 @@ from fairbound._render import (
     Table,
     Tone,
     Verdict,
-    count,
-    inline,
-    level,
-    number,
-    percent,
     prose,
-    span,
 )
 
 
@@ -39,20 +33,20 @@ def describe(summary: Summary) -> Document:
         views.setdefault(each.columns, []).extend(_comparison(each, summary))
     sections += [Section(f"Rates by {phrases.crossing(columns)}", blocks) for columns, blocks in views.items()]
     sections += [_method(summary), _record(summary)]
-    subtitle = phrases.across(settings.notion, summary.columns)
+    subtitle = phrases.across(settings.notion, summary.counts.groups.columns)
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
 
 
 def _verdict(summary: Summary) -> Verdict:
     bound, figures = summary.settings.bound, summary.figures
-    sure, found = level(summary.settings.confidence), phrases.bounded_figures(figures, bound)
+    sure, found = prose.level(summary.settings.confidence), phrases.bounded_figures(figures, bound)
     tone: Tone
     if summary.verdict is None:
         tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
     elif summary.verdict == "pass":
         tone, headline = "good", f"The decisions meet the bound ({bound}), with {sure} confidence."
     elif summary.verdict == "fail":
-        how = "on these weighted rows" if summary.weighted else f"with {sure} confidence"
+        how = "on these weighted rows" if summary.counts.weighted else f"with {sure} confidence"
         tone, headline = "bad", f"The decisions break the bound ({bound}), {how}."
     else:
         tone, headline = "caution", f"These rows cannot show whether the decisions meet the bound ({bound})."
@@ -63,10 +57,10 @@ def _verdict(summary: Summary) -> Verdict:
     tiles = [
         ("Gap", with_level(phrases.gap(figures, bound))),
         ("Ratio", with_level(phrases.ratio(figures, bound))),
-        ("Rows", Noted(count(summary.n_rows), f"{percent(figures.selection_rate)} selected")),
+        ("Rows", Noted(prose.count(summary.counts.rows.total), f"{prose.percent(figures.selection_rate)} selected")),
     ]
     if not math.isnan(figures.accuracy):
-        tiles.append(("Accuracy", Noted(percent(figures.accuracy))))
+        tiles.append(("Accuracy", Noted(prose.percent(figures.accuracy))))
     return Verdict(tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles)
 
 
@@ -77,20 +71,20 @@ def _details(summary: Summary) -> Iterator[str]:
         worst = max(defined, key=lambda each: -each.ratio if by_ratio else each.gap)
         low, *_, high = sorted(worst.groups, key=lambda group: group.rate)
         yield (
-            f"The {RATES[worst.rate].title} runs from {percent(low.rate)} for '{low.group}' "
-            f"({count(low.selected)} of {count(low.rows)}) to {percent(high.rate)} for '{high.group}' "
-            f"({count(high.selected)} of {count(high.rows)})."
+            f"The {RATES[worst.rate].title} runs from {prose.percent(low.rate)} for '{low.group}' "
+            f"({prose.count(low.selected)} of {prose.count(low.rows)}) to {prose.percent(high.rate)} "
+            f"for '{high.group}' ({prose.count(high.selected)} of {prose.count(high.rows)})."
         )
-    if summary.score_range:
-        scores = "The scores run from {:g} to {:g}".format(*summary.score_range)
+    if summary.settings.threshold is not None:
+        scores = "The scores run from {:g} to {:g}".format(*summary.counts.score_range)
         yield f"{scores}, and {summary.settings.selected} is taken as favourable."
     yield from phrases.undefined_rates(figures)
-    if summary.weighted:
+    if summary.counts.weighted:
         yield "The rows have unequal weights, so there are no exact intervals and the audit cannot pass."
     elif summary.shortfalls:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
         groups = prose.names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
-        about = f"about {count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
+        about = f"about {prose.count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
         unknown = ", and each undefined one equals the overall rate" if math.isnan(figures.gap) else ""
         yield (
             f"If the rates stay as they are{unknown}, {about} rows of {groups} would settle it as a "
@@ -107,8 +101,8 @@ def _shortfalls(summary: Summary) -> Section:
     rows = [
         [
             each.group if each.rate == SELECTION_RATE.name else f"{each.group} ({RATES[each.rate].rows})",
-            count(each.rows),
-            count(each.rows_needed),
+            prose.count(each.rows),
+            prose.count(each.rows_needed),
         ]
         for each in summary.shortfalls
     ]
@@ -125,23 +119,25 @@ def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
     rows: list[list[str | Noted]] = [
         [
             group.group,
-            count(group.rows),
-            count(group.selected),
+            prose.count(group.rows),
+            prose.count(group.selected),
             prose.share(group.rate, group.rate_interval),
-            Noted(number(group.impact_ratio), span(group.impact_ratio_interval)),
+            Noted(prose.number(group.impact_ratio), prose.span(group.impact_ratio_interval)),
         ]
         for group in each.groups
     ]
     if (unknown := each.unknown).rows:
-        rows.append(["(unknown)", count(unknown.rows), count(unknown.selected), percent(unknown.rate), ""])
-    header = ["Group", "Weight" if summary.weighted else "Rows", "Selected", "Rate", "Impact ratio"]
-    legend = ("Rate", "" if summary.weighted else f"{level(summary.settings.confidence)} interval", "")
+        rows.append(
+            ["(unknown)", prose.count(unknown.rows), prose.count(unknown.selected), prose.percent(unknown.rate), ""]
+        )
+    header = ["Group", "Weight" if summary.counts.weighted else "Rows", "Selected", "Rate", "Impact ratio"]
+    legend = ("Rate", "" if summary.counts.weighted else f"{prose.level(summary.settings.confidence)} interval", "")
     chart = DotChart(
         rate.title.capitalize(),
         [Dot(group.group, group.rate, group.rate_interval) for group in each.groups],
         legend,
     )
-    note = f"Gap {inline(phrases.gap(each, bound))}, ratio {inline(phrases.ratio(each, bound))}."
+    note = f"Gap {prose.inline(phrases.gap(each, bound))}, ratio {prose.inline(phrases.ratio(each, bound))}."
     if each.reference is not None:
         note += f" Impact ratios are against '{each.reference}'."
     if summary.verdict is not None:
@@ -157,10 +153,10 @@ def _method(summary: Summary) -> Section:
     ]
     if not math.isnan(summary.figures.accuracy):
         items.append("The false negative rate is 100% minus the true positive rate, and has the same gap.")
-    if not summary.weighted:
+    if not summary.counts.weighted:
         items += [
             "The intervals are exact: they hold at any sample size. Those of the groups all hold together "
-            f"with at least {level(summary.settings.confidence)} confidence. Each gap's and ratio's interval "
+            f"with at least {prose.level(summary.settings.confidence)} confidence. Each gap's and ratio's interval "
             "allows for having picked the worst pair of groups.",
             "An audit passes if the whole interval meets the bound, fails if none of it does, and is "
             "otherwise inconclusive.",
@@ -177,8 +173,6 @@ def _record(summary: Summary) -> Section:
         pairs.append(("Selected", summary.settings.selected))
     if summary.favourable is not None:
         pairs.append(("Favourable label", str(summary.favourable)))
-    pairs += [
-        ("Versions", ", ".join(f"{name} {version}" for name, version in summary.versions.items())),
-        ("Hash of the counts", summary.data_hash),
-    ]
-    return Section("Record", [Facts(pairs)])
+    return Section(
+        "Record", [Facts([*pairs, phrases.versions(summary.versions), ("Hash of the counts", summary.data_hash)])]
+    )

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from fairbound._cli.training import DEFAULTS, Columns, Learning
+
+if TYPE_CHECKING:
+    from fairbound._preference import PreferenceClassifier
 
 _GROUP = Group(
     "Preference, in place of a bound",
@@ -35,7 +38,7 @@ class Preferring:
         if self.preference is None and (self.baseline_benefits or self.margin):
             raise ValueError("--baseline-benefits and --margin need --preference, such as impact.")
 
-    def classifier(self, columns: Columns, learning: Learning, bound: dict[str, Any]) -> Any:
+    def classifier(self, columns: Columns, learning: Learning, bound: dict[str, Any]) -> "PreferenceClassifier | None":
         """An unfitted model, or None without a preference. Flags that it would ignore are refused."""
         if self.preference is None:
             return None

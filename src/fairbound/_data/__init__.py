@@ -1,7 +1,7 @@
 """Taking in frames, labels, groups and weights, in memory or on Dask, once for every entry point."""
 
 from fairbound._data.alignment import check_aligned
-from fairbound._data.blocks import Block, Blocks, Floats, add, in_memory, itself, row_slices
+from fairbound._data.blocks import Block, Blocks, Floats, add, dense, in_memory, itself, row_slices
 from fairbound._data.columns import (
     Coded,
     as_floats,
@@ -22,7 +22,7 @@ from fairbound._data.frames import (
     take,
     take_rows,
 )
-from fairbound._data.groups import MAX_GROUPS, Groups, check_groups, code_groups, group_name, merge_groups
+from fairbound._data.groups import FEW_VALUES, MAX_GROUPS, Groups, check_groups, code_groups, group_name, merge_groups
 from fairbound._data.hashing import Provenance, provenance, refuse_reuse
 from fairbound._data.intake import Given, Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
 from fairbound._data.kinds import Kinds

@@ -120,7 +120,7 @@ class Block:
             sign = np.sign(values[rows]) if np.any(values < 0) else None
             scaled = _scale_rows(self.X if len(rows) == len(values) else self.X[rows], root)
             signed = scaled if sign is None else _scale_rows(scaled, sign)  # BLAS halves the work for A'A
-            gram, edge, total = _dense(scaled.T @ signed), signed.T @ root, stride * values[rows].sum()
+            gram, edge, total = dense(scaled.T @ signed), signed.T @ root, stride * values[rows].sum()
         return np.block([[gram, edge[:, None]], [edge, total]]) if self.intercept else gram
 
     def gram_diagonal(self, values: Floats) -> Floats:
@@ -147,7 +147,8 @@ def in_memory(X: Any, kind: NDArray[np.intp], weight: Floats | None = None, inte
     return Blocks([Block(X[rows], kind[rows], weight[rows], intercept) for rows in row_slices(*X.shape)])
 
 
-def _dense(matrix: Any) -> Floats:
+def dense(matrix: Any) -> Any:
+    """A sparse matrix as an array, and anything else as it is."""
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 

@@ -59,7 +59,7 @@ class ClusterBlocks(Blocks[Part]):
         return list(self._get(*self._tasks(function, args)))
 
     def sum(self, function: Callable[..., Result], *args: Any) -> Result:
-        return self.fold(_total, function, *args)
+        return self.fold(partial(reduce, add), function, *args)
 
     def fold(
         self, merge: Callable[[list[Result]], Result], function: Callable[..., Any] = itself, *args: Any
@@ -99,10 +99,6 @@ def _call(call: _Call, *parts: Any) -> Any:
     for at, arg in call.shared.items():
         args.insert(at, arg)
     return call.function(*args)
-
-
-def _total(results: list[Any]) -> Any:
-    return reduce(add, results)
 
 
 def _name(function: Callable[..., Any]) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbound._base import listing
-from fairbound._data.blocks import Block, Floats, row_slices
+from fairbound._data.blocks import Block, Floats, dense, row_slices
 from fairbound._data.columns import Coded, factorize
 
 ColumnType = Literal["number", "date", "category"]
@@ -121,8 +121,7 @@ def _is_matrix(X: Any) -> bool:
 
 def _columns(X: Any) -> list[Any]:
     frame = as_frame(X)
-    X = X.toarray() if sparse.issparse(X) else X
-    return list(X.T if frame is None else frame.iter_columns())
+    return list(dense(X).T if frame is None else frame.iter_columns())
 
 
 def _native(column: Any) -> Any:

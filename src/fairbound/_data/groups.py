@@ -16,8 +16,8 @@ from fairbound._base import listing
 from fairbound._data.columns import Coded, check_length, declared_levels, factorize, named_columns
 
 MAX_GROUPS = 200
-_FEW_VALUES = 20
-_HOPELESS = 100_000  # so many groups are refused at once, and not passed on from block to block
+FEW_VALUES = 20
+HOPELESS = 100_000  # so many groups or labels are refused at once, and not passed on from block to block
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def merge_groups(parts: Iterable[Groups]) -> Groups:
     declared = ((columns[part.columns.index(name)], level) for part in parts for name, level in part.declared)
     values = (values for part in parts for values in part.values)
     groups = Groups(columns, tuple(dict.fromkeys(values)), tuple(dict.fromkeys(declared)))
-    if len(groups) > _HOPELESS:
+    if len(groups) > HOPELESS:
         check_groups(groups)
     return groups
 
@@ -152,6 +152,6 @@ def check_groups(groups: Groups) -> None:
 
 def _looks_continuous(values: set[Any]) -> bool:
     """Many numbers are measurements, unless they are whole and count up from 0 or 1 as codes do."""
-    if len(values) <= _FEW_VALUES or not all(isinstance(value, int | float) for value in values):
+    if len(values) <= FEW_VALUES or not all(isinstance(value, int | float) for value in values):
         return False
     return min(values) > 1 or max(values) > 2 * len(values) or any(value % 1 for value in values)

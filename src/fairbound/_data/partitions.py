@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,11 @@ from numpy.typing import NDArray
 from fairbound._data.alignment import check_aligned, check_marks, index_marks, with_index
 from fairbound._data.blocks import Blocks, Result
 from fairbound._data.columns import check_length
+from fairbound._data.frames import n_rows
 from fairbound._data.spread import is_dask
+
+if TYPE_CHECKING:
+    from fairbound._data.cluster import ClusterBlocks
 
 
 def is_spread(*arguments: Any) -> bool:
@@ -80,7 +84,7 @@ def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Block
     lazy = {key: _by_rows(key[0], column).to_delayed() for key, column in columns.items() if is_dask(column)}
     flat = [list(getattr(each, "flat", each)) for each in lazy.values()]
     held: dict[Any, Any] = columns | dict(zip(lazy, ClusterBlocks.computed(flat), strict=True))
-    sizes = {key: each.gather(_length) for key, each in held.items() if isinstance(each, ClusterBlocks)}
+    sizes = {key: each.gather(n_rows) for key, each in held.items() if isinstance(each, ClusterBlocks)}
     leader = next(iter(sizes))
     edges = np.unique(np.cumsum([0, *sizes[leader]])).tolist()
     if len(edges) < 2:
@@ -90,7 +94,7 @@ def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Block
         column = held[key]
         if key not in sizes and not hasattr(column, "__len__"):
             raise ValueError(f"{key[0]} must hold one value for every row, but got {column!r:.80}.")
-        check_length(key[0], sum(sizes[key]) if key in sizes else _length(column), leader[0], edges[-1])
+        check_length(key[0], sum(sizes[key]) if key in sizes else n_rows(column), leader[0], edges[-1])
         if key not in sizes:
             aligned[key] = Blocks([_rows(column, start, stop) for start, stop in pairwise(edges)])
         else:
@@ -100,7 +104,7 @@ def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Block
     return aligned
 
 
-def _recut(blocks: Any, own: NDArray[np.intp], edges: list[int]) -> Blocks[Any]:
+def _recut(blocks: "ClusterBlocks[Any]", own: NDArray[np.intp], edges: list[int]) -> Blocks[Any]:
     """Blocks that begin at the rows ``own``, cut to begin at ``edges`` instead."""
     if np.array_equal(own, edges):
         return blocks
@@ -116,16 +120,12 @@ def _joined(parts: list[Any], span: tuple[int, int]) -> Any:
     pieces = []
     for part in parts:
         pieces.append(_rows(part, max(start, 0), stop))
-        start, stop = start - _length(part), stop - _length(part)
+        start, stop = start - n_rows(part), stop - n_rows(part)
     if isinstance(pieces[0], np.ndarray):
         return np.concatenate(pieces)
     import pandas as pd
 
     return pd.concat(pieces)
-
-
-def _length(part: Any) -> int:
-    return int(part.shape[0]) if hasattr(part, "shape") else len(part)
 
 
 def _rows(part: Any, start: int, stop: int) -> Any:
@@ -144,4 +144,4 @@ def _marks(_: Any, *parts: Any) -> NDArray[np.uint64]:
 
 
 def _unless_empty(function: Callable[[Any], NDArray[Any]], empty: NDArray[Any], part: Any) -> NDArray[Any]:
-    return function(part) if _length(part) else empty
+    return function(part) if n_rows(part) else empty

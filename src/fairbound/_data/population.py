@@ -15,11 +15,9 @@ from numpy.typing import NDArray
 from fairbound._base import check_choice, listing
 from fairbound._data.blocks import Floats
 from fairbound._data.columns import Coded, check_length, factorize, refuse_missing, single_column
-from fairbound._data.groups import Groups, check_groups, code_groups, merge_groups
+from fairbound._data.groups import HOPELESS, Groups, check_groups, code_groups, merge_groups
 from fairbound._data.kinds import Kinds
 from fairbound._data.labels import sorted_classes
-
-_HOPELESS = 100_000  # so many labels are refused at once, and not passed on from block to block
 
 
 class Survey(NamedTuple):
@@ -34,7 +32,7 @@ class Survey(NamedTuple):
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
     """The survey of consecutive blocks, as if they were one."""
     labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
-    if len(labels) > _HOPELESS:
+    if len(labels) > HOPELESS:
         sorted_classes(labels)
     missing = sum(each.missing_labels for each in surveys), sum(each.missing_groups for each in surveys)
     return Survey(labels, merge_groups(each.groups for each in surveys), *missing)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbound._base import check_choice, listing
+from fairbound._data.blocks import dense
 from fairbound._data.frames import as_frame, check_table, column_names
 
 
@@ -74,8 +75,7 @@ class Schema:
         for column in self.sensitive:
             if isinstance(column, str):
                 check_choice("sensitive column", column, column_names(X) or ())
-        columns = _columns(as_table(X, True), list(self.sensitive))
-        return columns.toarray() if sparse.issparse(columns) else columns
+        return dense(_columns(as_table(X, True), list(self.sensitive)))
 
 
 def as_table(X: Any, checked: bool) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fairbound._base import listing
+from fairbound._base import MOST_LISTED, listing
 from fairbound._files.conventions import Convention, Readings
 from fairbound._files.dates import naive, read_dates, warn_of_short_years
 from fairbound._files.kinds import Column
@@ -14,11 +14,20 @@ from fairbound._files.numbers import read_numbers
 from fairbound._files.options import Caution
 from fairbound._files.percentages import Percentages, has_sign
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import Vocabulary, blank_out, counted, fold, merge_spellings, quote, spelt_missing, tidy
+from fairbound._files.text import (
+    Vocabulary,
+    blank_out,
+    counted,
+    fold,
+    is_plain,
+    merge_spellings,
+    quote,
+    spelt_missing,
+    tidy,
+)
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 _EXAMPLES = 3
-_LISTED = 12
 
 
 class Converter:
@@ -105,8 +114,8 @@ class Converter:
                 "(--not-missing overrides)."
             )
         if self._empty and self._features:
-            gaps = [f"{name!r} ({counted(count, 'row')})" for name, count in self._empty.most_common(_LISTED)]
-            more = f" and {len(self._empty) - _LISTED:,} more" * (len(self._empty) > _LISTED)
+            gaps = [f"{name!r} ({counted(count, 'row')})" for name, count in self._empty.most_common(MOST_LISTED)]
+            more = f" and {len(self._empty) - MOST_LISTED:,} more" * (len(self._empty) > MOST_LISTED)
             note(f"Columns with missing values: {', '.join(gaps)}{more}.")
         for name, count in self._unseen.items():
             note(
@@ -128,7 +137,7 @@ class Converter:
     def _prepare(self, name: str, cells: pl.Series) -> pl.Series:
         """Values that are already of the right type stay so; all others become text, null where missing."""
         kind, options = self.columns[name].kind, self.table.options
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        if not is_plain(cells):
             raise ValueError(f"Column {name!r} holds {cells.dtype}, which is not one plain value a row.")
         if cells.dtype == pl.Duration:
             cells = cells.dt.total_microseconds() / 1e6

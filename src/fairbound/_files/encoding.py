@@ -34,10 +34,8 @@ def detect_encoding(stream: IO[bytes], note: Note) -> str:
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
     )
-    encoding = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"] or "", 0))[
-        "encoding"
-    ]
-    if encoding is None:
+    best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"] or "", 0))
+    if (encoding := best["encoding"]) is None:
         raise ValueError("This is not a table in a known format. If it is delimited text, name its --encoding.")
     if encoding.startswith("cp125") and _UTF8_ACCENT.search(sample):
         raise ValueError(

@@ -26,7 +26,7 @@ from fairbound._files.options import Caution, Note, Options
 from fairbound._files.output import write_table
 from fairbound._files.parquet import members
 from fairbound._files.parquet_folder import Member
-from fairbound._files.people import respell
+from fairbound._files.people import respell, respell_groups
 from fairbound._files.scoring import stream_decisions
 from fairbound._files.sides import HELD_OUT, TRAINING, Shares
 from fairbound._files.table import Rows
@@ -46,6 +46,7 @@ _Reader = Callable[[Rows, Note, NDArray[np.int8]], Any]
 class SpreadExamples(Examples):
     """Labelled rows whose features, labels, groups and weights are blocks on the workers."""
 
+    side: Blocks[NDArray[np.int8]]  # type: ignore[assignment]
     read_like: Pattern
 
     def pattern(self) -> Pattern:
@@ -54,24 +55,19 @@ class SpreadExamples(Examples):
     def labels(self) -> list[Any]:
         return self.parts()[1].fold(_distinct, _own_distinct).sort().to_list()
 
+    def only(self, chosen: Blocks[NDArray[np.bool_]]) -> Examples:  # type: ignore[override]
+        X, y, groups, weight = (part and part.map(_chosen, chosen) for part in self.parts())
+        return replace(self, X=X, y=y, groups=groups, weight=weight, side=self.side.map(_chosen, chosen))
+
     def split(self) -> tuple[Examples, Examples | None]:
         """Each file gives its share of the held-out rows."""
-        sides: Any = self.side
-        held_out = sides.map(partial(np.equal, HELD_OUT))
+        held_out = self.side.map(partial(np.equal, HELD_OUT))
         if not held_out.sum(np.count_nonzero):
             return self, None
-        train, test = (
-            SpreadExamples(
-                *(part and part.map(_side, held_out, side) for part in (*self.parts(), sides)),
-                self.source,
-                self.read_like,
-            )  # type: ignore[call-arg]
-            for side in (False, True)
-        )
-        return train, test
+        return self.only(self.side.map(partial(ne, HELD_OUT))), self.only(held_out)
 
-    def set_aside(self) -> Any:
-        return self.side.map(partial(ne, TRAINING))  # type: ignore[attr-defined]
+    def set_aside(self) -> Blocks[NDArray[np.bool_]]:
+        return self.side.map(partial(ne, TRAINING))
 
 
 def read_training(path: Path, roles: Roles, options: Options, note: Note) -> Examples:
@@ -227,11 +223,10 @@ def _known(question: Question, options: Options, sample: Rows, note: Note, _: ND
 
 def _decisions(question: Question, known: Decisions, options: Options, file: Member) -> Decisions:
     rows = decisions.read_decisions(file, question, options, _ignore)
-    groups = [respell(new, old, options).rename(old.name) for new, old in zip(rows.groups, known.groups, strict=True)]
     return rows._replace(
         target=None if rows.target is None or known.target is None else respell(rows.target, known.target, options),
         prediction=rows.prediction if question.scores else respell(rows.prediction, known.prediction, options),
-        groups=pl.DataFrame(groups),
+        groups=respell_groups(rows.groups, known.groups, options),
     )
 
 
@@ -243,8 +238,8 @@ def _distinct(parts: list[pl.Series]) -> pl.Series:
     return _own_distinct(pl.concat([part.to_frame("y") for part in parts], how="vertical_relaxed")["y"])
 
 
-def _side(part: Any, picked: Any, side: bool) -> Any:
-    return part[picked == side] if isinstance(part, np.ndarray) else part.filter(picked == side)
+def _chosen(part: Any, chosen: NDArray[np.bool_]) -> Any:
+    return part[chosen] if isinstance(part, np.ndarray) else part.filter(chosen)
 
 
 def _write(

@@ -65,10 +65,8 @@ def of_one_type(column: str, files: Mapping[str, pl.LazyFrame], types: Mapping[s
         return pl.String()
     if len(families) == 1:
         try:
-            common = pl.concat([pl.DataFrame(schema={"x": each}) for each in examples], how="vertical_relaxed").dtypes[
-                0
-            ]
-            values = pl.col(column)
+            empty = pl.concat([pl.DataFrame(schema={"x": each}) for each in examples], how="vertical_relaxed")
+            common, values = empty["x"].dtype, pl.col(column)
             if not any(
                 _total(files[name], values.cast(common).cast(each).ne_missing(values).sum())
                 for name, each in types.items()

@@ -8,17 +8,16 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._data import FEW_VALUES, MAX_GROUPS
 from fairbound._files.convert import Converter, merged
 from fairbound._files.kinds import Column
 from fairbound._files.options import Caution, Options
 from fairbound._files.output import unescaped
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import Vocabulary, blank_out, counted, spelt_missing, tidy
+from fairbound._files.text import Vocabulary, blank_out, counted, is_plain, spelt_missing, tidy
 
 Cuts = Mapping[str, Sequence[float]]
 """The points at which to cut numeric sensitive columns into bands, by column."""
-
-_FEW_VALUES = 20
 
 
 def read_names(name: str, rows: Rows, table: Table, *, real: Sequence[str] = ()) -> pl.Series:
@@ -27,14 +26,14 @@ def read_names(name: str, rows: Rows, table: Table, *, real: Sequence[str] = ())
     Text becomes numbers only if they print the same, or are so many that they must be measurements.
     """
     cells = rows.cells[name]
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+    if not is_plain(cells) or cells.dtype == pl.Duration:
         raise ValueError(f"Column {name!r} holds {cells.dtype}, which cannot name a label or a group.")
     if cells.dtype == pl.Boolean:
         return cells
     if isinstance(cells.dtype, pl.Enum) and (
         unused := [*filter(lambda each: each not in cells, cells.dtype.categories)]
     ):
-        table.note(Caution(f"Not covered, for lack of rows: {listing(unused, most=200)} in {name!r}."))
+        table.note(Caution(f"Not covered, for lack of rows: {listing(unused, most=MAX_GROUPS)} in {name!r}."))
     text = unescaped(tidy(cells)) if table.separator else tidy(cells)
     missing = spelt_missing(text, replace(table.options, not_missing=[*table.options.not_missing, *real]))
     if missing.any():
@@ -47,7 +46,7 @@ def read_names(name: str, rows: Rows, table: Table, *, real: Sequence[str] = ())
     for dtype in (pl.Int64, pl.Float64):
         numbers = distinct.cast(dtype, strict=False)
         same = numbers.cast(pl.String).equals(distinct)
-        if len(distinct) and not numbers.has_nulls() and (same or len(distinct) > _FEW_VALUES):
+        if len(distinct) and not numbers.has_nulls() and (same or len(distinct) > FEW_VALUES):
             return text.cast(dtype)
     return text
 
@@ -68,6 +67,11 @@ def respell(values: pl.Series, like: pl.Series, options: Options) -> pl.Series:
     if values.dtype == like.dtype:
         return matched.fill_null(values)
     return values
+
+
+def respell_groups(groups: pl.DataFrame, like: Iterable[pl.Series], options: Options) -> pl.DataFrame:
+    """Sensitive columns under the names and in the spellings of others."""
+    return pl.DataFrame([respell(new, old, options).rename(old.name) for new, old in zip(groups, like, strict=True)])
 
 
 def read_amounts(names: Sequence[str], rows: Rows, table: Table) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from fairbound._files.kinds import Column
 from fairbound._files.opening import open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.table import Table
-from fairbound._files.text import tidy
+from fairbound._files.text import is_plain, tidy
 
 
 def stream_features(
@@ -68,6 +68,6 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
 
 
 def _as_text(cells: pl.Series, table: Table) -> pl.Series:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+    if not is_plain(cells) or cells.dtype == pl.Duration:
         raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot be carried through as text.")
     return tidy(cells) if table.separator else cells.cast(pl.String)

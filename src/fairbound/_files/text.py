@@ -12,6 +12,11 @@ MISSING_AMONG_NUMBERS = ("none", "nat", ".", "-", "--", "–", "—")
 """These are categories in a column of text."""
 
 
+def is_plain(cells: pl.Series) -> bool:
+    """Whether each cell is one value that can be written as text."""
+    return not (cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object))
+
+
 def tidy(cells: pl.Series) -> pl.Series:
     """Cells as text, without the spaces around them; empty ones become null."""
     return cells.cast(pl.String).str.strip_chars().replace("", None)

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairbound._base import listing
-from fairbound._data import group_name
+from fairbound._data import MAX_GROUPS, group_name
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, Kind, infer_kind
 from fairbound._files.numbers import typical_size
@@ -24,12 +24,13 @@ from fairbound._files.people import (
     read_names,
     resolve_cuts,
     respell,
+    respell_groups,
 )
 from fairbound._files.screening import MIXED, unusable, warn_of_copies
 from fairbound._files.sides import HELD_OUT, TRAINING, Shares
 from fairbound._files.streaming import converter_for
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import counted
+from fairbound._files.text import counted, is_plain
 
 _KINDS: dict[Any, Kind] = {pl.Float64: "number", pl.String: "category", pl.Boolean: "boolean"}
 _OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categorical keeps a column)") | {
@@ -152,9 +153,9 @@ def read_more(path: Source, like: Pattern, roles: Roles, options: Options, note:
         rows = table.read([*roles.needed, *converter.columns], single=[*roles.needed, *single])
     X, (more, complete) = converter.convert(rows), _people(roles, rows, table)
     converter.report()
-    groups = [respell(new, old, options).rename(old.name) for new, old in zip(more.groups, like.groups, strict=True)]
+    groups = respell_groups(more.groups, like.groups, options)
     y, side = respell(more.y, like.labels, options), roles.shares.sides(len(complete), *salt)
-    return Examples(X, y, pl.DataFrame(groups), more.weight, side, like.source).only(complete)
+    return Examples(X, y, groups, more.weight, side, like.source).only(complete)
 
 
 def _resolve(roles: Roles, table: Table) -> Roles:
@@ -189,7 +190,7 @@ def _people(roles: Roles, rows: Rows, table: Table) -> tuple[Examples, NDArray[n
         if not reasons.has_nulls() and table.whole:
             raise ValueError(f"Every row has a missing value ({why}). Check the column names.")
         lost = set(groups.drop_nulls().unique().rows()) - set(groups.filter(reasons.is_null()).unique().rows())
-        gone = f" That leaves no row of {listing(sorted(map(group_name, lost)), most=200)}." * bool(lost)
+        gone = f" That leaves no row of {listing(sorted(map(group_name, lost)), most=MAX_GROUPS)}." * bool(lost)
         table.note(Caution(f"Left out {counted(reasons.count(), 'row')} with a missing value: {why}.{gone}"))
     return Examples(pl.DataFrame(), y, groups, weight, np.zeros(len(y), np.int8), {}), reasons.is_null().to_numpy()
 
@@ -237,11 +238,7 @@ def _features(
 
 def _before_reading(candidates: list[str], rows: Rows, repeats: Mapping[str, list[str]]) -> dict[str, str]:
     cells = rows.cells
-    left_out = {
-        name: "lists or binary data"
-        for name in candidates
-        if cells[name].dtype.is_nested() or cells[name].dtype in (pl.Binary, pl.Object)
-    }
+    left_out = {name: "lists or binary data" for name in candidates if not is_plain(cells[name])}
     for name in candidates:
         for later in repeats.get(name, ()):
             if later in candidates and cells[later].str.strip_chars().equals(cells[name].str.strip_chars()):

@@ -58,11 +58,8 @@ def on_training_rows(guarantee: PreferenceGuarantee) -> Sample:
 
 def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> Sample:
     refuse_dask("PreferenceClassifier", *given)
-    group, (wider, rows), kinds = (
-        groups_of(fitted, given.X, given.sensitive_features),
-        fitted.take_in(given),
-        fitted.population.kinds,
-    )
+    group, kinds = groups_of(fitted, given.X, given.sensitive_features), fitted.population.kinds
+    wider, rows = fitted.take_in(given)
     kind = kinds.of(group, wider.kinds.favourable[rows.kind])
     accepted, alone, *parity = (scores_of(rows, rule) > 0 for rule in fitted.rules)
     own, free = (each[np.arange(len(group)), group] for each in (accepted, alone))

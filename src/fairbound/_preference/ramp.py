@@ -7,11 +7,10 @@ from itertools import permutations, product
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbound._base import announce, check_choice, check_positive
-from fairbound._data import Block, Floats, Given, Groups, Intake, Kinds, by_kind, refuse_dask
+from fairbound._data import Block, Floats, Given, Groups, Intake, Kinds, by_kind, dense, refuse_dask
 from fairbound._estimators import Fitted, open_rows, seed_of
 from fairbound._learners import ConvexFamily, Kernel, Linear, fit_encoder
 from fairbound._preference.estimator import PREFERENCES
@@ -236,14 +235,12 @@ class _Trainer:
 def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) -> list[list[Rows]]:
     """Each group's rows: all of them, those to try penalties on, and those to judge them on."""
     blocks = family.rows.parts
-    X = np.vstack([block.X.toarray() if sparse.issparse(block.X) else block.X for block in blocks])
+    X = np.vstack([dense(block.X) for block in blocks])
     X, kind = np.column_stack([X, np.ones(len(X))]), np.concatenate([block.kind for block in blocks])
     held = by_kind(_VALIDATION_SHARE, Block(X, kind, np.ones(len(X))), np.random.default_rng(seed))
     kinds = Kinds(len(groups))
-    sign, members = (
-        np.where(kinds.favourable[kind], 1.0, -1.0),
-        [kinds.group[kind] == group for group in range(len(groups))],
-    )
+    sign = np.where(kinds.favourable[kind], 1.0, -1.0)
+    members = [kinds.group[kind] == group for group in range(len(groups))]
     for name, member in zip(groups.names, members, strict=True):
         if validating and held[member].all():
             raise ValueError(f"Group {name!r} has too few rows to split for validation. Give one reg_beta, not a list.")

@@ -16,16 +16,12 @@ from fairbound._render import (
     Document,
     Dot,
     DotChart,
-    Facts,
     Noted,
     Paragraph,
     Report,
     Section,
     Table,
     Verdict,
-    count,
-    percent,
-    points,
     prose,
 )
 
@@ -54,7 +50,7 @@ def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: Given | Non
         )
         sections.append(_section(guarantee, fresh, "held-out", note))
         if (fresh.rows, fresh.benefits) == (counted.rows, counted.benefits):
-            cautions.append("The held-out rows have the very counts of rows given to fit, so they are no new evidence.")
+            cautions.append(phrases.REUSED)
         if absent := [name for name, rows in zip(guarantee.grouping.names, fresh.rows, strict=True) if not rows]:
             cautions.append(f"There are no held-out rows of {prose.names(absent)}.")
     subtitle = f"{_TITLES[guarantee.preference]} across {phrases.crossing(guarantee.grouping.columns)}"
@@ -75,14 +71,14 @@ def _verdict(guarantee: PreferenceGuarantee, counted: Sample, fresh: Sample | No
             finding += ", and chance does not explain it all" if certain else ", which chance could explain"
             if certain:
                 verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
-        details.append(f"On {count(fresh.n_rows)} held-out rows {finding}.")
+        details.append(f"On {prose.count(fresh.n_rows)} held-out rows {finding}.")
     if guarantee.degenerate:
         cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally))
         headline = "The model meets the preference only by giving nearly everyone the same decision."
         headline = f"The model gives nearly everyone the same decision. {cause}" if cause else headline
         verdict = Verdict("bad", "Degenerate model", headline)
     figures = [
-        (f"{rows} accuracy", Noted(percent(sample.accuracy), _other_accuracies(sample)))
+        (f"{rows} accuracy", Noted(prose.percent(sample.accuracy), _other_accuracies(sample)))
         for rows, sample in (("Training", counted), ("Held-out", fresh))
         if sample
     ]
@@ -90,8 +86,8 @@ def _verdict(guarantee: PreferenceGuarantee, counted: Sample, fresh: Sample | No
 
 
 def _other_accuracies(sample: Sample) -> str:
-    parity = "" if sample.baseline_accuracy is None else f", {percent(sample.baseline_accuracy)} under parity"
-    return f"{percent(sample.unconstrained_accuracy)} unconstrained{parity}"
+    parity = "" if sample.baseline_accuracy is None else f", {prose.percent(sample.baseline_accuracy)} under parity"
+    return f"{prose.percent(sample.unconstrained_accuracy)} unconstrained{parity}"
 
 
 def _section(guarantee: PreferenceGuarantee, sample: Sample, rows: str, note: str) -> Section:
@@ -102,7 +98,10 @@ def _section(guarantee: PreferenceGuarantee, sample: Sample, rows: str, note: st
     benefits = Table(
         "Benefit: the share of each group given the favourable decision",
         ["Group", "Rows", "Unconstrained", baseline, "This model", "Change (points)"],
-        [[name, count(n), *map(percent, (free, was, now)), points(now - was)] for name, n, free, was, now in columns],
+        [
+            [name, prose.count(n), *map(prose.percent, (free, was, now)), prose.points(now - was)]
+            for name, n, free, was, now in columns
+        ],
         DotChart(
             "Benefit", [Dot(name, now, None, was) for name, _, _, was, now in columns], ("This model", "", baseline)
         ),
@@ -116,7 +115,7 @@ def _section(guarantee: PreferenceGuarantee, sample: Sample, rows: str, note: st
     if all(each.kind != "impact" for each in worst):
         findings.append("No group's benefit is below the baseline's.")
     blocks: list[Block] = [Paragraph(note, aside=True), benefits, *_matrix(names, sample), Bullets(findings)]
-    return Section(f"On the {count(sample.n_rows)} {rows} rows", blocks)
+    return Section(f"On the {prose.count(sample.n_rows)} {rows} rows", blocks)
 
 
 def _matrix(names: list[str], sample: Sample) -> Iterator[Table]:
@@ -126,7 +125,10 @@ def _matrix(names: list[str], sample: Sample) -> Iterator[Table]:
         rows: list[list[str | Noted]] = [
             [
                 name,
-                *(Noted(percent(row[at]), "own" if at == group else "envy" * (row[at] > row[group])) for at in shown),
+                *(
+                    Noted(prose.percent(row[at]), "own" if at == group else "envy" * (row[at] > row[group]))
+                    for at in shown
+                ),
             ]
             for group, (name, row) in enumerate(zip(names, sample.benefits, strict=True))
         ]
@@ -135,7 +137,7 @@ def _matrix(names: list[str], sample: Sample) -> Iterator[Table]:
 
 
 def _sentence(each: Shortfall) -> str:
-    shares = f"{percent(each.benefit)} against {percent(each.target)}"
+    shares = f"{prose.percent(each.benefit)} against {prose.percent(each.target)}"
     text = f"'{each.group}' is below the baseline: {shares}."
     if each.kind == "envy":
         text = f"'{each.group}' envies the classifier of '{each.rival}': {shares}."
@@ -145,19 +147,12 @@ def _sentence(each: Shortfall) -> str:
 
 
 def _promise(guarantee: PreferenceGuarantee, favourable: Any) -> list[Section]:
-    provenance = guarantee.provenance
     parity = f"one classifier for all, with a demographic parity gap of at most {BASELINE_GAP} on the training rows"
     facts = [
         ("Baseline", "benefits supplied by the user" if guarantee.baseline_tally is None else parity),
         ("Unconstrained", "each group's classifier fitted alone"),
         ("Margin", "yes" if guarantee.margin else "no"),
         ("Favourable label", str(favourable)),
-        ("Seed", str(provenance.seed)),
-        ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
-        ("Data hash", provenance.data_hash),
     ]
-    return [
-        Section("What is guaranteed", [Paragraph(guarantee.promise), Paragraph(_LIMITS)]),
-        Section("Where the sensitive attribute was used", [Paragraph(guarantee.sensitive_use)]),
-        Section("Record", [Facts(facts)]),
-    ]
+    promise: list[Block] = [Paragraph(guarantee.promise), Paragraph(_LIMITS)]
+    return phrases.closing(promise, guarantee.sensitive_use, facts, guarantee.provenance)

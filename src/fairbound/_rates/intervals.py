@@ -63,10 +63,8 @@ def worst_case(cells: Cells, accepted: Floats, total: Floats, alpha: float) -> t
 
 def best_case(accepted: Floats, total: Floats, tail: float) -> tuple[float, float]:
     """One comparison's least gap and greatest ratio, given that every cell's limits at ``tail`` hold."""
-    floor, ceiling = (
-        lower_limit(accepted, total, tail).max(initial=0),
-        upper_limit(accepted, total, tail).min(initial=1),
-    )
+    floor = lower_limit(accepted, total, tail).max(initial=0)
+    ceiling = upper_limit(accepted, total, tail).min(initial=1)
     return (float(floor - ceiling), float(ceiling / floor)) if floor > ceiling else (0.0, 1.0)
 
 

@@ -20,5 +20,5 @@ from fairbound._render.document import (
     Tone,
     Verdict,
 )
-from fairbound._render.prose import count, inline, level, names, number, percent, points, reading_order, series, span
+from fairbound._render.prose import count, inline, names, number, percent, reading_order, series, span
 from fairbound._render.result import Report

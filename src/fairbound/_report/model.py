@@ -65,11 +65,8 @@ def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Front
         if not len(present := np.flatnonzero(own.tally.by_group)):  # a group absent from a sample must not undo its gap
             raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
         reused = _are_the_fitted_rows(guarantee, own.tally)
-        seen, tally, confidence = (
-            population.groups.only(present),
-            own.tally.only(present),
-            None if weighted or reused else _CONFIDENCE,
-        )
+        seen, tally = population.groups.only(present), own.tally.only(present)
+        confidence = None if weighted or reused else _CONFIDENCE
         baseline = other.tally.only(present) if comparable else None
         fresh = sample(seen, tally=tally, free=baseline, n_rows=len(rows) + rows.dropped, confidence=confidence)
         if confidence:
@@ -97,7 +94,7 @@ def _are_the_fitted_rows(guarantee: Guarantee, tally: Tally) -> bool:
 
 def _cautions(counted: Sample, fresh: Sample, weighted: bool, reused: bool) -> Iterator[str]:
     if reused:
-        yield "The held-out rows have the very counts of rows given to fit, so they are no new evidence."
+        yield phrases.REUSED
     elif weighted:
         yield "The held-out rows have unequal weights, so their figures have no exact intervals."
     covered, seen = (

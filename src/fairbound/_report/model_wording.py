@@ -5,21 +5,7 @@ from dataclasses import replace
 
 from fairbound._audit import phrases
 from fairbound._rates import ADVICE, PRETRAINED, Tally, cause_of_degeneracy, notion_of
-from fairbound._render import (
-    Block,
-    Bullets,
-    Document,
-    Facts,
-    Noted,
-    Paragraph,
-    Section,
-    Series,
-    Verdict,
-    count,
-    level,
-    number,
-    percent,
-)
+from fairbound._render import Block, Bullets, Document, Noted, Paragraph, Section, Series, Verdict, prose
 from fairbound._report.model import Summary
 from fairbound._report.samples import Sample, gains_and_losses, sample_blocks
 from fairbound._report.trade_off import merit_chart, merit_table
@@ -37,7 +23,7 @@ def describe(summary: Summary) -> Document:
 
     def section(sample: Sample, rows: str, note: str) -> Section:
         blocks = [Paragraph(note, aside=True), *sample_blocks(sample, bound, summary.aim)]
-        return Section(f"On the {count(sample.n_rows)} {rows}", blocks)
+        return Section(f"On the {prose.count(sample.n_rows)} {rows}", blocks)
 
     note = "The bound holds exactly here. The model was fitted to these rows, so they have no intervals."
     if guarantee.counted_on == "held_out":
@@ -55,7 +41,7 @@ def describe(summary: Summary) -> Document:
     if fresh := summary.held_out:
         note = "These figures are a check, and no part of the guarantee."
         if fresh.confidence:
-            note += f" The {level(fresh.confidence)} intervals are exact if the rows are new and independent."
+            note += f" The {prose.level(fresh.confidence)} intervals are exact if the rows are new and independent."
         sections.append(section(fresh, "held-out rows", note))
     if summary.counted.unconstrained:
         sections.append(gains_and_losses(fresh or summary.counted, "held-out rows" if fresh else summary.counted_rows))
@@ -74,12 +60,12 @@ def describe(summary: Summary) -> Document:
 
 def _verdict(summary: Summary) -> Verdict:
     guarantee, counted, fresh = summary.guarantee, summary.counted, summary.held_out
-    rows = f"{count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.counted_rows}"
+    rows = f"{prose.count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.counted_rows}"
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}."
     verdict = Verdict("good", "Bound met", met)
     details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
     if guarantee.certificate:
-        sure = level(guarantee.certificate.confidence)
+        sure = prose.level(guarantee.certificate.confidence)
         headline = f"The model meets the bound ({guarantee.bound.fairness}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
@@ -88,7 +74,7 @@ def _verdict(summary: Summary) -> Verdict:
     if fresh:
         found = phrases.bounded_figures(fresh.model, guarantee.bound.fairness)
         finding = _FINDINGS.get(summary.held_out_verdict or "", "")
-        details.append(f"On {count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
+        details.append(f"On {prose.count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
         if summary.held_out_verdict == "fail":
             verdict = replace(verdict, tone="caution", word=f"{verdict.word}, but broken on held-out rows")
     if guarantee.degenerate:
@@ -97,7 +83,7 @@ def _verdict(summary: Summary) -> Verdict:
         cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally), guarantee.bound.max_selection_rate)
         headline = (
             f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "
-            f"{percent(max(selected, 1 - selected))} of rows get the {decision} decision."
+            f"{prose.percent(max(selected, 1 - selected))} of rows get the {decision} decision."
         )
         verdict = Verdict("bad", "Degenerate model", headline)
         own, constant = (phrases.merit(summary.aim, each.objective_value) for each in (counted.model, counted.constant))
@@ -121,13 +107,11 @@ def _headline_figures(summary: Summary) -> Iterator[tuple[str, Noted]]:
 
 
 def _promise(summary: Summary) -> list[Section]:
-    guarantee, provenance = summary.guarantee, summary.guarantee.provenance
+    guarantee = summary.guarantee
     promise: list[Block] = [Paragraph(str(guarantee))]
     if (certificate := guarantee.certificate) and summary.tested:
-        gap, ratio = (
-            number(summary.tested[0], at_most=guarantee.bound.max_gap),
-            number(summary.tested[1], at_least=guarantee.bound.min_ratio),
-        )
+        gap = prose.number(summary.tested[0], at_most=guarantee.bound.max_gap)
+        ratio = prose.number(summary.tested[1], at_least=guarantee.bound.min_ratio)
         promise += [
             Paragraph(
                 f"Of {certificate.candidates} candidates lined up beforehand, {certificate.passed} passed "
@@ -137,15 +121,5 @@ def _promise(summary: Summary) -> list[Section]:
             Bullets(certificate.assumptions),
         ]
     promise.append(Paragraph(f"The bound holds at the model's own cut-off only. {phrases.LIMITS}"))
-    record = [
-        ("Favourable label", str(summary.favourable)),
-        ("Objective", phrases.objective(summary.aim)),
-        ("Seed", "none" if provenance.seed is None else str(provenance.seed)),
-        ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
-        ("Data hash", provenance.data_hash),
-    ]
-    return [
-        Section("What is guaranteed", promise),
-        Section("Where the sensitive attribute was used", [Paragraph(guarantee.sensitive_use)]),
-        Section("Record", [Facts(record)]),
-    ]
+    facts = [("Favourable label", str(summary.favourable)), ("Objective", phrases.objective(summary.aim))]
+    return phrases.closing(promise, guarantee.sensitive_use, facts, guarantee.provenance)

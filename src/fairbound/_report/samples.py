@@ -8,20 +8,7 @@ from functools import partial
 from fairbound._audit import ComparisonFigures, Figures, measure, phrases
 from fairbound._data import Groups
 from fairbound._rates import RATES, SELECTION_RATE, Aim, Bound, Notion, Tally
-from fairbound._render import (
-    Block,
-    Bullets,
-    Dot,
-    DotChart,
-    Noted,
-    Paragraph,
-    Section,
-    Table,
-    count,
-    percent,
-    points,
-    prose,
-)
+from fairbound._render import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table, prose
 
 _MOST_NAMED = 5
 _LOPSIDED = 0.8  # when one label has this share of the rows, accuracy alone flatters the constant model
@@ -67,15 +54,15 @@ def sample_blocks(sample: Sample, bound: Bound, aim: Aim) -> list[Block]:
         (constant, sample.constant),
     )
     merits: dict[str, Callable[[Figures], str]] = {aim.title: lambda own: phrases.merit(aim, own.objective_value)}
-    merits.setdefault("accuracy", lambda own: percent(own.accuracy))
+    merits.setdefault("accuracy", lambda own: prose.percent(own.accuracy))
     if _LOPSIDED <= max(sample.constant.accuracy, 1 - sample.constant.accuracy) < 1:
-        merits.setdefault("balanced accuracy", lambda own: percent(own.balanced_accuracy))
+        merits.setdefault("balanced accuracy", lambda own: prose.percent(own.balanced_accuracy))
     rows: list[list[str | Noted]] = [
         [
             name,
             phrases.gap(own, bound),
             phrases.ratio(own, bound),
-            percent(own.selection_rate),
+            prose.percent(own.selection_rate),
             *(write(own) for write in merits.values()),
         ]
         for name, own in models
@@ -109,15 +96,15 @@ def _rates(sample: Sample, after: ComparisonFigures, before: ComparisonFigures |
     rows: list[list[str | Noted]] = [
         [
             own.group,
-            count(own.rows),
-            percent(was),
+            prose.count(own.rows),
+            prose.percent(was),
             prose.share(own.rate, own.rate_interval),
-            points(own.rate - was),
+            prose.points(own.rate - was),
         ]
         for own, was in zip(after.groups, earlier, strict=True)
     ]
     if after.unknown.rows:
-        rows.append(["(unknown)", count(after.unknown.rows), "", percent(after.unknown.rate), ""])
+        rows.append(["(unknown)", prose.count(after.unknown.rows), "", prose.percent(after.unknown.rate), ""])
     size = "Rows" if sample.model.rows == sample.n_rows else "Weight"
     header = ["Group", size, "Without a bound", "This model", "Change (points)"]
     shown = (0, 1, 3) if before is None else range(len(header))
@@ -128,7 +115,7 @@ def _rates(sample: Sample, after: ComparisonFigures, before: ComparisonFigures |
     interval = "" if sample.confidence is None else f"{prose.level(sample.confidence)} interval"
     legend = ("This model", interval, "" if before is None else "Without a bound")
     return Table(
-        phrases.title(after) + ("" if after.bounded else " (not bounded)"),
+        phrases.title(after.rate, after.columns) + ("" if after.bounded else " (not bounded)"),
         [header[column] for column in shown],
         [[row[column] for column in shown] for row in rows],
         DotChart(RATES[after.rate].title.capitalize(), dots, legend),
@@ -143,8 +130,8 @@ def _changes(after: ComparisonFigures, before: ComparisonFigures) -> Iterator[st
     for verb, more, movers in (("gains", "more", gaining), ("loses", "fewer", losing)):
         for now, was in movers[:_MOST_NAMED]:
             yield (
-                f"'{now.group}' {verb}: {percent(now.rate)} are selected instead of {percent(was.rate)}, "
-                f"which is {count(abs(now.selected - was.selected))} {more} out of {count(now.rows)}."
+                f"'{now.group}' {verb}: {prose.percent(now.rate)} are selected instead of {prose.percent(was.rate)}, "
+                f"which is {prose.count(abs(now.selected - was.selected))} {more} out of {prose.count(now.rows)}."
             )
         if rest := [now.group for now, _ in movers[_MOST_NAMED:]]:
             yield f"Smaller {'gains' if movers is gaining else 'losses'}: {prose.names(rest)}."

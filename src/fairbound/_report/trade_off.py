@@ -21,8 +21,6 @@ from fairbound._render import (
     Series,
     Table,
     Verdict,
-    number,
-    percent,
     prose,
 )
 
@@ -96,7 +94,9 @@ class Frontier(Report):
         if absent := [groups.names[index] for index in np.flatnonzero(~present)]:
             cautions.append(f"The held-out figures leave out {prose.names(absent)}, with no rows there.")
         if cap is not None:
-            cautions.append(f"Every model selects at most {percent(cap)} of the rows, also the one without a bound.")
+            cautions.append(
+                f"Every model selects at most {prose.percent(cap)} of the rows, also the one without a bound."
+            )
         summary = {
             "kind": "frontier",
             **vars(notion),
@@ -140,15 +140,15 @@ def merit_table(frontier: Frontier, chart: LineChart, chosen: float | None = Non
         value = point.held_out_objective_value
         if not aim.is_cost:
             return _changed(point, value, value - free)
-        return Noted(number(value), "" if point.max_gap is None else f"{value - free:+z.3f}")
+        return Noted(prose.number(value), "" if point.max_gap is None else f"{value - free:+z.3f}")
 
     rows: list[list[str | Noted]] = [
         [
             _bound(point)
             + " (chosen)" * (chosen is not None and point.max_gap == chosen)
             + " (degenerate)" * point.degenerate,
-            number(point.gap, at_most=point.max_gap),
-            number(point.held_out_gap, at_most=point.max_gap),
+            prose.number(point.gap, at_most=point.max_gap),
+            prose.number(point.held_out_gap, at_most=point.max_gap),
             merit(point),
         ]
         for point in frontier.points
@@ -191,8 +191,8 @@ def _document(frontier: Frontier, subtitle: str, cautions: list[str]) -> Documen
     details += cautions
     before, after = (phrases.merit(aim, point.held_out_objective_value) for point in (free, fairest))
     headline = (
-        f"On held-out rows, a bound of {_bound(fairest)} takes the gap from {number(free.held_out_gap)} to "
-        f"{number(fairest.held_out_gap)}, and {aim.title} from {before} to {after}."
+        f"On held-out rows, a bound of {_bound(fairest)} takes the gap from {prose.number(free.held_out_gap)} to "
+        f"{prose.number(fairest.held_out_gap)}, and {aim.title} from {before} to {after}."
     )
     if fairest is free:
         headline = "None of the bounds could be met, so only the unconstrained model is shown."
@@ -235,8 +235,7 @@ def _rate_tables(points: Sequence[PointFigures], cells: list[int]) -> Iterator[T
     if len(cells) > max(len(points), _COLUMNS):
         grid = [list(column) for column in zip(*grid, strict=True)]
         grid[0] = ["Group", *("No bound" if bound == "none" else f"Bound {bound}" for bound in grid[0][1:])]
-    first = rates[cells[0]]
-    caption = f"{RATES[first.rate].title.capitalize()} by {phrases.crossing(first.columns)}"
+    caption = phrases.title(rates[cells[0]].rate, rates[cells[0]].columns)
     for start in range(1, len(grid[0]), _COLUMNS):
         header, *rows = ([row[0], *row[start : start + _COLUMNS]] for row in grid)
         chart = _rate_chart(points, cells) if start == 1 else None
@@ -248,4 +247,4 @@ def _bound(point: PointFigures) -> str:
 
 
 def _changed(point: PointFigures, value: float, change: float) -> Noted:
-    return Noted(percent(value), "" if point.max_gap is None else prose.points(change))
+    return Noted(prose.percent(value), "" if point.max_gap is None else prose.points(change))

@@ -1,7 +1,7 @@
 """The papers' experiments.
 
-An experiment is a module with ``TABLES``, the names of its tables, and ``run(request)``, which writes into
-``request.out`` and returns its summary as Markdown. To add one, list it in `EXPERIMENTS`.
+An experiment is a module with ``TABLES``, the names of its tables, and ``run(request, runner)``, which writes into
+``request.out`` and returns its summary's paragraphs in Markdown. To add one, list it in `EXPERIMENTS`.
 """
 
 from dataclasses import dataclass
@@ -43,10 +43,16 @@ class Request:
 
 
 def reproduce(experiment: str, request: Request) -> str:
-    """Run an experiment, and return its summary."""
+    """Run an experiment, and write and return its summary."""
+    from fairbound._reproduce.jobs import Runner
+    from fairbound._reproduce.output import write_text
+
     check_choice("experiment", experiment, EXPERIMENTS)
     check_choice("setting", request.setting, SETTINGS)
     module = import_module(EXPERIMENTS[experiment])
     for table in request.tables:
         check_choice("table", table, module.TABLES)
-    return module.run(request)
+    parts = module.run(request, Runner(request.out / "jobs", request.n_jobs))
+    text = "\n\n".join(filter(None, parts)) + "\n"
+    write_text(request.out / "summary.md", text)
+    return text

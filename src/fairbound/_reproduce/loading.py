@@ -10,6 +10,7 @@ from fairbound._base import announce, listing
 from fairbound._reproduce import Request
 from fairbound.datasets import Dataset
 from fairbound.datasets._dataset import encode
+from fairbound.datasets._preference import TRAINING_SHARE
 from fairbound.datasets._sources import data_folder
 
 _MOST_TRAINING_ROWS = 10_000
@@ -52,5 +53,5 @@ def own_table(name: str, features: pl.DataFrame, favourable: pl.Series, group: p
             f"Cross-validation needs {_FEWEST_IN_CELL} rows of each label in each group, but one has "
             f"{fewest}. Give more rows."
         )
-    train_size = min(_MOST_TRAINING_ROWS, round(0.7 * len(group)))
+    train_size = min(_MOST_TRAINING_ROWS, round(TRAINING_SHARE * len(group)))
     return encode(name, features, favourable, group, train_size, credit="")

@@ -48,10 +48,9 @@ _LEGEND = (
 )
 
 
-def run(request: Request) -> str:
-    """Write Figure 4, each split's numbers, and the summary."""
+def run(request: Request, runner: Runner) -> list[str]:
+    """Write Figure 4 and each split's numbers, and return the summary."""
     protocol, out = PROTOCOLS[request.setting], request.out
-    runner = Runner(out / "jobs", request.n_jobs)
     tables, absent = load_tables(request, _LOADERS)
     draws = {
         shape: [make_preference(shape, n_rows, seed) for seed in range(protocol.splits)]
@@ -72,9 +71,7 @@ def run(request: Request) -> str:
         parts += [f"### {samples[0].name}", table, samples[0].credit]
         lines += own
     write_text(out / "results.csv", pl.DataFrame(lines).write_csv())
-    text = "\n\n".join(filter(None, parts)) + "\n"
-    write_text(out / "summary.md", text)
-    return text
+    return parts
 
 
 def _fit_all(data: Dataset, split: int, shape: str, protocol: Protocol, runner: Runner) -> dict[Method, Any]:

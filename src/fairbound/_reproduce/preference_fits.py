@@ -10,6 +10,7 @@ from fairbound._learners import Kernel, Linear
 from fairbound._preference import BASELINE_GAP, PreferenceClassifier
 from fairbound.baselines import RampClassifier
 from fairbound.datasets import Dataset
+from fairbound.datasets._preference import TRAINING_SHARE
 
 GAMMA = 0.1
 """The RBF kernel's width on the non-linear data's raw features."""
@@ -55,7 +56,7 @@ class Job(NamedTuple):
 def split_rows(data: Dataset, split: int, protocol: Protocol) -> list[Any]:
     """The positions of the training rows and of the test rows: 70% and 30%."""
     rows = np.random.default_rng(split).permutation(len(data.y))[: protocol.most_rows]
-    return np.split(rows, [round(0.7 * len(rows))])
+    return np.split(rows, [round(TRAINING_SHARE * len(rows))])
 
 
 def fit_preference(data: Dataset, job: Job) -> dict[str, Any]:

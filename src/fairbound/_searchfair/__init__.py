@@ -1,7 +1,7 @@
 """Too Relaxed to Be Fair (Lohaus, Perrot and von Luxburg, 2020): SearchFair, its rivals, scores and theory."""
 
 from fairbound._searchfair.estimator import SearchFair, Trial
-from fairbound._searchfair.problem import TwoGroups
+from fairbound._searchfair.problem import LANDMARK_SHARE, TwoGroups
 from fairbound._searchfair.proxy_lagrangian import ProxyLagrangianClassifier
 from fairbound._searchfair.relaxed import RelaxedClassifier
 from fairbound._searchfair.relaxed_scores import (

@@ -72,20 +72,15 @@ class SearchFair(SimilarityClassifier):
         degree: int = 3,
         random_state: Any = 0,
     ) -> None:
-        self.fairness_notion = fairness_notion
+        super().__init__(fairness_notion, kernel, gamma, degree, reason_points, random_state)
         self.fairness_regularizer = fairness_regularizer
         self.wu_bound = wu_bound
         self.loss_name = loss_name
         self.reg_beta = reg_beta
-        self.kernel = kernel
-        self.gamma = gamma
-        self.reason_points = reason_points
         self.lambda_min = lambda_min
         self.lambda_max = lambda_max
         self.stop_criterion = stop_criterion
         self.max_search_iter = max_search_iter
-        self.degree = degree
-        self.random_state = random_state
 
     def _objective(self, problem: TwoGroups, multiplier: float) -> Objective:
         """Problem 6 of the paper, up to a constant. A negative multiplier mirrors the bound."""

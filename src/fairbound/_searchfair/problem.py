@@ -18,6 +18,7 @@ from fairbound._data import (
     check_aligned,
     in_memory,
     refuse_dask,
+    sorted_classes,
     take_in,
     warn_if_unconventional,
 )
@@ -27,6 +28,8 @@ from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, Tally, m
 from fairbound._solver import Term
 
 NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
+NOTICEABLE_EXCESS = 0.05  # a baseline never meets its tolerance exactly, so only a gap this far over it is warned of
+LANDMARK_SHARE, MOST_LANDMARKS = 0.7, 1000  # as in the paper's experiments
 
 
 @dataclass(frozen=True)
@@ -71,15 +74,17 @@ class TwoGroups:
 
 
 class SimilarityClassifier(BinaryClassifier):
-    """``f(x) = sum_j alpha_j K(x, landmark_j)``. A subclass stores the settings below, and writes `_solve`."""
+    """``f(x) = sum_j alpha_j K(x, landmark_j)``. A subclass adds its own settings to these, and writes `_solve`."""
 
-    fairness_notion: str
-    kernel: Any
-    gamma: float | None
-    degree: int
-    reason_points: float | None
     reg_beta: float
-    random_state: Any
+
+    def __init__(self, notion: str, kernel: Any, gamma: float | None, degree: int, points: float | None, seed: Any):
+        self.fairness_notion = notion
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.reason_points = points
+        self.random_state = seed
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
         """Train on numeric ``X``, which is not scaled. ``classes_[1]`` is the favourable label.
@@ -103,7 +108,7 @@ class SimilarityClassifier(BinaryClassifier):
             )
         cells = make_cells(population.groups, [NOTIONS[self.fairness_notion]])
         cells.check(population.weight)
-        sign = 1 if _is_larger(*population.groups.values) else -1
+        sign = 1 if sorted_classes(population.groups.values)[1] == population.groups.values[0] else -1
         contrast = np.array([sign, -sign]) / (cells.member @ population.weight) @ cells.member
 
         chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
@@ -151,16 +156,9 @@ class SimilarityClassifier(BinaryClassifier):
     def _n_landmarks(self, n_rows: int) -> int:
         points = self.reason_points
         if points is None:
-            return max(1, min(1000, round(0.7 * n_rows)))
+            return max(1, min(MOST_LANDMARKS, round(LANDMARK_SHARE * n_rows)))
         if isinstance(points, Integral) and points >= 1:
             return min(int(points), n_rows)
         if isinstance(points, Real) and 0 < points <= 1:
             return max(1, round(points * n_rows))
         raise ValueError(f"reason_points must be a share (a float up to 1.0) or a count (an int), not {points!r}.")
-
-
-def _is_larger(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
-    try:
-        return first > second
-    except TypeError:
-        return str(first) > str(second)

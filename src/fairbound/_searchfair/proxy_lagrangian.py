@@ -12,9 +12,7 @@ from fairbound._data import Floats
 from fairbound._learners import Similarity
 from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.game import best_ranked, play
-from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
-
-_NOTICEABLE_EXCESS = 0.05
+from fairbound._searchfair.problem import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroups
 
 
 class ProxyLagrangianClassifier(SimilarityClassifier):
@@ -60,17 +58,12 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         multiplier_rate: float = 0.1,
         random_state: Any = 0,
     ) -> None:
+        super().__init__(fairness_notion, kernel, gamma, degree, reason_points, random_state)
         self.tau = tau
-        self.fairness_notion = fairness_notion
-        self.kernel = kernel
-        self.gamma = gamma
-        self.reason_points = reason_points
-        self.degree = degree
         self.max_iter = max_iter
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.multiplier_rate = multiplier_rate
-        self.random_state = random_state
 
     def decision_function(self, X: Any) -> Floats:
         """The score: above 0 means ``classes_[1]``."""
@@ -107,7 +100,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         self.gap_, self.intercept_, self.n_iter_ = float(gaps[best]), float(intercepts[best]), self.max_iter
 
         warn_if_degenerate(tallies[best])
-        if abs(self.gap_) > self.tau + _NOTICEABLE_EXCESS:
+        if abs(self.gap_) > self.tau + NOTICEABLE_EXCESS:
             message = (
                 f"The game's best model has a {self.fairness_notion} of {abs(self.gap_):.3f} on the training "
                 "rows. Scale X, raise max_iter, or use FairClassifier, which meets its bound or raises."

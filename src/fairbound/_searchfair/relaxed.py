@@ -11,11 +11,9 @@ from fairbound._base import check_choice
 from fairbound._data import Floats
 from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.linear import solve_linear
-from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
+from fairbound._searchfair.problem import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroups
 from fairbound._searchfair.programs import FEASIBLE, solve_convex_concave, solve_wu
 from fairbound._solver import LOSSES, Objective, minimise
-
-_NOTICEABLE_EXCESS = 0.05
 
 
 class RelaxedClassifier(SimilarityClassifier):
@@ -65,17 +63,12 @@ class RelaxedClassifier(SimilarityClassifier):
         degree: int = 3,
         random_state: Any = 0,
     ) -> None:
+        super().__init__(fairness_notion, kernel, gamma, degree, reason_points, random_state)
         self.relaxation = relaxation
         self.tau = tau
         self.tau_lower = tau_lower
-        self.fairness_notion = fairness_notion
         self.loss_name = loss_name
         self.reg_beta = reg_beta
-        self.kernel = kernel
-        self.gamma = gamma
-        self.reason_points = reason_points
-        self.degree = degree
-        self.random_state = random_state
 
     def _solve(self, problem: TwoGroups) -> Floats:
         check_choice("relaxation", self.relaxation, ("zafar", "donini", "convex_concave", "wu", None))
@@ -120,7 +113,7 @@ class RelaxedClassifier(SimilarityClassifier):
             )
         if not self.feasible_:
             return f"The convex-concave procedure ended {self.violation_:.3g} outside its constraint. Raise tau."
-        if self.relaxation and max(self.gap_ - self.tau, -self.gap_ - lower) > _NOTICEABLE_EXCESS:
+        if self.relaxation and max(self.gap_ - self.tau, -self.gap_ - lower) > NOTICEABLE_EXCESS:
             return (
                 f"The relaxed constraint is met, but the true {self.fairness_notion} on the training rows is "
                 f"{abs(self.gap_):.3f}. FairClassifier bounds the gap itself."

@@ -16,10 +16,10 @@ from fairbound._data import (
     check_aligned,
     check_length,
     factorize,
-    refuse_missing,
     single_column,
     sorted_classes,
 )
+from fairbound._searchfair.problem import NOTIONS
 
 
 def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
@@ -80,7 +80,8 @@ def donini_slack(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_
 def sorts_last(column: Any, name: str) -> NDArray[np.bool_]:
     """Which rows of a column of exactly two values hold the one that sorts last."""
     codes, values = factorize(single_column(column, name))
-    refuse_missing(name, np.count_nonzero(codes < 0))
+    if missing := np.count_nonzero(codes < 0):
+        raise ValueError(f"{name} is missing in {missing} rows. Leave those rows out.")
     if len(values) != 2:
         raise ValueError(
             f"{name} must hold exactly two values, but it holds {len(values)} ({listing(values)}). "
@@ -91,7 +92,7 @@ def sorts_last(column: Any, name: str) -> NDArray[np.bool_]:
 
 def _by_group(y_true: Any, scores: Any, sensitive_features: Any, notion: str) -> tuple[Floats, Floats]:
     """The scores of the compared rows of group +1, and of group -1."""
-    check_choice("fairness_notion", notion, ("DDP", "DEO"))
+    check_choice("fairness_notion", notion, NOTIONS)
     check_aligned(y_true=y_true, scores=scores, sensitive_features=sensitive_features)
     scores = as_floats(scores).astype(float)
     if scores.ndim != 1 or not np.isfinite(scores).all():

@@ -7,8 +7,6 @@ import polars as pl
 from fairbound.datasets._sources import UCI, Folder, Source, data_folder
 
 CREDIT = "Adult: Becker and Kohavi (1996), from 1994 US Census data; UCI Machine Learning Repository, CC BY 4.0."
-TRAINING_ROWS = 32_561
-"""How many of the first rows are UCI's training file."""
 
 _BUNDLED = Path(__file__).with_name("adult")
 _FILES = (

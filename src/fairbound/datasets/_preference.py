@@ -25,7 +25,7 @@ STOP_AND_FRISK_CAVEAT = (
     "features, so results on it are not comparable with the paper's."
 )
 
-_TRAINING_SHARE = 0.7
+TRAINING_SHARE = 0.7
 _ANGLE = np.pi / 8
 # Each Gaussian's mean and covariance, for the unfavourable label and then the favourable one.
 _LINEAR = ([((-2, -2), ((10, 1), (1, 3)))], [((2, 2), ((5, 1), (1, 5)))])
@@ -59,7 +59,7 @@ def make_preference(shape: str = "linear", n_samples: int = 4000, random_state: 
     group = rng.random(n_samples) < expit(_log_density(classes[1], rotated) - _log_density(classes[0], rotated))
     name = "Linear synthetic" if shape == "linear" else "Non-linear synthetic"
     credit = "Drawn as described by Zafar, Valera, Gomez Rodriguez, Gummadi and Weller (2017)."
-    return Dataset(name, X, y, group.astype(np.int64), ("x1", "x2"), round(_TRAINING_SHARE * n_samples), credit)
+    return Dataset(name, X, y, group.astype(np.int64), ("x1", "x2"), round(TRAINING_SHARE * n_samples), credit)
 
 
 def load_preference(name: str, folder: Folder = None, random_state: int | None = 0) -> Dataset:
@@ -111,7 +111,7 @@ def _stop_and_frisk(folder: Folder, rng: np.random.Generator) -> Dataset:
 
 
 def _encoded(name: str, features: pl.DataFrame, favourable: pl.Series, group: pl.Series, credit: str) -> Dataset:
-    return encode(name, features, favourable, group, round(_TRAINING_SHARE * len(features)), credit)
+    return encode(name, features, favourable, group, round(TRAINING_SHARE * len(features)), credit)
 
 
 def _log_density(mixture: Sequence[Any], X: Any) -> Any:

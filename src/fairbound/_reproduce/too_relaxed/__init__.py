@@ -25,10 +25,9 @@ _NUMBERS = {name: number for number, name in enumerate(_LOADERS, 6)}
 _OTHER_RULES = {"nvp": (12, "NVP"), "best_fair_accuracy": (13, "the best accuracy under a gap of 0.05")}
 
 
-def run(request: Request) -> str:
-    """Write every figure that the chosen tables allow, each split's numbers, and the summary."""
+def run(request: Request, runner: Runner) -> list[str]:
+    """Write every figure that the chosen tables allow and each split's numbers, and return the summary."""
     protocol, out = PROTOCOLS[request.setting], request.out
-    runner = Runner(out / "jobs", request.n_jobs)
     tables, absent = load_tables(request, _LOADERS)
     out.mkdir(parents=True, exist_ok=True)
     parts = [f"## Too Relaxed to Be Fair: the {request.setting} setting", *absent]
@@ -40,9 +39,7 @@ def run(request: Request) -> str:
         results = pl.concat(compare(data, protocol, runner) for data in tables.values())
         write_text(out / "results.csv", results.write_csv())
         parts += _present(results, tables, request)
-    text = "\n\n".join(filter(None, parts)) + "\n"
-    write_text(out / "summary.md", text)
-    return text
+    return parts
 
 
 def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request: Request) -> list[str]:

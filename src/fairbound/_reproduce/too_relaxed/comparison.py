@@ -12,6 +12,7 @@ import polars as pl
 from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.too_relaxed.fits import NOTIONS, Fit, Model, Split, fit_and_measure
 from fairbound._reproduce.too_relaxed.protocol import Protocol
+from fairbound._searchfair import LANDMARK_SHARE
 from fairbound.baselines import best_accuracy, best_fair_accuracy, nvp
 from fairbound.datasets import Dataset
 
@@ -71,7 +72,7 @@ def _candidates(entry: Entry, protocol: Protocol, train: int, n_features: int) -
         return [Model(method)]
     if method == "FairClassifier":
         return [Model(method, kernel, notion)]
-    model = Model(method, kernel, notion, landmarks=min(protocol.landmarks, round(0.7 * train)))
+    model = Model(method, kernel, notion, landmarks=min(protocol.landmarks, round(LANDMARK_SHARE * train)))
     betas, widths = protocol.grid(kernel, n_features)
     if method == "Cotter":
         return [replace(model, gamma=gamma, steps=protocol.game_steps) for gamma in widths]
@@ -88,7 +89,7 @@ def _folds(model: Model, seed: int, train: int, protocol: Protocol) -> list[Fit]
     assert model.landmarks is not None
     rows = min(train, protocol.tuning_rows or train)
     landmarks = min(model.landmarks, protocol.tuning_landmarks)
-    trial = replace(model, landmarks=min(landmarks, round(0.7 * rows * (1 - 1 / protocol.folds))))
+    trial = replace(model, landmarks=min(landmarks, round(LANDMARK_SHARE * rows * (1 - 1 / protocol.folds))))
     if model.beta is not None:
         # The same score on k times fewer landmarks has k times the penalty, so beta shrinks to match.
         trial = replace(trial, beta=model.beta * (landmarks / model.landmarks))

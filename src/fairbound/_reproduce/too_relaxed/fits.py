@@ -9,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 
 import fairbound
 from fairbound._data import Floats
+from fairbound._estimators import BinaryClassifier
 from fairbound.baselines import ProxyLagrangianClassifier, RelaxedClassifier
 from fairbound.datasets import Dataset
 from fairbound.metrics import linear_relaxation, signed_gap
@@ -31,7 +32,7 @@ class Model:
     stop_criterion: float | None = None
     steps: int | None = None
 
-    def build(self, seed: int) -> Any:
+    def build(self, seed: int) -> BinaryClassifier:
         """The estimator."""
         if self.method == "FairClassifier":
             learner = fairbound.Linear() if self.kernel == "linear" else fairbound.Kernel()

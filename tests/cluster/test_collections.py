@@ -173,8 +173,9 @@ def test_what_reaches_the_client_does_not_grow_with_the_partitions():
 
 
 def test_workers_know_the_size_of_a_block():
-    import fairbound._solver.cluster  # noqa: F401
     from dask.sizeof import sizeof
+
+    import fairbound._data.cluster  # noqa: F401
 
     for features in (X, sparse.csr_array(X), pd.DataFrame(X), pl.DataFrame(X)):
         block = Block(features, Y, WEIGHT)

@@ -8,7 +8,7 @@ import pytest
 from helpers import data_folder
 
 from fairbound import datasets
-from fairbound.datasets._adult import TRAINING_ROWS, read_adult
+from fairbound.datasets._adult import read_adult
 
 
 def test_adult_comes_with_the_package():
@@ -16,7 +16,7 @@ def test_adult_comes_with_the_package():
     assert table.shape == (48_842, 15)
     assert set(table["income"]) == {">50K", "<=50K"}
     assert table.drop_nulls().height == 45_222
-    assert table.row(TRAINING_ROWS)[:3] == (25, "Private", 226802)  # the first row of UCI's test file
+    assert table.row(32_561)[:3] == (25, "Private", 226802)  # the first row of UCI's test file
 
 
 def test_reading_adult_imports_nothing_heavy():

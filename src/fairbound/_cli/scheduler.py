@@ -17,7 +17,7 @@ Scheduler = Annotated[
     ),
 ]
 
-_PATIENCE = 10  # seconds
+_PATIENCE = 10  # seconds to connect: a wrong address should fail while the user is still watching
 
 
 @contextmanager

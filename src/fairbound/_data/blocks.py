@@ -18,6 +18,8 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**19  # 4 MB of floats: two products with a block read it from memory only once
+_NARROWEST = 16  # narrow rows count as this wide, for the scores and costs that are kept beside them
+_ROWS_PER_COLUMN, _MOST_GROWTH = 10, 20  # wide blocks grow to outweigh their Gram matrix, up to 80 MB
 
 
 def itself(part: Part) -> Part:
@@ -62,8 +64,8 @@ def add(left: Any, right: Any) -> Any:
 
 def row_slices(n_rows: int, values_per_row: float) -> list[slice]:
     """Cut rows into blocks that suit the processor's cache, yet are tall enough to outweigh their Gram matrix."""
-    cached = _BLOCK_VALUES / max(values_per_row, 16)
-    size = max(1, int(np.clip(10 * values_per_row, cached, 20 * cached)))
+    cached = _BLOCK_VALUES / max(values_per_row, _NARROWEST)
+    size = max(1, int(np.clip(_ROWS_PER_COLUMN * values_per_row, cached, _MOST_GROWTH * cached)))
     return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 

@@ -20,7 +20,7 @@ from scipy import sparse
 
 from fairbound._data.blocks import Block, Blocks, Part, Result, add, itself
 
-_FAN_IN = 16
+_FAN_IN = 16  # results merged by one task: few levels, and never many results on one worker
 
 Graph = dict[Any, Any]
 

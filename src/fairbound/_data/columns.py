@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairbound._data.spread import refuse_dask
 
-_SAMPLED_ROWS = 1000
+_SAMPLED_ROWS = 1000  # labels and groups have few values, so a small sample finds most and spares a full sort
 
 
 class Coded(NamedTuple):

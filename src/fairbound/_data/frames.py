@@ -21,6 +21,7 @@ ColumnType = Literal["number", "date", "category"]
 
 _EPOCH = datetime(1970, 1, 1)
 _NUMERAL = re.compile(r"nan|-?(inf|(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?)")
+_GLANCED = 1000  # cells that tell an untyped column's type, since each is looked at in Python
 
 
 class Parsed(NamedTuple):
@@ -134,10 +135,10 @@ def _type_of(column: Any) -> ColumnType:
             return "number"
         if column.dtype in (nw.Categorical, nw.Enum, nw.String):
             return "category"
-        objects = column.head(1000) if column.dtype == nw.Object else ()
+        objects = column.head(_GLANCED) if column.dtype == nw.Object else ()
         if column.dtype.is_nested() or not all(isinstance(value, Hashable) for value in objects):
             raise ValueError(f"Column {column.name!r} holds lists or records. Split it into columns, or drop it.")
-        column = column.drop_nulls().head(1000)
+        column = column.drop_nulls().head(_GLANCED)
     values = factorize(_native(column)).values
     # An array that mixes numbers and text holds its numbers as text too. A frame's text is what its owner chose.
     spelt = isinstance(column, np.ndarray) and all(_NUMERAL.fullmatch(str(value)) for value in values)

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from fairbound._base import listing
 from fairbound._data.columns import Coded, check_length, declared_levels, factorize, named_columns
 
-MAX_GROUPS = 200
-FEW_VALUES = 20
+MAX_GROUPS = 200  # a bound has a row for each pair of groups, so the work grows with the square
+FEW_VALUES = 20  # up to so many different numbers are taken as codes; more may be measurements
 HOPELESS = 100_000  # so many groups or labels are refused at once, and not passed on from block to block
 
 

@@ -17,7 +17,8 @@ from fairbound._data.blocks import Block, Blocks
 from fairbound._data.columns import factorize
 from fairbound._data.frames import as_frame, as_numbers
 
-_COMPARED_ROWS = 100_000
+_COMPARED_ROWS = 100_000  # bounds the hashes that travel between blocks, at 800 kB
+_DEVIATIONS = 5  # standard errors above the repeats expected, so that fresh rows are all but never refused
 _Counted = tuple[NDArray[np.uint64], NDArray[Any]]
 
 
@@ -51,7 +52,7 @@ def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
         return
     unseen = (counts == 1).sum() / counts.sum()  # Good and Turing's estimate of the chance that a fresh row is new
     noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / compared))
-    if repeated / compared > 1 - unseen + 5 * noise:
+    if repeated / compared > 1 - unseen + _DEVIATIONS * noise:
         raise ValueError(
             f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} certification rows are also training "
             "rows. A certificate needs rows that nothing was learned from: give others, or let fit split them off."

@@ -27,7 +27,7 @@ from fairbound._files.text import (
 )
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
-_EXAMPLES = 3
+_EXAMPLES = 3  # unseen categories quoted in a note: enough to recognise them, on one line
 
 
 class Converter:

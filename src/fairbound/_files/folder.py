@@ -34,9 +34,9 @@ from fairbound._files.text import counted
 from fairbound._files.training import Examples, Pattern, Roles
 from fairbound._model_file import Model
 
-_SAMPLED_ROWS = 100_000
+_SAMPLED_ROWS = 100_000  # the sample that the columns are judged on must fit in one worker's memory
 _DISTINCT = 300  # more labels or groups than these are refused, so no more need be collected
-_NOTES = 10
+_NOTES = 10  # every file may make the same notes, so only the first are shown
 
 _Reader = Callable[[Rows, Note, NDArray[np.int8]], Any]
 """Reads a sample, given each row's side."""

@@ -10,7 +10,8 @@ from fairbound._base import listing
 from fairbound._files.options import Note, Options
 from fairbound._files.text import keys
 
-HEAD_ROWS = 100
+HEAD_ROWS = 100  # searched for the header: room for a title above it, and for rows that show the usual width
+_FULL = 0.6  # of the fullest row: a title fills less, and a header may leave some names blank
 Head = dict[int, list[str]]
 """The fields of the first rows that are not empty, by line number."""
 
@@ -89,7 +90,7 @@ def _header_line(head: Head, expected: Sequence[str]) -> int:
     if any(hits.values()):
         return max(head, key=lambda line: (hits[line], _filled(head[line]), -line))
     fullest = max(_filled(fields[:width]) for fields in head.values())
-    return next(line for line, fields in head.items() if _filled(fields) > 0.6 * fullest or not fullest)
+    return next(line for line, fields in head.items() if _filled(fields) > _FULL * fullest or not fullest)
 
 
 def _filled(fields: list[str]) -> int:

@@ -12,8 +12,11 @@ from fairbound._files.text import blank_out, counted, quote, spelt_missing, tidy
 
 Kind = Literal["number", "date", "boolean", "category"]
 
-_FEW_BAD_SHARE = 0.005
-_SAMPLE = 400
+_FEW_BAD, _FEW_BAD_SHARE = (
+    2,
+    0.005,
+)  # so few unreadable cells are slips in a column of numbers or dates, and not categories
+_SAMPLE = 400  # cells tried first, so that a column of text is not parsed whole
 # Half of a sample must look like this before the slow readers are tried: no code such as k12, and a date's three parts.
 _LIKELY = {
     "number": r"^(?:\P{L}*[\d\p{Sc}]|\P{L}*\p{L}{0,3}\p{Sc}|\P{L}*\p{L}{2,3}\.? ?[-−]?[\d.,])",
@@ -71,7 +74,7 @@ def infer_kind(name: str, rows: Rows, table: Table) -> Kind:
         if 2 * _unreadable(sample, read).sum() >= len(sample):
             continue
         bad = _unreadable(text, read).arg_true()
-        if len(bad) <= 2 or len(bad) < _FEW_BAD_SHARE * len(filled):
+        if len(bad) <= _FEW_BAD or len(bad) < _FEW_BAD_SHARE * len(filled):
             return kind
         table.note(
             f"Read {name!r} as categories, because {counted(len(bad), 'cell')} of {len(filled):,} are not "

@@ -12,11 +12,11 @@ class Caution(str):
     """A note on rows, groups or codes that were left out or merged. Reports repeat it beside their verdict."""
 
 
-MAX_COLUMNS = 20_000
-MAX_CELL_CHARACTERS = 1_000_000
-MAX_LINE_CHARACTERS = 16_000_000
-MAX_WORKBOOK_BYTES = 2_000_000_000
-MAX_SHEET_CELLS = 50_000_000
+MAX_COLUMNS = 20_000  # each column is typed on its own, so this bounds the time that a file can take
+MAX_CELL_CHARACTERS = 1_000_000  # so that a quote left open is refused before it swallows the file
+MAX_LINE_CHARACTERS = 16_000_000  # a line is held whole, and a file without line breaks must not fill the memory
+MAX_WORKBOOK_BYTES = 2_000_000_000  # a workbook is unpacked to disk before it is read
+MAX_SHEET_CELLS = 50_000_000  # a sheet is loaded whole, empty cells included
 
 
 @dataclass(frozen=True, kw_only=True)

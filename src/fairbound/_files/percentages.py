@@ -7,7 +7,8 @@ from fairbound._files.numbers import typical_size
 from fairbound._files.table import Table
 
 _ONE_PERCENT = {"fraction": 0.01, "points": 1.0}
-_TELLING_VALUES = 10
+_TELLING_VALUES = 10  # with fewer new values, their median is too unsteady to tell the scale
+_ALIKE = 4  # medians within this factor are on one scale; the two scales are a hundred times apart
 
 
 def has_sign(cells: pl.Series) -> pl.Series:
@@ -45,7 +46,7 @@ class Percentages:
             return _ONE_PERCENT[self.table.options.percent]
         telling = self.in_training or n_values >= _TELLING_VALUES
         for one in _ONE_PERCENT.values():
-            if with_sign is None or bare is None or (telling and 1 / 4 < with_sign * one / bare < 4):
+            if with_sign is None or bare is None or (telling and 1 / _ALIKE < with_sign * one / bare < _ALIKE):
                 self.table.note(f"In {name!r}, took 12% to equal {12 * one:g} (--percent overrides).")
                 return one
         raise ValueError(

@@ -12,10 +12,15 @@ MIXED = "numbers mixed with text"
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|ssn|iban|key)$|^id_|^(index|unnamed_0|index_level_0)$")
 _NUMBERED = re.compile(r"_(no|nr|num|number|ref)$")
 _PERSONAL = re.compile(r"^((first|last|full|given|family|middle|sur)_?(name)?|name|e_?mail|phone|address)$")
-_ENOUGH_ROWS = 20
-_SAMPLE_ROWS = 20_000
-_BINS = 50
-_GIVEN_AWAY = 0.9
+_ENOUGH_ROWS = 20  # fewer values than this are all different by chance too often to be called identifiers
+_SAMPLE_ROWS = 20_000  # bounds the time spent on each feature, and a near copy shows in any sample
+_BINS = 50  # numbers are binned, because a value that occurs once would predict any label
+_GIVEN_AWAY = 0.9  # the share of errors that a feature must remove: a near copy, and not just a good feature
+_GLANCED = 1000  # cells parsed to say why a column is left out, which needs only a majority
+_PROSE_SPACES = 3  # a name or a code seldom has four words
+_ROWS_PER_ID = 20  # a column named as an identifier may repeat, as one person can have several rows
+_DENSE_ROWS, _DENSE_SPAN = 100, 1.5  # so many measurements would not fill so narrow a range without a repeat
+_ROWS_PER_BIN, _ROWS_PER_VALUE = 10, 5  # with fewer rows to each value, any feature would seem to be a copy
 
 
 def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
@@ -29,12 +34,12 @@ def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
     words = "_".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", name)).lower()
     if values.dtype == pl.String:
         if distinct > count / 2 and (distinct > _ENOUGH_ROWS or distinct == len(values) >= _ENOUGH_ROWS / 2):
-            prose = (filled.head(1000).str.count_matches(" ") >= 3).sum() > min(count, 1000) / 2
-            numbers = max(each.count() for each in read_numbers(filled.head(1000)).values())
-            if min(count, 1000) / 2 < numbers < min(count, 1000):
+            prose = (filled.head(_GLANCED).str.count_matches(" ") >= _PROSE_SPACES).sum() > min(count, _GLANCED) / 2
+            numbers = max(each.count() for each in read_numbers(filled.head(_GLANCED)).values())
+            if min(count, _GLANCED) / 2 < numbers < min(count, _GLANCED):
                 return MIXED
             return "free text" if prose else "identifiers"
-        if _PERSONAL.search(words) and distinct > max(count / 20, _ENOUGH_ROWS):
+        if _PERSONAL.search(words) and distinct > max(count / _ROWS_PER_ID, _ENOUGH_ROWS):
             return "identifiers"
     elif values.dtype != pl.Float64 or not (filled == filled.floor()).all():
         return None
@@ -42,9 +47,9 @@ def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
         steps, apart = filled.diff(), positions.filter(values.is_not_null()).diff()
         numbered = count >= _ENOUGH_ROWS and ((steps == apart).all() or (steps == -apart).all())
         span = (filled.sort().diff().sum() + 1) * len(values) / (positions[-1] + 1)
-        if numbered or _NUMBERED.search(words) or (count >= 5 * _ENOUGH_ROWS and span <= 1.5 * count):
+        if numbered or _NUMBERED.search(words) or (count >= _DENSE_ROWS and span <= _DENSE_SPAN * count):
             return "identifiers"
-    if _IDENTIFIER.search(words) and distinct > max(count / 20, min(_ENOUGH_ROWS, count - 1)):
+    if _IDENTIFIER.search(words) and distinct > max(count / _ROWS_PER_ID, min(_ENOUGH_ROWS, count - 1)):
         return "identifiers"
     return None
 
@@ -61,8 +66,8 @@ def warn_of_copies(features: pl.DataFrame, label: pl.Series, sensitive: Mapping[
     for feature in features:
         values = feature.gather(rows)
         if values.dtype != pl.String and values.n_unique() > _BINS:
-            values = values.rank("min").cast(pl.Int64) * min(_BINS, len(rows) // 10) // (len(rows) + 1)
-        if 5 * values.n_unique() > len(rows):
+            values = values.rank("min").cast(pl.Int64) * min(_BINS, len(rows) // _ROWS_PER_BIN) // (len(rows) + 1)
+        if _ROWS_PER_VALUE * values.n_unique() > len(rows):
             continue
         for what, stake, advice in stakes:
             if _error_removed(values, stake) >= _GIVEN_AWAY:

@@ -11,6 +11,8 @@ MISSING = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "(null)", "\\n", 
 MISSING_AMONG_NUMBERS = ("none", "nat", ".", "-", "--", "–", "—")
 """These are categories in a column of text."""
 
+_QUOTED = 40  # characters of a cell in a message: enough to find it by
+
 
 def is_plain(cells: pl.Series) -> bool:
     """Whether each cell is one value that can be written as text."""
@@ -94,7 +96,7 @@ class Vocabulary:
 def quote(cell: object) -> str:
     """A cell for a message, cut short."""
     text = str(cell)
-    return repr(text if len(text) <= 40 else f"{text[:40]}...")
+    return repr(text if len(text) <= _QUOTED else f"{text[:_QUOTED]}...")
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,7 +15,7 @@ from fairbound._preference.guarantee import PreferenceGuarantee
 from fairbound._preference.search import CrossTally, scores_of, shortfalls
 from fairbound._rates import Tally
 
-CONFIDENCE = 0.95
+CONFIDENCE = 0.95  # of the tests on held-out rows: the same level as in a FairClassifier's report
 
 
 @dataclass(frozen=True)

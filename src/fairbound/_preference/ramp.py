@@ -28,9 +28,9 @@ from fairbound._preference.ramp_primal import (
 )
 from fairbound._preference.search import shortfalls
 
-_VALIDATION_SHARE = 0.3
-_LEAST_SHARE, _MOST_SHORT = 0.9, 0.03
-_NOTICEABLE_VIOLATION = 0.05
+_VALIDATION_SHARE = 0.3  # the paper's 70/30 split
+_LEAST_SHARE, _MOST_SHORT = 0.9, 0.03  # the tolerance that the paper allows on real data
+_NOTICEABLE_VIOLATION = 0.05  # a ramp seldom meets the true benefit exactly, so only a larger miss is warned of
 
 
 class RampClassifier(GroupwiseClassifier):

@@ -17,9 +17,11 @@ from scipy.optimize import minimize
 from fairbound._data import Floats
 from fairbound._solver import logistic
 
-_ROUNDS, _FIRST_PRICE, _PRICE_GROWTH = 50, 0.5, 1.2
-FEASIBLE = 1e-4
-"""A ramp that falls short by no more than this counts as met."""
+_ROUNDS, _FIRST_PRICE, _PRICE_GROWTH = 50, 0.5, 1.2  # a slowly rising price lets the tangents move first
+FEASIBLE = 1e-4  # a ramp this short counts as met, because each step is solved only roughly
+_SETTLED = 0.002  # when so small a share of decisions changes, the next tangent is all but the same
+_SLSQP = {"maxiter": 300, "ftol": 1e-7}  # well inside FEASIBLE, and capped because a hinge is not quite smooth
+_TYPICAL_BEND = 0.15  # the logistic loss's curvature runs from 0 to 0.25, and this only scales the steps
 
 
 class Rows(NamedTuple):
@@ -77,7 +79,7 @@ def convex_concave(program: Program, constraints: Sequence[Constraint]) -> Float
         before, accepted = accepted, [rows.features @ own > 0 for rows, own in zip(groups, coef, strict=True)]
         # A group with nobody accepted has a flat tangent, from which it could never recover.
         accepted = [now if now.any() else old for now, old in zip(accepted, before, strict=True)]
-        settled = all(np.mean(now != old) <= 0.002 for now, old in zip(accepted, before, strict=True))
+        settled = all(np.mean(now != old) <= _SETTLED for now, old in zip(accepted, before, strict=True))
         if settled and shortfall(groups, constraints, coef) <= FEASIBLE:
             break
     return coef
@@ -132,10 +134,7 @@ class Primal:
         point[size:] = np.maximum(-room(point), 0)
         limits: Any = {"type": "ineq", "fun": room, "jac": slopes} if constraints else ()
         bounds = [(None, None)] * size + [(0, None)] * len(constraints)
-        options = {"maxiter": 300, "ftol": 1e-7}
-        result = minimize(
-            objective, point, jac=True, method="SLSQP", bounds=bounds, constraints=limits, options=options
-        )
+        result = minimize(objective, point, jac=True, method="SLSQP", bounds=bounds, constraints=limits, options=_SLSQP)
         return coefficients(result.x)
 
     def parity(self, contrasts: Floats) -> Floats:
@@ -169,7 +168,7 @@ class Primal:
     def _whitening(self) -> Floats:
         """For each group, a basis in which a typical Hessian of the objective is the identity."""
         hessians = [
-            0.15 * rows.features.T @ rows.features / self._n_rows + np.diag(2 * ridge)
+            _TYPICAL_BEND * rows.features.T @ rows.features / self._n_rows + np.diag(2 * ridge)
             for rows, ridge in zip(self.groups, self._ridge, strict=True)
         ]
         return np.linalg.inv(np.linalg.cholesky(hessians)).transpose(0, 2, 1)

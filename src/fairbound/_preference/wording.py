@@ -26,8 +26,8 @@ from fairbound._render import (
 )
 
 _TITLES = {"impact": "preferred impact", "treatment": "preferred treatment", "both": "preferred impact and treatment"}
-_COLUMNS_PER_TABLE = 4
-_MOST_NAMED = 12
+_COLUMNS_PER_TABLE = 4  # so that the benefit matrix fits a page
+_MOST_NAMED = 12  # shortfalls grow with the square of the groups, and the tables show them all
 _LIMITS = (
     "The groups' benefits may be far apart: this is not parity. Envy can also vanish because another group's "
     "classifier became harsher on this one, with nobody better off, so read the whole benefit matrix. None of "

@@ -21,6 +21,8 @@ from fairbound._rates.system import Limit, System
 _SPLITS = 64  # ways to split t; four times as many would narrow a limit by under 1%
 _BRACKET = [0, _SPLITS // 2, _SPLITS - 1]  # these three bracket every pair, which spares most pairs the others
 _DOUBLINGS = 3  # the weight r runs from 1/8 to 8, which suits cells up to 64 times apart in size
+_MARGIN = 1e-7  # the tail is aimed at from just inside, so that the inverse seldom needs mending
+_HALVINGS = 60  # more than a float has bits
 
 Positions = NDArray[np.intp]
 Harm = Callable[[Floats, Floats], Floats]
@@ -30,7 +32,7 @@ Harm = Callable[[Floats, Floats], Floats]
 def lower_limit(accepted: Any, total: Any, tail: Any) -> Floats:
     """The Clopper-Pearson limit that lies above the true rate with probability at most ``tail``."""
     a, b, tail = np.broadcast_arrays(np.maximum(accepted, 1e-9), np.subtract(total, accepted) + 1.0, tail)
-    limit = np.array(np.nan_to_num(betaincinv(a, b, tail * (1 - 1e-7))))
+    limit = np.array(np.nan_to_num(betaincinv(a, b, tail * (1 - _MARGIN))))
     # SciPy's inverse can overshoot at extreme counts, so the forward tail has the last word.
     over = np.array(betainc(a, b, limit) > tail)
     for step in np.logspace(-15, 0, 31):
@@ -122,7 +124,7 @@ def _tails(alpha: float) -> Floats:
     """The tails of the high and of the low cell, by the weight r (1/8, 1/4 ... 8) and by split."""
     r = 2.0 ** np.arange(-_DOUBLINGS, _DOUBLINGS + 1)[:, None]
     below, t = np.zeros_like(r), np.full_like(r, 8 * (5 - 2 * np.log(alpha)))
-    for _ in range(60):
+    for _ in range(_HALVINGS):
         middle = (below + t) / 2
         unequal = (r * np.exp(-middle / r) - np.exp(-middle)) / np.where(r == 1, 1, r - 1)
         rare = np.where(r == 1, (1 + middle) * np.exp(-middle), unequal) <= alpha

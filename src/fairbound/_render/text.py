@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fairbound._render.document import Block, Bullets, Document, Facts, Noted, Paragraph, Table, visible
 
-WIDTH = 100
+WIDTH = 100  # fixed, so that a report reads the same in a terminal and in a log
 _RULE_UNDER_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 

@@ -16,7 +16,7 @@ from fairbound._report.samples import Sample, measure_sample
 from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
-_CONFIDENCE = 0.95  # of the check on held-out rows
+_CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fairbound._data import Groups
 from fairbound._rates import RATES, SELECTION_RATE, Aim, Bound, Notion, Tally
 from fairbound._render import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table, prose
 
-_MOST_NAMED = 5
+_MOST_NAMED = 5  # the largest changes get a sentence each, and the rest share one
 _LOPSIDED = 0.8  # when one label has this share of the rows, accuracy alone flatters the constant model
 
 

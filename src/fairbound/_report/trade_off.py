@@ -27,7 +27,7 @@ from fairbound._render import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COLUMNS = 4
+_COLUMNS = 4  # so that a table of rates fits a page
 
 
 class Point(NamedTuple):

@@ -13,8 +13,8 @@ from fairbound.datasets._dataset import encode
 from fairbound.datasets._preference import TRAINING_SHARE
 from fairbound.datasets._sources import data_folder
 
-_MOST_TRAINING_ROWS = 10_000
-_FEWEST_IN_CELL = 10
+_MOST_TRAINING_ROWS = 10_000  # what the paper trains on in its largest tables
+_FEWEST_IN_CELL = 10  # so that every fold is likely to hold each label in each group
 
 
 def load_tables(

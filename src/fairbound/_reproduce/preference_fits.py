@@ -12,8 +12,8 @@ from fairbound.baselines import RampClassifier
 from fairbound.datasets import Dataset
 from fairbound.datasets._preference import TRAINING_SHARE
 
-GAMMA = 0.1
-"""The RBF kernel's width on the non-linear data's raw features."""
+GAMMA = 0.1  # the RBF kernel's width on the non-linear data: its reach is about that of one cloud
+_DUAL_LANDMARKS, _LANDMARKS = 100, 200  # fewer for the dual, whose cone program is the slow part
 MESH = np.linspace(-12, 12, 81)
 """Where, along each axis, the non-linear classifiers' scores are kept for Figure 4."""
 
@@ -88,12 +88,12 @@ def _model(job: Job, X: Any, names: list[Any]) -> Any:
     (kind, preference), curved = job.method, job.shape == "nonlinear"
     if kind == "ramp" and curved:
         betas = [1 / (2 * cost * len(X)) for cost in job.protocol.dual_costs]
-        settings: dict[str, Any] = {"loss_name": "hinge", "kernel": "rbf", "gamma": GAMMA, "landmarks": 100}
+        settings: dict[str, Any] = {"loss_name": "hinge", "kernel": "rbf", "gamma": GAMMA, "landmarks": _DUAL_LANDMARKS}
         return RampClassifier(preference, reg_beta=betas, tolerant=False, dual=True, **settings)
     if kind == "ramp":
         return RampClassifier(preference, reg_beta=list(job.protocol.betas), tolerant=job.shape == "real")
     # Kernel standardises the columns, so its width is scaled to match the one on raw features.
-    learner = Kernel(gamma=GAMMA * X.var(axis=0).mean(), landmarks=200) if curved else Linear()
+    learner = Kernel(gamma=GAMMA * X.var(axis=0).mean(), landmarks=_LANDMARKS) if curved else Linear()
     if preference == "parity" or preference is None:
         return FairClassifier(learner, max_gap=BASELINE_GAP)
     supplied = job.supplied and dict(zip(names, job.supplied, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fairbound._base import announce
 
-_WIDENINGS = 10
+_WIDENINGS = 10  # doublings of the bracket: a thousandfold, so that a gap that never changes sign ends the search
 
 
 def bisect(

@@ -13,7 +13,7 @@ from fairbound._searchfair.bisection import bisect
 from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
 from fairbound._solver import LOSSES, Objective, Solution, Term, minimise
 
-_NOTICEABLE_GAP = 0.01
+_NOTICEABLE_GAP = 0.01  # with a stop_criterion of 0, which is seldom reached, warn at its default instead
 
 
 class Trial(NamedTuple):

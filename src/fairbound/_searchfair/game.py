@@ -10,11 +10,10 @@ from scipy.stats import rankdata
 from fairbound._base import announce
 from fairbound._data import Floats
 
-_ITERATES = 200
-_ADAM_DECAY = 0.9, 0.999
-_FIRST_MIX = 0.7, 0.15, 0.15
-_FLOOR = 1e-6
-"""The least entry of the mixing player's matrix, which keeps its stationary distribution unique."""
+_ITERATES = 200  # models kept to choose from, each of which is then counted on every row
+_ADAM_DECAY = 0.9, 0.999  # Adam's usual values
+_FIRST_MIX = 0.7, 0.15, 0.15  # mostly the loss, and the two sides of the constraint alike
+_FLOOR = 1e-6  # the least entry of the mixing player's matrix, which keeps its stationary distribution unique
 
 
 def play(

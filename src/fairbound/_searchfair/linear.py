@@ -7,8 +7,9 @@ import numpy as np
 from fairbound._searchfair.problem import TwoGroups
 from fairbound._solver import Objective, Solution, minimise
 
-_ROUNDS = 30
-_TOLERANCE = 1e-5
+_ROUNDS = 30  # only a cap: the coefficient is put exactly on the edge afterwards
+_TOLERANCE = 1e-5  # the solver's own default
+_STIFFNESS, _LEAST_TAU = 10, 1e-4  # the tilt adds `stiffness * tau^2`, which must not drown the loss
 
 
 def solve_linear(problem: TwoGroups, risk: Objective, tau: float) -> Solution:
@@ -30,8 +31,7 @@ def solve_linear(problem: TwoGroups, risk: Objective, tau: float) -> Solution:
     coef = solution.coef
     if abs(scale * coef[0]) >= tau:
         edge = aim = np.copysign(tau, scale * coef[0])
-        # The tilt shifts the objective by `stiffness * tau^2`, which must not drown the loss.
-        stiffness = 10 / max(tau, 1e-4) ** 2
+        stiffness = _STIFFNESS / max(tau, _LEAST_TAU) ** 2
         ridge = risk.ridge + stiffness * scale**2 * np.eye(1, len(normal))[0]
         for _ in range(_ROUNDS):
             held = Objective(risk.terms, ridge, linear=-2 * stiffness * aim * problem.contrast)

@@ -9,11 +9,11 @@ from fairbound._base import announce, import_extra
 from fairbound._data import Floats
 from fairbound._searchfair.problem import TwoGroups
 
-FEASIBLE = 1e-6
-"""A constraint that is exceeded by no more than this counts as met."""
+FEASIBLE = 1e-6  # an excess this small is the solver's own inexactness, and counts as met
 
-_ROUNDS = 60
-_FIRST_PRICE, _PRICE_GROWTH, _HIGHEST_PRICE = 0.1, 1.3, 1e4
+_ROUNDS = 60  # enough for the price to reach its highest, which takes 44
+_FIRST_PRICE, _PRICE_GROWTH, _HIGHEST_PRICE = 0.1, 1.3, 1e4  # cheap at first, so that the tangents can move
+_SETTLED = 1e-5  # a round that changes the objective by less has found its local minimum
 
 
 class _Program:
@@ -71,7 +71,7 @@ def solve_convex_concave(problem: TwoGroups, loss: str, beta: float, tau: float)
             ]
             price = min(_FIRST_PRICE * _PRICE_GROWTH**step, _HIGHEST_PRICE)
             previous, value = value, program.solve(program.risk + price * slack, sides)
-            if excess() <= FEASIBLE and abs(value - previous) <= 1e-5:
+            if excess() <= FEASIBLE and abs(value - previous) <= _SETTLED:
                 break
     return program.solution, excess()
 

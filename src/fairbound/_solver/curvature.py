@@ -13,9 +13,9 @@ from fairbound._data import Block, Blocks, Floats
 Inverse = Callable[[Floats], Floats]
 """The inverse Hessian, or a close stand-in, times a vector or a matrix."""
 
-WIDEST_FACTORED = 1500
-_CG_STEPS = 100
-_CG_RESIDUAL = 0.05
+WIDEST_FACTORED = 1500  # forming the Hessian grows with the square of the width, and factorising with the cube
+_CG_STEPS = 100  # each is a pass over the rows, and a step cut short still leads downhill
+_CG_RESIDUAL = 0.05  # a rough direction will do, since the next Newton step corrects it
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,13 @@ from fairbound._solver.objective import Objective
 Line = tuple[Floats, Floats]
 """Each row's score, and how fast it moves along a direction."""
 
-_SAMPLED_ROWS = 50_000
+_SAMPLED_ROWS = 50_000  # the Hessian only steers, so an estimate from so many rows will do
 _SLOW = 0.3  # a step that leaves more than this share of the way to go calls for a new Hessian; less, if sampled
+_ROWS_PER_COEF, _WIDEST_STRIDE = 100, 16  # a wide Hessian needs more rows, and a thin sample misses rare columns
+_STALLED, _DENSER = 0.5, 4  # if a new Hessian does not halve the way to go, its sample is too thin
+_ENOUGH_DESCENT = 0.2  # of the descent foreseen; a full step that gives less is searched along instead
+_LINE_STEPS, _FLAT = 60, 0.1  # a line search ends at a tenth of its first slope, as the next step corrects it
+LEAST_VALUE = 1e-9  # keeps a relative tolerance within reach when the objective is near 0
 
 
 @dataclass(frozen=True)
@@ -76,17 +81,21 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
 
     point = evaluate(start.coef)
     kinked = duals is not None  # few rows bend the hinge, and some of them change with each step
-    stride = 1 if kinked else int(np.clip(point.n_rows // max(_SAMPLED_ROWS, 100 * len(point.coef)), 1, 16))
+    stride = (
+        1
+        if kinked
+        else int(np.clip(point.n_rows // max(_SAMPLED_ROWS, _ROWS_PER_COEF * len(point.coef)), 1, _WIDEST_STRIDE))
+    )
     steps, remaining, previous, fresh, misled = 0, np.inf, np.inf, False, kinked
     while True:
         if curvature is not None:
             direction = -curvature.inverse(point.gradient)
             remaining = -0.5 * float(point.gradient @ direction)
-            converged = remaining <= tol * max(abs(point.value), 1e-9)
+            converged = remaining <= tol * max(abs(point.value), LEAST_VALUE)
             if converged or steps >= max_steps:
                 break
-        if fresh and (misled or remaining > 0.5 * previous):  # even a new estimate did not help: sample more rows
-            stride = max(1, stride // 4)
+        if fresh and (misled or remaining > _STALLED * previous):  # even a new estimate did not help: sample more rows
+            stride = max(1, stride // _DENSER)
         fresh = curvature is None or misled or remaining > _SLOW / stride * previous
         if fresh:
             bends = point.rows.map(attrgetter("bend"))
@@ -95,7 +104,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
             remaining = -0.5 * float(point.gradient @ direction)
         steps, previous = steps + 1, remaining
         trial = point if kinked else evaluate(point.coef + direction)
-        if misled := kinked or not trial.value <= point.value - 0.2 * remaining:
+        if misled := kinked or not trial.value <= point.value - _ENOUGH_DESCENT * remaining:
             line = rows.map(_line, point.rows, direction)
             step = _line_search(rows, objective, point, direction, line, duals)
             trial = evaluate(point.coef + step * direction, line, step)
@@ -119,12 +128,12 @@ def _line_search(
     """Find nearly the best step by Newton's method in a bracket, moving cached scores along the line."""
     first_slope = point.gradient @ direction
     low, high, step, moved = 0.0, np.inf, 1.0, np.inf
-    for _ in range(60):
+    for _ in range(_LINE_STEPS):
         value, slope, bend = rows.sum(_along_line, objective, line, step, duals)
         coef, pull = point.coef + step * direction, 2 * objective.ridge * direction
         slope, bend = slope + float(pull @ coef), bend + float(pull @ direction)
         # A gentle slope alone is not enough: past its kinks, a hinge can climb gently for a long way.
-        if abs(slope) <= -0.1 * first_slope and (slope <= 0 or value + objective.penalty(coef) < point.value):
+        if abs(slope) <= -_FLAT * first_slope and (slope <= 0 or value + objective.penalty(coef) < point.value):
             return step
         low, high = (step, high) if slope < 0 else (low, step)
         guess = step - slope / bend

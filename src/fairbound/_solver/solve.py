@@ -6,13 +6,14 @@ import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._solver.losses import Duals
-from fairbound._solver.newton import Solution, newton
+from fairbound._solver.newton import LEAST_VALUE, Solution, newton
 from fairbound._solver.objective import Objective, Term
 
-_FIRST_SHARPNESS = 5.0
-_GROWTH = 2.0
-_SHARPEST = 1e5
+_FIRST_SHARPNESS = 5.0  # a wide corner at first, so that many rows bend the objective and Newton is steady
+_GROWTH = 2.0  # gentle, so that each solve starts near the next one's answer
+_SHARPEST = 1e5  # the Hessian grows with the sharpness, and must stay fit to factorise
 _INNER = 0.01  # how exactly to solve each rounded problem, as a share of the duality gap so far
+_FIRST_GAP, _TIGHTENING = 0.1, 0.1  # the first solves are rough, since the multipliers are still wrong
 
 
 def minimise(
@@ -31,7 +32,7 @@ def minimise(
     # The gradient's share of the duality gap is exact for penalised coefficients. An all but free
     # intercept borrows the others' penalty, since its own would never let the loop end.
     ridge = np.maximum(objective.ridge, np.median(objective.ridge[:-1]) if len(objective.ridge) > 1 else 0)
-    sharpness, steps, gap = _FIRST_SHARPNESS, 0, 1e-1
+    sharpness, steps, gap = _FIRST_SHARPNESS, 0, _FIRST_GAP
     duals = rows.map(_restart, solution.duals, sharpness)
     while True:
         inner = replace(solution, duals=duals, hessian=None)
@@ -42,14 +43,14 @@ def minimise(
         value, slack = rows.sum(_exact_value, objective, hinge, solution.scores, moved)
         value += objective.penalty(solution.coef)
         remaining = slack + float(solution.gradient**2 @ (0.25 / ridge))
-        gap = min(gap, max(slack / max(abs(value), 1e-9), tol))
-        converged = remaining <= tol * max(abs(value), 1e-9)
+        gap = min(gap, max(slack / max(abs(value), LEAST_VALUE), tol))
+        converged = remaining <= tol * max(abs(value), LEAST_VALUE)
         if converged or steps >= max_steps:
             return Solution(solution.coef, value, remaining, converged, steps, duals=moved, scores=solution.scores)
         if slack > 0.5 * tol * abs(value):
             sharpness = min(_GROWTH * sharpness, _SHARPEST)
         else:
-            gap *= 0.1
+            gap *= _TIGHTENING
         duals = rows.map(_restart, moved, sharpness)
 
 

@@ -25,7 +25,7 @@ STOP_AND_FRISK_CAVEAT = (
     "features, so results on it are not comparable with the paper's."
 )
 
-TRAINING_SHARE = 0.7
+TRAINING_SHARE = 0.7  # the paper's 70/30 split
 _ANGLE = np.pi / 8
 # Each Gaussian's mean and covariance, for the unfavourable label and then the favourable one.
 _LINEAR = ([((-2, -2), ((10, 1), (1, 3)))], [((2, 2), ((5, 1), (1, 5)))])

@@ -15,8 +15,7 @@ from fairbound.datasets import Dataset
 from fairbound.metrics import linear_relaxation, signed_gap
 
 NOTIONS = {"DDP": "demographic_parity", "DEO": "equal_opportunity"}
-MAX_GAP = 0.01
-"""The bound given to `FairClassifier`."""
+MAX_GAP = 0.01  # FairClassifier's bound: the gap at which SearchFair stops by default
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from fairbound._reproduce.output import markdown_table, picture
 from fairbound._reproduce.too_relaxed.comparison import MAIN_RULE, METHODS
 from fairbound._reproduce.too_relaxed.fits import NOTIONS
 
-NOTABLE = 0.03
-"""A mean that differs from the published one by more than this is set in bold."""
+NOTABLE = 0.03  # a mean further from the published one is set in bold: beyond what rounding to two places explains
 LEGEND = (
     "A cell is the mean ± standard deviation over the splits, on the test rows. Gaps are absolute, "
     "and LR is the linear relaxation."

@@ -16,7 +16,7 @@ from fairbound._solver import minimise
 from fairbound.baselines import RelaxedClassifier
 from fairbound.datasets import Dataset
 
-BETAS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
+BETAS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)  # the paper's grid of penalties, and one stronger
 _FIGURES = {"tau": (3, "the linear relaxation's tau"), "lambda": (4, "SearchFair's lambda")}
 
 

@@ -13,8 +13,7 @@ from fairbound._searchfair import SearchFair
 from fairbound.baselines import RelaxedClassifier
 from fairbound.datasets import Dataset, make_toy
 
-_SHIFT = -1.5
-"""What is added to the height of the linear relaxation's boundary."""
+_SHIFT = -1.5  # added to the height of the linear relaxation's boundary, which leaves that relaxation unchanged
 _STYLES = (("#d98200", ":"), ("#13795b", "--"), ("#6b4423", "-."), ("#c01c28", "-"))
 _SURFACES = {
     "(a) True DDP": metrics.signed_gap,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, ne
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -38,7 +38,8 @@ _SAMPLED_ROWS = 100_000  # the sample that the columns are judged on must fit in
 _DISTINCT = 300  # more labels or groups than these are refused, so no more need be collected
 _NOTES = 10  # every file may make the same notes, so only the first are shown
 
-_Reader = Callable[[Rows, Note, NDArray[np.int8]], Any]
+_Found = TypeVar("_Found")
+_Reader = Callable[[Rows, Note, NDArray[np.int8]], _Found]
 """Reads a sample, given each row's side."""
 
 
@@ -118,7 +119,7 @@ class _Folder:
             raise ValueError("The table has column names but no rows. Check the export that made it.")
         self.files, self.n_rows, self.options, self.note = files.only(np.flatnonzero(sizes)), sum(sizes), options, note
 
-    def judge(self, reader: _Reader, columns: list[str] | None, names: list[str], shares: Shares) -> Any:
+    def judge(self, reader: _Reader[_Found], columns: list[str] | None, names: list[str], shares: Shares) -> _Found:
         """What a reader makes of a sample of the columns that holds every value of ``names``. It runs on a worker."""
         share = min(1, _SAMPLED_ROWS / self.n_rows)
         where = f"In a sample of the {self.n_rows:,} rows:"
@@ -132,7 +133,7 @@ class _Folder:
             warnings.warn(text, stacklevel=2)
         return result
 
-    def read(self, reader: Callable[[Member], Any], column: str) -> Blocks[Any]:
+    def read(self, reader: Callable[[Member], _Found], column: str) -> Blocks[_Found]:
         """Every file's rows; ``column`` names a part of them to count."""
         rows = self.files.map(_naming_file, reader)
         n_rows = rows.sum(_length, column)
@@ -154,7 +155,7 @@ def _ignore(_: str) -> None:
     """The sample's notes stand for those of the files."""
 
 
-def _naming_file(file: Member, function: Callable[[Member], Any]) -> Any:
+def _naming_file(file: Member, function: Callable[[Member], _Found]) -> _Found:
     try:
         return function(file)
     except ValueError as error:
@@ -189,7 +190,7 @@ def _sample(
     return replace(sample, lines=lines), shares.sides(len(chosen), *_salt(file))[chosen]
 
 
-def _judge(parts: list[tuple[Rows, NDArray[np.int8]]], reader: _Reader) -> tuple[Any, list[str], list[str]]:
+def _judge(parts: list[tuple[Rows, NDArray[np.int8]]], reader: _Reader[_Found]) -> tuple[_Found, list[str], list[str]]:
     samples, sides = zip(*parts, strict=True)
     try:
         cells = pl.concat([sample.cells for sample in samples], how="diagonal_relaxed")

@@ -84,7 +84,7 @@ def fit_preference(data: Dataset, job: Job) -> dict[str, Any]:
     return result
 
 
-def _model(job: Job, X: Any, names: list[Any]) -> Any:
+def _model(job: Job, X: Any, names: list[Any]) -> FairClassifier | PreferenceClassifier | RampClassifier:
     (kind, preference), curved = job.method, job.shape == "nonlinear"
     if kind == "ramp" and curved:
         betas = [1 / (2 * cost * len(X)) for cost in job.protocol.dual_costs]

@@ -10,15 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
-from fairbound._data import (
-    Floats,
-    as_floats,
-    check_aligned,
-    check_length,
-    factorize,
-    single_column,
-    sorted_classes,
-)
+from fairbound._data import Floats, as_floats, check_aligned, check_length, factorize, single_column, sorted_classes
 from fairbound._searchfair.problem import NOTIONS
 
 

@@ -11,6 +11,7 @@ from numbers import Integral, Real
 from types import ModuleType
 
 MOST_LISTED = 12  # values in a message: about two lines of a terminal
+_MOST_CHOICES = 60  # more than other lists, because the user must find a column or a group among them
 
 
 class FairnessError(ValueError):
@@ -34,7 +35,7 @@ def check_choice(what: str, value: object, choices: Collection[object]) -> None:
         return
     close = get_close_matches(str(value), [str(choice) for choice in choices], n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {listing(choices, most=60)}.")
+    raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {listing(choices, most=_MOST_CHOICES)}.")
 
 
 def check_positive(name: str, value: object) -> None:

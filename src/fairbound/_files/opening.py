@@ -33,6 +33,7 @@ _UNSUPPORTED = {
     b"ARROW1": "an Arrow file",
     b"%PDF": "a PDF",
 }
+_CAUSE_CHARACTERS = 200  # a library's message may quote a long stretch of the file
 
 
 @contextmanager
@@ -123,7 +124,7 @@ def _damage_reported(name: str) -> Iterator[None]:
     except (*archives, FastExcelError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no room for a temporary copy
             raise
-        cause = str(error).partition("\n")[0][:200]
+        cause = str(error).partition("\n")[0][:_CAUSE_CHARACTERS]
         raise ValueError(
             f"{name} cannot be read: it may be damaged or cut short ({cause}). Export it again."
         ) from error

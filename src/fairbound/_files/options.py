@@ -7,6 +7,8 @@ from typing import Literal
 Note = Callable[[str], None]
 """Receives one sentence about something detected, merged or left out."""
 
+LISTED_COLUMNS = 30  # names in a message about columns: all those of a usual table
+
 
 class Caution(str):
     """A note on rows, groups or codes that were left out or merged. Reports repeat it beside their verdict."""

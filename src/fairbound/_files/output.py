@@ -19,6 +19,7 @@ _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^[+-](?:[0-9][0-9.,]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?$"
 _TELEPHONE = r"^\+[0-9]{7,}$"
 _UNWRITTEN = ".xlsx", ".xls", ".json", ".tsv", ".zip"
+_GZIP_LEVEL = 6  # the gzip command's default; Python's 9 is much slower for little gain
 
 
 def write_table(
@@ -41,7 +42,7 @@ def write_table(
         if suffix in PARQUET_SUFFIXES:
             _write_parquet(batches, stream)
         elif suffix == ".gz":
-            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packer:
+            with gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0) as packer:
                 _write_csv(batches, cast(BinaryIO, packer), note, verbatim)
         else:
             _write_csv(batches, stream, note, verbatim)

@@ -11,7 +11,7 @@ from fairbound._base import listing
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column
 from fairbound._files.opening import open_table
-from fairbound._files.options import Note, Options
+from fairbound._files.options import LISTED_COLUMNS, Note, Options
 from fairbound._files.table import Table
 from fairbound._files.text import is_plain, tidy
 
@@ -47,13 +47,13 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
     found = {column.name: table.find(column.name) for column in columns}
     if lacking := [name for name, match in found.items() if match is None]:
         raise ValueError(
-            f"The table lacks columns that the model needs: {listing(lacking, most=30)}. "
-            f"It has {listing(table.columns, most=30)}.{table.header_advice()}"
+            f"The table lacks columns that the model needs: {listing(lacking, most=LISTED_COLUMNS)}. "
+            f"It has {listing(table.columns, most=LISTED_COLUMNS)}.{table.header_advice()}"
         )
     if len(set(found.values())) < len(found):
         raise ValueError(
             "Some of the model's columns differ only in letter case or spaces, and the table lacks one. "
-            f"It needs {listing(found, most=30)}."
+            f"It needs {listing(found, most=LISTED_COLUMNS)}."
         )
     table.options = replace(
         table.options,

@@ -14,7 +14,7 @@ from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, Kind, infer_kind
 from fairbound._files.numbers import typical_size
 from fairbound._files.opening import Source, open_table
-from fairbound._files.options import Caution, Note, Options
+from fairbound._files.options import LISTED_COLUMNS, Caution, Note, Options
 from fairbound._files.people import (
     Cuts,
     check_weights,
@@ -214,7 +214,7 @@ def _features(
     left_out |= {c.name: why for c in learned if c.name not in forced and (why := unusable(c.name, c, positions))}
     for why in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == why]
-        table.note(f"Left out as {why}: {listing(names, most=30)}{_OVERRIDES.get(why, '')}.")
+        table.note(f"Left out as {why}: {listing(names, most=LISTED_COLUMNS)}{_OVERRIDES.get(why, '')}.")
     kept = [converter.columns[name] for name in columns if name not in left_out]
     if not kept:
         raise ValueError("No column is left to learn from. The table needs features besides the label and groups.")

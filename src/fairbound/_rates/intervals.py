@@ -23,6 +23,7 @@ _BRACKET = [0, _SPLITS // 2, _SPLITS - 1]  # these three bracket every pair, whi
 _DOUBLINGS = 3  # the weight r runs from 1/8 to 8, which suits cells up to 64 times apart in size
 _MARGIN = 1e-7  # the tail is aimed at from just inside, so that the inverse seldom needs mending
 _HALVINGS = 60  # more than a float has bits
+_RETREATS = np.logspace(-15, 0, 31)  # shares by which a limit that overshot is lowered, from one rounding up to all
 
 Positions = NDArray[np.intp]
 Harm = Callable[[Floats, Floats], Floats]
@@ -35,7 +36,7 @@ def lower_limit(accepted: Any, total: Any, tail: Any) -> Floats:
     limit = np.array(np.nan_to_num(betaincinv(a, b, tail * (1 - _MARGIN))))
     # SciPy's inverse can overshoot at extreme counts, so the forward tail has the last word.
     over = np.array(betainc(a, b, limit) > tail)
-    for step in np.logspace(-15, 0, 31):
+    for step in _RETREATS:
         if not over.any():
             break
         limit[over] *= 1 - step

@@ -17,6 +17,7 @@ from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
 _CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
+_SAME = 1e-9  # shares this close are the same counts, added in another order
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _are_the_fitted_rows(guarantee: Guarantee, tally: Tally) -> bool:
     if guarantee.certificate:
         fitted += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
     shares = tally.weights / tally.total  # equal weights may have been counted in one and not the other
-    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, 1e-9, 0) for own in fitted)
+    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, _SAME, 0) for own in fitted)
 
 
 def _cautions(counted: Sample, fresh: Sample, weighted: bool, reused: bool) -> Iterator[str]:

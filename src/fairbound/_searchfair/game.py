@@ -14,6 +14,7 @@ _ITERATES = 200  # models kept to choose from, each of which is then counted on 
 _ADAM_DECAY = 0.9, 0.999  # Adam's usual values
 _FIRST_MIX = 0.7, 0.15, 0.15  # mostly the loss, and the two sides of the constraint alike
 _FLOOR = 1e-6  # the least entry of the mixing player's matrix, which keeps its stationary distribution unique
+_ADAM_EPSILON = 1e-8  # Adam's usual value
 
 
 def play(
@@ -50,7 +51,7 @@ def play(
         gradient = np.append(slope @ batch - slope.sum() * centre, slope.sum())
         first += (1 - _ADAM_DECAY[0]) * (gradient - first)
         second += (1 - _ADAM_DECAY[1]) * (gradient**2 - second)
-        size = np.sqrt(second / (1 - _ADAM_DECAY[1] ** step)) + 1e-8
+        size = np.sqrt(second / (1 - _ADAM_DECAY[1] ** step)) + _ADAM_EPSILON
         model -= model_rate * cooling * first / (1 - _ADAM_DECAY[0] ** step) / size
 
         gap = share @ (scores > 0)

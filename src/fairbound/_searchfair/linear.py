@@ -10,6 +10,7 @@ from fairbound._solver import Objective, Solution, minimise
 _ROUNDS = 30  # only a cap: the coefficient is put exactly on the edge afterwards
 _TOLERANCE = 1e-5  # the solver's own default
 _STIFFNESS, _LEAST_TAU = 10, 1e-4  # the tilt adds `stiffness * tau^2`, which must not drown the loss
+_NO_CONTRAST = 1e-12  # groups' mean features this close differ only by rounding
 
 
 def solve_linear(problem: TwoGroups, risk: Objective, tau: float) -> Solution:
@@ -20,7 +21,7 @@ def solve_linear(problem: TwoGroups, risk: Objective, tau: float) -> Solution:
     method of multipliers holds the first coefficient there, by a stiff ridge and a tilt towards the edge.
     """
     normal = problem.contrast[problem.kind] @ problem.features
-    if np.linalg.norm(normal) <= 1e-12 * np.abs(problem.features).max():  # no model can break it
+    if np.linalg.norm(normal) <= _NO_CONTRAST * np.abs(problem.features).max():  # no model can break it
         return minimise(problem.rows, risk)
     scale = -np.copysign(np.linalg.norm(normal), normal[0])  # the relaxation is `scale * coef[0]`
     mirror = normal - scale * np.eye(1, len(normal))[0]

@@ -14,6 +14,7 @@ FEASIBLE = 1e-6  # an excess this small is the solver's own inexactness, and cou
 _ROUNDS = 60  # enough for the price to reach its highest, which takes 44
 _FIRST_PRICE, _PRICE_GROWTH, _HIGHEST_PRICE = 0.1, 1.3, 1e4  # cheap at first, so that the tangents can move
 _SETTLED = 1e-5  # a round that changes the objective by less has found its local minimum
+_PLACES = 9  # rows that agree to so many places are one point, parted only by rounding
 
 
 class _Program:
@@ -85,7 +86,7 @@ def solve_wu(problem: TwoGroups, loss: str, beta: float, upper: float, lower: fl
     """
     program = _Program(problem, loss, beta, "Wu's relaxation")
     cp, scores, plus, minus = program.cp, program.scores, program.plus, program.minus
-    pattern = np.unique(program.features.round(9), axis=0, return_inverse=True)[1].ravel()
+    pattern = np.unique(program.features.round(_PLACES), axis=0, return_inverse=True)[1].ravel()
     overlap = np.minimum(np.bincount(pattern, plus), np.bincount(pattern, minus)).sum()
 
     def bounds(widening: Any) -> list[Any]:

@@ -14,6 +14,8 @@ from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.game import best_ranked, play
 from fairbound._searchfair.problem import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroups
 
+_RANK_TOLERANCE = 1e-10  # weaker directions among the landmarks are rounding, which inverting would blow up
+
 
 class ProxyLagrangianClassifier(SimilarityClassifier):
     """The two-player game of Cotter, Jiang and Sridharan (2019), reduced to one deterministic model.
@@ -74,7 +76,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
             return similarity(X), np.eye(len(similarity.landmarks))
         # The combinations of landmarks that give back the columns of X, as far as the landmarks span them.
         extended = np.column_stack([similarity.landmarks, np.ones(len(similarity.landmarks))])
-        columns = np.linalg.pinv(extended, rtol=1e-10).T[:, :-1]
+        columns = np.linalg.pinv(extended, rtol=_RANK_TOLERANCE).T[:, :-1]
         return similarity.times(X, columns), columns
 
     def _solve(self, problem: TwoGroups) -> Floats:

@@ -12,6 +12,8 @@ from fairbound._data import Floats, check_aligned, check_length, row_slices
 from fairbound._learners import Similarity, check_kernel
 from fairbound._searchfair.relaxed_scores import sorts_last
 
+_ROUNDING = 1e-9  # a similarity of 1 may be computed as slightly more
+
 # The theorem needs a convex, decreasing loss. Both of these have Lipschitz constant 1.
 _LOSSES: dict[str, Any] = {
     "hinge": lambda margins: np.maximum(0, 1 - margins),
@@ -141,7 +143,7 @@ def _mean_votes(similarity: Similarity, X: Floats, sign: Floats, chance: Floats)
     points, sums = np.flatnonzero(chance), []
     for rows in row_slices(len(X), len(points)):
         values = similarity(X[rows])
-        if (largest := np.abs(values).max()) > 1 + 1e-9:
+        if (largest := np.abs(values).max()) > 1 + _ROUNDING:
             raise ValueError(
                 f"Definition 1 needs similarities from -1 to 1, but one has size {largest:.3g}. "
                 "Use kernel='rbf', or a function that is scaled to that range."

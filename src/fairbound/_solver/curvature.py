@@ -16,6 +16,7 @@ Inverse = Callable[[Floats], Floats]
 WIDEST_FACTORED = 1500  # forming the Hessian grows with the square of the width, and factorising with the cube
 _CG_STEPS = 100  # each is a pass over the rows, and a step cut short still leads downhill
 _CG_RESIDUAL = 0.05  # a rough direction will do, since the next Newton step corrects it
+_JITTERS = np.logspace(-14, 1, 6)  # collinear columns under a negligible ridge can round to indefinite
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def hessian(
     else:
         gram = previous.gram + rows.sum(_gram_change, bends, previous.bends)
     diagonal = np.abs(gram.diagonal()) + 2 * ridge
-    for jitter in np.logspace(-14, 1, 6):  # collinear columns under a negligible ridge can round to indefinite
+    for jitter in _JITTERS:
         matrix = gram.copy()
         np.fill_diagonal(matrix, diagonal * (1 + jitter))
         with suppress(np.linalg.LinAlgError):

@@ -13,6 +13,8 @@ from fairbound._data import Floats
 
 Rowwise = tuple[Floats, Floats, Floats]
 
+_LARGEST_EXPONENT = 300  # well short of overflow; only a rejected trial step gets this far
+
 
 def logistic(f: Floats, a: Any, b: Any) -> Rowwise:
     """``loss(f) = log(1 + exp(-f))``."""
@@ -31,7 +33,7 @@ def squared(f: Floats, a: Any, b: Any) -> Rowwise:
 
 def exponential(f: Floats, a: Any, b: Any) -> Rowwise:
     """``loss(f) = exp(-f)``."""
-    growth = np.exp(np.clip(f, -300, 300))  # only a rejected trial step gets this far
+    growth = np.exp(np.clip(f, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
     low, high = a / growth, b * growth
     return low + high, high - low, low + high
 

@@ -25,6 +25,7 @@ _STALLED, _DENSER = 0.5, 4  # if a new Hessian does not halve the way to go, its
 _ENOUGH_DESCENT = 0.2  # of the descent foreseen; a full step that gives less is searched along instead
 _LINE_STEPS, _FLAT = 60, 0.1  # a line search ends at a tenth of its first slope, as the next step corrects it
 LEAST_VALUE = 1e-9  # keeps a relative tolerance within reach when the objective is near 0
+_RETREAT = 8  # a step that is too long is cut by this while no shorter one is known, as it may be far too long
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def _line_search(
         low, high = (step, high) if slope < 0 else (low, step)
         guess = step - slope / bend
         if not low < guess < high or (high < np.inf and abs(guess - step) > 0.5 * moved):
-            guess = 2 * step if high == np.inf else max(np.sqrt(low * high), high / 8)
+            guess = 2 * step if high == np.inf else max(np.sqrt(low * high), high / _RETREAT)
         step, moved = guess, abs(guess - step)
     return low
 

@@ -1,4 +1,4 @@
-"""The object that users are handed: one summary, and the four ways to read it."""
+"""The object that users are handed: one summary, and the five ways to read it."""
 
 import math
 import os
@@ -13,7 +13,7 @@ from fairbound._render.document import Document, visible
 
 
 class Report:
-    """A summary to print, to show in a notebook, or to keep as JSON or as a page. It holds no one's row."""
+    """A summary to print, to show in a notebook, or to keep as JSON, a page or a workbook. It holds no one's row."""
 
     def __init__(self, summary: dict[str, Any], document: Document) -> None:
         self._summary = summary
@@ -34,6 +34,20 @@ class Report:
         page = render_page(self._document, whole=True)
         with atomic_write(path) as stream:
             stream.write(page.encode())
+
+    def to_excel(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as an xlsx workbook: the verdict and the record first, then a sheet for each table.
+
+        Figures are numbers, rounded as the report shows them; ``to_dict`` has every digit. Names are always text.
+
+        Args:
+            path: The file to write. An existing one is replaced only once the new one is complete.
+        """
+        from fairbound._render.workbook import render_workbook
+
+        workbook = render_workbook(self._document)
+        with atomic_write(path) as stream:
+            stream.write(workbook)
 
     def noting(self, cautions: Sequence[str]) -> "Report":
         """The report with further sentences beside its verdict, in every rendering."""

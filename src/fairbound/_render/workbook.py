@@ -1,0 +1,141 @@
+"""A document as an Excel workbook: the verdict and the record on the first sheet, then a sheet for each table."""
+
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import count
+from typing import Any
+
+import xlsxwriter
+from rich.cells import cell_len
+
+from fairbound._render.cells import Cell, Figure, columns_of
+from fairbound._render.document import Block, Bullets, Document, Facts, Paragraph, Section, Table, visible
+
+_NAME_LENGTH = 31  # Excel's limit on a sheet's name, in UTF-16 units
+_CELL_LENGTH = 32_767  # and on the text of a cell
+_ROW_HEIGHT = 409  # and on a row's height, in points
+_NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\']|_(?=x[0-9A-Fa-f]{4}_)")
+_RESERVED_NAME = "history"  # Excel keeps it for tracked changes
+
+_NAME_WIDTH, _FIGURE_WIDTH = 34, 14  # in characters: most names, and a count in the billions, fit on one line
+_PROSE_COLUMNS = 6  # sentences run across so many columns, which fit on a small screen
+_LINE_HEIGHT = 15  # in points, of the default font
+_STYLES: dict[str, dict[str, Any]] = {
+    "text": {},
+    "word": {"align": "right"},
+    "title": {"bold": True, "font_size": 12},
+    "names": {"bold": True, "bottom": 1, "valign": "bottom"},
+    "heading": {"bold": True, "bottom": 1, "valign": "bottom", "align": "right"},
+    "good": {"bold": True, "bg_color": "#DDF0E0"},
+    "bad": {"bold": True, "bg_color": "#F8DEDC"},
+    "caution": {"bold": True, "bg_color": "#FCEFCB"},
+    "neutral": {"bold": True, "bg_color": "#E8EAED"},
+}
+
+
+def render_workbook(document: Document) -> bytes:
+    """The document as the bytes of an xlsx file, without its charts."""
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+        first, verdict = _Sheet(book, "Summary"), document.verdict
+        first.say(f"{document.title}: {document.subtitle}", "title")
+        first.say(f"{verdict.word}. {verdict.headline}", verdict.tone)
+        first.add(Bullets(verdict.details))
+        if verdict.figures:
+            first.add(Table("", ["Figure", "Value"], verdict.figures))
+        for section in document.sections:
+            if not any(isinstance(block, Table) for block in section.blocks):
+                first.say(section.title, "title")
+                for block in section.blocks:
+                    first.add(block)
+            for table, prose in _tables(section):
+                title = ": ".join(filter(None, (section.title, table.caption)))
+                sheet = _Sheet(book, table.caption or section.title)
+                sheet.say(title, "title")
+                for block in (table, *prose):
+                    sheet.add(block)
+    return stream.getvalue()
+
+
+def _tables(section: Section) -> Iterator[tuple[Table, list[Block]]]:
+    """Each table with what is said after it. The first also takes what is said before it."""
+    starts = [at for at, block in enumerate(section.blocks) if isinstance(block, Table)]
+    for start, end in zip([0, *starts[1:]], [*starts[1:], len(section.blocks)], strict=True):
+        blocks = section.blocks[start:end]
+        for table in blocks:
+            if isinstance(table, Table):
+                yield table, [block for block in blocks if block is not table]
+
+
+def _sheet_name(wanted: str, taken: Sequence[str]) -> str:
+    """The nearest name that Excel allows and that no other sheet has, in any letter case."""
+    words = " ".join(_NOT_IN_NAMES.sub(" ", visible(wanted)).split()) or "Table"
+    used = {name.casefold() for name in (*taken, _RESERVED_NAME)}
+    endings = (f" ({number})" if number > 1 else "" for number in count(1))
+    names = (_cut(words, _NAME_LENGTH - len(ending)).rstrip() + ending for ending in endings)
+    return next(name for name in names if name.casefold() not in used)
+
+
+def _cut(text: str, units: int) -> str:
+    return text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", errors="ignore")
+
+
+class _Sheet:
+    """A sheet that is filled from the top down."""
+
+    def __init__(self, book: xlsxwriter.Workbook, name: str) -> None:
+        self._sheet = book.add_worksheet(_sheet_name(name, list(book.sheetnames)))
+        self._sheet.set_column(0, 0, _NAME_WIDTH)
+        self._sheet.set_column(1, self._sheet.xls_colmax - 1, _FIGURE_WIDTH)
+        self._sheet.set_landscape()
+        self._sheet.fit_to_pages(1, 0)
+        self._sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+        self._row = 0
+        self._format = cache(
+            lambda style, shown: book.add_format(
+                {"text_wrap": True, "valign": "top", "num_format": shown} | _STYLES[style]
+            )
+        )
+
+    def say(self, text: str, style: str = "text", column: int = 0) -> None:
+        """Add a row of running text. Merged cells do not grow by themselves, so its height is estimated."""
+        self._sheet.merge_range(self._row, column, self._row, _PROSE_COLUMNS - 1, "", self._format(style, "General"))
+        self._write(column, text, style)
+        width = _NAME_WIDTH * (column == 0) + _FIGURE_WIDTH * (_PROSE_COLUMNS - 1)
+        if (lines := math.ceil(cell_len(visible(text)) / width)) > 1:
+            self._sheet.set_row(self._row, min(lines * _LINE_HEIGHT, _ROW_HEIGHT))
+        self._row += 1
+
+    def add(self, block: Block) -> None:
+        """Add a block, and an empty row below it."""
+        if isinstance(block, Table):
+            headings, columns = zip(*columns_of(block), strict=True)
+            self._line(headings, "names", "heading")
+            for cells in zip(*columns, strict=True):
+                self._line(cells, "text", "word")
+        elif isinstance(block, Facts):
+            for term, value in block.pairs:
+                self._write(0, term, "text")
+                self.say(value, column=1)
+        else:
+            for sentence in [block.text] if isinstance(block, Paragraph) else block.items:
+                self.say(sentence)
+        self._row += 1
+
+    def _line(self, cells: Sequence[Cell], first_style: str, style: str) -> None:
+        for column, cell in enumerate(cells):
+            self._write(column, cell, style if column else first_style)
+        self._row += 1
+
+    def _write(self, column: int, cell: Cell, style: str) -> None:
+        if isinstance(cell, Figure):
+            self._sheet.write_number(self._row, column, cell.value, self._format(style, cell.format))
+            return
+        text, shown = _cut(visible(cell), _CELL_LENGTH), self._format(style, "General")
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy it into the file as markup
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], shown)
+        elif text:
+            self._sheet.write_string(self._row, column, text, shown)

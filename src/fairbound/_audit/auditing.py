@@ -28,6 +28,7 @@ def audit(
     favorable_side: str | None = None,
     reference: Any = None,
     crossed: bool = True,
+    min_group_size: float | None = None,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
@@ -54,6 +55,8 @@ def audit(
             columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
         crossed: With several sensitive columns, whether the verdict is about their crossing or about each
             on its own. Both are shown either way.
+        min_group_size: A number of rows, or a share of all rows below 1. Smaller groups are shown and named
+            beside the verdict, but enter no gap.
 
     Returns:
         The figures and the verdict. Print the result, or use its `to_dict` or `to_html`.
@@ -61,7 +64,7 @@ def audit(
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
-    notion, bound = Notion(constraint, crossed), Bound(max_gap, min_ratio, min_rate=min_rate)
+    notion, bound = Notion(constraint, crossed, min_group_size), Bound(max_gap, min_ratio, min_rate=min_rate)
     settings = Settings(notion, bound, confidence, pos_label, threshold, favorable_side, reference)
     return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts), settings)
 

@@ -31,14 +31,16 @@ def doubts(counts: Counts, settings: Settings, figures: Figures) -> Iterator[Dou
     if counts.weighted and counts.whole_weights:
         yield Doubt("The weights are whole numbers. If each row stands for that many people, give counts (--counts).")
     yield from map(Doubt, _left_out(counts))
+    yield from map(Doubt, phrases.too_small(settings.notion))
     yield from map(Doubt, phrases.uncovered(counts.groups, settings.notion.crossed))
     yield from map(Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.notion, settings.bound))
 
 
 def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """One decision for everyone who is compared meets any gap, and most often means a wrong scale or code."""
-    views = map(counts.groups.project, counts.groups.views(settings.notion.crossed))
-    decisions = min((counts.rows.only(places >= 0).by_decision for _, places in views), key=min)
+    cells = settings.notion.cells(counts.groups)
+    compared = (cells.groups[each.cells].any(axis=0) for each in cells.comparisons)
+    decisions = min((counts.rows.only(own).by_decision for own in compared), key=min)
     which, hint = "favourable" if decisions.argmax() else "unfavourable", "Check that this is what was meant."
     if settings.threshold is not None:
         low, high = counts.score_range
@@ -47,6 +49,7 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
         hint = "If the rows left out got the other decision, name their code with --unfavorable ('' for a blank cell)."
     if not decisions.all():
         who = "Everyone" if decisions.sum() == counts.rows.total else "Everyone of known group"
+        who = "Everyone who is compared" if settings.notion.small else who
         yield Doubt(
             f"{who} gets the same decision, the {which} one. That meets any gap, so it cannot pass. {hint}", True
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairbound._data import MAX_GROUPS, Floats, Groups
 from fairbound._rates import (
@@ -27,7 +28,10 @@ from fairbound._render import Span, reading_order
 
 @dataclass(frozen=True)
 class GroupFigures:
-    """One rate of one group: ``selected`` out of ``rows``. ``error_rate`` is over the same rows."""
+    """One rate of one group: ``selected`` out of ``rows``. ``error_rate`` is over the same rows.
+
+    A group that is ``too_small`` is in no gap or ratio.
+    """
 
     group: str
     values: tuple[Any, ...]
@@ -38,6 +42,7 @@ class GroupFigures:
     impact_ratio: float
     impact_ratio_interval: Span | None
     error_rate: float
+    too_small: bool
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,10 @@ class ComparisonFigures:
     reference: str | None
     groups: tuple[GroupFigures, ...]
     unknown: Unknown
+
+    @property
+    def compared(self) -> list[GroupFigures]:
+        return [group for group in self.groups if not group.too_small]
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,14 @@ def measure(
     alpha = None if confidence is None else 1 - confidence
     comparisons = tuple(
         _compare(
-            view, rate, rate in notion.rates and view[0].columns in judged, alpha, n_cells, labelled, reference or {}
+            view,
+            rate,
+            rate in notion.rates and view[0].columns in judged,
+            alpha,
+            n_cells,
+            labelled,
+            reference or {},
+            notion,
         )
         for view in views
         for rate in rates
@@ -150,15 +166,18 @@ def _compare(
     n_cells: int,
     labelled: bool,
     reference: Mapping[str, Any],
+    notion: Notion,
 ) -> ComparisonFigures:
     groups, tally, unknown = view
     cells = make_cells(groups, [rate])
     accepted, total = cells.counts(tally)
     rates = cells.rates(tally)
-    gap, ratio = cells.disparity(tally) if len(groups) > 1 else (np.nan, np.nan)
+    kept = np.array([(groups.columns, name) not in notion.small for name in groups.names], dtype=bool)
+    compared = make_cells(groups, [rate], small=notion.small)
+    gap, ratio = compared.disparity(tally) if len(compared) > 1 else (np.nan, np.nan)
     wanted = tuple(reference.get(column) for column in groups.columns)
     chosen = groups.values.index(wanted) if wanted in groups.values else None
-    highest = int(np.nanargmax(rates)) if total.any() else None
+    highest = int(np.nanargmax(np.where(kept, rates, np.nan))) if total[kept].any() else None
     base = highest if chosen is None else chosen
 
     gap_interval = ratio_interval = None
@@ -166,12 +185,14 @@ def _compare(
     impact_limits = limits
     if alpha is not None:
         tail = cell_tail(alpha, n_cells)
-        least_gap, most_ratio = best_case(accepted, total, tail)
-        most_gap, least_ratio = (1.0, 0.0) if np.isnan(gap) else worst_case(cells, accepted, total, alpha / 2)
+        least_gap, most_ratio = best_case(accepted[kept], total[kept], tail)
+        most_gap, least_ratio = (
+            (1.0, 0.0) if np.isnan(gap) else worst_case(compared, accepted[kept], total[kept], alpha / 2)
+        )
         gap_interval, ratio_interval = (least_gap, most_gap), (least_ratio, most_ratio)
         lower, upper = lower_limit(accepted, total, tail), upper_limit(accepted, total, tail)
         limits = list(zip(lower.tolist(), upper.tolist(), strict=True))
-        impact_limits = [_impact_limits(lower, upper, cell, chosen) for cell in range(len(groups))]
+        impact_limits = [_impact_limits(lower, upper, cell, chosen, kept) for cell in range(len(groups))]
 
     wrong = np.tensordot(tally.weights, rate.masks[1] * (1 - np.eye(2)))
     rows = [
@@ -185,6 +206,7 @@ def _compare(
             impact_ratio=(impact := np.nan if base is None else float(share_of(rates[cell], rates[base]))),
             impact_ratio_interval=None if np.isnan(impact) else impact_limits[cell],
             error_rate=float(share_of(wrong[cell], total[cell])) if labelled else np.nan,
+            too_small=not kept[cell],
         )
         for cell, name in enumerate(groups.names)
     ]
@@ -203,15 +225,17 @@ def _compare(
     )
 
 
-def _impact_limits(lower: Floats, upper: Floats, cell: int, chosen: int | None) -> Span:
-    """Limits of a rate over the chosen cell's, or else over the truly highest, which may be its own."""
-    if cell == chosen or len(lower) == 1:
+def _impact_limits(lower: Floats, upper: Floats, cell: int, chosen: int | None, kept: NDArray[np.bool_]) -> Span:
+    """Limits of a rate over the chosen cell's, or else over the truly highest of those kept, which may be its own."""
+    others = kept & (np.arange(len(kept)) != cell)
+    if cell == chosen or (chosen is None and not others.any()):
         return 1.0, 1.0
     with np.errstate(divide="ignore"):
         if chosen is not None:
             return float(lower[cell] / upper[chosen]), float(upper[cell] / lower[chosen])
-        least, most = lower[cell] / np.delete(upper, cell).max(), upper[cell] / np.delete(lower, cell).max()
-    return float(min(least, 1)), float(min(most, 1))
+        least, most = lower[cell] / upper[others].max(), upper[cell] / lower[others].max()
+    ceiling = 1 if kept[cell] else np.inf
+    return float(min(least, ceiling)), float(min(most, ceiling))
 
 
 def _extreme(pick: Any, intervals: list[Span | None]) -> Span | None:

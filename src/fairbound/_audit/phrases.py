@@ -8,7 +8,20 @@ import numpy as np
 from fairbound._audit.figures import ComparisonFigures, Figures
 from fairbound._data import MAX_GROUPS, Groups, Provenance
 from fairbound._rates import RATES, Aim, Bound, Notion
-from fairbound._render import Block, Facts, Noted, Paragraph, Section, inline, names, number, percent, series, span
+from fairbound._render import (
+    Block,
+    Facts,
+    Noted,
+    Paragraph,
+    Section,
+    inline,
+    names,
+    number,
+    percent,
+    reading_order,
+    series,
+    span,
+)
 
 LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
@@ -31,7 +44,7 @@ def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:
 
 def lowest_rate(figures: Figures, bound: Bound) -> Noted:
     """The lowest of the bounded rates."""
-    rates = [group.rate for each in figures.bounded for group in each.groups]
+    rates = [group.rate for each in figures.bounded for group in each.compared]
     return Noted(number(np.min(rates or np.nan), at_least=bound.min_rate))
 
 
@@ -68,7 +81,7 @@ def undefined_rates(figures: Figures) -> list[str]:
         f"The {RATES[each.rate].title} is undefined for {names(empty)}: there are no "
         f"{RATES[each.rate].rows}. An undefined rate never meets a bound."
         for each in figures.bounded
-        if (empty := [group.group for group in each.groups if not group.rows])
+        if (empty := [group.group for group in each.compared if not group.rows])
     ]
 
 
@@ -76,6 +89,20 @@ def uncovered(groups: Groups, crossed: bool) -> list[str]:
     """A sentence on the groups that are known of and have no rows, if there are any."""
     absent = groups.uncovered(crossed)
     return [f"Not covered, for lack of rows: {names(absent, most=MAX_GROUPS)}."] if absent else []
+
+
+def too_small(notion: Notion) -> list[str]:
+    """A sentence on the groups that `Notion.sized` found too small to compare, if there are any."""
+    if not notion.small or (size := notion.min_group_size) is None:
+        return []
+    views: dict[tuple[str, ...], list[str]] = {}
+    for columns, name in notion.small:
+        views.setdefault(columns, []).append(name)
+    who = "; ".join(
+        f"{names(sorted(own, key=reading_order), most=len(own))} in {crossing(key)}" for key, own in views.items()
+    )
+    least = f"under {100 * size:g}% of the rows" if size < 1 else f"fewer than {size:,.0f} rows"
+    return [f"Too small to compare, with {least}: {who}. They are shown, but the bound does not cover them."]
 
 
 def unbounded_crossing(figures: Figures, columns: tuple[str, ...], notion: Notion, bound: Bound) -> list[str]:

@@ -23,7 +23,7 @@ class AuditResult(Report):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         summary = summarise(counts, settings)
-        counts, figures = summary.counts, summary.figures
+        counts, settings, figures = summary.counts, summary.settings, summary.figures
         self.verdict = summary.verdict
         self.gap, self.ratio = figures.gap, figures.ratio
         self.gap_interval = figures.gap_interval or (math.nan, math.nan)

@@ -98,6 +98,7 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
 
 def _summary(counts: Counts, settings: Settings) -> Summary:
     _check(counts, settings)
+    settings = replace(settings, notion=settings.notion.sized(counts.groups, counts.rows.by_group))
     groups, confidence = counts.groups, None if counts.weighted else settings.confidence
     favourable = favourable_label(counts, settings.pos_label)
     figures = measure(

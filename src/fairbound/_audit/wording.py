@@ -69,7 +69,7 @@ def _details(summary: Summary) -> Iterator[str]:
     if defined := [each for each in figures.bounded if each.gap > 0]:
         by_ratio = bound.max_gap is None and bound.min_ratio is not None
         worst = max(defined, key=lambda each: -each.ratio if by_ratio else each.gap)
-        low, *_, high = sorted(worst.groups, key=lambda group: group.rate)
+        low, *_, high = sorted(worst.compared, key=lambda group: group.rate)
         yield (
             f"The {RATES[worst.rate].title} runs from {prose.percent(low.rate)} for '{low.group}' "
             f"({prose.count(low.selected)} of {prose.count(low.rows)}) to {prose.percent(high.rate)} "
@@ -118,7 +118,7 @@ def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
     rate, bound = RATES[each.rate], summary.settings.bound
     rows: list[list[str | Noted]] = [
         [
-            group.group,
+            Noted(group.group, "too small") if group.too_small else group.group,
             prose.count(group.rows),
             prose.count(group.selected),
             prose.share(group.rate, group.rate_interval),

@@ -14,6 +14,7 @@ from fairbound._cli.flags import (
     Constraint,
     Data,
     Json,
+    MinGroupSize,
     MinRate,
     People,
     Reading,
@@ -46,6 +47,7 @@ def audit(
     max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_rate: MinRate = None,
+    min_group_size: MinGroupSize = None,
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     reference: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     report: Report = None,
@@ -82,7 +84,10 @@ def audit(
     from fairbound._files.outcomes import Codes
     from fairbound._rates import Bound, Notion
 
-    notion, bound = Notion(constraint, not people.no_crossed), Bound(max_gap, min_ratio, min_rate=min_rate)
+    notion, bound = (
+        Notion(constraint, not people.no_crossed, min_group_size),
+        Bound(max_gap, min_ratio, min_rate=min_rate),
+    )
     settings = Settings(notion, bound, confidence, threshold=threshold, favorable_side=favorable_side)
     codes = Codes(favorable, unfavorable)
     columns = prediction, people.sensitive, target, people.sample_weight, counts

@@ -31,6 +31,12 @@ Constraint = Annotated[
     Parameter(group=BOUND, help="Which rates are compared across groups."),
 ]
 MinRate = Annotated[float | None, Parameter(group=BOUND, help="A floor under every group's rate.")]
+MinGroupSize = Annotated[
+    float | None,
+    Parameter(
+        group=BOUND, help="A number of rows, or a share such as 0.02. Smaller groups are shown, but enter no gap."
+    ),
+]
 DETECT = Options()
 
 

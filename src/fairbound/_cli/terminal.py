@@ -39,6 +39,7 @@ _FLAGS = {
         "max_gap",
         "min_ratio",
         "min_rate",
+        "min_group_size",
         "max_selection_rate",
         "false_positive_cost",
         "false_negative_cost",

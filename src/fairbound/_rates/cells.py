@@ -4,19 +4,24 @@ A *cell* is the rows of one group over which one rate is taken. A *comparison* i
 held together: one rate, across the groups of one sensitive column or of their crossing.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import MOST_LISTED, FairnessError, check_choice, listing
-from fairbound._data import Floats, Groups, Kinds
+from fairbound._data import MAX_GROUPS, Floats, Groups, Kinds
 from fairbound._rates.notions import SELECTION_RATE, Rate, rates_of
 from fairbound._rates.tally import Tally, share_of
+
+Named = tuple[tuple[str, ...], str]
+"""A group, by the columns that define it and its name."""
 
 
 @dataclass(frozen=True)
@@ -93,35 +98,72 @@ class Cells:
         return f"{each.names[cell - each.cells[0]]!r}{which}"
 
 
-def make_cells(groups: Groups, rates: Sequence[Rate], crossed: bool = True) -> Cells:
+def make_cells(groups: Groups, rates: Sequence[Rate], crossed: bool = True, small: Collection[Named] = ()) -> Cells:
     """The cells of some rates, across the crossing of the sensitive columns or across each on its own.
 
-    A group whose value is missing in a column lies in no cell that involves that column.
+    A group whose value is missing in a column lies in no cell that involves that column. The ``small`` have none.
     """
     comparisons = []
     members: list[Any] = []
     for rate, columns in product(rates, groups.views(crossed)):
         known, places = groups.project(columns)
-        comparisons.append(Comparison(rate, columns, tuple(known.names), len(members) + np.arange(len(known))))
-        members += list(places == np.arange(len(known))[:, None])
+        kept = {at: name for at, name in enumerate(known.names) if (columns, name) not in small}
+        comparisons.append(Comparison(rate, columns, tuple(kept.values()), len(members) + np.arange(len(kept))))
+        members += [places == at for at in kept]
     masks = np.array([each.rate.masks for each in comparisons for _ in each.names]).reshape(-1, 2, 2, 2)
     return Cells(tuple(comparisons), np.array(members, dtype=float).reshape(len(members), len(groups)), masks)
 
 
 @dataclass(frozen=True)
 class Notion:
-    """Which rates are compared, and across which groups."""
+    """Which rates are compared, and across which groups.
+
+    Attributes:
+        min_group_size: The fewest rows that a compared group may have, or if below 1 the least share of all rows.
+        small: The groups that have fewer, as found by `sized`. They lie in no cell.
+    """
 
     constraint: str = "demographic_parity"
     crossed: bool = True
+    min_group_size: float | None = None
+    small: tuple[Named, ...] = ()
 
     def __post_init__(self) -> None:
         rates_of(self.constraint)
         check_choice("value of crossed", self.crossed, (True, False))
+        if (size := self.min_group_size) is not None and not (
+            isinstance(size, Real)
+            and not isinstance(size, bool)
+            and 0 <= size < math.inf
+            and (size < 1 or not size % 1)
+        ):
+            raise ValueError(
+                f"min_group_size must be a number of rows, such as 30, or a share, such as 0.02, but got {size!r}."
+            )
 
     @property
     def rates(self) -> tuple[Rate, ...]:
         return rates_of(self.constraint)
 
     def cells(self, groups: Groups) -> Cells:
-        return make_cells(groups, self.rates, self.crossed)
+        return make_cells(groups, self.rates, self.crossed, frozenset(self.small))
+
+    def sized(self, groups: Groups, rows_by_group: Floats) -> "Notion":
+        """With the groups that are too small named, in each column and in the crossing, given each group's rows."""
+        if self.min_group_size is None:
+            return self
+        whole = np.sum(rows_by_group) if self.min_group_size < 1 else 1
+        small: list[Named] = []
+        crossing = groups.views(True) * (len(groups) <= MAX_GROUPS)
+        for columns in dict.fromkeys(groups.views(self.crossed) + groups.views(False) + crossing):
+            known, places = groups.project(columns)
+            rows = np.bincount(places + 1, rows_by_group, len(known) + 1)[1:]
+            lacking = share_of(rows, whole) < self.min_group_size
+            small += [(columns, name) for name in compress(known.names, lacking)]
+            if columns in groups.views(self.crossed) and lacking.any() and np.count_nonzero(~lacking) < 2:
+                sizes = ", ".join(f"{known.names[at]!r} has {rows[at]:,.0f}" for at in np.argsort(-rows)[:MOST_LISTED])
+                raise ValueError(
+                    f"With min_group_size={self.min_group_size:g}, fewer than two groups of {listing(columns)} are "
+                    f"left, so there is nothing to compare (in rows, {sizes}). Lower it, or merge groups."
+                )
+        return replace(self, small=tuple(small))

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count
@@ -20,7 +21,7 @@ _ROW_HEIGHT = 409  # and on a row's height, in points
 _NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\']|_(?=x[0-9A-Fa-f]{4}_)")
 _RESERVED_NAME = "history"  # Excel keeps it for tracked changes
 
-_NAME_WIDTH, _FIGURE_WIDTH = 34, 14  # in characters: most names, and a count in the billions, fit on one line
+_NAME_WIDTH, _FIGURE_WIDTH = 34, 16  # in characters: most names, and a count in the billions, fit on one line
 _PROSE_COLUMNS = 6  # sentences run across so many columns, which fit on a small screen
 _LINE_HEIGHT = 15  # in points, of the default font
 _STYLES: dict[str, dict[str, Any]] = {
@@ -83,6 +84,11 @@ def _cut(text: str, units: int) -> str:
     return text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", errors="ignore")
 
 
+def _lines(text: str, width: int) -> int:
+    """About how many lines the text wraps to. Wide scripts take two columns a character."""
+    return max(1, len(textwrap.wrap(text, width)), math.ceil(cell_len(text) / width))
+
+
 class _Sheet:
     """A sheet that is filled from the top down."""
 
@@ -101,13 +107,10 @@ class _Sheet:
         )
 
     def say(self, text: str, style: str = "text", column: int = 0) -> None:
-        """Add a row of running text. Merged cells do not grow by themselves, so its height is estimated."""
+        """Add a row of running text."""
         self._sheet.merge_range(self._row, column, self._row, _PROSE_COLUMNS - 1, "", self._format(style, "General"))
         self._write(column, text, style)
-        width = _NAME_WIDTH * (column == 0) + _FIGURE_WIDTH * (_PROSE_COLUMNS - 1)
-        if (lines := math.ceil(cell_len(visible(text)) / width)) > 1:
-            self._sheet.set_row(self._row, min(lines * _LINE_HEIGHT, _ROW_HEIGHT))
-        self._row += 1
+        self._finish_row([(text, _NAME_WIDTH * (column == 0) + _FIGURE_WIDTH * (_PROSE_COLUMNS - 1))])
 
     def add(self, block: Block) -> None:
         """Add a block, and an empty row below it."""
@@ -128,6 +131,13 @@ class _Sheet:
     def _line(self, cells: Sequence[Cell], first_style: str, style: str) -> None:
         for column, cell in enumerate(cells):
             self._write(column, cell, style if column else first_style)
+        widths = (_FIGURE_WIDTH if column else _NAME_WIDTH for column in count())
+        self._finish_row([pair for pair in zip(cells, widths, strict=False) if isinstance(pair[0], str)])
+
+    def _finish_row(self, texts: Sequence[tuple[Cell, int]]) -> None:
+        """Make room for the texts in their widths, since not every spreadsheet fits a row to its wrapped cells."""
+        lines = max(_lines(visible(str(text)), width) for text, width in texts)
+        self._sheet.set_row(self._row, min(lines * _LINE_HEIGHT, _ROW_HEIGHT))
         self._row += 1
 
     def _write(self, column: int, cell: Cell, style: str) -> None:

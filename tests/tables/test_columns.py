@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from messy import as_workbook
 
-from fairbound._files import unpacking
+from fairbound._files import limits
 from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_COLUMNS, Options
 from fairbound._files.training import Roles, read_more
 
@@ -181,6 +181,6 @@ def test_workbook_limits(read, monkeypatch):
     far = as_workbook({"S": [[None] * 16_000 + ["x"], *[[]] * 9_000, ["y"]]})
     with pytest.raises(ValueError, match="9,002 rows and 16,001 columns"):
         read(far)
-    monkeypatch.setattr(unpacking, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(ValueError, match="unpacks to more than"):
         read(far)

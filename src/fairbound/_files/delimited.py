@@ -22,15 +22,20 @@ _LONG_WORD = re.compile(r'([^\s,;|"]{50})[^\s,;|"]+')  # the sniffer's patterns 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 
 
-def open_delimited(stream: IO[bytes], expected: Sequence[str], options: Options, note: Note) -> Table:
-    """Open a seekable stream of delimited text."""
-    # The module's limit is global, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+def decoded(stream: IO[bytes], options: Options, note: Note) -> IO[str]:
+    """A seekable stream as text."""
     encoding = check_encoding(options.encoding) if options.encoding else detect_encoding(stream, note)
     stream.seek(0)
-    text = io.TextIOWrapper(stream, encoding=encoding, newline=None)
+    return io.TextIOWrapper(stream, encoding=encoding, newline=None)
+
+
+def open_delimited(text: IO[str], expected: Sequence[str], options: Options, note: Note) -> Table:
+    """Open a seekable stream of delimited text."""
+    options.refuse("delimited text", "sheet")
+    # The module's limit is global, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     if options.separator is None:
-        separator = _sniff(_read(text, _HEAD_CHARACTERS), expected, options)
+        separator = _sniff(read_lines(text, _HEAD_CHARACTERS), expected, options)
         text.seek(0)
         if separator != ",":
             note(f"Took the {_SEPARATORS[separator]} as the separator (--separator overrides).")
@@ -44,7 +49,7 @@ def open_delimited(stream: IO[bytes], expected: Sequence[str], options: Options,
     return table
 
 
-def _read(text: IO[str], size: int) -> str:
+def read_lines(text: IO[str], size: int) -> str:
     """About ``size`` characters, up to the end of a line."""
     try:
         block = text.read(size)
@@ -67,7 +72,7 @@ def _check_line(length: int, room: int = MAX_LINE_CHARACTERS) -> None:
 def _rest_of_row(text: IO[str]) -> Iterator[str]:
     """Further lines, for a row whose quoted cells hold line breaks. Together they count as one."""
     length = 0
-    while line := _read(text, 0):
+    while line := read_lines(text, 0):
         _check_line(length := length + len(line))
         yield line.replace(JOIN, " ")
 
@@ -77,7 +82,7 @@ def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
     if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
         return declared[1]
     if sample.lstrip().startswith(('{"', "[{", "{\n", "[\n", "<?xml", "<!DOCTYPE", "<html")):
-        raise ValueError("This is JSON or markup, not a table. Export it as CSV, Parquet or xlsx.")
+        raise ValueError("This is JSON or markup, not a table. Export it as CSV, JSON Lines, Parquet or xlsx.")
     lines = [line.strip(" ") for line in sample[:_HEAD_CHARACTERS].split("\n") if line.strip()][:HEAD_ROWS]
     allowed = separators_for(lines, _SEPARATORS, expected, options)
     # A table of one column has no separator, and is read with one that it does not hold.
@@ -98,7 +103,7 @@ def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
 
 def _records(text: IO[str], separator: str) -> Iterator[pl.DataFrame]:
     line = 1
-    while block := _read(text, BLOCK_CHARACTERS):
+    while block := read_lines(text, BLOCK_CHARACTERS):
         if separator != JOIN:
             block = block.replace(JOIN, " ")
         if '"' in block:

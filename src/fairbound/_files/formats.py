@@ -1,9 +1,17 @@
-"""Telling Parquet from other files, without importing a reader."""
+"""Telling formats apart, without importing a reader."""
 
+import re
 from pathlib import Path
 
 PARQUET_SUFFIXES = ".parquet", ".parq", ".pq"
 _WRITERS_SUFFIXES = "", ".br", ".gz", ".gzip", ".lz4", ".snappy", ".zst", ".zstd"
+CATALOG_SUFFIX = ".sas7bcat"
+_STATISTICS = {
+    "sav": rb"\$FL[23]@\(#\)",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
 
 
 def starts_as_parquet(start: bytes) -> bool:
@@ -18,3 +26,8 @@ def is_parquet(path: Path) -> bool:
         return suffix in PARQUET_SUFFIXES
     with path.open("rb") as stream:
         return starts_as_parquet(stream.read(8))
+
+
+def statistics_format(start: bytes) -> str | None:
+    """Which statistics package's format a file's first bytes are, by pyreadstat's name for it."""
+    return next((kind for kind, pattern in _STATISTICS.items() if re.match(pattern, start)), None)

@@ -46,3 +46,9 @@ def typical_size(values: pl.Series) -> float | None:
     """The median size of the values other than zero."""
     median = values.filter(values != 0).abs().median()
     return median if isinstance(median, float) else None
+
+
+def written(number: float, decimal: str | None = None) -> str:
+    """A file's own number as text: 1 and not 1.0, and with the decimal mark that the text beside it has."""
+    text = repr(number).removesuffix(".0")
+    return text.replace(".", ",") if decimal == "comma" else text

@@ -15,18 +15,25 @@ from typing import IO, cast
 
 import polars as pl
 
-from fairbound._files.delimited import open_delimited
-from fairbound._files.formats import starts_as_parquet
+from fairbound._files.archive import extract_table, is_xlsx
+from fairbound._files.delimited import decoded, open_delimited
+from fairbound._files.formats import starts_as_parquet, statistics_format
+from fairbound._files.json_lines import open_json_lines, starts_as_json_lines
 from fairbound._files.options import Note, Options
 from fairbound._files.parquet import open_parquet
 from fairbound._files.parquet_folder import Member
+from fairbound._files.statistics import open_statistics
 from fairbound._files.table import Rows, Table
 
 Source = str | os.PathLike[str] | Rows
 
-_ZIP = b"PK\x03\x04"
+_ZIP = b"PK\x03\x04", b"PK\x05\x06"  # the second is an empty one
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_MAGIC_BYTES = 32  # enough to tell every format
 _UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    b"\x1c" + bytes(7) + b"ENCRYPTED": "a password-protected SPSS file",
+    bytes(12) + b"\xc2\xea\x81\x63": "a SAS catalog, which holds only the labels of a .sas7bdat file",
+    b"**COMPRESSED**": "a SAS file from PROC CPORT",
     b"\xfd7zXZ": "compressed with xz",
     b"BZh91AY": "compressed with bzip2",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
@@ -80,35 +87,57 @@ def _on_disk(path: str | os.PathLike[str], stack: ExitStack) -> Path:
         return Path(path)
     else:
         pipe = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbound-"))) / "table"
+    copy = _scratch(stack) / "table"
     with copy.open("wb") as stream:
         shutil.copyfileobj(pipe, stream)
     return copy
 
 
-def _open(path: Path, stack: ExitStack, expected: Sequence[str], options: Options, note: Note) -> Table:
+def _scratch(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbound-")))
+
+
+def _open(
+    path: Path, stack: ExitStack, expected: Sequence[str], options: Options, note: Note, *, zipped: bool = False
+) -> Table:
     if path.is_dir():
         return open_parquet(path, options, note)
     stream: IO[bytes] = stack.enter_context(path.open("rb"))
-    magic = stream.read(8)
-    stream.seek(0)
-    if magic.startswith(_ZIP):
+    magic = _magic(stream)
+    if magic.startswith(_ZIP) and is_xlsx(path):
         from fairbound._files.workbook import open_workbook
 
         return open_workbook(path, expected, options, note)
-    if options.sheet is not None:
-        raise ValueError("--sheet is for xlsx workbooks, and this is not one.")
-    if starts_as_parquet(magic):
+    if magic.startswith(_ZIP):
+        if zipped:
+            raise ValueError("The zip archive holds another archive. Unpack it first.")
+        return _open(extract_table(path, _scratch(stack), note), stack, expected, options, note, zipped=True)
+    if magic.startswith(_OLD_OFFICE):
+        from fairbound._files.old_workbook import open_old_workbook
+
+        return open_old_workbook(path, expected, options, note)
+    if starts_as_parquet(magic[:8]):
         return open_parquet(path, options, note)
+    if kind := statistics_format(magic):
+        return open_statistics(path, kind, expected, options, note)
     for start, what in _UNSUPPORTED.items():
         if magic.startswith(start):
-            raise ValueError(f"This is {what}. Save it as CSV (plain or gzipped), Parquet or xlsx.")
+            raise ValueError(f"This is {what}. Save the table as CSV (plain or gzipped), Parquet or xlsx.")
     if magic.startswith(b"\x1f\x8b"):
         stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream)))
-        if starts_as_parquet(inner := stream.read(8)) or inner.startswith(_ZIP):
-            raise ValueError("This is Parquet or xlsx inside a gzip file. Unpack it first.")
-        stream.seek(0)
-    return open_delimited(stream, expected, options, note)
+        inner = _magic(stream)
+        if starts_as_parquet(inner[:8]) or inner.startswith((*_ZIP, _OLD_OFFICE)) or statistics_format(inner):
+            raise ValueError("This is Parquet or another binary format inside a gzip file. Unpack it first.")
+    text = decoded(stream, options, note)
+    if starts_as_json_lines(text):
+        return open_json_lines(text, options, note)
+    return open_delimited(text, expected, options, note)
+
+
+def _magic(stream: IO[bytes]) -> bytes:
+    start = stream.read(_MAGIC_BYTES)
+    stream.seek(0)
+    return start
 
 
 @contextmanager

@@ -17,7 +17,7 @@ class Caution(str):
 MAX_COLUMNS = 20_000  # each column is typed on its own, so this bounds the time that a file can take
 MAX_CELL_CHARACTERS = 1_000_000  # so that a quote left open is refused before it swallows the file
 MAX_LINE_CHARACTERS = 16_000_000  # a line is held whole, and a file without line breaks must not fill the memory
-MAX_WORKBOOK_BYTES = 2_000_000_000  # a workbook is unpacked to disk before it is read
+MAX_UNPACKED_BYTES = 2_000_000_000  # a workbook or a zip archive is unpacked to disk before it is read
 MAX_SHEET_CELLS = 50_000_000  # a sheet is loaded whole, empty cells included
 
 
@@ -56,6 +56,12 @@ class Options:
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
     keep_spellings: bool = False
+
+    def refuse(self, what: str, *names: str) -> None:
+        """Refuse any of the named options that is given, since a format has no use for it."""
+        for name in names:
+            if getattr(self, name) not in (None, (), []):
+                raise ValueError(f"--{name.replace('_', '-')} does not apply to {what}. Leave it out.")
 
     def for_column(self, name: str) -> "Options":
         """With only the codes that concern one column. What is said of it by name overrules what is said of all."""

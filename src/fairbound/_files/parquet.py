@@ -30,8 +30,7 @@ def members(path: Path, note: Note) -> list[Member]:
 
 def open_parquet(path: Path | Member, options: Options, note: Note) -> Table:
     """Open Parquet. Subfolders named like ``year=2024`` become columns, unless the files have such a column."""
-    if options.names or options.header_row is not None or options.skip_line:
-        raise ValueError("--names, --header-row and --skip-line are for text and xlsx files, not Parquet.")
+    options.refuse("Parquet", "separator", "encoding", "sheet", "names", "header_row", "skip_line")
     if isinstance(path, Member):
         parts = [path]
     else:

@@ -59,10 +59,12 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
         table.options,
         missing=[*table.options.missing, *source.get("missing", ())],
         not_missing=[*table.options.not_missing, *source.get("not_missing", ())],
+        numeric=[*table.options.numeric, *source.get("coded", ())],
         keep_spellings=table.options.keep_spellings or source.get("keep_spellings", False),
     )
     numbers = source.get("numbers", {})
     by_name = {table.require(column.name): replace(column, **numbers.get(column.name, {})) for column in columns}
+    table.trained = {name: column.kind for name, column in by_name.items()}
     single = [name for name, column in by_name.items() if column.name not in source.get("repeated", ())]
     return Converter(table, by_name, source), single
 

@@ -44,6 +44,8 @@ class Table:
         repeats: For each name that the header repeats, the names given to the later columns.
         separator: The character between fields, for delimited text.
         whole: False for one file of several, which need not have a usable row.
+        labelled: The columns whose codes have labels, in the file of a statistics package.
+        trained: The kinds that a model expects, which say whether such a column gives its codes or its labels.
     """
 
     columns: list[str]
@@ -53,6 +55,8 @@ class Table:
     repeats: dict[str, list[str]] = field(default_factory=dict)
     separator: str | None = None
     whole: bool = True
+    labelled: set[str] = field(default_factory=set)
+    trained: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))

@@ -233,6 +233,8 @@ def _features(
             if column.kind == "number"
         },
     }
+    if coded := [name for name, kind in forced.items() if kind == "number" and name in table.labelled]:
+        source["coded"] = coded
     return pl.DataFrame([values[column.name] for column in kept]), source
 
 

@@ -12,13 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from fairbound._files.extent import ATTRIBUTES, PREFIX, Extent, column_number
-from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from fairbound._files.limits import check_empty, check_unpacked
+from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_SHEET_CELLS
 from fairbound._files.table import check_width
-
-MAX_GROWTH = 200  # real sheets unpack to under 30 times their size, and zip can reach 1,000
-FREE_BYTES = 16_000_000  # so little is quick to read, however well it was packed
-MAX_EMPTY_CELLS = 5_000_000  # each takes as much memory as a full one, and these still load within 1 GB
-SPARSE = 100  # with fewer than one cell in so many filled, a sheet's size comes from stray cells
 
 _BLOCK_BYTES = 1 << 21  # measuring a block takes some 50 times its size
 _CELL_BYTES = len("<c><v>1</v></c>")
@@ -39,13 +35,13 @@ def unpack(path: Path, copy: Path) -> list[str]:
     """Write the copy, and name the kinds of cell that the reader would give as empty without a word."""
     valueless: set[str] = set()
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as target:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise ValueError("This is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx.")
-        _check_size(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+        check_unpacked(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
         parts = {
             part.filename: part for part in archive.infolist() if part.filename.lower().endswith((".xml", ".rels"))
         }
-        _check_size(sum(part.file_size for part in parts.values()), sum(part.compress_size for part in parts.values()))
+        check_unpacked(
+            sum(part.file_size for part in parts.values()), sum(part.compress_size for part in parts.values())
+        )
         strings = next((part for name, part in parts.items() if name.lower().endswith("sharedstrings.xml")), None)
         lengths = _string_lengths(archive, strings) if strings else np.zeros(0, int)
         text = empty = 0
@@ -61,23 +57,9 @@ def unpack(path: Path, copy: Path) -> list[str]:
                     if name.startswith("xl/worksheets/"):
                         valueless |= {what for what, pattern in _VALUELESS.items() if pattern.search(block)}
                     stream.write(_undeclared(block))
-            _check_size(text := text + extent.shared_bytes, path.stat().st_size)
-            span = extent.height * extent.width
-            if span > SPARSE * extent.filled and (empty := empty + span - extent.filled) > MAX_EMPTY_CELLS:
-                raise ValueError(
-                    f"A sheet spans {extent.height:,} rows and {extent.width:,} columns, nearly all empty, and the "
-                    f"limit is {MAX_EMPTY_CELLS:,} empty cells. Delete stray cells far from the table, or export it "
-                    "as CSV."
-                )
+            check_unpacked(text := text + extent.shared_bytes, path.stat().st_size)
+            empty = check_empty(extent.height, extent.width, extent.filled, empty)
     return sorted(valueless)
-
-
-def _check_size(unpacked: int, packed: int) -> None:
-    if unpacked > (limit := min(MAX_WORKBOOK_BYTES, FREE_BYTES + MAX_GROWTH * packed)):
-        why = " for a file of its size" if limit < MAX_WORKBOOK_BYTES else ""
-        raise ValueError(
-            f"The workbook unpacks to more than the limit of {limit:,} bytes{why}. Export the sheet as CSV."
-        )
 
 
 def _check_span(height: int, width: int) -> None:

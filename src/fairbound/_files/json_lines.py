@@ -1,0 +1,95 @@
+"""JSON Lines: an object on each line, whose keys are the columns.
+
+The standard library parses it because, unlike polars, it tells the line of a fault and takes a column of mixed types.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+import polars as pl
+
+from fairbound._files.delimited import read_lines
+from fairbound._files.limits import check_empty
+from fairbound._files.numbers import written
+from fairbound._files.options import MAX_CELL_CHARACTERS, Note, Options
+from fairbound._files.table import Rows, Table, check_width
+
+_BLOCK_CHARACTERS = 1 << 20  # as Python's objects, a block takes some ten times its size
+_BATCH_CELLS = 500_000  # and a batch of these some 50 MB
+_START_CHARACTERS = 1 << 10  # room for empty lines above the first object
+
+
+def starts_as_json_lines(text: IO[str]) -> bool:
+    """Whether the first line opens an object and gives a key."""
+    start = read_lines(text, _START_CHARACTERS)
+    text.seek(0)
+    return bool(re.match(r'\s*\{[ \t]*"[^\n]*?"[ \t]*:', start))
+
+
+def open_json_lines(text: IO[str], options: Options, note: Note) -> Table:
+    """Read the text once for its keys, which may first appear on any line, and again for the values."""
+    options.refuse("JSON Lines", "separator", "sheet", "names", "header_row")
+    names: dict[str, None] = {}
+    nested: set[str] = set()
+    height = filled = 0
+    for line, record in _records(text, options):
+        names |= dict.fromkeys(record)
+        check_width(len(names))
+        height, filled = height + 1, filled + len(record)
+        for name, value in record.items():
+            if isinstance(value, list | dict):
+                nested.add(name)
+            elif isinstance(value, str) and len(value) > MAX_CELL_CHARACTERS:
+                raise ValueError(
+                    f"A value in line {line} is over the limit of {MAX_CELL_CHARACTERS:,} characters. "
+                    "Export the table without that column."
+                )
+    check_empty(height, len(names), filled)
+
+    def column(name: str, records: list[dict[str, Any]]) -> pl.Series:
+        if name in nested:  # like Parquet's lists, these are left out of the features and refused in other roles
+            return pl.Series([None] * len(records), dtype=pl.List(pl.String))
+        return pl.Series([_text(record.get(name), options) for record in records], dtype=pl.String)
+
+    def scan(columns: list[str]) -> Iterator[Rows]:
+        records, size = _records(text, options), _BATCH_CELLS // max(len(names), 1)
+        for _ in range(0, max(height, 1), size):
+            batch = dict(islice(records, size))
+            cells = pl.DataFrame({name: column(name, list(batch.values())) for name in columns})
+            yield Rows(cells, pl.Series(list(batch), dtype=pl.Int64), "line")
+
+    return Table(list(names), scan, options, note)
+
+
+def _records(text: IO[str], options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
+    text.seek(0)
+    decoder, line = json.JSONDecoder(object_pairs_hook=_without_repeats), 0
+    while block := read_lines(text, _BLOCK_CHARACTERS):
+        for content in block.removesuffix("\n").split("\n"):
+            line += 1
+            if not content.strip() or line in options.skip_line:
+                continue
+            try:
+                if not isinstance(record := decoder.decode(content), dict):
+                    raise ValueError("it is another kind of value")
+            except (ValueError, RecursionError) as error:
+                raise ValueError(
+                    f"Line {line} is not one whole JSON object ({getattr(error, 'msg', error)}). JSON Lines has one "
+                    f"on each line. Mend it, or leave it out with --skip-line {line}."
+                ) from error
+            yield line, record
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError("it gives a key twice")
+    return record
+
+
+def _text(value: str | float | None, options: Options) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return written(value, options.decimal) if isinstance(value, float) else str(value).lower()

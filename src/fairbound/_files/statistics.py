@@ -1,0 +1,102 @@
+"""A file of SPSS, Stata or SAS."""
+
+import mmap
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairbound._base import import_extra, listing
+from fairbound._files.formats import CATALOG_SUFFIX
+from fairbound._files.limits import room_for
+from fairbound._files.options import MAX_SHEET_CELLS, Note, Options
+from fairbound._files.readstat import read_apart
+from fairbound._files.table import Rows, Table, check_width
+from fairbound._files.value_labels import Variable
+
+_PACKAGES = {"sav": "an SPSS file", "dta": "a Stata file", "sas7bdat": "a SAS file", "xport": "a SAS transport file"}
+_CELL_BYTES = 8  # a number, unpacked
+_CARD_BYTES = 80  # a transport file is made of whole cards
+_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
+
+
+def open_statistics(path: Path, kind: str, expected: Sequence[str], options: Options, note: Note) -> Table:
+    """Open a file in one of `statistics_format`'s formats. The columns that are asked for are loaded whole."""
+    options.refuse(_PACKAGES[kind], "separator", "sheet", "names", "header_row", "skip_line")
+    import_extra("pyreadstat", "statistics", f"Reading {_PACKAGES[kind]}")
+    if kind == "xport":
+        _check_transport(path)
+    missing = {} if kind == "xport" else {"user_missing": True}
+    _, about = _read(kind, path, options, metadataonly=True, **missing)
+    check_width(len(about.column_names))
+    if None in about.column_names:
+        raise RuntimeError("a column has no name")
+    labels = (
+        _catalog_labels(path, about, options, note) if kind in ("sas7bdat", "xport") else about.variable_value_labels
+    )
+
+    def variable(name: str) -> Variable:
+        ranges = [(each["lo"], each["hi"]) for each in about.missing_ranges.get(name, ())]
+        return Variable(
+            name, about.readstat_variable_types[name], labels.get(name, {}), ranges, name in map(table.find, expected)
+        )
+
+    def scan(columns: list[str]) -> Iterator[Rows]:
+        most = min(MAX_SHEET_CELLS, room_for(path.stat().st_size) // _CELL_BYTES) // max(len(columns), 1)
+        _check_height(about.number_rows or 0, most, columns)  # a file need not declare its rows
+        values, found = _read(kind, path, options, usecols=columns, row_limit=about.number_rows or most + 1, **missing)
+        _check_height(found.number_rows or 0, most, columns)
+        cells = pl.DataFrame({name: variable(name).read(values.pop(name), table) for name in columns})
+        yield Rows(cells, pl.int_range(1, cells.height + 1, eager=True), "row")
+
+    table = Table(about.column_names, scan, options, note, labelled=set(labels))
+    return table
+
+
+def _read(kind: str, path: Path, options: Options, **arguments: Any) -> tuple[dict[str, Any], Any]:
+    try:
+        return read_apart(kind, str(path.absolute()), arguments | {"encoding": options.encoding})
+    except RuntimeError as error:
+        if re.search("encoding|character set|codec", str(error)):
+            raise ValueError(
+                "The file's text is damaged, or not in the encoding that it was read with. "
+                "Name the right one, as in --encoding cp1252."
+            ) from error
+        raise
+
+
+def _check_height(height: int, most: int, columns: list[str]) -> None:
+    if height > most:
+        raise ValueError(
+            f"The file has or declares more than {most:,} rows, which is the limit for {len(columns):,} columns in a "
+            "file of its size. Export it as CSV or Parquet."
+        )
+
+
+def _check_transport(path: Path) -> None:
+    """The format does not count its rows, so the library would miss a cut, and take a second table for more rows."""
+    if path.stat().st_size % _CARD_BYTES:
+        raise EOFError("it ends inside a record")
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if len(_MEMBER.findall(content)) > 1:
+            raise ValueError("This SAS transport file holds several tables. Export the one to read on its own.")
+
+
+def _catalog_labels(path: Path, about: Any, options: Options, note: Note) -> dict[str, Any]:
+    """Each column's labels, from the catalog that has the file's name, or else SAS's usual name."""
+    beside = {each.stem.lower(): each for each in path.parent.iterdir() if each.suffix.lower() == CATALOG_SUFFIX}
+    if (catalog := beside.get(path.stem.lower()) or beside.get("formats")) is None:
+        others = f" (there is only {listing(sorted(each.name for each in beside.values()))})" * bool(beside)
+        note(f"Read codes without labels, since no 'formats{CATALOG_SUFFIX}' is beside the file{others}.")
+        return {}
+    try:
+        formats = {name.upper(): each for name, each in _read("sas7bcat", catalog, options)[1].value_labels.items()}
+    except RuntimeError as error:
+        raise ValueError(
+            f"The catalog {catalog.name!r} cannot be read ({error}). Export it again, or remove it to read the codes."
+        ) from error
+    note(f"Took the value labels from {catalog.name!r}.")
+    used = {name: re.sub(r"[0-9.]+$", "", each or "").upper() for name, each in about.original_variable_types.items()}
+    return {name: formats[each] for name, each in used.items() if each in formats}

@@ -1,0 +1,256 @@
+"""The files that auditors are sent read as a clean CSV of the same rows does."""
+
+import gzip
+import io
+import json
+import struct
+import sys
+import zipfile
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+import xlwt
+from messy import as_workbook
+from polars.testing import assert_frame_equal
+
+from fairbound._files import readstat, statistics
+from fairbound._files.opening import open_table
+from fairbound._files.options import Caution, Options
+from fairbound._files.streaming import stream_features
+
+FRAME = pl.DataFrame(
+    {
+        "x": [None if i == 3 else i % 7 / 8 + 0.1 for i in range(24)],
+        "day": [date(2024, 1, 31) + timedelta(i * i % 11) for i in range(24)],
+        "town": ["Köln", "00501", None] * 8,
+        "g": [1, 1, 2, 2] * 6,
+        "y": [0, 1] * 12,
+    }
+)
+FLOATS = FRAME.cast({"g": pl.Float64, "y": pl.Float64})
+CSV = FRAME.write_csv().encode()
+AGES = [20.0, 30, 40, 50, 60, 99] * 4
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def xls(**sheets):
+    book, dated = xlwt.Workbook(), xlwt.easyxf(num_format_str="DD/MM/YY")
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        for row, cells in enumerate(rows):
+            for column, cell in enumerate(cells):
+                sheet.write(row, column, cell, *[dated] * isinstance(cell, date))
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def same(one, other):
+    assert_frame_equal(one.X, other.X)
+    assert_frame_equal(one.groups.with_columns(one.y), other.groups.with_columns(other.y))
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    """Write a statistics package's file, to be read in this process, which is quicker."""
+    library = pytest.importorskip("pyreadstat")
+    monkeypatch.setattr(statistics, "read_apart", readstat.read_here)
+
+    def save(kind="sav", columns=None, labels=None, **arguments):
+        frame = FLOATS.with_columns(pl.Series(name, cells) for name, cells in (columns or {}).items())
+        arguments |= {"variable_value_labels": labels} if labels else {}
+        getattr(library, f"write_{kind}")(frame, str(tmp_path / "sent"), **arguments)
+        return tmp_path / "sent"
+
+    return save
+
+
+LINES = FLOATS.write_ndjson().encode()
+XLS = xls(Notes=[["About"]], Data=[["A title"], FRAME.columns, *FLOATS.rows()])
+FORMS = {
+    "xls": XLS,
+    "lines": LINES,
+    "gzipped lines": gzip.compress(LINES),
+    "lines from PowerShell": LINES.decode().replace("\n", "\r\n\r\n").encode("utf-16"),
+    "lines without their nulls": LINES.replace(b'"town":null,', b""),
+    "zip from macOS": zipped({"a/": b"", "a/t.csv": CSV, "__MACOSX/a/._t.csv": b"x", ".DS_Store": b"x"}),
+    "zip with papers": zipped({"../t.xls": XLS, "README.txt": b"x", "codebook.pdf": b"%PDF"}),
+    "zip of xlsx": zipped({"t": as_workbook({"S": [line.split(",") for line in CSV.decode().splitlines()]})}),
+    "zip of gzip": zipped({"t.gz": gzip.compress(LINES)}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_reads_as_the_csv_from_standard_input(form, read, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS[form])))
+    same(read(Path("-")), read(CSV))
+
+
+@pytest.mark.parametrize(("kind", "how"), [("sav", {}), ("sav", {"compress": True}), ("dta", {}), ("xport", {})])
+def test_a_package_reads_as_the_csv_and_a_cut_file_is_refused(kind, how, save, read):
+    content = save(kind, **how).read_bytes()
+    same(read(content), read(CSV))
+    same(read(zipped({"t": content})), read(CSV))
+    with pytest.raises(ValueError, match="damaged or cut short"):
+        read(content[:-150])
+
+
+def test_the_reader_runs_apart_and_its_crash_is_an_error(save, read, write, monkeypatch):
+    monkeypatch.setattr(statistics, "read_apart", readstat.read_apart)
+    same(read(save()), read(CSV))
+    monkeypatch.setattr(readstat, "__file__", str(write("import os; os._exit(139)", "crash.py")))
+    with pytest.raises(ValueError, match="damaged.*crashed"):
+        read(save())
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta"])
+def test_codes_show_as_their_labels(kind, save, read, notes):
+    path = save(kind, labels={"g": {1: "Men", 2: "Women", 3: "Other"}, "y": {1: "Hired"}})
+    examples = read(path)
+    assert (examples.labels(), examples.groups["g"][1:3].to_list()) == (["0", "Hired"], ["Men", "Women"])
+    assert "Read 'g' by its labels: 1 = 'Men', 2 = 'Women' (--numeric g keeps the codes)." in notes
+    same(read(path, numeric=["g", "Y"]), read(CSV))
+
+
+def test_codes_with_one_label_are_merged_with_a_caution(save, read, notes):
+    examples = read(save(columns={"g": [1.0, 1, 2, 3] * 6}, labels={"g": {1: "a", 2: "b", 3: "b"}}))
+    assert set(examples.groups["g"]) == {"a", "b"}
+    assert any("share a label: 'b'" in note for note in notes if isinstance(note, Caution))
+
+
+def test_a_partly_labelled_column_needs_the_users_word(save, read):
+    path = save(columns={"x": AGES}, labels={"x": {99: "refused"}})
+    with pytest.raises(ValueError, match="99 = 'refused'.*--missing x=99"):
+        read(path)
+    for flag, last in [("missing", None), ("numeric", 99), ("categorical", "refused")]:
+        assert read(path, **{flag: ["x=99" if flag == "missing" else "x"]}).X["x"][5] == last
+    assert read(path, missing=["Refused"]).X["x"][4:6].to_list() == [60, None]
+
+
+@pytest.mark.parametrize("flags", [{"missing": ["x=99"]}, {"numeric": ["x"]}, {"categorical": ["x"]}])
+def test_prediction_reads_labels_as_training_did(flags, save, read, notes):
+    path = save(columns={"x": AGES}, labels={"x": {99: "refused"}})
+    like = (trained := read(path, **flags)).pattern()
+    [(features, _)] = stream_features(path, like.columns, like.source, [], Options(), notes.append)
+    assert_frame_equal(features, trained.X)
+
+
+def test_a_label_that_training_never_saw_is_no_number(save, read, notes):
+    like, path = read(CSV).pattern(), save(columns={"x": AGES}, labels={"x": {99: "refused"}})
+    with pytest.raises(ValueError, match="--not-missing x=99"):
+        list(stream_features(path, like.columns, like.source, [], Options(), notes.append))
+    [(features, _)] = stream_features(path, like.columns, like.source, [], Options(not_missing=["x=99"]), notes.append)
+    assert features["x"].to_list() == AGES
+
+
+def test_declared_missing_codes(save, notes):
+    path = save(columns={"x": AGES}, missing_ranges={"x": [{"lo": 55, "hi": 100}], "town": ["00501"]})
+    with open_table(path, ["x"], Options(not_missing=["x=60"]), notes.append) as table:
+        cells = table.read(["x", "town"]).cells
+    assert cells[3:6].rows() == [(50, "Köln"), (60, None), (None, None)]
+    assert [note for note in notes if isinstance(note, Caution)] == [
+        "Read 99 in 'x' as missing, in 4 rows (--not-missing overrides)."
+    ]
+
+
+def test_statas_lettered_gaps_and_single_precision(read, tmp_path):
+    pytest.importorskip("pyreadstat")
+    frame = pytest.importorskip("pandas").DataFrame(FLOATS.select("g", "y").to_dict(as_series=False))
+    frame.assign(x=[0.7, 0.1, 55.5] * 8).astype("float32").to_stata(path := tmp_path / "t.dta", write_index=False)
+    content = path.read_bytes().replace(struct.pack("<f", 55.5), struct.pack("<I", 0x7F000800))  # .a
+    assert read(content).X["x"][:3].to_list() == [0.7, 0.1, None]
+
+
+def test_a_sas_catalog_beside_the_file_gives_labels(save, read, write, monkeypatch):
+    """No library writes catalogs, so an SPSS file's labels stand in for one."""
+    labels = readstat.read_here("sav", str(save(labels={"g": {1: "Men", 2: "Women"}})), {})
+    labels[1].value_labels = {"sex": labels[1].variable_value_labels["g"]}
+    sent = zipped({"t.xpt": save("xport", variable_format={"g": "SEX8."}).read_bytes(), "formats.sas7bcat": b"x"})
+    with pytest.raises(ValueError, match="catalog 'formats.sas7bcat' cannot be read"):
+        read(sent)
+    monkeypatch.setattr(
+        statistics, "read_apart", lambda *call: labels if "sas7bcat" in call else readstat.read_here(*call)
+    )
+    assert set(read(sent).groups["g"]) == {"Men", "Women"}
+
+
+def test_too_many_rows_and_tables_are_refused(save, read):
+    content = bytearray(save("dta").read_bytes())
+    struct.pack_into("<i", content, content.index(b"<N>") + 3, 2_000_000_000)
+    with pytest.raises(ValueError, match="declares more than"):
+        read(bytes(content))
+    content = save("xport").read_bytes()
+    with pytest.raises(ValueError, match="several tables"):
+        read(content + content[240:])
+
+
+def test_the_missing_extra_is_named(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(ImportError, match=r"pip install .*\[statistics\]"):
+        read(b"$FL2@(#) SPSS DATA FILE")
+
+
+def test_json_keys_may_come_late_and_hold_lists(read, notes):
+    records = [{"g": "ab"[i % 2], "y": i % 3 == 0, "tags": [i]} for i in range(200)]
+    records += [{"g": "a", "y": False, "late": value} for value in (1, "2", 2.5, 1, 1)]
+    assert read("\n".join(map(json.dumps, records))).X["late"][-6:].to_list() == [None, 1, 2, 2.5, 1, 1]
+    assert "Left out as lists or binary data: 'tags'." in notes
+
+
+def locked():
+    content = bytearray(zipped({"t.csv": CSV}))
+    content[content.rindex(b"PK\x01\x02") + 8] |= 1
+    return bytes(content)
+
+
+REFUSED = {
+    "several tables: 'a.csv', 'b.csv'. Unpack": lambda: zipped({"a.csv": CSV, "b.csv": CSV}),
+    "holds no table": lambda: zipped({}),
+    "another archive": lambda: zipped({"a.zip": zipped({"a.csv": CSV})}),
+    "office document": lambda: zipped({"mimetype": b"", "content.xml": b""}),
+    "zip archive is password": locked,
+    "than Deflate": lambda: zipped({"a.csv": CSV}, zipfile.ZIP_BZIP2),
+    "zip archive unpacks to more": lambda: zipped({"a.csv": bytes(30_000_000)}),
+    "Excel file is password": lambda: XLS.replace(b"\xe1\x00\x02\x00\xb0\x04", b"\x2f\x00\x02\x00\x00\x00"),
+    "damaged or cut short": lambda: XLS[:1500],
+    "workbook unpacks to more": lambda: xls(S=[["x" * 30_000] * 50] * 50),
+    "password-protected SPSS": lambda: b"\x1c" + bytes(7) + b"ENCRYPTEDSAV",
+    "Line 24 is not one whole JSON": lambda: LINES[:-9],
+    "Line 25 .* key twice": lambda: LINES + b'{"y": 1, "y": 0}',
+    "Line 25 .*recursion": lambda: LINES + b'{"y": ' + b"[" * 100_000,
+    "limit is 20,000": lambda: json.dumps(dict.fromkeys(range(20_001))),
+    "nearly all empty": lambda: "\n".join(f'{{"k{i}": 1}}' for i in range(3_000)),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_a_bad_file_is_refused(message, read):
+    with pytest.raises(ValueError, match=message):
+        read(REFUSED[message]())
+
+
+def test_the_size_that_an_xls_declares_is_not_believed(read):
+    declared = struct.pack("<HHIIHH", 0x200, 14, 0, 26, 0, 5)
+    assert declared in XLS
+    same(read(XLS.replace(declared, struct.pack("<HHIIHH", 0x200, 14, 0, 2**32 - 1, 0, 65_535))), read(CSV))
+
+
+@pytest.mark.parametrize(
+    ("form", "flag", "value"),
+    [
+        ("xls", "separator", ";"),
+        ("xls", "encoding", "cp1252"),
+        ("lines", "header_row", 0),
+        ("zip from macOS", "sheet", "1"),
+    ],
+)
+def test_a_flag_that_does_not_apply_is_refused(form, flag, value, read):
+    with pytest.raises(ValueError, match=f"--{flag.replace('_', '-')} does not apply"):
+        read(FORMS[form], **{flag: value})

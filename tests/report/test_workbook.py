@@ -55,6 +55,12 @@ def test_figures_are_numbers_and_intervals_have_their_own_columns(tmp_path):
     assert sheet["C3"].number_format == "#,##0.0%"
 
 
+def test_the_verdicts_intervals_are_numbers_too(tmp_path):
+    verdict = Verdict("good", "Pass", "", figures=[("Gap", Noted("0.210", "95% interval 0.028 to 0.321"))])
+    sheet = opened(Report({}, Document("Audit", "", verdict, [])), tmp_path)["Summary"]
+    assert cells(sheet)[-5:] == ["Gap", 0.21, 0.028, 0.321, "95% interval"]
+
+
 def test_names_stay_text(tmp_path):
     rows = [[name, "1"] for name in [*NAMES, "a\x00\x1b\ud800b"]]
     book = opened(of(Table("=x", ["=Group", "Rows"], rows), Bullets(NAMES)), tmp_path)

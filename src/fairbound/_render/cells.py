@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fairbound._render.document import Noted, Table
 
 _FIGURE = re.compile(r"([+-]?)((?:0|[1-9][0-9]*(?:,[0-9]{3})*)(?:\.([0-9]+))?(e[+-][0-9]+)?)(%?)")
+_INTERVAL = re.compile(r"([0-9.]+% interval )?(\S+) to (.+)")
 
 
 class Figure(NamedTuple):
@@ -35,10 +36,11 @@ def columns_of(table: Table) -> Iterator[tuple[str, Sequence[Cell]]]:
 def _parts(cell: Noted) -> dict[str, Cell]:
     """A note as an interval, a change or plain words. Beside a percentage, its figures leave out the sign."""
     unit = "%" if cell.value.endswith("%") else ""
-    low, to, high = cell.note.partition(" to ")
-    if to and _FIGURE.fullmatch(low):
-        low, high = (end.removesuffix(unit) + unit if _FIGURE.fullmatch(end) else end for end in (low, high))
-        return {"interval from": _figure(low), "interval to": _figure(high)}
+    if (interval := _INTERVAL.fullmatch(cell.note)) and _FIGURE.fullmatch(interval[2]):
+        level, *ends = interval.groups("")
+        low, high = (end.removesuffix(unit) + unit if _FIGURE.fullmatch(end) else end for end in ends)
+        parts = {"interval from": _figure(low), "interval to": _figure(high)}
+        return parts | {"note": level.strip()} if level else parts
     if cell.note.startswith(("+", "-")) and _FIGURE.fullmatch(cell.note):
         return {"change (points)" if unit else "change": _figure(cell.note)}
     return {"note": cell.note} if cell.note else {}

@@ -8,6 +8,7 @@ nav:
   - choosing.md
   - guarantee.md
   - audit.md
+  - worked-audits.md
   - command-line.md
   - input-files.md
   - model-format.md

@@ -55,9 +55,9 @@ def test_declaring_label_0_favourable_flips_the_ratio():
     assert comparison(result)["reference"] == "b"
 
 
-def test_each_cell_shown_gets_a_quarter_of_alpha_over_their_number():
+def test_the_groups_of_one_rate_share_alpha():
     each = comparison(audit(None, DECISIONS, sensitive_features=GROUPS, confidence=0.9))
-    exact = stats.binomtest(18, 40).proportion_ci(1 - 2 * 0.1 / (4 * 2))
+    exact = stats.binomtest(18, 40).proportion_ci(1 - 0.1 / 2)
     assert each["groups"]["b"]["rate_interval"] == pytest.approx(list(exact))
 
 

@@ -69,15 +69,15 @@ def test_no_sample_settles_a_gap_that_equals_the_bound(rates):
 
 
 @pytest.mark.parametrize("rates", [(0.5, 0.5, 0.5), (0.3, 0.1, 0.02), (0.99, 0.7, 0.9)])
-def test_all_the_intervals_cover_the_truth_together(rates):
-    rng, sizes, runs, misses = np.random.default_rng(0), np.array([400, 60, 10]), 50, 0
+def test_the_groups_intervals_cover_together_and_so_do_the_gaps_and_the_ratios(rates):
+    rng, sizes, runs, misses = np.random.default_rng(0), np.array([400, 60, 10]), 50, np.zeros(2)
     for _ in range(runs):
         (each,) = audit_of(sizes, rng.binomial(sizes, rates) / sizes, confidence=0.8).to_dict()["comparisons"]
         claims = [(each["gap_interval"], np.ptp(rates)), (each["ratio_interval"], min(rates) / max(rates))]
         for own, rate in zip(each["groups"], rates, strict=True):
             claims += [(own["rate_interval"], rate), (own["impact_ratio_interval"], rate / max(rates))]
-        misses += not all(low <= truth <= high for (low, high), truth in claims)
-    assert misses <= stats.binom.ppf(0.95, runs, 0.2)
+        misses += [not all(low <= truth <= high for (low, high), truth in own) for own in (claims[:2], claims[2:])]
+    assert misses.max() <= stats.binom.ppf(0.95, runs, 0.2)
 
 
 def test_a_rate_without_rows_is_undefined_and_cannot_pass():

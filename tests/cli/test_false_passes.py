@@ -140,7 +140,8 @@ def test_count_tables(run):
     assert run(f"{line} --counts n").code == 3
     counted = run(f"{line} --counts n --json", t="group,hired,n\nA,1,5000\nA,0,5000\nB,1,4900\nB,0,5100\nB,2,0\n")
     expanded = run(f"{line} --json", t=table("group,hired", A_1=5000, A_0=5000, B_1=4900, B_0=5100))
-    assert counted.code == 0 and json.loads(counted.out) == json.loads(expanded.out)
+    found, expected = (json.loads(each.out) | {"provenance": None} for each in (counted, expanded))
+    assert counted.code == 0 and found == expected
     assert "whole numbers" in run(f"{line} --counts n", t="group,hired,n\nA,1,0.5\nB,0,2\n").err
 
 

@@ -70,7 +70,11 @@ def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
     assert 0 < gap <= 0.05
     job = "audit spread --prediction prediction --target approved --sensitive sex --reference FEMALE --json"
     audited = json.loads(run(f"{job} {flag}").out)
+    audited["provenance"]["command"] = f"fairbound {job}"
     assert audited == json.loads(run(job).out)
+    job = "audit loans --prediction approved --sensitive sex --strata year --where \"sex <> 'x' AND year > 1\" --json"
+    found, expected = (json.loads(run(f"{job} {more}").out) for more in (flag, ""))
+    assert (found["strata"], found["figures"]) == (expected["strata"], expected["figures"])
     assert audited["gap"] == pytest.approx(gap)
 
 
@@ -101,7 +105,7 @@ def test_missing_values_follow_the_rules_in_memory(run, table, local):
     job = (
         "audit loans --prediction income --threshold 3e4 --target approved --sensitive age --cut age=40 --drop-missing"
     )
-    assert run(f"{job} {local}").out == run(job).out
+    assert run(f"{job} {local}").out.replace(f" {local}", "") == run(job).out
 
 
 def test_a_bad_cell_is_named_and_nothing_is_written(run, table, local):

@@ -10,7 +10,8 @@ from fairbound._audit.sample_size import rows_needed, rows_to_refute
 from fairbound._data.groups import Groups
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
-from fairbound._rates.intervals import best_case, is_proven, lower_limit, upper_limit, worst_case
+from fairbound._rates.evidence import Binomial, lower_limit, upper_limit
+from fairbound._rates.intervals import at_best, is_proven, worst_case
 from fairbound._rates.notions import rates_of
 
 
@@ -20,6 +21,10 @@ def cells_for(n_groups, constraint="demographic_parity"):
 
 def worst(accepted, total, alpha):
     return worst_case(cells_for(len(total)), np.array(accepted, float), np.array(total, float), alpha)
+
+
+def best_case(accepted, total, tail):
+    return at_best(cells_for(len(total)).comparisons[0], Binomial(accepted, total), tail)
 
 
 def restated(accepted, total, alpha):
@@ -116,10 +121,12 @@ def test_an_empty_cell_gives_no_limit_and_no_acceptances_give_no_ratio():
     assert worst([0, 0], [500, 500], 0.05)[1] == 0
 
 
-def test_best_case_is_the_distance_between_the_separate_limits():
+def test_best_case_is_sharper_than_the_distance_between_separate_limits():
     accepted, total = np.array([600.0, 300, 0]), np.array([1000.0, 1000, 0])
     floor, ceiling = stats.beta.ppf(0.01, 600, 401), stats.beta.isf(0.01, 301, 700)
-    assert best_case(accepted, total, 0.01) == pytest.approx((floor - ceiling, ceiling / floor))
+    gap, ratio = best_case(accepted, total, 0.01)
+    assert floor - ceiling < gap < 0.3
+    assert 0.5 < ratio < ceiling / floor
     assert best_case(np.array([5.0, 4]), np.array([10.0, 10]), 0.01) == (0, 1)
 
 

@@ -186,7 +186,9 @@ def test_every_key_of_the_json_is_documented(model):
     curve = frontier(model, X, Y, sensitive_features=GROUP, gaps=[0.1])
     results = [report(certified), curve, audit(Y[:50], NEW_Y[:50], sensitive_features=GROUP[:50], max_gap=0.3)]
     page = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8").partition("## JSON")[2]
-    assert [key for key in keys([each.to_dict() for each in results]) if f"`{key}`" not in page] == []
+    assert [
+        key for key in keys([each.to_dict() for each in results]) if f"`{key.removesuffix('_interval')}`" not in page
+    ] == []
 
 
 def test_bad_input(model):

@@ -1,10 +1,15 @@
 """The `audit` function: rows are counted where they are, and the counts are judged."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
 
-from fairbound._audit.counting import Audited, count_rows
+from fairbound._audit.counting import Audited, all_scores, count_rows
+from fairbound._audit.counts import Counts
+from fairbound._audit.cutoffs import joined
+from fairbound._audit.naming import Naming
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
 from fairbound._data import over_rows
@@ -24,11 +29,16 @@ def audit(
     pos_label: Any = None,
     sample_weight: Any = None,
     counts: Any = None,
-    threshold: float | None = None,
+    threshold: float | str | None = None,
     favorable_side: str | None = None,
     reference: Any = None,
     crossed: bool = True,
     min_group_size: float | None = None,
+    control_group: Any = None,
+    strata: Any = None,
+    task: str = "binary",
+    indicators: Mapping[str, Sequence[str]] | None = None,
+    group_labels: Mapping[Any, Any] | None = None,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
@@ -40,7 +50,7 @@ def audit(
         sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
             are counted and shown, and enter no gap.
         constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
-            `"equal_opportunity"`, `"false_positive_rate_parity"` or `"equalized_odds"`.
+            `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or `"predictive_parity"`.
         max_gap: The most that the highest rate may exceed the lowest by.
         min_ratio: The least that the lowest rate over the highest may be.
         min_rate: A floor under every group's rate. With none of these three bounds there is no verdict.
@@ -48,7 +58,8 @@ def audit(
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
         sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
         counts: How many people each row stands for. Every figure equals that of the expanded table.
-        threshold: Read `y_pred` as scores, with this cut-off.
+        threshold: Read `y_pred` as scores, with this cut-off. With `"median"`, a score strictly above the median
+            of all rows is favourable, or on the low side one strictly below it.
         favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
             below it is. Left out, it is high, but a score that runs against `y_true` cannot pass.
         reference: The group that impact ratios are taken against, instead of the highest. For several
@@ -57,19 +68,46 @@ def audit(
             on its own. Both are shown either way.
         min_group_size: A number of rows, or a share of all rows below 1. Smaller groups are shown and named
             beside the verdict, but enter no gap.
+        control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a
+            mapping from each column's name to its value.
+        strata: A column, such as the department. A group's rate is then the mean of its rates within strata,
+            weighted by the strata's sizes.
+        task: `"multiclass"` for the worst gap over classes, or `"regression"` for the worst gap over all cut-offs
+            of a score.
+        indicators: Attributes that come as one 0/1 column a group, as in `{"sex": ["male", "female"]}`. The
+            columns are those of `sensitive_features`.
+        group_labels: Names for coded groups, as in `{1: "Male", 2: "Female"}`; for several columns, a mapping from
+            column name to such names. Other arguments then name a group by its label.
 
     Returns:
-        The figures and the verdict. Print the result, or use its `to_dict` or `to_html`.
+        The figures and the verdict. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
 
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
     """
     notion, bound = Notion(constraint, crossed, min_group_size), Bound(max_gap, min_ratio, min_rate=min_rate)
-    settings = Settings(notion, bound, confidence, pos_label, threshold, favorable_side, reference)
-    return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts), settings)
+    settings = Settings(
+        notion,
+        bound,
+        confidence,
+        pos_label,
+        threshold,
+        favorable_side,
+        reference,
+        control_group=control_group,
+        task=task,
+        naming=Naming({} if indicators is None else indicators, {} if group_labels is None else group_labels),
+    )
+    return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts, strata=strata), settings)
 
 
 def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
     """Count each block of the rows where it is, and judge the sum."""
-    counted = over_rows(partial(count_rows, settings), rows._asdict())
-    return AuditResult(counted.fold(partial(reduce, add)), settings)
+    blocks = over_rows(Audited, rows._asdict())
+    if settings.threshold == "median":
+        settings = replace(settings, median=blocks.fold(joined, all_scores).median)
+    return AuditResult(blocks.fold(partial(reduce, add), _count, settings), settings)
+
+
+def _count(rows: Audited, settings: Settings) -> Counts:
+    return count_rows(settings, *rows)

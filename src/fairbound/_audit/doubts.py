@@ -1,20 +1,26 @@
 """What an audit must say beside its verdict: what it left out, and any sign that its input was misread."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from fairbound._audit import phrases
-from fairbound._audit.counting import Counts
+from fairbound._audit.counts import Counts
 from fairbound._audit.figures import Figures
+from fairbound._audit.layers import Layer
+from fairbound._audit.scores import MOST_RANKED
 from fairbound._audit.settings import Settings
-from fairbound._rates import FEW
+from fairbound._audit.within import Within
+from fairbound._base import MOST_LISTED
+from fairbound._rates import FEW, RATES
 from fairbound._render import count, percent, prose, reading_order
 
 _CHANCE = 0.05  # decisions that have nothing to do with the labels are said to oppose them this often
+_TINY = 30  # with fewer rows, a rate's standard error is about a tenth
 
 
 class Doubt(NamedTuple):
@@ -24,13 +30,23 @@ class Doubt(NamedTuple):
     bars_pass: bool = False
 
 
-def doubts(counts: Counts, settings: Settings, figures: Figures) -> Iterator[Doubt]:
+def doubts(
+    counts: Counts, settings: Settings, figures: Figures, layers: Sequence[Layer], within: Sequence[Within]
+) -> Iterator[Doubt]:
     """Signs of misread input first, then whatever is in no gap."""
-    yield from _one_sided(counts, settings)
-    yield from _reversed(counts, settings)
+    if settings.task == "binary":
+        yield from _one_sided(counts, settings)
+        yield from _reversed(counts, settings)
+    else:
+        yield from _all_alike(counts, settings, layers)
+        yield from _sides_unclear(counts, settings)
+    yield from map(Doubt, _of_strata(within))
+    yield from map(Doubt, _tiny(figures, settings, counts))
+    if counts.labels is not None and any(each.values is None for each in counts.scores.values()):
+        yield Doubt(f"A group has over {MOST_RANKED:,} different scores. Round them to get AUC and calibration.")
     if counts.weighted and counts.whole_weights:
         yield Doubt("The weights are whole numbers. If each row stands for that many people, give counts (--counts).")
-    yield from map(Doubt, _left_out(counts))
+    yield from map(Doubt, _left_out(counts, settings))
     yield from map(Doubt, phrases.too_small(settings.notion))
     yield from map(Doubt, phrases.uncovered(counts.groups, settings.notion.crossed))
     yield from map(Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.notion, settings.bound))
@@ -44,7 +60,7 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     which, hint = "favourable" if decisions.argmax() else "unfavourable", "Check that this is what was meant."
     if settings.threshold is not None:
         low, high = counts.score_range
-        hint = f"Check that the threshold, {settings.threshold:g}, suits scores that run from {low:g} to {high:g}."
+        hint = f"Check that the threshold, {settings.cutoff:g}, suits scores that run from {low:g} to {high:g}."
     elif counts.left_out:
         hint = "If the rows left out got the other decision, name their code with --unfavorable ('' for a blank cell)."
     if not decisions.all():
@@ -55,6 +71,78 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
         )
     elif decisions.min() <= FEW * decisions.sum():
         yield Doubt(f"{percent(decisions.max() / decisions.sum())} of those compared get the {which} decision. {hint}")
+
+
+def _all_alike(counts: Counts, settings: Settings, layers: Sequence[Layer]) -> Iterator[Doubt]:
+    """`_one_sided`, for classes and for scores."""
+    for cells in settings.notion.cells(counts.groups).apart():
+        compared = cells.groups.sum(axis=0) > 0
+        if settings.task == "multiclass":
+            varied = sum(layer.tally.only(compared).by_decision[1] > 0 for layer in layers) > 1
+        else:
+            chosen = set(compress(counts.groups.values, compared))
+            scores = (own.curve(weighted=False).values for (group, _), own in counts.scores.items() if group in chosen)
+            varied = len({end for own in scores for end in (own[0], own[-1])}) > 1
+        if not varied:
+            yield Doubt(
+                "Everyone who is compared gets the same prediction. That meets any gap, so it cannot pass.", True
+            )
+            return
+
+
+def _sides_unclear(counts: Counts, settings: Settings) -> Iterator[Doubt]:
+    """Over all cut-offs the side matters only against a control group, where the wrong one hides any shortfall."""
+    if not (settings.notion.control and counts.scores and counts.rows.by_label.all()) or settings.favorable_side:
+        return
+    sums = np.zeros(2)
+    for (_, label), own in counts.scores.items():
+        sums[label] += own.moments[0].mean * own.moments[0].weight
+    others, favourable = sums / counts.rows.by_label
+    if favourable < others:
+        yield Doubt(
+            "The score runs against the outcome: rows with the favourable label score lower on average. It cannot pass "
+            "until the favourable side is named: give favorable_side='low' (--favorable-side low), or 'high'.",
+            bars_pass=True,
+        )
+
+
+def _of_strata(within: Sequence[Within]) -> Iterator[str]:
+    """Each thing is said once, though several rates or classes show it."""
+    lacking = {
+        f"'{own.group}' has no {RATES[each.rate].rows} in {prose.names(own.lacks)}": None
+        for each in within
+        for own in each.groups
+        if own.lacks
+    }
+    if lacking:
+        yield (
+            f"A group that misses a stratum has no rate, and if it is compared the audit cannot pass: "
+            f"{'; '.join(list(lacking)[:MOST_LISTED])}"
+            f"{' and so on' * (len(lacking) > MOST_LISTED)}. Merge strata, or leave some out (--where)."
+        )
+    for each in within:
+        for ahead, behind in each.reversed[:1]:
+            more = f" So it is for {len(each.reversed) - 1} more of the pairs." * (len(each.reversed) > 1)
+            yield (
+                f"Pooling reverses the finding: within strata '{ahead}' has a higher "
+                f"{phrases.rate_name(each.rate, each.outcome)} "
+                f"than '{behind}', but pooled it has a lower one.{more}"
+            )
+
+
+def _tiny(figures: Figures, settings: Settings, counts: Counts) -> Iterator[str]:
+    if (
+        settings.notion.min_group_size is not None
+        or counts.weighted
+        or not (worst := phrases.worst_pair(figures, settings.bound))
+    ):
+        return
+    if tiny := [f"'{own.group}' ({count(own.rows)})" for own in worst[1:] if own.rows < _TINY]:
+        yield (
+            f"The worst pair rests on a tiny group, with fewer than {_TINY} {RATES[worst[0].rate].rows}: "
+            f"{prose.series(tiny)}. "
+            "To keep small groups out of the gap, give min_group_size (--min-group-size)."
+        )
 
 
 def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
@@ -78,7 +166,7 @@ def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
         )
 
 
-def _left_out(counts: Counts) -> Iterator[str]:
+def _left_out(counts: Counts, settings: Settings) -> Iterator[str]:
     if total := counts.left_out.total():
         reasons, groups = Counter[str](), Counter[str]()
         for each in counts.omissions:
@@ -89,8 +177,9 @@ def _left_out(counts: Counts) -> Iterator[str]:
         of_all = f"{count(total)} of {count(total + counts.rows.total)} rows"
         yield f"Left out of every figure: {of_all} ({why}). They are {who}."
     if (unknown := counts.unknown).total:
+        selected = f", of which {percent(unknown.selection_rate)} are selected" * (settings.task == "binary")
         yield (
-            f"The group is unknown for {count(unknown.total)} of the {count(counts.rows.total)} rows, of which "
-            f"{percent(unknown.selection_rate)} are selected. They are shown below, and enter no gap "
+            f"The group is unknown for {count(unknown.total)} of the {count(counts.rows.total)} rows{selected}. "
+            "They are shown below, and enter no gap "
             "that needs the missing value."
         )

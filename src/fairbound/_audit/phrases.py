@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fairbound._audit.figures import ComparisonFigures, Figures
+from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures
 from fairbound._data import MAX_GROUPS, Groups, Provenance
 from fairbound._rates import RATES, Aim, Bound, Notion
 from fairbound._render import (
@@ -70,6 +70,26 @@ def title(rate: str, columns: Sequence[str]) -> str:
     return f"{RATES[rate].title.capitalize()} by {crossing(columns)}"
 
 
+def rate_name(rate: str, outcome: str | None) -> str:
+    """A rate, and the class that it is about if there are several."""
+    return RATES[rate].title + ("" if outcome is None else f" of class '{outcome}'")
+
+
+def side(cutoff: float | None, *, low: bool) -> str:
+    """The scores on the favourable side of a cut-off."""
+    return f"scores below {cutoff:.6g}" if low else f"scores of {cutoff:.6g} or more"
+
+
+def worst_pair(figures: Figures, bound: Bound) -> tuple[ComparisonFigures, GroupFigures, GroupFigures] | None:
+    """The bounded comparison that is worst, its lowest group, and the group that this is held against."""
+    if not (defined := [each for each in figures.bounded if each.gap > 0]):
+        return None
+    by_ratio = bound.max_gap is None and bound.min_ratio is not None
+    worst = max(defined, key=lambda each: -each.ratio if by_ratio else each.gap)
+    low, *_, high = sorted(worst.compared, key=lambda group: group.rate)
+    return worst, low, next((group for group in worst.groups if group.group == worst.control), high)
+
+
 def bounded_figures(figures: Figures, bound: Bound) -> str:
     """The figures that the bound is about, as a clause."""
     return series([f"the {name} is {inline(write(figures, bound))}" for name, write in bounded(bound).items()])
@@ -78,7 +98,7 @@ def bounded_figures(figures: Figures, bound: Bound) -> str:
 def undefined_rates(figures: Figures) -> list[str]:
     """A sentence for each bounded rate that some group has no rows for."""
     return [
-        f"The {RATES[each.rate].title} is undefined for {names(empty)}: there are no "
+        f"The {rate_name(each.rate, each.outcome)} is undefined for {names(empty)}: there are no "
         f"{RATES[each.rate].rows}. An undefined rate never meets a bound."
         for each in figures.bounded
         if (empty := [group.group for group in each.compared if not group.rows])
@@ -116,7 +136,7 @@ def unbounded_crossing(figures: Figures, columns: tuple[str, ...], notion: Notio
         return [f"{text}, and has too many groups to show."]
     widest = number(np.max([each.gap for each in own]), at_most=bound.max_gap)
     lowest = number(np.min([each.ratio for each in own]), at_least=bound.min_ratio)
-    return [f"{text}: its gap is {widest} and its ratio {lowest}."]
+    return [f"{text}: its gap is {widest}" + (f" and its ratio {lowest}." if own[0].cutoff is None else ".")]
 
 
 def merit(aim: Aim, value: float) -> str:

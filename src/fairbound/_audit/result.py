@@ -2,15 +2,16 @@
 
 import math
 
-from fairbound._audit.counting import Counts
+from fairbound._audit.counts import Counts
+from fairbound._audit.record import provenance
 from fairbound._audit.settings import Settings
-from fairbound._audit.verdict import summarise
+from fairbound._audit.summary import summarise
 from fairbound._audit.wording import describe
 from fairbound._render import Report
 
 
 class AuditResult(Report):
-    """An audit's figures and verdict. Print it, show it in a notebook, or use `to_dict` or `to_html`.
+    """An audit's figures and verdict. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
         verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
@@ -28,17 +29,21 @@ class AuditResult(Report):
         self.gap, self.ratio = figures.gap, figures.ratio
         self.gap_interval = figures.gap_interval or (math.nan, math.nan)
         self.ratio_interval = figures.ratio_interval or (math.nan, math.nan)
+        source = provenance(summary)
         record = {
             "kind": "audit",
             "verdict": summary.verdict,
-            **vars(settings.notion),
+            "task": settings.task,
+            **{name: value for name, value in vars(settings.notion).items() if name != "control"},
+            "control_group": dict(settings.notion.control) or None,
             **{name: value for name, value in vars(settings.bound).items() if name != "max_selection_rate"},
             "confidence": settings.confidence,
             "columns": counts.groups.columns,
             "pos_label": summary.favourable,
             "threshold": settings.threshold,
-            "favorable_side": None if settings.threshold is None else settings.favorable_side or "high",
-            "score_range": None if settings.threshold is None else counts.score_range,
+            "median": settings.median,
+            "favorable_side": (settings.favorable_side or "high") if settings.has_scores else None,
+            "score_range": counts.score_range if settings.has_scores else None,
             "weighted": counts.weighted,
             "n_rows": int(counts.rows.total),
             "unknown_rows": int(counts.unknown.total),
@@ -47,8 +52,14 @@ class AuditResult(Report):
             "uncovered": counts.groups.uncovered(settings.notion.crossed),
             "cautions": summary.cautions,
             **vars(figures),
-            "rows_needed": summary.shortfalls,
+            "rows_needed": summary.shortfalls or (),
+            "figures": figures,
+            "pooled": summary.pooled,
+            "strata": summary.within,
+            "curves": summary.curves,
+            "performance": summary.performance,
+            "provenance": source,
             "versions": summary.versions,
             "data_hash": summary.data_hash,
         }
-        super().__init__(record, describe(summary))
+        super().__init__(record, describe(summary, source))

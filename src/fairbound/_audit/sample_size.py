@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data import Floats
-from fairbound._rates import System, harms, is_proven, is_refuted, share_of
+from fairbound._rates import Binomial, System, harms, is_proven, refutes, share_of
 
 _MOST_ROWS = 1e9  # in one group; no advice beyond this is of use
 
@@ -22,7 +22,7 @@ def rows_needed(system: System, accepted: Floats, total: Floats, alpha: float) -
     if not system.admits(rates):
         return None
     total = np.maximum(total, 1)
-    tests = (harms(limit.excess, limit, rates * total, total, alpha, 0) for limit in system.limits)
+    tests = (harms(limit.excess, limit, Binomial(rates * total, total), alpha, 0) for limit in system.limits)
     lacking = np.concatenate([cells[excess > 0].ravel() for excess, cells in tests])
     return _grow(total, lacking, lambda size: is_proven(system, rates * size, size, alpha))
 
@@ -36,7 +36,7 @@ def rows_to_refute(system: System, accepted: Floats, total: Floats, tail: float)
         top, bottom = limit.ends(upper, lower)
         breaking[limit.high] |= limit.excess(upper[limit.high], bottom) > 0
         breaking[limit.low] |= limit.excess(top, lower[limit.low]) > 0
-    return _grow(total, np.flatnonzero(breaking), lambda size: is_refuted(system, upper * size, size, tail))
+    return _grow(total, np.flatnonzero(breaking), lambda size: refutes(Binomial(upper * size, size), system, tail))
 
 
 def _grow(total: Floats, lacking: NDArray[np.intp], settles: Callable[[Floats], bool]) -> Floats | None:

@@ -4,10 +4,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
+from fairbound._audit.naming import Naming
 from fairbound._base import check_choice, check_share
-from fairbound._rates import Bound, Notion
+from fairbound._rates import SELECTION_RATE, Bound, Notion
+
+
+class Origin(NamedTuple):
+    """A command, the file that it read, and its filter."""
+
+    command: str
+    file: str | None = None
+    sha256: str | None = None
+    where: str | None = None
 
 
 @dataclass(frozen=True)
@@ -17,33 +27,72 @@ class Settings:
     Attributes:
         presumed_missing: By sensitive column, the values that a file's reader took to mean an unknown group
             without being told so. They are counted apart, so that the other reading can be tried.
+        median: The median of all the scores, once it is known, if that is the threshold.
+        origin: Where the rows came from and what was typed, if a command asked.
     """
 
     notion: Notion = field(default_factory=Notion)
     bound: Bound = field(default_factory=Bound)
     confidence: float = 0.95
     pos_label: Any = None
-    threshold: float | None = None
+    threshold: float | str | None = None
     favorable_side: str | None = None
     reference: Any = None
     presumed_missing: Mapping[str, list[str]] = field(default_factory=dict)
+    control_group: Any = None
+    task: str = "binary"
+    naming: Naming = field(default_factory=Naming)
+    median: float | None = None
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         if self.confidence is None:
             raise ValueError("An audit needs a confidence, such as 0.95.")
         check_share("confidence", self.confidence, ends=False)
-        if self.threshold is not None and not (isinstance(self.threshold, Real) and math.isfinite(self.threshold)):
-            raise ValueError(f"threshold must be a finite number, but got {self.threshold!r}.")
+        check_choice("task", self.task, ("binary", "multiclass", "regression"))
+        number = isinstance(self.threshold, Real) and math.isfinite(self.threshold)
+        if not (number or isinstance(self.threshold, str | None)) or (
+            not number and self.threshold not in (None, "median")
+        ):
+            raise ValueError(f"threshold must be a finite number or 'median', but got {self.threshold!r}.")
         if self.favorable_side is not None:
             check_choice("favorable_side", self.favorable_side, ("high", "low"))
-            if self.threshold is None:
+            if not self.has_scores:
                 raise ValueError("favorable_side says which side of a threshold is favourable. Give threshold too.")
+        if self.task == "multiclass":
+            self._refuse("every class is compared in turn", threshold=self.threshold, pos_label=self.pos_label)
+        if self.task == "regression":
+            self._refuse("every cut-off is compared", threshold=self.threshold)
+            why = "at the last cut-off any rate is near 0, so only max_gap can be met"
+            self._refuse(why, min_ratio=self.bound.min_ratio, min_rate=self.bound.min_rate)
+            if not all(rate.has_fixed_rows for rate in self.notion.rates):
+                raise ValueError(f"{self.notion.constraint!r} needs one cut-off. Give threshold, and leave task out.")
+
+    def _refuse(self, why: str, **idle: Any) -> None:
+        for name, value in idle.items():
+            if value is not None:
+                raise ValueError(f"With task={self.task!r}, {why}. Leave {name} out, or leave task out.")
+
+    @property
+    def has_scores(self) -> bool:
+        return self.threshold is not None or self.task == "regression"
+
+    @property
+    def has_amounts(self) -> bool:
+        """Whether the true values are amounts that the scores estimate, and not labels."""
+        return self.task == "regression" and self.pos_label is None and self.notion.rates == (SELECTION_RATE,)
+
+    @property
+    def low(self) -> bool:
+        return self.favorable_side == "low"
+
+    @property
+    def cutoff(self) -> float | None:
+        return self.median if isinstance(self.threshold, str) else self.threshold
 
     @property
     def selected(self) -> str:
         """Which scores get the favourable decision, in words."""
-        return (
-            f"a score below {self.threshold}"
-            if self.favorable_side == "low"
-            else f"a score of {self.threshold} or more"
-        )
+        if self.threshold == "median":
+            return f"a score {'below' if self.low else 'above'} the median, {self.median:.10g},"
+        return f"a score below {self.threshold}" if self.low else f"a score of {self.threshold} or more"

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 
 from fairbound._audit import phrases
-from fairbound._audit.figures import ComparisonFigures
-from fairbound._audit.verdict import Summary
+from fairbound._audit.figures import GroupFigures
+from fairbound._audit.impact import FOUR_FIFTHS
+from fairbound._audit.performance_tables import performance_sections
+from fairbound._audit.record import Source, record
+from fairbound._audit.summary import Summary
+from fairbound._audit.tables import adverse_impact, rate_sections, selection_rates, strata_sections
 from fairbound._rates import RATES, SELECTION_RATE
 from fairbound._render import (
-    Block,
     Bullets,
     Document,
-    Dot,
-    DotChart,
-    Facts,
     Noted,
     Paragraph,
     Section,
@@ -24,16 +24,16 @@ from fairbound._render import (
 )
 
 
-def describe(summary: Summary) -> Document:
+def describe(summary: Summary, source: Source) -> Document:
     """The verdict, what would settle it, each column's groups, and the method."""
     settings = summary.settings
     sections = [_shortfalls(summary)] if summary.shortfalls else []
-    views: dict[tuple[str, ...], list[Block]] = {}
-    for each in summary.figures.comparisons:
-        views.setdefault(each.columns, []).extend(_comparison(each, summary))
-    sections += [Section(f"Rates by {phrases.crossing(columns)}", blocks) for columns, blocks in views.items()]
-    sections += [_method(summary), _record(summary)]
+    sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]
+    sections += [*performance_sections(summary), _method(summary), record(summary, source)]
     subtitle = phrases.across(settings.notion, summary.counts.groups.columns)
+    subtitle += {"multiclass": ", for every class", "regression": ", at every cut-off"}.get(settings.task, "")
+    if summary.within:
+        subtitle += f", within strata of {summary.counts.strata}"
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
 
 
@@ -54,11 +54,17 @@ def _verdict(summary: Summary) -> Verdict:
     def with_level(figure: Noted) -> Noted:
         return figure._replace(note=figure.note and f"{sure} interval {figure.note}")
 
+    selected = "" if math.isnan(figures.selection_rate) else f"{prose.percent(figures.selection_rate)} selected"
     tiles = [
         ("Gap", with_level(phrases.gap(figures, bound))),
         ("Ratio", with_level(phrases.ratio(figures, bound))),
-        ("Rows", Noted(prose.count(summary.counts.rows.total), f"{prose.percent(figures.selection_rate)} selected")),
+        ("Rows", Noted(prose.count(summary.counts.rows.total), selected)),
     ]
+    if summary.curves:
+        worst = max(figures.bounded, key=lambda each: each.gap)
+        tiles[1] = ("Worst cut-off", Noted(f"{worst.cutoff:.6g}" if worst.gap > 0 else "none"))
+    if summary.pooled:
+        tiles.insert(2, ("Pooled gap", with_level(phrases.gap(summary.pooled, bound))))
     if not math.isnan(figures.accuracy):
         tiles.append(("Accuracy", Noted(prose.percent(figures.accuracy))))
     return Verdict(tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles)
@@ -66,18 +72,16 @@ def _verdict(summary: Summary) -> Verdict:
 
 def _details(summary: Summary) -> Iterator[str]:
     figures, bound = summary.figures, summary.settings.bound
-    if defined := [each for each in figures.bounded if each.gap > 0]:
-        by_ratio = bound.max_gap is None and bound.min_ratio is not None
-        worst = max(defined, key=lambda each: -each.ratio if by_ratio else each.gap)
-        low, *_, high = sorted(worst.compared, key=lambda group: group.rate)
-        yield (
-            f"The {RATES[worst.rate].title} runs from {prose.percent(low.rate)} for '{low.group}' "
-            f"({prose.count(low.selected)} of {prose.count(low.rows)}) to {prose.percent(high.rate)} "
-            f"for '{high.group}' ({prose.count(high.selected)} of {prose.count(high.rows)})."
-        )
-    if summary.settings.threshold is not None:
+    yield from _worst(summary)
+    yield from _beside(summary)
+    settings = summary.settings
+    if settings.notion.control:
+        control = prose.names(list(dict.fromkeys(each.control or "" for each in figures.bounded)))
+        yield f"Each group is held against the control group alone, {control}. A rate above the control's is no gap."
+    if settings.has_scores:
         scores = "The scores run from {:g} to {:g}".format(*summary.counts.score_range)
-        yield f"{scores}, and {summary.settings.selected} is taken as favourable."
+        side = f"a {'low' if settings.low else 'high'} score" if settings.threshold is None else settings.selected
+        yield f"{scores}, and {side} is taken as favourable."
     yield from phrases.undefined_rates(figures)
     if summary.counts.weighted:
         yield "The rows have unequal weights, so there are no exact intervals and the audit cannot pass."
@@ -90,11 +94,44 @@ def _details(summary: Summary) -> Iterator[str]:
             f"If the rates stay as they are{unknown}, {about} rows of {groups} would settle it as a "
             f"{summary.shortfalls[0].outcome}."
         )
-    elif summary.verdict == "inconclusive" and not summary.barred and not math.isnan(figures.ratio):
+    elif summary.shortfalls is not None and not math.isnan(figures.ratio):
         yield "The rates lie so near the bound that no practical number of rows would settle it."
     if bound.min_ratio is not None and math.isnan(figures.ratio) and not math.isnan(figures.gap):
         yield "One rate is zero in every group, so the ratio is undefined and cannot pass."
     yield from summary.cautions
+
+
+def _worst(summary: Summary) -> Iterator[str]:
+    def rate(own: GroupFigures) -> str:
+        rows = f"{prose.count(own.selected)} of " * (not summary.within) + prose.count(own.rows)
+        return f"{prose.percent(own.rate)} for '{own.group}' ({rows}{' rows' * bool(summary.within)})"
+
+    if found := phrases.worst_pair(summary.figures, summary.settings.bound):
+        worst, low, high = found
+        start = "Within strata, the" if summary.within else "The"
+        if worst.cutoff is not None:
+            start = f"At the worst cut-off, with {phrases.side(worst.cutoff, low=summary.settings.low)} selected, the"
+        yield f"{start} {phrases.rate_name(worst.rate, worst.outcome)} runs from {rate(low)} to {rate(high)}."
+    if pooled := summary.pooled:
+        yield (
+            f"The verdict compares like with like, and does not cover differences that come through "
+            f"{summary.counts.strata}. "
+            f"Pooled, the gap is {prose.number(pooled.gap)} and the ratio {prose.number(pooled.ratio)}."
+        )
+
+
+def _beside(summary: Summary) -> Iterator[str]:
+    """The lowest impact ratio, if it is flagged: a reader would look for it whatever the verdict."""
+    flagged = [(own, each) for each in selection_rates(summary) for own in each.compared if own.four_fifths is False]
+    if flagged:
+        own, each = min(flagged, key=lambda pair: pair[0].impact_ratio)
+        test = "" if own.fisher_p is None else f" (Fisher's p {prose.p_value(own.fisher_p)})"
+        more = f" In all, {len(flagged)} groups are below it." * (len(flagged) > 1)
+        yield (
+            f"Apart from the verdict: the {'pooled ' * bool(summary.within)}impact ratio of '{own.group}' "
+            f"against '{each.reference}' is "
+            f"{prose.number(own.impact_ratio, at_least=FOUR_FIFTHS)}, below four fifths{test}.{more}"
+        )
 
 
 def _shortfalls(summary: Summary) -> Section:
@@ -104,7 +141,7 @@ def _shortfalls(summary: Summary) -> Section:
             prose.count(each.rows),
             prose.count(each.rows_needed),
         ]
-        for each in summary.shortfalls
+        for each in summary.shortfalls or ()
     ]
     note = (
         "These sizes suppose that every rate stays as it is. A new sample will vary, so plan for more. "
@@ -114,48 +151,27 @@ def _shortfalls(summary: Summary) -> Section:
     return Section("What would settle it", [table, Paragraph(note, aside=True)])
 
 
-def _comparison(each: ComparisonFigures, summary: Summary) -> list[Block]:
-    rate, bound = RATES[each.rate], summary.settings.bound
-    rows: list[list[str | Noted]] = [
-        [
-            Noted(group.group, "too small") if group.too_small else group.group,
-            prose.count(group.rows),
-            prose.count(group.selected),
-            prose.share(group.rate, group.rate_interval),
-            Noted(prose.number(group.impact_ratio), prose.span(group.impact_ratio_interval)),
-        ]
-        for group in each.groups
-    ]
-    if (unknown := each.unknown).rows:
-        rows.append(
-            ["(unknown)", prose.count(unknown.rows), prose.count(unknown.selected), prose.percent(unknown.rate), ""]
-        )
-    header = ["Group", "Weight" if summary.counts.weighted else "Rows", "Selected", "Rate", "Impact ratio"]
-    legend = ("Rate", "" if summary.counts.weighted else f"{prose.level(summary.settings.confidence)} interval", "")
-    chart = DotChart(
-        rate.title.capitalize(),
-        [Dot(group.group, group.rate, group.rate_interval) for group in each.groups],
-        legend,
-    )
-    note = f"Gap {prose.inline(phrases.gap(each, bound))}, ratio {prose.inline(phrases.ratio(each, bound))}."
-    if each.reference is not None:
-        note += f" Impact ratios are against '{each.reference}'."
-    if summary.verdict is not None:
-        note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
-    caption = f"{rate.title.capitalize()}: {rate.meaning}"
-    return [Table(caption, header, rows, chart), Paragraph(note, aside=True)]
-
-
 def _method(summary: Summary) -> Section:
     items = [
         "The gap is the highest group's rate minus the lowest group's. The ratio is the lowest over the "
         "highest. An impact ratio is one group's rate over the reference group's."
     ]
-    if not math.isnan(summary.figures.accuracy):
+    if summary.settings.notion.control:
+        items[0] = (
+            "The gap is the most that a group's rate falls short of the control group's, and the ratio is the lowest "
+            "rate over the control's. An impact ratio is one group's rate over the reference group's."
+        )
+    if summary.within:
+        items.append(
+            "A group's rate is the mean of its rates within strata, weighted by the strata's sizes in these rows. "
+            "The intervals take those weights as fixed."
+        )
+    if summary.counts.labels is not None and summary.settings.task == "binary":
         items.append("The false negative rate is 100% minus the true positive rate, and has the same gap.")
     if not summary.counts.weighted:
         items += [
-            "The intervals are exact: they hold at any sample size. Those of the groups all hold together "
+            "The intervals hold at any sample size, unless marked as approximate. Those in one column of a "
+            "table hold together "
             f"with at least {prose.level(summary.settings.confidence)} confidence. Each gap's and ratio's interval "
             "allows for having picked the worst pair of groups.",
             "An audit passes if the whole interval meets the bound, fails if none of it does, and is "
@@ -163,16 +179,6 @@ def _method(summary: Summary) -> Section:
             "The intervals suppose that the rows were drawn independently from the population of interest, "
             "and that neither the model nor its cut-off was chosen on them.",
         ]
-    items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")
+    if not summary.curves:
+        items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")
     return Section("How to read this", [Bullets([*items, phrases.LIMITS])])
-
-
-def _record(summary: Summary) -> Section:
-    pairs = []
-    if summary.settings.threshold is not None:
-        pairs.append(("Selected", summary.settings.selected))
-    if summary.favourable is not None:
-        pairs.append(("Favourable label", str(summary.favourable)))
-    return Section(
-        "Record", [Facts([*pairs, phrases.versions(summary.versions), ("Hash of the counts", summary.data_hash)])]
-    )

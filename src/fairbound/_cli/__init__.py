@@ -6,6 +6,7 @@ NumPy, polars and the rest inside their functions, so that ``--help`` is quick.
 
 import errno
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +20,7 @@ from fairbound import __version__
 from fairbound._base import FairnessError
 from fairbound._cli import audit, demo, fit, frontier, predict, reproduce
 from fairbound._cli.streams import safe_streams
-from fairbound._cli.terminal import ExitCode, complain, plain_warnings
+from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     demo.demo,
@@ -38,7 +39,9 @@ _OUTPUT_FAULTS: dict[int | None, str] = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. No failure ends in a traceback."""
-    arguments = _with_dashes_attached(sys.argv[1:] if arguments is None else arguments)
+    typed = sys.argv[1:] if arguments is None else arguments
+    COMMAND.set(" ".join(["fairbound", *map(_quoted, typed)]))
+    arguments = _with_dashes_attached(typed)
     with safe_streams(), plain_warnings(), _stopping_tidily():
         try:
             command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
@@ -71,6 +74,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return ExitCode.BAD_INPUT
 
 
+def _quoted(word: str) -> str:
+    """A word as a shell takes it. Double quotes are easier to read around a condition that holds single ones."""
+    return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
+
+
 def _blame(error: BaseException) -> str:
     packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_tb(error.__traceback__)]
     if culprit := next((name for name in packages if name in _ESTIMATORS), None):
@@ -90,7 +98,8 @@ def _with_dashes_attached(arguments: Sequence[str]) -> list[str]:
         if (
             word == "-"
             and words
-            and words[-1] in ("--favorable", "--unfavorable", "--reference", "--missing", "--not-missing")
+            and words[-1]
+            in ("--favorable", "--unfavorable", "--reference", "--control-group", "--missing", "--not-missing")
         ):
             words[-1] += "=-"
         else:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -11,22 +12,20 @@ from fairbound._cli.flags import (
     BOUND,
     COLUMNS,
     DETECT,
-    Constraint,
+    OUTPUT,
+    AnyConstraint,
     Data,
     Json,
     MinGroupSize,
     MinRate,
     People,
     Reading,
-    Report,
     favourable_label,
 )
+from fairbound._cli.naming import indicator_columns, named_groups, naming, presumed
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, deliver
 from fairbound._files.options import Caution
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _CODES = {"fail": ExitCode.NOT_MET, "inconclusive": ExitCode.INCONCLUSIVE}
 
@@ -36,21 +35,27 @@ def audit(
     /,
     *,
     prediction: Annotated[str, Parameter(group=COLUMNS)],
-    threshold: Annotated[float | None, Parameter(group=COLUMNS)] = None,
+    threshold: Annotated[str | None, Parameter(group=COLUMNS, allow_leading_hyphen=True)] = None,
     favorable_side: Annotated[Literal["high", "low"] | None, Parameter(group=COLUMNS)] = None,
     target: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     favorable: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     unfavorable: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     counts: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    task: Annotated[Literal["binary", "multiclass", "regression"], Parameter(group=COLUMNS)] = "binary",
     people: People,
-    constraint: Constraint = "demographic_parity",
+    indicators: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    group_label: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    strata: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    where: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    constraint: AnyConstraint = "demographic_parity",
     max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_rate: MinRate = None,
     min_group_size: MinGroupSize = None,
+    control_group: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     reference: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
-    report: Report = None,
+    report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     json: Json = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
@@ -59,7 +64,7 @@ def audit(
 
     Args:
         prediction: The column of decisions, or of scores if --threshold is given.
-        threshold: The cut-off of the scores.
+        threshold: The cut-off of the scores, or the word median: then a score strictly above it is favourable.
         favorable_side: Whether a score at or above the threshold is favourable (high), or one below it (low).
             Left out, it is high, but a score that runs against --target cannot pass.
         target: The column of true labels. Demographic parity needs none.
@@ -68,6 +73,16 @@ def audit(
         unfavorable: A code of the unfavourable outcome; '' is a blank cell. Repeat for more. With --favorable
             too, rows with any other code are left out and counted.
         counts: A column that says how many people each row stands for.
+        task: Compare one favourable decision (binary), every class (multiclass), or a score at every cut-off
+            (regression).
+        indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
+            --sensitive sex. Repeat for more.
+        group_label: A name for a coded group, as in sex:1=Male. Repeat for more.
+        strata: A column, such as the department, within whose values like is compared with like.
+        where: Keep the rows that meet this SQL condition, and count the rest.
+        control_group: Hold each group against this one alone; only a shortfall counts. With several sensitive
+            columns, give COLUMN=GROUP for each.
+        report: Also write the report to this file: a page (.html) or a workbook (.xlsx).
         max_gap: The most that the highest group's rate may exceed the lowest by.
         min_ratio: The least that the lowest group's rate over the highest may be, such as 0.8.
         confidence: The level of the intervals.
@@ -75,54 +90,63 @@ def audit(
             columns, give COLUMN=GROUP for each.
     """
     check_outputs({"--report": report}, data)
-    notes = Notes()
-    if threshold is not None and target is None and (favorable or unfavorable):
+    notes, scores = Notes(), threshold is not None or task == "regression"
+    if scores and target is None and (favorable or unfavorable):
         idle = "--favorable and --unfavorable name labels, and scores without --target have none."
         notes(Caution(f"{idle} Say which scores are favourable with --favorable-side high or low."))
-    from fairbound._audit import Audited, Settings, audit_rows
+    if task == "multiclass" and (favorable or unfavorable):
+        raise ValueError("--task multiclass compares every class in turn. Leave out --favorable and --unfavorable.")
+    from fairbound._audit import Audited, Origin, Settings, audit_rows
     from fairbound._files.decisions import Question, presumed_missing, read_decisions
+    from fairbound._files.fingerprint import fingerprinted
     from fairbound._files.outcomes import Codes
     from fairbound._rates import Bound, Notion
 
-    notion, bound = (
-        Notion(constraint, not people.no_crossed, min_group_size),
-        Bound(max_gap, min_ratio, min_rate=min_rate),
+    notion = Notion(constraint, not people.no_crossed, min_group_size)
+    bound, codes = Bound(max_gap, min_ratio, min_rate=min_rate), Codes(favorable, unfavorable)
+    typed = next(iter(favorable), None)
+    settings = Settings(
+        notion, bound, confidence, codes.labels[1] if codes else typed, _threshold(threshold), favorable_side, task=task
     )
-    settings = Settings(notion, bound, confidence, threshold=threshold, favorable_side=favorable_side)
-    codes = Codes(favorable, unfavorable)
-    columns = prediction, people.sensitive, target, people.sample_weight, counts
-    question = Question(*columns, threshold is not None, codes, people.cuts(), people.drop_missing)
+    marks = indicator_columns(indicators, people.sensitive)
+    sensitive = [column for name in people.sensitive for column in marks.get(name, [name])]
+    columns = prediction, sensitive, target, people.sample_weight, counts
+    question = Question(
+        *columns, scores, codes, people.cuts(), people.drop_missing, strata, where, settings.has_amounts
+    )
     with connected(scheduler), progress_bar():
         if scheduler is None:
-            rows = known = read_decisions(data, question, reading, notes)
+            with fingerprinted(data) as fingerprint:
+                rows = known = read_decisions(data, question, reading, notes)
+                digest = fingerprint()
         else:
+            from fairbound._data.cluster import ClusterBlocks
             from fairbound._files import folder
 
             rows, known = folder.read_decisions(data, question, reading, notes)
-        labelled = [
-            column for column in (known.target, None if question.scores else known.prediction) if column is not None
-        ]
-        labels = dict.fromkeys(label for column in labelled for label in column.drop_nulls().unique().sort().head(3))
+            with fingerprinted(data, ClusterBlocks) as fingerprint:
+                digest = fingerprint()
+        if not (codes or task == "multiclass" or settings.has_amounts):
+            labelled = [column for column in (known.target, None if scores else known.prediction) if column is not None]
+            labels = dict.fromkeys(label for own in labelled for label in own.drop_nulls().unique().sort().head(3))
+            settings = replace(settings, pos_label=favourable_label(typed, list(labels)))
+        names = naming(marks, group_label, known.groups)
         settings = replace(
             settings,
-            pos_label=codes.labels[1] if codes else favourable_label(next(iter(favorable), None), list(labels)),
-            reference=_reference(reference, known.groups),
-            presumed_missing=presumed_missing(known.groups, reading),
+            naming=names,
+            reference=named_groups("--reference", reference, names, known.groups),
+            control_group=named_groups("--control-group", control_group, names, known.groups),
+            presumed_missing=presumed(presumed_missing(known.groups, reading), names),
+            origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), digest, where),
         )
         result = audit_rows(Audited(*rows), settings)
     deliver(result, notes, report, json)
     return _CODES.get(result.verdict or "", ExitCode.DONE)
 
 
-def _reference(typed: Sequence[str], groups: "pl.DataFrame") -> dict[str, Any] | None:
-    from fairbound._files.people import spell
-
-    chosen = {}
-    for text in typed:
-        name, _, group = text.partition("=")
-        if (name := spell(name, groups.columns)) not in groups.columns or not group:
-            if groups.width > 1:
-                raise ValueError(f"With several sensitive columns, give --reference COLUMN=GROUP, not {text!r}.")
-            name, group = groups.columns[0], text
-        chosen[name] = spell(group, groups[name].drop_nulls().unique(maintain_order=True))
-    return chosen or None
+def _threshold(typed: str | None) -> float | str | None:
+    """A number if it reads as one. The settings refuse any word but median."""
+    try:
+        return None if typed is None else float(typed)
+    except ValueError:
+        return typed

@@ -26,10 +26,10 @@ Data = Annotated[
 Reading = Annotated[Options, Parameter(name="*", group=READING)]
 Report = Annotated[Path | None, Parameter(group=OUTPUT, help="Also write the report to this HTML file.")]
 Json = Annotated[bool, Parameter(group=OUTPUT, help="Print JSON instead of text.")]
-Constraint = Annotated[
-    Literal["demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds"],
-    Parameter(group=BOUND, help="Which rates are compared across groups."),
-]
+_Trainable = Literal["demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds"]
+_CONSTRAINT = Parameter(group=BOUND, help="Which rates are compared across groups.")
+Constraint = Annotated[_Trainable, _CONSTRAINT]
+AnyConstraint = Annotated[Literal[_Trainable, "predictive_parity"], _CONSTRAINT]
 MinRate = Annotated[float | None, Parameter(group=BOUND, help="A floor under every group's rate.")]
 MinGroupSize = Annotated[
     float | None,

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,10 +28,15 @@ class ExitCode(IntEnum):
     BROKEN_PIPE = 141
 
 
+COMMAND = ContextVar("COMMAND", default="fairbound")
+"""The command line being run, for a report's record."""
+
 _FLAGS = {
     "pos_label": "--favorable",
     "random_state": "--seed",
     "crossed=False": "--no-crossed",
+    "task='multiclass'": "--task multiclass",
+    "task='regression'": "--task regression",
     "y_pred": "--prediction",
     "y_true": "--target",
 } | {
@@ -40,6 +46,7 @@ _FLAGS = {
         "min_ratio",
         "min_rate",
         "min_group_size",
+        "control_group",
         "max_selection_rate",
         "false_positive_cost",
         "false_negative_cost",
@@ -47,7 +54,7 @@ _FLAGS = {
         "favorable_side",
     )
 }
-_ARGUMENT = re.compile(rf"(?<![\w'\"/])({'|'.join(_FLAGS)})\b(=?)")
+_ARGUMENT = re.compile(rf"(?<![\w'\"/])({'|'.join(_FLAGS)})(?!\w)(=?)")
 
 
 def note(text: str) -> None:
@@ -79,10 +86,10 @@ class Notes:
 
 
 def deliver(result: "Report", notes: Notes, page: Path | None, as_json: bool) -> None:
-    """Write a report's page, if one was asked for, and print it on standard output."""
+    """Write a report's page or workbook, if one was asked for, and print it on standard output."""
     result = result.noting(list(dict.fromkeys(notes.cautions)))
     if page is not None:
-        result.to_html(page)
+        (result.to_excel if page.suffix.lower() == ".xlsx" else result.to_html)(page)
         note(f"Wrote the report to {str(page)!r}.")
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
 
@@ -117,8 +124,10 @@ def check_outputs(outputs: dict[str, Path | None], *inputs: Path | None) -> None
             raise ValueError(f"{name} would overwrite or alter an input. Choose another name.")
         if taken.setdefault(target, flag) != flag:
             raise ValueError(f"{name} is also given as {taken[target]}. Choose another name.")
-        if flag == "--report" and path.suffix.lower() in (".pdf", ".docx", ".xlsx", ".png", ".json", ".csv", ".md"):
-            raise ValueError(f"{name} would hold HTML. End the name in .html; a browser can print it as PDF.")
+        if flag == "--report" and path.suffix.lower() in (".pdf", ".docx", ".xls", ".png", ".json", ".csv", ".md"):
+            raise ValueError(
+                f"{name} would hold HTML. End the name in .html, which a browser can print as PDF, or in .xlsx."
+            )
         if not target.parent.is_dir():
             raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):

@@ -2,7 +2,15 @@
 
 from fairbound._data.alignment import check_aligned
 from fairbound._data.blocks import Block, Blocks, Floats, add, dense, in_memory, itself, row_slices
-from fairbound._data.columns import Coded, as_floats, check_length, check_weights, factorize, single_column
+from fairbound._data.columns import (
+    Coded,
+    as_floats,
+    check_length,
+    check_weights,
+    factorize,
+    named_columns,
+    single_column,
+)
 from fairbound._data.frames import (
     ColumnType,
     Parsed,

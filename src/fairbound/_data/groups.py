@@ -107,6 +107,9 @@ def code_groups(sensitive_features: Any) -> tuple[Groups, NDArray[np.intp]]:
     crossed = Coded(np.zeros(len(columns[first].codes), np.intp), [()])
     for name, (codes, values) in columns.items():
         check_length(f"Sensitive column {name!r}", len(codes), repr(first), len(crossed.codes))
+        if name == first and codes.min(initial=0) == 0:  # already numbered by first appearance
+            crossed = Coded(codes, [(value,) for value in values])
+            continue
         choices = [None, *values]
         joint = factorize(crossed.codes * len(choices) + codes + 1)
         pairs = (divmod(code, len(choices)) for code in joint.values)

@@ -1,11 +1,12 @@
 """Reading a table of decisions or scores to audit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import polars as pl
 
+from fairbound._files.condition import Condition
 from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.outcomes import Codes
@@ -17,7 +18,10 @@ _BLANK_DECISION = " If a blank cell is itself a decision, say so with --unfavora
 
 @dataclass(frozen=True)
 class Question:
-    """The columns to audit, as the user typed them. With ``scores``, the prediction must be numbers."""
+    """The columns to audit, as the user typed them. With ``scores``, the prediction must be numbers.
+
+    With ``estimates``, so must the target.
+    """
 
     prediction: str
     sensitive: Sequence[str]
@@ -28,16 +32,30 @@ class Question:
     codes: Codes = field(default_factory=Codes)
     cuts: Cuts = field(default_factory=dict)
     drop_missing: bool = False
+    strata: str | None = None
+    where: str | None = None
+    estimates: bool = False
 
     @property
     def columns(self) -> list[str]:
-        named = (self.prediction, *self.sensitive, self.target, self.weight, self.counts)
+        named = (self.prediction, *self.sensitive, self.target, self.weight, self.counts, self.strata, *self.filtered)
         return [name for name in named if name is not None]
+
+    @property
+    def filtered(self) -> list[str]:
+        """The columns that the condition reads."""
+        return [] if self.where is None else Condition(self.where).columns
 
     @property
     def amounts(self) -> list[str]:
         """The columns that must hold numbers."""
-        named = (self.prediction if self.scores else None, self.weight, self.counts, *self.cuts)
+        named = (
+            self.prediction if self.scores else None,
+            self.target if self.estimates else None,
+            self.weight,
+            self.counts,
+            *self.cuts,
+        )
         return [name for name in named if name is not None]
 
 
@@ -50,6 +68,7 @@ class Decisions(NamedTuple):
     weight: pl.Series | None
     counts: pl.Series | None
     left_out: pl.Series
+    strata: pl.Series | None
 
 
 def read_decisions(path: Source, question: Question, options: Options, note: Note) -> Decisions:
@@ -57,8 +76,16 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
     with open_table(path, question.columns, options, note) as table:
         name = {typed: table.require(typed) for typed in (*question.columns, *question.cuts)}
         sensitive = list(dict.fromkeys(name[typed] for typed in question.sensitive))
-        cuts = resolve_cuts(question.cuts, sensitive, table)
+        layered = [] if question.strata is None else [name[question.strata]]
+        cuts = resolve_cuts(question.cuts, sensitive + layered, table)
         rows = table.read(list(name.values()), single=list(name.values()))
+    other_code = pl.repeat(None, rows.cells.height, dtype=pl.String, eager=True)
+    if question.where is not None:
+        other_code = Condition(question.where).reasons(rows, table)
+        # Rows that are left out are counted by group, and nothing else in them is read.
+        kept = {*sensitive, name.get(question.counts or "")}
+        unread = [pl.when(other_code.is_null()).then(own).alias(own.name) for own in rows.cells if own.name not in kept]
+        rows = replace(rows, cells=rows.cells.with_columns(unread))
     amounts = read_amounts([name[typed] for typed in question.amounts], rows, table)
     groups = {
         column: bands(amounts[column], cuts[column])
@@ -66,7 +93,13 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
         else read_names(column, rows, table, real=_undeclared(column, options))
         for column in sensitive
     }
-    other_code = pl.repeat(None, rows.cells.height, dtype=pl.String, eager=True)
+    strata = next(
+        (
+            bands(amounts[own], cuts[own]).rename(own) if own in cuts else read_names(own, rows, table)
+            for own in layered
+        ),
+        None,
+    )
 
     def outcomes(typed: str) -> pl.Series:
         nonlocal other_code
@@ -78,19 +111,25 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
         return column
 
     decided = amounts[name[question.prediction]] if question.scores else outcomes(question.prediction)
-    truth = None if question.target is None else outcomes(question.target)
+    truth = (
+        None
+        if question.target is None
+        else amounts[name[question.target]]
+        if question.estimates
+        else outcomes(question.target)
+    )
     if truth is not None and not question.scores:
         decided = respell(decided, truth, options)
     weight, counts = (None if typed is None else amounts[name[typed]] for typed in (question.weight, question.counts))
     sizes = [column for column in (weight, counts) if column is not None]
     for column in sizes:
         check_weights(column, rows)
-    needed = [column for column in (decided, truth, *sizes) if column is not None]
+    needed = [column for column in (decided, truth, strata, *sizes) if column is not None]
     needed = [column.is_null().set(column.is_null() & other_code.is_null(), None) for column in needed]
     advice = _BLANK_DECISION * (needed[0].has_nulls() and not question.scores)
     left_out = other_code.fill_null(lacking(needed, rows, drop_missing=question.drop_missing, advice=advice))
     weight, counts = (None if column is None else column.fill_null(1) for column in (weight, counts))
-    return Decisions(truth, decided, pl.DataFrame(groups), weight, counts, left_out)
+    return Decisions(truth, decided, pl.DataFrame(groups), weight, counts, left_out, strata)
 
 
 def presumed_missing(groups: pl.DataFrame, options: Options) -> dict[str, list[str]]:

@@ -218,6 +218,7 @@ def _known(question: Question, options: Options, sample: Rows, note: Note, _: ND
     return empty._replace(
         target=None if rows.target is None else _own_distinct(rows.target),
         prediction=empty.prediction if question.scores else _own_distinct(rows.prediction),
+        strata=None if rows.strata is None else rows.strata.unique(maintain_order=True).head(_DISTINCT**2),
         groups=rows.groups.unique(maintain_order=True).head(_DISTINCT**2),
     )
 
@@ -225,10 +226,15 @@ def _known(question: Question, options: Options, sample: Rows, note: Note, _: ND
 def _decisions(question: Question, known: Decisions, options: Options, file: Member) -> Decisions:
     rows = decisions.read_decisions(file, question, options, _ignore)
     return rows._replace(
-        target=None if rows.target is None or known.target is None else respell(rows.target, known.target, options),
+        target=rows.target if question.estimates else _respelt(rows.target, known.target, options),
+        strata=_respelt(rows.strata, known.strata, options),
         prediction=rows.prediction if question.scores else respell(rows.prediction, known.prediction, options),
         groups=respell_groups(rows.groups, known.groups, options),
     )
+
+
+def _respelt(values: pl.Series | None, like: pl.Series | None, options: Options) -> pl.Series | None:
+    return None if values is None or like is None else respell(values, like, options)
 
 
 def _own_distinct(values: pl.Series) -> pl.Series:

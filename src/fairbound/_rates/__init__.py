@@ -2,10 +2,20 @@
 
 from fairbound._rates.aim import Aim
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Cells, Notion, make_cells
+from fairbound._rates.cells import Cells, Comparison, Notion, make_cells
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
+from fairbound._rates.evidence import Binomial, Evidence, lower_limit, upper_limit
 from fairbound._rates.guarantee import PRETRAINED, Certificate, Guarantee, notion_of
-from fairbound._rates.intervals import best_case, harms, is_proven, is_refuted, lower_limit, upper_limit, worst_case
-from fairbound._rates.notions import FALSE_POSITIVE_RATE, RATES, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate, rates_of
+from fairbound._rates.intervals import at_best, at_worst, claims, harms, is_proven, proves, refutes, worst_case
+from fairbound._rates.notions import (
+    FALSE_POSITIVE_RATE,
+    PERFORMANCE,
+    RATES,
+    SELECTION_RATE,
+    TRUE_POSITIVE_RATE,
+    Rate,
+    rates_of,
+)
+from fairbound._rates.strata import Strata, Stratified
 from fairbound._rates.system import ROUNDING, System
-from fairbound._rates.tally import Tally, share_of
+from fairbound._rates.tally import Tally, regroup, share_of

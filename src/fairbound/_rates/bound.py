@@ -19,21 +19,23 @@ class _Part(NamedTuple):
     fairness: it is about everyone's rate, is kept by the model without a bound, and is not certified."""
 
     words: str
-    limit: Callable[[float, NDArray[np.intp]], Limit]
+    limit: Callable[[float, NDArray[np.intp], NDArray[np.intp]], Limit]
     tightened: Callable[[float, float], float] | None = None
 
 
 _PARTS = {
-    "max_gap": _Part("gap at most", lambda gap, cells: Limit(cells, cells, offset=gap), lambda gap, share: gap * share),
+    "max_gap": _Part(
+        "gap at most", lambda gap, high, low: Limit(high, low, offset=gap), lambda gap, share: gap * share
+    ),
     "min_ratio": _Part(
         "ratio at least",
-        lambda ratio, cells: Limit(cells, cells, slope=ratio, ratio=True),
+        lambda ratio, high, low: Limit(high, low, slope=ratio, ratio=True),
         lambda ratio, share: ratio and 1 - (1 - ratio) * share,
     ),
-    "max_selection_rate": _Part("selection rate at most", lambda cap, everyone: Limit(high=everyone, offset=cap)),
+    "max_selection_rate": _Part("selection rate at most", lambda cap, everyone, _: Limit(high=everyone, offset=cap)),
     "min_rate": _Part(
         "every rate at least",
-        lambda floor, cells: Limit(low=cells, slope=0, offset=-floor),
+        lambda floor, _, cells: Limit(low=cells, slope=0, offset=-floor),
         lambda floor, share: floor and min(floor + _FLOOR_ROOM * (1 - share), (1 + floor) / 2),
     ),
 }
@@ -74,9 +76,12 @@ class Bound:
 
     def system(self, cells: Cells) -> System:
         """The bound's rows over these cells, to which everyone's selection rate is added if a part is about it."""
-        compared, everyone = [each.cells for each in cells.comparisons], [np.array([len(cells)])]
+        compared, everyone = (
+            [(each.standards, each.cells) for each in cells.comparisons],
+            [(np.array([len(cells)]),) * 2],
+        )
         limits = tuple(
-            _PARTS[name].limit(value, own)
+            _PARTS[name].limit(value, *own)
             for name, value in self._given.items()
             for own in (compared if _PARTS[name].tightened else everyone)
         )

@@ -5,7 +5,7 @@ held together: one rate, across the groups of one sensitive column or of their c
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, product
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import MOST_LISTED, FairnessError, check_choice, listing
-from fairbound._data import MAX_GROUPS, Floats, Groups, Kinds
+from fairbound._data import MAX_GROUPS, Floats, Groups, Kinds, group_name
 from fairbound._rates.notions import SELECTION_RATE, Rate, rates_of
 from fairbound._rates.tally import Tally, share_of
 
@@ -26,12 +26,26 @@ Named = tuple[tuple[str, ...], str]
 
 @dataclass(frozen=True)
 class Comparison:
-    """One rate across the groups of some columns; ``cells`` are its positions among all cells."""
+    """One rate across the groups of some columns; ``cells`` are its positions among all cells.
+
+    With a ``control`` cell, the others are held against it alone, and only a shortfall counts.
+    """
 
     rate: Rate
     columns: tuple[str, ...]
     names: tuple[str, ...]
     cells: NDArray[np.intp]
+    control: int | None = None
+
+    @property
+    def standards(self) -> NDArray[np.intp]:
+        """The cells that no other may fall far below."""
+        return self.cells if self.control is None else np.array([self.control])
+
+    def disparity(self, rates: Floats) -> tuple[float, float]:
+        """The gap and the ratio, given every cell's rate."""
+        low, high = rates[self.cells].min(), rates[self.standards].max()
+        return float(high - low), float(share_of(low, high))
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,13 @@ class Cells:
             self.comparisons, np.vstack([self.groups, everyone]), np.vstack([self.masks, [SELECTION_RATE.masks]])
         )
 
+    def apart(self) -> Iterator["Cells"]:
+        """The cells of each comparison on their own."""
+        for each in self.comparisons:
+            control = None if each.control is None else each.control - int(each.cells[0])
+            own = replace(each, cells=np.arange(len(each.cells)), control=control)
+            yield Cells((own,), self.groups[each.cells], self.masks[each.cells])
+
     def counts(self, tally: Tally) -> tuple[Floats, Floats]:
         """Each cell's numerator and denominator."""
         counted, total = np.einsum("cpld,cld->pc", self.masks, np.tensordot(self.groups, tally.weights, 1))
@@ -73,12 +94,17 @@ class Cells:
     def disparity(self, tally: Tally) -> tuple[float, float]:
         """The worst gap and ratio. Both are NaN if any rate is, and the ratio also if no one is selected."""
         rates = self.rates(tally)
-        low, high = np.transpose([(rates[each.cells].min(), rates[each.cells].max()) for each in self.comparisons])
-        return float(np.max(high - low)), float(np.min(share_of(low, high)))
+        gaps, ratios = np.transpose([each.disparity(rates) for each in self.comparisons])
+        return float(gaps.max()), float(ratios.min())
 
     def check(self, weight: Floats, rows: str = "") -> None:
         """Refuse to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
         for each in self.comparisons:
+            if not each.rate.has_fixed_rows:
+                raise ValueError(
+                    f"A model cannot be trained to a bound on {each.rate.title}, which is taken over the "
+                    f"{each.rate.rows}. Train under another constraint, and check this one with an audit."
+                )
             if len(each.names) < 2:
                 raise ValueError(
                     f"Sensitive column {listing(each.columns)} holds only one group ({listing(each.names)}), so there "
@@ -98,17 +124,26 @@ class Cells:
         return f"{each.names[cell - each.cells[0]]!r}{which}"
 
 
-def make_cells(groups: Groups, rates: Sequence[Rate], crossed: bool = True, small: Collection[Named] = ()) -> Cells:
+def make_cells(
+    groups: Groups,
+    rates: Sequence[Rate],
+    crossed: bool = True,
+    small: Collection[Named] = (),
+    control: Collection[tuple[str, Any]] = (),
+) -> Cells:
     """The cells of some rates, across the crossing of the sensitive columns or across each on its own.
 
     A group whose value is missing in a column lies in no cell that involves that column. The ``small`` have none.
+    ``control`` pairs each column with the control group's value in it.
     """
     comparisons = []
     members: list[Any] = []
     for rate, columns in product(rates, groups.views(crossed)):
         known, places = groups.project(columns)
         kept = {at: name for at, name in enumerate(known.names) if (columns, name) not in small}
-        comparisons.append(Comparison(rate, columns, tuple(kept.values()), len(members) + np.arange(len(kept))))
+        wanted, cells = tuple(map(dict(control).get, columns)), len(members) + np.arange(len(kept))
+        own = next((int(cell) for cell, at in zip(cells, kept, strict=True) if known.values[at] == wanted), None)
+        comparisons.append(Comparison(rate, columns, tuple(kept.values()), cells, own))
         members += [places == at for at in kept]
     masks = np.array([each.rate.masks for each in comparisons for _ in each.names]).reshape(-1, 2, 2, 2)
     return Cells(tuple(comparisons), np.array(members, dtype=float).reshape(len(members), len(groups)), masks)
@@ -121,12 +156,14 @@ class Notion:
     Attributes:
         min_group_size: The fewest rows that a compared group may have, or if below 1 the least share of all rows.
         small: The groups that have fewer, as found by `sized`. They lie in no cell.
+        control: Each sensitive column, with the control group's value in it; or nothing, to compare all pairs.
     """
 
     constraint: str = "demographic_parity"
     crossed: bool = True
     min_group_size: float | None = None
     small: tuple[Named, ...] = ()
+    control: tuple[tuple[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
         rates_of(self.constraint)
@@ -146,7 +183,13 @@ class Notion:
         return rates_of(self.constraint)
 
     def cells(self, groups: Groups) -> Cells:
-        return make_cells(groups, self.rates, self.crossed, frozenset(self.small))
+        cells = make_cells(groups, self.rates, self.crossed, frozenset(self.small), self.control)
+        for each in cells.comparisons:
+            if self.control and each.control is None:
+                name = group_name(map(dict(self.control).get, each.columns))
+                why = "has fewer rows than min_group_size" if (each.columns, name) in self.small else "has no rows"
+                raise ValueError(f"The control group, {name!r}, {why}. Choose from: {listing(each.names)}.")
+        return cells
 
     def sized(self, groups: Groups, rows_by_group: Floats) -> "Notion":
         """With the groups that are too small named, in each column and in the crossing, given each group's rows."""

@@ -84,9 +84,14 @@ class Tally:
 
     def regrouped(self, places: NDArray[np.intp], n_groups: int) -> "Tally":
         """With each group added to the one at its place, or left out if that is -1."""
-        weights = np.zeros((n_groups + 1, 2, 2))
-        np.add.at(weights, places, self.weights)
-        return Tally(weights[:-1])
+        return Tally(regroup(self.weights, places, n_groups))
+
+
+def regroup(values: Floats, places: NDArray[np.intp], n_groups: int) -> Floats:
+    """The sums of the entries that share a place. Those at -1 are left out."""
+    sums = np.zeros((n_groups + 1, *values.shape[1:]))
+    np.add.at(sums, places, values)
+    return sums[:-1]
 
 
 def share_of(part: Any, whole: Any) -> Floats:

@@ -40,6 +40,7 @@ _MARKERS = "os^DvPX<>p"
 _WIDTH = 4.0
 _LABEL_CELLS = 46
 _DOTS_PER_PANEL = 20
+_MARKS_ON_CURVE = 6  # more would hide the curve
 _OTHER_SCRIPTS = (
     "Noto Sans CJK",
     "Microsoft YaHei",
@@ -184,10 +185,12 @@ def _keys(chart: LineChart) -> list[str]:
 
 
 def _named(chart: LineChart) -> list[int]:
-    """With more lines than markers, only those that start highest and lowest are named."""
+    """With more lines than markers, only those that lie highest and lowest are named."""
     if len(chart.series) <= len(_MARKERS):
         return list(range(len(chart.series)))
-    order = np.argsort([np.nan_to_num(series.y[0]) for series in chart.series]).tolist()
+    order = np.argsort(
+        [np.nan_to_num(series.y[0 if chart.from_zero else len(series.y) // 2]) for series in chart.series]
+    ).tolist()
     return [*order[:-3:-1], *order[1::-1]]
 
 
@@ -203,8 +206,15 @@ def _draw_lines(axes: Axes, chart: LineChart, labels: list[str]) -> None:
     for turn, index in enumerate(named):
         series = chart.series[index]
         look = {"color": _COLOURS[turn], "marker": _MARKERS[turn], "markersize": 4.5, "linewidth": 1.3}
+        if chart.mark is not None:  # a curve, of which a few marks are enough to tell it from the others
+            look["markevery"] = max(len(series.x) // _MARKS_ON_CURVE, 1)
+        if series.margin > 0:
+            ends = np.clip(np.add.outer([-series.margin, series.margin], series.y), 0, 1)
+            axes.fill_between(series.x, *ends, color=_COLOURS[turn], alpha=0.15, linewidth=0)
         handles += axes.plot(series.x, series.y, clip_on=False, **_MARKS.get(series.style, look))
-    axes.set(xlabel=chart.x_axis, ylabel=chart.y_axis, xlim=(0, None))
+    if chart.mark is not None:
+        axes.axvline(chart.mark, color=_INK, linewidth=0.8, linestyle="--")
+    axes.set(xlabel=chart.x_axis, ylabel=chart.y_axis, xlim=(0 if chart.from_zero else None, None))
     axes.grid()
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if chart.shares:

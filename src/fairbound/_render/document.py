@@ -42,22 +42,25 @@ class DotChart:
 
 
 class Series(NamedTuple):
-    """Points joined by a line, or one point marked out."""
+    """Points joined by a line, or one point marked out. A ``margin`` is shaded on both sides of the line."""
 
     label: str
     x: Sequence[float]
     y: Sequence[float]
     style: Literal["line", "hollow", "star"] = "line"
+    margin: float = 0
 
 
 @dataclass(frozen=True)
 class LineChart:
-    """Shares, or else plain numbers (upwards), against numbers from 0 (across)."""
+    """Shares, or else plain numbers (upwards), against numbers (across), of which one may be marked by a line."""
 
     x_axis: str
     y_axis: str
     series: Sequence[Series]
     shares: bool = True
+    from_zero: bool = True
+    mark: float | None = None
 
 
 Chart = DotChart | LineChart

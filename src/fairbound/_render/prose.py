@@ -22,13 +22,20 @@ def number(value: float, *, at_most: float | None = None, at_least: float | None
     return f"{value:.{next(places for places in range(3, 11) if meets(places) == meets(10))}f}"
 
 
-def percent(value: float) -> str:
+def percent(value: float, places: int = 1) -> str:
     """A share as a percentage. Only none is 0.0%, and only all is 100.0%."""
     if math.isnan(value):
         return UNDEFINED
     nearest_end = min(value, 1 - value)
-    places = min(-math.floor(math.log10(nearest_end)) - 2, 5) if 1e-9 < nearest_end < 5e-4 else 1
+    places = max(places, min(-math.floor(math.log10(nearest_end)) - 2, 5)) if 1e-9 < nearest_end < 5e-4 else places
     return f"{value:.{places}%}"
+
+
+def p_value(p: float | None) -> str:
+    """A p-value, with the digits that keep it on its side of 0.05."""
+    if p is None or math.isnan(p):
+        return ""
+    return "< 0.0001" if p < 1e-4 else f"{p:.4f}" if abs(p - 0.05) > 1e-4 else f"{p:.6f}"
 
 
 def level(confidence: float) -> str:

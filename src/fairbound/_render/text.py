@@ -1,7 +1,7 @@
 """A document as plain aligned text, for a terminal or a log."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich import box
 from rich.cells import cell_len
@@ -12,6 +12,8 @@ from rich.text import Text
 from fairbound._render.document import Block, Bullets, Document, Facts, Noted, Paragraph, Table, visible
 
 WIDTH = 100  # fixed, so that a report reads the same in a terminal and in a log
+_NAME_WIDTH, _HEADING_WIDTH = 18, 18  # longer names and headings wrap, to leave room for the figures
+_GAP = 2  # between columns: the padding and the rule's blank
 _RULE_UNDER_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
@@ -57,17 +59,34 @@ def _aligned(rows: Sequence[Sequence[str]], gap: int = 2) -> Grid:
 
 
 def _table(table: Table) -> RenderableType:
-    grid = Grid(box=_RULE_UNDER_HEADER, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    grid.add_column(_text(table.header[0]))
-    columns = [[str(row[0]) for row in table.rows]]
-    for position, heading in enumerate(map(visible, table.header[1:]), start=1):
-        cells = _with_notes([row[position] for row in table.rows])
-        width = max([min(cell_len(heading), 18), *map(cell_len, cells)])
-        grid.add_column(Text(heading, justify="right", overflow="fold"), width=width)
-        columns.append([cell.rjust(width) for cell in cells])
-    for row in zip(*columns, strict=True):
-        grid.add_row(*map(_text, row))
-    return Group(_text(table.caption), grid) if table.caption else grid
+    """Columns that do not fit beside the names go on in a further table below."""
+    names, headings = [str(row[0]) for row in table.rows], list(map(visible, table.header[1:]))
+    columns = [_with_notes([row[at + 1] for row in table.rows]) for at in range(len(headings))]
+    room = WIDTH - min(max(map(cell_len, [table.header[0], *names])), _NAME_WIDTH)
+
+    def widths(heading_width: Callable[[str], int]) -> list[int]:
+        return [
+            max([heading_width(heading), *map(cell_len, own)]) for heading, own in zip(headings, columns, strict=True)
+        ]
+
+    sizes = widths(lambda heading: min(cell_len(heading), _HEADING_WIDTH))
+    if sum(sizes) + _GAP * len(sizes) > room:
+        sizes = widths(lambda heading: min(max(map(cell_len, heading.split()), default=0), _HEADING_WIDTH))
+    parts: list[list[int]] = [[]]
+    for at in range(len(sizes)):
+        if parts[-1] and sum(sizes[each] + _GAP for each in (*parts[-1], at)) > room:
+            parts.append([])
+        parts[-1].append(at)
+    shown: list[RenderableType] = [_text(table.caption)] if table.caption else []
+    for part in parts:
+        grid = Grid(box=_RULE_UNDER_HEADER, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        grid.add_column(_text(table.header[0]))
+        for at in part:
+            grid.add_column(Text(headings[at], justify="right", overflow="fold"), width=sizes[at])
+        for row, name in enumerate(names):
+            grid.add_row(_text(name), *(_text(columns[at][row].rjust(sizes[at])) for at in part))
+        shown += [grid, Text()]
+    return Group(*shown[:-1])
 
 
 def _with_notes(cells: Sequence[str | Noted]) -> list[str]:

@@ -71,7 +71,7 @@ def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Front
         baseline = other.tally.only(present) if comparable else None
         fresh = sample(seen, tally=tally, free=baseline, n_rows=len(rows) + rows.dropped, confidence=confidence)
         if confidence:
-            verdict = verdict_on(notion.cells(seen), tally, guarantee.bound.fairness, fresh.model, confidence)
+            verdict = verdict_on(notion.cells(seen), tally, guarantee.bound.fairness, confidence)
         cautions += _cautions(counted, fresh, weighted, reused)
     return Summary(
         guarantee, fitted.aim, fitted.favourable, counted, certification, tested, fresh, verdict, cautions, frontier

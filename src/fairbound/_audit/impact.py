@@ -1,0 +1,45 @@
+"""One group against the reference group, in the figures that adverse-impact practice expects."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from fairbound._audit.figures import GroupFigures
+from fairbound._rates import ROUNDING
+
+FOUR_FIFTHS = 0.8
+_REACH = 40  # standard deviations, beyond which a probability is too small for a float
+_SKEW_ROOM = 400  # further counts, for the long tail of a rare outcome
+_NORMAL_FROM = 10_000  # a standard deviation reached at about a billion rows, where the normal tail is as good
+_TIE = 1e-9  # tables whose log probabilities differ by less are equally likely
+
+
+def with_impact(own: GroupFigures, reference: GroupFigures, *, tests: bool) -> GroupFigures:
+    """The group with its flag and its shortfall; and its ``tests``, which need plain counts."""
+    flag = None if math.isnan(own.impact_ratio) else bool(own.impact_ratio >= FOUR_FIFTHS - ROUNDING)
+    own = replace(own, four_fifths=flag, shortfall=float(np.maximum((reference.rate - own.rate) * own.rows, 0)))
+    if not (tests and own.rows and reference.rows):
+        return own
+    pooled = (own.selected + reference.selected) / (own.rows + reference.rows)
+    error = math.sqrt(pooled * (1 - pooled) * (1 / own.rows + 1 / reference.rows))
+    p = fisher_p(*map(int, (own.selected, own.rows, reference.selected, reference.rows)))
+    return replace(own, fisher_p=p, z=(own.rate - reference.rate) / error if error else 0.0)
+
+
+def fisher_p(x: int, n: int, y: int, m: int) -> float:
+    """Fisher's two-sided exact test of x in n against y in m. Importing SciPy's would take longer than an audit."""
+    selected, total = x + y, n + m
+    mean = selected * n / total
+    deviation = math.sqrt(mean * (total - selected) / total * m / (total - 1))
+    if deviation > _NORMAL_FROM:
+        return float(min(2 * ndtr((0.5 - abs(x - mean)) / deviation), 1))
+    reach = _REACH * deviation + _SKEW_ROOM
+    first, last = max(0, selected - m, int(mean - reach)), min(n, selected, int(mean + reach))
+    if not first <= x <= last:
+        return 0.0
+    k = np.arange(first, last, dtype=float)
+    logs = np.append(0, np.cumsum(np.log((n - k) * (selected - k) / ((k + 1) * (m - selected + k + 1)))))
+    chances = np.exp(logs - logs.max())
+    return float(min(chances[logs <= logs[x - first] + _TIE].sum() / chances.sum(), 1))

@@ -1,0 +1,206 @@
+"""From tallies to each group's rates, and to the gaps and ratios with their intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share, whole
+from fairbound._audit.impact import with_impact
+from fairbound._audit.layers import Layer, in_order
+from fairbound._data import MAX_GROUPS, Floats, Groups
+from fairbound._rates import (
+    FALSE_POSITIVE_RATE,
+    SELECTION_RATE,
+    TRUE_POSITIVE_RATE,
+    Aim,
+    Bound,
+    Comparison,
+    Notion,
+    Rate,
+    Tally,
+    at_best,
+    at_worst,
+    claims,
+    make_cells,
+    share_of,
+)
+from fairbound._render import Span
+
+
+def measure(
+    groups: Groups,
+    tally: Tally,
+    notion: Notion,
+    *,
+    aim: Aim | None = None,
+    confidence: float | None = None,
+    labelled: bool = True,
+    everything: bool = False,
+    reference: Mapping[str, Any] | None = None,
+    min_rate: float | None = None,
+    layers: Sequence[Layer] = (),
+) -> Figures:
+    """The figures of a tally, with intervals if a confidence is given.
+
+    The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
+    bounded. ``everything`` adds each column on its own, and for a plain tally the other rates.
+    ``reference`` holds a chosen value for any column. A ``min_rate`` takes its share of the confidence.
+    ``layers`` are compared in the tally's place, if there are strata or several classes.
+    """
+    layers = layers or [Layer(tally)]
+    plain = layers[0].outcome is None and layers[0].strata is None
+    others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
+    shared = 0
+    if confidence is not None:
+        shared = len(layers) * claims(Bound(max_gap=1, min_rate=min_rate).system(notion.cells(groups)))
+    alpha = None if confidence is None else 1 - confidence
+    method = _Method(notion, alpha, shared, labelled, dict(notion.control) | dict(reference or {}))
+    comparisons = [
+        method.compare(known, places, layer, rate, rate in notion.rates and columns in groups.views(notion.crossed))
+        for columns in shown_views(groups, notion, everything=everything)
+        for known, places in [in_order(groups, columns)]
+        for layer in layers
+        for rate in dict.fromkeys((*notion.rates, SELECTION_RATE, *others))
+    ]
+    binary = layers[0].outcome is None
+    accuracy, balanced = tally.accuracy, float(1 - tally.error_rates.mean())
+    if labelled and not binary:
+        right, size = np.transpose([(each.tally.confusion[1, 1], each.tally.by_label[1]) for each in layers])
+        accuracy, balanced = float(right.sum() / size.sum()), float(np.nanmean(share_of(right, size)))
+    return replace(
+        worst_of(comparisons, tally.total),
+        selection_rate=tally.selection_rate if binary else np.nan,
+        accuracy=accuracy if labelled else np.nan,
+        balanced_accuracy=balanced if labelled else np.nan,
+        objective_value=np.nan if aim is None else aim.value(tally),
+    )
+
+
+def shown_views(groups: Groups, notion: Notion, *, everything: bool = True) -> list[tuple[str, ...]]:
+    """The sets of columns that are shown, those that are bounded first."""
+    extra = groups.views(False) * everything + groups.views(True) * (len(groups) <= MAX_GROUPS)
+    return list(dict.fromkeys(groups.views(notion.crossed) + extra))
+
+
+def worst_of(comparisons: Sequence[ComparisonFigures], rows: float) -> Figures:
+    """Figures that hold only the worst gap and ratio of the bounded comparisons."""
+    worst = [each for each in comparisons if each.bounded]
+    return Figures(
+        rows=whole(rows),
+        selection_rate=np.nan,
+        accuracy=np.nan,
+        balanced_accuracy=np.nan,
+        objective_value=np.nan,
+        gap=float(np.max([each.gap for each in worst])),
+        gap_interval=_extreme(np.max, [each.gap_interval for each in worst]),
+        ratio=float(np.min([each.ratio for each in worst])),
+        ratio_interval=_extreme(np.min, [each.ratio_interval for each in worst]),
+        comparisons=tuple(comparisons),
+    )
+
+
+def group_tail(alpha: float, n_groups: int) -> float:
+    """The tail of each group's limits, such that those of one rate all hold together."""
+    return alpha / (2 * max(n_groups, 1))
+
+
+def compared_among(groups: Groups, rate: Rate, notion: Notion) -> Comparison:
+    """The comparison of one view's groups, whose cells are their positions. It has none if it lacks its control."""
+    (own,) = make_cells(groups, [rate], small=frozenset(notion.small), control=notion.control).comparisons
+    kept = np.flatnonzero([(groups.columns, name) not in notion.small for name in groups.names])
+    if notion.control and own.control is None:
+        return replace(own, cells=kept[:0])
+    return replace(own, cells=kept, control=None if own.control is None else int(kept[own.control]))
+
+
+@dataclass(frozen=True)
+class _Method:
+    """``shared`` is the number of claims among which the bounded comparisons share their chance of a wrong failure."""
+
+    notion: Notion
+    alpha: float | None
+    shared: int
+    labelled: bool
+    reference: Mapping[str, Any]
+
+    def compare(self, groups: Groups, places: Any, layer: Layer, rate: Rate, bounded: bool) -> ComparisonFigures:
+        unknown, layer = layer.tally.regrouped((places < 0) - 1, 1), layer.regrouped(places, len(groups))
+        cells, compared = make_cells(groups, [rate]), compared_among(groups, rate, self.notion)
+        kept = np.array([(groups.columns, name) not in self.notion.small for name in groups.names], dtype=bool)
+        evidence, (accepted, total) = layer.evidence(cells, kept), cells.counts(layer.tally)
+        rates, defined = evidence.rates, ~np.isnan(evidence.rates)
+        gap, ratio = compared.disparity(rates) if len(compared.cells) > 1 else (np.nan, np.nan)
+        wanted = tuple(self.reference.get(column) for column in groups.columns)
+        chosen = groups.values.index(wanted) if wanted in groups.values else None
+        highest = int(np.nanargmax(np.where(kept, rates, np.nan))) if defined[kept].any() else None
+        base = highest if chosen is None else chosen
+
+        gap_interval = ratio_interval = None
+        limits: Sequence[Span | None] = [None] * len(groups)
+        impact_limits = limits
+        if (alpha := self.alpha) is not None:
+            pairs = self.shared if bounded else len(compared.standards) * (len(compared.cells) - 1)
+            least_gap, most_ratio = at_best(compared, evidence, alpha / 2 / max(pairs, 1))
+            most_gap, least_ratio = (1.0, 0.0) if np.isnan(gap) else at_worst(compared, evidence, alpha / 2)
+            gap_interval, ratio_interval = (least_gap, most_gap), (least_ratio, most_ratio)
+            every, tail = np.arange(len(groups)), group_tail(alpha, len(groups))
+            lower, upper = evidence.lower(every, tail), evidence.upper(every, tail)
+            limits = list(zip(lower.tolist(), upper.tolist(), strict=True))
+            impact_limits = [_impact_limits(lower, upper, cell, chosen, kept) for cell in range(len(groups))]
+
+        wrong = np.tensordot(layer.tally.weights, rate.masks[1] * (1 - np.eye(2)))
+        rows = [
+            GroupFigures(
+                group=name,
+                values=groups.values[cell],
+                rows=whole(total[cell]),
+                selected=whole(accepted[cell]),
+                rate=float(rates[cell]),
+                rate_interval=limits[cell] if defined[cell] else None,
+                impact_ratio=(impact := np.nan if base is None else float(share_of(rates[cell], rates[base]))),
+                impact_ratio_interval=None if np.isnan(impact) else impact_limits[cell],
+                error_rate=float(share_of(wrong[cell], total[cell])) if self.labelled else np.nan,
+                too_small=not kept[cell],
+            )
+            for cell, name in enumerate(groups.names)
+        ]
+        if base is not None:
+            rows = [with_impact(row, rows[base], tests=alpha is not None and not layer.strata) for row in rows]
+        selected, size = np.tensordot(rate.masks, unknown.confusion)
+        return ComparisonFigures(
+            rate=rate.name,
+            columns=groups.columns,
+            bounded=bounded,
+            gap=gap,
+            gap_interval=gap_interval,
+            ratio=ratio,
+            ratio_interval=ratio_interval,
+            reference=None if base is None else rows[base].group,
+            groups=tuple(rows),
+            unknown=Share(whole(size), whole(selected), float(share_of(selected, size))),
+            control=None if compared.control is None else rows[compared.control].group,
+            outcome=layer.outcome,
+        )
+
+
+def _impact_limits(lower: Floats, upper: Floats, cell: int, chosen: int | None, kept: NDArray[np.bool_]) -> Span:
+    """Limits of a rate over the chosen cell's, or else over the truly highest of those kept, which may be its own."""
+    others = kept & (np.arange(len(kept)) != cell)
+    if cell == chosen or (chosen is None and not others.any()):
+        return 1.0, 1.0
+    with np.errstate(divide="ignore"):
+        if chosen is not None:
+            return float(lower[cell] / upper[chosen]), float(upper[cell] / lower[chosen])
+        least, most = lower[cell] / upper[others].max(), upper[cell] / lower[others].max()
+    ceiling = 1 if kept[cell] else np.inf
+    return float(min(least, ceiling)), float(min(most, ceiling))
+
+
+def _extreme(pick: Any, intervals: list[Span | None]) -> Span | None:
+    if None in intervals:
+        return None
+    low, high = pick(intervals, axis=0).tolist()
+    return low, high

@@ -1,0 +1,110 @@
+"""What groups are called: indicator columns read as one, labels for codes, and the group that a user names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairbound._audit.counts import Counts, Values
+from fairbound._base import check_choice, listing
+from fairbound._data import Groups
+
+SEVERAL, NONE = "two or more", "none of these"
+_MARKS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
+
+
+@dataclass(frozen=True)
+class Naming:
+    """``indicators`` gives an attribute's 0/1 columns, and ``labels`` a column's names for its codes."""
+
+    indicators: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    labels: Mapping[Any, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        lists = self.indicators.values() if isinstance(self.indicators, Mapping) else [""]
+        if any(isinstance(own, str) or not len(own) for own in lists):
+            raise ValueError("indicators must map a name to a list of 0/1 columns, as in {'sex': ['male', 'female']}.")
+        if not isinstance(self.labels, Mapping):
+            raise ValueError("group_labels must map codes to names, as in {'sex': {1: 'Male', 2: 'Female'}}.")
+
+    def columns(self, given: Iterable[str]) -> tuple[str, ...]:
+        """The attributes that these sensitive columns make."""
+        owners = {str(column): name for name, own in self.indicators.items() for column in own}
+        return tuple(dict.fromkeys(owners.get(column, column) for column in given))
+
+    def apply(self, counts: Counts) -> Counts:
+        """The counts under the groups' final names."""
+        if not (self.indicators or self.labels):
+            return counts
+        given, columns = counts.groups.columns, self.columns(counts.groups.columns)
+        indicators = {name: list(map(str, own)) for name, own in self.indicators.items()}
+        for name, own in indicators.items():
+            if name in given and name not in own:
+                raise ValueError(f"{name!r} names both a sensitive column and a set of indicators. Rename one.")
+            for column in own:
+                check_choice("sensitive column in indicators", column, given)
+        labels = self._labels(columns)
+
+        def labelled(column: str, value: Any) -> Any:
+            own = labels.get(column, {})
+            return None if value is None else own.get(value, own.get(str(value), value))
+
+        def rename(values: Values) -> Values:
+            row = dict(zip(given, values, strict=True))
+            row |= {name: _marked({column: row[column] for column in own}) for name, own in indicators.items()}
+            return tuple(labelled(column, row[column]) for column in columns)
+
+        known = [*counts.groups.declared, *((name, column) for name, own in indicators.items() for column in own)]
+        known += [(column, str(code)) for column, own in labels.items() for code in own]
+        by_text = {(column, str(code)): str(name) for column, own in labels.items() for code, name in own.items()}
+        return counts.renamed(
+            columns, rename, [(pair[0], by_text.get(pair, pair[1])) for pair in known if pair[0] in columns]
+        )
+
+    def _labels(self, columns: tuple[str, ...]) -> dict[str, Mapping[Any, Any]]:
+        if all(isinstance(own, Mapping) for own in self.labels.values()):
+            for name in self.labels:
+                check_choice("sensitive column in group_labels", str(name), columns)
+            return {str(name): own for name, own in self.labels.items()}
+        if len(columns) > 1:
+            raise ValueError(f"With several sensitive columns, give group_labels by column: {listing(columns)}.")
+        return {columns[0]: self.labels}
+
+
+def _marked(row: dict[str, Any]) -> str | None:
+    """The group of a row of indicators. With no 1 and some blank, it is unknown."""
+    for column, value in row.items():
+        if value is not None and str(value).lower() not in _MARKS:
+            raise ValueError(
+                f"Indicator column {column!r} holds {value!r}. It must hold 0, 1 or nothing: mend it, or declare a "
+                "code for unknown as missing (--missing)."
+            )
+    marked = [column for column, value in row.items() if _MARKS.get(str(value).lower())]
+    if marked:
+        return marked[0] if len(marked) == 1 else SEVERAL
+    return None if None in row.values() else NONE
+
+
+def chosen_values(groups: Groups, named: Any, role: str) -> dict[str, Any]:
+    """The value that a user named in each column that has one. Text matches a value that reads the same."""
+    if named is None:
+        return {}
+    values = {name: groups.project((name,))[0].given for name in groups.columns}
+
+    def matches(name: str, wanted: Any) -> list[Any]:
+        own = values[name]
+        return [value for value in own if value == wanted] or [value for value in own if str(value) == wanted]
+
+    if isinstance(named, tuple | list) and len(named) == len(groups.columns):
+        named = dict(zip(groups.columns, named, strict=True))
+    if not isinstance(named, Mapping):
+        holders = [name for name in groups.columns if matches(name, named)]
+        if not holders:
+            check_choice(f"{role} group", named, [value for own in values.values() for value in own])
+        named = dict.fromkeys(holders, named)
+    chosen = {}
+    for name, wanted in named.items():
+        check_choice(f"sensitive column in {role}", str(name), groups.columns)
+        if not (found := matches(str(name), wanted)):
+            check_choice(f"{role} group of {name!r}:", wanted, values[str(name)])
+        chosen[str(name)] = found[0]
+    return chosen

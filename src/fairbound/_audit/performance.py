@@ -1,0 +1,174 @@
+"""How well each group is decided and scored. These figures stand beside the verdict, and never enter it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from fairbound._audit.counts import Counts
+from fairbound._audit.cutoffs import scores_of
+from fairbound._audit.figures import whole
+from fairbound._audit.layers import Layer, in_order
+from fairbound._audit.measuring import group_tail, shown_views
+from fairbound._audit.scores import Curve, Moments, quantiles
+from fairbound._audit.settings import Settings
+from fairbound._data import Floats, Groups
+from fairbound._rates import PERFORMANCE, Binomial, Evidence, Stratified, make_cells, share_of
+from fairbound._render import Span
+
+_BANDS = 5  # of the score, with about equal numbers of rows: few enough for a small group, and for a page's width
+_DIGITS = 11  # of a sum over the rows; rounding in floating point seldom reaches so far
+
+Column = tuple[str, Floats, Floats | None]
+"""A figure's name, its value for each group, and their lower and upper limits if it has any."""
+
+
+@dataclass(frozen=True)
+class Band:
+    """One group's rows with a score above the last band's, and ``up_to`` this; ``rate`` have the favourable label."""
+
+    up_to: float
+    rows: float
+    mean_score: float
+    rate: float
+    rate_interval: Span | None
+
+
+@dataclass(frozen=True)
+class Performance:
+    """For each group of some columns, its figures by name. Mean scores are held against the ``reference`` group's."""
+
+    columns: tuple[str, ...]
+    reference: str | None
+    groups: list[dict[str, Any]]
+
+
+def performance(
+    counts: Counts, settings: Settings, layers: Sequence[Layer], reference: dict[str, Any]
+) -> Iterator[Performance]:
+    """The figures that the labels and the scores allow, for each column and for the crossing."""
+    labelled = counts.labels is not None
+    if not (labelled or counts.scores):
+        return
+    ranked = labelled and bool(counts.scores) and all(each.values is not None for each in counts.scores.values())
+    every = [each.curve(counts.weighted) for each in counts.scores.values()]
+    edges = np.unique(quantiles(every, np.arange(1, _BANDS + 1) / _BANDS))
+    for columns in shown_views(counts.groups, settings.notion):
+        groups, places = in_order(counts.groups, columns)
+        if not len(groups):
+            continue
+        tail, base = group_tail(1 - settings.confidence, len(groups)), None
+        sizes, found = counts.tally.regrouped(places, len(groups)).by_group, list[Column]()
+        rows: list[dict[str, Any]] = [
+            {"group": name, "rows": whole(size)} for name, size in zip(groups.names, sizes, strict=True)
+        ]
+        if labelled and settings.task != "regression":
+            found += _of_decisions(groups, [layer.regrouped(places, len(groups)) for layer in layers], tail)
+        if counts.scores:
+            bad, good = (scores_of(counts, places, len(groups), {label})[:-1] for label in (0, 1))
+            pairs = list(zip(bad, good, strict=True))
+            moments = [one.moments[counts.weighted].joined(other.moments[counts.weighted]) for one, other in pairs]
+            wanted = tuple((dict(settings.notion.control) | reference).get(column) for column in columns)
+            base = groups.values.index(wanted) if wanted in groups.values else int(sizes.argmax())
+            found += _of_moments([_steady(each) for each in moments], base, tail, counts.weighted)
+            if ranked and all(each.values is not None for each in bad + good):
+                curves = [(one.curve(counts.weighted), other.curve(counts.weighted)) for one, other in pairs]
+                found.append(_auc(curves, tail, low=settings.low))
+                for row, own in zip(rows, curves, strict=True):
+                    row["calibration"] = _calibration(*own, edges, None if counts.weighted else tail)
+        for name, values, limits in found:
+            for at, row in enumerate(rows):
+                row[name] = float(values[at])
+                unknown = limits is None or counts.weighted or np.isnan(limits[:, at] + values[at]).any()
+                row[f"{name}_interval"] = None if limits is None or unknown else tuple(limits[:, at].tolist())
+        yield Performance(columns, None if base is None else groups.names[base], rows)
+
+
+def _limits(evidence: Evidence, tail: Any) -> Floats:
+    every = np.arange(len(evidence.total))
+    return np.array([evidence.lower(every, tail), evidence.upper(every, tail)])
+
+
+def _of_decisions(groups: Groups, layers: list[Layer], tail: float) -> Iterator[Column]:
+    tables = np.array([layer.tally.weights for layer in layers])
+    if layers[0].outcome is None:
+        for rate in PERFORMANCE:
+            own = Binomial(*make_cells(groups, [rate]).counts(layers[0].tally))
+            yield rate.name, own.rates, _limits(own, tail)
+        tables = np.array([tables[0], tables[0, :, ::-1, ::-1]])
+    right, size = tables[:, :, 1, 1], tables[:, :, 1].sum(axis=2)
+    if layers[0].outcome is not None:
+        own = Binomial(right.sum(axis=0), size.sum(axis=0))
+        yield "accuracy", own.rates, _limits(own, tail)
+        right, size = right[size.any(axis=1)], size[size.any(axis=1)]
+    recalls = [Binomial(*pair) for pair in zip(right, size, strict=True)]
+    limits = np.mean([_limits(each, tail / len(recalls)) for each in recalls], axis=0)
+    yield "balanced_accuracy", np.mean([each.rates for each in recalls], axis=0), limits
+
+
+def _steady(moments: Moments) -> Moments:
+    """Without the last digits, which depend on the order in which the rows were added."""
+    weight, mean, squares, *errors = (float(f"{each:.{_DIGITS}g}") for each in (*moments[:3], *moments.errors))
+    return Moments(weight, mean, squares, np.array(errors))
+
+
+def _of_moments(moments: list[Moments], base: int, tail: float, weighted: bool) -> Iterator[Column]:
+    """The difference of means is in pooled standard deviations. Its interval supposes scores that are about normal."""
+    size, mean, squares, errors = map(np.array, zip(*moments, strict=True))
+    mean = np.where(size > 0, mean, np.nan)
+    yield "mean_score", mean, None
+    freedom = size + size[base] - 2 * (not weighted)
+    with np.errstate(invalid="ignore"):
+        difference = share_of(mean - mean[base], np.sqrt(share_of(squares + squares[base], freedom)))
+    centre = difference * (1 - share_of(1, 4 * freedom))
+    error = np.sqrt(share_of(1, size) + share_of(1, size[base]) + share_of(difference**2, 2 * freedom))
+    error[base] = np.nan
+    yield "standardised_mean_difference", difference, centre + np.outer([1, -1], ndtri(tail) * error)
+    if not np.isnan(errors).any():
+        bias, absolute, square = share_of(errors.T, size)
+        yield from (("mean_error", bias, None), ("mean_absolute_error", absolute, None))
+        yield "root_mean_squared_error", np.sqrt(square), None
+
+
+def _auc(curves: list[tuple[Curve, Curve]], tail: float, *, low: bool) -> Column:
+    """As a U-statistic, it obeys Chernoff's bound for as many trials as the rarer label has rows (Hoeffding)."""
+    wins = [_wins(*pair) for pair in curves]
+    sizes = np.array([(bad.total, good.total) for bad, good in curves])
+    auc = share_of(wins, sizes.prod(axis=1))
+    auc, trials = 1 - auc if low else auc, sizes.min(axis=1, keepdims=True)
+    return "auc", auc, _limits(Stratified(np.nan_to_num(auc)[:, None] * trials, trials, np.ones(1)), tail)
+
+
+def _wins(bad: Curve, good: Curve) -> float:
+    """The weight of the pairs in which the favourable label has the higher score, a tie counting half."""
+    if not len(bad.values):
+        return 0
+    at = np.searchsorted(bad.values, good.values)
+    tied = bad.values.take(at, mode="clip") == good.values
+    return float(np.diff(good.sums) @ (bad.sums[at] + bad.sums[at + tied]) / 2)
+
+
+def _band_sums(curve: Curve, edges: Floats) -> Floats:
+    ends, weight = np.searchsorted(curve.values, edges, "right"), np.diff(curve.sums)
+    with np.errstate(invalid="ignore"):
+        return np.array([curve.values[start:end] @ weight[start:end] for start, end in pairwise([0, *ends])])
+
+
+def _calibration(bad: Curve, good: Curve, edges: Floats, tail: float | None) -> list[Band]:
+    others, favourable = (np.diff(each.below(edges, inclusive=True), prepend=0) for each in (bad, good))
+    sums = _band_sums(bad, edges) + _band_sums(good, edges)
+    own = Binomial(favourable, others + favourable)
+    limits, means = None if tail is None else _limits(own, tail).T.tolist(), share_of(sums, own.total)
+    return [
+        Band(
+            float(edges[at]),
+            whole(size),
+            float(means[at]),
+            float(own.rates[at]),
+            tuple(limits[at]) if limits and size else None,
+        )
+        for at, size in enumerate(own.total)
+    ]

@@ -1,0 +1,182 @@
+"""From counts to everything that an audit found."""
+
+import hashlib
+import shlex
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from fairbound import __version__
+from fairbound._audit.counting import favourable_label
+from fairbound._audit.counts import Counts
+from fairbound._audit.cutoffs import Curves, measure_cutoffs
+from fairbound._audit.doubts import doubts
+from fairbound._audit.figures import Figures
+from fairbound._audit.layers import Layer, layers_of
+from fairbound._audit.measuring import measure
+from fairbound._audit.naming import chosen_values
+from fairbound._audit.performance import Performance, performance
+from fairbound._audit.settings import Settings
+from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, shortfalls
+from fairbound._audit.within import Within, within_strata
+from fairbound._base import listing
+from fairbound._data import MAX_GROUPS, check_groups
+from fairbound._rates import SELECTION_RATE
+
+_READINGS = "--missing", "--not-missing"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Everything that an audit found. With strata, ``pooled`` holds the figures that disregard them."""
+
+    settings: Settings
+    counts: Counts
+    favourable: Any
+    figures: Figures
+    pooled: Figures | None
+    within: list[Within]
+    curves: list[Curves]
+    performance: list[Performance]
+    verdict: Outcome | None
+    cautions: tuple[str, ...]
+    shortfalls: tuple[Shortfall, ...] | None
+    versions: dict[str, str]
+    data_hash: str
+
+
+def summarise(counts: Counts, settings: Settings) -> Summary:
+    """Judge the counts of all the rows, unless the verdict turns on a guess at which groups are unknown."""
+    marks = {column for own in settings.naming.indicators.values() for column in own}  # in these, a word is no group
+    if marks:
+        counts = counts.with_unknown({name: own for name, own in settings.presumed_missing.items() if name in marks})
+    guessed = [(name, word) for name, own in settings.presumed_missing.items() for word in own if name not in marks]
+    if not guessed:
+        return _summary(counts, settings)
+    words = " and ".join(f"{word!r} in {name!r}" for name, word in guessed)
+    flags = [" ".join(f"{flag} {shlex.quote(f'{name}={word}')}" for name, word in guessed) for flag in _READINGS]
+    try:
+        unknown = _summary(counts.with_unknown(settings.presumed_missing), settings)
+    except ValueError as error:
+        raise ValueError(f"{error} {words} was read as an unknown group; {flags[1]} reads it as a group.") from None
+    if unknown.verdict in ("pass", "inconclusive") and len(counts.groups) <= MAX_GROUPS:  # one more group ends no fail
+        named = _summary(counts, settings)
+        if named.verdict != unknown.verdict:
+            first, second = (
+                f"{each.verdict} (gap {each.figures.gap:.3f}, ratio {each.figures.ratio:.3f})"
+                for each in (unknown, named)
+            )
+            raise ValueError(
+                f"{words} could mean an unknown group, and then the verdict is {first}; or a group of its own, and "
+                f"then it is {second}. Say which, with {flags[0]} or {flags[1]}."
+            )
+    caution = f"{words} was read as an unknown group ({flags[1]} overrides)."
+    return replace(unknown, cautions=(*unknown.cautions, caution))
+
+
+def _summary(counts: Counts, settings: Settings) -> Summary:
+    counts = settings.naming.apply(counts)
+    _check(counts, settings)
+    groups, confidence = counts.groups, None if counts.weighted else settings.confidence
+    settings = _resolved(settings, counts)
+    notion, bound, several = settings.notion, settings.bound, settings.task == "multiclass"
+    favourable = None if several else favourable_label(counts, settings.pos_label)
+    reference = chosen_values(groups, settings.reference, "reference")
+    cells, layers = notion.cells(groups), layers_of(counts, several=several)
+
+    def measured(own: list[Layer]) -> Figures:
+        return measure(
+            groups,
+            counts.tally,
+            notion,
+            confidence=confidence,
+            labelled=counts.labels is not None,
+            everything=True,
+            reference=reference,
+            min_rate=bound.min_rate,
+            layers=own,
+        )
+
+    if settings.task == "regression":
+        figures, curves = measure_cutoffs(counts, settings, reference)
+        verdict = None if bound.max_gap is None else judge_gap(figures, bound.max_gap)
+    else:
+        figures, curves = measured(layers), []
+        verdict = judge(cells, layers, bound, confidence) if bound else None
+    within = list(within_strata(groups, layers, figures, weighted=counts.weighted))
+    found = list(doubts(counts, settings, figures, layers, within))
+    barred = any(doubt.bars_pass for doubt in found)
+    if verdict == "pass" and barred:
+        verdict = "inconclusive"
+    unsettled = verdict == "inconclusive" and not (counts.weighted or barred or within) and settings.task == "binary"
+    return Summary(
+        settings=settings,
+        counts=counts,
+        favourable=favourable,
+        figures=figures,
+        pooled=measured([layer._replace(strata=None) for layer in layers]) if within else None,
+        within=within,
+        curves=curves,
+        performance=list(performance(counts, settings, layers, reference)),
+        verdict=verdict,
+        cautions=tuple(doubt.text for doubt in found),
+        shortfalls=shortfalls(cells, counts.tally, bound, settings.confidence) if unsettled else None,
+        versions={"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__},
+        data_hash=_hash(counts, layers),
+    )
+
+
+def _resolved(settings: Settings, counts: Counts) -> Settings:
+    """The settings, with the control group and the small groups found among these."""
+    control = chosen_values(counts.groups, settings.control_group, "control")
+    if settings.control_group is not None and (
+        lacking := [name for name in counts.groups.columns if name not in control]
+    ):
+        raise ValueError(
+            f"control_group names no group of {listing(lacking)}. Give one for each sensitive column, as a mapping "
+            "from column to value (on the command line, COLUMN=VALUE for each)."
+        )
+    notion = replace(settings.notion, control=tuple(control.items()))
+    return replace(settings, notion=notion.sized(counts.groups, counts.rows.by_group))
+
+
+def _check(counts: Counts, settings: Settings) -> None:
+    groups = counts.groups
+    if not counts.rows.total:
+        why = listing(dict.fromkeys(reason for reason, _ in counts.left_out), most=4)
+        raise ValueError(f"There are no rows to audit.{f' All were left out: {why}.' * bool(why)}")
+    if not counts.weights.total:
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    if counts.labels is None and settings.notion.rates != (SELECTION_RATE,):
+        raise ValueError(
+            f"{settings.notion.constraint!r} compares error rates, so it needs the true labels. "
+            "Give y_true, or audit 'demographic_parity'."
+        )
+    for view, _ in map(groups.project, groups.views(settings.notion.crossed)):
+        check_groups(view)
+        if len(view) < 2:
+            found = f"only one group ({listing(view.names)})" if view.names else "no known group"
+            raise ValueError(
+                f"There is {found} in {listing(view.columns)}, so there is nothing to compare. "
+                "Give rows of at least two groups."
+            )
+
+
+def _hash(counts: Counts, layers: list[Layer]) -> str:
+    """A fingerprint of the counts that the verdict depends on, in any order of the rows."""
+    tables = np.concatenate(
+        [layer.strata.weights if layer.strata else layer.tally.weights[:, None] for layer in layers], axis=1
+    )
+    lines = [
+        ascii((name, [f"{weight:.12g}" for weight in own.flat]))
+        for name, own in zip(counts.groups.names, tables, strict=True)
+    ]
+    for key, own in counts.scores.items():
+        if own.values is not None and own.most == np.inf:  # without a threshold, every score matters
+            curve = own.curve(counts.weighted)
+            lines.append(
+                ascii((key, hashlib.sha256(curve.values.tobytes() + curve.sums.astype("f4").tobytes()).hexdigest()))
+            )
+    return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()

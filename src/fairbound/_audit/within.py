@@ -1,0 +1,83 @@
+"""What the strata show: each one's table, the Mantel-Haenszel test, and any pair that pooling reverses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from fairbound._audit.figures import ComparisonFigures, Figures, Share, whole
+from fairbound._audit.layers import Layer, in_order
+from fairbound._data import Floats, Groups
+from fairbound._rates import RATES, ROUNDING, make_cells, share_of
+
+
+@dataclass(frozen=True)
+class StratifiedGroup:
+    """One group's counts in each stratum, and its common odds ratio and Mantel-Haenszel test against the reference."""
+
+    group: str
+    pooled_rate: float
+    odds_ratio: float
+    mantel_haenszel: float
+    mantel_haenszel_p: float
+    strata: list[Share]
+    lacks: list[str]
+
+
+@dataclass(frozen=True)
+class Within:
+    """A bounded comparison by stratum. In each ``reversed`` pair, the first leads within strata and trails pooled."""
+
+    rate: str
+    columns: tuple[str, ...]
+    outcome: str | None
+    reference: str | None
+    strata: tuple[str, ...]
+    weights: list[float]
+    groups: list[StratifiedGroup]
+    reversed: list[tuple[str, str]]
+
+
+def within_strata(groups: Groups, layers: Sequence[Layer], figures: Figures, *, weighted: bool) -> Iterator[Within]:
+    """Each bounded comparison's strata. Unequal weights allow no test."""
+    for each in figures.bounded:
+        known, places = in_order(groups, each.columns)
+        layer = next(layer for layer in layers if layer.outcome == each.outcome).regrouped(places, len(known))
+        if layer.strata:
+            kept = np.array([not group.too_small for group in each.groups])
+            found = layer.strata.evidence(make_cells(known, [RATES[each.rate]]), kept)
+            yield _within(each, layer.strata.names, found.accepted, found.sizes, found.shares, weighted)
+
+
+def _within(
+    each: ComparisonFigures, strata: tuple[str, ...], x: Floats, n: Floats, shares: Floats, weighted: bool
+) -> Within:
+    names = [group.group for group in each.groups]
+    base = int(n.sum(axis=1).argmax()) if each.reference is None else names.index(each.reference)
+    y, m = x[base], n[base]
+    total, selected = n + m, x + y
+    odds = share_of(*(np.nansum(share_of(own, total), axis=1) for own in (x * (m - y), (n - x) * y)))
+    excess = np.nansum(x - share_of(n * selected, total), axis=1)
+    variance = np.nansum(share_of(n * m * selected * (total - selected), total**2 * (total - 1)), axis=1)
+    statistic = share_of(excess**2, variance * (not weighted))
+    statistic[base] = np.nan
+    pooled, within = share_of(x.sum(axis=1), n.sum(axis=1)), share_of(x, n)
+    rates = np.array([np.nan if group.too_small else group.rate for group in each.groups])
+    lead, pooled_lead = rates[:, None] - rates, pooled[:, None] - pooled
+    pairs = np.argwhere((lead > ROUNDING) & (pooled_lead < -ROUNDING)).tolist()
+    pairs.sort(key=lambda pair: pooled_lead[*pair] - lead[*pair])
+    rows = [
+        StratifiedGroup(
+            name,
+            float(pooled[at]),
+            float(odds[at]),
+            float(statistic[at]),
+            float(chdtrc(1, statistic[at])),
+            [Share(whole(size), whole(own), rate) for size, own, rate in zip(n[at], x[at], within[at], strict=True)],
+            [strata[place] for place in np.flatnonzero((n[at] == 0) & (shares > 0))],
+        )
+        for at, name in enumerate(names)
+    ]
+    flipped = [(names[a], names[b]) for a, b in pairs if each.control in (None, names[a], names[b])]
+    return Within(each.rate, each.columns, each.outcome, names[base], strata, shares.tolist(), rows, flipped)

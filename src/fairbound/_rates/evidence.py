@@ -1,0 +1,64 @@
+"""What the counts say of each cell's true rate. Every interval and verdict is built on these exact limits."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from fairbound._data import Floats
+from fairbound._rates.tally import share_of
+
+_MARGIN = 1e-7  # the tail is aimed at from just inside, so that the inverse seldom needs mending
+_RETREATS = np.logspace(-15, 0, 31)  # shares by which a limit that overshot is lowered, from one rounding up to all
+
+
+class Evidence(Protocol):
+    """Each cell's rate, the number of rows that it is worth, and limits that each err with a chance of ``tail``."""
+
+    @property
+    def rates(self) -> Floats: ...
+
+    @property
+    def total(self) -> Floats: ...
+
+    def lower(self, cell: Any, tail: Any) -> Floats: ...
+
+    def upper(self, cell: Any, tail: Any) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Binomial:
+    """Cells whose rate is a plain share of their rows."""
+
+    accepted: Floats
+    total: Floats
+
+    @property
+    def rates(self) -> Floats:
+        return share_of(self.accepted, self.total)
+
+    def lower(self, cell: Any, tail: Any) -> Floats:
+        return lower_limit(self.accepted[cell], self.total[cell], tail)
+
+    def upper(self, cell: Any, tail: Any) -> Floats:
+        return upper_limit(self.accepted[cell], self.total[cell], tail)
+
+
+def lower_limit(accepted: Any, total: Any, tail: Any) -> Floats:
+    """The Clopper-Pearson limit that lies above the true rate with probability at most ``tail``."""
+    a, b, tail = np.broadcast_arrays(np.maximum(accepted, 1e-9), np.subtract(total, accepted) + 1.0, tail)
+    limit = np.array(np.nan_to_num(betaincinv(a, b, tail * (1 - _MARGIN))))
+    # SciPy's inverse can overshoot at extreme counts, so the forward tail has the last word.
+    over = np.array(betainc(a, b, limit) > tail)
+    for step in _RETREATS:
+        if not over.any():
+            break
+        limit[over] *= 1 - step
+        over[over] = betainc(a[over], b[over], limit[over]) > tail[over]
+    return np.where(np.greater(accepted, 0), limit, 0.0)
+
+
+def upper_limit(accepted: Any, total: Any, tail: Any) -> Floats:
+    """The Clopper-Pearson limit that lies below the true rate with probability at most ``tail``."""
+    return 1 - lower_limit(np.subtract(total, accepted), total, tail)

@@ -84,6 +84,11 @@ def test_a_bad_condition_is_refused(run, condition, message):
     assert message in outcome.err
 
 
+def test_where_compares_dates_as_dates(run):
+    rows = table("day,group,hired", ("25/01/2024,a,1", 3), ("02/03/2024,a,0", 2), ("13/04/2024,b,1", 4))
+    assert json.loads(run(f"""{JOB} --where "day >= DATE '2024-02-01'" --json""", t=rows).out)["n_rows"] == 6
+
+
 def test_indicators_labels_and_the_control_group(run):
     rows = table("M,F,age,hired", ("1.0,0.0,1,1", 6), ("1.0,0.0,2,0", 2), ("0.0,1.0,1,0", 4), ("NA,NA,2,1", 1))
     job = "audit t --prediction hired --sensitive sex --indicators sex=m,f --sensitive age --no-crossed --json"

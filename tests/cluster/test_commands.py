@@ -72,7 +72,9 @@ def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
     audited = json.loads(run(f"{job} {flag}").out)
     audited["provenance"]["command"] = f"fairbound {job}"
     assert audited == json.loads(run(job).out)
-    job = "audit loans --prediction approved --sensitive sex --strata year --where \"sex <> 'x' AND year > 1\" --json"
+    job = (
+        "audit loans --prediction approved --sensitive sex --strata year --where \"sex <> 'x' AND year > 2020\" --json"
+    )
     found, expected = (json.loads(run(f"{job} {more}").out) for more in (flag, ""))
     assert (found["strata"], found["figures"]) == (expected["strata"], expected["figures"])
     assert audited["gap"] == pytest.approx(gap)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -12,7 +11,6 @@ from fairbound._cli.flags import (
     BOUND,
     COLUMNS,
     DETECT,
-    OUTPUT,
     AnyConstraint,
     Data,
     Json,
@@ -20,6 +18,7 @@ from fairbound._cli.flags import (
     MinRate,
     People,
     Reading,
+    Report,
     favourable_label,
 )
 from fairbound._cli.naming import indicator_columns, named_groups, naming, presumed
@@ -55,7 +54,7 @@ def audit(
     control_group: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     reference: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
-    report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
+    report: Report = None,
     json: Json = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
@@ -82,7 +81,6 @@ def audit(
         where: Keep the rows that meet this SQL condition, and count the rest.
         control_group: Hold each group against this one alone; only a shortfall counts. With several sensitive
             columns, give COLUMN=GROUP for each.
-        report: Also write the report to this file: a page (.html) or a workbook (.xlsx).
         max_gap: The most that the highest group's rate may exceed the lowest by.
         min_ratio: The least that the lowest group's rate over the highest may be, such as 0.8.
         confidence: The level of the intervals.

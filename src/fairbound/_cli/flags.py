@@ -20,11 +20,12 @@ Data = Annotated[
     Path,
     Parameter(
         allow_leading_hyphen=True,
-        help="Delimited text (also gzipped), xlsx, Parquet (also a folder), or - for standard input.",
+        help="Delimited text (also gzipped), Excel, Parquet (also a folder), JSON Lines, SPSS, Stata, SAS, a zip of "
+        "one of these, or - for standard input.",
     ),
 ]
 Reading = Annotated[Options, Parameter(name="*", group=READING)]
-Report = Annotated[Path | None, Parameter(group=OUTPUT, help="Also write the report to this HTML file.")]
+Report = Annotated[Path | None, Parameter(group=OUTPUT, help="Also write the report to this .html or .xlsx file.")]
 Json = Annotated[bool, Parameter(group=OUTPUT, help="Print JSON instead of text.")]
 _Trainable = Literal["demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds"]
 _CONSTRAINT = Parameter(group=BOUND, help="Which rates are compared across groups.")

@@ -17,7 +17,8 @@ _SUBQUERY = re.compile(r"\bselect\b|\(\s*(from|with|table|values)\b", re.IGNOREC
 _OTHER_ROWS = re.compile(r'"(Agg|Over|Window)":|(?<!"Column":)(?<!"String":)"Len"')
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _ADVICE = (
-    "Write it as in: age >= 40 AND region = 'North'. Text takes single quotes, and a name with spaces double ones."
+    "Write it as in: age >= 40 AND region = 'North' AND day < DATE '2024-07-01'. Text takes single quotes, and a name "
+    "with spaces double ones."
 )
 _CAUSE_CHARACTERS = 200  # a library's message may quote the whole plan
 

@@ -41,7 +41,7 @@ def test_it_admits_what_its_rows_admit(bound):
 def test_the_nearest_point_inside_is_a_solvers(bound):
     A, b = written_out(bound)
     rates = np.random.default_rng(1).random(A.shape[1])
-    step, _ = Goal(CELLS, bound, np.ones(8), np.ones(8)).nearest(rates, np.eye(len(rates)))
+    step, _ = Goal(CELLS, bound, np.ones(8), np.ones(8), 8).nearest(rates, np.eye(len(rates)))
     limits = {"type": "ineq", "fun": lambda move: b - A @ (rates + move)}
     best = minimize(lambda move: move @ move, -rates, constraints=limits, tol=1e-12).x
     np.testing.assert_allclose(step, best, atol=1e-5)

@@ -11,6 +11,7 @@ from fairbound._base import check_share
 from fairbound._rates.cells import Cells
 from fairbound._rates.system import Limit, System
 
+_RUNGS = (0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)  # the bounds that people type
 _FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
 
 
@@ -73,6 +74,20 @@ class Bound:
         """The bound with only this share of its allowance left."""
         tighter = {name: step(value, share) for name, value in self._given.items() if (step := _PARTS[name].tightened)}
         return self if share == 1 else replace(self, **tighter)
+
+    @property
+    def is_vacuous(self) -> bool:
+        """Whether any rates at all meet its fairness."""
+        return self.max_gap in (None, 1) and not self.min_ratio and not self.min_rate
+
+    def rungs_below(self) -> list["Bound"]:
+        """The tighter bounds with a round gap, or else with a round ratio, loosest first."""
+        if self.is_vacuous:
+            return []
+        if self.max_gap is not None:
+            return [replace(self, max_gap=gap) for gap in _RUNGS if gap < self.max_gap]
+        ratios = (round(1 - gap, 2) for gap in _RUNGS)
+        return [replace(self, min_ratio=ratio) for ratio in ratios if ratio > (self.min_ratio or 1)]
 
     def system(self, cells: Cells) -> System:
         """The bound's rows over these cells, to which everyone's selection rate is added if a part is about it."""

@@ -1,12 +1,11 @@
 """A bound as rows of one linear system, ``A @ rates <= b``. Steering, landing, certificates and audits all read it.
 
-A gap among 200 groups has 39,800 rows, so rows that differ only in their two cells are kept together as a `Limit`,
-and only those that are broken are ever written out. Rates may be a vector, or a matrix with a model in each column.
+A gap among 200 groups has 39,800 rows, so rows that differ only in their two cells are kept together as a `Limit`.
+Rates may be a vector, or a matrix with a model in each column.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +15,7 @@ from fairbound._data import Floats
 from fairbound._rates.cells import Cells
 
 ROUNDING = 1e-12  # a model stays this far inside its bound, which then holds however it is recomputed
-_NEGLIGIBLE = 1e-9  # a row that is broken by less is as near as a least-squares step gets
 _NO_CELLS = np.empty(0, np.intp)
-
-Row = tuple[tuple[tuple[int, float], ...], float]
-"""One row: the cells and coefficients in A, and b."""
 
 
 class Limit(NamedTuple):
@@ -82,20 +77,28 @@ class System:
         up, down = self.room(rates)
         return -0.5 * (np.minimum(up, 0) + np.minimum(down, 0))
 
-    def broken(self, rates: Floats, inset: float = 0) -> Iterator[Row]:
-        """Enough of the broken rows to move every cell: those of the extremes, and the rest paired off.
+    @cached_property
+    def written_out(self) -> tuple[Floats, Floats, Floats]:
+        """``A``, ``C`` and ``b`` such that the rates meet the bound if ``A @ rates + C @ levels <= b`` for some levels.
 
-        Each is moved inwards by ``inset``, or by half of the most slack that it could have if that is less.
+        Each limit has a level that its high rates must not push past, and its low rates not fall under. So it takes
+        two rows a cell, and not one a pair.
         """
-        for limit in self.limits:
-            highs = limit.high[np.argsort(-rates[limit.high])].tolist() or [None]
-            lows = limit.low[np.argsort(rates[limit.low])].tolist() or [None]
-            top = float(limit.ends(rates, rates)[0])
-            b = limit.offset - min(inset, (limit.offset + (1 - limit.slope) * top) / 2)
-            for high, low in dict.fromkeys(
-                [*zip(highs, lows, strict=False), *product(highs, lows[:1]), *product(highs[:1], lows)]
-            ):
-                terms = tuple(term for term in ((high, limit.slope), (low, -1.0)) if term[0] is not None)
-                own = b - limit.slope * (high is None)
-                if high != low and sum(rates[cell] * factor for cell, factor in terms) > own + _NEGLIGIBLE:
-                    yield terms, own
+        unit, levels, parts = np.eye(len(self.cells)), np.eye(len(self.limits)), []
+        for limit, level in zip(self.limits, levels, strict=True):
+            level = level * bool(len(limit.high) and len(limit.low))
+            parts += [(limit.slope * unit[cell], -level, limit.offset) for cell in limit.high]
+            parts += [(-unit[cell], level, 0 if len(limit.high) else limit.offset - limit.slope) for cell in limit.low]
+        A, C, b = map(np.array, zip(*parts, strict=True))
+        return A, C, b
+
+    def leeway(self, rates: Floats) -> tuple[Floats, Floats]:
+        """Levels that suit these rates, and for each row of `written_out` the most slack that it could be given."""
+        middles = [rates[limit.low].mean() if len(limit.low) else 0 for limit in self.limits]
+        slack = [
+            limit.offset + (1 - limit.slope) * (middle if len(limit.high) else 1)
+            for limit, middle in zip(self.limits, middles, strict=True)
+        ]
+        return np.subtract(middles, np.divide(slack, 2)), np.repeat(
+            slack, [len(limit.high) + len(limit.low) for limit in self.limits]
+        ) / 2

@@ -66,12 +66,6 @@ def frontier(
             {replace(problem.bound, max_gap=gap) for gap in wanted}, key=lambda bound: -(bound.max_gap or 0)
         )
         found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]
-        for at in reversed(range(len(found) - 1)):  # a tighter bound's model meets this one too, and may be better
-            (gap, own), (_, tighter) = found[at : at + 2]
-            if ((gap or 0) < widest or problem.bound.min_rate) and search.goal.cost(tighter.tally) < search.goal.cost(
-                own.tally
-            ):
-                found[at] = gap, tighter
         found.insert(0, (None, search.unconstrained))
         tests = judge(testing.rows, [each.rule for _, each in found], wider.kinds)
     known = slice(len(population.groups))

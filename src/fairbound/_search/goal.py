@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
 
 from fairbound._data import Floats
-from fairbound._rates import Bound, Cells, System, Tally
+from fairbound._rates import ROUNDING, Bound, Cells, System, Tally
 
 _OUT_OF_REACH = 1e-3  # any rate can be moved this fast beside the real moves, so that a step always exists
+_FREE = 1e3  # the levels move this fast, and so all but freely
+_NEGLIGIBLE = 1e-9  # a row that is broken by less is as near as a least-squares step gets
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Goal:
     bound: Bound
     weight: Floats
     price: Floats
+    n_rows: int
 
     @cached_property
     def system(self) -> System:
@@ -47,26 +49,26 @@ class Goal:
         """Whether counted decisions meet the bound."""
         return bool(self.system.admits(self.system.cells.rates(tally)))
 
-    def nearest(self, rates: Floats, speeds: Floats, inset: float = 0) -> tuple[Floats, Floats]:
+    @cached_property
+    def grain(self) -> Floats:
+        """About how far one row moves each rate."""
+        return self.share.max(axis=1) * self.weight.sum() / self.n_rows
+
+    def nearest(self, rates: Floats, speeds: Floats, inset: Floats | float = 0) -> tuple[Floats, Floats]:
         """The shortest step that takes ``rates + speeds @ step`` inside the bound, and the rates' multipliers.
 
-        This is a least-distance problem, which Lawson and Hanson reduce to non-negative least squares. Of
-        the many pairs of cells, only those found violated are written down. If the bound is out of reach, the
-        step is a compromise.
+        This is a least-distance problem, which Lawson and Hanson reduce to non-negative least squares. Each rate is
+        kept ``inset`` inside, where there is room. If the bound is out of reach, the step is a compromise.
         """
+        (A, C, b), (levels, slack) = self.system.written_out, self.system.leeway(rates)
         size = np.sqrt(np.mean(speeds**2) * speeds.shape[1]) or 1.0
-        reach = np.hstack([speeds / size, _OUT_OF_REACH * np.eye(len(rates))])
-        limits: dict[Any, float] = {}
-        move, multipliers = np.zeros(reach.shape[1]), np.zeros(len(rates))
-        while fresh := {key: b for key, b in self.system.broken(rates + reach @ move, inset) if key not in limits}:
-            limits |= fresh
-            normals = np.zeros((len(limits), len(rates)))
-            for normal, terms in zip(normals, limits, strict=True):
-                for cell, factor in terms:
-                    normal[cell] = factor
-            excess = normals @ rates - np.array(list(limits.values()))
-            system = np.vstack([(normals @ reach).T, excess])
-            weights = nnls(system, np.eye(len(system))[-1], maxiter=50 * len(limits) + 100)[0]
-            multipliers = normals.T @ weights / max(1 - excess @ weights, 1e-12)
-            move = -reach.T @ multipliers
-        return move[: speeds.shape[1]] / size, multipliers / size**2
+        excess = A @ rates + C @ levels - b + np.minimum(np.abs(A) @ (inset + 0 * rates), slack / 2)
+        reach = np.hstack([A @ speeds / size, _FREE * C])
+        rows, weights, move = np.zeros(len(b), dtype=bool), np.zeros(len(b)), np.zeros(reach.shape[1])
+        while (fresh := (excess + reach @ move > _NEGLIGIBLE) & ~rows).any():  # most rows never matter
+            rows |= fresh
+            system = np.vstack([reach[rows].T, _OUT_OF_REACH * np.eye(rows.sum()), excess[rows]])
+            own = nnls(system, np.eye(1, len(system), len(system) - 1)[0], maxiter=50 * len(system))[0]
+            weights[rows] = own / max(1 - excess[rows] @ own, ROUNDING)
+            move = -reach.T @ weights
+        return move[: speeds.shape[1]] / size, A.T @ weights / size**2

@@ -11,15 +11,20 @@ from functools import cached_property
 import numpy as np
 
 from fairbound._base import announce
-from fairbound._data import Block, Floats
+from fairbound._data import Floats
 from fairbound._learners import Costs, Family, Fit
 from fairbound._search.goal import Goal
-from fairbound._search.window import Standing, nearness, stand
+from fairbound._search.walking import rounds
+from fairbound._search.window import Standing, count_slopes, stand
 
-_ROUNDS = 16
-_FAILURES = 4
+_ROUNDS = 16  # Newton needs a handful where it works at all
+_FAILURES = 4  # by then the step is a sixteenth as long, and a glide does better
 _LONGEST_STEP = 0.5  # in total push, where the prices of all errors add up to 1
-_CLOSE = 0.004
+_CLOSE = 0.004  # in rates: what a walk makes up at next to no cost
+_WEAKEST = 1e-4  # of the strongest sensitivity, so that no step is endless
+_WINDOW_USE = 0.1  # the share of a window's rows that a landing should need to flip
+_COARSEST = 0.02  # the most slack allowed for one small cell
+_SMALLEST = 1e-12  # a sensitivity where nothing responds
 _NEAR = 0.012  # along a path of bounds, neighbours can land from one probe
 
 
@@ -45,10 +50,10 @@ class Probe:
             probe = Probe(
                 self.multipliers, guide, stand(guide.rows, guide.scores, self.standing.tally.kinds), self.share
             )
-        speeds = probe.fit.rows.sum(_count_slopes, probe.fit.scores, probe.standing.bandwidth, self.share.shape[1])
+        speeds = probe.fit.rows.sum(count_slopes, probe.fit.scores, probe.standing.bandwidth, self.share.shape[1])
         slopes = -self.share @ speeds.T @ probe.response
         strength, vectors = np.linalg.eigh((slopes + slopes.T) / 2)
-        return vectors * np.sqrt(np.maximum(np.abs(strength), 1e-4 * np.abs(strength).max() + 1e-12))
+        return vectors * np.sqrt(np.maximum(np.abs(strength), _WEAKEST * np.abs(strength).max() + _SMALLEST))
 
 
 def probe(family: Family, goal: Goal, multipliers: Floats, cancel: bool, start: Probe | None = None) -> Probe:
@@ -72,16 +77,16 @@ def distance(goal: Goal, at: Probe) -> float:
 
 def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:
     """Whether landing can take over. On a long table its window spans less; in a small cell a row moves a rate more."""
-    reach = min(_CLOSE if thorough else _NEAR, 0.1 * at.standing.window_size / at.standing.n_rows)
+    reach = min(_CLOSE if thorough else _NEAR, _WINDOW_USE * at.standing.window_size / at.standing.n_rows)
     sizes = goal.cells.member @ goal.weight * max(1, at.standing.n_rows / goal.weight.sum())
-    return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, 0.02).sum()
+    return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, _COARSEST).sum()
 
 
 def steer(family: Family, goal: Goal, start: Probe, cancel: bool, thorough: bool) -> list[Probe]:
     """The probes made, nearest to the answer first. A step that brings it no nearer is halved."""
     best, trail, damping, failures = start, [start], 1.0, 0
     for _ in range(_ROUNDS):
-        if is_close(goal, best, thorough) or failures >= _FAILURES:
+        if is_close(goal, best, thorough) or failures >= (_FAILURES if rounds(goal) else 1):
             break
         announce("Searching")
         root = best.sensitivity
@@ -99,7 +104,3 @@ def steer(family: Family, goal: Goal, start: Probe, cancel: bool, thorough: bool
             damping, failures = damping / 2, failures + 1
     trail.reverse()  # of equally near probes, the latest comes first
     return sorted(trail, key=lambda each: distance(goal, each))
-
-
-def _count_slopes(block: Block, scores: Floats, bandwidth: float, n_kinds: int) -> Floats:
-    return block.sums_by_kind(block.weight * nearness(scores, bandwidth), n_kinds)

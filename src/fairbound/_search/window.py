@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 from fairbound._data import Block, Blocks, Floats, Kinds
 from fairbound._rates import Tally
 
-_BANDWIDTH = 0.1
-_SAMPLED_ROWS = 50_000
+_BANDWIDTH = 0.1  # in mean scores: wide enough to hold rows of a small group, narrow enough to follow the count
+_SAMPLED_ROWS = 50_000  # enough to whiten any number of directions that a search has
+_COLLINEAR = 1e-7  # a weaker direction is the others' rounding error
+_WINDOW_SHARE, _WINDOW_ROWS = (
+    1 / 30,
+    (5000, 50_000),
+)  # more than steering leaves to flip, and few enough to sort quickly
+_MARGIN, _MARGIN_ROWS = 1e-6, 0.05  # in mean scores: far above rounding, and a small part of the space between rows
+_SAME = 1e-9  # rows whose scores and speeds differ by less are the same row
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Standing:
 
     @property
     def window_size(self) -> int:
-        return int(np.clip(self.n_rows / 30, 5000, 50_000))
+        return int(np.clip(_WINDOW_SHARE * self.n_rows, *_WINDOW_ROWS))
 
 
 @dataclass(frozen=True)
@@ -59,15 +66,18 @@ def nearness(scores: Floats, bandwidth: float) -> Floats:
     return bandwidth**2 / (base * np.sqrt(base))
 
 
-def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing, size: int) -> Window:
-    """Gather the ``size`` rows that the shortest moves along ``directions`` would flip."""
-    stride = max(1, standing.n_rows // _SAMPLED_ROWS)
-    gram, total = rows.sum(_gram, coef, directions, standing.bandwidth, stride)
+def whitened(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing) -> Floats:
+    """A basis of the directions in which a unit move, any way, disturbs the rows near the cut-off equally."""
+    gram, total = rows.sum(_gram, coef, directions, standing.bandwidth, max(1, standing.n_rows // _SAMPLED_ROWS))
     unit = 1 / np.sqrt(np.maximum(gram.diagonal() / total, 1e-200))
     strength, vectors = np.linalg.eigh(gram / total * unit * unit[:, None])
-    keep = strength > 1e-7 * strength[-1]
-    basis = directions * unit @ (vectors[:, keep] / np.sqrt(strength[keep]))
+    keep = strength > _COLLINEAR * strength[-1]
+    return directions * unit @ (vectors[:, keep] / np.sqrt(strength[keep]))
 
+
+def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing, size: int) -> Window:
+    """Gather the ``size`` rows that the shortest moves along ``directions`` would flip."""
+    basis = whitened(rows, coef, directions, standing)
     # Each block sends more than its share, and the first row that any block holds back sets the radius.
     spread = standing.spread or 1.0
     table, radius = rows.fold(partial(_nearest_of, size, spread), _nearest, coef, basis, size, standing.n_rows, spread)
@@ -80,9 +90,11 @@ def _count(block: Block, scores: Floats, kinds: Kinds) -> tuple[Tally, float, in
 
 def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:
     sample = block if stride == 1 else block.thinned(stride)
-    moves = sample.scores(np.column_stack([coef, directions]))
-    weight = sample.weight * nearness(moves[:, 0], bandwidth)
-    return moves[:, 1:].T @ (weight[:, None] * moves[:, 1:]), float(weight.sum())
+    weight = sample.weight * nearness(sample.scores(coef), bandwidth)
+    if len(coef) <= directions.shape[1]:  # sparse rows stay sparse this way
+        return directions.T @ sample.gram(weight) @ directions, float(weight.sum())
+    moves = sample.scores(directions)
+    return moves.T @ (weight[:, None] * moves), float(weight.sum())
 
 
 def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, spread: float) -> tuple[Floats, float]:
@@ -110,9 +122,9 @@ def _merged(table: Floats, spread: float) -> Floats:
     """Merge rows of one kind whose score and speeds agree but for rounding."""
     key = table[:, 0] / spread + np.pi * table[:, 1]
     order = np.argsort(key)
-    pairs = np.flatnonzero(np.diff(key[order]) <= 1e-11)
+    pairs = np.flatnonzero(np.diff(key[order]) <= _SAME / 100)
     apart = np.abs(table[order[pairs]] - table[order[pairs + 1]])
-    repeats = pairs[apart[:, 1] + apart[:, 3] / spread + apart[:, 4:].sum(axis=1) <= 1e-9] + 1
+    repeats = pairs[apart[:, 1] + apart[:, 3] / spread + apart[:, 4:].sum(axis=1) <= _SAME] + 1
     starts = np.delete(np.arange(len(table)), repeats)
     merged = table.take(order[starts], axis=0)
     merged[:, 2] = np.add.reduceat(table[order, 2], starts)
@@ -123,5 +135,14 @@ def _first(table: Floats, size: int, radius: float) -> tuple[Floats, float]:
     """At most the ``size`` nearest rows, and the distance of the first row left out."""
     if len(table) > size:
         radius = min(radius, np.partition(table[:, 0], size)[size])
-    radius *= 1 - 1e-9
+    radius *= 1 - _SAME
     return table.compress(table[:, 0] < radius, axis=0), radius
+
+
+def count_slopes(block: Block, scores: Floats, bandwidth: float, n_kinds: int) -> Floats:
+    return block.sums_by_kind(block.weight * nearness(scores, bandwidth), n_kinds)
+
+
+def safe_margin(standing: Standing) -> float:
+    """How far every score must be from the cut-off, so that no batch size or processor changes a decision."""
+    return min(_MARGIN, _MARGIN_ROWS / standing.n_rows) * standing.spread

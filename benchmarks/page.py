@@ -16,7 +16,7 @@ BLUE, GREY = "#1d4e89", "#8a94a3"
 def machine():
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    libraries = ("numpy", "scikit-learn", "fairlearn", "oxonfair", "cvxpy")
+    libraries = ("numpy", "scikit-learn", "lightgbm", "fairlearn", "oxonfair", "cvxpy")
     versions = ", ".join(f"{name} {version(name)}" for name in libraries)
     processor = model[1] if model else platform.machine()
     return f"{processor}, {os.cpu_count()} cores, {platform.system()}; Python {platform.python_version()}, {versions}."
@@ -58,6 +58,7 @@ def ratios(results):
     records = [each for found in results.values() if isinstance(found, list) for each in found if "seconds" in each]
     seconds = {(each["work"], each["method"], each["threads"]): each["seconds"] for each in records}
     adult, search, audit = "Adult 60/40", "SearchFair 2,000 x 500", "Audit of 10,000,000 rows"
+    census = "Census income, four races"
     pairs = [
         *(
             (adult, peer, adult, "fairbound")
@@ -69,6 +70,7 @@ def ratios(results):
             (work, "ExponentiatedGradient", work, "fairbound")
             for work in dict.fromkeys(each["work"] for each in results.get("seven", []))
         ),
+        *((census, method, census, "plain LightGBM") for method in ("Boosted", "adjust")),
         ("Histogram boosting", "adjust", "Histogram boosting", "plain fit"),
         *((work, "fairbound", work, "plain fit") for work in ("Dense 1,000,000 x 100", "Sparse 200,000 x 50,000")),
         (search, "one CVXPY solve", search, "whole search"),
@@ -98,6 +100,16 @@ def accuracies(records):
     keys = "test_error", "train_gap", "test_gap"
     rows = [[each["work"], each["method"], *(figure(each[key], 4) for key in keys)] for each in records]
     return table(["Work", "Method", "Test error", "Train gap", "Test gap"], rows)
+
+
+def trees(records):
+    """One row a problem, and one column a method."""
+    cells = {
+        (each["work"], each["method"]): f"{each['test_error']:.4f} / {each['test_gap']:.3f} / {each['cpu_seconds']:.1f}"
+        for each in records
+    }
+    works, methods = (list(dict.fromkeys(key[at] for key in cells)) for at in (0, 1))
+    return table(["Problem", *methods], [[work, *(cells.get((work, each), "") for each in methods)] for work in works])
 
 
 def issued(record):
@@ -173,6 +185,8 @@ def write_page(results):
         "peers": timings(of("adult", "boosting")),
         "seven": timings(of("seven")),
         "scale": timings(of("dense", "sparse", "searchfair", "kernel_prediction", "auditing", "command_line")),
+        "trees": trees(of("trees", "trees_oxonfair", "trees_fairlearn")),
+        "tree_cost": timings(of("tree_cost", "many_groups")),
         "accuracy": accuracies(of("six_tables", "boosting_seeds")),
         "certificates": certificates(of("certificates")),
     }

@@ -32,6 +32,17 @@ def indicator_data(n=1500):
     return (X - X.mean(axis=0)) / X.std(axis=0), y, group
 
 
+def seeded_problem(seed):
+    """A small table of random shape: X, y, groups, and a constraint."""
+    rng = np.random.default_rng(seed)
+    n, n_groups, width = (rng.choice(each) for each in ([1000, 2000, 5000], [2, 2, 3, 4, 6], [2, 3, 5, 10]))
+    group = rng.choice(n_groups, n, p=rng.dirichlet(np.full(n_groups, 5.0)))
+    X = rng.standard_normal((n, width)) + 0.6 * rng.standard_normal((n_groups, width))[group]
+    signal = 1.5 * X @ rng.standard_normal(width) / np.sqrt(width) + 0.4 * rng.standard_normal(n_groups)[group]
+    y = (signal + 0.7 * rng.logistic(size=n) > rng.normal(0, 0.4)).astype(int)
+    return X, y, group, list(CONDITIONS)[[0, 1, 3, 3][seed % 4]]
+
+
 def recount(y, decisions, group, constraint="demographic_parity", weight=None):
     """The gap and the ratio of 0/1 decisions, computed without the package."""
     y, decisions, group = np.asarray(y), np.asarray(decisions), np.asarray(group)

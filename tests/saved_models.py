@@ -11,12 +11,15 @@ import numpy as np
 import polars as pl
 from helpers import base_data
 
-from fairbound import FairClassifier, Kernel, PreferenceClassifier, SearchFair, save
-from fairbound._learners.trees import boosted
+from fairbound import Boosted, FairClassifier, Kernel, PreferenceClassifier, SearchFair, save
+from fairbound._learners import EncodedTrees
 from fairbound._model_file.versions import VERSION
 
 FIXTURES = Path(__file__).parent / "model_file" / "fixtures"
-NUMERIC, BOOSTED = ("searchfair", "lightgbm"), ("boosted-adjust", "boosted-refit", "lightgbm")
+NUMERIC, BOOSTED = (
+    ("searchfair", "lightgbm", "joint"),
+    ("boosted-adjust", "boosted-refit", "steered", "joint", "lightgbm"),
+)
 
 
 def small_lightgbm():
@@ -29,8 +32,10 @@ KINDS = {
     "linear": FairClassifier,
     "certified": lambda: FairClassifier(max_gap=0.3, min_ratio=0.3, confidence=0.9, pos_label="no"),
     "kernel": lambda: FairClassifier(Kernel(landmarks=20), constraint="equalized_odds", max_gap=0.1),
-    "boosted-adjust": lambda: FairClassifier(boosted(), constraint="equal_opportunity", max_gap=0.05),
-    "boosted-refit": lambda: FairClassifier(boosted(), strategy="refit", max_gap=0.1),
+    "boosted-adjust": lambda: FairClassifier(EncodedTrees(), constraint="equal_opportunity", max_gap=0.05),
+    "boosted-refit": lambda: FairClassifier(EncodedTrees(), strategy="refit", max_gap=0.1),
+    "steered": lambda: FairClassifier(Boosted(n_estimators=20, num_leaves=6), max_gap=0.05, min_group_size=10),
+    "joint": lambda: FairClassifier(small_lightgbm(), constraint="equalized_odds", max_gap=0.1),
     "lightgbm": lambda: FairClassifier(small_lightgbm(), max_gap=0.05),
     "searchfair": lambda: SearchFair(kernel="rbf", reason_points=20),
     "preference": lambda: PreferenceClassifier(preference="both"),
@@ -50,7 +55,7 @@ def features(kind, rows):
 
 
 def fit(kind):
-    rows = table()
+    rows = table(3000 if kind == "joint" else 600)
     with warnings.catch_warnings(action="ignore"):
         return KINDS[kind]().fit(features(kind, rows), rows["hired"], sensitive_features=rows["sex"])
 

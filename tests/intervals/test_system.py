@@ -11,7 +11,6 @@ from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Notion, make_cells
 from fairbound._rates.notions import Rate
 from fairbound._rates.tally import Tally
-from fairbound._search.goal import Goal
 
 GROUPS = Groups(("group",), tuple((name,) for name in "abcd"))
 CELLS = Notion("equalized_odds").cells(GROUPS)
@@ -41,7 +40,7 @@ def test_it_admits_what_its_rows_admit(bound):
 def test_the_nearest_point_inside_is_a_solvers(bound):
     A, b = written_out(bound)
     rates = np.random.default_rng(1).random(A.shape[1])
-    step, _ = Goal(CELLS, bound, np.ones(8), np.ones(8), 8).nearest(rates, np.eye(len(rates)))
+    step, _ = bound.system(CELLS).nearest(rates, np.eye(len(rates)))
     limits = {"type": "ineq", "fun": lambda move: b - A @ (rates + move)}
     best = minimize(lambda move: move @ move, -rates, constraints=limits, tol=1e-12).x
     np.testing.assert_allclose(step, best, atol=1e-5)

@@ -21,6 +21,7 @@ _MOVED = {
     "baselines._selection": "_searchfair.selection",
     "baselines._theory": "_searchfair.theory",
 }
+_RENAMED = {"_learners.boosted": {"Boosted": "EncodedTrees"}}
 
 
 class _Forwarder(MetaPathFinder, Loader):
@@ -28,7 +29,10 @@ class _Forwarder(MetaPathFinder, Loader):
         return ModuleSpec(name, self) if name.startswith("fairbound.") and name.partition(".")[2] in _MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(f"fairbound.{_MOVED[module.__name__.partition('.')[2]]}")
+        old = module.__name__.partition(".")[2]
+        names = vars(import_module(f"fairbound.{_MOVED[old]}"))
+        vars(module).update({name: value for name, value in names.items() if not name.startswith("__")})
+        vars(module).update({name: names[new] for name, new in _RENAMED.get(old, {}).items()})
 
 
 sys.meta_path.append(_Forwarder())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from fairbound._base import progress_bar
-from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, MinRate, Reading, Report
+from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, MinGroupSize, MinRate, Reading, Report
 from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, Notes, check_outputs, complain, deliver, note
@@ -28,6 +28,7 @@ def fit(
     max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_rate: MinRate = None,
+    min_group_size: MinGroupSize = None,
     confidence: Annotated[float | None, Parameter(group=BOUND)] = None,
     certification: Annotated[Path | None, Parameter(group=BOUND)] = None,
     preferring: Preferring = NO_PREFERENCE,
@@ -56,7 +57,7 @@ def fit(
     if spread and learning.model == "boosted":
         raise ValueError("--model boosted needs all the rows in memory. With --scheduler, use linear or kernel.")
     bound = {"constraint": constraint, "max_gap": max_gap, "min_ratio": min_ratio, "min_rate": min_rate}
-    bound["confidence"] = confidence
+    bound |= {"min_group_size": min_group_size, "confidence": confidence}
     preferred = preferring.classifier(columns, learning, bound | {"scheduler": scheduler})
     from fairbound._data import SetAside
     from fairbound._estimators import CERTIFICATION_SHARE

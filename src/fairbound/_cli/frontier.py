@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fairbound._base import check_choice, progress_bar
-from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, MinRate, Reading, Report
+from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, MinGroupSize, MinRate, Reading, Report
 from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples
 
@@ -18,6 +18,7 @@ def frontier(
     columns: Columns,
     constraint: Constraint = "demographic_parity",
     min_rate: MinRate = None,
+    min_group_size: MinGroupSize = None,
     gaps: Annotated[str, Parameter(group=BOUND)] = "20",
     learning: Learning = DEFAULTS,
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
@@ -39,7 +40,7 @@ def frontier(
 
     notes = Notes()
     with progress_bar():
-        model = learning.classifier(columns, constraint=constraint, min_rate=min_rate)
+        model = learning.classifier(columns, constraint=constraint, min_rate=min_rate, min_group_size=min_group_size)
         examples, pos_label = read_examples(data, columns, reading, notes, (learning.test_size, 0, learning.seed))
         train, test = examples.split()
         if test is None:

@@ -13,6 +13,7 @@ from fairbound._cli.flags import COLUMNS, MODEL, People, favourable_label
 from fairbound._files.options import Note, Options
 
 if TYPE_CHECKING:
+    from fairbound._estimators import FairClassifier
     from fairbound._files.training import Examples, Roles
 
 
@@ -46,7 +47,9 @@ class Learning:
 
     Attributes:
         model: The learner. Boosted needs the boosting extra.
-        strategy: How a boosted model is made fair.
+        monotone: For a boosted model, COL=+1 if a higher value must never lower the favourable score, or COL=-1 if
+            it must never raise it. Repeat for more.
+        strategy: Make plain boosted trees fair afterwards, in this way, instead of steering them as they grow.
         objective: What to make as high as the bound allows.
         false_positive_cost: The cost of a wrong favourable decision.
         false_negative_cost: The cost of a wrong unfavourable decision.
@@ -56,7 +59,8 @@ class Learning:
     """
 
     model: Literal["linear", "kernel", "boosted"] = "linear"
-    strategy: Literal["adjust", "refit"] = "adjust"
+    monotone: Sequence[str] = ()
+    strategy: Literal["adjust", "refit"] | None = None
     objective: Literal["accuracy", "balanced_accuracy"] = "accuracy"
     false_positive_cost: float = 1.0
     false_negative_cost: float = 1.0
@@ -71,24 +75,32 @@ class Learning:
             raise ValueError(f"--seed must be from 0 to {2**32 - 1}, but got {self.seed}.")
 
     def estimator(self) -> Any:
+        from fairbound._learners import Boosted, EncodedTrees, Kernel, Linear
+
+        if self.strategy == "refit" and self.model != "boosted":
+            raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
+        if self.monotone and (self.model != "boosted" or self.strategy):
+            raise ValueError("--monotone needs --model boosted, without --strategy.")
         if self.model == "boosted":
-            from fairbound._learners import boosted
-
-            return boosted()
-        from fairbound._learners import Kernel, Linear
-
+            return EncodedTrees() if self.strategy else Boosted(monotone_constraints=self._signs() or None)
         return Kernel() if self.model == "kernel" else Linear()
 
-    def classifier(self, columns: Columns, **settings: Any) -> Any:
+    def _signs(self) -> dict[str, int]:
+        signs: dict[str, int] = {}
+        for text in self.monotone:
+            column, _, sign = text.rpartition("=")
+            if not column or sign not in ("+1", "1", "-1") or signs.setdefault(column, int(sign)) != int(sign):
+                raise ValueError(f"--monotone takes each column once, as COL=+1 or COL=-1, but got {text!r}.")
+        return signs
+
+    def classifier(self, columns: Columns, **settings: Any) -> "FairClassifier":
         """An unfitted model."""
         from fairbound._estimators import FairClassifier
 
-        if self.strategy != "adjust" and self.model != "boosted":
-            raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
         return FairClassifier(
             self.estimator(),
             crossed=not columns.no_crossed,
-            strategy=self.strategy,
+            strategy=self.strategy or "adjust",
             objective=self.objective,
             false_positive_cost=self.false_positive_cost,
             false_negative_cost=self.false_negative_cost,

@@ -66,18 +66,22 @@ class Intake:
 
     def split(self, choose: Callable[[Block, np.random.Generator], Any], seed: int) -> tuple["Intake", "Intake"]:
         """The rows that ``choose`` leaves out of each block, and those it picks."""
-        seeds = np.random.SeedSequence(seed).spawn(len(self.rows.parts))
-        return self.divide(self.rows.map(_choose, choose, Blocks(seeds)))
+        return self.divide(self.pick(choose, seed))
+
+    def pick(self, choose: Callable[[Block, np.random.Generator], Any], seed: int) -> Blocks[NDArray[np.bool_]]:
+        """Each block's mask of the rows that ``choose`` picks."""
+        return self.rows.map(_choose, choose, Blocks(np.random.SeedSequence(seed).spawn(len(self.rows.parts))))
 
     def divide(self, picks: Any) -> tuple["Intake", "Intake"]:
         """The rows that are not picked, and those that are, by a mask of all the rows or of each block."""
         if not isinstance(picks, Blocks):
             picks = Blocks(np.split(picks, np.cumsum(self.rows.gather(len))[:-1]))
-        halves = []
-        for side in (False, True):
-            positions = None if self.positions is None else self.positions[np.concatenate(picks.parts) == side]
-            halves.append(Intake(self.rows.map(_side, picks, side), positions))
-        return halves[0], halves[1]
+        return self.side(picks, False), self.side(picks, True)
+
+    def side(self, picks: Blocks[NDArray[np.bool_]], picked: bool) -> "Intake":
+        """The rows that are picked, or the others."""
+        positions = None if self.positions is None else self.positions[np.concatenate(picks.parts) == picked]
+        return Intake(self.rows.map(_side, picks, picked), positions)
 
 
 class _Opened(NamedTuple):
@@ -191,13 +195,13 @@ def _side(block: Block, picked: NDArray[np.bool_], side: bool) -> Block:
     return take_rows(block, np.flatnonzero(picked == side))
 
 
-def by_kind(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Pick a share of each kind of row, rounded up, so that every cell is among the picked."""
+def by_kind(shares: Floats | float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Pick a share of each kind of row, or each kind's own, rounded up, so that every cell is among the picked."""
     order = np.lexsort((rng.random(len(block.kind)), block.kind))
-    sizes = np.bincount(block.kind)
+    sizes = np.bincount(block.kind, minlength=np.size(shares))
     rank = np.empty(len(order), dtype=np.intp)
     rank[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return rank < np.ceil(share * sizes)[block.kind]
+    return rank < np.ceil(shares * sizes)[block.kind]
 
 
 def at_random(share: float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:

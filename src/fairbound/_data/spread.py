@@ -11,9 +11,9 @@ def is_dask(*arguments: object) -> bool:
     )
 
 
-def refuse_dask(owner: str, *arguments: object) -> None:
-    """Refuse Dask input to something that needs all the rows in one process."""
-    if is_dask(*arguments):
+def refuse_dask(owner: str, *arguments: object, spread: bool = False) -> None:
+    """Refuse Dask input, or rows already ``spread`` over workers, to something that needs them in one process."""
+    if spread or is_dask(*arguments):
         raise ValueError(
             f"{owner} does not take Dask input, because it needs all the rows in memory. Call .compute() on the "
             "data, or on a sample of it. FairClassifier with Linear or Kernel fits and predicts on Dask."

@@ -35,6 +35,7 @@ from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degen
 from fairbound._search import certify
 
 CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
+_CERTIFIED_PART = 0.5  # of the bound: about what is left for the model once a certificate has taken its margin
 
 
 class FairClassifier(TableClassifier):
@@ -44,14 +45,16 @@ class FairClassifier(TableClassifier):
     that `guarantee_` names, or raises `FairnessError`.
 
     Args:
-        estimator: `Linear` (the default), `Kernel`, or any scikit-learn classifier; one already fitted comes
-            wrapped in `FrozenEstimator`.
+        estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn classifier; one already fitted
+            comes wrapped in `FrozenEstimator`.
         constraint: `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"` or
             `"equalized_odds"`.
         max_gap: The most that the highest group's rate may exceed the lowest's; 0.02 without `min_ratio` or
             `min_rate`.
         min_ratio: The least that the lowest group's rate may be, as a share of the highest's.
         min_rate: A floor under every group's compared rate.
+        min_group_size: Groups with fewer rows, or if this is below 1 a smaller share of the rows, are left out of
+            the bound and named in the guarantee. Their rows still train.
         confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
             certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`.
         pos_label: The favourable label; by default `classes_[1]`.
@@ -80,6 +83,7 @@ class FairClassifier(TableClassifier):
         max_gap: float | None = None,
         min_ratio: float | None = None,
         min_rate: float | None = None,
+        min_group_size: float | None = None,
         confidence: float | None = None,
         pos_label: Any = None,
         random_state: Any = 0,
@@ -97,6 +101,7 @@ class FairClassifier(TableClassifier):
         self.max_gap = max_gap
         self.min_ratio = min_ratio
         self.min_rate = min_rate
+        self.min_group_size = min_group_size
         self.confidence = confidence
         self.pos_label = pos_label
         self.random_state = random_state
@@ -142,8 +147,9 @@ class FairClassifier(TableClassifier):
         with progress_bar(self.verbose):
             given = Given(X, y, sensitive_features, sample_weight)
             schema, population, intake = open_rows(self, given, problem.learner.reads_table)
+            problem = problem.sized(population, intake)
             training, untouched = self._set_aside(schema, population, intake, certification, problem.seed)
-            search, prepared = problem.search(population, training)
+            search, prepared = problem.search(population, training, 1 if untouched is None else _CERTIFIED_PART)
             if untouched is None or self.confidence is None:
                 model, certificate = search.best(), None
             else:
@@ -166,6 +172,8 @@ class FairClassifier(TableClassifier):
             sensitive_use=prepared.sensitive_use,
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
+            min_group_size=self.min_group_size,
+            small=problem.notion.small,
         )
         self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim)
         warn_if_degenerate(model.tally, self.max_selection_rate, free.tally)
@@ -252,6 +260,6 @@ def problem_of(model: FairClassifier) -> Problem:
         as_learner(model.estimator, model.strategy),
         bound if bound.fairness else replace(bound, max_gap=DEFAULT_GAP),
         seed_of(model.random_state),
-        Notion(model.constraint, bool(model.crossed)),
+        Notion(model.constraint, bool(model.crossed), model.min_group_size),
         Aim(model.objective, model.false_positive_cost, model.false_negative_cost),
     )

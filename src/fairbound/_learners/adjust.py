@@ -4,38 +4,18 @@ The best decision for a row is the sign of its expected net cost, which is linea
 each P(cell | x). So the whole search needs no refit, and works on a frozen model.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import log_expit, softmax
 
-from fairbound._data import Block, Blocks, Floats, Intake, check_table, in_memory, take, take_rows
+from fairbound._data import Block, Blocks, Floats, in_memory
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
-from fairbound._learners.linear import Linear
+from fairbound._learners.membership import Membership
 from fairbound._learners.outside import Predictor
 from fairbound._rates import Cells
-
-_GRADING_ROWS, _GRADES = 500, 30
-_FEWEST_ROWS = 100
-
-Learn = Callable[[Block, NDArray[np.bool_]], Predictor]
-"""Trains a copy of the estimator on some rows, given which of them are to count as favourable."""
-
-
-@dataclass(frozen=True, eq=False)
-class OneVersusRest:
-    """One logistic model a class, a column each, on no columns but those that the outcome's classifier sees."""
-
-    outcome: Predictor
-    rule: Rule
-
-    def chances(self, X: Any) -> Floats:
-        return softmax(log_expit(self.rule.scores(self.outcome.inputs(X))), axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +29,7 @@ class CellChances:
     """
 
     outcome: Predictor
-    memberships: tuple[Predictor | OneVersusRest, ...]
+    memberships: tuple[Membership, ...]
     labels: Floats
 
     @property
@@ -82,36 +62,12 @@ class AdjustFamily:
 
 
 def prepare_adjust(
-    outcome: Predictor, learn: Learn | None, fitting: Intake, held_out: Block, cells: Cells
+    outcome: Predictor, memberships: tuple[Membership, ...], held_out: Block, cells: Cells
 ) -> AdjustFamily:
-    """Model the cells on the training rows, and lay out the held-out rows for the search.
-
-    Between two cells the estimator itself learns the membership, if ``learn`` is given and its probabilities
-    are finely graded. Otherwise a linear model does: that costs little for many cells, and tells apart rows to
-    which a single tree, say, gives one score.
-    """
-    (training,), kinds = fitting.rows.parts, cells.kinds
-    sample = take(held_out.X, slice(_GRADING_ROWS))
-    graded = len(np.unique(outcome.chances(sample)[:, 1])) > min(_GRADES, len(held_out.kind) / 2)
-    linear = cache(
-        lambda: Linear().family(
-            replace(fitting, rows=Blocks([replace(training, X=check_table(outcome.inputs(training.X)))])), 0
-        )
-    )
-    weight = fitting.weights(len(kinds))
-    memberships: list[Predictor | OneVersusRest] = []
-    for each in cells.comparisons:
-        member = cells.member[each.cells]
-        among = member.sum(axis=0)
-        if learn and graded and len(member) == 2 and member[:, training.kind].sum(axis=1).min() >= _FEWEST_ROWS:
-            within = take_rows(training, np.flatnonzero(among[training.kind]))
-            memberships.append(learn(within, member[1, within.kind] == 1))
-        else:
-            among = among / (among @ weight or 1)
-            coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
-            memberships.append(OneVersusRest(outcome, linear().rule(coef)))
+    """Lay out the held-out rows for the search."""
+    kinds = cells.kinds
     labels = np.array([each.rate.masks[1, :, 1] for each in cells.comparisons])
-    features = CellChances(outcome, tuple(memberships), labels)
+    features = CellChances(outcome, memberships, labels)
 
     # Net costs are a combination of the label, the cells and a constant, so their expectation is the same
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.

@@ -6,6 +6,7 @@ them into the penalty and the coefficients, so that a clean numeric matrix is ne
 
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,23 +19,54 @@ from fairbound._base import listing
 from fairbound._data import Block, Blocks, ColumnType, Floats, Parsed, check_table, column_names, column_types, parse
 from fairbound._learners.strays import find_limits, warn_of_strays, without_strays
 
-MAX_CATEGORIES = 250
-MAX_ONE_HOT = 50_000
-_LARGEST = 1e100
-_TELLING_ROWS = 30
+MAX_CATEGORIES = 250  # a column's one-hot values: any country or occupation, and no identifier
+MAX_ONE_HOT = 50_000  # the widest table that the solver is measured on
+_MOST_CODES = 2000  # a column's values that trees can tell apart, which cost them no columns
+_LARGEST = 1e100  # its square, summed over any table, is still a float
+_TELLING_ROWS = 30  # fewer could all be rare by chance
+_RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted
+_OFFSET = 100  # a mean of so many standard deviations starts to cost the Hessian its precision
+_ROUNDING = 1e-12  # relative differences that summing alone can make
 
 _Layout = tuple[tuple[str, ...], tuple[ColumnType, ...], int]
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
-    """The encoded columns are the numbers and dates in order, then the flags, then the categories.
+class Layout:
+    """How a table's columns are read.
 
     Attributes:
         names: The input columns' names; ``x0``, ``x1``... for an array.
         types: How each input column is read.
-        categories: For each category column, the values with a column of their own; None stands for missing.
-            Rare and unseen values are pooled as all zeros.
+        categories: For each category column, its common values; None stands for missing.
+    """
+
+    names: tuple[str, ...]
+    types: tuple[ColumnType, ...]
+    categories: tuple[tuple[str | None, ...], ...]
+
+    def transform(self, X: Any) -> Any:
+        """Code rows whose columns are in the training order."""
+        return self.coded(parse(check_table(X), self.types, self.names))
+
+    def coded(self, parsed: Parsed) -> Any:
+        """The numbers, then each category's position among the common ones, or NaN."""
+        codes = [np.where(own < 0, np.nan, own) for own in self._positions(parsed)]
+        return np.column_stack([parsed.numbers, *codes]) if codes else parsed.numbers
+
+    def _positions(self, parsed: Parsed) -> Iterator[NDArray[np.int32]]:
+        for known, (codes, values) in zip(self.categories, parsed.categories, strict=True):
+            position = {value: number for number, value in enumerate(known)}
+            yield np.array([position.get(value, -1) for value in (*values, None)], np.int32)[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder(Layout):
+    """The encoded columns are the numbers and dates in order, then the flags, then the categories.
+
+    Each common category has a column of its own. Rare and unseen values are pooled as all zeros.
+
+    Attributes:
         fill: What stands in for a missing number: the column's mean.
         shift: What is subtracted from each number. It is 0 unless the column's offset would cost precision.
         flagged: The numbers, by position, that get a second column saying whether they were missing.
@@ -45,9 +77,6 @@ class Encoder:
         limits: If training met stray numbers, each number's lowest and highest value; any beyond counts as missing.
     """
 
-    names: tuple[str, ...]
-    types: tuple[ColumnType, ...]
-    categories: tuple[tuple[str | None, ...], ...]
     fill: Floats
     shift: Floats
     flagged: NDArray[np.intp]
@@ -117,13 +146,10 @@ class Encoder:
         return matrix if sparse.issparse(numbers) or self.width > 3 * len(self.names) else matrix.toarray()
 
     def _one_hot(self, parsed: Parsed) -> Any:
-        columns, width = [], 0
-        for known, (codes, values) in zip(self.categories, parsed.categories, strict=True):
-            position = {value: width + number for number, value in enumerate(known)}
-            columns.append(np.array([position.get(value, -1) for value in (*values, None)], np.int32)[codes])
-            width += len(known)
-        positions = np.column_stack(columns)
+        *offsets, width = np.cumsum([0, *map(len, self.categories)]).tolist()
+        positions = np.column_stack(list(self._positions(parsed)))
         present = positions >= 0
+        positions += np.array(offsets, np.int32)
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))]).astype(np.int32)
         return sparse.csr_array((np.ones(starts[-1]), positions[present], starts), (len(positions), width))
 
@@ -150,31 +176,39 @@ def fit_encoder(
         warn_of_strays(parsed, limits, _numeric(names, types), positions)
         found = moments(limits)
     total, present, counts, any_sparse, fill, nonzero, variance = found
-    variance[variance <= (1e-12 * fill) ** 2] = 0  # a constant column, but for rounding
-    shift = np.where(np.abs(fill) > 100 * np.sqrt(variance), fill, 0) * (not any_sparse)
+    variance[variance <= (_ROUNDING * fill) ** 2] = 0  # a constant column, but for rounding
+    shift = np.where(np.abs(fill) > _OFFSET * np.sqrt(variance), fill, 0) * (not any_sparse)
 
     size = max(total, n_rows)  # whole weights count as repeated rows, and small ones as no fewer than the rows
-    least = np.clip(size / 200, 2, 10) * total / size * (1 - 1e-9)
+    least = np.clip(_RARE_SHARE * size, *_RARE_ROWS) * total / size * (1 - 1e-9)
     kept = [_common(count, least) for count in counts]
     if (width := sum(map(len, kept))) > MAX_ONE_HOT:
         raise ValueError(f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns.")
-    flagged = np.flatnonzero(present < total * (1 - 1e-12))
+    flagged = np.flatnonzero(present < total * (1 - _ROUNDING))
     shares = np.concatenate([total - present[flagged], *(list(each.values()) for each in kept)]) / total
     variance = np.concatenate([variance, np.maximum(shares * (1 - shares), 0)])
-    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), 1e-12))
+    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), _ROUNDING))
     scale = np.where(variance > 0, scale, 1)
     mean = np.concatenate([fill - shift, shares])
     encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale, limits)
     return encoder, parsed.map(_encode, encoder)
 
 
+def fit_layout(rows: Blocks[Block], most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
+    """Learn how to read the rows of a checked table in memory, and return each block coded."""
+    names, types, _ = rows.fold(_first_layout, _layout)
+    parsed = rows.map(_parse, types, names)
+    layout = Layout(names, types, tuple(tuple(_common(count, 0, most_codes)) for count in parsed.sum(_category_counts)))
+    return layout, [layout.coded(block.X) for block in parsed.parts]
+
+
 def _numeric(names: tuple[str, ...], types: tuple[ColumnType, ...]) -> list[str]:
     return [name for name, kind in zip(names, types, strict=True) if kind != "category"]
 
 
-def _common(count: Counter[str | None], least: float) -> dict[str | None, float]:
+def _common(count: Counter[str | None], least: float, most: int = MAX_CATEGORIES) -> dict[str | None, float]:
     ranked = sorted(count.items(), key=lambda item: (-item[1], item[0] is None, item[0]))
-    return {value: weight for value, weight in ranked[:MAX_CATEGORIES] if weight >= least}
+    return {value: weight for value, weight in ranked[:most] if weight >= least and weight > 0}
 
 
 def _first_layout(layouts: list[_Layout]) -> _Layout:
@@ -204,15 +238,19 @@ def _encode(block: Block, encoder: Encoder) -> Block:
 def _first_moments(
     block: Block, limits: Floats | None, *columns: Any
 ) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
-    weight, (numbers, categories) = np.ascontiguousarray(block.weight), block.X
+    weight, numbers = np.ascontiguousarray(block.weight), block.X.numbers
     numbers, missing = _without_missing(without_strays(numbers, limits), np.zeros(numbers.shape[1]), *columns)
     present = np.full(numbers.shape[1], weight.sum()) - (0 if missing is None else missing.T @ weight)
+    return weight.sum(), present, numbers.T @ weight, _category_counts(block), sparse.issparse(numbers)
+
+
+def _category_counts(block: Block) -> tuple[Counter[str | None], ...]:
     counts = []
-    for codes, values in categories:
+    for codes, values in block.X.categories:
         counts.append(Counter[str | None]())
-        for value, share in zip((None, *values), np.bincount(codes + 1, weight, len(values) + 1), strict=True):
+        for value, share in zip((None, *values), np.bincount(codes + 1, block.weight, len(values) + 1), strict=True):
             counts[-1][value] += share
-    return weight.sum(), present, numbers.T @ weight, tuple(counts), sparse.issparse(numbers)
+    return tuple(counts)
 
 
 def _second_moments(block: Block, limits: Floats | None, mean: Floats, *columns: Any) -> tuple[Floats, Floats]:
@@ -223,7 +261,7 @@ def _second_moments(block: Block, limits: Floats | None, mean: Floats, *columns:
         deviations = numbers - mean
         return weight @ np.square(deviations, out=deviations), nonzero
     squares = (numbers * numbers).T @ weight - 2 * mean * (numbers.T @ weight) + mean**2 * weight.sum()
-    return np.where(squares > 1e-12 * mean**2 * weight.sum(), squares, 0), nonzero
+    return np.where(squares > _ROUNDING * mean**2 * weight.sum(), squares, 0), nonzero
 
 
 def _without_missing(

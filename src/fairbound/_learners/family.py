@@ -7,14 +7,14 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats, Kinds
-from fairbound._learners.encoder import Encoder
+from fairbound._learners.encoder import Layout
 
 
 class Features(Protocol):
     """A fitted map from the user's rows to numbers."""
 
     @property
-    def encoder(self) -> "Encoder | None":
+    def encoder(self) -> "Layout | None":
         """How it reads a table's columns, unless it leaves that to an outside estimator."""
 
     def times(self, X: Any, weights: Floats) -> Floats:
@@ -71,6 +71,7 @@ class Fit:
         response: Given one push by kind in each column, how ``coef`` moves with each.
         guide: For a learner that cannot tell how it would move, a like fit that can; it only steers.
         state: The learner's own, for a warm start.
+        lowest: The least that each coefficient may be.
     """
 
     rows: Blocks[Block]
@@ -80,6 +81,7 @@ class Fit:
     response: Callable[[Floats], Floats]
     guide: "Fit | None" = None
     state: Any = None
+    lowest: Floats | float = -np.inf
 
 
 class Family(Protocol):

@@ -7,19 +7,21 @@ from sklearn.base import BaseEstimator
 
 from fairbound._data import Intake, Population
 from fairbound._learners.family import Family
-from fairbound._rates import Cells
+from fairbound._rates import Aim, Bound, Cells
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
 STEERED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
 
 
 class Task(NamedTuple):
-    """The rows to learn from, who they are, and the cells whose rates will be bounded."""
+    """The rows to learn from, who they are, the cells whose rates will be bounded, and what will be asked."""
 
     intake: Intake
     population: Population
     cells: Cells
     seed: int
+    bound: Bound
+    aim: Aim
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Learner(BaseEstimator):
     """
 
     reads_table: ClassVar[bool] = True
+    strategies: ClassVar[tuple[str, ...]] = ("adjust", "refit")  # that a model with this learner may be given
 
     def prepare(self, task: Task) -> Prepared:
         raise NotImplementedError

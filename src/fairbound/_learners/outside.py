@@ -1,5 +1,6 @@
 """Training and asking any scikit-learn classifier. The user's rows reach it unchanged."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ from sklearn.utils.validation import has_fit_parameter
 from fairbound._data import Block, Floats
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.trees import as_trees
+
+_MONOTONE = re.compile(r"(^|__)(monotonic_cst|monotone_constraints?|mc)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,13 @@ def unwrap(estimator: Any) -> list[Any]:
     if isinstance(estimator, FrozenEstimator):
         return unwrap(estimator.estimator)
     return unwrap(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else [estimator]
+
+
+def is_monotone(estimator: Any) -> bool:
+    """Whether the classifier proper has a monotone constraint, in scikit-learn's, LightGBM's or XGBoost's words."""
+    settings: dict[str, Any] = getattr(unwrap(estimator)[-1], "get_params", dict)()
+    given = [value for name, value in settings.items() if _MONOTONE.search(name) and value is not None]
+    return any(re.search("[1-9]", str(list(value.values()) if isinstance(value, dict) else value)) for value in given)
 
 
 def has_frozen_part(estimator: Any) -> bool:

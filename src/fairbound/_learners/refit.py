@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fairbound._data import Block, Floats, Kinds, in_memory
-from fairbound._learners.adjust import AdjustFamily, Learn
+from fairbound._learners.adjust import AdjustFamily
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
+from fairbound._learners.membership import Learn
 from fairbound._learners.outside import Predictor
 
 _LIGHTEST = 1e-3

@@ -1,25 +1,41 @@
 """Any scikit-learn classifier as a learner, made fair by *adjust* or by *refit*."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from fairbound._base import check_choice
-from fairbound._data import Intake, by_kind
+from fairbound._data import Blocks, by_kind
 from fairbound._learners.adjust import prepare_adjust
 from fairbound._learners.learner import BLIND, STEERED, Learner, Prepared, Task
 from fairbound._learners.linear import Linear
-from fairbound._learners.outside import Predictor, Trainer, has_frozen_part, has_frozen_predictor, is_frozen
+from fairbound._learners.membership import fit_memberships
+from fairbound._learners.outside import (
+    Predictor,
+    Trainer,
+    has_frozen_part,
+    has_frozen_predictor,
+    is_frozen,
+    is_monotone,
+)
 from fairbound._learners.refit import RefitFamily
 
 HELD_OUT_SHARE = 0.25  # enough rows to land a bound on, while the estimator loses little by their absence
+_RARE_ROWS, _RARE_PART = 400, 0.02  # a rare group has fewer rows, and with all rarer ones at most this part of them
+_RARE_SHARE = 2 / 3  # held out of a rare group; the rest still shows what its members look like
 
 _MODELLED = (
     "The sensitive attribute was used in training, to count the groups' rates and to fit a model of group "
     f"membership from the features. That model is part of this one, and so of every decision. {BLIND}"
+)
+_NOT_MONOTONE = (
+    "The estimator has monotone constraints, but strategy='adjust' adds a model of the groups to its score, so the "
+    "decisions will not keep them. Use Boosted(monotone_constraints=...), which does, or strategy='refit'."
 )
 
 
@@ -42,43 +58,54 @@ class Outside(Learner):
                 "A frozen estimator cannot be trained again, alone or inside another. Use strategy='adjust', or give "
                 "it unfrozen."
             )
-        fitting, counted = (task.intake, task.intake) if frozen else hold_out(task)
+        fitting, counted = (task.intake, task.intake) if frozen else task.intake.divide(hold_out(task))
         (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
         coded = labels.dtype.kind == "i" and np.array_equal(labels, order)
         learn = Trainer(estimator, [labels] if fixed or coded else [labels, order], task.seed)
         outcome = (
             Predictor.of(estimator, labels.tolist()) if frozen else learn(training, kinds.favourable[training.kind])
         )
-        adjust = prepare_adjust(outcome, None if fixed else learn, fitting, held_out, task.cells)
+        memberships = fit_memberships(outcome, None if fixed else learn, fitting, task.cells, task.seed)
+        adjust = prepare_adjust(outcome, tuple(memberships), held_out, task.cells)
         prepared = Prepared(adjust, counted, "held_out", _MODELLED, has_frozen_part(estimator))
         if self.strategy == "refit":
             return replace(
                 prepared, family=RefitFamily(learn, training, held_out, kinds, adjust), sensitive_use=STEERED
             )
+        if is_monotone(estimator):
+            warnings.warn(_NOT_MONOTONE, UserWarning, stacklevel=4)
         return prepared
 
 
-def hold_out(task: Task) -> tuple[Intake, Intake]:
-    """The rows to train on, and the rows to count the bound on."""
-    fitting, counted = task.intake.split(partial(by_kind, HELD_OUT_SHARE), task.seed)
-    if len(np.unique(task.population.kinds.favourable[fitting.kind])) < 2:
+def hold_out(task: Task) -> Blocks[NDArray[np.bool_]]:
+    """Which rows to count the bound on, and not to train on.
+
+    More of a rare group's rows are held out: the estimator hardly misses them, and the group's rate is less noisy.
+    """
+    group = task.population.kinds.group
+    rows = np.bincount(group[task.intake.kind], minlength=task.population.kinds.n_groups)
+    rare = (rows < _RARE_ROWS) & ((rows[None] <= rows[:, None]) @ rows <= _RARE_PART * rows.sum())
+    picks = task.intake.pick(partial(by_kind, np.where(rare, _RARE_SHARE, HELD_OUT_SHARE)[group]), task.seed)
+    if len(np.unique(task.population.kinds.favourable[task.intake.kind[~np.concatenate(picks.parts)]])) < 2:
         raise ValueError(
             "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
             "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
         )
-    return fitting, counted
+    return picks
 
 
 def as_learner(estimator: Any, strategy: str) -> Learner:
     """The learner that a user's ``estimator`` stands for."""
     check_choice("strategy", strategy, ("adjust", "refit"))
     if estimator is None or isinstance(estimator, Learner):
-        return estimator or Linear()
+        if strategy not in (learner := estimator or Linear()).strategies:
+            raise ValueError(f"strategy={strategy!r} is for outside estimators. Leave it out with {learner!r}.")
+        return learner
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-        raise ValueError(f"estimator must be Linear(), Kernel() or a classifier object, not {estimator!r}.")
+        raise ValueError(f"estimator must be Linear(), Kernel(), Boosted() or a classifier object, not {estimator!r}.")
     if isinstance(estimator, Pipeline) and isinstance(estimator[-1], Learner):
         raise ValueError(
-            "Linear and Kernel cannot end a Pipeline. Give one alone, since it scales and encodes the columns "
+            f"{type(estimator[-1]).__name__} cannot end a Pipeline. Give it alone, since it encodes the columns "
             "itself, or end the Pipeline with a scikit-learn classifier such as LogisticRegression."
         )
     return Outside(estimator, strategy)

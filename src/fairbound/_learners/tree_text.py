@@ -12,15 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_LEAVES = 131_072  # LightGBM's own limit
+MOST_LEAVES = 131_072  # LightGBM's own limit
 _FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)
 _TREE = re.compile(r"^Tree=\d+\n((?:.+\n){1,30}+)", re.MULTILINE)
 _WHOLE = re.compile(r"(?: *+-?[0-9]{1,10}+(?![^ ]))*+ *")
 _REAL = re.compile(r"(?: *+-?(?:[0-9]++(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?|inf|nan)(?![^ ]))*+ *")
-_OBJECTIVES = {  # by the number of outputs
-    "1": re.compile(r"(?!multiclass)[a-z_0-9]*( sqrt| sigmoid:[-+.e0-9]+)?"),
-    "2": re.compile(r"multiclass(ova)? num_class:2( sigmoid:[-+.e0-9]+)?"),
-}
+_ONE_OUTPUT = re.compile(r"(?!multiclass)[a-z_0-9]*( sqrt| sigmoid:[-+.e0-9]+)?")
+_SEVERAL_OUTPUTS = re.compile(r"multiclass(?:ova)? num_class:([2-9]|[1-9][0-9])(?: sigmoid:[-+.e0-9]+)?")
 
 
 def header(text: str) -> dict[str, str]:
@@ -45,7 +43,9 @@ def checked(text: str) -> str:
     """A text that predicts as this one does, and that LightGBM can safely read."""
     head = header(text)
     outputs, objective, width = head["num_class"], head.get("objective", ""), int(head["max_feature_idx"]) + 1
-    _require(outputs == head["num_tree_per_iteration"] and _OBJECTIVES[outputs].fullmatch(objective), "objective")
+    several = _SEVERAL_OUTPUTS.fullmatch(objective)
+    _require(several or _ONE_OUTPUT.fullmatch(objective), "objective")
+    _require(outputs == head["num_tree_per_iteration"] == (several[1] if several else "1"), "objective")
     _require(width == head["feature_infos"].count(" ") + 1, "feature_infos")
     body = [f"Tree={number}\n{_checked_tree(tree, width)}\n" for number, tree in enumerate(trees(text))]
     _require(len(body) == head["tree_sizes"].count(" ") + 1 and not len(body) % int(outputs), "tree_sizes")
@@ -68,7 +68,7 @@ def _checked_tree(tree: dict[str, str], width: int) -> str:
         """``count`` numbers; with ``low``, whole ones from there to under ``high``."""
         text = tree[name].strip(" ")
         _require(
-            text.count(" ") <= 2 * (count + _MOST_LEAVES) and (_REAL if low is None else _WHOLE).fullmatch(text), name
+            text.count(" ") <= 2 * (count + MOST_LEAVES) and (_REAL if low is None else _WHOLE).fullmatch(text), name
         )
         values = np.fromstring(text, float if low is None else np.int64, sep=" ")
         _require(len(values) == count, name)
@@ -76,7 +76,7 @@ def _checked_tree(tree: dict[str, str], width: int) -> str:
         kept.append(f"{name}={text}\n")
         return values
 
-    (leaves,), (n_sets,) = field("num_leaves", 1, 1, _MOST_LEAVES + 1), field("num_cat", 1, 0, _MOST_LEAVES)
+    (leaves,), (n_sets,) = field("num_leaves", 1, 1, MOST_LEAVES + 1), field("num_cat", 1, 0, MOST_LEAVES)
     splits = leaves - 1
     field("leaf_value", leaves)
     field("split_feature", splits, 0, width)

@@ -1,4 +1,4 @@
-"""LightGBM on any table: the learner behind ``--model boosted``, and the form in which trees are saved."""
+"""LightGBM as an outside estimator, in the form in which it is saved."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +14,15 @@ from fairbound._data import Block, Blocks, Floats, check_table, check_weights
 from fairbound._learners import tree_text
 from fairbound._learners.encoder import Encoder, fit_encoder
 
+REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1, "n_jobs": 0}
+"""Settings under which LightGBM is quiet, repeats itself, and takes OpenMP's threads, which the user's limits reach."""
+
 _PREDICTION_SETTINGS = ("pred_early_stop", "pred_early_stop_freq", "pred_early_stop_margin")
 
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """A binary LightGBM model in its text format, with the encoder in front of it if it has one.
+    """A LightGBM model in its text format, with the encoder in front of it if it has one.
 
     ``settings`` are those that LightGBM applies when it predicts, and leaves out of its text.
     """
@@ -29,8 +32,8 @@ class Trees:
     settings: dict[str, Any] | None = None
 
     @cached_property
-    def _booster(self) -> Any:
-        text, lightgbm = tree_text.checked(self.text), _lightgbm()
+    def booster(self) -> Any:
+        text, lightgbm = tree_text.checked(self.text), lightgbm_module()
         if not set(self.settings or ()) <= set(_PREDICTION_SETTINGS):
             raise ValueError("the trees' settings are damaged")
         try:
@@ -42,16 +45,20 @@ class Trees:
 
     @property
     def width(self) -> int:
-        return int(self._booster.num_feature())
+        return int(self.booster.num_feature())
+
+    @property
+    def n_outputs(self) -> int:
+        return int(self.booster.num_model_per_iteration())
 
     def predict_proba(self, X: Any) -> Floats:
-        rows = X if self.encoder is None else _for_lightgbm(self.encoder.transform(X))
-        second = self._booster.predict(rows, **self.settings or {})
+        rows = X if self.encoder is None else for_lightgbm(self.encoder.transform(X))
+        second = self.booster.predict(rows, **self.settings or {})
         return second if second.ndim == 2 else np.column_stack([1 - second, second])
 
 
-class Boosted(ClassifierMixin, BaseEstimator):
-    """LightGBM at its default settings, behind the encoder."""
+class EncodedTrees(ClassifierMixin, BaseEstimator):
+    """LightGBM at its default settings, behind the encoder: what ``--model boosted`` with a ``--strategy`` trains."""
 
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
@@ -61,15 +68,8 @@ class Boosted(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         block = Block(X, labels, check_weights(sample_weight, len(labels)))
         encoder, rows = fit_encoder(Blocks([block]), keep_strays=True)  # trees see only the values' order
-        settings = {
-            "random_state": self.random_state,
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbose": -1,
-            "n_jobs": 0,  # OpenMP's own number of threads, which the user's limits reach
-        }
-        model = _lightgbm().LGBMClassifier(**settings)
-        model.fit(_for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)
+        model = lightgbm_module().LGBMClassifier(random_state=self.random_state, **REPEATABLE)
+        model.fit(for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)
         self.trees_ = Trees(model.booster_.model_to_string(), encoder)
         return self
 
@@ -77,17 +77,11 @@ class Boosted(ClassifierMixin, BaseEstimator):
         return self.trees_.predict_proba(X)
 
 
-def boosted() -> Boosted:
-    """The estimator for ``--model boosted``, or advice on installing LightGBM."""
-    _lightgbm()
-    return Boosted()
-
-
 def as_trees(estimator: Any) -> Trees | None:
     """A fitted estimator in the form that can be saved, if it has one."""
     if isinstance(estimator, FrozenEstimator):
         return as_trees(estimator.estimator)
-    if isinstance(estimator, Boosted):
+    if isinstance(estimator, EncodedTrees):
         return estimator.trees_
     if is_lightgbm(estimator) and not callable(estimator.objective):
         given = estimator.get_params()
@@ -101,9 +95,9 @@ def is_lightgbm(estimator: Any) -> bool:
     return (type(estimator).__module__, type(estimator).__name__) == ("lightgbm.sklearn", "LGBMClassifier")
 
 
-def _lightgbm() -> Any:
+def lightgbm_module() -> Any:
     return import_extra("lightgbm", "boosting", "A boosted model")
 
 
-def _for_lightgbm(matrix: Any) -> Any:
+def for_lightgbm(matrix: Any) -> Any:
     return sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix

@@ -10,6 +10,9 @@ from fairbound._learners import (
     CellChances,
     Confidence,
     Encoder,
+    Forest,
+    JointTrees,
+    Layout,
     OneVersusRest,
     Predictor,
     Rule,
@@ -51,7 +54,7 @@ def check_model(model: Any, filled: bool) -> None:
 
 def _source(source: Any) -> None:
     """How the command line read the training file."""
-    for key in ("missing", "not_missing", "repeated"):
+    for key in ("missing", "not_missing", "repeated", "coded"):
         _require(isinstance(source.get(key, []), list), "the source")
         _texts(tuple(source.get(key, [])))
     for sizes in source.get("numbers", {}).values():
@@ -100,12 +103,19 @@ def _features(features: Any, width: int | None) -> int:
     """How many features are made of ``width`` columns."""
     if isinstance(features, Similarities):
         return _landmarks(features.similarity, _encoder(features.encoder, width))
+    if isinstance(features, Forest):
+        _require(
+            features.trees.width == _layout(features.encoder, width) and features.trees.n_outputs == 1, "the trees"
+        )
+        return int(features.starts[-1])
     if isinstance(features, Confidence):
-        return _chances(features.outcome, width) - 1
+        _require(_chances(features.outcome, width) == 2, "the trees")
+        return 1
     if isinstance(features, CellChances):
         _require(isinstance(features.outcome, Predictor) and isinstance(features.memberships, tuple), "the rule")
+        _require(_chances(features.outcome, width) == 2, "the trees")
         _array(features.labels, len(features.memberships), 2)
-        return sum(_chances(each, width) for each in (features.outcome, *features.memberships)) - 1
+        return 1 + sum(_chances(each, width) for each in features.memberships)
     return _encoder(features, width)
 
 
@@ -117,11 +127,15 @@ def _chances(model: Any, width: int | None) -> int:
         (n_classes,) = _rule(model.rule, width)
         _require(0 < n_classes <= MAX_GROUPS, "the groups")
         return n_classes
+    if isinstance(model, JointTrees):
+        _require(isinstance(model.outcome, Predictor) and isinstance(model.groups, Predictor), "the rule")
+        _require(_chances(model.outcome, width) == 2 and model.label in (0, 1), "the rule")
+        return _chances(model.groups, _layout(model.layout, width) + 1)
     _require(isinstance(model, Predictor) and isinstance(trees := model.estimator, Trees), "the trees")
-    _positions(model.positions, 2, 2)
+    _positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
     inputs = width if trees.encoder is None else _encoder(trees.encoder, width)
     _require(inputs in (None, trees.width), "the trees")
-    return 2
+    return n_classes
 
 
 def _landmarks(similarity: Any, width: int) -> int:
@@ -131,19 +145,26 @@ def _landmarks(similarity: Any, width: int) -> int:
     return len(similarity.landmarks)
 
 
+def _layout(layout: Any, width: int | None) -> int:
+    _require(isinstance(layout, Layout), "the encoder")
+    _require(_texts(layout.names) == len(set(layout.names)) == _texts(layout.types), "the columns")
+    _require(width in (None, len(layout.names)), "the columns")
+    _require(set(layout.types) <= {"number", "date", "category"}, "the columns")
+    _require(len(layout.categories) == layout.types.count("category"), "the categories")
+    for known in layout.categories:
+        _texts(known, type(None))
+    return len(layout.names)
+
+
 def _encoder(encoder: Any, width: int | None) -> int:
     _require(isinstance(encoder, Encoder), "the encoder")
-    _require(_texts(encoder.names) == len(set(encoder.names)) == _texts(encoder.types), "the columns")
-    _require(width in (None, len(encoder.names)), "the columns")
-    _require(set(encoder.types) <= {"number", "date", "category"}, "the columns")
-    _require(len(encoder.categories) == encoder.types.count("category"), "the categories")
-    n_numbers = len(encoder.types) - len(encoder.categories)
+    n_numbers = _layout(encoder, width) - len(encoder.categories)
     _array(encoder.fill, n_numbers)
     _array(encoder.shift, n_numbers)
     if encoder.limits is not None:
         _array(encoder.limits, 2, n_numbers)
     _positions(encoder.flagged, min(len(encoder.flagged), n_numbers), n_numbers)
-    encoded = n_numbers + len(encoder.flagged) + sum(_texts(known, type(None)) for known in encoder.categories)
+    encoded = n_numbers + len(encoder.flagged) + sum(map(len, encoder.categories))
     for each in (encoder.mean, encoder.variance, encoder.scale):
         _array(each, encoded)
     return encoded

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from fairbound._estimators import TableClassifier
-from fairbound._learners import Encoder, OneVersusRest, Predictor, Rule, as_trees, tree_text
+from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVersusRest, Predictor, Rule, as_trees, tree_text
 from fairbound._model_file.records import Model
 
 _MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
@@ -45,6 +45,11 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
         yield part.chances, as_trees(part.estimator)
     elif isinstance(part, OneVersusRest):
         yield from _scorers(part.rule)
+    elif isinstance(part, JointTrees):
+        yield from _scorers(part.groups)
+        yield part.layout.transform, (part.layout, cast(Any, as_trees(part.groups.estimator)).text)
+    elif isinstance(part, Rule) and isinstance(part.features, Forest):
+        yield part.scores, (part.features.encoder, part.features.text)
     elif isinstance(part, Rule):
         features: Any = part.features
         outside = [features.outcome, *getattr(features, "memberships", ())] if hasattr(features, "outcome") else []
@@ -59,11 +64,14 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _probes(source: Any) -> Iterator[Any]:
-    """Tables for landmarks, an encoder, LightGBM's text, or `Trees`, whose pandas categories get one of their own."""
+    """Tables for landmarks, an encoder, LightGBM's text with or without a layout, or `Trees`, whose pandas categories
+    get one of their own."""
     if isinstance(source, np.ndarray):
         yield _mixed(source)
     elif isinstance(source, Encoder):
         yield _for_encoder(source)
+    elif isinstance(source, tuple):
+        yield _with_text(source[0], _for_trees(source[1])[:, : len(source[0].names) - len(source[0].categories)])
     elif isinstance(source, str):
         yield _for_trees(source)
     elif source.encoder is not None:
@@ -80,13 +88,18 @@ def _for_encoder(encoder: Encoder) -> Any:
     numbers = np.clip(numbers, -_FARTHEST, _FARTHEST)
     if encoder.limits is not None:  # a stray in each column that had one
         numbers[0] = np.where(np.isfinite(encoder.limits[1]), 2 * encoder.limits[1] - encoder.limits[0], numbers[0])
-    if not encoder.categories:
+    return _with_text(encoder, numbers)
+
+
+def _with_text(layout: Layout, numbers: Any) -> Any:
+    """The numbers among category columns that hold each known value, a blank and an unseen one."""
+    if not layout.categories:
         return numbers
-    n_rows, categorical = _n_rows(len(encoder.names)), np.array(encoder.types) == "category"
+    n_rows, categorical = min(len(numbers), _n_rows(len(layout.names))), np.array(layout.types) == "category"
     table = np.empty((n_rows, len(categorical)), dtype=object)
     table[:, ~categorical] = numbers[:n_rows]
     table[:, categorical] = _drawn(
-        [np.array([*known, None, "unseen"], dtype=object) for known in encoder.categories], n_rows
+        [np.array([*known, None, "unseen"], dtype=object) for known in layout.categories], n_rows
     )
     return table
 

@@ -12,8 +12,12 @@ from fairbound._learners import (
     Boosted,
     CellChances,
     Confidence,
+    EncodedTrees,
     Encoder,
+    Forest,
+    JointTrees,
     Kernel,
+    Layout,
     Linear,
     OneVersusRest,
     Predictor,
@@ -43,7 +47,8 @@ ESTIMATORS: dict[str, type[Any]] = {
     "SearchFair": SearchFair,
     "Linear": Linear,
     "Kernel": Kernel,
-    "Boosted": Boosted,
+    "Boosted": EncodedTrees,  # the name that version 1 gave it
+    "SteeredTrees": Boosted,
 }
 """Stored as their settings and, for a model, its fitted attributes."""
 
@@ -55,8 +60,11 @@ RECORDS: dict[str, type[Any]] = {
     "Confidence": Confidence,
     "Encoder": Encoder,
     "Fitted": Fitted,
+    "Forest": Forest,
     "Groups": Groups,
     "Guarantee": Guarantee,
+    "JointTrees": JointTrees,
+    "Layout": Layout,
     "OneVersusRest": OneVersusRest,
     "Population": Population,
     "Predictor": Predictor,

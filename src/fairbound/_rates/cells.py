@@ -114,7 +114,8 @@ class Cells:
             names = ", ".join(map(self.describe, empty[:MOST_LISTED]))
             raise FairnessError(
                 f"The rate is undefined for {names}: there are no such rows{rows}, so no bound on it can hold. "
-                "Add rows, merge or leave out the group, or use demographic parity, which needs no labels."
+                "Add rows, merge the group or leave it out with min_group_size, or use demographic parity, which "
+                "needs no labels."
             )
 
     def describe(self, cell: int) -> str:

@@ -1,6 +1,7 @@
 """The record of what a fitted model promises, and on which rows."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from fairbound._base import listing
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Notion
+from fairbound._rates.cells import Named, Notion
 from fairbound._rates.tally import Tally
 
 ASSUMPTIONS = (
@@ -57,8 +58,8 @@ class Guarantee:
         constraint: The fairness notion.
         bound: The `max_gap`, `min_ratio` and `max_selection_rate` that hold.
         crossed: Whether the bound is across the crossing of the sensitive columns, or across each on its own.
-        counted_on: Where the bound holds exactly: `"training"` rows, or rows `"held_out"` from an outside
-            estimator's training.
+        counted_on: Where the bound holds exactly: `"training"` rows, or rows `"held_out"` from the training of
+            `Boosted` or an outside estimator.
         n_rows: How many rows those are.
         rows: Their positions in the data given to `fit`; None when they are all of it, or on Dask.
         tally: The weight of those rows by group, true label and decision, 1 being favourable.
@@ -69,6 +70,8 @@ class Guarantee:
         sensitive_use: Where the sensitive attribute was used, in plain words.
         certificate: The extension of the bound to the population, if `confidence` was given.
         provenance: The seed, versions and data hash.
+        min_group_size: The fewest rows, or the least share of them, that a group needed to be covered.
+        small: The groups that had fewer, each as its columns and its name.
     """
 
     constraint: str
@@ -86,6 +89,8 @@ class Guarantee:
     sensitive_use: str = field(repr=False)
     certificate: Certificate | None
     provenance: Provenance = field(repr=False)
+    min_group_size: float | None = None
+    small: tuple[Named, ...] = ()
 
     @property
     def scope(self) -> str:
@@ -95,7 +100,8 @@ class Guarantee:
     @property
     def groups(self) -> list[Any]:
         """The groups covered: values of the sensitive column, or tuples if there are several."""
-        return self.grouping.given
+        cells = notion_of(self).cells(self.grouping)
+        return list(compress(self.grouping.given, cells.groups.sum(axis=0))) if self.small else self.grouping.given
 
     @property
     def gap(self) -> float:
@@ -117,6 +123,8 @@ class Guarantee:
         )
         if uncovered := self.grouping.uncovered(self.crossed):
             text += f" It does not cover {listing(uncovered)}, with no rows."
+        if small := [name for columns, name in self.small if columns in views]:
+            text += f" It does not cover {', '.join(small)}, with fewer rows than min_group_size asks."
         if self.pretrained:
             text += f" {PRETRAINED}"
         if self.certificate is None:
@@ -130,4 +138,4 @@ class Guarantee:
 
 def notion_of(guarantee: Guarantee) -> Notion:
     """Which rates the guarantee bounds."""
-    return Notion(guarantee.constraint, guarantee.crossed)
+    return Notion(guarantee.constraint, guarantee.crossed, guarantee.min_group_size, guarantee.small)

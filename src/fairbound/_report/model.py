@@ -49,7 +49,7 @@ def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Front
     comparable = cap is None or free.selection_rate <= cap
     counted = sample(groups, tally=Tally(guarantee.tally), free=free if comparable else None, n_rows=guarantee.n_rows)
     certification = tested = fresh = verdict = None
-    cautions = phrases.uncovered(groups, guarantee.crossed)
+    cautions = phrases.uncovered(groups, guarantee.crossed) + phrases.too_small(notion)
     cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, guarantee.bound)
     if not comparable:
         cautions.append(
@@ -128,6 +128,7 @@ def record(summary: Summary) -> dict[str, Any]:
         **vars(summary.aim),
         "columns": guarantee.grouping.columns,
         "crossed": guarantee.crossed,
+        "min_group_size": guarantee.min_group_size,
         "pos_label": summary.favourable,
         "gap": summary.counted.model.gap,
         "ratio": summary.counted.model.ratio,

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import Given, at_random, take_in_more
-from fairbound._estimators import FairClassifier, open_rows, problem_of
+from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, problem_of
 from fairbound._report.trade_off import Frontier, Point
 from fairbound._search import judge
 
@@ -54,12 +54,13 @@ def frontier(
     with progress_bar(model.verbose):
         given = Given(X, y, sensitive_features, sample_weight)
         schema, population, intake = open_rows(model, given, problem.learner.reads_table)
+        problem = problem.sized(population, intake)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
             wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
         else:
             wider, testing = take_in_more(Given(*held_out), schema, population)
-        search, _ = problem.search(population, intake)
+        search, _ = problem.search(population, intake, DEFAULT_GAP if np.ndim(gaps) == 0 else min(gaps, default=1))
         widest = search.goal.cells.disparity(search.unconstrained.tally)[0]
         wanted = np.round(np.linspace(widest, _FAIREST * widest, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
         bounds = sorted(

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from fairbound._data import Block, Blocks, Floats
+from fairbound._learners import Fit
 from fairbound._rates import Tally
 from fairbound._search.goal import Goal
 from fairbound._search.walking import rounds
@@ -25,13 +26,12 @@ _STIFFNESS = 10  # at first, a rate that is 0.1 too high costs about as much as 
 _DEFINITE = 1e-12  # of the curvature, added so that rounding cannot make it singular
 
 
-def glide(
-    rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing, goal: Goal
-) -> Iterator[tuple[Floats, Standing]]:
+def glide(fit: Fit, directions: Floats, standing: Standing, goal: Goal) -> Iterator[tuple[Floats, Standing]]:
     """The coefficients after each stage and their counted decisions, until the bound is met."""
+    rows, coef = fit.rows, fit.coef
     basis = whitened(rows, coef, np.column_stack([directions, coef]), standing)
     along = rows.sum(_covariance, coef, rows.sum(_weighted_scores, coef) / standing.tally.total) @ basis
-    descent = _Descent(rows, coef, basis @ null_space(along[None]), standing, goal)  # or all the scores would shrink
+    descent = _Descent(fit, basis @ null_space(along[None]), standing, goal)  # or all the scores would shrink
     spread = standing.spread or 1.0
     for stage in range(_STAGES):
         standing = descent.minimise(spread * _WIDTHS[min(stage, len(_WIDTHS) - 1)])
@@ -47,8 +47,8 @@ def glide(
 class _Descent:
     """A point (a move in the basis, then the system's levels), and each row's aim, stiffness and multiplier."""
 
-    def __init__(self, rows: Blocks[Block], origin: Floats, basis: Floats, standing: Standing, goal: Goal) -> None:
-        self.rows, self.origin, self.basis, self.goal = rows, origin, basis, goal
+    def __init__(self, fit: Fit, basis: Floats, standing: Standing, goal: Goal) -> None:
+        self.rows, self.origin, self.lowest, self.basis, self.goal = fit.rows, fit.coef, fit.lowest, basis, goal
         (A, self.C, self.b), (levels, slack) = goal.system.written_out, goal.system.leeway(goal.rates(standing.tally))
         self.by_kind, self.grain = A @ goal.share, np.abs(A) @ goal.grain
         self.aim = self.b - np.minimum(self.grain, slack / 4)
@@ -59,14 +59,18 @@ class _Descent:
 
     @property
     def coef(self) -> Floats:
-        return self.origin + self.basis @ self.point[: self.basis.shape[1]]
+        return np.maximum(self._unlimited(self.point), self.lowest)
+
+    def _unlimited(self, point: Floats) -> Floats:
+        return self.origin + self.basis @ point[: self.basis.shape[1]]
 
     def minimise(self, width: float) -> Standing:
         """Take a few steps at this smoothing, and update the multipliers."""
         value, excess, scores = self._evaluate(self.point, width)
         for _ in range(_STEPS[not rounds(self.goal)]):
             before = value
-            speeds = self.rows.sum(count_slopes, scores, width, len(self.goal.weight)).T @ self.basis
+            free = self._unlimited(self.point) >= self.lowest
+            speeds = self.rows.sum(count_slopes, scores, width, len(self.goal.weight)).T * free @ self.basis
             on = excess > 0
             slopes = np.hstack([self.by_kind[on] @ speeds, self.C[on]])
             gradient = slopes.T @ (self.stiffness * excess)[on]
@@ -91,8 +95,8 @@ class _Descent:
         self.stiffness = self.stiffness * np.where(excess > 0, 2, 1)
 
     def _evaluate(self, point: Floats, width: float) -> tuple[float, Floats, Blocks[Floats]]:
-        move, levels = np.split(point, [self.basis.shape[1]])
-        scores = self.rows.map(Block.scores, self.origin + self.basis @ move)
+        levels = point[self.basis.shape[1] :]
+        scores = self.rows.map(Block.scores, np.maximum(self._unlimited(point), self.lowest))
         accepted = self.rows.sum(_accepted, scores, width, len(self.goal.weight))
         excess = np.maximum(self.by_kind @ accepted + self.C @ levels - self.aim + self.pull / self.stiffness, 0)
         return float(self.goal.accepting @ accepted + self.stiffness @ excess**2 / 2), excess, scores
@@ -108,4 +112,5 @@ def _covariance(block: Block, coef: Floats, mean: float) -> Floats:
 
 def _accepted(block: Block, scores: Floats, width: float, n_kinds: int) -> Floats:
     """The smoothed count whose slope is `nearness`."""
-    return np.bincount(block.kind, block.weight * (1 + scores / np.sqrt(2 * width**2 + scores * scores)) / 2, n_kinds)
+    share = (1 + scores / np.sqrt(2 * width**2 + scores * scores)) / 2
+    return np.bincount(block.kind, block.weight * share, n_kinds).astype(float, copy=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
-from fairbound._rates import Tally
+from fairbound._rates import ROUNDING, Tally
 from fairbound._search.gliding import glide
 from fairbound._search.goal import Goal
 from fairbound._search.steering import Probe, is_close
@@ -37,14 +37,15 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
         directions = np.eye(len(coef))
     found = []
     if far:
-        stages = list(glide(rows, coef, directions, standing, goal))
+        stages = list(glide(start.fit, directions, standing, goal))
         found = [Landed(goal.cost(each.tally), at) for at, each in stages if goal.is_met(each.tally)]
         coef, standing = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
         found = found or [end for stage in stages for end in _retreat(rows, *stage, goal)]
     penalty = np.full(len(goal.share), max(_ABOVE_PRICE * np.abs(start.multipliers).max(), _LEAST_PENALTY))
     for _ in range(_WINDOWS if rounds(goal) else 0):
-        window = open_window(rows, coef, directions, standing, standing.window_size // (1 if thorough else 2))
-        walk = Walk(window, goal, standing, penalty)
+        headroom, size = coef - start.fit.lowest, standing.window_size // (1 if thorough else 2)
+        window = open_window(rows, coef, directions * (headroom > ROUNDING)[:, None], standing, size)
+        walk = Walk(window, goal, standing, penalty, headroom)
         walk.run(thorough * _PATIENCE[standing.n_rows > SMALL_TABLE])
         if walk.best is not None:
             found.append(Landed(walk.best.cost, coef + window.basis @ walk.best.t))
@@ -79,4 +80,4 @@ def _accepted_above(block: Block, coef: Floats, cuts: Floats, n_kinds: int) -> F
     """By kind, the weight above each cut-off."""
     places = block.kind * (len(cuts) + 1) + np.searchsorted(cuts, block.scores(coef))
     between = np.bincount(places, block.weight, n_kinds * (len(cuts) + 1)).reshape(n_kinds, -1)
-    return np.cumsum(between[:, :0:-1], axis=1)[:, ::-1]
+    return np.cumsum(between[:, :0:-1], axis=1, dtype=float)[:, ::-1]

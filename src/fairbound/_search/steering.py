@@ -91,7 +91,7 @@ def steer(family: Family, goal: Goal, start: Probe, cancel: bool, thorough: bool
         announce("Searching")
         root = best.sensitivity
         unpushed = goal.rates(best.standing.tally) + root @ (root.T @ best.multipliers)
-        step = goal.nearest(unpushed, root)[1] - best.multipliers
+        step = goal.system.nearest(unpushed, root)[1] - best.multipliers
         step *= damping * min(1, _LONGEST_STEP / (np.abs(step).sum() or 1))
         trail.append(probe(family, goal, best.multipliers + step, cancel, best))
         if distance(goal, trail[-1]) < distance(goal, best):

@@ -45,10 +45,14 @@ class _Spot:
 
 
 class Walk:
-    """Line after line through one window, remembering the cheapest point passed that meets the bound."""
+    """Line after line through one window, remembering the cheapest point passed that meets the bound.
 
-    def __init__(self, window: Window, goal: Goal, standing: Standing, penalty: Floats) -> None:
+    No coefficient falls by more than its ``headroom``.
+    """
+
+    def __init__(self, window: Window, goal: Goal, standing: Standing, penalty: Floats, headroom: Floats) -> None:
         self.window, self.goal, self.penalty = window, goal, penalty
+        self.limited, self.headroom = window.basis[headroom < np.inf], headroom[headroom < np.inf]
         self.bandwidth, self.margin = standing.bandwidth, safe_margin(standing)
         self.flips = standing.window_size // min(8, window.basis.shape[1] ** 2)  # few directions, long lines
         self.here = _Spot(np.zeros(window.basis.shape[1]), goal.cost(standing.tally), goal.rates(standing.tally))
@@ -89,7 +93,7 @@ class Walk:
         saving, slopes = -goal.accepting @ speeds, goal.share @ speeds
         stride = bandwidth * _STRIDES[bool(goal.system.violation(self.here.rates).max() <= _TIE)]
         saving *= stride / (np.linalg.norm(saving) or 1)
-        return saving + goal.nearest(self.here.rates + slopes @ saving, slopes, inset * goal.grain + _INSET)[0]
+        return saving + goal.system.nearest(self.here.rates + slopes @ saving, slopes, inset * goal.grain + _INSET)[0]
 
     def _promising_rows(self) -> NDArray[np.intp]:
         """The rows whose flip gains most for the distance; a row's own speeds are the shortest way to flip it."""
@@ -148,7 +152,7 @@ class Walk:
             self.scores = self.scores + stops[stop] * speed
 
     def _span(self, direction: Floats, when: Floats) -> tuple[float, float]:
-        """The stretch of the line that stays inside the window and holds no more than the nearest flips."""
+        """The stretch of the line inside the window and the headroom, with no more than the nearest flips."""
         distance = np.abs(when)
         if np.count_nonzero(finite := distance < np.inf) > self.flips:
             reach = np.partition(distance, self.flips)[self.flips] * (1 - 1e-9)
@@ -156,4 +160,7 @@ class Walk:
             reach = 1.5 * distance[finite].max(initial=0) + self.bandwidth
         along = float(self.here.t @ direction)
         half = np.sqrt(along**2 + max(self.window.radius**2 - float(self.here.t @ self.here.t), 0))
-        return max(-reach, -along - half), min(reach, -along + half)
+        left, pace = np.maximum(self.headroom + self.limited @ self.here.t, 0), self.limited @ direction
+        low = np.max(-left[pace > 0] / pace[pace > 0], initial=-reach)
+        high = np.min(-left[pace < 0] / pace[pace < 0], initial=reach)
+        return max(low, -along - half), min(high, -along + half)

@@ -1,0 +1,130 @@
+"""Models of which group a row is in, given its features and its label, for the *adjust* strategy.
+
+They see only what the outcome's classifier sees, and share none of its settings: a monotone constraint that suits the
+label would be wrong for the groups.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import log_expit, softmax
+
+from fairbound._data import Block, Blocks, Floats, Intake, check_table, dense, take_rows
+from fairbound._learners.encoder import MAX_CATEGORIES, Layout, fit_layout
+from fairbound._learners.family import Rule
+from fairbound._learners.linear import Linear
+from fairbound._learners.outside import Predictor, unwrap
+from fairbound._learners.trees import REPEATABLE, EncodedTrees, is_lightgbm, lightgbm_module
+from fairbound._rates import Cells, Comparison
+
+_FEWEST_ROWS = 2000  # on fewer, trees are noisier than a linear model is biased
+_MOST_GROUPS = 16  # each costs its own trees, in every decision
+_ROUNDS, _RATE = (30, 60), 0.2  # fewest and most rounds, each of which grows a tree for every group
+_TREES = 100  # in all, if the rounds allow: as many as a usual model of the label has
+_RIDGE = 5  # keeps the leaves of a group with a few dozen rows from running off
+_GROUP_ROWS = 20_000  # a larger group is thinned to about so many rows, since the smaller ones set the noise
+
+Learn = Callable[[Block, NDArray[np.bool_]], Predictor]
+"""Trains a copy of the estimator on some rows, given which of them are to count as favourable."""
+
+
+@dataclass(frozen=True, eq=False)
+class OneVersusRest:
+    """One logistic model a group, a column each."""
+
+    outcome: Predictor
+    rule: Rule
+
+    def chances(self, X: Any) -> Floats:
+        return softmax(log_expit(self.rule.scores(self.outcome.inputs(X))), axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class JointTrees:
+    """One ensemble for all the groups, whose last feature is the label, asked about rows with this ``label``."""
+
+    outcome: Predictor
+    layout: Layout
+    groups: Predictor
+    label: int
+
+    def chances(self, X: Any) -> Floats:
+        return self.groups.chances(_labelled(self.layout.transform(self.outcome.inputs(X)), self.label))
+
+
+Membership = Predictor | OneVersusRest | JointTrees
+
+
+def fit_memberships(
+    outcome: Predictor, learn: Learn | None, fitting: Intake, cells: Cells, seed: int
+) -> Iterator[Membership]:
+    """For each comparison, the model of which of its cells a row is in, given that it is in one.
+
+    Rows that are no table, such as texts, can be read only by the user's estimator, so ``learn`` serves for those.
+    """
+    (training,), kinds = fitting.rows.parts, cells.kinds
+    try:
+        table = replace(training, X=check_table(outcome.inputs(training.X)))
+    except (ValueError, TypeError):
+        if learn is None or any(len(each.cells) > 2 for each in cells.comparisons):
+            raise
+        for each in cells.comparisons:
+            member = cells.member[each.cells]
+            within = take_rows(training, np.flatnonzero(member.sum(axis=0)[training.kind]))
+            yield learn(within, member[1, within.kind] == 1)
+        return
+    linear = cache(lambda: Linear().family(replace(fitting, rows=Blocks([table])), 0))
+    weight, grown = fitting.weights(len(kinds)), dict[tuple[str, ...], JointTrees]()
+    for each in cells.comparisons:
+        member = cells.member[each.cells]
+        if (
+            len(table) >= _FEWEST_ROWS
+            and len(member) <= _MOST_GROUPS
+            and not sparse.issparse(table.X)
+            and (member @ weight).all()
+        ):
+            if each.columns not in grown:
+                grown[each.columns] = _joint_trees(outcome, table, cells, each, seed)
+            yield replace(grown[each.columns], label=int(not each.rate.masks[1, 0].any()))
+        else:
+            among = member.sum(axis=0) / (member.sum(axis=0) @ weight or 1)
+            coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
+            yield OneVersusRest(outcome, linear().rule(coef))
+
+
+def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Comparison, seed: int) -> JointTrees:
+    """By LightGBM if that is the user's own library, so that the model can be saved; otherwise by scikit-learn."""
+    member = cells.groups[comparison.cells][:, cells.kinds.group]
+    group = np.where(member.any(axis=0), member.argmax(axis=0), -1)[table.kind]
+    kept = np.minimum(1, _GROUP_ROWS / np.bincount(group + 1)[group + 1]) * (group >= 0)
+    rows = np.flatnonzero(np.random.default_rng(seed).random(len(kept)) < kept)
+    table = take_rows(table, rows)
+    layout, (coded,) = fit_layout(Blocks([table]), MAX_CATEGORIES)
+    by_label = not comparison.rate.masks[1].any(axis=1).all()
+    X, weight = (
+        _labelled(coded, cells.kinds.favourable[table.kind] * by_label),
+        table.weight / table.weight.mean() / kept[rows],
+    )
+    rounds = int(np.clip(_TREES / (len(member) - (len(member) == 2)), *_ROUNDS))
+    categorical = list(range(len(layout.names) - len(layout.categories), len(layout.names)))
+    settings: dict[str, Any] = {"learning_rate": _RATE, "random_state": seed}
+    if is_lightgbm(own := unwrap(outcome.estimator)[-1]) or isinstance(own, EncodedTrees):
+        settings |= REPEATABLE | {"n_jobs": getattr(own, "n_jobs", None) or 0}
+        model = lightgbm_module().LGBMClassifier(n_estimators=rounds, reg_lambda=_RIDGE, **settings)
+        model.fit(X, group[rows], sample_weight=weight, categorical_feature=categorical)
+    else:
+        from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
+
+        settings |= {"categorical_features": categorical or None, "early_stopping": False}
+        model = HistGradientBoostingClassifier(max_iter=rounds, l2_regularization=_RIDGE, **settings)
+        model.fit(np.where(np.isnan(X).all(axis=0), 0, X), group[rows], sample_weight=weight)
+    return JointTrees(outcome, layout, Predictor(model, np.arange(len(member))), 0)
+
+
+def _labelled(coded: Any, label: Any) -> Floats:
+    return np.column_stack([dense(coded), np.broadcast_to(label, coded.shape[0])])

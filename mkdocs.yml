@@ -6,6 +6,7 @@ nav:
   - index.md
   - tutorial.md
   - choosing.md
+  - boosted.md
   - guarantee.md
   - audit.md
   - worked-audits.md

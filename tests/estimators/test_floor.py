@@ -59,7 +59,7 @@ def test_an_audit_of_a_floor_is_the_exact_binomial_test():
 
     for selected in range(55, 105):
         above, below = stats.binom.sf(selected - 1, 200, 0.4), stats.binom.cdf(selected, 200, 0.4)
-        assert verdict(selected) == ("pass" if above <= 0.025 else "fail" if below < 0.05 / 8 else "inconclusive")
+        assert verdict(selected) == ("pass" if above <= 0.025 else "fail" if below < 0.025 / 2 else "inconclusive")
 
 
 def test_the_commands_take_a_floor(tmp_path, monkeypatch, capsys):

@@ -141,7 +141,7 @@ def test_a_voting_classifier_can_be_refitted():
 
 @pytest.mark.parametrize(
     ("estimator", "said"),
-    [(make_pipeline(StandardScaler(), Linear()), "Give one alone"), (FrozenEstimator(LinearSVC()), "fit it first")],
+    [(make_pipeline(StandardScaler(), Linear()), "Give it alone"), (FrozenEstimator(LinearSVC()), "fit it first")],
 )
 def test_an_estimator_that_cannot_work_gets_advice(estimator, said):
     with pytest.raises(ValueError, match=said):

@@ -48,7 +48,6 @@ class Preferring:
         given = {name: getattr(learning, name) != getattr(DEFAULTS, name) for name in names}
         given |= {name: value not in (None, "demographic_parity") for name, value in bound.items()}
         given |= {"sample_weight": columns.sample_weight is not None, "no_crossed": columns.no_crossed}
-        given["strategy"] = learning.strategy == "refit"
         given["model boosted"] = learning.model == "boosted"
         if flags := [f"--{name.replace('_', '-')}" for name, is_given in given.items() if is_given]:
             raise ValueError(f"--preference cannot be combined with {' or '.join(flags)}. Leave one out.")

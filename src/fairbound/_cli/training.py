@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
@@ -40,6 +40,10 @@ class Columns(People):
         return Roles(*named, self.cuts(), self.drop_missing, Shares(*shares))
 
 
+class _Untyped(str):
+    """A default that can be told from the same word typed."""
+
+
 @Parameter(name="*", group=MODEL)
 @dataclass(frozen=True, kw_only=True)
 class Learning:
@@ -60,7 +64,7 @@ class Learning:
 
     model: Literal["linear", "kernel", "boosted"] = "linear"
     monotone: Sequence[str] = ()
-    strategy: Literal["adjust", "refit"] | None = None
+    strategy: Annotated[Literal["adjust", "refit"], Parameter(show_default=False)] = cast(Any, _Untyped("adjust"))
     objective: Literal["accuracy", "balanced_accuracy"] = "accuracy"
     false_positive_cost: float = 1.0
     false_negative_cost: float = 1.0
@@ -77,12 +81,13 @@ class Learning:
     def estimator(self) -> Any:
         from fairbound._learners import Boosted, EncodedTrees, Kernel, Linear
 
+        afterwards = not isinstance(self.strategy, _Untyped)
         if self.strategy == "refit" and self.model != "boosted":
             raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
-        if self.monotone and (self.model != "boosted" or self.strategy):
+        if self.monotone and (self.model != "boosted" or afterwards):
             raise ValueError("--monotone needs --model boosted, without --strategy.")
         if self.model == "boosted":
-            return EncodedTrees() if self.strategy else Boosted(monotone_constraints=self._signs() or None)
+            return EncodedTrees() if afterwards else Boosted(monotone_constraints=self._signs() or None)
         return Kernel() if self.model == "kernel" else Linear()
 
     def _signs(self) -> dict[str, int]:
@@ -100,7 +105,7 @@ class Learning:
         return FairClassifier(
             self.estimator(),
             crossed=not columns.no_crossed,
-            strategy=self.strategy or "adjust",
+            strategy="refit" if self.strategy == "refit" else "adjust",
             objective=self.objective,
             false_positive_cost=self.false_positive_cost,
             false_negative_cost=self.false_negative_cost,

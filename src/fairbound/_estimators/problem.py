@@ -46,8 +46,9 @@ class Problem:
         weight = prepared.counted.weights(len(population.kinds))
         cells.check(weight, " among those left to learn from")
         _warn_of_small_cells(cells, np.maximum(weight, prepared.counted.unweighted().weights(len(weight))), prepared)
-        goal = Goal(cells, self.bound, weight, self.aim.prices(population.kinds, weight), len(prepared.counted))
-        return Search(prepared.family, goal, prepared.counted.rows), prepared
+        size = max(len(prepared.counted), round(weight.sum()))  # whole weights count as repeated rows
+        goal = Goal(cells, self.bound, weight, self.aim.prices(population.kinds, weight), size)
+        return Search(prepared.family, goal, prepared.counted.rows, prepared.multipliers), prepared
 
 
 def _warn_of_small_cells(cells: Cells, rows: Floats, prepared: Prepared) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from fairbound._data import Block, Blocks, Floats, in_memory
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Costs, Fit, Rule
-from fairbound._learners.membership import Membership
+from fairbound._learners.membership import Membership, OneVersusRest  # noqa: F401 - old pickles look for it here
 from fairbound._learners.outside import Predictor
 from fairbound._rates import Cells
 

@@ -98,7 +98,7 @@ class Boosted(Learner):
         telling = telling_rows(grown)
         near, apart = (Block(_taken(coded, each), kind[each], weight[each]) for each in (rows[0][telling], rows[1]))
         family = leaf_family(Forest(grown.text, layout), grown, telling, near, apart, system.cells, price, any(signs))
-        return Prepared(family, intake.side(picks, True), "held_out")
+        return Prepared(family, intake.side(picks, True), "held_out", multipliers=family.settled)
 
     def _settings(self, seed: int) -> dict[str, Any]:
         check_count("n_estimators", self.n_estimators, least=2)

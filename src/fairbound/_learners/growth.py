@@ -20,10 +20,10 @@ _PATIENCE = 10  # trees without a gain on the held-out rows, after which the lab
 _FEWEST_STEERED = 20  # the multipliers need about so many trees to settle
 _HASTE = 2  # the steered trees' rate, over the plain ones': they have two things to learn, and as long to do it
 _SMOOTHING = 0.05  # of the scores' standard deviation
-_PROPORTIONAL, _INTEGRAL = 4, 1  # the controller's gains; with the second alone, the rates ring
+_PROPORTIONAL, _INTEGRAL = 4, 0.8  # the controller's gains; with the second alone, the rates ring
 _REACH = 2  # in logits: a row this far from the cut-off is pushed half as hard, which spares the ranking
-_LEAST_CURVATURE = 0.05  # or a push on rows that are already sure would send their leaves far off
-_SETTLED = 3  # the last third of the pushes are averaged
+_LEAST_CURVATURE = 0.1  # or a push on rows that are already sure would send their leaves far off
+_SETTLED = 3  # the last third of the multipliers are averaged
 _WORTH_POOLING = 0.1  # the training rows are read only for cells in whose rate they would have this share
 
 _Singles = NDArray[np.floating[Any]]  # single precision, which is LightGBM's own for gradients
@@ -45,7 +45,7 @@ class Grown(NamedTuple):
         training: The training rows' scores before the steering, and before its last tree.
         held_out: The held-out rows' scores before the steering, and at the end.
         target: What the steered trees took as each training row's label.
-        push: By kind, where the steering settled.
+        multipliers: Where the steering settled.
     """
 
     text: str
@@ -53,7 +53,7 @@ class Grown(NamedTuple):
     training: tuple[_Singles, _Singles]
     held_out: tuple[Floats, Floats]
     target: _Singles
-    push: Floats
+    multipliers: Floats
 
 
 def grow(settings: dict[str, Any], n_trees: int, sides: tuple[Side, Side], system: System, price: Floats) -> Grown:
@@ -71,9 +71,9 @@ def grow(settings: dict[str, Any], n_trees: int, sides: tuple[Side, Side], syste
         announce("Training")
         if booster.update(fobj=steering.objective):
             break
-    push = np.mean(steering.pushes[-len(steering.pushes) // _SETTLED :], axis=0)
+    settled = np.mean(steering.trail[-len(steering.trail) // _SETTLED :], axis=0)
     (first, held_first), ends = steering.first, (steering.latest, _held_out(booster))
-    return Grown(booster.model_to_string(), n_plain, (first, ends[0]), (held_first, ends[1]), steering.target, push)
+    return Grown(booster.model_to_string(), n_plain, (first, ends[0]), (held_first, ends[1]), steering.target, settled)
 
 
 def _grow_plain(booster: Any, n_trees: int, unfavourable: _Singles, weight: _Singles) -> bool:
@@ -129,7 +129,7 @@ class _Steering:
         self.total, self.size = own + self.say * other, own / self.held_out.weight.sum()
         group = np.bincount(kinds.group[self.held_out.kind], self.held_out.weight, kinds.n_groups)
         self.leverage = group.sum() / (system.cells.groups @ group)  # about how far a multiplier moves its rate
-        self.integral, self.pushes = np.zeros(len(rows)), list[Floats]()
+        self.integral, self.trail = np.zeros(len(rows)), list[Floats]()
         self.weight = self.training.weight.astype(np.float32)
         self.priced = self.weight * price.astype(np.float32)[self.training.kind]
         self.target = kinds.favourable[self.training.kind].astype(np.float32)
@@ -138,16 +138,16 @@ class _Steering:
         """Each training row's gradient and curvature."""
         self.latest, held_out = scores.astype(np.float32), _held_out(self.booster)
         chance = _squashed(self.latest)
-        if not self.pushes:
+        if not self.trail:
             self.first = self.latest, held_out
             self.target = chance if self.learned else self.target  # more of the label would only be overfitted
-        self.pushes.append(self._push(held_out.astype(np.float32)))
-        push = self.weight * self.pushes[-1].astype(np.float32)[self.training.kind]
+        self.trail.append(self._multipliers(held_out.astype(np.float32)))
+        push = self.weight * (self.trail[-1] / self.size @ self.member / 2).astype(np.float32)[self.training.kind]
         gradient = self.priced * (chance - self.target) + push / (1 + (self.latest / _REACH) ** 2)
         return gradient, self.priced * np.maximum(chance * (1 - chance), _LEAST_CURVATURE)
 
-    def _push(self, held_out: _Singles) -> Floats:
-        """The multipliers that would bring the smoothed rates inside the bound, as a push on each kind."""
+    def _multipliers(self, held_out: _Singles) -> Floats:
+        """The multipliers that would bring the smoothed rates inside the bound."""
         width = float(_SMOOTHING * held_out.std()) or 1
 
         def smoothed(side: Side, scores: _Singles, rows: Any) -> Floats:
@@ -159,7 +159,7 @@ class _Steering:
             self.system.nearest(accepted / self.total + pull * self.integral, np.diag(np.sqrt(pull)))[1]
             for pull in (self.leverage / _PROPORTIONAL, self.leverage / _INTEGRAL)
         )
-        return multipliers / self.size @ self.member / 2
+        return multipliers
 
 
 def _squashed(scores: _Singles) -> _Singles:

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from sklearn.base import BaseEstimator
 
-from fairbound._data import Intake, Population
+from fairbound._data import Floats, Intake, Population
 from fairbound._learners.family import Family
 from fairbound._rates import Aim, Bound, Cells
 
@@ -26,13 +26,17 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True)
 class Prepared:
-    """A learner ready for the search, the rows on which its bound is counted, and what its guarantee must say."""
+    """A learner ready for the search, the rows on which its bound is counted, and what its guarantee must say.
+
+    One that was steered while it trained gives the ``multipliers`` at which that ended, for the search to start from.
+    """
 
     family: Family
     counted: Intake
     counted_on: Literal["training", "held_out"] = "training"
     sensitive_use: str = STEERED
     pretrained: bool = False
+    multipliers: Floats | None = None
 
 
 class Learner(BaseEstimator):

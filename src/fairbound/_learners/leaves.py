@@ -22,6 +22,7 @@ from fairbound._rates import Cells
 _MOST_LEAVES, _MOST_TREES = 700, 20  # that are refitted: the work grows with the square of either
 _MOST_ROWS = 30_000  # the training rows that the step is taken on: dozens to a leaf
 _RIDGE = 50  # in rows at the cut-off, added to each leaf's own
+_TREE_RIDGE = 1  # of a tree's own curvature: neighbours are nearly alike, and must not be played off against each other
 _UNPUSHED = 1e-3  # a push this small, beside prices of about 1, left the trees as they would have been
 
 
@@ -34,6 +35,8 @@ class LeafFamily:
         plain: The coefficients without a push.
         moves: How they move with the push on each kind.
         net: By kind, what accepting a row costs without a push.
+        lowest: The least that each coefficient may be.
+        settled: The multipliers at which the trees are as they were grown.
     """
 
     rows: Blocks[Block]
@@ -43,6 +46,7 @@ class LeafFamily:
     moves: Floats
     net: Floats
     lowest: Floats | float
+    settled: Floats
 
     has_uncancelled_form: ClassVar[bool] = False
 
@@ -86,9 +90,12 @@ def leaf_family(
     gram, sums, curvature = _newton_terms(forest, first, grown, rows, training, held_out, cells, price)
     if monotone:
         changes = values[last, None] * (tree[last, None] == np.arange(first, n_trees))
-        steps = np.linalg.lstsq(changes.T @ gram @ changes, changes.T @ sums)[0]
+        basis = np.column_stack([changes, tree[last] == first])  # one tree's leaves together are a constant
+        gram = basis.T @ gram @ basis
+        gram += np.diag(_TREE_RIDGE * np.append(gram.diagonal()[:-1], 0))
+        steps, shifts = np.split(np.linalg.lstsq(gram, basis.T @ sums)[0], [-1])
     else:
-        changes, steps = np.linalg.solve(gram, sums), np.eye(sums.shape[1])
+        changes, steps, shifts = np.linalg.solve(gram, sums), np.eye(sums.shape[1]), np.zeros((1, sums.shape[1]))
     directions = np.zeros((len(values), 2 + len(steps)))
     directions[:, 0], directions[:, 1] = values * (tree < grown.n_plain), values * (tree >= grown.n_plain)
     directions[last, 2:] = changes
@@ -100,17 +107,20 @@ def leaf_family(
 
     lowest = np.append(np.zeros(directions.shape[1]), -np.inf) if monotone else -np.inf
     as_grown = np.concatenate([[1, 1], np.full(len(steps), float(monotone)), [0]])
-    unsteered = np.maximum(np.concatenate([[1, 0], steps[:, 0], [0]]), lowest)
+    unsteered = np.maximum(np.concatenate([[1, 0], steps[:, 0], shifts[:, 0]]), lowest)
     # A push is a combination of the cells and a constant, so a cell needs one direction, however many kinds it has.
     by_cell = np.linalg.pinv(np.vstack([cells.member, np.ones(n_kinds)]).T)
-    moves = -np.vstack([np.zeros((2, n_kinds)), steps[:, 1:] @ by_cell[:-1], by_cell[-1] / curvature])
+    moves = -np.vstack([np.zeros((2, n_kinds)), np.vstack([steps, shifts])[:, 1:] @ by_cell[:-1]])
+    moves[-1] -= by_cell[-1] / curvature
     weight, sign = np.bincount(held_out.kind, held_out.weight, n_kinds), np.where(cells.kinds.favourable, -1, 1)
     plain = min(as_grown, unsteered, key=lambda coef: features.sum(_loss, coef, sign, price))
-    along = weight * grown.push / weight.sum()
-    if plain is unsteered and (size := along @ grown.push) > _UNPUSHED**2:
-        moves += np.outer(as_grown - unsteered - moves @ grown.push, along / size)
+    settled = grown.multipliers * (plain is unsteered)
+    push = settled / (cells.member @ weight) @ cells.member * weight.sum() / 2
+    along = weight * push / weight.sum()
+    if (size := along @ push) > _UNPUSHED**2:
+        moves += np.outer(as_grown - unsteered - moves @ push, along / size)
     scale = weight @ price  # the search's prices add up to 1
-    return LeafFamily(features, forest, directions, plain, moves * scale / 2, sign * price / scale, lowest)
+    return LeafFamily(features, forest, directions, plain, moves * scale / 2, sign * price / scale, lowest, settled)
 
 
 def _newton_terms(

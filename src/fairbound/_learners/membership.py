@@ -61,11 +61,12 @@ Membership = Predictor | OneVersusRest | JointTrees
 
 
 def fit_memberships(
-    outcome: Predictor, learn: Learn | None, fitting: Intake, cells: Cells, seed: int
+    outcome: Predictor, learn: Learn | None, fitting: Intake, cells: Cells, seed: int, counted: bool
 ) -> Iterator[Membership]:
     """For each comparison, the model of which of its cells a row is in, given that it is in one.
 
     Rows that are no table, such as texts, can be read only by the user's estimator, so ``learn`` serves for those.
+    If these rows are also the ones ``counted``, trees would learn their groups by heart, so the model is linear.
     """
     (training,), kinds = fitting.rows.parts, cells.kinds
     try:
@@ -83,7 +84,8 @@ def fit_memberships(
     for each in cells.comparisons:
         member = cells.member[each.cells]
         if (
-            len(table) >= _FEWEST_ROWS
+            not counted
+            and len(table) >= _FEWEST_ROWS
             and len(member) <= _MOST_GROUPS
             and not sparse.issparse(table.X)
             and (member @ weight).all()

@@ -65,7 +65,7 @@ class Outside(Learner):
         outcome = (
             Predictor.of(estimator, labels.tolist()) if frozen else learn(training, kinds.favourable[training.kind])
         )
-        memberships = fit_memberships(outcome, None if fixed else learn, fitting, task.cells, task.seed)
+        memberships = fit_memberships(outcome, None if fixed else learn, fitting, task.cells, task.seed, frozen)
         adjust = prepare_adjust(outcome, tuple(memberships), held_out, task.cells)
         prepared = Prepared(adjust, counted, "held_out", _MODELLED, has_frozen_part(estimator))
         if self.strategy == "refit":

@@ -29,31 +29,43 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
     """Move along the probe's responses and the intercept to meet the goal; None if no such move was found.
 
     A ``thorough`` landing looks further and for longer, and goes on lowering the cost once the bound is met.
-    One from ``far`` glides before it walks.
+    One from ``far`` glides before it walks, as does one whose walk alone did not arrive.
     """
     rows, coef, standing = start.fit.rows, start.fit.coef, start.standing
     directions = np.column_stack([start.response, np.eye(1, len(coef), len(coef) - 1)[0]])
-    if directions.shape[1] >= len(coef):  # they span no more than the coefficients themselves
+    # They may span no more than the coefficients themselves, or be blocked by the limit on any one of those.
+    if directions.shape[1] >= len(coef) or np.isfinite(start.fit.lowest).any():
         directions = np.eye(len(coef))
     found = []
-    if far:
+    if not far or goal.n_rows <= SMALL_TABLE:  # there, groups may differ by chance, which only exact counts show
+        found = _walk(start, coef, standing, directions, goal, thorough)
+    if (far and standing.tally.by_decision.all()) or not found:  # among constant decisions, slopes are mostly rounding
         stages = list(glide(start.fit, directions, standing, goal))
-        found = [Landed(goal.cost(each.tally), at) for at, each in stages if goal.is_met(each.tally)]
-        coef, standing = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
-        found = found or [end for stage in stages for end in _retreat(rows, *stage, goal)]
+        met = [Landed(goal.cost(each.tally), at) for at, each in stages if goal.is_met(each.tally)]
+        found += met or [end for stage in stages for end in _retreat(rows, *stage, goal)]
+        best = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
+        found += _walk(start, *best, directions, goal, thorough)
+    return min(found, key=attrgetter("cost"), default=None)
+
+
+def _walk(
+    start: Probe, coef: Floats, standing: Standing, directions: Floats, goal: Goal, thorough: bool
+) -> list[Landed]:
+    """Walk from these coefficients, window after window, until the bound is met."""
+    rows, size = start.fit.rows, standing.window_size // (1 if thorough else 2)
     penalty = np.full(len(goal.share), max(_ABOVE_PRICE * np.abs(start.multipliers).max(), _LEAST_PENALTY))
     for _ in range(_WINDOWS if rounds(goal) else 0):
-        headroom, size = coef - start.fit.lowest, standing.window_size // (1 if thorough else 2)
+        headroom = coef - start.fit.lowest
         window = open_window(rows, coef, directions * (headroom > ROUNDING)[:, None], standing, size)
         walk = Walk(window, goal, standing, penalty, headroom)
         walk.run(thorough * _PATIENCE[standing.n_rows > SMALL_TABLE])
         if walk.best is not None:
-            found.append(Landed(walk.best.cost, coef + window.basis @ walk.best.t))
-        if walk.best is not None or not walk.at_edge:
+            return [Landed(walk.best.cost, coef + window.basis @ walk.best.t)]
+        if not walk.at_edge:
             break
         coef, penalty = coef + window.basis @ walk.here.t, walk.penalty
         standing = stand(rows, rows.map(Block.scores, coef), goal.cells.kinds)
-    return min(found, key=attrgetter("cost"), default=None)
+    return []
 
 
 def must_glide(goal: Goal, start: Probe) -> bool:

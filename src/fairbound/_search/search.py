@@ -54,12 +54,14 @@ class Search:
         family: The learner, prepared.
         goal: The cells and prices, and the bound that decides which rates there are.
         rows: The user's own rows on which the bound is counted.
+        start: The multipliers to start steering from, if not 0.
     """
 
-    def __init__(self, family: Family, goal: Goal, rows: Blocks[Block]) -> None:
+    def __init__(self, family: Family, goal: Goal, rows: Blocks[Block], start: Floats | None = None) -> None:
         self.family, self.goal, self.rows = family, goal, rows
         self.plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
-        self._reached = dict.fromkeys((True, False), self.plain)
+        self._start = self.plain if start is None else probe(family, goal, start, cancel=True)
+        self._reached = dict.fromkeys((True, False), self._start)
 
     @cached_property
     def unconstrained(self) -> Judged:
@@ -113,7 +115,7 @@ class Search:
 
     def _afresh(self, bound: Bound, attempts: _Attempts) -> list[Judged | None]:
         """Meet a bound without regard to any that were met before."""
-        self._reached = dict.fromkeys((True, False), self.plain)
+        self._reached = dict.fromkeys((True, False), self._start if bound.fairness else self.plain)
         return self._meet([bound], attempts, thorough=True)
 
     def _cost(self, model: Judged | None) -> float:
@@ -158,7 +160,12 @@ class Search:
                 break
             if far and first.response.size and (long or not rounds(goal)):  # glides end alike, and here they are slow
                 break
-        dear = thorough and landed > goal.cost(tally) + _DEAR[long] and self.plain.response.size and rounds(goal)
+        dear = (
+            (thorough or not long)
+            and landed > goal.cost(tally) + _DEAR[long]
+            and self.plain.response.size
+            and rounds(goal)
+        )
         if dear and not glided and (end := land(self.plain, goal, thorough, far=True)) is not None:
             found.append((end.cost + ROUNDING, fit.rule(end.coef)))
         return [rule for _, rule in sorted(found, key=lambda candidate: candidate[0])]

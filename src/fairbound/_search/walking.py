@@ -17,7 +17,7 @@ from fairbound._search.window import Standing, Window, nearness, safe_margin
 
 _ROUNDS = 50  # enough for a penalty to grow a millionfold
 _MANY_RATES = 30  # a round's work grows with the square of the rates, so past this many there are fewer rounds
-_IDLE_ROUNDS = 8  # so many rounds without a cheaper landing end a walk that is still dear
+_IDLE_ROUNDS, _IDLE_FACTOR = 8, 4  # a walk that is still dear ends after so many idle rounds, or times its patience
 _GAIN = 2e-4  # a landing that is cheaper by less is no reason to walk on
 _AIMED_LINES = 3  # a round's lines that each aim at one row
 _TIE = 1e-11  # costs and violations within this are equal but for rounding
@@ -68,6 +68,7 @@ class Walk:
     def run(self, patience: int) -> None:
         """Walk until the bound is met and ``patience`` rounds have gained nothing. With none, give up sooner too."""
         acceptable, improved = _DEAR * self.here.cost if patience else np.inf, 0
+        idle = max(_IDLE_ROUNDS, _IDLE_FACTOR * patience)
         for number in range(rounds(self.goal) if patience else (rounds(self.goal) + 1) // 2):
             before = np.inf if self.best is None else self.best.cost
             self._sweep(self._downhill(0.5 ** (number % 3), inset=number % 2 / 2))
@@ -78,7 +79,7 @@ class Walk:
                     return
             else:
                 improved = number if self.best.cost < before - _GAIN else improved
-                if number - improved >= (patience if self.best.cost <= acceptable + _TIE else _IDLE_ROUNDS):
+                if number - improved >= (patience if self.best.cost <= acceptable + _TIE else idle):
                     return
             self.penalty = self.penalty * np.where(
                 self.goal.system.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER

@@ -51,7 +51,10 @@ def test_raising_a_constrained_feature_never_lowers_the_score(seed):
     order, job = rng.permutation(len(y)), rng.choice(["cook", "clerk", "pilot"], len(y))
     table = pl.DataFrame({"job": job, **dict(zip("abc", X.T, strict=True))})
     model = FairClassifier(
-        Boosted(monotone_constraints=signs, **SMALL), constraint=list(CONDITIONS)[seed % 4], pos_label=seed % 2
+        Boosted(monotone_constraints=signs, **SMALL),
+        constraint=list(CONDITIONS)[seed % 4],
+        pos_label=seed % 2,
+        max_gap=0.1,
     ).fit(table[order], y[order], sensitive_features=group[order])
     towards = 1 if seed % 2 else -1
     scores = towards * model.decision_function(table)

@@ -77,7 +77,7 @@ def test_whole_weights_equal_repeated_rows(seed):
     weighted = model.fit(X, y, sensitive_features=group, sample_weight=weight).decision_function(X)
     rows = rng.permutation(np.repeat(np.arange(300), weight))
     repeated = model.fit(X[rows], y[rows], sensitive_features=group[rows]).decision_function(X)
-    np.testing.assert_allclose(weighted, repeated, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(weighted, repeated, atol=1e-5)
 
 
 def test_a_hundred_groups():

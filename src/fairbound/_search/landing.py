@@ -1,6 +1,5 @@
 """Landing: from where steering ends to the cheapest model found that meets the bound exactly."""
 
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from fairbound._search.window import Standing, open_window, stand
 
 SMALL_TABLE = 20_000  # on fewer rows, a lucky landing gains a thousandth or more, so the search takes more care
 _PATIENCE = 4, 1  # rounds without a gain that end a careful walk, on a small table and on a long one
+_DIGITS = 10  # of a cost, beyond which running sums disagree
 _WINDOWS = 12  # a walk that has left so many behind is not arriving
 _LEAST_PENALTY, _ABOVE_PRICE = 0.02, 1.5  # a violation must cost more than the multipliers say that it saves
 _CUT_OFFS = np.sinh(np.linspace(-4, 4, 800)) / 2  # in mean scores: fine near the model's own, and reaching any row
@@ -45,7 +45,7 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
         found += met or [end for stage in stages for end in _retreat(rows, *stage, goal)]
         best = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
         found += _walk(start, *best, directions, goal, thorough)
-    return min(found, key=attrgetter("cost"), default=None)
+    return min(found, key=lambda end: rank(end.cost), default=None)
 
 
 def _walk(
@@ -66,6 +66,11 @@ def _walk(
         coef, penalty = coef + window.basis @ walk.here.t, walk.penalty
         standing = stand(rows, rows.map(Block.scores, coef), goal.cells.kinds)
     return []
+
+
+def rank(cost: float) -> float:
+    """A cost to compare by. Of models that differ only by rounding, the first found then wins on any machine."""
+    return round(float(cost), _DIGITS)
 
 
 def must_glide(goal: Goal, start: Probe) -> bool:

@@ -11,9 +11,9 @@ import numpy as np
 from fairbound._base import FairnessError
 from fairbound._data import Block, Blocks, Floats, Kinds, add
 from fairbound._learners import Family, Rule
-from fairbound._rates import ROUNDING, Bound, Tally
+from fairbound._rates import Bound, Tally
 from fairbound._search.goal import Goal
-from fairbound._search.landing import SMALL_TABLE, expected_cost, land, must_glide
+from fairbound._search.landing import SMALL_TABLE, expected_cost, land, must_glide, rank
 from fairbound._search.steering import Probe, is_close, probe, steer
 from fairbound._search.walking import rounds
 from fairbound._search.window import safe_margin
@@ -119,7 +119,7 @@ class Search:
         return self._meet([bound], attempts, thorough=True)
 
     def _cost(self, model: Judged | None) -> float:
-        return np.inf if model is None else self.goal.cost(model.tally)
+        return np.inf if model is None else rank(self.goal.cost(model.tally))
 
     def _meet(self, bounds: Sequence[Bound], attempts: _Attempts, thorough: bool) -> list[Judged | None]:
         """For each bound, the cheapest candidate that meets it by its own predictions."""
@@ -152,7 +152,7 @@ class Search:
             for start in starts:
                 hopeful = start is first or goal.cost(start.standing.tally) < min(landed, to_beat) - _SOFT
                 if hopeful and (end := land(start, goal, thorough, far)) is not None:
-                    found.append((end.cost + ROUNDING, start.fit.rule(end.coef)))
+                    found.append((end.cost, start.fit.rule(end.coef)))
                     landed = min(landed, end.cost)
             glided |= far and first is self.plain
             fair_price = landed < expected_cost(goal, first.standing.tally, first.multipliers) + _SOFT
@@ -167,8 +167,8 @@ class Search:
             and rounds(goal)
         )
         if dear and not glided and (end := land(self.plain, goal, thorough, far=True)) is not None:
-            found.append((end.cost + ROUNDING, fit.rule(end.coef)))
-        return [rule for _, rule in sorted(found, key=lambda candidate: candidate[0])]
+            found.append((end.cost, fit.rule(end.coef)))
+        return [rule for _, rule in sorted(found, key=lambda candidate: rank(candidate[0]))]
 
     def _starts(self, goal: Goal, attempts: _Attempts, thorough: bool) -> Iterator[list[Probe]]:
         """Probes to land from, for as long as more are asked for: where steering ends, with its runners-up if it

@@ -17,7 +17,7 @@ from fairbound._search.window import Standing, Window, nearness, safe_margin
 
 _ROUNDS = 50  # enough for a penalty to grow a millionfold
 _MANY_RATES = 30  # a round's work grows with the square of the rates, so past this many there are fewer rounds
-_IDLE_ROUNDS, _IDLE_FACTOR = 8, 4  # a walk that is still dear ends after so many idle rounds, or times its patience
+_IDLE_ROUNDS = 8  # so many rounds without a cheaper landing end a walk that is still dear
 _GAIN = 2e-4  # a landing that is cheaper by less is no reason to walk on
 _AIMED_LINES = 3  # a round's lines that each aim at one row
 _TIE = 1e-11  # costs and violations within this are equal but for rounding
@@ -25,7 +25,6 @@ _NOISE = 1e-13  # what running sums may add to a rate
 _INSET = 5e-5  # aiming exactly at the bound would miss it half the time
 _DEAR = 1.02  # a landing that costs this many times its start is worth walking on from
 _DEARER, _CHEAPER = 1.4, 0.9  # a round's change in the penalty on a rate that sticks out, and on one that does not
-_STRIDES = 0.3, 1.0  # how far a round tries to lower the cost, in bandwidths, from outside the bound and from inside
 _EDGE = 0.8  # of a window's radius; beyond it, lines are cut short
 _STILL = 1e-9  # a row that moves more slowly along a line is taken not to flip on it
 
@@ -68,7 +67,6 @@ class Walk:
     def run(self, patience: int) -> None:
         """Walk until the bound is met and ``patience`` rounds have gained nothing. With none, give up sooner too."""
         acceptable, improved = _DEAR * self.here.cost if patience else np.inf, 0
-        idle = max(_IDLE_ROUNDS, _IDLE_FACTOR * patience)
         for number in range(rounds(self.goal) if patience else (rounds(self.goal) + 1) // 2):
             before = np.inf if self.best is None else self.best.cost
             self._sweep(self._downhill(0.5 ** (number % 3), inset=number % 2 / 2))
@@ -79,7 +77,7 @@ class Walk:
                     return
             else:
                 improved = number if self.best.cost < before - _GAIN else improved
-                if number - improved >= (patience if self.best.cost <= acceptable + _TIE else idle):
+                if number - improved >= (patience if self.best.cost <= acceptable + _TIE else _IDLE_ROUNDS):
                     return
             self.penalty = self.penalty * np.where(
                 self.goal.system.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER
@@ -92,7 +90,7 @@ class Walk:
         rows = Block(window.speeds, window.kind, window.weight, intercept=False)
         speeds = rows.sums_by_kind(window.weight * nearness(self.scores, bandwidth), len(goal.weight)).T
         saving, slopes = -goal.accepting @ speeds, goal.share @ speeds
-        stride = bandwidth * _STRIDES[bool(goal.system.violation(self.here.rates).max() <= _TIE)]
+        stride = bandwidth * (goal.system.violation(self.here.rates).max() <= _TIE)  # from outside, first get in
         saving *= stride / (np.linalg.norm(saving) or 1)
         return saving + goal.system.nearest(self.here.rates + slopes @ saving, slopes, inset * goal.grain + _INSET)[0]
 

@@ -69,7 +69,6 @@ def _verdict(summary: Summary) -> Verdict:
         headline = f"The model meets the bound ({guarantee.bound.fairness}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
-    details += phrases.too_small(notion_of(guarantee))
     if guarantee.pretrained:
         details.append(PRETRAINED)
     if fresh:

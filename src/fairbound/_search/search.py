@@ -80,7 +80,7 @@ class Search:
     def best(self) -> Judged:
         """The cheapest model found that meets the goal's own bound.
 
-        Landing is partly luck. So that a looser bound does not cost more, on a small table the round bounds below it
+        Landing is partly luck. So that a looser bound seldom costs more, on a small table the round bounds below it
         are met too, each just as if it had been asked for, until they cost more than luck could make up.
         """
         found = self._meet([self.goal.bound], _ATTEMPTS, thorough=True)

@@ -84,7 +84,7 @@ class Boosted(Learner):
             for_lightgbm(sparse.vstack(coded)) if sparse.issparse(coded[0]) else coded,
             kinds.favourable[kind].astype(np.float32),
             weight=priced if np.ptp(priced) else None,
-            categorical_feature=list(range(len(layout.names) - len(layout.categories), len(layout.names))),
+            categorical_feature=layout.categorical,
             params=settings,
         )
         if not any(map(data.construct().feature_num_bin, range(len(layout.names)))):

@@ -45,6 +45,11 @@ class Layout:
     types: tuple[ColumnType, ...]
     categories: tuple[tuple[str | None, ...], ...]
 
+    @property
+    def categorical(self) -> list[int]:
+        """Where the categories stand among the coded columns."""
+        return list(range(len(self.names) - len(self.categories), len(self.names)))
+
     def transform(self, X: Any) -> Any:
         """Code rows whose columns are in the training order."""
         return self.coded(parse(check_table(X), self.types, self.names))

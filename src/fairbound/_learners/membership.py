@@ -113,16 +113,15 @@ def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Com
         table.weight / table.weight.mean() / kept[rows],
     )
     rounds = int(np.clip(_TREES / (len(member) - (len(member) == 2)), *_ROUNDS))
-    categorical = list(range(len(layout.names) - len(layout.categories), len(layout.names)))
     settings: dict[str, Any] = {"learning_rate": _RATE, "random_state": seed}
     if is_lightgbm(own := unwrap(outcome.estimator)[-1]) or isinstance(own, EncodedTrees):
         settings |= REPEATABLE | {"n_jobs": getattr(own, "n_jobs", None) or 0}
         model = lightgbm_module().LGBMClassifier(n_estimators=rounds, reg_lambda=_RIDGE, **settings)
-        model.fit(X, group[rows], sample_weight=weight, categorical_feature=categorical)
+        model.fit(X, group[rows], sample_weight=weight, categorical_feature=layout.categorical)
     else:
         from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
 
-        settings |= {"categorical_features": categorical or None, "early_stopping": False}
+        settings |= {"categorical_features": layout.categorical or None, "early_stopping": False}
         model = HistGradientBoostingClassifier(max_iter=rounds, l2_regularization=_RIDGE, **settings)
         model.fit(np.where(np.isnan(X).all(axis=0), 0, X), group[rows], sample_weight=weight)
     return JointTrees(outcome, layout, Predictor(model, np.arange(len(member))), 0)

@@ -20,7 +20,8 @@ def audit(
     y_true: Any,
     y_pred: Any,
     *,
-    sensitive_features: Any,
+    sensitive_features: Any = None,
+    group_probabilities: Any = None,
     constraint: str = "demographic_parity",
     max_gap: float | None = None,
     min_ratio: float | None = None,
@@ -49,6 +50,9 @@ def audit(
         y_pred: The decisions, or scores if `threshold` is given.
         sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
             are counted and shown, and enter no gap.
+        group_probabilities: In place of `sensitive_features`, each row's chance of being in each group, as BISG
+            gives it: a column a group, or one column for one group against the rest. The rates are then estimated
+            by regression, with approximate intervals, and shown beside the weighted counts.
         constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
             `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or `"predictive_parity"`.
         max_gap: The most that the highest rate may exceed the lowest by.
@@ -98,7 +102,8 @@ def audit(
         task=task,
         naming=Naming({} if indicators is None else indicators, {} if group_labels is None else group_labels),
     )
-    return audit_rows(Audited(y_true, y_pred, sensitive_features, sample_weight, counts, strata=strata), settings)
+    rows = Audited(y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities)
+    return audit_rows(rows, settings)
 
 
 def audit_rows(rows: Audited, settings: Settings) -> AuditResult:

@@ -14,6 +14,7 @@ from fairbound._base import listing
 from fairbound._data import (
     Coded,
     Floats,
+    Groups,
     Kinds,
     as_floats,
     check_length,
@@ -24,7 +25,9 @@ from fairbound._data import (
     named_columns,
     single_column,
 )
+from fairbound._data.probabilities import code_probabilities
 from fairbound._rates import Tally
+from fairbound._rates.estimated import Moments
 
 _MOST_PEOPLE = 1e12  # in one row of a count table, so that sums of them stay exact in floating point
 
@@ -39,20 +42,28 @@ class Audited(NamedTuple):
     counts: Any = None
     left_out: Any = None
     strata: Any = None
+    group_probabilities: Any = None
 
 
 def count_rows(settings: Settings, *columns: Any) -> Counts:
     """Count one block of the rows, whose columns are those of `Audited`."""
-    given, several = Audited(*columns), settings.task == "multiclass"
-    if given.y_pred is None or given.sensitive_features is None:
-        raise ValueError("An audit needs y_pred and sensitive_features, each with one value per row.")
+    given = Audited(*columns)
+    if given.y_pred is None or (given.sensitive_features is None and given.group_probabilities is None):
+        raise ValueError(
+            "An audit needs y_pred and sensitive_features, each with one value per row. If the groups are only "
+            "estimated, give group_probabilities instead."
+        )
+    if given.group_probabilities is not None:
+        _check_estimable(given, settings)
+    several = settings.task == "multiclass"
     predicted = _numbers(given.y_pred, "y_pred") if settings.has_scores else _coded(given.y_pred, "y_pred")
-    groups, group = code_groups(given.sensitive_features)
+    groups, group, chances = _membership(given)
+    who = "sensitive_features" if chances is None else "group_probabilities"
     read = _numbers if settings.has_amounts else _coded
     truth = None if given.y_true is None else read(given.y_true, "y_true")
     strata_name, strata = (None, None) if given.strata is None else _strata(given.strata, settings)
     n_rows = _length(predicted)
-    for name, column in (("sensitive_features", group), ("y_true", truth), ("strata", strata)):
+    for name, column in ((who, group), ("y_true", truth), ("strata", strata)):
         if column is not None:
             check_length(name, _length(column), "y_pred", n_rows)
     weight, people = check_weights(given.sample_weight, n_rows), _people(given.counts, n_rows)
@@ -66,10 +77,8 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
             left_out[reasons[at // len(groups)], groups.values[at % len(groups)]] = int(sizes[len(groups) + at])
     if not kept.all():
         (group, present), weight, people = factorize(group[kept]), weight[kept], people[kept]
-        groups, predicted, truth, strata = (
-            groups.only(present),
-            *(_only(each, kept) for each in (predicted, truth, strata)),
-        )
+        groups = groups.only(present) if chances is None else groups
+        predicted, truth, strata, chances = (_only(each, kept) for each in (predicted, truth, strata, chances))
     for name, column in (("y_pred", predicted), ("y_true", truth), ("strata", strata)):
         _refuse_gaps(name, column, finite=settings.task == "regression")
 
@@ -83,13 +92,20 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
     kind = kinds.of(group, label)
     each_row = None if given.counts is None else people
     each_weight = None if given.sample_weight is None else weight * people
-    rows = Tally.of(kinds, kind, accepted, each_row)
+    moments = None
+    if chances is None:
+        rows = Tally.of(kinds, kind, accepted, each_row)
+        weights = rows if each_weight is None else Tally.of(kinds, kind, accepted, each_weight)
+    else:
+        plain = Moments.of(chances, label, accepted, each_row)
+        moments = plain if each_weight is None else Moments.of(chances, label, accepted, each_weight)
+        rows, weights = plain.tally, moments.tally
     weighed = weight[:1] if given.sample_weight is None else weight
     cases, scores = {}, {}
     if several or strata:
         outcomes = (truth, predicted) if several else (Coded(np.asarray(each), [0, 1]) for each in (label, accepted))
         cases = count_cases([Coded(group, list(groups.values)), strata, *outcomes], each_row, each_weight)
-    if not isinstance(predicted, Coded):
+    if not isinstance(predicted, Coded) and chances is None:
         amounts = None if isinstance(truth, Coded) else truth
         ranked = labelled or settings.task == "regression"
         for own, found in scores_by_kind(kind, predicted, amounts, each_row, each_weight, ranked=ranked):
@@ -99,7 +115,7 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
     return Counts(
         groups,
         rows,
-        rows if each_weight is None else Tally.of(kinds, kind, accepted, each_weight),
+        weights,
         range_of(weighed),
         not np.any(weighed % 1),
         range_of(np.empty(0) if isinstance(predicted, Coded) else predicted),
@@ -109,6 +125,7 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
         cases,
         scores,
         strata_name,
+        moments,
     )
 
 
@@ -136,6 +153,31 @@ def favourable_label(counts: Counts, pos_label: Any) -> Any:
     if len(seen) == 2 and pos_label not in seen:
         raise ValueError(f"The favourable label {pos_label!r} is not among the labels: {listing(seen)}.")
     return pos_label
+
+
+def _membership(given: Audited) -> tuple[Groups, NDArray[np.intp], Floats | None]:
+    """The groups, and each row's. If they are estimated, every row's is the unknown one, and it has chances instead."""
+    if given.group_probabilities is None:
+        return *code_groups(given.sensitive_features), None
+    groups, chances = code_probabilities(given.group_probabilities)
+    if (None,) not in groups.values:
+        groups, chances = Groups(groups.columns, (*groups.values, (None,))), np.pad(chances, [(0, 0), (0, 1)])
+    return groups, np.full(len(chances), len(groups) - 1), chances
+
+
+def _check_estimable(given: Audited, settings: Settings) -> None:
+    if given.sensitive_features is not None:
+        raise ValueError(
+            "group_probabilities takes the place of sensitive_features, so give only one. A row of known group can "
+            "have a probability of 1 for it."
+        )
+    others = {
+        "strata": given.strata is not None,
+        "indicators": bool(settings.naming.indicators),
+        f"task={settings.task!r}": settings.task != "binary",
+    }
+    for name in filter(others.get, others):
+        raise ValueError(f"group_probabilities cannot be used with {name}. Leave that out, or give known groups.")
 
 
 def _coded(data: Any, name: str) -> Coded:

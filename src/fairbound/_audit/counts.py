@@ -16,6 +16,7 @@ from fairbound._data import (
     merge_groups,
 )
 from fairbound._rates import Tally
+from fairbound._rates.estimated import Moments
 
 Values = tuple[Any, ...]
 _Sum = TypeVar("_Sum", Scores, Floats, int)
@@ -46,6 +47,7 @@ class Counts:
         cases: With strata or several classes, the rows and their weight by group, stratum, label and decision.
         scores: The scores by group and label, if there are scores.
         strata: The name of the column of strata, if there is one.
+        moments: If the groups are only estimated, the weighted moments. The tallies then hold weighted counts.
     """
 
     groups: Groups
@@ -60,6 +62,7 @@ class Counts:
     cases: dict[tuple[Values, Any, Any, Any], Floats]
     scores: dict[tuple[Values, int], Scores]
     strata: str | None
+    moments: Moments | None = None
 
     def __add__(self, other: "Counts") -> "Counts":
         groups = merge_groups([self.groups, other.groups])
@@ -77,7 +80,12 @@ class Counts:
             _summed(*self.cases.items(), *other.cases.items()),
             _summed(*self.scores.items(), *other.scores.items()),
             self.strata,
+            own.moments + more.moments if own.moments and more.moments else None,
         )
+
+    @property
+    def n_rows(self) -> int:
+        return round(self.rows.total)
 
     @property
     def weighted(self) -> bool:
@@ -87,6 +95,13 @@ class Counts:
     @property
     def tally(self) -> Tally:
         return self.weights if self.weighted else self.rows
+
+    @property
+    def evidence(self) -> Moments | None:
+        """The moments. Equal weights add no evidence, so they are then those of the rows."""
+        if self.moments is None or self.weighted:
+            return self.moments
+        return Moments(self.moments.products / self.weight_range[0])
 
     @property
     def unknown(self) -> Tally:
@@ -125,7 +140,8 @@ class Counts:
     def among(self, groups: Groups, own: Groups) -> "Counts":
         """The counts of these ``groups``, of which its tallies' rows are the ones called ``own``."""
         rows, weights = (each.regrouped(groups.locate(own), len(groups)) for each in (self.rows, self.weights))
-        return replace(self, groups=groups, rows=rows, weights=weights)
+        moments = self.moments and self.moments.regrouped(groups.locate(own), len(groups))
+        return replace(self, groups=groups, rows=rows, weights=weights, moments=moments)
 
 
 def _summed(*pairs: tuple[Any, _Sum]) -> dict[Any, _Sum]:

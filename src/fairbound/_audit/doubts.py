@@ -12,6 +12,7 @@ from fairbound._audit import phrases
 from fairbound._audit.counts import Counts
 from fairbound._audit.figures import Figures
 from fairbound._audit.layers import Layer
+from fairbound._audit.proxies import troubles
 from fairbound._audit.scores import MOST_RANKED
 from fairbound._audit.settings import Settings
 from fairbound._audit.within import Within
@@ -40,6 +41,10 @@ def doubts(
     else:
         yield from _all_alike(counts, settings, layers)
         yield from _sides_unclear(counts, settings)
+    if moments := layers[0].moments:
+        yield from (
+            Doubt(text, True) for text in troubles(moments, settings.notion.cells(counts.groups), settings.bound)
+        )
     yield from map(Doubt, _of_strata(within))
     yield from map(Doubt, _tiny(figures, settings, counts))
     if counts.labels is not None and any(each.values is None for each in counts.scores.values()):
@@ -64,7 +69,7 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     elif counts.left_out:
         hint = "If the rows left out got the other decision, name their code with --unfavorable ('' for a blank cell)."
     if not decisions.all():
-        who = "Everyone" if decisions.sum() == counts.rows.total else "Everyone of known group"
+        who = "Everyone" if round(decisions.sum()) == counts.n_rows else "Everyone of known group"
         who = "Everyone who is compared" if settings.notion.small else who
         yield Doubt(
             f"{who} gets the same decision, the {which} one. That meets any gap, so it cannot pass. {hint}", True
@@ -174,12 +179,12 @@ def _left_out(counts: Counts, settings: Settings) -> Iterator[str]:
             groups["unknown group" if each.group is None else f"'{each.group}'"] += each.rows
         why = prose.series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
         who = prose.series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
-        of_all = f"{count(total)} of {count(total + counts.rows.total)} rows"
-        yield f"Left out of every figure: {of_all} ({why}). They are {who}."
+        of_all = f"{count(total)} of {count(total + counts.n_rows)} rows"
+        yield f"Left out of every figure: {of_all} ({why})." + f" They are {who}." * (not counts.moments)
     if (unknown := counts.unknown).total:
         selected = f", of which {percent(unknown.selection_rate)} are selected" * (settings.task == "binary")
         yield (
-            f"The group is unknown for {count(unknown.total)} of the {count(counts.rows.total)} rows{selected}. "
+            f"The group is unknown for {count(unknown.total)} of the {count(counts.n_rows)} rows{selected}. "
             "They are shown below, and enter no gap "
             "that needs the missing value."
         )

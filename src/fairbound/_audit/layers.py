@@ -10,6 +10,7 @@ from fairbound._audit.counts import Counts
 from fairbound._base import listing
 from fairbound._data import Coded, Floats, Groups
 from fairbound._rates import Binomial, Cells, Evidence, Strata, Tally, regroup
+from fairbound._rates.estimated import Moments
 from fairbound._render import reading_order
 
 MOST_CLASSES = 50  # each has a table of its own; more are most likely scores
@@ -17,18 +18,25 @@ MOST_STRATA = 1000  # more are most likely measurements, and leave most groups w
 
 
 class Layer(NamedTuple):
-    """One yes-or-no reading of the decisions: the only one, or that of the class ``outcome`` against the rest."""
+    """One yes-or-no reading of the decisions: the only one, or that of the class ``outcome`` against the rest.
+
+    With ``moments`` the groups are only estimated, and the tally holds their weighted counts.
+    """
 
     tally: Tally
     strata: Strata | None = None
     outcome: str | None = None
+    moments: Moments | None = None
 
     def evidence(self, cells: Cells, compared: Any = slice(None)) -> Evidence:
+        if self.moments:
+            return self.moments.evidence(cells)
         return self.strata.evidence(cells, compared) if self.strata else Binomial(*cells.counts(self.tally))
 
     def regrouped(self, places: Any, n_groups: int) -> "Layer":
         strata = self.strata and replace(self.strata, weights=regroup(self.strata.weights, places, n_groups))
-        return Layer(self.tally.regrouped(places, n_groups), strata, self.outcome)
+        moments = self.moments and self.moments.regrouped(places, n_groups)
+        return Layer(self.tally.regrouped(places, n_groups), strata, self.outcome, moments)
 
 
 def in_order(groups: Groups, columns: tuple[str, ...]) -> tuple[Groups, Any]:
@@ -57,7 +65,7 @@ def count_cases(columns: Sequence[Any], people: Floats | None, weight: Floats | 
 def layers_of(counts: Counts, *, several: bool) -> list[Layer]:
     """The one layer of a yes-or-no decision, or a layer for each of ``several`` classes."""
     if not counts.cases:
-        return [Layer(counts.tally)]
+        return [Layer(counts.tally, moments=counts.evidence)]
     owners, strata, labels, decisions = zip(*counts.cases, strict=True)
     names = sorted(set(strata), key=reading_order)
     classes = sorted({*decisions, *labels} - {None}, key=reading_order) if several else [1]

@@ -16,6 +16,7 @@ from fairbound._rates import (
     SELECTION_RATE,
     TRUE_POSITIVE_RATE,
     Aim,
+    Binomial,
     Bound,
     Comparison,
     Notion,
@@ -48,7 +49,7 @@ def measure(
     The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
     bounded. ``everything`` adds each column on its own, and for a plain tally the other rates.
     ``reference`` holds a chosen value for any column. A ``min_rate`` takes its share of the confidence.
-    ``layers`` are compared in the tally's place, if there are strata or several classes.
+    ``layers`` are compared in the tally's place, if there are strata, several classes or estimated groups.
     """
     layers = layers or [Layer(tally)]
     plain = layers[0].outcome is None and layers[0].strata is None
@@ -132,6 +133,8 @@ class _Method:
         kept = np.array([(groups.columns, name) not in self.notion.small for name in groups.names], dtype=bool)
         evidence, (accepted, total) = layer.evidence(cells, kept), cells.counts(layer.tally)
         rates, defined = evidence.rates, ~np.isnan(evidence.rates)
+        if layer.moments:
+            accepted = rates * total
         gap, ratio = compared.disparity(rates) if len(compared.cells) > 1 else (np.nan, np.nan)
         wanted = tuple(self.reference.get(column) for column in groups.columns)
         chosen = groups.values.index(wanted) if wanted in groups.values else None
@@ -168,7 +171,8 @@ class _Method:
             for cell, name in enumerate(groups.names)
         ]
         if base is not None:
-            rows = [with_impact(row, rows[base], tests=alpha is not None and not layer.strata) for row in rows]
+            tests = alpha is not None and isinstance(evidence, Binomial)
+            rows = [with_impact(row, rows[base], tests=tests) for row in rows]
         selected, size = np.tensordot(rate.masks, unknown.confusion)
         return ComparisonFigures(
             rate=rate.name,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from fairbound._audit import phrases
+from fairbound._audit.counts import Counts
 from fairbound._audit.settings import Origin, Settings
 from fairbound._audit.summary import Summary
 from fairbound._render import Facts, Section, prose
@@ -28,12 +29,12 @@ def provenance(summary: Summary) -> Source:
     counts, reasons = summary.counts, Counter[str]()
     for each in counts.omissions:
         reasons[each.reason] += each.rows
-    origin = summary.settings.origin or Origin(_call(summary.settings, counts.strata))
-    rows = int(counts.rows.total) + reasons.total()
+    origin = summary.settings.origin or Origin(_call(summary.settings, counts))
+    rows = counts.n_rows + reasons.total()
     return Source(datetime.now(UTC).date().isoformat(), *origin, rows, dict(sorted(reasons.items())))
 
 
-def _call(settings: Settings, strata: str | None) -> str:
+def _call(settings: Settings, counts: Counts) -> str:
     """The call, with its settings in full and dots for its rows."""
 
     def arguments(own: Settings) -> dict[str, object]:
@@ -48,7 +49,9 @@ def _call(settings: Settings, strata: str | None) -> str:
 
     usual = arguments(Settings())
     given = [f"{name}={value!r}" for name, value in arguments(settings).items() if repr(value) != repr(usual[name])]
-    return f"audit({', '.join(['...', *given, *[f'strata=<{strata}>'] * (strata is not None)])})"
+    given += [f"strata=<{counts.strata}>"] * (counts.strata is not None)
+    given += ["group_probabilities=..."] * (counts.moments is not None)
+    return f"audit({', '.join(['...', *given])})"
 
 
 def record(summary: Summary, source: Source) -> Section:
@@ -64,7 +67,7 @@ def record(summary: Summary, source: Source) -> Section:
         "Filter": source.where,
         "Rows read": prose.count(source.rows_read),
         "Rows left out": left_out or "none",
-        "Rows audited": f"{prose.count(counts.rows.total)}, {unknown} of unknown group",
+        "Rows audited": f"{prose.count(counts.n_rows)}, {unknown} of unknown group",
         "Selected": None if settings.threshold is None else settings.selected.rstrip(","),
         "Favourable label": None if summary.favourable is None else str(summary.favourable),
     }

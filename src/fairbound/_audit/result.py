@@ -3,6 +3,7 @@
 import math
 
 from fairbound._audit.counts import Counts
+from fairbound._audit.proxies import ASSUMPTIONS
 from fairbound._audit.record import provenance
 from fairbound._audit.settings import Settings
 from fairbound._audit.summary import summarise
@@ -45,7 +46,7 @@ class AuditResult(Report):
             "favorable_side": (settings.favorable_side or "high") if settings.has_scores else None,
             "score_range": counts.score_range if settings.has_scores else None,
             "weighted": counts.weighted,
-            "n_rows": int(counts.rows.total),
+            "n_rows": counts.n_rows,
             "unknown_rows": int(counts.unknown.total),
             "left_out_rows": counts.left_out.total(),
             "left_out": counts.omissions,
@@ -55,6 +56,9 @@ class AuditResult(Report):
             "rows_needed": summary.shortfalls or (),
             "figures": figures,
             "pooled": summary.pooled,
+            "estimated": counts.moments is not None,
+            "weighted_counts": summary.weighted_counts,
+            "assumptions": ASSUMPTIONS if counts.moments else None,
             "strata": summary.within,
             "curves": summary.curves,
             "performance": summary.performance,

@@ -30,13 +30,17 @@ _READINGS = "--missing", "--not-missing"
 
 @dataclass(frozen=True)
 class Summary:
-    """Everything that an audit found. With strata, ``pooled`` holds the figures that disregard them."""
+    """Everything that an audit found. With strata, ``pooled`` holds the figures that disregard them.
+
+    With estimated groups, ``figures`` are the regression's, and ``weighted_counts`` stand beside them.
+    """
 
     settings: Settings
     counts: Counts
     favourable: Any
     figures: Figures
     pooled: Figures | None
+    weighted_counts: Figures | None
     within: list[Within]
     curves: list[Curves]
     performance: list[Performance]
@@ -86,7 +90,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     reference = chosen_values(groups, settings.reference, "reference")
     cells, layers = notion.cells(groups), layers_of(counts, several=several)
 
-    def measured(own: list[Layer]) -> Figures:
+    def measured(own: list[Layer], confidence: float | None = confidence) -> Figures:
         return measure(
             groups,
             counts.tally,
@@ -110,16 +114,18 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     barred = any(doubt.bars_pass for doubt in found)
     if verdict == "pass" and barred:
         verdict = "inconclusive"
-    unsettled = verdict == "inconclusive" and not (counts.weighted or barred or within) and settings.task == "binary"
+    plain = not (counts.weighted or within or counts.moments) and settings.task == "binary"
+    unsettled = verdict == "inconclusive" and plain and not barred
     return Summary(
         settings=settings,
         counts=counts,
         favourable=favourable,
         figures=figures,
         pooled=measured([layer._replace(strata=None) for layer in layers]) if within else None,
+        weighted_counts=measured([], None) if counts.moments else None,
         within=within,
         curves=curves,
-        performance=list(performance(counts, settings, layers, reference)),
+        performance=[] if counts.moments else list(performance(counts, settings, layers, reference)),
         verdict=verdict,
         cautions=tuple(doubt.text for doubt in found),
         shortfalls=shortfalls(cells, counts.tally, bound, settings.confidence) if unsettled else None,
@@ -149,6 +155,8 @@ def _check(counts: Counts, settings: Settings) -> None:
         raise ValueError(f"There are no rows to audit.{f' All were left out: {why}.' * bool(why)}")
     if not counts.weights.total:
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    if counts.moments and counts.unknown.total == counts.rows.total:
+        raise ValueError("The group probabilities are blank, so the group is unknown in every row. Check the columns.")
     if counts.labels is None and settings.notion.rates != (SELECTION_RATE,):
         raise ValueError(
             f"{settings.notion.constraint!r} compares error rates, so it needs the true labels. "
@@ -169,6 +177,8 @@ def _hash(counts: Counts, layers: list[Layer]) -> str:
     tables = np.concatenate(
         [layer.strata.weights if layer.strata else layer.tally.weights[:, None] for layer in layers], axis=1
     )
+    if moments := layers[0].moments:
+        tables = moments.products[:, np.argsort(counts.groups.names)].astype("f4")  # sums of fractions round by order
     lines = [
         ascii((name, [f"{weight:.12g}" for weight in own.flat]))
         for name, own in zip(counts.groups.names, tables, strict=True)

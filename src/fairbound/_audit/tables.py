@@ -27,7 +27,8 @@ def rate_sections(summary: Summary) -> Iterator[Section]:
 
 def selection_rates(summary: Summary) -> list[ComparisonFigures]:
     """The comparisons that adverse-impact practice is about: plain selection rates, of one favourable decision."""
-    comparisons = (summary.pooled or summary.figures).comparisons if summary.settings.task == "binary" else ()
+    plain = summary.settings.task == "binary" and not summary.counts.moments
+    comparisons = (summary.pooled or summary.figures).comparisons if plain else ()
     return [each for each in comparisons if each.rate == SELECTION_RATE.name]
 
 
@@ -75,7 +76,7 @@ def strata_sections(summary: Summary) -> Iterator[Section]:
 
 
 def _size(summary: Summary) -> str:
-    return "Weight" if summary.counts.weighted else "Rows"
+    return "Weight" if summary.counts.weighted else "Expected rows" if summary.counts.moments else "Rows"
 
 
 def _name(group: GroupFigures) -> str:
@@ -112,10 +113,10 @@ def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None
     ]
     if each.unknown.rows:
         rows.append(["(unknown)", *_counted(each.unknown), ""])
-    header = ["Group", _size(summary), "Selected", "Rate within strata" if summary.within else "Rate", "Impact ratio"]
-    interval = (
-        "" if summary.counts.weighted else f"{prose.level(settings.confidence)} {'band' if curves else 'interval'}"
-    )
+    how = " within strata" if summary.within else " by regression" if summary.counts.moments else ""
+    header = ["Group", _size(summary), "Selected", f"Rate{how}", "Impact ratio"]
+    kind = "band" if curves else "approximate interval" if summary.counts.moments else "interval"
+    interval = "" if summary.counts.weighted else f"{prose.level(settings.confidence)} {kind}"
     title = phrases.rate_name(each.rate, each.outcome)
     title, meaning = title[0].upper() + title[1:], rate.meaning
     dots = [Dot(group.group, group.rate, group.rate_interval) for group in each.groups]

@@ -7,6 +7,7 @@ from fairbound._audit import phrases
 from fairbound._audit.figures import GroupFigures
 from fairbound._audit.impact import FOUR_FIFTHS
 from fairbound._audit.performance_tables import performance_sections
+from fairbound._audit.proxies import both_estimates, estimates_section
 from fairbound._audit.record import Source, record
 from fairbound._audit.summary import Summary
 from fairbound._audit.tables import adverse_impact, rate_sections, selection_rates, strata_sections
@@ -28,9 +29,12 @@ def describe(summary: Summary, source: Source) -> Document:
     """The verdict, what would settle it, each column's groups, and the method."""
     settings = summary.settings
     sections = [_shortfalls(summary)] if summary.shortfalls else []
+    if (moments := summary.counts.evidence) and summary.weighted_counts:
+        cells = settings.notion.cells(summary.counts.groups)
+        sections.append(estimates_section(moments, cells, summary.figures, summary.weighted_counts, settings.bound))
     sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]
     sections += [*performance_sections(summary), _method(summary), record(summary, source)]
-    subtitle = phrases.across(settings.notion, summary.counts.groups.columns)
+    subtitle = phrases.across(settings.notion, ["estimated groups"] if moments else summary.counts.groups.columns)
     subtitle += {"multiclass": ", for every class", "regression": ", at every cut-off"}.get(settings.task, "")
     if summary.within:
         subtitle += f", within strata of {summary.counts.strata}"
@@ -40,14 +44,17 @@ def describe(summary: Summary, source: Source) -> Document:
 def _verdict(summary: Summary) -> Verdict:
     bound, figures = summary.settings.bound, summary.figures
     sure, found = prose.level(summary.settings.confidence), phrases.bounded_figures(figures, bound)
+    sure, assuming = (
+        (f"about {sure}", ", if the regression's assumptions hold") if summary.counts.moments else (sure, "")
+    )
     tone: Tone
     if summary.verdict is None:
         tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
     elif summary.verdict == "pass":
-        tone, headline = "good", f"The decisions meet the bound ({bound}), with {sure} confidence."
+        tone, headline = "good", f"The decisions meet the bound ({bound}), with {sure} confidence{assuming}."
     elif summary.verdict == "fail":
         how = "on these weighted rows" if summary.counts.weighted else f"with {sure} confidence"
-        tone, headline = "bad", f"The decisions break the bound ({bound}), {how}."
+        tone, headline = "bad", f"The decisions break the bound ({bound}), {how}{assuming}."
     else:
         tone, headline = "caution", f"These rows cannot show whether the decisions meet the bound ({bound})."
 
@@ -58,13 +65,17 @@ def _verdict(summary: Summary) -> Verdict:
     tiles = [
         ("Gap", with_level(phrases.gap(figures, bound))),
         ("Ratio", with_level(phrases.ratio(figures, bound))),
-        ("Rows", Noted(prose.count(summary.counts.rows.total), selected)),
+        ("Rows", Noted(prose.count(summary.counts.n_rows), selected)),
     ]
     if summary.curves:
         worst = max(figures.bounded, key=lambda each: each.gap)
         tiles[1] = ("Worst cut-off", Noted(f"{worst.cutoff:.6g}" if worst.gap > 0 else "none"))
     if summary.pooled:
         tiles.insert(2, ("Pooled gap", with_level(phrases.gap(summary.pooled, bound))))
+    if counted := summary.weighted_counts:
+        tiles.insert(
+            2, ("Weighted counts' ratio", Noted(phrases.ratio(counted, bound).value, f"gap {counted.gap:.3f}"))
+        )
     if not math.isnan(figures.accuracy):
         tiles.append(("Accuracy", Noted(prose.percent(figures.accuracy))))
     return Verdict(tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles)
@@ -73,6 +84,8 @@ def _verdict(summary: Summary) -> Verdict:
 def _details(summary: Summary) -> Iterator[str]:
     figures, bound = summary.figures, summary.settings.bound
     yield from _worst(summary)
+    if summary.weighted_counts:
+        yield both_estimates(figures, summary.weighted_counts, bound)
     yield from _beside(summary)
     settings = summary.settings
     if settings.notion.control:
@@ -103,6 +116,8 @@ def _details(summary: Summary) -> Iterator[str]:
 
 def _worst(summary: Summary) -> Iterator[str]:
     def rate(own: GroupFigures) -> str:
+        if summary.counts.moments:
+            return f"an estimated {prose.percent(own.rate)} for '{own.group}'"
         rows = f"{prose.count(own.selected)} of " * (not summary.within) + prose.count(own.rows)
         return f"{prose.percent(own.rate)} for '{own.group}' ({rows}{' rows' * bool(summary.within)})"
 
@@ -169,11 +184,13 @@ def _method(summary: Summary) -> Section:
     if summary.counts.labels is not None and summary.settings.task == "binary":
         items.append("The false negative rate is 100% minus the true positive rate, and has the same gap.")
     if not summary.counts.weighted:
+        kind, least = "hold at any sample size, unless marked as approximate", "at least"
+        if summary.counts.moments:
+            kind, least = "are approximate, and allow for the correlation between the groups' estimates", "about"
         items += [
-            "The intervals hold at any sample size, unless marked as approximate. Those in one column of a "
-            "table hold together "
-            f"with at least {prose.level(summary.settings.confidence)} confidence. Each gap's and ratio's interval "
-            "allows for having picked the worst pair of groups.",
+            f"The intervals {kind}. Those in one column of a table hold together with {least} "
+            f"{prose.level(summary.settings.confidence)} confidence. Each gap's and ratio's interval allows for having "
+            "picked the worst pair of groups.",
             "An audit passes if the whole interval meets the bound, fails if none of it does, and is "
             "otherwise inconclusive.",
             "The intervals suppose that the rows were drawn independently from the population of interest, "

@@ -1,7 +1,7 @@
 """``fairbound audit``."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -29,6 +29,23 @@ from fairbound._files.options import Caution
 _CODES = {"fail": ExitCode.NOT_MET, "inconclusive": ExitCode.INCONCLUSIVE}
 
 
+@Parameter(name="*", group=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class Members(People):
+    """The groups, known or estimated.
+
+    Attributes:
+        group_probability: In place of --sensitive, the columns that hold each row's chance of being in each group,
+            as BISG gives them. One column alone means that group against the rest.
+    """
+
+    sensitive: list[str] = field(default_factory=list)
+    group_probability: Annotated[Sequence[str], Parameter(consume_multiple=True)] = ()
+
+
+_NO_ONE = Members()
+
+
 def audit(
     data: Data,
     /,
@@ -41,7 +58,7 @@ def audit(
     unfavorable: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     counts: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     task: Annotated[Literal["binary", "multiclass", "regression"], Parameter(group=COLUMNS)] = "binary",
-    people: People,
+    people: Members = _NO_ONE,
     indicators: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     group_label: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     strata: Annotated[str | None, Parameter(group=COLUMNS)] = None,
@@ -87,6 +104,8 @@ def audit(
         reference: The group to take impact ratios against, instead of the highest. With several sensitive
             columns, give COLUMN=GROUP for each.
     """
+    if bool(people.sensitive) == bool(group_probability := people.group_probability):
+        raise ValueError("Name the groups with --sensitive, or else their estimates with --group-probability.")
     check_outputs({"--report": report}, data)
     notes, scores = Notes(), threshold is not None or task == "regression"
     if scores and target is None and (favorable or unfavorable):
@@ -94,7 +113,10 @@ def audit(
         notes(Caution(f"{idle} Say which scores are favourable with --favorable-side high or low."))
     if task == "multiclass" and (favorable or unfavorable):
         raise ValueError("--task multiclass compares every class in turn. Leave out --favorable and --unfavorable.")
+    import polars as pl
+
     from fairbound._audit import Audited, Origin, Settings, audit_rows
+    from fairbound._data.probabilities import estimated_groups
     from fairbound._files.decisions import Question, presumed_missing, read_decisions
     from fairbound._files.fingerprint import fingerprinted
     from fairbound._files.outcomes import Codes
@@ -108,10 +130,8 @@ def audit(
     )
     marks = indicator_columns(indicators, people.sensitive)
     sensitive = [column for name in people.sensitive for column in marks.get(name, [name])]
-    columns = prediction, sensitive, target, people.sample_weight, counts
-    question = Question(
-        *columns, scores, codes, people.cuts(), people.drop_missing, strata, where, settings.has_amounts
-    )
+    columns = prediction, sensitive, target, people.sample_weight, counts, scores, codes, people.cuts()
+    question = Question(*columns, people.drop_missing, strata, where, settings.has_amounts, group_probability)
     with connected(scheduler), progress_bar():
         if scheduler is None:
             with fingerprinted(data) as fingerprint:
@@ -128,16 +148,21 @@ def audit(
             labelled = [column for column in (known.target, None if scores else known.prediction) if column is not None]
             labels = dict.fromkeys(label for own in labelled for label in own.drop_nulls().unique().sort().head(3))
             settings = replace(settings, pos_label=favourable_label(typed, list(labels)))
+        audited = Audited(*rows)
+        if known.probabilities is not None:
+            estimated = estimated_groups(known.probabilities.columns)
+            known = known._replace(groups=pl.DataFrame({estimated.columns[0]: estimated.names}))
+            audited = audited._replace(sensitive_features=None)
         names = naming(marks, group_label, known.groups)
         settings = replace(
             settings,
             naming=names,
             reference=named_groups("--reference", reference, names, known.groups),
             control_group=named_groups("--control-group", control_group, names, known.groups),
-            presumed_missing=presumed(presumed_missing(known.groups, reading), names),
+            presumed_missing={} if group_probability else presumed(presumed_missing(known.groups, reading), names),
             origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), digest, where),
         )
-        result = audit_rows(Audited(*rows), settings)
+        result = audit_rows(audited, settings)
     deliver(result, notes, report, json)
     return _CODES.get(result.verdict or "", ExitCode.DONE)
 

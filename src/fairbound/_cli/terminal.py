@@ -39,6 +39,7 @@ _FLAGS = {
     "task='regression'": "--task regression",
     "y_pred": "--prediction",
     "y_true": "--target",
+    "group_probabilities": "--group-probability",
 } | {
     name: f"--{name.replace('_', '-')}"
     for name in (

@@ -35,11 +35,12 @@ class Question:
     strata: str | None = None
     where: str | None = None
     estimates: bool = False
+    probabilities: Sequence[str] = ()
 
     @property
     def columns(self) -> list[str]:
         named = (self.prediction, *self.sensitive, self.target, self.weight, self.counts, self.strata, *self.filtered)
-        return [name for name in named if name is not None]
+        return [name for name in (*named, *self.probabilities) if name is not None]
 
     @property
     def filtered(self) -> list[str]:
@@ -55,6 +56,7 @@ class Question:
             self.weight,
             self.counts,
             *self.cuts,
+            *self.probabilities,
         )
         return [name for name in named if name is not None]
 
@@ -69,6 +71,7 @@ class Decisions(NamedTuple):
     counts: pl.Series | None
     left_out: pl.Series
     strata: pl.Series | None
+    probabilities: pl.DataFrame | None
 
 
 def read_decisions(path: Source, question: Question, options: Options, note: Note) -> Decisions:
@@ -129,7 +132,9 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
     advice = _BLANK_DECISION * (needed[0].has_nulls() and not question.scores)
     left_out = other_code.fill_null(lacking(needed, rows, drop_missing=question.drop_missing, advice=advice))
     weight, counts = (None if column is None else column.fill_null(1) for column in (weight, counts))
-    return Decisions(truth, decided, pl.DataFrame(groups), weight, counts, left_out, strata)
+    chances = pl.DataFrame({name[typed]: amounts[name[typed]] for typed in question.probabilities})
+    people = pl.DataFrame(groups)
+    return Decisions(truth, decided, people, weight, counts, left_out, strata, chances if chances.width else None)
 
 
 def presumed_missing(groups: pl.DataFrame, options: Options) -> dict[str, list[str]]:

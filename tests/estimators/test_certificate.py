@@ -15,13 +15,13 @@ from fairbound._data.blocks import in_memory
 from fairbound._data.groups import Groups
 from fairbound._data.intake import Intake
 from fairbound._learners.family import Rule
+from fairbound._rates import Counted
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
 from fairbound._rates.notions import rates_of
 from fairbound._rates.tally import Tally
-from fairbound._search import certification
+from fairbound._search import Judged, certification
 from fairbound._search.certification import certify
-from fairbound._search.search import Judged
 
 POPULATION = base_data(100_000, seed=999)
 X, y, group = base_data(15_000)
@@ -42,14 +42,14 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified():
     member = np.repeat([0, 1, 2], [4000, 4000, 12])
     cells = make_cells(Groups(("group",), (("a",), ("b",), ("c",))), rates_of("demographic_parity"))
     goal = SimpleNamespace(cells=cells, bound=Bound(0.15))
-    model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), Tally(np.full((3, 2, 2), 100.0)), 1.0)
-    search = SimpleNamespace(goal=goal, meet=lambda bounds: [model])
+    model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), (Counted(Tally(np.full((3, 2, 2), 100.0))),), 1.0)
+    search = SimpleNamespace(goal=goal, recount=goal, meet=lambda bounds: [model])
     wrong = 0
     for _ in range(120):
         accepted = rng.random(len(member)) < rates[member]
         rows = Intake(in_memory(1.0 * accepted[:, None], 2 * member), None)
         with suppress(FairnessError):
-            wrong += certify(search, rows, 0.97, 0.35)[1].passed
+            wrong += certify(search, rows, cells.kinds, 0.97, 0.35)[1].passed
     assert wrong <= binom.ppf(0.99, 120, 0.03)
 
 

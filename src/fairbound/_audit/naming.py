@@ -84,6 +84,17 @@ def _marked(row: dict[str, Any]) -> str | None:
     return None if None in row.values() else NONE
 
 
+def control_of(groups: Groups, control_group: Any) -> tuple[tuple[str, Any], ...]:
+    """Each sensitive column with the control group's value in it; nothing if there is none."""
+    control = chosen_values(groups, control_group, "control")
+    if control_group is not None and (lacking := [name for name in groups.columns if name not in control]):
+        raise ValueError(
+            f"control_group names no group of {listing(lacking)}. Give one for each sensitive column, as a mapping "
+            "from column to value (on the command line, COLUMN=VALUE for each)."
+        )
+    return tuple(control.items())
+
+
 def chosen_values(groups: Groups, named: Any, role: str) -> dict[str, Any]:
     """The value that a user named in each column that has one. Text matches a value that reads the same."""
     if named is None:

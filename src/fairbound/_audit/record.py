@@ -41,7 +41,7 @@ def _call(settings: Settings, counts: Counts) -> str:
         names = "confidence", "pos_label", "threshold", "favorable_side", "reference", "control_group", "task"
         return {
             **{name: getattr(own.notion, name) for name in ("constraint", "crossed", "min_group_size")},
-            **vars(own.bound),
+            **{name: value for name, value in vars(own.bound).items() if name not in ("selection_rate", "tiers")},
             **{name: getattr(own, name) for name in names},
             "indicators": own.naming.indicators,
             "group_labels": own.naming.labels,

@@ -37,7 +37,7 @@ class AuditResult(Report):
             "task": settings.task,
             **{name: value for name, value in vars(settings.notion).items() if name != "control"},
             "control_group": dict(settings.notion.control) or None,
-            **{name: value for name, value in vars(settings.bound).items() if name != "max_selection_rate"},
+            **{name: getattr(settings.bound, name) for name in ("max_gap", "min_ratio", "min_rate")},
             "confidence": settings.confidence,
             "columns": counts.groups.columns,
             "pos_label": summary.favourable,

@@ -16,7 +16,7 @@ from fairbound._audit.doubts import doubts
 from fairbound._audit.figures import Figures
 from fairbound._audit.layers import Layer, layers_of
 from fairbound._audit.measuring import measure
-from fairbound._audit.naming import chosen_values
+from fairbound._audit.naming import chosen_values, control_of
 from fairbound._audit.performance import Performance, performance
 from fairbound._audit.settings import Settings
 from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, shortfalls
@@ -136,15 +136,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
 
 def _resolved(settings: Settings, counts: Counts) -> Settings:
     """The settings, with the control group and the small groups found among these."""
-    control = chosen_values(counts.groups, settings.control_group, "control")
-    if settings.control_group is not None and (
-        lacking := [name for name in counts.groups.columns if name not in control]
-    ):
-        raise ValueError(
-            f"control_group names no group of {listing(lacking)}. Give one for each sensitive column, as a mapping "
-            "from column to value (on the command line, COLUMN=VALUE for each)."
-        )
-    notion = replace(settings.notion, control=tuple(control.items()))
+    notion = replace(settings.notion, control=control_of(counts.groups, settings.control_group))
     return replace(settings, notion=notion.sized(counts.groups, counts.rows.by_group))
 
 

@@ -22,12 +22,22 @@ from fairbound._data.frames import (
     take,
     take_rows,
 )
-from fairbound._data.groups import FEW_VALUES, MAX_GROUPS, Groups, check_groups, code_groups, group_name, merge_groups
+from fairbound._data.groups import (
+    FEW_VALUES,
+    MAX_GROUPS,
+    Groups,
+    check_groups,
+    check_strata,
+    code_groups,
+    group_name,
+    merge_groups,
+)
 from fairbound._data.hashing import Provenance, provenance, refuse_reuse
-from fairbound._data.intake import Given, Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
+from fairbound._data.intake import Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
 from fairbound._data.kinds import Kinds
 from fairbound._data.labels import conventional_favourable, sorted_classes, warn_if_unconventional
 from fairbound._data.partitions import over_rows
-from fairbound._data.population import Population
+from fairbound._data.population import Given, Population
 from fairbound._data.schema import Schema
+from fairbound._data.sorts import Means, Sorts, renumbered
 from fairbound._data.spread import is_dask, refuse_dask

@@ -7,7 +7,7 @@ sparse and Dask input share one solver and one search, and keeps temporary array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +69,20 @@ def row_slices(n_rows: int, values_per_row: float) -> list[slice]:
     return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 
+class Details(NamedTuple):
+    """What else the user said of each row: what accepting it earns, its stratum, and its chance of each group."""
+
+    gain: Floats | None = None
+    stratum: NDArray[np.intp] | None = None
+    chances: Floats | None = None
+
+    def only(self, rows: Any) -> "Details":
+        return Details(*(None if each is None else each[rows] for each in self))
+
+
+NO_DETAILS = Details()
+
+
 @dataclass(frozen=True)
 class Block:
     """Some rows: their features (dense or CSR), and each one's kind and weight.
@@ -83,6 +97,7 @@ class Block:
     weight: Floats
     intercept: bool = True
     keeps_pairs: bool = False
+    details: Details = NO_DETAILS
 
     def __len__(self) -> int:
         return len(self.kind)

@@ -83,7 +83,7 @@ def take(X: Any, rows: Any) -> Any:
 
 def take_rows(block: Block, rows: Any) -> Block:
     """Some of a block of the user's rows."""
-    return Block(take(block.X, rows), block.kind[rows], block.weight[rows])
+    return Block(take(block.X, rows), block.kind[rows], block.weight[rows], details=block.details.only(rows))
 
 
 def block_slices(X: Any) -> list[slice]:

@@ -16,6 +16,7 @@ from fairbound._base import listing
 from fairbound._data.columns import Coded, check_length, declared_levels, factorize, named_columns
 
 MAX_GROUPS = 200  # a bound has a row for each pair of groups, so the work grows with the square
+MOST_STRATA = 1000  # more are most likely measurements, and leave most groups without rows in most strata
 FEW_VALUES = 20  # up to so many different numbers are taken as codes; more may be measurements
 HOPELESS = 100_000  # so many groups or labels are refused at once, and not passed on from block to block
 
@@ -43,6 +44,11 @@ class Groups:
     def given(self) -> list[Any]:
         """Each group as the user gave it: a value of the sensitive column, or a tuple if there are several."""
         return [values if len(values) > 1 else values[0] for values in self.values]
+
+    @property
+    def unknown(self) -> NDArray[np.bool_]:
+        """Whether each group lacks a value in some column."""
+        return np.array([None in values for values in self.values], dtype=bool)
 
     def views(self, crossed: bool) -> list[tuple[str, ...]]:
         """The sets of columns that are compared: all together, or each on its own."""
@@ -150,6 +156,15 @@ def check_groups(groups: Groups) -> None:
         raise ValueError(
             f"The sensitive columns define {len(groups):,} groups, and the limit is {MAX_GROUPS}. "
             "Merge small groups, or use fewer sensitive columns."
+        )
+
+
+def check_strata(count: int) -> None:
+    """Refuse more strata than the limit."""
+    if count > MOST_STRATA:
+        raise ValueError(
+            f"strata holds {count:,} different values, and the limit is {MOST_STRATA:,}. "
+            "Merge them, or cut numbers into bands (--cut)."
         )
 
 

@@ -82,7 +82,8 @@ def _joint_digest(digests: list[bytes]) -> bytes:
 
 def _digest(block: Block) -> bytes:
     digest = hashlib.sha256()
-    for array in (block.kind.astype(np.int32), block.weight, *_arrays(block.X)):
+    details = (each for each in block.details if each is not None)
+    for array in (block.kind.astype(np.int32), block.weight, *details, *_arrays(block.X)):
         digest.update(np.ascontiguousarray(array).view(np.uint8).data)
     return digest.digest()
 

@@ -12,21 +12,13 @@ from numpy.typing import NDArray
 from fairbound._data.blocks import Block, Blocks, Floats
 from fairbound._data.columns import check_weights
 from fairbound._data.frames import block_slices, n_rows, take, take_rows
+from fairbound._data.kinds import Kinds
 from fairbound._data.partitions import is_spread, lazily, over_rows, stand_in
-from fairbound._data.population import Population, Survey, Surveyed, merge_surveys, survey
+from fairbound._data.population import Given, Population, Survey, Surveyed, merge_surveys, survey
 from fairbound._data.schema import Schema, as_table
 from fairbound._data.spread import is_dask, refuse_dask
 
 _OUTSIDE = "An outside estimator"
-
-
-class Given(NamedTuple):
-    """The user's arguments, or one block of them, as they came."""
-
-    X: Any
-    y: Any
-    sensitive_features: Any = None
-    sample_weight: Any = None
 
 
 class SetAside(NamedTuple):
@@ -45,7 +37,7 @@ class Intake:
     dropped: int = 0
 
     def weights(self, n_kinds: int) -> Floats:
-        """The total weight of each kind of row."""
+        """The total weight of each kind of row. A row whose group is estimated is shared out by its chances."""
         return self.rows.sum(_kind_weights, n_kinds)
 
     def __len__(self) -> int:
@@ -94,14 +86,18 @@ class _Opened(NamedTuple):
 
 
 def take_in(
-    given: Given, sensitive_columns: Any = None, pos_label: Any = None, checked: bool = False
+    given: Given,
+    sensitive_columns: Any = None,
+    pos_label: Any = None,
+    checked: bool = False,
+    keep_unknown: bool = False,
 ) -> tuple[Schema, Population, Intake]:
     """Check and code the arguments of ``fit``. Rows of weight 0 are dropped, as if they had not been given."""
     if not checked:
         refuse_dask(_OUTSIDE, *given)
     opened = over_rows(partial(_open_first, sensitive_columns, checked), given._asdict())
     schema, found = opened.fold(_merge, _findings)
-    population = Population.of(found, pos_label)
+    population = Population.of(found, pos_label, keep_unknown)
     intake = _intake(opened, population, given, checked)
     return schema, replace(population, weight=intake.weights(len(population.weight))), intake
 
@@ -137,12 +133,13 @@ def _open_first(sensitive_columns: Any, checked: bool, X: Any, *others: Any) -> 
 def _open(schema: Schema, *arguments: Any) -> _Opened:
     given = Given(*arguments)
     X = schema.features(given.X)
-    surveyed = survey(n_rows(X), given.y, schema.groups(given.X, given.sensitive_features))
     weight = check_weights(given.sample_weight, n_rows(X))
-    if weight.all():
+    kept = None if weight.all() else np.flatnonzero(weight)
+    given = given._replace(sensitive_features=schema.groups(given.X, given.sensitive_features))
+    surveyed = survey(given, n_rows(X), kept)
+    if kept is None:
         return _Opened(schema, X, surveyed, weight, None)
-    kept = np.flatnonzero(weight)
-    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept, len(weight) - len(kept))
+    return _Opened(schema, take(X, kept), surveyed, weight[kept], kept, len(weight) - len(kept))
 
 
 def _findings(opened: _Opened) -> tuple[Schema, Survey]:
@@ -157,7 +154,8 @@ def _merge(findings: list[tuple[Schema, Survey]]) -> tuple[Schema, Survey]:
 
 
 def _block(opened: _Opened, population: Population) -> Block:
-    return Block(opened.X, population.code(opened.surveyed), opened.weight)
+    kind, details = population.code(opened.surveyed)
+    return Block(opened.X, kind, opened.weight, details=details)
 
 
 def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool) -> Intake:
@@ -171,6 +169,8 @@ def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: 
 
 
 def _kind_weights(block: Block, n_kinds: int) -> Floats:
+    if (chances := block.details.chances) is not None:
+        return (chances.T @ (block.weight[:, None] * np.eye(2)[Kinds(n_kinds // 2).favourable[block.kind] * 1])).ravel()
     return np.bincount(block.kind, block.weight, n_kinds).astype(float)
 
 

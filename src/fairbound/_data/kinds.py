@@ -13,9 +13,13 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Kinds:
-    """The kinds of so many groups. Index `group` or `favourable` by rows' kinds to get the rows' own."""
+    """The kinds of so many groups. Index `group` or `favourable` by rows' kinds to get the rows' own.
+
+    ``strata`` names the strata that the rows' details number, if they have any.
+    """
 
     n_groups: int
+    strata: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return 2 * self.n_groups

@@ -6,27 +6,54 @@ each block is then renumbered (`Population.code`).
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
-from fairbound._data.blocks import Floats
-from fairbound._data.columns import Coded, check_length, factorize, refuse_missing, single_column
-from fairbound._data.groups import HOPELESS, Groups, check_groups, code_groups, merge_groups
+from fairbound._data.blocks import Details, Floats
+from fairbound._data.columns import Coded, as_floats, check_length, factorize, refuse_missing, single_column
+from fairbound._data.groups import HOPELESS, MAX_GROUPS, Groups, check_groups, check_strata, code_groups, merge_groups
 from fairbound._data.kinds import Kinds
 from fairbound._data.labels import sorted_classes
+from fairbound._data.probabilities import code_probabilities
+
+
+class Given(NamedTuple):
+    """The user's arguments, or one block of them, as they came."""
+
+    X: Any
+    y: Any
+    sensitive_features: Any = None
+    sample_weight: Any = None
+    gain: Any = None
+    strata: Any = None
+    group_probabilities: Any = None
+
+    @classmethod
+    def of(cls, rows: Any, name: str, most: int = 4) -> "Given":
+        """Further rows: the first of these arguments in order, or any of them by name."""
+        if isinstance(rows, dict) and {"X", "y"} <= rows.keys() <= set(cls._fields):
+            return cls(**rows)
+        if not isinstance(rows, tuple | list) or not 2 <= len(rows) <= most:
+            raise ValueError(
+                f"Give {name} as (X, y, sensitive_features), as (X, y) with sensitive_columns, or as a dict of "
+                "fit's arguments."
+            )
+        return cls(*rows)
 
 
 class Survey(NamedTuple):
-    """What one block holds: its labels, its groups, and how many rows lack one."""
+    """What one block holds: its labels, groups and strata, how many rows lack one, and if its groups are estimated."""
 
     labels: list[Any]
     groups: Groups
     missing_labels: int
     missing_groups: int
+    strata: Groups | None
+    estimated: bool
 
 
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
@@ -35,63 +62,119 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
     if len(labels) > HOPELESS:
         sorted_classes(labels)
     missing = sum(each.missing_labels for each in surveys), sum(each.missing_groups for each in surveys)
-    return Survey(labels, merge_groups(each.groups for each in surveys), *missing)
+    strata = [each.strata for each in surveys if each.strata is not None]
+    merged = merge_groups(strata) if strata else None
+    check_strata(len(merged or ()))
+    return Survey(labels, merge_groups(each.groups for each in surveys), *missing, merged, surveys[0].estimated)
 
 
 class Surveyed(NamedTuple):
-    """A block's survey, and each row's position in its labels and groups."""
+    """A block's survey, and each row's position in its labels, groups and strata.
+
+    A row whose group is only estimated stands with the likeliest.
+    """
 
     survey: Survey
     label: NDArray[np.intp]
     group: NDArray[np.intp]
-
-    def only(self, rows: NDArray[np.intp]) -> "Surveyed":
-        """The same, as if the other rows had not been there."""
-        label, group = Coded(self.label, self.survey.labels).only(rows), factorize(self.group[rows])
-        return _surveyed(*label, group.codes, self.survey.groups.only(group.values))
+    details: Details
 
 
-def survey(n_rows: int, y: Any, sensitive_features: Any) -> Surveyed:
-    """Code one block's labels and groups."""
+def survey(given: Given, n_rows: int, kept: NDArray[np.intp] | None) -> Surveyed:
+    """Code one block's labels, groups and details, as if only the ``kept`` rows were there."""
+    label, labels = _labels(given.y, n_rows)
+    groups, group, chances = _groups(given, n_rows)
+    strata, stratum = (None, None) if given.strata is None else _strata(given.strata, n_rows)
+    details = Details(None if given.gain is None else _gain(given.gain, n_rows), stratum, chances)
+    if kept is not None:
+        (label, labels), group, details = Coded(label, labels).only(kept), group[kept], details.only(kept)
+        if chances is None:
+            groups, group = _used(groups, group)
+        if strata is not None:
+            strata, stratum = _used(strata, details.stratum)
+            details = details._replace(stratum=stratum)
+    missing = int(np.count_nonzero(label < 0)), int(np.count_nonzero(groups.unknown[group]))
+    return Surveyed(Survey(labels, groups, *missing, strata, chances is not None), label, group, details)
+
+
+def _labels(y: Any, n_rows: int) -> Coded:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None. Give each row's true label.")
     if getattr(y, "shape", ())[1:] == (1,):
         from sklearn.exceptions import DataConversionWarning
 
         message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
-    label, labels = factorize(single_column(y, "y"))
-    check_length("y", len(label), "X", n_rows)
-    if sensitive_features is None:
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
+    coded = factorize(single_column(y, "y"))
+    check_length("y", len(coded.codes), "X", n_rows)
+    return coded
+
+
+def _groups(given: Given, n_rows: int) -> tuple[Groups, NDArray[np.intp], Floats | None]:
+    if given.group_probabilities is not None:
+        if given.sensitive_features is not None:
+            raise ValueError("group_probabilities takes the place of the sensitive columns. Give only one of the two.")
+        groups, chances = code_probabilities(given.group_probabilities)
+        check_length("group_probabilities", len(chances), "X", n_rows)
+        return groups, chances.argmax(axis=1), chances
+    if given.sensitive_features is None:
         raise ValueError(
             "fit needs each row's group: pass sensitive_features. In a Pipeline, pass it as "
             "<step name>__sensitive_features, or bare after sklearn.set_config(enable_metadata_routing=True)."
         )
-    groups, group = code_groups(sensitive_features)
+    groups, group = code_groups(given.sensitive_features)
     check_length("sensitive_features", len(group), "X", n_rows)
-    return _surveyed(label, labels, group, groups)
+    return groups, group, None
 
 
-def _surveyed(label: NDArray[np.intp], labels: list[Any], group: NDArray[np.intp], groups: Groups) -> Surveyed:
-    unknown = np.array([None in values for values in groups.values], dtype=bool)
-    missing = int(np.count_nonzero(label < 0)), int(np.count_nonzero(unknown[group]))
-    return Surveyed(Survey(labels, groups, *missing), label, group)
+def _strata(given: Any, n_rows: int) -> tuple[Groups, NDArray[np.intp]]:
+    strata, stratum = code_groups(single_column(given, "strata"))
+    check_length("strata", len(stratum), "X", n_rows)
+    refuse_missing("strata", np.count_nonzero(strata.unknown[stratum]))
+    check_strata(len(strata))
+    return strata, stratum
+
+
+def _gain(given: Any, n_rows: int) -> Floats:
+    try:
+        gain = as_floats(single_column(given, "gain")).astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"gain must be one column of numbers ({error}).") from error
+    check_length("gain", len(gain), "X", n_rows)
+    if bad := np.count_nonzero(~np.isfinite(gain)):
+        raise ValueError(f"gain is missing or infinite in {bad:,} rows. Give a number for each, negative for a loss.")
+    return gain
+
+
+def _used(groups: Groups, codes: Any) -> tuple[Groups, NDArray[np.intp]]:
+    codes, used = factorize(codes)
+    return groups.only(used), codes
 
 
 @dataclass(frozen=True)
 class Population:
-    """The two labels in order, which of them is favourable, the groups, and the weight of each kind of row."""
+    """The two labels in order, which of them is favourable, the groups, and the weight of each kind of row.
+
+    The rows may lie in ``strata``, and their groups may be only ``estimated``.
+    """
 
     classes: list[Any]
     favourable: int
     groups: Groups
     weight: Floats
+    strata: Groups | None = None
+    estimated: bool = False
 
     @classmethod
-    def of(cls, found: Survey, pos_label: Any = None) -> "Population":
+    def of(cls, found: Survey, pos_label: Any = None, keep_unknown: bool = False) -> "Population":
         """Check the survey of all the rows. The weights are left at 0 for the caller to add up."""
         refuse_missing("y", found.missing_labels)
-        refuse_missing("sensitive_features", found.missing_groups)
+        if found.missing_groups and not keep_unknown:
+            raise ValueError(
+                f"{'group_probabilities' if found.estimated else 'sensitive_features'} is missing (NaN or None) in "
+                f"{found.missing_groups:,} rows. Fill it in, drop those rows, or have a FairClassifier learn from "
+                "them with unknown_groups='keep'."
+            )
         labels, groups = found.labels, found.groups
         if not labels:
             raise ValueError("There are no rows to learn from, or every sample weight is zero. Give some rows.")
@@ -101,33 +184,47 @@ class Population:
         if pos_label is not None and pos_label not in classes:
             raise ValueError(f"pos_label={pos_label!r} is not one of the labels. Choose from: {listing(classes)}.")
         check_groups(groups)
+        if len(groups) > MAX_GROUPS:
+            raise ValueError(
+                f"With those that lack a value there are {len(groups):,} groups, and the limit is {MAX_GROUPS}. "
+                "Merge small groups, or use fewer sensitive columns."
+            )
         if len(groups) < 2:
             raise ValueError(
                 f"There is only one group ({listing(groups.names)}), so there is nothing to compare. "
                 "Give rows from at least two groups."
             )
-        return cls(classes, 1 if pos_label is None else classes.index(pos_label), groups, np.zeros(2 * len(groups)))
+        favourable = 1 if pos_label is None else classes.index(pos_label)
+        return cls(classes, favourable, groups, np.zeros(2 * len(groups)), found.strata, found.estimated)
 
     def extended(self, found: Survey) -> "Population":
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
         refuse_missing("y", found.missing_labels)
         for label in found.labels:
             check_choice("label", label, self.classes)
+        if self.strata and not found.strata:
+            raise ValueError("The model compares groups within strata. Give the strata of these rows too.")
         self.groups.check_columns(found.groups)
         groups = merge_groups([self.groups, found.groups])
         check_groups(groups)
-        return Population(self.classes, self.favourable, groups, np.zeros(2 * len(groups)))
+        strata = found.strata and merge_groups([self.strata or found.strata, found.strata])
+        return replace(self, groups=groups, weight=np.zeros(2 * len(groups)), strata=strata, estimated=found.estimated)
 
     @property
     def kinds(self) -> Kinds:
-        return Kinds(len(self.groups))
+        return Kinds(len(self.groups), tuple(self.strata.names if self.strata else ()))
 
     @property
     def class_array(self) -> NDArray[Any]:
         """The labels as an array that keeps their type."""
         return np.array(self.classes, dtype=None if len(set(map(type, self.classes))) == 1 else object)
 
-    def code(self, block: Surveyed) -> NDArray[np.intp]:
-        """Each row's kind."""
+    def code(self, block: Surveyed) -> tuple[NDArray[np.intp], Details]:
+        """Each row's kind, and its details in this population's numbering."""
         favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
-        return self.kinds.of(self.groups.locate(block.survey.groups)[block.group], favourable[block.label])
+        places, details = self.groups.locate(block.survey.groups), block.details
+        if self.strata and block.survey.strata is not None:
+            details = details._replace(stratum=self.strata.locate(block.survey.strata)[details.stratum])
+        if details.chances is not None:
+            details = details._replace(chances=details.chances @ np.eye(len(self.groups))[places])
+        return self.kinds.of(places[block.group], favourable[block.label]), details

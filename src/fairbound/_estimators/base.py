@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
-from fairbound._base import listing
+from fairbound._base import check_choice, listing
 from fairbound._data import (
     Given,
     Intake,
@@ -50,6 +50,7 @@ class TableClassifier(BinaryClassifier):
 
     pos_label: Any
     sensitive_columns: Any
+    unknown_groups: str = "refuse"
     fitted_: Fitted[Any]
 
     @property
@@ -102,10 +103,13 @@ class TableClassifier(BinaryClassifier):
 
 def open_rows(model: TableClassifier, given: Given, checked: bool = True) -> tuple[Schema, Population, Intake]:
     """Take in the arguments of ``fit`` by a model's settings, and warn of two common slips."""
-    schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked)
+    check_choice("value of unknown_groups", model.unknown_groups, ("refuse", "keep"))
+    keep = model.unknown_groups == "keep"
+    schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked, keep)
     if model.pos_label is None:
         warn_if_unconventional(population.classes, "Set pos_label to say which it is.", stacklevel=3)
-    if checked and (leaked := set(population.groups.columns) & set(schema.names or ())):
+    sensitive = population.groups.names if population.estimated else population.groups.columns
+    if checked and (leaked := set(sensitive) & set(schema.names or ())):
         message = (
             f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "
             "Drop it from X, or name it in sensitive_columns."

@@ -17,6 +17,7 @@ from fairbound._data import (
     Floats,
     Given,
     Intake,
+    Kinds,
     Population,
     Schema,
     SetAside,
@@ -31,7 +32,7 @@ from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._learners import Encoder, Learner, Reasons, as_learner, explain
-from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate
+from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate, warn_of_ties
 from fairbound._search import certify
 
 CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
@@ -47,14 +48,18 @@ class FairClassifier(TableClassifier):
     Args:
         estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn classifier; one already fitted
             comes wrapped in `FrozenEstimator`.
-        constraint: `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"` or
-            `"equalized_odds"`.
+        constraint: `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"`,
+            `"equalized_odds"` or `"predictive_parity"`.
         max_gap: The most that the highest group's rate may exceed the lowest's; 0.02 without `min_ratio` or
             `min_rate`.
         min_ratio: The least that the lowest group's rate may be, as a share of the highest's.
         min_rate: A floor under every group's compared rate.
         min_group_size: Groups with fewer rows, or if this is below 1 a smaller share of the rows, are left out of
             the bound and named in the guarantee. Their rows still train.
+        control_group: Hold each group against this one alone, so that only a shortfall counts. With several
+            sensitive columns, a mapping from each to its value.
+        unknown_groups: `"keep"` to learn from rows whose group is missing. They count in the loss and in the
+            overall selection rate, and enter no gap.
         confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
             certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`.
         pos_label: The favourable label; by default `classes_[1]`.
@@ -70,6 +75,8 @@ class FairClassifier(TableClassifier):
         false_negative_cost: The price of the opposite error.
         max_selection_rate: A cap on the share of all rows given the favourable decision. It holds on the rows
             counted, and is no part of a certificate.
+        selection_rate: The share of the rows counted that gets the favourable decision, to within ties.
+        tiers: Further shares, such as `(0.5, 0.7)`. The bound also holds where these are selected, by score.
         verbose: Show progress on standard error.
     """
 
@@ -84,6 +91,8 @@ class FairClassifier(TableClassifier):
         min_ratio: float | None = None,
         min_rate: float | None = None,
         min_group_size: float | None = None,
+        control_group: Any = None,
+        unknown_groups: str = "refuse",
         confidence: float | None = None,
         pos_label: Any = None,
         random_state: Any = 0,
@@ -94,6 +103,8 @@ class FairClassifier(TableClassifier):
         false_positive_cost: float = 1.0,
         false_negative_cost: float = 1.0,
         max_selection_rate: float | None = None,
+        selection_rate: float | None = None,
+        tiers: Any = None,
         verbose: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -102,6 +113,8 @@ class FairClassifier(TableClassifier):
         self.min_ratio = min_ratio
         self.min_rate = min_rate
         self.min_group_size = min_group_size
+        self.control_group = control_group
+        self.unknown_groups = unknown_groups
         self.confidence = confidence
         self.pos_label = pos_label
         self.random_state = random_state
@@ -112,12 +125,22 @@ class FairClassifier(TableClassifier):
         self.false_positive_cost = false_positive_cost
         self.false_negative_cost = false_negative_cost
         self.max_selection_rate = max_selection_rate
+        self.selection_rate = selection_rate
+        self.tiers = tiers
         self.verbose = verbose
 
     @property
     def guarantee_(self) -> Guarantee:
         """What holds, and on which rows."""
         return self.fitted_.guarantee
+
+    @property
+    def tier_cutoffs_(self) -> Floats:
+        """The cut-off of each of `tiers`, in order. A row is in a tier when its favourable score is above it.
+
+        That score is `decision_function`, or its negative if the favourable label is `classes_[0]`.
+        """
+        return np.array(self.fitted_.rule.tiers)
 
     def fit(
         self,
@@ -127,6 +150,9 @@ class FairClassifier(TableClassifier):
         sensitive_features: Any = None,
         sample_weight: Any = None,
         certification: Any = None,
+        gain: Any = None,
+        strata: Any = None,
+        group_probabilities: Any = None,
     ) -> Self:
         """Train a model that meets the bound.
 
@@ -137,24 +163,31 @@ class FairClassifier(TableClassifier):
             sensitive_features: Each row's group: one column or several, of any type.
             sample_weight: Weights the loss, the rates and the scaling alike.
             certification: With `confidence`, the rows to certify on, as `(X, y, sensitive_features)`, or
-                `(X, y)` with `sensitive_columns`. Nothing may have been learned from them. A Pipeline's earlier
-                steps do not transform them, so give `estimator` a Pipeline of those steps and a classifier.
+                `(X, y)` with `sensitive_columns`, or a dict of this method's arguments. Nothing may have been learned
+                from them. A Pipeline's earlier steps do not transform them, so give `estimator` a Pipeline of those
+                steps and a classifier.
+            gain: What giving each row the favourable decision earns, negative for a loss. The total is maximised,
+                in place of accuracy. Rates still count people.
+            strata: Each row's stratum. A group's rate is then the mean of its rates within strata, weighted by the
+                strata's sizes.
+            group_probabilities: In place of `sensitive_features`, each row's chance of each group, a column a
+                group. The bound is then on rates that a regression estimates, and is not exact.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
         """
         problem = problem_of(self)
         with progress_bar(self.verbose):
-            given = Given(X, y, sensitive_features, sample_weight)
+            given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
             schema, population, intake = open_rows(self, given, problem.learner.reads_table)
             problem = problem.sized(population, intake)
-            training, untouched = self._set_aside(schema, population, intake, certification, problem.seed)
+            training, untouched, kinds = self._set_aside(schema, population, intake, certification, problem.seed)
             search, prepared = problem.search(population, training, 1 if untouched is None else _CERTIFIED_PART)
             if untouched is None or self.confidence is None:
                 model, certificate = search.best(), None
             else:
                 share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
-                model, certificate = certify(search, untouched, self.confidence, share)
+                model, certificate = certify(search, untouched, kinds, self.confidence, share)
             free, n_rows = search.unconstrained, len(prepared.counted)
         guarantee = Guarantee(
             constraint=self.constraint,
@@ -168,15 +201,19 @@ class FairClassifier(TableClassifier):
             unconstrained_tally=free.tally.weights,
             weighted=intake.is_weighted(),
             pretrained=prepared.pretrained,
-            degenerate=is_degenerate(model.tally, self.max_selection_rate),
+            degenerate=is_degenerate(model.tally, problem.bound.cap),
             sensitive_use=prepared.sensitive_use,
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
             min_group_size=self.min_group_size,
             small=problem.notion.small,
+            control=problem.notion.control,
+            counts=model.counts,
+            unconstrained_counts=free.counts,
         )
         self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim)
-        warn_if_degenerate(model.tally, self.max_selection_rate, free.tally)
+        warn_if_degenerate(model.tally, problem.bound.cap, free.tally)
+        warn_of_ties(guarantee)
         if certificate and prepared.pretrained:
             warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
         return self
@@ -225,12 +262,17 @@ class FairClassifier(TableClassifier):
 
     def _set_aside(
         self, schema: Schema, population: Population, intake: Intake, certification: Any, seed: int
-    ) -> tuple[Intake, Intake | None]:
-        """The rows to learn from, and the certification rows, split before anything is learned."""
+    ) -> tuple[Intake, Intake | None, Kinds]:
+        """The rows to learn from, and the certification rows with their kinds, split before anything is learned."""
         if self.confidence is None:
             if certification is not None:
                 raise ValueError("Certification rows were given without a confidence. Set confidence, such as 0.95.")
-            return intake, None
+            return intake, None, population.kinds
+        if population.estimated:
+            raise ValueError(
+                "confidence cannot be combined with group_probabilities, because estimated groups have no exact test. "
+                "Leave it out, and audit fresh rows for an approximate interval."
+            )
         if intake.is_weighted():
             raise ValueError(
                 "confidence cannot be combined with unequal sample weights, because weighted rows are not "
@@ -239,27 +281,32 @@ class FairClassifier(TableClassifier):
         if isinstance(certification, SetAside | None):
             draw = partial(at_random, CERTIFICATION_SHARE)
             training, untouched = intake.divide(certification.chosen) if certification else intake.split(draw, seed)
-            return training, untouched.unweighted()
-        if not isinstance(certification, tuple | list) or len(certification) not in (2, 3):
-            raise ValueError("Give certification as (X, y, sensitive_features), or as (X, y) with sensitive_columns.")
-        wider, untouched = take_in_more(Given(*certification), schema, population)
+            return training, untouched.unweighted(), population.kinds
+        wider, untouched = take_in_more(Given.of(certification, "certification", 3), schema, population)
+        if untouched.is_weighted() or wider.estimated or bool(wider.strata) != bool(population.strata):
+            raise ValueError(
+                "Certification rows take no weights or group probabilities, and strata only if the training rows do."
+            )
         if new := wider.groups.names[len(population.groups) :]:
             raise ValueError(
                 f"The certification rows have groups that are missing, or not in the training rows: {listing(new)}. "
                 "Drop those rows, or train on those groups too."
             )
         refuse_reuse(intake.rows, untouched.rows)
-        return intake, replace(untouched, positions=None)
+        return intake, replace(untouched.unweighted(), positions=None), wider.kinds
 
 
 def problem_of(model: FairClassifier) -> Problem:
     """A model's settings, checked."""
     check_share("confidence", model.confidence, ends=False)
-    bound = Bound(**{part.name: getattr(model, part.name) for part in fields(Bound)})
+    tiers = () if model.tiers is None else tuple(np.ravel(model.tiers).tolist())
+    parts: dict[str, Any] = {part.name: getattr(model, part.name) for part in fields(Bound)} | {"tiers": tiers}
+    bound = Bound(**parts)
     return Problem(
         as_learner(model.estimator, model.strategy),
         bound if bound.fairness else replace(bound, max_gap=DEFAULT_GAP),
         seed_of(model.random_state),
         Notion(model.constraint, bool(model.crossed), model.min_group_size),
         Aim(model.objective, model.false_positive_cost, model.false_negative_cost),
+        model.control_group,
     )

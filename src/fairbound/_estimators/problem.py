@@ -2,14 +2,17 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from fairbound._audit import control_of
 from fairbound._base import MOST_LISTED, announce
-from fairbound._data import Floats, Intake, Population
+from fairbound._data import Block, Floats, Intake, Kinds, Population, Sorts
 from fairbound._learners import Learner, Prepared, Task
-from fairbound._rates import Aim, Bound, Cells, Notion
-from fairbound._search import Goal, Search
+from fairbound._rates import Aim, Bound, Cells, Counted, Notion, by_sort, refuse_conflict
+from fairbound._search import Goal, Recount, Search
 
 DEFAULT_GAP = 0.02  # when no bound is given
 SMALL_GROUP = 30  # with fewer rows, a rate's standard error is about a tenth
@@ -24,35 +27,65 @@ class Problem:
     seed: int
     notion: Notion = field(default_factory=Notion)
     aim: Aim = field(default_factory=Aim)
+    control_group: Any = None
 
     def sized(self, population: Population, intake: Intake) -> "Problem":
-        """With the groups named that have too few of these rows to be compared."""
-        if self.notion.min_group_size is None:
-            return self
+        """With the control group found, and the groups named that have too few of these rows to be compared."""
+        notion = replace(self.notion, control=control_of(population.groups, self.control_group))
+        if notion.min_group_size is None:
+            return replace(self, notion=notion)
         rows = population.kinds.by_group(intake.unweighted().weights(len(population.kinds))).sum(axis=1)
-        return replace(self, notion=self.notion.sized(population.groups, rows))
+        return replace(self, notion=notion.sized(population.groups, rows))
 
     def search(self, population: Population, intake: Intake, tightest: float = 1) -> tuple[Search, Prepared]:
         """Prepare the learner on these rows, and fit it without a bound.
 
         ``tightest`` is the least share of the bound that will mostly be asked for.
         """
-        cells = self.notion.cells(population.groups)
+        cells, kinds = self.notion.cells(population.groups), population.kinds
         cells.check(population.weight)
+        _refuse_mixtures(population, cells)
+        sorts = Sorts.of(intake, kinds)
+        refined, net = sorts.refine(intake), partial(self.aim.net, sorts.kinds)
+        means = sorts.means(refined)
+        sorted_cells = cells if sorts.plain else by_sort(cells, sorts, means, intake.rows.sum(_counted, kinds))
+        refuse_conflict(self.bound, sorted_cells, means.weight)
         announce("Training")
-        prepared = self.learner.prepare(
-            Task(intake, population, cells, self.seed, self.bound.tightened(tightest), self.aim)
+        task = Task(refined, population, sorted_cells, self.seed, self.bound.tightened(tightest), net, sorts, means)
+        prepared = self.learner.prepare(task)
+
+        left, counted = " among those left to learn from", sorts.coarsen(prepared.counted)
+        means = means if prepared.counted is refined else sorts.means(prepared.counted)
+        weight = means.weight if sorts.plain else counted.weights(len(kinds))
+        cells.check(weight, left)
+        _warn_of_small_cells(cells, np.maximum(weight, counted.unweighted().weights(len(weight))), prepared)
+        if not sorts.plain:
+            sorted_cells = by_sort(cells, sorts, means, counted.rows.sum(_counted, kinds), left)
+        size = max(len(counted), round(weight.sum()))  # whole weights count as repeated rows
+        goal = Goal(sorted_cells, self.bound, means.weight, net(means), size)
+        recount = Recount(counted.rows, kinds, cells, not sorts.plain)
+        return Search(prepared.family, goal, recount, prepared.multipliers), prepared
+
+
+def _counted(block: Block, kinds: Kinds) -> Counted:
+    return Counted.of(kinds, block, np.ones(len(block), dtype=bool))
+
+
+def _refuse_mixtures(population: Population, cells: Cells) -> None:
+    if population.strata and population.estimated:
+        raise ValueError(
+            "strata cannot be combined with group_probabilities: the probabilities are not calibrated within strata. "
+            "Leave out one of the two."
         )
-        weight = prepared.counted.weights(len(population.kinds))
-        cells.check(weight, " among those left to learn from")
-        _warn_of_small_cells(cells, np.maximum(weight, prepared.counted.unweighted().weights(len(weight))), prepared)
-        size = max(len(prepared.counted), round(weight.sum()))  # whole weights count as repeated rows
-        goal = Goal(cells, self.bound, weight, self.aim.prices(population.kinds, weight), size)
-        return Search(prepared.family, goal, prepared.counted.rows, prepared.multipliers), prepared
+    if cells.moving.any() and population.strata:
+        raise ValueError(
+            "predictive_parity cannot be trained within strata: it is undefined wherever a group has no one selected "
+            "in a stratum. Leave the strata out, or choose another constraint."
+        )
 
 
 def _warn_of_small_cells(cells: Cells, rows: Floats, prepared: Prepared) -> None:
-    sizes = cells.member @ rows
+    sizes = cells.within @ rows
     if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
         names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
         names += f" and {len(small) - MOST_LISTED} more" * (len(small) > MOST_LISTED)

@@ -1,21 +1,24 @@
 """The *adjust* strategy: model the label and the cells once, and get the rule for any costs by arithmetic.
 
 The best decision for a row is the sign of its expected net cost, which is linear in P(favourable | x) and
-each P(cell | x). So the whole search needs no refit, and works on a frozen model.
+each P(cell | x). So the whole search needs no refit, and works on a frozen model. Where a row lies only partly in a
+cell, as with strata or estimated groups, or has a gain, the chances are of classes that it belongs to in part.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from fairbound._data import Block, Blocks, Floats, in_memory
+from fairbound._data import Block, Blocks, Floats, Means, in_memory
 from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Costs, Fit, Rule
+from fairbound._learners.family import Costs, Fit, Rule, combinations
 from fairbound._learners.membership import Membership, OneVersusRest  # noqa: F401 - old pickles look for it here
 from fairbound._learners.outside import Predictor
-from fairbound._rates import Cells
+from fairbound._rates import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, Cells, Comparison
+
+_FEW_OUTSIDE = 0.02  # a smaller share of the rows, in no cell, is not worth a class of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +59,30 @@ class AdjustFamily:
     has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
-        coef = self.expectation @ (costs.a - costs.b)
+        coef = self.expectation @ -costs.total
         scores = self.rows.map(Block.scores, coef)
         return Fit(self.rows, coef, scores, partial(Rule, self.features), partial(np.matmul, -self.expectation))
+
+
+def classes_of(cells: Cells, means: Means) -> Cells:
+    """Classes of which the gain and every push are combinations. A row's parts in those of a comparison add up to 1."""
+    cells, parts = cells.spanning(), list[tuple[Comparison, Floats]]()
+    weight = cells.kinds.by_group(means.weight).sum(axis=1)
+    for each in cells.comparisons:
+        own = cells.groups[each.cells] - np.minimum(cells.groups[each.cells].min(axis=1, keepdims=True), 0)
+        own /= own.sum(axis=0).max()
+        rest = np.maximum(1 - own.sum(axis=0), 0)
+        parts.append((each, np.vstack([own, rest]) if rest @ weight > _FEW_OUTSIDE * weight.sum() else own))
+    if means.gain is not None:
+        high = (means.gain - means.gain.min()) / np.ptp(means.gain)
+        for rate in (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE):
+            parts.append((Comparison(rate, (), (), np.arange(2)), np.array([1 - high, high])))
+    starts = np.cumsum([0, *(len(own) for _, own in parts)])
+    comparisons = (
+        replace(each, cells=at + np.arange(len(own))) for at, (each, own) in zip(starts, parts, strict=False)
+    )
+    masks = np.array([each.rate.masks for each, own in parts for _ in own])
+    return Cells(tuple(comparisons), np.vstack([own for _, own in parts]), masks)
 
 
 def prepare_adjust(
@@ -73,4 +97,5 @@ def prepare_adjust(
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.
     indicators = np.column_stack([kinds.favourable, cells.member.T, np.ones(len(kinds))])
     rows = in_memory(features.matrix(held_out.X), held_out.kind, held_out.weight)
-    return AdjustFamily(rows, features, np.linalg.pinv(indicators) * held_out.weight.sum())
+    weight = np.bincount(held_out.kind, held_out.weight, len(kinds)).astype(float)
+    return AdjustFamily(rows, features, combinations(indicators, weight) * held_out.weight.sum())

@@ -10,9 +10,10 @@ from scipy import sparse
 
 from fairbound._base import check_choice, check_count, check_positive, check_share
 from fairbound._data import Block, refuse_dask
+from fairbound._learners.control import Side
 from fairbound._learners.encoder import Layout, fit_layout
 from fairbound._learners.forest import Forest
-from fairbound._learners.growth import Side, grow
+from fairbound._learners.growth import grow
 from fairbound._learners.learner import Learner, Prepared, Task
 from fairbound._learners.leaves import leaf_family, telling_rows
 from fairbound._learners.strategies import hold_out
@@ -75,14 +76,14 @@ class Boosted(Learner):
         held, kind = np.concatenate(picks.parts), intake.kind
         weight = np.concatenate([block.weight for block in intake.rows.parts])
         kind_weight = np.bincount(kind[held], weight[held], len(kinds)).astype(float)
-        price = task.aim.prices(kinds, kind_weight) * kind_weight.sum()
+        net = task.net(task.means._replace(weight=kind_weight)) * kind_weight.sum()
 
         # Errors are priced by weight, which puts the cut-off at 0. LightGBM's limits on leaves expect weights near 1.
         scaled = weight / weight.mean()
-        priced = scaled * price[kind]
+        priced = scaled * np.abs(net)[kind]
         data = lightgbm.Dataset(
             for_lightgbm(sparse.vstack(coded)) if sparse.issparse(coded[0]) else coded,
-            kinds.favourable[kind].astype(np.float32),
+            (net < 0)[kind].astype(np.float32),
             weight=priced if np.ptp(priced) else None,
             categorical_feature=layout.categorical,
             params=settings,
@@ -91,14 +92,14 @@ class Boosted(Learner):
             raise ValueError("No column varies enough for a tree to split on it. Give more rows or other columns.")
         rows = np.flatnonzero(~held), np.flatnonzero(held)
         training, held_out = (Side(data.subset(each, settings), kind[each], scaled[each]) for each in rows)
-        system = task.bound.system(task.cells)
-        grown = grow(settings, self.n_estimators, (training, held_out), system, price)
+        grown = grow(settings, self.n_estimators, (training, held_out), task.bound, task.cells, net)
         del data, training, held_out
 
         telling = telling_rows(grown)
         near, apart = (Block(_taken(coded, each), kind[each], weight[each]) for each in (rows[0][telling], rows[1]))
-        family = leaf_family(Forest(grown.text, layout), grown, telling, near, apart, system.cells, price, any(signs))
-        return Prepared(family, intake.side(picks, True), "held_out", multipliers=family.settled)
+        forest, cells = Forest(grown.text, layout), task.cells.spanning()
+        family = leaf_family(forest, grown, telling, near, apart, cells, net, any(signs))
+        return Prepared(family, intake.side(picks, True), "held_out", multipliers=family.multipliers(grown, task.bound))
 
     def _settings(self, seed: int) -> dict[str, Any]:
         check_count("n_estimators", self.n_estimators, least=2)

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
-from fairbound._learners.family import Costs, Fit, Rule
+from fairbound._learners.family import Costs, Fit, Rule, Sides
 from fairbound._solver import SMOOTH, Objective, Solution, Term, hessian, minimise
 
 _FREE = 1e-10  # the intercept's penalty, which keeps it finite when every cost is on one side
@@ -42,16 +42,17 @@ class ConvexFamily:
         return minimise(self.rows, objective, start, tol, self.max_iter)
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
+        sides = costs.sides
         if start is None:
-            solution = self.solve(costs.a, costs.b)
+            solution = self.solve(sides.a, sides.b)
         else:
             warm = replace(start.state, coef=start.coef + (0 if guess is None else guess))
-            solution = self.solve(costs.a, costs.b, warm, _STEERING_TOLERANCE)
+            solution = self.solve(sides.a, sides.b, warm, _STEERING_TOLERANCE)
         assert solution.scores is not None
-        response = partial(self._response, costs, solution)
+        response = partial(self._response, sides, solution)
         return Fit(self.rows, solution.coef, solution.scores, self.rule, response, state=solution)
 
-    def _response(self, costs: Costs, solution: Solution, pushes: Floats) -> Floats:
+    def _response(self, costs: Sides, solution: Solution, pushes: Floats) -> Floats:
         """Differentiate the optimality condition, with the Hessian that is already factorised."""
         loss, curvature = self.loss, solution.hessian
         if loss not in SMOOTH or curvature is None:  # a hinge moves in jerks; the logistic shows the trend
@@ -61,10 +62,10 @@ class ConvexFamily:
         return -curvature.inverse(self.rows.sum(_gradient_slopes, loss, costs, solution.scores) @ pushes)
 
 
-def _bends(block: Block, costs: Costs, scores: Floats) -> Floats:
+def _bends(block: Block, costs: Sides, scores: Floats) -> Floats:
     return block.weight * SMOOTH["logistic"](scores, costs.a[block.kind], costs.b[block.kind])[2]
 
 
-def _gradient_slopes(block: Block, loss: str, costs: Costs, scores: Floats) -> Floats:
+def _gradient_slopes(block: Block, loss: str, costs: Sides, scores: Floats) -> Floats:
     slope = SMOOTH[loss](scores, costs.a_slope[block.kind], costs.b_slope[block.kind])[1]
     return block.sums_by_kind(block.weight * slope, len(costs.a))

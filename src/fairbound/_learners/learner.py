@@ -1,27 +1,34 @@
 """What a learner is: settings that prepare themselves on some rows, so that nothing else asks which learner it is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
 from sklearn.base import BaseEstimator
 
-from fairbound._data import Floats, Intake, Population
+from fairbound._data import Floats, Intake, Means, Population, Sorts
 from fairbound._learners.family import Family
-from fairbound._rates import Aim, Bound, Cells
+from fairbound._rates import Bound, Cells
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
 STEERED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
 
 
 class Task(NamedTuple):
-    """The rows to learn from, who they are, the cells whose rates will be bounded, and what will be asked."""
+    """The rows to learn from, who they are, the cells whose rates will be bounded, and what will be asked.
+
+    The rows' kinds and the cells are by sort. ``means`` describes these rows, and ``net`` gives what accepting each
+    kind costs among any of them.
+    """
 
     intake: Intake
     population: Population
     cells: Cells
     seed: int
     bound: Bound
-    aim: Aim
+    net: Callable[[Means], Floats]
+    sorts: Sorts
+    means: Means
 
 
 @dataclass(frozen=True)

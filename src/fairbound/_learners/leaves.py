@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairbound._data import Block, Blocks, Floats, in_memory
-from fairbound._learners.family import Costs, Fit, Rule
+from fairbound._learners.control import FEW_ROWS
+from fairbound._learners.family import Costs, Fit, Rule, combinations
 from fairbound._learners.forest import Forest
-from fairbound._learners.growth import FEW_ROWS, Grown
-from fairbound._rates import Cells
+from fairbound._learners.growth import Grown
+from fairbound._rates import Bound, Cells
 
 _MOST_LEAVES, _MOST_TREES = 700, 20  # that are refitted: the work grows with the square of either
 _MOST_ROWS = 30_000  # the training rows that the step is taken on: dozens to a leaf
@@ -34,9 +35,9 @@ class LeafFamily:
         directions: A column of leaf values for each feature of ``rows``.
         plain: The coefficients without a push.
         moves: How they move with the push on each kind.
-        net: By kind, what accepting a row costs without a push.
         lowest: The least that each coefficient may be.
-        settled: The multipliers at which the trees are as they were grown.
+        pushed: Whether it takes the steering's push to make the trees as they were grown.
+        curvature: About the push on everyone that moves the cut-off by 1.
     """
 
     rows: Blocks[Block]
@@ -44,16 +45,23 @@ class LeafFamily:
     directions: Floats
     plain: Floats
     moves: Floats
-    net: Floats
     lowest: Floats | float
-    settled: Floats
+    pushed: bool
+    curvature: float
 
     has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
-        coef = np.maximum(self.plain + self.moves @ (costs.b - costs.a - self.net), self.lowest)
+        coef = np.maximum(self.plain + self.moves @ costs.push, self.lowest)
         scores, response = self.rows.map(Block.scores, coef), partial(np.matmul, self.moves)
         return Fit(self.rows, coef, scores, self.rule, response, lowest=self.lowest)
+
+    def multipliers(self, grown: Grown, bound: Bound) -> Floats:
+        """Those at which the trees are as they were grown, and any cap is about met."""
+        own = np.array([np.append(self.pushed * step.multipliers, 0) for step in grown.settled])
+        if bound.selection_rate is None:
+            own[0, -1] = 2 * self.curvature * grown.settled[0].cut
+        return (own if bound.without_fairness else own[:, :-1]).ravel()
 
     def rule(self, coef: Floats) -> Rule:
         coef = np.maximum(coef, self.lowest)  # a move to the limit may round past it
@@ -62,7 +70,9 @@ class LeafFamily:
 
 def telling_rows(grown: Grown) -> NDArray[np.intp]:
     """The training rows to take the step on: those nearest the cut-off, where the curvature is."""
-    nearness = np.abs(grown.training).min(axis=0)
+    nearness = np.min(
+        [np.abs(scores - np.float32(step.cut)) for scores in grown.training for step in grown.settled], axis=0
+    )
     return np.sort(np.argpartition(nearness, min(_MOST_ROWS, len(nearness) - 1))[:_MOST_ROWS])
 
 
@@ -73,7 +83,7 @@ def leaf_family(
     training: Block,
     held_out: Block,
     cells: Cells,
-    price: Floats,
+    net: Floats,
     monotone: bool,
 ) -> LeafFamily:
     """The family around a grown ensemble. ``training`` holds the coded training ``rows``.
@@ -82,7 +92,7 @@ def leaf_family(
     better of the ensemble as grown, and the plain trees with a step towards the label. From the latter, the push at
     which the steering settled leads back to the former.
     """
-    starts, values, n_kinds = forest.starts, forest.values, len(price)
+    starts, values, n_kinds, price = forest.starts, forest.values, len(net), np.abs(net)
     n_trees = len(starts) - 1
     first = max(grown.n_plain, n_trees - _MOST_TREES, int(np.searchsorted(starts, starts[-1] - _MOST_LEAVES)))
     tree, last = np.repeat(np.arange(n_trees), np.diff(starts)), slice(starts[first], None)
@@ -109,18 +119,18 @@ def leaf_family(
     as_grown = np.concatenate([[1, 1], np.full(len(steps), float(monotone)), [0]])
     unsteered = np.maximum(np.concatenate([[1, 0], steps[:, 0], shifts[:, 0]]), lowest)
     # A push is a combination of the cells and a constant, so a cell needs one direction, however many kinds it has.
-    by_cell = np.linalg.pinv(np.vstack([cells.member, np.ones(n_kinds)]).T)
+    weight = np.bincount(held_out.kind, held_out.weight, n_kinds).astype(float)
+    by_cell = combinations(np.vstack([cells.member, np.ones(n_kinds)]).T, weight)
     moves = -np.vstack([np.zeros((2, n_kinds)), np.vstack([steps, shifts])[:, 1:] @ by_cell[:-1]])
     moves[-1] -= by_cell[-1] / curvature
-    weight, sign = np.bincount(held_out.kind, held_out.weight, n_kinds), np.where(cells.kinds.favourable, -1, 1)
-    plain = min(as_grown, unsteered, key=lambda coef: features.sum(_loss, coef, sign, price))
-    settled = grown.multipliers * (plain is unsteered)
-    push = settled / (cells.member @ weight) @ cells.member * weight.sum() / 2
+    plain = min(as_grown, unsteered, key=lambda coef: features.sum(_loss, coef, net))
+    pushes = (step.push - bool(step.cut) * np.average(step.push, weights=weight) for step in grown.settled)
+    push = (plain is unsteered) * np.sum(list(pushes), axis=0)
     along = weight * push / weight.sum()
     if (size := along @ push) > _UNPUSHED**2:
         moves += np.outer(as_grown - unsteered - moves @ push, along / size)
     scale = weight @ price  # the search's prices add up to 1
-    return LeafFamily(features, forest, directions, plain, moves * scale / 2, sign * price / scale, lowest, settled)
+    return LeafFamily(features, forest, directions, plain, moves * scale / 2, lowest, plain is unsteered, curvature)
 
 
 def _newton_terms(
@@ -147,7 +157,7 @@ def _newton_terms(
     training = Block(forest.indicators(leaves, first), training.kind, weight, intercept=False)
     label = training.weighted_sum(weight * price[training.kind] * (grown.target[rows] - before))
     common, own = (side.sums_by_kind(side.weight, n_kinds) @ cells.member.T for side in (training, held_out))
-    few = FEW_ROWS / (FEW_ROWS + cells.member @ np.bincount(held_out.kind, minlength=n_kinds))
+    few = FEW_ROWS / (FEW_ROWS + np.abs(cells.member @ np.bincount(held_out.kind, minlength=n_kinds)))
     own *= len(grown.target) / held_out.weight.sum()
     sums = np.column_stack([label, (1 - few) * common + few * own])
     return gram + _RIDGE / 4 * np.eye(len(gram)), sums, float(curvature.mean()) or 1.0
@@ -164,5 +174,7 @@ def _shared(leaves: NDArray[Any], sizes: NDArray[np.intp], curvature: Floats) ->
     return gram
 
 
-def _loss(block: Block, coef: Floats, sign: Floats, price: Floats) -> float:
-    return float((block.weight * price[block.kind]) @ np.logaddexp(0, sign[block.kind] * block.scores(coef)))
+def _loss(block: Block, coef: Floats, net: Floats) -> float:
+    return float(
+        (block.weight * np.abs(net)[block.kind]) @ np.logaddexp(0, np.sign(net)[block.kind] * block.scores(coef))
+    )

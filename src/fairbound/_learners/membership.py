@@ -72,7 +72,7 @@ def fit_memberships(
     try:
         table = replace(training, X=check_table(outcome.inputs(training.X)))
     except (ValueError, TypeError):
-        if learn is None or any(len(each.cells) > 2 for each in cells.comparisons):
+        if learn is None or any(len(each.cells) > 2 for each in cells.comparisons) or (cells.groups % 1).any():
             raise
         for each in cells.comparisons:
             member = cells.member[each.cells]
@@ -80,7 +80,7 @@ def fit_memberships(
             yield learn(within, member[1, within.kind] == 1)
         return
     linear = cache(lambda: Linear().family(replace(fitting, rows=Blocks([table])), 0))
-    weight, grown = fitting.weights(len(kinds)), dict[tuple[str, ...], JointTrees]()
+    weight, grown = np.bincount(training.kind, training.weight, len(kinds)), dict[bytes, JointTrees]()
     for each in cells.comparisons:
         member = cells.member[each.cells]
         if (
@@ -90,9 +90,9 @@ def fit_memberships(
             and not sparse.issparse(table.X)
             and (member @ weight).all()
         ):
-            if each.columns not in grown:
-                grown[each.columns] = _joint_trees(outcome, table, cells, each, seed)
-            yield replace(grown[each.columns], label=int(not each.rate.masks[1, 0].any()))
+            if (key := cells.groups[each.cells].tobytes()) not in grown:
+                grown[key] = _joint_trees(outcome, table, cells, each, seed)
+            yield replace(grown[key], label=int(not each.rate.masks[1, 0].any()))
         else:
             among = member.sum(axis=0) / (member.sum(axis=0) @ weight or 1)
             coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
@@ -102,29 +102,40 @@ def fit_memberships(
 def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Comparison, seed: int) -> JointTrees:
     """By LightGBM if that is the user's own library, so that the model can be saved; otherwise by scikit-learn."""
     member = cells.groups[comparison.cells][:, cells.kinds.group]
-    group = np.where(member.any(axis=0), member.argmax(axis=0), -1)[table.kind]
-    kept = np.minimum(1, _GROUP_ROWS / np.bincount(group + 1)[group + 1]) * (group >= 0)
-    rows = np.flatnonzero(np.random.default_rng(seed).random(len(kept)) < kept)
+    rows, group, say = _drawn(member, table.kind, seed)
     table = take_rows(table, rows)
     layout, (coded,) = fit_layout(Blocks([table]), MAX_CATEGORIES)
     by_label = not comparison.rate.masks[1].any(axis=1).all()
     X, weight = (
         _labelled(coded, cells.kinds.favourable[table.kind] * by_label),
-        table.weight / table.weight.mean() / kept[rows],
+        table.weight / table.weight.mean() * say,
     )
     rounds = int(np.clip(_TREES / (len(member) - (len(member) == 2)), *_ROUNDS))
     settings: dict[str, Any] = {"learning_rate": _RATE, "random_state": seed}
     if is_lightgbm(own := unwrap(outcome.estimator)[-1]) or isinstance(own, EncodedTrees):
         settings |= REPEATABLE | {"n_jobs": getattr(own, "n_jobs", None) or 0}
         model = lightgbm_module().LGBMClassifier(n_estimators=rounds, reg_lambda=_RIDGE, **settings)
-        model.fit(X, group[rows], sample_weight=weight, categorical_feature=layout.categorical)
+        model.fit(X, group, sample_weight=weight, categorical_feature=layout.categorical)
     else:
         from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
 
         settings |= {"categorical_features": layout.categorical or None, "early_stopping": False}
         model = HistGradientBoostingClassifier(max_iter=rounds, l2_regularization=_RIDGE, **settings)
-        model.fit(np.where(np.isnan(X).all(axis=0), 0, X), group[rows], sample_weight=weight)
+        model.fit(np.where(np.isnan(X).all(axis=0), 0, X), group, sample_weight=weight)
     return JointTrees(outcome, layout, Predictor(model, np.arange(len(member))), 0)
+
+
+def _drawn(member: Floats, kind: NDArray[np.intp], seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Rows to learn the classes from, a class for each, and its weight. A row that is partly in several may repeat."""
+    luck, parts = np.random.default_rng(seed).random(len(kind)), []
+    for at, own in enumerate(member):
+        part = own[kind]
+        kept = np.minimum(1, part * _GROUP_ROWS / part.sum())
+        rows = np.flatnonzero(luck < kept)
+        parts.append((rows, np.full(len(rows), at), part[rows] / kept[rows]))
+    rows, classes, say = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], classes[order], say[order]
 
 
 def _labelled(coded: Any, label: Any) -> Floats:

@@ -46,7 +46,7 @@ class RefitFamily:
     has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
-        net, label = (costs.a - costs.b)[self.training.kind], self.kinds.favourable[self.training.kind]
+        net, label = -costs.total[self.training.kind], self.kinds.favourable[self.training.kind]
         favourable = net > 0
         size = np.abs(net) / (np.abs(net).mean() or 1)
         if favourable.all() or not favourable.any():  # an estimator needs both classes

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from fairbound._base import check_choice
-from fairbound._data import Blocks, by_kind
-from fairbound._learners.adjust import prepare_adjust
+from fairbound._data import Blocks, by_kind, renumbered
+from fairbound._learners.adjust import classes_of, prepare_adjust
 from fairbound._learners.learner import BLIND, STEERED, Learner, Prepared, Task
 from fairbound._learners.linear import Linear
 from fairbound._learners.membership import fit_memberships
@@ -49,7 +49,7 @@ class Outside(Learner):
         self.estimator, self.strategy = estimator, strategy
 
     def prepare(self, task: Task) -> Prepared:
-        estimator, population, kinds = self.estimator, task.population, task.population.kinds
+        estimator, population, kinds = self.estimator, task.population, task.cells.kinds
         order = np.array([1 - population.favourable, population.favourable])  # unfavourable first
         labels, frozen = population.class_array[order], is_frozen(estimator)
         fixed = frozen or has_frozen_predictor(estimator)
@@ -65,8 +65,9 @@ class Outside(Learner):
         outcome = (
             Predictor.of(estimator, labels.tolist()) if frozen else learn(training, kinds.favourable[training.kind])
         )
-        memberships = fit_memberships(outcome, None if fixed else learn, fitting, task.cells, task.seed, frozen)
-        adjust = prepare_adjust(outcome, tuple(memberships), held_out, task.cells)
+        classes = classes_of(task.cells, task.means)
+        memberships = fit_memberships(outcome, None if fixed else learn, fitting, classes, task.seed, frozen)
+        adjust = prepare_adjust(outcome, tuple(memberships), held_out, classes)
         prepared = Prepared(adjust, counted, "held_out", _MODELLED, has_frozen_part(estimator))
         if self.strategy == "refit":
             return replace(
@@ -82,11 +83,14 @@ def hold_out(task: Task) -> Blocks[NDArray[np.bool_]]:
 
     More of a rare group's rows are held out: the estimator hardly misses them, and the group's rate is less noisy.
     """
-    group = task.population.kinds.group
-    rows = np.bincount(group[task.intake.kind], minlength=task.population.kinds.n_groups)
+    kinds, alike = task.sorts.kinds, task.sorts.strata_kind
+    group = task.sorts.group[kinds.group]
+    rows = np.bincount(group[task.intake.kind], minlength=len(task.population.groups))
     rare = (rows < _RARE_ROWS) & ((rows[None] <= rows[:, None]) @ rows <= _RARE_PART * rows.sum())
-    picks = task.intake.pick(partial(by_kind, np.where(rare, _RARE_SHARE, HELD_OUT_SHARE)[group]), task.seed)
-    if len(np.unique(task.population.kinds.favourable[task.intake.kind[~np.concatenate(picks.parts)]])) < 2:
+    shares = np.zeros(alike.max() + 1)
+    shares[alike] = np.where(rare & (not task.population.estimated), _RARE_SHARE, HELD_OUT_SHARE)[group]
+    picks = replace(task.intake, rows=task.intake.rows.map(renumbered, alike)).pick(partial(by_kind, shares), task.seed)
+    if len(np.unique(kinds.favourable[task.intake.kind[~np.concatenate(picks.parts)]])) < 2:
         raise ValueError(
             "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
             "Give more rows of the rarer label, or use Linear, which needs no held-out rows."

@@ -27,7 +27,7 @@ from fairbound._learners import (
     Trees,
 )
 from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
-from fairbound._rates import Aim, Bound, Certificate, Guarantee
+from fairbound._rates import Aim, Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally
 from fairbound._searchfair import SearchFair, Trial
 
 Model = FairClassifier | PreferenceClassifier | SearchFair
@@ -58,6 +58,7 @@ RECORDS: dict[str, type[Any]] = {
     "CellChances": CellChances,
     "Certificate": Certificate,
     "Confidence": Confidence,
+    "Counted": Counted,
     "Encoder": Encoder,
     "Fitted": Fitted,
     "Forest": Forest,
@@ -65,6 +66,7 @@ RECORDS: dict[str, type[Any]] = {
     "Guarantee": Guarantee,
     "JointTrees": JointTrees,
     "Layout": Layout,
+    "Moments": Moments,
     "OneVersusRest": OneVersusRest,
     "Population": Population,
     "Predictor": Predictor,
@@ -74,6 +76,8 @@ RECORDS: dict[str, type[Any]] = {
     "Schema": Schema,
     "Similarities": Similarities,
     "Similarity": Similarity,
+    "Strata": Strata,
+    "Tally": Tally,
     "Trees": Trees,
     "Trial": Trial,
 }

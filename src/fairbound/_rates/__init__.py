@@ -3,9 +3,22 @@
 from fairbound._rates.aim import Aim
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells, Comparison, Notion, make_cells
+from fairbound._rates.conflict import refuse_conflict
+from fairbound._rates.counted import Counted
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
 from fairbound._rates.evidence import Binomial, Evidence, lower_limit, upper_limit
-from fairbound._rates.guarantee import PRETRAINED, Certificate, Guarantee, notion_of
+from fairbound._rates.gauge import Gauge
+from fairbound._rates.guarantee import (
+    ASSUMPTIONS,
+    AT_TIERS,
+    ESTIMATED,
+    PRETRAINED,
+    WITHIN_STRATA,
+    Certificate,
+    Guarantee,
+    notion_of,
+    warn_of_ties,
+)
 from fairbound._rates.intervals import at_best, at_worst, claims, harms, is_proven, proves, refutes, worst_case
 from fairbound._rates.notions import (
     FALSE_POSITIVE_RATE,
@@ -16,6 +29,8 @@ from fairbound._rates.notions import (
     Rate,
     rates_of,
 )
+from fairbound._rates.sorted_cells import by_sort
 from fairbound._rates.strata import Strata, Stratified
 from fairbound._rates.system import ROUNDING, System
 from fairbound._rates.tally import Tally, regroup, share_of
+from fairbound._rates.estimated import LEAST_WORTH, Moments

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairbound._base import check_choice, check_positive
-from fairbound._data import Floats, Kinds
+from fairbound._data import Floats, Kinds, Means
 from fairbound._rates.tally import Tally, share_of
 
 
@@ -40,10 +40,22 @@ class Aim:
         """The same rows under the better of the two decisions for everyone."""
         return min(map(tally.constant, (False, True)), key=self._cost)
 
-    def prices(self, kinds: Kinds, weight: Floats) -> Floats:
-        """Each kind's price for a wrong decision, scaled so that getting every row wrong costs 1."""
-        price = self._by_label(kinds.by_group(weight).sum(axis=0))[kinds.favourable * 1]
-        return np.nan_to_num(price) / np.nansum(price * weight)
+    def net(self, kinds: Kinds, rows: Means) -> Floats:
+        """What accepting a row of each kind costs more than rejecting it. Getting every row wrong costs 1."""
+        if rows.gain is None:
+            price = self._by_label(kinds.by_group(rows.weight).sum(axis=0))[kinds.favourable * 1]
+            net = np.nan_to_num(price) * np.where(kinds.favourable, -1, 1)
+        elif self != Aim():
+            raise ValueError(
+                "gain already says what each decision is worth. Leave out objective, false_positive_cost and "
+                "false_negative_cost, or fold them into the gain."
+            )
+        elif not (net := -rows.gain[kinds.group]).min() < 0 < net.max():
+            raise ValueError(
+                "gain must be positive for some rows and negative for others. Give what a favourable decision earns "
+                "over an unfavourable one, which is negative where it makes a loss."
+            )
+        return net / (np.abs(net) @ rows.weight)
 
     def _by_label(self, rows: Floats) -> Floats:
         costs = [self.false_positive_cost, self.false_negative_cost]

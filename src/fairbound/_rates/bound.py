@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,17 @@ from fairbound._rates.cells import Cells
 from fairbound._rates.system import Limit, System
 
 _RUNGS = (0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)  # the bounds that people type
+MOST_TIERS = 9  # enough for deciles; the search holds a copy of the rows for each
 _FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
 
 
 class _Part(NamedTuple):
     """``tightened`` gives the value with only a share of its allowance left. A part without it is no matter of
-    fairness: it is about everyone's rate, is kept by the model without a bound, and is not certified."""
+    fairness: it is about everyone's rate, is kept by the model without a bound, and is not certified. A part without
+    a ``limit`` pins the cut-off."""
 
     words: str
-    limit: Callable[[float, NDArray[np.intp], NDArray[np.intp]], Limit]
+    limit: Callable[[float, NDArray[np.intp], NDArray[np.intp]], Limit] | None
     tightened: Callable[[float, float], float] | None = None
 
 
@@ -39,40 +41,79 @@ _PARTS = {
         lambda floor, _, cells: Limit(low=cells, slope=0, offset=-floor),
         lambda floor, share: floor and min(floor + _FLOOR_ROOM * (1 - share), (1 + floor) / 2),
     ),
+    "selection_rate": _Part("selection rate", None),
 }
 
 
 @dataclass(frozen=True)
 class Bound:
-    """What the rates must satisfy. A part that is None is not asked for."""
+    """What the rates must satisfy. A part that is None is not asked for.
+
+    The parts about the groups hold at the model's cut-off, and at those that select the shares in ``tiers``.
+    """
 
     max_gap: float | None = None
     min_ratio: float | None = None
     max_selection_rate: float | None = None
     min_rate: float | None = None
+    selection_rate: float | None = None
+    tiers: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         for name, value in self._given.items():
-            check_share(name, value)
+            check_share(name, value, ends=_PARTS[name].limit is not None)
+        for share in self.tiers:
+            check_share("Each of tiers", share, ends=False)
+        if len(self.tiers) > MOST_TIERS or len(set(self.tiers)) < len(self.tiers):
+            raise ValueError(f"tiers takes up to {MOST_TIERS} different shares, but got {self.tiers!r:.80}.")
 
     def __bool__(self) -> bool:
-        return bool(self._given)
+        return bool(self._given or self.tiers)
 
     def __str__(self) -> str:
-        return " and ".join(f"{_PARTS[name].words} {value:g}" for name, value in self._given.items())
+        parts = " and ".join(f"{_PARTS[name].words} {value:g}" for name, value in self._given.items())
+        return parts + f", {self.tier_words}" * bool(self.tiers)
+
+    @property
+    def tier_words(self) -> str:
+        return f"also where a share of {' or '.join(f'{share:g}' for share in self.tiers)} is selected"
+
+    @property
+    def pins(self) -> tuple[float | None, ...]:
+        """The share that is selected at each cut-off: the model's own, which may be free, and then each tier's."""
+        return self.selection_rate, *self.tiers
+
+    @property
+    def cap(self) -> float | None:
+        """A share that the user asked to be given the rarer decision, or at most the favourable one."""
+        return self.max_selection_rate if (rate := self.selection_rate) is None else min(rate, 1 - rate)
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.pins != (None,)
+
+    def without_each(self) -> list["Bound"]:
+        """The bounds that lack one of its parts, or one of its tiers."""
+        fewer: list[dict[str, Any]] = [
+            {"tiers": tuple(np.delete(self.tiers, at).tolist())} for at in range(len(self.tiers))
+        ]
+        return [replace(self, **each) for each in [*fewer, *({name: None} for name in self._given)]]
 
     @property
     def fairness(self) -> "Bound":
-        """The parts that are about the groups."""
-        return Bound(**{name: value for name, value in self._given.items() if _PARTS[name].tightened})
+        """The parts that are about the groups, at one cut-off."""
+        return replace(Bound(), **{name: value for name, value in self._given.items() if _PARTS[name].tightened})
 
     @property
     def without_fairness(self) -> "Bound":
-        return Bound(**{name: value for name, value in self._given.items() if not _PARTS[name].tightened})
+        rest: dict[str, Any] = {name: None for name in self._given if _PARTS[name].tightened}
+        return replace(self, **rest)
 
     def tightened(self, share: float) -> "Bound":
         """The bound with only this share of its allowance left."""
-        tighter = {name: step(value, share) for name, value in self._given.items() if (step := _PARTS[name].tightened)}
+        tighter: dict[str, Any] = {
+            name: step(value, share) for name, value in self._given.items() if (step := _PARTS[name].tightened)
+        }
         return self if share == 1 else replace(self, **tighter)
 
     @property
@@ -89,19 +130,30 @@ class Bound:
         ratios = (round(1 - gap, 2) for gap in _RUNGS)
         return [replace(self, min_ratio=ratio) for ratio in ratios if ratio > (self.min_ratio or 1)]
 
-    def system(self, cells: Cells) -> System:
-        """The bound's rows over these cells, to which everyone's selection rate is added if a part is about it."""
-        compared, everyone = (
-            [(each.standards, each.cells) for each in cells.comparisons],
-            [(np.array([len(cells)]),) * 2],
-        )
-        limits = tuple(
-            _PARTS[name].limit(value, *own)
-            for name, value in self._given.items()
-            for own in (compared if _PARTS[name].tightened else everyone)
-        )
-        return System(cells.with_everyone() if self.without_fairness else cells, limits)
+    def counted(self, cells: Cells) -> Cells:
+        """The cells at one cut-off: these, and everyone's selection rate if a part is about it."""
+        return cells.with_everyone() if self.without_fairness else cells
+
+    def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:
+        """The bound's rows over the `counted` cells, which are repeated for each tier.
+
+        A pinned share may be missed by ``band``. The rows about the groups are moved in by ``inset``.
+        """
+        counted, limits = self.counted(cells), list[Limit]()
+        for copy, share in enumerate(self.pins):
+            first = copy * len(counted)
+            everyone = np.array([first + len(cells)])
+            for name, value in self._given.items():
+                _, limit, fair = _PARTS[name]
+                if limit and fair:
+                    own = (limit(value, first + each.standards, first + each.cells) for each in cells.comparisons)
+                    limits += [each._replace(offset=each.offset - inset) for each in own]
+                elif limit and not copy:
+                    limits.append(limit(value, everyone, everyone))
+            if share is not None:
+                limits += [Limit(high=everyone, offset=share + band), Limit(low=everyone, slope=0, offset=band - share)]
+        return System(counted.repeated(len(self.pins)) if self.tiers else counted, tuple(limits))
 
     @property
-    def _given(self) -> dict[str, float]:
+    def _given(self) -> dict[str, Any]:
         return {name: value for name in _PARTS if (value := getattr(self, name)) is not None}

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from fairbound._base import MOST_LISTED, FairnessError, check_choice, listing
 from fairbound._data import MAX_GROUPS, Floats, Groups, Kinds, group_name
-from fairbound._rates.notions import SELECTION_RATE, Rate, rates_of
+from fairbound._rates.notions import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate, rates_of
 from fairbound._rates.tally import Tally, share_of
 
 Named = tuple[tuple[str, ...], str]
@@ -50,7 +50,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Cells:
-    """The comparisons, and for each cell ``groups``, with a 1 for each group in it, and its rate's ``masks``."""
+    """The comparisons, and for each cell its rate's ``masks``, and ``groups``: how much each group counts in it."""
 
     comparisons: tuple[Comparison, ...]
     groups: Floats
@@ -65,8 +65,35 @@ class Cells:
 
     @cached_property
     def member(self) -> Floats:
-        """``member[cell, kind]`` is 1 where accepting such rows raises the cell's rate. The search steers by this."""
+        """``member[cell, kind]`` is what accepting such a row adds to the cell's numerator."""
         return self.groups[:, self.kinds.group] * self.masks[:, 0, self.kinds.favourable * 1, 1]
+
+    @cached_property
+    def within(self) -> Floats:
+        """The same for the denominator. Unless it is `moving`, a row counts there whether it is accepted or not."""
+        return self.groups[:, self.kinds.group] * self.masks[:, 1, self.kinds.favourable * 1, 1]
+
+    @property
+    def moving(self) -> NDArray[np.bool_]:
+        """Whether each cell's denominator depends on the decisions."""
+        return (self.masks[:, 1, :, 0] != self.masks[:, 1, :, 1]).any(axis=1)
+
+    def spanning(self) -> "Cells":
+        """Cells with fixed rows, of which every push on these is a combination: themselves, or their two labels."""
+        if not self.moving.any():
+            return self
+        rates = TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE
+        comparisons = (
+            Comparison(rate, each.columns, each.names, each.cells + at * len(self))
+            for at, rate in enumerate(rates)
+            for each in self.comparisons
+        )
+        masks = np.repeat([rate.masks for rate in rates], len(self), axis=0)
+        return Cells(tuple(comparisons), np.vstack([self.groups] * 2), masks)
+
+    def repeated(self, copies: int) -> "Cells":
+        """For so many copies of the rows, each with groups and cells of its own. The comparisons are the first's."""
+        return Cells(self.comparisons, np.kron(np.eye(copies), self.groups).astype(float), np.vstack([self.masks] * copies))
 
     def with_everyone(self) -> "Cells":
         """With one more cell, in no comparison: the selection rate of all the rows."""
@@ -92,25 +119,23 @@ class Cells:
         return share_of(*self.counts(tally))
 
     def disparity(self, tally: Tally) -> tuple[float, float]:
+        """The `worst` of a tally's rates."""
+        return self.worst(self.rates(tally))
+
+    def worst(self, rates: Floats) -> tuple[float, float]:
         """The worst gap and ratio. Both are NaN if any rate is, and the ratio also if no one is selected."""
-        rates = self.rates(tally)
         gaps, ratios = np.transpose([each.disparity(rates) for each in self.comparisons])
         return float(gaps.max()), float(ratios.min())
 
     def check(self, weight: Floats, rows: str = "") -> None:
         """Refuse to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
         for each in self.comparisons:
-            if not each.rate.has_fixed_rows:
-                raise ValueError(
-                    f"A model cannot be trained to a bound on {each.rate.title}, which is taken over the "
-                    f"{each.rate.rows}. Train under another constraint, and check this one with an audit."
-                )
             if len(each.names) < 2:
                 raise ValueError(
                     f"Sensitive column {listing(each.columns)} holds only one group ({listing(each.names)}), so there "
                     "is nothing to compare. Leave the column out."
                 )
-        if len(empty := np.flatnonzero(self.member @ weight == 0)):
+        if len(empty := np.flatnonzero(self.within @ weight == 0)):
             names = ", ".join(map(self.describe, empty[:MOST_LISTED]))
             raise FairnessError(
                 f"The rate is undefined for {names}: there are no such rows{rows}, so no bound on it can hold. "

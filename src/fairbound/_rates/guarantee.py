@@ -1,6 +1,7 @@
 """The record of what a fitted model promises, and on which rows."""
 
-from dataclasses import dataclass, field
+import warnings
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -11,13 +12,22 @@ from fairbound._base import listing
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Named, Notion
+from fairbound._rates.counted import Counted
 from fairbound._rates.tally import Tally
+
+_FAR = 0.005  # from a pinned share: half a point shows in any report
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
     "Nothing was learned from the certification rows: no model, encoder, feature or setting.",
     "This was the only attempt. Retrying on the same rows, with another seed, bound or learner, voids the certificate.",
     "It covers the listed groups only, and the model's own cut-off only.",
+)
+AT_TIERS = "It covers the listed groups only, and the model's own cut-off and those of its tiers only."
+WITHIN_STRATA = "The strata are weighted by their sizes among the certification rows."
+ESTIMATED = (
+    "The groups are only estimated, so this is not exact. It holds for the true groups, give or take chance, if the "
+    "probabilities are calibrated and decisions depend on them only through the true group."
 )
 PRETRAINED = (
     "The estimator was fitted beforehand, and the rows given are assumed to be new to it. If it was trained on "
@@ -36,6 +46,7 @@ class Certificate:
         candidates: How many models were lined up for testing.
         passed: How many of them passed before the first failure. The last of these is the model.
         assumptions: What must be true for the certificate to hold.
+        counts: All that was counted there, at the model's cut-off and at each tier's.
     """
 
     confidence: float
@@ -44,6 +55,12 @@ class Certificate:
     candidates: int
     passed: int
     assumptions: tuple[str, ...] = ASSUMPTIONS
+    counts: tuple[Counted, ...] = field(default=(), repr=False)
+
+    @property
+    def counted(self) -> Counted:
+        """At the model's own cut-off."""
+        return self.counts[0] if self.counts else Counted(Tally(self.tally))
 
     @property
     def n_rows(self) -> int:
@@ -56,7 +73,7 @@ class Guarantee:
 
     Attributes:
         constraint: The fairness notion.
-        bound: The `max_gap`, `min_ratio` and `max_selection_rate` that hold.
+        bound: The `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers` that hold.
         crossed: Whether the bound is across the crossing of the sensitive columns, or across each on its own.
         counted_on: Where the bound holds exactly: `"training"` rows, or rows `"held_out"` from the training of
             `Boosted` or an outside estimator.
@@ -72,6 +89,9 @@ class Guarantee:
         provenance: The seed, versions and data hash.
         min_group_size: The fewest rows, or the least share of them, that a group needed to be covered.
         small: The groups that had fewer, each as its columns and its name.
+        control: Each sensitive column with the control group's value in it, if groups are held against one alone.
+        counts: All that was counted on those rows, at the model's cut-off and at each tier's.
+        unconstrained_counts: The same for the model without a bound.
     """
 
     constraint: str
@@ -91,6 +111,28 @@ class Guarantee:
     provenance: Provenance = field(repr=False)
     min_group_size: float | None = None
     small: tuple[Named, ...] = ()
+    control: tuple[tuple[str, Any], ...] = ()
+    counts: tuple[Counted, ...] = field(default=(), repr=False)
+    unconstrained_counts: tuple[Counted, ...] = field(default=(), repr=False)
+
+    @property
+    def counted(self) -> Counted:
+        """At the model's own cut-off."""
+        return self.counts[0] if self.counts else Counted(Tally(self.tally))
+
+    @property
+    def unconstrained_counted(self) -> Counted:
+        return self.unconstrained_counts[0] if self.counts else Counted(Tally(self.unconstrained_tally))
+
+    @property
+    def stratified(self) -> bool:
+        """Whether a group's rate is the mean of its rates within strata."""
+        return self.counted.strata is not None
+
+    @property
+    def estimated(self) -> bool:
+        """Whether the groups were only estimated, so that the rates are a regression's and not exact."""
+        return self.counted.moments is not None
 
     @property
     def scope(self) -> str:
@@ -101,26 +143,36 @@ class Guarantee:
     def groups(self) -> list[Any]:
         """The groups covered: values of the sensitive column, or tuples if there are several."""
         cells = notion_of(self).cells(self.grouping)
-        return list(compress(self.grouping.given, cells.groups.sum(axis=0))) if self.small else self.grouping.given
+        return list(compress(self.grouping.given, cells.groups.sum(axis=0)))
 
     @property
     def gap(self) -> float:
         """The highest rate minus the lowest, on the rows counted."""
-        return notion_of(self).cells(self.grouping).disparity(Tally(self.tally))[0]
+        return self.counted.disparity(notion_of(self).cells(self.grouping))[0]
 
     @property
     def ratio(self) -> float:
         """The lowest rate over the highest, on the rows counted."""
-        return notion_of(self).cells(self.grouping).disparity(Tally(self.tally))[1]
+        return self.counted.disparity(notion_of(self).cells(self.grouping))[1]
 
     def __str__(self) -> str:
         views = {each.columns: each.names for each in notion_of(self).cells(self.grouping).comparisons}
         groups = "; and across ".join(f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items())
         rows = "training rows" if self.counted_on == "training" else "rows held out from the estimator's training"
-        text = (
-            f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}. "
-            f"This holds exactly on the {self.n_rows:,} {'weighted ' * self.weighted}{rows}."
-        )
+        rows = f"the {self.n_rows:,} {'weighted ' * self.weighted}{rows}"
+        text = f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}"
+        if strata := self.counted.strata:
+            text += f", within {len(strata.names):,} strata"
+        if self.control:
+            text += f", each held against {' and '.join(str(value) for _, value in self.control)} alone"
+        if self.estimated:
+            text += f". This holds for the rates that a regression on the probabilities gives on {rows}. {ESTIMATED}"
+        else:
+            text += f". This holds exactly on {rows}."
+        if self.bound.selection_rate is not None:
+            text += f" Of them, {self.counted.tally.selection_rate:.2%} are selected."
+        if unknown := self.counted.tally.by_group[self.grouping.unknown].sum() / self.counted.tally.total:
+            text += f" Rows of unknown group, {100 * unknown:.3g}% of them, enter no gap that needs it."
         if uncovered := self.grouping.uncovered(self.crossed):
             text += f" It does not cover {listing(uncovered)}, with no rows."
         if small := [name for columns, name in self.small if columns in views]:
@@ -129,13 +181,25 @@ class Guarantee:
             text += f" {PRETRAINED}"
         if self.certificate is None:
             return f"{text} Nothing is guaranteed for other rows."
+        certified = replace(self.bound.fairness, tiers=self.bound.tiers)
         return (
             f"{text} Certified for the population, on {self.certificate.n_rows:,} rows that nothing was learned "
-            f"from: {self.bound.fairness}. The chance that one fit returns a model that breaks this is at most "
+            f"from: {certified}. The chance that one fit returns a model that breaks this is at most "
             f"{1 - self.certificate.confidence:.6g}, given independent rows, no earlier use of them, and one attempt."
         )
 
 
 def notion_of(guarantee: Guarantee) -> Notion:
     """Which rates the guarantee bounds."""
-    return Notion(guarantee.constraint, guarantee.crossed, guarantee.min_group_size, guarantee.small)
+    return Notion(guarantee.constraint, guarantee.crossed, guarantee.min_group_size, guarantee.small, guarantee.control)
+
+
+def warn_of_ties(guarantee: Guarantee) -> None:
+    """Say so if rows with equal scores left a pinned share far from the one asked for."""
+    for share, counted in zip(guarantee.bound.pins, guarantee.counts, strict=True):
+        if share and abs((seen := counted.tally.selection_rate) - share) > max(_FAR, 1 / guarantee.n_rows):
+            message = (
+                f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest cut-off "
+                f"selects {seen:.3f}. Add a feature that tells them apart."
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)

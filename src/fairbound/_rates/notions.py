@@ -29,7 +29,7 @@ class Rate:
 
     @property
     def has_fixed_rows(self) -> bool:
-        """Whether the denominator is the same whatever the decisions, as training needs."""
+        """Whether the denominator is the same whatever the decisions."""
         return all((label, 1 - decision) in self.among for label, decision in self.among)
 
     @property

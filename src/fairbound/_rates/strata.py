@@ -72,6 +72,9 @@ class Strata:
     weights: Floats
     sizes: Floats
 
+    def __add__(self, other: "Strata") -> "Strata":
+        return Strata(self.names, self.weights + other.weights, self.sizes + other.sizes)
+
     def counts(self, cells: Cells) -> tuple[Floats, Floats]:
         """Each cell's numerator and denominator in each stratum."""
         counted, total = np.einsum("cpld,csld->pcs", cells.masks, np.tensordot(cells.groups, self.weights, 1))

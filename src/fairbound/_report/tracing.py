@@ -61,7 +61,7 @@ def frontier(
         else:
             wider, testing = take_in_more(Given(*held_out), schema, population)
         search, _ = problem.search(population, intake, DEFAULT_GAP if np.ndim(gaps) == 0 else min(gaps, default=1))
-        widest = search.goal.cells.disparity(search.unconstrained.tally)[0]
+        widest = search.unconstrained.counted.disparity(search.recount.cells)[0]
         wanted = np.round(np.linspace(widest, _FAIREST * widest, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
         bounds = sorted(
             {replace(problem.bound, max_gap=gap) for gap in wanted}, key=lambda bound: -(bound.max_gap or 0)

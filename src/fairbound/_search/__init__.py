@@ -2,4 +2,5 @@
 
 from fairbound._search.certification import certify
 from fairbound._search.goal import Goal
-from fairbound._search.search import Judged, Search, judge
+from fairbound._search.judging import Judged, Recount, judge
+from fairbound._search.search import Search

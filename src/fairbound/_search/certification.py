@@ -2,15 +2,19 @@
 
 Each test wrongly passes with probability at most alpha. The order is fixed by the training rows alone and
 testing stops at the first failure, so a model that breaks the bound is returned only if the first such model
-in the order passed: one test, and no correction for the others.
+in the order passed: one test, and no correction for the others. A model passes only if every comparison does at every
+cut-off, which needs no correction either.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from fairbound._base import FairnessError, announce
-from fairbound._data import Intake
-from fairbound._rates import Certificate, Tally, is_degenerate, is_proven
-from fairbound._search.search import Judged, Search, judge
+from fairbound._data import Intake, Kinds
+from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Certificate, Tally, is_degenerate, proves
+from fairbound._search.judging import Judged, judge
+from fairbound._search.search import Search
 from fairbound._search.shortfall import shortfall
 
 _STEPS = 16  # a finer line would cost more fits than it gains accuracy
@@ -27,29 +31,41 @@ def _line_up(search: Search) -> list[Judged]:
     models = [model for model in reversed(found) if model is not None]
     if not models:
         raise search.failure()
-    useful = [model for model in models if not is_degenerate(model.tally, bound.max_selection_rate)]
+    useful = [model for model in models if not is_degenerate(model.tally, bound.cap)]
     return useful or models[-1:]
 
 
-def certify(search: Search, untouched: Intake, confidence: float, share: float | None) -> tuple[Judged, Certificate]:
+def certify(
+    search: Search, untouched: Intake, kinds: Kinds, confidence: float, share: float | None
+) -> tuple[Judged, Certificate]:
     """The last model to pass before the first failure, and its certificate.
 
     ``share`` is the part of the user's rows that the ``untouched`` ones are, if they were split off.
     """
-    models, rows, goal = _line_up(search), untouched.rows, search.goal
+    models, cells, bound = _line_up(search), search.recount.cells, search.goal.bound
     announce("Certifying")
-    tallies = [each.tally for each in judge(rows, [model.rule for model in models], goal.cells.kinds)]
+    tested = judge(untouched.rows, [model.rule for model in models], kinds)
     if share is None:
-        _refuse_unlike(models[0].tally, tallies[0])
-    cells, system, passed = goal.cells, goal.bound.fairness.system(goal.cells), 0
-    while passed < len(models) and is_proven(system, *cells.counts(tallies[passed]), 1 - confidence):
-        passed += 1
+        _refuse_unlike(models[0].tally, tested[0].tally)
+    systems = [bound.fairness.system(own) for own in cells.apart()]
+
+    def failures(model: Judged) -> Iterator[int]:
+        """The cut-offs at which it is not proven."""
+        for at, counted in enumerate(model.counts):
+            if not all(proves(counted.evidence(each.cells), each, 1 - confidence) for each in systems):
+                yield at
+
+    passed = next((number for number, model in enumerate(tested) if list(failures(model))), len(tested))
     if not passed:
-        raise FairnessError(
-            shortfall([model.tally for model in models], tallies[0], cells, goal.bound.fairness, confidence, share)
-        )
-    certificate = Certificate(confidence, tallies[passed - 1].weights, untouched.positions, len(models), passed)
-    return models[passed - 1], certificate
+        at = next(failures(tested[0]))
+        where = f"At the tier that selects {bound.pins[at] or 0:g}: " * bool(at)
+        line = [model.counts[at].tally for model in models]
+        raise FairnessError(where + shortfall(line, tested[0].counts[at], cells, bound.fairness, confidence, share))
+    model = tested[passed - 1]
+    assumptions = *ASSUMPTIONS[:-1], AT_TIERS if bound.tiers else ASSUMPTIONS[-1], *[WITHIN_STRATA] * bool(kinds.strata)
+    return models[passed - 1], Certificate(
+        confidence, model.tally.weights, untouched.positions, len(models), passed, assumptions, model.counts
+    )
 
 
 def _refuse_unlike(training: Tally, supplied: Tally) -> None:

@@ -35,7 +35,11 @@ def glide(fit: Fit, directions: Floats, standing: Standing, goal: Goal) -> Itera
     spread = standing.spread or 1.0
     for stage in range(_STAGES):
         standing = descent.minimise(spread * _WIDTHS[min(stage, len(_WIDTHS) - 1)])
-        yield descent.coef, standing
+        coef = descent.coef
+        if fit.settle is not None:
+            coef = fit.settle(coef)
+            standing = stand(rows, rows.map(Block.scores, coef), goal.kinds)
+        yield coef, standing
         if stage < len(_WIDTHS) - 1:
             descent.stiffness *= 2
         elif goal.is_met(standing.tally):
@@ -50,9 +54,10 @@ class _Descent:
     def __init__(self, fit: Fit, basis: Floats, standing: Standing, goal: Goal) -> None:
         self.rows, self.origin, self.lowest, self.basis, self.goal = fit.rows, fit.coef, fit.lowest, basis, goal
         (A, self.C, self.b), (levels, slack) = goal.system.written_out, goal.system.leeway(goal.rates(standing.tally))
-        self.by_kind, self.grain = A @ goal.share, np.abs(A) @ goal.grain
+        self.A, self.grain = A, np.abs(A) @ goal.grain
         self.aim = self.b - np.minimum(self.grain, slack / 4)
-        self.stiffness = _STIFFNESS * np.abs(A) @ np.sqrt(goal.system.cells.member @ goal.weight / goal.weight.sum())
+        sizes = goal.system.cells.within @ goal.weight * len(goal.bound.pins) / goal.weight.sum()
+        self.stiffness = _STIFFNESS * np.abs(A) @ np.sqrt(sizes)
         self.pull, self.point = np.zeros(len(self.b)), np.append(np.zeros(basis.shape[1]), levels)
         self.metric = np.append(np.full(basis.shape[1], (standing.spread or 1.0) ** -2), np.ones(len(levels)))
         self.damping = 1.0
@@ -66,13 +71,13 @@ class _Descent:
 
     def minimise(self, width: float) -> Standing:
         """Take a few steps at this smoothing, and update the multipliers."""
-        value, excess, scores = self._evaluate(self.point, width)
+        value, excess, scores, sums = self._evaluate(self.point, width)
         for _ in range(_STEPS[not rounds(self.goal)]):
             before = value
             free = self._unlimited(self.point) >= self.lowest
             speeds = self.rows.sum(count_slopes, scores, width, len(self.goal.weight)).T * free @ self.basis
             on = excess > 0
-            slopes = np.hstack([self.by_kind[on] @ speeds, self.C[on]])
+            slopes = np.hstack([self.A[on] @ (self.goal.gauge.slopes(sums) @ speeds), self.C[on]])
             gradient = slopes.T @ (self.stiffness * excess)[on]
             gradient[: speeds.shape[1]] += self.goal.accepting @ speeds
             curvature = slopes.T @ (self.stiffness[on, None] * slopes)
@@ -80,26 +85,27 @@ class _Descent:
             for _ in range(_TRIALS):
                 point = self.point - np.linalg.solve(curvature + np.diag(self.damping * self.metric + floor), gradient)
                 if (trial := self._evaluate(point, width))[0] < value:
-                    self.point, (value, excess, scores), self.damping = point, trial, self.damping / 3
+                    self.point, (value, excess, scores, sums), self.damping = point, trial, self.damping / 3
                     break
                 self.damping *= 4
             if value > before - _PROGRESS:
                 break
         self.pull = self.stiffness * excess
-        return stand(self.rows, scores, self.goal.cells.kinds)
+        return stand(self.rows, scores, self.goal.kinds)
 
     def tighten(self, tally: Tally) -> None:
         """Aim up to one row further inside, and twice as hard, wherever the true counts break the bound."""
-        excess = self.by_kind @ tally.by_kind[1] + self.C @ self.point[self.basis.shape[1] :] - self.b
+        excess = self.A @ self.goal.rates(tally) + self.C @ self.point[self.basis.shape[1] :] - self.b
         self.aim = self.aim - (excess > 0) * np.minimum(excess + self.grain / 4, self.grain)
         self.stiffness = self.stiffness * np.where(excess > 0, 2, 1)
 
-    def _evaluate(self, point: Floats, width: float) -> tuple[float, Floats, Blocks[Floats]]:
+    def _evaluate(self, point: Floats, width: float) -> tuple[float, Floats, Blocks[Floats], Floats]:
         levels = point[self.basis.shape[1] :]
         scores = self.rows.map(Block.scores, np.maximum(self._unlimited(point), self.lowest))
         accepted = self.rows.sum(_accepted, scores, width, len(self.goal.weight))
-        excess = np.maximum(self.by_kind @ accepted + self.C @ levels - self.aim + self.pull / self.stiffness, 0)
-        return float(self.goal.accepting @ accepted + self.stiffness @ excess**2 / 2), excess, scores
+        rates = self.goal.gauge.rates(sums := self.goal.gauge.tracks @ accepted)
+        excess = np.maximum(self.A @ rates + self.C @ levels - self.aim + self.pull / self.stiffness, 0)
+        return float(self.goal.accepting @ accepted + self.stiffness @ excess**2 / 2), excess, scores, sums
 
 
 def _weighted_scores(block: Block, coef: Floats) -> float:

@@ -5,40 +5,64 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbound._data import Floats
-from fairbound._rates import Bound, Cells, System, Tally
+from fairbound._data import Floats, Kinds
+from fairbound._rates import Bound, Cells, Gauge, System, Tally
 
 
 @dataclass(frozen=True)
 class Goal:
-    """The cells and their bound, with each kind of row's total weight and the price of a wrong decision on it."""
+    """The cells and their bound, by sort. With tiers, the kinds and the rows are those of a copy for each cut-off.
+
+    Attributes:
+        weight: Each kind's total.
+        net: What accepting a unit of each kind costs more than rejecting it.
+        start: The weight of each kind that the model without a bound accepts, where the pushes are worked out.
+        toll: What is taken off ``net`` at a pinned cut-off. That favours no model over another that selects as many,
+            and leaves nothing to be gained by straying from the share.
+        band: How far a pinned share may be missed.
+        inset: How far inside the bound to stay, since the last recount found a model outside it.
+    """
 
     cells: Cells
     bound: Bound
     weight: Floats
-    price: Floats
+    net: Floats
     n_rows: int
+    start: Floats | None = None
+    toll: Floats | float = 0
+    band: float = 0
+    inset: float = 0
 
     @cached_property
     def system(self) -> System:
-        return self.bound.system(self.cells)
+        return self.bound.system(self.cells, self.band, self.inset)
+
+    @property
+    def kinds(self) -> Kinds:
+        return self.system.cells.kinds
+
+    @cached_property
+    def gauge(self) -> Gauge:
+        return Gauge.of(self.system.cells, self.weight)
 
     @cached_property
     def share(self) -> Floats:
-        """What a unit of accepted weight of each kind adds to each of the system's rates."""
-        member = self.system.cells.member
-        return member / (member @ self.weight)[:, None]
+        """What a unit of accepted weight of each kind adds to each of the system's rates, at the start."""
+        return self.gauge.slopes(self.gauge.tracks @ (self.weight if self.start is None else self.start))
 
     @cached_property
     def accepting(self) -> Floats:
         """What a unit of accepted weight of each kind adds to the cost."""
-        return np.where(self.cells.kinds.favourable, -self.price, self.price)
+        return self.net - self.toll
+
+    def sums(self, tally: Tally) -> Floats:
+        return self.gauge.tracks @ tally.by_kind[1]
 
     def rates(self, tally: Tally) -> Floats:
-        return self.share @ tally.by_kind[1]
+        return self.gauge.rates(self.sums(tally))
 
     def cost(self, tally: Tally) -> float:
-        return float(self.price @ np.where(self.cells.kinds.favourable, *tally.by_kind))
+        return float(np.abs(self.accepting) @ np.where(self.accepting < 0, *tally.by_kind))
 
     def is_met(self, tally: Tally) -> bool:
         """Whether counted decisions meet the bound."""
@@ -47,4 +71,4 @@ class Goal:
     @cached_property
     def grain(self) -> Floats:
         """About how far one row moves each rate."""
-        return self.share.max(axis=1) * self.weight.sum() / self.n_rows
+        return np.abs(self.share).max(axis=1) * self.weight.sum() / self.n_rows

@@ -32,7 +32,8 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
     One from ``far`` glides before it walks, as does one whose walk alone did not arrive.
     """
     rows, coef, standing = start.fit.rows, start.fit.coef, start.standing
-    directions = np.column_stack([start.response, np.eye(1, len(coef), len(coef) - 1)[0]])
+    singly = np.equal.outer(np.arange(len(coef)), [*start.fit.free, len(coef) - 1])
+    directions = np.column_stack([start.response, singly])
     # They may span no more than the coefficients themselves, or be blocked by the limit on any one of those.
     if directions.shape[1] >= len(coef) or np.isfinite(start.fit.lowest).any():
         directions = np.eye(len(coef))
@@ -64,7 +65,7 @@ def _walk(
         if not walk.at_edge:
             break
         coef, penalty = coef + window.basis @ walk.here.t, walk.penalty
-        standing = stand(rows, rows.map(Block.scores, coef), goal.cells.kinds)
+        standing = stand(rows, rows.map(Block.scores, coef), goal.kinds)
     return []
 
 
@@ -88,7 +89,7 @@ def _retreat(rows: Blocks[Block], coef: Floats, standing: Standing, goal: Goal) 
     cuts = _CUT_OFFS * standing.spread
     accepted = rows.sum(_accepted_above, coef, cuts, len(goal.weight))
     costs = goal.cost(standing.tally.constant(False)) + goal.accepting @ accepted
-    costs[~goal.system.admits(goal.share @ accepted)] = np.inf
+    costs[~goal.system.admits(goal.gauge.rates(goal.gauge.tracks @ accepted))] = np.inf
     best = int(np.argmin(costs))
     return [Landed(costs[best], np.append(coef[:-1], coef[-1] - cuts[best]))] if costs[best] < np.inf else []
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
-from itertools import groupby
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fairbound._base import FairnessError
-from fairbound._data import Block, Blocks, Floats, Kinds, add
+from fairbound._data import Floats
 from fairbound._learners import Family, Rule
-from fairbound._rates import Bound, Tally
+from fairbound._rates import Bound, Counted
 from fairbound._search.goal import Goal
+from fairbound._search.judging import Judged, Recount, judge
 from fairbound._search.landing import SMALL_TABLE, expected_cost, land, must_glide, rank
+from fairbound._search.pinning import Pinned, around, with_tiers
 from fairbound._search.steering import Probe, is_close, probe, steer
 from fairbound._search.walking import rounds
 from fairbound._search.window import safe_margin
@@ -24,27 +25,25 @@ _LUCK = 0.6  # over the rows to the power 2/3: the most that one landing gains o
 _DEAR = 0.02, 0.05  # where fairness costs more, on a small table and a long one, the convex loss is a poor guide
 _WORTH_MOVING = 1e-3  # a model that meets the bound already is changed only for a greater gain
 _ATTEMPTS = (True, 1), (True, 0.5), (False, 1)  # whether costs are cancelled, and the share of the bound aimed at
+_RECOUNTS = 6  # the first retry nearly always passes, and each later one aims twice as far inside
+_LEAST_INSET = 1e-6  # for a model that missed by no more than rounding
+_WIDER, _WIDEST = 4, 0.1  # a band in which ties left no model is made so many times as wide, up to this
 _ROUNDING_ROOM = 1e-3  # of the safe margin: what a finished model's own rounding may leave of it
 
 _Attempts = Sequence[tuple[bool, float]]
 
 
-class Judged(NamedTuple):
-    """A finished model, the tally of its own predictions, and its score nearest to the cut-off."""
+class _Candidate(NamedTuple):
+    """A model with its expected cost, and the ``rank`` at which it is tried."""
 
+    rank: float
+    cost: float
     rule: Rule
-    tally: Tally
-    margin: float
 
 
-def judge(rows: Blocks[Block], rules: Sequence[Rule], kinds: Kinds) -> list[Judged]:
-    """Count finished models' decisions on the user's own rows; models that share features share the pass."""
-    judged: list[Judged] = []
-    for _, run in groupby(rules, key=lambda rule: id(rule.features)):
-        alike = list(run)
-        together = Rule(alike[0].features, np.column_stack([rule.coef for rule in alike]))
-        judged += map(Judged, alike, *rows.fold(_overall, _judge, together, kinds))
-    return judged
+class _Found(NamedTuple):
+    cost: float = np.inf
+    model: Judged | None = None
 
 
 class Search:
@@ -53,25 +52,28 @@ class Search:
     Args:
         family: The learner, prepared.
         goal: The cells and prices, and the bound that decides which rates there are.
-        rows: The user's own rows on which the bound is counted.
+        recount: The user's own rows on which the bound is counted.
         start: The multipliers to start steering from, if not 0.
     """
 
-    def __init__(self, family: Family, goal: Goal, rows: Blocks[Block], start: Floats | None = None) -> None:
-        self.family, self.goal, self.rows = family, goal, rows
-        self.plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
+    def __init__(self, family: Family, goal: Goal, recount: Recount, start: Floats | None = None) -> None:
+        if goal.bound.is_pinned:
+            family, goal = Pinned(family, goal.bound.pins, goal.weight), with_tiers(goal)
+        plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
+        goal = replace(around(goal, plain) if goal.bound.is_pinned else goal, start=plain.standing.tally.by_kind[1])
+        self.family, self.goal, self.recount, self.plain = family, goal, recount, replace(plain, share=goal.share)
         self._start = self.plain if start is None else probe(family, goal, start, cancel=True)
         self._reached = dict.fromkeys((True, False), self._start)
 
     @cached_property
     def unconstrained(self) -> Judged:
-        """The model that keeps everything but the fairness bound: the costs, and any cap on selection."""
-        plain = Judged(self._plain_rule, self.plain.standing.tally, np.inf)
-        if not (rest := self.goal.bound.without_fairness):
-            return plain
-        return (
-            plain if replace(self.goal, bound=rest).is_met(plain.tally) else self._afresh(rest, _ATTEMPTS)[0] or plain
-        )
+        """The model that keeps everything but the fairness bound: the costs, and how many are selected."""
+        rest, tally = self.goal.bound.without_fairness, self.plain.standing.tally
+        if rest and not replace(self.goal, bound=rest).is_met(tally) and (found := self._afresh(rest, _ATTEMPTS).model):
+            return found
+        if self.recount.detailed or rest.tiers:
+            return self._judge([self._plain_rule])[0]
+        return Judged(self._plain_rule, (Counted(tally),), np.inf)  # which spares a pass over the rows
 
     @property
     def _plain_rule(self) -> Rule:
@@ -87,10 +89,10 @@ class Search:
         for bound in (
             self.goal.bound.rungs_below() if self.goal.n_rows <= SMALL_TABLE and self.plain.response.size else ()
         ):
-            found += self._afresh(bound, _ATTEMPTS[:1])
-            if not self._cost(found[-1]) < min(map(self._cost, found[:-1])) + _LUCK / self.goal.n_rows ** (2 / 3):
+            found.append(self._afresh(bound, _ATTEMPTS[:1]))
+            if not found[-1].cost < min(map(_cost, found[:-1])) + _LUCK / self.goal.n_rows ** (2 / 3):
                 break
-        if (model := min(found, key=self._cost)) is None:
+        if (model := min(found, key=_cost).model) is None:
             raise self.failure()
         return model
 
@@ -98,53 +100,83 @@ class Search:
         """For each bound, loosest first, the cheapest model found that meets it or a tighter one of them."""
         found = self._meet(bounds, _ATTEMPTS if len(bounds) == 1 else _ATTEMPTS[:2], thorough=len(bounds) == 1)
         return [
-            own if bound.is_vacuous else min(found[at:], key=self._cost)
+            (own if bound.is_vacuous else min(found[at:], key=_cost)).model
             for at, (own, bound) in enumerate(zip(found, bounds, strict=True))
         ]
 
     def failure(self) -> FairnessError:
         """The error for a bound that no model met, with the best figures reached."""
-        tallies = [each.standing.tally for each in self._reached.values()]
-        tally = min(tallies, key=lambda tally: self.goal.system.violation(self.goal.rates(tally)).sum())
-        gap, ratio = self.goal.cells.disparity(tally)
+        goal = self.goal
+        nearest = min(self._reached.values(), key=lambda at: goal.system.violation(goal.rates(at.standing.tally)).sum())
+        (model,) = self._judge([nearest.fit.rule(nearest.fit.coef)])
+        gaps, ratios = np.transpose([each.disparity(self.recount.cells) for each in model.counts])
         return FairnessError(
-            f"No model was found with {self.goal.bound}. The nearest has a gap of {gap:.4f}, a ratio of {ratio:.3f} "
-            f"and a selection rate of {tally.selection_rate:.3f}. Loosen the ratio or the cap on "
-            "selection, merge small groups, or add features that tell more rows apart."
+            f"No model was found with {goal.bound}. The nearest has a gap of {gaps.max():.4f}, a ratio of "
+            f"{ratios.min():.3f} and a selection rate of {model.tally.selection_rate:.3f}. Loosen the bound or what "
+            "is asked of the selection rate, merge small groups, or add features that tell more rows apart."
         )
 
-    def _afresh(self, bound: Bound, attempts: _Attempts) -> list[Judged | None]:
+    def _judge(self, rules: Sequence[Rule]) -> list[Judged]:
+        return judge(self.recount.rows, rules, self.recount.kinds)
+
+    def _afresh(self, bound: Bound, attempts: _Attempts) -> _Found:
         """Meet a bound without regard to any that were met before."""
         self._reached = dict.fromkeys((True, False), self._start if bound.fairness else self.plain)
-        return self._meet([bound], attempts, thorough=True)
+        return self._meet([bound], attempts, thorough=True)[0]
 
-    def _cost(self, model: Judged | None) -> float:
-        return np.inf if model is None else rank(self.goal.cost(model.tally))
+    def _meet(self, bounds: Sequence[Bound], attempts: _Attempts, thorough: bool) -> list[_Found]:
+        """For each bound, the cheapest candidate that meets it by its own predictions.
 
-    def _meet(self, bounds: Sequence[Bound], attempts: _Attempts, thorough: bool) -> list[Judged | None]:
-        """For each bound, the cheapest candidate that meets it by its own predictions."""
-        goals = [replace(self.goal, bound=bound) for bound in bounds]
-        ranked = [self._candidates(goal, attempts, thorough) for goal in goals]
-        found: list[Judged | None] = [None] * len(goals)
-        margin = _ROUNDING_ROOM * safe_margin(self.plain.standing)
-        while waiting := [at for at, rules in enumerate(ranked) if rules and found[at] is None]:
-            verdicts = judge(self.rows, [ranked[at].pop(0) for at in waiting], self.goal.cells.kinds)
-            for at, judged in zip(waiting, verdicts, strict=True):
-                if goals[at].is_met(judged.tally) and judged.margin > margin:
-                    found[at] = judged
+        Pinning a cut-off, or recounting estimated groups row by row, may take a model just outside the bound. Then
+        the search aims further inside.
+        """
+        goals, found = (
+            {at: replace(self.goal, bound=bound) for at, bound in enumerate(bounds)},
+            [_Found()] * len(bounds),
+        )
+        for _ in range(_RECOUNTS):
+            ranked = {at: self._candidates(goal, attempts, thorough) for at, goal in goals.items()}
+            hopeless = [at for at, own in ranked.items() if not own and thorough and self.goal.bound.is_pinned]
+            again = {
+                at: replace(goals[at], band=band) for at in hopeless if (band := _WIDER * goals[at].band) < _WIDEST
+            }
+            for at, (own, missed) in self._first_to_pass(goals, ranked).items():
+                found[at] = min(found[at], own, key=_cost)
+                if missed > 0:
+                    again[at] = replace(goals[at], inset=2 * max(goals[at].inset, missed))
+            if not (goals := again):
+                break
         return found
 
-    def _candidates(self, goal: Goal, attempts: _Attempts, thorough: bool) -> list[Rule]:
+    def _first_to_pass(
+        self, goals: dict[int, Goal], ranked: dict[int, list[_Candidate]]
+    ) -> dict[int, tuple[_Found, float]]:
+        """For each goal, its first candidate that passes, and the most that an earlier one missed by."""
+        found, missed = dict.fromkeys(goals, _Found()), dict.fromkeys(goals, 0.0)
+        margin = _ROUNDING_ROOM * safe_margin(self.plain.standing)
+        while waiting := {at: own.pop(0) for at, own in ranked.items() if own and found[at].model is None}:
+            for at, model in zip(waiting, self._judge([each.rule for each in waiting.values()]), strict=True):
+                passed, excess = self.recount.check(model, goals[at].bound, goals[at].band)
+                if passed and model.margin > margin:
+                    found[at] = _Found(rank(waiting[at].cost), model)
+                elif not passed:
+                    missed[at] = max(missed[at], excess, _LEAST_INSET)
+        return {at: (found[at], missed[at]) for at in goals}
+
+    def _candidates(self, goal: Goal, attempts: _Attempts, thorough: bool) -> list[_Candidate]:
         """Models expected to meet the goal, cheapest first. The constant ones are always among them."""
         fit, tally = self.plain.fit, self.plain.standing.tally
         found = [
-            (goal.cost(constant), fit.rule(np.append(np.zeros(len(fit.coef) - 1), 1 if accept else -1)))
+            _Candidate(
+                cost := goal.cost(constant), cost, fit.rule(np.append(np.zeros(len(fit.coef) - 1), 1 if accept else -1))
+            )
             for accept in (False, True)
             if goal.is_met(constant := tally.constant(accept))
         ]
-        to_beat, landed = min((cost for cost, _ in found), default=np.inf), np.inf
+        to_beat, landed = min((each.cost for each in found), default=np.inf), np.inf
         if goal.is_met(tally):
-            found.append((-np.inf if goal.bound.is_vacuous else goal.cost(tally) - _WORTH_MOVING, self._plain_rule))
+            head_start = np.inf if goal.bound.is_vacuous else _WORTH_MOVING
+            found.append(_Candidate(goal.cost(tally) - head_start, goal.cost(tally), self._plain_rule))
         long = goal.n_rows > SMALL_TABLE
         glided = False
         for starts in self._starts(goal, attempts, thorough):
@@ -152,7 +184,7 @@ class Search:
             for start in starts:
                 hopeful = start is first or goal.cost(start.standing.tally) < min(landed, to_beat) - _SOFT
                 if hopeful and (end := land(start, goal, thorough, far)) is not None:
-                    found.append((end.cost, start.fit.rule(end.coef)))
+                    found.append(_Candidate(end.cost, end.cost, start.fit.rule(end.coef)))
                     landed = min(landed, end.cost)
             glided |= far and first is self.plain
             fair_price = landed < expected_cost(goal, first.standing.tally, first.multipliers) + _SOFT
@@ -167,8 +199,8 @@ class Search:
             and rounds(goal)
         )
         if dear and not glided and (end := land(self.plain, goal, thorough, far=True)) is not None:
-            found.append((end.cost, fit.rule(end.coef)))
-        return [rule for _, rule in sorted(found, key=lambda candidate: rank(candidate[0]))]
+            found.append(_Candidate(end.cost, end.cost, fit.rule(end.coef)))
+        return sorted(found, key=lambda candidate: rank(candidate.rank))
 
     def _starts(self, goal: Goal, attempts: _Attempts, thorough: bool) -> Iterator[list[Probe]]:
         """Probes to land from, for as long as more are asked for: where steering ends, with its runners-up if it
@@ -185,12 +217,5 @@ class Search:
             yield trail[: _RUNNERS if stuck else 1]
 
 
-def _overall(parts: list[tuple[list[Tally], Floats]]) -> tuple[list[Tally], Floats]:
-    tallies, margins = zip(*parts, strict=True)
-    return [reduce(add, own) for own in zip(*tallies, strict=True)], np.min(margins, axis=0)
-
-
-def _judge(block: Block, rules: Rule, kinds: Kinds) -> tuple[list[Tally], Floats]:
-    scores = rules.scores(block.X).T if len(block.kind) else np.empty((rules.coef.shape[1], 0))
-    tallies = [Tally.of(kinds, block.kind, each > 0, block.weight) for each in scores]
-    return tallies, np.abs(scores).min(axis=1, initial=np.inf)
+def _cost(found: _Found) -> float:
+    return found.cost

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from fairbound._base import MOST_LISTED
 from fairbound._data import Floats
-from fairbound._rates import Bound, Cells, Tally, is_proven, lower_limit, worst_case
+from fairbound._rates import Bound, Cells, Counted, Tally, is_proven
 
 _SUCCESS = 0.8  # the share of fits that the advice is to carry through
 _DRAWS = 2000  # puts that share within about 0.01
@@ -18,26 +18,26 @@ _MOST_ROWS = 1e9  # no advice beyond this is of use
 
 
 def shortfall(
-    line: list[Tally], tally: Tally, cells: Cells, bound: Bound, confidence: float, share: float | None
+    line: list[Tally], tested: Counted, cells: Cells, bound: Bound, confidence: float, share: float | None
 ) -> str:
-    """The message for models with a ``line`` of tallies on the search's rows, the first of which failed with ``tally``.
+    """The message for models with a ``line`` of tallies on the search's rows, the first of which failed as ``tested``.
 
     ``share`` is the part of the user's rows that the latter are, if they were split off.
     """
-    accepted, total = cells.counts(tally)
-    gap, ratio = worst_case(cells, accepted, total, 1 - confidence)
-    seen_gap, seen_ratio = cells.disparity(tally)
+    tally, (seen_gap, seen_ratio) = tested.tally, tested.disparity(cells)
+    total, (gap, ratio) = cells.counts(tally)[1], tested.worst_case(cells, 1 - confidence)
     lines = [
         f"No model could be certified with {bound} at confidence {confidence:g}, "
         f"on {tally.total:,.0f} certification rows."
     ]
-    if total.all():
+    if not np.isnan(gap):
         lines.append(
             f"There the fairest model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, so these rows "
             f"could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
         )
         if bound.min_rate is not None:
-            lines.append(f"They could support a floor of {lower_limit(accepted, total, 1 - confidence).min():.3f}.")
+            floor = min(tested.evidence(own).lower(np.arange(len(own)), 1 - confidence).min() for own in cells.apart())
+            lines.append(f"They could support a floor of {floor:.3f}.")
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
     counted = line[0]
@@ -47,7 +47,7 @@ def shortfall(
     size = max(
         _rows_wanted(rates, counted, tally, cells, bound, 1 - confidence, share is not None) for rates in guesses
     )
-    if size < np.inf:
+    if size < np.inf and not tested.strata:  # limits within strata are wider than those that the advice draws
         if share is None:
             more = _rounded_up(size / counted.total)
             rows = f"{_rounded_up(size):,.0f} certification rows"

@@ -58,12 +58,12 @@ class Probe:
 
 def probe(family: Family, goal: Goal, multipliers: Floats, cancel: bool, start: Probe | None = None) -> Probe:
     """Fit at some multipliers, and count the decisions."""
-    costs = Costs.pushed(goal.cells.kinds, goal.price, multipliers @ goal.share, cancel)
+    costs = Costs(goal.net, multipliers @ goal.share, cancel)
     if start is None or not start.response.size:
         fit = family.fit(costs)
     else:
         fit = family.fit(costs, start.fit, start.response @ (multipliers - start.multipliers))
-    return Probe(multipliers, fit, stand(fit.rows, fit.scores, goal.cells.kinds), goal.share)
+    return Probe(multipliers, fit, stand(fit.rows, fit.scores, goal.kinds), goal.share)
 
 
 def distance(goal: Goal, at: Probe) -> float:
@@ -78,7 +78,7 @@ def distance(goal: Goal, at: Probe) -> float:
 def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:
     """Whether landing can take over. On a long table its window spans less; in a small cell a row moves a rate more."""
     reach = min(_CLOSE if thorough else _NEAR, _WINDOW_USE * at.standing.window_size / at.standing.n_rows)
-    sizes = goal.cells.member @ goal.weight * max(1, at.standing.n_rows / goal.weight.sum())
+    sizes = goal.cells.within @ goal.weight[: len(goal.cells.kinds)] * max(1, at.standing.n_rows / goal.weight.sum())
     return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, _COARSEST).sum()
 
 

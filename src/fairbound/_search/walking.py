@@ -36,10 +36,11 @@ def rounds(goal: Goal) -> int:
 
 @dataclass(frozen=True)
 class _Spot:
-    """A point in a window, with its exact cost and rates."""
+    """A point in a window, with its exact cost, the gauge's sums, and the rates."""
 
     t: Floats
     cost: float
+    sums: Floats
     rates: Floats
 
 
@@ -54,7 +55,8 @@ class Walk:
         self.limited, self.headroom = window.basis[headroom < np.inf], headroom[headroom < np.inf]
         self.bandwidth, self.margin = standing.bandwidth, safe_margin(standing)
         self.flips = standing.window_size // min(8, window.basis.shape[1] ** 2)  # few directions, long lines
-        self.here = _Spot(np.zeros(window.basis.shape[1]), goal.cost(standing.tally), goal.rates(standing.tally))
+        tally = standing.tally
+        self.here = _Spot(np.zeros(window.basis.shape[1]), goal.cost(tally), goal.sums(tally), goal.rates(tally))
         self.scores = window.scores
         self.best: _Spot | None = None
         self.lengths = np.linalg.norm(window.speeds, axis=1)
@@ -89,7 +91,7 @@ class Walk:
         bandwidth = narrowing * min(self.bandwidth, window.radius)
         rows = Block(window.speeds, window.kind, window.weight, intercept=False)
         speeds = rows.sums_by_kind(window.weight * nearness(self.scores, bandwidth), len(goal.weight)).T
-        saving, slopes = -goal.accepting @ speeds, goal.share @ speeds
+        saving, slopes = -goal.accepting @ speeds, goal.gauge.slopes(self.here.sums) @ speeds
         stride = bandwidth * (goal.system.violation(self.here.rates).max() <= _TIE)  # from outside, first get in
         saving *= stride / (np.linalg.norm(saving) or 1)
         return saving + goal.system.nearest(self.here.rates + slopes @ saving, slopes, inset * goal.grain + _INSET)[0]
@@ -98,7 +100,7 @@ class Walk:
         """The rows whose flip gains most for the distance; a row's own speeds are the shortest way to flip it."""
         up, down = self.goal.system.room(self.here.rates)
         pressure = (up < 0).astype(float) - (down < 0)
-        accepting = self.goal.accepting + self.penalty * pressure @ self.goal.share
+        accepting = self.goal.accepting + self.penalty * pressure @ self.goal.gauge.slopes(self.here.sums)
         gain = self.window.weight * accepting[self.window.kind] * np.sign(self.scores)
         promise = self.untried * gain * self.lengths / (np.abs(self.scores) + 0.01 * self.bandwidth)
         rows = np.flatnonzero(promise > 0)
@@ -121,11 +123,12 @@ class Walk:
         # Running sums, from the far end of the line: stop j has the first j flips behind it.
         kind, change = self.window.kind[rows], self.window.weight[rows] * np.sign(speed[rows])
         behind = np.count_nonzero((speed[rows] > 0) == (self.scores[rows] > 0))
-        sums = np.zeros((len(self.here.rates) + 1, len(rows) + 1))
-        sums[0, 1:], sums[1:, 1:] = self.goal.accepting[kind] * change, self.goal.share[:, kind] * change
+        sums = np.zeros((len(self.here.sums) + 1, len(rows) + 1))
+        sums[0, 1:], sums[1:, 1:] = self.goal.accepting[kind] * change, self.goal.gauge.tracks[:, kind] * change
         np.cumsum(sums, axis=1, out=sums)
         sums -= sums[:, behind, None].copy()
-        costs, rates = self.here.cost + sums[0], self.here.rates[:, None] + sums[1:]
+        costs, sums = self.here.cost + sums[0], self.here.sums[:, None] + sums[1:]
+        rates = self.goal.gauge.rates(sums)
 
         edges, pace = (
             np.concatenate([[low], when[rows], [high]]),
@@ -137,7 +140,7 @@ class Walk:
 
         def cheapest(values: Floats) -> tuple[int, _Spot]:
             stop = int(np.argmin(np.where(values <= values.min() + _TIE, np.abs(stops), np.inf)))
-            return stop, _Spot(self.here.t + stops[stop] * direction, costs[stop], rates[:, stop])
+            return stop, _Spot(self.here.t + stops[stop] * direction, costs[stop], sums[:, stop], rates[:, stop])
 
         violation = self.goal.system.violation(rates)
         record = np.inf if self.best is None else self.best.cost - _TIE

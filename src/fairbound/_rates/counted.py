@@ -1,0 +1,80 @@
+"""All that is counted of one set of decisions, and the rates that follow, whichever way the groups are compared."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._data import Block, Floats, Kinds
+from fairbound._rates.cells import Cells
+from fairbound._rates.estimated import Moments
+from fairbound._rates.evidence import Binomial, Evidence
+from fairbound._rates.intervals import at_worst
+from fairbound._rates.strata import Strata
+from fairbound._rates.tally import Tally, regroup
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """A tally, and whatever else the rows' details allow. Those of blocks add up.
+
+    Attributes:
+        strata: The same in each stratum, if groups are compared within strata.
+        moments: What the regression needs, if the groups are only estimated. The tally then holds weighted counts.
+        gain: What the accepted rows earn together.
+    """
+
+    tally: Tally
+    strata: Strata | None = None
+    moments: Moments | None = None
+    gain: float | None = None
+
+    @classmethod
+    def of(cls, kinds: Kinds, block: Block, accepted: NDArray[np.bool_]) -> "Counted":
+        (gain, stratum, chances), strata, moments = block.details, None, None
+        if stratum is not None:
+            shape, group = (kinds.n_groups, len(kinds.strata), 2, 2), kinds.group[block.kind]
+            case = np.ravel_multi_index((group, stratum, kinds.favourable[block.kind], accepted), shape)
+            sums = np.bincount(case, block.weight, int(np.prod(shape))).astype(float).reshape(shape)
+            strata = Strata(kinds.strata, sums, sums.sum(axis=(0, 2, 3)))
+        if chances is not None:
+            moments = Moments.of(chances, kinds.favourable[block.kind], accepted, block.weight)
+        tally = moments.tally if moments else Tally.of(kinds, block.kind, accepted, block.weight)
+        return cls(tally, strata, moments, None if gain is None else float(block.weight @ (gain * accepted)))
+
+    def __add__(self, other: "Counted") -> "Counted":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Counted(*(None if own is None else own + more for own, more in pairs))  # type: ignore[arg-type]
+
+    def regrouped(self, places: Any, n_groups: int) -> "Counted":
+        """With each group added to the one at its place, or left out if that is -1."""
+        strata = self.strata and replace(self.strata, weights=regroup(self.strata.weights, places, n_groups))
+        moments = self.moments and self.moments.regrouped(places, n_groups)
+        return replace(self, tally=self.tally.regrouped(places, n_groups), strata=strata, moments=moments)
+
+    def evidence(self, cells: Cells, compared: Any = slice(None)) -> Evidence:
+        """For the cells of one comparison."""
+        if self.moments:
+            return self.moments.evidence(cells)
+        return self.strata.evidence(cells, compared) if self.strata else Binomial(*cells.counts(self.tally))
+
+    def rates(self, cells: Cells) -> Floats:
+        """Each cell's rate; NaN where it is undefined."""
+        rates = cells.rates(self.tally)
+        if self.strata or self.moments:
+            for each, own in zip(cells.comparisons, cells.apart(), strict=True):
+                rates[each.cells] = self.evidence(own).rates
+        return rates
+
+    def disparity(self, cells: Cells) -> tuple[float, float]:
+        """The worst gap and ratio."""
+        return cells.worst(self.rates(cells))
+
+    def worst_case(self, cells: Cells, alpha: float) -> tuple[float, float]:
+        """The gap's upper limit and the ratio's lower one, each wrong with a chance of ``alpha``; NaN if undefined."""
+        found = [(own.comparisons[0], self.evidence(own)) for own in cells.apart()]
+        if not all(evidence.total.all() for _, evidence in found):
+            return np.nan, np.nan
+        gaps, ratios = zip(*(at_worst(*each, alpha) for each in found), strict=True)
+        return max(gaps), min(ratios)

@@ -11,7 +11,7 @@ from fairbound._rates.gauge import Gauge
 from fairbound._rates.guarantee import (
     ASSUMPTIONS,
     AT_TIERS,
-    ESTIMATED,
+    ESTIMATED, FAR_FROM_PIN,
     PRETRAINED,
     WITHIN_STRATA,
     Certificate,

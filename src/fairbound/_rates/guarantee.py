@@ -15,7 +15,7 @@ from fairbound._rates.cells import Named, Notion
 from fairbound._rates.counted import Counted
 from fairbound._rates.tally import Tally
 
-_FAR = 0.005  # from a pinned share: half a point shows in any report
+FAR_FROM_PIN = 0.005  # half a point shows in any report
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
@@ -197,7 +197,7 @@ def notion_of(guarantee: Guarantee) -> Notion:
 def warn_of_ties(guarantee: Guarantee) -> None:
     """Say so if rows with equal scores left a pinned share far from the one asked for."""
     for share, counted in zip(guarantee.bound.pins, guarantee.counts, strict=True):
-        if share and abs((seen := counted.tally.selection_rate) - share) > max(_FAR, 1 / guarantee.n_rows):
+        if share and abs((seen := counted.tally.selection_rate) - share) > max(FAR_FROM_PIN, 1 / guarantee.n_rows):
             message = (
                 f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest cut-off "
                 f"selects {seen:.3f}. Add a feature that tells them apart."

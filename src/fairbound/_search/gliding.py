@@ -55,7 +55,7 @@ class _Descent:
         self.rows, self.origin, self.lowest, self.basis, self.goal = fit.rows, fit.coef, fit.lowest, basis, goal
         (A, self.C, self.b), (levels, slack) = goal.system.written_out, goal.system.leeway(goal.rates(standing.tally))
         self.A, self.grain = A, np.abs(A) @ goal.grain
-        self.aim = self.b - np.minimum(self.grain, slack / 4)
+        self.aim = goal.narrow.system.written_out[2] - np.minimum(self.grain, slack / 4)
         sizes = goal.system.cells.within @ goal.weight * len(goal.bound.pins) / goal.weight.sum()
         self.stiffness = _STIFFNESS * np.abs(A) @ np.sqrt(sizes)
         self.pull, self.point = np.zeros(len(self.b)), np.append(np.zeros(basis.shape[1]), levels)

@@ -1,6 +1,6 @@
 """What the search is after: the least cost of errors, with the rates inside the bound's system."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,8 @@ class Goal:
         start: The weight of each kind that the model without a bound accepts, where the pushes are worked out.
         toll: What is taken off ``net`` at a pinned cut-off. That favours no model over another that selects as many,
             and leaves nothing to be gained by straying from the share.
-        band: How far a pinned share may be missed.
+        band: How far a pinned share may be missed on the way, before the cut-off is moved to meet it.
+        ties: How far it may be missed even there.
         inset: How far inside the bound to stay, since the last recount found a model outside it.
     """
 
@@ -31,11 +32,17 @@ class Goal:
     start: Floats | None = None
     toll: Floats | float = 0
     band: float = 0
+    ties: float = 0
     inset: float = 0
 
     @cached_property
     def system(self) -> System:
-        return self.bound.system(self.cells, self.band, self.inset)
+        return self.bound.system(self.cells, self.ties, self.inset)
+
+    @cached_property
+    def narrow(self) -> "Goal":
+        """The goal for moves that leave the cut-offs where they are."""
+        return replace(self, ties=self.band) if self.bound.is_pinned else self
 
     @property
     def kinds(self) -> Kinds:

@@ -43,7 +43,7 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
     if (far and standing.tally.by_decision.all()) or not found:  # among constant decisions, slopes are mostly rounding
         stages = list(glide(start.fit, directions, standing, goal))
         met = [Landed(goal.cost(each.tally), at) for at, each in stages if goal.is_met(each.tally)]
-        found += met or [end for stage in stages for end in _retreat(rows, *stage, goal)]
+        found += met or [end for stage in stages for end in _retreat(rows, *stage, goal.narrow)]
         best = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
         found += _walk(start, *best, directions, goal, thorough)
     return min(found, key=lambda end: rank(end.cost), default=None)
@@ -58,7 +58,7 @@ def _walk(
     for _ in range(_WINDOWS if rounds(goal) else 0):
         headroom = coef - start.fit.lowest
         window = open_window(rows, coef, directions * (headroom > ROUNDING)[:, None], standing, size)
-        walk = Walk(window, goal, standing, penalty, headroom)
+        walk = Walk(window, goal.narrow, standing, penalty, headroom)
         walk.run(thorough * _PATIENCE[standing.n_rows > SMALL_TABLE])
         if walk.best is not None:
             return [Landed(walk.best.cost, coef + window.basis @ walk.best.t)]

@@ -13,13 +13,14 @@ from scipy import sparse
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._learners import Costs, Family, Fit, Rule
+from fairbound._rates import FAR_FROM_PIN
 from fairbound._search.goal import Goal
 from fairbound._search.quantiles import cut_offs
 from fairbound._search.steering import Probe
 from fairbound._search.window import count_slopes, nearness
 
 _TIERS_WORTH = 0.5  # errors at all the tiers together, beside those at the model's own cut-off
-_BAND_ROWS, _LEAST_BAND = 2, 2e-4  # a walk must be able to stop inside the band, and rounding must not part its edges
+_BAND_ROWS, _LEAST_BAND = 2, 5e-4  # a walk must often pass through the band, though rows are tied
 _BANDWIDTH = 0.1  # of the scores' mean distance from the cut-off
 _ALL_FREE = 300  # one push cannot serve several cut-offs, so with up to so many coefficients, landing may move any
 
@@ -42,7 +43,7 @@ def around(goal: Goal, plain: Probe) -> Goal:
     shares = accepted.sum(axis=1) / weight.sum(axis=1)
     miss = max(abs(own - share) for own, share in zip(shares, pins, strict=True) if share is not None)
     band = miss + max(_BAND_ROWS * len(pins) / goal.n_rows, _LEAST_BAND)
-    return replace(goal, toll=np.repeat(tolls, near.shape[1]), band=band)
+    return replace(goal, toll=np.repeat(tolls, near.shape[1]), band=band, ties=max(2 * band, FAR_FROM_PIN))
 
 
 class Pinned:

@@ -136,10 +136,8 @@ class Search:
         )
         for _ in range(_RECOUNTS):
             ranked = {at: self._candidates(goal, attempts, thorough) for at, goal in goals.items()}
-            hopeless = [at for at, own in ranked.items() if not own and thorough and self.goal.bound.is_pinned]
-            again = {
-                at: replace(goals[at], band=band) for at in hopeless if (band := _WIDER * goals[at].band) < _WIDEST
-            }
+            hopeless = [at for at, own in ranked.items() if not own and thorough and self.goal.band]
+            again = {at: _widened(goals[at]) for at in hopeless if goals[at].band * _WIDER < _WIDEST}
             for at, (own, missed) in self._first_to_pass(goals, ranked).items():
                 found[at] = min(found[at], own, key=_cost)
                 if missed > 0:
@@ -156,7 +154,7 @@ class Search:
         margin = _ROUNDING_ROOM * safe_margin(self.plain.standing)
         while waiting := {at: own.pop(0) for at, own in ranked.items() if own and found[at].model is None}:
             for at, model in zip(waiting, self._judge([each.rule for each in waiting.values()]), strict=True):
-                passed, excess = self.recount.check(model, goals[at].bound, goals[at].band)
+                passed, excess = self.recount.check(model, goals[at].bound, goals[at].ties)
                 if passed and model.margin > margin:
                     found[at] = _Found(rank(waiting[at].cost), model)
                 elif not passed:
@@ -209,12 +207,16 @@ class Search:
             yield [self.plain]
             return
         for cancel, part in (each for each in attempts if each[0] or self.family.has_uncancelled_form):
-            aim = replace(goal, bound=goal.bound.tightened(part))
+            aim = replace(goal, bound=goal.bound.tightened(part), ties=1)  # every probe is pinned already
             trail = steer(self.family, aim, self._reached[cancel], cancel, thorough)
             if part == 1:
                 self._reached[cancel] = trail[0]
             stuck = thorough and not trail[0].response.size and not is_close(aim, trail[0], thorough)
             yield trail[: _RUNNERS if stuck else 1]
+
+
+def _widened(goal: Goal) -> Goal:
+    return replace(goal, band=_WIDER * goal.band, ties=max(goal.ties, _WIDER * goal.band))
 
 
 def _cost(found: _Found) -> float:

@@ -41,9 +41,9 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified():
     rates, rng = np.array([0.46, 0.56, 0.62]), np.random.default_rng(0)
     member = np.repeat([0, 1, 2], [4000, 4000, 12])
     cells = make_cells(Groups(("group",), (("a",), ("b",), ("c",))), rates_of("demographic_parity"))
-    goal = SimpleNamespace(cells=cells, bound=Bound(0.15))
+    goal = SimpleNamespace(cells=cells, bound=Bound(0.15), n_rows=1200)
     model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), (Counted(Tally(np.full((3, 2, 2), 100.0))),), 1.0)
-    search = SimpleNamespace(goal=goal, recount=goal, meet=lambda bounds: [model])
+    search = SimpleNamespace(goal=goal, recount=goal, unconstrained=model, meet=lambda bounds: [model])
     wrong = 0
     for _ in range(120):
         accepted = rng.random(len(member)) < rates[member]

@@ -12,8 +12,9 @@ FEW_ROWS = 100  # a cell with so many held-out rows has a standard error as larg
 _SMOOTHING = 0.05  # of the scores' standard deviation
 _PROPORTIONAL, _INTEGRAL = 4, 0.8  # the controller's gains; with the second alone, the rates ring
 _REACH = 2  # in logits: a row this far from the cut-off is pushed half as hard, which spares the ranking
-_PINNED_REACH = 0.4  # the same where a share is selected, in standard deviations: there the ranking is what counts
-_SLOW, _URGING, _MOST_URGE = 0.9, 1.2, 30
+_PINNED_REACH = 0.25  # the same where a share is selected, in standard deviations: there the ranking is what counts
+_SLOW = 0.9  # a tree that leaves more of the violation has not answered the push
+_URGING, _MOST_URGE = 1.2, 30  # the gains then grow by this factor, up to this; more of either overshoots
 _WORTH_POOLING = 0.1  # the training rows are read only for cells in whose rate they would have this share
 _RANKED_ROWS = 20_000  # enough to place a cut-off to a quarter of a point
 
@@ -70,10 +71,7 @@ class Controller:
         rates, slopes = self.gauge.rates(sums / self.total), self.gauge.slopes(sums / self.total)
         # About how far a multiplier moves its rate. For a plain share, it is all the weight over the group's.
         leverage = self.weight.sum() * (slopes**2 @ self.weight) * self.part
-        broken = float(self.system.violation(rates).sum())
-        self.urge = min(self.urge * _URGING, _MOST_URGE) if broken > _SLOW * self.broken > 0 else self.urge / (_URGING if not broken else 1)
-        self.urge = max(self.urge, 1)
-        self.broken, leverage = broken, leverage / self.urge
+        leverage /= self._urged(rates) if cut else 1
         multipliers, self.integral = (
             self.system.nearest(rates + pull * self.integral, np.diag(np.sqrt(pull)))[1]
             for pull in (leverage / _PROPORTIONAL, leverage / _INTEGRAL)
@@ -86,7 +84,17 @@ class Controller:
         if not step.cut:
             return weight * push / (1 + (scores / _REACH) ** 2)
         near = weight / (1 + ((scores - step.cut) / (float(_PINNED_REACH * scores.std()) or 1)) ** 2) ** 2
-        return near * (push - near @ push / near.sum()) * (weight.sum() / near.sum())  # a push on everyone would only move the cut-off
+        near *= weight.sum() / near.sum()
+        return near * (push - near @ push / weight.sum())  # a push on everyone would only move the cut-off
+
+    def _urged(self, rates: Floats) -> float:
+        """A factor on the gains. How far a narrow push moves the rates differs much from table to table."""
+        before, self.broken = self.broken, float(self.system.violation(rates).sum())
+        if self.broken > _SLOW * before > 0:
+            self.urge = min(self.urge * _URGING, _MOST_URGE)
+        elif not self.broken:
+            self.urge = max(self.urge / _URGING, 1)
+        return self.urge
 
     def _cut(self, scores: Singles) -> float:
         if (share := self.cap if self.share is None else self.share) is None:

@@ -6,12 +6,14 @@ from fairbound._rates.cells import Cells, Comparison, Notion, make_cells
 from fairbound._rates.conflict import refuse_conflict
 from fairbound._rates.counted import Counted
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
+from fairbound._rates.estimated import LEAST_WORTH, Moments
 from fairbound._rates.evidence import Binomial, Evidence, lower_limit, upper_limit
 from fairbound._rates.gauge import Gauge
 from fairbound._rates.guarantee import (
     ASSUMPTIONS,
     AT_TIERS,
-    ESTIMATED, FAR_FROM_PIN,
+    ESTIMATED,
+    FAR_FROM_PIN,
     PRETRAINED,
     WITHIN_STRATA,
     Certificate,
@@ -33,4 +35,3 @@ from fairbound._rates.sorted_cells import by_sort
 from fairbound._rates.strata import Strata, Stratified
 from fairbound._rates.system import ROUNDING, System
 from fairbound._rates.tally import Tally, regroup, share_of
-from fairbound._rates.estimated import LEAST_WORTH, Moments

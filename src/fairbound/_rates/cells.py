@@ -93,7 +93,9 @@ class Cells:
 
     def repeated(self, copies: int) -> "Cells":
         """For so many copies of the rows, each with groups and cells of its own. The comparisons are the first's."""
-        return Cells(self.comparisons, np.kron(np.eye(copies), self.groups).astype(float), np.vstack([self.masks] * copies))
+        return Cells(
+            self.comparisons, np.kron(np.eye(copies), self.groups).astype(float), np.vstack([self.masks] * copies)
+        )
 
     def with_everyone(self) -> "Cells":
         """With one more cell, in no comparison: the selection rate of all the rows."""

@@ -7,32 +7,58 @@ cut-off, which needs no correction either.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
+from scipy.special import ndtri
 
 from fairbound._base import FairnessError, announce
 from fairbound._data import Intake, Kinds
-from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Certificate, Tally, is_degenerate, proves
+from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Bound, Certificate, Tally, is_degenerate, proves
 from fairbound._search.judging import Judged, judge
 from fairbound._search.search import Search
 from fairbound._search.shortfall import shortfall
 
 _STEPS = 16  # a finer line would cost more fits than it gains accuracy
 _FIRST = 0.25  # a gap of exactly 0 is seldom reached but by a constant model
+_SURE = 3  # standard errors of room beyond the test's own, past which no fairer model need stand first
+_UNSURE = 0.1, 0.9  # a rate nearer to 0 or 1 may not stay there under the bound
 
 
-def _line_up(search: Search) -> list[Judged]:
-    """Models from the fairest up to the bound itself, which all meet the bound on the search's rows.
+def _line_up(search: Search, n_rows: int, confidence: float) -> list[Judged]:
+    """Models from the fairest that is needed up to the bound itself, which all meet it on the search's rows.
 
     A degenerate model would pass the test and say nothing, so it stands only if there is no other.
     """
-    bound = search.goal.bound
-    found = search.meet([bound.tightened(max(step, _FIRST) / _STEPS) for step in range(_STEPS, -1, -1)])
+    bound, bounds = search.goal.bound, []
+    for step in range(_STEPS, -1, -1):
+        bounds.append(bound.tightened(max(step, _FIRST) / _STEPS))
+        if _is_safe(search, bounds[-1], n_rows, confidence):
+            break
+    found = search.meet(bounds)
     models = [model for model in reversed(found) if model is not None]
     if not models:
         raise search.failure()
     useful = [model for model in models if not is_degenerate(model.tally, bound.cap)]
     return useful or models[-1:]
+
+
+def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> bool:
+    """Whether a model that meets a tighter bound is all but sure to pass on so many fresh rows."""
+    for counted, cells in product(search.unconstrained.counts, search.recount.cells.apart()):
+        evidence = counted.evidence(cells)
+        rates, sizes = np.clip(evidence.rates, *_UNSURE), np.maximum(evidence.total, 1)
+        error = np.sqrt(rates * (1 - rates) / sizes * (1 + search.goal.n_rows / len(tighter.pins) / n_rows))
+        margin, pairs = (
+            (ndtri(confidence) + _SURE) * error,
+            (each.fairness.system(cells).limits for each in (search.goal.bound, tighter)),
+        )
+        for own, tight in zip(*pairs, strict=True):
+            ends = own.ends(rates, rates)
+            need = own.slope * margin[own.high].max(initial=0) + margin[own.low].max()
+            if not tight.excess(*ends) - own.excess(*ends) >= need:
+                return False
+    return True
 
 
 def certify(
@@ -42,7 +68,7 @@ def certify(
 
     ``share`` is the part of the user's rows that the ``untouched`` ones are, if they were split off.
     """
-    models, cells, bound = _line_up(search), search.recount.cells, search.goal.bound
+    models, cells, bound = _line_up(search, len(untouched), confidence), search.recount.cells, search.goal.bound
     announce("Certifying")
     tested = judge(untouched.rows, [model.rule for model in models], kinds)
     if share is None:

@@ -179,12 +179,15 @@ def test_the_frontier_is_shown_with_the_model_marked(model):
 def test_every_key_of_the_json_is_documented(model):
     def keys(value):
         if isinstance(value, dict):
-            return set(value).union(*(keys(item) for key, item in value.items() if key != "versions"))
+            return set(value).union(
+                *(keys(item) for key, item in value.items() if key not in ("versions", "settings", "learner_settings"))
+            )
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
     certified = FairClassifier(max_gap=0.3, confidence=0.9).fit(X, Y, sensitive_features=GROUP)
     curve = frontier(model, X, Y, sensitive_features=GROUP, gaps=[0.1])
-    results = [report(certified), curve, audit(Y[:50], NEW_Y[:50], sensitive_features=GROUP[:50], max_gap=0.3)]
+    results = [report(certified, NEW_X, NEW_Y, sensitive_features=NEW_GROUP), curve]
+    results += [audit(Y[:50], NEW_Y[:50], sensitive_features=GROUP[:50], max_gap=0.3)]
     page = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8").partition("## JSON")[2]
     assert [
         key for key in keys([each.to_dict() for each in results]) if f"`{key.removesuffix('_interval')}`" not in page

@@ -76,9 +76,9 @@ def performance(
             found += _of_moments([_steady(each) for each in moments], base, tail, counts.weighted)
             if ranked and all(each.values is not None for each in bad + good):
                 curves = [(one.curve(counts.weighted), other.curve(counts.weighted)) for one, other in pairs]
-                found.append(_auc(curves, tail, low=settings.low))
+                found.append(auc_of(curves, tail, low=settings.low))
                 for row, own in zip(rows, curves, strict=True):
-                    row["calibration"] = _calibration(*own, edges, None if counts.weighted else tail)
+                    row["calibration"] = calibration_of(*own, edges, None if counts.weighted else tail)
         for name, values, limits in found:
             for at, row in enumerate(rows):
                 row[name] = float(values[at])
@@ -133,7 +133,7 @@ def _of_moments(moments: list[Moments], base: int, tail: float, weighted: bool) 
         yield "root_mean_squared_error", np.sqrt(square), None
 
 
-def _auc(curves: list[tuple[Curve, Curve]], tail: float, *, low: bool) -> Column:
+def auc_of(curves: list[tuple[Curve, Curve]], tail: float, *, low: bool) -> Column:
     """As a U-statistic, it obeys Chernoff's bound for as many trials as the rarer label has rows (Hoeffding)."""
     wins = [_wins(*pair) for pair in curves]
     sizes = np.array([(bad.total, good.total) for bad, good in curves])
@@ -157,7 +157,8 @@ def _band_sums(curve: Curve, edges: Floats) -> Floats:
         return np.array([curve.values[start:end] @ weight[start:end] for start, end in pairwise([0, *ends])])
 
 
-def _calibration(bad: Curve, good: Curve, edges: Floats, tail: float | None) -> list[Band]:
+def calibration_of(bad: Curve, good: Curve, edges: Floats, tail: float | None) -> list[Band]:
+    """The share of the second curve in each band of the scores."""
     others, favourable = (np.diff(each.below(edges, inclusive=True), prepend=0) for each in (bad, good))
     sums = _band_sums(bad, edges) + _band_sums(good, edges)
     own = Binomial(favourable, others + favourable)

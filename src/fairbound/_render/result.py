@@ -51,6 +51,7 @@ class Report:
 
     def noting(self, cautions: Sequence[str]) -> "Report":
         """The report with further sentences beside its verdict, in every rendering."""
+        cautions = [each for each in cautions if each not in self._summary["cautions"]]
         verdict = replace(self._document.verdict, details=[*self._document.verdict.details, *cautions])
         summary = self._summary | {"cautions": [*self._summary["cautions"], *cautions]}
         return Report(summary, replace(self._document, verdict=verdict))

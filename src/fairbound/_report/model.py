@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from fairbound._audit import Outcome, phrases, verdict_on
-from fairbound._data import Given
-from fairbound._estimators import Fitted
+from fairbound._data import Block, Given, Intake, at_random, itself
+from fairbound._data.copies import SCREENED_ROWS
+from fairbound._estimators import FairClassifier
 from fairbound._rates import Aim, Guarantee, Tally, notion_of, worst_case
 from fairbound._render import prose
+from fairbound._report.features import Features, features_of
+from fairbound._report.making import Data, Recipe, data_of, recipe_of
+from fairbound._report.ranking import Ranking, rank, scored
 from fairbound._report.samples import Sample, measure_sample
 from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
 _CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
+_MOST_RANKED = 200_000  # held-out rows, whose scores are sorted in this process: AUC is then good to about 0.002
 _SAME = 1e-9  # shares this close are the same counts, added in another order
 
 
@@ -34,21 +39,27 @@ class Summary:
     held_out_verdict: Outcome | None
     cautions: list[str]
     frontier: Frontier | None
+    ranking: Ranking | None
+    data: Data
+    features: Features
+    recipe: Recipe
 
     @property
     def counted_rows(self) -> str:
         return "training rows" if self.guarantee.counted_on == "training" else "tuning rows"
 
 
-def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Frontier | None) -> Summary:
+def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier | None) -> Summary:
     """Measure the model on each set of rows once."""
+    fitted = model.fitted_
     guarantee, groups, notion = fitted.guarantee, fitted.guarantee.grouping, notion_of(fitted.guarantee)
     sample = partial(measure_sample, notion=notion, aim=fitted.aim)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
     free, cap = Tally(guarantee.unconstrained_tally), guarantee.bound.max_selection_rate
     comparable = cap is None or free.selection_rate <= cap
     counted = sample(groups, tally=Tally(guarantee.tally), free=free if comparable else None, n_rows=guarantee.n_rows)
-    certification = tested = fresh = verdict = None
+    certification = tested = fresh = verdict = ranking = None
+    population, screened, data = fitted.population, list[Block](), data_of(fitted)
     cautions = phrases.uncovered(groups, guarantee.crossed) + phrases.too_small(notion)
     cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, guarantee.bound)
     if not comparable:
@@ -62,7 +73,8 @@ def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Front
     if held_out is not None:
         population, rows = fitted.take_in(held_out)
         weighted = rows.is_weighted()  # equal weights add no evidence, so the intervals then count rows
-        own, other = judge((rows if weighted else rows.unweighted()).rows, fitted.rules, population.kinds)
+        rows = rows if weighted else rows.unweighted()
+        own, other = judge(rows.rows, fitted.rules, population.kinds)
         if not len(present := np.flatnonzero(own.tally.by_group)):  # a group absent from a sample must not undo its gap
             raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
         reused = _are_the_fitted_rows(guarantee, own.tally)
@@ -73,9 +85,20 @@ def summarise(fitted: Fitted[Guarantee], held_out: Given | None, frontier: Front
         if confidence:
             verdict = verdict_on(notion.cells(seen), tally, guarantee.bound.fairness, confidence)
         cautions += _cautions(counted, fresh, weighted, reused)
-    return Summary(
-        guarantee, fitted.aim, fitted.favourable, counted, certification, tested, fresh, verdict, cautions, frontier
-    )
+        parts = _some(rows, _MOST_RANKED).rows.gather(scored, fitted)
+        ranking = rank([part for part in parts if part], population, groups.views(notion.crossed), confidence)
+        if "copies" not in (fitted.source or {}):
+            screened = [block for block in _some(rows, SCREENED_ROWS).rows.gather(itself) if len(block)]
+    features = features_of(fitted, population, screened)
+    cautions += [*map(str, features.leaks), *data.exclusions]
+    samples = counted, certification, tested, fresh, verdict
+    made = data, features, recipe_of(model)
+    return Summary(guarantee, fitted.aim, fitted.favourable, *samples, cautions, frontier, ranking, *made)
+
+
+def _some(rows: Intake, most: int) -> Intake:
+    """A random sample, if there are more rows than that."""
+    return rows if len(rows) <= most else rows.side(rows.pick(partial(at_random, most / len(rows)), 0), True)
 
 
 def _bare(sample: Sample) -> Sample:
@@ -147,5 +170,9 @@ def record(summary: Summary) -> dict[str, Any]:
         "held_out_verdict": summary.held_out_verdict,
         "cautions": summary.cautions,
         "frontier": summary.frontier and summary.frontier.points,
+        "ranking": summary.ranking,
+        "data": summary.data,
+        "features": summary.features,
+        **vars(summary.recipe),
         **vars(guarantee.provenance),
     }

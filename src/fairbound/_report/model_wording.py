@@ -6,7 +6,10 @@ from dataclasses import replace
 from fairbound._audit import phrases
 from fairbound._rates import ADVICE, PRETRAINED, Tally, cause_of_degeneracy, notion_of
 from fairbound._render import Block, Bullets, Document, Noted, Paragraph, Section, Series, Verdict, prose
+from fairbound._report.features import features_section
+from fairbound._report.making import data_section, recipe_section
 from fairbound._report.model import Summary
+from fairbound._report.ranking import ranking_section
 from fairbound._report.samples import Sample, gains_and_losses, sample_blocks
 from fairbound._report.trade_off import merit_chart, merit_table
 
@@ -15,10 +18,14 @@ _FINDINGS = {
     "fail": "These rows show that the bound does not carry over to them.",
     "inconclusive": "These rows neither confirm nor refute the bound.",
 }
+_UNTRIED = (
+    "Other learners, features and earlier runs are not recorded here. The search keeps the best model that it finds, "
+    "and does not prove that no better one exists."
+)
 
 
 def describe(summary: Summary) -> Document:
-    """The verdict, each set of rows, who gains, the frontier, and the promise."""
+    """The verdict, each set of rows, who gains, the alternatives, the promise, and how the model was made."""
     guarantee, bound = summary.guarantee, summary.guarantee.bound
 
     def section(sample: Sample, rows: str, note: str) -> Section:
@@ -43,19 +50,38 @@ def describe(summary: Summary) -> Document:
         if fresh.confidence:
             note += f" The {prose.level(fresh.confidence)} intervals are exact if the rows are new and independent."
         sections.append(section(fresh, "held-out rows", note))
+    n_held_out = fresh.n_rows if fresh else None
+    sections.append(ranking_section(summary.ranking, n_held_out or 0, fresh.confidence if fresh else None))
     if summary.counted.unconstrained:
         sections.append(gains_and_losses(fresh or summary.counted, "held-out rows" if fresh else summary.counted_rows))
-    if summary.frontier:
-        figures = (fresh or summary.counted).model
-        chosen = Series("This model", [figures.gap], [figures.objective_value], "star")
-        chart = merit_chart(
-            summary.frontier, *[chosen] * (summary.frontier.aim == summary.aim), held_out=fresh is not None
-        )
-        note = f"Each row is a separate model, without a certificate. This model's bound is: {bound}."
-        table = merit_table(summary.frontier, chart, chosen=bound.max_gap)
-        sections.append(Section("What other bounds would cost", [table, Paragraph(note, aside=True)]))
+    *promise, record = _promise(summary)
+    sections += [_alternatives(summary), *promise, data_section(summary.data, guarantee, n_held_out)]
+    sections += [features_section(summary.features), recipe_section(summary.recipe), record]
     subtitle = phrases.across(notion_of(guarantee), guarantee.grouping.columns)
-    return Document("Fairness report", subtitle, _verdict(summary), [*sections, *_promise(summary)])
+    return Document("Fairness report", subtitle, _verdict(summary), sections)
+
+
+def _alternatives(summary: Summary) -> Section:
+    """Only what this fit and its frontier tried: a report cannot know of other runs."""
+    guarantee, frontier, bound = summary.guarantee, summary.frontier, summary.guarantee.bound
+    tried = ["The same learner without a bound, shown above."] * bool(summary.counted.unconstrained)
+    tried.append("One decision for everyone, shown above.")
+    if guarantee.certificate:
+        tried.append(f"{guarantee.certificate.candidates} candidates for the certificate, from the fairest up.")
+    tried.append(
+        f"A frontier of {len(frontier.points) - 1} bounds, shown below."
+        if frontier
+        else "No frontier of other bounds was traced for this report."
+    )
+    blocks: list[Block] = [Bullets(tried), Paragraph(_UNTRIED)]
+    if frontier:
+        figures = (summary.held_out or summary.counted).model
+        chosen = Series("This model", [figures.gap], [figures.objective_value], "star")
+        chart = merit_chart(frontier, *[chosen] * (frontier.aim == summary.aim), held_out=summary.held_out is not None)
+        table = merit_table(frontier, chart, chosen=bound.max_gap)
+        note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
+        blocks += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
+    return Section("Alternatives tried", blocks)
 
 
 def _verdict(summary: Summary) -> Verdict:
@@ -122,4 +148,6 @@ def _promise(summary: Summary) -> list[Section]:
         ]
     promise.append(Paragraph(f"The bound holds at the model's own cut-off only. {phrases.LIMITS}"))
     facts = [("Favourable label", str(summary.favourable)), ("Objective", phrases.objective(summary.aim))]
+    command = summary.recipe.command
+    facts.append(("Command that repeats it", command) if command else ("Call that repeats it", summary.recipe.call))
     return phrases.closing(promise, guarantee.sensitive_use, facts, guarantee.provenance)

@@ -25,12 +25,14 @@ def report(
     """Describe a fitted model for the person who must approve it.
 
     The report opens with the verdict. It gives each group's rate beside the unconstrained and the constant
-    model, who gains and who loses, exactly what is guaranteed, and what is needed to repeat the fit.
+    model, AUC and calibration, who gains and who loses, the alternatives tried, and exactly what is guaranteed. Then
+    come the data and exclusions, the features and any leaks, the settings, and the call that repeats the fit.
 
     Args:
         model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
             and any envy, and takes no weights or frontier.
-        X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals.
+        X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
+            the AUC, the calibration and the screen for leaks.
         y: Their true labels.
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
         sample_weight: Their weights. Unequal weights give no intervals.
@@ -61,5 +63,5 @@ def report(
             f"The frontier is for {frontier.constraint!r} but the model is for {guarantee.constraint!r}. "
             "Compute the frontier with the model's constraint."
         )
-    summary = summarise(model.fitted_, given, frontier)
+    summary = summarise(model, given, frontier)
     return Report(record(summary), describe(summary))

@@ -1,6 +1,9 @@
 """``fairbound fit``."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +13,7 @@ from fairbound._base import progress_bar
 from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, MinGroupSize, MinRate, Reading, Report
 from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import ExitCode, Notes, check_outputs, complain, deliver, note
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, complain, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples, reader
 
 if TYPE_CHECKING:
@@ -65,11 +68,13 @@ def fit(
     from fairbound._report import report as report_on
 
     notes, aside = Notes(), CERTIFICATION_SHARE if confidence is not None and certification is None else 0
+    files: dict[str, str | None] = {}
     with connected(scheduler), progress_bar():
         model = learning.classifier(columns, **bound) if preferred is None else preferred
-        examples, pos_label = read_examples(
-            data, columns, reading, notes, (learning.test_size, aside, learning.seed), spread
-        )
+        with _recorded(data, files, spread):
+            examples, pos_label = read_examples(
+                data, columns, reading, notes, (learning.test_size, aside, learning.seed), spread
+            )
         like = None if certification is None else examples.pattern()
         train, test = examples.split()
         del examples  # the split is a copy
@@ -78,19 +83,33 @@ def fit(
             arguments["certification"] = SetAside(train.set_aside())
         elif certification is not None:
             notes.turn_to(certification)
-            more = reader(spread).read_more(certification, like, columns.roles(), reading, notes)
+            with _recorded(certification, files, spread):
+                more = reader(spread).read_more(certification, like, columns.roles(), reading, notes)
             arguments["certification"] = more.parts()[:3]
         if preferred is not None:
             del arguments["sample_weight"]
         model.set_params(pos_label=pos_label).fit(**arguments)
         cuts = {} if preferred is None else remembered_cuts(columns, train.groups.columns)
-        model.fitted_ = replace(model.fitted_, source=train.source | cuts)
+        origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
+        model.fitted_ = replace(model.fitted_, source=train.source | cuts | origin)
         frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     save(model, out)
     note(f"Saved the model in {str(out)!r}.")
     deliver(summary, notes, report, json)
     return ExitCode.NOT_MET if model.guarantee_.degenerate else ExitCode.DONE
+
+
+@contextmanager
+def _recorded(path: Path, files: dict[str, str | None], spread: bool) -> Iterator[None]:
+    """Add the hash of a table that is read meanwhile."""
+    from fairbound._data import Blocks
+    from fairbound._files.fingerprint import fingerprinted
+
+    blocks = import_module("fairbound._data.cluster").ClusterBlocks if spread else Blocks
+    with fingerprinted(path, blocks) as fingerprint:
+        yield
+        files["standard input" if str(path) == "-" else str(path)] = fingerprint()
 
 
 def _frontier(model: Any, train: "Examples", test: "Examples | None") -> Any:

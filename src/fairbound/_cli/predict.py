@@ -21,6 +21,7 @@ def predict(
     out: Annotated[Path | None, Parameter(group=OUTPUT, allow_leading_hyphen=True)] = None,
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
     reasons: Annotated[int, Parameter(group=OUTPUT)] = 0,
+    risk: Annotated[bool, Parameter(group=OUTPUT)] = False,
     verbatim: Annotated[bool, Parameter(group=OUTPUT)] = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
@@ -33,6 +34,7 @@ def predict(
             --scheduler, a new folder, which gets a Parquet file for each file of DATA.
         keep: A column to carry through as text, such as an identifier. Repeat for more.
         reasons: Name up to this many columns that drove each decision. Linear models only.
+        risk: Add the calibrated chance of the unfavourable label. It carries no fairness guarantee.
         verbatim: Do not escape text that a spreadsheet would run as a formula.
     """
     out = None if str(out) == "-" else out
@@ -50,15 +52,20 @@ def predict(
     fitted = load(model)
     if reasons and not hasattr(fitted, "reasons"):
         raise ValueError("--reasons needs a linear model, from FairClassifier or from fit without --preference.")
+    if risk and not hasattr(fitted, "predict_risk"):
+        raise ValueError("--risk needs a model from FairClassifier, or from fit without --preference.")
+    if risk:
+        fitted.fitted_.checked_risk()
     if scheduler is not None and hasattr(fitted, "preference"):
         raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
     with connected(scheduler), progress_bar(out is not None or not sys.stdout.isatty()):  # no bar through the rows
         if scheduler is None or out is None:
-            write_table(stream_decisions(fitted, data, keep, reasons, reading, note), out, note, verbatim=verbatim)
+            decisions = stream_decisions(fitted, data, keep, reasons, reading, note, risk)
+            write_table(decisions, out, note, verbatim=verbatim)
         else:
             from fairbound._files.folder import write_decisions
 
-            write_decisions(fitted, data, out, keep, reasons, reading, note)
+            write_decisions(fitted, data, out, keep, reasons, reading, note, risk)
     if out is not None:
         note(f"Wrote the decisions to {str(out)!r}.")
     return ExitCode.DONE

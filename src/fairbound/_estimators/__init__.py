@@ -4,3 +4,4 @@ from fairbound._estimators.base import BinaryClassifier, TableClassifier, open_r
 from fairbound._estimators.fair import CERTIFICATION_SHARE, FairClassifier, problem_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
+from fairbound._estimators.risk import Risk

@@ -30,6 +30,7 @@ from fairbound._data import (
 from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
+from fairbound._estimators.risk import calibrated
 from fairbound._learners import Encoder, Learner, Reasons, as_learner, explain
 from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate
 from fairbound._search import certify
@@ -156,6 +157,7 @@ class FairClassifier(TableClassifier):
                 share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
                 model, certificate = certify(search, untouched, self.confidence, share)
             free, n_rows = search.unconstrained, len(prepared.counted)
+            risk = calibrated(search.plain.fit, search.goal.cells.kinds)
         guarantee = Guarantee(
             constraint=self.constraint,
             bound=problem.bound,
@@ -175,7 +177,7 @@ class FairClassifier(TableClassifier):
             min_group_size=self.min_group_size,
             small=problem.notion.small,
         )
-        self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim)
+        self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim, risk=risk)
         warn_if_degenerate(model.tally, self.max_selection_rate, free.tally)
         if certificate and prepared.pretrained:
             warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
@@ -184,7 +186,7 @@ class FairClassifier(TableClassifier):
     def decision_function(self, X: Any) -> Floats:
         """The score, with the cut-off folded in: above 0 means `classes_[1]`.
 
-        It ranks rows, but is no calibrated risk. The bound holds at this cut-off only.
+        It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this cut-off only.
         """
         return self._apply(Fitted.decision_function, X, np.empty(0))
 
@@ -199,6 +201,16 @@ class FairClassifier(TableClassifier):
         It is no calibrated probability, and calibrating it moves the cut-off, which voids the bound.
         """
         return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
+
+    def predict_risk(self, X: Any) -> Floats:
+        """Each row's chance of the unfavourable label, calibrated on the rows that the bound was counted on.
+
+        It comes from the model without a bound, so **it carries no fairness guarantee**: deciding or pricing by it
+        undoes the bound. It is for forecasts, such as the losses among the rows that `predict` accepts.
+        """
+        check_is_fitted(self)
+        self.fitted_.checked_risk()
+        return self._apply(Fitted.predict_risk, X, np.empty(0))
 
     def reasons(self, X: Any, n: int = 4) -> Reasons:
         """Each decision's `n` main factors by original column, and every column's part in the score.

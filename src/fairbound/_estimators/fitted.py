@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairbound._data import Floats, Given, Intake, Population, Schema, take_in_more
+from fairbound._estimators.risk import Risk
 from fairbound._learners import Rule
 from fairbound._rates import Aim
 
@@ -26,6 +27,7 @@ class Fitted(Generic[Promise]):
         unconstrained: The model without the bound, to compare with.
         baseline: A preference model's parity baseline.
         aim: What it made as good as it could.
+        risk: The calibrated chance of the unfavourable label. Models of the first release have none.
         source: How the command line read its table, as JSON, so that other files can be read alike.
     """
 
@@ -37,6 +39,7 @@ class Fitted(Generic[Promise]):
     baseline: Rule | None = None
     aim: Aim = field(default_factory=Aim)
     source: dict[str, Any] | None = None
+    risk: Risk | None = None
 
     @property
     def rules(self) -> list[Rule]:
@@ -53,9 +56,9 @@ class Fitted(Generic[Promise]):
 
     def towards_second(self, scores: Floats) -> Floats:
         """Favourable scores as scikit-learn has them: above 0 means the second class."""
-        if not np.isfinite(scores).all():
-            raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
-        scores = np.where(scores == 0, -np.finfo(float).tiny, scores)  # 0 is unfavourable, whichever class that is
+        scores = np.where(
+            _finite(scores) == 0, -np.finfo(float).tiny, scores
+        )  # 0 is unfavourable, whichever class that is
         return scores if self.population.favourable else -scores
 
     def decision_function(self, X: Any) -> Floats:
@@ -65,7 +68,22 @@ class Fitted(Generic[Promise]):
     def predict(self, X: Any) -> NDArray[Any]:
         return self.population.class_array[(self.decision_function(X) > 0).astype(np.uint8)]
 
+    def predict_risk(self, X: Any) -> Floats:
+        risk = self.checked_risk()
+        return risk.at(_finite(risk.rule.scores(X)))
+
+    def checked_risk(self) -> Risk:
+        if self.risk is None:
+            raise ValueError("This model has no calibrated risk, as it is from an earlier release. Fit it again.")
+        return self.risk
+
     def predict_proba(self, X: Any) -> Floats:
         scores = self.decision_function(X)
         second = expit(np.copysign(np.maximum(np.abs(scores), 4 * np.finfo(float).eps), scores))  # never exactly 0.5
         return np.column_stack([1 - second, second])
+
+
+def _finite(scores: Floats) -> Floats:
+    if not np.isfinite(scores).all():
+        raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
+    return scores

@@ -20,9 +20,15 @@ from fairbound._preference import GroupwiseClassifier
 
 
 def stream_decisions(
-    model: Model, path: str | os.PathLike[str], keep: Sequence[str], reasons: int, options: Options, note: Note
+    model: Model,
+    path: str | os.PathLike[str],
+    keep: Sequence[str],
+    reasons: int,
+    options: Options,
+    note: Note,
+    risk: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
+    """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``risk`` and the main reasons."""
     features = input_columns(model)
     source = (model.fitted_.source if isinstance(model, TableClassifier) else None) or {}
     cuts, groups = source.get("cuts", {}), None
@@ -36,7 +42,7 @@ def stream_decisions(
         rows.columns = list(columns)
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
-        table = {column.name: column for column in _decide(model, X, reasons, own)}
+        table = {column.name: column for column in _decide(model, X, reasons, own, risk)}
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
@@ -69,7 +75,9 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     return pl.DataFrame(columns)
 
 
-def _decide(model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame]) -> list[pl.Series]:
+def _decide(
+    model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame], risk: bool
+) -> list[pl.Series]:
     classes = model.classes_.tolist()
     rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
@@ -79,6 +87,7 @@ def _decide(model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.Da
     return [
         labels,
         pl.Series("score", sign * scores),
+        *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if risk else []),
         *(
             pl.Series(f"reason_{at + 1}", [row[at] if at < len(row) else None for row in main], pl.String)
             for at in range(min(reasons, X.width))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from fairbound._data.copies import Copy, find_copies
 from fairbound._files.numbers import read_numbers
 
 MIXED = "numbers mixed with text"
@@ -13,14 +14,10 @@ _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|ssn|iban|key)$|^id_|^(index|unname
 _NUMBERED = re.compile(r"_(no|nr|num|number|ref)$")
 _PERSONAL = re.compile(r"^((first|last|full|given|family|middle|sur)_?(name)?|name|e_?mail|phone|address)$")
 _ENOUGH_ROWS = 20  # fewer values than this are all different by chance too often to be called identifiers
-_SAMPLE_ROWS = 20_000  # bounds the time spent on each feature, and a near copy shows in any sample
-_BINS = 50  # numbers are binned, because a value that occurs once would predict any label
-_GIVEN_AWAY = 0.9  # the share of errors that a feature must remove: a near copy, and not just a good feature
 _GLANCED = 1000  # cells parsed to say why a column is left out, which needs only a majority
 _PROSE_SPACES = 3  # a name or a code seldom has four words
 _ROWS_PER_ID = 20  # a column named as an identifier may repeat, as one person can have several rows
 _DENSE_ROWS, _DENSE_SPAN = 100, 1.5  # so many measurements would not fill so narrow a range without a repeat
-_ROWS_PER_BIN, _ROWS_PER_VALUE = 10, 5  # with fewer rows to each value, any feature would seem to be a copy
 
 
 def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
@@ -54,33 +51,13 @@ def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
     return None
 
 
-def warn_of_copies(features: pl.DataFrame, label: pl.Series, sensitive: Mapping[str, pl.Series]) -> None:
+def warn_of_copies(features: pl.DataFrame, label: pl.Series, sensitive: Mapping[str, pl.Series]) -> list[Copy]:
     """Warn of each feature from which the label, or a sensitive column, can be read off."""
-    rows = pl.int_range(features.height, eager=True)
-    rows = rows.sample(min(len(rows), _SAMPLE_ROWS), seed=0)
-    stakes = [("the label", label.gather(rows), "If it is not known before the decision is made")]
-    stakes += [
-        ("the sensitive column", column.gather(rows).rename(name), "To decide without it")
-        for name, column in sensitive.items()
-    ]
-    for feature in features:
-        values = feature.gather(rows)
-        if values.dtype != pl.String and values.n_unique() > _BINS:
-            values = values.rank("min").cast(pl.Int64) * min(_BINS, len(rows) // _ROWS_PER_BIN) // (len(rows) + 1)
-        if _ROWS_PER_VALUE * values.n_unique() > len(rows):
-            continue
-        for what, stake, advice in stakes:
-            if _error_removed(values, stake) >= _GIVEN_AWAY:
-                warnings.warn(
-                    f"Feature {feature.name!r} is a copy, or nearly a copy, of {what} {stake.name!r}. "
-                    f"{advice}, leave it out with --drop {feature.name!r}.",
-                    stacklevel=2,
-                )
-
-
-def _error_removed(values: pl.Series, stake: pl.Series) -> float:
-    """The share of the errors in guessing ``stake`` that knowing ``values`` removes."""
-    counts = pl.DataFrame({"value": values, "stake": stake}).group_by("value", "stake").len()
-    blind = counts.group_by("stake").agg(pl.col("len").sum())["len"].sort()[-1]
-    informed = counts.group_by("value").agg(pl.col("len").max())["len"].sum()
-    return (informed - blind) / max(len(stake) - blind, 1)
+    copies = list(find_copies(features, label, sensitive))
+    for feature, column in copies:
+        what = f"the sensitive column {column!r}. To decide without it"
+        if column is None:
+            what = f"the label {label.name!r}. If it is not known before the decision is made"
+        message = f"Feature {feature!r} is a copy, or nearly a copy, of {what}, leave it out with --drop {feature!r}."
+        warnings.warn(message, stacklevel=2)
+    return copies

@@ -141,7 +141,8 @@ def read_training(
     X, source = _features(candidates, rows, pl.Series(side == TRAINING), table)
     examples = replace(people, X=X, side=side, source=source)
     learned = examples.only(complete & (side == TRAINING))
-    warn_of_copies(learned.X, learned.y, learned.groups.to_dict())
+    source["copies"] = list(map(list, warn_of_copies(learned.X, learned.y, learned.groups.to_dict())))
+    source["left_out"] = dict.fromkeys(map(table.require, roles.drop), "dropped by name") | source["left_out"]
     return examples if complete.all() else examples.only(complete)
 
 
@@ -224,6 +225,7 @@ def _features(
         "not_missing": list(options.not_missing),
         "keep_spellings": options.keep_spellings,
         "repeated": list(table.repeats),
+        "left_out": left_out,
         "numbers": {
             column.name: {
                 "typical": _rounded(typical_size(learned[column.name])),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._data import MAX_GROUPS, Groups, Population, Schema
-from fairbound._estimators import Fitted
+from fairbound._estimators import Fitted, Risk
 from fairbound._learners import (
     CellChances,
     Confidence,
@@ -44,6 +44,11 @@ def check_model(model: Any, filled: bool) -> None:
     for rule in (fitted.rule, fitted.unconstrained):
         _require(_rule(rule, width) == (n_groups,) * groupwise, "the coefficients")
     _require(fitted.baseline is None or (groupwise and _rule(fitted.baseline, width) == ()), "the coefficients")
+    if (risk := fitted.risk) is not None:
+        _require(isinstance(risk, Risk) and _rule(risk.rule, width) == (), "the risk")
+        for each in (risk.scores, risk.chances):
+            _array(each, len(risk.scores) or 1)
+        _require(np.all(np.diff(risk.scores) >= 0) and np.all(abs(risk.chances - 0.5) <= 0.5), "the risk")
     guarantee = fitted.guarantee
     _require(type(guarantee) is (PreferenceGuarantee if groupwise else Guarantee), "the guarantee")
     _require(_groups(guarantee.grouping) == n_groups, "the groups")
@@ -54,9 +59,12 @@ def check_model(model: Any, filled: bool) -> None:
 
 def _source(source: Any) -> None:
     """How the command line read the training file."""
-    for key in ("missing", "not_missing", "repeated", "coded"):
+    for key in ("missing", "not_missing", "repeated", "coded", "exclusions"):
         _require(isinstance(source.get(key, []), list), "the source")
         _texts(tuple(source.get(key, [])))
+    _texts((source.get("command", ""), *source.get("left_out", {}).values()))
+    _texts(tuple(source.get("files", {}).values()), type(None))
+    _require(all(_texts(tuple(pair), type(None)) == 2 for pair in source.get("copies", [])), "the source")
     for sizes in source.get("numbers", {}).values():
         _require(sizes.keys() <= {"typical", "percent"}, "the source")
         _require(all(isinstance(size, int | float | None) for size in sizes.values()), "the source")

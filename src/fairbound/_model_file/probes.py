@@ -59,7 +59,7 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
     elif hasattr(part, "reason_points_"):
         yield part.decision_function, part.reason_points_
     else:
-        for rule in part.fitted_.rules:
+        for rule in part.fitted_.rules + ([part.fitted_.risk.rule] if part.fitted_.risk else []):
             yield from _scorers(rule)
 
 

@@ -7,7 +7,7 @@ A new field with a default does not.
 from typing import Any
 
 from fairbound._data import Groups, Population, Provenance, Schema
-from fairbound._estimators import FairClassifier, Fitted
+from fairbound._estimators import FairClassifier, Fitted, Risk
 from fairbound._learners import (
     Boosted,
     CellChances,
@@ -70,6 +70,7 @@ RECORDS: dict[str, type[Any]] = {
     "Predictor": Predictor,
     "PreferenceGuarantee": PreferenceGuarantee,
     "Provenance": Provenance,
+    "Risk": Risk,
     "Rule": Rule,
     "Schema": Schema,
     "Similarities": Similarities,

@@ -1,11 +1,15 @@
-"""The frontier's figures, table and picture, from tallies made by hand."""
+"""The frontier's figures, table and picture, from tallies made by hand and from real fits."""
 
 import json
 
 import numpy as np
 import pytest
+from helpers import base_data, recount
 from rich.cells import cell_len
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
+from fairbound import FairClassifier, frontier, report
 from fairbound._data.groups import Groups
 from fairbound._rates.aim import Aim
 from fairbound._rates.cells import Notion
@@ -13,6 +17,8 @@ from fairbound._rates.tally import Tally
 from fairbound._report.trade_off import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
+X, Y, GROUP = base_data(1500)
+NEW = NEW_X, NEW_Y, NEW_GROUP = base_data(1000, seed=1)
 
 
 def tally(*selected):
@@ -72,3 +78,70 @@ def test_many_groups_and_bounds_fit_the_terminal_and_the_page():
     result = Frontier(groups, Notion("equalized_odds"), points, Aim())
     assert max(map(cell_len, str(result).splitlines())) <= 100
     assert "26 more in grey" in result._repr_html_()
+
+
+def traced(model=None, held_out=NEW, **settings):
+    return frontier(model or FairClassifier(), X, Y, sensitive_features=GROUP, held_out=held_out, **settings)
+
+
+def test_each_ratio_is_met_and_named():
+    result = traced(ratios=[0.9, 0.7])
+    assert [(point.max_gap, point.min_ratio) for point in result.points] == [(None, None), (None, 0.7), (None, 0.9)]
+    assert all(point.min_ratio <= point.ratio < point.min_ratio + 0.05 for point in result.points[1:])
+    assert "a bound of 0.9 takes the ratio" in repr(result)
+    assert result.plot().axes[0].get_xlabel() == "Held-out ratio"
+    model = FairClassifier(min_ratio=0.7).fit(X, Y, sensitive_features=GROUP)
+    assert "0.7 (chosen)" in str(report(model, frontier=result))
+    ratios = [point.min_ratio for point in traced(ratios=4).points]
+    assert ratios[0] is None and ratios[1] < ratios[2] < 0.98 < ratios[3] < 1
+
+
+def test_a_point_is_recounted_on_all_the_held_out_rows_and_strangers_are_named():
+    group = np.where(np.arange(1000) < 250, None, NEW_GROUP)
+    result = traced(gaps=[0.1], held_out=(NEW_X, NEW_Y, group))
+    plain = FairClassifier(max_gap=1).fit(X, Y, sensitive_features=GROUP)
+    free, chosen = result.points[0], plain.predict(NEW_X) == 1
+    assert free.held_out_auc == pytest.approx(roc_auc_score(NEW_Y, plain.decision_function(NEW_X)))
+    assert free.held_out_bad_rate == pytest.approx(1 - NEW_Y[chosen].mean())
+    assert free.held_out_selection_rate == pytest.approx(chosen.mean())
+    assert free.held_out_accuracy == pytest.approx(np.mean(chosen == NEW_Y))
+    assert free.held_out_gap == pytest.approx(recount(NEW_Y[250:], chosen[250:], NEW_GROUP[250:])[0])
+    assert any("25.0% of the held-out rows is unknown" in each for each in result.to_dict()["cautions"])
+
+
+def test_the_incumbent_is_recounted_and_drawn_whatever_its_form():
+    model = LogisticRegression().fit(X * [1, 0, 1], Y)
+    decisions, scores = model.predict(NEW_X), model.decision_function(NEW_X)
+    for given in (model, decisions):
+        result = traced(ratios=[0.8], incumbent=given)
+        own = result.incumbent
+        assert (own.held_out_gap, own.held_out_ratio) == pytest.approx(recount(NEW_Y, decisions, NEW_GROUP))
+        (mark,) = result.plot().axes[0].lines[2].get_xydata()
+        assert mark == pytest.approx([own.held_out_ratio, np.mean(decisions == NEW_Y)])
+    result = traced(gaps=[0.1], incumbent=-scores, favorable_side="low")
+    assert result.incumbent.held_out_selection_rate == result.points[0].held_out_selection_rate
+    assert result.to_dict()["incumbent"]["held_out_auc"] == pytest.approx(roc_auc_score(NEW_Y, scores))
+    capped = traced(FairClassifier(max_selection_rate=0.2), gaps=[0.1], incumbent=model)
+    assert capped.incumbent.held_out_selection_rate == capped.points[0].held_out_selection_rate
+
+
+def test_a_column_follows_the_rows_through_the_split():
+    result = traced(held_out=None, gaps=[0.1], incumbent=Y, sample_weight=np.arange(1500) % 3)
+    assert (result.incumbent.held_out_accuracy, result.incumbent.held_out_bad_rate) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"gaps": [0.1], "ratios": [0.8]}, "gaps or over ratios"),
+        ({"ratios": [80]}, "min_ratio"),
+        ({"ratios": 0.8}, "list of bounds"),
+        ({"incumbent": Y}, "held_out"),
+        ({"incumbent": -NEW_X[:, 0]}, "runs against the outcome"),
+        ({"incumbent": "score"}, "fitted classifier, or a column"),
+        ({"favorable_side": "low"}, "Give incumbent too"),
+    ],
+)
+def test_what_cannot_be_traced_is_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        traced(**settings)

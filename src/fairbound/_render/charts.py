@@ -73,6 +73,7 @@ _INTERVAL: dict[str, Any] = {"color": _PALE, "linewidth": 4, "solid_capstyle": "
 _MARKS: dict[str, dict[str, Any]] = {
     "hollow": _BEFORE | {"markersize": 8, "color": _INK},
     "star": _VALUE | {"marker": "*", "markersize": 16, "color": _COLOURS[1], "markeredgecolor": _INK},
+    "diamond": _VALUE | {"marker": "D", "markersize": 8, "color": _COLOURS[2], "markeredgecolor": _INK},
 }
 _drawing = threading.Lock()
 

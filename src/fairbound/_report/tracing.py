@@ -9,10 +9,14 @@ import numpy as np
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import Given, at_random, take_in_more
 from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, problem_of
-from fairbound._report.trade_off import Frontier, Point
+from fairbound._rates import Bound
+from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
+from fairbound._report.points import Point
+from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
 _FAIREST = 0.01  # of the unconstrained gap; a gap of exactly 0 is seldom reached but by a constant model
+_POINTS = 20
 
 
 def frontier(
@@ -22,11 +26,14 @@ def frontier(
     *,
     sensitive_features: Any = None,
     sample_weight: Any = None,
-    gaps: Any = 20,
+    gaps: Any = _POINTS,
+    ratios: Any = None,
     test_size: float = 0.2,
     held_out: Any = None,
+    incumbent: Any = None,
+    favorable_side: str | None = None,
 ) -> Frontier:
-    """Accuracy against the gap on held-out rows, from the unconstrained model to the fairest.
+    """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
 
     Args:
         model: A `FairClassifier` whose learner, constraint, costs, floor and cap to use. It is not changed and need
@@ -36,9 +43,15 @@ def frontier(
         sensitive_features: Each row's group.
         sample_weight: Each row's weight.
         gaps: The bounds to try; or how many points to spread evenly, counting the unconstrained model.
+        ratios: The same for bounds on the ratio, in place of `gaps`.
         test_size: The share of the rows to hold out.
         held_out: The held-out rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
             the last two may be left off.
+        incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
+            decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
+            unless it has only scores or `model` limits the share selected. Then it selects as many held-out rows
+            as the unconstrained model does.
+        favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
 
     Returns:
         The points, which print as a table and can be plotted.
@@ -47,10 +60,9 @@ def frontier(
         raise ValueError(
             f"frontier takes a FairClassifier first, such as FairClassifier(), not {type(model).__name__}."
         )
-    if np.ndim(gaps) == 0:
-        check_count("gaps, unless it is a list of bounds,", gaps, least=2)
     problem = problem_of(model)
-    problem = replace(problem, bound=replace(problem.bound, max_gap=1, min_ratio=None))
+    growing, tightest = _growing(problem.bound, gaps, ratios)
+    problem = replace(problem, bound=growing)
     with progress_bar(model.verbose):
         given = Given(X, y, sensitive_features, sample_weight)
         schema, population, intake = open_rows(model, given, problem.learner.reads_table)
@@ -60,15 +72,50 @@ def frontier(
             wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
         else:
             wider, testing = take_in_more(Given(*held_out), schema, population)
-        search, _ = problem.search(population, intake, DEFAULT_GAP if np.ndim(gaps) == 0 else min(gaps, default=1))
-        widest = search.goal.cells.disparity(search.unconstrained.tally)[0]
-        wanted = np.round(np.linspace(widest, _FAIREST * widest, gaps)[1:], 4).tolist() if np.ndim(gaps) == 0 else gaps
-        bounds = sorted(
-            {replace(problem.bound, max_gap=gap) for gap in wanted}, key=lambda bound: -(bound.max_gap or 0)
-        )
-        found = [(bound.max_gap, each) for bound, each in zip(bounds, search.meet(bounds), strict=True) if each]
-        found.insert(0, (None, search.unconstrained))
-        tests = judge(testing.rows, [each.rule for _, each in found], wider.kinds)
-    known = slice(len(population.groups))
-    points = [Point(gap, each.tally, test.tally.only(known)) for (gap, each), test in zip(found, tests, strict=True)]
-    return Frontier(population.groups, problem.notion, points, problem.aim, model.max_selection_rate)
+        in_use = read_incumbent(incumbent, favorable_side, Given(*held_out or given), testing, wider)
+        search, _ = problem.search(population, intake, tightest)
+        bounds = _bounds(problem.bound, gaps, ratios, *search.goal.cells.disparity(search.unconstrained.tally))
+        met = list(zip(bounds, search.meet(bounds), strict=True))
+        found = [(Bound(), search.unconstrained), *((bound, each) for bound, each in met if each)]
+        rules = [each.rule for _, each in found]
+        tests, aucs = judge(testing.rows, rules, wider.kinds), held_out_aucs(testing, rules, wider.kinds)
+    points = [
+        Point(bound.max_gap, each.tally, test.tally, bound.min_ratio, auc)
+        for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
+    ]
+    placed = place_incumbent(in_use, testing, wider.kinds, tests[0].tally, problem.bound) if in_use else None
+    return Frontier(
+        population.groups,
+        problem.notion,
+        points,
+        problem.aim,
+        model.max_selection_rate,
+        over="gap" if ratios is None else "ratio",
+        incumbent=placed,
+        unmet=[bound for bound, each in met if not each],
+    )
+
+
+def _growing(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
+    """The bound to prepare the learner for, and the least share of it that will mostly be asked for."""
+    name, asked = ("gaps", gaps) if ratios is None else ("ratios", ratios)
+    if counted := np.ndim(asked) == 0:
+        check_count(f"{name}, unless it is a list of bounds,", asked, least=2)
+    if ratios is None:
+        return replace(bound, max_gap=1, min_ratio=None), DEFAULT_GAP if counted else min(gaps, default=1)
+    if not np.array_equal(gaps, _POINTS):
+        raise ValueError("A frontier runs over gaps or over ratios. Leave one of them out.")
+    return replace(bound, max_gap=None, min_ratio=1 - DEFAULT_GAP if counted else max(ratios, default=0)), 1
+
+
+def _bounds(bound: Bound, gaps: Any, ratios: Any, gap: float, ratio: float) -> list[Bound]:
+    """The bounds to try, loosest first, given the unconstrained model's gap and ratio."""
+
+    def spread(asked: Any, start: float, ideal: float) -> Any:
+        if np.ndim(asked):
+            return asked
+        return np.round(np.linspace(start, ideal + _FAIREST * (start - ideal), asked)[1:], 4).tolist()
+
+    if ratios is None:
+        return [replace(bound, max_gap=each) for each in sorted(set(spread(gaps, gap, 0)), reverse=True)]
+    return [replace(bound, min_ratio=each) for each in sorted(set(spread(ratios, float(np.nan_to_num(ratio)), 1)))]

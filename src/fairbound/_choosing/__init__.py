@@ -1,0 +1,4 @@
+"""Choosing between models: an incumbent against its challengers, and the features behind a disparity."""
+
+from fairbound._choosing.contenders import Contender, asked, contender_of
+from fairbound._choosing.ranking import auc_of, bad_rate, by_label

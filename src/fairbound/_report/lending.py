@@ -1,0 +1,77 @@
+"""What a lender reads of a frontier: how well each point ranks, and where the model in use stands."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from fairbound._audit.scores import Scores
+from fairbound._choosing import Contender, asked, auc_of, by_label, contender_of
+from fairbound._data import (
+    Block,
+    Given,
+    Intake,
+    Kinds,
+    Population,
+    check_aligned,
+    check_length,
+    n_rows,
+    refuse_dask,
+)
+from fairbound._learners import Rule
+from fairbound._rates import Bound, Tally
+from fairbound._render import prose
+from fairbound._report.points import Incumbent
+
+_ROUNDED = np.float16  # keeps what workers send small, whatever their rows; it moves an AUC by about 0.00001
+
+
+def held_out_aucs(testing: Intake, rules: Sequence[Rule], kinds: Kinds) -> list[float]:
+    """Each rule's AUC. Rules that share features share the pass."""
+    aucs, precision = [], _ROUNDED if testing.positions is None else float
+    for _, run in groupby(rules, key=lambda rule: id(rule.features)):
+        first, *others = run
+        together = Rule(first.features, np.column_stack([rule.coef for rule in (first, *others)]))
+        aucs += [auc_of(*pair) for pair in testing.rows.sum(_ranked, together, kinds, precision)]
+    return aucs
+
+
+def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tuple[Scores, Scores], ...]:
+    scores = rules.scores(block.X).T if len(block) else np.empty((rules.coef.shape[1], 0))
+    largest, good = np.finfo(precision).max, kinds.favourable[block.kind]
+    return tuple(by_label(own.clip(-largest, largest).astype(precision), good, block.weight) for own in scores)
+
+
+def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, wider: Population) -> Contender | None:
+    """The incumbent on the held-out rows, which are some or all of those ``given``."""
+    if value is None:
+        if side is not None:
+            raise ValueError("favorable_side says how to read the incumbent. Give incumbent too.")
+        return None
+    refuse_dask("A frontier with an incumbent", value, *given, spread=testing.positions is None)
+    check_aligned(X=given.X, incumbent=value)
+    if hasattr(value, "shape") or isinstance(value, list | tuple):
+        check_length("incumbent", n_rows(value), "X (that of held_out, if it is given)", n_rows(given.X))
+    labels = wider.classes if wider.favourable else wider.classes[::-1]
+    value, good = asked(value, given.X, given.sensitive_features), wider.kinds.favourable[testing.kind]
+    if isinstance(value, Contender):
+        value = value.only(testing.positions)
+    elif hasattr(value, "__len__") and not isinstance(value, str):
+        value = np.asarray(value, dtype=object if isinstance(value, list | tuple) else None)[testing.positions]
+    return contender_of("incumbent", value, side, labels, good)
+
+
+def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Tally, bound: Bound) -> Incumbent:
+    """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected."""
+    weight = np.concatenate(testing.rows.gather(lambda block: block.weight))
+    moved = read.scores is not None and (bool(bound.without_fairness) or read.own is None)
+    tally = Tally.of(kinds, testing.kind, read.decisions(free.selection_rate if moved else None, weight), weight)
+    rates = f"{prose.percent(tally.selection_rate)} of the held-out rows"
+    note = f"The incumbent keeps its own decisions, which select {rates}"
+    if moved:
+        note = f"The incumbent's scores are cut to select {rates}, ties staying together"
+    note += f"; the model without a bound selects {prose.percent(free.selection_rate)}."
+    note += " That is not the incumbent's own cut-off, so its guarantee does not apply." * (moved and read.guaranteed)
+    note += " If it was trained on any of those rows, they flatter it."
+    return Incumbent(tally, read.auc(kinds.favourable[testing.kind], weight), note)

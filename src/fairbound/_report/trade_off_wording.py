@@ -1,0 +1,186 @@
+"""A frontier in words, tables and charts."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairbound._audit import phrases
+from fairbound._rates import RATES
+from fairbound._render import (
+    Block,
+    Document,
+    LineChart,
+    Noted,
+    Paragraph,
+    Section,
+    Series,
+    Table,
+    Verdict,
+    prose,
+)
+from fairbound._report.points import HeldOutFigures, PointFigures
+
+if TYPE_CHECKING:
+    from fairbound._report.trade_off import Frontier
+
+_COLUMNS = 4  # so that a table of rates fits a page
+
+
+def describe(frontier: "Frontier", subtitle: str, cautions: list[str]) -> Document:
+    """The whole report."""
+    points, aim, over = frontier.points, frontier.aim, frontier.over
+    free = points[0]
+    fairest = max(reversed(points), key=lambda point: (point is not free, not point.degenerate))
+    details = [
+        f"Each bound holds exactly on the rows that its model was tuned on (the training {over}). The held-out "
+        "figures are estimates, and carry no guarantee."
+    ]
+    if any(point.degenerate for point in points):
+        details.append(f"A model marked degenerate gives nearly everyone the same decision, which meets any {over}.")
+
+    def figures(own: HeldOutFigures) -> tuple[str, str]:
+        return prose.number(getattr(own, f"held_out_{over}")), phrases.merit(aim, own.held_out_objective_value)
+
+    disparity, merit = (" to ".join(pair) for pair in zip(figures(free), figures(fairest), strict=True))
+    headline = (
+        f"On held-out rows, a bound of {_name(fairest)} takes the {over} from {disparity}, "
+        f"and {aim.title} from {merit}."
+    )
+    if fairest is free:
+        headline = "None of the bounds could be met, so only the unconstrained model is shown."
+    if frontier.incumbent:
+        disparity, merit = figures(frontier.incumbent)
+        headline += f" The incumbent's {over} is {disparity}, and its {aim.title} {merit}."
+    who: list[Block] = [
+        Paragraph(
+            "Each group's rate on the held-out rows, with its change from the unconstrained model in "
+            "percentage points. Where rates only fall, the gap was closed by levelling down."
+        )
+    ]
+    for cells in _comparisons(points):
+        who += _rate_tables(frontier, cells)
+    sections = [
+        Section("What each bound costs", [merit_table(frontier, merit_chart(frontier)), _ranking_table(frontier)]),
+        Section("Who gains and who loses", who),
+    ]
+    verdict = Verdict("neutral", "Trade-off", headline, details + cautions)
+    return Document("Fairness frontier", subtitle, verdict, sections)
+
+
+def charts(frontier: "Frontier") -> list[LineChart]:
+    """The panels of the picture."""
+    lending = _ranking_charts(frontier) if frontier.incumbent or frontier.over == "ratio" else []
+    return [merit_chart(frontier), *lending, *(_rate_chart(frontier, own) for own in _comparisons(frontier.points))]
+
+
+def merit_chart(frontier: "Frontier", *marks: Series, held_out: bool = True) -> LineChart:
+    """The objective against the gap or the ratio, on the held-out rows or on those where the bound holds."""
+    aim = frontier.aim
+    return _chart(frontier, "objective_value", aim.title, *marks, shares=not aim.is_cost, held_out=held_out)
+
+
+def merit_table(frontier: "Frontier", chart: LineChart, chosen: float | None = None) -> Table:
+    """Each bound with the gaps or ratios, and the objective, that it gave."""
+    aim, over, free = frontier.aim, frontier.over, frontier.points[0]
+
+    def row(own: HeldOutFigures) -> list[str | Noted]:
+        name, training, sides = _name(own), "", {}
+        if isinstance(own, PointFigures):
+            sides = {"at_most": own.max_gap, "at_least": own.min_ratio}
+            name += " (chosen)" * (own is not free and chosen == _limit(own)) + " (degenerate)" * own.degenerate
+            training = prose.number(getattr(own, over), **sides)
+        change = own.held_out_objective_value - free.held_out_objective_value
+        note = "" if own is free else f"{change:+z.3f}" if aim.is_cost else prose.points(change)
+        merit = Noted(phrases.merit(aim, own.held_out_objective_value), note)
+        return [name, training, prose.number(getattr(own, f"held_out_{over}"), **sides), merit]
+
+    caption = f"{aim.title.capitalize()} against the {over}, with its change"
+    header = ["Bound", f"Training {over}", f"Held-out {over}", f"Held-out {aim.title}"]
+    return Table(caption + " in percentage points" * (not aim.is_cost), header, [*map(row, _shown(frontier))], chart)
+
+
+def _chart(
+    frontier: "Frontier", figure: str, title: str, *marks: Series, shares: bool = True, held_out: bool = True
+) -> LineChart:
+    prefix, rows = ("held_out_", "Held-out") if held_out else ("", "Training")
+
+    def placed(models: Sequence[HeldOutFigures]) -> tuple[list[float], list[float]]:
+        x, y = ([getattr(own, prefix + name) for own in models] for name in (frontier.over, figure))
+        return x, y
+
+    lines = [
+        Series("With a bound", *placed(frontier.points)),
+        Series("Without a bound", *placed(frontier.points[:1]), "hollow"),
+    ]
+    if frontier.incumbent and held_out and not np.isnan(getattr(frontier.incumbent, prefix + figure)):
+        lines.append(Series("Incumbent", *placed([frontier.incumbent]), "diamond"))
+    return LineChart(f"{rows} {frontier.over}", f"{rows} {title}", [*lines, *marks], shares, frontier.over == "gap")
+
+
+def _ranking_charts(frontier: "Frontier") -> list[LineChart]:
+    return [_chart(frontier, "auc", "AUC", shares=False), _chart(frontier, "bad_rate", "bad rate among selected")]
+
+
+def _ranking_table(frontier: "Frontier") -> Table:
+    rows = [
+        [
+            _name(own),
+            prose.percent(own.held_out_selection_rate),
+            prose.number(own.held_out_auc),
+            prose.percent(own.held_out_bad_rate, 2),
+        ]
+        for own in _shown(frontier)
+    ]
+    caption = "Ranking and selection on the held-out rows; the bad are those with the unfavourable label"
+    return Table(caption, ["Bound", "Selected", "AUC", "Bad among the selected"], rows, _ranking_charts(frontier)[0])
+
+
+def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:
+    """The positions in ``held_out_rates`` of each comparison's groups."""
+    positions: dict[object, list[int]] = {}
+    for position, rate in enumerate(points[0].held_out_rates):
+        positions.setdefault((rate.rate, rate.columns), []).append(position)
+    return list(positions.values())
+
+
+def _rate_chart(frontier: "Frontier", cells: list[int]) -> LineChart:
+    points, over = frontier.points, frontier.over
+    x, rates = [getattr(point, over) for point in points], points[0].held_out_rates
+    lines = [Series(rates[cell].group, x, [point.held_out_rates[cell].value for point in points]) for cell in cells]
+    title = RATES[rates[cells[0]].rate].title
+    return LineChart(f"Training {over}", f"Held-out {title}", lines, from_zero=over == "gap")
+
+
+def _rate_tables(frontier: "Frontier", cells: list[int]) -> Iterator[Table]:
+    """Bounds against groups, the longer list running down, cut into tables that fit a page."""
+    models = _shown(frontier)
+    rates = models[0].held_out_rates
+    grid: list[list[str | Noted]] = [["Bound", *(rates[cell].group for cell in cells)]]
+    for model in models:
+        own = [model.held_out_rates[cell] for cell in cells]
+        changed = (Noted(prose.percent(each.value), prose.points(each.change) * (len(grid) > 1)) for each in own)
+        grid.append([_name(model), *changed])
+    if len(cells) > max(len(models), _COLUMNS):
+        grid = [list(column) for column in zip(*grid, strict=True)]
+        words = {"none": "No bound", "incumbent": "Incumbent"}
+        grid[0] = ["Group", *(words.get(name, f"Bound {name}") for name in map(_name, models))]
+    caption = phrases.title(rates[cells[0]].rate, rates[cells[0]].columns)
+    for start in range(1, len(grid[0]), _COLUMNS):
+        header, *rows = ([row[0], *row[start : start + _COLUMNS]] for row in grid)
+        chart = _rate_chart(frontier, cells) if start == 1 else None
+        yield Table(caption if chart else f"{caption}, continued", list(map(str, header)), rows, chart)
+
+
+def _shown(frontier: "Frontier") -> list[HeldOutFigures]:
+    return [*frontier.points, *filter(None, [frontier.incumbent])]
+
+
+def _limit(point: PointFigures) -> float | None:
+    return point.min_ratio if point.max_gap is None else point.max_gap
+
+
+def _name(model: HeldOutFigures) -> str:
+    if not isinstance(model, PointFigures):
+        return "incumbent"
+    return "none" if _limit(model) is None else f"{_limit(model):.4g}"

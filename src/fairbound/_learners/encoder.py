@@ -50,6 +50,11 @@ class Layout:
         """Where the categories stand among the coded columns."""
         return list(range(len(self.names) - len(self.categories), len(self.names)))
 
+    @property
+    def order(self) -> NDArray[np.intp]:
+        """The input column behind each coded column."""
+        return np.argsort(np.array(self.types) == "category", kind="stable")
+
     def transform(self, X: Any) -> Any:
         """Code rows whose columns are in the training order."""
         return self.coded(parse(check_table(X), self.types, self.names))
@@ -107,6 +112,10 @@ class Encoder(Layout):
             np.array(list(map(len, self.categories)), dtype=np.intp),
         )
         return np.concatenate([numbers, numbers[self.flagged], np.repeat(np.flatnonzero(categorical), sizes)])
+
+    def by_column(self, weights: Floats) -> Any:
+        """A sparse matrix that weights the encoded columns, and adds them up by input column."""
+        return sparse.csr_array((weights, (np.arange(self.width), self.origin)), (self.width, len(self.names)))
 
     def transform(self, X: Any) -> Any:
         """Encode rows whose columns are in the training order, as a dense or CSR matrix."""

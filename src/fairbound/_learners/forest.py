@@ -42,6 +42,12 @@ class Forest:
         parts = (self.indicators(self.leaves(coded[at : at + step])) @ weights for at in range(0, coded.shape[0], step))
         return np.concatenate([np.empty((0, *weights.shape[1:])), *parts])
 
+    def contributions(self, X: Any, values: Floats) -> Floats:
+        """With these leaf values, what each coded column adds to each row's sum, and then the baseline."""
+        own = zip(tree_text.trees(self.text), np.split(values, self.starts[1:-1]), strict=True)
+        valued = (tree | {"leaf_value": tree_text.spelt(leaves)} for tree, leaves in own)
+        return self.trees.contributions(self.encoder.transform(X), valued)[:, 0]
+
     def indicators(self, leaves: NDArray[np.int32], first: int = 0) -> Any:
         """`leaves` as a sparse matrix with a column for each leaf. It adds up every row's trees in the same order."""
         starts, (rows, trees) = self.starts[first:] - self.starts[first], leaves.shape

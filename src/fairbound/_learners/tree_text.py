@@ -6,11 +6,13 @@ is given a text written afresh, from the parts that prediction needs, once they 
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fairbound._learners.branches import is_tree, pruned
 
 MOST_LEAVES = 131_072  # LightGBM's own limit
 _FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)
@@ -35,20 +37,55 @@ def pandas_categories(text: str) -> list[list[Any]]:
     """The values of each pandas category column, in the order of their codes."""
     _, found, last = text.rpartition("\npandas_categorical:")
     categories = (json.loads(last) if found else None) or []
-    _require(isinstance(categories, list) and all(isinstance(each, list) for each in categories), "categories")
+    require(isinstance(categories, list) and all(isinstance(each, list) for each in categories), "categories")
     return categories
 
 
-def checked(text: str) -> str:
-    """A text that predicts as this one does, and that LightGBM can safely read."""
+def numbers(tree: dict[str, str], name: str, kind: type = np.intp) -> NDArray[Any]:
+    return np.array(tree.get(name, "").split(), kind)
+
+
+def spelt(values: NDArray[Any]) -> str:
+    return " ".join(map(str, values.tolist()))
+
+
+def children(tree: dict[str, str]) -> NDArray[np.intp]:
+    """The tree's shape, with the leaves numbered after the splits."""
+    pairs = np.column_stack([numbers(tree, "left_child"), numbers(tree, "right_child")])
+    return np.vstack([np.where(pairs < 0, len(pairs) + ~pairs, pairs), np.full((len(pairs) + 1, 2), -1)])
+
+
+def with_fixed(tree: dict[str, str], column: int, value: float) -> dict[str, str]:
+    """A checked tree for rows that hold this number in a column, without its splits on that column."""
+    on = np.flatnonzero(numbers(tree, "split_feature") == column)
+    if not len(on):
+        return tree
+    pairs, cover = children(tree), np.append(numbers(tree, "internal_count"), numbers(tree, "leaf_count"))
+    taken = np.full(len(pairs), -1)
+    taken[on] = np.where(value <= numbers(tree, "threshold", float)[on], *pairs[on].T)
+    kept, pairs, counts = pruned(pairs, cover, taken)
+    leaf = pairs[:, 0] < 0
+    left, right = np.where(leaf, -np.cumsum(leaf), np.cumsum(~leaf) - 1)[pairs[~leaf]].T
+    new = {name: numbers(tree, name, str)[kept[~leaf]] for name in ("split_feature", "threshold", "decision_type")}
+    new |= {"left_child": left, "right_child": right, "internal_count": counts[~leaf], "leaf_count": counts[leaf]}
+    new["leaf_value"] = numbers(tree, "leaf_value", str)[kept[leaf] - len(taken) // 2]
+    return tree | {name: spelt(values) for name, values in new.items()} | {"num_leaves": str(leaf.sum())}
+
+
+def checked(text: str, counted: Iterable[dict[str, str]] | None = None) -> str:
+    """A text that predicts as this one does, and that LightGBM can safely read.
+
+    ``counted`` trees take the place of the text's own, and keep the row counts that contributions need.
+    """
     head = header(text)
     outputs, objective, width = head["num_class"], head.get("objective", ""), int(head["max_feature_idx"]) + 1
     several = _SEVERAL_OUTPUTS.fullmatch(objective)
-    _require(several or _ONE_OUTPUT.fullmatch(objective), "objective")
-    _require(outputs == head["num_tree_per_iteration"] == (several[1] if several else "1"), "objective")
-    _require(width == head["feature_infos"].count(" ") + 1, "feature_infos")
-    body = [f"Tree={number}\n{_checked_tree(tree, width)}\n" for number, tree in enumerate(trees(text))]
-    _require(len(body) == head["tree_sizes"].count(" ") + 1 and not len(body) % int(outputs), "tree_sizes")
+    require(several or _ONE_OUTPUT.fullmatch(objective), "objective")
+    require(outputs == head["num_tree_per_iteration"] == (several[1] if several else "1"), "objective")
+    require(width == head["feature_infos"].count(" ") + 1, "feature_infos")
+    own = enumerate(trees(text) if counted is None else counted)
+    body = [f"Tree={number}\n{_checked_tree(tree, width, counted is not None)}\n" for number, tree in own]
+    require(len(body) == head["tree_sizes"].count(" ") + 1 and not len(body) % int(outputs), "tree_sizes")
     lines = [
         f"tree\nversion=v4\nnum_class={outputs}\nnum_tree_per_iteration={outputs}\nlabel_index=0",
         f"max_feature_idx={width - 1}",
@@ -61,18 +98,18 @@ def checked(text: str) -> str:
     return "\n".join(lines)
 
 
-def _checked_tree(tree: dict[str, str], width: int) -> str:
+def _checked_tree(tree: dict[str, str], width: int, counted: bool) -> str:
     kept = []
 
     def field(name: str, count: int, low: int | None = None, high: float = 2**32) -> NDArray[Any]:
         """``count`` numbers; with ``low``, whole ones from there to under ``high``."""
         text = tree[name].strip(" ")
-        _require(
+        require(
             text.count(" ") <= 2 * (count + MOST_LEAVES) and (_REAL if low is None else _WHOLE).fullmatch(text), name
         )
         values = np.fromstring(text, float if low is None else np.int64, sep=" ")
-        _require(len(values) == count, name)
-        _require(low is None or not count or (low <= values.min() and values.max() < high), name)
+        require(len(values) == count, name)
+        require(low is None or not count or (low <= values.min() and values.max() < high), name)
         kept.append(f"{name}={text}\n")
         return values
 
@@ -82,12 +119,16 @@ def _checked_tree(tree: dict[str, str], width: int) -> str:
     field("split_feature", splits, 0, width)
     for side in ("left_child", "right_child"):  # a leaf, or a later split: so every path ends
         child = field(side, splits, -leaves, splits)
-        _require(np.all((child < 0) | (child > np.arange(splits))), side)
+        require(np.all((child < 0) | (child > np.arange(splits))), side)
+    if counted and splits:
+        require(is_tree(children(tree)), "shape")
+        field("leaf_count", leaves, 0, 2**31)
+        field("internal_count", splits, 0, 2**31)
     sets = field("threshold", splits)[field("decision_type", splits, 0, 16) % 2 == 1]
-    _require(np.all((sets >= 0) & (sets < n_sets)), "threshold")
+    require(np.all((sets >= 0) & (sets < n_sets)), "threshold")
     if n_sets:
         starts = field("cat_boundaries", n_sets + 1, 0)
-        _require(np.all(np.diff(starts) >= 0), "cat_boundaries")
+        require(np.all(np.diff(starts) >= 0), "cat_boundaries")
         field("cat_threshold", starts[-1], 0)
     if "is_linear" in tree and field("is_linear", 1, 0, 2)[0]:
         field("leaf_const", leaves)
@@ -97,6 +138,6 @@ def _checked_tree(tree: dict[str, str], width: int) -> str:
     return "".join(kept)
 
 
-def _require(holds: Any, name: str) -> None:
+def require(holds: Any, name: str) -> None:
     if not holds:
         raise ValueError(f"the trees' {name} is damaged")

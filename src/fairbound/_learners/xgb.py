@@ -1,0 +1,97 @@
+"""XGBoost as an outside estimator, in the form in which it is saved."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from fairbound._base import import_extra
+from fairbound._data import Floats
+from fairbound._learners import xgb_text
+
+_CLASSIFIERS = "XGBClassifier", "XGBRFClassifier"
+_LOG_ODDS = "binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax"
+_LEAVES = 31  # as LightGBM's and scikit-learn's models of the groups have
+
+
+@dataclass(frozen=True, eq=False)
+class XGBTrees:
+    """An XGBoost model in its JSON format, and the number that it takes for a missing value. It answers as `Trees`."""
+
+    text: str
+    missing: float
+
+    encoder: ClassVar[None] = None
+
+    @classmethod
+    def of(cls, estimator: Any) -> "XGBTrees":
+        booster = estimator.get_booster()
+        if (best := booster.attr("best_iteration")) is not None and estimator.booster != "gblinear":
+            booster = booster[: int(best) + 1]
+        return cls(booster.save_raw("json").decode(), float(np.nan if estimator.missing is None else estimator.missing))
+
+    @cached_property
+    def model(self) -> dict[str, Any]:
+        return xgb_text.checked(self.text)
+
+    @cached_property
+    def booster(self) -> Any:
+        return _loaded(self.model)
+
+    @property
+    def width(self) -> int:
+        return int(self.booster.num_features())
+
+    @property
+    def n_outputs(self) -> int:
+        return xgb_text.n_outputs(self.model)
+
+    @property
+    def objective(self) -> str:
+        return self.model["learner"]["objective"]["name"]
+
+    def predict_proba(self, X: Any) -> Floats:
+        raw = self.objective == "multi:softmax"
+        second = self.booster.predict(self._matrix(X), output_margin=raw, validate_features=False)
+        return np.column_stack([1 - second, second]) if second.ndim == 1 else softmax(second, axis=1) if raw else second
+
+    def log_odds(self, X: Any, last: float | None = None) -> Floats:
+        """See `Trees.log_odds`."""
+        if self.objective not in _LOG_ODDS:
+            raise ValueError(f"its objective, {self.objective}, gives no log-odds")
+        booster = self.booster if last is None else _loaded(xgb_text.with_last(self.text, last))
+        return booster.predict(self._matrix(X), pred_contribs=True, strict_shape=True, validate_features=False)
+
+    def _matrix(self, X: Any) -> Any:
+        if type(X).__module__.startswith("polars") and all(kind.is_numeric() or kind == bool for kind in X.dtypes):
+            X = X.to_numpy()  # XGBoost would need pyarrow
+        return xgboost_module().DMatrix(X, missing=self.missing, enable_categorical=True)
+
+
+def like(own: Any, width: int, categorical: list[int], **settings: Any) -> Any:
+    """An unfitted classifier for coded columns, which shares only its threads with the user's ``own``."""
+    types = ["c" if at in categorical else "q" for at in range(width)]
+    shape = {"grow_policy": "lossguide", "max_leaves": _LEAVES, "max_depth": 0}
+    return xgboost_module().XGBClassifier(
+        feature_types=types, enable_categorical=True, n_jobs=own.n_jobs, **shape, **settings
+    )
+
+
+def is_xgboost(estimator: Any) -> bool:
+    """Whether this is one of XGBoost's own classifiers, told without importing it."""
+    return type(estimator).__module__ == "xgboost.sklearn" and type(estimator).__name__ in _CLASSIFIERS
+
+
+def xgboost_module() -> Any:
+    return import_extra("xgboost", "xgboost", "This model")
+
+
+def _loaded(model: dict[str, Any]) -> Any:
+    xgboost = xgboost_module()
+    try:
+        return xgboost.Booster(model_file=bytearray(json.dumps(model, ensure_ascii=False).encode()))
+    except xgboost.core.XGBoostError as error:
+        raise ValueError(f"XGBoost cannot read the trees: {error}") from None

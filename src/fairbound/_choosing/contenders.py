@@ -70,8 +70,22 @@ def asked(value: Any, X: Any, sensitive_features: Any = None) -> Any:
     return Contender("model", scores, own, towards, hasattr(inner, "guarantee_"))
 
 
+def of_rows(name: str, value: Any, rows: Any, other: str, n_rows: int) -> Any:
+    """Some rows of a column, or of a model that has been `asked`, which must have as many as the ``other``."""
+    if isinstance(value, Contender):
+        check_length(f"The answer of {name!r}", len(value.decisions(None, None)), other, n_rows)
+        return value.only(rows)
+    if isinstance(value, str) or not hasattr(value, "__len__"):
+        raise ValueError(
+            f"{name!r} must be a fitted classifier, or a column of scores or decisions: got {value!r:.60}."
+        )
+    column = single_column(value, name)
+    check_length(repr(name), len(column), other, n_rows)
+    return np.asarray(column)[rows]
+
+
 def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any], good: Mask) -> Contender:
-    """A column, or a model that has been `asked`, checked against the rows' labels: the unfavourable one first."""
+    """What `of_rows` gives, checked against the rows' labels: the unfavourable one first."""
     if side is not None:
         check_choice("favorable_side", side, ("high", "low"))
     if not isinstance(value, Contender):
@@ -84,7 +98,6 @@ def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any],
             "Use the same labels in both, or give the model's scores as a column."
         )
     assert value.own is not None
-    check_length(f"The answer of {name!r}", len(value.own), "y", len(good))
     refuse_missing(f"The score of {name!r}", 0 if value.scores is None else np.isnan(value.scores).sum())
     if value.towards == labels[1]:
         return value
@@ -96,12 +109,7 @@ def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any],
     return Contender("model", None if value.scores is None else -value.scores, ~value.own, labels[1])
 
 
-def _of_column(name: str, value: Any, side: str | None, labels: Sequence[Any], good: Mask) -> Contender:
-    if isinstance(value, str) or not hasattr(value, "__len__"):
-        raise ValueError(
-            f"{name!r} must be a fitted classifier, or a column of scores or decisions: got {value!r:.60}."
-        )
-    column = single_column(value, name)
+def _of_column(name: str, column: Any, side: str | None, labels: Sequence[Any], good: Mask) -> Contender:
     try:
         numbers = as_floats(column).astype(float)
         found, missing = np.unique(numbers).tolist(), np.isnan(numbers).sum()
@@ -111,7 +119,6 @@ def _of_column(name: str, value: Any, side: str | None, labels: Sequence[Any], g
         codes, found = factorize(column)
         missing = np.count_nonzero(codes < 0)
     refuse_missing(repr(name), missing)
-    check_length(repr(name), len(column), "y", len(good))
     if numbers is not None and len(found) > 2:
         read = Contender("scores", -numbers if side == "low" else numbers, None, labels[1])
     elif numbers is not None and side is not None and len(found) == 2:

@@ -14,8 +14,9 @@ from fairbound._choosing import Contender
 from fairbound._files.kinds import infer_kind
 from fairbound._files.opening import open_table
 from fairbound._files.options import Note, Options
-from fairbound._files.people import read_amounts, read_names, respell, spell
-from fairbound._files.scoring import stream_decisions
+from fairbound._files.people import Cuts, read_amounts, read_groups, read_names, resolve_cuts, respell, spell
+from fairbound._files.scoring import input_columns, stream_decisions
+from fairbound._files.streaming import stream_features
 from fairbound._model_file import load
 
 
@@ -57,3 +58,20 @@ def _answers(model: Any, path: Path, labels: Sequence[Any], options: Options, no
     towards = getattr(model, "favourable_", model.classes_.tolist()[1])
     scores = answers["score"].to_numpy()
     return Contender("model", scores, scores > 0, spell(str(towards), labels), hasattr(model, "guarantee_"))
+
+
+def read_features(model: Any, path: Path, options: Options, note: Note) -> Any:
+    """A model's columns, read as in its training."""
+    columns = input_columns(model)
+    source = (model.fitted_.source if hasattr(model, "fitted_") else None) or {}
+    X = pl.concat(rows for rows, _ in stream_features(path, columns, source, (), options, note))
+    X.columns = [column.name for column in columns]
+    return X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
+
+
+def read_sensitive(path: Path, typed: Sequence[str], cuts: Cuts, options: Options, note: Note) -> pl.DataFrame:
+    """The sensitive columns alone. A group is null where it is unknown."""
+    with open_table(path, typed, options, note) as table:
+        names = list(dict.fromkeys(map(table.require, typed)))
+        cuts, rows = resolve_cuts(cuts, names, table), table.read(names, single=names)
+    return read_groups(names, cuts, read_amounts(list(cuts), rows, table), rows, table)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._audit.scores import Scores
-from fairbound._choosing import Contender, asked, auc_of, by_label, contender_of
+from fairbound._choosing import Contender, asked, auc_of, by_label, contender_of, of_rows
 from fairbound._data import (
     Block,
     Given,
@@ -15,7 +15,6 @@ from fairbound._data import (
     Kinds,
     Population,
     check_aligned,
-    check_length,
     n_rows,
     refuse_dask,
 )
@@ -51,15 +50,10 @@ def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, 
         return None
     refuse_dask("A frontier with an incumbent", value, *given, spread=testing.positions is None)
     check_aligned(X=given.X, incumbent=value)
-    if hasattr(value, "shape") or isinstance(value, list | tuple):
-        check_length("incumbent", n_rows(value), "X (that of held_out, if it is given)", n_rows(given.X))
     labels = wider.classes if wider.favourable else wider.classes[::-1]
-    value, good = asked(value, given.X, given.sensitive_features), wider.kinds.favourable[testing.kind]
-    if isinstance(value, Contender):
-        value = value.only(testing.positions)
-    elif hasattr(value, "__len__") and not isinstance(value, str):
-        value = np.asarray(value, dtype=object if isinstance(value, list | tuple) else None)[testing.positions]
-    return contender_of("incumbent", value, side, labels, good)
+    value, other = asked(value, given.X, given.sensitive_features), "X (that of held_out, if it is given)"
+    value = of_rows("incumbent", value, testing.positions, other, n_rows(given.X))
+    return contender_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
 
 
 def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Tally, bound: Bound) -> Incumbent:

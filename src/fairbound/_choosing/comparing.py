@@ -1,0 +1,176 @@
+"""The `compare` function: every model decides the same rows at the same rate, and each is audited."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairbound._audit import Audited, Settings
+from fairbound._audit.counting import count_rows
+from fairbound._audit.counts import Counts
+from fairbound._audit.summary import summarise
+from fairbound._base import check_choice, check_share, listing
+from fairbound._choosing.comparison import Comparison
+from fairbound._choosing.contenders import Contender, Mask, asked, contender_of, of_rows
+from fairbound._choosing.models import favourable_of
+from fairbound._choosing.standings import Entry
+from fairbound._data import (
+    Coded,
+    check_aligned,
+    check_weights,
+    factorize,
+    refuse_dask,
+    single_column,
+    sorted_classes,
+)
+from fairbound._data.columns import refuse_missing
+from fairbound._rates import Bound, Notion
+
+
+def compare(
+    models: Mapping[Any, Any],
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any = None,
+    selection_rate: float | None = None,
+    constraint: str = "demographic_parity",
+    control_group: Any = None,
+    min_group_size: float | None = None,
+    min_rate: float | None = None,
+    crossed: bool = True,
+    strata: Any = None,
+    group_probabilities: Any = None,
+    confidence: float = 0.95,
+    pos_label: Any = None,
+    favorable_side: str | Mapping[Any, str] | None = None,
+    sample_weight: Any = None,
+) -> Comparison:
+    """Hold challengers against an incumbent at the same selection rate: is any fairer beyond chance, at what cost?
+
+    Args:
+        models: By name, each a fitted classifier or a column of scores or decisions. The first is the one to beat.
+        X: Rows that no model was trained or chosen on. Each model takes the columns that it knows by name. It may be
+            None if there are only columns.
+        y: Their true labels.
+        sensitive_features: Each row's group. Rows whose group is missing count in every figure but gaps and ratios.
+        selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. Left out,
+            it is that of the first model with decisions of its own. A column of decisions is never changed.
+        constraint: Which rates the gaps and ratios are about, as for `audit`.
+        control_group: Hold each group against this one alone, and count only a shortfall.
+        min_group_size: A number of rows, or a share below 1. Smaller groups are shown, but enter no gap.
+        min_rate: A floor under every group's rate. A model that is below it on these rows is named.
+        crossed: With several sensitive columns, whether to compare their crossing or each on its own.
+        strata: A column within whose values like is compared with like.
+        group_probabilities: In place of `sensitive_features`, a column for each group with each row's chance of it.
+        confidence: The level of the intervals. Those of the differences hold for all the challengers together.
+        pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
+        favorable_side: Whether `"high"` or `"low"` values of the columns are favourable; or a mapping from a
+            column's name in `models` to its side. Left out, it is high, but a column that runs against `y` is refused.
+        sample_weight: A weight for each row. Unequal weights give no intervals, and so no finding.
+
+    Returns:
+        The figures and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
+
+    Raises:
+        ValueError: If the input cannot be compared. The message names the cause and the fix.
+    """
+    if not isinstance(models, Mapping) or len(set(map(str, models))) < max(len(models), 2):
+        raise ValueError("models must map two or more different names to models, as in {'old': a, 'new': b}.")
+    if y is None or (sensitive_features is None and group_probabilities is None):
+        raise ValueError("compare needs y, and sensitive_features or else group_probabilities.")
+    notion = Notion(constraint, crossed, min_group_size)
+    settings = Settings(notion, Bound(min_rate=min_rate), confidence, pos_label, control_group=control_group)
+    rows = Audited(y, None, sensitive_features, sample_weight, strata=strata, group_probabilities=group_probabilities)
+    refuse_dask("compare", models, X, *rows)
+    check_aligned(
+        X=X, **{"y" if name == "y_true" else name: own for name, own in rows._asdict().items()}, models=models
+    )
+    answers = {str(name): asked(value, X, sensitive_features) for name, value in models.items()}
+    return compare_rows(answers, rows, settings, selection_rate, favorable_side)
+
+
+def compare_rows(
+    answers: Mapping[str, Any], rows: Audited, settings: Settings, rate: float | None, side: Any
+) -> Comparison:
+    """``answers`` are columns, or models that have been `asked`, for all the rows, also those left out."""
+    truth = factorize(single_column(rows.y_true, "y"))
+    n_rows = len(truth.codes)
+    weight = check_weights(rows.sample_weight, n_rows)
+    kept = np.ones(n_rows, bool) if rows.left_out is None else factorize(rows.left_out).codes < 0
+    truth, weight = truth.only(kept), weight[kept]
+    labels = _labels(truth, settings.pos_label, answers)
+    good, sides = truth.codes == truth.values.index(labels[1]), _sides(side, answers)
+    contenders = {
+        name: contender_of(name, of_rows(name, value, kept, "y", n_rows), sides.get(name), labels, good)
+        for name, value in answers.items()
+    }
+    decided = _decided(contenders, rate, weight)
+    first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in contenders.items()}
+
+    def counted(chosen: Mask) -> Counts:
+        y_true, y_pred = np.zeros((2, n_rows), np.int8)
+        y_true[kept], y_pred[kept] = good, chosen
+        return count_rows(Settings(), *rows._replace(y_true=y_true, y_pred=y_pred))
+
+    counts = {name: (counted(own), counted(own & first)) for name, own in decided.items()}
+    vacuous = replace(settings, bound=Bound(max_gap=1), pos_label=None, presumed_missing={})
+
+    def reading(missing: Mapping[str, list[str]]) -> Comparison:
+        entries = {
+            name: Entry(
+                contenders[name],
+                decided[name],
+                aucs[name],
+                summarise(own.with_unknown(missing), vacuous),
+                both.with_unknown(missing),
+            )
+            for name, (own, both) in counts.items()
+        }
+        return Comparison(entries, good, labels[1], replace(settings, presumed_missing=missing), rate)
+
+    result = reading(settings.presumed_missing)
+    words = [word for own in settings.presumed_missing.values() for word in own]
+    if words and result.fairer and not set(result.fairer) <= set(reading({}).fairer):
+        raise ValueError(
+            f"{listing(words)} could mean an unknown group or a group of its own, and that decides which models are "
+            "fairer. Say which, with --missing COLUMN=WORD or --not-missing COLUMN=WORD."
+        )
+    return result
+
+
+def _labels(truth: Coded, pos_label: Any, answers: Mapping[str, Any]) -> list[Any]:
+    """The unfavourable label and the favourable one."""
+    refuse_missing("y", np.count_nonzero(truth.codes < 0))
+    if len(truth.values) != 2:
+        raise ValueError(
+            f"The true labels must be two, but the {len(truth.codes):,} rows hold {listing(truth.values) or 'none'}. "
+            "Give rows of a favourable and an unfavourable label."
+        )
+    classes = sorted_classes(truth.values)
+    own = [each.towards for each in answers.values() if isinstance(each, Contender) and each.guaranteed]
+    wanted = favourable_of(classes, pos_label, next((label for label in own if label in classes), None))
+    return sorted(classes, key=lambda label: label == wanted)
+
+
+def _sides(side: Any, answers: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(side, Mapping):
+        for name in side:
+            check_choice("model in favorable_side", str(name), list(answers))
+        return {str(name): own for name, own in side.items()}
+    columns = [name for name, value in answers.items() if not isinstance(value, Contender)]
+    return dict.fromkeys(columns or answers, side)
+
+
+def _decided(contenders: Mapping[str, Contender], rate: float | None, weight: Any) -> dict[str, Mask]:
+    if not weight.any():
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    leader = None
+    if rate is not None:
+        check_share("selection_rate", rate, ends=False)
+    elif (leader := next((own for own in contenders.values() if own.own is not None), None)) is None:
+        raise ValueError("Scores alone decide nothing. Give selection_rate, the share of the rows to select.")
+    else:
+        rate = float(np.average(leader.decisions(None, weight), weights=weight))
+    return {name: own.decisions(None if own is leader else rate, weight) for name, own in contenders.items()}

@@ -1,0 +1,135 @@
+"""The `drivers` function: which features carry a disparity, and which stand in for the group."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fairbound._audit import phrases
+from fairbound._audit.layers import in_order
+from fairbound._audit.naming import chosen_values
+from fairbound._base import listing
+from fairbound._choosing.attribution import exact_means, sampled_parts
+from fairbound._choosing.drivers_result import Driver, GroupDrivers, drivers_report
+from fairbound._choosing.giveaway import giveaways
+from fairbound._choosing.models import (
+    classes_of,
+    deciding_part,
+    favourable_of,
+    is_model,
+    own_columns,
+    score_method,
+    scores_of,
+)
+from fairbound._data import (
+    Groups,
+    check_aligned,
+    check_groups,
+    check_length,
+    check_table,
+    code_groups,
+    column_names,
+    refuse_dask,
+)
+from fairbound._estimators import seed_of
+from fairbound._estimators.problem import SMALL_GROUP
+from fairbound._preference import GroupwiseClassifier
+from fairbound._rates import Notion, share_of
+from fairbound._render import Report, prose
+
+_MOST_FEATURES = 1000  # sampling costs the square of the columns, and no reader gets through more
+
+
+def drivers(
+    model: Any,
+    X: Any,
+    *,
+    sensitive_features: Any,
+    control_group: Any = None,
+    min_group_size: float | None = None,
+    pos_label: Any = None,
+    random_state: Any = 0,
+) -> Report:
+    """What each feature adds to the difference between the groups' mean scores, and how well it gives a group away.
+
+    The split is exact for linear models, `Boosted`, LightGBM and XGBoost. For any other classifier or Pipeline it is
+    a sampled estimate, and the result says so.
+
+    Args:
+        model: A fitted binary classifier that gives scores or probabilities.
+        X: The rows. The model takes the columns that it knows by name.
+        sensitive_features: Each row's group. Several columns are crossed. Rows whose group is missing are left out.
+        control_group: The group that the others are held against, instead of the one with the highest mean score.
+        min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
+        pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
+        random_state: The seed of the sampling, and of the halves on which a feature is tried as a stand-in.
+
+    Returns:
+        Each group's features, the largest part first. Print it, or use `to_dict`, `to_html` or `to_excel`.
+
+    Raises:
+        ValueError: If the model has no score, or the input cannot be read. The message names the cause and the fix.
+    """
+    if not is_model(model) or not score_method(model):
+        raise ValueError(f"drivers takes a fitted classifier with scores first, and not a {type(model).__name__}.")
+    if isinstance(deciding_part(model), GroupwiseClassifier):
+        raise ValueError("A preference model's score depends on the group itself. Give a model that is blind to it.")
+    if sensitive_features is None:
+        raise ValueError("drivers needs each row's group. Give sensitive_features.")
+    refuse_dask("drivers", X, sensitive_features)
+    check_aligned(X=X, sensitive_features=sensitive_features)
+    towards = favourable_of(classes_of(model), pos_label, getattr(deciding_part(model), "favourable_", None))
+    X, rng = check_table(own_columns(model, X)), np.random.default_rng(seed_of(random_state))
+    if X.shape[1] > _MOST_FEATURES:
+        raise ValueError(f"The model has {X.shape[1]:,} features, and drivers takes up to {_MOST_FEATURES:,}.")
+    names = column_names(X) or tuple(getattr(model, "feature_names_in_", (f"x{at}" for at in range(X.shape[1]))))
+    groups, group, control, cautions = _compared(sensitive_features, X.shape[0], control_group, min_group_size)
+    sizes, score = np.bincount(group + 1)[1:], partial(scores_of, model, towards=towards)
+    if exact := exact_means(model, X, group, towards):
+        means, scale = exact[0].sum(axis=1), exact[1]
+    else:
+        means = np.bincount(group + 1, score(X))[1:] / sizes
+        scale = "probability" if score_method(model) == "predict_proba" else "score"
+    if not np.isfinite(means).all():
+        raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
+    base = int(means.argmax()) if control is None else control
+    aucs, found = giveaways(X, names, group, base, rng), []
+    for at in np.argsort(means, kind="stable"):
+        difference, features = float(means[at] - means[base]), []
+        if at != base:
+            rows = np.flatnonzero(group == at), np.flatnonzero(group == base)
+            parts, errors = (
+                ((exact[0][at] - exact[0][base])[:-1], np.full(len(names), np.nan))
+                if exact
+                else sampled_parts(score, X, rows, difference, rng)
+            )
+            shares = share_of(parts * np.sign(difference), abs(difference))
+            figures = np.column_stack([parts, errors, shares, aucs[at]]).tolist()
+            features = [Driver(names[own], *figures[own]) for own in np.argsort(-np.abs(parts), kind="stable")]
+        found.append(GroupDrivers(groups.names[at], int(sizes[at]), float(means[at]), difference, features))
+    return drivers_report(found, groups.names[base], groups.columns, towards, scale, cautions, exact=bool(exact))
+
+
+def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tuple[Groups, Any, int | None, list[str]]:
+    """The groups that are compared, each row's or -1, the control's position, and what is left out, in words."""
+    every, group = code_groups(given)
+    check_length("sensitive_features", len(group), "X", n_rows)
+    known, places = in_order(every, every.columns)
+    check_groups(known)
+    if len(known) < 2:
+        raise ValueError(f"There are fewer than two groups ({listing(known.names)}). Give rows of at least two.")
+    chosen = chosen_values(every, control, "control")
+    if control is not None and len(chosen) < len(every.columns):
+        raise ValueError(f"control_group must name a group in each sensitive column: {listing(every.columns)}.")
+    notion = Notion(min_group_size=least, control=tuple(chosen.items())).sized(every, 1.0 * np.bincount(group))
+    names = notion.cells(every).comparisons[0].names
+    kept = known.only(at for at, name in enumerate(known.names) if name in names)
+    cautions = phrases.uncovered(every, crossed=True)
+    if unknown := int(np.count_nonzero(places[group] < 0)):
+        cautions.append(f"Left out: {prose.count(unknown)} of the {prose.count(n_rows)} rows, whose group is unknown.")
+    if small := [name for name in known.names if name not in names]:
+        cautions.append(f"Left out as too small: {prose.names(small, most=len(small))}.")
+    group = kept.locate(every)[group]
+    if tiny := [name for name, size in zip(kept.names, np.bincount(group + 1)[1:], strict=True) if size < SMALL_GROUP]:
+        cautions.append(f"The figures of {prose.names(tiny)} rest on fewer than {SMALL_GROUP} rows.")
+    return kept, group, kept.values.index(tuple(map(chosen.get, kept.columns))) if chosen else None, cautions

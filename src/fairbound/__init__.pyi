@@ -1,6 +1,8 @@
 from . import baselines as baselines, datasets as datasets, metrics as metrics
 from ._audit.auditing import audit as audit
 from ._base.errors import DegenerateModelWarning as DegenerateModelWarning, FairnessError as FairnessError
+from ._choosing.comparing import compare as compare
+from ._choosing.driving import drivers as drivers
 from ._estimators.fair import FairClassifier as FairClassifier
 from ._learners.boosting import Boosted as Boosted
 from ._learners.kernel import Kernel as Kernel

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from fairbound._audit import Origin, Settings
+from fairbound._audit import Origin, Settings, phrases
 from fairbound._audit.proxies import ASSUMPTIONS
 from fairbound._audit.record import provenance
 from fairbound._choosing.comparison_wording import describe
@@ -98,7 +98,7 @@ def _of_audits(entries: Mapping[str, Entry]) -> Iterator[str]:
     """The audits' cautions, each once, with the names of the models that it is about unless it is about all."""
     owners: dict[str, list[str]] = {}
     for at, (name, own) in enumerate(entries.items()):
-        for text in own.audit.cautions:
+        for text in (*phrases.undefined_rates(own.audit.figures), *own.audit.cautions):
             if not (at and text.startswith(_UNKNOWN)):
                 owners.setdefault(text, []).append(name)
     for text, names in owners.items():

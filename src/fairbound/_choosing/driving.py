@@ -121,7 +121,7 @@ def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tup
     chosen = chosen_values(every, control, "control")
     if control is not None and len(chosen) < len(every.columns):
         raise ValueError(f"control_group must name a group in each sensitive column: {listing(every.columns)}.")
-    notion = Notion(min_group_size=least, control=tuple(chosen.items())).sized(every, 1.0 * np.bincount(group))
+    notion = Notion(min_group_size=least, control=tuple(chosen.items())).sized(every, np.bincount(group).astype(float))
     names = notion.cells(every).comparisons[0].names
     kept = known.only(at for at, name in enumerate(known.names) if name in names)
     cautions = phrases.uncovered(every, crossed=True)

@@ -18,7 +18,7 @@ from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
 from fairbound._base import FairnessError
-from fairbound._cli import audit, demo, fit, frontier, predict, reproduce
+from fairbound._cli import audit, compare, demo, drivers, fit, frontier, predict, reproduce
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
@@ -28,6 +28,8 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     predict.predict,
     audit.audit,
     frontier.frontier,
+    compare.compare,
+    drivers.drivers,
     reproduce.reproduce,
 )
 _ESTIMATORS = "lightgbm", "xgboost"

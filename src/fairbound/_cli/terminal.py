@@ -49,6 +49,7 @@ _FLAGS = {
         "min_group_size",
         "control_group",
         "max_selection_rate",
+        "selection_rate",
         "false_positive_cost",
         "false_negative_cost",
         "sample_weight",

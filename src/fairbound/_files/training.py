@@ -72,6 +72,7 @@ class Examples:
     Attributes:
         side: Whether each row is for training, held out, or for certification.
         source: How the features were read, as JSON, so that other files can be read alike.
+        position: Where each row stood in the table, once some have been left out.
     """
 
     X: pl.DataFrame
@@ -80,6 +81,7 @@ class Examples:
     weight: pl.Series | None
     side: NDArray[np.int8]
     source: dict[str, Any]
+    position: Any = field(default=None, kw_only=True)
 
     def labels(self) -> list[Any]:
         """The distinct labels, in order."""
@@ -100,6 +102,7 @@ class Examples:
 
     def only(self, chosen: NDArray[np.bool_]) -> "Examples":
         """The chosen rows."""
+        self = replace(self, position=np.flatnonzero(chosen) if self.position is None else self.position[chosen])
         X, y, groups, weight = (None if part is None else part.filter(chosen) for part in self.parts())
         return replace(self, X=X, y=y, groups=groups, weight=weight, side=self.side[chosen])  # type: ignore[arg-type]
 

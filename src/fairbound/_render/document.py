@@ -47,7 +47,7 @@ class Series(NamedTuple):
     label: str
     x: Sequence[float]
     y: Sequence[float]
-    style: Literal["line", "hollow", "star"] = "line"
+    style: Literal["line", "hollow", "star", "diamond"] = "line"
     margin: float = 0
 
 

@@ -47,12 +47,14 @@ def describe(summary: Summary) -> Document:
         sections.append(gains_and_losses(fresh or summary.counted, "held-out rows" if fresh else summary.counted_rows))
     if summary.frontier:
         figures = (fresh or summary.counted).model
-        chosen = Series("This model", [figures.gap], [figures.objective_value], "star")
+        chosen = Series("This model", [getattr(figures, summary.frontier.over)], [figures.objective_value], "star")
         chart = merit_chart(
             summary.frontier, *[chosen] * (summary.frontier.aim == summary.aim), held_out=fresh is not None
         )
         note = f"Each row is a separate model, without a certificate. This model's bound is: {bound}."
-        table = merit_table(summary.frontier, chart, chosen=bound.max_gap)
+        table = merit_table(
+            summary.frontier, chart, bound.max_gap if summary.frontier.over == "gap" else bound.min_ratio
+        )
         sections.append(Section("What other bounds would cost", [table, Paragraph(note, aside=True)]))
     subtitle = phrases.across(notion_of(guarantee), guarantee.grouping.columns)
     return Document("Fairness report", subtitle, _verdict(summary), [*sections, *_promise(summary)])

@@ -11,6 +11,7 @@ nav:
   - audit.md
   - worked-audits.md
   - validation.md
+  - comparing.md
   - command-line.md
   - input-files.md
   - model-format.md

@@ -76,9 +76,9 @@ def _alternatives(summary: Summary) -> Section:
     blocks: list[Block] = [Bullets(tried), Paragraph(_UNTRIED)]
     if frontier:
         figures = (summary.held_out or summary.counted).model
-        chosen = Series("This model", [figures.gap], [figures.objective_value], "star")
+        chosen = Series("This model", [getattr(figures, frontier.over)], [figures.objective_value], "star")
         chart = merit_chart(frontier, *[chosen] * (frontier.aim == summary.aim), held_out=summary.held_out is not None)
-        table = merit_table(frontier, chart, chosen=bound.max_gap)
+        table = merit_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
         note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
         blocks += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
     return Section("Alternatives tried", blocks)

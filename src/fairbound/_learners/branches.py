@@ -18,7 +18,8 @@ def is_tree(children: Nodes) -> bool:
         return False
     level = np.zeros(1, np.intp)
     for _ in range(MOST_DEPTH):
-        if not len(level := children[level[children[level, 0] != -1]].ravel()):
+        level = children[level[children[level, 0] != -1]].ravel()
+        if not len(level):
             return True
     return False
 

@@ -20,8 +20,8 @@ _CELLS = 2**23  # numbers in the largest array of one batch of rows: 64 MB
 _ROUNDING = 1e-4  # of the largest coefficient; XGBoost works in single precision
 _NOTHING = 1e-12  # a part this small is rounding, and no reason
 _REFUSAL = (
-    "This model's score cannot be split exactly among the columns, because {}. Reasons need a linear or boosted model: "
-    "Linear, Boosted, or LightGBM's or XGBoost's own classifier with its usual objective."
+    "This model's score cannot be split exactly among the columns, because {}. Only a linear model or boosted trees "
+    "have reasons: Linear, Boosted, or LightGBM's or XGBoost's own classifier with its usual objective."
 )
 
 

@@ -65,7 +65,7 @@ def with_fixed(tree: dict[str, str], column: int, value: float) -> dict[str, str
     taken[on] = np.where(value <= numbers(tree, "threshold", float)[on], *pairs[on].T)
     kept, pairs, counts = pruned(pairs, cover, taken)
     leaf = pairs[:, 0] < 0
-    left, right = np.where(leaf, -np.cumsum(leaf), np.cumsum(~leaf) - 1)[pairs[~leaf]].T
+    left, right = np.where(leaf, np.cumsum(-1 * leaf), np.cumsum(~leaf) - 1)[pairs[~leaf]].T
     new = {name: numbers(tree, name, str)[kept[~leaf]] for name in ("split_feature", "threshold", "decision_type")}
     new |= {"left_child": left, "right_child": right, "internal_count": counts[~leaf], "leaf_count": counts[leaf]}
     new["leaf_value"] = numbers(tree, "leaf_value", str)[kept[leaf] - len(taken) // 2]

@@ -12,7 +12,7 @@ from fairbound._base import import_extra
 from fairbound._data import Floats
 from fairbound._learners import xgb_text
 
-_CLASSIFIERS = "XGBClassifier", "XGBRFClassifier"
+CLASSIFIERS = "XGBClassifier", "XGBRFClassifier"
 _LOG_ODDS = "binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax"
 _LEAVES = 31  # as LightGBM's and scikit-learn's models of the groups have
 
@@ -55,7 +55,13 @@ class XGBTrees:
 
     def predict_proba(self, X: Any) -> Floats:
         raw = self.objective == "multi:softmax"
-        second = self.booster.predict(self._matrix(X), output_margin=raw, validate_features=False)
+        if self.model["learner"]["gradient_booster"]["name"] == "gblinear":
+            second = self.booster.predict(self._matrix(X), output_margin=raw, validate_features=False)
+        else:  # as the classifier does: the other way rounds differently
+            kind = "margin" if raw else "value"
+            second = self.booster.inplace_predict(
+                _plain(X), predict_type=kind, missing=self.missing, validate_features=False
+            )
         return np.column_stack([1 - second, second]) if second.ndim == 1 else softmax(second, axis=1) if raw else second
 
     def log_odds(self, X: Any, last: float | None = None) -> Floats:
@@ -66,9 +72,7 @@ class XGBTrees:
         return booster.predict(self._matrix(X), pred_contribs=True, strict_shape=True, validate_features=False)
 
     def _matrix(self, X: Any) -> Any:
-        if type(X).__module__.startswith("polars") and all(kind.is_numeric() or kind == bool for kind in X.dtypes):
-            X = X.to_numpy()  # XGBoost would need pyarrow
-        return xgboost_module().DMatrix(X, missing=self.missing, enable_categorical=True)
+        return xgboost_module().DMatrix(_plain(X), missing=self.missing, enable_categorical=True)
 
 
 def like(own: Any, width: int, categorical: list[int], **settings: Any) -> Any:
@@ -82,11 +86,16 @@ def like(own: Any, width: int, categorical: list[int], **settings: Any) -> Any:
 
 def is_xgboost(estimator: Any) -> bool:
     """Whether this is one of XGBoost's own classifiers, told without importing it."""
-    return type(estimator).__module__ == "xgboost.sklearn" and type(estimator).__name__ in _CLASSIFIERS
+    return type(estimator).__module__ == "xgboost.sklearn" and type(estimator).__name__ in CLASSIFIERS
 
 
 def xgboost_module() -> Any:
     return import_extra("xgboost", "xgboost", "This model")
+
+
+def _plain(X: Any) -> Any:
+    """XGBoost needs pyarrow for a polars frame, which is what the command line gives it."""
+    return X.to_numpy() if type(X).__module__.startswith("polars") and all(t.is_numeric() for t in X.dtypes) else X
 
 
 def _loaded(model: dict[str, Any]) -> Any:

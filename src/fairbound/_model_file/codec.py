@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from fairbound._base import import_extra
 from fairbound._data import Groups
 from fairbound._learners import Predictor, as_trees, is_lightgbm
+from fairbound._learners.xgb import CLASSIFIERS, is_xgboost, xgboost_module
 from fairbound._model_file.limits import MAX_MANIFEST, MAX_REPEATS
 from fairbound._model_file.records import ESTIMATORS, MODELS, OPTIONAL, RECORDS
 
@@ -24,8 +25,8 @@ _TEXTS: dict[str, tuple[type[Any], Any]] = {
 }
 _PLAIN = (str, int, type(None), *(kind for kind, _ in _TEXTS.values()))
 _CUSTOM = (
-    "A LightGBM model with a custom objective cannot be saved, because model files hold no code. Use one of "
-    "LightGBM's own objectives, or store the whole model with joblib or skops."
+    "A boosted model with a custom objective cannot be saved, because model files hold no code. Use one of "
+    "its library's own objectives, or store the whole model with joblib or skops."
 )
 _NAMES = {kind: name for name, kind in (ESTIMATORS | RECORDS).items()}
 
@@ -49,12 +50,12 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
             names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
             fields = each((name, getattr(value, name)) for name in names)
             return {"record": _NAMES[type(value)], "id": number, "fields": fields}
-        if is_lightgbm(value) and callable(value.objective):
+        if _is_boosted(value) and callable(value.objective):
             raise ValueError(_CUSTOM)
-        if type(value) in ESTIMATORS.values() or is_lightgbm(value):
+        if type(value) in ESTIMATORS.values() or _is_boosted(value):
             fitted = [name for name in MODELS.get(type(value), ()) if hasattr(value, name)]
             return {
-                "estimator": _NAMES.get(type(value), "LGBMClassifier"),
+                "estimator": _NAMES.get(type(value), type(value).__name__),
                 "settings": each(value.get_params(deep=False).items()),
                 "fitted": each((name.strip("_"), getattr(value, name)) for name in fitted),
             }
@@ -105,6 +106,8 @@ def decode(root: Any, arrays: dict[str, NDArray[Any]]) -> Any:
                 return record
             case {"estimator": "LGBMClassifier", "settings": settings}:
                 return import_extra("lightgbm", "boosting", "This model").LGBMClassifier(**each(settings))
+            case {"estimator": name, "settings": settings} if name in CLASSIFIERS:
+                return getattr(xgboost_module(), name)(**each(settings))
             case {"estimator": name, "settings": settings, "fitted": trees}:
                 estimator, fitted = ESTIMATORS[name](**each(settings)), each(trees)
                 for attribute in MODELS.get(type(estimator), ()):
@@ -147,8 +150,12 @@ def _key(key: Any) -> Any:
     return key
 
 
+def _is_boosted(estimator: Any) -> bool:
+    return is_lightgbm(estimator) or is_xgboost(estimator)
+
+
 def _refuse_frozen(estimator: Any) -> NoReturn:
-    raise ValueError(_CUSTOM if is_lightgbm(estimator) else _unsaveable(estimator))
+    raise ValueError(_CUSTOM if _is_boosted(estimator) else _unsaveable(estimator))
 
 
 def _storable(value: Any) -> Any:
@@ -170,7 +177,8 @@ def _unsaveable(value: Any) -> str:
         name = type(value).__name__
         return (
             f"A model that holds a {name} cannot be saved, because model files hold no pickled code. Use Linear, "
-            "Kernel or lightgbm.LGBMClassifier, or store the whole model with joblib or skops."
+            "Kernel, Boosted, lightgbm.LGBMClassifier or xgboost.XGBClassifier, or store the whole model with "
+            "joblib or skops."
         )
     if callable(value):
         return "A model that holds a function cannot be saved. Use a named kernel, or store it with joblib."

@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from fairbound._estimators import TableClassifier
 from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVersusRest, Predictor, Rule, as_trees, tree_text
+from fairbound._learners.xgb import XGBTrees
+from fairbound._learners.xgb_text import trees as xgb_trees
 from fairbound._model_file.records import Model
 
 _MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
@@ -47,13 +49,13 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
         yield from _scorers(part.rule)
     elif isinstance(part, JointTrees):
         yield from _scorers(part.groups)
-        yield part.layout.transform, (part.layout, cast(Any, as_trees(part.groups.estimator)).text)
+        yield part.layout.transform, (part.layout, as_trees(part.groups.estimator))
     elif isinstance(part, Rule) and isinstance(part.features, Forest):
-        yield part.scores, (part.features.encoder, part.features.text)
+        yield part.scores, (part.features.encoder, part.features.trees)
     elif isinstance(part, Rule):
         features: Any = part.features
         outside = [features.outcome, *getattr(features, "memberships", ())] if hasattr(features, "outcome") else []
-        yield part.scores, features.encoder or cast(Any, as_trees(outside[0].estimator)).text
+        yield part.scores, features.encoder or _for_trees(as_trees(outside[0].estimator))
         for inner in outside:
             yield from _scorers(inner)
     elif hasattr(part, "reason_points_"):
@@ -64,20 +66,20 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _probes(source: Any) -> Iterator[Any]:
-    """Tables for landmarks, an encoder, LightGBM's text with or without a layout, or `Trees`, whose pandas categories
-    get one of their own."""
+    """Tables for rows to mix, such as landmarks; an encoder; or trees with or without a layout. LightGBM's pandas
+    categories get one of their own."""
     if isinstance(source, np.ndarray):
         yield _mixed(source)
     elif isinstance(source, Encoder):
         yield _for_encoder(source)
     elif isinstance(source, tuple):
         yield _with_text(source[0], _for_trees(source[1])[:, : len(source[0].names) - len(source[0].categories)])
-    elif isinstance(source, str):
-        yield _for_trees(source)
     elif source.encoder is not None:
         yield _for_encoder(source.encoder)
     else:
-        yield (matrix := _for_trees(source.text))
+        yield (matrix := _for_trees(source))
+        if isinstance(source, XGBTrees):
+            return
         if (categories := tree_text.pandas_categories(source.text)) and find_spec("pandas"):
             yield _with_categories(matrix, categories, tree_text.header(source.text)["feature_infos"].split(" "))
 
@@ -104,18 +106,32 @@ def _with_text(layout: Layout, numbers: Any) -> Any:
     return table
 
 
-def _for_trees(text: str) -> Any:
-    """Values on and just above each threshold, the ends of each range, each category's code, 0 and NaN."""
+def _for_trees(trees: Any) -> Any:
+    """Values on both sides of each threshold, each category's code, 0 and NaN."""
+    values = _xgboost_values(trees) if isinstance(trees, XGBTrees) else _lightgbm_values(trees.text)
+    matrix = np.zeros((_n_rows(trees.width), trees.width))
+    if values:
+        matrix[:, list(values)] = _drawn([[*own, 0, np.nan] for own in values.values()], len(matrix))
+    return np.clip(matrix, -_FARTHEST, _FARTHEST)
+
+
+def _lightgbm_values(text: str) -> dict[int, list[float]]:
     values = defaultdict[int, list[float]](list)
     for tree in tree_text.trees(text):
         for column, threshold in zip(tree["split_feature"].split(), tree["threshold"].split(), strict=True):
             values[int(column)] += float(threshold), np.nextafter(float(threshold), np.inf)
     ranges = tree_text.header(text)["feature_infos"].replace("none", "nan").split(" ")
-    matrix = np.zeros((_n_rows(len(ranges)), len(ranges)))
-    if values:
-        choices = [[*own, *map(float, ranges[at].strip("[]").split(":")), 0, np.nan] for at, own in values.items()]
-        matrix[:, list(values)] = _drawn(choices, len(matrix))
-    return np.clip(matrix, -_FARTHEST, _FARTHEST)
+    return {at: [*own, *map(float, ranges[at].strip("[]").split(":"))] for at, own in values.items()}
+
+
+def _xgboost_values(trees: XGBTrees) -> dict[int, list[float]]:
+    values = defaultdict[int, list[float]](lambda: [trees.missing])
+    for tree in xgb_trees(trees.model):
+        for node in np.flatnonzero(np.array(tree["left_children"]) >= 0):
+            cut = np.float32(tree["split_conditions"][node])
+            sides = [float(cut), float(np.nextafter(cut, -np.inf))]
+            values[tree["split_indices"][node]] += tree["categories"] if tree["split_type"][node] else sides
+    return values or {at: [-1, 1] for at in range(trees.width)}  # a linear booster has no trees
 
 
 def _with_categories(matrix: Any, categories: list[list[Any]], ranges: list[str]) -> Any:

@@ -23,7 +23,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
     Args:
         model: A `FairClassifier`, `PreferenceClassifier` or `SearchFair`. An outside estimator inside it must
-            be LightGBM's, since others cannot be stored without pickle.
+            be LightGBM's or XGBoost's, since others cannot be stored without pickle.
         path: The file, by convention ending in `.fairbound`.
     """
     if type(model) not in MODELS:

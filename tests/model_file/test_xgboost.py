@@ -1,0 +1,86 @@
+"""XGBoost's classifiers in model files."""
+
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import base_data
+from sklearn.frozen import FrozenEstimator
+
+from fairbound import FairClassifier, load, save
+from fairbound._learners import XGBTrees
+
+xgboost = pytest.importorskip("xgboost")
+X, y, group = base_data(3000)
+FRAME = pd.DataFrame({"band": pd.cut(X[:, 1], 4, labels=list("wxyz")).as_unordered(), "u": X[:, 0]})
+
+
+def trees(**settings):
+    return xgboost.XGBClassifier(**{"n_estimators": 8, "n_jobs": 1} | settings)
+
+
+def reloaded(estimator, path, rows=X, labels=y, **settings):
+    model = FairClassifier(estimator, max_gap=0.1, **settings).fit(rows, labels, sensitive_features=group)
+    save(model, path / "model")
+    loaded = load(path / "model")
+    np.testing.assert_array_equal(loaded.decision_function(rows), model.decision_function(rows))
+    return model, loaded
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"missing": 0.0},
+        {"booster": "dart", "rate_drop": 0.3},
+        {"booster": "gblinear"},
+        {"objective": "multi:softmax", "num_class": 2},
+        {"objective": "binary:hinge"},
+        {"tree_method": "exact", "gamma": 5, "num_parallel_tree": 2},
+    ],
+    ids=str,
+)
+def test_it_scores_alike_whatever_its_settings(settings, tmp_path):
+    reloaded(trees(**settings), tmp_path, X.round(1))
+
+
+@pytest.mark.parametrize("settings", [{"constraint": "equalized_odds"}, {"strategy": "refit"}], ids=str)
+def test_categories_labels_settings_and_reasons_survive(settings, tmp_path):
+    model, loaded = reloaded(trees(enable_categorical=True), tmp_path, FRAME, np.where(y, "yes", "no"), **settings)
+    recoded = FRAME.assign(band=FRAME["band"].cat.reorder_categories(list("zyxw")))[:200]
+    assert loaded.predict(recoded).tolist() == model.predict(FRAME[:200]).tolist()
+    assert loaded.reasons(recoded).main == model.reasons(FRAME[:200]).main
+    assert str(loaded.estimator.get_params()) == str(model.estimator.get_params())
+    save(loaded, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
+
+
+def test_a_frozen_model_keeps_its_early_stop(tmp_path):
+    early = trees(n_estimators=60, early_stopping_rounds=5)
+    early.fit(X[:500], y[:500], eval_set=[(X[500:], y[500:])], verbose=False)
+    assert early.best_iteration < early.get_booster().num_boosted_rounds() - 1
+    reloaded(FrozenEstimator(early), tmp_path)
+
+
+def test_without_the_library_loading_says_what_to_install(tmp_path, monkeypatch):
+    reloaded(xgboost.XGBRFClassifier(n_estimators=3, n_jobs=1), tmp_path)
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    with pytest.raises(ImportError, match=r"pip install \".\[xgboost\]"):
+        load(tmp_path / "model")
+
+
+def test_a_custom_objective_is_not_saved(tmp_path):
+    with pytest.raises(ValueError, match="custom objective"):
+        reloaded(trees(objective=lambda labels, raw: (raw - labels, np.ones_like(raw))), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("left_children", 0), ("right_children", 10**6), ("split_indices", 2), ("categories_segments", 10**6)],
+)
+def test_damaged_trees_never_reach_the_library(field, value):
+    model = json.loads(XGBTrees.of(trees(enable_categorical=True).fit(FRAME, y)).text)
+    model["learner"]["gradient_booster"]["model"]["trees"][0][field][0] = value
+    with pytest.raises(ValueError, match="damaged"):
+        XGBTrees(json.dumps(model), np.nan).predict_proba(FRAME)

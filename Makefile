@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 # One process a core does better than threads on problems this small.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test test-lowest lint docs benchmarks
+.PHONY: demo test test-postgres test-lowest lint docs benchmarks
 
 demo: $(VENV)/.core
 	$(BIN)/fairbound demo
 
 test: $(VENV)/.dev
 	$(PYTEST)
+
+test-postgres: $(VENV)/.dev
+	.ci/with-postgres env $(PYTEST)
 
 test-lowest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest

@@ -22,7 +22,7 @@ from fairbound._learners.strays import find_limits, warn_of_strays, without_stra
 MAX_CATEGORIES = 250  # a column's one-hot values: any country or occupation, and no identifier
 MAX_ONE_HOT = 50_000  # the widest table that the solver is measured on
 _MOST_CODES = 2000  # a column's values that trees can tell apart, which cost them no columns
-_LARGEST = 1e100  # its square, summed over any table, is still a float
+LARGEST = 1e100  # its square, summed over any table, is still a float
 _TELLING_ROWS = 30  # fewer could all be rare by chance
 _RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted
 _OFFSET = 100  # a mean of so many standard deviations starts to cost the Hessian its precision
@@ -285,13 +285,13 @@ def _without_missing(
     values = numbers.data if sparse.issparse(numbers) else numbers
     flat = values.ravel(order="K")
     with np.errstate(over="ignore", invalid="ignore"):
-        if float(flat @ flat) < _LARGEST**2:  # one quick pass clears the usual block
+        if float(flat @ flat) < LARGEST**2:  # one quick pass clears the usual block
             return numbers, None
     column = numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
-    if len(huge := np.unique(column[np.abs(values) > np.float64(_LARGEST)])):
+    if len(huge := np.unique(column[np.abs(values) > np.float64(LARGEST)])):
         numeric = _numeric(names, types)
         raise ValueError(
-            f"X contains infinity, or a number beyond {_LARGEST:g}, in column {listing(numeric[at] for at in huge)}. "
+            f"X contains infinity, or a number beyond {LARGEST:g}, in column {listing(numeric[at] for at in huge)}. "
             "Replace it with a finite number, or with NaN for a missing value."
         )
     missing = np.isnan(values)

@@ -1,0 +1,59 @@
+"""``fairbound export``."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fairbound._base import listing, progress_bar
+from fairbound._cli.flags import DETECT, OUTPUT, Reading
+from fairbound._cli.terminal import ExitCode, check_outputs, note
+
+
+def export(
+    model: Path,
+    /,
+    *,
+    out: Annotated[Path, Parameter(group=OUTPUT)],
+    table: Annotated[str, Parameter(group=OUTPUT)] = "applicants",
+    keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
+    check: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    reading: Reading = DETECT,
+) -> int:
+    """Write a linear or boosted model as SQL or ONNX, which takes the raw columns.
+
+    Args:
+        model: A model file, from fit or from save in Python.
+        out: A .sql or .onnx file to write.
+        table: The table or view that the SQL reads.
+        keep: A column for the SQL to carry through, such as a key. Repeat for more.
+        check: A table, in any format that predict reads. The file is run on its rows, in SQLite or onnxruntime, and
+            the exit code is 1 if any decision differs from predict's.
+    """
+    check_outputs({"--out": out}, model, check)
+    if check is None and reading != DETECT:
+        raise ValueError("The flags for reading a table need one to read. Give --check DATA, or leave them out.")
+    if reading.numeric or reading.categorical:
+        raise ValueError("--numeric and --categorical are for training: a model keeps its columns' types.")
+    from fairbound._export import checking, exporting
+    from fairbound._model_file import load
+
+    if not (sql := exporting.is_sql(out)) and check is not None:
+        checking.onnxruntime()
+    exporting.export(fitted := load(model), out, table=table, keep=keep)
+    note(f"Wrote the model to {str(out)!r}.")
+    if check is None:
+        return ExitCode.DONE
+    engine = checking.sqlite_engine(out, table, keep) if sql else checking.onnx_engine(out)
+    with progress_bar(True):
+        found = checking.differences(fitted, engine, check, reading, note)
+    print(
+        f"In {'SQLite' if sql else 'onnxruntime'}, {len(found.differing):,} of {found.n_rows:,} decisions differ from "
+        f"predict's. The largest difference in a score is {found.largest:.2g}."
+    )
+    if found.differing:
+        print(f"The rows that differ, counted from 1 without the header: {listing(found.differing)}.")
+    for column, cell in found.respelt.items():
+        print(f"Column {column!r} holds {cell!r}, which predict respells and the export does not. Tidy such cells.")
+    return ExitCode.NOT_MET if found.differing else ExitCode.DONE

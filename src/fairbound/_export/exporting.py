@@ -1,0 +1,44 @@
+"""Writing a model for use outside Python."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fairbound._base import atomic_write
+from fairbound._export.graph import graph
+from fairbound._export.plan import plan_of
+from fairbound._export.sql import query
+
+TABLE = "applicants"
+
+
+def export(model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep: Sequence[str] = ()) -> None:
+    """Write a model as SQL or ONNX, which takes the raw columns and gives `prediction` and `score`.
+
+    Missing values and unseen categories are handled as in `predict`, and all arithmetic is in doubles. Higher scores
+    are more favourable, and above 0 is the favourable decision.
+
+    Args:
+        model: A fitted `FairClassifier` with `Linear` or `Boosted`.
+        path: A file ending in `.sql`, for one SELECT that SQLite, DuckDB and PostgreSQL run; or in `.onnx`, for a
+            graph with an input of shape (rows, 1) for each column. That needs the `onnx` extra.
+        table: For SQL, the name of the table or view that holds the rows.
+        keep: For SQL, columns to carry through, such as a key to join the decisions on.
+    """
+    keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
+    if not all(isinstance(name, str) for name in (table, *keep)):
+        raise ValueError(f"table and keep take names as text, but got {table!r} and {keep!r}.")
+    if not is_sql(path) and (table != TABLE or keep):
+        raise ValueError("An ONNX graph reads no table and keeps no columns. Leave those out, or export to .sql.")
+    plan = plan_of(model)
+    content = query(plan, table, keep).encode() if is_sql(path) else graph(plan)
+    with atomic_write(path) as stream:
+        stream.write(content)
+
+
+def is_sql(path: str | os.PathLike[str]) -> bool:
+    """Whether the file is SQL, and not ONNX. Any other suffix is refused."""
+    if (suffix := Path(path).suffix.lower()) not in (".sql", ".onnx"):
+        raise ValueError(f"The suffix chooses the format, so end {os.fspath(path)!r} in .sql or .onnx.")
+    return suffix == ".sql"

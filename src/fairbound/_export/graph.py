@@ -1,0 +1,122 @@
+"""A plan as an ONNX graph, in double precision throughout."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from fairbound import __version__
+from fairbound._base import import_extra
+from fairbound._export.columns import UNSEEN, Input
+from fairbound._export.plan import OUTPUTS, Plan, apart
+from fairbound._export.terms import Lines, Split, Tree
+from fairbound._learners.encoder import LARGEST
+
+BLANKS = "", "None", "nan", "<NA>"
+"""A string tensor has no null. All but the first are what onnxruntime makes of Python's missing values."""
+
+_ML = "ai.onnx.ml"
+_OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first whose tree ensembles give doubles
+_AT_MOST, _MEMBER = 0, 6  # the modes of a tree's nodes
+
+
+class _Graph:
+    """Collects nodes, whose values get names that no column has."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.onnx = import_extra("onnx", "onnx", "Exporting to ONNX")
+        self.nodes: list[Any] = []
+        self.stem = "_" * (1 + max(len(name) - len(name.lstrip("_")) for name in names))
+
+    def __call__(self, operator: str, *given: Any, out: str = "", **attributes: Any) -> str:
+        """Add a node. Whatever is given that is no value's name becomes a constant."""
+        names = [each if isinstance(each, str) else self("Constant", value=np.asarray(each)) for each in given]
+        for key, value in attributes.items():
+            attributes[key] = self.onnx.numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
+        out = out or f"{self.stem}{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(operator, names, [out], **attributes))
+        return out
+
+    def declared(self, name: str, kind: Any, *shape: int) -> Any:
+        element = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind))
+        return self.onnx.helper.make_tensor_value_info(name, element, ["rows", *shape])
+
+
+def graph(plan: Plan) -> bytes:
+    """The file's bytes. A row that Python would refuse stops the run."""
+    names = dict(zip((each.name for each in plan.inputs), apart([each.name for each in plan.inputs]), strict=True))
+    for old, new in names.items():
+        if old != new:
+            message = f"An ONNX input cannot be called {old!r} here, so that column's is {new!r}."
+            warnings.warn(message, UserWarning, stacklevel=3)
+    node = _Graph(list(names.values()))
+    coded = [_read(node, column, names[column.name]) for column in plan.coded]
+    terms = _lines(node, plan.terms, coded) if isinstance(plan.terms, Lines) else _trees(node, plan.terms, coded)
+    score = node("Add", node("ReduceSum", node("Concat", *terms, axis=1), [1], keepdims=0), plan.intercept, out="score")
+    side = node("Where", node("IsNaN", score), len(plan.labels), node("Where", node("Greater", score, 0.0), 1, 0))
+    labels = np.array(plan.labels, object if isinstance(plan.labels[0], str) else None)
+    node("Gather", labels, side, out="prediction", name="a row holds infinity, so it has no score")
+    helper = node.onnx.helper
+    given = [node.declared(names[each.name], object if each.kind == "category" else float, 1) for each in plan.inputs]
+    results = list(map(node.declared, OUTPUTS, (labels.dtype, float)))
+    return helper.make_model(
+        helper.make_graph(node.nodes, "fairbound", given, results),
+        opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
+        ir_version=_IR_VERSION,
+        producer_name="fairbound",
+        producer_version=__version__,
+    ).SerializeToString()
+
+
+def _read(node: _Graph, column: Input, value: str) -> str:
+    if column.kind == "category":
+        codes = dict.fromkeys(BLANKS, column.missing) | column.codes
+        table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": UNSEEN}
+        return node("LabelEncoder", value, domain=_ML, **table)  # type: ignore[arg-type]
+    for sentinel in column.sentinels:
+        value = node("Where", node("Equal", value, sentinel), np.nan, value)
+    return value
+
+
+def _lines(node: _Graph, lines: Lines, coded: list[str]) -> list[str]:
+    numbers, categories = coded[: len(lines.slope)], coded[len(lines.slope) :]
+    # An unseen category's position counts from the end, where it finds a 0.
+    terms = [node("Gather", np.append(table, 0), code) for table, code in zip(lines.tables, categories, strict=True)]
+    if not numbers:
+        return terms
+    value, (low, high) = node("Concat", *numbers, axis=1), lines.limits
+    usual = node("And", node("GreaterOrEqual", value, low), node("LessOrEqual", value, high))
+    held = node("Where", node("Greater", node("Abs", value), LARGEST), np.nan, value)
+    return [node("Where", usual, node("Mul", node("Sub", held, lines.shift), lines.slope), lines.absent), *terms]
+
+
+def _trees(node: _Graph, trees: list[Tree], coded: list[str]) -> list[str]:
+    """ONNX numbers all the trees' splits together, and likewise their leaves."""
+    roots, splits, leaves, sides = [], list[Split](), list[float](), list[Any]()
+    for tree in trees:
+        own = tree.splits or [Split(0, 0, None, False, 1, 1)]  # each needs a split
+        pairs = np.array([(split.left, split.right) for split in own])
+        is_leaf = pairs >= len(own)
+        sides.append(np.c_[pairs + np.where(is_leaf, len(leaves) - len(own), len(splits)), is_leaf])
+        roots.append(len(splits))
+        splits += own
+        leaves += tree.leaves.tolist()
+    fields = "nodes_truenodeids", "nodes_falsenodeids", "nodes_trueleafs", "nodes_falseleafs"
+    shape: dict[str, Any] = dict(zip(fields, np.vstack(sides).T.tolist(), strict=True))
+    if members := [code for split in splits if split.members is not None for code in (*split.members, np.nan)]:
+        shape["membership_values"] = np.array(members)
+    ensemble = node(
+        "TreeEnsemble",
+        node("Concat", *(node("Cast", each, to=node.onnx.TensorProto.DOUBLE) for each in coded), axis=1),
+        domain=_ML,
+        n_targets=1,
+        tree_roots=roots,
+        nodes_featureids=[split.column for split in splits],
+        nodes_modes=np.array([_AT_MOST if split.members is None else _MEMBER for split in splits], np.uint8),
+        nodes_splits=np.array([split.threshold for split in splits], float),
+        nodes_missing_value_tracks_true=[int(split.missing_left) for split in splits],
+        leaf_targetids=[0] * len(leaves),
+        leaf_weights=np.array(leaves),
+        **shape,
+    )
+    return [ensemble]

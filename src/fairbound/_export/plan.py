@@ -1,0 +1,64 @@
+"""All that an export must say of a model, in neither language."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from fairbound._estimators import FairClassifier
+from fairbound._export.columns import Input, inputs
+from fairbound._export.terms import Lines, Tree, binary_columns, lines, trees
+from fairbound._learners import Encoder, Forest, Similarities
+
+OUTPUTS = "prediction", "score"
+_ADVICE = "Train a FairClassifier with Linear or Boosted (--model linear, or --model boosted without --strategy)."
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The score is the ``terms`` plus the ``intercept``, and above 0 it gives the second of the ``labels``.
+
+    Attributes:
+        inputs: The raw columns, in the user's order.
+        coded: The same in the order that the terms count them: the numbers and dates, then the categories.
+        binary: Which of those may be booleans.
+        labels: The unfavourable label and the favourable one: both text, booleans, whole numbers or floats.
+    """
+
+    inputs: list[Input]
+    coded: list[Input]
+    binary: list[int]
+    terms: Lines | list[Tree]
+    intercept: float
+    labels: list[Any]
+
+
+def plan_of(model: Any) -> Plan:
+    """Refuses any model but a linear one or one ensemble."""
+    if not isinstance(model, FairClassifier):
+        raise ValueError(f"A {type(model).__name__} cannot be exported. {_ADVICE}")
+    check_is_fitted(model)
+    fitted = model.fitted_
+    features, coef = fitted.rule.features, fitted.rule.coef
+    if not isinstance(features, Encoder | Forest):
+        kind = "a kernel" if isinstance(features, Similarities) else "an outside estimator, adjusted or refitted,"
+        raise ValueError(f"A model with {kind} cannot be exported. {_ADVICE}")
+    labels = fitted.population.class_array.tolist()[:: 1 if fitted.population.favourable else -1]
+    if {type(label) for label in labels} not in ({bool}, {int}, {float}):
+        labels = list(map(str, labels))
+    columns = list(inputs(features.encoder, fitted.source))
+    terms = trees(features, coef) if isinstance(features, Forest) else lines(features, coef)
+    coded = [columns[at] for at in features.encoder.order]
+    return Plan(columns, coded, binary_columns(features), terms, float(coef[-1]), labels)
+
+
+def apart(names: Sequence[str]) -> list[str]:
+    """The names, with ``input_`` before any that is empty or is an output's, as `fairbound predict` does."""
+    taken, found = {*OUTPUTS, "", *names}, []
+    for name in names:
+        if name in (*OUTPUTS, ""):
+            while name in taken:
+                name = f"input_{name}"
+        found.append(name)
+    return found

@@ -1,0 +1,68 @@
+"""Values and expressions in the SQL that SQLite, DuckDB and PostgreSQL share."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+_CHAIN = 50  # terms added in a row: each is a level of the expression, and SQLite and DuckDB stop at 1,000
+_MONTHS = 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31  # from March, so that a leap day ends the year
+_EPOCH = 719_469  # 1 January 1970, counted so
+
+
+def name(text: str) -> str:
+    if not text:
+        raise ValueError("SQL has no empty names. Name the table and every column.")
+    return _quoted(text, '"')
+
+
+def literal(value: Any) -> str:
+    """A float has an exponent, so that DuckDB takes it as a double, and 18 digits, so that SQLite rounds it right."""
+    if isinstance(value, str):
+        return _quoted(value, "'")
+    return f"{value:.17e}" if isinstance(value, float) else str(value).upper()
+
+
+def listed(values: Iterable[Any]) -> str:
+    return f"({', '.join(map(literal, values))})"
+
+
+def double(expression: str) -> str:
+    return f"CAST({expression} AS DOUBLE PRECISION)"
+
+
+def case(branches: Iterable[tuple[str, str]], otherwise: str, of: str = "") -> str:
+    whens = "".join(f" WHEN {condition} THEN {value}" for condition, value in branches)
+    return f"CASE{f' {of}' * bool(of)}{whens} ELSE {otherwise} END" if whens else otherwise
+
+
+def total(terms: list[str]) -> str:
+    """A sum that stays shallow, however many terms it has."""
+    while len(terms) > _CHAIN:
+        terms = [f"({total(terms[at : at + _CHAIN])})" for at in range(0, len(terms), _CHAIN)]
+    return "\n  + ".join(terms)
+
+
+def days(text: str) -> str:
+    """Days since 1970 in UTC, from ISO 8601 text. The engines share no date function, and no whole division."""
+
+    def part(start: int, length: int, of: str = text) -> str:
+        return double(f"'0' || SUBSTR({of}, {start}, {length})")
+
+    month, rest = f"SUBSTR({text}, 6, 2)", f"SUBSTR({text}, 20)"
+    year = f"(CAST(SUBSTR({text}, 1, 4) AS INTEGER) - CASE WHEN {month} IN ('01', '02') THEN 1 ELSE 0 END)"
+    fourth, hundredth, four_hundredth = (f"({year} - {year} % {span}) / {span}" for span in (4, 100, 400))
+    starts = ((f"'{(at + 3) % 12 + 1:02}'", str(start)) for at, start in enumerate(accumulate(_MONTHS)))
+    day = f"365 * {year} + {fourth} - {hundredth} + {four_hundredth} + {case(starts, '0', month)} + {part(9, 2)}"
+    zone = f"LTRIM({rest}, '.0123456789')"
+    sign = f"CASE WHEN {zone} LIKE '-%' THEN -1 ELSE 1 END"
+    digits = f"REPLACE({zone}, ':', '')"
+    offset = f"{sign} * (3600 * {part(2, 2, digits)} + 60 * {part(4, 2, digits)} + {part(6, 2, digits)})"
+    seconds = double(f"'0' || SUBSTR({text}, 18, 2 + LENGTH({rest}) - LENGTH({zone}))")
+    minutes = f"({day} - {_EPOCH}) * 1440 + 60 * {part(12, 2)} + {part(15, 2)}"
+    return f"((({minutes}) * 60 - {offset}) * 1e6 + ROUND({seconds} * 1e6)) / 864e8"
+
+
+def _quoted(text: str, mark: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"SQL cannot hold the null character in {text!r}. Remove it and train again, or use ONNX.")
+    return mark + text.replace(mark, 2 * mark) + mark

@@ -1,0 +1,87 @@
+"""A score as a sum of terms over the coded columns, which are the numbers and dates and then the categories."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairbound._data import Floats
+from fairbound._learners import Encoder, Forest, tree_text
+
+_ZERO = float(np.float32(1e-35))  # LightGBM reads any number this small as 0
+_CATEGORICAL, _DEFAULT_LEFT, _KNOWS_MISSING = 1, 2, 8  # the bits of its decision_type
+_ROUNDING = 1e-9  # of a column's moments
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A linear model. A number adds ``(value - shift) * slope``, or ``absent`` if missing or beyond its ``limits``.
+
+    ``tables`` holds what each position of each category column adds.
+    """
+
+    shift: Floats
+    slope: Floats
+    absent: Floats
+    limits: Floats
+    tables: list[Floats]
+
+
+class Split(NamedTuple):
+    """Rows go left if among the ``members``, or without those if at most the ``threshold``."""
+
+    column: int
+    threshold: float
+    members: list[int] | None
+    missing_left: bool
+    left: int
+    right: int
+
+
+class Tree(NamedTuple):
+    """Its nodes are numbered from the root: the splits, each before its children, and then the leaves."""
+
+    splits: list[Split]
+    leaves: Floats
+
+
+def lines(encoder: Encoder, coef: Floats) -> Lines:
+    sizes = [len(encoder.fill), len(encoder.flagged), *map(len, encoder.categories)]
+    slope, flags, *tables, _ = np.split(coef, np.cumsum(sizes))
+    absent = (encoder.fill - encoder.shift) * slope
+    absent[encoder.flagged] += flags
+    limits = np.outer([-np.inf, np.inf], np.ones(len(slope))) if encoder.limits is None else encoder.limits
+    return Lines(encoder.shift, slope, absent, limits, tables)
+
+
+def trees(forest: Forest, coef: Floats) -> list[Tree]:
+    leaves = np.split(coef, forest.starts[1:])
+    return [Tree(_splits(tree), own) for tree, own in zip(tree_text.trees(forest.text), leaves, strict=False)]
+
+
+def binary_columns(features: Encoder | Forest) -> list[int]:
+    """The numbers that may have been booleans in training, since they were all 0 or 1."""
+    if isinstance(features, Forest):
+        ranges = tree_text.header(features.text)["feature_infos"].split(" ")
+        cuts = (split for tree in tree_text.trees(features.text) for split in _splits(tree))
+        graded = {split.column for split in cuts if _ZERO < split.threshold < 1}
+        return [at for at, span in enumerate(ranges) if span in ("[0:1]", "none") and at not in graded]
+    mean, present = features.fill, np.ones(len(features.fill))
+    present[features.flagged] -= features.mean[len(mean) :][: len(features.flagged)]
+    return np.flatnonzero(np.abs(features.variance[: len(mean)] - present * mean * (1 - mean)) < _ROUNDING).tolist()
+
+
+def _splits(tree: dict[str, str]) -> list[Split]:
+    starts, words = (tree_text.numbers(tree, name, np.int64) for name in ("cat_boundaries", "cat_threshold"))
+    columns, kinds = (tree_text.numbers(tree, name).tolist() for name in ("split_feature", "decision_type"))
+    thresholds, pairs, splits = tree_text.numbers(tree, "threshold", float).tolist(), tree_text.children(tree), []
+    for column, kind, threshold, pair in zip(columns, kinds, thresholds, pairs.tolist(), strict=False):
+        if kind & _CATEGORICAL:
+            bits = words[starts[int(threshold)] : starts[int(threshold) + 1], None] >> np.arange(32) & 1
+            splits.append(Split(column, 0, np.flatnonzero(bits).tolist(), False, *pair))
+            continue
+        missing_left = bool(kind & _DEFAULT_LEFT) if kind & _KNOWS_MISSING else threshold >= 0
+        if abs(threshold) <= _ZERO:
+            threshold = _ZERO if threshold >= 0 else float(np.nextafter(-_ZERO, -1))
+        splits.append(Split(column, threshold, None, missing_left, *pair))
+    return splits

@@ -1,0 +1,26 @@
+"""A table of the user's own words for the reasons."""
+
+import os
+
+from fairbound._files.opening import open_table
+from fairbound._files.options import Note, Options
+from fairbound._files.text import tidy
+
+_HEADER = "column", "wording"
+
+
+def read_wording(path: str | os.PathLike[str], note: Note) -> dict[str, str]:
+    """Each listed column's wording."""
+    wording: dict[str, str] = {}
+    with open_table(path, _HEADER, Options(), note) as table:
+        if not all(map(table.find, _HEADER)):
+            raise ValueError(f"The wording in {os.fspath(path)!r} needs the header {','.join(_HEADER)}. Add it.")
+        header = list(map(table.require, _HEADER))
+        for rows in table.batches(header):
+            for at, (name, words) in enumerate(zip(*(tidy(rows.cells[each]) for each in header), strict=True)):
+                if name is None or words is None or wording.setdefault(name, words) != words:
+                    raise ValueError(
+                        f"The wording in {os.fspath(path)!r} has a blank cell or a repeated column in "
+                        f"{rows.place(at)}. Give each column once, with its words."
+                    )
+    return wording

@@ -1,0 +1,72 @@
+"""``export``, and the wording of ``predict``'s reasons."""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from engines import ENGINES
+from messy import AGE, CITY, COVER, as_text, changed, loans
+
+from fairbound._export import exporting
+
+CODED = changed(changed(loans(600), [AGE], lambda cell: cell or "-999"), [COVER], lambda cell: cell or "?")
+FIT = "fit coded.csv --target approved --sensitive sex --max-gap 0.1 --missing age=-999 --out m"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("model", ["linear", "boosted"])
+def test_the_files_own_missing_codes_are_read_as_predict_reads_them(run, model, engine):
+    pytest.importorskip("lightgbm")
+    path = Path("m.onnx" if engine == "onnxruntime" and pytest.importorskip(engine) else "m.sql")
+    new = as_text(changed(CODED, [CITY], str.upper, every=3))
+    assert run(f"{FIT} --model {model}", **{"coded.csv": as_text(CODED), "new.csv": new}).code == 0
+    checked = run(f"export m --out {path} --check new.csv")
+    assert checked.code == 0 and " 0 of 600 decisions differ" in checked.out
+    found = ENGINES[engine](path, pl.read_csv("new.csv", try_parse_dates=True), "applicants")
+    expected = run("predict m new.csv").table
+    assert found["prediction"] == expected["prediction"].to_list()
+    assert found["score"] == pytest.approx(expected["score"].to_list(), abs=1e-12)
+
+
+def test_the_check_counts_differences_and_names_a_cause(run):
+    odd = as_text(changed(loans(), [CITY], str.swapcase))
+    checked = run("export loans.fairbound --out m.sql --table t --keep id --check odd.csv", **{"odd.csv": odd})
+    found = ENGINES["sqlite"](Path("m.sql"), pl.read_csv("odd.csv"), "t")["prediction"]
+    count = (run("predict loans.fairbound odd.csv").table["prediction"] != pl.Series(found)).sum()
+    assert count and checked.code == 1 and f" {count} of 240 " in checked.out and "Column 'city'" in checked.out
+
+
+def test_the_check_runs_the_file_itself(run, monkeypatch):
+    query = exporting.query
+    monkeypatch.setattr(exporting, "query", lambda *given: query(*given).replace("score > 0", "score > 1e9"))
+    assert run("export loans.fairbound --out m.sql --check loans.csv").code == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("export loans.fairbound --out m.csv", ".sql or .onnx"),
+        ("export loans.fairbound --out m.onnx", 'pip install ".[onnx]"'),
+        ("export loans.fairbound --out m.sql --decimal comma", "--check"),
+        ("export loans.fairbound --out m.sql --check empty.csv", "no rows"),
+        ("export loans.fairbound --out m.sql --check words.csv", "lacks columns"),
+        ("predict loans.fairbound loans.csv --wording words.csv", "--reasons"),
+        ("predict loans.fairbound loans.csv --reasons 1 --wording words.csv", "Did you mean 'income'"),
+        ("predict loans.fairbound loans.csv --reasons 1 --wording twice.csv", "repeated column in line 3"),
+        ("predict loans.fairbound loans.csv --reasons 1 --wording loans.csv", "column,wording"),
+    ],
+)
+def test_refusals(run, line, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    files = {"words.csv": "column,wording\nincom,Pay\n", "twice.csv": "column,wording\nage,A\nage,B\n"}
+    refused = run(line, **files, **{"empty.csv": as_text([])})
+    assert (refused.code, refused.out) == (2, "") and message in refused.err
+
+
+def test_reasons_in_the_users_wording(run):
+    line = "predict loans.fairbound loans.csv --reasons 2"
+    words = 'column,wording\nincome,"Pay, before tax"\ndebt ratio,=Debts\n'
+    worded = run(f"{line} --wording words.csv", **{"words.csv": words}).table["reason_1"]
+    expected = run(line).table["reason_1"].replace({"income": "Pay, before tax", "debt ratio": "'=Debts"})
+    assert worded.to_list() == expected.to_list() and "Pay, before tax" in worded

@@ -2,6 +2,7 @@ from . import baselines as baselines, datasets as datasets, metrics as metrics
 from ._audit.auditing import audit as audit
 from ._base.errors import DegenerateModelWarning as DegenerateModelWarning, FairnessError as FairnessError
 from ._estimators.fair import FairClassifier as FairClassifier
+from ._export.exporting import export as export
 from ._learners.boosting import Boosted as Boosted
 from ._learners.kernel import Kernel as Kernel
 from ._learners.linear import Linear as Linear

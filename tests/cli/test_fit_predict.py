@@ -60,8 +60,11 @@ def test_other_learners(run, model):
     rows = load("m").guarantee_.rows
     rows = np.arange(len(ROWS)) if rows is None else rows
     assert recount(np.zeros(len(rows)), selected(run)[rows], TRUTH["sex"][rows])[0] <= 0.1
-    refused = run("predict m loans.csv --reasons 2")
-    assert (refused.code, refused.out) == (2, "") and "linear" in refused.err
+    reasons = run("predict m loans.csv --reasons 2")
+    if model == "kernel":
+        assert (reasons.code, reasons.out) == (2, "") and "linear" in reasons.err
+    else:
+        assert set(reasons.table["reason_1"].drop_nulls()) <= set(load("m").feature_names_in_)
 
 
 def test_ratio_cap_and_weights(run):

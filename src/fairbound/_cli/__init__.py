@@ -18,7 +18,7 @@ from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
 from fairbound._base import FairnessError
-from fairbound._cli import audit, demo, fit, frontier, predict, reproduce
+from fairbound._cli import audit, demo, export, fit, frontier, predict, reproduce
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
@@ -26,6 +26,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     demo.demo,
     fit.fit,
     predict.predict,
+    export.export,
     audit.audit,
     frontier.frontier,
     reproduce.reproduce,

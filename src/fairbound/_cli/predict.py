@@ -21,6 +21,7 @@ def predict(
     out: Annotated[Path | None, Parameter(group=OUTPUT, allow_leading_hyphen=True)] = None,
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
     reasons: Annotated[int, Parameter(group=OUTPUT)] = 0,
+    wording: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     verbatim: Annotated[bool, Parameter(group=OUTPUT)] = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
@@ -32,33 +33,41 @@ def predict(
         out: A .csv, .csv.gz or .parquet file to write, instead of CSV on standard output. With
             --scheduler, a new folder, which gets a Parquet file for each file of DATA.
         keep: A column to carry through as text, such as an identifier. Repeat for more.
-        reasons: Name up to this many columns that drove each decision. Linear models only.
+        reasons: Name up to this many columns that drove each decision. Linear and boosted models only.
+        wording: A table with the header column,wording: your own words for those columns.
         verbatim: Do not escape text that a spreadsheet would run as a formula.
     """
     out = None if str(out) == "-" else out
     if scheduler is not None:
         _check_folder(out, data)
-    check_outputs({"--out": out}, model, data)
+    check_outputs({"--out": out}, model, data, wording)
     if reasons < 0:
         raise ValueError(f"--reasons must be a count, such as 4, but got {reasons}.")
+    if wording is not None and not reasons:
+        raise ValueError("--wording is for the reasons. Give --reasons too, such as --reasons 4.")
     if reading.numeric or reading.categorical:
         raise ValueError("--numeric and --categorical are for training: a model keeps its columns' types.")
     from fairbound._files.output import write_table
-    from fairbound._files.scoring import stream_decisions
+    from fairbound._files.scoring import input_columns, stream_decisions
+    from fairbound._files.wording import read_wording
+    from fairbound._learners.reasons import worded
     from fairbound._model_file import load
 
     fitted = load(model)
     if reasons and not hasattr(fitted, "reasons"):
-        raise ValueError("--reasons needs a linear model, from FairClassifier or from fit without --preference.")
+        raise ValueError("--reasons needs a linear or boosted FairClassifier, as from fit without --preference.")
+    words = None if wording is None else read_wording(wording, note)
+    worded(tuple(column.name for column in input_columns(fitted)), words)
     if scheduler is not None and hasattr(fitted, "preference"):
         raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
     with connected(scheduler), progress_bar(out is not None or not sys.stdout.isatty()):  # no bar through the rows
         if scheduler is None or out is None:
-            write_table(stream_decisions(fitted, data, keep, reasons, reading, note), out, note, verbatim=verbatim)
+            decisions = stream_decisions(fitted, data, keep, reasons, reading, note, wording=words)
+            write_table(decisions, out, note, verbatim=verbatim)
         else:
             from fairbound._files.folder import write_decisions
 
-            write_decisions(fitted, data, out, keep, reasons, reading, note)
+            write_decisions(fitted, data, out, keep, reasons, reading, note, wording=words)
     if out is not None:
         note(f"Wrote the decisions to {str(out)!r}.")
     return ExitCode.DONE

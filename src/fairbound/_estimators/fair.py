@@ -1,7 +1,7 @@
 """FairClassifier: the bound you type is the bound you get."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
@@ -30,7 +30,7 @@ from fairbound._data import (
 from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
-from fairbound._learners import Encoder, Learner, Reasons, as_learner, explain
+from fairbound._learners import Learner, Reasons, as_learner, explain
 from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate
 from fairbound._search import certify
 
@@ -200,17 +200,21 @@ class FairClassifier(TableClassifier):
         """
         return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
 
-    def reasons(self, X: Any, n: int = 4) -> Reasons:
+    def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None) -> Reasons:
         """Each decision's `n` main factors by original column, and every column's part in the score.
 
-        Only a `Linear` model has them.
+        `Linear`, `Boosted`, and LightGBM's and XGBoost's classifiers have them.
+
+        Args:
+            X: The rows, in memory.
+            n: The most factors to name for a row.
+            wording: Your own words for some columns, by name. Columns with the same words count as one factor.
         """
         check_is_fitted(self)
         check_count("n", n)
         refuse_dask("reasons", X)
-        if not isinstance((rule := self.fitted_.rule).features, Encoder):
-            raise ValueError("Only a linear model's score is a sum over columns. Fit with Linear to get reasons.")
-        return explain(rule.features, rule.coef, self.fitted_.schema.features(X), n)
+        rule, schema = self.fitted_.rule, self.fitted_.schema
+        return explain(rule.features, rule.coef, schema.features(X), n, schema.names, wording)
 
     def _apply(self, method: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> NDArray[Any]:
         check_is_fitted(self)

@@ -94,14 +94,21 @@ def read_decisions(path: Path, question: Question, options: Options, note: Note)
 
 
 def write_decisions(
-    model: Model, path: Path, out: Path, keep: Sequence[str], reasons: int, options: Options, note: Note
+    model: Model,
+    path: Path,
+    out: Path,
+    keep: Sequence[str],
+    reasons: int,
+    options: Options,
+    note: Note,
+    wording: dict[str, str] | None = None,
 ) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
     files = members(path, note)
     with atomic_folder(out) as draft:
         announce("Deciding")
         names = Blocks[Path]([draft / f"part-{number:0{len(str(len(files)))}}.parquet" for number in range(len(files))])
-        notes, n_notes = ClusterBlocks(files).fold(_first_notes, _write, names, model, keep, reasons, options)
+        notes, n_notes = ClusterBlocks(files).fold(_first_notes, _write, names, model, keep, reasons, options, wording)
     for text in notes:
         note(text)
     if n_notes > len(notes):
@@ -250,10 +257,18 @@ def _chosen(part: Any, chosen: NDArray[np.bool_]) -> Any:
 
 
 def _write(
-    file: Member, out: Path, model: Model, keep: Sequence[str], reasons: int, options: Options
+    file: Member,
+    out: Path,
+    model: Model,
+    keep: Sequence[str],
+    reasons: int,
+    options: Options,
+    wording: dict[str, str] | None,
 ) -> tuple[list[str], int]:
     notes: list[str] = []
-    decide = partial(stream_decisions, model, keep=keep, reasons=reasons, options=options, note=notes.append)
+    decide = partial(
+        stream_decisions, model, keep=keep, reasons=reasons, options=options, note=notes.append, wording=wording
+    )
     _naming_file(file, lambda file: write_table(decide(file), out, notes.append))
     return [f"In {file.name!r}: {text}" for text in notes], len(notes)
 

@@ -20,7 +20,13 @@ from fairbound._preference import GroupwiseClassifier
 
 
 def stream_decisions(
-    model: Model, path: str | os.PathLike[str], keep: Sequence[str], reasons: int, options: Options, note: Note
+    model: Model,
+    path: str | os.PathLike[str],
+    keep: Sequence[str],
+    reasons: int,
+    options: Options,
+    note: Note,
+    wording: dict[str, str] | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
     features = input_columns(model)
@@ -36,7 +42,7 @@ def stream_decisions(
         rows.columns = list(columns)
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
-        table = {column.name: column for column in _decide(model, X, reasons, own)}
+        table = {column.name: column for column in _decide(model, X, reasons, own, wording)}
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
@@ -69,13 +75,15 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     return pl.DataFrame(columns)
 
 
-def _decide(model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame]) -> list[pl.Series]:
+def _decide(
+    model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame], wording: dict[str, str] | None
+) -> list[pl.Series]:
     classes = model.classes_.tolist()
     rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
     sign = 1 if getattr(model, "favourable_", classes[1]) == classes[1] else -1
     labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
-    main = model.reasons(rows, reasons).main if reasons and X.height else []
+    main = model.reasons(rows, reasons, wording=wording).main if reasons and X.height else []
     return [
         labels,
         pl.Series("score", sign * scores),

@@ -11,8 +11,9 @@ from fairbound._learners.learner import Learner, Prepared, Task
 from fairbound._learners.linear import ConvexLearner, Linear
 from fairbound._learners.membership import JointTrees, OneVersusRest
 from fairbound._learners.outside import Predictor, unwrap
-from fairbound._learners.reasons import Reasons, explain
+from fairbound._learners.reasons import Reasons, contributions, explain
 from fairbound._learners.refit import Confidence
 from fairbound._learners.similarity import Similarity, check_kernel
 from fairbound._learners.strategies import as_learner
 from fairbound._learners.trees import EncodedTrees, Trees, as_trees, is_lightgbm
+from fairbound._learners.xgb import XGBTrees

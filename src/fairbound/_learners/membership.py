@@ -20,6 +20,7 @@ from fairbound._learners.family import Rule
 from fairbound._learners.linear import Linear
 from fairbound._learners.outside import Predictor, unwrap
 from fairbound._learners.trees import REPEATABLE, EncodedTrees, is_lightgbm, lightgbm_module
+from fairbound._learners.xgb import is_xgboost, like
 from fairbound._rates import Cells, Comparison
 
 _FEWEST_ROWS = 2000  # on fewer, trees are noisier than a linear model is biased
@@ -100,7 +101,7 @@ def fit_memberships(
 
 
 def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Comparison, seed: int) -> JointTrees:
-    """By LightGBM if that is the user's own library, so that the model can be saved; otherwise by scikit-learn."""
+    """By LightGBM or XGBoost if that is the user's library, so that the model can be saved; else by scikit-learn."""
     member = cells.groups[comparison.cells][:, cells.kinds.group]
     group = np.where(member.any(axis=0), member.argmax(axis=0), -1)[table.kind]
     kept = np.minimum(1, _GROUP_ROWS / np.bincount(group + 1)[group + 1]) * (group >= 0)
@@ -118,6 +119,9 @@ def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Com
         settings |= REPEATABLE | {"n_jobs": getattr(own, "n_jobs", None) or 0}
         model = lightgbm_module().LGBMClassifier(n_estimators=rounds, reg_lambda=_RIDGE, **settings)
         model.fit(X, group[rows], sample_weight=weight, categorical_feature=layout.categorical)
+    elif is_xgboost(own):
+        model = like(own, X.shape[1], layout.categorical, n_estimators=rounds, reg_lambda=_RIDGE, **settings)
+        model.fit(X, group[rows], sample_weight=weight)
     else:
         from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
 

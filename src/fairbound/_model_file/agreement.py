@@ -19,6 +19,7 @@ from fairbound._learners import (
     Similarities,
     Similarity,
     Trees,
+    XGBTrees,
     check_kernel,
 )
 from fairbound._model_file.records import MODELS
@@ -131,7 +132,7 @@ def _chances(model: Any, width: int | None) -> int:
         _require(isinstance(model.outcome, Predictor) and isinstance(model.groups, Predictor), "the rule")
         _require(_chances(model.outcome, width) == 2 and model.label in (0, 1), "the rule")
         return _chances(model.groups, _layout(model.layout, width) + 1)
-    _require(isinstance(model, Predictor) and isinstance(trees := model.estimator, Trees), "the trees")
+    _require(isinstance(model, Predictor) and isinstance(trees := model.estimator, Trees | XGBTrees), "the trees")
     _positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
     inputs = width if trees.encoder is None else _encoder(trees.encoder, width)
     _require(inputs in (None, trees.width), "the trees")

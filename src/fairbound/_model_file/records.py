@@ -25,6 +25,7 @@ from fairbound._learners import (
     Similarities,
     Similarity,
     Trees,
+    XGBTrees,
 )
 from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
 from fairbound._rates import Aim, Bound, Certificate, Guarantee
@@ -76,5 +77,6 @@ RECORDS: dict[str, type[Any]] = {
     "Similarity": Similarity,
     "Trees": Trees,
     "Trial": Trial,
+    "XGBTrees": XGBTrees,
 }
 """Plain data, stored field by field."""

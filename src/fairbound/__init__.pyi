@@ -4,6 +4,7 @@ from ._base.errors import DegenerateModelWarning as DegenerateModelWarning, Fair
 from ._choosing.comparing import compare as compare
 from ._choosing.driving import drivers as drivers
 from ._estimators.fair import FairClassifier as FairClassifier
+from ._export.exporting import export as export
 from ._learners.boosting import Boosted as Boosted
 from ._learners.kernel import Kernel as Kernel
 from ._learners.linear import Linear as Linear

@@ -27,7 +27,7 @@ from fairbound._files.output import write_table
 from fairbound._files.parquet import members
 from fairbound._files.parquet_folder import Member
 from fairbound._files.people import respell, respell_groups
-from fairbound._files.scoring import stream_decisions
+from fairbound._files.scoring import Extras, stream_decisions
 from fairbound._files.sides import HELD_OUT, TRAINING, Shares
 from fairbound._files.table import Rows
 from fairbound._files.text import counted
@@ -94,14 +94,14 @@ def read_decisions(path: Path, question: Question, options: Options, note: Note)
 
 
 def write_decisions(
-    model: Model, path: Path, out: Path, keep: Sequence[str], reasons: int, options: Options, note: Note, risk: bool
+    model: Model, path: Path, out: Path, extras: Extras, options: Options, note: Note
 ) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
     files = members(path, note)
     with atomic_folder(out) as draft:
         announce("Deciding")
         names = Blocks[Path]([draft / f"part-{number:0{len(str(len(files)))}}.parquet" for number in range(len(files))])
-        notes, n_notes = ClusterBlocks(files).fold(_first_notes, _write, names, model, keep, reasons, options, risk)
+        notes, n_notes = ClusterBlocks(files).fold(_first_notes, _write, names, model, extras, options)
     for text in notes:
         note(text)
     if n_notes > len(notes):
@@ -250,11 +250,11 @@ def _chosen(part: Any, chosen: NDArray[np.bool_]) -> Any:
 
 
 def _write(
-    file: Member, out: Path, model: Model, keep: Sequence[str], reasons: int, options: Options, risk: bool
+    file: Member, out: Path, model: Model, extras: Extras, options: Options
 ) -> tuple[list[str], int]:
     notes: list[str] = []
-    decide = partial(stream_decisions, model, keep=keep, reasons=reasons, options=options, note=notes.append)
-    _naming_file(file, lambda file: write_table(decide(file, risk=risk), out, notes.append))
+    decide = partial(stream_decisions, model, extras=extras, options=options, note=notes.append)
+    _naming_file(file, lambda file: write_table(decide(file), out, notes.append))
     return [f"In {file.name!r}: {text}" for text in notes], len(notes)
 
 

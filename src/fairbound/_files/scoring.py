@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,14 +20,17 @@ from fairbound._model_file import Model
 from fairbound._preference import GroupwiseClassifier
 
 
+class Extras(NamedTuple):
+    """What to write beside each decision: columns carried through, so many reasons in these words, and the risk."""
+
+    keep: Sequence[str] = ()
+    reasons: int = 0
+    wording: dict[str, str] | None = None
+    risk: bool = False
+
+
 def stream_decisions(
-    model: Model,
-    path: str | os.PathLike[str],
-    keep: Sequence[str],
-    reasons: int,
-    options: Options,
-    note: Note,
-    risk: bool = False,
+    model: Model, path: str | os.PathLike[str], extras: Extras, options: Options, note: Note
 ) -> Iterator[pl.DataFrame]:
     """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``risk`` and the main reasons."""
     features = input_columns(model)
@@ -38,11 +42,11 @@ def stream_decisions(
         model.fitted_ = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=len(features)))
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
     columns = {column.name: column for column in (*sensitive, *features)}
-    for rows, kept in stream_features(path, list(columns.values()), source, keep, options, note):
+    for rows, kept in stream_features(path, list(columns.values()), source, extras.keep, options, note):
         rows.columns = list(columns)
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
-        table = {column.name: column for column in _decide(model, X, reasons, own, risk)}
+        table = {column.name: column for column in _decide(model, X, own, extras)}
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
@@ -76,20 +80,20 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
 
 
 def _decide(
-    model: Model, X: pl.DataFrame, reasons: int, groups: dict[str, pl.DataFrame], risk: bool
+    model: Model, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: Extras
 ) -> list[pl.Series]:
     classes = model.classes_.tolist()
     rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
     sign = 1 if getattr(model, "favourable_", classes[1]) == classes[1] else -1
     labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
-    main = model.reasons(rows, reasons).main if reasons and X.height else []
+    main = model.reasons(rows, extras.reasons, wording=extras.wording).main if extras.reasons and X.height else []
     return [
         labels,
         pl.Series("score", sign * scores),
-        *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if risk else []),
+        *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if extras.risk else []),
         *(
             pl.Series(f"reason_{at + 1}", [row[at] if at < len(row) else None for row in main], pl.String)
-            for at in range(min(reasons, X.width))
+            for at in range(min(extras.reasons, X.width))
         ),
     ]

@@ -25,6 +25,7 @@ from fairbound._learners import (
     Similarities,
     Similarity,
     Trees,
+    XGBTrees,
 )
 from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
 from fairbound._rates import Aim, Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally
@@ -81,5 +82,6 @@ RECORDS: dict[str, type[Any]] = {
     "Tally": Tally,
     "Trees": Trees,
     "Trial": Trial,
+    "XGBTrees": XGBTrees,
 }
 """Plain data, stored field by field."""

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairbound._data import Groups
+from fairbound._drift import Lookout
 from fairbound._estimators import TableClassifier
 from fairbound._files.kinds import Column
 from fairbound._files.options import Note, Options
@@ -25,7 +26,10 @@ def stream_decisions(
     """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
     features = input_columns(model)
     source = (model.fitted_.source if isinstance(model, TableClassifier) else None) or {}
-    cuts, groups = source.get("cuts", {}), None
+    cuts, groups, lookout = source.get("cuts", {}), None, Lookout(None)
+    if isinstance(model, TableClassifier):  # the table is judged whole, and not batch by batch
+        model, lookout = copy(model), Lookout(model.fitted_.profile)
+        model.fitted_ = replace(model.fitted_, profile=None)
     if isinstance(model, GroupwiseClassifier):
         model, fitted, groups = copy(model), model.fitted_, model.fitted_.population.groups
         # The groups are handed over apart from the features, however the model was given them in training.
@@ -37,6 +41,7 @@ def stream_decisions(
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
         table = {column.name: column for column in _decide(model, X, reasons, own)}
+        lookout.see(X)
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
@@ -44,6 +49,8 @@ def stream_decisions(
                 name = f"input_{name}"
             carried[name] = column
         yield pl.DataFrame(carried | table)
+    if far := lookout.warning():
+        note(f"Warning: {far}")
 
 
 def input_columns(model: Model) -> list[Column]:

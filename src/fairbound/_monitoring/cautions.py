@@ -1,0 +1,121 @@
+"""Whatever was left out or could not be checked, in the sentences that stand beside the verdict."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fairbound._audit import phrases
+from fairbound._data import MAX_GROUPS
+from fairbound._monitoring.fairness import Fairness, needs_labels
+from fairbound._monitoring.findings import Findings
+from fairbound._rates.cells import Named
+from fairbound._render import count, names, percent, series
+
+
+def cautions(found: Findings) -> list[str]:
+    own = [*_on_bound(found), *(_on_groups(found, found.fairness) if found.fairness else ()), *_on_drift(found)]
+    if undated := found.history.undated:
+        own.append(f"Left out, for lack of a period: {count(undated)} of the rows.")
+    return [*own, *filter(None, [found.history.calendar.caution])]
+
+
+def _on_bound(found: Findings) -> Iterator[str]:
+    watched, fairness, guarantee = found.watched, found.fairness, found.watched.guarantee
+    if guarantee is None:
+        yield f"What a {type(watched.model).__name__} promises is no bound on the gap, and was not checked."
+    elif fairness is None:
+        yield f"The bound ({watched.bound}) was not checked, because no groups were given."
+    if guarantee is None or fairness is None:
+        return
+    if given := found.settings.comparison:
+        typed = series([f"{name}={value!r}" for name, value in given.items()])
+        yield f"The test is of {typed}, as given. The model's own bound is {watched.bound}."
+    if rest := watched.bound.without_fairness:
+        yield f"This part of the model's bound was not checked: {rest}."
+    if guarantee.weighted:
+        yield "The model's bound is on weighted rates. Here every row counts once, so the rates may differ."
+    if guarantee.estimated:
+        yield (
+            "The model's bound is on estimated groups, and the groups given are taken as the true ones. If each is "
+            "only a row's likeliest group, the gap is understated."
+        )
+    if found.history.stratified and not guarantee.stratified:
+        yield "The rates are taken within strata, as given. The model's own bound is on pooled rates."
+
+
+def _on_groups(found: Findings, fairness: Fairness) -> Iterator[str]:
+    history, notion, cases = found.history, fairness.notion, found.history.cases
+    assert history.groups is not None
+    columns = history.groups.columns
+    if history.given != columns and not any(name.startswith("group") for name in (*history.given, *columns)):
+        yield f"{names(history.given)} was taken for the model's {names(columns)}."
+    if found.settings.min_group_size is not None:
+        yield from phrases.too_small(notion)
+    elif small := [each for each in notion.small if each[0] in history.groups.views(notion.crossed)]:
+        yield f"Shown, but not covered by the bound, for having had too few rows in training: {_groups(small)}."
+    if fairness.new:
+        yield f"Shown, but not covered by the bound, for having had no rows in training: {_groups(fairness.new)}."
+    if not notion.crossed and len(columns) > 1:
+        yield f"The crossing, {phrases.crossing(columns)}, is not bounded, and was not checked."
+    if unknown := cases[:, [None in values for values in history.groups.values]].sum():
+        yield f"Of unknown group in some sensitive column, and so in no gap across it: {_rows(unknown, found)}."
+    if lacking := cases[:, :, -1].sum():
+        yield f"In no stratum, and so in no gap: {_rows(lacking, found)}."
+    if needs_labels(notion):
+        yield from _on_labels(found, fairness)
+    undefined = np.isnan(fairness.rates[:, fairness.compared]) & ~fairness.waiting[:, None]
+    for each in fairness.cells.comparisons:
+        lacks = [(name, undefined[:, at].sum()) for name, at in zip(each.names, each.cells, strict=True)]
+        if who := [f"'{name}' in {periods} of the periods" for name, periods in lacks if periods]:
+            where = " in every stratum" * history.stratified
+            yield (
+                f"The {each.rate.title} is undefined for {series(who)}, for lack of {each.rate.rows}{where}. So is "
+                "the gap there, and the test rests on the rows that there are."
+            )
+
+
+def _on_labels(found: Findings, fairness: Fairness) -> Iterator[str]:
+    constraint = fairness.notion.constraint.replace("_", " ")
+    if not found.history.labelled:
+        yield f"The groups were not compared: {constraint} needs the true labels, and none were given."
+        return
+    if waiting := [found.names[at] for at in np.flatnonzero(fairness.waiting)]:
+        yield (
+            f"The groups were not compared in {names(waiting, most=12)}: {constraint} needs the true labels, and "
+            "most of the selected rows or most of the others have none yet."
+        )
+    if unlabelled := (found.rows - found.labelled)[~fairness.waiting].sum():
+        yield (
+            f"In no gap, for lack of a label: {_rows(unlabelled, found)} in the periods compared. If whether a label "
+            "is known depends on the label or the decision, the rates may mislead."
+        )
+
+
+def _on_drift(found: Findings) -> Iterator[str]:
+    if (profile := found.watched.profile) is None:
+        yield (
+            "The features were not checked for drift, because the model keeps no aggregates of its training rows. "
+            "A FairClassifier or PreferenceClassifier keeps them if it is fitted with this release, on a table of "
+            "at least 200 rows."
+        )
+    else:
+        if len(profile.names) < profile.width:
+            yield f"Only {count(len(profile.names))} of the {count(profile.width)} features were checked for drift."
+        if bare := [name for name, bins in zip(profile.names, profile.n_bins, strict=True) if bins == 2]:
+            yield (
+                f"Checked for missing values only, as dates or for lack of common values in training: {names(bare)}."
+            )
+    if found.drift.trained_rate is None:
+        why = "was trained on weighted rows" if found.watched.weighted else "keeps none from training"
+        yield f"The selection rate was not checked for drift, because the model {why}."
+
+
+def _groups(groups: Sequence[Named]) -> str:
+    views: dict[tuple[str, ...], list[str]] = {}
+    for columns, name in groups:
+        views.setdefault(columns, []).append(name)
+    return "; ".join(f"{names(own, most=MAX_GROUPS)} in {phrases.crossing(key)}" for key, own in views.items())
+
+
+def _rows(rows: float, found: Findings) -> str:
+    return f"{count(rows)} of the rows ({percent(rows / found.rows.sum())})"

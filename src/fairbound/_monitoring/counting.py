@@ -1,0 +1,185 @@
+"""From rows to counts by period. The blocks are surveyed first, so that all count into tables of one shape."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._audit.layers import MOST_STRATA
+from fairbound._base import check_choice, listing
+from fairbound._data import (
+    Coded,
+    Floats,
+    Groups,
+    check_groups,
+    check_length,
+    code_groups,
+    factorize,
+    merge_groups,
+    n_rows,
+    over_rows,
+    refuse_dask,
+    single_column,
+)
+from fairbound._drift import N_SLOTS
+from fairbound._monitoring.periods import Calendar, calendar
+from fairbound._monitoring.settings import Settings
+from fairbound._monitoring.watched import Watched
+
+UNKNOWN = 2  # the label of a row whose outcome is not known yet
+_MOST_COUNTS = 10_000_000  # in a table of counts, which every block makes: 80 MB
+
+
+class Rows(NamedTuple):
+    """The rows given to a monitor."""
+
+    X: Any
+    period: Any
+    sensitive_features: Any = None
+    y: Any = None
+    strata: Any = None
+
+
+@dataclass(frozen=True)
+class History:
+    """The counts of all the rows.
+
+    Attributes:
+        groups: The model's groups and then any others, if groups were given.
+        given: What the sensitive columns were called.
+        cases: The rows by period, group, stratum, label and decision. The last stratum holds the rows of none.
+        bins: The rows by period, feature and bin, if the model has a profile.
+        undated: How many rows have no period, and are in no count.
+    """
+
+    calendar: Calendar
+    groups: Groups | None
+    given: tuple[str, ...]
+    labelled: bool
+    stratified: bool
+    cases: Floats
+    bins: NDArray[np.intp] | None
+    undated: int
+
+    @property
+    def outcomes(self) -> Floats:
+        """The rows by period, label and decision."""
+        return self.cases.sum(axis=(1, 2))
+
+
+class _Found(NamedTuple):
+    periods: list[Any]
+    levels: list[Any]
+    groups: Groups | None
+    strata: list[Any]
+
+
+class _Opened(NamedTuple):
+    found: _Found
+    X: Any
+    codes: tuple[Any, ...]  # each row's period, group, stratum, label and decision
+
+
+def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
+    """Decide and count each block of the rows where it is."""
+    if rows.X is None or rows.period is None or isinstance(rows.period, str):
+        raise ValueError("monitor needs X, and as period a column with each row's period, such as table['month'].")
+    if watched.schema and not watched.schema.checked:
+        refuse_dask("An outside estimator", *rows)
+    opened = over_rows(partial(_open, watched), rows._asdict())
+    found = opened.fold(_merge, _findings)
+    periods = calendar(found.periods, found.levels, settings.every, settings.date_order)
+    groups = found.groups and merge_groups([each for each in (watched.groups, found.groups) if each])
+    if groups:
+        check_groups(groups)
+    shape = len(periods.periods) + 1, len(groups or ()) or 1, len(found.strata) + 1, UNKNOWN + 1, 2
+    n_features = len(watched.profile.names) if watched.profile else 0
+    if max(prod(shape), shape[0] * n_features * N_SLOTS) > _MOST_COUNTS:
+        raise ValueError(
+            f"{shape[0] - 1:,} periods are too many for so many features, groups and strata. Take longer periods "
+            "with every (--every), or fewer strata."
+        )
+    cases, bins = opened.sum(_count, watched, periods.places, groups, found.strata, shape)
+    given = found.groups.columns if found.groups else ()
+    counts = cases[:-1].astype(float), bins[:-1] if watched.profile else None, int(cases[-1].sum())
+    return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts)
+
+
+def _open(watched: Watched, *columns: Any) -> _Opened:
+    rows = Rows(*columns)
+    if not n_rows(rows.X):
+        raise ValueError("There are no rows to monitor. Give some rows.")
+    sensitive = watched.sensitive_in(rows.X) if rows.sensitive_features is None else rows.sensitive_features
+    selected = watched.selects(rows.X, sensitive)
+
+    def coded(name: str, column: Any) -> Coded:
+        found = factorize(single_column(column, name))
+        check_length(name, len(found.codes), "X", len(selected))
+        return found
+
+    period, groups, group, label = coded("period", rows.period), None, 0, np.array(UNKNOWN)
+    strata = Coded(np.array(0), [None]) if rows.strata is None else coded("strata", rows.strata)
+    if sensitive is not None:
+        groups, group = code_groups(sensitive)  # type: ignore[assignment]
+        check_length("sensitive_features", np.size(group), "X", len(selected))
+        groups = groups if watched.groups is None else _as_trained(groups, watched.groups)
+    if rows.y is not None:
+        codes, values = coded("y", rows.y)
+        for value in values:
+            check_choice("label", value, watched.classes)
+        label = np.array([*(value == watched.favourable for value in values), UNKNOWN], np.intp)[codes]
+    found = _Found(period.values, _levels(single_column(rows.period, "period")), groups, strata.values)
+    X = watched.schema.features(rows.X) if watched.schema and watched.profile else None
+    return _Opened(found, X, (period.codes, group, strata.codes, label, selected))
+
+
+def _levels(column: Any) -> list[Any]:
+    """The order that a categorical column declares."""
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return list(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else []
+    return list(column.categories) if getattr(column, "ordered", False) else []
+
+
+def _as_trained(given: Groups, known: Groups) -> Groups:
+    """The groups with each value that reads like one of the model's replaced by it, as a model file may hold text."""
+    known.check_columns(given)
+    spellings = [{str(value): value for value in own if value is not None} for own in zip(*known.values, strict=True)]
+    values = tuple(
+        tuple(
+            value if value is None else own.get(str(value), value) for value, own in zip(each, spellings, strict=True)
+        )
+        for each in given.values
+    )
+    return Groups(given.columns, values)
+
+
+def _findings(opened: _Opened) -> _Found:
+    return opened.found
+
+
+def _merge(parts: list[_Found]) -> _Found:
+    periods, levels, groups, strata = zip(*parts, strict=True)
+    periods, strata = (tuple(dict.fromkeys(value for own in each for value in own)) for each in (periods, strata))
+    if len(strata) > MOST_STRATA:
+        raise ValueError(
+            f"strata holds over {MOST_STRATA:,} different values, such as {listing(strata[:3])}. "
+            "Merge them, or cut numbers into bands (--cut)."
+        )
+    return _Found(list(periods), levels[0], groups[0] and merge_groups(groups), list(strata))
+
+
+def _count(
+    opened: _Opened, watched: Watched, places: dict[Any, int], groups: Any, strata: list[Any], shape: tuple[int, ...]
+) -> tuple[Any, Any]:
+    """A block's cases and bins, with the rows that lack a period in one more."""
+    found, (period, group, stratum, *outcome) = opened.found, opened.codes
+    period = np.array([*map(places.get, found.periods), shape[0] - 1])[period]
+    stratum = np.array([*map(strata.index, found.strata), len(strata)])[stratum]
+    group = groups.locate(found.groups)[group] if groups else group
+    cases = np.bincount(np.ravel_multi_index((period, group, stratum, *outcome), shape), minlength=prod(shape))
+    return cases.reshape(shape), watched.profile.count(opened.X, period, shape[0]) if watched.profile else 0

@@ -1,0 +1,81 @@
+"""Everything that a monitor found, and the verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fairbound._data import Floats
+from fairbound._monitoring.counting import UNKNOWN, History
+from fairbound._monitoring.drift import Drift
+from fairbound._monitoring.fairness import Fairness
+from fairbound._monitoring.periods import period_name
+from fairbound._monitoring.settings import Settings
+from fairbound._monitoring.watched import Watched
+from fairbound._rates import share_of
+
+Outcome = Literal["breach", "drift", "inconclusive", "no_alarm"]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """``fairness`` is None without groups. Arrays are by period."""
+
+    watched: Watched
+    settings: Settings
+    history: History
+    fairness: Fairness | None
+    drift: Drift
+
+    @property
+    def breach(self) -> int | None:
+        return self.fairness.first if self.fairness else None
+
+    @property
+    def verdict(self) -> Outcome:
+        """It is inconclusive if groups were given for a bound that could not be tested, or if nothing could be."""
+        if self.breach is not None:
+            return "breach"
+        if self.drift.first is not None:
+            return "drift"
+        if self.fairness and self.fairness.bound:
+            return "no_alarm" if self.fairness.is_tested else "inconclusive"
+        return "no_alarm" if self.drift.shifts.size else "inconclusive"
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The periods'."""
+        return list(map(period_name, self.history.calendar.periods))
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.history.outcomes.sum(axis=(1, 2))
+
+    @cached_property
+    def selection_rates(self) -> Floats:
+        return share_of(self.history.outcomes[..., 1].sum(axis=1), self.rows)
+
+    @cached_property
+    def labelled(self) -> Floats:
+        """How many rows have a label."""
+        return self.history.outcomes[:, :UNKNOWN].sum(axis=(1, 2))
+
+    @cached_property
+    def accuracies(self) -> Floats:
+        """Among the rows with a label."""
+        return share_of(np.einsum("pll->p", self.history.outcomes[:, :UNKNOWN]), self.labelled)
+
+    @cached_property
+    def figures(self) -> dict[str, Floats]:
+        """The gap, the ratio and the lowest rate, if there are groups."""
+        return self.fairness.figures if self.fairness else {}
+
+    @property
+    def limits(self) -> dict[str, float | None]:
+        """The figures that the bound is about, each with its limit; without a bound, the gap."""
+        if not self.fairness:
+            return {}
+        bound = self.fairness.bound
+        parts = {"gap": bound.max_gap, "ratio": bound.min_ratio, "lowest rate": bound.min_rate}
+        return {name: limit for name, limit in parts.items() if limit is not None} or {"gap": None}

@@ -1,0 +1,77 @@
+"""The `monitor` function: rows are decided and counted where they are, and the counts are judged in order."""
+
+from typing import Any
+
+from fairbound._monitoring.counting import Rows, count_history
+from fairbound._monitoring.drift import judge_drift
+from fairbound._monitoring.fairness import judge_fairness
+from fairbound._monitoring.findings import Findings
+from fairbound._monitoring.result import MonitorResult
+from fairbound._monitoring.settings import MAX_SHIFT, NO_PROBABILITIES, Settings
+from fairbound._monitoring.watched import Watched
+from fairbound._rates import Bound
+
+
+def monitor(
+    model: Any,
+    X: Any,
+    *,
+    period: Any,
+    sensitive_features: Any = None,
+    y: Any = None,
+    confidence: float = 0.95,
+    every: str | None = None,
+    max_shift: float = MAX_SHIFT,
+    strata: Any = None,
+    constraint: str | None = None,
+    max_gap: float | None = None,
+    min_ratio: float | None = None,
+    min_rate: float | None = None,
+    control_group: Any = None,
+    min_group_size: float | None = None,
+    group_probabilities: None = None,
+) -> MonitorResult:
+    """Watch a model period by period: its selection rate, each feature's drift, and its bound.
+
+    Run it again as each period ends, on all the periods so far. Looking often does not inflate false alarms.
+
+    Args:
+        model: A fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`.
+        X: The rows that it decided about, as `predict` takes them. With `Linear` or `Kernel`, this and the other
+            columns may be Dask arrays or frames.
+        period: Each row's period: a date, a number, an ordered category, or text such as `2024-03` or `Q1 2024`.
+        sensitive_features: Each row's group, as in training, unless the model's `sensitive_columns` finds it in `X`.
+            Without groups the bound is not checked.
+        y: The true labels, missing where they are not known yet. Demographic parity needs none.
+        confidence: The chance of ever declaring a false breach is at most one minus this, and so is that of ever
+            declaring false drift.
+        every: Take dates by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`. By default, each value of
+            `period` is a period.
+        max_shift: The share of a period's rows that must have changed a feature's bin, or their decision, for drift.
+        strata: A column within whose values like is compared with like. A model trained with strata needs it.
+        constraint: The notion to test, in place of the model's own.
+        max_gap: A gap to test. This and the next two take the place of the model's whole bound.
+        min_ratio: A ratio to test.
+        min_rate: A floor under every group's rate.
+        control_group: Hold each group against this one alone, in place of the model's own comparison.
+        min_group_size: A number or a share of all these rows. Smaller groups enter no gap. By default, the groups
+            compared are those that the model's bound covers.
+        group_probabilities: Refused, since there is no such test for estimated groups.
+
+    Returns:
+        The figures, with `breach` and `drift`: the first period in which each was established, or None.
+
+    Raises:
+        ValueError: If the input cannot be monitored. The message names the cause and the fix.
+    """
+    if group_probabilities is not None:
+        raise ValueError(NO_PROBABILITIES)
+    bound = Bound(max_gap, min_ratio, min_rate=min_rate)
+    settings = Settings(confidence, every, max_shift, bound, constraint, control_group, min_group_size)
+    return monitor_rows(Watched.of(model), Rows(X, period, sensitive_features, y, strata), settings)
+
+
+def monitor_rows(watched: Watched, rows: Rows, settings: Settings) -> MonitorResult:
+    history = count_history(watched, rows, settings)
+    judged = judge_fairness(watched, history, settings), judge_drift(watched, history, settings)
+    return MonitorResult(Findings(watched, settings, history, *judged))

@@ -1,0 +1,130 @@
+"""Reading a table to monitor: the model's features as in training, and its groups and labels in its own spellings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter, itemgetter
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairbound._base import listing
+from fairbound._files.opening import Source, open_table
+from fairbound._files.options import Caution, Note, Options
+from fairbound._files.parquet import members
+from fairbound._files.people import Cuts, bands, read_amounts, read_names, resolve_cuts
+from fairbound._files.scoring import input_columns
+from fairbound._files.streaming import converter_for
+from fairbound._files.table import Rows as Cells, Table
+from fairbound._files.text import Vocabulary, blank_out, is_plain, spelt_missing, tidy
+from fairbound._monitoring.counting import Rows
+from fairbound._monitoring.watched import Watched
+
+_NOTES = 10  # every file of a folder may make the same notes, so only the first are shown
+
+
+@dataclass(frozen=True)
+class Question:
+    """The columns that are not features, as the user typed them."""
+
+    period: str
+    sensitive: Sequence[str]
+    target: str | None
+    strata: str | None
+    cuts: Cuts
+
+
+def read_rows(path: Source, watched: Watched, question: Question, options: Options, note: Note) -> Rows:
+    """Without ``sensitive`` columns, the model's own are read if the table has them."""
+    features = input_columns(watched.model)
+    source = getattr(getattr(watched.model, "fitted_", None), "source", None) or {}
+    others = [name for name in (question.period, question.target, question.strata) if name is not None]
+    with open_table(path, [*(each.name for each in features), *others, *question.sensitive], options, note) as table:
+        converter, single = converter_for(table, features, source)
+        sensitive = _sensitive(question.sensitive, watched, table)
+        named = {typed: table.require(typed) for typed in others}
+        cuts = {table.find(name) or name: points for name, points in source.get("cuts", {}).items()}
+        cuts |= resolve_cuts(question.cuts, [*sensitive, named.get(question.strata or "", "")], table)
+        own = [*named.values(), *sensitive]
+        cells = table.read([*converter.columns, *own], single=[*single, *own])
+    X = converter.convert(cells)
+    converter.report()
+
+    def read(name: str, known: Sequence[Any] = ()) -> pl.Series:
+        if name in cuts:
+            return bands(read_amounts([name], cells, table)[name], cuts[name]).rename(name)
+        text = read_names(name, cells, table, real=list(map(str, known))).cast(pl.String)
+        spelt = pl.Series(list(map(str, known)), dtype=pl.String)
+        return spelt.gather(Vocabulary(known, exact=options.keep_spellings).locate(text)).fill_null(text).rename(name)
+
+    levels = [watched.groups.project((name,))[0].given for name in watched.groups.columns] if watched.groups else []
+    groups = [read(name, levels[at] if at < len(levels) else ()) for at, name in enumerate(sensitive)]
+    return Rows(
+        X if hasattr(watched.model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy(),
+        _periods(cells.cells[named[question.period]], table),
+        pl.DataFrame(groups) if groups else None,
+        None if question.target is None else _labels(read(named[question.target], watched.classes), watched, cells),
+        None if question.strata is None else read(named[question.strata]),
+    )
+
+
+def read_spread(path: Path, watched: Watched, question: Question, options: Options, note: Note) -> Rows:
+    """`read_rows` for a folder of Parquet files, each of which stays on a worker as a block of the rows."""
+    from fairbound._data.cluster import ClusterBlocks
+
+    files = ClusterBlocks[Any](members(path, note)).map(_read_file, watched, question, options)
+    found = files.gather(_summary)
+    notes = list(dict.fromkeys(text for _, own in found for text in own))
+    for text in [*notes[:_NOTES], *(text for text in notes[_NOTES:] if isinstance(text, Caution))]:
+        note(text)
+    if len({given for given, _ in found}) > 1:
+        raise ValueError("Only some of the files have the model's sensitive columns. Export them alike.")
+    rows = files.map(itemgetter(0))
+    return Rows(
+        *(rows.map(attrgetter(name)) if own else None for name, own in zip(Rows._fields, found[0][0], strict=True))
+    )
+
+
+def _read_file(file: Any, watched: Watched, question: Question, options: Options) -> tuple[Rows, list[str]]:
+    notes: list[str] = []
+    try:
+        rows = read_rows(file, watched, question, options, notes.append)
+    except ValueError as error:
+        raise ValueError(f"In {file.name!r}: {error}") from None
+    return rows, [type(text)(f"In {file.name!r}: {text}") for text in notes]
+
+
+def _summary(read: tuple[Rows, list[str]]) -> tuple[tuple[bool, ...], list[str]]:
+    return tuple(part is not None for part in read[0]), read[1]
+
+
+def _sensitive(typed: Sequence[str], watched: Watched, table: Table) -> list[str]:
+    if typed:
+        return list(dict.fromkeys(map(table.require, typed)))
+    found = list(map(table.find, watched.groups.columns if watched.groups else ()))
+    if not found or None in found:
+        return []
+    table.note(f"Took the groups from {listing(found)}, as in training.")
+    return list(filter(None, found))
+
+
+def _periods(cells: pl.Series, table: Table) -> pl.Series:
+    """Text stays text, since 2024.1 and 2024.10 may be two months, unless it is all plain whole numbers."""
+    if not is_plain(cells):
+        raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot name a period.")
+    if cells.dtype != pl.String:
+        return cells
+    text = tidy(cells)
+    text = blank_out(text, spelt_missing(text, table.options, among_numbers=True))
+    numbers = text.cast(pl.Int64, strict=False)
+    return numbers if numbers.cast(pl.String).equals(text) else text
+
+
+def _labels(text: pl.Series, watched: Watched, cells: Cells) -> pl.Series:
+    places = Vocabulary(watched.classes, exact=True).locate(text)
+    for at in (places.is_null() & text.is_not_null()).arg_true().head(1):
+        raise ValueError(
+            f"Column {text.name!r}, {cells.place(at)}: {text[at]!r} is not one of the model's labels "
+            f"({listing(watched.classes)}). If it means that the label is not known yet, declare it with --missing."
+        )
+    return pl.Series(watched.classes, strict=False).gather(places)

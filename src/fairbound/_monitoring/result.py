@@ -1,0 +1,133 @@
+"""What `monitor` returns."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import scipy
+
+from fairbound import __version__
+from fairbound._audit import Origin, phrases
+from fairbound._audit.record import Source
+from fairbound._monitoring.cautions import cautions
+from fairbound._monitoring.findings import Findings
+from fairbound._monitoring.wording import describe
+from fairbound._rates import Bound
+from fairbound._render import Facts, Report, count
+
+_MOST_LOG_EVIDENCE = 700  # more would overflow a float
+
+
+class MonitorResult(Report):
+    """A model's record period by period. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+
+    Attributes:
+        breach: The first period in which a breach of the bound was established, or None.
+        drift: The first period in which drift of a feature or of the selection rate was established, or None.
+        verdict: `"breach"`; or else `"drift"`; or else `"inconclusive"` if groups were given and the bound could not be
+            tested, or if nothing could be; or else `"no_alarm"`, which is no proof that the bound holds.
+    """
+
+    def __init__(self, found: Findings) -> None:
+        history, settings, fairness = found.history, found.settings, found.fairness
+        firsts = {"breach": found.breach, "drift": found.drift.first}
+        self.breach, self.drift = (None if at is None else history.calendar.periods[at] for at in firsts.values())
+        self.verdict = found.verdict
+        bound, notion = (fairness.bound, fairness.notion) if fairness else (Bound(), None)
+        said, source = cautions(found), _source(found)
+        versions = {"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__}
+        fit = getattr(getattr(found.watched.model, "guarantee_", None), "provenance", None)
+        hashes = {"data_hash": _hash(found), "training_data_hash": fit and fit.data_hash}
+        record = {
+            "kind": "monitor",
+            "verdict": self.verdict,
+            **{name: None if at is None else _period(found, at) for name, at in firsts.items()},
+            "checked": {
+                "bound": bool(fairness and fairness.is_tested),
+                "selection_rate": found.drift.trained_rate is not None,
+                "features": found.drift.names,
+            },
+            **{name: getattr(notion, name, None) for name in ("constraint", "crossed", "min_group_size")},
+            "control_group": (notion and dict(notion.control)) or None,
+            **{name: getattr(bound, name) for name in ("max_gap", "min_ratio", "min_rate")},
+            **{name: getattr(settings, name) for name in ("confidence", "max_shift", "every")},
+            "columns": history.groups.columns if history.groups else (),
+            "stratified": history.stratified,
+            "pos_label": found.watched.favourable,
+            "n_rows": int(found.rows.sum()),
+            "training_selection_rate": found.drift.trained_rate,
+            "cautions": said,
+            "periods": [_figures(found, at) for at in range(len(found.names))],
+            "provenance": source,
+            "versions": versions,
+            **hashes,
+        }
+        facts = {
+            "Date (UTC)": source.date,
+            "File": source.file,
+            "SHA-256 of the file": source.sha256,
+            "Command" if settings.origin else "Call": source.command,
+            "Rows read": count(source.rows_read),
+            "Rows left out": f"{count(history.undated)} with no period" if history.undated else "none",
+            "Favourable label": str(found.watched.favourable),
+            **dict([phrases.versions(versions)]),
+            "Hash of the counts": hashes["data_hash"],
+            "Hash of the model's training data": hashes["training_data_hash"],
+        }
+        super().__init__(record, describe(found, said, Facts([(name, text) for name, text in facts.items() if text])))
+
+
+def _period(found: Findings, at: int) -> Any:
+    period = found.history.calendar.periods[at]
+    return period if isinstance(period, int | float) else found.names[at]
+
+
+def _figures(found: Findings, at: int) -> dict[str, Any]:
+    fairness, drift = found.fairness, found.drift
+    doubt = fairness.doubt if fairness else None
+    return {
+        "period": _period(found, at),
+        "n_rows": int(found.rows[at]),
+        "labelled_rows": int(found.labelled[at]),
+        "selection_rate": found.selection_rates[at],
+        "selection_rate_drifted": drift.of_decisions[at],
+        "accuracy": found.accuracies[at],
+        **{
+            name.replace(" ", "_"): found.figures[name][at] if fairness else None
+            for name in ("gap", "ratio", "lowest rate")
+        },
+        "evidence": np.exp(min(doubt.log_evidence[at], _MOST_LOG_EVIDENCE)) if doubt else None,
+        "groups": [
+            {
+                "columns": each.columns,
+                "group": name,
+                "measure": each.rate.name,
+                "rate": fairness.rates[at, cell],
+                "rows": int(fairness.rows[at, cell]),
+                "compared": fairness.compared[cell],
+            }
+            for each in (fairness.shown.comparisons if fairness else ())
+            for name, cell in zip(each.names, each.cells, strict=True)
+            if fairness
+        ],
+        "shifts": dict(zip(drift.names, drift.shifts[at].tolist(), strict=False)),
+        "drifted": [drift.names[feature] for feature in drift.features_in(at)],
+    }
+
+
+def _source(found: Findings) -> Source:
+    settings, undated = found.settings, found.history.undated
+    own = {name: getattr(settings, name) for name in ("confidence", "every", "max_shift")} | settings.comparison
+    given = [f"{name}={value!r}" for name, value in own.items() if value is not None]
+    origin = settings.origin or Origin(f"monitor({', '.join(['...', *given])})")
+    exclusions = {"with no period": undated} if undated else {}
+    return Source(datetime.now(UTC).date().isoformat(), *origin, int(found.rows.sum()) + undated, exclusions)
+
+
+def _hash(found: Findings) -> str:
+    history = found.history
+    digest = hashlib.sha256(repr([found.names, history.groups and history.groups.names]).encode())
+    for counts in (history.cases, history.bins):
+        digest.update(b"" if counts is None else counts.astype("<i8").tobytes())
+    return digest.hexdigest()

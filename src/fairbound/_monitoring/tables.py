@@ -1,0 +1,115 @@
+"""A monitor's tables, and its chart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fairbound._audit import phrases
+from fairbound._monitoring.fairness import Fairness
+from fairbound._monitoring.findings import Findings
+from fairbound._render import Block, Noted, Paragraph, Table, count, number, percent, reading_order
+from fairbound._render.timeline import Panel, Timeline, Track
+
+_LISTED, _TRACED, _DRAWN = 50, 6, 3  # features in their table, in the table by period, and in the chart
+_OVERWHELMING = 1e6  # more evidence than this need not be told apart
+
+
+def story(found: Findings) -> Table:
+    """The main figures of each period, beside the chart."""
+    periods, drift = range(len(found.names)), found.drift
+    columns: dict[str, Sequence[str | Noted]] = {
+        "Rows": list(map(count, found.rows)),
+        "Selected": list(map(percent, found.selection_rates)),
+        **{name.capitalize(): [figure(found, name, at) for at in periods] for name in found.limits},
+    }
+    if found.history.labelled:
+        columns["Accuracy"] = [_blank(value, percent(value)) for value in found.accuracies]
+    if drift.names:
+        columns["Largest shift"] = [largest_shift(found, at) for at in periods]
+    alarms = (["breach"] * (at == found.breach) + ["drift"] * bool(drift.alarms[at].any()) for at in periods)
+    return _by_period("", found, columns | {"Alarm": list(map(", ".join, alarms))}, _chart(found))
+
+
+def figure(found: Findings, name: str, period: int) -> str:
+    """The gap, the ratio or the lowest rate in a period."""
+    if found.fairness and found.fairness.waiting[period]:
+        return "no labels"
+    return number(found.figures[name][period], **{"at_most" if name == "gap" else "at_least": found.limits[name]})
+
+
+def largest_shift(found: Findings, period: int) -> Noted:
+    shifts = found.drift.shifts[period, : len(found.drift.names)]
+    return Noted(number(shifts.max()), found.drift.names[shifts.argmax()])
+
+
+def groups(found: Findings, fairness: Fairness) -> list[Block]:
+    """Each group's rate in each period, with the rows that it is taken over; and the evidence of a breach."""
+    blocks: list[Block] = []
+    for each in fairness.shown.comparisons:
+        columns: dict[str, Sequence[str | Noted]] = {}
+        for name, cell in sorted(zip(each.names, each.cells, strict=True), key=lambda pair: reading_order(pair[0])):
+            seen = zip(fairness.rates[:, cell], fairness.rows[:, cell], strict=True)
+            heading = f"'{name}'" + " (not compared)" * (not fairness.compared[cell])
+            columns[heading] = [Noted(percent(rate), f"of {count(rows)}") if rows else "" for rate, rows in seen]
+        if fairness.doubt and each is fairness.shown.comparisons[-1]:
+            columns["Evidence of any breach"] = list(map(_evidence, fairness.doubt.log_evidence))
+        within = ", within strata" * found.history.stratified
+        blocks.append(_by_period(phrases.title(each.rate.name, each.columns) + within, found, columns))
+    return blocks
+
+
+def features(found: Findings) -> list[Block]:
+    """Each feature's worst period, and every period of those that shifted most."""
+    drift, ranked = found.drift, found.drift.ranked()
+    rows: list[list[str | Noted]] = []
+    for at in ranked[:_LISTED]:
+        shifts, alarms = drift.shifts[:, at], np.flatnonzero(drift.alarms[:, at])
+        largest = Noted(number(shifts.max()), f"in {found.names[shifts.argmax()]}")
+        first = f"in {found.names[alarms[0]]}" if len(alarms) else "no"
+        rows.append([drift.names[at], number(shifts[-1]), largest, number(drift.least[:, at].max()), first])
+    header = "Feature", "Latest shift", "Largest shift", "Surely reached", "Drift established"
+    traced = {f"'{drift.names[at]}'": list(map(number, drift.shifts[:, at])) for at in ranked[:_TRACED]}
+    more = f"These are the {_LISTED} that shifted most, of {count(len(ranked))}. The JSON has every one."
+    return [
+        Table("Shift from the training rows", header, rows),
+        *[Paragraph(more, aside=True)] * (len(ranked) > _LISTED),
+        _by_period("Shift by period" + ", of those that shifted most" * (len(ranked) > _TRACED), found, traced),
+    ]
+
+
+def _by_period(
+    caption: str, found: Findings, columns: Mapping[str, Sequence[str | Noted]], chart: Timeline | None = None
+) -> Table:
+    return Table(caption, ["Period", *columns], list(zip(found.names, *columns.values(), strict=True)), chart)
+
+
+def _blank(value: float, text: str) -> str:
+    return "" if np.isnan(value) else text
+
+
+def _evidence(logarithm: float) -> str:
+    if logarithm > np.log(_OVERWHELMING):
+        return f"over {count(_OVERWHELMING)}"
+    return f"{np.floor(10 * np.exp(logarithm)) / 10:,.1f}"  # rounded down, so that it never seems to have reached
+
+
+def _chart(found: Findings) -> Timeline:
+    return Timeline(found.names, list(_panels(found)))
+
+
+def _panels(found: Findings) -> Iterator[Panel]:
+    drift = found.drift
+    selected = Track("", found.selection_rates.tolist(), np.flatnonzero(drift.of_decisions).tolist())
+    yield Panel("Selection rate", [selected], drift.trained_rate, "in training", "drift", shares=True)
+    for name, limit in found.limits.items():
+        if not np.isnan(found.figures[name]).all():
+            track = Track("", found.figures[name].tolist(), [] if found.breach is None else [found.breach])
+            yield Panel(name.capitalize(), [track], limit, "bound", "breach established")
+    if ranked := drift.ranked():
+        tracks = [
+            Track(drift.names[at], drift.shifts[:, at].tolist(), np.flatnonzero(drift.alarms[:, at]).tolist())
+            for at in ranked[:_DRAWN]
+        ]
+        if others := ranked[_DRAWN:]:
+            tracks.append(Track("largest of the others", drift.shifts[:, others].max(axis=1).tolist(), [], faint=True))
+        yield Panel("Shift of the features", tracks, found.settings.max_shift, "limit", "drift")

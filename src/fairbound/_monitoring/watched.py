@@ -1,0 +1,89 @@
+"""What a monitor needs to know of a model, whichever kind it is."""
+
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from fairbound._data import Groups, Schema, column_names
+from fairbound._drift import Profile
+from fairbound._estimators import FairClassifier
+from fairbound._model_file import Model
+from fairbound._preference import PreferenceClassifier
+from fairbound._rates import Bound, Guarantee, Notion, Tally, notion_of
+from fairbound._searchfair import SearchFair
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A model, and what it kept of its training. A `SearchFair` keeps nothing, and only a `FairClassifier` a bound.
+
+    Attributes:
+        model: The model, without its profile, so that deciding warns of nothing.
+        tally: Its decisions on the rows that it was counted on.
+    """
+
+    model: Model
+    schema: Schema | None = None
+    groups: Groups | None = None
+    profile: Profile | None = None
+    tally: Tally | None = None
+    guarantee: Guarantee | None = None
+    notion: Notion = field(default_factory=Notion)
+
+    @classmethod
+    def of(cls, model: Any) -> "Watched":
+        if not isinstance(model, Model):
+            raise ValueError(
+                f"monitor needs a fitted fairbound model, but got {type(model).__name__}. Open a model file with "
+                "load. Of a Pipeline or a search, give the FairClassifier inside it, and the rows as they reach it."
+            )
+        check_is_fitted(model)
+        if isinstance(model, SearchFair):
+            return cls(
+                model, notion=Notion("equal_opportunity" if model.fairness_notion == "DEO" else Notion.constraint)
+            )
+        fitted, model = model.fitted_, copy(model)
+        model.fitted_ = replace(fitted, profile=None)
+        known = model, fitted.schema, fitted.population.groups, fitted.profile
+        if isinstance(model, FairClassifier):
+            return cls(*known, Tally(model.guarantee_.tally), model.guarantee_, notion_of(model.guarantee_))
+        return cls(*known, Tally(np.einsum("ggld->gld", model.guarantee_.tallies)))
+
+    @property
+    def bound(self) -> Bound:
+        return self.guarantee.bound if self.guarantee else Bound()
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(self.model.classes_.tolist())
+
+    @property
+    def favourable(self) -> Any:
+        return getattr(self.model, "favourable_", self.classes[1])
+
+    @property
+    def weighted(self) -> bool:
+        return bool(self.guarantee and self.guarantee.weighted)
+
+    def sensitive_in(self, X: Any) -> Any:
+        """The model's ``sensitive_columns``, if it has them and these rows hold them."""
+        if not (schema := self.schema) or not schema.sensitive:
+            return None
+        names = column_names(X)
+        held = set(schema.sensitive) <= set(names or ()) if schema.names else np.shape(X)[1:] == (schema.width,)
+        return schema.groups(X, None) if held else None
+
+    def selects(self, X: Any, sensitive_features: Any) -> NDArray[np.bool_]:
+        """Which rows get the favourable decision."""
+        model = self.model
+        if isinstance(model, PreferenceClassifier):  # it is handed the groups apart, however it was in training
+            fitted, model, X = model.fitted_, copy(model), model.fitted_.schema.features(X)
+            model.fitted_ = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=X.shape[1]))
+            scores = model.decision_function(X, sensitive_features=sensitive_features)
+        else:
+            scores = model.decision_function(X)
+        return (scores > 0) == (self.favourable == self.classes[1])

@@ -1,0 +1,137 @@
+"""A monitor's findings as a document."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairbound._audit import phrases
+from fairbound._monitoring import tables
+from fairbound._monitoring.fairness import Fairness
+from fairbound._monitoring.findings import Findings
+from fairbound._render import Bullets, Document, Facts, Noted, Paragraph, Section, Tone, Verdict, count, names, percent
+from fairbound._render.prose import level, series
+
+_WORDS: dict[str, tuple[Tone, str]] = {
+    "breach": ("bad", "Breach"),
+    "drift": ("bad", "Drift"),
+    "inconclusive": ("caution", "Inconclusive"),
+    "no_alarm": ("neutral", "No alarm"),
+}
+_EXPLAINED = 3  # features whose drift is put in words beside the verdict
+
+
+def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
+    periods, fairness = found.names, found.fairness
+    span = (
+        f"one period, {periods[0]}" if len(periods) == 1 else f"{len(periods)} periods, {periods[0]} to {periods[-1]}"
+    )
+    subtitle = f"{count(found.rows.sum())} rows in {span}"
+    if fairness and found.history.groups:
+        subtitle += f"; {phrases.across(fairness.notion, found.history.groups.columns)}"
+    details = [*(_on_bound(found, fairness) if fairness else ()), *_on_drift(found), *cautions]
+    verdict = Verdict(*_WORDS[found.verdict], _headline(found), details, _latest(found))
+    sections = [
+        Section("Period by period", [tables.story(found)]),
+        *([Section("Groups", tables.groups(found, fairness))] if fairness else []),
+        *([Section("Features", tables.features(found))] if found.drift.names else []),
+        Section("What the alarms mean", [Bullets(_promises(found)), Paragraph(phrases.LIMITS, aside=True)]),
+        Section("Record", [record]),
+    ]
+    return Document("Monitoring", subtitle, verdict, sections)
+
+
+def _headline(found: Findings) -> str:
+    alarms, drift = [], found.drift
+    if found.fairness and found.breach is not None:
+        alarms.append(f"A breach of the bound ({found.fairness.bound}) was established in {found.names[found.breach]}.")
+    if (first := drift.first) is not None:
+        features = [drift.names[at] for at in drift.features_in(first)]
+        what = [names(features, _EXPLAINED + 1)] * bool(features) + ["the selection rate"] * int(
+            drift.of_decisions[first]
+        )
+        alarms.append(f"Drift was established in {found.names[first]}, in {' and in '.join(what)}.")
+    if alarms:
+        return " ".join(alarms)
+    if found.verdict == "inconclusive":
+        return (
+            "The bound could not be tested in full."
+            if found.limits and found.drift.shifts.size
+            else "Nothing could be tested."
+        )
+    tested = [f"breach of the bound ({found.fairness.bound})"] if found.fairness and found.fairness.is_tested else []
+    if drift.shifts.size:
+        tested.append("drift" if drift.names else "drift in the selection rate")
+    return f"No {' and no '.join(tested)} has been established."
+
+
+def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
+    if fairness.doubt is None or fairness.waiting.all():
+        return
+    outside = f"The rates seen are outside the bound in {fairness.outside.sum()} of the {len(found.names)} periods."
+    if control := fairness.notion.control:
+        yield f"Each group is held against {names([str(value) for _, value in control])} alone."
+    if (first := fairness.first) is None:
+        chance = f"{outside} So far that may be chance. " * bool(fairness.outside.any())
+        yield f"{chance}The lack of an alarm does not show that the bound holds; an audit can."
+        return
+    rates, ends = fairness.rates[first, fairness.compared], (fairness.doubt.low[first], fairness.doubt.high[first])
+    each = next(each for each in fairness.cells.comparisons if max(ends) in each.cells)
+    who = [f"{percent(rates[at])} for '{each.names[at - each.cells[0]]}'" for at in ends if at >= 0]
+    yield f"The breach is in the {each.rate.title}, which in {found.names[first]} was {series(who)}. {outside}"
+    if (guarantee := found.watched.guarantee) and not guarantee.certificate and not found.settings.bound:
+        yield (
+            "The model was not certified, and sits at the edge of its bound on its own rows. So it may exceed the "
+            "bound a little on new rows even if nothing has changed."
+        )
+
+
+def _on_drift(found: Findings) -> Iterator[str]:
+    drift, profile, bins = found.drift, found.watched.profile, found.history.bins
+    if (first := drift.first) is None:
+        return
+    when = found.names[first]
+    if profile and bins is not None:
+        for at in drift.features_in(first)[:_EXPLAINED]:
+            yield f"Of the values of '{drift.names[at]}' in {when}, {profile.change(at, bins[first, at])}."
+    if drift.trained_rate is not None:
+        rate, trained = percent(found.selection_rates[first]), percent(drift.trained_rate)
+        yield f"The selection rate in {when} was {rate}, against {trained} in training."
+    later = first + 1 + np.flatnonzero(drift.alarms[first + 1 :].any(axis=1))
+    if len(later):
+        others = drift.alarms[later].any(axis=0) & ~drift.alarms[first]
+        more = [name for name, new in zip(drift.names, others, strict=False) if new]
+        also = f", and also in {names(more)}" if more else ""
+        yield f"There is drift in {len(later)} of the later periods too, last in {found.names[later[-1]]}{also}."
+    elif first + 1 < len(found.names):
+        yield "No later period has an alarm for drift."
+
+
+def _latest(found: Findings) -> list[tuple[str, Noted]]:
+    when, trained = found.names[-1], found.drift.trained_rate
+    rate = Noted(percent(found.selection_rates[-1]), "" if trained is None else f"{percent(trained)} in training")
+    figures = [(f"Selected in {when}", rate)]
+    for name, limit in found.limits.items():
+        note = "" if limit is None else f"bound {limit:g}"
+        figures.append((f"{name.capitalize()} in {when}", Noted(tables.figure(found, name, -1), note)))
+    return figures + [(f"Largest shift in {when}", tables.largest_shift(found, -1)) for _ in found.drift.names[:1]]
+
+
+def _promises(found: Findings) -> list[str]:
+    settings, alpha = found.settings, level(1 - found.settings.confidence)
+    breach = (
+        f"A breach means that the true rates broke the bound in that period or an earlier one. If they never do, the "
+        f"chance of ever declaring a breach is at most {alpha}, however many periods are watched. One is declared "
+        f"when the evidence reaches {1 / settings.alpha:.4g}."
+    )
+    drift = (
+        "A shift is the share of the rows that would have to change bins, or decisions, for a period to look like "
+        f"training. Drift means a true shift above {settings.max_shift:g}, in that period or an earlier one. If there "
+        f"never is one, the chance of ever declaring drift is at most {alpha}, with the training sample's error "
+        "allowed for. Each feature is looked at alone."
+    )
+    return [
+        *[breach] * bool(found.fairness and found.fairness.doubt),
+        *[drift] * bool(found.drift.shifts.size),
+        "This assumes independent rows, and that each run starts from the same first period, with the same settings, "
+        "and only adds complete periods. A single period's figures are as seen, and carry its noise.",
+    ]

@@ -1,7 +1,7 @@
 """Making a profile from a bounded sample of the training rows.
 
 Some of the sample chooses the bins and the rest is counted into them, so that the counts are those of independent rows
-in fixed bins. No edge is a row's value or comes from the tails, and no rare category is named.
+in fixed bins. Edges are round numbers away from the tails, and no rare category is named.
 """
 
 from typing import Any, Protocol

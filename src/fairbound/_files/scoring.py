@@ -25,15 +25,10 @@ def stream_decisions(
 ) -> Iterator[pl.DataFrame]:
     """Yield, batch by batch, the kept columns, ``prediction``, ``score`` and the main reasons."""
     features = input_columns(model)
-    source = (model.fitted_.source if isinstance(model, TableClassifier) else None) or {}
-    cuts, groups, lookout = source.get("cuts", {}), None, Lookout(None)
-    if isinstance(model, TableClassifier):  # the table is judged whole, and not batch by batch
-        model, lookout = copy(model), Lookout(model.fitted_.profile)
-        model.fitted_ = replace(model.fitted_, profile=None)
-    if isinstance(model, GroupwiseClassifier):
-        model, fitted, groups = copy(model), model.fitted_, model.fitted_.population.groups
-        # The groups are handed over apart from the features, however the model was given them in training.
-        model.fitted_ = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=len(features)))
+    fitted = model.fitted_ if isinstance(model, TableClassifier) else None
+    source, lookout = (fitted.source if fitted else None) or {}, Lookout(fitted.profile if fitted else None)
+    groups = model.fitted_.population.groups if isinstance(model, GroupwiseClassifier) else None
+    model, cuts = for_batches(model), source.get("cuts", {})
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
     columns = {column.name: column for column in (*sensitive, *features)}
     for rows, kept in stream_features(path, list(columns.values()), source, keep, options, note):
@@ -51,6 +46,17 @@ def stream_decisions(
         yield pl.DataFrame(carried | table)
     if far := lookout.warning():
         note(f"Warning: {far}")
+
+
+def for_batches(model: Model) -> Model:
+    """A copy that warns of no batch's drift, and takes any groups apart from the features, however it was trained."""
+    if not isinstance(model, TableClassifier):
+        return model
+    model, schema = copy(model), model.fitted_.schema
+    if isinstance(model, GroupwiseClassifier):
+        schema = replace(schema, sensitive=(), width=len(input_columns(model)))
+    model.fitted_ = replace(model.fitted_, schema=schema, profile=None)
+    return model
 
 
 def input_columns(model: Model) -> list[Column]:

@@ -10,24 +10,25 @@ from fairbound._monitoring.findings import Findings
 from fairbound._render import Block, Noted, Paragraph, Table, count, number, percent, reading_order
 from fairbound._render.timeline import Panel, Timeline, Track
 
-_LISTED, _TRACED, _DRAWN = 50, 6, 3  # features in their table, in the table by period, and in the chart
+_LISTED, _TRACED = 50, 3  # features in their table; and period by period, where more would not fit
 _OVERWHELMING = 1e6  # more evidence than this need not be told apart
 
 
 def story(found: Findings) -> Table:
     """The main figures of each period, beside the chart."""
     periods, drift = range(len(found.names)), found.drift
-    columns: dict[str, Sequence[str | Noted]] = {
+    alarms = (["breach"] * (at == found.breach) + ["drift"] * bool(drift.alarms[at].any()) for at in periods)
+    columns = {
+        "Alarm": list(map(", ".join, alarms)),
         "Rows": list(map(count, found.rows)),
         "Selected": list(map(percent, found.selection_rates)),
         **{name.capitalize(): [figure(found, name, at) for at in periods] for name in found.limits},
     }
     if found.history.labelled:
-        columns["Accuracy"] = [_blank(value, percent(value)) for value in found.accuracies]
+        columns["Accuracy"] = ["" if np.isnan(value) else percent(value) for value in found.accuracies]
     if drift.names:
-        columns["Largest shift"] = [largest_shift(found, at) for at in periods]
-    alarms = (["breach"] * (at == found.breach) + ["drift"] * bool(drift.alarms[at].any()) for at in periods)
-    return _by_period("", found, columns | {"Alarm": list(map(", ".join, alarms))}, _chart(found))
+        columns["Largest shift"] = list(map(number, drift.shifts[:, : len(drift.names)].max(axis=1)))
+    return _by_period("", found, columns, Timeline(found.names, list(_panels(found))))
 
 
 def figure(found: Findings, name: str, period: int) -> str:
@@ -35,11 +36,6 @@ def figure(found: Findings, name: str, period: int) -> str:
     if found.fairness and found.fairness.waiting[period]:
         return "no labels"
     return number(found.figures[name][period], **{"at_most" if name == "gap" else "at_least": found.limits[name]})
-
-
-def largest_shift(found: Findings, period: int) -> Noted:
-    shifts = found.drift.shifts[period, : len(found.drift.names)]
-    return Noted(number(shifts.max()), found.drift.names[shifts.argmax()])
 
 
 def groups(found: Findings, fairness: Fairness) -> list[Block]:
@@ -83,18 +79,10 @@ def _by_period(
     return Table(caption, ["Period", *columns], list(zip(found.names, *columns.values(), strict=True)), chart)
 
 
-def _blank(value: float, text: str) -> str:
-    return "" if np.isnan(value) else text
-
-
 def _evidence(logarithm: float) -> str:
     if logarithm > np.log(_OVERWHELMING):
         return f"over {count(_OVERWHELMING)}"
     return f"{np.floor(10 * np.exp(logarithm)) / 10:,.1f}"  # rounded down, so that it never seems to have reached
-
-
-def _chart(found: Findings) -> Timeline:
-    return Timeline(found.names, list(_panels(found)))
 
 
 def _panels(found: Findings) -> Iterator[Panel]:
@@ -108,8 +96,8 @@ def _panels(found: Findings) -> Iterator[Panel]:
     if ranked := drift.ranked():
         tracks = [
             Track(drift.names[at], drift.shifts[:, at].tolist(), np.flatnonzero(drift.alarms[:, at]).tolist())
-            for at in ranked[:_DRAWN]
+            for at in ranked[:_TRACED]
         ]
-        if others := ranked[_DRAWN:]:
+        if others := ranked[_TRACED:]:
             tracks.append(Track("largest of the others", drift.shifts[:, others].max(axis=1).tolist(), [], faint=True))
         yield Panel("Shift of the features", tracks, found.settings.max_shift, "limit", "drift")

@@ -1,7 +1,6 @@
 """What a monitor needs to know of a model, whichever kind it is."""
 
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._data import Groups, Schema, column_names
 from fairbound._drift import Profile
 from fairbound._estimators import FairClassifier
+from fairbound._files.scoring import for_batches
 from fairbound._model_file import Model
 from fairbound._preference import PreferenceClassifier
 from fairbound._rates import Bound, Guarantee, Notion, Tally, notion_of
@@ -46,9 +46,8 @@ class Watched:
             return cls(
                 model, notion=Notion("equal_opportunity" if model.fairness_notion == "DEO" else Notion.constraint)
             )
-        fitted, model = model.fitted_, copy(model)
-        model.fitted_ = replace(fitted, profile=None)
-        known = model, fitted.schema, fitted.population.groups, fitted.profile
+        fitted = model.fitted_
+        known = for_batches(model), fitted.schema, fitted.population.groups, fitted.profile
         if isinstance(model, FairClassifier):
             return cls(*known, Tally(model.guarantee_.tally), model.guarantee_, notion_of(model.guarantee_))
         return cls(*known, Tally(np.einsum("ggld->gld", model.guarantee_.tallies)))
@@ -79,11 +78,8 @@ class Watched:
 
     def selects(self, X: Any, sensitive_features: Any) -> NDArray[np.bool_]:
         """Which rows get the favourable decision."""
-        model = self.model
-        if isinstance(model, PreferenceClassifier):  # it is handed the groups apart, however it was in training
-            fitted, model, X = model.fitted_, copy(model), model.fitted_.schema.features(X)
-            model.fitted_ = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=X.shape[1]))
-            scores = model.decision_function(X, sensitive_features=sensitive_features)
+        if self.schema and isinstance(self.model, PreferenceClassifier):
+            scores = self.model.decision_function(self.schema.features(X), sensitive_features=sensitive_features)
         else:
-            scores = model.decision_function(X)
+            scores = self.model.decision_function(X)
         return (scores > 0) == (self.favourable == self.classes[1])

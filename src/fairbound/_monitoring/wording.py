@@ -8,8 +8,8 @@ from fairbound._audit import phrases
 from fairbound._monitoring import tables
 from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.findings import Findings
-from fairbound._render import Bullets, Document, Facts, Noted, Paragraph, Section, Tone, Verdict, count, names, percent
-from fairbound._render.prose import level, series
+from fairbound._render import Bullets, Document, Facts, Noted, Paragraph, Section, Tone, Verdict
+from fairbound._render.prose import count, level, names, number, percent, series
 
 _WORDS: dict[str, tuple[Tone, str]] = {
     "breach": ("bad", "Breach"),
@@ -46,9 +46,8 @@ def _headline(found: Findings) -> str:
         alarms.append(f"A breach of the bound ({found.fairness.bound}) was established in {found.names[found.breach]}.")
     if (first := drift.first) is not None:
         features = [drift.names[at] for at in drift.features_in(first)]
-        what = [names(features, _EXPLAINED + 1)] * bool(features) + ["the selection rate"] * int(
-            drift.of_decisions[first]
-        )
+        what = [names(features, _EXPLAINED + 1)] if features else []
+        what += ["the selection rate"] if drift.of_decisions[first] else []
         alarms.append(f"Drift was established in {found.names[first]}, in {' and in '.join(what)}.")
     if alarms:
         return " ".join(alarms)
@@ -79,10 +78,7 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
     who = [f"{percent(rates[at])} for '{each.names[at - each.cells[0]]}'" for at in ends if at >= 0]
     yield f"The breach is in the {each.rate.title}, which in {found.names[first]} was {series(who)}. {outside}"
     if (guarantee := found.watched.guarantee) and not guarantee.certificate and not found.settings.bound:
-        yield (
-            "The model was not certified, and sits at the edge of its bound on its own rows. So it may exceed the "
-            "bound a little on new rows even if nothing has changed."
-        )
+        yield "The model has no certificate, so it may exceed its bound a little even if nothing has changed."
 
 
 def _on_drift(found: Findings) -> Iterator[str]:
@@ -113,7 +109,9 @@ def _latest(found: Findings) -> list[tuple[str, Noted]]:
     for name, limit in found.limits.items():
         note = "" if limit is None else f"bound {limit:g}"
         figures.append((f"{name.capitalize()} in {when}", Noted(tables.figure(found, name, -1), note)))
-    return figures + [(f"Largest shift in {when}", tables.largest_shift(found, -1)) for _ in found.drift.names[:1]]
+    if len(shifts := found.drift.shifts[-1, : len(found.drift.names)]):
+        figures.append((f"Largest shift in {when}", Noted(number(shifts.max()), found.drift.names[shifts.argmax()])))
+    return figures
 
 
 def _promises(found: Findings) -> list[str]:

@@ -31,7 +31,7 @@ def _on_bound(found: Findings) -> Iterator[str]:
         typed = series([f"{name}={value!r}" for name, value in given.items()])
         yield f"The test is of {typed}, as given. The model's own bound is {watched.bound}."
     if rest := watched.bound.without_fairness:
-        yield f"This part of the model's bound was not checked: {rest}."
+        yield f"This part of the model's bound was not checked: {str(rest).lstrip(', ')}."
     if guarantee.weighted:
         yield "The model's bound is on weighted rates. Here every row counts once, so the rates may differ."
     if guarantee.estimated:

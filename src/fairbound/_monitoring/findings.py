@@ -49,6 +49,11 @@ class Findings:
         return list(map(period_name, self.history.calendar.periods))
 
     @cached_property
+    def spoken(self) -> list[str]:
+        """The names as they stand in a sentence, where a number that is shorter than a year needs a noun."""
+        return [f"period {name}" if name.isdigit() and len(name) < 4 else name for name in self.names]
+
+    @cached_property
     def rows(self) -> Floats:
         return self.history.outcomes.sum(axis=(1, 2))
 

@@ -1,8 +1,9 @@
 """Reading a table to monitor: the model's features as in training, and its groups and labels in its own spellings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import attrgetter, itemgetter
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,15 @@ import polars as pl
 
 from fairbound._base import listing
 from fairbound._files.opening import Source, open_table
-from fairbound._files.options import Caution, Note, Options
-from fairbound._files.parquet import members
-from fairbound._files.people import Cuts, bands, read_amounts, read_names, resolve_cuts
+from fairbound._files.options import Note, Options
+from fairbound._files.people import Cuts, bands, read_amounts, read_names, resolve_cuts, respell, respell_groups
 from fairbound._files.scoring import input_columns
+from fairbound._files.sides import Shares
 from fairbound._files.streaming import converter_for
 from fairbound._files.table import Rows as Cells, Table
 from fairbound._files.text import Vocabulary, blank_out, is_plain, spelt_missing, tidy
 from fairbound._monitoring.counting import Rows
 from fairbound._monitoring.watched import Watched
-
-_NOTES = 10  # every file of a folder may make the same notes, so only the first are shown
 
 
 @dataclass(frozen=True)
@@ -70,32 +69,30 @@ def read_rows(path: Source, watched: Watched, question: Question, options: Optio
 
 def read_spread(path: Path, watched: Watched, question: Question, options: Options, note: Note) -> Rows:
     """`read_rows` for a folder of Parquet files, each of which stays on a worker as a block of the rows."""
-    from fairbound._data.cluster import ClusterBlocks
+    from fairbound._files.folder import Folder
 
-    files = ClusterBlocks[Any](members(path, note)).map(_read_file, watched, question, options)
-    found = files.gather(_summary)
-    notes = list(dict.fromkeys(text for _, own in found for text in own))
-    for text in [*notes[:_NOTES], *(text for text in notes[_NOTES:] if isinstance(text, Caution))]:
-        note(text)
-    if len({given for given, _ in found}) > 1:
-        raise ValueError("Only some of the files have the model's sensitive columns. Export them alike.")
-    rows = files.map(itemgetter(0))
-    return Rows(
-        *(rows.map(attrgetter(name)) if own else None for name, own in zip(Rows._fields, found[0][0], strict=True))
-    )
+    folder = Folder(path, options, note)
+    names = [name for name in (*question.sensitive, question.strata) if name and name not in question.cuts]
+    like = folder.judge(partial(_spellings, watched, question, options), None, names, Shares())
+    question = replace(question, sensitive=() if like.sensitive_features is None else like.sensitive_features.columns)
+    rows = folder.read(partial(_read_file, watched, question, options, like), "period")
+    parts = like._asdict().items()
+    return Rows(*(None if part is None else rows.map(attrgetter(name)) for name, part in parts))
 
 
-def _read_file(file: Any, watched: Watched, question: Question, options: Options) -> tuple[Rows, list[str]]:
-    notes: list[str] = []
-    try:
-        rows = read_rows(file, watched, question, options, notes.append)
-    except ValueError as error:
-        raise ValueError(f"In {file.name!r}: {error}") from None
-    return rows, [type(text)(f"In {file.name!r}: {text}") for text in notes]
+def _spellings(watched: Watched, question: Question, options: Options, sample: Cells, note: Note, _: Any) -> Rows:
+    """Which parts the rows have, with the distinct groups and strata."""
+    rows = read_rows(sample, watched, question, options, note)
+    groups, y, strata = (None if part is None else part.unique(maintain_order=True) for part in rows[2:])
+    return Rows((), (), groups, y, strata)
 
 
-def _summary(read: tuple[Rows, list[str]]) -> tuple[tuple[bool, ...], list[str]]:
-    return tuple(part is not None for part in read[0]), read[1]
+def _read_file(watched: Watched, question: Question, options: Options, like: Rows, file: Source) -> Rows:
+    rows = read_rows(file, watched, question, options, lambda _: None)  # the sample's notes stand for the files'
+    if like.sensitive_features is not None:
+        groups = respell_groups(rows.sensitive_features, like.sensitive_features, options)
+        rows = rows._replace(sensitive_features=groups)
+    return rows if like.strata is None else rows._replace(strata=respell(rows.strata, like.strata, options))
 
 
 def _sensitive(typed: Sequence[str], watched: Watched, table: Table) -> list[str]:

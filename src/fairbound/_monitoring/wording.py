@@ -43,12 +43,14 @@ def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
 def _headline(found: Findings) -> str:
     alarms, drift = [], found.drift
     if found.fairness and found.breach is not None:
-        alarms.append(f"A breach of the bound ({found.fairness.bound}) was established in {found.names[found.breach]}.")
+        alarms.append(
+            f"A breach of the bound ({found.fairness.bound}) was established in {found.spoken[found.breach]}."
+        )
     if (first := drift.first) is not None:
         features = [drift.names[at] for at in drift.features_in(first)]
         what = [names(features, _EXPLAINED + 1)] if features else []
         what += ["the selection rate"] if drift.of_decisions[first] else []
-        alarms.append(f"Drift was established in {found.names[first]}, in {' and in '.join(what)}.")
+        alarms.append(f"Drift was established in {found.spoken[first]}, in {' and in '.join(what)}.")
     if alarms:
         return " ".join(alarms)
     if found.verdict == "inconclusive":
@@ -76,7 +78,7 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
     rates, ends = fairness.rates[first, fairness.compared], (fairness.doubt.low[first], fairness.doubt.high[first])
     each = next(each for each in fairness.cells.comparisons if max(ends) in each.cells)
     who = [f"{percent(rates[at])} for '{each.names[at - each.cells[0]]}'" for at in ends if at >= 0]
-    yield f"The breach is in the {each.rate.title}, which in {found.names[first]} was {series(who)}. {outside}"
+    yield f"The breach is in the {each.rate.title}, which in {found.spoken[first]} was {series(who)}. {outside}"
     if (guarantee := found.watched.guarantee) and not guarantee.certificate and not found.settings.bound:
         yield "The model has no certificate, so it may exceed its bound a little even if nothing has changed."
 
@@ -85,7 +87,7 @@ def _on_drift(found: Findings) -> Iterator[str]:
     drift, profile, bins = found.drift, found.watched.profile, found.history.bins
     if (first := drift.first) is None:
         return
-    when = found.names[first]
+    when = found.spoken[first]
     if profile and bins is not None:
         for at in drift.features_in(first)[:_EXPLAINED]:
             yield f"Of the values of '{drift.names[at]}' in {when}, {profile.change(at, bins[first, at])}."
@@ -97,13 +99,13 @@ def _on_drift(found: Findings) -> Iterator[str]:
         others = drift.alarms[later].any(axis=0) & ~drift.alarms[first]
         more = [name for name, new in zip(drift.names, others, strict=False) if new]
         also = f", and also in {names(more)}" if more else ""
-        yield f"There is drift in {len(later)} of the later periods too, last in {found.names[later[-1]]}{also}."
+        yield f"There is drift in {len(later)} of the later periods too, last in {found.spoken[later[-1]]}{also}."
     elif first + 1 < len(found.names):
         yield "No later period has an alarm for drift."
 
 
 def _latest(found: Findings) -> list[tuple[str, Noted]]:
-    when, trained = found.names[-1], found.drift.trained_rate
+    when, trained = found.spoken[-1], found.drift.trained_rate
     rate = Noted(percent(found.selection_rates[-1]), "" if trained is None else f"{percent(trained)} in training")
     figures = [(f"Selected in {when}", rate)]
     for name, limit in found.limits.items():

@@ -1,0 +1,96 @@
+"""``fairbound monitor``, and the warning of ``predict``."""
+
+import contextlib
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from helpers import recount
+from messy import loans, typed
+
+from fairbound._cli import main
+
+WATCH = "monitor model.fairbound later.csv --period month"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    table, folder = typed(loans(7000)), tmp_path_factory.mktemp("monitor")
+    table[:3000].write_csv(folder / "train.csv")
+    job = "--target approved --favorable yes --sensitive sex --drop id --max-gap 0.1 --test-size 0"
+    assert main(["fit", str(folder / "train.csv"), *job.split(), "--out", str(folder / "model.fairbound")]) == 0
+    return folder, table[3000:].with_columns(month=pl.format("2024-{}", pl.int_range(4000) // 1000 + 8))
+
+
+@pytest.fixture
+def later(run, trained):
+    """The rows of ``later.csv``, which lies beside ``model.fairbound``."""
+    folder, rows = trained
+    shutil.copy(folder / "model.fairbound", ".")
+    rows.write_csv("later.csv")
+    return rows
+
+
+def corrupted(table):
+    return table.with_columns(pl.col("income") / pl.when(pl.col("month") == "2024-10").then(1000).otherwise(1))
+
+
+def test_quiet_months_pass_with_the_figures_of_predict(run, later):
+    outcome = run(f"{WATCH} --target approved --json")
+    found, decided = json.loads(outcome.out), run("predict model.fairbound later.csv --keep id")
+    assert (outcome.code, found["verdict"], found["columns"]) == (0, "no_alarm", ["sex"])
+    assert "far from" not in decided.err
+    assert [each["period"] for each in found["periods"]] == ["2024-8", "2024-9", "2024-10", "2024-11"]
+    last, selected = later[3000:], decided.table["prediction"][3000:] == "yes"
+    assert found["periods"][3]["gap"] == pytest.approx(recount(last["approved"] == "yes", selected, last["sex"])[0])
+
+
+def test_drift_and_a_breach_exit_1_and_an_untested_bound_3(run, later):
+    assert run(f"{WATCH} --constraint equal_opportunity").code == 3
+    breach = run(f"{WATCH} --min-rate 0.9")
+    assert (breach.code, "BREACH" in breach.out) == (1, True)
+    corrupted(later).drop("sex").write_csv("later.csv")
+    drift = run(f"{WATCH} --report found.html")
+    assert drift.code == 1
+    for text in (" ".join(drift.out.split()), Path("found.html").read_text("utf-8").replace("&#39;", "'")):
+        assert "Drift was established in 2024-10, in 'income'" in text
+        assert "no groups were given" in text
+
+
+def test_predict_warns_once_of_a_far_file_and_still_decides(run, later):
+    later.with_columns(pl.col("income") / 1000).write_csv("later.csv")
+    outcome = run("predict model.fairbound later.csv --keep id")
+    assert len(outcome.table) == 4000
+    assert outcome.err.count("far from the training rows: in 'income'") == 1
+
+
+def test_bad_flags_are_refused(run, later):
+    for flags, message in {
+        "--sensitive city": "No row is in any group",
+        "--target city": "not one of the model's labels",
+        "--control-group nobody": "nobody",
+        "--group-probability income": "no test for estimated groups",
+        "--max-shift 2": "--max-shift",
+        "--every day": "must be dates",
+        "--report later.csv": "later.csv",
+    }.items():
+        outcome = run(f"{WATCH} {flags}")
+        assert (outcome.code, message in outcome.err) == (2, True), outcome.err
+
+
+def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch):
+    dask = pytest.importorskip("dask", reason="needs the dask extra")
+    pytest.importorskip("distributed", reason="needs the dask extra")
+    monkeypatch.setattr("fairbound._cli.monitor.connected", lambda _: contextlib.nullcontext())
+    Path("folder").mkdir()
+    table = corrupted(later).sort("sex")
+    last = table[3000:].with_columns(pl.col("sex", "approved", "city").str.to_uppercase())
+    for number, part in enumerate([table.clear(), table[:1200], table[1200:3000], last]):
+        part.write_parquet(f"folder/part-{number}.parquet")
+    line = "monitor model.fairbound folder --period month --target approved --strata city --json"
+    with dask.config.set(scheduler="synchronous"):
+        here, spread = run(line), run(f"{line} --scheduler local")
+    assert here.code == spread.code == 1, spread.err
+    assert json.loads(here.out)["periods"] == json.loads(spread.out)["periods"]

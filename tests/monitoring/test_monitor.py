@@ -107,6 +107,11 @@ def test_whatever_is_left_out_is_named_in_every_rendering(model, history, tmp_pa
     assert "<b>new" not in page
 
 
+def test_groups_that_never_share_a_period_are_not_compared(model, history):
+    rows = history([0.0])
+    assert monitor(model, **rows | {"period": rows["sensitive_features"]}).verdict == "inconclusive"
+
+
 def test_a_bound_that_cannot_be_tested_is_no_pass():
     (X, y, group), period = base_data(3000), np.arange(3000) % 3
     model = FairClassifier(constraint="equal_opportunity", max_gap=0.1).fit(X, y, sensitive_features=group)

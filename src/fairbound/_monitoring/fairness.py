@@ -69,8 +69,13 @@ class Fairness:
 
     @property
     def is_tested(self) -> bool:
-        """Whether there is a bound, and each of its rates was seen in some period."""
-        return self.doubt is not None and not np.isnan(self.rates[:, self.compared]).all(axis=0).any()
+        """Whether there is a bound, and each of its rates was in some period seen beside one to hold it against."""
+        seen = ~np.isnan(self.rates[:, self.compared])
+        for each in self.cells.comparisons:
+            own = seen[seen[:, each.standards].any(axis=1)][:, each.cells]
+            if not own[own.sum(axis=1) > 1].any(axis=0).all():
+                return False
+        return self.doubt is not None
 
 
 def needs_labels(notion: Notion) -> bool:

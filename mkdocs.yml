@@ -10,6 +10,7 @@ nav:
   - guarantee.md
   - audit.md
   - worked-audits.md
+  - monitoring.md
   - command-line.md
   - input-files.md
   - model-format.md

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from benchmarks.accuracy import STUDIES
 from benchmarks.cases import CASES
+from benchmarks.monitoring import MONITOR_CASES, MONITOR_STUDIES
 from benchmarks.page import machine, write_page
 from benchmarks.trees import TREE_CASES, TREE_STUDIES
 
 RESULTS = Path(__file__).with_name("results.json")
-ONE_THREAD = ("auditing", *STUDIES, *TREE_STUDIES)  # MetricFrame takes minutes, and uses one thread anyway
+ONE_THREAD = ("auditing", *STUDIES, *TREE_STUDIES, *MONITOR_STUDIES)  # MetricFrame takes minutes, and uses one anyway
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -26,7 +27,7 @@ def run(name, threads):
 
 
 def main():
-    everything = CASES | TREE_CASES | STUDIES | TREE_STUDIES
+    everything = CASES | TREE_CASES | STUDIES | TREE_STUDIES | MONITOR_CASES | MONITOR_STUDIES
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"what to run, by default all of: {', '.join(everything)}")
     parser.add_argument("--child", help=argparse.SUPPRESS)

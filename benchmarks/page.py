@@ -112,6 +112,12 @@ def trees(records):
     return table(["Problem", *methods], [[work, *(cells.get((work, each), "") for each in methods)] for work in works])
 
 
+def listed(records):
+    """Records whose keys are the headings."""
+    header = [key for key in records[0] if key != "threads"]
+    return table(header, [[each[key] for key in header] for each in records])
+
+
 def issued(record):
     return np.array([gap for gap in record["gaps"] if gap is not None])
 
@@ -184,11 +190,14 @@ def write_page(results):
         "ratios": ratios(results),
         "peers": timings(of("adult", "boosting")),
         "seven": timings(of("seven")),
-        "scale": timings(of("dense", "sparse", "searchfair", "kernel_prediction", "auditing", "command_line")),
+        "scale": timings(
+            of("dense", "sparse", "searchfair", "kernel_prediction", "auditing", "command_line", "monitoring_cost")
+        ),
         "trees": trees(of("trees", "trees_oxonfair", "trees_fairlearn")),
         "tree_cost": timings(of("tree_cost", "many_groups")),
         "accuracy": accuracies(of("six_tables", "boosting_seeds")),
         "certificates": certificates(of("certificates")),
+        **{name: listed(results[name]) for name in ("false_breaches", "delays", "real_months") if name in results},
     }
     for page in DOCS.glob("*.md"):
         text = before = page.read_text()

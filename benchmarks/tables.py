@@ -1,5 +1,8 @@
 """The benchmarks' data."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -8,6 +11,11 @@ from sklearn.model_selection import train_test_split
 from fairbound.datasets._adult import read_adult
 
 UCI_TRAINING_ROWS = 32_561
+
+
+def shuffled(name):
+    table = pl.read_csv(Path(os.environ["FAIRBOUND_DATA"]) / name, infer_schema_length=None)
+    return table[np.random.default_rng(0).permutation(len(table))]
 
 
 def adult(*dropped):

@@ -3,10 +3,8 @@
 Every method grows 100 trees of 31 leaves at rate 0.1, takes codes as numbers, and does not see the sensitive column.
 """
 
-import os
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,17 +15,13 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks import peers, tables
 from benchmarks.measure import gap, measure
+from benchmarks.tables import shuffled
 from fairbound import Boosted, FairClassifier
 from fairbound.datasets import load_dutch
 from fairbound.datasets._adult import read_adult
 
 PARITY, ODDS = "demographic_parity", "equalized_odds"
 SEEDS = 0, 1, 2
-
-
-def shuffled(name):
-    table = pl.read_csv(Path(os.environ["FAIRBOUND_DATA"]) / name, infer_schema_length=None)
-    return table[np.random.default_rng(0).permutation(len(table))]
 
 
 def cut(X, y, group, n_training, n_test):

@@ -118,7 +118,7 @@ def test_a_wide_sparse_matrix_is_never_made_dense(monkeypatch):
     monkeypatch.setattr(sparse.csr_array, "toarray", lambda self: small(self))
 
     def small(matrix):
-        assert min(matrix.shape) < 10
+        assert min(matrix.shape) < 10 or matrix.shape[1] <= 200  # the aggregates are of the 200 fullest columns
         return matrix.tocoo().toarray()
 
     model = fit(wide)

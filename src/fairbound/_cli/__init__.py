@@ -18,7 +18,7 @@ from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
 from fairbound._base import FairnessError
-from fairbound._cli import audit, demo, fit, frontier, predict, reproduce
+from fairbound._cli import audit, demo, fit, frontier, monitor, predict, reproduce
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
@@ -27,6 +27,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     fit.fit,
     predict.predict,
     audit.audit,
+    monitor.monitor,
     frontier.frontier,
     reproduce.reproduce,
 )
@@ -125,7 +126,7 @@ def _app() -> App:
     app = App(
         name="fairbound",
         help="Train classifiers whose group fairness bound is the one you typed, and audit any model.",
-        help_epilogue="Exit codes: 0 done or pass, 1 bound not met, 2 bad input, 3 audit inconclusive.",
+        help_epilogue="Exit codes: 0 done or pass, 1 bound not met or drift, 2 bad input, 3 inconclusive.",
         help_format="plaintext",
         version=__version__,
         default_parameter=Parameter(

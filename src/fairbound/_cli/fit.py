@@ -83,7 +83,7 @@ def fit(
         if preferred is not None:
             del arguments["sample_weight"]
         model.set_params(pos_label=pos_label).fit(**arguments)
-        cuts = {} if preferred is None else remembered_cuts(columns, train.groups.columns)
+        cuts = remembered_cuts(columns, train.groups.columns)
         model.fitted_ = replace(model.fitted_, source=train.source | cuts)
         frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)

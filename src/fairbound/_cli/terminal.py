@@ -43,6 +43,7 @@ _FLAGS = {
     name: f"--{name.replace('_', '-')}"
     for name in (
         "max_gap",
+        "max_shift",
         "min_ratio",
         "min_rate",
         "min_group_size",

@@ -29,5 +29,5 @@ from fairbound._data.kinds import Kinds
 from fairbound._data.labels import conventional_favourable, sorted_classes, warn_if_unconventional
 from fairbound._data.partitions import over_rows
 from fairbound._data.population import Population
-from fairbound._data.schema import Schema
+from fairbound._data.schema import Schema, only_columns
 from fairbound._data.spread import is_dask, refuse_dask

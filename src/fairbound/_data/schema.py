@@ -53,12 +53,12 @@ class Schema:
             present = set(given)
             if absent := [name for name in self.names if name not in present]:
                 raise ValueError(f"X lacks columns that the model was fitted on: {listing(absent)}. Add them.")
-            return X if given == self.names else check_table(_columns(X, self.names))
+            return X if given == self.names else check_table(only_columns(X, self.names))
         if self.width is None or len(getattr(X, "shape", ())) != 2:
             return X
         expected = self.width - len(self.sensitive)
         if X.shape[1] == self.width and self.sensitive and self.names is None:
-            return check_table(_columns(X, [at for at in range(self.width) if at not in self.sensitive]))
+            return check_table(only_columns(X, [at for at in range(self.width) if at not in self.sensitive]))
         if X.shape[1] != expected:
             raise ValueError(
                 f"X has {X.shape[1]} features, but fairbound is expecting {expected} features as input. "
@@ -75,7 +75,7 @@ class Schema:
         for column in self.sensitive:
             if isinstance(column, str):
                 check_choice("sensitive column", column, column_names(X) or ())
-        return dense(_columns(as_table(X, True), list(self.sensitive)))
+        return dense(only_columns(as_table(X, True), list(self.sensitive)))
 
 
 def as_table(X: Any, checked: bool) -> Any:
@@ -85,7 +85,8 @@ def as_table(X: Any, checked: bool) -> Any:
     return X if hasattr(X, "__len__") else np.asarray(X)
 
 
-def _columns(X: Any, columns: Sequence[Any]) -> Any:
+def only_columns(X: Any, columns: Sequence[Any]) -> Any:
+    """Some columns, by name or by position."""
     frame = as_frame(X)
     if frame is None:
         return X[:, columns]

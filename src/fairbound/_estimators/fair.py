@@ -27,6 +27,7 @@ from fairbound._data import (
     refuse_reuse,
     take_in_more,
 )
+from fairbound._drift import profile_of, warn_if_far
 from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
@@ -175,7 +176,8 @@ class FairClassifier(TableClassifier):
             min_group_size=self.min_group_size,
             small=problem.notion.small,
         )
-        self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim)
+        profile = profile_of(training.rows, schema, model.rule.features.encoder)
+        self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim, profile=profile)
         warn_if_degenerate(model.tally, self.max_selection_rate, free.tally)
         if certificate and prepared.pretrained:
             warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
@@ -214,7 +216,9 @@ class FairClassifier(TableClassifier):
 
     def _apply(self, method: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> NDArray[Any]:
         check_is_fitted(self)
-        return apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
+        result = apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
+        warn_if_far(self.fitted_.profile, self.fitted_.schema, X, stacklevel=3)
+        return result
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairbound._data import Floats, Given, Intake, Population, Schema, take_in_more
+from fairbound._drift import Profile
 from fairbound._learners import Rule
 from fairbound._rates import Aim
 
@@ -27,6 +28,7 @@ class Fitted(Generic[Promise]):
         baseline: A preference model's parity baseline.
         aim: What it made as good as it could.
         source: How the command line read its table, as JSON, so that other files can be read alike.
+        profile: Its training rows counted into bins, to tell drift by. Models of the first release have none.
     """
 
     schema: Schema
@@ -37,6 +39,7 @@ class Fitted(Generic[Promise]):
     baseline: Rule | None = None
     aim: Aim = field(default_factory=Aim)
     source: dict[str, Any] | None = None
+    profile: Profile | None = None
 
     @property
     def rules(self) -> list[Rule]:

@@ -73,19 +73,19 @@ class SpreadExamples(Examples):
 
 def read_training(path: Path, roles: Roles, options: Options, note: Note) -> Examples:
     """Read a folder, of which every usable column without a role is a feature."""
-    folder = _Folder(path, options, note)
+    folder = Folder(path, options, note)
     names = [roles.target, *(name for name in roles.sensitive if name not in roles.cuts)]
     return folder.examples(folder.judge(partial(_pattern, roles, options), None, names, roles.shares), roles)
 
 
 def read_more(path: Path, like: Pattern, roles: Roles, options: Options, note: Note) -> Examples:
     """Read another labelled folder, with the features, labels and groups of the first."""
-    return _Folder(path, options, note).examples(like, roles)
+    return Folder(path, options, note).examples(like, roles)
 
 
 def read_decisions(path: Path, question: Question, options: Options, note: Note) -> tuple[Decisions, Decisions]:
     """The decisions, as blocks on the workers; and in memory, their distinct labels and groups."""
-    folder = _Folder(path, options, note)
+    folder = Folder(path, options, note)
     names = [name for name in question.columns if name not in question.amounts]
     known = folder.judge(partial(_known, question, options), question.columns, names, Shares())
     rows = folder.read(partial(_decisions, question, known, options), "prediction")
@@ -108,7 +108,7 @@ def write_decisions(
         note(f"Left out {counted(n_notes - len(notes), 'more note')} on the files.")
 
 
-class _Folder:
+class Folder:
     """The files that hold any rows."""
 
     def __init__(self, path: Path, options: Options, note: Note) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._data import MAX_GROUPS, Groups, Population, Schema
+from fairbound._drift import N_EDGES, N_SLOTS, Profile
 from fairbound._estimators import Fitted
 from fairbound._learners import (
     CellChances,
@@ -50,6 +51,21 @@ def check_model(model: Any, filled: bool) -> None:
     _array(guarantee.unconstrained_tally, n_groups, 2, 2)
     _array(guarantee.tallies if groupwise else guarantee.tally, *(n_groups,) * groupwise, n_groups, 2, 2)
     _source(fitted.source or {})
+    if fitted.profile is not None:
+        _profile(fitted.profile, width, filled)
+
+
+def _profile(profile: Any, width: int | None, filled: bool) -> None:
+    _require(isinstance(profile, Profile) and type(profile.width) is int and profile.width == width, "the aggregates")
+    watched = _layout(Layout(profile.names, profile.types, profile.categories), None)
+    _require(watched and all(_texts(known) <= N_EDGES for known in profile.categories), "the aggregates")
+    _positions(profile.positions, watched, profile.width)
+    _array(profile.edges, watched - len(profile.categories), N_EDGES, kinds="f")
+    _array(profile.counts, watched, N_SLOTS, kinds="i")
+    if filled:
+        _require(np.all(np.diff(profile.positions) > 0), "the aggregates")
+        _require(np.all(profile.edges[:, 1:] >= profile.edges[:, :-1]), "the aggregates")
+        _require(profile.counts.min() >= 0 < profile.n_rows == profile.counts.sum(axis=1).min(), "the aggregates")
 
 
 def _source(source: Any) -> None:

@@ -7,6 +7,7 @@ A new field with a default does not.
 from typing import Any
 
 from fairbound._data import Groups, Population, Provenance, Schema
+from fairbound._drift import Profile
 from fairbound._estimators import FairClassifier, Fitted
 from fairbound._learners import (
     Boosted,
@@ -69,6 +70,7 @@ RECORDS: dict[str, type[Any]] = {
     "Population": Population,
     "Predictor": Predictor,
     "PreferenceGuarantee": PreferenceGuarantee,
+    "Profile": Profile,
     "Provenance": Provenance,
     "Rule": Rule,
     "Schema": Schema,

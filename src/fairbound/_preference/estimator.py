@@ -8,6 +8,7 @@ import numpy as np
 
 from fairbound._base import check_choice, progress_bar
 from fairbound._data import Floats, Given, Groups, Population, provenance, refuse_dask
+from fairbound._drift import profile_of
 from fairbound._estimators import Fitted, Problem, open_rows, seed_of
 from fairbound._learners import ConvexFamily, ConvexLearner, Linear
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
@@ -119,7 +120,9 @@ class PreferenceClassifier(GroupwiseClassifier):
             baseline_benefits=targets,
             provenance=provenance(intake.rows, problem.seed),
         )
-        self.fitted_ = Fitted(schema, population, rule, guarantee, search.unconstrained, baseline and baseline.rule)
+        others = search.unconstrained, baseline and baseline.rule
+        profile = profile_of(intake.rows, schema, rule.features.encoder)
+        self.fitted_ = Fitted(schema, population, rule, guarantee, *others, profile=profile)
         warn_if_degenerate(tallies.own, None, free)
         return self
 

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import check_choice, listing
 from fairbound._data import Floats, Groups, apply, check_aligned, check_length, code_groups, n_rows, refuse_dask
+from fairbound._drift import warn_if_far
 from fairbound._estimators import Fitted, TableClassifier
 from fairbound._preference.repair import Counts
 from fairbound._rates import share_of
@@ -55,6 +56,7 @@ class GroupwiseClassifier(TableClassifier):
         refuse_dask(type(self).__name__, X, sensitive_features)
         fitted = self.fitted_
         scores = apply(fitted.rule.scores, X, fitted.schema, np.empty(0))
+        warn_if_far(fitted.profile, fitted.schema, X, stacklevel=3)
         return scores, groups_of(fitted, X, sensitive_features)
 
 

@@ -1,6 +1,7 @@
 """Tallies, rates, bounds and exact intervals: fairness as arithmetic on counts."""
 
 from fairbound._rates.aim import Aim
+from fairbound._rates.betting import Doubt, Periods, count_rows, doubt, spending
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells, Comparison, Notion, make_cells
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate

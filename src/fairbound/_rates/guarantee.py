@@ -91,6 +91,8 @@ class Guarantee:
     provenance: Provenance = field(repr=False)
     min_group_size: float | None = None
     small: tuple[Named, ...] = ()
+    stratified: bool = False
+    estimated: bool = False
 
     @property
     def scope(self) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from fairbound._render.timeline import Timeline
+
 Span = tuple[float, float]
 Tone = Literal["good", "bad", "caution", "neutral"]
 
@@ -95,7 +97,7 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str | Noted]]
-    chart: Chart | None = None
+    chart: Chart | Timeline | None = None
 
 
 Block = Paragraph | Bullets | Facts | Table

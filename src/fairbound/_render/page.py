@@ -9,6 +9,8 @@ from markupsafe import Markup, escape
 
 from fairbound._render.charts import svg_panels
 from fairbound._render.document import Chart, Document, DotChart, visible
+from fairbound._render.timeline import Timeline
+from fairbound._render.timeline_figure import timeline_panels
 
 _LETTERS = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _RIGHT_TO_LEFT = re.compile(f"[{_LETTERS}](?:[{_LETTERS}\\s\u200c-]*[{_LETTERS}])?")
@@ -18,8 +20,10 @@ def render_page(document: Document, *, whole: bool) -> str:
     """The document as a whole file, or as a fragment for a notebook, whose styles it leaves alone."""
     numbers = itertools.count()
 
-    def panels(chart: Chart) -> list[Markup]:
-        return [Markup(svg) for svg in svg_panels(chart, f"chart{next(numbers)}")]
+    def panels(chart: Chart | Timeline) -> list[Markup]:
+        name = f"chart{next(numbers)}"
+        drawn = timeline_panels(chart, name) if isinstance(chart, Timeline) else svg_panels(chart, name)
+        return list(map(Markup, drawn))
 
     return _template().render(document=document, whole=whole, panels=panels)
 
@@ -47,7 +51,7 @@ def _text(text: str) -> Markup:
     return Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(escape(visible(text)))))
 
 
-def _described(chart: Chart) -> str:
+def _described(chart: Chart | Timeline) -> str:
     what = (
         f"{chart.axis} of each group"
         if isinstance(chart, DotChart)

@@ -89,7 +89,7 @@ def fit(
         if preferred is not None:
             del arguments["sample_weight"]
         model.set_params(pos_label=pos_label).fit(**arguments)
-        cuts = {} if preferred is None else remembered_cuts(columns, train.groups.columns)
+        cuts = remembered_cuts(columns, train.groups.columns)
         origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
         model.fitted_ = replace(model.fitted_, source=train.source | cuts | origin)
         frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)

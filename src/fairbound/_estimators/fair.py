@@ -28,6 +28,7 @@ from fairbound._data import (
     refuse_reuse,
     take_in_more,
 )
+from fairbound._drift import profile_of, warn_if_far
 from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
@@ -213,7 +214,10 @@ class FairClassifier(TableClassifier):
             counts=model.counts,
             unconstrained_counts=free.counts,
         )
-        self.fitted_ = Fitted(schema, population, model.rule, guarantee, free.rule, aim=problem.aim, risk=risk)
+        profile = profile_of(training.rows, schema, model.rule.features.encoder)
+        self.fitted_ = Fitted(
+            schema, population, model.rule, guarantee, free.rule, aim=problem.aim, risk=risk, profile=profile
+        )
         warn_if_degenerate(model.tally, problem.bound.cap, free.tally)
         warn_of_ties(guarantee)
         if certificate and prepared.pretrained:
@@ -267,7 +271,9 @@ class FairClassifier(TableClassifier):
 
     def _apply(self, method: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> NDArray[Any]:
         check_is_fitted(self)
-        return apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
+        result = apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
+        warn_if_far(self.fitted_.profile, self.fitted_.schema, X, stacklevel=3)
+        return result
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -15,7 +15,7 @@ from fairbound._files.kinds import infer_kind
 from fairbound._files.opening import open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.people import Cuts, read_amounts, read_groups, read_names, resolve_cuts, respell, spell
-from fairbound._files.scoring import input_columns, stream_decisions
+from fairbound._files.scoring import Extras, input_columns, stream_decisions
 from fairbound._files.streaming import stream_features
 from fairbound._model_file import load
 
@@ -54,7 +54,7 @@ def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, 
 
 
 def _answers(model: Any, path: Path, labels: Sequence[Any], options: Options, note: Note) -> Contender:
-    answers = pl.concat(stream_decisions(model, path, (), 0, options, note))
+    answers = pl.concat(stream_decisions(model, path, Extras(), options, note))
     towards = getattr(model, "favourable_", model.classes_.tolist()[1])
     scores = answers["score"].to_numpy()
     return Contender("model", scores, scores > 0, spell(str(towards), labels), hasattr(model, "guarantee_"))

@@ -5,7 +5,7 @@ tell (each column's kind, and the usual spellings) is first judged by the same r
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, ne
@@ -73,19 +73,19 @@ class SpreadExamples(Examples):
 
 def read_training(path: Path, roles: Roles, options: Options, note: Note) -> Examples:
     """Read a folder, of which every usable column without a role is a feature."""
-    folder = _Folder(path, options, note)
+    folder = Folder(path, options, note)
     names = [roles.target, *(name for name in roles.sensitive if name not in roles.cuts)]
     return folder.examples(folder.judge(partial(_pattern, roles, options), None, names, roles.shares), roles)
 
 
 def read_more(path: Path, like: Pattern, roles: Roles, options: Options, note: Note) -> Examples:
     """Read another labelled folder, with the features, labels and groups of the first."""
-    return _Folder(path, options, note).examples(like, roles)
+    return Folder(path, options, note).examples(like, roles)
 
 
 def read_decisions(path: Path, question: Question, options: Options, note: Note) -> tuple[Decisions, Decisions]:
     """The decisions, as blocks on the workers; and in memory, their distinct labels and groups."""
-    folder = _Folder(path, options, note)
+    folder = Folder(path, options, note)
     names = [name for name in question.columns if name not in question.amounts]
     known = folder.judge(partial(_known, question, options), question.columns, names, Shares())
     rows = folder.read(partial(_decisions, question, known, options), "prediction")
@@ -93,9 +93,7 @@ def read_decisions(path: Path, question: Question, options: Options, note: Note)
     return Decisions(**fields), known  # type: ignore[arg-type]
 
 
-def write_decisions(
-    model: Model, path: Path, out: Path, extras: Extras, options: Options, note: Note
-) -> None:
+def write_decisions(model: Model, path: Path, out: Path, extras: Extras, options: Options, note: Note) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
     files = members(path, note)
     with atomic_folder(out) as draft:
@@ -108,7 +106,7 @@ def write_decisions(
         note(f"Left out {counted(n_notes - len(notes), 'more note')} on the files.")
 
 
-class _Folder:
+class Folder:
     """The files that hold any rows."""
 
     def __init__(self, path: Path, options: Options, note: Note) -> None:
@@ -249,9 +247,7 @@ def _chosen(part: Any, chosen: NDArray[np.bool_]) -> Any:
     return part[chosen] if isinstance(part, np.ndarray) else part.filter(chosen)
 
 
-def _write(
-    file: Member, out: Path, model: Model, extras: Extras, options: Options
-) -> tuple[list[str], int]:
+def _write(file: Member, out: Path, model: Model, extras: Extras, options: Options) -> tuple[list[str], int]:
     notes: list[str] = []
     decide = partial(stream_decisions, model, extras=extras, options=options, note=notes.append)
     _naming_file(file, lambda file: write_table(decide(file), out, notes.append))

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairbound._data import Groups
+from fairbound._drift import Lookout
 from fairbound._estimators import TableClassifier
 from fairbound._files.kinds import Column
 from fairbound._files.options import Note, Options
@@ -34,12 +35,10 @@ def stream_decisions(
 ) -> Iterator[pl.DataFrame]:
     """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``risk`` and the main reasons."""
     features = input_columns(model)
-    source = (model.fitted_.source if isinstance(model, TableClassifier) else None) or {}
-    cuts, groups = source.get("cuts", {}), None
-    if isinstance(model, GroupwiseClassifier):
-        model, fitted, groups = copy(model), model.fitted_, model.fitted_.population.groups
-        # The groups are handed over apart from the features, however the model was given them in training.
-        model.fitted_ = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=len(features)))
+    fitted = model.fitted_ if isinstance(model, TableClassifier) else None
+    source, lookout = (fitted.source if fitted else None) or {}, Lookout(fitted.profile if fitted else None)
+    groups = model.fitted_.population.groups if isinstance(model, GroupwiseClassifier) else None
+    model, cuts = for_batches(model), source.get("cuts", {})
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
     columns = {column.name: column for column in (*sensitive, *features)}
     for rows, kept in stream_features(path, list(columns.values()), source, extras.keep, options, note):
@@ -47,6 +46,7 @@ def stream_decisions(
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
         table = {column.name: column for column in _decide(model, X, own, extras)}
+        lookout.see(X)
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
@@ -54,6 +54,19 @@ def stream_decisions(
                 name = f"input_{name}"
             carried[name] = column
         yield pl.DataFrame(carried | table)
+    if far := lookout.warning():
+        note(f"Warning: {far}")
+
+
+def for_batches(model: Model) -> Model:
+    """A copy that warns of no batch's drift, and takes any groups apart from the features, however it was trained."""
+    if not isinstance(model, TableClassifier):
+        return model
+    model, schema = copy(model), model.fitted_.schema
+    if isinstance(model, GroupwiseClassifier):
+        schema = replace(schema, sensitive=(), width=len(input_columns(model)))
+    model.fitted_ = replace(model.fitted_, schema=schema, profile=None)
+    return model
 
 
 def input_columns(model: Model) -> list[Column]:
@@ -79,9 +92,7 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     return pl.DataFrame(columns)
 
 
-def _decide(
-    model: Model, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: Extras
-) -> list[pl.Series]:
+def _decide(model: Model, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: Extras) -> list[pl.Series]:
     classes = model.classes_.tolist()
     rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)

@@ -191,7 +191,7 @@ class FairClassifier(TableClassifier):
                 share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
                 model, certificate = certify(search, untouched, kinds, self.confidence, share)
             free, n_rows = search.unconstrained, len(prepared.counted)
-            risk = calibrated(search.plain.fit, search.goal.cells.kinds)
+            risk = calibrated(search.learned, search.goal.cells.kinds)
         guarantee = Guarantee(
             constraint=self.constraint,
             bound=problem.bound,

@@ -94,9 +94,13 @@ class _Descent:
         return stand(self.rows, scores, self.goal.kinds)
 
     def tighten(self, tally: Tally) -> None:
-        """Aim up to one row further inside, and twice as hard, wherever the true counts break the bound."""
+        """Aim up to one row further inside, and twice as hard, wherever the true counts break the bound.
+
+        Smoothing misplaces a pinned cut-off, which moves the rates by many rows, so there the aim moves by all it missed.
+        """
         excess = self.A @ self.goal.rates(tally) + self.C @ self.point[self.basis.shape[1] :] - self.b
-        self.aim = self.aim - (excess > 0) * np.minimum(excess + self.grain / 4, self.grain)
+        most = np.inf if self.goal.bound.is_pinned else self.grain
+        self.aim = self.aim - (excess > 0) * np.minimum(excess + self.grain / 4, most)
         self.stiffness = self.stiffness * np.where(excess > 0, 2, 1)
 
     def _evaluate(self, point: Floats, width: float) -> tuple[float, Floats, Blocks[Floats], Floats]:

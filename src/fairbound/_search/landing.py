@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._rates import ROUNDING, Tally
@@ -35,15 +36,16 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
     singly = np.equal.outer(np.arange(len(coef)), [*start.fit.free, len(coef) - 1])
     directions = np.column_stack([start.response, singly])
     # They may span no more than the coefficients themselves, or be blocked by the limit on any one of those.
-    if directions.shape[1] >= len(coef) or np.isfinite(start.fit.lowest).any():
+    if (limited := np.isfinite(start.fit.lowest).any()) or directions.shape[1] >= len(coef):
         directions = np.eye(len(coef))
     found = []
-    if not far or goal.n_rows <= SMALL_TABLE:  # there, groups may differ by chance, which only exact counts show
+    hopeless = limited and not thorough and not goal.is_met(standing.tally)  # those limits cut a walk's lines short
+    if not hopeless and (not far or goal.n_rows <= SMALL_TABLE):  # there, only exact counts show chance differences
         found = _walk(start, coef, standing, directions, goal, thorough)
     if (far and standing.tally.by_decision.all()) or not found:  # among constant decisions, slopes are mostly rounding
         stages = list(glide(start.fit, directions, standing, goal))
         met = [Landed(goal.cost(each.tally), at) for at, each in stages if goal.is_met(each.tally)]
-        found += met or [end for stage in stages for end in _retreat(rows, *stage, goal.narrow)]
+        found += met or [end for stage in stages for end in _retreat(rows, *stage, goal)]
         best = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
         found += _walk(start, *best, directions, goal, thorough)
     return min(found, key=lambda end: rank(end.cost), default=None)
@@ -86,16 +88,18 @@ def expected_cost(goal: Goal, tally: Tally, multipliers: Floats) -> float:
 
 def _retreat(rows: Blocks[Block], coef: Floats, standing: Standing, goal: Goal) -> list[Landed]:
     """The best move of the cut-off alone, however far. Towards either end, all rates draw together."""
-    cuts = _CUT_OFFS * standing.spread
-    accepted = rows.sum(_accepted_above, coef, cuts, len(goal.weight))
-    costs = goal.cost(standing.tally.constant(False)) + goal.accepting @ accepted
-    costs[~goal.system.admits(goal.gauge.rates(goal.gauge.tracks @ accepted))] = np.inf
+    if goal.bound.is_pinned:
+        return []
+    cuts, table = _CUT_OFFS * standing.spread, np.vstack([goal.accepting, goal.gauge.tracks])
+    sums = rows.sum(_sums_above, coef, cuts, table)
+    costs = goal.cost(standing.tally.constant(False)) + sums[0]
+    costs[~goal.system.admits(goal.gauge.rates(sums[1:]))] = np.inf
     best = int(np.argmin(costs))
     return [Landed(costs[best], np.append(coef[:-1], coef[-1] - cuts[best]))] if costs[best] < np.inf else []
 
 
-def _accepted_above(block: Block, coef: Floats, cuts: Floats, n_kinds: int) -> Floats:
-    """By kind, the weight above each cut-off."""
-    places = block.kind * (len(cuts) + 1) + np.searchsorted(cuts, block.scores(coef))
-    between = np.bincount(places, block.weight, n_kinds * (len(cuts) + 1)).reshape(n_kinds, -1)
-    return np.cumsum(between[:, :0:-1], axis=1, dtype=float)[:, ::-1]
+def _sums_above(block: Block, coef: Floats, cuts: Floats, table: Floats) -> Floats:
+    """Each row of a table by kind, summed over the weight above each cut-off."""
+    places = np.searchsorted(cuts, block.scores(coef)), block.kind
+    between = sparse.csr_array((block.weight, places), (len(cuts) + 1, table.shape[1]), dtype=float) @ table.T
+    return np.cumsum(between[:0:-1], axis=0)[::-1].T

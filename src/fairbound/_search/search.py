@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fairbound._base import FairnessError
 from fairbound._data import Floats
-from fairbound._learners import Family, Rule
+from fairbound._learners import Family, Fit, Rule
 from fairbound._rates import Bound, Counted
 from fairbound._search.goal import Goal
 from fairbound._search.judging import Judged, Recount, judge
 from fairbound._search.landing import SMALL_TABLE, expected_cost, land, must_glide, rank
 from fairbound._search.pinning import Pinned, around, with_tiers
-from fairbound._search.steering import Probe, is_close, probe, steer
+from fairbound._search.steering import Probe, distance, is_close, probe, steer
 from fairbound._search.walking import rounds
 from fairbound._search.window import safe_margin
 
@@ -74,6 +74,11 @@ class Search:
         if self.recount.detailed or rest.tiers:
             return self._judge([self._plain_rule])[0]
         return Judged(self._plain_rule, (Counted(tally),), np.inf)  # which spares a pass over the rows
+
+    @property
+    def learned(self) -> Fit:
+        """The learner's own fit without a push, before any cut-off is moved."""
+        return self.plain.fit.state if self.goal.bound.is_pinned else self.plain.fit
 
     @property
     def _plain_rule(self) -> Rule:
@@ -135,7 +140,7 @@ class Search:
             [_Found()] * len(bounds),
         )
         for _ in range(_RECOUNTS):
-            ranked = {at: self._candidates(goal, attempts, thorough) for at, goal in goals.items()}
+            ranked = self._ranked(goals, attempts, thorough)
             hopeless = [at for at, own in ranked.items() if not own and thorough and self.goal.band]
             again = {at: _widened(goals[at]) for at in hopeless if goals[at].band * _WIDER < _WIDEST}
             for at, (own, missed) in self._first_to_pass(goals, ranked).items():
@@ -145,6 +150,13 @@ class Search:
             if not (goals := again):
                 break
         return found
+
+    def _ranked(self, goals: dict[int, Goal], attempts: _Attempts, thorough: bool) -> dict[int, list[_Candidate]]:
+        """Each goal's candidates, loosest first. Past one that has none, the tighter ones are not tried."""
+        ranked: dict[int, list[_Candidate]] = {}
+        for at, goal in goals.items():
+            ranked[at] = self._candidates(goal, attempts, thorough) if all(ranked.values()) else []
+        return ranked
 
     def _first_to_pass(
         self, goals: dict[int, Goal], ranked: dict[int, list[_Candidate]]
@@ -184,6 +196,8 @@ class Search:
                 if hopeful and (end := land(start, goal, thorough, far)) is not None:
                     found.append(_Candidate(end.cost, end.cost, start.fit.rule(end.coef)))
                     landed = min(landed, end.cost)
+                elif goal.bound.is_pinned and goal.is_met(own := start.standing.tally):  # no constant model is left
+                    found.append(_Candidate(goal.cost(own), goal.cost(own), start.fit.rule(start.fit.coef)))
             glided |= far and first is self.plain
             fair_price = landed < expected_cost(goal, first.standing.tally, first.multipliers) + _SOFT
             if landed < to_beat and (fair_price or not thorough):
@@ -208,7 +222,10 @@ class Search:
             return
         for cancel, part in (each for each in attempts if each[0] or self.family.has_uncancelled_form):
             aim = replace(goal, bound=goal.bound.tightened(part), ties=1)  # every probe is pinned already
-            trail = steer(self.family, aim, self._reached[cancel], cancel, thorough)
+            start = self._reached[cancel]
+            if self._start is not self.plain:  # the learner's own start may lie far beyond a loose bound
+                start = min(start, self.plain, key=partial(distance, aim))
+            trail = steer(self.family, aim, start, cancel, thorough)
             if part == 1:
                 self._reached[cancel] = trail[0]
             stuck = thorough and not trail[0].response.size and not is_close(aim, trail[0], thorough)

@@ -21,6 +21,9 @@ def report(
     sensitive_features: Any = None,
     sample_weight: Any = None,
     frontier: Frontier | None = None,
+    gain: Any = None,
+    strata: Any = None,
+    group_probabilities: Any = None,
 ) -> Report:
     """Describe a fitted model for the person who must approve it.
 
@@ -37,11 +40,14 @@ def report(
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
         sample_weight: Their weights. Unequal weights give no intervals.
         frontier: The result of `frontier`, to show with this model marked on it.
+        gain: What a favourable decision earns on each held-out row, if the model was trained on gains.
+        strata: Each held-out row's stratum, if the model was trained within strata.
+        group_probabilities: Each held-out row's chance of each group, in place of `sensitive_features`.
 
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict` or `to_html`.
     """
-    held_out = Given(X, y, sensitive_features, sample_weight)
+    held_out = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
     given = held_out if any(part is not None for part in held_out) else None
     if given and (X is None or y is None):
         raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")

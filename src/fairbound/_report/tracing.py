@@ -32,6 +32,9 @@ def frontier(
     held_out: Any = None,
     incumbent: Any = None,
     favorable_side: str | None = None,
+    gain: Any = None,
+    strata: Any = None,
+    group_probabilities: Any = None,
 ) -> Frontier:
     """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
 
@@ -46,12 +49,15 @@ def frontier(
         ratios: The same for bounds on the ratio, in place of `gaps`.
         test_size: The share of the rows to hold out.
         held_out: The held-out rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
-            the last two may be left off.
+            the last two may be left off; or a dict of `fit`'s arguments.
         incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
             decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
             unless it has only scores or `model` limits the share selected. Then it selects as many held-out rows
             as the unconstrained model does.
         favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
+        gain: As for `fit`. The mean gain a row then takes the place of accuracy.
+        strata: As for `fit`.
+        group_probabilities: As for `fit`. Every gap and ratio is then an estimate.
 
     Returns:
         The points, which print as a table and can be plotted.
@@ -64,15 +70,16 @@ def frontier(
     growing, tightest = _growing(problem.bound, gaps, ratios)
     problem = replace(problem, bound=growing)
     with progress_bar(model.verbose):
-        given = Given(X, y, sensitive_features, sample_weight)
+        given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
         schema, population, intake = open_rows(model, given, problem.learner.reads_table)
         problem = problem.sized(population, intake)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
             wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
         else:
-            wider, testing = take_in_more(Given(*held_out), schema, population)
-        in_use = read_incumbent(incumbent, favorable_side, Given(*held_out or given), testing, wider)
+            given = Given.of(held_out, "held_out")
+            wider, testing = take_in_more(given, schema, population)
+        in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
         search, _ = problem.search(population, intake, tightest)
         bounds = _bounds(problem.bound, gaps, ratios, *search.unconstrained.counted.disparity(search.recount.cells))
         met = list(zip(bounds, search.meet(bounds), strict=True))

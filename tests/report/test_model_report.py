@@ -13,9 +13,11 @@ from sklearn.metrics import balanced_accuracy_score
 
 from fairbound import DegenerateModelWarning, FairClassifier, audit, frontier, report
 from fairbound._data.groups import Groups
+from fairbound._rates import Counted
 from fairbound._rates.aim import Aim
 from fairbound._rates.cells import Notion
 from fairbound._rates.tally import Tally
+from fairbound._report.merit import Merit
 from fairbound._report.samples import gains_and_losses, measure_sample
 from fairbound._report.trade_off import Frontier, Point
 
@@ -77,7 +79,12 @@ def test_a_rare_label_brings_balanced_accuracy(model):
 def test_who_gains_and_who_loses(selected, sentences):
     after, before = (np.array([[[50, 0], [50 - n, n]] for n in each], float) for each in (selected, (50, 20)))
     sample = measure_sample(
-        Groups(("group",), (("a",), ("b",))), Notion("equal_opportunity"), Aim(), Tally(after), Tally(before), 200
+        Groups(("group",), (("a",), ("b",))),
+        Notion("equal_opportunity"),
+        Merit(Aim()),
+        [Counted(Tally(after))],
+        [Counted(Tally(before))],
+        200,
     )
     _, bullets = gains_and_losses(sample, "rows").blocks
     assert all(sentence in item for sentence, item in zip(sentences, bullets.items, strict=True))
@@ -165,8 +172,8 @@ def test_weights_on_held_out_rows(model):
 def test_the_frontier_is_shown_with_the_model_marked(model):
     own = model.guarantee_
     points = [
-        Point(None, *[Tally(own.unconstrained_tally)] * 2),
-        Point(0.05, *[Tally(own.tally)] * 2),
+        Point(None, *[own.unconstrained_counts] * 2),
+        Point(0.05, *[own.counts] * 2),
     ]
     result = report(model, frontier=Frontier(own.grouping, Notion("demographic_parity"), points, Aim()))
     assert "0.05 (chosen)" in str(result)

@@ -26,8 +26,7 @@ from fairbound._data import (
     single_column,
 )
 from fairbound._data.probabilities import code_probabilities
-from fairbound._rates import Tally
-from fairbound._rates.estimated import Moments
+from fairbound._rates import Moments, Tally
 
 _MOST_PEOPLE = 1e12  # in one row of a count table, so that sums of them stay exact in floating point
 

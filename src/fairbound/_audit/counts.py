@@ -15,8 +15,7 @@ from fairbound._data import (
     group_name,
     merge_groups,
 )
-from fairbound._rates import Tally
-from fairbound._rates.estimated import Moments
+from fairbound._rates import Moments, Tally
 
 Values = tuple[Any, ...]
 _Sum = TypeVar("_Sum", Scores, Floats, int)

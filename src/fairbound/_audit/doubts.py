@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from fairbound._audit import phrases
 from fairbound._audit.counts import Counts
 from fairbound._audit.figures import Figures
-from fairbound._audit.layers import Layer
+from fairbound._audit.layers import Layers
 from fairbound._audit.proxies import troubles
 from fairbound._audit.scores import MOST_RANKED
 from fairbound._audit.settings import Settings
@@ -32,7 +32,7 @@ class Doubt(NamedTuple):
 
 
 def doubts(
-    counts: Counts, settings: Settings, figures: Figures, layers: Sequence[Layer], within: Sequence[Within]
+    counts: Counts, settings: Settings, figures: Figures, layers: Layers, within: Sequence[Within]
 ) -> Iterator[Doubt]:
     """Signs of misread input first, then whatever is in no gap."""
     if settings.task == "binary":
@@ -41,7 +41,7 @@ def doubts(
     else:
         yield from _all_alike(counts, settings, layers)
         yield from _sides_unclear(counts, settings)
-    if moments := layers[0].moments:
+    if moments := counts.evidence:
         yield from (
             Doubt(text, True) for text in troubles(moments, settings.notion.cells(counts.groups), settings.bound)
         )
@@ -78,12 +78,12 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
         yield Doubt(f"{percent(decisions.max() / decisions.sum())} of those compared get the {which} decision. {hint}")
 
 
-def _all_alike(counts: Counts, settings: Settings, layers: Sequence[Layer]) -> Iterator[Doubt]:
+def _all_alike(counts: Counts, settings: Settings, layers: Layers) -> Iterator[Doubt]:
     """`_one_sided`, for classes and for scores."""
     for cells in settings.notion.cells(counts.groups).apart():
         compared = cells.groups.sum(axis=0) > 0
         if settings.task == "multiclass":
-            varied = sum(layer.tally.only(compared).by_decision[1] > 0 for layer in layers) > 1
+            varied = sum(layer.tally.only(compared).by_decision[1] > 0 for layer in layers.values()) > 1
         else:
             chosen = set(compress(counts.groups.values, compared))
             scores = (own.curve(weighted=False).values for (group, _), own in counts.scores.items() if group in chosen)

@@ -1,42 +1,20 @@
 """Several classes and strata, as the tallies that every figure is computed from."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from fairbound._audit.counts import Counts
 from fairbound._base import listing
-from fairbound._data import Coded, Floats, Groups
-from fairbound._rates import Binomial, Cells, Evidence, Strata, Tally, regroup
-from fairbound._rates.estimated import Moments
+from fairbound._data import Coded, Floats, Groups, check_strata
+from fairbound._rates import Counted, Strata, Tally
 from fairbound._render import reading_order
 
 MOST_CLASSES = 50  # each has a table of its own; more are most likely scores
-MOST_STRATA = 1000  # more are most likely measurements, and leave most groups without rows in most strata
 
-
-class Layer(NamedTuple):
-    """One yes-or-no reading of the decisions: the only one, or that of the class ``outcome`` against the rest.
-
-    With ``moments`` the groups are only estimated, and the tally holds their weighted counts.
-    """
-
-    tally: Tally
-    strata: Strata | None = None
-    outcome: str | None = None
-    moments: Moments | None = None
-
-    def evidence(self, cells: Cells, compared: Any = slice(None)) -> Evidence:
-        if self.moments:
-            return self.moments.evidence(cells)
-        return self.strata.evidence(cells, compared) if self.strata else Binomial(*cells.counts(self.tally))
-
-    def regrouped(self, places: Any, n_groups: int) -> "Layer":
-        strata = self.strata and replace(self.strata, weights=regroup(self.strata.weights, places, n_groups))
-        moments = self.moments and self.moments.regrouped(places, n_groups)
-        return Layer(self.tally.regrouped(places, n_groups), strata, self.outcome, moments)
+Layers = Mapping[str | None, Counted]
+"""Yes-or-no readings of the decisions: the only one, under None, or each class against the rest, under its name."""
 
 
 def in_order(groups: Groups, columns: tuple[str, ...]) -> tuple[Groups, Any]:
@@ -62,10 +40,10 @@ def count_cases(columns: Sequence[Any], people: Floats | None, weight: Floats | 
     return dict(zip(keys, sums[rows > 0], strict=True))
 
 
-def layers_of(counts: Counts, *, several: bool) -> list[Layer]:
+def layers_of(counts: Counts, *, several: bool) -> Layers:
     """The one layer of a yes-or-no decision, or a layer for each of ``several`` classes."""
     if not counts.cases:
-        return [Layer(counts.tally, moments=counts.evidence)]
+        return {None: Counted(counts.tally, moments=counts.evidence)}
     owners, strata, labels, decisions = zip(*counts.cases, strict=True)
     names = sorted(set(strata), key=reading_order)
     classes = sorted({*decisions, *labels} - {None}, key=reading_order) if several else [1]
@@ -78,12 +56,12 @@ def layers_of(counts: Counts, *, several: bool) -> list[Layer]:
     group, stratum = counts.groups.locate(Groups(counts.groups.columns, owners)), _positions(strata, names)
     label, decision = _positions(labels, classes), _positions(decisions, classes)
     weight = np.array(list(counts.cases.values()))[:, int(counts.weighted)]
-    layers = []
+    layers = {}
     for at, outcome in enumerate(classes):
         sums = np.zeros((len(counts.groups), len(names), 2, 2))
         np.add.at(sums, (group, stratum, (label == at) * 1, (decision == at) * 1), weight)
         own = None if counts.strata is None else Strata(tuple(map(str, names)), sums, sums.sum(axis=(0, 2, 3)))
-        layers.append(Layer(Tally(sums.sum(axis=1)), own, str(outcome) if several else None))
+        layers[str(outcome) if several else None] = Counted(Tally(sums.sum(axis=1)), own)
     return layers
 
 
@@ -93,11 +71,7 @@ def _positions(values: Sequence[Any], among: Sequence[Any]) -> Any:
 
 
 def _check_sizes(strata: Sequence[Any], *classes: Sequence[Any]) -> None:
-    if len(strata) > MOST_STRATA:
-        raise ValueError(
-            f"strata holds {len(strata):,} different values, and the limit is {MOST_STRATA:,}. "
-            "Merge them, or cut numbers into bands (--cut)."
-        )
+    check_strata(len(strata))
     if (most := max(map(len, classes))) > MOST_CLASSES:
         raise ValueError(
             f"There are {most:,} classes, and the limit is {MOST_CLASSES}. If they are scores, give task='regression'."

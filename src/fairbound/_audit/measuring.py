@@ -9,19 +9,18 @@ from numpy.typing import NDArray
 
 from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share, whole
 from fairbound._audit.impact import with_impact
-from fairbound._audit.layers import Layer, in_order
+from fairbound._audit.layers import Layers, in_order
 from fairbound._data import MAX_GROUPS, Floats, Groups
 from fairbound._rates import (
     FALSE_POSITIVE_RATE,
     SELECTION_RATE,
     TRUE_POSITIVE_RATE,
-    Aim,
     Binomial,
     Bound,
     Comparison,
+    Counted,
     Notion,
     Rate,
-    Tally,
     at_best,
     at_worst,
     claims,
@@ -33,26 +32,26 @@ from fairbound._render import Span
 
 def measure(
     groups: Groups,
-    tally: Tally,
+    counted: Counted,
     notion: Notion,
     *,
-    aim: Aim | None = None,
     confidence: float | None = None,
     labelled: bool = True,
     everything: bool = False,
     reference: Mapping[str, Any] | None = None,
     min_rate: float | None = None,
-    layers: Sequence[Layer] = (),
+    layers: Layers | None = None,
 ) -> Figures:
-    """The figures of a tally, with intervals if a confidence is given.
+    """The figures of some decisions, with intervals if a confidence is given.
 
     The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
     bounded. ``everything`` adds each column on its own, and for a plain tally the other rates.
     ``reference`` holds a chosen value for any column. A ``min_rate`` takes its share of the confidence.
-    ``layers`` are compared in the tally's place, if there are strata, several classes or estimated groups.
+    ``layers`` are compared in the place of ``counted``, which then gives only the figures about all the rows.
     """
-    layers = layers or [Layer(tally)]
-    plain = layers[0].outcome is None and layers[0].strata is None
+    tally, layers = counted.tally, layers or {None: counted}
+    binary = None in layers
+    plain = binary and layers[None].strata is None
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
     shared = 0
     if confidence is not None:
@@ -60,23 +59,23 @@ def measure(
     alpha = None if confidence is None else 1 - confidence
     method = _Method(notion, alpha, shared, labelled, dict(notion.control) | dict(reference or {}))
     comparisons = [
-        method.compare(known, places, layer, rate, rate in notion.rates and columns in groups.views(notion.crossed))
+        method.compare(
+            known, places, outcome, layer, rate, rate in notion.rates and columns in groups.views(notion.crossed)
+        )
         for columns in shown_views(groups, notion, everything=everything)
         for known, places in [in_order(groups, columns)]
-        for layer in layers
+        for outcome, layer in layers.items()
         for rate in dict.fromkeys((*notion.rates, SELECTION_RATE, *others))
     ]
-    binary = layers[0].outcome is None
     accuracy, balanced = tally.accuracy, float(1 - tally.error_rates.mean())
     if labelled and not binary:
-        right, size = np.transpose([(each.tally.confusion[1, 1], each.tally.by_label[1]) for each in layers])
+        right, size = np.transpose([(each.tally.confusion[1, 1], each.tally.by_label[1]) for each in layers.values()])
         accuracy, balanced = float(right.sum() / size.sum()), float(np.nanmean(share_of(right, size)))
     return replace(
         worst_of(comparisons, tally.total),
         selection_rate=tally.selection_rate if binary else np.nan,
         accuracy=accuracy if labelled else np.nan,
         balanced_accuracy=balanced if labelled else np.nan,
-        objective_value=np.nan if aim is None else aim.value(tally),
     )
 
 
@@ -127,7 +126,9 @@ class _Method:
     labelled: bool
     reference: Mapping[str, Any]
 
-    def compare(self, groups: Groups, places: Any, layer: Layer, rate: Rate, bounded: bool) -> ComparisonFigures:
+    def compare(
+        self, groups: Groups, places: Any, outcome: str | None, layer: Counted, rate: Rate, bounded: bool
+    ) -> ComparisonFigures:
         unknown, layer = layer.tally.regrouped((places < 0) - 1, 1), layer.regrouped(places, len(groups))
         cells, compared = make_cells(groups, [rate]), compared_among(groups, rate, self.notion)
         kept = np.array([(groups.columns, name) not in self.notion.small for name in groups.names], dtype=bool)
@@ -186,7 +187,7 @@ class _Method:
             groups=tuple(rows),
             unknown=Share(whole(size), whole(selected), float(share_of(selected, size))),
             control=None if compared.control is None else rows[compared.control].group,
-            outcome=layer.outcome,
+            outcome=outcome,
         )
 
 

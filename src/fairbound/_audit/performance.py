@@ -1,6 +1,6 @@
 """How well each group is decided and scored. These figures stand beside the verdict, and never enter it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from fairbound._audit.counts import Counts
 from fairbound._audit.cutoffs import scores_of
 from fairbound._audit.figures import whole
-from fairbound._audit.layers import Layer, in_order
+from fairbound._audit.layers import Layers, in_order
 from fairbound._audit.measuring import group_tail, shown_views
 from fairbound._audit.scores import Curve, Moments, quantiles
 from fairbound._audit.settings import Settings
@@ -46,9 +46,7 @@ class Performance:
     groups: list[dict[str, Any]]
 
 
-def performance(
-    counts: Counts, settings: Settings, layers: Sequence[Layer], reference: dict[str, Any]
-) -> Iterator[Performance]:
+def performance(counts: Counts, settings: Settings, layers: Layers, reference: dict[str, Any]) -> Iterator[Performance]:
     """The figures that the labels and the scores allow, for each column and for the crossing."""
     labelled = counts.labels is not None
     if not (labelled or counts.scores):
@@ -66,7 +64,8 @@ def performance(
             {"group": name, "rows": whole(size)} for name, size in zip(groups.names, sizes, strict=True)
         ]
         if labelled and settings.task != "regression":
-            found += _of_decisions(groups, [layer.regrouped(places, len(groups)) for layer in layers], tail)
+            own_layers = {name: layer.regrouped(places, len(groups)) for name, layer in layers.items()}
+            found += _of_decisions(groups, own_layers, tail)
         if counts.scores:
             bad, good = (scores_of(counts, places, len(groups), {label})[:-1] for label in (0, 1))
             pairs = list(zip(bad, good, strict=True))
@@ -92,15 +91,15 @@ def _limits(evidence: Evidence, tail: Any) -> Floats:
     return np.array([evidence.lower(every, tail), evidence.upper(every, tail)])
 
 
-def _of_decisions(groups: Groups, layers: list[Layer], tail: float) -> Iterator[Column]:
-    tables = np.array([layer.tally.weights for layer in layers])
-    if layers[0].outcome is None:
+def _of_decisions(groups: Groups, layers: Layers, tail: float) -> Iterator[Column]:
+    tables = np.array([layer.tally.weights for layer in layers.values()])
+    if None in layers:
         for rate in PERFORMANCE:
-            own = Binomial(*make_cells(groups, [rate]).counts(layers[0].tally))
+            own = Binomial(*make_cells(groups, [rate]).counts(layers[None].tally))
             yield rate.name, own.rates, _limits(own, tail)
         tables = np.array([tables[0], tables[0, :, ::-1, ::-1]])
     right, size = tables[:, :, 1, 1], tables[:, :, 1].sum(axis=2)
-    if layers[0].outcome is not None:
+    if None not in layers:
         own = Binomial(right.sum(axis=0), size.sum(axis=0))
         yield "accuracy", own.rates, _limits(own, tail)
         right, size = right[size.any(axis=1)], size[size.any(axis=1)]

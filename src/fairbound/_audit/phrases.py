@@ -65,6 +65,13 @@ def across(notion: Notion, columns: Sequence[str]) -> str:
     return f"{notion.constraint.replace('_', ' ')} across {groups}"
 
 
+def held_against(control: Sequence[str]) -> str:
+    """A sentence on the control group."""
+    return (
+        f"Each group is held against the control group alone, {names(control)}. A rate above the control's is no gap."
+    )
+
+
 def title(rate: str, columns: Sequence[str]) -> str:
     """A comparison as a caption."""
     return f"{RATES[rate].title.capitalize()} by {crossing(columns)}"

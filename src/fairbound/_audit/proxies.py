@@ -6,8 +6,7 @@ import numpy as np
 
 from fairbound._audit import phrases
 from fairbound._audit.figures import Figures
-from fairbound._rates import RATES, Bound, Cells
-from fairbound._rates.estimated import LEAST_WORTH, Moments
+from fairbound._rates import LEAST_WORTH, RATES, Bound, Cells, Moments
 from fairbound._render import Block, Bullets, Noted, Section, Table, prose
 
 ASSUMPTIONS = {
@@ -22,6 +21,10 @@ ASSUMPTIONS = {
         "understate a gap, so no pass rests on them alone."
     ),
 }
+UNCONFIRMED = (
+    "These rows cannot confirm either assumption, and the truth need not lie between the two. The intervals "
+    "allow for chance, and not for a broken assumption."
+)
 _IMPOSSIBLE = 3  # standard errors beyond 0 or 1; chance puts an estimate there about once in a thousand
 
 
@@ -88,10 +91,5 @@ def estimates_section(moments: Moments, cells: Cells, regression: Figures, weigh
         ]
         header = ["Group", "Expected rows", "Worth in known rows", "Regression", "Weighted counts"]
         blocks.append(Table(f"{RATES[own.rate].title.capitalize()}, estimated in two ways", header, rows))
-    notes = [
-        *ASSUMPTIONS.values(),
-        "These rows cannot confirm either assumption, and the truth need not lie between the two. The intervals "
-        "allow for chance, and not for a broken assumption. A group's worth is the number of rows of known group "
-        "that would be as precise.",
-    ]
-    return Section("Estimated groups", [*blocks, Bullets(notes)])
+    last = f"{UNCONFIRMED} A group's worth is the number of rows of known group that would be as precise."
+    return Section("Estimated groups", [*blocks, Bullets([*ASSUMPTIONS.values(), last])])

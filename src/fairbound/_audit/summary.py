@@ -14,7 +14,7 @@ from fairbound._audit.counts import Counts
 from fairbound._audit.cutoffs import Curves, measure_cutoffs
 from fairbound._audit.doubts import doubts
 from fairbound._audit.figures import Figures
-from fairbound._audit.layers import Layer, layers_of
+from fairbound._audit.layers import Layers, layers_of
 from fairbound._audit.measuring import measure
 from fairbound._audit.naming import chosen_values, control_of
 from fairbound._audit.performance import Performance, performance
@@ -23,7 +23,7 @@ from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, short
 from fairbound._audit.within import Within, within_strata
 from fairbound._base import listing
 from fairbound._data import MAX_GROUPS, check_groups
-from fairbound._rates import SELECTION_RATE
+from fairbound._rates import SELECTION_RATE, Counted
 
 _READINGS = "--missing", "--not-missing"
 
@@ -90,10 +90,10 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     reference = chosen_values(groups, settings.reference, "reference")
     cells, layers = notion.cells(groups), layers_of(counts, several=several)
 
-    def measured(own: list[Layer], confidence: float | None = confidence) -> Figures:
+    def measured(own: Layers | None, confidence: float | None = confidence) -> Figures:
         return measure(
             groups,
-            counts.tally,
+            Counted(counts.tally),
             notion,
             confidence=confidence,
             labelled=counts.labels is not None,
@@ -108,7 +108,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         verdict = None if bound.max_gap is None else judge_gap(figures, bound.max_gap)
     else:
         figures, curves = measured(layers), []
-        verdict = judge(cells, layers, bound, confidence) if bound else None
+        verdict = judge(cells, layers.values(), bound, confidence) if bound else None
     within = list(within_strata(groups, layers, figures, weighted=counts.weighted))
     found = list(doubts(counts, settings, figures, layers, within))
     barred = any(doubt.bars_pass for doubt in found)
@@ -121,8 +121,8 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         counts=counts,
         favourable=favourable,
         figures=figures,
-        pooled=measured([layer._replace(strata=None) for layer in layers]) if within else None,
-        weighted_counts=measured([], None) if counts.moments else None,
+        pooled=measured({name: replace(own, strata=None) for name, own in layers.items()}) if within else None,
+        weighted_counts=measured(None, None) if counts.moments else None,
         within=within,
         curves=curves,
         performance=[] if counts.moments else list(performance(counts, settings, layers, reference)),
@@ -164,12 +164,12 @@ def _check(counts: Counts, settings: Settings) -> None:
             )
 
 
-def _hash(counts: Counts, layers: list[Layer]) -> str:
+def _hash(counts: Counts, layers: Layers) -> str:
     """A fingerprint of the counts that the verdict depends on, in any order of the rows."""
     tables = np.concatenate(
-        [layer.strata.weights if layer.strata else layer.tally.weights[:, None] for layer in layers], axis=1
+        [layer.strata.weights if layer.strata else layer.tally.weights[:, None] for layer in layers.values()], axis=1
     )
-    if moments := layers[0].moments:
+    if moments := counts.evidence:
         tables = moments.products[:, np.argsort(counts.groups.names)].astype("f4")  # sums of fractions round by order
     lines = [
         ascii((name, [f"{weight:.12g}" for weight in own.flat]))

@@ -1,15 +1,14 @@
 """Pass, fail or inconclusive: the rows of the bound's system, tested with exact limits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from fairbound._audit.figures import Figures
-from fairbound._audit.layers import Layer
 from fairbound._audit.sample_size import rows_needed, rows_to_refute
-from fairbound._rates import ROUNDING, Bound, Cells, Tally, claims, proves, refutes
+from fairbound._rates import ROUNDING, Bound, Cells, Counted, Tally, claims, proves, refutes
 from fairbound._render import reading_order
 
 Outcome = Literal["pass", "fail", "inconclusive"]
@@ -27,13 +26,11 @@ class Shortfall:
     outcome: Outcome
 
 
-def verdict_on(cells: Cells, tally: Tally, bound: Bound, confidence: float | None) -> Outcome:
-    """`judge`, for one tally."""
-    return judge(cells, [Layer(tally)], bound, confidence)
+def judge(cells: Cells, layers: Collection[Counted], bound: Bound, confidence: float | None) -> Outcome:
+    """Pass if the bound is proven in every layer, and fail if it is refuted in any.
 
-
-def judge(cells: Cells, layers: Sequence[Layer], bound: Bound, confidence: float | None) -> Outcome:
-    """Pass if the bound is proven, and fail if it is refuted. Without a confidence, only the rates seen can fail it."""
+    Without a confidence, only the rates seen can fail it.
+    """
     if any(len(each.names) < 2 for each in cells.comparisons):
         return "inconclusive"
     tests = [(layer.evidence(own), bound.system(own)) for own in cells.apart() for layer in layers]

@@ -1,13 +1,13 @@
 """What the strata show: each one's table, the Mantel-Haenszel test, and any pair that pooling reverses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
 
 from fairbound._audit.figures import ComparisonFigures, Figures, Share, whole
-from fairbound._audit.layers import Layer, in_order
+from fairbound._audit.layers import Layers, in_order
 from fairbound._data import Floats, Groups
 from fairbound._rates import RATES, ROUNDING, make_cells, share_of
 
@@ -39,11 +39,11 @@ class Within:
     reversed: list[tuple[str, str]]
 
 
-def within_strata(groups: Groups, layers: Sequence[Layer], figures: Figures, *, weighted: bool) -> Iterator[Within]:
+def within_strata(groups: Groups, layers: Layers, figures: Figures, *, weighted: bool) -> Iterator[Within]:
     """Each bounded comparison's strata. Unequal weights allow no test."""
     for each in figures.bounded:
         known, places = in_order(groups, each.columns)
-        layer = next(layer for layer in layers if layer.outcome == each.outcome).regrouped(places, len(known))
+        layer = layers[each.outcome].regrouped(places, len(known))
         if layer.strata:
             kept = np.array([not group.too_small for group in each.groups])
             found = layer.strata.evidence(make_cells(known, [RATES[each.rate]]), kept)

@@ -89,8 +89,7 @@ def _details(summary: Summary) -> Iterator[str]:
     yield from _beside(summary)
     settings = summary.settings
     if settings.notion.control:
-        control = prose.names(list(dict.fromkeys(each.control or "" for each in figures.bounded)))
-        yield f"Each group is held against the control group alone, {control}. A rate above the control's is no gap."
+        yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in figures.bounded)))
     if settings.has_scores:
         scores = "The scores run from {:g} to {:g}".format(*summary.counts.score_range)
         side = f"a {'low' if settings.low else 'high'} score" if settings.threshold is None else settings.selected

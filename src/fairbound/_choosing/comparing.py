@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import Audited, Settings
-from fairbound._audit.counting import count_rows
-from fairbound._audit.counts import Counts
-from fairbound._audit.summary import summarise
+from fairbound._audit import Audited, Counts, Settings, count_rows, summarise
 from fairbound._base import check_choice, check_share, listing
 from fairbound._choosing.comparison import Comparison
 from fairbound._choosing.contenders import Contender, Mask, asked, contender_of, of_rows

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from fairbound._audit import Origin, Settings, phrases
-from fairbound._audit.proxies import ASSUMPTIONS
-from fairbound._audit.record import provenance
+from fairbound._audit import ASSUMPTIONS, Origin, Settings, phrases, provenance
 from fairbound._choosing.comparison_wording import describe
 from fairbound._choosing.contenders import Mask
 from fairbound._choosing.standings import Entry, Standing, standing
@@ -30,7 +28,7 @@ class Comparison(Report):
         tail = None if counts.weighted else (1 - settings.confidence) / 2 / len(challengers)
         models = {name: standing(own, first, good, tail) for name, own in entries.items()}
         self.fairer = [name for name, own in models.items() if own.finding == "fairer"]
-        cautions = [*_of_models(entries, models, settings.bound.min_rate), *_of_audits(entries)]
+        cautions = [*_of_models(entries, models, settings.bound.min_rate), *_of_terms(entries), *_of_audits(entries)]
         cautions += [
             f"{prose.names(words)} in '{column}' was read as an unknown group (--not-missing overrides)."
             for column, words in settings.presumed_missing.items()
@@ -92,6 +90,32 @@ def _of_models(entries: Mapping[str, Entry], models: Mapping[str, Standing], flo
             )
         if low := [each.group for each in own.groups if floor and not each.too_small and not each.rate >= floor]:
             yield f"Under '{name}', {prose.names(list(dict.fromkeys(low)))} would be below the floor of {floor:g}."
+
+
+def _of_terms(entries: Mapping[str, Entry]) -> Iterator[str]:
+    """What a model was trained for that this comparison does not measure."""
+    for name, own in entries.items():
+        if (trained := own.contender.guarantee) is None:
+            continue
+        notion, counts = own.audit.settings.notion, own.audit.counts
+        control = [str(value) for _, value in trained.control]
+        differences = {
+            f"on {trained.constraint.replace('_', ' ')} (constraint)": trained.constraint != notion.constraint,
+            f"against {prose.names(control)} alone (control_group)": bool(control)
+            and control != [str(value) for _, value in notion.control],
+            "between all groups (no control_group)": bool(notion.control and not control),
+            "within strata (strata)": trained.stratified and counts.strata is None,
+            "on pooled rates (no strata)": not trained.stratified and counts.strata is not None,
+        }
+        if found := [words for words, differs in differences.items() if differs]:
+            yield f"The bound of '{name}' is {prose.series(found)}. These figures are not, so they do not test it."
+        if tiers := [prose.level(share) for share in trained.bound.tiers]:
+            yield (
+                f"'{name}' also has its bound where {prose.series(tiers)} are selected. To compare there, give each "
+                "as the selection rate."
+            )
+        if trained.counted.gain is not None:
+            yield f"'{name}' was trained on gains, which are not compared here. A frontier with an incumbent has them."
 
 
 def _of_audits(entries: Mapping[str, Entry]) -> Iterator[str]:

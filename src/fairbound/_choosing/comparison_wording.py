@@ -6,9 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from fairbound._audit import phrases
-from fairbound._audit.record import Source
-from fairbound._audit.summary import Summary
+from fairbound._audit import Source, Summary, phrases
 from fairbound._choosing.paired import Change
 from fairbound._choosing.standings import Standing
 from fairbound._rates import RATES

@@ -8,11 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
-from fairbound._choosing.models import classes_of, deciding_part, is_model, own_columns, score_method, scores_of
+from fairbound._choosing.models import (
+    classes_of,
+    deciding_part,
+    guarantee_of,
+    is_model,
+    own_columns,
+    score_method,
+    scores_of,
+)
 from fairbound._choosing.ranking import auc_of, by_label
 from fairbound._data import Floats, as_floats, check_length, conventional_favourable, factorize, single_column
 from fairbound._data.columns import refuse_missing
 from fairbound._preference import GroupwiseClassifier
+from fairbound._rates import Guarantee
 
 Mask = NDArray[np.bool_]
 
@@ -25,6 +34,7 @@ class Contender:
         source: What was given.
         towards: The label that a high score and a true decision stand for.
         guaranteed: Whether it promises something at its own cut-off, with that label as the favourable one.
+        guarantee: A `FairClassifier`'s.
     """
 
     source: Literal["model", "scores", "decisions"]
@@ -32,6 +42,7 @@ class Contender:
     own: Mask | None
     towards: Any
     guaranteed: bool = False
+    guarantee: Guarantee | None = None
 
     def only(self, rows: Any) -> "Contender":
         """Some of the rows, by position or by mask."""
@@ -67,7 +78,7 @@ def asked(value: Any, X: Any, sensitive_features: Any = None) -> Any:
     towards = getattr(inner, "favourable_", classes[1])
     scores = scores_of(value, X, towards, **groups) if score_method(value) else None
     own = np.asarray(value.predict(X, **groups)).ravel() == towards
-    return Contender("model", scores, own, towards, hasattr(inner, "guarantee_"))
+    return Contender("model", scores, own, towards, hasattr(inner, "guarantee_"), guarantee_of(value))
 
 
 def of_rows(name: str, value: Any, rows: Any, other: str, n_rows: int) -> Any:

@@ -1,13 +1,12 @@
 """The `drivers` function: which features carry a disparity, and which stand in for the group."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairbound._audit import phrases
-from fairbound._audit.layers import in_order
-from fairbound._audit.naming import chosen_values
+from fairbound._audit import chosen_values, in_order, phrases
 from fairbound._base import listing
 from fairbound._choosing.attribution import exact_means, sampled_parts
 from fairbound._choosing.drivers_result import Driver, GroupDrivers, drivers_report
@@ -16,6 +15,7 @@ from fairbound._choosing.models import (
     classes_of,
     deciding_part,
     favourable_of,
+    guarantee_of,
     is_model,
     own_columns,
     score_method,
@@ -34,7 +34,7 @@ from fairbound._data import (
 from fairbound._estimators import seed_of
 from fairbound._estimators.problem import SMALL_GROUP
 from fairbound._preference import GroupwiseClassifier
-from fairbound._rates import Notion, share_of
+from fairbound._rates import Guarantee, Notion, share_of
 from fairbound._render import Report, prose
 
 _MOST_FEATURES = 1000  # sampling costs the square of the columns, and no reader gets through more
@@ -44,11 +44,13 @@ def drivers(
     model: Any,
     X: Any,
     *,
-    sensitive_features: Any,
+    sensitive_features: Any = None,
     control_group: Any = None,
     min_group_size: float | None = None,
     pos_label: Any = None,
     random_state: Any = 0,
+    strata: None = None,
+    group_probabilities: None = None,
 ) -> Report:
     """What each feature adds to the difference between the groups' mean scores, and how well it gives a group away.
 
@@ -63,6 +65,8 @@ def drivers(
         min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
         pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
         random_state: The seed of the sampling, and of the halves on which a feature is tried as a stand-in.
+        strata: Refused. For one stratum, give its rows alone.
+        group_probabilities: Refused, since the likeliest group understates every difference.
 
     Returns:
         Each group's features, the largest part first. Print it, or use `to_dict`, `to_html` or `to_excel`.
@@ -74,6 +78,10 @@ def drivers(
         raise ValueError(f"drivers takes a fitted classifier with scores first, and not a {type(model).__name__}.")
     if isinstance(deciding_part(model), GroupwiseClassifier):
         raise ValueError("A preference model's score depends on the group itself. Give a model that is blind to it.")
+    if strata is not None:
+        raise ValueError("drivers does not compare within strata. Give the rows of one stratum at a time.")
+    if group_probabilities is not None:
+        raise ValueError("drivers needs true groups, and takes no group_probabilities. Give rows whose group is known.")
     if sensitive_features is None:
         raise ValueError("drivers needs each row's group. Give sensitive_features.")
     refuse_dask("drivers", X, sensitive_features)
@@ -84,6 +92,7 @@ def drivers(
         raise ValueError(f"The model has {X.shape[1]:,} features, and drivers takes up to {_MOST_FEATURES:,}.")
     names = column_names(X) or tuple(getattr(model, "feature_names_in_", (f"x{at}" for at in range(X.shape[1]))))
     groups, group, control, cautions = _compared(sensitive_features, X.shape[0], control_group, min_group_size)
+    cautions += _of_terms(guarantee_of(model), named=control is not None)
     sizes, score = np.bincount(group + 1)[1:], partial(scores_of, model, towards=towards)
     if exact := exact_means(model, X, group, towards):
         means, scale = exact[0].sum(axis=1), exact[1]
@@ -108,6 +117,20 @@ def drivers(
             features = [Driver(names[own], *figures[own]) for own in np.argsort(-np.abs(parts), kind="stable")]
         found.append(GroupDrivers(groups.names[at], int(sizes[at]), float(means[at]), difference, features))
     return drivers_report(found, groups.names[base], groups.columns, towards, scale, cautions, exact=bool(exact))
+
+
+def _of_terms(trained: Guarantee | None, *, named: bool) -> Iterator[str]:
+    """Where the model's bound compares groups in another way than their mean scores do."""
+    if trained and trained.control and not named:
+        control = prose.names([str(value) for _, value in trained.control])
+        yield f"The model's bound is against {control}. To hold the scores against that group, give control_group."
+    if trained and trained.stratified:
+        yield "The model's bound is within strata, and these means pool them. For one stratum, give its rows alone."
+    if trained and trained.estimated:
+        yield (
+            "The model was trained on estimated groups, and the groups given are taken as the true ones. If each is "
+            "only a row's likeliest group, the differences are understated."
+        )
 
 
 def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tuple[Groups, Any, int | None, list[str]]:

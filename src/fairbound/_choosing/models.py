@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._base import check_choice, listing
 from fairbound._data import Floats, Schema, column_names, conventional_favourable
 from fairbound._estimators import TableClassifier
+from fairbound._rates import Guarantee
 
 
 def is_model(value: Any) -> bool:
@@ -40,6 +41,12 @@ def deciding_part(model: Any) -> Any:
     if hasattr(model, "best_estimator_"):
         return deciding_part(model.best_estimator_)
     return deciding_part(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def guarantee_of(model: Any) -> Guarantee | None:
+    """The bound that a model was trained to, if it is or ends in a `FairClassifier`."""
+    found = getattr(deciding_part(model), "guarantee_", None)
+    return found if isinstance(found, Guarantee) else None
 
 
 def own_columns(model: Any, X: Any) -> Any:

@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from fairbound._audit import Layer
 from fairbound._choosing.ranking import placements
 from fairbound._data import Floats
-from fairbound._rates import Cells, share_of
+from fairbound._rates import Cells, Counted, share_of
 from fairbound._render import Span
 
 _RIVAL = 4  # standard errors behind the worst pair; chance puts the truly worst further back once in 30,000 times
@@ -64,7 +63,7 @@ class Paired:
     covariance: Floats
 
     @classmethod
-    def of(cls, cells: Cells, first: Layer, second: Layer, both: Layer) -> "Paired":
+    def of(cls, cells: Cells, first: Counted, second: Counted, both: Counted) -> "Paired":
         """``both`` counts as selected the rows that both models select, which settles every pair of decisions."""
         rates, worth, loads, steps = map(np.array, zip(_terms(cells, first), _terms(cells, second), strict=True))
         residuals = cells.masks[:, 0] - np.nan_to_num(rates)[..., None, None] * cells.masks[:, 1]
@@ -122,14 +121,14 @@ class Paired:
         return Change(value, tuple(limits.clip(min(-1, value), max(1, value)).tolist()))
 
 
-def _sums(layer: Layer) -> Floats:
+def _sums(layer: Counted) -> Floats:
     """By decision, group, stratum and label. With estimated groups, a second group stands in the stratum's place."""
     if layer.moments:
         return np.moveaxis(layer.moments.products, -1, 0)
     return np.moveaxis(layer.strata.weights if layer.strata else layer.tally.weights[:, None], -1, 0)
 
 
-def _terms(cells: Cells, layer: Layer) -> tuple[Floats, Floats, Floats, Floats]:
+def _terms(cells: Cells, layer: Counted) -> tuple[Floats, Floats, Floats, Floats]:
     """Each cell's rate and worth in rows; and, as two factors, what a row of each group and stratum counts in it."""
     found: list[Any] = [layer.evidence(own) for own in cells.apart()]
     rates, worth = (np.concatenate([getattr(each, name) for each in found]) for name in ("rates", "total"))

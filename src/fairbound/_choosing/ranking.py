@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.scores import Curve, Scores
+from fairbound._audit import Curve, Scores
 from fairbound._data import Floats
 from fairbound._rates import Tally, share_of
 

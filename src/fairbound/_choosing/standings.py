@@ -7,16 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairbound._audit import Layer
-from fairbound._audit.counts import Counts
-from fairbound._audit.figures import whole
-from fairbound._audit.layers import in_order, layers_of
-from fairbound._audit.summary import Summary
+from fairbound._audit import Counts, Summary, in_order, layers_of, whole
 from fairbound._choosing.contenders import Contender, Mask
 from fairbound._choosing.paired import Change, Paired, auc_change
 from fairbound._choosing.ranking import bad_rate
 from fairbound._data import Groups
-from fairbound._rates import PERFORMANCE, SELECTION_RATE, make_cells
+from fairbound._rates import PERFORMANCE, SELECTION_RATE, Counted, make_cells
 from fairbound._render import Span
 
 _SAME_RATE = 0.02  # of the rarer decision: 0.3 points at 85% selected, which moves a ratio near 0.8 by about 0.003
@@ -96,7 +92,7 @@ def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standi
     changes: dict[str, Change] = {}
     by_group: dict[object, tuple[Change, Change]] = {}
     if own is not first:
-        layers = [layers_of(each, several=False)[0] for each in (first.audit.counts, counts, own.both)]
+        layers = [layers_of(each, several=False)[None] for each in (first.audit.counts, counts, own.both)]
         paired, shared = Paired.of(cells, *layers), tail and tail / len(cells)
         pairs = np.array(
             [
@@ -159,8 +155,8 @@ def _is_sound(own: Summary, first: Summary, changes: dict[str, Change]) -> bool:
     return True
 
 
-def _overall(layers: list[Layer], tail: float | None) -> dict[str, Change]:
-    pooled = (Layer(each.tally.regrouped(np.zeros(len(each.tally.weights), np.intp), 1)) for each in layers)
+def _overall(layers: list[Counted], tail: float | None) -> dict[str, Change]:
+    pooled = (Counted(each.tally.regrouped(np.zeros(len(each.tally.weights), np.intp), 1)) for each in layers)
     paired = Paired.of(make_cells(Groups(("",), (("all",),)), list(_OVERALL.values())), *pooled)
     return {name: paired.rate(cell, tail) for cell, name in enumerate(_OVERALL)}
 

@@ -1,6 +1,7 @@
 """Whatever was left out or could not be checked, in the sentences that stand beside the verdict."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from fairbound._data import MAX_GROUPS
 from fairbound._monitoring.fairness import Fairness, needs_labels
 from fairbound._monitoring.findings import Findings
 from fairbound._rates.cells import Named
-from fairbound._render import count, names, percent, series
+from fairbound._render import count, names, percent, prose, series
 
 
 def cautions(found: Findings) -> list[str]:
@@ -30,8 +31,13 @@ def _on_bound(found: Findings) -> Iterator[str]:
     if given := found.settings.comparison:
         typed = series([f"{name}={value!r}" for name, value in given.items()])
         yield f"The test is of {typed}, as given. The model's own bound is {watched.bound}."
-    if rest := watched.bound.without_fairness:
-        yield f"This part of the model's bound was not checked: {str(rest).lstrip(', ')}."
+    if rest := replace(watched.bound.without_fairness, tiers=()):
+        yield f"This part of the model's bound was not checked: {rest}."
+    if tiers := [prose.level(share) for share in watched.bound.tiers]:
+        yield (
+            f"The bound was checked at the model's own cut-off only. The tiers of {series(tiers)} were not checked. "
+            "The model's report on a period's rows covers them."
+        )
     if guarantee.weighted:
         yield "The model's bound is on weighted rates. Here every row counts once, so the rates may differ."
     if guarantee.estimated:

@@ -9,14 +9,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.layers import MOST_STRATA
-from fairbound._base import check_choice, listing
+from fairbound._base import check_choice
 from fairbound._data import (
     Coded,
     Floats,
     Groups,
     check_groups,
     check_length,
+    check_strata,
     code_groups,
     factorize,
     merge_groups,
@@ -165,11 +165,7 @@ def _findings(opened: _Opened) -> _Found:
 def _merge(parts: list[_Found]) -> _Found:
     periods, levels, groups, strata = zip(*parts, strict=True)
     periods, strata = (tuple(dict.fromkeys(value for own in each for value in own)) for each in (periods, strata))
-    if len(strata) > MOST_STRATA:
-        raise ValueError(
-            f"strata holds over {MOST_STRATA:,} different values, such as {listing(strata[:3])}. "
-            "Merge them, or cut numbers into bands (--cut)."
-        )
+    check_strata(len(strata))
     return _Found(list(periods), levels[0], groups[0] and merge_groups(groups), list(strata))
 
 

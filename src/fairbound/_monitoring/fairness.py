@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.naming import chosen_values
+from fairbound._audit import chosen_values
 from fairbound._base import listing
 from fairbound._data import Floats, Groups
 from fairbound._monitoring.counting import UNKNOWN, History

@@ -8,8 +8,7 @@ import numpy as np
 import scipy
 
 from fairbound import __version__
-from fairbound._audit import Origin, phrases
-from fairbound._audit.record import Source
+from fairbound._audit import Origin, Source, phrases
 from fairbound._monitoring.cautions import cautions
 from fairbound._monitoring.findings import Findings
 from fairbound._monitoring.wording import describe

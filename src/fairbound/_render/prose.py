@@ -53,6 +53,13 @@ def count(rows: float) -> str:
     return f"{rows:,.0f}" if rows >= 1000 or rows % 1 == 0 else f"{rows:.4g}"
 
 
+def amount(value: float) -> str:
+    """A gain in any unit: whole from a thousand up, and otherwise to four digits."""
+    if math.isnan(value):
+        return UNDEFINED
+    return f"{value:z,.{max(3 - math.floor(math.log10(abs(value))), 0) if value else 0}f}"
+
+
 def span(interval: Span | None, write: Callable[[float], str] = number) -> str:
     """An interval."""
     return "" if interval is None else " to ".join(map(write, interval))

@@ -1,12 +1,14 @@
 """What a lender reads of a frontier: how well each point ranks, and where the model in use stands."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from itertools import groupby
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from fairbound._audit.scores import Scores
+from fairbound._audit import Scores
 from fairbound._choosing import Contender, asked, auc_of, by_label, contender_of, of_rows
 from fairbound._data import (
     Block,
@@ -15,11 +17,12 @@ from fairbound._data import (
     Kinds,
     Population,
     check_aligned,
+    itself,
     n_rows,
     refuse_dask,
 )
 from fairbound._learners import Rule
-from fairbound._rates import Bound, Tally
+from fairbound._rates import Bound, Counted
 from fairbound._render import prose
 from fairbound._report.points import Incumbent
 
@@ -56,16 +59,28 @@ def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, 
     return contender_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
 
 
-def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Tally, bound: Bound) -> Incumbent:
-    """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected."""
-    weight = np.concatenate(testing.rows.gather(lambda block: block.weight))
-    moved = read.scores is not None and (bool(bound.without_fairness) or read.own is None)
-    tally = Tally.of(kinds, testing.kind, read.decisions(free.selection_rate if moved else None, weight), weight)
+def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequence[Counted], bound: Bound) -> Incumbent:
+    """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected.
+
+    Its scores are cut to select as many as the unconstrained model does, whose counts are ``free``.
+    """
+    blocks = testing.rows.gather(itself)
+    weight, ends = np.concatenate([block.weight for block in blocks]), np.cumsum(list(map(len, blocks)))[:-1]
+
+    def counted(share: float | None) -> Counted:
+        parts = np.split(read.decisions(share, weight), ends)
+        return reduce(add, map(partial(Counted.of, kinds), blocks, parts))
+
+    share, *tiers = (each.tally.selection_rate for each in free)
+    moved = read.scores is not None and (bound.cap is not None or read.own is None)
+    counts = [counted(share if moved else None), *map(counted, [] if read.scores is None else tiers)]
+    tally = counts[0].tally
     rates = f"{prose.percent(tally.selection_rate)} of the held-out rows"
     note = f"The incumbent keeps its own decisions, which select {rates}"
     if moved:
         note = f"The incumbent's scores are cut to select {rates}, ties staying together"
-    note += f"; the model without a bound selects {prose.percent(free.selection_rate)}."
+    note += f"; the model without a bound selects {prose.percent(share)}."
     note += " That is not the incumbent's own cut-off, so its guarantee does not apply." * (moved and read.guaranteed)
+    note += " At each tier its scores are cut to select as many as that model's." * (len(counts) > 1)
     note += " If it was trained on any of those rows, they flatter it."
-    return Incumbent(tally, read.auc(kinds.favourable[testing.kind], weight), note)
+    return Incumbent(counts, read.auc(kinds.favourable[testing.kind], weight), note)

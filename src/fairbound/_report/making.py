@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fairbound._audit import phrases
-from fairbound._audit.figures import whole
-from fairbound._audit.layers import in_order
+from fairbound._audit import in_order, phrases, whole
 from fairbound._estimators import FairClassifier, Fitted
 from fairbound._learners import Learner, Linear
 from fairbound._rates import Guarantee, regroup, share_of
 from fairbound._render import Block, Bullets, Facts, Paragraph, Section, Table, prose
 
+_MOST_NAMED = 50  # of the strata
 _LONGEST = 4000  # characters of one setting: any real estimator's, but not a whole model or table given as one
 
 
 @dataclass(frozen=True)
 class GivenGroup:
-    """One group's rows, or their weight, among all those given to ``fit``, and its share of favourable labels."""
+    """One group's rows, or their weight, among all those given to ``fit``, and its share of favourable labels.
+
+    An estimated group has its expected rows, and no share: weighted counts would pull it towards the others'.
+    """
 
     columns: tuple[str, ...]
     group: str
@@ -36,6 +38,7 @@ class Data:
     exclusions: list[str]
     rows: float
     groups: list[GivenGroup]
+    unknown_rows: float
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,17 @@ def data_of(fitted: Fitted[Guarantee]) -> Data:
     guarantee, population, source = fitted.guarantee, fitted.population, fitted.source or {}
     weight = population.kinds.by_group(population.weight)
     if not guarantee.weighted:  # equal weights, whatever their size, count as rows
-        weight = np.round(weight * guarantee.n_rows / guarantee.tally.sum())
+        weight = weight * guarantee.n_rows / guarantee.tally.sum()
+        weight = weight if guarantee.estimated else np.round(weight)
     found = []
     for columns in population.groups.views(guarantee.crossed):
         groups, places = in_order(population.groups, columns)
         for name, own in zip(groups.names, regroup(weight, places, len(groups)), strict=True):
-            found.append(GivenGroup(columns, name, whole(own.sum()), float(share_of(own[1], own.sum()))))
+            base_rate = np.nan if guarantee.estimated else float(share_of(own[1], own.sum()))
+            found.append(GivenGroup(columns, name, whole(own.sum()), base_rate))
+    unknown = whole(weight[population.groups.unknown].sum())
     files = [{"file": name, "sha256": digest} for name, digest in source.get("files", {}).items()]
-    return Data(files, source.get("exclusions", []), whole(weight.sum()), found)
+    return Data(files, source.get("exclusions", []), whole(weight.sum().round(6)), found, unknown)
 
 
 def recipe_of(model: FairClassifier) -> Recipe:
@@ -70,12 +76,19 @@ def recipe_of(model: FairClassifier) -> Recipe:
     certificate = guarantee.certificate
     recorded = {"constraint": guarantee.constraint} | vars(guarantee.bound) | vars(fitted.aim)
     recorded |= {"confidence": certificate and certificate.confidence, "random_state": guarantee.provenance.seed}
-    recorded |= {"pos_label": fitted.favourable}
+    control = guarantee.control[0][1] if len(guarantee.control) == 1 else dict(guarantee.control) or None
+    recorded |= {"pos_label": fitted.favourable, "tiers": guarantee.bound.tiers or None, "control_group": control}
+    recorded |= {"crossed": guarantee.crossed, "min_group_size": guarantee.min_group_size}
+    if guarantee.grouping.unknown.any():
+        recorded["unknown_groups"] = "keep"
     settings = {name: _written(recorded.get(name, value)) for name, value in given.items()}
     usual = FairClassifier().get_params(deep=False)
     arguments = [f"{name}={text}" for name, text in settings.items() if text != _written(usual.get(name))]
     rows = {
-        "sensitive_features": not fitted.schema.sensitive,
+        "sensitive_features": not (fitted.schema.sensitive or guarantee.estimated),
+        "group_probabilities": guarantee.estimated,
+        "strata": guarantee.stratified,
+        "gain": guarantee.counted.gain is not None,
         "sample_weight": guarantee.weighted,
         "certification": _supplied(fitted),
     }
@@ -114,6 +127,10 @@ def data_section(data: Data, guarantee: Guarantee, n_held_out: int | None) -> Se
     size = "Weight" if guarantee.weighted else "Rows"
     facts = [("File", f"{each['file']}, SHA-256 {each['sha256'] or 'unknown'}") for each in data.files]
     facts.append((f"{size} given to fit", prose.count(data.rows)))
+    if data.unknown_rows:
+        facts.append(("Of unknown group", f"{prose.count(data.unknown_rows)}, which were learned from"))
+    if strata := guarantee.counted.strata:
+        facts.append((f"Strata ({len(strata.names):,})", prose.names(strata.names, _MOST_NAMED)))
     use = "Training rows" if guarantee.counted_on == "training" else "Tuning rows"
     apart = ". The learner was not trained on them" * (guarantee.counted_on == "held_out" and not guarantee.pretrained)
     facts.append((use, f"{prose.count(guarantee.n_rows)}, on which the bound is counted{apart}"))
@@ -135,9 +152,9 @@ def data_section(data: Data, guarantee: Guarantee, n_held_out: int | None) -> Se
         for each in data.groups
     ]
     blocks: list[Block] = [Facts(facts), Bullets([*(left_out or ["No row that was given was left out."]), unseen])]
-    return Section(
-        "Data and exclusions", [*blocks, Table("Rows given to fit", ["Group", size, "Favourable labels"], rows)]
-    )
+    header = ["Group", f"{size} expected"] if guarantee.estimated else ["Group", size, "Favourable labels"]
+    table = Table("Rows given to fit", header, [row[: len(header)] for row in rows])
+    return Section("Data and exclusions", [*blocks, table])
 
 
 def recipe_section(recipe: Recipe) -> Section:

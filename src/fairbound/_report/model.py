@@ -1,22 +1,23 @@
 """The summary of a fitted model: what it promises, and what it does on each set of rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairbound._audit import Outcome, phrases, verdict_on
+from fairbound._audit import Figures, Outcome, judge as verdict_on, phrases
 from fairbound._data import Block, Given, Intake, at_random, itself
 from fairbound._data.copies import SCREENED_ROWS
 from fairbound._estimators import FairClassifier
-from fairbound._rates import Aim, Guarantee, Tally, notion_of, worst_case
-from fairbound._render import prose
+from fairbound._rates import Guarantee, Tally, notion_of
+from fairbound._report.cautions import estimate_troubles, held_out_cautions, one_sided, unknown_rows
 from fairbound._report.features import Features, features_of
 from fairbound._report.making import Data, Recipe, data_of, recipe_of
+from fairbound._report.merit import Merit
 from fairbound._report.ranking import Ranking, rank, scored
 from fairbound._report.samples import Sample, measure_sample
+from fairbound._report.terms import Terms, check_terms, present_in
 from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
@@ -27,10 +28,10 @@ _SAME = 1e-9  # shares this close are the same counts, added in another order
 
 @dataclass(frozen=True)
 class Summary:
-    """All that is reported. ``tested`` holds the gap's and the ratio's limit in the certificate's test."""
+    """All that is reported. ``tested`` holds the gap's and the ratio's worst limit in the certificate's tests."""
 
     guarantee: Guarantee
-    aim: Aim
+    merit: Merit
     favourable: Any
     counted: Sample
     certification: Sample | None
@@ -45,6 +46,10 @@ class Summary:
     recipe: Recipe
 
     @property
+    def terms(self) -> Terms:
+        return Terms.of(notion_of(self.guarantee), self.guarantee.counted)
+
+    @property
     def counted_rows(self) -> str:
         return "training rows" if self.guarantee.counted_on == "training" else "tuning rows"
 
@@ -53,47 +58,61 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
     """Measure the model on each set of rows once."""
     fitted = model.fitted_
     guarantee, groups, notion = fitted.guarantee, fitted.guarantee.grouping, notion_of(fitted.guarantee)
-    sample = partial(measure_sample, notion=notion, aim=fitted.aim)
+    merit, bound = Merit.of(fitted.aim, guarantee.counted), guarantee.bound
+    cutoffs = list(zip(bound.tiers, fitted.rule.tiers, strict=True))
+    sample = partial(measure_sample, notion=notion, merit=merit, cutoffs=cutoffs)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
-    free, cap = Tally(guarantee.unconstrained_tally), guarantee.bound.max_selection_rate
-    comparable = cap is None or free.selection_rate <= cap
-    counted = sample(groups, tally=Tally(guarantee.tally), free=free if comparable else None, n_rows=guarantee.n_rows)
+    free, cap = guarantee.unconstrained_counts or [guarantee.unconstrained_counted], bound.max_selection_rate
+    comparable = cap is None or free[0].tally.selection_rate <= cap
+    counts = guarantee.counts or [guarantee.counted]
+    counted = sample(groups, counts=counts, free=free if comparable else (), n_rows=guarantee.n_rows)
     certification = tested = fresh = verdict = ranking = None
     population, screened, data = fitted.population, list[Block](), data_of(fitted)
     cautions = phrases.uncovered(groups, guarantee.crossed) + phrases.too_small(notion)
-    cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, guarantee.bound)
+    cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, bound)
+    cautions += unknown_rows(groups, counts[0], "the rows that the bound is counted on")
+    cautions += estimate_troubles(notion.cells(groups), counts, bound, "Where the bound is counted")
     if not comparable:
         cautions.append(
             "No model without a bound is shown, because the one kept with this model has no cap. Fit again."
         )
     if certificate := guarantee.certificate:
-        cells, tally, level = notion.cells(groups), Tally(certificate.tally), certificate.confidence
-        tested = worst_case(cells, *cells.counts(tally), 1 - level)
-        certification = _bare(sample(groups, tally=tally, free=None, n_rows=certificate.n_rows, confidence=level))
+        counts, level = certificate.counts or [certificate.counted], certificate.confidence
+        gaps, ratios = np.transpose([each.worst_case(notion.cells(groups), 1 - level) for each in counts])
+        tested = float(gaps.max()), float(ratios.min())
+        certification = _bare(sample(groups, counts=counts, free=(), n_rows=certificate.n_rows, confidence=level))
     if held_out is not None:
+        if held_out.gain is not None and not merit.gain:
+            raise ValueError("gain was given, but the model was not trained on gains. Leave it out, or give it to fit.")
         population, rows = fitted.take_in(held_out)
+        check_terms(fitted.population, population)
         weighted = rows.is_weighted()  # equal weights add no evidence, so the intervals then count rows
         rows = rows if weighted else rows.unweighted()
         own, other = judge(rows.rows, fitted.rules, population.kinds)
-        if not len(present := np.flatnonzero(own.tally.by_group)):  # a group absent from a sample must not undo its gap
+        if not own.tally.total:
             raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
         reused = _are_the_fitted_rows(guarantee, own.tally)
-        seen, tally = population.groups.only(present), own.tally.only(present)
-        confidence = None if weighted or reused else _CONFIDENCE
-        baseline = other.tally.only(present) if comparable else None
-        fresh = sample(seen, tally=tally, free=baseline, n_rows=len(rows) + rows.dropped, confidence=confidence)
+        seen, places = present_in(population.groups, notion, own.counted)
+        counts, free = ([each.regrouped(places, len(seen)) for each in judged.counts] for judged in (own, other))
+        confidence, n_rows = None if weighted or reused else _CONFIDENCE, len(rows) + rows.dropped
+        fresh = sample(seen, counts=counts, free=free if comparable else (), n_rows=n_rows, confidence=confidence)
+        cells = notion.cells(seen)
+        doubts = [*estimate_troubles(cells, counts, bound, "On the held-out rows"), *one_sided(cells, counts[0])]
         if confidence:
-            verdict = verdict_on(notion.cells(seen), tally, guarantee.bound.fairness, confidence)
-        cautions += _cautions(counted, fresh, weighted, reused)
+            verdict = verdict_on(cells, counts, bound.fairness, confidence)
+            verdict = "inconclusive" if doubts and verdict == "pass" else verdict
+        cautions += [*doubts, *held_out_cautions(counted, fresh, weighted, reused)]
+        cautions += unknown_rows(seen, counts[0], "the held-out rows")
         parts = _some(rows, _MOST_RANKED).rows.gather(scored, fitted)
-        ranking = rank([part for part in parts if part], population, groups.views(notion.crossed), confidence)
+        views = [] if population.estimated else groups.views(notion.crossed)
+        ranking = rank([part for part in parts if part], population, views, confidence)
         if "copies" not in (fitted.source or {}):
             screened = [block for block in _some(rows, SCREENED_ROWS).rows.gather(itself) if len(block)]
     features = features_of(fitted, population, screened)
     cautions += [*map(str, features.leaks), *data.exclusions]
     samples = counted, certification, tested, fresh, verdict
     made = data, features, recipe_of(model)
-    return Summary(guarantee, fitted.aim, fitted.favourable, *samples, cautions, frontier, ranking, *made)
+    return Summary(guarantee, merit, fitted.favourable, *samples, cautions, frontier, ranking, *made)
 
 
 def _some(rows: Intake, most: int) -> Intake:
@@ -104,8 +123,12 @@ def _some(rows: Intake, most: int) -> Intake:
 def _bare(sample: Sample) -> Sample:
     """Without intervals for the gap and ratio: the certificate's own test is the statement about them."""
     bare: dict[str, Any] = {"gap_interval": None, "ratio_interval": None}
-    comparisons = tuple(replace(each, **bare) for each in sample.model.comparisons)
-    return replace(sample, model=replace(sample.model, comparisons=comparisons, **bare))
+
+    def stripped(own: Figures) -> Figures:
+        return replace(own, comparisons=tuple(replace(each, **bare) for each in own.comparisons), **bare)
+
+    tiers = tuple(replace(tier, model=stripped(tier.model)) for tier in sample.tiers)
+    return replace(sample, model=stripped(sample.model), tiers=tiers)
 
 
 def _are_the_fitted_rows(guarantee: Guarantee, tally: Tally) -> bool:
@@ -114,23 +137,6 @@ def _are_the_fitted_rows(guarantee: Guarantee, tally: Tally) -> bool:
         fitted += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
     shares = tally.weights / tally.total  # equal weights may have been counted in one and not the other
     return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, _SAME, 0) for own in fitted)
-
-
-def _cautions(counted: Sample, fresh: Sample, weighted: bool, reused: bool) -> Iterator[str]:
-    if reused:
-        yield phrases.REUSED
-    elif weighted:
-        yield "The held-out rows have unequal weights, so their figures have no exact intervals."
-    covered, seen = (
-        dict.fromkeys((each.columns, group.group) for each in sample.model.bounded for group in each.groups)
-        for sample in (counted, fresh)
-    )
-    if unseen := [key[1] for key in seen if key not in covered]:
-        yield f"The held-out figures include {prose.names(unseen)}, which the guarantee does not cover."
-    if absent := [key[1] for key in covered if key not in seen]:
-        yield f"There are no held-out rows of {prose.names(absent)}."
-    for sentence in phrases.undefined_rates(fresh.model):
-        yield f"On the held-out rows, t{sentence[1:]}"
 
 
 def record(summary: Summary) -> dict[str, Any]:
@@ -148,7 +154,8 @@ def record(summary: Summary) -> dict[str, Any]:
         "verdict": "degenerate" if guarantee.degenerate else "certified" if certificate else "met",
         "constraint": guarantee.constraint,
         **vars(guarantee.bound),
-        **vars(summary.aim),
+        **summary.merit.record,
+        **summary.terms.record,
         "columns": guarantee.grouping.columns,
         "crossed": guarantee.crossed,
         "min_group_size": guarantee.min_group_size,

@@ -1,16 +1,18 @@
 """A fitted model in plain words."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbound._audit import phrases
-from fairbound._rates import ADVICE, PRETRAINED, Tally, cause_of_degeneracy, notion_of
+from fairbound._audit import ASSUMPTIONS, UNCONFIRMED, both_estimates, phrases
+from fairbound._rates import ADVICE, PRETRAINED, Bound, cause_of_degeneracy, notion_of
 from fairbound._render import Block, Bullets, Document, Noted, Paragraph, Section, Series, Verdict, prose
 from fairbound._report.features import features_section
 from fairbound._report.making import data_section, recipe_section
 from fairbound._report.model import Summary
 from fairbound._report.ranking import ranking_section
-from fairbound._report.samples import Sample, gains_and_losses, sample_blocks
+from fairbound._report.samples import Sample, Tier, gains_and_losses, sample_blocks
+from fairbound._report.tiers import tier_table
 from fairbound._report.trade_off import merit_chart, merit_table
 
 _FINDINGS = {
@@ -29,13 +31,16 @@ def describe(summary: Summary) -> Document:
     guarantee, bound = summary.guarantee, summary.guarantee.bound
 
     def section(sample: Sample, rows: str, note: str) -> Section:
-        blocks = [Paragraph(note, aside=True), *sample_blocks(sample, bound, summary.aim)]
+        overview, *rates = sample_blocks(sample, bound, summary.merit)
+        tiers = [tier_table(sample, bound)] if sample.tiers else []
+        blocks = [Paragraph(note, aside=True), overview, *tiers, *rates]
         return Section(f"On the {prose.count(sample.n_rows)} {rows}", blocks)
 
-    note = "The bound holds exactly here. The model was fitted to these rows, so they have no intervals."
+    holds = "holds here for the regression's estimates" if guarantee.estimated else "holds exactly here"
+    note = f"The bound {holds}. The model was fitted to these rows, so they have no intervals."
     if guarantee.counted_on == "held_out":
         note = (
-            "These rows were held out from the estimator's training, and the bound holds exactly here. "
+            f"These rows were held out from the estimator's training, and the bound {holds}. "
             "The decision rule was tuned on them, so they have no intervals."
         )
     sections = [section(summary.counted, summary.counted_rows, note)]
@@ -48,16 +53,23 @@ def describe(summary: Summary) -> Document:
     if fresh := summary.held_out:
         note = "These figures are a check, and no part of the guarantee."
         if fresh.confidence:
-            note += f" The {prose.level(fresh.confidence)} intervals are exact if the rows are new and independent."
+            how = "approximate, even" if fresh.weighted_counts else "exact"
+            note += f" The {prose.level(fresh.confidence)} intervals are {how} if the rows are new and independent."
+            note += " Each cut-off's are its own, and the verdict allows for all of them." * bool(fresh.tiers)
         sections.append(section(fresh, "held-out rows", note))
+    if estimated := guarantee.estimated or bool(fresh and fresh.weighted_counts):
+        sections.append(Section("Estimated groups", [Bullets([*ASSUMPTIONS.values(), UNCONFIRMED])]))
     n_held_out = fresh.n_rows if fresh else None
-    sections.append(ranking_section(summary.ranking, n_held_out or 0, fresh.confidence if fresh else None))
+    ranking = ranking_section(summary.ranking, n_held_out or 0, fresh.confidence if fresh else None)
+    if estimated and summary.ranking and len(summary.ranking.groups) == 1:
+        ranking = replace(ranking, blocks=[*ranking.blocks, Paragraph("Estimated groups have no AUC of their own.")])
+    sections.append(ranking)
     if summary.counted.unconstrained:
         sections.append(gains_and_losses(fresh or summary.counted, "held-out rows" if fresh else summary.counted_rows))
     *promise, record = _promise(summary)
     sections += [_alternatives(summary), *promise, data_section(summary.data, guarantee, n_held_out)]
     sections += [features_section(summary.features), recipe_section(summary.recipe), record]
-    subtitle = phrases.across(notion_of(guarantee), guarantee.grouping.columns)
+    subtitle = summary.terms.subtitle(notion_of(guarantee), guarantee.grouping.columns)
     return Document("Fairness report", subtitle, _verdict(summary), sections)
 
 
@@ -77,7 +89,8 @@ def _alternatives(summary: Summary) -> Section:
     if frontier:
         figures = (summary.held_out or summary.counted).model
         chosen = Series("This model", [getattr(figures, frontier.over)], [figures.objective_value], "star")
-        chart = merit_chart(frontier, *[chosen] * (frontier.aim == summary.aim), held_out=summary.held_out is not None)
+        placed = frontier.merit == summary.merit and not math.isnan(figures.objective_value)
+        chart = merit_chart(frontier, *[chosen] * placed, held_out=summary.held_out is not None)
         table = merit_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
         note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
         blocks += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
@@ -90,46 +103,71 @@ def _verdict(summary: Summary) -> Verdict:
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}."
     verdict = Verdict("good", "Bound met", met)
     details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
+    if counted.weighted_counts:
+        verdict = Verdict("caution", "Bound met by estimate", f"By a regression's estimate, t{met[1:]}")
+        details.insert(0, both_estimates(counted.model, counted.weighted_counts, guarantee.bound.fairness))
     if guarantee.certificate:
         sure = prose.level(guarantee.certificate.confidence)
-        headline = f"The model meets the bound ({guarantee.bound.fairness}) on the population, with {sure} confidence."
+        certified = replace(guarantee.bound.fairness, tiers=guarantee.bound.tiers)
+        headline = f"The model meets the bound ({certified}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
     if guarantee.pretrained:
         details.append(PRETRAINED)
+    details += summary.terms.sentences()
     if fresh:
-        found = phrases.bounded_figures(fresh.model, guarantee.bound.fairness)
-        finding = _FINDINGS.get(summary.held_out_verdict or "", "")
-        details.append(f"On {prose.count(fresh.n_rows)} held-out rows {found}. {finding}".rstrip())
+        details.append(" ".join(_on_held_out_rows(fresh, guarantee.bound, summary.held_out_verdict)))
         if summary.held_out_verdict == "fail":
             verdict = replace(verdict, tone="caution", word=f"{verdict.word}, but broken on held-out rows")
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
-        cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally), guarantee.bound.max_selection_rate)
+        cause = cause_of_degeneracy(guarantee.unconstrained_counted.tally, guarantee.bound.cap)
         headline = (
             f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "
             f"{prose.percent(max(selected, 1 - selected))} of rows get the {decision} decision."
         )
         verdict = Verdict("bad", "Degenerate model", headline)
-        own, constant = (phrases.merit(summary.aim, each.objective_value) for each in (counted.model, counted.constant))
+        own, constant = (summary.merit.written(each.objective_value) for each in (counted.model, counted.constant))
         details.insert(
             0,
-            f"Its {summary.aim.title} is {own}, and one decision for everyone scores {constant}. Its fairness says "
+            f"Its {summary.merit.title} is {own}, and one decision for everyone scores {constant}. Its fairness says "
             f"little. {cause or ADVICE}",
         )
     return replace(verdict, details=[*details, *summary.cautions], figures=list(_headline_figures(summary)))
 
 
+def _on_held_out_rows(fresh: Sample, bound: Bound, outcome: str | None) -> Iterator[str]:
+    def found(own: Sample | Tier) -> str:
+        text = phrases.bounded_figures(own.model, bound.fairness)
+        if own.weighted_counts:
+            return f"{text} by regression; by weighted counts {phrases.bounded_figures(own.weighted_counts, bound)}"
+        return text
+
+    yield f"On {prose.count(fresh.n_rows)} held-out rows {found(fresh)}."
+    for tier in fresh.tiers:
+        yield f"At the tier of {prose.level(tier.share)} {found(tier)}."
+    if outcome:
+        yield _FINDINGS[outcome]
+        if fresh.weighted_counts:
+            yield "That finding is approximate, and rests on the assumptions about estimated groups."
+
+
 def _headline_figures(summary: Summary) -> Iterator[tuple[str, Noted]]:
-    bound, aim = summary.guarantee.bound, summary.aim
+    bound, merit = summary.guarantee.bound, summary.merit
     samples = [(summary.counted_rows.removesuffix(" rows").capitalize(), summary.counted)]
     samples += [("Held-out", summary.held_out)] if summary.held_out else []
-    writers = phrases.bounded(bound) | {aim.title: lambda own, _: Noted(phrases.merit(aim, own.objective_value))}
+    writers = phrases.bounded(bound) | {merit.title: lambda own, _: Noted(merit.written(own.objective_value))}
     for name, write in writers.items():
         for rows, sample in samples:
+            if name == merit.title and math.isnan(sample.model.objective_value):
+                continue
             was = sample.unconstrained and f"{write(sample.unconstrained, bound).value} without a bound"
             yield f"{rows} {name}", Noted(write(sample.model, bound).value, was or "")
+    if bound.selection_rate is not None:
+        for rows, sample in samples:
+            asked = f"{prose.level(bound.selection_rate)} asked for"
+            yield f"{rows} selection rate", Noted(prose.percent(sample.model.selection_rate), asked)
 
 
 def _promise(summary: Summary) -> list[Section]:
@@ -138,16 +176,18 @@ def _promise(summary: Summary) -> list[Section]:
     if (certificate := guarantee.certificate) and summary.tested:
         gap = prose.number(summary.tested[0], at_most=guarantee.bound.max_gap)
         ratio = prose.number(summary.tested[1], at_least=guarantee.bound.min_ratio)
+        worst = ", at the worst cut-off," * bool(guarantee.bound.tiers)
         promise += [
             Paragraph(
                 f"Of {certificate.candidates} candidates lined up beforehand, {certificate.passed} passed "
-                f"an exact test in turn, and the last to pass is this model. The test's limits were a gap of "
+                f"an exact test in turn, and the last to pass is this model. The test's limits were{worst} a gap of "
                 f"{gap} and a ratio of {ratio}, but only the bound itself is claimed. It assumes:"
             ),
             Bullets(certificate.assumptions),
         ]
-    promise.append(Paragraph(f"The bound holds at the model's own cut-off only. {phrases.LIMITS}"))
-    facts = [("Favourable label", str(summary.favourable)), ("Objective", phrases.objective(summary.aim))]
+    tiers = " and those of its tiers" * bool(guarantee.bound.tiers)
+    promise.append(Paragraph(f"The bound holds at the model's own cut-off{tiers} only. {phrases.LIMITS}"))
+    facts = [("Favourable label", str(summary.favourable)), ("Objective", summary.merit.words)]
     command = summary.recipe.command
     facts.append(("Command that repeats it", command) if command else ("Call that repeats it", summary.recipe.call))
     return phrases.closing(promise, guarantee.sensitive_use, facts, guarantee.provenance)

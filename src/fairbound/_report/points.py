@@ -1,5 +1,6 @@
 """The models on a frontier, as figures. The fields' names are the keys of the JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,28 +8,47 @@ import numpy as np
 
 from fairbound._audit import Figures
 from fairbound._choosing import bad_rate
-from fairbound._rates import Tally, is_degenerate
+from fairbound._rates import Bound, Counted, Tally, is_degenerate
 
 
 class Point(NamedTuple):
-    """One model's tallies, on the rows where its bound holds and on held-out rows. No bound is None.
+    """One model's counts at each cut-off, on the rows where its bound holds and on held-out rows. No bound is None.
 
     The second may go on with groups that training did not have.
     """
 
     max_gap: float | None
-    tally: Tally
-    held_out_tally: Tally
+    counts: Sequence[Counted]
+    held_out_counts: Sequence[Counted]
     min_ratio: float | None = None
     held_out_auc: float = np.nan
 
 
 class Incumbent(NamedTuple):
-    """The model in use on the held-out rows, and a sentence on how it was cut."""
+    """The model in use on the held-out rows, and a sentence on how it was cut. Without scores it has no tiers."""
 
-    tally: Tally
+    counts: Sequence[Counted]
     auc: float
     note: str
+
+
+class Measured(NamedTuple):
+    """One cut-off's figures, and if the groups are only estimated, those by weighted counts."""
+
+    figures: Figures
+    weighted_counts: Figures | None
+
+
+@dataclass(frozen=True)
+class Disparity:
+    """At one cut-off: the model's own, or that of the ``tier`` which selects this share."""
+
+    tier: float | None
+    selection_rate: float
+    gap: float
+    ratio: float
+    weighted_counts_gap: float | None
+    weighted_counts_ratio: float | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +74,7 @@ class HeldOutFigures:
     held_out_auc: float
     held_out_bad_rate: float
     held_out_rates: tuple[HeldOutRate, ...]
+    held_out_cutoffs: tuple[Disparity, ...]
 
 
 @dataclass(frozen=True)
@@ -67,28 +88,44 @@ class PointFigures(HeldOutFigures):
     accuracy: float
     objective_value: float
     degenerate: bool
+    cutoffs: tuple[Disparity, ...]
 
 
-def held_out_figures(own: Figures, free: Figures, tally: Tally, auc: float) -> HeldOutFigures:
+def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[Disparity, ...]:
+    """For as many of the cut-offs as were measured."""
+    return tuple(
+        Disparity(tier, own.selection_rate, own.gap, own.ratio, *((other.gap, other.ratio) if other else (None, None)))
+        for tier, (own, other) in zip((None, *tiers), found, strict=False)
+    )
+
+
+def held_out_figures(
+    found: Sequence[Measured], free: Figures, tally: Tally, auc: float, tiers: Sequence[float]
+) -> HeldOutFigures:
     """``free`` are the figures of the unconstrained model on the same rows."""
+    own = found[0].figures
     rates = tuple(
         HeldOutRate(after.rate, after.columns, group.group, group.rate, group.rate - earlier.rate)
         for after, before in zip(own.bounded, free.bounded, strict=True)
         for group, earlier in zip(after.groups, before.groups, strict=True)
     )
     merits = own.accuracy, own.objective_value, tally.selection_rate, auc, bad_rate(tally)
-    return HeldOutFigures(own.gap, own.ratio, *merits, rates)
+    return HeldOutFigures(own.gap, own.ratio, *merits, rates, disparities(found, tiers))
 
 
-def point_figures(point: Point, own: Figures, held_out: Figures, free: Figures, cap: float | None) -> PointFigures:
-    """``own`` are the figures on the rows where the bound holds."""
+def point_figures(
+    point: Point, found: Sequence[Measured], held_out: Sequence[Measured], free: Figures, bound: Bound
+) -> PointFigures:
+    """``found`` are the figures on the rows where the bound holds."""
+    own, tally = found[0].figures, point.held_out_counts[0].tally
     return PointFigures(
-        **vars(held_out_figures(held_out, free, point.held_out_tally, point.held_out_auc)),
+        **vars(held_out_figures(held_out, free, tally, point.held_out_auc, bound.tiers)),
         max_gap=point.max_gap,
         min_ratio=point.min_ratio,
         gap=own.gap,
         ratio=own.ratio,
         accuracy=own.accuracy,
         objective_value=own.objective_value,
-        degenerate=is_degenerate(point.tally, cap),
+        degenerate=is_degenerate(point.counts[0].tally, bound.cap),
+        cutoffs=disparities(found, bound.tiers),
     )

@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import phrases
-from fairbound._audit.figures import whole
-from fairbound._audit.layers import in_order
-from fairbound._audit.measuring import group_tail
-from fairbound._audit.performance import Band, auc_of, calibration_of
-from fairbound._audit.scores import NO_SCORES, Curve, quantiles, scores_by_kind
+from fairbound._audit import (
+    NO_SCORES,
+    Band,
+    Curve,
+    auc_of,
+    calibration_of,
+    group_tail,
+    in_order,
+    phrases,
+    quantiles,
+    scores_by_kind,
+    whole,
+)
 from fairbound._data import Block, Floats, Kinds, Population
 from fairbound._estimators import Fitted
 from fairbound._rates import Guarantee, share_of

@@ -7,9 +7,11 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._data import Given
 from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
+from fairbound._rates import notion_of
 from fairbound._render import Report
 from fairbound._report.model import record, summarise
 from fairbound._report.model_wording import describe
+from fairbound._report.terms import Terms
 from fairbound._report.trade_off import Frontier
 
 
@@ -33,7 +35,7 @@ def report(
 
     Args:
         model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
-            and any envy, and takes no weights or frontier.
+            and any envy, and takes none of the arguments after `sensitive_features`.
         X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
             the AUC, the calibration and the screen for leaks.
         y: Their true labels.
@@ -58,8 +60,11 @@ def report(
         )
     check_is_fitted(model)
     if isinstance(model, PreferenceClassifier):
-        if sample_weight is not None or frontier is not None:
-            raise ValueError("The report on a PreferenceClassifier takes no sample_weight or frontier. Leave it out.")
+        if any(each is not None for each in (sample_weight, frontier, gain, strata, group_probabilities)):
+            raise ValueError(
+                "The report on a PreferenceClassifier takes no sample_weight or frontier, and no gain, strata or "
+                "group_probabilities. Leave it out."
+            )
         return preference_report(model.fitted_, given)
     guarantee = model.guarantee_
     if frontier is not None and not isinstance(frontier, Frontier):
@@ -68,6 +73,11 @@ def report(
         raise ValueError(
             f"The frontier is for {frontier.constraint!r} but the model is for {guarantee.constraint!r}. "
             "Compute the frontier with the model's constraint."
+        )
+    if frontier is not None and frontier.terms != Terms.of(notion_of(guarantee), guarantee.counted):
+        raise ValueError(
+            "The frontier does not compare the groups as the model does. Compute it with the model's control_group, "
+            "strata and group_probabilities."
         )
     summary = summarise(model, given, frontier)
     return Report(record(summary), describe(summary))

@@ -12,6 +12,7 @@ from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, proble
 from fairbound._rates import Bound
 from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
+from fairbound._report.terms import check_terms
 from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
@@ -39,8 +40,8 @@ def frontier(
     """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
 
     Args:
-        model: A `FairClassifier` whose learner, constraint, costs, floor and cap to use. It is not changed and need
-            not be fitted; its own `max_gap`, `min_ratio` and `confidence` are ignored.
+        model: A `FairClassifier` whose settings to use, but for its `max_gap`, `min_ratio` and `confidence`. It is not
+            changed and need not be fitted.
         X: The features, as for `fit`.
         y: The labels.
         sensitive_features: Each row's group.
@@ -52,7 +53,7 @@ def frontier(
             the last two may be left off; or a dict of `fit`'s arguments.
         incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
             decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
-            unless it has only scores or `model` limits the share selected. Then it selects as many held-out rows
+            unless it has only scores or `model` caps or pins the share selected. Then it selects as many held-out rows
             as the unconstrained model does.
         favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
         gain: As for `fit`. The mean gain a row then takes the place of accuracy.
@@ -79,24 +80,31 @@ def frontier(
         else:
             given = Given.of(held_out, "held_out")
             wider, testing = take_in_more(given, schema, population)
+            check_terms(population, wider)
+            if (gain is None) != (given.gain is None):
+                raise ValueError(
+                    "gain must be given for both the training rows and the held-out ones, or for neither. Give "
+                    "held_out as a dict of fit's arguments."
+                )
         in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
         search, _ = problem.search(population, intake, tightest)
-        bounds = _bounds(problem.bound, gaps, ratios, *search.unconstrained.counted.disparity(search.recount.cells))
+        widest, lowest = np.transpose([each.disparity(search.recount.cells) for each in search.unconstrained.counts])
+        bounds = _bounds(problem.bound, gaps, ratios, widest.max(), lowest.min())
         met = list(zip(bounds, search.meet(bounds), strict=True))
         found = [(Bound(), search.unconstrained), *((bound, each) for bound, each in met if each)]
         rules = [each.rule for _, each in found]
         tests, aucs = judge(testing.rows, rules, wider.kinds), held_out_aucs(testing, rules, wider.kinds)
     points = [
-        Point(bound.max_gap, each.tally, test.tally, bound.min_ratio, auc)
+        Point(bound.max_gap, each.counts, test.counts, bound.min_ratio, auc)
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
     ]
-    placed = place_incumbent(in_use, testing, wider.kinds, tests[0].tally, problem.bound) if in_use else None
+    placed = place_incumbent(in_use, testing, wider.kinds, tests[0].counts, problem.bound) if in_use else None
     return Frontier(
         population.groups,
         problem.notion,
         points,
         problem.aim,
-        model.max_selection_rate,
+        problem.bound,
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
         unmet=[bound for bound, each in met if not each],
@@ -116,7 +124,7 @@ def _growing(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
 
 
 def _bounds(bound: Bound, gaps: Any, ratios: Any, gap: float, ratio: float) -> list[Bound]:
-    """The bounds to try, loosest first, given the unconstrained model's gap and ratio."""
+    """The bounds to try, loosest first, given the unconstrained model's worst gap and ratio."""
 
     def spread(asked: Any, start: float, ideal: float) -> Any:
         if np.ndim(asked):
@@ -124,5 +132,8 @@ def _bounds(bound: Bound, gaps: Any, ratios: Any, gap: float, ratio: float) -> l
         return np.round(np.linspace(start, ideal + _FAIREST * (start - ideal), asked)[1:], 4).tolist()
 
     if ratios is None:
-        return [replace(bound, max_gap=each) for each in sorted(set(spread(gaps, gap, 0)), reverse=True)]
+        return [
+            replace(bound, max_gap=each)
+            for each in sorted(set(spread(gaps, float(np.nan_to_num(gap, nan=1)), 0)), reverse=True)
+        ]
     return [replace(bound, min_ratio=each) for each in sorted(set(spread(ratios, float(np.nan_to_num(ratio)), 1)))]

@@ -1,21 +1,27 @@
 """The trade-off between accuracy and the gap or the ratio, as a result to read."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fairbound._audit import Figures, measure, phrases
 from fairbound._data import Groups
-from fairbound._rates import Aim, Bound, Notion, Tally
+from fairbound._rates import Aim, Bound, Counted, Notion
 from fairbound._render import Report, prose
-from fairbound._report.points import Incumbent, Point, held_out_figures, point_figures
+from fairbound._report.cautions import estimate_troubles, lacking_strata, unknown_rows
+from fairbound._report.merit import Merit
+from fairbound._report.points import Incumbent, Measured, Point, held_out_figures, point_figures
+from fairbound._report.samples import weighted_counts
+from fairbound._report.terms import Terms, present_in
 from fairbound._report.trade_off_wording import charts, describe, merit_chart as merit_chart, merit_table as merit_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_NO_BOUND = Bound()
 
 
 class Frontier(Report):
@@ -30,7 +36,9 @@ class Frontier(Report):
             `ratio` and `accuracy` on the rows where the bound holds; and its `held_out_gap`, `held_out_ratio`,
             `held_out_accuracy`, `held_out_selection_rate`, `held_out_auc`, `held_out_bad_rate` (unfavourable labels
             among those selected) and `held_out_rates`. It is `degenerate` if nearly everyone gets one decision.
-            `objective_value` and `held_out_objective_value` are the accuracy, balanced accuracy or cost aimed for.
+            `objective_value` and `held_out_objective_value` are the accuracy, balanced accuracy, cost or gain per row
+            aimed for. `cutoffs` and `held_out_cutoffs` hold the gap and ratio at its own cut-off and at each tier's,
+            and for estimated groups also those by weighted counts.
         incumbent: The same held-out figures for the model in use, or None.
     """
 
@@ -40,53 +48,62 @@ class Frontier(Report):
         notion: Notion,
         points: Sequence[Point],
         aim: Aim,
-        cap: float | None = None,
+        bound: Bound = _NO_BOUND,
         *,
         over: str = "gap",
         incumbent: Incumbent | None = None,
         unmet: Sequence[Bound] = (),
     ) -> None:
-        sizes, strangers = np.split(points[0].held_out_tally.by_group, [len(groups)])
-        present = np.flatnonzero(sizes)  # a group absent from a sample must not undo its gap
+        trained, first = points[0].counts[0], points[0].held_out_counts[0]
+        self.constraint, self.over = notion.constraint, over
+        self.merit, self.terms = Merit.of(aim, trained), Terms.of(notion, trained)
 
-        def tested(tally: Tally) -> Figures:
-            compared = measure(groups.only(present), tally.only(present), notion)
-            return replace(compared, accuracy=tally.accuracy, objective_value=aim.value(tally))
+        def measured(counts: Sequence[Counted], seen: Groups, places: Any) -> list[Measured]:
+            found = []
+            for whole in counts:
+                compared, tally = whole.regrouped(places, len(seen)), whole.tally
+                overall: dict[str, Any] = {"accuracy": tally.accuracy, "selection_rate": tally.selection_rate}
+                figures = replace(measure(seen, compared, notion), objective_value=self.merit.value(whole), **overall)
+                found.append(Measured(figures, weighted_counts(seen, compared, notion)))
+            return found
 
-        counted = [measure(groups, point.tally, notion, aim=aim) for point in points]
-        held_out = [tested(point.held_out_tally) for point in points]
-        free = held_out[0]
-        self.constraint, self.aim, self.over = notion.constraint, aim, over
-        self.points = tuple(point_figures(*each, free, cap) for each in zip(points, counted, held_out, strict=True))
-        self.incumbent = held_out_figures(tested(incumbent.tally), free, *incumbent[:2]) if incumbent else None
-        cautions = [incumbent.note] if incumbent else []
+        present = present_in(groups, notion, first)
+        counted = [measured(point.counts, groups, np.arange(len(groups))) for point in points]
+        held_out = [measured(point.held_out_counts, *present) for point in points]
+        free = held_out[0][0].figures
+        self.points = tuple(point_figures(*each, free, bound) for each in zip(points, counted, held_out, strict=True))
+        self.incumbent = None
+        cautions = [*self.terms.sentences()]
+        if incumbent:
+            found, tally = measured(incumbent.counts, *present), incumbent.counts[0].tally
+            self.incumbent = held_out_figures(found, free, tally, incumbent.auc, bound.tiers)
+            cautions.append(incumbent.note)
         cautions += phrases.too_small(notion) + phrases.uncovered(groups, notion.crossed)
-        crossing = phrases.unbounded_crossing(counted[-1], groups.columns, notion, Bound())
+        crossing = phrases.unbounded_crossing(counted[-1][0].figures, groups.columns, notion, Bound())
         cautions += [f"{sentence} That is under the tightest bound." for sentence in crossing]
-        if absent := [groups.names[index] for index in np.flatnonzero(sizes == 0)]:
-            cautions.append(f"The held-out figures leave out {prose.names(absent)}, with no rows there.")
-        if strangers.any():
-            share = prose.percent(strangers.sum() / points[0].held_out_tally.total)
-            cautions.append(f"The group of {share} of the held-out rows is unknown or new. They enter no gap or ratio.")
+        cautions += unknown_rows(groups, trained, "the rows that the model without a bound is counted on")
+        cautions += _of_held_out_rows(groups, first, free)
+        where = "On the held-out rows, without a bound"
+        cautions += estimate_troubles(
+            notion.cells(present[0]), [first.regrouped(present[1], len(present[0]))], Bound(), where
+        )
         if unmet:
             bounds = [f"{each.max_gap if over == 'gap' else each.min_ratio:.4g}" for each in unmet]
             cautions.append(f"No model was found for a bound of {prose.series(bounds)}.")
-        if cap is not None:
-            cautions.append(
-                f"Every model selects at most {prose.percent(cap)} of the rows, also the one without a bound."
-            )
+        cautions += _of_cutoffs(bound)
         summary = {
             "kind": "frontier",
             **vars(notion),
+            **self.terms.record,
             "columns": groups.columns,
-            **vars(aim),
-            "max_selection_rate": cap,
+            **self.merit.record,
+            **{name: getattr(bound, name) for name in ("max_selection_rate", "selection_rate", "tiers")},
             "over": over,
             "points": self.points,
             "incumbent": self.incumbent,
             "cautions": cautions,
         }
-        super().__init__(summary, describe(self, phrases.across(notion, groups.columns), cautions))
+        super().__init__(summary, describe(self, self.terms.subtitle(notion, groups.columns), cautions))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw the held-out objective, and each group's held-out rate, against the gap or the ratio.
@@ -102,3 +119,21 @@ class Frontier(Report):
         from fairbound._render.charts import plot_lines
 
         return plot_lines(charts(self), path)
+
+
+def _of_held_out_rows(groups: Groups, counted: Counted, free: Figures) -> Iterator[str]:
+    sizes, strangers = np.split(counted.tally.by_group, [len(groups)])
+    if absent := [groups.names[index] for index in np.flatnonzero((sizes == 0) & ~groups.unknown)]:
+        yield f"The held-out figures leave out {prose.names(absent)}, with no rows there."
+    if apart := strangers.sum() + sizes[groups.unknown].sum():
+        share = prose.percent(apart / counted.tally.total)
+        yield f"The group of {share} of the held-out rows is unknown or new. They enter no gap or ratio that needs it."
+    yield from lacking_strata(free) if counted.strata else ()
+
+
+def _of_cutoffs(bound: Bound) -> Iterator[str]:
+    for share, words in ((bound.max_selection_rate, "at most "), (bound.selection_rate, "")):
+        if share is not None:
+            yield f"Every model selects {words}{prose.percent(share)} of the rows, also the one without a bound."
+    if bound.tiers:
+        yield f"Each bound holds {bound.tier_words}. Figures are at a model's own cut-off unless they name a tier."

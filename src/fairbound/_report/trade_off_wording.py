@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairbound._audit import phrases
+from fairbound._audit import ASSUMPTIONS, UNCONFIRMED, phrases
 from fairbound._rates import RATES
 from fairbound._render import (
     Block,
+    Bullets,
     Document,
     LineChart,
     Noted,
@@ -29,29 +30,35 @@ _COLUMNS = 4  # so that a table of rates fits a page
 
 def describe(frontier: "Frontier", subtitle: str, cautions: list[str]) -> Document:
     """The whole report."""
-    points, aim, over = frontier.points, frontier.aim, frontier.over
+    points, merit, over = frontier.points, frontier.merit, frontier.over
     free = points[0]
     fairest = max(reversed(points), key=lambda point: (point is not free, not point.degenerate))
+    holds = "holds for a regression's estimates" if frontier.terms.estimated else "holds exactly"
     details = [
-        f"Each bound holds exactly on the rows that its model was tuned on (the training {over}). The held-out "
+        f"Each bound {holds} on the rows that its model was tuned on (the training {over}). The held-out "
         "figures are estimates, and carry no guarantee."
     ]
+    if estimated := frontier.terms.estimated or free.held_out_cutoffs[0].weighted_counts_gap is not None:
+        details.append(
+            "Groups are estimated from probabilities, so their figures are not exact. They are by regression, and "
+            "those by weighted counts are shown below, with what each assumes."
+        )
     if any(point.degenerate for point in points):
         details.append(f"A model marked degenerate gives nearly everyone the same decision, which meets any {over}.")
 
     def figures(own: HeldOutFigures) -> tuple[str, str]:
-        return prose.number(getattr(own, f"held_out_{over}")), phrases.merit(aim, own.held_out_objective_value)
+        return prose.number(getattr(own, f"held_out_{over}")), merit.written(own.held_out_objective_value)
 
-    disparity, merit = (" to ".join(pair) for pair in zip(figures(free), figures(fairest), strict=True))
+    disparity, value = (" to ".join(pair) for pair in zip(figures(free), figures(fairest), strict=True))
     headline = (
         f"On held-out rows, a bound of {_name(fairest)} takes the {over} from {disparity}, "
-        f"and {aim.title} from {merit}."
+        f"and {merit.title} from {value}."
     )
     if fairest is free:
         headline = "None of the bounds could be met, so only the unconstrained model is shown."
     if frontier.incumbent:
-        disparity, merit = figures(frontier.incumbent)
-        headline += f" The incumbent's {over} is {disparity}, and its {aim.title} {merit}."
+        disparity, value = figures(frontier.incumbent)
+        headline += f" The incumbent's {over} is {disparity}, and its {merit.title} {value}."
     who: list[Block] = [
         Paragraph(
             "Each group's rate on the held-out rows, with its change from the unconstrained model in "
@@ -64,6 +71,11 @@ def describe(frontier: "Frontier", subtitle: str, cautions: list[str]) -> Docume
         Section("What each bound costs", [merit_table(frontier, merit_chart(frontier)), _ranking_table(frontier)]),
         Section("Who gains and who loses", who),
     ]
+    if len(free.cutoffs) > 1:
+        sections.insert(1, Section("At the tiers", [_cutoff_table(frontier, at) for at in range(1, len(free.cutoffs))]))
+    if estimated:
+        notes = Bullets([*ASSUMPTIONS.values(), UNCONFIRMED])
+        sections.insert(1, Section("Estimated groups", [_cutoff_table(frontier, 0), notes]))
     verdict = Verdict("neutral", "Trade-off", headline, details + cautions)
     return Document("Fairness frontier", subtitle, verdict, sections)
 
@@ -76,13 +88,13 @@ def charts(frontier: "Frontier") -> list[LineChart]:
 
 def merit_chart(frontier: "Frontier", *marks: Series, held_out: bool = True) -> LineChart:
     """The objective against the gap or the ratio, on the held-out rows or on those where the bound holds."""
-    aim = frontier.aim
-    return _chart(frontier, "objective_value", aim.title, *marks, shares=not aim.is_cost, held_out=held_out)
+    merit = frontier.merit
+    return _chart(frontier, "objective_value", merit.title, *marks, shares=merit.is_share, held_out=held_out)
 
 
 def merit_table(frontier: "Frontier", chart: LineChart, chosen: float | None = None) -> Table:
     """Each bound with the gaps or ratios, and the objective, that it gave."""
-    aim, over, free = frontier.aim, frontier.over, frontier.points[0]
+    merit, over, free = frontier.merit, frontier.over, frontier.points[0]
 
     def row(own: HeldOutFigures) -> list[str | Noted]:
         name, training, sides = _name(own), "", {}
@@ -91,13 +103,13 @@ def merit_table(frontier: "Frontier", chart: LineChart, chosen: float | None = N
             name += " (chosen)" * (own is not free and chosen == _limit(own)) + " (degenerate)" * own.degenerate
             training = prose.number(getattr(own, over), **sides)
         change = own.held_out_objective_value - free.held_out_objective_value
-        note = "" if own is free else f"{change:+z.3f}" if aim.is_cost else prose.points(change)
-        merit = Noted(phrases.merit(aim, own.held_out_objective_value), note)
-        return [name, training, prose.number(getattr(own, f"held_out_{over}"), **sides), merit]
+        note = "" if own is free else merit.change(change)
+        value = Noted(merit.written(own.held_out_objective_value), note)
+        return [name, training, prose.number(getattr(own, f"held_out_{over}"), **sides), value]
 
-    caption = f"{aim.title.capitalize()} against the {over}, with its change"
-    header = ["Bound", f"Training {over}", f"Held-out {over}", f"Held-out {aim.title}"]
-    return Table(caption + " in percentage points" * (not aim.is_cost), header, [*map(row, _shown(frontier))], chart)
+    caption = f"{merit.title.capitalize()} against the {over}, with its change"
+    header = ["Bound", f"Training {over}", f"Held-out {over}", f"Held-out {merit.title}"]
+    return Table(caption + " in percentage points" * merit.is_share, header, [*map(row, _shown(frontier))], chart)
 
 
 def _chart(
@@ -134,6 +146,28 @@ def _ranking_table(frontier: "Frontier") -> Table:
     ]
     caption = "Ranking and selection on the held-out rows; the bad are those with the unfavourable label"
     return Table(caption, ["Bound", "Selected", "AUC", "Bad among the selected"], rows, _ranking_charts(frontier)[0])
+
+
+def _cutoff_table(frontier: "Frontier", at: int) -> Table:
+    """The gaps or ratios at one cut-off, by each estimate that there is."""
+    over, free = frontier.over, frontier.points[0]
+    columns = {
+        f"{rows} {over}{words}": (where, how + over)
+        for rows, where in (("Training", "cutoffs"), ("Held-out", "held_out_cutoffs"))
+        for words, how in (("", ""), (" by weighted counts", "weighted_counts_"))
+        if getattr(getattr(free, where)[at], how + over) is not None
+    }
+
+    def cell(own: HeldOutFigures, where: str, figure: str) -> str:
+        found, sides = getattr(own, where, ()), (getattr(own, name, None) for name in ("max_gap", "min_ratio"))
+        if at >= len(found):
+            return ""
+        return prose.number(getattr(found[at], figure), at_most=next(sides), at_least=next(sides))
+
+    rows = [[_name(own), *(cell(own, *each) for each in columns.values())] for own in _shown(frontier)]
+    tier = free.cutoffs[at].tier
+    caption = f"Where {prose.level(tier)} are selected" if tier else "By regression, and by weighted counts"
+    return Table(caption, ["Bound", *columns], rows)
 
 
 def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:

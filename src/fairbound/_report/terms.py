@@ -1,0 +1,76 @@
+"""The terms on which a bound compares groups, and reading further rows on the same terms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairbound._audit import phrases
+from fairbound._base import listing
+from fairbound._data import Groups, Population
+from fairbound._rates import Counted, Notion
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a gap means, beside its constraint. Figures on different terms do not belong on one chart."""
+
+    control: tuple[tuple[str, Any], ...] = ()
+    stratified: bool = False
+    estimated: bool = False
+
+    @classmethod
+    def of(cls, notion: Notion, counted: Counted) -> "Terms":
+        return cls(notion.control, counted.strata is not None, counted.moments is not None)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Its keys in the JSON."""
+        return {"control_group": dict(self.control) or None, "stratified": self.stratified, "estimated": self.estimated}
+
+    def subtitle(self, notion: Notion, columns: tuple[str, ...]) -> str:
+        across = phrases.across(notion, ["estimated groups"] if self.estimated else columns)
+        return across + ", within strata" * self.stratified
+
+    def sentences(self) -> Iterator[str]:
+        if self.control:
+            yield phrases.held_against([str(value) for _, value in self.control])
+        if self.stratified:
+            yield "A group's rate is the mean of its rates within strata, weighted by their sizes in each set of rows."
+
+
+def check_terms(trained: Population, further: Population) -> None:
+    """Refuse held-out rows that would be compared in another way than the model's own."""
+    if further.strata and further.estimated:
+        raise ValueError(
+            "strata cannot be combined with group_probabilities: the probabilities are not calibrated within strata. "
+            "Give the held-out rows' true groups."
+        )
+    if further.strata and not trained.strata:
+        raise ValueError(
+            "The held-out rows have strata, but the bound is on pooled rates. Leave them out, or give them to fit "
+            "too; or compare within them with audit."
+        )
+    more = zip(further.groups.names, further.groups.unknown, strict=True)
+    new = [name for name, unknown in more if not unknown and name not in trained.groups.names]
+    if further.estimated and new:
+        raise ValueError(
+            f"The held-out rows have probabilities of {listing(new)}, which training did not have. Name the columns "
+            f"after its groups: {listing(trained.groups.names)}."
+        )
+
+
+def present_in(groups: Groups, notion: Notion, counted: Counted) -> tuple[Groups, Any]:
+    """Those of the groups that have rows, and where each group that was counted falls among them, or -1.
+
+    A group that is absent from a sample must not undo its gap. But without the control group there is none.
+    """
+    sizes = counted.tally.by_group
+    present, cells = sizes[: len(groups)] > 0, notion.cells(groups)
+    for each in cells.comparisons:
+        if each.control is not None and not present[members := cells.groups[each.control] > 0].any():
+            present |= members
+    places = np.full(len(sizes), -1)
+    places[np.flatnonzero(present)] = np.arange(present.sum())
+    return groups.only(np.flatnonzero(present)), places

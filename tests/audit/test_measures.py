@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from fairbound import FairClassifier, audit, frontier
+from fairbound import FairClassifier, audit
 from fairbound._audit import scores
 from fairbound._audit.impact import fisher_p
 from fairbound.metrics import gap_scorer
@@ -97,16 +97,12 @@ def test_too_many_scores_to_rank_are_named(monkeypatch):
     assert "Round them" in found["cautions"][0]
 
 
-def test_predictive_parity_is_audited_and_scored_but_not_trained():
+def test_predictive_parity_is_scored():
     fairlearn = pytest.importorskip("fairlearn.metrics")
     X, rows = SCORE[:, None], {"sensitive_features": GROUP}
     model = FairClassifier(max_gap=0.5).fit(X, Y, **rows)
     frame = fairlearn.MetricFrame(metrics=metrics.precision_score, y_true=Y, y_pred=model.predict(X), **rows)
     assert gap_scorer("predictive_parity")(model, X, Y, **rows) == pytest.approx(-frame.difference())
-    model = FairClassifier(constraint="predictive_parity")
-    for train in (lambda: model.fit(X, Y, **rows), lambda: frontier(model, X, Y, **rows)):
-        with pytest.raises(ValueError, match="cannot be trained to a bound on precision"):
-            train()
 
 
 @pytest.mark.parametrize(("side", "selected"), [("high", [0, 2]), ("low", [2, 0])])

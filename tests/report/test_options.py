@@ -149,6 +149,7 @@ def test_rows_or_a_frontier_on_other_terms_are_refused():
     for case in ("strata", "control", "estimated"):
         with pytest.raises(ValueError, match="does not compare the groups as the model does"):
             report(fitted(case), frontier=pooled)
+    assert "traced with another selection rate" in words(report(fitted("pinned"), frontier=pooled))
     with pytest.raises(ValueError, match="gain must be given for both"):
         frontier(FairClassifier(), **rows_of("gain", TRAIN), held_out=plain)
     with pytest.raises(ValueError, match="no gain, strata"):

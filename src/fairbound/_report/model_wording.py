@@ -93,6 +93,10 @@ def _alternatives(summary: Summary) -> Section:
         chart = merit_chart(frontier, *[chosen] * placed, held_out=summary.held_out is not None)
         table = merit_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
         note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
+        if frontier.pins != bound.pins:
+            note += " The frontier was traced with another selection rate or other tiers, so it is no like comparison."
+        elif bound.tiers:
+            note += " Each bound also holds at the tiers; the figures are at each model's own cut-off."
         blocks += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
     return Section("Alternatives tried", blocks)
 

@@ -188,7 +188,7 @@ def _changes(after: ComparisonFigures, before: ComparisonFigures, how: str) -> I
         for now, was in movers[:_MOST_NAMED]:
             rates = f"{prose.percent(now.rate)} are selected instead of {prose.percent(was.rate)}"
             people = f", which is {prose.count(abs(now.selected - was.selected))} {more} out of {prose.count(now.rows)}"
-            yield f"'{now.group}' {verb}{how}: {rates}{'' if how else people}."
+            yield f"'{now.group}' {verb}:{how}{',' * bool(how)} {rates}{'' if how else people}."
         if rest := [now.group for now, _ in movers[_MOST_NAMED:]]:
             yield f"Smaller {'gains' if movers is gaining else 'losses'}: {prose.names(rest)}."
     if same := [now.group for now, was in pairs if now.rate == was.rate]:

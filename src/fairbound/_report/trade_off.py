@@ -55,7 +55,7 @@ class Frontier(Report):
         unmet: Sequence[Bound] = (),
     ) -> None:
         trained, first = points[0].counts[0], points[0].held_out_counts[0]
-        self.constraint, self.over = notion.constraint, over
+        self.constraint, self.over, self.pins = notion.constraint, over, bound.pins
         self.merit, self.terms = Merit.of(aim, trained), Terms.of(notion, trained)
 
         def measured(counts: Sequence[Counted], seen: Groups, places: Any) -> list[Measured]:

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from helpers import base_data
 
-from fairbound import compare
+from fairbound import FairClassifier, compare, save
 
 JOB = "--target approved --sensitive sex"
 COLUMNS = "compare t.csv --incumbent risk --challenger new --target y --favorable repaid --selection-rate 0.6"
@@ -44,6 +44,14 @@ def test_columns_are_compared_as_in_python_on_the_rows_that_are_kept(run, table)
     )
     assert sum(each["rows"] for each in record["left_out"]) == len(table) - len(kept)
     assert any("Left out of every figure" in each for each in record["cautions"])
+
+
+def test_a_model_file_whose_bound_is_on_other_terms_is_named(run, table):
+    model = FairClassifier(max_gap=0.1, control_group="a", pos_label="repaid")
+    save(model.fit(table.select("risk", "new"), table["y"], sensitive_features=table["g"]), "m.fairbound")
+    line = "compare t.csv --incumbent m.fairbound --challenger new --target y --sensitive g --json"
+    assert "is against 'a' alone" in " ".join(answer(run(line))["cautions"])
+    assert "do not test it" not in " ".join(answer(run(f"{line} --control-group a"))["cautions"])
 
 
 def test_estimated_groups_and_standard_input(run, table, monkeypatch):

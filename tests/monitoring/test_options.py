@@ -19,7 +19,9 @@ def test_the_gap_is_on_the_models_own_terms_and_the_rest_is_named(case):
     model, terms = fitted(case), "pinned" if case == "estimated" else case
     rows = {name: own for name, own in rows_of(terms, TEST).items() if name != "gain"}
     period = np.arange(len(TEST["y"])) % 2
-    found = monitor(model, **rows, period=period).to_dict()
+    result = monitor(model, **rows, period=period)
+    found = result.to_dict()
+    assert (", within strata" in " ".join(str(result).split())) == ("strata" in rows)
     assert (found["max_gap"], found["breach"]) == (GAP, None)
     for each in found["periods"]:
         own = {name: column[period == each["period"]] for name, column in TEST.items()}

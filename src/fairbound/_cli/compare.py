@@ -1,6 +1,7 @@
 """``fairbound compare``."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -74,13 +75,14 @@ def compare(
     import polars as pl
 
     from fairbound._audit import Audited, Naming, Origin, Settings
-    from fairbound._choosing import compare_rows
+    from fairbound._choosing import Contender, compare_rows, guarantee_of
     from fairbound._data.probabilities import estimated_groups
     from fairbound._files.contenders import read_contender, rereadable
     from fairbound._files.decisions import Question, presumed_missing, read_decisions
     from fairbound._files.fingerprint import fingerprinted
     from fairbound._files.outcomes import Codes
     from fairbound._files.people import spell
+    from fairbound._model_file import load
     from fairbound._rates import Bound, Notion
 
     notes, notion = Notes(), Notion(constraint, not people.no_crossed, min_group_size)
@@ -91,7 +93,9 @@ def compare(
         y, groups, left_out = read.prediction, read.groups, read.left_out
         answers = {name: read_contender(table, name, y, reading, notes) for name in names}
         for name, own in answers.items():
-            if isinstance(own, pl.Series) and (blank := own.is_null() & left_out.is_null()).any():
+            if isinstance(own, Contender):
+                answers[name] = replace(own, guarantee=guarantee_of(load(name)))
+            elif (blank := own.is_null() & left_out.is_null()).any():
                 if not people.drop_missing:
                     raise ValueError(
                         f"{name!r} is blank in {blank.sum():,} rows. Fill them in, or leave them out for every model "

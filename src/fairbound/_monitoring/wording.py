@@ -28,6 +28,7 @@ def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
     subtitle = f"{count(found.rows.sum())} rows in {span}"
     if fairness and found.history.groups:
         subtitle += f"; {phrases.across(fairness.notion, found.history.groups.columns)}"
+        subtitle += ", within strata" * found.history.stratified
     details = [*(_on_bound(found, fairness) if fairness else ()), *_on_drift(found), *cautions]
     verdict = Verdict(*_WORDS[found.verdict], _headline(found), details, _latest(found))
     sections = [

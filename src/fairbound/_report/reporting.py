@@ -7,9 +7,11 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._data import Given
 from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
+from fairbound._rates import notion_of
 from fairbound._render import Report
 from fairbound._report.model import record, summarise
 from fairbound._report.model_wording import describe
+from fairbound._report.terms import Terms
 from fairbound._report.trade_off import Frontier
 
 
@@ -21,6 +23,9 @@ def report(
     sensitive_features: Any = None,
     sample_weight: Any = None,
     frontier: Frontier | None = None,
+    gain: Any = None,
+    strata: Any = None,
+    group_probabilities: Any = None,
 ) -> Report:
     """Describe a fitted model for the person who must approve it.
 
@@ -30,18 +35,21 @@ def report(
 
     Args:
         model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
-            and any envy, and takes no weights or frontier.
+            and any envy, and takes none of the arguments after `sensitive_features`.
         X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
             the AUC, the calibration and the screen for leaks.
         y: Their true labels.
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
         sample_weight: Their weights. Unequal weights give no intervals.
         frontier: The result of `frontier`, to show with this model marked on it.
+        gain: What a favourable decision earns on each held-out row, if the model was trained on gains.
+        strata: Each held-out row's stratum, if the model was trained within strata.
+        group_probabilities: Each held-out row's chance of each group, in place of `sensitive_features`.
 
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict` or `to_html`.
     """
-    held_out = Given(X, y, sensitive_features, sample_weight)
+    held_out = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
     given = held_out if any(part is not None for part in held_out) else None
     if given and (X is None or y is None):
         raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
@@ -52,8 +60,11 @@ def report(
         )
     check_is_fitted(model)
     if isinstance(model, PreferenceClassifier):
-        if sample_weight is not None or frontier is not None:
-            raise ValueError("The report on a PreferenceClassifier takes no sample_weight or frontier. Leave it out.")
+        if any(each is not None for each in (sample_weight, frontier, gain, strata, group_probabilities)):
+            raise ValueError(
+                "The report on a PreferenceClassifier takes no sample_weight or frontier, and no gain, strata or "
+                "group_probabilities. Leave it out."
+            )
         return preference_report(model.fitted_, given)
     guarantee = model.guarantee_
     if frontier is not None and not isinstance(frontier, Frontier):
@@ -62,6 +73,11 @@ def report(
         raise ValueError(
             f"The frontier is for {frontier.constraint!r} but the model is for {guarantee.constraint!r}. "
             "Compute the frontier with the model's constraint."
+        )
+    if frontier is not None and frontier.terms != Terms.of(notion_of(guarantee), guarantee.counted):
+        raise ValueError(
+            "The frontier does not compare the groups as the model does. Compute it with the model's control_group, "
+            "strata and group_probabilities."
         )
     summary = summarise(model, given, frontier)
     return Report(record(summary), describe(summary))

@@ -12,6 +12,7 @@ from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, proble
 from fairbound._rates import Bound
 from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
+from fairbound._report.terms import check_terms
 from fairbound._report.trade_off import Frontier
 from fairbound._search import judge
 
@@ -32,12 +33,15 @@ def frontier(
     held_out: Any = None,
     incumbent: Any = None,
     favorable_side: str | None = None,
+    gain: Any = None,
+    strata: Any = None,
+    group_probabilities: Any = None,
 ) -> Frontier:
     """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
 
     Args:
-        model: A `FairClassifier` whose learner, constraint, costs, floor and cap to use. It is not changed and need
-            not be fitted; its own `max_gap`, `min_ratio` and `confidence` are ignored.
+        model: A `FairClassifier` whose settings to use, but for its `max_gap`, `min_ratio` and `confidence`. It is not
+            changed and need not be fitted.
         X: The features, as for `fit`.
         y: The labels.
         sensitive_features: Each row's group.
@@ -46,12 +50,15 @@ def frontier(
         ratios: The same for bounds on the ratio, in place of `gaps`.
         test_size: The share of the rows to hold out.
         held_out: The held-out rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
-            the last two may be left off.
+            the last two may be left off; or a dict of `fit`'s arguments.
         incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
             decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
-            unless it has only scores or `model` limits the share selected. Then it selects as many held-out rows
+            unless it has only scores or `model` caps or pins the share selected. Then it selects as many held-out rows
             as the unconstrained model does.
         favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
+        gain: As for `fit`. The mean gain a row then takes the place of accuracy.
+        strata: As for `fit`.
+        group_probabilities: As for `fit`. Every gap and ratio is then an estimate.
 
     Returns:
         The points, which print as a table and can be plotted.
@@ -64,32 +71,40 @@ def frontier(
     growing, tightest = _growing(problem.bound, gaps, ratios)
     problem = replace(problem, bound=growing)
     with progress_bar(model.verbose):
-        given = Given(X, y, sensitive_features, sample_weight)
+        given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
         schema, population, intake = open_rows(model, given, problem.learner.reads_table)
         problem = problem.sized(population, intake)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
             wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
         else:
-            wider, testing = take_in_more(Given(*held_out), schema, population)
-        in_use = read_incumbent(incumbent, favorable_side, Given(*held_out or given), testing, wider)
+            given = Given.of(held_out, "held_out")
+            wider, testing = take_in_more(given, schema, population)
+            check_terms(population, wider)
+            if (gain is None) != (given.gain is None):
+                raise ValueError(
+                    "gain must be given for both the training rows and the held-out ones, or for neither. Give "
+                    "held_out as a dict of fit's arguments."
+                )
+        in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
         search, _ = problem.search(population, intake, tightest)
-        bounds = _bounds(problem.bound, gaps, ratios, *search.unconstrained.counted.disparity(search.recount.cells))
+        widest, lowest = np.transpose([each.disparity(search.recount.cells) for each in search.unconstrained.counts])
+        bounds = _bounds(problem.bound, gaps, ratios, widest.max(), lowest.min())
         met = list(zip(bounds, search.meet(bounds), strict=True))
         found = [(Bound(), search.unconstrained), *((bound, each) for bound, each in met if each)]
         rules = [each.rule for _, each in found]
         tests, aucs = judge(testing.rows, rules, wider.kinds), held_out_aucs(testing, rules, wider.kinds)
     points = [
-        Point(bound.max_gap, each.tally, test.tally, bound.min_ratio, auc)
+        Point(bound.max_gap, each.counts, test.counts, bound.min_ratio, auc)
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
     ]
-    placed = place_incumbent(in_use, testing, wider.kinds, tests[0].tally, problem.bound) if in_use else None
+    placed = place_incumbent(in_use, testing, wider.kinds, tests[0].counts, problem.bound) if in_use else None
     return Frontier(
         population.groups,
         problem.notion,
         points,
         problem.aim,
-        model.max_selection_rate,
+        problem.bound,
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
         unmet=[bound for bound, each in met if not each],
@@ -109,7 +124,7 @@ def _growing(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
 
 
 def _bounds(bound: Bound, gaps: Any, ratios: Any, gap: float, ratio: float) -> list[Bound]:
-    """The bounds to try, loosest first, given the unconstrained model's gap and ratio."""
+    """The bounds to try, loosest first, given the unconstrained model's worst gap and ratio."""
 
     def spread(asked: Any, start: float, ideal: float) -> Any:
         if np.ndim(asked):
@@ -117,5 +132,8 @@ def _bounds(bound: Bound, gaps: Any, ratios: Any, gap: float, ratio: float) -> l
         return np.round(np.linspace(start, ideal + _FAIREST * (start - ideal), asked)[1:], 4).tolist()
 
     if ratios is None:
-        return [replace(bound, max_gap=each) for each in sorted(set(spread(gaps, gap, 0)), reverse=True)]
+        return [
+            replace(bound, max_gap=each)
+            for each in sorted(set(spread(gaps, float(np.nan_to_num(gap, nan=1)), 0)), reverse=True)
+        ]
     return [replace(bound, min_ratio=each) for each in sorted(set(spread(ratios, float(np.nan_to_num(ratio)), 1)))]

@@ -3,7 +3,8 @@
 import pytest
 
 from fairbound._files.options import Options
-from fairbound._files.training import Roles, read_training
+from fairbound._files.roles import Roles
+from fairbound._files.training import read_training
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from messy import FORMS, loans
 
 from fairbound._files.options import Options
-from fairbound._files.training import Roles, read_training
+from fairbound._files.roles import Roles
+from fairbound._files.training import read_training
 
 PIECES = [b'"', b",", b";", b"\t", b"\n", b"\r", b"\0", b"\x1f", b"\xff", b"%", b"1e999", b"sex", b" " * 99]
 

@@ -10,7 +10,8 @@ from messy import as_workbook
 
 from fairbound._files import limits
 from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_COLUMNS, Options
-from fairbound._files.training import Roles, read_more
+from fairbound._files.roles import Roles
+from fairbound._files.training import read_more
 
 
 @pytest.mark.parametrize(

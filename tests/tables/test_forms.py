@@ -13,7 +13,7 @@ from messy import FORMS, HEADER, as_text, as_workbook, loans, typed
 from polars.testing import assert_frame_equal
 
 from fairbound._files import delimited
-from fairbound._files.training import Roles
+from fairbound._files.roles import Roles
 
 ROWS = loans()
 ROLES = Roles("approved", ["sex"])

@@ -10,14 +10,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from fairbound._base import progress_bar
-from fairbound._cli.flags import BOUND, DETECT, OUTPUT, Constraint, Data, Json, MinGroupSize, MinRate, Reading, Report
+from fairbound._cli.flags import (
+    BOUND,
+    DETECT,
+    OUTPUT,
+    AnyConstraint,
+    Data,
+    Json,
+    MinGroupSize,
+    MinRate,
+    Reading,
+    Report,
+)
 from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, complain, deliver, note
-from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples, reader
+from fairbound._cli.training import DEFAULTS, Columns, Learning, control_setting, read_examples, reader
 
 if TYPE_CHECKING:
-    from fairbound._files.training import Examples
+    from fairbound._files.examples import Examples
 
 _FRONTIER_POINTS = 8
 
@@ -27,7 +38,7 @@ def fit(
     /,
     *,
     columns: Columns,
-    constraint: Constraint = "demographic_parity",
+    constraint: AnyConstraint = "demographic_parity",
     max_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_ratio: Annotated[float | None, Parameter(group=BOUND)] = None,
     min_rate: MinRate = None,
@@ -75,7 +86,7 @@ def fit(
             examples, pos_label = read_examples(
                 data, columns, reading, notes, (learning.test_size, aside, learning.seed), spread
             )
-        like = None if certification is None else examples.pattern()
+        like, control = None if certification is None else examples.pattern(), control_setting(columns, examples)
         train, test = examples.split()
         del examples  # the split is a copy
         arguments = train.arguments()
@@ -84,11 +95,10 @@ def fit(
         elif certification is not None:
             notes.turn_to(certification)
             with _recorded(certification, files, spread):
-                more = reader(spread).read_more(certification, like, columns.roles(), reading, notes)
-            arguments["certification"] = more.parts()[:3]
-        if preferred is not None:
-            del arguments["sample_weight"]
-        model.set_params(pos_label=pos_label).fit(**arguments)
+                roles = replace(columns.roles(), gain=None)  # a certificate counts people
+                more = reader(spread).read_more(certification, like, roles, reading, notes)
+            arguments["certification"] = more.arguments()
+        model.set_params(pos_label=pos_label, **control).fit(**arguments)
         cuts = remembered_cuts(columns, train.groups.columns)
         origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
         model.fitted_ = replace(model.fitted_, source=train.source | cuts | origin)
@@ -116,8 +126,11 @@ def _frontier(model: Any, train: "Examples", test: "Examples | None") -> Any:
     """The frontier is an extra, so failing to trace it does not cost the model."""
     from fairbound._report import frontier
 
+    over: dict[str, Any] = {
+        "ratios" if model.max_gap is None and model.min_ratio is not None else "gaps": _FRONTIER_POINTS
+    }
     try:
-        return frontier(model, **train.arguments(), gaps=_FRONTIER_POINTS, held_out=test and test.parts())
+        return frontier(model, **train.arguments(), **over, held_out=test and test.arguments())
     except ValueError as error:
         complain(f"The report has no frontier. {error}", "Warning")
         return None

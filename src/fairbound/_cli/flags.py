@@ -27,10 +27,12 @@ Data = Annotated[
 Reading = Annotated[Options, Parameter(name="*", group=READING)]
 Report = Annotated[Path | None, Parameter(group=OUTPUT, help="Also write the report to this .html or .xlsx file.")]
 Json = Annotated[bool, Parameter(group=OUTPUT, help="Print JSON instead of text.")]
-_Trainable = Literal["demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds"]
-_CONSTRAINT = Parameter(group=BOUND, help="Which rates are compared across groups.")
-Constraint = Annotated[_Trainable, _CONSTRAINT]
-AnyConstraint = Annotated[Literal[_Trainable, "predictive_parity"], _CONSTRAINT]
+AnyConstraint = Annotated[
+    Literal[
+        "demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds", "predictive_parity"
+    ],
+    Parameter(group=BOUND, help="Which rates are compared across groups."),
+]
 MinRate = Annotated[float | None, Parameter(group=BOUND, help="A floor under every group's rate.")]
 MinGroupSize = Annotated[
     float | None,
@@ -48,7 +50,7 @@ class People:
 
     Attributes:
         sensitive: A column of groups. Repeat for more; they are crossed.
-        cut: Cut a sensitive column into bands, as in age=25,40. Repeat for more.
+        cut: Cut a sensitive column, or the strata, into bands, as in age=25,40. Repeat for more.
         no_crossed: Bound each sensitive column on its own, and not their crossing.
         sample_weight: A column of row weights.
         drop_missing: Leave out rows that lack a needed value, instead of stopping.

@@ -13,7 +13,7 @@ from fairbound._cli.flags import (
     COLUMNS,
     DETECT,
     OUTPUT,
-    Constraint,
+    AnyConstraint,
     Data,
     Json,
     MinGroupSize,
@@ -22,7 +22,7 @@ from fairbound._cli.flags import (
     Report,
 )
 from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver, note
-from fairbound._cli.training import DEFAULTS, Columns, Learning, read_examples
+from fairbound._cli.training import DEFAULTS, Columns, Learning, control_setting, read_examples
 
 
 def frontier(
@@ -30,7 +30,7 @@ def frontier(
     /,
     *,
     columns: Columns,
-    constraint: Constraint = "demographic_parity",
+    constraint: AnyConstraint = "demographic_parity",
     min_rate: MinRate = None,
     min_group_size: MinGroupSize = None,
     gaps: Annotated[str, Parameter(group=BOUND)] = "20",
@@ -75,7 +75,8 @@ def frontier(
         if incumbent is not None:
             read = read_contender(table, incumbent, test.y, reading, notes)
             wanted["incumbent"] = read.only(test.position) if isinstance(read, Contender) else read[test.position]
-        result = trace(model.set_params(pos_label=pos_label), **train.arguments(), **wanted, held_out=test.parts())
+        model.set_params(pos_label=pos_label, **control_setting(columns, examples))
+        result = trace(model, **train.arguments(), **wanted, held_out=test.arguments())
     if plot is not None:
         result.plot(plot)
         note(f"Drew the frontier in {str(plot)!r}.")

@@ -29,6 +29,8 @@ def predict(
 ) -> int:
     """Write a saved model's decision and score for every row, in order.
 
+    A model with tiers adds the column tier: the share of the narrowest tier that holds the row, or blank.
+
     Args:
         model: A model file, from fit or from save in Python.
         out: A .csv, .csv.gz or .parquet file to write, instead of CSV on standard output. With

@@ -17,6 +17,7 @@ _GROUP = Group(
     sort_key=2.5,
 )
 _LEARNING = ("model", "test_size", "seed")
+_COLUMNS = ("sensitive", "cut", "drop_missing", "target", "favorable", "drop")
 
 
 @Parameter(name="*", group=_GROUP)
@@ -47,7 +48,11 @@ class Preferring:
         names = [field.name for field in fields(learning) if field.name not in _LEARNING]
         given = {name: getattr(learning, name) != getattr(DEFAULTS, name) for name in names}
         given |= {name: value not in (None, "demographic_parity") for name, value in bound.items()}
-        given |= {"sample_weight": columns.sample_weight is not None, "no_crossed": columns.no_crossed}
+        given |= {
+            field.name: getattr(columns, field.name) != field.default
+            for field in fields(columns)
+            if field.name not in _COLUMNS
+        }
         given["model boosted"] = learning.model == "boosted"
         if flags := [f"--{name.replace('_', '-')}" for name, is_given in given.items() if is_given]:
             raise ValueError(f"--preference cannot be combined with {' or '.join(flags)}. Leave one out.")

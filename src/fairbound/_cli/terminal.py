@@ -40,6 +40,9 @@ _FLAGS = {
     "y_pred": "--prediction",
     "y_true": "--target",
     "group_probabilities": "--group-probability",
+    "sensitive_features": "--sensitive",
+    "unknown_groups='keep'": "--unknown-groups keep",
+    "Each of tiers": "Each --tier",
 } | {
     name: f"--{name.replace('_', '-')}"
     for name in (
@@ -58,6 +61,9 @@ _FLAGS = {
     )
 }
 _ARGUMENT = re.compile(rf"(?<![\w'\"/])({'|'.join(_FLAGS)})(?!\w)(=?)")
+_OPENERS = {"gain": "--gain", "strata": "--strata", "tiers": "--tier"}
+"""Plain words, which name an argument only where they open a sentence in lower case."""
+_OPENER = re.compile(rf"(?:^|(?<=\. ))({'|'.join(_OPENERS)})(?= )")
 
 
 def note(text: str) -> None:
@@ -67,7 +73,8 @@ def note(text: str) -> None:
 
 def complain(problem: object, kind: str = "Error") -> None:
     """Print an error or a warning, with Python's argument names turned into flags."""
-    note(f"{kind}: " + _ARGUMENT.sub(lambda found: _FLAGS[found[1]] + " " * len(found[2]), str(problem)))
+    text = _OPENER.sub(lambda found: _OPENERS[found[1]], str(problem))
+    note(f"{kind}: " + _ARGUMENT.sub(lambda found: _FLAGS[found[1]] + " " * len(found[2]), text))
 
 
 class Notes:

@@ -9,35 +9,68 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
-from fairbound._cli.flags import COLUMNS, MODEL, People, favourable_label
+from fairbound._cli.audit import Members
+from fairbound._cli.flags import BOUND, COLUMNS, MODEL, favourable_label
+from fairbound._cli.naming import indicator_columns, named_groups
 from fairbound._files.options import Note, Options
 
 if TYPE_CHECKING:
     from fairbound._estimators import FairClassifier
-    from fairbound._files.training import Examples, Roles
+    from fairbound._files.examples import Examples
+    from fairbound._files.roles import Roles
 
 
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)
-class Columns(People):
-    """The columns that are not features.
+class Columns(Members):
+    """The columns that have a role, and who is compared.
 
     Attributes:
         target: The column of labels.
         favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
         drop: A column to leave out of the features. Repeat for more.
+        indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
+            --sensitive sex. Repeat for more.
+        gain: A column of what the favourable decision earns for each row, negative for a loss. The total is
+            maximised, in place of accuracy. It is no feature.
+        strata: A column, such as the product, within whose values like is compared with like. It stays a feature,
+            unless --drop names it too.
+        unknown_groups: Keep rows whose group is blank: they train and count in the selection rate, and enter no gap.
+        control_group: Hold each group against this one alone; only a shortfall counts. With several sensitive
+            columns, give COLUMN=GROUP for each.
     """
 
     target: str
     favorable: str | None = None
     drop: Sequence[str] = ()
+    indicators: Sequence[str] = ()
+    gain: str | None = None
+    strata: str | None = None
+    unknown_groups: Annotated[Literal["refuse", "keep"], Parameter(group=BOUND)] = "refuse"
+    control_group: Annotated[Sequence[str], Parameter(group=BOUND)] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.sensitive) == bool(self.group_probability):
+            raise ValueError("Name the groups with --sensitive, or else their estimates with --group-probability.")
 
     def roles(self, *shares: Any) -> "Roles":
+        from fairbound._files.roles import Roles
         from fairbound._files.sides import Shares
-        from fairbound._files.training import Roles
 
-        named = self.target, self.sensitive, self.drop, self.sample_weight
-        return Roles(*named, self.cuts(), self.drop_missing, Shares(*shares))
+        return Roles(
+            self.target,
+            self.sensitive,
+            self.drop,
+            self.sample_weight,
+            self.cuts(),
+            self.drop_missing,
+            Shares(*shares),
+            indicators=indicator_columns(self.indicators, self.sensitive),
+            probabilities=self.group_probability,
+            gain=self.gain,
+            strata=self.strata,
+            keep_unknown=self.unknown_groups == "keep",
+        )
 
 
 class _Untyped(str):
@@ -58,6 +91,8 @@ class Learning:
         false_positive_cost: The cost of a wrong favourable decision.
         false_negative_cost: The cost of a wrong unfavourable decision.
         max_selection_rate: The largest share of all rows that may get the favourable decision.
+        selection_rate: The share of all rows that gets the favourable decision, such as 0.85.
+        tier: A further share, such as 0.5: the bound also holds where it is selected, by score. Repeat for more.
         test_size: The share of rows held out for the report; 0 trains on every row.
         seed: The seed of the split and of the learner.
     """
@@ -69,6 +104,8 @@ class Learning:
     false_positive_cost: float = 1.0
     false_negative_cost: float = 1.0
     max_selection_rate: float | None = None
+    selection_rate: Annotated[float | None, Parameter(group=BOUND)] = None
+    tier: Annotated[Sequence[float], Parameter(group=BOUND)] = ()
     test_size: float = 0.2
     seed: int = 0
 
@@ -110,6 +147,9 @@ class Learning:
             false_positive_cost=self.false_positive_cost,
             false_negative_cost=self.false_negative_cost,
             max_selection_rate=self.max_selection_rate,
+            selection_rate=self.selection_rate,
+            tiers=tuple(self.tier) or None,
+            unknown_groups=columns.unknown_groups,
             random_state=self.seed,
             **settings,
         )
@@ -139,3 +179,13 @@ def read_examples(
     if (pos_label := favourable_label(columns.favorable, labels)) is not None:
         check_choice("favourable label", pos_label, labels)
     return examples, pos_label
+
+
+def control_setting(columns: Columns, examples: "Examples") -> dict[str, Any]:
+    """The control group, if there is one, as the table spells it and a model takes it."""
+    from fairbound._audit import Naming
+
+    if not columns.control_group:
+        return {}
+    groups = examples.pattern().known_groups()
+    return {"control_group": named_groups("--control-group", columns.control_group, Naming(), groups)}

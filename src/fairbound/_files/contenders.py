@@ -74,4 +74,4 @@ def read_sensitive(path: Path, typed: Sequence[str], cuts: Cuts, options: Option
     with open_table(path, typed, options, note) as table:
         names = list(dict.fromkeys(map(table.require, typed)))
         cuts, rows = resolve_cuts(cuts, names, table), table.read(names, single=names)
-    return read_groups(names, cuts, read_amounts(list(cuts), rows, table), rows, table)
+    return read_groups(names, cuts, read_amounts(list(cuts), rows, table), rows, table, {})

@@ -10,7 +10,17 @@ from fairbound._files.condition import Condition
 from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.outcomes import Codes
-from fairbound._files.people import Cuts, bands, check_weights, lacking, read_amounts, read_names, resolve_cuts, respell
+from fairbound._files.people import (
+    Cuts,
+    bands,
+    check_weights,
+    lacking,
+    read_amounts,
+    read_names,
+    read_strata,
+    resolve_cuts,
+    respell,
+)
 from fairbound._files.text import MISSING, spelt_missing
 
 _BLANK_DECISION = " If a blank cell is itself a decision, say so with --unfavorable '' or --favorable ''."
@@ -79,8 +89,8 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
     with open_table(path, question.columns, options, note) as table:
         name = {typed: table.require(typed) for typed in (*question.columns, *question.cuts)}
         sensitive = list(dict.fromkeys(name[typed] for typed in question.sensitive))
-        layered = [] if question.strata is None else [name[question.strata]]
-        cuts = resolve_cuts(question.cuts, sensitive + layered, table)
+        layers = None if question.strata is None else name[question.strata]
+        cuts = resolve_cuts(question.cuts, [*sensitive, layers], table)
         rows = table.read(list(name.values()), single=list(name.values()))
     other_code = pl.repeat(None, rows.cells.height, dtype=pl.String, eager=True)
     if question.where is not None:
@@ -96,13 +106,7 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
         else read_names(column, rows, table, real=_undeclared(column, options))
         for column in sensitive
     }
-    strata = next(
-        (
-            bands(amounts[own], cuts[own]).rename(own) if own in cuts else read_names(own, rows, table)
-            for own in layered
-        ),
-        None,
-    )
+    strata = read_strata(layers, cuts, amounts, rows, table)
 
     def outcomes(typed: str) -> pl.Series:
         nonlocal other_code

@@ -21,17 +21,18 @@ from fairbound._data import Blocks
 from fairbound._data.cluster import ClusterBlocks
 from fairbound._files import decisions, training
 from fairbound._files.decisions import Decisions, Question
+from fairbound._files.examples import Examples, Pattern
 from fairbound._files.opening import open_table
 from fairbound._files.options import Caution, Note, Options
 from fairbound._files.output import write_table
 from fairbound._files.parquet import members
 from fairbound._files.parquet_folder import Member
 from fairbound._files.people import respell, respell_groups
+from fairbound._files.roles import Roles
 from fairbound._files.scoring import Extras, stream_decisions
 from fairbound._files.sides import HELD_OUT, TRAINING, Shares
 from fairbound._files.table import Rows
 from fairbound._files.text import counted
-from fairbound._files.training import Examples, Pattern, Roles
 from fairbound._model_file import Model
 
 _SAMPLED_ROWS = 100_000  # the sample that the columns are judged on must fit in one worker's memory
@@ -45,7 +46,7 @@ _Reader = Callable[[Rows, Note, NDArray[np.int8]], _Found]
 
 @dataclass(frozen=True)
 class SpreadExamples(Examples):
-    """Labelled rows whose features, labels, groups and weights are blocks on the workers."""
+    """Labelled rows whose parts are blocks on the workers."""
 
     side: Blocks[NDArray[np.int8]]  # type: ignore[assignment]
     read_like: Pattern
@@ -54,11 +55,11 @@ class SpreadExamples(Examples):
         return self.read_like
 
     def labels(self) -> list[Any]:
-        return self.parts()[1].fold(_distinct, _own_distinct).sort().to_list()
+        return self.parts()["y"].fold(_distinct, _own_distinct).sort().to_list()
 
     def only(self, chosen: Blocks[NDArray[np.bool_]]) -> Examples:  # type: ignore[override]
-        X, y, groups, weight = (part and part.map(_chosen, chosen) for part in self.parts())
-        return replace(self, X=X, y=y, groups=groups, weight=weight, side=self.side.map(_chosen, chosen))
+        parts = {name: part.map(_chosen, chosen) for name, part in self.parts().items()}
+        return replace(self, **parts, side=self.side.map(_chosen, chosen))
 
     def split(self) -> tuple[Examples, Examples | None]:
         """Each file gives its share of the held-out rows."""
@@ -74,7 +75,7 @@ class SpreadExamples(Examples):
 def read_training(path: Path, roles: Roles, options: Options, note: Note) -> Examples:
     """Read a folder, of which every usable column without a role is a feature."""
     folder = Folder(path, options, note)
-    names = [roles.target, *(name for name in roles.sensitive if name not in roles.cuts)]
+    names = [name for name in roles.needed if name not in roles.amounts]
     return folder.examples(folder.judge(partial(_pattern, roles, options), None, names, roles.shares), roles)
 
 
@@ -145,8 +146,10 @@ class Folder:
     def examples(self, like: Pattern, roles: Roles) -> SpreadExamples:
         rows = self.read(partial(_examples, like, roles, self.options), "y")
         X, y, groups, side = (rows.map(attrgetter(name)) for name in ("X", "y", "groups", "side"))
-        weight = None if roles.weight is None else rows.map(attrgetter("weight"))
-        return SpreadExamples(X, y, groups, weight, side, like.source, like)  # type: ignore[arg-type]
+        weight, gain, strata = (
+            getattr(roles, name) and rows.map(attrgetter(name)) for name in ("weight", "gain", "strata")
+        )
+        return SpreadExamples(X, y, groups, weight, gain, strata, side, like.source, like.estimated, like)  # type: ignore[arg-type]
 
 
 def _ignore(_: str) -> None:

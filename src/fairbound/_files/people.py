@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from fairbound._audit.naming import _marked as marked_group
 from fairbound._base import listing
 from fairbound._data import FEW_VALUES, MAX_GROUPS
 from fairbound._files.convert import Converter, merged
@@ -18,6 +19,8 @@ from fairbound._files.text import Vocabulary, blank_out, counted, is_plain, spel
 
 Cuts = Mapping[str, Sequence[float]]
 """The points at which to cut numeric sensitive columns into bands, by column."""
+Indicators = Mapping[str, Sequence[str]]
+"""The 0/1 columns, one a group, of each sensitive attribute that comes so."""
 
 
 def read_names(name: str, rows: Rows, table: Table, *, real: Sequence[str] = ()) -> pl.Series:
@@ -82,8 +85,8 @@ def read_amounts(names: Sequence[str], rows: Rows, table: Table) -> pl.DataFrame
     return amounts
 
 
-def resolve_cuts(cuts: Cuts, sensitive: Sequence[str], table: Table) -> Cuts:
-    """The cuts under the table's own names, each of which must be a sensitive column."""
+def resolve_cuts(cuts: Cuts, sensitive: Sequence[str | None], table: Table) -> Cuts:
+    """The cuts under the table's own names, each of which must be a sensitive column or the strata."""
     resolved = {table.require(name): sorted(set(points)) for name, points in cuts.items()}
     for name in resolved:
         if name not in sensitive:
@@ -91,11 +94,52 @@ def resolve_cuts(cuts: Cuts, sensitive: Sequence[str], table: Table) -> Cuts:
     return resolved
 
 
-def read_groups(names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.DataFrame:
-    """The sensitive columns; those with cuts are taken from ``amounts``."""
+def columns_of(sensitive: Sequence[str], indicators: Indicators) -> list[str]:
+    """The columns that these sensitive attributes are read from."""
+    return [column for name in sensitive for column in indicators.get(name, [name])]
+
+
+def resolve_groups(sensitive: Sequence[str], indicators: Indicators, table: Table) -> tuple[list[str], Indicators]:
+    """The sensitive attributes and their indicators, under the table's own names."""
+    resolved = {name: list(dict.fromkeys(map(table.require, own))) for name, own in indicators.items()}
+    for name, own in resolved.items():
+        if table.find(name) not in (None, *own):
+            raise ValueError(f"{name!r} names both a column and a set of --indicators. Give the set another name.")
+    return list(dict.fromkeys(name if name in resolved else table.require(name) for name in sensitive)), resolved
+
+
+def read_groups(
+    names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table, indicators: Indicators
+) -> pl.DataFrame:
+    """The sensitive attributes; those with cuts are taken from ``amounts``."""
     return pl.DataFrame(
-        {name: bands(amounts[name], cuts[name]) if name in cuts else read_names(name, rows, table) for name in names}
+        {
+            name: _indicated(name, indicators[name], rows, table)
+            if name in indicators
+            else _banded_or_named(name, cuts, amounts, rows, table)
+            for name in names
+        }
     )
+
+
+def read_strata(name: str | None, cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.Series | None:
+    """Each row's stratum, if there are strata."""
+    return None if name is None else _banded_or_named(name, cuts, amounts, rows, table)
+
+
+def _banded_or_named(name: str, cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.Series:
+    return bands(amounts[name], cuts[name]).rename(name) if name in cuts else read_names(name, rows, table)
+
+
+def _indicated(name: str, columns: Sequence[str], rows: Rows, table: Table) -> pl.Series:
+    """Each row's group, by the rule that an audit applies to its counts."""
+    marks = pl.DataFrame([read_names(column, rows, table) for column in columns])
+    distinct = marks.unique(maintain_order=True)
+    groups = pl.Series(name, [marked_group(row) for row in distinct.iter_rows(named=True)], pl.String)
+    if unused := [column for column in columns if column not in groups]:
+        table.note(Caution(f"Not covered, for lack of rows: {listing(unused, most=MAX_GROUPS)} in {name!r}."))
+    found = marks.join(distinct.with_row_index(""), columns, "left", nulls_equal=True, maintain_order="left")
+    return groups.gather(found[""])
 
 
 def bands(values: pl.Series, points: Sequence[float]) -> pl.Series:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fairbound._data import Groups
+from fairbound._data import Floats, Groups
 from fairbound._drift import Lookout
-from fairbound._estimators import TableClassifier
+from fairbound._estimators import FairClassifier, TableClassifier
 from fairbound._files.kinds import Column
 from fairbound._files.options import Note, Options
 from fairbound._files.people import bands
@@ -33,7 +33,7 @@ class Extras(NamedTuple):
 def stream_decisions(
     model: Model, path: str | os.PathLike[str], extras: Extras, options: Options, note: Note
 ) -> Iterator[pl.DataFrame]:
-    """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``risk`` and the main reasons."""
+    """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``tier``, ``risk`` and reasons."""
     features = input_columns(model)
     fitted = model.fitted_ if isinstance(model, TableClassifier) else None
     source, lookout = (fitted.source if fitted else None) or {}, Lookout(fitted.profile if fitted else None)
@@ -102,9 +102,20 @@ def _decide(model: Model, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extr
     return [
         labels,
         pl.Series("score", sign * scores),
+        *_tier(model, sign * scores),
         *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if extras.risk else []),
         *(
             pl.Series(f"reason_{at + 1}", [row[at] if at < len(row) else None for row in main], pl.String)
             for at in range(min(extras.reasons, X.width))
         ),
     ]
+
+
+def _tier(model: Model, scores: Floats) -> list[pl.Series]:
+    """For a model with tiers, the share of the narrowest that holds each row, or null if none does."""
+    if not isinstance(model, FairClassifier) or not (shares := model.guarantee_.bound.tiers):
+        return []
+    narrowest = np.full(len(scores), np.nan)
+    for share, cutoff in sorted(zip(shares, model.tier_cutoffs_, strict=True), reverse=True):
+        narrowest[scores > cutoff] = share
+    return [pl.Series("tier", narrowest, nan_to_null=True)]

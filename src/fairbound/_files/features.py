@@ -1,0 +1,92 @@
+"""Which of a table's columns are features, and of what kind, as judged on the training rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from fairbound._base import listing
+from fairbound._files.convert import Converter
+from fairbound._files.kinds import Column, Kind, infer_kind
+from fairbound._files.numbers import typical_size
+from fairbound._files.options import LISTED_COLUMNS, Note
+from fairbound._files.screening import MIXED, unusable
+from fairbound._files.table import Rows, Table
+from fairbound._files.text import counted, is_plain
+
+_OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categorical keeps a column)") | {
+    MIXED: " (mend the text, or declare it with --missing, to keep a column as numbers)"
+}
+
+
+def choose_features(
+    candidates: list[str], rows: Rows, training: pl.Series, table: Table
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The usable columns among the candidates, and how they were read."""
+    options, seen = table.options, rows if training.all() else rows.only(training)
+    forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
+    forced |= {table.require(name): "category" for name in options.categorical}
+    left_out = _before_reading(candidates, seen, table.repeats)
+    columns = {
+        name: Column(name, forced.get(name) or infer_kind(name, seen, table))
+        for name in candidates
+        if name not in left_out
+    }
+    converter = Converter(table, columns)
+    values = converter.convert(rows)
+    converter.report()
+    learned, positions = values.filter(training) if columns else values, training.arg_true().cast(pl.Int64)
+    left_out |= {c.name: why for c in learned if c.name not in forced and (why := unusable(c.name, c, positions))}
+    for why in dict.fromkeys(left_out.values()):
+        names = [name for name in left_out if left_out[name] == why]
+        table.note(f"Left out as {why}: {listing(names, most=LISTED_COLUMNS)}{_OVERRIDES.get(why, '')}.")
+    kept = [converter.columns[name] for name in columns if name not in left_out]
+    if not kept:
+        raise ValueError("No column is left to learn from. The table needs features besides the label and groups.")
+    _describe(kept, rows.cells.height, table.note)
+    source = converter.choices() | {
+        "missing": list(options.missing),
+        "not_missing": list(options.not_missing),
+        "keep_spellings": options.keep_spellings,
+        "repeated": list(table.repeats),
+        "left_out": left_out,
+        "numbers": {
+            column.name: {
+                "typical": _rounded(typical_size(learned[column.name])),
+                "percent": converter.percentages.one.get(column.name),
+            }
+            for column in kept
+            if column.kind == "number"
+        },
+    }
+    if coded := [name for name, kind in forced.items() if kind == "number" and name in table.labelled]:
+        source["coded"] = coded
+    return pl.DataFrame([values[column.name] for column in kept]), source
+
+
+def _before_reading(candidates: list[str], rows: Rows, repeats: Mapping[str, list[str]]) -> dict[str, str]:
+    cells = rows.cells
+    left_out = {name: "lists or binary data" for name in candidates if not is_plain(cells[name])}
+    for name in candidates:
+        for later in repeats.get(name, ()):
+            if later in candidates and cells[later].str.strip_chars().equals(cells[name].str.strip_chars()):
+                left_out[later] = "repeats of an earlier column"
+    return left_out
+
+
+def _rounded(size: float | None) -> float | None:
+    """The order of magnitude is enough, and a median would be some person's value."""
+    return None if size is None else float(f"{size:.1g}")
+
+
+def _describe(columns: list[Column], n_rows: int, note: Note) -> None:
+    note(f"Read {counted(n_rows, 'row')} and {counted(len(columns), 'feature')}.")
+    words = {
+        "number": "Numbers",
+        "category": "Categories",
+        "boolean": "True or false",
+        "date": "Dates, used as numbers",
+    }
+    for kind, word in words.items():
+        if names := [column.name for column in columns if column.kind == kind]:
+            note(f"{word}: {listing(names)}.")

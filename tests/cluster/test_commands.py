@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from applicants import applicants
 from helpers import recount
 from messy import HEADER, loans
 
@@ -146,3 +147,22 @@ def test_an_unreachable_scheduler_is_a_clear_error(run, table, monkeypatch):
         err = run(f"{FIT} --out m.fairbound --scheduler {address}", code=2).err
     assert f"Cannot reach a Dask scheduler at '{address}'" in err
     assert not Path("m.fairbound").exists()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--sensitive g --indicators g=white,black,asian --control-group WHITE --gain profit --strata term --tier 0.3",
+        "--sensitive said --strata income --cut income=0 --selection-rate 0.7",
+        "--group-probability p_white p_other --control-group p_white",
+    ],
+)
+def test_the_training_options_reach_a_folder(run, local, flags):
+    table = applicants(900)
+    unused = [name for name in table.columns[4:] if name not in flags.replace("=", " ").replace(",", " ").split()]
+    write_folder(table.drop(unused), 300)
+    job = f"fit loans --target repaid --drop year {flags} --unknown-groups keep --max-gap 0.06"
+    spread, memory = (json.loads(run(f"{job} --test-size 0 --out m --json {more}").out) for more in (local, ""))
+    assert spread["training"]["unconstrained"] == pytest.approx(memory["training"]["unconstrained"])
+    assert 0 < spread["training"]["model"]["gap"] <= 0.06
+    assert json.loads(run(f"{job} --out m --json --report r.html {local}").out)["frontier"]["points"]

@@ -22,7 +22,7 @@ from fairbound._cli.flags import (
     Reading,
     Report,
 )
-from fairbound._cli.preference import NO_PREFERENCE, Preferring, remembered_cuts
+from fairbound._cli.preference import NO_PREFERENCE, Preferring
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, complain, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, control_setting, read_examples, reader
@@ -99,9 +99,8 @@ def fit(
                 more = reader(spread).read_more(certification, like, roles, reading, notes)
             arguments["certification"] = more.arguments()
         model.set_params(pos_label=pos_label, **control).fit(**arguments)
-        cuts = remembered_cuts(columns, train.groups.columns)
         origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
-        model.fitted_ = replace(model.fitted_, source=train.source | cuts | origin)
+        model.fitted_ = replace(model.fitted_, source=train.source | origin)
         frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     save(model, out)

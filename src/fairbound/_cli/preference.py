@@ -79,10 +79,3 @@ class Preferring:
 
 
 NO_PREFERENCE = Preferring()
-
-
-def remembered_cuts(columns: Columns, names: Sequence[str]) -> dict[str, Any]:
-    """What ``predict`` must know to put new rows in the same bands."""
-    from fairbound._files.people import spell
-
-    return {"cuts": {spell(name, names): sorted(set(points)) for name, points in columns.cuts().items()}}

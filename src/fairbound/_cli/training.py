@@ -28,7 +28,7 @@ class Columns(Members):
     Attributes:
         target: The column of labels.
         favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
-        drop: A column to leave out of the features. Repeat for more.
+        drop: A column to leave out of the features, or several with commas between. Repeat for more.
         indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
             --sensitive sex. Repeat for more.
         gain: A column of what the favourable decision earns for each row, negative for a loss. The total is

@@ -6,13 +6,20 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from fairbound._audit.naming import NONE
+from fairbound._base import listing
 from fairbound._data.copies import Copy, find_copies
 from fairbound._files.numbers import read_numbers
+from fairbound._files.options import LISTED_COLUMNS, Note
 
 MIXED = "numbers mixed with text"
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|ssn|iban|key)$|^id_|^(index|unnamed_0|index_level_0)$")
 _NUMBERED = re.compile(r"_(no|nr|num|number|ref)$")
 _PERSONAL = re.compile(r"^((first|last|full|given|family|middle|sur)_?(name)?|name|e_?mail|phone|address)$")
+_PROTECTED = re.compile(
+    r"(^|_)(sex|gender|male|female|race|ethnicity|hispanic|latino|black|asian|religion|nationality|disability|marital|age)"
+    r"(_|$|(gte?|lte?)?\d)"
+)
 _ENOUGH_ROWS = 20  # fewer values than this are all different by chance too often to be called identifiers
 _GLANCED = 1000  # cells parsed to say why a column is left out, which needs only a majority
 _PROSE_SPACES = 3  # a name or a code seldom has four words
@@ -28,7 +35,7 @@ def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
     distinct, count = filled.n_unique(), len(filled)
     if distinct == 1 and count == len(values):
         return "constant"
-    words = "_".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", name)).lower()
+    words = _words(name)
     if values.dtype == pl.String:
         if distinct > count / 2 and (distinct > _ENOUGH_ROWS or distinct == len(values) >= _ENOUGH_ROWS / 2):
             prose = (filled.head(_GLANCED).str.count_matches(" ") >= _PROSE_SPACES).sum() > min(count, _GLANCED) / 2
@@ -61,3 +68,32 @@ def warn_of_copies(features: pl.DataFrame, label: pl.Series, sensitive: Mapping[
         message = f"Feature {feature!r} is a copy, or nearly a copy, of {what}, leave it out with --drop {feature!r}."
         warnings.warn(message, stacklevel=2)
     return copies
+
+
+def warn_of_protected(features: pl.DataFrame, indicated: Mapping[str, pl.Series], note: Note) -> None:
+    """Name the features that look like further indicators of an attribute, or are named like a protected one."""
+    for name, groups in indicated.items():
+        if others := [column.name for column in features if _marks_the_rest(column, groups)]:
+            warnings.warn(
+                f"Among the features, {listing(others)} may mark further groups of {name!r}, and decisions would then "
+                "use the attribute. Add such columns to --indicators, or leave them out with --drop.",
+                stacklevel=2,
+            )
+    if named := [name for name in features.columns if _PROTECTED.search(_words(name))]:
+        note(
+            f"Used as features, though named like protected attributes: {listing(named, most=LISTED_COLUMNS)} "
+            "(--drop leaves them out)."
+        )
+
+
+def _marks_the_rest(column: pl.Series, groups: pl.Series) -> bool:
+    """Whether a column is 0 or 1, and 1 only in rows that no indicator marks."""
+    if column.dtype not in (pl.Float64, pl.Boolean):
+        return False
+    values = column.cast(pl.Float64)
+    marked = groups.filter(values == 1).drop_nulls()
+    return len(marked) > 0 and (marked == NONE).all() and values.drop_nulls().is_in([0.0, 1.0]).all()
+
+
+def _words(name: str) -> str:
+    return "_".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", name)).lower()

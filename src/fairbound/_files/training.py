@@ -12,7 +12,7 @@ from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.people import respell, respell_groups
 from fairbound._files.roles import Roles, read_people
-from fairbound._files.screening import warn_of_copies
+from fairbound._files.screening import warn_of_copies, warn_of_protected
 from fairbound._files.sides import TRAINING
 from fairbound._files.streaming import converter_for
 
@@ -25,8 +25,9 @@ def read_training(
     Which columns those are, and their kinds, is judged on the training rows alone. ``side`` takes the place of a draw.
     """
     with open_table(path, [*roles.needed, *roles.drop], options, note) as table:
-        roles = roles.resolved(table)
-        apart = [*roles.apart, *map(table.require, roles.drop)]
+        drop = [name for typed in roles.drop for name in ([typed] if table.find(typed) else typed.split(","))]
+        roles = replace(roles.resolved(table), drop=list(map(table.require, drop)))
+        apart = [*roles.apart, *roles.drop]
         apart += [later for name in apart for later in table.repeats.get(name, ())]
         candidates = [name for name in table.columns if name not in apart]
         rows = table.read([*roles.needed, *candidates], single=roles.needed)
@@ -39,7 +40,9 @@ def read_training(
     learned = examples.only(complete & (side == TRAINING))
     sensitive = {} if learned.estimated else learned.groups.to_dict()
     source["copies"] = list(map(list, warn_of_copies(learned.X, learned.y, sensitive)))
-    source["left_out"] = dict.fromkeys(map(table.require, roles.drop), "dropped by name") | source["left_out"]
+    source["left_out"] = dict.fromkeys(roles.drop, "dropped by name") | source["left_out"]
+    source["cuts"] = roles.cuts
+    warn_of_protected(learned.X, {name: sensitive[name] for name in roles.indicators}, note)
     return examples if complete.all() else examples.only(complete)
 
 

@@ -1,6 +1,7 @@
 """Each training option on the command line gives the model of the same fit in Python."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ CASES = {
 def job(flags):
     """The flags, with every column dropped that is for some other case."""
     words = flags.replace("=", " ").replace(",", " ").split()
-    used = [word for before, word in zip(words, words[1:], strict=False) if before != "--control-group"]
+    used = [word for before, word in pairwise(words) if before != "--control-group"]
     used = [word for word in used if "--indicators" in words or word not in ("white", "black")]
     return f"t.csv --target repaid --drop {','.join(name for name in ROLES if name not in used)} {flags}"
 
@@ -109,7 +110,9 @@ def test_the_frontier_equals_pythons(run, case):
     rows = [{"X": own[FEATURES], "y": own["repaid"], **arguments(own)} for own in (train, test)]
     expected = frontier(FairClassifier(**settings), **rows[0], ratios=[0.9], held_out=rows[1]).to_dict()["points"]
     assert len(expected) == 2
-    assert json.loads(done.out)["points"] == [pytest.approx(point) for point in expected]
+    figures = "accuracy", "ratio", "held_out_ratio", "held_out_selection_rate", "held_out_objective_value"
+    for found, point in zip(json.loads(done.out)["points"], expected, strict=True):
+        assert [found[name] for name in figures] == pytest.approx([point[name] for name in figures])
 
 
 @pytest.mark.parametrize("case", ["control", "unknown", "rate", "tiers", "gain", "strata", "bands", "indicators"])
@@ -123,10 +126,11 @@ def test_a_certification_file_is_read_with_the_same_options(run, case):
     assert load("m").guarantee_.certificate.n_rows == 6000
 
 
-@pytest.mark.parametrize(("bound", "over"), [("--min-ratio 0.9", "ratio"), ("--max-gap 0.05", "gap")])
+@pytest.mark.parametrize(("bound", "over"), [("--min-ratio 0.9", "min_ratio"), ("--max-gap 0.05", "max_gap")])
 def test_the_reports_frontier_runs_over_what_is_bounded(run, bound, over):
     done = run(f"fit {job(f'{RACE} --gain profit --strata term')} {bound} --out m --report r.html --json")
-    assert json.loads(done.out)["frontier"]["over"] == over
+    points = json.loads(done.out)["frontier"][1:]
+    assert len(points) > 3 and all(point[over] is not None for point in points)
     assert Path("r.html").exists()
 
 

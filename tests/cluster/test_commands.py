@@ -97,7 +97,7 @@ def test_a_certificate_from_a_second_folder(run, table, local):
     line = (
         f"{FIT.replace('0.05', '0.3')} --confidence 0.9 --certification fresh.parquet --test-size 0 --out m.fairbound"
     )
-    assert run(f"{line} {local}").out.split("Data hash")[0] == run(line).out.split("Data hash")[0]
+    assert run(f"{line} {local}").out.split("Command that")[0] == run(line).out.split("Command that")[0]
 
 
 def test_missing_values_follow_the_rules_in_memory(run, table, local):
@@ -163,6 +163,6 @@ def test_the_training_options_reach_a_folder(run, local, flags):
     write_folder(table.drop(unused), 300)
     job = f"fit loans --target repaid --drop year {flags} --unknown-groups keep --max-gap 0.06"
     spread, memory = (json.loads(run(f"{job} --test-size 0 --out m --json {more}").out) for more in (local, ""))
-    assert spread["training"]["unconstrained"] == pytest.approx(memory["training"]["unconstrained"])
-    assert 0 < spread["training"]["model"]["gap"] <= 0.06
-    assert json.loads(run(f"{job} --out m --json --report r.html {local}").out)["frontier"]["points"]
+    assert spread["counted"]["unconstrained"] == pytest.approx(memory["counted"]["unconstrained"])
+    assert 0 < spread["counted"]["model"]["gap"] <= 0.06
+    assert json.loads(run(f"{job} --out m --json --report r.html {local}").out)["frontier"]

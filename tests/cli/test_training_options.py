@@ -220,3 +220,8 @@ def test_a_preference_refuses_each(run, case):
     done = run(f"fit {job(flags)} --preference impact --out m")
     assert done.code == 2 and "--preference cannot be combined" in done.err
     assert all(word in done.err for word in flags.split() if word[:2] == "--" and word not in ("--sensitive", "--cut"))
+
+
+def test_a_wording_without_rows_is_refused(run):
+    done = run("predict loans.fairbound loans.csv --reasons 1 --wording words", words="column,wording\n")
+    assert (done.code, done.out) == (2, "") and "has no rows" in done.err

@@ -23,4 +23,6 @@ def read_wording(path: str | os.PathLike[str], note: Note) -> dict[str, str]:
                         f"The wording in {os.fspath(path)!r} has a blank cell or a repeated column in "
                         f"{rows.place(at)}. Give each column once, with its words."
                     )
+    if not wording:
+        raise ValueError(f"The wording in {os.fspath(path)!r} has no rows. Add a line for each column, with its words.")
     return wording

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from applicants import applicants
 from helpers import recount
 from messy import HEADER, loans
 
@@ -96,7 +97,7 @@ def test_a_certificate_from_a_second_folder(run, table, local):
     line = (
         f"{FIT.replace('0.05', '0.3')} --confidence 0.9 --certification fresh.parquet --test-size 0 --out m.fairbound"
     )
-    assert run(f"{line} {local}").out.split("Data hash")[0] == run(line).out.split("Data hash")[0]
+    assert run(f"{line} {local}").out.split("Command that")[0] == run(line).out.split("Command that")[0]
 
 
 def test_missing_values_follow_the_rules_in_memory(run, table, local):
@@ -146,3 +147,22 @@ def test_an_unreachable_scheduler_is_a_clear_error(run, table, monkeypatch):
         err = run(f"{FIT} --out m.fairbound --scheduler {address}", code=2).err
     assert f"Cannot reach a Dask scheduler at '{address}'" in err
     assert not Path("m.fairbound").exists()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--sensitive g --indicators g=white,black,asian --control-group WHITE --gain profit --strata term --tier 0.3",
+        "--sensitive said --strata income --cut income=0 --selection-rate 0.7",
+        "--group-probability p_white p_other --control-group p_white",
+    ],
+)
+def test_the_training_options_reach_a_folder(run, local, flags):
+    table = applicants(900)
+    unused = [name for name in table.columns[4:] if name not in flags.replace("=", " ").replace(",", " ").split()]
+    write_folder(table.drop(unused), 300)
+    job = f"fit loans --target repaid --drop year {flags} --unknown-groups keep --max-gap 0.06"
+    spread, memory = (json.loads(run(f"{job} --test-size 0 --out m --json {more}").out) for more in (local, ""))
+    assert spread["counted"]["unconstrained"] == pytest.approx(memory["counted"]["unconstrained"])
+    assert 0 < spread["counted"]["model"]["gap"] <= 0.06
+    assert json.loads(run(f"{job} --out m --json --report r.html {local}").out)["frontier"]

@@ -29,7 +29,7 @@ def export(
         table: The table or view that the SQL reads.
         keep: A column for the SQL to carry through, such as a key. Repeat for more.
         check: A table, in any format that predict reads. The file is run on its rows, in SQLite or onnxruntime, and
-            the exit code is 1 if any decision differs from predict's.
+            the exit code is 1 if any decision differs from predict's, at the model's cut-off or at a tier's.
     """
     check_outputs({"--out": out}, model, check)
     if check is None and reading != DETECT:

@@ -31,7 +31,7 @@ class Differences:
     """How the file's answers compare with the model's.
 
     Attributes:
-        differing: The rows, counted from 1, whose decisions differ.
+        differing: The rows, counted from 1, whose decisions differ, at the model's cut-off or at a tier's.
         largest: The largest difference in a score.
         respelt: For those rows, a cell of each column that `predict` reads as another spelling.
     """
@@ -55,8 +55,11 @@ def differences(model: FairClassifier, engine: Engine, data: Path, options: Opti
         scores = model.fitted_.rule.scores(rows)
         predictions, exported = engine(raw, plan.inputs)
         wrong = np.array(predictions, object) != np.array(plan.labels, object)[(scores > 0) * 1]
+        exported = np.array(exported, float)
+        for cut in plan.tiers.values():
+            wrong |= (exported > cut) != (scores > cut)
         found.differing += (np.flatnonzero(wrong) + found.n_rows + 1).tolist()
-        found.largest = float(np.nanmax(np.abs(np.array(exported, float) - scores), initial=found.largest))
+        found.largest = float(np.nanmax(np.abs(exported - scores), initial=found.largest))
         found.n_rows += rows.height
         for column in plan.inputs:
             own, read = raw[column.name].filter(wrong), rows[column.name].filter(wrong)

@@ -17,7 +17,8 @@ def export(model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep
     """Write a model as SQL or ONNX, which takes the raw columns and gives `prediction` and `score`.
 
     Missing values and unseen categories are handled as in `predict`, and all arithmetic is in doubles. Higher scores
-    are more favourable, and above 0 is the favourable decision.
+    are more favourable, and above 0 is the favourable decision. The cut-offs of any `tiers` stand in the query's first
+    lines, as comments, and in the graph's metadata.
 
     Args:
         model: A fitted `FairClassifier` with `Linear` or `Boosted`.

@@ -1,5 +1,6 @@
 """A plan as an ONNX graph, in double precision throughout."""
 
+import json
 import warnings
 from typing import Any
 
@@ -59,13 +60,17 @@ def graph(plan: Plan) -> bytes:
     helper = node.onnx.helper
     given = [node.declared(names[each.name], object if each.kind == "category" else float, 1) for each in plan.inputs]
     results = list(map(node.declared, OUTPUTS, (labels.dtype, float)))
-    return helper.make_model(
+    model = helper.make_model(
         helper.make_graph(node.nodes, "fairbound", given, results),
         opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
         ir_version=_IR_VERSION,
         producer_name="fairbound",
         producer_version=__version__,
-    ).SerializeToString()
+    )
+    if plan.tiers:
+        shares, cuts = map(json.dumps, zip(*plan.tiers.items(), strict=True))
+        helper.set_model_props(model, {"tiers": shares, "tier_cutoffs": cuts})
+    return model.SerializeToString()
 
 
 def _read(node: _Graph, column: Input, value: str) -> str:

@@ -24,6 +24,7 @@ class Plan:
         coded: The same in the order that the terms count them: the numbers and dates, then the categories.
         binary: Which of those may be booleans.
         labels: The unfavourable label and the favourable one: both text, booleans, whole numbers or floats.
+        tiers: The cut-off on the score of each tier, by the share that it selects.
     """
 
     inputs: list[Input]
@@ -32,6 +33,7 @@ class Plan:
     terms: Lines | list[Tree]
     intercept: float
     labels: list[Any]
+    tiers: dict[float, float]
 
 
 def plan_of(model: Any) -> Plan:
@@ -50,7 +52,8 @@ def plan_of(model: Any) -> Plan:
     columns = list(inputs(features.encoder, fitted.source))
     terms = trees(features, coef) if isinstance(features, Forest) else lines(features, coef)
     coded = [columns[at] for at in features.encoder.order]
-    return Plan(columns, coded, binary_columns(features), terms, float(coef[-1]), labels)
+    tiers = dict(zip(map(float, fitted.guarantee.bound.tiers), map(float, fitted.rule.tiers), strict=True))
+    return Plan(columns, coded, binary_columns(features), terms, float(coef[-1]), labels, tiers)
 
 
 def apart(names: Sequence[str]) -> list[str]:

@@ -38,7 +38,8 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     text = f"{name(table)} AS t"
     for alias, columns in {"given": raw, "coded": [*kept, *coded], "scored": [*kept, f"{score} AS score"]}.items():
         text = f"(\n{_select(columns, text)} {_FENCE}\n) AS {alias}"
-    return _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], text) + "\n"
+    tiers = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
+    return tiers + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], text) + "\n"
 
 
 def _select(columns: list[str], source: str) -> str:

@@ -50,12 +50,20 @@ def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:
     ``X`` holds the feature columns in the training order, as `Rule.scores` takes them, and the result's columns are
     those. A model whose score cannot be split exactly raises ``ValueError``.
     """
+    return _split(rule, X, _scores(rule, X))
+
+
+def _scores(rule: Rule, X: Any) -> Floats:
+    if not isinstance(rule.features, Encoder | Forest | CellChances | Confidence):
+        raise ValueError(_REFUSAL.format("it is a kernel model"))
+    return rule.scores(X)
+
+
+def _split(rule: Rule, X: Any, scores: Floats) -> tuple[Floats, float]:
     if isinstance(rule.features, Encoder):
         base, added = linear_parts(rule, X)
         return added[:, 0], float(base[0])
-    if not isinstance(rule.features, Forest | CellChances | Confidence):
-        raise ValueError(_REFUSAL.format("it is a kernel model"))
-    scores, n_features = rule.scores(X), 1 if isinstance(rule.features, Forest) else len(rule.coef)
+    n_features = 1 if isinstance(rule.features, Forest) else len(rule.coef)
     if not len(scores):
         raise ValueError("X has no rows. Give at least one.")
     step = max(_CELLS // (n_features * max(n_features, *np.shape(X)[1:], 1)), 1)
@@ -77,12 +85,13 @@ def explain(
 
     Columns with the same ``wording`` are one reason, which pushes as hard as they do together.
     """
-    parts, baseline = contributions(Rule(features, coef), X)
+    scores = _scores(rule := Rule(features, coef), X)  # the parts' sum may round to the other side of the cut-off
+    parts, baseline = _split(rule, X, scores)
     names = names or tuple(f"x{at}" for at in range(parts.shape[1]))
     words = worded(names, wording)
     place = {word: at for at, word in enumerate(dict.fromkeys(words))}
     joined = parts @ sparse.eye_array(len(place), format="csr")[[place[word] for word in words]]
-    towards = joined * np.where(parts.sum(axis=1) + baseline > 0, 1, -1)[:, None]
+    towards = joined * np.where(scores > 0, 1, -1)[:, None]
     order = np.argsort(-towards, axis=1, kind="stable")[:, :n]
     counts = np.count_nonzero(np.take_along_axis(towards, order, axis=1) > _NOTHING, axis=1)
     ranked = np.array(list(place), dtype=object)[order].tolist()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import base_data, recount
-from saved_models import BOOSTED, KINDS, fit
+from saved_models import KINDS, fit, skip_without_library
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import FairClassifier, load, save
@@ -88,8 +88,7 @@ def test_a_setting_that_the_file_would_lose_is_refused(strategy, tmp_path, monke
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, monkeypatch):
-    if kind in BOOSTED:
-        pytest.importorskip("lightgbm")
+    skip_without_library(kind)
     pack = storing.pack
     monkeypatch.setattr(
         storing, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
@@ -97,6 +96,19 @@ def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, mo
     with pytest.raises(ValueError, match="decides differently"):
         save(fit(kind), tmp_path / "model")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_draft_with_another_cut_off_for_a_tier_is_refused(tmp_path, monkeypatch):
+    model, pack = FairClassifier(max_gap=0.3, tiers=[0.7]).fit(X, y, sensitive_features=group), storing.pack
+
+    def moved(tree, arrays):
+        cuts = tree["fitted"]["fitted"]["fields"]["rule"]["fields"]["tiers"]["tuple"]
+        cuts[0] = float(np.nextafter(cuts[0], 9))
+        return pack(tree, arrays)
+
+    monkeypatch.setattr(storing, "pack", moved)
+    with pytest.raises(ValueError, match="decides differently"):
+        save(model, tmp_path / "model")
 
 
 def logistic(labels, raw, weight):

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import base_data
-from saved_models import BOOSTED, FIXTURES, KINDS, answers, fit, table
+from saved_models import FIXTURES, KINDS, answers, fit, since_version_2, skip_without_library, table
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -45,8 +45,7 @@ def rewrite(path, contents, signed=False):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_comes_back_whole(kind, tmp_path):
-    if kind in BOOSTED:
-        pytest.importorskip("lightgbm")
+    skip_without_library(kind)
     model = fit(kind)
     save(model, tmp_path / "first")
     loaded = load(tmp_path / "first")
@@ -62,13 +61,15 @@ def test_every_kind_comes_back_whole(kind, tmp_path):
     "file", sorted(FIXTURES.glob("*/*.fairbound")), ids=lambda file: f"{file.parent.name}/{file.stem}"
 )
 def test_files_from_every_release_give_the_same_decisions(file):
-    if file.stem in BOOSTED:
-        pytest.importorskip("lightgbm")
+    skip_without_library(file.stem)
     expected, model = json.loads((file.parent / "expected.json").read_text())[file.stem], load(file)
-    found = answers(file.stem, model, pl.read_csv(file.parent / "rows.csv"))
+    found = answers(file.stem, model, rows := pl.read_csv(file.parent / "rows.csv"))
     assert found["decisions"] == expected["decisions"]
     assert found["scores"] == pytest.approx(expected["scores"], abs=1e-9)
     assert str(getattr(model, "guarantee_", "")) == expected["guarantee"]
+    if file.parent.name != "version-1":
+        more = {name: pytest.approx(values, abs=1e-6) for name, values in expected["more"].items()}
+        assert since_version_2(file.stem, model, rows) == more
 
 
 def test_the_current_version_has_a_fixture_of_every_kind():
@@ -86,6 +87,16 @@ def test_labels_keep_their_type_and_bands_their_names(labels, tmp_path):
     assert str(loaded.guarantee_) == str(model.guarantee_)
 
 
+def test_bands_stay_the_control_group_and_the_groups_without_rows(tmp_path):
+    bands = pd.cut(X[:, 2], [-9, 0, 9, 99])
+    model = FairClassifier(max_gap=0.1, control_group="(0, 9]")
+    save(model.fit(X, y, sensitive_features=bands, strata=bands[::-1]), tmp_path / "model")
+    assert "does not cover '(9, 99]'" in str(model.guarantee_)
+    assert str(load(tmp_path / "model").guarantee_) == str(model.guarantee_)
+    with pytest.raises(ValueError, match="Interval.*name as text"):
+        save(model.set_params(control_group=bands.categories[1]), tmp_path / "model")
+
+
 @pytest.mark.parametrize("frozen", [False, True])
 def test_lightgbm_keeps_its_pandas_categories(frozen, tmp_path):
     frame = pd.DataFrame({"u": X[:, 0], "band": pd.cut(X[:, 1], 4, labels=list("wxyz")).as_unordered()})
@@ -97,7 +108,7 @@ def test_lightgbm_keeps_its_pandas_categories(frozen, tmp_path):
 
 def test_a_linear_model_holds_no_training_row(path):
     everything = b"".join(members(path).values())
-    assert len(everything) < 10_000
+    assert len(everything) < X.nbytes
     assert not any(
         struct.pack("<d", value) in everything or repr(value).encode() in everything for value in X[:, 0].tolist()
     )

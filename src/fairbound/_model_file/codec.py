@@ -16,6 +16,7 @@ from fairbound._learners import Predictor, as_trees, is_lightgbm
 from fairbound._learners.xgb import CLASSIFIERS, is_xgboost, xgboost_module
 from fairbound._model_file.limits import MAX_MANIFEST, MAX_REPEATS
 from fairbound._model_file.records import ESTIMATORS, MODELS, OPTIONAL, RECORDS
+from fairbound._rates import Guarantee
 
 _TEXTS: dict[str, tuple[type[Any], Any]] = {
     "float": (float, float),
@@ -167,9 +168,15 @@ def _storable(value: Any) -> Any:
     if isinstance(value, Predictor) and (trees := as_trees(value.estimator)) not in (None, value.estimator):
         return Predictor(trees, value.positions)
     if isinstance(value, Groups) and not all(isinstance(part, _PLAIN) for group in value.values for part in group):
-        named = (tuple(part if isinstance(part, _PLAIN) else str(part) for part in group) for group in value.values)
-        return Groups(value.columns, tuple(named))  # such as the intervals of pandas.cut
+        return dataclasses.replace(value, values=tuple(map(_named, value.values)))
+    if isinstance(value, Guarantee) and not all(isinstance(part, _PLAIN) for _, part in value.control):
+        return dataclasses.replace(value, control=tuple(map(_named, value.control)))
     return value
+
+
+def _named(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """With text in place of such values as the intervals of ``pandas.cut``."""
+    return tuple(each if isinstance(each, _PLAIN) else str(each) for each in values)
 
 
 def _unsaveable(value: Any) -> str:
@@ -182,4 +189,7 @@ def _unsaveable(value: Any) -> str:
         )
     if callable(value):
         return "A model that holds a function cannot be saved. Use a named kernel, or store it with joblib."
-    return f"A value of type {type(value).__name__} cannot be saved. Use text, numbers, booleans or dates as labels."
+    return (
+        f"A value of type {type(value).__name__} cannot be saved. Use text, numbers, booleans or dates as labels and "
+        "in settings: control_group also takes a group's name as text."
+    )

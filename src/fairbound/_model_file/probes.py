@@ -23,7 +23,7 @@ _ROUNDING = 1e-9  # of the largest score: a copy's arrays may be laid out, and s
 
 
 def decides_alike(model: Model, copy: Model) -> bool:
-    """Whether the two read the same columns, give the same labels, and score every probe row alike."""
+    """Whether the two have the same columns, labels, cut-offs and curve of risk, and score every probe row alike."""
     if _plain(model) != _plain(copy):
         return False
     with warnings.catch_warnings(action="ignore"):  # made-up rows have no column names, and odd values
@@ -37,8 +37,11 @@ def decides_alike(model: Model, copy: Model) -> bool:
 
 
 def _plain(model: Model) -> list[Any]:
-    own = [model.fitted_.favourable, model.fitted_.schema] if isinstance(model, TableClassifier) else []
-    return [model.classes_.tolist(), *own]
+    if not isinstance(model, TableClassifier):
+        return [model.classes_.tolist()]
+    fitted = model.fitted_
+    curve = fitted.risk and (fitted.risk.scores.tolist(), fitted.risk.chances.tolist())
+    return [model.classes_.tolist(), fitted.favourable, fitted.schema, [rule.tiers for rule in fitted.rules], curve]
 
 
 def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:

@@ -1,0 +1,68 @@
+"""Checking that a guarantee's counts agree with its bound, with the model's groups and strata, and with each other."""
+
+from typing import Any
+
+import numpy as np
+
+from fairbound._data import Floats, Population
+from fairbound._model_file.shapes import check_array, check_texts, require
+from fairbound._rates import Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally, notion_of
+
+_ROUNDING = 1e-9  # of the whole weight: the same rows are added up in several orders
+
+
+def check_guarantee(guarantee: Guarantee, population: Population, filled: bool) -> None:
+    """Raise an error unless it can be stated and recounted. Until they are ``filled``, its arrays are all zeros."""
+    bound, certificate, control = guarantee.bound, guarantee.certificate, guarantee.control
+    require(isinstance(bound, Bound) and isinstance(bound.tiers, tuple), "the bound")
+    require(isinstance(control, tuple) and all(isinstance(pair, tuple) for pair in control), "the control group")
+    if control:
+        require(sorted(name for name, _ in control) == sorted(guarantee.grouping.columns), "the control group")
+        try:
+            notion_of(guarantee).cells(guarantee.grouping)
+        except ValueError:
+            require(False, "the control group")
+    sets = [(guarantee.tally, guarantee.counts), (guarantee.unconstrained_tally, guarantee.unconstrained_counts)]
+    if certificate is not None:
+        require(isinstance(certificate, Certificate) and not population.estimated, "the certificate")
+        sets.append((certificate.tally, certificate.counts))
+    plain = not (guarantee.counts or bound.is_pinned or population.strata or population.estimated)
+    for at, (tally, counts) in enumerate(sets):  # version 1 has only the tallies
+        check_array(tally, len(population.groups), 2, 2)
+        require(isinstance(counts, tuple) and len(counts) == (0 if plain else len(bound.pins)), "the counts")
+        for counted in counts:
+            _counted(counted, population, supplied=at == 2)
+            if filled:
+                _sums(counted, tally, own=counted is counts[0])
+
+
+def _counted(counted: Any, population: Population, supplied: bool) -> None:
+    """Rows that were ``supplied`` apart may lie in further strata."""
+    require(isinstance(counted, Counted) and isinstance(counted.tally, Tally), "the counts")
+    check_array(counted.tally.weights, n_groups := len(population.groups), 2, 2)
+    require(counted.gain is None or (isinstance(counted.gain, float) and np.isfinite(counted.gain)), "the gain")
+    require(isinstance(counted.strata, Strata) if population.strata else counted.strata is None, "the strata")
+    require(isinstance(counted.moments, Moments) if population.estimated else counted.moments is None, "the groups")
+    if population.strata:
+        n_strata = check_texts(counted.strata.names)
+        require(n_strata >= len(population.strata) if supplied else n_strata == len(population.strata), "the strata")
+        check_array(counted.strata.weights, n_groups, n_strata, 2, 2)
+        check_array(counted.strata.sizes, n_strata)
+    if population.estimated:
+        check_array(counted.moments.products, n_groups, n_groups, 2, 2)
+
+
+def _sums(counted: Counted, tally: Floats, own: bool) -> None:
+    """Every cut-off counts the same rows as ``tally``, and the model's ``own`` the same decisions."""
+    weights = counted.tally.weights
+
+    def adds_up(parts: Floats, axis: Any, whole: Floats, what: str) -> None:
+        room = _ROUNDING * tally.sum()
+        require(parts.min() >= 0 and np.all(np.abs(parts.sum(axis) - whole) <= room), what)
+
+    adds_up(weights, () if own else 2, tally if own else tally.sum(axis=2), "the counts")
+    if counted.strata:
+        adds_up(counted.strata.weights, 1, weights, "the strata")
+        adds_up(counted.strata.weights, (0, 2, 3), counted.strata.sizes, "the strata")
+    if counted.moments:
+        adds_up(counted.moments.products, 1, weights, "the counts")

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -18,6 +19,17 @@ _TYPES = {
     pl.Date: "DATE",
     pl.Datetime: "TIMESTAMP",
 }
+
+
+def spoilt(rows, unseen=0.05):
+    """A twentieth of each column missing, and a share of each text column unseen."""
+    rng = np.random.default_rng(0)
+
+    def some(share):
+        return pl.Series(rng.random(len(rows)) < share)
+
+    rows = rows.with_columns(column.set(some(unseen), "new") for column in rows if column.dtype == pl.String)
+    return rows.with_columns(column.set(some(0.05), None) for column in rows)
 
 
 def quoted(name):
@@ -59,6 +71,7 @@ def in_postgresql(path, rows, table):
 
     with psycopg.connect(address) as database:
         database.execute("SET TIME ZONE 'America/St_Johns'")
+        database.execute("SET jit = off")
         database.execute(created(rows, table))
         with database.cursor().copy(f"COPY {quoted(table)} FROM STDIN") as copy:
             for row in rows.iter_rows():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from engines import DATABASES, ENGINES, exported
+from engines import DATABASES, ENGINES, exported, spoilt
 from helpers import base_data, data_folder
 from sklearn.linear_model import LogisticRegression
 
@@ -36,17 +36,6 @@ def agrees(engine, model, rows, folder, given=None, **settings):
     assert found["prediction"] == model.predict(given).tolist() and len(set(found["prediction"])) == 2
     sign = 1 if model.favourable_ == model.classes_[1] else -1
     np.testing.assert_allclose(found["score"], sign * model.decision_function(given), rtol=1e-12, atol=1e-12)
-
-
-def spoilt(rows):
-    """A twentieth of each column missing, and as much of each text column unseen."""
-    rng = np.random.default_rng(0)
-
-    def some():
-        return pl.Series(rng.random(len(rows)) < 0.05)
-
-    unseen = rows.with_columns(column.set(some(), "new") for column in rows if column.dtype == pl.String)
-    return unseen.with_columns(column.set(some(), None) for column in unseen)
 
 
 @cache

@@ -14,6 +14,7 @@ from fairbound._learners.encoder import LARGEST
 # No table is so long. It keeps an engine from pasting a layer into the next at every use of a column, and PostgreSQL
 # from sharing the rows among workers, which would shuffle them.
 _FENCE = f"LIMIT {10**18} OFFSET 0"
+_NO_JIT = "-- In PostgreSQL, SET jit = off first: compiling these trees takes longer than running them.\n"
 _NOT_NUMBERS = "", "NaN", "nan", "-nan"  # the engines' own spellings of NaN, and a blank that SQLite imported
 _TRUTHS = ("'true'", "1"), ("'false'", "0")
 
@@ -38,8 +39,9 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     text = f"{name(table)} AS t"
     for alias, columns in {"given": raw, "coded": [*kept, *coded], "scored": [*kept, f"{score} AS score"]}.items():
         text = f"(\n{_select(columns, text)} {_FENCE}\n) AS {alias}"
-    tiers = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
-    return tiers + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], text) + "\n"
+    notes = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
+    notes += "" if isinstance(plan.terms, Lines) else _NO_JIT
+    return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], text) + "\n"
 
 
 def _select(columns: list[str], source: str) -> str:

@@ -12,22 +12,25 @@ from benchmarks.accuracy import STUDIES
 from benchmarks.cases import CASES
 from benchmarks.monitoring import MONITOR_CASES, MONITOR_STUDIES
 from benchmarks.page import machine, write_page
+from benchmarks.shipping import SHIPPING_STUDIES
 from benchmarks.trees import TREE_CASES, TREE_STUDIES
 
 RESULTS = Path(__file__).with_name("results.json")
-ONE_THREAD = ("auditing", *STUDIES, *TREE_STUDIES, *MONITOR_STUDIES)  # MetricFrame takes minutes, and uses one anyway
+WITH_POSTGRES = Path(__file__).parents[1] / ".ci" / "with-postgres"
+# MetricFrame takes minutes, and uses one anyway.
+ONE_THREAD = ("auditing", *STUDIES, *TREE_STUDIES, *MONITOR_STUDIES, *SHIPPING_STUDIES)
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
 def run(name, threads):
     environment = os.environ | dict.fromkeys(THREAD_SETTINGS, str(threads))
-    command = [sys.executable, "-m", "benchmarks", "--child", name]
+    command = [*[WITH_POSTGRES] * (name == "exports"), sys.executable, "-m", "benchmarks", "--child", name]
     output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
     return [record | {"threads": threads} for record in json.loads(output.splitlines()[-1])]
 
 
 def main():
-    everything = CASES | TREE_CASES | STUDIES | TREE_STUDIES | MONITOR_CASES | MONITOR_STUDIES
+    everything = CASES | TREE_CASES | STUDIES | TREE_STUDIES | MONITOR_CASES | MONITOR_STUDIES | SHIPPING_STUDIES
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"what to run, by default all of: {', '.join(everything)}")
     parser.add_argument("--child", help=argparse.SUPPRESS)

@@ -71,6 +71,10 @@ def ratios(results):
             for work in dict.fromkeys(each["work"] for each in results.get("seven", []))
         ),
         *((census, method, census, "plain LightGBM") for method in ("Boosted", "adjust")),
+        *(
+            (work, "reasons", work, "pred_contrib")
+            for work in dict.fromkeys(each["work"] for each in results.get("reasons_cost", []))
+        ),
         ("Histogram boosting", "adjust", "Histogram boosting", "plain fit"),
         *((work, "fairbound", work, "plain fit") for work in ("Dense 1,000,000 x 100", "Sparse 200,000 x 50,000")),
         (search, "one CVXPY solve", search, "whole search"),
@@ -116,6 +120,11 @@ def listed(records):
     """Records whose keys are the headings."""
     header = [key for key in records[0] if key != "threads"]
     return table(header, [[each[key] for key in header] for each in records])
+
+
+def exports(records):
+    counts = [{key: value for key, value in each.items() if key != "versions"} for each in records]
+    return f"{listed(counts)}\n\nWith {records[0]['versions']}."
 
 
 def issued(record):
@@ -195,6 +204,8 @@ def write_page(results):
         ),
         "trees": trees(of("trees", "trees_oxonfair", "trees_fairlearn")),
         "tree_cost": timings(of("tree_cost", "many_groups")),
+        "reasons_cost": timings(of("reasons_cost")),
+        **({"exports": exports(results["exports"])} if "exports" in results else {}),
         "accuracy": accuracies(of("six_tables", "boosting_seeds")),
         "certificates": certificates(of("certificates")),
         **{name: listed(results[name]) for name in ("false_breaches", "delays", "real_months") if name in results},

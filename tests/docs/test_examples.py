@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXTRAS = {"dask": "distributed", "convex_concave": "cvxpy", "RampClassifier": "cvxpy", "boosted": "lightgbm"}
+EXTRAS["onnx"] = "onnxruntime"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ nav:
   - worked-audits.md
   - validation.md
   - comparing.md
+  - shipping.md
   - monitoring.md
   - command-line.md
   - input-files.md

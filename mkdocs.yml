@@ -13,6 +13,7 @@ nav:
   - validation.md
   - comparing.md
   - lending.md
+  - shipping.md
   - monitoring.md
   - command-line.md
   - input-files.md

@@ -96,7 +96,7 @@ class _Descent:
     def tighten(self, tally: Tally) -> None:
         """Aim up to one row further inside, and twice as hard, wherever the true counts break the bound.
 
-        Smoothing misplaces a pinned cut-off, which moves the rates by many rows, so there the aim moves by all it missed.
+        Smoothing misplaces a pinned cut-off, and so the rates, by many rows. There the aim moves by all it missed.
         """
         excess = self.A @ self.goal.rates(tally) + self.C @ self.point[self.basis.shape[1] :] - self.b
         most = np.inf if self.goal.bound.is_pinned else self.grain

@@ -36,7 +36,7 @@ def test_the_model_is_that_of_the_dense_rows(dtype, order, monkeypatch):
         return fair.decision_function(X), preferred.decision_function(X, sensitive_features=group)
 
     compact = scores()
-    monkeypatch.setattr(linear, "compacted", lambda family: family)
+    monkeypatch.setattr(linear, "compacted", lambda family, _: family)
     np.testing.assert_allclose(compact, scores(), atol=1e-5)
 
 

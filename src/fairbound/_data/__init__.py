@@ -1,7 +1,7 @@
 """Taking in frames, labels, groups and weights, in memory or on Dask, once for every entry point."""
 
 from fairbound._data.alignment import check_aligned
-from fairbound._data.blocks import Block, Blocks, Floats, add, dense, in_memory, itself, row_slices
+from fairbound._data.blocks import Block, Blocks, Floats, add, dense, in_memory, itself, row_slices, stacked
 from fairbound._data.columns import (
     Coded,
     as_floats,
@@ -38,6 +38,7 @@ from fairbound._data.kinds import Kinds
 from fairbound._data.labels import conventional_favourable, sorted_classes, warn_if_unconventional
 from fairbound._data.partitions import over_rows
 from fairbound._data.population import Given, Population
+from fairbound._data.sample import representative
 from fairbound._data.schema import Schema, only_columns
 from fairbound._data.sorts import Means, Sorts, renumbered
 from fairbound._data.spread import is_dask, refuse_dask

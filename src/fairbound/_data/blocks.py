@@ -4,7 +4,7 @@ Everything above this module is a function of one block, summed over the blocks.
 sparse and Dask input share one solver and one search, and keeps temporary arrays the size of a block.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -35,6 +35,10 @@ class Blocks(Generic[Part]):
 
     def __init__(self, parts: list[Any]) -> None:
         self.parts = parts
+
+    def only(self, numbers: Iterable[int]) -> "Blocks[Part]":
+        """Some of the blocks."""
+        return Blocks([self.parts[number] for number in numbers])
 
     def map(self, function: Callable[..., Result], *args: Any) -> "Blocks[Result]":
         """The results, kept where the blocks are."""
@@ -167,6 +171,13 @@ def in_memory(X: Any, kind: NDArray[np.intp], weight: Floats | None = None, inte
 def dense(matrix: Any) -> Any:
     """A sparse matrix as an array, and anything else as it is."""
     return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def stacked(matrices: Sequence[Any]) -> Any:
+    """One under another; sparse if any is."""
+    if any(map(sparse.issparse, matrices)):
+        return sparse.vstack(list(map(sparse.csr_array, matrices)), format="csr")
+    return np.vstack(matrices)
 
 
 def _scale_rows(matrix: Any, factors: Floats) -> Any:

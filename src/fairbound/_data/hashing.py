@@ -1,6 +1,5 @@
 """Recognising rows: a hash of a whole table, and whether two tables share their rows."""
 
-import hashlib
 import platform
 import zlib
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy
+from blake3 import blake3
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -77,14 +77,14 @@ def _repeats(block: Block, seen: NDArray[np.uint64], sampled: bool) -> tuple[int
 
 
 def _joint_digest(digests: list[bytes]) -> bytes:
-    return hashlib.sha256(b"".join(digests)).digest()
+    return blake3(b"".join(digests)).digest()
 
 
 def _digest(block: Block) -> bytes:
-    digest = hashlib.sha256()
+    digest = blake3()  # SHA-256 can take as long as the fit
     details = (each for each in block.details if each is not None)
     for array in (block.kind.astype(np.int32), block.weight, *details, *_arrays(block.X)):
-        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return digest.digest()
 
 

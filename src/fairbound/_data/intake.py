@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data.blocks import Block, Blocks, Floats
+from fairbound._data.census import Census
 from fairbound._data.columns import check_weights
 from fairbound._data.frames import block_slices, n_rows, take, take_rows
-from fairbound._data.kinds import Kinds
 from fairbound._data.partitions import is_spread, lazily, over_rows, stand_in
 from fairbound._data.population import Given, Population, Survey, Surveyed, merge_surveys, survey
 from fairbound._data.schema import Schema, as_table
@@ -36,12 +36,16 @@ class Intake:
     positions: NDArray[np.intp] | None
     dropped: int = 0
 
+    @cached_property
+    def census(self) -> Census:
+        return Census.of(self.rows)
+
     def weights(self, n_kinds: int) -> Floats:
         """The total weight of each kind of row. A row whose group is estimated is shared out by its chances."""
-        return self.rows.sum(_kind_weights, n_kinds)
+        return np.pad(self.census.weights, (0, n_kinds - len(self.census.weights)))
 
     def __len__(self) -> int:
-        return self.rows.sum(len)
+        return sum(self.census.sizes)
 
     @property
     def kind(self) -> NDArray[np.intp]:
@@ -50,11 +54,11 @@ class Intake:
 
     def is_weighted(self) -> bool:
         """Whether the rows' weights differ."""
-        return self.dropped > 0 or len(self.rows.fold(_outermost, _weight_range)) > 1
+        return self.dropped > 0 or bool(self.census.extremes[0] < self.census.extremes[1])
 
     def unweighted(self) -> "Intake":
         """The same rows, each counting once."""
-        return replace(self, rows=self.rows.map(_unweighted))
+        return self if self.census.extremes == (1, 1) else replace(self, rows=self.rows.map(_unweighted))
 
     def split(self, choose: Callable[[Block, np.random.Generator], Any], seed: int) -> tuple["Intake", "Intake"]:
         """The rows that ``choose`` leaves out of each block, and those it picks."""
@@ -67,7 +71,7 @@ class Intake:
     def divide(self, picks: Any) -> tuple["Intake", "Intake"]:
         """The rows that are not picked, and those that are, by a mask of all the rows or of each block."""
         if not isinstance(picks, Blocks):
-            picks = Blocks(np.split(picks, np.cumsum(self.rows.gather(len))[:-1]))
+            picks = Blocks(np.split(picks, np.cumsum(self.census.sizes)[:-1]))
         return self.side(picks, False), self.side(picks, True)
 
     def side(self, picks: Blocks[NDArray[np.bool_]], picked: bool) -> "Intake":
@@ -96,9 +100,9 @@ def take_in(
     if not checked:
         refuse_dask(_OUTSIDE, *given)
     opened = over_rows(partial(_open_first, sensitive_columns, checked), given._asdict())
-    schema, found = opened.fold(_merge, _findings)
+    schema, found, dropped = opened.fold(_merge, _findings)
     population = Population.of(found, pos_label, keep_unknown)
-    intake = _intake(opened, population, given, checked)
+    intake = _intake(opened, population, given, checked, dropped)
     return schema, replace(population, weight=intake.weights(len(population.weight))), intake
 
 
@@ -107,8 +111,9 @@ def take_in_more(given: Given, schema: Schema, known: Population) -> tuple[Popul
     if not schema.checked:
         refuse_dask(_OUTSIDE, *given)
     opened = over_rows(partial(_open, schema), given._asdict())
-    population = known.extended(opened.fold(_merge, _findings)[1])
-    return population, _intake(opened, population, given, schema.checked)
+    _, found, dropped = opened.fold(_merge, _findings)
+    population = known.extended(found)
+    return population, _intake(opened, population, given, schema.checked, dropped)
 
 
 def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, empty: NDArray[Any]) -> NDArray[Any]:
@@ -142,15 +147,15 @@ def _open(schema: Schema, *arguments: Any) -> _Opened:
     return _Opened(schema, take(X, kept), surveyed, weight[kept], kept, len(weight) - len(kept))
 
 
-def _findings(opened: _Opened) -> tuple[Schema, Survey]:
-    return opened.schema, opened.surveyed.survey
+def _findings(opened: _Opened) -> tuple[Schema, Survey, int]:
+    return opened.schema, opened.surveyed.survey, opened.dropped
 
 
-def _merge(findings: list[tuple[Schema, Survey]]) -> tuple[Schema, Survey]:
-    schemas, surveys = zip(*findings, strict=True)
+def _merge(findings: list[tuple[Schema, Survey, int]]) -> tuple[Schema, Survey, int]:
+    schemas, surveys, dropped = zip(*findings, strict=True)
     if len(set(schemas)) > 1:
         raise ValueError("The partitions of X differ in their columns. Give each the same columns, in the same order.")
-    return schemas[0], merge_surveys(surveys)
+    return schemas[0], merge_surveys(surveys), sum(dropped)
 
 
 def _block(opened: _Opened, population: Population) -> Block:
@@ -158,29 +163,13 @@ def _block(opened: _Opened, population: Population) -> Block:
     return Block(opened.X, kind, opened.weight, details=details)
 
 
-def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool) -> Intake:
-    dropped = opened.sum(attrgetter("dropped"))
+def _intake(opened: Blocks[_Opened], population: Population, given: Given, cut: bool, dropped: int) -> Intake:
     if is_spread(*given):
         return Intake(opened.map(_block, population), None, dropped)
     (whole,), kept = opened.map(_block, population).parts, opened.parts[0].kept
     slices = block_slices(whole.X) if cut else []
     blocks = [whole] if len(slices) < 2 else [take_rows(whole, rows) for rows in slices]
     return Intake(Blocks(blocks), np.arange(len(whole.kind)) if kept is None else kept, dropped)
-
-
-def _kind_weights(block: Block, n_kinds: int) -> Floats:
-    if (chances := block.details.chances) is not None:
-        return (chances.T @ (block.weight[:, None] * np.eye(2)[Kinds(n_kinds // 2).favourable[block.kind] * 1])).ravel()
-    return np.bincount(block.kind, block.weight, n_kinds).astype(float)
-
-
-def _weight_range(block: Block) -> set[float]:
-    return {block.weight.min(), block.weight.max()} if len(block.weight) else set()
-
-
-def _outermost(ranges: list[set[float]]) -> set[float]:
-    ends = set[float]().union(*ranges)
-    return ends and {min(ends), max(ends)}
 
 
 def _unweighted(block: Block) -> Block:

@@ -84,7 +84,7 @@ def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Block
     lazy = {key: _by_rows(key[0], column).to_delayed() for key, column in columns.items() if is_dask(column)}
     flat = [list(getattr(each, "flat", each)) for each in lazy.values()]
     held: dict[Any, Any] = columns | dict(zip(lazy, ClusterBlocks.computed(flat), strict=True))
-    sizes = {key: each.gather(n_rows) for key, each in held.items() if isinstance(each, ClusterBlocks)}
+    sizes = ClusterBlocks.sizes({key: each for key, each in held.items() if isinstance(each, ClusterBlocks)})
     leader = next(iter(sizes))
     edges = np.unique(np.cumsum([0, *sizes[leader]])).tolist()
     if len(edges) < 2:

@@ -60,9 +60,8 @@ class Sorts:
     @classmethod
     def of(cls, intake: Intake, kinds: Kinds) -> "Sorts":
         """The finest sorts of these rows that are few enough."""
-        detailed, size, total = intake.rows.sum(_extent)
-        grid = _Grid(kinds, 0, _SLIGHT * size / total or 1)
-        if not detailed:
+        grid = _Grid(kinds, 0, _SLIGHT * intake.census.gain / intake.census.weights.sum() or 1)
+        if not intake.census.detailed:
             return cls(np.arange(kinds.n_groups), np.zeros(kinds.n_groups, np.intp), grid)
         if (least := len(intake.rows.fold(_distinct, _keys, grid))) > MOST_SORTS:
             raise ValueError(
@@ -99,6 +98,8 @@ class Sorts:
         return intake if self.plain else replace(intake, rows=intake.rows.map(renumbered, table))
 
     def means(self, refined: Intake) -> Means:
+        if self.plain:
+            return Means(refined.weights(len(self.kinds)), None, None)
         weight, gain, chances = refined.rows.sum(_sums, self.kinds)
         size = np.maximum(self.kinds.by_group(weight).sum(axis=1), np.finfo(float).tiny)
         return Means(weight, gain / size if gain.size else None, chances / size[:, None] if chances.size else None)
@@ -107,11 +108,6 @@ class Sorts:
 def renumbered(block: Block, table: NDArray[np.intp]) -> Block:
     """The rows, with each kind replaced by its entry in a table."""
     return replace(block, kind=table[block.kind])
-
-
-def _extent(block: Block) -> tuple[int, float, float]:
-    size = 0 if (gain := block.details.gain) is None else float(block.weight @ np.abs(gain))
-    return sum(each is not None for each in block.details), size, float(block.weight.sum())
 
 
 def _keys(block: Block, grid: _Grid) -> NDArray[np.uint64]:

@@ -17,12 +17,14 @@ from fairbound._data import (
     Coded,
     ColumnType,
     Floats,
+    Intake,
     Parsed,
     Schema,
     check_table,
     column_types,
     only_columns,
     parse,
+    stacked,
     take,
 )
 from fairbound._drift.profile import N_EDGES, Profile, narrow
@@ -42,16 +44,16 @@ class _Typed(Protocol):
     def types(self) -> tuple[ColumnType, ...]: ...
 
 
-def profile_of(rows: Blocks[Block], schema: Schema, layout: _Typed | None) -> Profile | None:
+def profile_of(intake: Intake, schema: Schema, layout: _Typed | None) -> Profile | None:
     """The profile of the training rows, each counting once. None if they are too few, or no table.
 
     ``layout`` is how the model reads the columns, if it says.
     """
-    if schema.width is None or (n_rows := rows.sum(len)) < _FEWEST_ROWS:
+    if schema.width is None or (n_rows := len(intake)) < _FEWEST_ROWS:
         return None
     share = min(1, np.clip(_CELLS / max(schema.width, 1), *_ROWS) / n_rows)
     try:
-        sample = rows.fold(_stacked, _sample, share, Blocks(list(range(len(rows.parts)))))
+        sample = intake.rows.fold(_stacked, _sample, share, Blocks(list(range(len(intake.rows.parts)))))
         return _profile(check_table(sample), schema.names, layout.types if layout else None)
     except (TypeError, ValueError):
         if schema.checked:
@@ -69,10 +71,8 @@ def _stacked(samples: list[Any]) -> Any:
     samples = [each for each in samples if each.shape[0]] or samples[:1]
     if len(samples) == 1:
         return samples[0]
-    if any(map(sparse.issparse, samples)):
-        return sparse.vstack(list(map(sparse.csr_array, samples)), format="csr")
-    if isinstance(samples[0], np.ndarray):
-        return np.vstack(samples)
+    if isinstance(samples[0], np.ndarray) or sparse.issparse(samples[0]):
+        return stacked(samples)
     return nw.concat(map(nw.from_native, samples)).to_native()
 
 

@@ -191,7 +191,7 @@ class FairClassifier(TableClassifier):
                 share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
                 model, certificate = certify(search, untouched, kinds, self.confidence, share)
             free, n_rows = search.unconstrained, len(prepared.counted)
-            risk = calibrated(search.learned, search.goal.cells.kinds)
+            risk = calibrated(search.learned, search.goal.cells.kinds, n_rows)
         guarantee = Guarantee(
             constraint=self.constraint,
             bound=problem.bound,
@@ -214,7 +214,7 @@ class FairClassifier(TableClassifier):
             counts=model.counts,
             unconstrained_counts=free.counts,
         )
-        profile = profile_of(training.rows, schema, model.rule.features.encoder)
+        profile = profile_of(training, schema, model.rule.features.encoder)
         self.fitted_ = Fitted(
             schema, population, model.rule, guarantee, free.rule, aim=problem.aim, risk=risk, profile=profile
         )

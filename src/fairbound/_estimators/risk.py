@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from fairbound._data import Block, Floats, Kinds
+from fairbound._data import Block, Floats, Kinds, itself
 from fairbound._learners import Fit, Rule
 
 _MOST_BANDS = 50  # their number is the cube root of the rows, which balances noise and bias; more would change little
@@ -31,13 +31,13 @@ class Risk:
         return np.interp(scores, self.scores, self.chances)
 
 
-def calibrated(fit: Fit, kinds: Kinds) -> Risk:
+def calibrated(fit: Fit, kinds: Kinds, n_rows: int) -> Risk:
     """The risk of a fit. It reuses the fit's own scores, so no row is scored again."""
-    n_rows = fit.rows.sum(len)
     n_bands = int(np.clip(np.cbrt(n_rows), 2, _MOST_BANDS))
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
     shares[[0, -1]] = _STRAY * shares[1], 1 - _STRAY * shares[1]
-    edges = np.quantile(np.concatenate(fit.scores.gather(_thinned, -(-n_rows // _SAMPLED))), shares)
+    some = fit.guide.scores if fit.guide and fit.sample else fit.scores.map(_thinned, -(-n_rows // _SAMPLED))
+    edges = np.quantile(np.concatenate(some.gather(itself)), shares)
     sums = fit.rows.sum(_band_sums, fit.scores, edges, kinds)
     weight, unfavourable, scores = sums[:, sums[0] > 0]
     one_row = weight.sum() / n_rows  # each band gets one more row, of the overall risk, so that none is 0 or 1

@@ -11,55 +11,59 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from fairbound._data import Block, Floats
+from fairbound._data import Block, Floats, dense
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.family import Rule
 from fairbound._solver import SMOOTH, WIDEST_FACTORED
 
-_SAMPLED_ROWS = 100  # of each block
+_SAMPLED_ROWS = 300  # of a block, to judge it by
 _DENSEST = 0.2
 _MOST_PAIRS = 4_000_000  # 48 MB
 
 
-def compacted(family: ConvexFamily) -> ConvexFamily:
+def compacted(family: ConvexFamily, n_rows: int) -> ConvexFamily:
     """The same problem, on sparse rows if that pays, and with their pairs kept if there are few."""
+    seen = (family.sample or family).rows.fold(_first, _glance)
     # Newton's steps are the same wherever the origin lies. The hinge's stop and conjugate gradients are not.
-    shiftable = family.loss in SMOOTH and len(family.ridge) < WIDEST_FACTORED
-    if shiftable and (usual := family.rows.fold(_first, _usual_values)) is not None:
-        unusual, cells = family.rows.sum(_count_unusual, usual)
-        if unusual <= _DENSEST * cells:
-            rule = partial(_shifted_back, family.rule, usual)
-            family = replace(family, rows=family.rows.map(_without, usual), rule=rule)
-    if family.rows.sum(_count_pairs) <= _MOST_PAIRS:
-        family = replace(family, rows=family.rows.map(partial(replace, keeps_pairs=True)))
-    return family
+    shiftable = family.loss in SMOOTH and len(family.ridge) < WIDEST_FACTORED and not sparse.issparse(seen.X)
+    if shiftable and np.mean((usual := _usual_values(seen.X)) != seen.X) <= _DENSEST:
+        seen, family = _without(seen, usual), _shifted(family, usual)
+    if family.sample is None:
+        return _with_pairs(family, _pairs_in_a_row(seen) * n_rows)
+    return replace(family, sample=_with_pairs(family.sample, family.sample.rows.sum(len) * _pairs_in_a_row(seen)))
 
 
-def _sample(block: Block) -> Floats:
-    return block.X[:: len(block) // _SAMPLED_ROWS + 1]
+def _shifted(family: ConvexFamily, usual: Floats) -> ConvexFamily:
+    rule, sample = partial(_shifted_back, family.rule, usual), family.sample and _shifted(family.sample, usual)
+    return replace(family, rows=family.rows.map(_without, usual), rule=rule, sample=sample)
 
 
-def _usual_values(block: Block) -> Floats | None:
+def _with_pairs(family: ConvexFamily, n_pairs: float) -> ConvexFamily:
+    return family if n_pairs > _MOST_PAIRS else replace(family, rows=family.rows.map(_keeping_pairs))
+
+
+def _keeping_pairs(block: Block) -> Block:
+    """A block that is unlike the one seen goes without."""
+    return replace(block, keeps_pairs=_pairs_in_a_row(block) * len(block) <= _MOST_PAIRS)
+
+
+def _glance(block: Block) -> Block:
+    return block.thinned(len(block) // _SAMPLED_ROWS + 1)
+
+
+def _first(blocks: list[Block]) -> Block:
+    return next((each for each in blocks if len(each)), blocks[0])
+
+
+def _usual_values(X: Floats) -> Floats:
     """Each dense column's majority value, or 0 where it has none."""
-    if sparse.issparse(block.X) or not len(block):
-        return None
-    sample = np.sort(_sample(block), axis=0)
+    sample = np.sort(X, axis=0)
     middle = sample[len(sample) // 2].astype(float)
     return np.where(np.mean(sample == middle, axis=0) > 0.5, middle, 0)
 
 
-def _first(found: list[Floats | None]) -> Floats | None:
-    return next((each for each in found if each is not None), None)
-
-
-def _count_unusual(block: Block, usual: Floats) -> tuple[float, int]:
-    if sparse.issparse(block.X):
-        return np.inf, 0
-    sample = _sample(block)
-    return float(np.count_nonzero(sample != usual)), sample.size
-
-
 def _without(block: Block, usual: Floats) -> Block:
+    block = replace(block, X=dense(block.X))
     n_rows, width = block.X.shape
     places = np.flatnonzero(usual != block.X)
     rows, columns = np.divmod(places, width)
@@ -68,11 +72,11 @@ def _without(block: Block, usual: Floats) -> Block:
     return replace(block, X=sparse.csr_array((block.X[rows, columns] - usual[columns], *layout), (n_rows, width)))
 
 
-def _count_pairs(block: Block) -> float:
+def _pairs_in_a_row(block: Block) -> float:
     if not sparse.issparse(block.X):
         return np.inf
     counts = np.diff(block.X.indptr).astype(float)
-    return float(counts @ (counts + 1) / 2)
+    return float(counts @ (counts + 1) / 2) / max(len(block), 1)
 
 
 def _shifted_back(rule: Callable[[Floats], Rule], usual: Floats, coef: Floats) -> Rule:

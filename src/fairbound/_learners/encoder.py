@@ -16,19 +16,27 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound._base import listing
-from fairbound._data import Block, Blocks, ColumnType, Floats, Parsed, check_table, column_names, column_types, parse
-from fairbound._learners.strays import find_limits, warn_of_strays, without_strays
+from fairbound._data import (
+    Block,
+    Blocks,
+    ColumnType,
+    Floats,
+    Intake,
+    Parsed,
+    check_table,
+    column_names,
+    column_types,
+    parse,
+)
+from fairbound._learners.moments import ROUNDING, ColumnMoments, category_counts, without_missing
+from fairbound._learners.strays import Glance, find_limits, glance, warn_of_strays, without_strays
 
 MAX_CATEGORIES = 250  # a column's one-hot values: any country or occupation, and no identifier
 MAX_ONE_HOT = 50_000  # the widest table that the solver is measured on
 _MOST_CODES = 2000  # a column's values that trees can tell apart, which cost them no columns
-LARGEST = 1e100  # its square, summed over any table, is still a float
 _TELLING_ROWS = 30  # fewer could all be rare by chance
 _RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted
 _OFFSET = 100  # a mean of so many standard deviations starts to cost the Hessian its precision
-_ROUNDING = 1e-12  # relative differences that summing alone can make
-
-_Layout = tuple[tuple[str, ...], tuple[ColumnType, ...], int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +112,10 @@ class Encoder(Layout):
         return len(self.mean)
 
     @cached_property
+    def _numeric(self) -> list[str]:
+        return _numeric(self.names, self.types)
+
+    @cached_property
     def origin(self) -> NDArray[np.intp]:
         """The input column behind each encoded column."""
         categorical = np.array(self.types) == "category"
@@ -146,7 +158,7 @@ class Encoder(Layout):
 
     def encode(self, parsed: Parsed) -> Any:
         numbers = without_strays(parsed.numbers, self.limits)
-        numbers, missing = _without_missing(numbers, self.fill, self.names, self.types)
+        numbers, missing = without_missing(numbers, self.fill, self._numeric)
         if self.shift.any():
             numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self.shift
         rows, pieces = numbers.shape[0], [numbers]
@@ -168,51 +180,38 @@ class Encoder(Layout):
         return sparse.csr_array((np.ones(starts[-1]), positions[present], starts), (len(positions), width))
 
 
-def fit_encoder(
-    rows: Blocks[Block], positions: NDArray[np.intp] | None = None, keep_strays: bool = False
-) -> tuple[Encoder, Blocks[Block]]:
-    """Learn the encoding from weighted rows of a checked table, and return those rows encoded.
-
-    ``positions`` says where the rows stood in the user's data, for a warning.
-    """
-    names, types, n_rows = rows.fold(_first_layout, _layout)
-    parsed = rows.map(_parse, types, names)
-
-    def moments(limits: Floats | None) -> tuple[Any, ...]:
-        total, present, sums, counts, any_sparse = parsed.sum(_first_moments, limits, names, types)
-        fill = np.divide(sums, present, out=np.zeros_like(sums), where=present > 0)
-        squares, nonzero = parsed.sum(_second_moments, limits, fill, names, types)
-        return total, present, counts, any_sparse, fill, nonzero, squares / total
-
-    found = moments(None)
-    limits = None if keep_strays else find_limits(parsed, n_rows, np.sqrt(found[-1]))
+def fit_encoder(intake: Intake, keep_strays: bool = False) -> tuple[Encoder, Blocks[Block]]:
+    """Learn the encoding from weighted rows of a checked table, and return those rows encoded."""
+    (names, types, parsed), n_rows = _parsed(intake), len(intake)
+    found, sample = parsed.sum(_survey, None, numeric := _numeric(names, types), n_rows)
+    limits = None if keep_strays else find_limits(parsed, sample, np.sqrt(found.squares / found.total))
     if limits is not None:
-        warn_of_strays(parsed, limits, _numeric(names, types), positions)
-        found = moments(limits)
-    total, present, counts, any_sparse, fill, nonzero, variance = found
-    variance[variance <= (_ROUNDING * fill) ** 2] = 0  # a constant column, but for rounding
-    shift = np.where(np.abs(fill) > _OFFSET * np.sqrt(variance), fill, 0) * (not any_sparse)
+        warn_of_strays(parsed, limits, numeric, intake.positions)
+        found, _ = parsed.sum(_survey, limits, numeric, n_rows)
+    total, present, fill, variance = found.total, found.present, found.mean, found.squares / found.total
+    nonzero = found.nonzero + (total - present) * (fill != 0)
+    variance[variance <= (ROUNDING * fill) ** 2] = 0  # a constant column, but for rounding
+    shift = np.where(np.abs(fill) > _OFFSET * np.sqrt(variance), fill, 0) * (not found.sparse)
 
     size = max(total, n_rows)  # whole weights count as repeated rows, and small ones as no fewer than the rows
     least = np.clip(_RARE_SHARE * size, *_RARE_ROWS) * total / size * (1 - 1e-9)
-    kept = [_common(count, least) for count in counts]
+    kept = [_common(count, least) for count in found.counts]
     if (width := sum(map(len, kept))) > MAX_ONE_HOT:
         raise ValueError(f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns.")
-    flagged = np.flatnonzero(present < total * (1 - _ROUNDING))
+    flagged = np.flatnonzero(present < total * (1 - ROUNDING))
     shares = np.concatenate([total - present[flagged], *(list(each.values()) for each in kept)]) / total
     variance = np.concatenate([variance, np.maximum(shares * (1 - shares), 0)])
-    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), _ROUNDING))
+    scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), ROUNDING))
     scale = np.where(variance > 0, scale, 1)
     mean = np.concatenate([fill - shift, shares])
     encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale, limits)
     return encoder, parsed.map(_encode, encoder)
 
 
-def fit_layout(rows: Blocks[Block], most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
+def fit_layout(intake: Intake, most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
     """Learn how to read the rows of a checked table in memory, and return each block coded."""
-    names, types, _ = rows.fold(_first_layout, _layout)
-    parsed = rows.map(_parse, types, names)
-    layout = Layout(names, types, tuple(tuple(_common(count, 0, most_codes)) for count in parsed.sum(_category_counts)))
+    names, types, parsed = _parsed(intake)
+    layout = Layout(names, types, tuple(tuple(_common(count, 0, most_codes)) for count in parsed.sum(category_counts)))
     return layout, [layout.coded(block.X) for block in parsed.parts]
 
 
@@ -225,20 +224,15 @@ def _common(count: Counter[str | None], least: float, most: int = MAX_CATEGORIES
     return {value: weight for value, weight in ranked[:most] if weight >= least and weight > 0}
 
 
-def _first_layout(layouts: list[_Layout]) -> _Layout:
-    names, types, _ = next((layout for layout in layouts if layout[2]), layouts[0])
-    return names, types, sum(layout[2] for layout in layouts)
+def _parsed(intake: Intake) -> tuple[tuple[str, ...], tuple[ColumnType, ...], Blocks[Block]]:
+    """The columns' names and types, as the first block with rows has them, and all the rows read so."""
+    ((names, types),) = intake.rows.only(np.flatnonzero(intake.census.sizes)[:1]).gather(_columns)
+    return names, types, intake.rows.map(_parse, types, names)
 
 
-def _layout(block: Block) -> _Layout:
-    if not len(block.kind):
-        return (), (), 0
+def _columns(block: Block) -> tuple[tuple[str, ...], tuple[ColumnType, ...]]:
     types = column_types(block.X)
-    return (
-        column_names(block.X) or tuple(f"x{number}" for number in range(len(types))),
-        types,
-        len(block.kind),
-    )
+    return column_names(block.X) or tuple(f"x{number}" for number in range(len(types))), types
 
 
 def _parse(block: Block, types: tuple[ColumnType, ...], names: tuple[str, ...]) -> Block:
@@ -249,54 +243,5 @@ def _encode(block: Block, encoder: Encoder) -> Block:
     return replace(block, X=encoder.encode(block.X))
 
 
-def _first_moments(
-    block: Block, limits: Floats | None, *columns: Any
-) -> tuple[float, Floats, Floats, tuple[Counter[str | None], ...], int]:
-    weight, numbers = np.ascontiguousarray(block.weight), block.X.numbers
-    numbers, missing = _without_missing(without_strays(numbers, limits), np.zeros(numbers.shape[1]), *columns)
-    present = np.full(numbers.shape[1], weight.sum()) - (0 if missing is None else missing.T @ weight)
-    return weight.sum(), present, numbers.T @ weight, _category_counts(block), sparse.issparse(numbers)
-
-
-def _category_counts(block: Block) -> tuple[Counter[str | None], ...]:
-    counts = []
-    for codes, values in block.X.categories:
-        counts.append(Counter[str | None]())
-        for value, share in zip((None, *values), np.bincount(codes + 1, block.weight, len(values) + 1), strict=True):
-            counts[-1][value] += share
-    return tuple(counts)
-
-
-def _second_moments(block: Block, limits: Floats | None, mean: Floats, *columns: Any) -> tuple[Floats, Floats]:
-    weight = np.ascontiguousarray(block.weight)
-    numbers, _ = _without_missing(without_strays(block.X.numbers, limits), mean, *columns)
-    nonzero = weight @ (numbers != 0)
-    if not sparse.issparse(numbers):
-        deviations = numbers - mean
-        return weight @ np.square(deviations, out=deviations), nonzero
-    squares = (numbers * numbers).T @ weight - 2 * mean * (numbers.T @ weight) + mean**2 * weight.sum()
-    return np.where(squares > _ROUNDING * mean**2 * weight.sum(), squares, 0), nonzero
-
-
-def _without_missing(
-    numbers: Any, fill: Floats, names: tuple[str, ...], types: tuple[ColumnType, ...]
-) -> tuple[Any, Any | None]:
-    """The numbers with NaN filled in, and where it was (None if nowhere). Infinities are refused."""
-    values = numbers.data if sparse.issparse(numbers) else numbers
-    flat = values.ravel(order="K")
-    with np.errstate(over="ignore", invalid="ignore"):
-        if float(flat @ flat) < LARGEST**2:  # one quick pass clears the usual block
-            return numbers, None
-    column = numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
-    if len(huge := np.unique(column[np.abs(values) > np.float64(LARGEST)])):
-        numeric = _numeric(names, types)
-        raise ValueError(
-            f"X contains infinity, or a number beyond {LARGEST:g}, in column {listing(numeric[at] for at in huge)}. "
-            "Replace it with a finite number, or with NaN for a missing value."
-        )
-    missing = np.isnan(values)
-    filled = np.where(missing, fill[column], values)
-    if not sparse.issparse(numbers):
-        return filled, missing
-    layout = numbers.indices, numbers.indptr
-    return sparse.csr_array((filled, *layout), numbers.shape), sparse.csr_array((missing, *layout), numbers.shape)
+def _survey(block: Block, limits: Floats | None, names: list[str], n_rows: int) -> tuple[ColumnMoments, Glance]:
+    return ColumnMoments.of(block, without_strays(block.X.numbers, limits), names), glance(block, n_rows)

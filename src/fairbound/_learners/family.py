@@ -82,11 +82,12 @@ class Fit:
         scores: The rows' scores at those coefficients.
         rule: Turns such coefficients into a finished model.
         response: Given one push by kind in each column, how ``coef`` moves with each.
-        guide: For a learner that cannot tell how it would move, a like fit that can; it only steers.
+        guide: A like fit that can tell how it would move, if this one cannot or would take long. It only steers.
         state: The learner's own, for a warm start.
         lowest: The least that each coefficient may be.
         free: Coefficients that landing may move singly, as it may the intercept.
         settle: Moves the cut-offs in some coefficients to where they are pinned, if any are.
+        sample: For a long table, the family on a sample of it, whose fit is the ``guide``.
     """
 
     rows: Blocks[Block]
@@ -99,6 +100,7 @@ class Fit:
     lowest: Floats | float = -np.inf
     free: tuple[int, ...] = ()
     settle: Callable[[Floats], Floats] | None = None
+    sample: "Family | None" = None
 
 
 class Family(Protocol):

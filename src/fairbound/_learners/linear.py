@@ -32,7 +32,7 @@ class ConvexLearner(Learner):
         check_count("max_iter", self.max_iter)
         if self.reg_beta is not None:
             check_positive("reg_beta", self.reg_beta)
-        encoder, encoded = fit_encoder(intake.rows, intake.positions)
+        encoder, encoded = fit_encoder(intake)
         if pooled := encoder.mostly_pooled():
             message = (
                 f"Most values of column {listing(pooled)} are too rare to learn from, and are pooled as one. If they "
@@ -40,8 +40,8 @@ class ConvexLearner(Learner):
             )
             warnings.warn(message, UserWarning, stacklevel=2)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
-        size = max(intake.rows.sum(_size))
-        return compacted(self.on_features(encoder, encoded, self.reg_beta or max(_RIDGE / size, _LEAST_RIDGE), seed))
+        beta = self.reg_beta or max(_RIDGE / max(intake.census.weights.sum(), len(intake)), _LEAST_RIDGE)
+        return compacted(self.on_features(encoder, encoded, beta, seed).sampled(len(intake)), len(intake))
 
     def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         raise NotImplementedError
@@ -63,7 +63,3 @@ class Linear(ConvexLearner):
 
     def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         return ConvexFamily(rows, beta * encoder.scale**2, partial(Rule, encoder), self.loss, self.max_iter)
-
-
-def _size(block: Block) -> tuple[float, int]:
-    return float(block.weight.sum()), len(block.weight)

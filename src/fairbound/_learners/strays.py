@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairbound._data import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats, stacked
 
 _SAMPLED_ROWS = 500  # shows the spread of any column that varies in a hundredth of the rows
 _SUSPECT = 4  # standard deviation over typical distance from the centre; a normal column has 1.9
@@ -23,15 +23,21 @@ _FEWEST_OTHERS = 30  # fewer values cannot show what is ordinary
 _NAMED = 5  # columns in a warning
 
 Positions = NDArray[np.intp]
+Glance = list[Any]
 _Cell = tuple[int, int, float]  # the column, the row in its block, and the value
 
 
-def find_limits(rows: Blocks[Block], n_rows: int, deviation: Floats) -> Floats | None:
+def glance(block: Block, n_rows: int) -> Glance:
+    """A parsed block's part of a small sample of so many rows."""
+    return [block.X.numbers[:: n_rows // _SAMPLED_ROWS + 1]]
+
+
+def find_limits(rows: Blocks[Block], sample: Glance, deviation: Floats) -> Floats | None:
     """Each number column's lowest and highest ordinary value, infinite unless it has strays. None if none has.
 
     ``rows`` are parsed, and ``deviation`` is each column's standard deviation.
     """
-    centre, spread = _typical(rows.fold(_stacked, _sample, n_rows // _SAMPLED_ROWS + 1))
+    centre, spread = _typical(stacked(sample))
     if not len(suspects := np.flatnonzero((spread > 0) & (deviation > _SUSPECT * spread))):
         return None
     centre, spread = centre[suspects], spread[suspects]
@@ -99,16 +105,6 @@ def _cells(numbers: Any, columns: Any) -> tuple[Positions, Positions, Floats]:
         return chosen.row, chosen.col, chosen.data
     rows, places = np.indices(chosen.shape)
     return rows.ravel(), places.ravel(), chosen.ravel()
-
-
-def _sample(block: Block, stride: int) -> Any:
-    return block.X.numbers[::stride]
-
-
-def _stacked(samples: list[Any]) -> Any:
-    if any(map(sparse.issparse, samples)):
-        return sparse.vstack(list(map(sparse.csr_array, samples)), format="csr")
-    return np.vstack(samples)
 
 
 def _typical(sample: Any) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 
 from fairbound._base import import_extra
-from fairbound._data import Block, Blocks, Floats, check_table, check_weights, dense
+from fairbound._data import Block, Blocks, Floats, Intake, check_table, check_weights, dense
 from fairbound._learners import tree_text
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.xgb import XGBTrees, is_xgboost
@@ -97,7 +97,7 @@ class EncodedTrees(ClassifierMixin, BaseEstimator):
         X = check_table(X)
         self.classes_, labels = np.unique(y, return_inverse=True)
         block = Block(X, labels, check_weights(sample_weight, len(labels)))
-        encoder, rows = fit_encoder(Blocks([block]), keep_strays=True)  # trees see only the values' order
+        encoder, rows = fit_encoder(Intake(Blocks([block]), None), keep_strays=True)  # trees see only the values' order
         model = lightgbm_module().LGBMClassifier(random_state=self.random_state, **REPEATABLE)
         model.fit(for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)
         self.trees_ = Trees(model.booster_.model_to_string(), encoder)

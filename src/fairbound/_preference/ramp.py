@@ -153,7 +153,7 @@ class RampClassifier(GroupwiseClassifier):
 
     def _family(self, intake: Intake, seed: int) -> ConvexFamily:
         """The built-in learners' features, from columns that are left unscaled."""
-        encoder, rows = fit_encoder(intake.rows)
+        encoder, rows = fit_encoder(intake)
         unscaled = replace(encoder, mean=np.zeros(encoder.width), scale=np.ones(encoder.width))
         learner = (
             Linear() if self.kernel == "linear" else Kernel(self.kernel, gamma=self.gamma, landmarks=self.landmarks)

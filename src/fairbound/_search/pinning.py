@@ -71,7 +71,8 @@ class Pinned:
             self._copied = fit.rows, fit.rows.map(_copies, self.n_tiers, len(self.weight)) if self.n_tiers else fit.rows
         rows, coef = self._copied[1], self._with_cuts(fit.coef, cuts := self._cuts(fit.rows, fit.scores))
         lowest = np.insert(np.broadcast_to(fit.lowest, len(fit.coef)), [-1] * self.n_tiers, -np.inf)
-        first_free = 0 if self.n_tiers and len(coef) <= _ALL_FREE and fit.guide is None else len(fit.coef) - 1
+        all_free = self.n_tiers and len(coef) <= _ALL_FREE and (fit.sample or fit.guide is None)
+        first_free = 0 if all_free else len(fit.coef) - 1
         return Fit(
             rows,
             coef,
@@ -83,6 +84,7 @@ class Pinned:
             lowest=lowest,
             free=tuple(range(first_free, len(coef) - 1)),
             settle=partial(self._settle, fit),
+            sample=fit.sample and Pinned(fit.sample, self.pins, self.weight),
         )
 
     def _cuts(self, rows: Blocks[Block], scores: Blocks[Floats]) -> Floats:

@@ -43,13 +43,16 @@ class Probe:
         return self.fit.response(self.share.T)
 
     @cached_property
+    def guide(self) -> "Probe":
+        """The same for the fit's guide, if it has one."""
+        if (guide := self.fit.guide) is None:
+            return self
+        return Probe(self.multipliers, guide, stand(guide.rows, guide.scores, self.standing.tally.kinds), self.share)
+
+    @cached_property
     def sensitivity(self) -> Floats:
         """A square root of how the rates fall with each multiplier, made symmetric and positive."""
-        probe = self
-        if (guide := self.fit.guide) is not None:
-            probe = Probe(
-                self.multipliers, guide, stand(guide.rows, guide.scores, self.standing.tally.kinds), self.share
-            )
+        probe = self.guide
         speeds = probe.fit.rows.sum(count_slopes, probe.fit.scores, probe.standing.bandwidth, self.share.shape[1])
         slopes = -self.share @ speeds.T @ probe.response
         strength, vectors = np.linalg.eigh((slopes + slopes.T) / 2)
@@ -82,17 +85,27 @@ def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:
     return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, _COARSEST).sum()
 
 
+def _newton_step(goal: Goal, at: Probe, damping: float) -> Floats:
+    root = at.sensitivity
+    unpushed = goal.rates(at.standing.tally) + root @ (root.T @ at.multipliers)
+    step = goal.system.nearest(unpushed, root)[1] - at.multipliers
+    return step * (damping * min(1, _LONGEST_STEP / (np.abs(step).sum() or 1)))
+
+
 def steer(family: Family, goal: Goal, start: Probe, cancel: bool, thorough: bool) -> list[Probe]:
-    """The probes made, nearest to the answer first. A step that brings it no nearer is halved."""
+    """The probes made, nearest to the answer first. A step that brings it no nearer is halved.
+
+    On a long table, the first step goes to where steering ends on its sample.
+    """
     best, trail, damping, failures = start, [start], 1.0, 0
     for _ in range(_ROUNDS):
         if is_close(goal, best, thorough) or failures >= (_FAILURES if rounds(goal) else 1):
             break
         announce("Searching")
-        root = best.sensitivity
-        unpushed = goal.rates(best.standing.tally) + root @ (root.T @ best.multipliers)
-        step = goal.system.nearest(unpushed, root)[1] - best.multipliers
-        step *= damping * min(1, _LONGEST_STEP / (np.abs(step).sum() or 1))
+        if len(trail) == 1 and (sample := start.fit.sample) and not is_close(goal, start.guide, thorough):
+            step = steer(sample, goal, start.guide, cancel, thorough)[0].multipliers - best.multipliers
+        else:
+            step = _newton_step(goal, best, damping)
         trail.append(probe(family, goal, best.multipliers + step, cancel, best))
         if distance(goal, trail[-1]) < distance(goal, best):
             best, damping = trail[-1], min(1, 1.5 * damping)

@@ -1,6 +1,6 @@
 """What one pass tells of some rows before anything is learned from them."""
 
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +36,8 @@ def _of_block(block: Block) -> Census:
     if chances is None:
         weights = np.bincount(block.kind, weight).astype(float)
     else:
-        weights = (
-            chances.T @ (weight[:, None] * np.eye(2)[Kinds(chances.shape[1]).favourable[block.kind] * 1])
-        ).ravel()
+        label = np.eye(2)[Kinds(chances.shape[1]).favourable[block.kind] * 1]
+        weights = (chances.T @ (weight[:, None] * label)).ravel()
     extremes = weight.min(initial=np.inf), weight.max(initial=-np.inf)
     size = 0 if gain is None else float(weight @ np.abs(gain))
     return Census([len(block)], weights, extremes, size, any(each is not None for each in block.details))
@@ -48,6 +47,4 @@ def _merged(parts: list[Census]) -> Census:
     sizes, weights, extremes, gains, detailed = zip(*parts, strict=True)
     lowest, highest = zip(*extremes, strict=True)
     by_kind = np.array([sum(own) for own in zip_longest(*weights, fillvalue=0.0)])
-    return Census(
-        [size for own in sizes for size in own], by_kind, (min(lowest), max(highest)), sum(gains), any(detailed)
-    )
+    return Census(list(chain(*sizes)), by_kind, (min(lowest), max(highest)), sum(gains), any(detailed))

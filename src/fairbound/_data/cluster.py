@@ -102,7 +102,7 @@ class ClusterBlocks(Blocks[Part]):
                 unseen += step.args
         if not graph:
             return []
-        get = self._get if self._client is None else partial(self._get, sync=False)
+        get: Any = self._get if self._client is None else partial(self._get, sync=False)
         answers, *kept = get(graph, [keys, *(step.keys for step in waiting.values())])
         for blocks, parts in zip(waiting, kept, strict=True):
             blocks.parts, blocks._step = list(parts), None  # noqa: SLF001

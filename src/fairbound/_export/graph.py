@@ -11,7 +11,7 @@ from fairbound._base import import_extra
 from fairbound._export.columns import UNSEEN, Input
 from fairbound._export.plan import OUTPUTS, Plan, apart
 from fairbound._export.terms import Lines, Split, Tree
-from fairbound._learners.encoder import LARGEST
+from fairbound._learners.moments import LARGEST
 
 BLANKS = "", "None", "nan", "<NA>"
 """A string tensor has no null. All but the first are what onnxruntime makes of Python's missing values."""

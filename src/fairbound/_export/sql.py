@@ -9,7 +9,7 @@ from fairbound._export.columns import UNSEEN, Input
 from fairbound._export.plan import Plan, apart
 from fairbound._export.sql_text import case, days, double, listed, literal, name, total
 from fairbound._export.terms import Lines, Split, Tree
-from fairbound._learners.encoder import LARGEST
+from fairbound._learners.moments import LARGEST
 
 # No table is so long. It keeps an engine from pasting a layer into the next at every use of a column, and PostgreSQL
 # from sharing the rows among workers, which would shuffle them.

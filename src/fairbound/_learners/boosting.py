@@ -69,7 +69,7 @@ class Boosted(Learner):
     def prepare(self, task: Task) -> Prepared:
         settings, lightgbm, intake, kinds = self._settings(task.seed), lightgbm_module(), task.intake, task.cells.kinds
         refuse_dask("Boosted", spread=intake.positions is None)
-        layout, coded = fit_layout(intake.rows)
+        layout, coded = fit_layout(intake)
         signs = self._signs(layout)
         settings |= {"monotone_constraints": signs} if any(signs) else {}
         picks = hold_out(task)

@@ -27,10 +27,8 @@ def compacted(family: ConvexFamily, n_rows: int) -> ConvexFamily:
     # Newton's steps are the same wherever the origin lies. The hinge's stop and conjugate gradients are not.
     shiftable = family.loss in SMOOTH and len(family.ridge) < WIDEST_FACTORED and not sparse.issparse(seen.X)
     if shiftable and np.mean((usual := _usual_values(seen.X)) != seen.X) <= _DENSEST:
-        seen, family = _without(seen, usual), _shifted(family, usual)
-    if family.sample is None:
-        return _with_pairs(family, _pairs_in_a_row(seen) * n_rows)
-    return replace(family, sample=_with_pairs(family.sample, family.sample.rows.sum(len) * _pairs_in_a_row(seen)))
+        family = _shifted(family, usual)
+    return _with_pairs(family, n_rows)
 
 
 def _shifted(family: ConvexFamily, usual: Floats) -> ConvexFamily:
@@ -38,13 +36,16 @@ def _shifted(family: ConvexFamily, usual: Floats) -> ConvexFamily:
     return replace(family, rows=family.rows.map(_without, usual), rule=rule, sample=sample)
 
 
-def _with_pairs(family: ConvexFamily, n_pairs: float) -> ConvexFamily:
-    return family if n_pairs > _MOST_PAIRS else replace(family, rows=family.rows.map(_keeping_pairs))
+def _with_pairs(family: ConvexFamily, n_rows: int) -> ConvexFamily:
+    sample = family.sample and _with_pairs(family.sample, family.sample.rows.sum(len))
+    return replace(family, rows=family.rows.map(_keeping_pairs, _MOST_PAIRS / n_rows), sample=sample)
 
 
-def _keeping_pairs(block: Block) -> Block:
-    """A block that is unlike the one seen goes without."""
-    return replace(block, keeps_pairs=_pairs_in_a_row(block) * len(block) <= _MOST_PAIRS)
+def _keeping_pairs(block: Block, most_in_a_row: float) -> Block:
+    if not sparse.issparse(block.X):
+        return block
+    counts = np.diff(block.X.indptr).astype(float)
+    return replace(block, keeps_pairs=bool(counts @ (counts + 1) / 2 <= most_in_a_row * len(block)))
 
 
 def _glance(block: Block) -> Block:
@@ -70,13 +71,6 @@ def _without(block: Block, usual: Floats) -> Block:
     starts = np.searchsorted(rows, np.arange(n_rows + 1))
     layout = columns.astype(np.int32), starts.astype(np.int32)
     return replace(block, X=sparse.csr_array((block.X[rows, columns] - usual[columns], *layout), (n_rows, width)))
-
-
-def _pairs_in_a_row(block: Block) -> float:
-    if not sparse.issparse(block.X):
-        return np.inf
-    counts = np.diff(block.X.indptr).astype(float)
-    return float(counts @ (counts + 1) / 2) / max(len(block), 1)
 
 
 def _shifted_back(rule: Callable[[Floats], Rule], usual: Floats, coef: Floats) -> Rule:

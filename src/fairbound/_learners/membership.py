@@ -105,7 +105,7 @@ def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Com
     member = cells.groups[comparison.cells][:, cells.kinds.group]
     rows, group, say = _drawn(member, table.kind, seed)
     table = take_rows(table, rows)
-    layout, (coded,) = fit_layout(Blocks([table]), MAX_CATEGORIES)
+    layout, (coded,) = fit_layout(Intake(Blocks([table]), None), MAX_CATEGORIES)
     by_label = not comparison.rate.masks[1].any(axis=1).all()
     X, weight = (
         _labelled(coded, cells.kinds.favourable[table.kind] * by_label),

@@ -107,7 +107,7 @@ def _first_values(numbers: Floats, missing: Any) -> Floats:
 
 def _nonzero(numbers: Floats, weight: Floats) -> Floats:
     zero = numbers == 0
-    some = np.flatnonzero(zero.any(axis=0)) if zero.any() else []
+    some = np.flatnonzero(zero.any(axis=0)) if zero.any() else np.arange(0)
     nonzero = np.full(numbers.shape[1], weight.sum())
     nonzero[some] = weight @ ~zero[:, some]
     return nonzero

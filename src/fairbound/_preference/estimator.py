@@ -121,7 +121,7 @@ class PreferenceClassifier(GroupwiseClassifier):
             provenance=provenance(intake.rows, problem.seed),
         )
         others = search.unconstrained, baseline and baseline.rule
-        profile = profile_of(intake.rows, schema, rule.features.encoder)
+        profile = profile_of(intake, schema, rule.features.encoder)
         self.fitted_ = Fitted(schema, population, rule, guarantee, *others, profile=profile)
         warn_if_degenerate(tallies.own, None, free)
         return self

@@ -8,7 +8,8 @@ from ._export.exporting import export as export
 from ._learners.boosting import Boosted as Boosted
 from ._learners.kernel import Kernel as Kernel
 from ._learners.linear import Linear as Linear
-from ._model_file.storing import load as load, save as save
+from ._model_file.loading import load as load
+from ._model_file.storing import save as save
 from ._monitoring.monitoring import monitor as monitor
 from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
 from ._report.reporting import report as report

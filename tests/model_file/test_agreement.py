@@ -9,7 +9,7 @@ from saved_models import FIXTURES, skip_without_library
 
 from fairbound import FairClassifier, load, save
 from fairbound._model_file.archive import pack
-from fairbound._model_file.codec import encode
+from fairbound._model_file.encoding import encode
 
 
 def changed(part, path, change):

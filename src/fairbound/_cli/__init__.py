@@ -5,6 +5,7 @@ NumPy, polars and the rest inside their functions, so that ``--help`` is quick.
 """
 
 import errno
+import gc
 import os
 import shlex
 import signal
@@ -34,6 +35,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     drivers.drivers,
     reproduce.reproduce,
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # about what importing the libraries makes
 _ESTIMATORS = "lightgbm", "xgboost"
 _OUTPUT_FAULTS: dict[int | None, str] = {
     errno.ENOSPC: "The disk is full ({}). Free some space, or write elsewhere.",
@@ -76,6 +78,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 "FAIRBOUND_TRACEBACK=1 set."
             )
     return ExitCode.BAD_INPUT
+
+
+def run() -> int:
+    """`main`, as a whole process. Most objects here are imported and never freed, so few collections will do."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def _quoted(word: str) -> str:

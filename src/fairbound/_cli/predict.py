@@ -54,18 +54,20 @@ def predict(
     from fairbound._files.output import write_table
     from fairbound._files.scoring import Extras, input_columns, stream_decisions
     from fairbound._files.wording import read_wording
-    from fairbound._learners.reasons import worded
-    from fairbound._model_file import load
+    from fairbound._model_file import load_to_decide
 
-    fitted = load(model)
+    fitted = load_to_decide(model)
     if reasons and not hasattr(fitted, "reasons"):
         raise ValueError("--reasons needs a linear or boosted FairClassifier, as from fit without --preference.")
     if risk and not hasattr(fitted, "predict_risk"):
         raise ValueError("--risk needs a model from FairClassifier, or from fit without --preference.")
     if risk:
-        fitted.fitted_.checked_risk()
+        fitted.checked_risk()
     extras = Extras(keep, reasons, None if wording is None else read_wording(wording, note), risk)
-    worded(tuple(column.name for column in input_columns(fitted)), extras.wording)
+    if extras.wording:
+        from fairbound._learners.reasons import worded
+
+        worded(tuple(column.name for column in input_columns(fitted)), extras.wording)
     if scheduler is not None and hasattr(fitted, "preference"):
         raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
     with connected(scheduler), progress_bar(out is not None or not sys.stdout.isatty()):  # no bar through the rows

@@ -75,10 +75,13 @@ def n_rows(X: Any) -> int:
 
 def take(X: Any, rows: Any) -> Any:
     """Some rows, by slice or by position, in the same container."""
+    if (frame := as_frame(X)) is not None:
+        return frame[rows].to_native()
+    if isinstance(X, np.ndarray):
+        return X[rows]
     from sklearn.utils import _safe_indexing
 
-    frame = as_frame(X)
-    return _safe_indexing(X, rows) if frame is None else frame[rows].to_native()
+    return _safe_indexing(X, rows)
 
 
 def take_rows(block: Block, rows: Any) -> Block:

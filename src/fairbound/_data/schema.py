@@ -45,6 +45,12 @@ class Schema:
         features = names and tuple(name for name in names if name not in sensitive)
         return cls(features, width, tuple(sensitive), checked)
 
+    @property
+    def n_features(self) -> int:
+        if self.width is None:
+            raise AttributeError("The model was not fitted on a table.")
+        return self.width - len(self.sensitive)
+
     def features(self, X: Any) -> Any:
         """The feature columns of some rows, in the training order. The sensitive columns need not be there."""
         X = as_table(X, self.checked or bool(self.sensitive))
@@ -56,7 +62,7 @@ class Schema:
             return X if given == self.names else check_table(only_columns(X, self.names))
         if self.width is None or len(getattr(X, "shape", ())) != 2:
             return X
-        expected = self.width - len(self.sensitive)
+        expected = self.n_features
         if X.shape[1] == self.width and self.sensitive and self.names is None:
             return check_table(only_columns(X, [at for at in range(self.width) if at not in self.sensitive]))
         if X.shape[1] != expected:

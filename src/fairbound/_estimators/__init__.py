@@ -1,7 +1,8 @@
-"""`FairClassifier`, and the fitted model that it holds."""
+"""`FairClassifier`, and the fitted model that it holds.
 
-from fairbound._estimators.base import BinaryClassifier, TableClassifier, open_rows, seed_of
-from fairbound._estimators.fair import CERTIFICATION_SHARE, FairClassifier, problem_of
-from fairbound._estimators.fitted import Fitted
-from fairbound._estimators.problem import DEFAULT_GAP, Problem
-from fairbound._estimators.risk import Risk
+The names are in ``__init__.pyi``. They load on first use, since a `Fitted` needs no scikit-learn.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -65,9 +65,7 @@ class TableClassifier(BinaryClassifier):
 
     @property
     def n_features_in_(self) -> int:
-        if (schema := self.fitted_.schema).width is None:
-            raise AttributeError("The model was not fitted on a table.")
-        return schema.width - len(schema.sensitive)
+        return self.fitted_.schema.n_features
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:

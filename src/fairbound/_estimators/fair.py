@@ -33,7 +33,7 @@ from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._estimators.risk import calibrated
-from fairbound._learners import Learner, Reasons, as_learner, explain
+from fairbound._learners import Learner, Reasons, as_learner
 from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate, warn_of_ties
 from fairbound._search import certify
 
@@ -266,8 +266,7 @@ class FairClassifier(TableClassifier):
         check_is_fitted(self)
         check_count("n", n)
         refuse_dask("reasons", X)
-        rule, schema = self.fitted_.rule, self.fitted_.schema
-        return explain(rule.features, rule.coef, schema.features(X), n, schema.names, wording)
+        return self.fitted_.reasons(self.fitted_.schema.features(X), n, wording)
 
     def _apply(self, method: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> NDArray[Any]:
         check_is_fitted(self)

@@ -1,5 +1,6 @@
 """The one value that a fit produces. Estimators hold it; reports, model files and the command line read it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from fairbound import _learners as learners
 from fairbound._data import Floats, Given, Intake, Population, Schema, take_in_more
 from fairbound._drift import Profile
 from fairbound._estimators.risk import Risk
@@ -74,6 +76,9 @@ class Fitted(Generic[Promise]):
     def predict_risk(self, X: Any) -> Floats:
         risk = self.checked_risk()
         return risk.at(_finite(risk.rule.scores(X)))
+
+    def reasons(self, X: Any, n: int, wording: Mapping[Any, str] | None) -> "learners.Reasons":
+        return learners.explain(self.rule.features, self.rule.coef, X, n, self.schema.names, wording)
 
     def checked_risk(self) -> Risk:
         if self.risk is None:

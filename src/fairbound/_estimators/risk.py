@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from fairbound._data import Block, Floats, Kinds, itself
 from fairbound._learners import Fit, Rule
@@ -42,7 +42,7 @@ def calibrated(fit: Fit, kinds: Kinds, n_rows: int) -> Risk:
     weight, unfavourable, scores = sums[:, sums[0] > 0]
     one_row = weight.sum() / n_rows  # each band gets one more row, of the overall risk, so that none is 0 or 1
     chances = (unfavourable + one_row * unfavourable.sum() / weight.sum()) / (weight + one_row)
-    pooled = isotonic_regression(chances, weights=weight, increasing=False)
+    pooled = scipy.optimize.isotonic_regression(chances, weights=weight, increasing=False)
     starts = pooled.blocks[:-1]
     centres = np.maximum.accumulate(np.add.reduceat(scores, starts) / pooled.weights)  # in order, despite rounding
     return Risk(fit.rule(fit.coef), centres, pooled.x[starts].copy())

@@ -29,11 +29,10 @@ from fairbound._files.parquet import members
 from fairbound._files.parquet_folder import Member
 from fairbound._files.people import respell, respell_groups
 from fairbound._files.roles import Roles
-from fairbound._files.scoring import Extras, stream_decisions
+from fairbound._files.scoring import Decider, Extras, stream_decisions
 from fairbound._files.sides import HELD_OUT, TRAINING, Shares
 from fairbound._files.table import Rows
 from fairbound._files.text import counted
-from fairbound._model_file import Model
 
 _SAMPLED_ROWS = 100_000  # the sample that the columns are judged on must fit in one worker's memory
 _DISTINCT = 300  # more labels or groups than these are refused, so no more need be collected
@@ -94,7 +93,7 @@ def read_decisions(path: Path, question: Question, options: Options, note: Note)
     return Decisions(**fields), known  # type: ignore[arg-type]
 
 
-def write_decisions(model: Model, path: Path, out: Path, extras: Extras, options: Options, note: Note) -> None:
+def write_decisions(model: Decider, path: Path, out: Path, extras: Extras, options: Options, note: Note) -> None:
     """Have the workers write a Parquet file for each file read, in a new folder that appears once it is complete."""
     files = members(path, note)
     with atomic_folder(out) as draft:
@@ -250,7 +249,7 @@ def _chosen(part: Any, chosen: NDArray[np.bool_]) -> Any:
     return part[chosen] if isinstance(part, np.ndarray) else part.filter(chosen)
 
 
-def _write(file: Member, out: Path, model: Model, extras: Extras, options: Options) -> tuple[list[str], int]:
+def _write(file: Member, out: Path, model: Decider, extras: Extras, options: Options) -> tuple[list[str], int]:
     notes: list[str] = []
     decide = partial(stream_decisions, model, extras=extras, options=options, note=notes.append)
     _naming_file(file, lambda file: write_table(decide(file), out, notes.append))

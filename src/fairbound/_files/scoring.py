@@ -4,21 +4,26 @@ import os
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from fairbound._data import Floats, Groups
 from fairbound._drift import Lookout
-from fairbound._estimators import FairClassifier, TableClassifier
+from fairbound._estimators import Fitted
 from fairbound._files.kinds import Column
 from fairbound._files.options import Note, Options
 from fairbound._files.people import bands
 from fairbound._files.streaming import stream_features
 from fairbound._files.text import Vocabulary
-from fairbound._model_file import Model
-from fairbound._preference import GroupwiseClassifier
+from fairbound._rates import Guarantee
+
+if TYPE_CHECKING:
+    from fairbound._model_file import Model
+
+Decider: TypeAlias = "Model | Fitted[Guarantee]"
+"""A model. Of a `FairClassifier`, its `Fitted` is enough."""
 
 
 class Extras(NamedTuple):
@@ -31,14 +36,14 @@ class Extras(NamedTuple):
 
 
 def stream_decisions(
-    model: Model, path: str | os.PathLike[str], extras: Extras, options: Options, note: Note
+    model: Decider, path: str | os.PathLike[str], extras: Extras, options: Options, note: Note
 ) -> Iterator[pl.DataFrame]:
     """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``tier``, ``risk`` and reasons."""
     features = input_columns(model)
-    fitted = model.fitted_ if isinstance(model, TableClassifier) else None
+    fitted = _fitted(model)
     source, lookout = (fitted.source if fitted else None) or {}, Lookout(fitted.profile if fitted else None)
-    groups = model.fitted_.population.groups if isinstance(model, GroupwiseClassifier) else None
-    model, cuts = for_batches(model), source.get("cuts", {})
+    groups = fitted.population.groups if fitted and _is_groupwise(fitted) else None
+    model, cuts = fitted if fitted and not groups else for_batches(model), source.get("cuts", {})
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
     columns = {column.name: column for column in (*sensitive, *features)}
     for rows, kept in stream_features(path, list(columns.values()), source, extras.keep, options, note):
@@ -58,28 +63,39 @@ def stream_decisions(
         note(f"Warning: {far}")
 
 
-def for_batches(model: Model) -> Model:
+def _fitted(model: Decider) -> Fitted[Any] | None:
+    return model if isinstance(model, Fitted) else getattr(model, "fitted_", None)
+
+
+def _is_groupwise(fitted: Fitted[Any]) -> bool:
+    return fitted.rule.coef.ndim == 2
+
+
+def for_batches(model: Any) -> Any:
     """A copy that warns of no batch's drift, and takes any groups apart from the features, however it was trained."""
-    if not isinstance(model, TableClassifier):
+    if (fitted := _fitted(model)) is None:
         return model
-    model, schema = copy(model), model.fitted_.schema
-    if isinstance(model, GroupwiseClassifier):
+    model, schema = copy(model), fitted.schema
+    if _is_groupwise(fitted):
         schema = replace(schema, sensitive=(), width=len(input_columns(model)))
     model.fitted_ = replace(model.fitted_, schema=schema, profile=None)
     return model
 
 
-def input_columns(model: Model) -> list[Column]:
+def input_columns(model: Any) -> list[Column]:
     """The model's columns. One without an encoder takes only numbers."""
-    if not isinstance(model, TableClassifier) or (encoder := model.fitted_.rule.features.encoder) is None:
-        names = getattr(model, "feature_names_in_", None)
-        numbered = (f"x{number}" for number in range(model.n_features_in_))
-        return [Column(name, "number") for name in (numbered if names is None else names)]
+    if (fitted := _fitted(model)) is None or (encoder := fitted.rule.features.encoder) is None:
+        numbered = (f"x{number}" for number in range(fitted.schema.n_features if fitted else model.n_features_in_))
+        return [Column(name, "number") for name in _names(model) or numbered]
     known = (tuple(value for value in values if value is not None) for values in encoder.categories)
     return [
         Column(name, kind, next(known) if kind == "category" else None)
         for name, kind in zip(encoder.names, encoder.types, strict=True)
     ]
+
+
+def _names(model: Any) -> tuple[str, ...] | None:
+    return fitted.schema.names if (fitted := _fitted(model)) else tuple(getattr(model, "feature_names_in_", ())) or None
 
 
 def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]) -> pl.DataFrame:
@@ -92,13 +108,13 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     return pl.DataFrame(columns)
 
 
-def _decide(model: Model, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: Extras) -> list[pl.Series]:
-    classes = model.classes_.tolist()
-    rows = X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
+def _decide(model: Any, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: Extras) -> list[pl.Series]:
+    classes = (fitted.population.class_array if (fitted := _fitted(model)) else model.classes_).tolist()
+    rows = X if _names(model) or pl.String in X.dtypes else X.to_numpy()
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
-    sign = 1 if getattr(model, "favourable_", classes[1]) == classes[1] else -1
+    sign = 1 if fitted is None or fitted.population.favourable else -1
     labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
-    main = model.reasons(rows, extras.reasons, wording=extras.wording).main if extras.reasons and X.height else []
+    main = model.reasons(rows, extras.reasons, extras.wording).main if extras.reasons and X.height else []
     return [
         labels,
         pl.Series("score", sign * scores),
@@ -111,11 +127,11 @@ def _decide(model: Model, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extr
     ]
 
 
-def _tier(model: Model, scores: Floats) -> list[pl.Series]:
+def _tier(model: Decider, scores: Floats) -> list[pl.Series]:
     """For a model with tiers, the share of the narrowest that holds each row, or null if none does."""
-    if not isinstance(model, FairClassifier) or not (shares := model.guarantee_.bound.tiers):
+    if not isinstance(model, Fitted) or not (shares := model.guarantee.bound.tiers):
         return []
     narrowest = np.full(len(scores), np.nan)
-    for share, cutoff in sorted(zip(shares, model.tier_cutoffs_, strict=True), reverse=True):
+    for share, cutoff in sorted(zip(shares, model.rule.tiers, strict=True), reverse=True):
         narrowest[scores > cutoff] = share
     return [pl.Series("tier", narrowest, nan_to_null=True)]

@@ -5,38 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from fairbound import _learners as learners
 from fairbound._data import MAX_GROUPS, Population, Schema
 from fairbound._data.groups import MOST_STRATA
 from fairbound._drift import N_EDGES, N_SLOTS, Profile
 from fairbound._estimators import Fitted, Risk
-from fairbound._learners import (
-    CellChances,
-    Confidence,
-    Encoder,
-    Forest,
-    JointTrees,
-    Layout,
-    OneVersusRest,
-    Predictor,
-    Rule,
-    Similarities,
-    Similarity,
-    Trees,
-    XGBTrees,
-    check_kernel,
-)
+from fairbound._learners import Encoder, Layout, Rule
 from fairbound._model_file.promises import check_guarantee
-from fairbound._model_file.records import MODELS
+from fairbound._model_file.records import MODELS, RECORDS, type_at
 from fairbound._model_file.shapes import check_array, check_groups, check_positions, check_texts, require
-from fairbound._preference import PreferenceClassifier, PreferenceGuarantee
 from fairbound._rates import Aim, Guarantee
-from fairbound._searchfair import SearchFair
 
 
-def check_model(model: Any, filled: bool) -> None:
+def check_model(kind: str, model: Any, filled: bool) -> None:
     """Raise an error unless the model holds together. Until they are ``filled``, its arrays are all zeros."""
-    require(type(model) in MODELS, "the kind of model")
-    if isinstance(model, SearchFair):
+    require(kind in MODELS, "the kind of model")
+    if kind == "SearchFair":
         check_array(model.coef_, _landmarks(vars(model)["_similarity"], model.n_features_in_))
         require(type(model.n_features_in_) is int and model.classes_.shape == (2,), "the labels")
         _labels(model.classes_.tolist() if filled else [0, 1])
@@ -44,7 +28,7 @@ def check_model(model: Any, filled: bool) -> None:
             require(model.feature_names_in_.shape == (model.n_features_in_,), "the columns")
             check_texts(tuple(model.feature_names_in_))
         return
-    groupwise, fitted = isinstance(model, PreferenceClassifier), model.fitted_
+    groupwise, fitted = kind == "PreferenceClassifier", model.fitted_
     require(isinstance(fitted, Fitted) and isinstance(fitted.aim, Aim), "the model")
     n_groups, width = _population(fitted.population), _schema(fitted.schema)
     for rule in (fitted.rule, fitted.unconstrained):
@@ -56,7 +40,7 @@ def check_model(model: Any, filled: bool) -> None:
             check_array(each, len(risk.scores) or 1)
         require(np.all(np.diff(risk.scores) >= 0) and np.all(abs(risk.chances - 0.5) <= 0.5), "the risk")
     guarantee = fitted.guarantee
-    require(type(guarantee) is (PreferenceGuarantee if groupwise else Guarantee), "the guarantee")
+    require(type(guarantee) is (type_at(RECORDS["PreferenceGuarantee"]) if groupwise else Guarantee), "the guarantee")
     require(check_groups(guarantee.grouping) == n_groups, "the groups")
     check_array(guarantee.unconstrained_tally, n_groups, 2, 2)
     check_array(guarantee.tallies if groupwise else guarantee.tally, *(n_groups,) * groupwise, n_groups, 2, 2)
@@ -132,35 +116,42 @@ def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
 
 def _features(features: Any, width: int | None) -> int:
     """How many features are made of ``width`` columns."""
-    if isinstance(features, Similarities):
+    if isinstance(features, Encoder):  # first, since naming the other kinds imports scikit-learn
+        return _encoder(features, width)
+    if isinstance(features, learners.Similarities):
         return _landmarks(features.similarity, _encoder(features.encoder, width))
-    if isinstance(features, Forest):
+    if isinstance(features, learners.Forest):
         require(features.trees.width == _layout(features.encoder, width) and features.trees.n_outputs == 1, "the trees")
         return int(features.starts[-1])
-    if isinstance(features, Confidence):
+    if isinstance(features, learners.Confidence):
         require(_chances(features.outcome, width) == 2, "the trees")
         return 1
-    if isinstance(features, CellChances):
-        require(isinstance(features.outcome, Predictor) and isinstance(features.memberships, tuple), "the rule")
-        require(_chances(features.outcome, width) == 2, "the trees")
-        check_array(features.labels, len(features.memberships), 2)
-        return 1 + sum(_chances(each, width) for each in features.memberships)
-    return _encoder(features, width)
+    require(isinstance(features, learners.CellChances), "the rule")
+    require(isinstance(features.outcome, learners.Predictor) and isinstance(features.memberships, tuple), "the rule")
+    require(_chances(features.outcome, width) == 2, "the trees")
+    check_array(features.labels, len(features.memberships), 2)
+    return 1 + sum(_chances(each, width) for each in features.memberships)
 
 
 def _chances(model: Any, width: int | None) -> int:
     """How many classes a model gives the chances of."""
-    if isinstance(model, OneVersusRest):
-        require(isinstance(model.outcome, Predictor) and isinstance(model.rule.features, Encoder), "the rule")
+    if isinstance(model, learners.OneVersusRest):
+        require(isinstance(model.outcome, learners.Predictor) and isinstance(model.rule.features, Encoder), "the rule")
         _chances(model.outcome, width)
         (n_classes,) = _rule(model.rule, width)
         require(0 < n_classes <= MAX_GROUPS, "the groups")
         return n_classes
-    if isinstance(model, JointTrees):
-        require(isinstance(model.outcome, Predictor) and isinstance(model.groups, Predictor), "the rule")
+    if isinstance(model, learners.JointTrees):
+        require(
+            isinstance(model.outcome, learners.Predictor) and isinstance(model.groups, learners.Predictor), "the rule"
+        )
         require(_chances(model.outcome, width) == 2 and model.label in (0, 1), "the rule")
         return _chances(model.groups, _layout(model.layout, width) + 1)
-    require(isinstance(model, Predictor) and isinstance(trees := model.estimator, Trees | XGBTrees), "the trees")
+    require(
+        isinstance(model, learners.Predictor)
+        and isinstance(trees := model.estimator, learners.Trees | learners.XGBTrees),
+        "the trees",
+    )
     check_positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
     inputs = width if trees.encoder is None else _encoder(trees.encoder, width)
     require(inputs in (None, trees.width), "the trees")
@@ -168,8 +159,8 @@ def _chances(model: Any, width: int | None) -> int:
 
 
 def _landmarks(similarity: Any, width: int) -> int:
-    require(isinstance(similarity, Similarity) and isinstance(similarity.kernel, str), "the kernel")
-    check_kernel(similarity.kernel, similarity.gamma, similarity.degree)
+    require(isinstance(similarity, learners.Similarity) and isinstance(similarity.kernel, str), "the kernel")
+    learners.check_kernel(similarity.kernel, similarity.gamma, similarity.degree)
     check_array(similarity.landmarks, len(similarity.landmarks) or 1, width)
     return len(similarity.landmarks)
 

@@ -13,7 +13,6 @@ from fairbound._estimators import TableClassifier
 from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVersusRest, Predictor, Rule, as_trees, tree_text
 from fairbound._learners.xgb import XGBTrees
 from fairbound._learners.xgb_text import trees as xgb_trees
-from fairbound._model_file.records import Model
 
 _MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
 _FEWEST_ROWS, _MOST_CELLS = 4, 500_000  # keeps a wide model's check quick
@@ -22,7 +21,7 @@ _FARTHEST = 1e30  # LightGBM writes 1e300 for "any number", which the encoder wo
 _ROUNDING = 1e-9  # of the largest score: a copy's arrays may be laid out, and so summed, in another order
 
 
-def decides_alike(model: Model, copy: Model) -> bool:
+def decides_alike(model: Any, copy: Any) -> bool:
     """Whether the two have the same columns, labels, cut-offs and curve of risk, and score every probe row alike."""
     if _plain(model) != _plain(copy):
         return False
@@ -36,7 +35,7 @@ def decides_alike(model: Model, copy: Model) -> bool:
     return True
 
 
-def _plain(model: Model) -> list[Any]:
+def _plain(model: Any) -> list[Any]:
     if not isinstance(model, TableClassifier):
         return [model.classes_.tolist()]
     fitted = model.fitted_

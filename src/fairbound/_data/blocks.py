@@ -18,6 +18,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**19  # 4 MB of floats: two products with a block read it from memory only once
+_SINGLE_ROUNDING = 1e-3  # of the mean score: far more than single precision loses on columns that the encoder centres
 _NARROWEST = 16  # narrow rows count as this wide, for the scores and costs that are kept beside them
 _ROWS_PER_COLUMN, _MOST_GROWTH = 10, 20  # wide blocks grow to outweigh their Gram matrix, up to 80 MB
 
@@ -113,6 +114,26 @@ class Block:
     def scores(self, coef: Floats) -> Floats:
         """The features times a vector of coefficients, or times a matrix of them."""
         return self.X @ coef[:-1] + coef[-1] if self.intercept else self.X @ coef
+
+    def quick_scores(self, coef: Floats) -> Floats:
+        """`scores` in the features' own precision, but exact near 0, so that every decision is right."""
+        if not self._is_single:
+            return self.scores(coef)
+        scores = (self.X @ coef[:-1].astype(np.float32)).astype(float) + coef[-1]
+        size = np.abs(scores)
+        near = np.flatnonzero(size <= _SINGLE_ROUNDING * (size.mean() + abs(coef[-1])))
+        scores[near] = self.X[near] @ coef[:-1] + coef[-1]
+        return scores
+
+    def quick_sum(self, values: Floats) -> Floats:
+        """`weighted_sum` of a vector, in the features' own precision."""
+        if not self._is_single:
+            return self.weighted_sum(values)
+        return np.append(self.X.T @ values.astype(np.float32), values.sum())
+
+    @property
+    def _is_single(self) -> bool:
+        return self.intercept and isinstance(self.X, np.ndarray) and self.X.dtype == np.float32
 
     def weighted_sum(self, values: Floats) -> Floats:
         """The transposed features times a vector with one value per row, or times a matrix of them."""

@@ -46,7 +46,7 @@ class ConvexFamily:
         """Minimise the loss at these costs by kind, which should add up to about 1 over the rows."""
         objective = Objective((Term(self.loss, a, b),), np.append(self.ridge, _FREE))
         if start is None and self.sample:
-            start = replace(self.sample.solve(a, b), duals=None)
+            start = replace(self.sample.solve(a, b), duals=None, rough=True)
         return minimise(self.rows, objective, start, tol, self.max_iter)
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
@@ -55,7 +55,7 @@ class ConvexFamily:
             guide = self.sample.fit(costs, start and start.guide, guess)
             # What the other rows added to the last answer, they are likely to add to this one.
             offset = start.coef - start.guide.coef if start and start.guide else 0
-            warm = replace(guide.state, coef=guide.coef + offset, duals=start and start.state.duals)
+            warm = replace(guide.state, coef=guide.coef + offset, duals=start and start.state.duals, rough=True)
         elif start:
             warm = replace(start.state, coef=start.coef + (0 if guess is None else guess))
         solution = self.solve(sides.a, sides.b, warm, _STEERING_TOLERANCE if start else _TOLERANCE)

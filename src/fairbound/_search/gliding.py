@@ -23,6 +23,7 @@ _STEPS = 8, 3  # in a stage, with few rates and with very many; it need not conv
 _PROGRESS = 1e-4  # a step that gains less ends its stage
 _TRIALS = 6  # of a step, each damped four times as much
 _STIFFNESS = 10  # at first, a rate that is 0.1 too high costs about as much as five points of accuracy
+_NARROW = 16  # with more directions, sparse rows are quicker as they are
 _DEFINITE = 1e-12  # of the curvature, added so that rounding cannot make it singular
 
 
@@ -49,7 +50,10 @@ def glide(fit: Fit, directions: Floats, standing: Standing, goal: Goal) -> Itera
 
 
 class _Descent:
-    """A point (a move in the basis, then the system's levels), and each row's aim, stiffness and multiplier."""
+    """A point (a move in the basis, then the system's levels), and each row's aim, stiffness and multiplier.
+
+    In a narrow basis, the table is read once: the rows' scores along a ``frame`` then stand for their features.
+    """
 
     def __init__(self, fit: Fit, basis: Floats, standing: Standing, goal: Goal) -> None:
         self.rows, self.origin, self.lowest, self.basis, self.goal = fit.rows, fit.coef, fit.lowest, basis, goal
@@ -61,10 +65,16 @@ class _Descent:
         self.pull, self.point = np.zeros(len(self.b)), np.append(np.zeros(basis.shape[1]), levels)
         self.metric = np.append(np.full(basis.shape[1], (standing.spread or 1.0) ** -2), np.ones(len(levels)))
         self.damping = 1.0
+        self.frame: Floats | None = None
+        if basis.shape[1] < min(_NARROW, len(fit.coef) / 3) and np.all(fit.lowest == -np.inf):
+            self.frame = np.column_stack([basis, fit.coef])
+            self.rows, self.lowest = fit.rows.map(_projected, self.frame), -np.inf
+            self.basis, self.origin = np.eye(basis.shape[1] + 1)[:, :-1], np.eye(basis.shape[1] + 1)[-1]
 
     @property
     def coef(self) -> Floats:
-        return np.maximum(self._unlimited(self.point), self.lowest)
+        own = np.maximum(self._unlimited(self.point), self.lowest)
+        return own if self.frame is None else self.frame @ own
 
     def _unlimited(self, point: Floats) -> Floats:
         return self.origin + self.basis @ point[: self.basis.shape[1]]
@@ -110,6 +120,10 @@ class _Descent:
         rates = self.goal.gauge.rates(sums := self.goal.gauge.tracks @ accepted)
         excess = np.maximum(self.A @ rates + self.C @ levels - self.aim + self.pull / self.stiffness, 0)
         return float(self.goal.accepting @ accepted + self.stiffness @ excess**2 / 2), excess, scores, sums
+
+
+def _projected(block: Block, frame: Floats) -> Block:
+    return Block(block.scores(frame), block.kind, block.weight, intercept=False)
 
 
 def _weighted_scores(block: Block, coef: Floats) -> float:

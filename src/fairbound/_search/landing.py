@@ -18,6 +18,7 @@ _PATIENCE = 4, 1  # rounds without a gain that end a careful walk, on a small ta
 _DIGITS = 10  # of a cost, beyond which running sums disagree
 _WINDOWS = 12  # a walk that has left so many behind is not arriving
 _LEAST_PENALTY, _ABOVE_PRICE = 0.02, 1.5  # a violation must cost more than the multipliers say that it saves
+_WORTH_GLIDING = 0.004  # a glide may gain less by fitting the noise of a sample
 _CUT_OFFS = np.sinh(np.linspace(-4, 4, 800)) / 2  # in mean scores: fine near the model's own, and reaching any row
 
 
@@ -49,6 +50,14 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
         best = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
         found += _walk(start, *best, directions, goal, thorough)
     return min(found, key=lambda end: rank(end.cost), default=None)
+
+
+def gliding_may_pay(plain: Probe, steered: Probe, goal: Goal) -> bool:
+    """Whether gliding from the plain fit may end cheaper than steering did. A long table's sample tells."""
+    if plain.fit.sample is None:
+        return True
+    glided, landed = (land(each.guide, goal, thorough=False, far=each is plain) for each in (plain, steered))
+    return landed is None or (glided is not None and glided.cost < landed.cost - _WORTH_GLIDING)
 
 
 def _walk(
@@ -101,5 +110,5 @@ def _retreat(rows: Blocks[Block], coef: Floats, standing: Standing, goal: Goal) 
 def _sums_above(block: Block, coef: Floats, cuts: Floats, table: Floats) -> Floats:
     """Each row of a table by kind, summed over the weight above each cut-off."""
     places = np.searchsorted(cuts, block.scores(coef)), block.kind
-    between = sparse.csr_array((block.weight, places), (len(cuts) + 1, table.shape[1]), dtype=float) @ table.T
+    between = sparse.coo_array((block.weight, places), (len(cuts) + 1, table.shape[1]), dtype=float) @ table.T
     return np.cumsum(between[:0:-1], axis=0)[::-1].T

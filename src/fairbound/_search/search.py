@@ -13,7 +13,7 @@ from fairbound._learners import Family, Fit, Rule
 from fairbound._rates import Bound, Counted
 from fairbound._search.goal import Goal
 from fairbound._search.judging import Judged, Recount, judge
-from fairbound._search.landing import SMALL_TABLE, expected_cost, land, must_glide, rank
+from fairbound._search.landing import SMALL_TABLE, expected_cost, gliding_may_pay, land, must_glide, rank
 from fairbound._search.pinning import Pinned, around, with_tiers
 from fairbound._search.steering import Probe, distance, is_close, probe, steer
 from fairbound._search.walking import rounds
@@ -210,7 +210,8 @@ class Search:
             and self.plain.response.size
             and rounds(goal)
         )
-        if dear and not glided and (end := land(self.plain, goal, thorough, far=True)) is not None:
+        dear = dear and not glided and gliding_may_pay(self.plain, first, goal)
+        if dear and (end := land(self.plain, goal, thorough, far=True)) is not None:
             found.append(_Candidate(end.cost, end.cost, fit.rule(end.coef)))
         return sorted(found, key=lambda candidate: rank(candidate.rank))
 

@@ -42,6 +42,7 @@ class Solution:
         hessian: The last Hessian.
         duals: The hinge's multipliers.
         scores: The rows' scores there.
+        rough: Whether it is a sample's. The solve that it starts is long, and may work in single precision.
     """
 
     coef: Floats
@@ -53,6 +54,7 @@ class Solution:
     hessian: Hessian | None = None
     duals: Blocks[Duals] | None = None
     scores: Blocks[Floats] | None = None
+    rough: bool = False
 
 
 class _Rows(NamedTuple):
@@ -74,9 +76,10 @@ class _Point(NamedTuple):
 def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: float, max_steps: int) -> Solution:
     """Step from ``start`` until the Newton decrement is within ``tol`` of the objective, relatively."""
     curvature, duals = start.hessian, start.duals
+    quick = start.rough and duals is None
 
     def evaluate(coef: Floats, line: Blocks[Line] | None = None, step: float = 0) -> _Point:
-        parts = rows.map(_evaluate, objective, coef, duals, line, step)
+        parts = rows.map(_evaluate, objective, coef, duals, line, step, quick)
         value, gradient, n_rows = parts.sum(attrgetter("sums"))
         return _Point(coef, value + objective.penalty(coef), gradient + 2 * objective.ridge * coef, n_rows, parts)
 
@@ -145,11 +148,12 @@ def _line_search(
 
 
 def _evaluate(
-    block: Block, objective: Objective, coef: Floats, duals: Duals | None, line: Line | None, step: float
+    block: Block, objective: Objective, coef: Floats, duals: Duals | None, line: Line | None, step: float, quick: bool
 ) -> _Rows:
-    scores = block.scores(coef) if line is None else line[0] + step * line[1]
+    score, total = (block.quick_scores, block.quick_sum) if quick else (block.scores, block.weighted_sum)
+    scores = score(coef) if line is None else line[0] + step * line[1]
     value, slope, bend = objective.rowwise(block, scores, duals)
-    return _Rows((float(value.sum()), block.weighted_sum(slope), len(value)), scores, bend)
+    return _Rows((float(value.sum()), total(slope), len(value)), scores, bend)
 
 
 def _line(block: Block, here: _Rows, direction: Floats) -> Line:

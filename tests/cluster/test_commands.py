@@ -163,6 +163,7 @@ def test_the_training_options_reach_a_folder(run, local, flags):
     write_folder(table.drop(unused), 300)
     job = f"fit loans --target repaid --drop year {flags} --unknown-groups keep --max-gap 0.06"
     spread, memory = (json.loads(run(f"{job} --test-size 0 --out m --json {more}").out) for more in (local, ""))
-    assert spread["counted"]["unconstrained"] == pytest.approx(memory["counted"]["unconstrained"])
+    for key in ("accuracy", "gap", "ratio", "selection_rate", "objective_value"):
+        assert spread["counted"]["unconstrained"][key] == pytest.approx(memory["counted"]["unconstrained"][key])
     assert 0 < spread["counted"]["model"]["gap"] <= 0.06
     assert json.loads(run(f"{job} --out m --json --report r.html {local}").out)["frontier"]

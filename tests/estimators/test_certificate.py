@@ -118,7 +118,7 @@ def test_nothing_is_learned_from_the_certification_rows():
 
 def test_testing_stops_at_the_first_failure(monkeypatch):
     verdicts = iter([True, True, False])  # a fourth test would exhaust this
-    monkeypatch.setattr(certification, "is_proven", lambda *_: next(verdicts))
+    monkeypatch.setattr(certification, "proves", lambda *_: next(verdicts))
     model = FairClassifier(max_gap=0.08, confidence=0.9).fit(X, y, sensitive_features=group)
     assert model.guarantee_.certificate.passed == 2
     assert model.guarantee_.gap <= 0.08 * 3 / 16

@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 from fairbound import audit
-from fairbound._audit.performance import _auc, _of_moments
+from fairbound._audit.performance import _of_moments, auc_of
 from fairbound._audit.scores import Scores
 from fairbound._data import Groups
 from fairbound._rates import Binomial, Bound, Notion, Stratified, at_best, at_worst, claims, refutes
@@ -112,7 +112,7 @@ def test_the_interval_and_the_band_over_all_cutoffs_cover(size, shift):
 def test_the_intervals_of_auc_and_of_the_mean_difference_cover(size, shift):
     draws = np.random.default_rng(0).normal([[0], [shift]], 1, (1000, 2, size))
     pairs = [[Scores.of(own, None, None, None) for own in pair] for pair in draws]
-    low, high = _auc([(bad.curve(False), good.curve(False)) for bad, good in pairs], 0.025, low=False)[2]
+    low, high = auc_of([(bad.curve(False), good.curve(False)) for bad, good in pairs], 0.025, low=False)[2]
     assert np.mean((low > special.ndtr(shift / 2**0.5)) | (high < special.ndtr(shift / 2**0.5))) <= 0.05
     low, high = np.transpose(
         [list(_of_moments([own.moments[0] for own in pair], 0, 0.025, False))[1][2][:, 1] for pair in pairs]

@@ -36,7 +36,7 @@ def _of_block(block: Block) -> Census:
     if chances is None:
         weights = np.bincount(block.kind, weight).astype(float)
     else:
-        label = np.eye(2)[Kinds(chances.shape[1]).favourable[block.kind] * 1]
+        label = np.eye(2)[Kinds(block.kind.max(initial=0) + 1).favourable[block.kind] * 1]
         weights = (chances.T @ (weight[:, None] * label)).ravel()
     extremes = weight.min(initial=np.inf), weight.max(initial=-np.inf)
     size = 0 if gain is None else float(weight @ np.abs(gain))

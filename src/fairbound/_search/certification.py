@@ -48,7 +48,9 @@ def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> 
     for counted, cells in product(search.unconstrained.counts, search.recount.cells.apart()):
         evidence = counted.evidence(cells)
         rates, sizes = np.clip(evidence.rates, *_UNSURE), np.maximum(evidence.total, 1)
-        error = np.sqrt(rates * (1 - rates) / sizes * (1 + search.goal.n_rows / len(tighter.pins) / n_rows))
+        overall = rates @ sizes / sizes.sum()  # which the bound draws the rates towards
+        variance = np.maximum(rates * (1 - rates), overall * (1 - overall))
+        error = np.sqrt(variance / sizes * (1 + search.goal.n_rows / len(tighter.pins) / n_rows))
         margin, pairs = (
             (ndtri(confidence) + _SURE) * error,
             (each.fairness.system(cells).limits for each in (search.goal.bound, tighter)),

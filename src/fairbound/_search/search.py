@@ -81,6 +81,11 @@ class Search:
         return self.plain.fit.state if self.goal.bound.is_pinned else self.plain.fit
 
     @property
+    def _is_widened(self) -> bool:
+        """Whether ties may be why no model was found. With tiers that only refitting can move, they seldom are."""
+        return bool(self.goal.band) and not (self.goal.bound.tiers and not self.plain.response.size)
+
+    @property
     def _plain_rule(self) -> Rule:
         return self.plain.fit.rule(self.plain.fit.coef)
 
@@ -88,12 +93,12 @@ class Search:
         """The cheapest model found that meets the goal's own bound.
 
         Landing is partly luck. So that a looser bound seldom costs more, on a small table the round bounds below it
-        are met too, each just as if it had been asked for, until they cost more than luck could make up.
+        are met too, each just as if it had been asked for, until they cost more than luck could make up. With tiers,
+        that would take too long.
         """
         found = self._meet([self.goal.bound], _ATTEMPTS, thorough=True)
-        for bound in (
-            self.goal.bound.rungs_below() if self.goal.n_rows <= SMALL_TABLE and self.plain.response.size else ()
-        ):
+        lucky = self.goal.n_rows <= SMALL_TABLE and self.plain.response.size and not self.goal.bound.tiers
+        for bound in self.goal.bound.rungs_below() if lucky else ():
             found.append(self._afresh(bound, _ATTEMPTS[:1]))
             if not found[-1].cost < min(map(_cost, found[:-1])) + _LUCK / self.goal.n_rows ** (2 / 3):
                 break
@@ -119,6 +124,7 @@ class Search:
             f"No model was found with {goal.bound}. The nearest has a gap of {gaps.max():.4f}, a ratio of "
             f"{ratios.min():.3f} and a selection rate of {model.tally.selection_rate:.3f}. Loosen the bound or what "
             "is asked of the selection rate, merge small groups, or add features that tell more rows apart."
+            + " Linear and Boosted can meet tiers that an outside estimator cannot." * bool(goal.bound.tiers)
         )
 
     def _judge(self, rules: Sequence[Rule]) -> list[Judged]:
@@ -141,7 +147,7 @@ class Search:
         )
         for _ in range(_RECOUNTS):
             ranked = self._ranked(goals, attempts, thorough)
-            hopeless = [at for at, own in ranked.items() if not own and thorough and self.goal.band]
+            hopeless = [at for at, own in ranked.items() if not own and thorough and self._is_widened]
             again = {at: _widened(goals[at]) for at in hopeless if goals[at].band * _WIDER < _WIDEST}
             for at, (own, missed) in self._first_to_pass(goals, ranked).items():
                 found[at] = min(found[at], own, key=_cost)

@@ -24,9 +24,10 @@ MAX_GAP = 0.01
 
 
 class Round(NamedTuple):
-    """One function applied to every block."""
+    """One graph: a chain of functions applied to some blocks."""
 
     name: str
+    n_blocks: int
     to_each_worker: int
     to_scheduler: int
     to_client: int
@@ -39,13 +40,19 @@ class CountingClient(Client):
         super().__init__(cluster)
         self.rounds, self.spilled = [], 0
 
+    def gather(self, futures, *arguments, **options):
+        results = super().gather(futures, *arguments, **options)
+        if self.rounds:
+            self.rounds[-1] = self.rounds[-1]._replace(to_client=self.rounds[-1].to_client + size(results))
+        return results
+
     def get(self, graph, keys, **options):
         results = super().get(graph, keys, **options)
         shared = [node for node in graph.values() if isinstance(node, DataNode)] if isinstance(graph, dict) else []
         if shared:
             name = next(iter(graph))[0].rpartition("-")[0]
-            answer = size(results) if options.get("sync", True) else 0
-            self.rounds.append(Round(name, size(shared), size(graph), answer))
+            n_blocks = len({key[1] for key in graph if isinstance(key, tuple)})
+            self.rounds.append(Round(name, n_blocks, size(shared), size(graph), 0))
             workers = self.scheduler_info()["workers"].values()
             self.spilled = max(self.spilled, sum(each["metrics"]["spilled_bytes"]["disk"] for each in workers))
         return results
@@ -65,11 +72,10 @@ def table(rows, columns, partition_rows):
 
 
 def describe(rounds, n_partitions):
-    # Picking a field out of an earlier round's results does not touch the table.
-    passes = [each for each in rounds if "attrgetter" not in each.name]
-    print(f"{len(rounds)} rounds of {n_partitions} tasks, of which {len(passes)} are passes over the table\n")
+    passes = [each for each in rounds if each.n_blocks == n_partitions]
+    print(f"{len(rounds)} rounds, of which {len(passes)} are passes over all {n_partitions} partitions\n")
     print(f"{'Bytes':<20}{'Median pass':>14}{'Largest':>14}{'Whole fit':>14}{'Mean a pass':>14}  Largest in")
-    for field in Round._fields[1:]:
+    for field in Round._fields[2:]:
         sent = [getattr(each, field) for each in rounds]
         figures = np.median([getattr(each, field) for each in passes]), max(sent), sum(sent), sum(sent) / len(passes)
         cells = "".join(f"{figure:>14,.0f}" for figure in figures)
@@ -104,11 +110,11 @@ def main():
         model.fit(X, y, sensitive_features=group)
         print(f"Fitted in {time.perf_counter() - start:.0f} s, with up to {client.spilled / 1e6:,.0f} MB on disk")
         print(f"Workers restarted: {len(workers - set(client.nthreads()))}")
-        decisions = model.predict(X)
+        rounds, decisions = list(client.rounds), model.predict(X)
         rates = ((decisions & member).sum() / member.sum() for member in (group, ~group))
         accuracy, first, second = dask.compute((decisions == y).mean(), *rates)
     print(f"Recounted on every row: gap {abs(first - second):.6f} (bound {MAX_GAP}), accuracy {accuracy:.4f}")
-    describe(client.rounds, X.npartitions)
+    describe(rounds, X.npartitions)
     if abs(first - second) > MAX_GAP:
         raise SystemExit("The bound does not hold.")
 

@@ -113,7 +113,10 @@ class Block:
 
     def scores(self, coef: Floats) -> Floats:
         """The features times a vector of coefficients, or times a matrix of them."""
-        return self.X @ coef[:-1] + coef[-1] if self.intercept else self.X @ coef
+        weights = coef[:-1] if self.intercept else coef
+        # For a few columns of coefficients, BLAS is much quicker this way round.
+        scores = self.X @ weights if coef.ndim == 1 or sparse.issparse(self.X) else (weights.T @ self.X.T).T
+        return scores + coef[-1] if self.intercept else scores
 
     def quick_scores(self, coef: Floats) -> Floats:
         """`scores` in the features' own precision, but exact near 0, so that every decision is right."""
@@ -137,7 +140,7 @@ class Block:
 
     def weighted_sum(self, values: Floats) -> Floats:
         """The transposed features times a vector with one value per row, or times a matrix of them."""
-        sums = self.X.T @ values
+        sums = self._transposed @ values
         return np.concatenate([sums, values.sum(axis=0, keepdims=True)]) if self.intercept else sums
 
     def sums_by_kind(self, values: Floats, n_kinds: int) -> Floats:
@@ -155,7 +158,7 @@ class Block:
         """The Gram matrix weighted by ``values``, which may be estimated from every ``stride``-th row."""
         if self.keeps_pairs:
             half = (self._pairs @ values).reshape(self.X.shape[1], -1)
-            gram, edge, total = half + half.T, self.X.T @ values, values.sum()
+            gram, edge, total = half + half.T, self._transposed @ values, values.sum()
         else:
             rows = stride * np.flatnonzero(values[::stride])
             root = np.sqrt(stride * np.abs(values[rows]))
@@ -170,16 +173,27 @@ class Block:
         return Block(self.X * self.X, self.kind, self.weight, self.intercept).weighted_sum(values)
 
     @cached_property
+    def _transposed(self) -> Any:
+        """A view, which takes a sparse matrix as long to make as to multiply by."""
+        return self.X.T
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickled, the view would be a copy."""
+        return {name: value for name, value in vars(self).items() if name != "_transposed"}
+
+    @cached_property
     def _pairs(self) -> Any:
         """A column for each row: its outer product with itself, flattened, with each pair once and squares halved."""
         (rows, width), X = self.X.shape, self.X
         data, own = X.data.astype(float, copy=False), np.arange(X.nnz)
         partners = np.repeat(X.indptr[1:], np.diff(X.indptr)) - own  # a value, and those after it in its row
         starts = np.append(0, np.cumsum(partners))
-        other = np.arange(starts[-1]) - np.repeat(starts[:-1] - own, partners)
-        products = np.repeat(data, partners) * data[other]
+        other = np.arange(starts[-1])
+        other -= np.repeat(starts[:-1] - own, partners)
+        products, places = data.take(other), X.indices.take(other)
+        products *= np.repeat(data, partners)
         products[starts[:-1]] /= 2
-        places = np.repeat(width * X.indices, partners) + X.indices[other]
+        places += np.repeat(width * X.indices, partners)
         return sparse.csc_array((products, places, starts[X.indptr].astype(places.dtype)), (width**2, rows))
 
 

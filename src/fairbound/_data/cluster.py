@@ -151,7 +151,7 @@ def _name(function: Callable[..., Any]) -> str:
 
 @sizeof.register(Block)
 def _block_size(block: Block) -> int:
-    return sum(map(sizeof, vars(block).values()))
+    return sum(map(sizeof, block.__getstate__().values()))
 
 
 @sizeof.register(sparse.csr_array)

@@ -33,6 +33,8 @@ class Parsed(NamedTuple):
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     """``X`` as a narwhals frame, or None if it is not a frame."""
+    if isinstance(X, np.ndarray):  # which narwhals takes long to rule out
+        return None
     try:
         frame = nw.from_native(X, eager_only=True, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -51,6 +53,8 @@ def check_table(X: Any) -> Any:
     if (frame := as_frame(X)) is not None:
         if not frame.columns:
             raise ValueError("X has no feature columns. Give at least one besides the sensitive columns.")
+        return X
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and _is_matrix(X):  # as is each block of a checked table
         return X
     if hasattr(X, "collect"):
         raise ValueError(f"X is a {type(X).__name__}, which holds no rows yet. Give X.collect().")

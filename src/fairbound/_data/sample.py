@@ -13,7 +13,7 @@ def representative(rows: Blocks[Block], stride: int, n_rows: int) -> Blocks[Bloc
     A rare kind is sampled more densely.
     """
     parts = rows.gather(_drawn, stride, n_rows)
-    X = stacked([each.X for each in parts])
+    X = stacked([each.X for each in parts]).astype(float, copy=False)
     kind, weight = (np.concatenate([getattr(each, name) for each in parts]) for name in ("kind", "weight"))
     return Blocks([Block(X[at], kind[at], weight[at]) for at in row_slices(len(kind), X.size / len(kind))])
 

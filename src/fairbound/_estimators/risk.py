@@ -37,7 +37,7 @@ def calibrated(fit: Fit, kinds: Kinds, n_rows: int) -> Risk:
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
     shares[[0, -1]] = _STRAY * shares[1], 1 - _STRAY * shares[1]
     some = fit.guide.scores if fit.guide and fit.sample else fit.scores.map(_thinned, -(-n_rows // _SAMPLED))
-    edges = np.quantile(np.concatenate(some.gather(itself)), shares)
+    edges = np.quantile(np.sort(np.concatenate(some.gather(itself))), shares)
     sums = fit.rows.sum(_band_sums, fit.scores, edges, kinds)
     weight, unfavourable, scores = sums[:, sums[0] > 0]
     one_row = weight.sum() / n_rows  # each band gets one more row, of the overall risk, so that none is 0 or 1

@@ -67,10 +67,10 @@ def _without(block: Block, usual: Floats) -> Block:
     block = replace(block, X=dense(block.X))
     n_rows, width = block.X.shape
     places = np.flatnonzero(usual != block.X)
-    rows, columns = np.divmod(places, width)
-    starts = np.searchsorted(rows, np.arange(n_rows + 1))
+    starts = np.searchsorted(places, width * np.arange(n_rows + 1))
+    columns = places - np.repeat(width * np.arange(n_rows), np.diff(starts))
     layout = columns.astype(np.int32), starts.astype(np.int32)
-    return replace(block, X=sparse.csr_array((block.X[rows, columns] - usual[columns], *layout), (n_rows, width)))
+    return replace(block, X=sparse.csr_array((block.X.take(places) - usual[columns], *layout), (n_rows, width)))
 
 
 def _shifted_back(rule: Callable[[Floats], Rule], usual: Floats, coef: Floats) -> Rule:

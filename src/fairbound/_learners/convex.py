@@ -9,11 +9,12 @@ import numpy as np
 
 from fairbound._data import Block, Blocks, Floats, representative
 from fairbound._learners.family import Costs, Fit, Rule, Sides
-from fairbound._solver import SMOOTH, Objective, Solution, Term, hessian, minimise
+from fairbound._solver import SMOOTH, Hessian, Objective, Solution, Term, hessian, minimise
 
 _FREE = 1e-10  # the intercept's penalty, which keeps it finite when every cost is on one side
 _THINNING = 16, 6  # a sample holds one row in so many, and is not worth drawing unless it is one in the second
-_SAMPLED_ROWS = 10_000, 50_000  # the fewest that steer to within a Newton step, and the most that leave a cluster
+_SAMPLED_ROWS = 10_000, 30_000  # the fewest that steer to within a Newton step, and as many as gain anything
+_MOST_SAMPLED = 100_000  # rows that may leave a cluster
 _ROWS_PER_COEF = 100  # in a sample, for its Hessian to serve for all the rows
 _TOLERANCE = 5e-5
 _STEERING_TOLERANCE = 3e-4  # landing moves a steered fit by more than this anyway
@@ -38,7 +39,7 @@ class ConvexFamily:
     def sampled(self, n_rows: int) -> "ConvexFamily":
         """With a sample of its rows, if they are many."""
         size = max(np.clip(n_rows // _THINNING[0], *_SAMPLED_ROWS), _ROWS_PER_COEF * len(self.ridge))
-        if n_rows < _THINNING[1] * size or size > 2 * _SAMPLED_ROWS[1]:
+        if n_rows < _THINNING[1] * size or size > _MOST_SAMPLED:
             return self
         return replace(self, sample=replace(self, rows=representative(self.rows, n_rows // size, n_rows)))
 
@@ -46,8 +47,16 @@ class ConvexFamily:
         """Minimise the loss at these costs by kind, which should add up to about 1 over the rows."""
         objective = Objective((Term(self.loss, a, b),), np.append(self.ridge, _FREE))
         if start is None and self.sample:
-            start = replace(self.sample.solve(a, b), duals=None, rough=True)
+            start = self.sample.as_start(self.sample.solve(a, b), a, b)
         return minimise(self.rows, objective, start, tol, self.max_iter)
+
+    def as_start(self, solution: Solution, a: Floats, b: Floats) -> Solution:
+        """A sample's solution as the start for all the rows. With the Hessian at its very end, one step is enough."""
+        curvature = self._hessian(self.loss, a, b, solution) if self.loss in SMOOTH else None
+        return Solution(solution.coef, hessian=curvature, rough=True)
+
+    def _hessian(self, loss: str, a: Floats, b: Floats, solution: Solution) -> Hessian:
+        return hessian(self.rows, self.rows.map(_bends, loss, a, b, solution.scores), np.append(self.ridge, _FREE))
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         sides, guide, warm = costs.sides, None, None
@@ -55,7 +64,8 @@ class ConvexFamily:
             guide = self.sample.fit(costs, start and start.guide, guess)
             # What the other rows added to the last answer, they are likely to add to this one.
             offset = start.coef - start.guide.coef if start and start.guide else 0
-            warm = replace(guide.state, coef=guide.coef + offset, duals=start and start.state.duals, rough=True)
+            warm = guide.state if start else self.sample.as_start(guide.state, sides.a, sides.b)
+            warm = replace(warm, coef=guide.coef + offset, duals=start and start.state.duals, rough=True)
         elif start:
             warm = replace(start.state, coef=start.coef + (0 if guess is None else guess))
         solution = self.solve(sides.a, sides.b, warm, _STEERING_TOLERANCE if start else _TOLERANCE)
@@ -67,14 +77,12 @@ class ConvexFamily:
         """Differentiate the optimality condition, with the Hessian that is already factorised."""
         loss, curvature = self.loss, solution.hessian
         if loss not in SMOOTH or curvature is None:  # a hinge moves in jerks; the logistic shows the trend
-            loss = "logistic"
-            bends = self.rows.map(_bends, costs, solution.scores)
-            curvature = hessian(self.rows, bends, np.append(self.ridge, _FREE))
+            loss, curvature = "logistic", self._hessian("logistic", costs.a, costs.b, solution)
         return -curvature.inverse(self.rows.sum(_gradient_slopes, loss, costs, solution.scores) @ pushes)
 
 
-def _bends(block: Block, costs: Sides, scores: Floats) -> Floats:
-    return block.weight * SMOOTH["logistic"](scores, costs.a[block.kind], costs.b[block.kind])[2]
+def _bends(block: Block, loss: str, a: Floats, b: Floats, scores: Floats) -> Floats:
+    return block.weight * SMOOTH[loss](scores, a[block.kind], b[block.kind])[2]
 
 
 def _gradient_slopes(block: Block, loss: str, costs: Sides, scores: Floats) -> Floats:

@@ -156,9 +156,10 @@ class Encoder(Layout):
                 )
                 warnings.warn(message, UserWarning, stacklevel=2)
 
-    def encode(self, parsed: Parsed) -> Any:
+    def encode(self, parsed: Parsed, complete: bool = False) -> Any:
+        """Rows that are known to be ``complete`` need no search for missing numbers."""
         numbers = without_strays(parsed.numbers, self.limits)
-        numbers, missing = without_missing(numbers, self.fill, self._numeric)
+        numbers, missing = (numbers, None) if complete else without_missing(numbers, self.fill, self._numeric)
         if self.shift.any():
             numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self.shift
         rows, pieces = numbers.shape[0], [numbers]
@@ -205,7 +206,7 @@ def fit_encoder(intake: Intake, keep_strays: bool = False) -> tuple[Encoder, Blo
     scale = np.where(variance > 0, scale, 1)
     mean = np.concatenate([fill - shift, shares])
     encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale, limits)
-    return encoder, parsed.map(_encode, encoder)
+    return encoder, parsed.map(_encode, encoder, found.complete)
 
 
 def fit_layout(intake: Intake, most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
@@ -239,8 +240,8 @@ def _parse(block: Block, types: tuple[ColumnType, ...], names: tuple[str, ...]) 
     return replace(block, X=parse(block.X, types, names))
 
 
-def _encode(block: Block, encoder: Encoder) -> Block:
-    return replace(block, X=encoder.encode(block.X))
+def _encode(block: Block, encoder: Encoder, complete: bool) -> Block:
+    return replace(block, X=encoder.encode(block.X, complete))
 
 
 def _survey(block: Block, limits: Floats | None, names: list[str], n_rows: int) -> tuple[ColumnMoments, Glance]:

@@ -13,6 +13,7 @@ from fairbound._data import Block, Floats, add
 
 LARGEST = 1e100  # its square, summed over any table, is still a float
 ROUNDING = 1e-12  # relative differences that summing alone can make
+_FAR = 0.999  # where the mean makes up this share of the squares, what is left is three digits short
 
 Counts = tuple[Counter[str | None], ...]
 
@@ -29,6 +30,7 @@ class ColumnMoments:
         squares: The weighted sum of their squared distances from it.
         counts: The weight of each value of each category column.
         sparse: Whether any block is.
+        complete: Whether no number is missing.
     """
 
     total: float
@@ -38,25 +40,26 @@ class ColumnMoments:
     squares: Floats
     counts: Counts
     sparse: bool
+    complete: bool
 
     @classmethod
     def of(cls, block: Block, numbers: Any, names: Sequence[str]) -> "ColumnMoments":
         """For a parsed block, with these ``numbers`` in place of its own."""
-        weight, zeros = np.ascontiguousarray(block.weight), np.zeros(numbers.shape[1])
-        numbers, missing = without_missing(numbers, zeros, names)
-        present = weight.sum() + zeros - (0 if missing is None else missing.T @ weight)
-        if is_sparse := sparse.issparse(numbers):
-            origin, offsets, nonzero = zeros, numbers.astype(float), weight @ (numbers != 0)
-        else:  # measured from one of its own values, a column with a large offset loses no digits
-            origin = _first_values(numbers, missing) if len(weight) else zeros
-            offsets, nonzero = numbers - origin, _nonzero(numbers, weight)
-            if missing is not None:
-                offsets[missing] = 0
-        first = offsets.T @ weight
-        offsets *= offsets
-        second, mean = offsets.T @ weight, _over(first, present)
+        weight, origin, missing = np.ascontiguousarray(block.weight), np.zeros(numbers.shape[1]), None
+        first, second = _sums(numbers, weight)
+        if not np.all(second < LARGEST**2):
+            numbers, missing = without_missing(numbers, origin, names)
+            first, second = _sums(numbers, weight)
+        present = weight.sum() + origin - (0 if missing is None else missing.T @ weight)
+        is_sparse = sparse.issparse(numbers)
+        if not is_sparse and len(far := np.flatnonzero(first * _over(first, present) > _FAR * second)):
+            absent = np.zeros((len(weight), len(far)), dtype=bool) if missing is None else missing[:, far]
+            origin[far] = numbers[absent.argmin(axis=0), far]  # measured from one of its own values, it loses no digits
+            first[far], second[far] = _sums(np.where(absent, 0, numbers[:, far] - origin[far]), weight)
+        mean, nonzero = _over(first, present), _nonzero(numbers, weight)
         squares = np.where(second - first * mean > ROUNDING * second, second - first * mean, 0)
-        return cls(weight.sum(), present, nonzero, origin + mean, squares, category_counts(block), is_sparse)
+        counts = category_counts(block)
+        return cls(weight.sum(), present, nonzero, origin + mean, squares, counts, is_sparse, missing is None)
 
     def __add__(self, other: "ColumnMoments") -> "ColumnMoments":
         present, apart = self.present + other.present, other.mean - self.mean
@@ -69,6 +72,7 @@ class ColumnMoments:
             self.squares + other.squares + self.present * share * apart**2,
             add(self.counts, other.counts),
             self.sparse or other.sparse,
+            self.complete and other.complete,
         )
 
 
@@ -85,7 +89,7 @@ def without_missing(numbers: Any, fill: Floats, names: Sequence[str]) -> tuple[A
     """The numbers with NaN filled in, and where it was (None if nowhere). Infinities are refused."""
     values = numbers.data if sparse.issparse(numbers) else numbers
     with np.errstate(over="ignore", invalid="ignore"):
-        if float((flat := values.ravel(order="K")) @ flat) < LARGEST**2:  # one quick pass clears the usual block
+        if float(np.dot(flat := values.ravel(order="K"), flat)) < LARGEST**2:  # one quick pass clears the usual block
             return numbers, None
     column = numbers.indices if sparse.issparse(numbers) else np.broadcast_to(np.arange(len(fill)), values.shape)
     if len(huge := np.unique(column[np.abs(values) > np.float64(LARGEST)])):
@@ -101,16 +105,20 @@ def without_missing(numbers: Any, fill: Floats, names: Sequence[str]) -> tuple[A
     return sparse.csr_array((filled, *layout), numbers.shape), sparse.csr_array((missing, *layout), numbers.shape)
 
 
-def _first_values(numbers: Floats, missing: Any) -> Floats:
-    return numbers[0 if missing is None else missing.argmin(axis=0), np.arange(numbers.shape[1])].astype(float)
+def _sums(numbers: Any, weight: Floats) -> tuple[Floats, Floats]:
+    """Each column's weighted sum, and that of its squares."""
+    numbers = numbers.astype(float, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sparse.issparse(numbers) or not np.all(weight == 1):
+            return numbers.T @ weight, (numbers * numbers).T @ weight
+        return numbers.T @ weight, np.einsum("ij,ij->j", numbers, numbers)
 
 
-def _nonzero(numbers: Floats, weight: Floats) -> Floats:
-    zero = numbers == 0
-    some = np.flatnonzero(zero.any(axis=0)) if zero.any() else np.arange(0)
-    nonzero = np.full(numbers.shape[1], weight.sum())
-    nonzero[some] = weight @ ~zero[:, some]
-    return nonzero
+def _nonzero(numbers: Any, weight: Floats) -> Floats:
+    filled = numbers != 0
+    if not sparse.issparse(filled) and filled.all():
+        return np.full(numbers.shape[1], weight.sum())
+    return weight @ filled
 
 
 def _over(sums: Floats, weights: Floats) -> Floats:

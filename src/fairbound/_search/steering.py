@@ -23,6 +23,7 @@ _LONGEST_STEP = 0.5  # in total push, where the prices of all errors add up to 1
 _CLOSE = 0.004  # in rates: what a walk makes up at next to no cost
 _WEAKEST = 1e-4  # of the strongest sensitivity, so that no step is endless
 _WINDOW_USE = 0.1  # the share of a window's rows that a landing should need to flip
+_SMOOTHER = 2.5  # on a table long enough for a sample, counts follow the responses so much further
 _COARSEST = 0.02  # the most slack allowed for one small cell
 _SMALLEST = 1e-12  # a sensitivity where nothing responds
 _NEAR = 0.012  # along a path of bounds, neighbours can land from one probe
@@ -81,6 +82,7 @@ def distance(goal: Goal, at: Probe) -> float:
 def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:
     """Whether landing can take over. On a long table its window spans less; in a small cell a row moves a rate more."""
     reach = min(_CLOSE if thorough else _NEAR, _WINDOW_USE * at.standing.window_size / at.standing.n_rows)
+    reach *= _SMOOTHER if at.fit.sample else 1
     sizes = goal.cells.within @ goal.weight[: len(goal.cells.kinds)] * max(1, at.standing.n_rows / goal.weight.sum())
     return distance(goal, at) <= reach * np.sqrt(len(goal.cells) / 2) + np.minimum(1 / sizes, _COARSEST).sum()
 

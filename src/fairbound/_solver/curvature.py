@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg.blas import dtrsv
 
-from fairbound._data import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats, dense
 
 Inverse = Callable[[Floats], Floats]
 """The inverse Hessian, or a close stand-in, times a vector or a matrix."""
@@ -16,12 +16,14 @@ Inverse = Callable[[Floats], Floats]
 WIDEST_FACTORED = 1500  # forming the Hessian grows with the square of the width, and factorising with the cube
 _CG_STEPS = 100  # each is a pass over the rows, and a step cut short still leads downhill
 _CG_RESIDUAL = 0.05  # a rough direction will do, since the next Newton step corrects it
+_EVEN_RIDGE = 0.5  # the weakest penalty over the strongest; an uneven one costs the Woodbury identity its digits
+_FEW_BENT = 0.6  # rows for each coefficient, below which their products cost less than the full factor
 _JITTERS = np.logspace(-14, 1, 6)  # collinear columns under a negligible ridge can round to indefinite
 
 
 @dataclass(frozen=True)
 class Hessian:
-    """The Gram matrix weighted by each row's curvature (None if too wide to form), and its inverse with the ridge."""
+    """The Gram matrix weighted by each row's curvature (None if it was not formed), and its inverse with the ridge."""
 
     bends: Blocks[Floats]
     gram: Floats | None
@@ -39,6 +41,12 @@ def hessian(
     if len(ridge) > WIDEST_FACTORED:
         diagonal = rows.sum(Block.gram_diagonal, bends) + 2 * ridge
         return Hessian(bends, None, partial(_conjugate_gradients, rows, bends, ridge, diagonal))
+    # Few rows bend a hinge, and then it is quicker to factorise among the rows.
+    if ridge.min() > _EVEN_RIDGE * ridge.max() and bends.sum(np.count_nonzero) < _FEW_BENT * len(ridge):
+        bent = np.vstack(rows.gather(_bent_rows, bends)) / np.sqrt(2 * ridge)
+        with suppress(np.linalg.LinAlgError):
+            upper = np.linalg.cholesky(bent @ bent.T + np.eye(len(bent))).T
+            return Hessian(bends, None, partial(_woodbury, bent, upper, np.sqrt(2 * ridge)))
     if previous is None or previous.gram is None:
         gram = rows.sum(Block.gram, bends, stride)
     else:
@@ -62,6 +70,18 @@ def _substitute(upper: Floats, target: Floats) -> Floats:
     """
     columns = target.reshape(len(target), -1).T
     return np.array([dtrsv(upper, dtrsv(upper, column, trans=1)) for column in columns]).T.reshape(target.shape)
+
+
+def _bent_rows(block: Block, bend: Floats) -> Floats:
+    """The rows with any curvature, scaled so that their Gram matrix is the block's part of the Hessian."""
+    chosen = np.flatnonzero(bend)
+    rows = np.column_stack([dense(block.X[chosen]), *[np.ones(len(chosen))] * block.intercept])
+    return rows * np.sqrt(bend[chosen])[:, None]
+
+
+def _woodbury(bent: Floats, upper: Floats, root: Floats, target: Floats) -> Floats:
+    scaled = (target.T / root).T
+    return ((scaled - bent.T @ _substitute(upper, bent @ scaled) if len(bent) else scaled).T / root).T
 
 
 def _gram_change(block: Block, bend: Floats, previous: Floats) -> Floats:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from benchmarks.accuracy import STUDIES
 from benchmarks.cases import CASES
+from benchmarks.growth import GROWTH_STUDIES
+from benchmarks.lending import LENDING_CASES, LENDING_STUDIES
 from benchmarks.monitoring import MONITOR_CASES, MONITOR_STUDIES
 from benchmarks.page import machine, write_page
 from benchmarks.shipping import SHIPPING_STUDIES
@@ -17,8 +19,9 @@ from benchmarks.trees import TREE_CASES, TREE_STUDIES
 
 RESULTS = Path(__file__).with_name("results.json")
 WITH_POSTGRES = Path(__file__).parents[1] / ".ci" / "with-postgres"
-# MetricFrame takes minutes, and uses one anyway.
-ONE_THREAD = ("auditing", *STUDIES, *TREE_STUDIES, *MONITOR_STUDIES, *SHIPPING_STUDIES)
+TIMED = CASES | TREE_CASES | MONITOR_CASES | LENDING_CASES
+STUDIED = STUDIES | TREE_STUDIES | MONITOR_STUDIES | SHIPPING_STUDIES | LENDING_STUDIES | GROWTH_STUDIES
+ONE_THREAD = ("auditing", *STUDIED)  # MetricFrame takes minutes, and uses one anyway
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -30,7 +33,7 @@ def run(name, threads):
 
 
 def main():
-    everything = CASES | TREE_CASES | STUDIES | TREE_STUDIES | MONITOR_CASES | MONITOR_STUDIES | SHIPPING_STUDIES
+    everything = TIMED | STUDIED
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"what to run, by default all of: {', '.join(everything)}")
     parser.add_argument("--child", help=argparse.SUPPRESS)

@@ -1,21 +1,30 @@
 """The timed cases. Each yields one record a method: what ran, on what, and its figures."""
 
+import compileall
+import os
 import subprocess
 import sys
 import tempfile
 from functools import partial, wraps
+from itertools import product
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import polars as pl
 from fairlearn.metrics import MetricFrame, selection_rate
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks import peers, tables
 from benchmarks.measure import measure, quality
-from fairbound import FairClassifier, Kernel, SearchFair, audit, frontier
+from fairbound import FairClassifier, Kernel, SearchFair, audit, datasets, frontier
+from fairbound.datasets._adult import read_adult
 
+ROOT, FIRST_RELEASE = Path(__file__).parents[1], "5083cbb"
 SEVEN = [
     ("sex", "demographic_parity", 0.02),
     ("sex", "equalized_odds", 0.02),
@@ -67,7 +76,6 @@ def adult():
     )
 
 
-@in_rounds
 def seven():
     for columns, constraint, bound in SEVEN:
         data, work = tables.adult_uci(columns), f"{columns}, {constraint.replace('_', ' ')} {bound}"
@@ -94,7 +102,9 @@ def dense():
     test = tables.base(100_000, 1, 100)
     yield from _large("Dense 100,000 x 100", tables.base(100_000, 0, 100), test)
     yield from _large("Dense 1,000,000 x 100", tables.base(1_000_000, 0, 100), test)
-    yield from _large("float32 1,000,000 x 50", *(tables.base(n, n, 50, np.float32) for n in (1_000_000, 100_000)))
+    for width in (50, 100):
+        single = (tables.base(n, n, width, np.float32) for n in (1_000_000, 100_000))
+        yield from _large(f"float32 1,000,000 x {width}", *single)
 
 
 def sparse():
@@ -114,6 +124,32 @@ def searchfair():
     )
     large = SearchFair(kernel="rbf", reason_points=1000)
     yield timed("SearchFair 10,000 x 1,000", "whole search", lambda: large.fit(X[:10_000], y[:10_000], sex[:10_000]))
+    faces, work = datasets.load_celeba(), "SearchFair on CelebA, 400 x 400"
+    rows = np.random.default_rng(0).choice(len(faces.y), 400, replace=False)
+    X, y, group = (np.asarray(part)[rows] for part in (faces.X, faces.y, faces.sensitive_features))
+    model, figures = measure(lambda: SearchFair(kernel="rbf", reason_points=400).fit(X, y, group))
+    yield {"work": work, "method": "whole search", **figures}
+    K, larger = rbf_kernel(X, model.reason_points_), group == np.unique(group)[1]
+    yield timed(work, "one CVXPY solve", partial(peers.cvxpy_problem_6, K, y == y.max(), larger, model.lambda_, 1e-3))
+
+
+def one_row():
+    """A thousand calls of predict, each with one row: Adult's raw columns, and then its encoded ones."""
+    table, ((X, y, sex), _) = read_adult().to_pandas(), tables.adult_60_40()
+    raw = table.drop(columns=["income", "sex"])
+    text = OneHotEncoder(handle_unknown="ignore"), list(raw.select_dtypes(exclude="number"))
+    for name, encoder, rows in (
+        ("frame", make_column_transformer(text, remainder=StandardScaler()), (raw, table["income"], table["sex"])),
+        ("array", StandardScaler(), (X, y, sex)),
+    ):
+        ours = FairClassifier().fit(*rows[:2], sensitive_features=rows[2])
+        for method, model in {
+            "Pipeline": make_pipeline(encoder, peers.logistic()).fit(*rows[:2]),
+            "fairbound": ours,
+        }.items():
+            yield timed(
+                f"1,000 single rows, {name}", method, partial(timeit, partial(model.predict, rows[0][:1]), number=1000)
+            )
 
 
 def kernel_prediction():
@@ -130,30 +166,40 @@ def auditing():
     yield timed(work, "MetricFrame", lambda: MetricFrame(**arguments).difference())
 
 
-def command_line():
-    def run(*arguments):
-        return lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+def first_release(folder):
+    """The environment in which Python runs the first release, taken from the repository."""
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    for source in (ROOT / "src", Path(folder, "src")):
+        compileall.compile_dir(source, quiet=2)
+    return os.environ | {"PYTHONPATH": str(Path(folder, "src"))}
 
-    def seconds(work, method, *arguments):
-        return timed(work, method, run(*arguments)) | {"extra_mb": None}
+
+@in_rounds
+def command_line():
+    def seconds(work, method, *arguments, env=None):
+        run = partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True, env=env)
+        return timed(work, method, run, budget=0) | {"extra_mb": None}
 
     yield seconds("Start-up", "import sklearn", "-c", "import sklearn")
     yield seconds("Start-up", "fairbound --help", "-m", "fairbound", "--help")
     with tempfile.TemporaryDirectory() as folder:
         data, model, out = (Path(folder, name) for name in ("data.csv", "model.fairbound", "out.csv"))
-        for n in (100_000, 1_000_000):
+        old = first_release(folder)
+        for n, releases in ((100_000, {"": None, ", first release": old}), (1_000_000, {"": None})):
             X, y, group = tables.base(n, width=10)
             job = np.array(["clerk", "cook", "pilot"])[np.digitize(X[:, 1], [-0.5, 0.5])]
             pl.DataFrame(X.round(4)).with_columns(job=job, y=y, sex=group, hired=X[:, 0] > 0).write_csv(data)
-            for command, *arguments in (
+            commands = (
                 ("fit", data, "--target", "y", "--sensitive", "sex", "--drop", "hired", "--out", model),
                 ("predict", model, data, "--out", out),
                 ("audit", data, "--prediction", "hired", "--sensitive", "sex"),
-            ):
-                yield seconds(f"CSV of {n:,} rows", command, "-m", "fairbound", command, *arguments)
+            )
+            for (release, env), command in product(releases.items(), commands):
+                yield seconds(f"CSV of {n:,} rows", command[0] + release, "-m", "fairbound", *command, env=env)
 
 
 CASES = {
     case.__name__: case
-    for case in (adult, seven, boosting, dense, sparse, searchfair, kernel_prediction, auditing, command_line)
+    for case in (adult, seven, boosting, dense, sparse, searchfair, kernel_prediction, one_row, auditing, command_line)
 }

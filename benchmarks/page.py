@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 BLUE, GREY = "#1d4e89", "#8a94a3"
+LISTED = "false_breaches", "delays", "real_months", "lending", "estimated_groups", "growth"
 
 
 def machine():
@@ -76,8 +77,17 @@ def ratios(results):
             for work in dict.fromkeys(each["work"] for each in results.get("reasons_cost", []))
         ),
         ("Histogram boosting", "adjust", "Histogram boosting", "plain fit"),
-        *((work, "fairbound", work, "plain fit") for work in ("Dense 1,000,000 x 100", "Sparse 200,000 x 50,000")),
-        (search, "one CVXPY solve", search, "whole search"),
+        ("HMDA, ratio 0.8", "certified", "HMDA, ratio 0.8", "no certificate"),
+        *(
+            (work, "fairbound", work, "plain fit")
+            for work in dict.fromkeys(each["work"] for name in ("dense", "sparse") for each in results.get(name, []))
+        ),
+        *((work, "one CVXPY solve", work, "whole search") for work in (search, "SearchFair on CelebA, 400 x 400")),
+        *((work, "fairbound", work, "Pipeline") for work in ("1,000 single rows, frame", "1,000 single rows, array")),
+        *(
+            ("CSV of 100,000 rows", each, "CSV of 100,000 rows", f"{each}, first release")
+            for each in ("predict", "audit")
+        ),
         (audit, "MetricFrame", audit, "fairbound"),
         ("Dense 1,000,000 x 100", "fairbound", "Dense 100,000 x 100", "fairbound"),
         *(
@@ -200,7 +210,16 @@ def write_page(results):
         "peers": timings(of("adult", "boosting")),
         "seven": timings(of("seven")),
         "scale": timings(
-            of("dense", "sparse", "searchfair", "kernel_prediction", "auditing", "command_line", "monitoring_cost")
+            of(
+                "dense",
+                "sparse",
+                "searchfair",
+                "kernel_prediction",
+                "one_row",
+                "auditing",
+                "command_line",
+                "monitoring_cost",
+            )
         ),
         "trees": trees(of("trees", "trees_oxonfair", "trees_fairlearn")),
         "tree_cost": timings(of("tree_cost", "many_groups")),
@@ -208,7 +227,7 @@ def write_page(results):
         **({"exports": exports(results["exports"])} if "exports" in results else {}),
         "accuracy": accuracies(of("six_tables", "boosting_seeds")),
         "certificates": certificates(of("certificates")),
-        **{name: listed(results[name]) for name in ("false_breaches", "delays", "real_months") if name in results},
+        **{name: listed(results[name]) for name in LISTED if name in results},
     }
     for page in DOCS.glob("*.md"):
         text = before = page.read_text()

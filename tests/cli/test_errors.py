@@ -7,9 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
+from helpers import base_data
 from messy import as_text, loans
 
+from fairbound import FairClassifier, save
 from fairbound._cli import COMMANDS
 
 FIT = "fit loans.csv --target approved --sensitive sex --out m"
@@ -90,6 +93,20 @@ def test_an_unforeseen_error_has_no_traceback(run, monkeypatch):
     monkeypatch.setattr("fairbound._model_file.load", {}.__getitem__)
     done = run("predict loans.fairbound loans.csv")
     assert done.code == 2 and "fault in fairbound" in done.err
+
+
+def test_a_linear_model_predicts_without_scikit_learn(tmp_path):
+    X, y, group = base_data(1500)
+    table = pl.DataFrame(X)
+    table.write_csv(tmp_path / "rows.csv")
+    save(model := FairClassifier().fit(table, y, sensitive_features=group), tmp_path / "model")
+    script = (
+        "import sys; from fairbound._cli import main; main(['predict', 'model', 'rows.csv', '--risk']);"
+        "sys.exit(' '.join({'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules)) or None)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert pl.read_csv(done.stdout)["prediction"].to_list() == model.predict(table).tolist()
 
 
 def test_help_imports_no_heavy_library():

@@ -124,7 +124,8 @@ class Search:
             f"No model was found with {goal.bound}. The nearest has a gap of {gaps.max():.4f}, a ratio of "
             f"{ratios.min():.3f} and a selection rate of {model.tally.selection_rate:.3f}. Loosen the bound or what "
             "is asked of the selection rate, merge small groups, or add features that tell more rows apart."
-            + " Linear and Boosted can meet tiers that an outside estimator cannot." * bool(goal.bound.tiers)
+            + " Linear and Boosted can meet tiers that an outside estimator cannot."
+            * bool(goal.bound.tiers)
         )
 
     def _judge(self, rules: Sequence[Rule]) -> list[Judged]:
@@ -232,7 +233,8 @@ class Search:
             start = self._reached[cancel]
             if self._start is not self.plain:  # the learner's own start may lie far beyond a loose bound
                 start = min(start, self.plain, key=partial(distance, aim))
-            trail = steer(self.family, aim, start, cancel, thorough)
+            limited = bool(np.isfinite(start.fit.lowest).any())  # then landing is dear, and steering must go on
+            trail = steer(self.family, aim, start, cancel, thorough or limited)
             if part == 1:
                 self._reached[cancel] = trail[0]
             stuck = thorough and not trail[0].response.size and not is_close(aim, trail[0], thorough)

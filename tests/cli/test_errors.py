@@ -90,7 +90,7 @@ def test_a_bad_last_row_leaves_the_old_output(run):
 
 def test_an_unforeseen_error_has_no_traceback(run, monkeypatch):
     monkeypatch.delenv("FAIRBOUND_TRACEBACK")
-    monkeypatch.setattr("fairbound._model_file.load", {}.__getitem__)
+    monkeypatch.setattr("fairbound._model_file.load_to_decide", {}.__getitem__)
     done = run("predict loans.fairbound loans.csv")
     assert done.code == 2 and "fault in fairbound" in done.err
 

@@ -50,7 +50,7 @@ class Naming:
 
         def rename(values: Values) -> Values:
             row = dict(zip(given, values, strict=True))
-            row |= {name: _marked({column: row[column] for column in own}) for name, own in indicators.items()}
+            row |= {name: marked_group({column: row[column] for column in own}) for name, own in indicators.items()}
             return tuple(labelled(column, row[column]) for column in columns)
 
         known = [*counts.groups.declared, *((name, column) for name, own in indicators.items() for column in own)]
@@ -70,7 +70,7 @@ class Naming:
         return {columns[0]: self.labels}
 
 
-def _marked(row: dict[str, Any]) -> str | None:
+def marked_group(row: dict[str, Any]) -> str | None:
     """The group of a row of indicators. With no 1 and some blank, it is unknown."""
     for column, value in row.items():
         if value is not None and str(value).lower() not in _MARKS:

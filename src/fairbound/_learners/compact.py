@@ -27,8 +27,8 @@ def compacted(family: ConvexFamily, n_rows: int) -> ConvexFamily:
     # Newton's steps are the same wherever the origin lies. The hinge's stop and conjugate gradients are not.
     shiftable = family.loss in SMOOTH and len(family.ridge) < WIDEST_FACTORED and not sparse.issparse(seen.X)
     if shiftable and np.mean((usual := _usual_values(seen.X)) != seen.X) <= _DENSEST:
-        family = _shifted(family, usual)
-    return _with_pairs(family, n_rows)
+        return _with_pairs(_shifted(family, usual), n_rows)
+    return _with_pairs(family, n_rows) if sparse.issparse(seen.X) else family
 
 
 def _shifted(family: ConvexFamily, usual: Floats) -> ConvexFamily:

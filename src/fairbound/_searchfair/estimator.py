@@ -25,16 +25,20 @@ class Trial(NamedTuple):
 
 
 class SearchFair(SimilarityClassifier):
-    """The paper's Algorithm 1, for two groups.
+    """Algorithm 1 of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, 2020), for two groups.
 
     It minimises ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex stand-in for the signed gap,
     and bisects lambda on the sign of the true gap. As in the paper it returns the fairest model seen, and warns
     if that is not fair enough; `FairClassifier` guarantees its bound instead.
 
+    The search is theirs. They take DDP and the convex bounds from Wu, Zhang and Wu (2019), DEO from Donini et al.
+    (2018), the linear relaxation from Zafar et al. (2017) and Donini et al., and classifiers on similarities to
+    landmarks from Balcan, Blum and Srebro (2008).
+
     Args:
         fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
-        fairness_regularizer: R: `"wu"` for Wu's bounds, or `"linear"` for the difference of mean scores.
-        wu_bound: The shape of Wu's bounds: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
+        fairness_regularizer: R: `"wu"` for Wu et al.'s bounds, or `"linear"` for the difference of mean scores.
+        wu_bound: The shape of those bounds: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
         loss_name: The loss, with the same choices.
         reg_beta: The ridge penalty.
         kernel: `"linear"`, `"rbf"`, `"poly"`, or a function of two matrices that returns their rows' similarities.

@@ -43,7 +43,7 @@ def hessian(
         return Hessian(bends, None, partial(_conjugate_gradients, rows, bends, ridge, diagonal))
     # Few rows bend a hinge, and then it is quicker to factorise among the rows.
     if ridge.min() > _EVEN_RIDGE * ridge.max() and bends.sum(np.count_nonzero) < _FEW_BENT * len(ridge):
-        bent = np.vstack(rows.gather(_bent_rows, bends)) / np.sqrt(2 * ridge)
+        bent: Floats = np.vstack(rows.gather(_bent_rows, bends)) / np.sqrt(2 * ridge)
         with suppress(np.linalg.LinAlgError):
             upper = np.linalg.cholesky(bent @ bent.T + np.eye(len(bent))).T
             return Hessian(bends, None, partial(_woodbury, bent, upper, np.sqrt(2 * ridge)))

@@ -1,6 +1,6 @@
 """The record that every loader returns, and the encoding that they share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -51,3 +51,10 @@ def encode(
     X /= np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
     y = positive.to_numpy().astype(np.int64)
     return Dataset(name, X, y, group.to_numpy().astype(str), tuple(columns), train_size, credit)
+
+
+def with_indicators(data: Dataset) -> Dataset:
+    """The same table with each column of two values as 0/1, so that only continuous ones stay standardised."""
+    highest = data.X.max(axis=0) == data.X
+    two_valued = (highest | (data.X.min(axis=0) == data.X)).all(axis=0)
+    return replace(data, X=np.where(two_valued, highest, data.X))

@@ -66,7 +66,8 @@ def load_preference(name: str, folder: Folder = None, random_state: int | None =
     """One of the three real tables of Zafar et al. (2017), in which 1 is the favourable label.
 
     - `"compas"`: 5,278 Black and White defendants; 1 is no re-offence within two years.
-    - `"adult"`: the 45,222 complete rows, grouped by sex; 1 is a high income.
+    - `"adult"`: the 45,222 complete rows, grouped by sex; 1 is a high income. The paper keeps only
+      non-sensitive features, so race is left out too.
     - `"stop_and_frisk"`: New York's stops of Black and White people on suspicion of a weapon in 2012, with the
       labels balanced; 1 is no weapon. **This is about half of the paper's table** (2,250 rows against 5,832),
       not a random half, and it lacks some of the paper's features.
@@ -86,7 +87,7 @@ def load_preference(name: str, folder: Folder = None, random_state: int | None =
         )
     if name == "adult":
         table = _adult.read_adult(folder).drop_nulls().with_columns(pl.col("native-country") == "United-States")
-        features = table.drop("income", "sex", "fnlwgt")
+        features = table.drop("income", "sex", "race", "fnlwgt")
         return _encoded("Adult", features, table["income"] == ">50K", table["sex"], _adult.CREDIT)
     return _stop_and_frisk(folder, np.random.default_rng(random_state))
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from fairbound.datasets import _adult, _communities_columns
-from fairbound.datasets._dataset import Dataset, encode
+from fairbound.datasets._dataset import Dataset, encode, with_indicators
 from fairbound.datasets._sources import UCI, Folder, Source
 
 CELEBA = Source(
@@ -38,6 +38,15 @@ GERMAN = Source(
 COMPAS_CREDIT = (
     "COMPAS: Larson, Mattu, Kirchner and Angwin (ProPublica, 2016), from Broward County records; no licence stated."
 )
+_ADULT_ABOVE = {"age": 37, "education-num": 9, "hours-per-week": 40}
+_ADULT_EQUAL = {
+    "workclass": "Private",
+    "marital-status": "Married-civ-spouse",
+    "occupation": "Craft-repair",
+    "relationship": "Not-in-family",
+    "race": "White",
+    "native-country": "United-States",
+}
 _GERMAN_COLUMNS = """
 checking_account duration credit_history purpose amount savings employment instalment_rate personal_status
 other_debtors residence property age other_instalments housing existing_credits job dependants telephone
@@ -45,17 +54,27 @@ foreign_worker risk
 """
 
 
-def load_adult(folder: Folder = None) -> Dataset:
+def load_adult(folder: Folder = None, *, binary: bool = False) -> Dataset:
     """Adult: is a person's income above $50,000? 48,842 rows, grouped by sex.
 
-    Nine features remain without sex, fnlwgt, education and the two capital columns.
+    Nine features remain without sex, fnlwgt, education and the two capital columns. They are one-hot encoded, and
+    standardised over the whole table.
 
     Args:
         folder: Where ``adult.data`` and ``adult.test`` are, plain or gzipped. By default the package's copy.
+        binary: Make each feature one 0/1 column, such as ``age>37``. This is the Adult of "Too Relaxed to Be
+            Fair", which takes it from Wu, Zhang and Wu (2019).
     """
     table = _adult.read_adult(folder)
-    features = table.drop("income", "sex", "fnlwgt", "education", "capital-gain", "capital-loss")
-    return encode("Adult", features, table["income"] == ">50K", table["sex"], 10_000, _adult.CREDIT)
+    if binary:
+        features = table.select(
+            *((pl.col(name) > cut).alias(f"{name}>{cut}") for name, cut in _ADULT_ABOVE.items()),
+            *(pl.col(name).eq_missing(value).alias(f"{name}={value}") for name, value in _ADULT_EQUAL.items()),
+        )
+    else:
+        features = table.drop("income", "sex", "fnlwgt", "education", "capital-gain", "capital-loss")
+    data = encode("Adult", features, table["income"] == ">50K", table["sex"], 10_000, _adult.CREDIT)
+    return with_indicators(data) if binary else data
 
 
 def load_celeba(folder: Folder = None) -> Dataset:

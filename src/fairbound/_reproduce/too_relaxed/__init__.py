@@ -1,5 +1,10 @@
 """The experiments of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, ICML 2020)."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
 import polars as pl
 
 from fairbound import datasets
@@ -10,11 +15,19 @@ from fairbound._reproduce.output import write_text
 from fairbound._reproduce.too_relaxed import summary, sweeps, toy
 from fairbound._reproduce.too_relaxed.comparison import MAIN_RULE, compare
 from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS
+from fairbound.datasets._dataset import with_indicators
 
-_LOADERS = {
+
+def _dutch(folder: Path | None) -> datasets.Dataset:
+    """The paper does not name the positive class. Its DEO without a constraint is that of low-level work."""
+    data = datasets.load_dutch(folder)
+    return replace(data, y=1 - data.y)
+
+
+_LOADERS: dict[str, Callable[[Path | None], datasets.Dataset]] = {
     "celeba": datasets.load_celeba,
-    "adult": datasets.load_adult,
-    "dutch": datasets.load_dutch,
+    "adult": partial(datasets.load_adult, binary=True),
+    "dutch": _dutch,
     "compas": datasets.load_compas,
     "communities": datasets.load_communities,
     "german": datasets.load_german,
@@ -29,6 +42,7 @@ def run(request: Request, runner: Runner) -> list[str]:
     """Write every figure that the chosen tables allow and each split's numbers, and return the summary."""
     protocol, out = PROTOCOLS[request.setting], request.out
     tables, absent = load_tables(request, _LOADERS)
+    tables = {name: with_indicators(data) for name, data in tables.items()}  # the paper scales only continuous ones
     out.mkdir(parents=True, exist_ok=True)
     parts = [f"## Too Relaxed to Be Fair: the {request.setting} setting", *absent]
     if "toy" in request.tables or not (request.tables or request.own):

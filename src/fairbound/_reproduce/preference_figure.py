@@ -13,7 +13,7 @@ from fairbound._reproduce.preference_fits import MESH, Method
 from fairbound.datasets import Dataset
 
 _COLUMNS = {None: "Unconstrained", "parity": "Parity", "treatment": "Preferred treatment", "impact": "Preferred impact"}
-_METHODS = {"ramp": "The paper's method (SVM dual)", "fairbound": "fairbound"}
+_METHODS = {"ramp": "The paper's method (SVM)", "fairbound": "fairbound"}
 _LABELS = (("#c4560c", "unfavourable label"), ("#1f4e8c", "favourable label"))
 _ACCEPTED = "#d5e3f5"
 _POINTS = 160

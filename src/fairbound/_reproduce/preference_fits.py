@@ -89,7 +89,8 @@ def _model(job: Job, X: Any, names: list[Any]) -> FairClassifier | PreferenceCla
     if kind == "ramp" and curved:
         betas = [1 / (2 * cost * len(X)) for cost in job.protocol.dual_costs]
         settings: dict[str, Any] = {"loss_name": "hinge", "kernel": "rbf", "gamma": GAMMA, "landmarks": _DUAL_LANDMARKS}
-        return RampClassifier(preference, reg_beta=betas, tolerant=False, dual=True, **settings)
+        # The paper's unconstrained model is an ordinary SVM. Its envy needs the intercept that the printed dual lacks.
+        return RampClassifier(preference, reg_beta=betas, tolerant=False, dual=preference is not None, **settings)
     if kind == "ramp":
         return RampClassifier(preference, reg_beta=list(job.protocol.betas), tolerant=job.shape == "real")
     # Kernel standardises the columns, so its width is scaled to match the one on raw features.

@@ -19,6 +19,14 @@ def test_adult_comes_with_the_package():
     assert table.row(32_561)[:3] == (25, "Private", 226802)  # the first row of UCI's test file
 
 
+def test_the_papers_adult_is_nine_yes_or_no_features():
+    data, table = datasets.load_adult(binary=True), read_adult()
+    columns = dict(zip(data.feature_names, data.X.T, strict=True))
+    assert data.X.shape == (48_842, 9) and set(np.unique(data.X)) == {0, 1}
+    assert columns["age>37"].tolist() == [age > 37 for age in table["age"]]
+    assert columns["workclass=Private"].tolist() == [each == "Private" for each in table["workclass"]]
+
+
 def test_reading_adult_imports_nothing_heavy():
     code = (
         "import sys; from fairbound.datasets._adult import read_adult; read_adult();"

@@ -7,6 +7,7 @@ from helpers import data_folder
 from sklearn.svm import SVC
 
 from fairbound._reproduce import Request, preference_fits, reproduce
+from fairbound._reproduce.preference_fits import PROTOCOLS, Job, Method, fit_preference
 from fairbound.datasets import load_preference, make_preference
 
 
@@ -17,6 +18,16 @@ def cells(data):
 
 def test_adult_has_the_counts_of_table_2():
     assert cells(load_preference("adult")) == {"Female": [13_026, 1669], "Male": [20_988, 9539]}
+
+
+def test_adult_has_no_sensitive_feature():
+    assert not [name for name in load_preference("adult").feature_names if name.startswith(("race", "sex"))]
+
+
+def test_the_unconstrained_svm_shows_the_papers_envy():
+    job = Job(Method("ramp", None), 0, "nonlinear", PROTOCOLS["trimmed"])
+    own, under_the_other = fit_preference(make_preference("nonlinear"), job)["test"]["benefits"][0]
+    assert (own, under_the_other) == pytest.approx((0.07, 0.17), abs=0.05) and under_the_other > own + 0.04
 
 
 def test_compas_has_the_counts_of_table_1():

@@ -16,6 +16,7 @@ from fairbound._reproduce.too_relaxed.comparison import compare
 from fairbound._reproduce.too_relaxed.fits import Model, Split, fit_and_measure
 from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS, Protocol
 from fairbound.datasets import load_adult, load_celeba, make_toy
+from fairbound.datasets._dataset import with_indicators
 from fairbound.metrics import linear_relaxation, signed_gap
 
 
@@ -110,6 +111,23 @@ def test_finding_the_gap_moves_through_zero_as_lambda_grows():
     adult = load_adult()
     gaps = [sweeps.fit_point(adult, sweeps.Point("lambda", value, 1e-3, 300))["DDP"] for value in (0, 0.3, 1)]
     assert gaps[0] > max(gaps[1], 0) and gaps[2] < min(gaps[1], 0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_finding_the_fair_models_of_the_papers_adult_are_constant():
+    adult, split = load_adult(binary=True), Split(0, 10_000, 20_000)
+    plain, *fair = (
+        fit_and_measure(adult, (Model(method, "linear", "DDP", 1e-3), split))
+        for method in ("Unconstrained", "Zafar", "SearchFair")
+    )
+    assert [plain[key] for key in ("DDP", "relaxed DDP", "error")] == pytest.approx([0.25, 0.86, 0.19], abs=0.03)
+    assert max(each["selection_rate"] for each in fair) < 0.01
+
+
+def test_only_continuous_columns_stay_standardised():
+    data = load_adult()
+    columns = dict(zip(data.feature_names, with_indicators(data).X.T, strict=True))
+    assert columns["age"].std() == pytest.approx(1) and columns["race=White"].sum() == 41_762
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

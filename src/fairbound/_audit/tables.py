@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fairbound._audit import phrases
 from fairbound._audit.cutoffs import Curves
 from fairbound._audit.figures import ComparisonFigures, GroupFigures, Share
-from fairbound._audit.impact import FOUR_FIFTHS
+from fairbound._audit.impact import FOUR_FIFTHS, fisher_p
 from fairbound._audit.summary import Summary
 from fairbound._audit.within import Within
 from fairbound._rates import RATES, SELECTION_RATE
@@ -67,10 +67,12 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
 
 def strata_sections(summary: Summary) -> Iterator[Section]:
     """The test across the strata, and each stratum's rates."""
-    if blocks := [block for each in summary.within for block in _within(each)]:
+    if blocks := [block for each in summary.within for block in _within(each, summary.counts.weighted)]:
         note = (
             "The Mantel-Haenszel test asks whether a group's odds differ from the reference group's within strata. "
-            "It is two-sided, without a continuity correction. It is approximate, and is not the verdict."
+            "It is two-sided, without a continuity correction. It is approximate, and is not the verdict. "
+            "Each stratum's impact ratios and Fisher's tests are against the same reference group, and make no "
+            "allowance for the number of strata."
         )
         yield Section(f"Within strata of {summary.counts.strata}", [*blocks, Paragraph(note, aside=True)])
 
@@ -139,10 +141,11 @@ def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None
         note += f" Impact ratios are against '{each.reference}'."
     if summary.verdict is not None:
         note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
-    return [Table(f"{title}: {meaning}", header, rows, chart), Paragraph(note, aside=True)]
+    label = f"{title} by {phrases.crossing(each.columns)}"
+    return [Table(f"{title}: {meaning}", header, rows, chart, label), Paragraph(note, aside=True)]
 
 
-def _within(each: Within) -> Iterator[Block]:
+def _within(each: Within, weighted: bool) -> Iterator[Block]:
     what = f"{phrases.rate_name(each.rate, each.outcome)} by {phrases.crossing(each.columns)}"
     tests = [
         [own.group, prose.percent(own.pooled_rate)]
@@ -156,9 +159,24 @@ def _within(each: Within) -> Iterator[Block]:
     yield Table(
         f"Mantel-Haenszel test: {what}", ["Group", "Pooled rate", "Common odds ratio", "Chi-squared", "p"], tests
     )
+    base = next(own for own in each.groups if own.group == each.reference)
     rows: list[Row] = [
-        [f"{stratum}: {own.group}", prose.percent(weight), *_counted(own.strata[at])]
+        [
+            f"{stratum}: {own.group}",
+            prose.percent(weight),
+            *_counted(own.strata[at]),
+            *(["reference", ""] if own is base else _against(own.strata[at], base.strata[at], weighted)),
+        ]
         for at, (stratum, weight) in enumerate(zip(each.strata, each.weights, strict=True))
         for own in each.groups
     ]
-    yield Table(f"Each stratum: {what}", ["Stratum and group", "Stratum's weight", "Rows", "Selected", "Rate"], rows)
+    header = ["Stratum and group", "Stratum's weight", "Rows", "Selected", "Rate", "Impact ratio", "Fisher's p"]
+    yield Table(f"Each stratum: {what}", header, rows)
+
+
+def _against(own: Share, base: Share, weighted: bool) -> Row:
+    """A group's impact ratio and test in one stratum."""
+    if not (own.rows and base.rows):
+        return ["", ""]
+    p = None if weighted else fisher_p(*map(int, (own.selected, own.rows, base.selected, base.rows)))
+    return [prose.number(own.rate / base.rate if base.rate else math.nan, at_least=FOUR_FIFTHS), prose.p_value(p)]

@@ -13,6 +13,7 @@ from fairbound._cli.flags import (
     DETECT,
     AnyConstraint,
     Data,
+    Indicators,
     Json,
     MinGroupSize,
     MinRate,
@@ -59,7 +60,7 @@ def audit(
     counts: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     task: Annotated[Literal["binary", "multiclass", "regression"], Parameter(group=COLUMNS)] = "binary",
     people: Members = _NO_ONE,
-    indicators: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    indicators: Indicators = (),
     group_label: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     strata: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     where: Annotated[str | None, Parameter(group=COLUMNS)] = None,
@@ -71,7 +72,7 @@ def audit(
     control_group: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     reference: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
-    report: Report = None,
+    report: Report = (),
     json: Json = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
@@ -91,8 +92,6 @@ def audit(
         counts: A column that says how many people each row stands for.
         task: Compare one favourable decision (binary), every class (multiclass), or a score at every cut-off
             (regression).
-        indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
-            --sensitive sex. Repeat for more.
         group_label: A name for a coded group, as in sex:1=Male. Repeat for more.
         strata: A column, such as the department, within whose values like is compared with like.
         where: Keep the rows that meet this SQL condition, and count the rest.

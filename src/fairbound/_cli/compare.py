@@ -15,13 +15,14 @@ from fairbound._cli.flags import (
     DETECT,
     AnyConstraint,
     Data,
+    Indicators,
     Json,
     MinGroupSize,
     MinRate,
     Reading,
     Report,
 )
-from fairbound._cli.naming import named_groups
+from fairbound._cli.naming import indicator_columns, named_groups
 from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, deliver
 
 _NO_ONE = Members()
@@ -37,6 +38,7 @@ def compare(
     favorable: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     favorable_side: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     people: Members = _NO_ONE,
+    indicators: Indicators = (),
     strata: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     where: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     selection_rate: Annotated[float | None, Parameter(group=BOUND)] = None,
@@ -45,7 +47,7 @@ def compare(
     min_group_size: MinGroupSize = None,
     min_rate: MinRate = None,
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
-    report: Report = None,
+    report: Report = (),
     json: Json = False,
     reading: Reading = DETECT,
 ) -> int:
@@ -88,6 +90,7 @@ def compare(
     notes, notion = Notes(), Notion(constraint, not people.no_crossed, min_group_size)
     columns = target, people.sensitive, None, people.sample_weight, None, False, Codes(), people.cuts()
     question = Question(*columns, people.drop_missing, strata, where, probabilities=people.group_probability)
+    question = replace(question, indicators=indicator_columns(indicators, people.sensitive))
     with progress_bar(), rereadable(data) as table, fingerprinted(table) as fingerprint:
         read = read_decisions(table, question, reading, notes)
         y, groups, left_out = read.prediction, read.groups, read.left_out

@@ -7,8 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fairbound._base import progress_bar
-from fairbound._cli.flags import COLUMNS, DETECT, Data, Json, People, Reading, Report
-from fairbound._cli.naming import named_groups
+from fairbound._cli.flags import COLUMNS, DETECT, Data, Indicators, Json, People, Reading, Report
+from fairbound._cli.naming import indicator_columns, named_groups
 from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver
 
 
@@ -19,9 +19,10 @@ def drivers(
     *,
     sensitive: Annotated[list[str], Parameter(group=COLUMNS)],
     cut: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    indicators: Indicators = (),
     control_group: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     min_group_size: Annotated[float | None, Parameter(group=COLUMNS)] = None,
-    report: Report = None,
+    report: Report = (),
     json: Json = False,
     reading: Reading = DETECT,
 ) -> int:
@@ -43,7 +44,7 @@ def drivers(
 
     notes, fitted, cuts = Notes(), load(model), People(sensitive=sensitive, cut=cut).cuts()
     with progress_bar(), rereadable(data) as table:
-        groups = read_sensitive(table, sensitive, cuts, reading, notes)
+        groups = read_sensitive(table, sensitive, cuts, indicator_columns(indicators, sensitive), reading, notes)
         result = find(
             fitted,
             read_features(fitted, table, reading, notes),

@@ -48,7 +48,7 @@ def fit(
     preferring: Preferring = NO_PREFERENCE,
     learning: Learning = DEFAULTS,
     out: Annotated[Path, Parameter(group=OUTPUT)],
-    report: Report = None,
+    report: Report = (),
     no_frontier: Annotated[bool, Parameter(group=OUTPUT)] = False,
     json: Json = False,
     reading: Reading = DETECT,
@@ -101,7 +101,7 @@ def fit(
         model.set_params(pos_label=pos_label, **control).fit(**arguments)
         origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
         model.fitted_ = replace(model.fitted_, source=train.source | origin)
-        frontier = None if report is None or no_frontier or preferred else _frontier(model, train, test)
+        frontier = None if not report or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     save(model, out)
     note(f"Saved the model in {str(out)!r}.")

@@ -25,7 +25,17 @@ Data = Annotated[
     ),
 ]
 Reading = Annotated[Options, Parameter(name="*", group=READING)]
-Report = Annotated[Path | None, Parameter(group=OUTPUT, help="Also write the report to this .html or .xlsx file.")]
+Report = Annotated[
+    Sequence[Path], Parameter(group=OUTPUT, help="Also write the report to this .html or .xlsx file. Repeat for both.")
+]
+Indicators = Annotated[
+    Sequence[str],
+    Parameter(
+        group=COLUMNS,
+        help="A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with --sensitive sex. "
+        "Repeat for more.",
+    ),
+]
 Json = Annotated[bool, Parameter(group=OUTPUT, help="Print JSON instead of text.")]
 AnyConstraint = Annotated[
     Literal[

@@ -39,7 +39,7 @@ def frontier(
     favorable_side: Annotated[Literal["high", "low"] | None, Parameter(group=COLUMNS)] = None,
     learning: Learning = DEFAULTS,
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
-    report: Report = None,
+    report: Report = (),
     json: Json = False,
     reading: Reading = DETECT,
 ) -> int:

@@ -8,8 +8,20 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from fairbound._base import progress_bar
-from fairbound._cli.flags import BOUND, COLUMNS, DETECT, Data, Json, MinGroupSize, MinRate, People, Reading, Report
-from fairbound._cli.naming import named_groups
+from fairbound._cli.flags import (
+    BOUND,
+    COLUMNS,
+    DETECT,
+    Data,
+    Indicators,
+    Json,
+    MinGroupSize,
+    MinRate,
+    People,
+    Reading,
+    Report,
+)
+from fairbound._cli.naming import indicator_columns, named_groups
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, deliver
 
@@ -25,6 +37,7 @@ def monitor(
     every: Annotated[Literal["day", "week", "month", "quarter", "year"] | None, Parameter(group=COLUMNS)] = None,
     sensitive: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     cut: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
+    indicators: Indicators = (),
     target: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     strata: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     group_probability: Annotated[Sequence[str], Parameter(show=False)] = (),
@@ -36,7 +49,7 @@ def monitor(
     min_rate: MinRate = None,
     control_group: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     min_group_size: MinGroupSize = None,
-    report: Report = None,
+    report: Report = (),
     json: Json = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
@@ -76,7 +89,8 @@ def monitor(
         raise ValueError(NO_PROBABILITIES)
     bound = Bound(max_gap, min_ratio, min_rate=min_rate)
     settings = Settings(confidence, every, max_shift, bound, constraint, None, min_group_size, reading.date_order)
-    question = Question(period, sensitive, target, strata, People(sensitive=list(sensitive), cut=cut).cuts())
+    cuts = People(sensitive=list(sensitive), cut=cut).cuts()
+    question = Question(period, sensitive, target, strata, cuts, indicator_columns(indicators, sensitive))
     watched, notes = Watched.of(load(model)), Notes()
     if control_group:
         if (known := watched.groups) is None:

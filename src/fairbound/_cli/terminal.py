@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
@@ -95,10 +95,10 @@ class Notes:
         note(f"In {str(table)!r}:")
 
 
-def deliver(result: "Report", notes: Notes, page: Path | None, as_json: bool) -> None:
-    """Write a report's page or workbook, if one was asked for, and print it on standard output."""
+def deliver(result: "Report", notes: Notes, pages: Sequence[Path], as_json: bool) -> None:
+    """Write a report's pages and workbooks, and print it on standard output."""
     result = result.noting(list(dict.fromkeys(notes.cautions)))
-    if page is not None:
+    for page in pages:
         (result.to_excel if page.suffix.lower() == ".xlsx" else result.to_html)(page)
         note(f"Wrote the report to {str(page)!r}.")
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
@@ -120,12 +120,13 @@ def plain_warnings() -> Iterator[None]:
         yield
 
 
-def check_outputs(outputs: dict[str, Path | None], *inputs: Path | None) -> None:
+def check_outputs(outputs: dict[str, Path | Sequence[Path] | None], *inputs: Path | None) -> None:
     """Before any work, refuse outputs (by flag) that cannot be written or would replace an input."""
     sources = [path for path in inputs if path is not None]
     taken: dict[Path, str] = {}
-    for flag, path in outputs.items():
-        if path is None or (path.exists() and not path.is_file() and not path.is_dir()):
+    paths = ((flag, path) for flag, own in outputs.items() for path in ([own] if isinstance(own, Path) else own or ()))
+    for flag, path in paths:
+        if path.exists() and not path.is_file() and not path.is_dir():
             continue
         target, name = path.resolve(), f"{flag} {str(path)!r}"
         if str(path) == "-" or path.is_dir():

@@ -7,8 +7,9 @@ import polars as pl
 
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, infer_kind
+from fairbound._files.options import Caution
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import tidy
+from fairbound._files.text import counted, merge_spellings, tidy
 
 # Polars reads files through table functions, which only a subquery can hold. Each is refused on its own.
 _READER = re.compile(r"read_(csv|parquet|ipc|n?d?json)", re.IGNORECASE)
@@ -46,8 +47,24 @@ class Condition:
             raise _refusal(self.text, error) from None
         if met.dtype not in (pl.Boolean, pl.Null) or _OTHER_ROWS.search(self._expression.meta.serialize(format="json")):
             raise ValueError(f"--where {self.text!r} is not true or false of each row on its own. {_ADVICE}")
+        if not table.options.keep_spellings:
+            self._warn_of_spellings(values, met, table)
         why = pl.Series(["that do not meet --where", None, "that lack a value that --where needs"])
         return why.gather(met.cast(pl.UInt32).fill_null(2))
+
+    def _warn_of_spellings(self, values: pl.DataFrame, met: pl.Series, table: Table) -> None:
+        """Text is compared as written, which may part rows that are read as one value everywhere else."""
+        for column in (each for each in values if each.dtype == pl.String):
+            merged, changes = merge_spellings(column)
+            if not changes:
+                continue
+            if parted := values.with_columns(merged).select(self._expression).to_series().ne_missing(met).sum():
+                table.note(
+                    Caution(
+                        f"--where tells apart spellings of one value of {column.name!r}, which changes "
+                        f'{counted(int(parted), "row")}. To treat them alike, compare lower("{column.name}").'
+                    )
+                )
 
 
 def _typed(name: str, rows: Rows, table: Table) -> pl.Series:

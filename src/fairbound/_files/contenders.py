@@ -14,7 +14,18 @@ from fairbound._choosing import Contender
 from fairbound._files.kinds import infer_kind
 from fairbound._files.opening import open_table
 from fairbound._files.options import Note, Options
-from fairbound._files.people import Cuts, read_amounts, read_groups, read_names, resolve_cuts, respell, spell
+from fairbound._files.people import (
+    Cuts,
+    Indicators,
+    columns_of,
+    read_amounts,
+    read_groups,
+    read_names,
+    resolve_cuts,
+    resolve_groups,
+    respell,
+    spell,
+)
 from fairbound._files.scoring import Extras, input_columns, stream_decisions
 from fairbound._files.streaming import stream_features
 from fairbound._model_file import load
@@ -69,9 +80,12 @@ def read_features(model: Any, path: Path, options: Options, note: Note) -> Any:
     return X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
 
 
-def read_sensitive(path: Path, typed: Sequence[str], cuts: Cuts, options: Options, note: Note) -> pl.DataFrame:
+def read_sensitive(
+    path: Path, typed: Sequence[str], cuts: Cuts, indicators: Indicators, options: Options, note: Note
+) -> pl.DataFrame:
     """The sensitive columns alone. A group is null where it is unknown."""
-    with open_table(path, typed, options, note) as table:
-        names = list(dict.fromkeys(map(table.require, typed)))
-        cuts, rows = resolve_cuts(cuts, names, table), table.read(names, single=names)
-    return read_groups(names, cuts, read_amounts(list(cuts), rows, table), rows, table, {})
+    with open_table(path, columns_of(typed, indicators), options, note) as table:
+        names, indicators = resolve_groups(typed, indicators, table)
+        cuts, columns = resolve_cuts(cuts, [*set(names) - set(indicators)], table), columns_of(names, indicators)
+        rows = table.read(columns, single=columns)
+    return read_groups(names, cuts, read_amounts(list(cuts), rows, table), rows, table, indicators)

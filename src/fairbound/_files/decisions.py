@@ -12,13 +12,17 @@ from fairbound._files.options import Note, Options
 from fairbound._files.outcomes import Codes
 from fairbound._files.people import (
     Cuts,
+    Indicators,
     bands,
     check_weights,
+    columns_of,
     lacking,
     read_amounts,
+    read_indicated,
     read_names,
     read_strata,
     resolve_cuts,
+    resolve_groups,
     respell,
 )
 from fairbound._files.text import MISSING, spelt_missing
@@ -46,10 +50,12 @@ class Question:
     where: str | None = None
     estimates: bool = False
     probabilities: Sequence[str] = ()
+    indicators: Indicators = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
-        named = (self.prediction, *self.sensitive, self.target, self.weight, self.counts, self.strata, *self.filtered)
+        sensitive = columns_of(self.sensitive, self.indicators)
+        named = (self.prediction, *sensitive, self.target, self.weight, self.counts, self.strata, *self.filtered)
         return [name for name in (*named, *self.probabilities) if name is not None]
 
     @property
@@ -88,7 +94,7 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
     """Read only the named columns. Words such as NA stay groups here, unless declared: see `presumed_missing`."""
     with open_table(path, question.columns, options, note) as table:
         name = {typed: table.require(typed) for typed in (*question.columns, *question.cuts)}
-        sensitive = list(dict.fromkeys(name[typed] for typed in question.sensitive))
+        sensitive, indicators = resolve_groups(question.sensitive, question.indicators, table)
         layers = None if question.strata is None else name[question.strata]
         cuts = resolve_cuts(question.cuts, [*sensitive, layers], table)
         rows = table.read(list(name.values()), single=list(name.values()))
@@ -96,12 +102,14 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
     if question.where is not None:
         other_code = Condition(question.where).reasons(rows, table)
         # Rows that are left out are counted by group, and nothing else in them is read.
-        kept = {*sensitive, name.get(question.counts or "")}
+        kept = {*columns_of(sensitive, indicators), name.get(question.counts or "")}
         unread = [pl.when(other_code.is_null()).then(own).alias(own.name) for own in rows.cells if own.name not in kept]
         rows = replace(rows, cells=rows.cells.with_columns(unread))
     amounts = read_amounts([name[typed] for typed in question.amounts], rows, table)
     groups = {
-        column: bands(amounts[column], cuts[column])
+        column: read_indicated(column, indicators[column], rows, table)
+        if column in indicators
+        else bands(amounts[column], cuts[column])
         if column in cuts
         else read_names(column, rows, table, real=_undeclared(column, options))
         for column in sensitive

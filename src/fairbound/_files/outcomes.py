@@ -37,7 +37,10 @@ class Codes:
     def merge(self, column: pl.Series, note: Note, *, exact: bool) -> tuple[pl.Series, pl.Series]:
         """Each row's outcome, null if it has none; and why it is left out, where its code belongs to neither."""
         typed, text = [*self.unfavourable, *self.favourable], column.cast(pl.String).fill_null("")
-        outcome = (Vocabulary(typed, exact=exact).locate(text) >= len(self.unfavourable)).cast(pl.UInt32)
+        places = Vocabulary(typed, exact=exact).locate(text)
+        outcome, found = (places >= len(self.unfavourable)).cast(pl.UInt32), set(places.unique())
+        if absent := [code for at, code in enumerate(typed) if code and at not in found]:
+            note(Caution(f"No row of {column.name!r} holds {listing(absent)}. Check the spelling."))
         reasons = pl.repeat(None, len(text), dtype=pl.String, eager=True)
         others = text.filter(outcome.is_null()).unique().sort()
         if self.favourable and self.unfavourable:

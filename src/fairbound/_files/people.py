@@ -114,7 +114,7 @@ def read_groups(
     """The sensitive attributes; those with cuts are taken from ``amounts``."""
     return pl.DataFrame(
         {
-            name: _indicated(name, indicators[name], rows, table)
+            name: read_indicated(name, indicators[name], rows, table)
             if name in indicators
             else _banded_or_named(name, cuts, amounts, rows, table)
             for name in names
@@ -131,7 +131,7 @@ def _banded_or_named(name: str, cuts: Cuts, amounts: pl.DataFrame, rows: Rows, t
     return bands(amounts[name], cuts[name]).rename(name) if name in cuts else read_names(name, rows, table)
 
 
-def _indicated(name: str, columns: Sequence[str], rows: Rows, table: Table) -> pl.Series:
+def read_indicated(name: str, columns: Sequence[str], rows: Rows, table: Table) -> pl.Series:
     """Each row's group, by the rule that an audit applies to its counts."""
     marks = pl.DataFrame([read_names(column, rows, table) for column in columns])
     distinct = marks.unique(maintain_order=True)

@@ -41,7 +41,7 @@ def read_training(
     sensitive = {} if learned.estimated else learned.groups.to_dict()
     source["copies"] = list(map(list, warn_of_copies(learned.X, learned.y, sensitive)))
     source["left_out"] = dict.fromkeys(roles.drop, "dropped by name") | source["left_out"]
-    source["cuts"] = roles.cuts
+    source["cuts"], source["indicators"] = roles.cuts, roles.indicators
     warn_of_protected(learned.X, {name: sensitive[name] for name in roles.indicators}, note)
     return examples if complete.all() else examples.only(complete)
 

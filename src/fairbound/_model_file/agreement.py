@@ -77,6 +77,8 @@ def _source(source: Any) -> None:
     for sizes in source.get("numbers", {}).values():
         require(sizes.keys() <= {"typical", "percent"}, "the source")
         require(all(isinstance(size, int | float | None) for size in sizes.values()), "the source")
+    for columns in source.get("indicators", {}).values():
+        require(isinstance(columns, list) and check_texts(tuple(columns)) > 0, "the source")
     for cuts in source.get("cuts", {}).values():
         require(all(isinstance(cut, int | float) for cut in cuts), "the source")
 

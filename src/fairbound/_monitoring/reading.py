@@ -12,7 +12,19 @@ import polars as pl
 from fairbound._base import listing
 from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
-from fairbound._files.people import Cuts, bands, read_amounts, read_names, resolve_cuts, respell, respell_groups
+from fairbound._files.people import (
+    Cuts,
+    Indicators,
+    bands,
+    columns_of,
+    read_amounts,
+    read_indicated,
+    read_names,
+    resolve_cuts,
+    resolve_groups,
+    respell,
+    respell_groups,
+)
 from fairbound._files.scoring import input_columns
 from fairbound._files.sides import Shares
 from fairbound._files.streaming import converter_for
@@ -31,6 +43,7 @@ class Question:
     target: str | None
     strata: str | None
     cuts: Cuts
+    indicators: Indicators
 
 
 def read_rows(path: Source, watched: Watched, question: Question, options: Options, note: Note) -> Rows:
@@ -38,18 +51,21 @@ def read_rows(path: Source, watched: Watched, question: Question, options: Optio
     features = input_columns(watched.model)
     source = getattr(getattr(watched.model, "fitted_", None), "source", None) or {}
     others = [name for name in (question.period, question.target, question.strata) if name is not None]
-    with open_table(path, [*(each.name for each in features), *others, *question.sensitive], options, note) as table:
+    typed = columns_of(question.sensitive, question.indicators)
+    with open_table(path, [*(each.name for each in features), *others, *typed], options, note) as table:
         converter, single = converter_for(table, features, source)
-        sensitive = _sensitive(question.sensitive, watched, table)
+        sensitive, indicators = _sensitive(question, watched, source.get("indicators", {}), table)
         named = {typed: table.require(typed) for typed in others}
         cuts = {table.find(name) or name: points for name, points in source.get("cuts", {}).items()}
         cuts |= resolve_cuts(question.cuts, [*sensitive, named.get(question.strata or "", "")], table)
-        own = [*named.values(), *sensitive]
+        own = [*named.values(), *columns_of(sensitive, indicators)]
         cells = table.read([*converter.columns, *own], single=[*single, *own])
     X = converter.convert(cells)
     converter.report()
 
     def read(name: str, known: Sequence[Any] = ()) -> pl.Series:
+        if name in indicators:
+            return read_indicated(name, indicators[name], cells, table)
         if name in cuts:
             return bands(read_amounts([name], cells, table)[name], cuts[name]).rename(name)
         text = read_names(name, cells, table, real=list(map(str, known))).cast(pl.String)
@@ -72,7 +88,8 @@ def read_spread(path: Path, watched: Watched, question: Question, options: Optio
     from fairbound._files.folder import Folder
 
     folder = Folder(path, options, note)
-    names = [name for name in (*question.sensitive, question.strata) if name and name not in question.cuts]
+    sensitive = columns_of(question.sensitive, question.indicators)
+    names = [name for name in (*sensitive, question.strata) if name and name not in question.cuts]
     like = folder.judge(partial(_spellings, watched, question, options), None, names, Shares())
     question = replace(question, sensitive=() if like.sensitive_features is None else like.sensitive_features.columns)
     rows = folder.read(partial(_read_file, watched, question, options, like), "period")
@@ -95,14 +112,16 @@ def _read_file(watched: Watched, question: Question, options: Options, like: Row
     return rows if like.strata is None else rows._replace(strata=respell(rows.strata, like.strata, options))
 
 
-def _sensitive(typed: Sequence[str], watched: Watched, table: Table) -> list[str]:
-    if typed:
-        return list(dict.fromkeys(map(table.require, typed)))
-    found = list(map(table.find, watched.groups.columns if watched.groups else ()))
-    if not found or None in found:
-        return []
-    table.note(f"Took the groups from {listing(found)}, as in training.")
-    return list(filter(None, found))
+def _sensitive(question: Question, watched: Watched, trained: Indicators, table: Table) -> tuple[list[str], Indicators]:
+    """An attribute that is no column is read from the 0/1 columns that it was ``trained`` on."""
+    names = question.sensitive or (watched.groups.columns if watched.groups else ())
+    indicators = {name: trained[name] for name in names if name in trained and table.find(name) is None}
+    if not question.sensitive:
+        found = list(map(table.find, columns_of(names, indicators)))
+        if not found or None in found:
+            return [], {}
+        table.note(f"Took the groups from {listing(found)}, as in training.")
+    return resolve_groups(names, {**indicators, **question.indicators}, table)
 
 
 def _periods(cells: pl.Series, table: Table) -> pl.Series:

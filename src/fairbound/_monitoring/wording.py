@@ -73,8 +73,8 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
     if control := fairness.notion.control:
         yield f"Each group is held against {names([str(value) for _, value in control])} alone."
     if (first := fairness.first) is None:
-        chance = f"{outside} So far that may be chance. " * bool(fairness.outside.any())
-        yield f"{chance}The lack of an alarm does not show that the bound holds; an audit can."
+        short = f"{outside} That falls short of the evidence that repeated looks need. " * bool(fairness.outside.any())
+        yield f"{short}The lack of an alarm does not show that the bound holds; an audit can."
         return
     rates, ends = fairness.rates[first, fairness.compared], (fairness.doubt.low[first], fairness.doubt.high[first])
     each = next(each for each in fairness.cells.comparisons if max(ends) in each.cells)

@@ -7,9 +7,9 @@ the high cell's counted rows and the low cell's others, and paying for the offse
 at most 1 while the claim holds, whatever the rates are and however they change. The free u is set from earlier
 periods, and affects only how fast a doubter who is right grows rich.
 
-The capital is split between bets of several sizes, and between gamblers who join in each period, so a late change need
-not pay off the good periods before it. By Ville's inequality the total ever grows k-fold with a chance of at most 1 /
-k.
+The capital is split between bets of several sizes, a few of which take every rate to be a half, so that a period in
+which all the rates jump is still judged well; and between gamblers who join in each period, so that a late change need
+not pay off the good periods before it. By Ville's inequality the total ever grows k-fold with a chance of at most 1/k.
 """
 
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ from fairbound._rates.system import Limit, System
 
 _HORIZON = 24  # periods that get half of the capital. Later ones get ever less, so that watching need never end
 _SIZES = 2.0 ** np.arange(-3, 4)  # the excesses that are bet on, in standard errors of one period
+_BLIND_SIZES = np.array([4.0, 8.0])  # those bet on without a guess, which matters only for a gross breach
 _PRIOR_ROWS = 20  # what the first guess at a rate is worth
 _LEAST_GUESS = 0.01  # a guess of 0 or 1 would stake everything on one row
 
@@ -57,10 +58,12 @@ def spending(n_periods: int) -> Floats:
 
 def doubt(system: System, periods: Periods, n_rows: int | None = None) -> Doubt:
     """Bet against each of a system's rows. They share alpha equally with others, to ``n_rows`` in all."""
-    cells, every = _Cells(periods), np.arange(len(periods.sizes))
+    every, guess = np.arange(len(periods.sizes)), _guesses(periods)
+    bets = _Cells(periods, guess, _SIZES), _Cells(periods, np.full_like(guess, 0.5), _BLIND_SIZES)
     found = Doubt(np.full(len(every), -np.inf), *np.full((3, len(every)), -1))
     for number, limit, high, lows in _rows(system):
-        wealth = _wealth(cells.payoffs(limit, high, lows)) - np.log(n_rows or count_rows(system))
+        payoffs = np.concatenate([each.payoffs(limit, high, lows) for each in bets], axis=-1)
+        wealth = _wealth(payoffs) - np.log(n_rows or count_rows(system))
         best = wealth.argmax(axis=1)
         own = wealth[every, best], number, high, lows[best]
         found = Doubt(*(np.where(own[0] > found.log_evidence, *pair) for pair in zip(own, found, strict=True)))
@@ -79,14 +82,19 @@ def _rows(system: System) -> Iterator[tuple[int, Limit, int, NDArray[np.intp]]]:
                 yield number, limit, high, lows
 
 
+def _guesses(periods: Periods) -> Floats:
+    """Each rate, as the earlier periods give it."""
+    earlier, rows = (np.cumsum(each, axis=0) - each for each in (periods.accepted, periods.sizes))
+    guess = (earlier + _PRIOR_ROWS * periods.guess[:, None]) / (rows + _PRIOR_ROWS)
+    return np.clip(guess, _LEAST_GUESS, 1 - _LEAST_GUESS)
+
+
 class _Cells:
     """What is known before each period's outcomes: a guess at each rate, and each row's part in its cell's."""
 
-    def __init__(self, periods: Periods) -> None:
-        self.accepted, self.sizes, shares, guess = periods
-        earlier, rows = (np.cumsum(each, axis=0) - each for each in (self.accepted, self.sizes))
-        guess = (earlier + _PRIOR_ROWS * guess[:, None]) / (rows + _PRIOR_ROWS)
-        self.guess = np.clip(guess, _LEAST_GUESS, 1 - _LEAST_GUESS)
+    def __init__(self, periods: Periods, guess: Floats, excesses: Floats) -> None:
+        self.accepted, self.sizes, shares, _ = periods
+        self.guess, self.excesses = guess, excesses
         self.part = shares * (self.sizes > 0) / np.maximum(self.sizes, 1)
         variance = (self.part**2 * self.sizes * self.guess * (1 - self.guess)).sum(axis=2)
         self.variance = np.where(variance > 0, variance, np.inf)  # so nothing is staked on a cell without rows
@@ -98,7 +106,7 @@ class _Cells:
         """
         sides = [(np.array([high]), limit.slope, False)] * (high >= 0) + [(lows, 1.0, True)] * int(lows[0] >= 0)
         variance = sum(self.variance[:, cells] * scale**2 for cells, scale, _ in sides if scale)
-        stake = _SIZES / np.sqrt(variance)[..., None]
+        stake = self.excesses / np.sqrt(variance)[..., None]
         won = sum(self._log_return(cells, stake * scale, down) for cells, scale, down in sides if scale)
         return won + stake * limit.excess(float(high < 0), float(lows[0] >= 0))
 
@@ -115,7 +123,7 @@ def _wealth(payoffs: Floats) -> Floats:
     """The logarithm of all the gamblers' capital after each period, with that of those yet to join."""
     won, unspent = np.cumsum(payoffs, axis=0), np.log(_unspent(len(payoffs))[1:, None])
     joined = np.log(spending(len(payoffs)))[:, None, None] - (won - payoffs)
-    playing = logsumexp(won + np.logaddexp.accumulate(joined, axis=0), axis=-1) - np.log(len(_SIZES))
+    playing = logsumexp(won + np.logaddexp.accumulate(joined, axis=0), axis=-1) - np.log(payoffs.shape[-1])
     return np.logaddexp(playing, unspent)
 
 

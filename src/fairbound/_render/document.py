@@ -92,12 +92,16 @@ class Facts:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows that each start with a name and go on with figures. Pages draw ``chart`` beside them."""
+    """Rows that each start with a name and go on with figures. Pages draw ``chart`` beside them.
+
+    ``label`` is a short name, for where a long caption would be cut.
+    """
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str | Noted]]
     chart: Chart | Timeline | None = None
+    label: str = ""
 
 
 Block = Paragraph | Bullets | Facts | Table

@@ -54,7 +54,7 @@ def render_workbook(document: Document) -> bytes:
                     first.add(block)
             for table, prose in _tables(section):
                 title = ": ".join(filter(None, (section.title, table.caption)))
-                sheet = _Sheet(book, table.caption or section.title)
+                sheet = _Sheet(book, table.label or table.caption or section.title)
                 sheet.say(title, "title")
                 for block in (table, *prose):
                     sheet.add(block)

@@ -15,7 +15,7 @@ from fairbound._report.cautions import estimate_troubles, held_out_cautions, one
 from fairbound._report.features import Features, features_of
 from fairbound._report.making import Data, Recipe, data_of, recipe_of
 from fairbound._report.merit import Merit
-from fairbound._report.ranking import Ranking, rank, scored
+from fairbound._report.ranking import Ranking, rank, safe_refusals, scored
 from fairbound._report.samples import Sample, measure_sample
 from fairbound._report.terms import Terms, check_terms, present_in
 from fairbound._report.trade_off import Frontier
@@ -103,9 +103,10 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
             verdict = "inconclusive" if doubts and verdict == "pass" else verdict
         cautions += [*doubts, *held_out_cautions(counted, fresh, weighted, reused)]
         cautions += unknown_rows(seen, counts[0], "the held-out rows")
-        parts = _some(rows, _MOST_RANKED).rows.gather(scored, fitted)
+        parts = [part for part in _some(rows, _MOST_RANKED).rows.gather(scored, fitted) if part]
         views = [] if population.estimated else groups.views(notion.crossed)
-        ranking = rank([part for part in parts if part], population, views, confidence)
+        ranking = rank(parts, population, views, confidence)
+        cautions += safe_refusals(parts)
         if "copies" not in (fitted.source or {}):
             screened = [block for block in _some(rows, SCREENED_ROWS).rows.gather(itself) if len(block)]
     features = features_of(fitted, population, screened)

@@ -1,5 +1,6 @@
 """How well a model's score and its risk rank held-out rows, and whether the risk is calibrated on them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,7 @@ from fairbound._render import Block as Part, LineChart, Noted, Paragraph, Sectio
 
 _BANDS = 10  # tenths of the rows, as is usual
 _ROWS_PER_BAND = 20  # a smaller band shows little but its members' own labels
+_MANY_SAFE = 0.05  # of the refused rows. Below this, the bound mostly swaps rows near the cut-off
 _RISK = (
     "The score makes the decisions, and the bound is about it. The risk is the chance of the unfavourable label, from "
     "the model without a bound. The risk carries no fairness guarantee: deciding or pricing by it undoes the bound."
@@ -97,6 +99,21 @@ def rank(
             figures = auc[at], interval, risk_auc[at], mean[at], observed[at]
             found.append(Ranked(columns, names[at], whole(size[at]), *figures))
     return Ranking(len(kind), found, bands)
+
+
+def safe_refusals(parts: list[tuple[Any, ...]]) -> Iterator[str]:
+    """A caution if many refused rows of some `scored` blocks are safer than the typical selected one."""
+    _, weight, score, risk = map(np.concatenate, zip(*parts, strict=True))
+    selected = score > 0
+    if np.isnan(risk).any() or not (weight[selected].sum() and weight[~selected].sum()):
+        return
+    typical = np.quantile(risk[selected], 0.5, weights=weight[selected], method="inverted_cdf")
+    if (share := np.average(risk[~selected] < typical, weights=weight[~selected])) > _MANY_SAFE:
+        yield (
+            f"Of the held-out rows that the model refuses, {prose.percent(share)} have a lower risk than half of those "
+            "that it selects. It cannot see the groups, so it meets the bound by refusing safe rows that resemble a "
+            "favoured group. Such refusals may be hard to justify; a looser bound makes fewer."
+        )
 
 
 def _curves(place: Any, n_groups: int, higher: Any, values: Floats, weight: Floats) -> list[Pair]:

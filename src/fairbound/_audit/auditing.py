@@ -43,6 +43,7 @@ def audit(
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
+    The intervals are only approximate for estimated groups, and unequal weights give none.
     Any column may be a Dask array, series or frame, and is then counted where it is.
 
     Args:
@@ -58,7 +59,7 @@ def audit(
         max_gap: The most that the highest rate may exceed the lowest by.
         min_ratio: The least that the lowest rate over the highest may be.
         min_rate: A floor under every group's rate. With none of these three bounds there is no verdict.
-        confidence: The level of the intervals.
+        confidence: The level of the intervals, and so of the verdict.
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
         sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
         counts: How many people each row stands for. Every figure equals that of the expanded table.
@@ -76,8 +77,8 @@ def audit(
             mapping from each column's name to its value.
         strata: A column, such as the department. A group's rate is then the mean of its rates within strata,
             weighted by the strata's sizes.
-        task: `"multiclass"` for the worst gap over classes, or `"regression"` for the worst gap over all cut-offs
-            of a score.
+        task: `"binary"`; `"multiclass"` for the worst gap over classes; or `"regression"` for the worst gap over all
+            cut-offs of a score, which takes only `max_gap` as a bound.
         indicators: Attributes that come as one 0/1 column a group, as in `{"sex": ["male", "female"]}`. The
             columns are those of `sensitive_features`.
         group_labels: Names for coded groups, as in `{1: "Male", 2: "Female"}`; for several columns, a mapping from
@@ -88,6 +89,20 @@ def audit(
 
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
+
+    Examples:
+        Three of ten women are hired, and five of ten men. So few rows settle nothing:
+
+        >>> from fairbound import audit
+        >>> hired, sex = [1, 0, 1, 0], ["F", "F", "M", "M"]
+        >>> result = audit(None, hired, sensitive_features=sex, counts=[3, 7, 5, 5], min_ratio=0.8)
+        >>> round(result.ratio, 2), result.verdict
+        (0.6, 'inconclusive')
+
+        The same rates among a hundred times as many do:
+
+        >>> audit(None, hired, sensitive_features=sex, counts=[300, 700, 500, 500], min_ratio=0.8)
+        <AuditResult: Fail. The decisions break the bound (ratio at least 0.8), with 95% confidence.>
     """
     notion, bound = Notion(constraint, crossed, min_group_size), Bound(max_gap, min_ratio, min_rate=min_rate)
     settings = Settings(

@@ -16,11 +16,22 @@ class AuditResult(Report):
 
     Attributes:
         verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
-            `"inconclusive"`, as it is when everyone gets one decision. It is None without a bound.
-        gap: The highest group's rate minus the lowest group's; NaN if a rate is undefined.
-        ratio: The lowest rate over the highest; NaN if a rate is undefined or no one is selected.
+            `"inconclusive"`, as it is when everyone gets one decision or another caution bars a pass. It is None
+            without a bound.
+        gap: The highest group's rate, or the control group's, minus the lowest; of several such gaps, the worst. It
+            is NaN if a rate is undefined.
+        ratio: The lowest rate over the highest, likewise; NaN if a rate is undefined or no one is selected.
         gap_interval: The gap's lower and upper limit; both NaN with unequal weights.
         ratio_interval: The same for the ratio.
+
+    Examples:
+        >>> from fairbound import audit
+        >>> hired, sex = [1, 0, 1, 0], ["F", "F", "M", "M"]
+        >>> result = audit(None, hired, sensitive_features=sex, counts=[480, 520, 500, 500], max_gap=0.1)
+        >>> result.verdict, round(result.gap, 2)
+        ('pass', 0.02)
+        >>> [round(limit, 2) for limit in result.gap_interval]
+        [0.0, 0.07]
     """
 
     def __init__(self, counts: Counts, settings: Settings) -> None:

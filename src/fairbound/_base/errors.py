@@ -15,11 +15,37 @@ _MOST_CHOICES = 60  # more than other lists, because the user must find a column
 
 
 class FairnessError(ValueError):
-    """The bound could not be met or certified. The message gives the best gap reached and what to try."""
+    """The bound could not be met or certified, or a rate is undefined. The message says why, and what to try.
+
+    Examples:
+        >>> from fairbound import FairClassifier, FairnessError, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> try:
+        ...     FairClassifier(min_rate=0.5, max_selection_rate=0.2).fit(X, y, sensitive_features=group)
+        ... except FairnessError as error:
+        ...     print(error)
+        These cannot hold together, whatever the decisions: selection rate at most 0.2 and every rate
+        at least 0.5. Loosen one of them, or leave it out.
+    """
 
 
 class DegenerateModelWarning(UserWarning):
-    """The model gives everyone, or nearly everyone, the same decision, which meets any gap."""
+    """The model gives everyone, or nearly everyone, the same decision, which meets any gap.
+
+    Examples:
+        To refuse such a model, make the warning an error. Here the one feature tells no one apart:
+
+        >>> import warnings
+        >>> from fairbound import DegenerateModelWarning, FairClassifier
+        >>> X, y, group = [[1.0]] * 120, [1, 1, 0] * 40, ["a", "b"] * 60
+        >>> with warnings.catch_warnings(action="error", category=DegenerateModelWarning):
+        ...     try:
+        ...         FairClassifier().fit(X, y, sensitive_features=group)
+        ...     except DegenerateModelWarning as warning:
+        ...         print(warning)
+        The model gives the favourable decision to 100.0% of the rows. ...
+    """
 
 
 def listing(values: Iterable[object], most: int = MOST_LISTED) -> str:

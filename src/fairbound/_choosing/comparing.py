@@ -55,7 +55,8 @@ def compare(
         selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. Left out,
             it is that of the first model with decisions of its own. A column of decisions is never changed.
         constraint: Which rates the gaps and ratios are about, as for `audit`.
-        control_group: Hold each group against this one alone, and count only a shortfall.
+        control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a
+            mapping from each column's name to its value.
         min_group_size: A number of rows, or a share below 1. Smaller groups are shown, but enter no gap.
         min_rate: A floor under every group's rate. A model that is below it on these rows is named.
         crossed: With several sensitive columns, whether to compare their crossing or each on its own.
@@ -72,6 +73,19 @@ def compare(
 
     Raises:
         ValueError: If the input cannot be compared. The message names the cause and the fix.
+
+    Examples:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from fairbound import FairClassifier, compare, datasets
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> models = {
+        ...     "in use": LogisticRegression().fit(X, y),
+        ...     "bounded": FairClassifier(max_gap=0.2).fit(X, y, sensitive_features=group),
+        ... }
+        >>> new = datasets.make_preference(random_state=1)
+        >>> compare(models, new.X, new.y, sensitive_features=new.sensitive_features).fairer
+        ['bounded']
     """
     if not isinstance(models, Mapping) or len(set(map(str, models))) < max(len(models), 2):
         raise ValueError("models must map two or more different names to models, as in {'old': a, 'new': b}.")

@@ -18,6 +18,19 @@ class Comparison(Report):
 
     Attributes:
         fairer: The names of the challengers whose ratio is higher beyond chance, at the same selection rate.
+
+    Examples:
+        Two columns of scores, each cut to select half of the rows:
+
+        >>> from fairbound import compare, datasets
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> scores = {"old": X[:, 1], "new": X[:, 0]}
+        >>> result = compare(scores, None, y, sensitive_features=group, selection_rate=0.5)
+        >>> result.fairer
+        ['new']
+        >>> result.to_dict()["models"]["new"]["selection_rate"]
+        0.5
     """
 
     def __init__(

@@ -58,8 +58,9 @@ def drivers(
     a sampled estimate, and the result says so.
 
     Args:
-        model: A fitted binary classifier that gives scores or probabilities.
-        X: The rows. The model takes the columns that it knows by name.
+        model: A fitted binary classifier that gives scores or probabilities, and not one for each group, as
+            `PreferenceClassifier` is.
+        X: The rows, in memory. The model takes the columns that it knows by name, up to 1,000.
         sensitive_features: Each row's group. Several columns are crossed. Rows whose group is missing are left out.
         control_group: The group that the others are held against, instead of the one with the highest mean score.
         min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
@@ -73,6 +74,18 @@ def drivers(
 
     Raises:
         ValueError: If the model has no score, or the input cannot be read. The message names the cause and the fix.
+
+    Examples:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from fairbound import datasets, drivers
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> found = drivers(LogisticRegression().fit(X, y), X, sensitive_features=group).to_dict()
+        >>> lowest = found["groups"][0]
+        >>> found["method"], lowest["group"], found["reference"]
+        ('exact', '0', '1')
+        >>> [(each["feature"], each["share"] > 0.5) for each in lowest["features"]]
+        [('x1', True), ('x0', False)]
     """
     if not is_model(model) or not score_method(model):
         raise ValueError(f"drivers takes a fitted classifier with scores first, and not a {type(model).__name__}.")

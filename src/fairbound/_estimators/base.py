@@ -74,7 +74,13 @@ class TableClassifier(BinaryClassifier):
         return np.array(self.fitted_.schema.names, dtype=object)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict`."""
+        """The accuracy of `predict`.
+
+        Args:
+            X: The rows, as for `predict`.
+            y: Their true labels.
+            sample_weight: A weight for each row.
+        """
         return self._accuracy(X, y, self.predict(X), sample_weight)
 
     def _accuracy(self, X: Any, y: Any, decisions: Any, sample_weight: Any) -> float:

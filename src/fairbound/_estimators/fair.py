@@ -60,10 +60,11 @@ class FairClassifier(TableClassifier):
             the bound and named in the guarantee. Their rows still train.
         control_group: Hold each group against this one alone, so that only a shortfall counts. With several
             sensitive columns, a mapping from each to its value.
-        unknown_groups: `"keep"` to learn from rows whose group is missing. They count in the loss and in the
-            overall selection rate, and enter no gap.
+        unknown_groups: `"refuse"` rows whose group is missing, or `"keep"` them. They then count in the loss and in
+            the overall selection rate, and enter no gap.
         confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
-            certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`.
+            certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`. It cannot
+            be combined with unequal weights or `group_probabilities`.
         pos_label: The favourable label; by default `classes_[1]`.
         random_state: The seed for splitting rows and drawing landmarks, and for an estimator that has none.
         sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
@@ -71,15 +72,39 @@ class FairClassifier(TableClassifier):
         crossed: With several sensitive columns, bound every combination of their values; or if False, each
             column on its own.
         strategy: For an outside estimator: `"adjust"` corrects its score with a model of group membership;
-            `"refit"` retrains it with weights, which is slower, and yields one ordinary model.
+            `"refit"` retrains it with weights, which is slower, and yields one ordinary model. `Linear` and
+            `Kernel` ignore it, and `Boosted` refuses `"refit"`.
         objective: `"accuracy"`, or `"balanced_accuracy"` to give both labels the same total weight.
         false_positive_cost: The price of a favourable decision for a row with the unfavourable label.
         false_negative_cost: The price of the opposite error.
         max_selection_rate: A cap on the share of all rows given the favourable decision. It holds on the rows
             counted, and is no part of a certificate.
         selection_rate: The share of the rows counted that gets the favourable decision, to within ties.
-        tiers: Further shares, such as `(0.5, 0.7)`. The bound also holds where these are selected, by score.
+        tiers: Up to nine further shares, such as `(0.5, 0.7)`. The bound also holds where these are selected, by score.
         verbose: Show progress on standard error.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> plain = FairClassifier(max_gap=1).fit(X, y, sensitive_features=group)
+        >>> plain.guarantee_.gap > 0.1
+        True
+        >>> model = FairClassifier(max_gap=0.05).fit(X, y, sensitive_features=group)
+        >>> model.guarantee_.gap <= 0.05, model.guarantee_.scope
+        (True, 'training')
+        >>> model.score(X, y) > 0.8
+        True
+
+        Deciding needs no group:
+
+        >>> new = [[2, 4], [2, -3]]
+        >>> model.predict(new).tolist()
+        [1, 0]
+        >>> (model.decision_function(new) > 0).tolist()
+        [True, False]
+        >>> model.predict_proba(new).argmax(axis=1).tolist()
+        [1, 0]
     """
 
     fitted_: Fitted[Guarantee]
@@ -160,7 +185,7 @@ class FairClassifier(TableClassifier):
 
         Args:
             X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
-                With `Linear` or `Kernel`, this and the next three may be Dask arrays or frames.
+                With `Linear` or `Kernel`, this and the other columns may be Dask arrays or frames.
             y: Two labels, of any type.
             sensitive_features: Each row's group: one column or several, of any type.
             sample_weight: Weights the loss, the rates and the scaling alike.
@@ -227,19 +252,30 @@ class FairClassifier(TableClassifier):
     def decision_function(self, X: Any) -> Floats:
         """The score, with the cut-off folded in: above 0 means `classes_[1]`.
 
-        It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this cut-off only.
+        It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this cut-off and at
+        `tier_cutoffs_`, and at no other.
+
+        Args:
+            X: The rows, as for `predict`.
         """
         return self._apply(Fitted.decision_function, X, np.empty(0))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy."""
+        """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy.
+
+        Args:
+            X: The rows, with the features of `fit`. The `sensitive_columns` may be left out.
+        """
         check_is_fitted(self)
         return self._apply(Fitted.predict, X, self.classes_[:0])
 
     def predict_proba(self, X: Any) -> Floats:
-        """The score squeezed into 0 to 1, with the cut-off at 0.5, for tools that need one.
+        """The score squeezed into 0 to 1, with the cut-off at 0.5, for tools that need one: a column a label.
 
         It is no calibrated probability, and calibrating it moves the cut-off, which voids the bound.
+
+        Args:
+            X: The rows, as for `predict`.
         """
         return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
 
@@ -248,6 +284,18 @@ class FairClassifier(TableClassifier):
 
         It comes from the model without a bound, so **it carries no fairness guarantee**: deciding or pricing by it
         undoes the bound. It is for forecasts, such as the losses among the rows that `predict` accepts.
+
+        Args:
+            X: The rows, as for `predict`.
+
+        Examples:
+            >>> from fairbound import FairClassifier, datasets
+            >>> toy = datasets.make_toy()
+            >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+            >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+            >>> risk = model.predict_risk(X)
+            >>> print(f"forecast {risk.mean():.1f}, seen {(y == 0).mean():.1f}")
+            forecast 0.5, seen 0.5
         """
         check_is_fitted(self)
         self.fitted_.checked_risk()
@@ -262,6 +310,14 @@ class FairClassifier(TableClassifier):
             X: The rows, in memory.
             n: The most factors to name for a row.
             wording: Your own words for some columns, by name. Columns with the same words count as one factor.
+
+        Examples:
+            >>> from fairbound import FairClassifier, datasets
+            >>> toy = datasets.make_toy()
+            >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+            >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+            >>> model.reasons([[2, -3]], n=1, wording={"x1": "Years in work"}).main
+            [['Years in work']]
         """
         check_is_fitted(self)
         check_count("n", n)

@@ -26,6 +26,21 @@ def export(model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep
             graph with an input of shape (rows, 1) for each column. That needs the `onnx` extra.
         table: For SQL, the name of the table or view that holds the rows.
         keep: For SQL, columns to carry through, such as a key to join the decisions on.
+
+    Examples:
+        >>> import sqlite3
+        >>> from pathlib import Path
+        >>> from fairbound import FairClassifier, datasets, export
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> export(model, "model.sql", table="people", keep=["id"])
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE people (id, x0, x1)")
+        >>> _ = database.execute("INSERT INTO people VALUES ('A7', 2, 4), ('B9', 2, -3)")
+        >>> [row[:2] for row in database.execute(Path("model.sql").read_text("utf-8"))]
+        [('A7', 1), ('B9', 0)]
+        >>> database.close()
     """
     keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
     if not all(isinstance(name, str) for name in (table, *keep)):

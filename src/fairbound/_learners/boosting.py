@@ -25,8 +25,8 @@ class Boosted(Learner):
     """Boosted trees that are steered towards the bound as they grow. Needs the `boosting` extra (LightGBM).
 
     The result is one ensemble and one cut-off; no model of the groups takes part in a decision. Categories and
-    missing values go to the trees as they are. A quarter of the rows is held out, to stop early and to count the
-    bound on.
+    missing values go to the trees as they are. A quarter of the rows is held out, and more of a rare group, to stop
+    early and to count the bound on.
 
     Args:
         n_estimators: The most trees. Up to half learn the label alone, and fewer once that stops helping.
@@ -39,6 +39,18 @@ class Boosted(Learner):
         reg_lambda: The ridge penalty on the leaves' values.
         colsample_bytree: The share of the columns that each tree may use.
         n_jobs: The threads to grow trees on; by default OpenMP's number.
+
+    Examples:
+        >>> from fairbound import Boosted, FairClassifier, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> trees = Boosted(n_estimators=20, monotone_constraints={1: +1})
+        >>> model = FairClassifier(trees, max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> model.guarantee_.gap <= 0.1, model.guarantee_.scope
+        (True, 'held_out')
+        >>> scores = model.decision_function([[2, value] for value in range(-4, 5)]).tolist()
+        >>> scores == sorted(scores)
+        True
     """
 
     strategies: ClassVar = ("adjust",)  # the default, which says nothing

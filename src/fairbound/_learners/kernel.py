@@ -36,12 +36,23 @@ class Kernel(ConvexLearner):
     Args:
         kernel: `"rbf"`, `"poly"`, `"linear"`, or a function of two matrices that returns their rows' similarities.
             It sees the columns scaled and encoded.
-        gamma: The kernel's width, as in scikit-learn; by default half of one over the columns' total variance.
+        gamma: The kernel's width, as in scikit-learn; by default 0.5 over the scaled columns' total variance.
         degree: The polynomial kernel's degree.
-        landmarks: How many landmarks to draw.
+        landmarks: How many landmarks to draw; all the rows, if there are fewer.
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
-        reg_beta: The penalty on the kernel's norm; by default 0.2 over the number of rows.
+        reg_beta: The penalty on the kernel's norm; by default a 25th of `Linear`'s, so 0.2 over the number of rows.
         max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
+
+    Examples:
+        No straight line separates these labels:
+
+        >>> from fairbound import FairClassifier, Kernel, datasets
+        >>> data = datasets.make_preference("nonlinear", n_samples=600)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> line = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> curve = FairClassifier(Kernel(landmarks=30), max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> curve.score(X, y) > line.score(X, y)
+        True
     """
 
     def __init__(

@@ -52,8 +52,17 @@ class Linear(ConvexLearner):
 
     Args:
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
-        reg_beta: The ridge penalty in `mean loss + reg_beta |w|^2`; by default 5 over the number of rows.
+        reg_beta: The ridge penalty in `mean loss + reg_beta |w|^2`; by default 5 over the number of rows, or over
+            their total weight if that is more, and at least 1e-7.
         max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
+
+    Examples:
+        >>> from fairbound import FairClassifier, Linear, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(Linear(loss="squared"), min_ratio=0.9).fit(X, y, sensitive_features=group)
+        >>> model.guarantee_.ratio >= 0.9
+        True
     """
 
     def __init__(self, *, loss: str = "logistic", reg_beta: float | None = None, max_iter: int = 500) -> None:

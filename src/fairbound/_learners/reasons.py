@@ -36,6 +36,18 @@ class Reasons:
         contributions: For each row and column, what the row's value adds to the score, compared with the
             average training row.
         baseline: The average training row's score. With a row's contributions it sums to that row's score.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> reasons = model.reasons([[2, -3]], n=1)
+        >>> reasons.columns, reasons.main
+        (('x0', 'x1'), [['x1']])
+        >>> total = reasons.baseline + reasons.contributions.sum()
+        >>> print(abs(total - model.decision_function([[2, -3]])[0]) < 1e-9)
+        True
     """
 
     main: list[list[str]]

@@ -13,8 +13,23 @@ from fairbound._model_file.versions import VERSION, upgraded
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a model written by `save` or `fairbound fit`. Loading runs no code from the file.
 
+    Args:
+        path: The file.
+
+    Returns:
+        The fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`.
+
     Raises:
         ValueError: If the file is cut, altered, not a model, past a limit, or from a newer release.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, load, save
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> save(FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group), "model.fairbound")
+        >>> model = load("model.fairbound")
+        >>> model.max_gap, model.guarantee_.n_rows
+        (0.1, 600)
     """
     return _load(path, bare=False)
 

@@ -25,8 +25,21 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
     Args:
         model: A `FairClassifier`, `PreferenceClassifier` or `SearchFair`. An outside estimator inside it must
-            be LightGBM's or XGBoost's, since others cannot be stored without pickle.
+            be LightGBM's or XGBoost's, since others cannot be stored without pickle. Nor can a kernel that is a
+            function.
         path: The file, by convention ending in `.fairbound`.
+
+    Raises:
+        ValueError: If the model cannot be stored. No file is written.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, load, save
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> save(model, "model.fairbound")
+        >>> load("model.fairbound").predict(X).tolist() == model.predict(X).tolist()
+        True
     """
     if type(model) not in get_args(Model):
         names = ", ".join(kind.__name__ for kind in get_args(Model))

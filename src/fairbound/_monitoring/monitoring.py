@@ -36,7 +36,8 @@ def monitor(
     Run it again as each period ends, on all the periods so far. Looking often does not inflate false alarms.
 
     Args:
-        model: A fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`.
+        model: A fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`. Only the first has a bound of its
+            own to test, and the last keeps nothing to tell drift by.
         X: The rows that it decided about, as `predict` takes them. With `Linear` or `Kernel`, this and the other
             columns may be Dask arrays or frames.
         period: Each row's period: a date, a number, an ordered category, or text such as `2024-03` or `Q1 2024`.
@@ -63,6 +64,22 @@ def monitor(
 
     Raises:
         ValueError: If the input cannot be monitored. The message names the cause and the fix.
+
+    Examples:
+        In the third month, one feature jumps:
+
+        >>> from fairbound import FairClassifier, datasets, monitor
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> new = datasets.make_toy(900, random_state=1)
+        >>> month = ["2025-01"] * 300 + ["2025-02"] * 300 + ["2025-03"] * 300
+        >>> new.X[600:, 0] += 4
+        >>> result = monitor(model, new.X, period=month)
+        >>> result.verdict, result.drift
+        ('drift', '2025-03')
+        >>> [period["drifted"] for period in result.to_dict()["periods"]]
+        [[], [], ['x0']]
     """
     if group_probabilities is not None:
         raise ValueError(NO_PROBABILITIES)

@@ -26,6 +26,17 @@ class MonitorResult(Report):
         drift: The first period in which drift of a feature or of the selection rate was established, or None.
         verdict: `"breach"`; or else `"drift"`; or else `"inconclusive"` if groups were given and the bound could not be
             tested, or if nothing could be; or else `"no_alarm"`, which is no proof that the bound holds.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, monitor
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> new = datasets.make_toy(900, random_state=1)
+        >>> month = ["2025-01"] * 300 + ["2025-02"] * 300 + ["2025-03"] * 300
+        >>> result = monitor(model, new.X, period=month, sensitive_features=new.sensitive_features)
+        >>> result.verdict, result.breach, result.drift
+        ('no_alarm', None, None)
     """
 
     def __init__(self, found: Findings) -> None:

@@ -34,8 +34,8 @@ class PreferenceClassifier(GroupwiseClassifier):
         estimator: `Linear` (the default) or `Kernel`.
         preference: `"impact"`: each group's benefit is at least its benefit under the baseline. `"treatment"`:
             no group would benefit more from another group's classifier. Or `"both"`.
-        baseline_benefits: For impact, the benefits to reach in place of the parity baseline's: one share for
-            all groups, or a mapping from each group to its share.
+        baseline_benefits: Unless for treatment alone, the benefits to reach in place of the parity baseline's: one
+            share for all groups, or a mapping from each group to its share.
         margin: Accept the square root of each group's size more of its rows than is needed, so that the
             preferences are likelier to hold on new rows. It is no guarantee there.
         pos_label: The favourable label; by default `classes_[1]`.
@@ -43,6 +43,26 @@ class PreferenceClassifier(GroupwiseClassifier):
         sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
             They are kept out of the features, and `predict` needs them too.
         verbose: Show progress on standard error.
+
+    Examples:
+        >>> from fairbound import PreferenceClassifier, datasets
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> model = PreferenceClassifier(preference="both").fit(X, y, sensitive_features=group)
+        >>> benefits = model.benefits(X, sensitive_features=group)
+        >>> (benefits.diagonal() >= model.baseline_benefits_).tolist()  # impact
+        [True, True]
+        >>> (benefits.diagonal() == benefits.max(axis=1)).tolist()  # treatment
+        [True, True]
+        >>> model.score(X, y, sensitive_features=group) > 0.7
+        True
+
+        Each decision needs the row's group:
+
+        >>> model.predict([[5, 5], [-5, -5]], sensitive_features=[1, 0]).tolist()
+        [1, 0]
+        >>> (model.decision_function([[5, 5]], sensitive_features=[1]) > 0).tolist()
+        [True]
     """
 
     fitted_: Fitted[PreferenceGuarantee]

@@ -31,21 +31,42 @@ class GroupwiseClassifier(TableClassifier):
         """Each row's score under its own group's classifier: above 0 means `classes_[1]`.
 
         Scores of different groups are not on one scale.
+
+        Args:
+            X: The rows, as for `predict`.
+            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
         """
         scores, group = self._scores(X, sensitive_features)
         return self.fitted_.towards_second(scores[np.arange(len(group)), group])
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
-        """The decisions, in the training labels. A missing or unseen group is an error."""
+        """The decisions, in the training labels. A missing or unseen group is an error.
+
+        Args:
+            X: The rows, in memory, with the features of `fit`.
+            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+        """
         second = self.decision_function(X, sensitive_features=sensitive_features) > 0
         return self.classes_[second.astype(np.uint8)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
-        """The accuracy of `predict`."""
+        """The accuracy of `predict`.
+
+        Args:
+            X: The rows, as for `predict`.
+            y: Their true labels.
+            sample_weight: A weight for each row.
+            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+        """
         return self._accuracy(X, y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
 
     def benefits(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group."""
+        """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group.
+
+        Args:
+            X: The rows, as for `predict`.
+            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+        """
         scores, group = self._scores(X, sensitive_features)
         accepted = np.column_stack([np.bincount(group, each > 0, len(scores.T)) for each in scores.T])
         return share_of(accepted, np.bincount(group, minlength=len(accepted))[:, None])

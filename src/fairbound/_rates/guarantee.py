@@ -47,6 +47,16 @@ class Certificate:
         passed: How many of them passed before the first failure. The last of these is the model.
         assumptions: What must be true for the certificate to hold.
         counts: All that was counted there, at the model's cut-off and at each tier's.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets
+        >>> toy = datasets.make_toy(4000)
+        >>> model = FairClassifier(max_gap=0.2, confidence=0.95)
+        >>> guarantee = model.fit(toy.X, toy.y, sensitive_features=toy.sensitive_features).guarantee_
+        >>> guarantee.scope, guarantee.certificate.confidence
+        ('population', 0.95)
+        >>> guarantee.certificate.assumptions[1]
+        'Nothing was learned from the certification rows: no model, encoder, feature or setting.'
     """
 
     confidence: float
@@ -75,8 +85,8 @@ class Guarantee:
         constraint: The fairness notion.
         bound: The `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers` that hold.
         crossed: Whether the bound is across the crossing of the sensitive columns, or across each on its own.
-        counted_on: Where the bound holds exactly: `"training"` rows, or rows `"held_out"` from the training of
-            `Boosted` or an outside estimator.
+        counted_on: Where the bound holds: `"training"` rows, or rows `"held_out"` from the training of `Boosted` or
+            an outside estimator. It holds there exactly, unless the groups are `estimated`.
         n_rows: How many rows those are.
         rows: Their positions in the data given to `fit`; None when they are all of it, or on Dask.
         tally: The weight of those rows by group, true label and decision, 1 being favourable.
@@ -92,6 +102,17 @@ class Guarantee:
         control: Each sensitive column with the control group's value in it, if groups are held against one alone.
         counts: All that was counted on those rows, at the model's cut-off and at each tier's.
         unconstrained_counts: The same for the model without a bound.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> print(model.guarantee_)
+        Demographic parity, gap at most 0.1, across group (protected, unprotected). This holds exactly on
+        the 600 training rows. Nothing is guaranteed for other rows.
+        >>> model.guarantee_.groups, model.guarantee_.certificate
+        (['protected', 'unprotected'], None)
     """
 
     constraint: str
@@ -147,12 +168,12 @@ class Guarantee:
 
     @property
     def gap(self) -> float:
-        """The highest rate minus the lowest, on the rows counted."""
+        """The highest rate, or the control group's, minus the lowest, on the rows counted; of several, the worst."""
         return self.counted.disparity(notion_of(self).cells(self.grouping))[0]
 
     @property
     def ratio(self) -> float:
-        """The lowest rate over the highest, on the rows counted."""
+        """The lowest rate over the highest, or the control group's, on the rows counted; of several, the worst."""
         return self.counted.disparity(notion_of(self).cells(self.grouping))[1]
 
     def __str__(self) -> str:

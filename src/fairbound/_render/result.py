@@ -13,7 +13,17 @@ from fairbound._render.document import Document, visible
 
 
 class Report:
-    """A summary to print, to show in a notebook, or to keep as JSON, a page or a workbook. It holds no one's row."""
+    """A summary to print, to show in a notebook, or to keep as JSON, a page or a workbook. It holds no one's row.
+
+    Examples:
+        >>> from fairbound import audit
+        >>> hired, sex = [1, 0, 1, 0], ["F", "F", "M", "M"]
+        >>> result = audit(None, hired, sensitive_features=sex, counts=[480, 520, 500, 500], max_gap=0.1)
+        >>> result.to_dict()["verdict"], result.to_dict()["n_rows"]
+        ('pass', 2000)
+        >>> result.to_html("audit.html")
+        >>> result.to_excel("audit.xlsx")
+    """
 
     def __init__(self, summary: dict[str, Any], document: Document) -> None:
         self._summary = summary

@@ -41,13 +41,30 @@ def report(
         y: Their true labels.
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
         sample_weight: Their weights. Unequal weights give no intervals.
-        frontier: The result of `frontier`, to show with this model marked on it.
+        frontier: The result of `frontier`, to show with this model marked on it. It must have the model's
+            constraint, and compare the groups as the model does.
         gain: What a favourable decision earns on each held-out row, if the model was trained on gains.
         strata: Each held-out row's stratum, if the model was trained within strata.
-        group_probabilities: Each held-out row's chance of each group, in place of `sensitive_features`.
+        group_probabilities: Each held-out row's chance of each group, in place of `sensitive_features`. The
+            intervals are then approximate.
 
     Returns:
-        The report. Print it, show it in a notebook, or use its `to_dict` or `to_html`.
+        The report. Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, report
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> new = datasets.make_toy(200, random_state=1)
+        >>> result = report(model, new.X, new.y, sensitive_features=new.sensitive_features)
+        >>> result
+        <Report: Bound met. The model meets the bound (gap at most 0.1) on its 600 training rows.>
+
+        The new rows are too few to show whether it holds beyond those:
+
+        >>> result.to_dict()["held_out_verdict"]
+        'inconclusive'
     """
     held_out = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
     given = held_out if any(part is not None for part in held_out) else None

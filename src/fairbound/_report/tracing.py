@@ -44,9 +44,10 @@ def frontier(
             changed and need not be fitted.
         X: The features, as for `fit`.
         y: The labels.
-        sensitive_features: Each row's group.
+        sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
         sample_weight: Each row's weight.
-        gaps: The bounds to try; or how many points to spread evenly, counting the unconstrained model.
+        gaps: The bounds to try; or how many points to spread evenly, counting the unconstrained model. A bound
+            that no model meets is left out, and named in a caution.
         ratios: The same for bounds on the ratio, in place of `gaps`.
         test_size: The share of the rows to hold out.
         held_out: The held-out rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
@@ -54,7 +55,7 @@ def frontier(
         incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
             decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
             unless it has only scores or `model` caps or pins the share selected. Then it selects as many held-out rows
-            as the unconstrained model does.
+            as the unconstrained model does. It cannot be combined with Dask input.
         favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
         gain: As for `fit`. The mean gain a row then takes the place of accuracy.
         strata: As for `fit`.
@@ -62,6 +63,17 @@ def frontier(
 
     Returns:
         The points, which print as a table and can be plotted.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, frontier
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> result = frontier(FairClassifier(), X, y, sensitive_features=group, gaps=[0.4, 0.2])
+        >>> [point.max_gap for point in result.points]
+        [None, 0.4, 0.2]
+        >>> free, loose, tight = (point.held_out_accuracy for point in result.points)
+        >>> free > loose > tight
+        True
     """
     if not isinstance(model, FairClassifier):
         raise ValueError(

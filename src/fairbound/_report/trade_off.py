@@ -27,7 +27,7 @@ _NO_BOUND = Bound()
 class Frontier(Report):
     """Accuracy against the gap or the ratio, from the unconstrained model to the fairest.
 
-    Print it for a table, or use `plot`, `to_dict` or `to_html`.
+    Print it for a table, or use `plot`, `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
         constraint: The fairness notion.
@@ -40,6 +40,17 @@ class Frontier(Report):
             aimed for. `cutoffs` and `held_out_cutoffs` hold the gap and ratio at its own cut-off and at each tier's,
             and for estimated groups also those by weighted counts.
         incumbent: The same held-out figures for the model in use, or None.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, frontier
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> result = frontier(FairClassifier(), X, y, sensitive_features=group, ratios=[0.6])
+        >>> result.over
+        'ratio'
+        >>> [point.ratio >= 0.6 for point in result.points]
+        [False, True]
+        >>> figure = result.plot("frontier.svg")
     """
 
     def __init__(

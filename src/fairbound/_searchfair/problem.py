@@ -124,18 +124,32 @@ class SimilarityClassifier(BinaryClassifier):
         return self._similarity.landmarks
 
     def decision_function(self, X: Any) -> Floats:
-        """The score: above 0 means ``classes_[1]``."""
+        """The score: above 0 means ``classes_[1]``.
+
+        Args:
+            X: The rows, as for `predict`.
+        """
         check_is_fitted(self, "coef_")
         refuse_dask(type(self).__name__, X)
         return self._similarity.times(validate_data(self, X, dtype=np.float64, reset=False), self.coef_)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The decisions, in the training labels."""
+        """The decisions, in the training labels.
+
+        Args:
+            X: The rows, as a dense matrix with the columns of `fit`.
+        """
         favourable = self.decision_function(X) > 0
         return self.classes_[favourable.astype(int)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict`."""
+        """The accuracy of `predict`.
+
+        Args:
+            X: The rows, as for `predict`.
+            y: Their true labels.
+            sample_weight: A weight for each row.
+        """
         check_aligned(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 

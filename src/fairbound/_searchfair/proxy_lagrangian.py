@@ -43,6 +43,19 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         coef_: Alpha, the weight of each landmark in `reason_points_`.
         intercept_: What is added to every score.
         n_iter_: The steps taken.
+
+    Examples:
+        >>> from fairbound import datasets
+        >>> from fairbound.baselines import ProxyLagrangianClassifier
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> loose, tight = (
+        ...     ProxyLagrangianClassifier(tau, max_iter=500).fit(X, y, sensitive_features=group) for tau in (1, 0.2)
+        ... )
+        >>> loose.gap_ > 0.5 > tight.gap_
+        True
+        >>> (loose.decision_function([[5, 5], [-5, -5]]) > 0).tolist()
+        [True, False]
     """
 
     def __init__(
@@ -68,7 +81,11 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         self.multiplier_rate = multiplier_rate
 
     def decision_function(self, X: Any) -> Floats:
-        """The score: above 0 means ``classes_[1]``."""
+        """The score: above 0 means ``classes_[1]``.
+
+        Args:
+            X: The rows, as for `predict`.
+        """
         return super().decision_function(X) + self.intercept_
 
     def _features(self, similarity: Similarity, X: Floats) -> tuple[Floats, Floats]:

@@ -46,6 +46,17 @@ class RelaxedClassifier(SimilarityClassifier):
         violation_: By how much it does not. For `"wu"`, what must be added to both tolerances.
         gap_: The true gap on the training rows: the larger group value's rate minus the other's.
         coef_: Alpha, the weight of each landmark in `reason_points_`.
+
+    Examples:
+        The relaxed constraint is met and the true gap remains, so `fit` warns:
+
+        >>> from fairbound import datasets
+        >>> from fairbound.baselines import RelaxedClassifier
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = RelaxedClassifier("zafar", tau=0, reason_points=50).fit(X, y, sensitive_features=group)
+        >>> model.feasible_, model.gap_ > 0.1
+        (True, True)
     """
 
     def __init__(

@@ -24,6 +24,14 @@ def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_no
         scores: The output of ``decision_function``.
         sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
         fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+
+    Examples:
+        One of four is accepted in group a, and all in group b:
+
+        >>> from fairbound.metrics import signed_gap
+        >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
+        >>> signed_gap(None, scores, sensitive_features=group)
+        0.75
     """
     plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
     return float(np.mean(plus > 0) - np.mean(minus > 0))
@@ -33,7 +41,21 @@ def linear_relaxation(y_true: Any, scores: Any, *, sensitive_features: Any, fair
     """Zafar's and Donini's relaxation: the difference of the groups' mean scores.
 
     It equals the covariance of group and score over p(1 - p). Adding a constant to the scores leaves it
-    unchanged. The arguments are those of `signed_gap`.
+    unchanged.
+
+    Args:
+        y_true: The true labels; may be None for ``"DDP"``.
+        scores: The output of ``decision_function``.
+        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
+        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+
+    Examples:
+        These scores have a `signed_gap` of 0.75, and one large score hides it:
+
+        >>> from fairbound.metrics import linear_relaxation
+        >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
+        >>> linear_relaxation(None, scores, sensitive_features=group)
+        0.0
     """
     plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
     return float(plus.mean() - minus.mean())
@@ -42,19 +64,64 @@ def linear_relaxation(y_true: Any, scores: Any, *, sensitive_features: Any, fair
 def convex_concave_relaxation(
     y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP"
 ) -> float:
-    """The difference of the groups' means of ``min(0, score)``. The arguments are those of `signed_gap`."""
+    """The difference of the groups' means of ``min(0, score)``.
+
+    Args:
+        y_true: The true labels; may be None for ``"DDP"``.
+        scores: The output of ``decision_function``.
+        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
+        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+
+    Examples:
+        These scores have a `signed_gap` of 0.75:
+
+        >>> from fairbound.metrics import convex_concave_relaxation
+        >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
+        >>> convex_concave_relaxation(None, scores, sensitive_features=group)
+        0.75
+    """
     plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
     return float(np.minimum(0, plus).mean() - np.minimum(0, minus).mean())
 
 
 def wu_upper_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """Wu's convex hinge bound, never below `signed_gap`, whose arguments it takes."""
+    """Wu's convex hinge bound, never below `signed_gap`.
+
+    Args:
+        y_true: The true labels; may be None for ``"DDP"``.
+        scores: The output of ``decision_function``.
+        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
+        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+
+    Examples:
+        These scores have a `signed_gap` of 0.75:
+
+        >>> from fairbound.metrics import wu_upper_bound
+        >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
+        >>> wu_upper_bound(None, scores, sensitive_features=group)
+        2.0
+    """
     plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
     return float(np.maximum(0, 1 + plus).mean() + np.maximum(0, 1 - minus).mean() - 1)
 
 
 def wu_lower_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """Wu's concave hinge bound, never above `signed_gap`, whose arguments it takes."""
+    """Wu's concave hinge bound, never above `signed_gap`.
+
+    Args:
+        y_true: The true labels; may be None for ``"DDP"``.
+        scores: The output of ``decision_function``.
+        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
+        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+
+    Examples:
+        These scores have a `signed_gap` of 0.75:
+
+        >>> from fairbound.metrics import wu_lower_bound
+        >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
+        >>> wu_lower_bound(None, scores, sensitive_features=group)
+        -1.0
+    """
     plus, minus = _by_group(y_true, scores, sensitive_features, fairness_notion)
     return float(np.minimum(1, plus).mean() + np.minimum(1, -minus).mean() - 1)
 
@@ -63,7 +130,21 @@ def donini_slack(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_
     """Donini's after-the-fact slack: the size of the gap is at most that of `linear_relaxation` plus this.
 
     It is the mean over the two groups of ``|mean(sign(score) - score)|``, a score of 0 counting as
-    negative. The arguments are those of `signed_gap`.
+    negative.
+
+    Args:
+        y_true: The true labels; may be None for ``"DDP"``.
+        scores: The output of ``decision_function``.
+        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
+        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+
+    Examples:
+        These scores have a `signed_gap` of 0.75 and a `linear_relaxation` of 0:
+
+        >>> from fairbound.metrics import donini_slack
+        >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
+        >>> donini_slack(None, scores, sensitive_features=group)
+        0.75
     """
     groups = _by_group(y_true, scores, sensitive_features, fairness_notion)
     return float(np.mean([abs(np.mean(np.where(own > 0, 1, -1) - own)) for own in groups]))

@@ -21,6 +21,13 @@ def paper_grid(kernel: str, n_features: int) -> dict[str, list[float]]:
     Args:
         kernel: ``"linear"`` or ``"rbf"``.
         n_features: The number of columns of X. The widths are its inverse and four powers of ten around that.
+
+    Examples:
+        >>> from fairbound.baselines import paper_grid
+        >>> paper_grid("linear", 20)
+        {'reg_beta': [1e-06, 1e-05, 0.0001, 0.001, 0.01]}
+        >>> paper_grid("rbf", 20)["gamma"]
+        [0.001, 0.01, 0.05, 0.1, 1.0]
     """
     check_choice("kernel", kernel, ("linear", "rbf"))
     if n_features < 1:
@@ -33,18 +40,59 @@ def paper_grid(kernel: str, n_features: int) -> dict[str, list[float]]:
 
 
 def best_accuracy(cv_results: Mapping[str, Any]) -> int:
-    """Choose the most accurate candidate, whatever its gap: the rule behind the paper's tables."""
+    """Choose the most accurate candidate, whatever its gap: the rule behind the paper's tables.
+
+    Args:
+        cv_results: A search's ``cv_results_``, with the score ``"accuracy"``.
+
+    Returns:
+        The candidate's position, so that this can be a search's ``refit``.
+
+    Examples:
+        >>> from fairbound.baselines import best_accuracy
+        >>> results = {"mean_test_accuracy": [0.85, 0.83, 0.78], "mean_test_gap": [-0.18, -0.04, -0.01]}
+        >>> best_accuracy(results)
+        0
+    """
     return int(np.nanargmax(_mean(cv_results, "accuracy")))
 
 
 def nvp(cv_results: Mapping[str, Any], share: float = 0.9) -> int:
-    """Choose the fairest candidate with at least ``share`` of the best accuracy (Donini's NVP)."""
+    """Choose the fairest candidate with at least ``share`` of the best accuracy (Donini's NVP).
+
+    Args:
+        cv_results: A search's ``cv_results_``, with the scores ``"accuracy"`` and ``"gap"``.
+        share: The least accuracy to accept, as a share of the best.
+
+    Returns:
+        The candidate's position, so that this can be a search's ``refit``.
+
+    Examples:
+        >>> from fairbound.baselines import nvp
+        >>> results = {"mean_test_accuracy": [0.85, 0.83, 0.78], "mean_test_gap": [-0.18, -0.04, -0.01]}
+        >>> nvp(results), nvp(results, share=0.95)
+        (2, 1)
+    """
     accuracy, gap = _mean(cv_results, "accuracy"), _mean(cv_results, "gap")
     return _fairest(accuracy, np.where(accuracy >= share * np.nanmax(accuracy), gap, np.nan))
 
 
 def best_fair_accuracy(cv_results: Mapping[str, Any], max_gap: float = 0.05) -> int:
-    """Choose the most accurate candidate with a gap under ``max_gap``, or else warn and take the fairest."""
+    """Choose the most accurate candidate with a gap under ``max_gap``, or else warn and take the fairest.
+
+    Args:
+        cv_results: A search's ``cv_results_``, with the scores ``"accuracy"`` and ``"gap"``.
+        max_gap: What the mean gap over the folds must be under. It is no guarantee for the refitted model.
+
+    Returns:
+        The candidate's position, so that this can be a search's ``refit``.
+
+    Examples:
+        >>> from fairbound.baselines import best_fair_accuracy
+        >>> results = {"mean_test_accuracy": [0.85, 0.83, 0.78], "mean_test_gap": [-0.18, -0.04, -0.01]}
+        >>> best_fair_accuracy(results), best_fair_accuracy(results, max_gap=0.02)
+        (1, 2)
+    """
     accuracy, gap = _mean(cv_results, "accuracy"), _mean(cv_results, "gap")
     if (gap < max_gap).any():
         return int(np.nanargmax(np.where(gap < max_gap, accuracy, np.nan)))

@@ -32,6 +32,18 @@ class SeparatorBounds:
         probability: The least chance, over the draw, that such a classifier exists.
         vacuous: Which of `"loss"`, `"gap"` and `"probability"` say nothing: a loss no lower than that of the
             score 0, a gap of 1 or more, or a chance of 0.
+
+    Examples:
+        The theorem asks for far more landmarks than these 600 rows:
+
+        >>> from fairbound import datasets
+        >>> from fairbound.baselines import good_similarity
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> found = good_similarity(X, y, sensitive_features=group, margin=0.05)
+        >>> bounds = found.bounds()
+        >>> round(bounds.landmarks, -3), bounds.vacuous
+        (45000, ())
     """
 
     landmarks: int
@@ -53,6 +65,17 @@ class GoodSimilarity:
         margin: The paper's gamma.
         smaller_group: The smaller group's share of the rows.
         loss_name: The loss behind `epsilon`.
+
+    Examples:
+        >>> from fairbound import datasets
+        >>> from fairbound.baselines import good_similarity
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> found = good_similarity(X, y, sensitive_features=group, margin=0.05)
+        >>> found.tau, found.smaller_group
+        (1.0, 0.5)
+        >>> round(found.bounds(excess_loss=0.2).loss - found.epsilon, 2)
+        0.2
     """
 
     epsilon: float
@@ -69,7 +92,7 @@ class GoodSimilarity:
         Args:
             excess_loss: The paper's epsilon 1: how far above `epsilon` the loss may be.
             delta: Sets the chance of failure, ``5 delta / 2``. It must be under
-                ``margin * excess_loss / (2 + 2 loss(0))``, and by default is half of that.
+                ``margin * excess_loss / (2 + 2 loss(0))`` and under 1, and by default is half of the lesser.
         """
         check_positive("excess_loss", excess_loss)
         at_zero, room = float(_LOSSES[self.loss_name](0)), self.margin * excess_loss
@@ -111,6 +134,15 @@ def good_similarity(
         degree: The polynomial kernel's degree.
         reasonable: Whether each row is a reasonable point, or the chance that it is. By default all are.
         loss_name: `"hinge"` or `"logistic"`.
+
+    Examples:
+        >>> from fairbound import datasets
+        >>> from fairbound.baselines import good_similarity
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> found = good_similarity(X, y, sensitive_features=group, margin=0.05)
+        >>> found.epsilon < 0.5, found.mu > 0.1  # good for accuracy, less so for parity
+        (True, True)
     """
     check_choice("loss_name", loss_name, _LOSSES)
     check_kernel(kernel, gamma, degree)

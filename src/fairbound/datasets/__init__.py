@@ -2,7 +2,7 @@
 
 Adult comes with the package. The other loaders read ``folder`` if given one, or else the folder that
 ``$FAIRBOUND_DATA`` names. With neither, they download the publisher's file once, check its checksum and keep it
-in the user's cache (or in ``$FAIRBOUND_CACHE``).
+in the user's cache (or in ``$FAIRBOUND_CACHE``). CelebA and the stop-and-frisk table are never downloaded.
 """
 
 from fairbound.datasets._dataset import Dataset

@@ -15,11 +15,19 @@ class Dataset:
     Attributes:
         name: What the table is called.
         X: The features as floats, one row a person. The sensitive attribute is not among them.
-        y: 1 for the paper's positive class, else 0.
+        y: 1 for the paper's positive class, else 0. That is not always the favourable outcome.
         sensitive_features: Each row's group.
         feature_names: A name for each column of ``X``; ``column=value`` for a category.
         train_size: The number of rows that the paper trains on. It tests on the rest.
         credit: Whose data this is, and on what terms.
+
+    Examples:
+        >>> from fairbound.datasets import make_preference
+        >>> data = make_preference(n_samples=100)
+        >>> data.name, data.feature_names
+        ('Linear synthetic', ('x1', 'x2'))
+        >>> data.X.shape, data.train_size
+        ((100, 2), 70)
     """
 
     name: str

@@ -23,6 +23,14 @@ def make_toy(n_samples: int = 600, random_state: int | None = 0) -> Dataset:
     Args:
         n_samples: The number of rows, at least 8.
         random_state: The seed.
+
+    Examples:
+        >>> from fairbound.datasets import make_toy
+        >>> toy = make_toy(400)
+        >>> toy.X.shape
+        (400, 2)
+        >>> print(toy.y[toy.sensitive_features == "protected"].mean())
+        0.5
     """
     if n_samples < 8:
         raise ValueError(f"n_samples must be at least 8, so that every cloud has a row, but got {n_samples}.")

@@ -16,13 +16,40 @@ from fairbound._rates import rates_of
 def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:
     """The highest group's rate minus the lowest group's; NaN if a rate is undefined.
 
-    The settings are `audit`'s, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
+    Args:
+        y_true: The true labels. They may be None for demographic parity.
+        y_pred: The decisions.
+        sensitive_features: Each row's group: one column or several, of any type.
+        **settings: Any of `audit`'s, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
+
+    Examples:
+        >>> from fairbound.metrics import gap
+        >>> truth, decided, group = [1, 1, 0, 0, 1, 1, 0, 0], [1, 0, 0, 0, 1, 1, 1, 1], list("aaaabbbb")
+        >>> gap(truth, decided, sensitive_features=group)
+        0.75
+        >>> gap(truth, decided, sensitive_features=group, constraint="equal_opportunity")
+        0.5
     """
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).gap
 
 
 def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:
-    """The lowest group's rate over the highest group's; NaN if that is undefined. It takes what `gap` takes."""
+    """The lowest group's rate over the highest group's; NaN if that is undefined.
+
+    Args:
+        y_true: The true labels. They may be None for demographic parity.
+        y_pred: The decisions.
+        sensitive_features: Each row's group: one column or several, of any type.
+        **settings: Any of `audit`'s, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
+
+    Examples:
+        >>> from fairbound.metrics import ratio
+        >>> truth, decided, group = [1, 1, 0, 0, 1, 1, 0, 0], [1, 0, 0, 0, 1, 1, 1, 1], list("aaaabbbb")
+        >>> ratio(truth, decided, sensitive_features=group)
+        0.25
+        >>> ratio(truth, decided, sensitive_features=group, constraint="equal_opportunity")
+        0.5
+    """
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).ratio
 
 
@@ -35,9 +62,21 @@ def gap_scorer(
     sensitive columns of X.
 
     Args:
-        constraint: The fairness notion.
+        constraint: The fairness notion, as for `audit`.
         pos_label: The favourable label; by default the model's own.
         sensitive_columns: The columns of X that hold the groups; by default the model's own.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sklearn.model_selection import cross_val_score
+        >>> from fairbound import FairClassifier, datasets
+        >>> from fairbound.metrics import gap_scorer
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X = np.column_stack([data.X, data.sensitive_features])
+        >>> plain = FairClassifier(max_gap=1, sensitive_columns=[2])
+        >>> scores = cross_val_score(plain, X, data.y, scoring=gap_scorer(), cv=2)
+        >>> (scores < -0.5).tolist()  # a gap above 0.5 in each fold
+        [True, True]
     """
     return _Scorer(gap, -1, constraint, pos_label, sensitive_columns)
 
@@ -45,7 +84,25 @@ def gap_scorer(
 def ratio_scorer(
     constraint: str = "demographic_parity", *, pos_label: Any = None, sensitive_columns: Any = None
 ) -> Callable[..., float]:
-    """A scorer for model selection that gives the ratio. It works like `gap_scorer`."""
+    """A scorer for model selection that gives the ratio. It works like `gap_scorer`.
+
+    Args:
+        constraint: The fairness notion, as for `audit`.
+        pos_label: The favourable label; by default the model's own.
+        sensitive_columns: The columns of X that hold the groups; by default the model's own.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sklearn.model_selection import cross_val_score
+        >>> from fairbound import FairClassifier, datasets
+        >>> from fairbound.metrics import ratio_scorer
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X = np.column_stack([data.X, data.sensitive_features])
+        >>> plain = FairClassifier(max_gap=1, sensitive_columns=[2])
+        >>> scores = cross_val_score(plain, X, data.y, scoring=ratio_scorer(), cv=2)
+        >>> (scores >= 0.8).tolist()
+        [False, False]
+    """
     return _Scorer(ratio, 1, constraint, pos_label, sensitive_columns)
 
 

@@ -67,6 +67,19 @@ class RampClassifier(GroupwiseClassifier):
         reg_beta_: The penalty used for each group.
         feasible_: Whether the ramp constraints are met.
         violation_: The largest shortfall of a true benefit on the training rows.
+
+    Examples:
+        The ramp constraints are met, and yet group 0 is accepted far less often than under parity, so `fit` warns:
+
+        >>> from fairbound import datasets
+        >>> from fairbound.baselines import RampClassifier
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> model = RampClassifier("impact").fit(X, y, sensitive_features=group)
+        >>> print(model.feasible_, model.violation_ > 0.1)
+        True True
+        >>> print(model.benefits_[0, 0] < model.baseline_benefits_[0])
+        True
     """
 
     sensitive_columns = None
@@ -102,7 +115,7 @@ class RampClassifier(GroupwiseClassifier):
         """Train the groups' classifiers.
 
         Args:
-            X: The features.
+            X: The features, in memory.
             y: Two labels, of any type.
             sensitive_features: Each row's group.
         """

@@ -28,8 +28,9 @@ class SearchFair(SimilarityClassifier):
     """Algorithm 1 of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, 2020), for two groups.
 
     It minimises ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex stand-in for the signed gap,
-    and bisects lambda on the sign of the true gap. As in the paper it returns the fairest model seen, and warns
-    if that is not fair enough; `FairClassifier` guarantees its bound instead.
+    and bisects lambda on the sign of the true gap. It returns the most accurate model seen with a gap within
+    `stop_criterion`. If there is none, it returns the fairest, as in the paper, and warns; `FairClassifier`
+    guarantees its bound instead.
 
     The search is theirs. They take DDP and the convex bounds from Wu, Zhang and Wu (2019), DEO from Donini et al.
     (2018), the linear relaxation from Zafar et al. (2017) and Donini et al., and classifiers on similarities to
@@ -46,7 +47,8 @@ class SearchFair(SimilarityClassifier):
         reason_points: The landmarks, as a share of the rows (a float) or a count; by default 70%, at most 1,000.
         lambda_min: The bracket's lower end.
         lambda_max: Its upper end, which is doubled until the gap changes sign.
-        stop_criterion: Stop at a gap under this. With 0, every step is run, as in the paper.
+        stop_criterion: Stop at a gap under this. With 0, every step is run, as in the paper, and only a gap
+            above 0.01 is warned of.
         max_search_iter: The most halvings.
         degree: The polynomial kernel's degree.
         random_state: The seed for drawing the landmarks.
@@ -56,6 +58,19 @@ class SearchFair(SimilarityClassifier):
         trace_: Every solve in order, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
             minus the other's.
         coef_: Alpha, the weight of each landmark in `reason_points_`.
+
+    Examples:
+        >>> from fairbound import SearchFair, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> model = SearchFair(kernel="rbf", reason_points=50, stop_criterion=0.05).fit(X, y, sensitive_features=group)
+        >>> [(trial.multiplier, trial.gap > 0) for trial in model.trace_[:2]]  # the gap changes sign
+        [(0.0, True), (1.0, False)]
+        >>> accepted = model.decision_function(X) > 0
+        >>> print(abs(accepted[group == "protected"].mean() - accepted[group == "unprotected"].mean()) < 0.05)
+        True
+        >>> model.predict([[2, 3], [4, -2]]).tolist(), model.score(X, y) > 0.75
+        ([1, 0], True)
     """
 
     def __init__(

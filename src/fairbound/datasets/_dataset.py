@@ -14,7 +14,7 @@ class Dataset:
 
     Attributes:
         name: What the table is called.
-        X: The features as floats, one row a person. The sensitive attribute is not among them.
+        X: The features as floats. The sensitive attribute is not among them.
         y: 1 for the paper's positive class, else 0. That is not always the favourable outcome.
         sensitive_features: Each row's group.
         feature_names: A name for each column of ``X``; ``column=value`` for a category.

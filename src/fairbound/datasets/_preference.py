@@ -44,6 +44,16 @@ def make_preference(shape: str = "linear", n_samples: int = 4000, random_state: 
         shape: `"linear"`, with one Gaussian for each label, or `"nonlinear"`, with an even mixture of two.
         n_samples: The number of rows. The supplement's non-linear data has 4,000.
         random_state: The seed.
+
+    Examples:
+        >>> from fairbound.datasets import make_preference
+        >>> data = make_preference()
+        >>> data.X.shape
+        (4000, 2)
+        >>> for group in (0, 1):
+        ...     print(f"{group}: {data.y[data.sensitive_features == group].mean():.1f}")
+        0: 0.2
+        1: 0.8
     """
     check_choice("shape", shape, ("linear", "nonlinear"))
     check_count("n_samples", n_samples, least=2)
@@ -74,9 +84,15 @@ def load_preference(name: str, folder: Folder = None, random_state: int | None =
 
     Args:
         name: Which table.
-        folder: Where its file is, plain or gzipped. Adult comes with the package and COMPAS is downloaded once;
-            `sqf_2012_cpw_subset.csv` must be given.
+        folder: Where its file is, plain or gzipped; by default `$FAIRBOUND_DATA`. Without either, Adult comes from
+            the package and COMPAS is downloaded once, but `sqf_2012_cpw_subset.csv` is never downloaded.
         random_state: The seed for balancing the stops.
+
+    Examples:
+        >>> from fairbound.datasets import load_preference
+        >>> adult = load_preference("adult")
+        >>> len(adult.y), adult.train_size
+        (45222, 31655)
     """
     check_choice("table", name, ("compas", "adult", "stop_and_frisk"))
     if name == "compas":

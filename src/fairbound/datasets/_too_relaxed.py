@@ -61,9 +61,20 @@ def load_adult(folder: Folder = None, *, binary: bool = False) -> Dataset:
     standardised over the whole table.
 
     Args:
-        folder: Where ``adult.data`` and ``adult.test`` are, plain or gzipped. By default the package's copy.
+        folder: Where ``adult.data`` and ``adult.test`` are, plain or gzipped. By default ``$FAIRBOUND_DATA``. A file
+            that is not there is taken from the package.
         binary: Make each feature one 0/1 column, such as ``age>37``. This is the Adult of "Too Relaxed to Be
             Fair", which takes it from Wu, Zhang and Wu (2019).
+
+    Examples:
+        >>> from fairbound.datasets import load_adult
+        >>> adult = load_adult(binary=True)
+        >>> adult.X.shape, adult.feature_names[:2]
+        ((48842, 9), ('age>37', 'education-num>9'))
+        >>> for sex in ("Female", "Male"):
+        ...     print(f"{sex}: {adult.y[adult.sensitive_features == sex].mean():.0%}")
+        Female: 11%
+        Male: 30%
     """
     table = _adult.read_adult(folder)
     if binary:
@@ -81,8 +92,16 @@ def load_celeba(folder: Folder = None) -> Dataset:
     """CelebA's attribute list: is a face smiling? 202,599 rows, grouped by sex, with 38 other attributes.
 
     Args:
-        folder: Where ``list_attr_celeba.txt`` is, plain or gzipped. CelebA's terms forbid passing the file
-            on, so it is never downloaded: without a folder, the error says where to get it.
+        folder: Where ``list_attr_celeba.txt`` is, plain or gzipped. By default ``$FAIRBOUND_DATA``. CelebA's terms
+            forbid passing the file on, so it is never downloaded: without a folder, the error says where to get it.
+
+    Examples:
+        >>> from fairbound.datasets import load_celeba
+        >>> data = load_celeba()
+        >>> data.X.shape, data.train_size
+        ((202599, 38), 10000)
+        >>> sorted(set(data.sensitive_features.tolist()))
+        ['Female', 'Male']
     """
     _, header, rows = CELEBA.read(folder).split(b"\n", 2)
     schema = {"image": pl.String, **dict.fromkeys(header.decode().split(), pl.Int8)}
@@ -99,7 +118,16 @@ def load_dutch(folder: Folder = None) -> Dataset:
     """The Dutch census of 2001: is an occupation high-level? 60,420 rows, grouped by sex, with 10 categories.
 
     Args:
-        folder: Where ``dutch_census_2001.arff`` is, plain or gzipped. By default it is downloaded once.
+        folder: Where ``dutch_census_2001.arff`` is, plain or gzipped. By default it is read from
+            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+
+    Examples:
+        >>> from fairbound.datasets import load_dutch
+        >>> data = load_dutch()
+        >>> data.X.shape, data.train_size
+        ((60420, 59), 10000)
+        >>> sorted(set(data.sensitive_features.tolist()))
+        ['Female', 'Male']
     """
     header, _, rows = DUTCH.read(folder).partition(b"@data")
     names = [line.split()[1] for line in header.decode().splitlines() if line.startswith("@attribute")]
@@ -129,7 +157,16 @@ def load_compas(folder: Folder = None) -> Dataset:
     The positive class is re-arrest, as in the paper, although it is not the favourable outcome.
 
     Args:
-        folder: Where ``compas-scores-two-years.csv`` is, plain or gzipped. By default it is downloaded once.
+        folder: Where ``compas-scores-two-years.csv`` is, plain or gzipped. By default it is read from
+            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+
+    Examples:
+        >>> from fairbound.datasets import load_compas
+        >>> data = load_compas()
+        >>> data.X.shape, data.train_size
+        ((6172, 8), 5000)
+        >>> sorted(set(data.sensitive_features.tolist()))
+        ['Non-white', 'White']
     """
     table = read_compas(folder)
     race = _either(table["race"] == "Caucasian", "White", "Non-white")
@@ -143,7 +180,16 @@ def load_communities(folder: Folder = None) -> Dataset:
     98 features remain without identifiers and columns with gaps. The positive class is high crime.
 
     Args:
-        folder: Where ``communities.data`` is, plain or gzipped. By default it is downloaded once.
+        folder: Where ``communities.data`` is, plain or gzipped. By default it is read from
+            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+
+    Examples:
+        >>> from fairbound.datasets import load_communities
+        >>> data = load_communities()
+        >>> data.X.shape, data.train_size
+        ((1994, 98), 1500)
+        >>> sorted(set(data.sensitive_features.tolist()))
+        ['Mixed', 'White']
     """
     names = _communities_columns.COLUMNS
     schema = dict.fromkeys(names[:5], pl.String) | dict.fromkeys(names[5:], pl.Float64)
@@ -159,7 +205,16 @@ def load_german(folder: Folder = None) -> Dataset:
     """German Credit: is an applicant a good risk? 1,000 rows, grouped by sex, with 19 other features.
 
     Args:
-        folder: Where ``german.data`` is, plain or gzipped. By default it is downloaded once.
+        folder: Where ``german.data`` is, plain or gzipped. By default it is read from
+            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+
+    Examples:
+        >>> from fairbound.datasets import load_german
+        >>> data = load_german()
+        >>> data.X.shape, data.train_size
+        ((1000, 57), 700)
+        >>> sorted(set(data.sensitive_features.tolist()))
+        ['Female', 'Male']
     """
     table = pl.read_csv(GERMAN.read(folder), has_header=False, separator=" ", new_columns=_GERMAN_COLUMNS.split())
     sex = _either(table["personal_status"].is_in(["A92", "A95"]), "Female", "Male")

@@ -15,7 +15,7 @@ import fairbound
 ROOT = Path(__file__).parents[2]
 MODULES = fairbound, fairbound.metrics, fairbound.baselines, fairbound.datasets
 EXTRAS = {"Boosted(": "lightgbm", ".onnx": "onnxruntime", '"convex_concave"': "cvxpy", '"wu"': "cvxpy"}
-NOT_SHIPPED = re.compile(r'load_(?!adult\(|preference\("adult")')
+NOT_SHIPPED = re.compile(r'load_(?!adult\(|preference\("adult")\w+\(')
 # Methods that the reference leaves out, because only the package calls them.
 HIDDEN = [re.compile(each) for each in re.findall(r'"!(.*?)"', (ROOT / "mkdocs.yml").read_text("utf-8"))]
 

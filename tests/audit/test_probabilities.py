@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fairbound import audit
+from fairbound import audit, metrics
 from fairbound._cli import main
 from fairbound._data.probabilities import code_probabilities
 from fairbound._rates import Notion, at_worst
@@ -179,3 +179,10 @@ def test_the_command(tmp_path, capsys):
     expected = audit(None, kept["approved"], group_probabilities=kept[NAMES], control_group="white")
     assert (found["ratio"], found["left_out_rows"], found["unknown_rows"]) == (pytest.approx(expected.ratio), 5000, 0)
     assert main(words) == 2
+
+
+def test_the_metrics_take_estimated_groups():
+    chances = np.random.default_rng(0).random(500)
+    decided, given = np.random.default_rng(1).random(500) < 0.3 + 0.4 * chances, np.c_[chances, 1 - chances]
+    slope = np.polyfit(chances, decided, 1)[0]
+    assert metrics.gap(None, decided, group_probabilities=given) == pytest.approx(slope)

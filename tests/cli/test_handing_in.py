@@ -7,7 +7,9 @@ import os
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
+from scipy.stats import fisher_exact
 
 
 def table(header, *lines):
@@ -133,3 +135,25 @@ def test_compas_gives_propublicas_error_rates(run):
     flags = "--prediction decile_score --threshold 5 --favorable-side low --target two_year_recid --favorable 0"
     out = run(f"audit {path} {flags} --sensitive race").out
     assert all(rate in out for rate in ("44.85%", "23.45%", "27.99%", "47.72%"))
+
+
+def test_a_condition_that_parts_spellings_is_named(run):
+    rows = table("group,hired,state", ("a,1,Open", 5), ("b,0,Open", 5), ("a,0,Withdrawn", 4), ("b,0,WITHDRAWN", 3))
+    assert "of 'state', which changes 3 rows" in words(run(f"{JOB} --where \"state <> 'Withdrawn'\"", t=rows).out)
+    assert "tells apart" not in run(f"{JOB} --where \"lower(state) <> 'withdrawn'\"").out
+
+
+def test_a_code_that_no_row_holds_is_named(run):
+    rows = table("group,hired", ("a,Hired", 5), ("b,Offer Declined", 5), ("a,Rejected", 4))
+    assert "holds 'Offer Decline'." in words(run(f"{JOB} --favorable Hired --favorable 'Offer Decline'", t=rows).out)
+    assert "No row of" not in run(f"{JOB} --favorable Hired --favorable 'offer declined'").out
+
+
+def test_each_stratum_has_its_impact_ratio_in_both_reports(run):
+    counts = ("x,a,1", 30), ("x,a,0", 10), ("x,b,1", 12), ("x,b,0", 28), ("y,a,1", 8), ("y,a,0", 2), ("y,b,1", 5)
+    run(f"{JOB} --strata job --reference a --report r.html --report r.xlsx", t=table("job,group,hired", *counts))
+    book = openpyxl.load_workbook("r.xlsx")
+    rows = {row[0]: row[5:7] for name in book.sheetnames if "stratum" in name for row in book[name].values}
+    assert rows["x: b"] == pytest.approx((0.4, fisher_exact([[12, 28], [30, 10]]).pvalue), abs=1e-4)
+    assert rows["y: b"][0] == 1.25
+    assert "Selection rate by group" in book.sheetnames and "Each stratum" in Path("r.html").read_text("utf-8")

@@ -225,3 +225,23 @@ def test_a_preference_refuses_each(run, case):
 def test_a_wording_without_rows_is_refused(run):
     done = run("predict loans.fairbound loans.csv --reasons 1 --wording words", words="column,wording\n")
     assert (done.code, done.out) == (2, "") and "has no rows" in done.err
+
+
+def test_every_command_of_a_lenders_search_takes_indicators(run):
+    table = TABLE.with_columns(month=pl.int_range(pl.len()) % 3)
+    table[[*FEATURES, "white", "black", "asian", "repaid"]].write_csv("train.csv")
+    table.write_csv("new.csv")
+    assert run(f"fit train.csv --target repaid {MARKS} --unknown-groups keep --out m.fairbound").code == 0
+
+    def figures(job, groups):
+        found = json.loads(run(f"{job} {groups} --json").out)
+        return {key: value for key, value in found.items() if key not in ("cautions", "provenance", "record")}
+
+    for job in (
+        "compare new.csv --incumbent income --challenger m.fairbound --target repaid --control-group white",
+        "drivers m.fairbound new.csv --control-group white",
+        "monitor m.fairbound new.csv --period month",
+    ):
+        named = json.dumps(figures(job, "--sensitive said")).replace('"said"', '"group"')
+        assert figures(job, MARKS) == json.loads(named)
+    assert figures(job, "") == figures(job, MARKS)  # the monitor knows the columns from training

@@ -108,3 +108,9 @@ def test_a_corrupted_month_of_mortgages():
     before, then = found.to_dict()["periods"][7:9]
     assert (found.drift, then["drifted"]) == (9, ["loan_amount_std"])
     assert then["selection_rate"] < 0.5 < 0.8 < before["selection_rate"]
+
+
+def test_a_gross_breach_is_declared_at_once_though_every_rate_has_jumped():
+    accepted, sizes = [[1560, 150]] * 8 + [[777, 33]], [[1833, 194]] * 9
+    found = evidence(Bound(min_ratio=0.85), accepted, sizes, (0.85, 0.78))
+    assert found[:8].max() < 1 and found[8] > 20

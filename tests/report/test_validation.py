@@ -130,3 +130,17 @@ def test_the_command_line_records_its_file_and_exclusions_and_no_row(tmp_path, c
     first = model.read_bytes()
     assert main(shlex.split(record["command"])[1:]) == 0
     assert model.read_bytes() == first
+
+
+def test_refusals_of_safe_rows_are_named():
+    """Half of the risk's cause also gives the group away, so a tight bound must refuse safe rows."""
+    rng = np.random.default_rng(0)
+    group = rng.random(8000) < 0.5
+    X = rng.normal(size=(8000, 2)) * [1, 0.3] + np.outer(group, [2, 1])
+    y = X[:, 0] + rng.normal(size=8000) > 0.5
+    for gap, named in ((1, False), (0.02, True)):
+        model = FairClassifier(max_gap=gap).fit(X[:4000], y[:4000], sensitive_features=group[:4000])
+        risk, selected = model.predict_risk(X[4000:]), model.predict(X[4000:])
+        share = np.mean(risk[~selected] < np.median(risk[selected]))
+        said = words(report(model, X[4000:], y[4000:], sensitive_features=group[4000:]))
+        assert ("have a lower risk than half" in said) == named == (f"refuses, {share:.1%} have" in said)

@@ -23,7 +23,7 @@ from fairbound._data import Floats
 from fairbound._rates.system import Limit, System
 
 _HORIZON = 24  # periods that get half of the capital. Later ones get ever less, so that watching need never end
-_SIZES = 2.0 ** np.arange(-3, 4)  # the excesses that are bet on, in standard errors of one period
+_SIZES: Floats = np.exp2(np.arange(-3, 4))  # the excesses that are bet on, in standard errors of one period
 _BLIND_SIZES = np.array([4.0, 8.0])  # those bet on without a guess, which matters only for a gross breach
 _PRIOR_ROWS = 20  # what the first guess at a rate is worth
 _LEAST_GUESS = 0.01  # a guess of 0 or 1 would stake everything on one row

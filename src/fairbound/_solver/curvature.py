@@ -43,9 +43,9 @@ def hessian(
         return Hessian(bends, None, partial(_conjugate_gradients, rows, bends, ridge, diagonal))
     # Few rows bend a hinge, and then it is quicker to factorise among the rows.
     if ridge.min() > _EVEN_RIDGE * ridge.max() and bends.sum(np.count_nonzero) < _FEW_BENT * len(ridge):
-        bent: Floats = np.vstack(rows.gather(_bent_rows, bends)) / np.sqrt(2 * ridge)
+        bent = np.vstack(rows.gather(_bent_rows, bends), dtype=float) / np.sqrt(2 * ridge)
         with suppress(np.linalg.LinAlgError):
-            upper = np.linalg.cholesky(bent @ bent.T + np.eye(len(bent))).T
+            upper = np.asarray(np.linalg.cholesky(bent @ bent.T + np.eye(len(bent))), float).T
             return Hessian(bends, None, partial(_woodbury, bent, upper, np.sqrt(2 * ridge)))
     if previous is None or previous.gram is None:
         gram = rows.sum(Block.gram, bends, stride)

@@ -13,7 +13,7 @@ from fairbound._preference import GroupwiseClassifier
 from fairbound._rates import rates_of
 
 
-def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:
+def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
     """The highest group's rate minus the lowest group's; NaN if a rate is undefined.
 
     Args:
@@ -33,7 +33,7 @@ def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).gap
 
 
-def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any, **settings: Any) -> float:
+def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
     """The lowest group's rate over the highest group's; NaN if that is undefined.
 
     Args:

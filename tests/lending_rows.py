@@ -72,6 +72,8 @@ def drawn_problem(seed):
         settings["unknown_groups"], rows.group[rng.random(len(rows.y)) < 0.3] = "keep", None
     settings |= {"selection_rate": rng.choice([0.4, 0.6, 0.8]).item()} if wanted["pin"] else {}
     learner = list(LEARNERS)[seed % len(LEARNERS)]
+    if learner == "refit" and constraint == "predictive_parity":
+        settings.pop("selection_rate", None)
     within_reach = learner not in ("adjust", "refit") or (learner == "adjust" and constraint == "demographic_parity")
     settings |= {"tiers": (0.5, 0.7)} if wanted["tiers"] and within_reach else {}
     data |= {"gain": rows.gain} if wanted["gain"] else {}

@@ -26,7 +26,8 @@ def test_adult_has_no_sensitive_feature():
 
 def test_the_unconstrained_svm_shows_the_papers_envy():
     job = Job(Method("ramp", None), 0, "nonlinear", PROTOCOLS["trimmed"])
-    own, under_the_other = fit_preference(make_preference("nonlinear"), job)["test"]["benefits"][0]
+    draws = (fit_preference(make_preference("nonlinear", 4000, seed), job) for seed in range(5))
+    own, under_the_other = np.mean([each["test"]["benefits"][0] for each in draws], axis=0)
     assert (own, under_the_other) == pytest.approx((0.07, 0.17), abs=0.05) and under_the_other > own + 0.04
 
 

@@ -120,12 +120,13 @@ class Search:
         nearest = min(self._reached.values(), key=lambda at: goal.system.violation(goal.rates(at.standing.tally)).sum())
         (model,) = self._judge([nearest.fit.rule(nearest.fit.coef)])
         gaps, ratios = np.transpose([each.disparity(self.recount.cells) for each in model.counts])
+        advice = " Linear and Boosted can meet tiers that an outside estimator cannot." * bool(goal.bound.tiers)
+        if goal.bound.selection_rate and not self.plain.response.size:
+            advice += " At a set selection rate, strategy='adjust' meets bounds that 'refit' cannot."
         return FairnessError(
             f"No model was found with {goal.bound}. The nearest has a gap of {gaps.max():.4f}, a ratio of "
             f"{ratios.min():.3f} and a selection rate of {model.tally.selection_rate:.3f}. Loosen the bound or what "
-            "is asked of the selection rate, merge small groups, or add features that tell more rows apart."
-            + " Linear and Boosted can meet tiers that an outside estimator cannot."
-            * bool(goal.bound.tiers)
+            "is asked of the selection rate, merge small groups, or add features that tell more rows apart." + advice
         )
 
     def _judge(self, rules: Sequence[Rule]) -> list[Judged]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import base_data
+from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import FairClassifier, load, save
@@ -61,6 +62,24 @@ def test_a_frozen_model_keeps_its_early_stop(tmp_path):
     early.fit(X[:500], y[:500], eval_set=[(X[500:], y[500:])], verbose=False)
     assert early.best_iteration < early.get_booster().num_boosted_rounds() - 1
     reloaded(FrozenEstimator(early), tmp_path)
+
+
+def test_an_early_stop_keeps_the_names_of_the_categories(tmp_path):
+    early = trees(n_estimators=60, early_stopping_rounds=5, enable_categorical=True)
+    early.fit(FRAME[:500], y[:500], eval_set=[(FRAME[500:], y[500:])], verbose=False)
+    model, loaded = reloaded(FrozenEstimator(early), tmp_path, FRAME)
+    recoded = FRAME.assign(band=FRAME["band"].cat.reorder_categories(list("zyxw")))[:200]
+    np.testing.assert_array_equal(loaded.decision_function(recoded), model.decision_function(recoded))
+    assert model.reasons(recoded).main == loaded.reasons(recoded).main
+
+
+def test_a_saved_model_takes_sparse_arrays(tmp_path):
+    reloaded(trees(), tmp_path, sparse.csr_array(X.round()))
+
+
+def test_leaves_of_several_values_are_refused_by_name(tmp_path):
+    with pytest.raises(ValueError, match="multi_strategy"):
+        reloaded(trees(objective="multi:softprob", num_class=2, multi_strategy="multi_output_tree"), tmp_path)
 
 
 def test_without_the_library_loading_says_what_to_install(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
 from fairbound._base import import_extra
@@ -29,9 +30,10 @@ class XGBTrees:
     @classmethod
     def of(cls, estimator: Any) -> "XGBTrees":
         booster = estimator.get_booster()
+        text = booster.save_raw("json").decode()
         if (best := booster.attr("best_iteration")) is not None and estimator.booster != "gblinear":
-            booster = booster[: int(best) + 1]
-        return cls(booster.save_raw("json").decode(), float(np.nan if estimator.missing is None else estimator.missing))
+            text = xgb_text.with_names(booster[: int(best) + 1].save_raw("json").decode(), text)
+        return cls(text, float(np.nan if estimator.missing is None else estimator.missing))
 
     @cached_property
     def model(self) -> dict[str, Any]:
@@ -94,7 +96,9 @@ def xgboost_module() -> Any:
 
 
 def _plain(X: Any) -> Any:
-    """XGBoost needs pyarrow for a polars frame, which is what the command line gives it."""
+    """XGBoost takes no sparse array in place, and needs pyarrow for a polars frame, which the command line gives it."""
+    if sparse.issparse(X):
+        return sparse.csr_matrix(X)
     return X.to_numpy() if type(X).__module__.startswith("polars") and all(t.is_numeric() for t in X.dtypes) else X
 
 

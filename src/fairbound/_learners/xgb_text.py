@@ -51,6 +51,14 @@ def checked(text: str) -> dict[str, Any]:
     return model
 
 
+def with_names(text: str, whole: str) -> str:
+    """Some rounds of a ``whole`` model, with its categories' names, which XGBoost drops when it slices."""
+    if not (cats := _ensemble(json.loads(whole)).get("cats", {})).get("enc"):
+        return text
+    _ensemble(model := json.loads(text))["cats"] = cats
+    return json.dumps(model, ensure_ascii=False)
+
+
 def with_last(text: str, value: float) -> dict[str, Any]:
     """The model for rows whose last column holds this number, without its splits on that column."""
     model = checked(text)
@@ -83,9 +91,10 @@ def _children(tree: dict[str, Any]) -> NDArray[np.intp]:
 
 
 def _check_tree(tree: dict[str, Any], width: int) -> None:
+    if int(tree["tree_param"]["size_leaf_vector"]) > 1:
+        raise ValueError("its leaves hold several values; train it without XGBoost's multi_strategy")
     size = int(tree["tree_param"]["num_nodes"])
     require(size > 0 and all(len(tree[name]) == size for name in _BY_NODE), "num_nodes")
-    require(int(tree["tree_param"]["size_leaf_vector"]) <= 1, "size_leaf_vector")
     require(is_tree(children := _children(tree)), "shape")
     require(np.all(np.isin(tree["parents"][1:], np.arange(size))), "parents")
     columns = np.array(tree["split_indices"])[children[:, 0] != -1]

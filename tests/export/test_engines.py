@@ -1,6 +1,7 @@
 """Every engine decides as `predict` does."""
 
 import sqlite3
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import cache
 
@@ -13,6 +14,9 @@ from helpers import base_data, data_folder
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import Boosted, FairClassifier, Kernel, PreferenceClassifier, export
+from fairbound._export.graph import graph
+from fairbound._export.plan import plan_of
+from fairbound._export.terms import Split, Tree
 from fairbound._learners import tree_text
 from fairbound.datasets._adult import read_adult
 
@@ -133,7 +137,25 @@ def test_over_a_thousand_columns(engine, tmp_path):
 def test_categories_that_are_stored_as_numbers(stored, engine, tmp_path):
     codes = pl.Series("code", X[:, 1].round()).cast(pl.Int64).scatter(range(50), None)
     frame = pd.DataFrame({"code": pd.Categorical(codes.to_list())})
-    agrees(engine, fit("linear", frame), codes.cast(stored).to_frame(), tmp_path, frame)
+    rows = codes.cast(stored).scatter(range(25), np.nan if stored == pl.Float64 else None).to_frame()
+    agrees(engine, fit("linear", frame), rows, tmp_path, frame)
+
+
+@pytest.mark.parametrize("engine", DATABASES)
+def test_moments_that_are_stored_as_text(engine, tmp_path):
+    model = fit("linear", pl.DataFrame({"at": [datetime(2020, 1, 2) + timedelta(each) for each in X[:, 0]]}))
+    texts = ["2020-01-03T10:00+02:00", "2020-01-01 10:00:07.5 -0330", "2020-01-04T10:00Z", "2019-12-30T10:00:30+01"]
+    given = pd.DataFrame({"at": pd.to_datetime(texts, format="mixed", utc=True)})
+    agrees(engine, model, pl.DataFrame({"at": texts}), tmp_path, given)
+
+
+def test_no_two_children_of_a_split_share_a_number():
+    onnx = pytest.importorskip("onnx")
+    plan = plan_of(fit("boosted", X))
+    lopsided = Tree([Split(0, 0, None, False, 1, 3), Split(0, -1, None, False, 2, 4)], np.arange(3.0))
+    nodes = onnx.load_from_string(graph(replace(plan, terms=[lopsided, Tree([], np.ones(1))]))).graph.node
+    own = {each.name: each.ints for node in nodes if node.op_type == "TreeEnsemble" for each in node.attribute}
+    assert np.all(np.not_equal(own["nodes_truenodeids"], own["nodes_falsenodeids"]))
 
 
 @pytest.mark.parametrize("engine", DATABASES)
@@ -142,6 +164,15 @@ def test_kept_columns(engine, tmp_path):
     rows = rows[:5].with_columns(id=pl.int_range(5))
     found = exported(engine, model, rows, tmp_path, keep=["id", "score"])
     assert list(found) == ["id", "input_score", "prediction", "score"] and found["id"] == list(range(5))
+
+
+def test_sqlite_reads_only_whole_numerals(tmp_path):
+    model, numerals = fit("linear", X), ["-1.5", " 2 ", "+.5", "3.", "1e-2", "-2.5E+1", "4e1"]
+    others = ["1 234", "1.234.567", "12-", "2024-01-31", "1-5", "-", ".", "e"]
+    rows = pl.DataFrame({"x0": numerals + others, "x1": 0.0, "x2": 0.0})
+    scores = exported("sqlite", model, rows, tmp_path)["score"]
+    assert scores[: len(numerals)] == pytest.approx(model.decision_function([[float(each), 0, 0] for each in numerals]))
+    assert scores[len(numerals) :] == [None] * len(others)
 
 
 def test_what_python_refuses_gets_no_decision(tmp_path):

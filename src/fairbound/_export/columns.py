@@ -14,6 +14,7 @@ from fairbound._files.text import MISSING, MISSING_AMONG_NUMBERS, Vocabulary, sp
 from fairbound._learners import Layout
 
 UNSEEN = -1
+NANS = "NaN", "nan", "-nan"  # as databases turn NaN into text
 _TRUTHS = {"True": ("true", "1"), "False": ("false", "0")}  # as databases turn a boolean into text
 
 
@@ -51,7 +52,7 @@ def inputs(layout: Layout, source: dict[str, Any] | None) -> Iterator[Input]:
         known = next(categories)
         own = {value: at for at, value in enumerate(known) if value is not None}
         missing = known.index(None) if None in known else UNSEEN
-        codes = dict.fromkeys(blanks if missing != UNSEEN else (), missing) | _stored_otherwise(own)
+        codes = dict.fromkeys(blanks if missing != UNSEEN else (), missing) | _stored_otherwise(own, missing)
         if source and own:
             spellings = pl.Series(_cases(own))
             found = Vocabulary(list(own), exact=read.get("keep_spellings", False)).locate(spellings)
@@ -72,9 +73,10 @@ def _cases(words: Iterable[str]) -> list[str]:
     return sorted({case(word) for word in words for case in (str, str.lower, str.upper, str.title, str.capitalize)})
 
 
-def _stored_otherwise(own: dict[str, int]) -> dict[str, int]:
-    """Categories that are all whole numbers may be stored as floats, and truths as booleans."""
+def _stored_otherwise(own: dict[str, int], missing: int) -> dict[str, int]:
+    """Truths may be stored as booleans, and categories that are all numbers as floats, with NaN for a missing one."""
     if own.keys() <= _TRUTHS.keys():
         return {text: at for value, at in own.items() for text in _TRUTHS[value]}
-    whole = all(re.fullmatch("0|-?[1-9][0-9]*", value) for value in own)
-    return {f"{value}.0": at for value, at in own.items() if whole}
+    if not all(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", value) for value in own):
+        return {}
+    return dict.fromkeys(NANS, missing) | {f"{value}.0": at for value, at in own.items() if "." not in value}

@@ -96,16 +96,21 @@ def _lines(node: _Graph, lines: Lines, coded: list[str]) -> list[str]:
 
 
 def _trees(node: _Graph, trees: list[Tree], coded: list[str]) -> list[str]:
-    """ONNX numbers all the trees' splits together, and likewise their leaves."""
-    roots, splits, leaves, sides = [], list[Split](), list[float](), list[Any]()
-    for tree in trees:
-        own = tree.splits or [Split(0, 0, None, False, 1, 1)]  # each needs a split
+    """ONNX numbers all the trees' splits together, and likewise their leaves.
+
+    Older onnxruntimes misread a root whose children share a number, even if only one is a leaf. So unused leaves
+    take the splits' numbers, and a lone leaf becomes a split with two equal ones.
+    """
+    trees = [each if each.splits else Tree([Split(0, 0, None, False, 1, 2)], each.leaves.repeat(2)) for each in trees]
+    roots, splits, sides = [], list[Split](), list[Any]()
+    leaves = [0.0] * sum(len(tree.splits) for tree in trees)
+    for own, values in trees:
         pairs = np.array([(split.left, split.right) for split in own])
         is_leaf = pairs >= len(own)
         sides.append(np.c_[pairs + np.where(is_leaf, len(leaves) - len(own), len(splits)), is_leaf])
         roots.append(len(splits))
         splits += own
-        leaves += tree.leaves.tolist()
+        leaves += values.tolist()
     fields = "nodes_truenodeids", "nodes_falsenodeids", "nodes_trueleafs", "nodes_falseleafs"
     shape: dict[str, Any] = dict(zip(fields, np.vstack(sides).T.tolist(), strict=True))
     if members := [code for split in splits if split.members is not None for code in (*split.members, np.nan)]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 
 from fairbound._base import listing
-from fairbound._export.columns import UNSEEN, Input
+from fairbound._export.columns import NANS, UNSEEN, Input
 from fairbound._export.plan import Plan, apart
-from fairbound._export.sql_text import case, days, double, listed, literal, name, total
+from fairbound._export.sql_text import case, days, double, listed, literal, malformed, name, total
 from fairbound._export.terms import Lines, Split, Tree
 from fairbound._learners.moments import LARGEST
 
@@ -15,7 +15,7 @@ from fairbound._learners.moments import LARGEST
 # from sharing the rows among workers, which would shuffle them.
 _FENCE = f"LIMIT {10**18} OFFSET 0"
 _NO_JIT = "-- In PostgreSQL, SET jit = off first: compiling these trees takes longer than running them.\n"
-_NOT_NUMBERS = "", "NaN", "nan", "-nan"  # the engines' own spellings of NaN, and a blank that SQLite imported
+_NOT_NUMBERS = "", *NANS  # the first is a blank that SQLite imported
 _TRUTHS = ("'true'", "1"), ("'false'", "0")
 
 
@@ -64,7 +64,7 @@ def _read(column: Input, raw: str, binary: bool) -> tuple[str, str | None]:
     # PostgreSQL makes no double of a boolean, except through text.
     value = case(_TRUTHS, double(text), f"LOWER({text})") if binary else double(raw)
     missing = [f"{text} IN {blanks}", *[f"{value} IN {listed(column.sentinels)}"] * bool(column.sentinels)]
-    odd = f"LTRIM({text}, '0123456789.eE+- ') NOT IN ('', 'Inf', 'inf', 'Infinity') AND {text} NOT IN {blanks}"
+    odd = f"{malformed(text)} AND {text} NOT IN {blanks}"
     odd += f" AND LOWER({text}) NOT IN ('true', 'false')" * binary
     return case(((each, "NULL") for each in missing), value), odd
 

@@ -7,6 +7,9 @@ from typing import Any
 _CHAIN = 50  # terms added in a row: each is a level of the expression, and SQLite and DuckDB stop at 1,000
 _MONTHS = 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31  # from March, so that a leap day ends the year
 _EPOCH = 719_469  # 1 January 1970, counted so
+_DIGITS = "0123456789"
+_ENDINGS = "", "e", "e+", "e-", "inf", "infinity"  # what a numeral holds besides its sign, point and digits
+_IN_SQLITE = "'1' > 1"  # it sorts texts after numbers; the others drop what follows, and their own casts stop instead
 
 
 def name(text: str) -> str:
@@ -42,22 +45,31 @@ def total(terms: list[str]) -> str:
     return "\n  + ".join(terms)
 
 
+def malformed(text: str) -> str:
+    """Whether SQLite would make a number of a text that is none, as 1 of ``1 234`` and 0 of ``-``."""
+    rest = f"TRIM({text})"
+    for part in ("+-", _DIGITS, ".", _DIGITS):
+        rest = f"LTRIM({rest}, '{part}')"
+    ending = f"LOWER(RTRIM({rest}, '{_DIGITS}'))"
+    return f"{_IN_SQLITE} AND ({ending} NOT IN {listed(_ENDINGS)} OR LTRIM({text}, ' +-.eE') = '')"
+
+
 def days(text: str) -> str:
     """Days since 1970 in UTC, from ISO 8601 text. The engines share no date function, and no whole division."""
 
     def part(start: int, length: int, of: str = text) -> str:
         return double(f"'0' || SUBSTR({of}, {start}, {length})")
 
-    month, rest = f"SUBSTR({text}, 6, 2)", f"SUBSTR({text}, 20)"
+    month, rest = f"SUBSTR({text}, 6, 2)", f"SUBSTR({text}, 17)"  # what follows the minutes
     year = f"(CAST(SUBSTR({text}, 1, 4) AS INTEGER) - CASE WHEN {month} IN ('01', '02') THEN 1 ELSE 0 END)"
     fourth, hundredth, four_hundredth = (f"({year} - {year} % {span}) / {span}" for span in (4, 100, 400))
     starts = ((f"'{(at + 3) % 12 + 1:02}'", str(start)) for at, start in enumerate(accumulate(_MONTHS)))
     day = f"365 * {year} + {fourth} - {hundredth} + {four_hundredth} + {case(starts, '0', month)} + {part(9, 2)}"
-    zone = f"LTRIM({rest}, '.0123456789')"
+    zone = f"LTRIM({rest}, ':.0123456789 ')"
     sign = f"CASE WHEN {zone} LIKE '-%' THEN -1 ELSE 1 END"
     digits = f"REPLACE({zone}, ':', '')"
     offset = f"{sign} * (3600 * {part(2, 2, digits)} + 60 * {part(4, 2, digits)} + {part(6, 2, digits)})"
-    seconds = double(f"'0' || SUBSTR({text}, 18, 2 + LENGTH({rest}) - LENGTH({zone}))")
+    seconds = double(f"'0' || TRIM(SUBSTR({rest}, 1, LENGTH({rest}) - LENGTH({zone})), ': ')")
     minutes = f"({day} - {_EPOCH}) * 1440 + 60 * {part(12, 2)} + {part(15, 2)}"
     return f"((({minutes}) * 60 - {offset}) * 1e6 + ROUND({seconds} * 1e6)) / 864e8"
 

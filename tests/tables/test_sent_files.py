@@ -197,6 +197,17 @@ def test_the_missing_extra_is_named(read, monkeypatch):
         read(b"$FL2@(#) SPSS DATA FILE")
 
 
+def test_a_comment_above_json_lines_is_named_and_can_be_skipped(read):
+    with pytest.raises(ValueError, match="Line 1 is not one whole JSON"):
+        read(b"# exported\n" + LINES)
+    assert read(b"# exported\n" + LINES, skip_line=[1]).X.equals(read(LINES).X)
+
+
+def test_a_null_character_makes_no_category_of_its_own(read):
+    records = [{"x": ["u", "v", "u", "v\0", "v"][at % 5], "g": "ab"[at % 2], "y": at % 3 % 2} for at in range(30)]
+    assert set(read("\n".join(map(json.dumps, records))).X["x"]) == {"u", "v"}
+
+
 def test_json_keys_may_come_late_and_hold_lists(read, notes):
     records = [{"g": "ab"[i % 2], "y": i % 3 == 0, "tags": [i]} for i in range(200)]
     records += [{"g": "a", "y": False, "late": value} for value in (1, "2", 2.5, 1, 1)]

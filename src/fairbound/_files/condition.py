@@ -8,7 +8,7 @@ import polars as pl
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, infer_kind
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import tidy
+from fairbound._files.text import cause_of, tidy
 
 # Polars reads files through table functions, which only a subquery can hold. Each is refused on its own.
 _READER = re.compile(r"read_(csv|parquet|ipc|n?d?json)", re.IGNORECASE)
@@ -20,7 +20,6 @@ _ADVICE = (
     "Write it as in: age >= 40 AND region = 'North' AND day < DATE '2024-07-01'. Text takes single quotes, and a name "
     "with spaces double ones."
 )
-_CAUSE_CHARACTERS = 200  # a library's message may quote the whole plan
 
 
 class Condition:
@@ -61,5 +60,4 @@ def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
 
 
 def _refusal(text: str, error: Exception) -> ValueError:
-    cause = str(error).partition("\n")[0][:_CAUSE_CHARACTERS]
-    return ValueError(f"--where {text!r} cannot be used ({cause}). {_ADVICE}")
+    return ValueError(f"--where {text!r} cannot be used ({cause_of(error)}). {_ADVICE}")

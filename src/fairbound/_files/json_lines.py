@@ -23,10 +23,10 @@ _START_CHARACTERS = 1 << 10  # room for empty lines above the first object
 
 
 def starts_as_json_lines(text: IO[str]) -> bool:
-    """Whether the first line opens an object and gives a key."""
+    """Whether the first line, below any comments or a Markdown fence, opens an object and gives a key."""
     start = read_lines(text, _START_CHARACTERS)
     text.seek(0)
-    return bool(re.match(r'\s*\{[ \t]*"[^\n]*?"[ \t]*:', start))
+    return bool(re.match(r'\s*(?:(?:#|//|```).*\n\s*)*\{[ \t]*"[^\n]*?"[ \t]*:', start))
 
 
 def open_json_lines(text: IO[str], options: Options, note: Note) -> Table:

@@ -24,6 +24,7 @@ from fairbound._files.parquet import open_parquet
 from fairbound._files.parquet_folder import Member
 from fairbound._files.statistics import open_statistics
 from fairbound._files.table import Rows, Table
+from fairbound._files.text import cause_of
 
 Source = str | os.PathLike[str] | Rows
 
@@ -40,7 +41,6 @@ _UNSUPPORTED = {
     b"ARROW1": "an Arrow file",
     b"%PDF": "a PDF",
 }
-_CAUSE_CHARACTERS = 200  # a library's message may quote a long stretch of the file
 
 
 @contextmanager
@@ -153,7 +153,6 @@ def _damage_reported(name: str) -> Iterator[None]:
     except (*archives, FastExcelError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no room for a temporary copy
             raise
-        cause = str(error).partition("\n")[0][:_CAUSE_CHARACTERS]
         raise ValueError(
-            f"{name} cannot be read: it may be damaged or cut short ({cause}). Export it again."
+            f"{name} cannot be read: it may be damaged or cut short ({cause_of(error)}). Export it again."
         ) from error

@@ -103,8 +103,7 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     columns = {}
     for name, known in zip(groups.columns, zip(*groups.values, strict=True), strict=True):
         text = bands(rows[name], cuts[name]) if name in cuts else rows[name].cast(pl.String)
-        names = list(dict.fromkeys(map(str, known)))
-        columns[name] = pl.Series(names).gather(Vocabulary(names).locate(text)).fill_null(text)
+        columns[name] = Vocabulary(list(dict.fromkeys(map(str, known)))).respelt(text)
     return pl.DataFrame(columns)
 
 

@@ -12,6 +12,7 @@ MISSING_AMONG_NUMBERS = ("none", "nat", ".", "-", "--", "–", "—")
 """These are categories in a column of text."""
 
 _QUOTED = 40  # characters of a cell in a message: enough to find it by
+_CAUSE_CHARACTERS = 200  # a library's message may quote a long stretch of the file
 
 
 def is_plain(cells: pl.Series) -> bool:
@@ -43,7 +44,7 @@ def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:
 
 def fold(text: pl.Series, *, numbers: bool = False) -> pl.Series:
     """A key shared by a value's spellings; with ``numbers``, 01, 1 and 1.0 share one too."""
-    key = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u200b\ufeff]", "")
+    key = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\x00\u200b\ufeff]", "")
     key = key.str.replace_all(r"\s+", " ").str.strip_chars().str.replace(r"([^. ])\.$", "${1}")
     return key.str.replace(r"^(?:\+|(-))?0*([0-9]+)(?:[.,]0+)?$", "${1}${2}") if numbers else key
 
@@ -87,6 +88,10 @@ class Vocabulary:
         ]
         return text.replace_strict(distinct, pl.Series(found, dtype=pl.UInt32), default=None, return_dtype=pl.UInt32)
 
+    def respelt(self, text: pl.Series) -> pl.Series:
+        """Each cell as its known value is spelt, or as it is if it has none."""
+        return pl.Series(list(map(str, self.known)), dtype=pl.String).gather(self.locate(text)).fill_null(text)
+
     def spell(self, word: str) -> Any:
         """The known value that a typed word means, or the word itself."""
         position = self.locate(pl.Series([word]))[0]
@@ -97,6 +102,11 @@ def quote(cell: object) -> str:
     """A cell for a message, cut short."""
     text = str(cell)
     return repr(text if len(text) <= _QUOTED else f"{text[:_QUOTED]}...")
+
+
+def cause_of(error: BaseException) -> str:
+    """A library's message for one of ours, cut short."""
+    return str(error).partition("\n")[0][:_CAUSE_CHARACTERS]
 
 
 def counted(count: int, noun: str) -> str:

@@ -53,8 +53,7 @@ def read_rows(path: Source, watched: Watched, question: Question, options: Optio
         if name in cuts:
             return bands(read_amounts([name], cells, table)[name], cuts[name]).rename(name)
         text = read_names(name, cells, table, real=list(map(str, known))).cast(pl.String)
-        spelt = pl.Series(list(map(str, known)), dtype=pl.String)
-        return spelt.gather(Vocabulary(known, exact=options.keep_spellings).locate(text)).fill_null(text).rename(name)
+        return Vocabulary(known, exact=options.keep_spellings).respelt(text).rename(name)
 
     levels = [watched.groups.project((name,))[0].given for name in watched.groups.columns] if watched.groups else []
     groups = [read(name, levels[at] if at < len(levels) else ()) for at, name in enumerate(sensitive)]

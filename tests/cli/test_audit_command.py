@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 AUDIT = "audit table --prediction decision --sensitive group"
@@ -71,3 +72,11 @@ def test_users_text_is_not_markup(run):
 def test_signs_as_labels_are_read_as_predict_writes_them(run):
     done = run(f"{AUDIT} --favorable - --json", table=decisions(yes="'-", no="'+"))
     assert json.loads(done.out)["ratio"] == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize(("where", "gap"), [("", 0.5), ("--where 'score >= 0.7 OR score < 0.2'", 2 / 3)])
+def test_a_single_precision_score_equals_the_number_it_was_typed_as(run, where, gap):
+    scores = pl.Series([0.7, 0.7, 0.8, 0.6, 0.8, 0.6, 0.1, 0.1] * 25, dtype=pl.Float32)
+    pl.DataFrame({"score": scores, "group": list("aaaabbbb") * 25}).write_parquet("table")
+    done = run(f"audit table --prediction score --threshold 0.7 --sensitive group {where} --json")
+    assert json.loads(done.out)["gap"] == pytest.approx(gap)

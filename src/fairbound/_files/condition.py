@@ -7,6 +7,7 @@ import polars as pl
 
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, infer_kind
+from fairbound._files.numbers import narrowed
 from fairbound._files.table import Rows, Table
 from fairbound._files.text import cause_of, tidy
 
@@ -56,7 +57,7 @@ def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
     if kind == "category" or name in map(table.require, table.options.categorical):
         text = tidy(rows.cells[name])
         return text if text.count() else pl.Series([None] * len(text), dtype=pl.Null)
-    return Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
+    return narrowed(Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name], rows.cells[name])
 
 
 def _refusal(text: str, error: Exception) -> ValueError:

@@ -12,6 +12,7 @@ import polars as pl
 
 from fairbound._choosing import Contender
 from fairbound._files.kinds import infer_kind
+from fairbound._files.numbers import narrowed
 from fairbound._files.opening import open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.people import Cuts, read_amounts, read_groups, read_names, resolve_cuts, respell, spell
@@ -49,7 +50,7 @@ def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, 
             raise ValueError(f"{error} Nor is there a model file of that name.") from None
         rows = table.read([name], single=[name])
     if infer_kind(name, rows, table) == "number":
-        return read_amounts([name], rows, table)[name]
+        return narrowed(read_amounts([name], rows, table)[name], rows.cells[name])
     return respell(read_names(name, rows, table), labels, options)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fairbound._files.condition import Condition
+from fairbound._files.numbers import narrowed
 from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.outcomes import Codes
@@ -117,7 +118,8 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
             other_code = other_code.fill_null(reasons)
         return column
 
-    decided = amounts[name[question.prediction]] if question.scores else outcomes(question.prediction)
+    scored = name[question.prediction]
+    decided = narrowed(amounts[scored], rows.cells[scored]) if question.scores else outcomes(question.prediction)
     truth = (
         None
         if question.target is None

@@ -48,6 +48,11 @@ def typical_size(values: pl.Series) -> float | None:
     return median if isinstance(median, float) else None
 
 
+def narrowed(values: pl.Series, cells: pl.Series) -> pl.Series:
+    """Numbers in single precision if their cells were, so that a stored 0.7 still equals a typed one."""
+    return values.cast(pl.Float32) if cells.dtype == pl.Float32 else values
+
+
 def written(number: float, decimal: str | None = None) -> str:
     """A file's own number as text: 1 and not 1.0, and with the decimal mark that the text beside it has."""
     text = repr(number).removesuffix(".0")

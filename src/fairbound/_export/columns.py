@@ -14,7 +14,7 @@ from fairbound._files.text import MISSING, MISSING_AMONG_NUMBERS, Vocabulary, sp
 from fairbound._learners import Layout
 
 UNSEEN = -1
-NANS = "NaN", "nan", "-nan"  # as databases turn NaN into text
+NANS: tuple[str, ...] = "NaN", "nan", "-nan"  # as databases turn NaN into text
 _TRUTHS = {"True": ("true", "1"), "False": ("false", "0")}  # as databases turn a boolean into text
 
 

@@ -7,9 +7,10 @@ import polars as pl
 
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, infer_kind
+from fairbound._files.numbers import narrowed
 from fairbound._files.options import Caution
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import counted, merge_spellings, tidy
+from fairbound._files.text import cause_of, counted, merge_spellings, tidy
 
 # Polars reads files through table functions, which only a subquery can hold. Each is refused on its own.
 _READER = re.compile(r"read_(csv|parquet|ipc|n?d?json)", re.IGNORECASE)
@@ -21,7 +22,6 @@ _ADVICE = (
     "Write it as in: age >= 40 AND region = 'North' AND day < DATE '2024-07-01'. Text takes single quotes, and a name "
     "with spaces double ones."
 )
-_CAUSE_CHARACTERS = 200  # a library's message may quote the whole plan
 
 
 class Condition:
@@ -74,9 +74,8 @@ def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
     if kind == "category" or name in map(table.require, table.options.categorical):
         text = tidy(rows.cells[name])
         return text if text.count() else pl.Series([None] * len(text), dtype=pl.Null)
-    return Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
+    return narrowed(Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name], rows.cells[name])
 
 
 def _refusal(text: str, error: Exception) -> ValueError:
-    cause = str(error).partition("\n")[0][:_CAUSE_CHARACTERS]
-    return ValueError(f"--where {text!r} cannot be used ({cause}). {_ADVICE}")
+    return ValueError(f"--where {text!r} cannot be used ({cause_of(error)}). {_ADVICE}")

@@ -7,5 +7,5 @@ import lazy_loader
 
 from fairbound._base import moved as _moved
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

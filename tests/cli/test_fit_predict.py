@@ -162,18 +162,29 @@ def test_frontier(run):
 
 
 def test_demo(run):
-    done = run("demo --out shown")
-    assert done.code == 0 and "CC BY 4.0" in done.err
-    names = {file.name for file in Path("shown").iterdir()}
-    assert names == {"adult.csv", "adult.fairbound", "report.html", "decisions.csv"}
-    table = pl.read_csv("shown/decisions.csv")
+    done = run("demo --out=-shown")
+    assert done.code == 0 and "CC BY 4.0" in done.err and len(done.out.splitlines()) < 70
+    assert all(words in done.out for words in ("FAIL.", "BOUND MET.", "is fairer", "reason_2", " 0 of ", "period 9"))
+    names = {file.name for file in Path("-shown").iterdir()}
+    assert names >= {"adult.csv", "adult.fairbound", "report.html", "decisions.csv"}
+    assert names >= {"audit.html", "compare.html", "adult.sql", "monitoring.html"}
+    table = pl.read_csv("-shown/decisions.csv")
+    assert table.columns == ["sex", "income", "prediction", "score", "reason_1", "reason_2"]
     assert table.height == 48_842 and (table["prediction"] == table["income"]).mean() > 0.82
     assert recount(np.zeros(table.height), table["prediction"] == ">50K", table["sex"])[0] < 0.03
 
 
-def test_demo_spares_a_table_of_the_same_name(run):
-    assert run("demo --out .", **{"adult.csv": "mine"}).code == 2
-    assert Path("adult.csv").read_text() == "mine"
+@pytest.mark.parametrize("name", ["adult.csv", "months.csv"])
+def test_demo_spares_a_table_of_the_same_name(run, name):
+    assert run("demo --out .", **{name: "mine"}).code == 2
+    assert {file.name: file.read_text() for file in Path().iterdir()} == {name: "mine"}
+
+
+def test_demo_stops_at_a_step_that_fails_and_says_why(run):
+    Path("shown/in-use.fairbound").mkdir(parents=True)
+    done = run("demo --out shown")
+    assert done.code == 2 and "'in-use.fairbound' is not a file" in done.err and "predict" not in done.out
+    assert Path("shown").is_dir()
 
 
 def test_raw_compas_trains(run):

@@ -44,9 +44,9 @@ _STEPS = (
         shown=(1, 2, 4),
     ),
     _Step(
-        "3. Compare the two, on rows that neither was trained on.",
+        "3. Compare the two at the same selection rate, on rows that neither was trained on.",
         f"compare new.csv --incumbent in-use.fairbound --challenger adult.fairbound {_JOB} --report compare.html",
-        shown=(1, 2),
+        shown=(2, 3),
     ),
     _Step(
         "4. Decide, with the reasons for each decision.",

@@ -3,29 +3,45 @@ theme:
   name: readthedocs
   highlightjs: false
 nav:
-  - index.md
-  - tutorial.md
-  - choosing.md
-  - boosted.md
-  - guarantee.md
-  - audit.md
-  - worked-audits.md
-  - validation.md
-  - comparing.md
-  - lending.md
-  - shipping.md
-  - monitoring.md
-  - command-line.md
-  - input-files.md
-  - model-format.md
-  - fairlearn.md
-  - dask.md
-  - too-relaxed.md
-  - baselines.md
-  - preference.md
-  - benchmarks.md
-  - architecture.md
-  - reference.md
+  - Start:
+      - Overview: index.md
+      - gallery.md
+  - Audit decisions:
+      - audit.md
+      - worked-audits.md
+      - intervals.md
+  - Train a fair model:
+      - tutorial.md
+      - choosing.md
+      - guarantee.md
+      - boosted.md
+      - dask.md
+      - fairlearn.md
+  - Replace a model in use:
+      - lending.md
+      - comparing.md
+      - validation.md
+  - Ship and watch it:
+      - shipping.md
+      - monitoring.md
+      - model-format.md
+  - Reproduce the papers:
+      - baselines.md
+      - too-relaxed.md
+      - preference.md
+  - Look up:
+      - faq.md
+      - glossary.md
+      - command-line.md
+      - input-files.md
+      - reference.md
+      - benchmarks.md
+      - architecture.md
+      - Changelog: changelog.md
+markdown_extensions:
+  - pymdownx.snippets:
+      base_path: !relative $config_dir
+      check_paths: true
 validation:
   anchors: warn
 plugins:

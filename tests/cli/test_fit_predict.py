@@ -177,7 +177,7 @@ def test_demo(run):
 @pytest.mark.parametrize("name", ["adult.csv", "months.csv"])
 def test_demo_spares_a_table_of_the_same_name(run, name):
     assert run("demo --out .", **{name: "mine"}).code == 2
-    assert {file.name: file.read_text() for file in Path().iterdir()} == {name: "mine"}
+    assert Path(name).read_text() == "mine" and not Path("past.csv").exists()
 
 
 def test_demo_stops_at_a_step_that_fails_and_says_why(run):

@@ -2,6 +2,7 @@ site_name: fairbound
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [style.css]
 nav:
   - Start:
       - Overview: index.md

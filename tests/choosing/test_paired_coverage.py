@@ -9,6 +9,7 @@ from fairbound import compare
 
 RATE, CHALLENGERS = 0.7, 3
 FIGURES = "ratio", "gap", "bad_rate", "auc"
+UNBOUNDED = -np.inf, np.inf  # no interval is given when a group misses a stratum
 SETTINGS = {  # rows, each group's share, how far each lags, and further arguments
     "Two groups": (2000, [0.8, 0.2], [0, 0.6], {}),
     "Two groups, no disparity": (2000, [0.8, 0.2], [0, 0], {}),
@@ -51,7 +52,7 @@ def simulate(name, runs, repair, seed=0):
     covered, fairer = np.zeros(len(FIGURES)), 0
     for _ in range(runs):
         found = compared(rng, n, *setting, repair)
-        limits = np.array([[own["changes"][key]["interval"] for key in FIGURES] for own in found])
+        limits = np.array([[own["changes"][key]["interval"] or UNBOUNDED for key in FIGURES] for own in found])
         covered += ((limits[..., 0] <= [*truth.values()]) & (limits[..., 1] >= [*truth.values()])).all(axis=0)
         fairer += any(own["finding"] == "fairer" for own in found)
     return covered.min() / runs, fairer / runs

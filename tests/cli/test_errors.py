@@ -154,3 +154,8 @@ def test_a_failure_in_the_estimator_is_not_called_ours(run, monkeypatch):
     monkeypatch.setattr(lightgbm.basic._LIB, "LGBM_BoosterCreate", lambda *_: -1)
     done = run(f"{FIT} --model boosted")
     assert done.code == 2 and "from lightgbm, failed" in done.err and "fault in fairbound" not in done.err
+
+
+def test_a_missing_table_is_not_called_damaged(run):
+    found = run("audit absent.csv --prediction hired --sensitive sex")
+    assert (found.code, found.err) == (2, "Error: There is no file 'absent.csv'. Check the name and the folder.\n")

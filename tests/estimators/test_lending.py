@@ -15,6 +15,14 @@ def test_every_mixture_of_bounds_holds_by_an_independent_recount(seed):
     check_bound(FairClassifier(**settings).fit(rows.X, rows.y, **data), rows, settings, data)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_model_that_only_the_recount_admits_is_returned():
+    rows = loans(seed=19)
+    settings = {"constraint": "predictive_parity", "max_gap": 0.05, "selection_rate": 0.6, "random_state": 19}
+    data = {"group_probabilities": rows.chances, "gain": rows.gain}
+    check_bound(FairClassifier(**LEARNERS["adjust"](), **settings).fit(rows.X, rows.y, **data), rows, settings, data)
+
+
 def test_tiers_that_refitting_cannot_meet_are_refused_with_advice():
     rows, model = loans(1000), FairClassifier(**LEARNERS["refit"](), max_gap=0.001, tiers=(0.5, 0.7))
     with pytest.raises(FairnessError, match="Linear and Boosted can meet tiers"):

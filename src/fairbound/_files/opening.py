@@ -148,7 +148,7 @@ def _damage_reported(name: str) -> Iterator[None]:
     archives = EOFError, OSError, RuntimeError, UnicodeError, zlib.error, zipfile.BadZipFile
     try:
         yield
-    except PermissionError:
+    except (FileNotFoundError, PermissionError):
         raise
     except (*archives, FastExcelError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no room for a temporary copy

@@ -89,6 +89,12 @@ class Search:
     def _plain_rule(self) -> Rule:
         return self.plain.fit.rule(self.plain.fit.coef)
 
+    @property
+    def _nearest_rule(self) -> Rule:
+        goal = self.goal
+        nearest = min(self._reached.values(), key=lambda at: goal.system.violation(goal.rates(at.standing.tally)).sum())
+        return nearest.fit.rule(nearest.fit.coef)
+
     def best(self) -> Judged:
         """The cheapest model found that meets the goal's own bound.
 
@@ -102,7 +108,7 @@ class Search:
             found.append(self._afresh(bound, _ATTEMPTS[:1]))
             if not found[-1].cost < min(map(_cost, found[:-1])) + _LUCK / self.goal.n_rows ** (2 / 3):
                 break
-        if (model := min(found, key=_cost).model) is None:
+        if (model := min(found, key=_cost).model or self._nearest_if_it_passes()) is None:
             raise self.failure()
         return model
 
@@ -116,9 +122,7 @@ class Search:
 
     def failure(self) -> FairnessError:
         """The error for a bound that no model met, with the best figures reached."""
-        goal = self.goal
-        nearest = min(self._reached.values(), key=lambda at: goal.system.violation(goal.rates(at.standing.tally)).sum())
-        (model,) = self._judge([nearest.fit.rule(nearest.fit.coef)])
+        goal, (model,) = self.goal, self._judge([self._nearest_rule])
         gaps, ratios = np.transpose([each.disparity(self.recount.cells) for each in model.counts])
         advice = " Linear and Boosted can meet tiers that an outside estimator cannot." * bool(goal.bound.tiers)
         if goal.bound.selection_rate and not self.plain.response.size:
@@ -128,6 +132,10 @@ class Search:
             f"{ratios.min():.3f} and a selection rate of {model.tally.selection_rate:.3f}. Loosen the bound or what "
             "is asked of the selection rate, merge small groups, or add features that tell more rows apart." + advice
         )
+
+    def _nearest_if_it_passes(self) -> Judged | None:
+        """With estimated groups the search's own count is rough, so a model that it doubted may pass the recount."""
+        return self._first_to_pass({0: self.goal}, {0: [_Candidate(0, 0, self._nearest_rule)]})[0][0].model
 
     def _judge(self, rules: Sequence[Rule]) -> list[Judged]:
         return judge(self.recount.rows, rules, self.recount.kinds)

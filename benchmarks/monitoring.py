@@ -135,7 +135,7 @@ def cost():
         schema, _, intake = open_rows(model, Given(X, y, group, None), True)
         for method, task in {
             "fit": fit,
-            "its aggregates": partial(profile_of, intake.rows, schema, model.fitted_.rule.features.encoder),
+            "its aggregates": partial(profile_of, intake, schema, model.fitted_.rule.features.encoder),
             "predict": partial(model.predict, X),
             "predict, without the warning": partial(model.fitted_.predict, X),
             "monitor, 36 months": partial(monitor, model, X, period=np.arange(len(y)) % 36, sensitive_features=group),

@@ -3,21 +3,25 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # One process a core does better than threads on problems this small.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+LOWEST ?= test,baselines,boosting,dask,onnx,statistics,xgboost
 
-.PHONY: demo test test-postgres test-lowest lint docs benchmarks
+.PHONY: demo test test-slow test-postgres test-lowest lint docs benchmarks
 
 demo: $(VENV)/.core
 	$(BIN)/fairbound demo
 
 test: $(VENV)/.dev
-	$(PYTEST)
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow
 
 test-postgres: $(VENV)/.dev
-	.ci/with-postgres env $(PYTEST)
+	.ci/with-postgres $(MAKE) test test-slow
 
 test-lowest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
-	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable ".[test]"
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable ".[$(LOWEST)]"
 	$(PYTEST:$(VENV)/%=$(VENV)-lowest/%)
 
 lint: $(VENV)/.dev

@@ -56,6 +56,7 @@ def local(no_client, monkeypatch):
     return "--scheduler local"
 
 
+@pytest.mark.slow
 def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
     write_folder(table)
     flag = f"--scheduler {cluster.scheduler_address}"
@@ -157,6 +158,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(run, table, monkeypatch):
         "--group-probability p_white p_other --control-group p_white",
     ],
 )
+@pytest.mark.slow
 def test_the_training_options_reach_a_folder(run, local, flags):
     table = applicants(900)
     unused = [name for name in table.columns[4:] if name not in flags.replace("=", " ").replace(",", " ").split()]

@@ -15,6 +15,7 @@ dd = pytest.importorskip("dask.dataframe", reason="needs the dask extra")
 pd = pytest.importorskip("pandas")
 
 
+@pytest.mark.slow
 def test_a_frame_on_the_workers_gives_the_model_in_memory(client):
     X, y, group = base_data(3000)
     frame = pd.DataFrame(X, columns=["u", "v", "w"]).assign(group=group, y=y).sort_values("group", ignore_index=True)
@@ -43,6 +44,7 @@ def test_an_error_on_a_worker_reaches_the_caller_as_it_is(client):
         FairClassifier().fit(da.from_array(X, 100), y, sensitive_features=group)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_during_a_fit_costs_only_time(cluster, client, no_client):
     import dask
 

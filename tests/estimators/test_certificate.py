@@ -68,6 +68,7 @@ def test_a_model_that_is_fair_only_on_its_training_rows_is_seldom_certified():
 
 
 @pytest.mark.parametrize("bound", [{"max_gap": 0.12}, {"min_ratio": 0.75}], ids=["gap", "ratio"])
+@pytest.mark.slow
 def test_the_rows_advised_are_enough_about_four_times_in_five(bound):
     def fit(n_rows, seed):
         X, y, group = base_data(n_rows, seed)

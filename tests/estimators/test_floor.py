@@ -42,6 +42,7 @@ def test_a_floor_holds_with_a_gap_or_conflicts_with_a_cap():
         FairClassifier(min_rate=0.4, max_selection_rate=0.3).fit(X, y, sensitive_features=group)
 
 
+@pytest.mark.slow
 def test_a_certified_floor_holds_on_the_population():
     fresh, lowest = base_data(100_000, seed=99), []
     for seed in range(40):

@@ -86,6 +86,7 @@ CERTIFIED = {
 
 
 @pytest.mark.parametrize("case", CERTIFIED)
+@pytest.mark.slow
 def test_certificates_of_the_new_bounds_hold_on_the_population(case):
     fresh, settings, broken = loans(150_000, seed=99), {"max_gap": 0.12} | CERTIFIED[case], []
     for seed in range(6):

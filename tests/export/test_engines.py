@@ -125,6 +125,7 @@ def test_many_trees_and_deep_ones(engine, tmp_path):
 
 
 @each_engine
+@pytest.mark.slow
 def test_over_a_thousand_columns(engine, tmp_path):
     wide = np.random.default_rng(0).integers(3, size=(200, 1100)) + y[:200, None]
     model = FairClassifier(max_gap=0.5).fit(wide, y[:200], sensitive_features=group[:200])

@@ -104,6 +104,7 @@ def fit(content, folder):
 
 
 @pytest.mark.parametrize("case", REFUSED)
+@pytest.mark.slow
 def test_a_limit_is_refused_under_the_cap(case, tmp_path):
     make, message = REFUSED[case]
     code, said = fit(make(), tmp_path)
@@ -111,6 +112,7 @@ def test_a_limit_is_refused_under_the_cap(case, tmp_path):
 
 
 @pytest.mark.parametrize("case", READ)
+@pytest.mark.slow
 def test_a_small_table_is_read_whatever_the_workbook_declares(case, tmp_path):
     code, said = fit(READ[case](), tmp_path)
     assert code == 0 and "Read 40 rows" in said, said

@@ -111,7 +111,7 @@ def safe_refusals(parts: list[tuple[Any, ...]]) -> Iterator[str]:
     if (share := np.average(risk[~selected] < typical, weights=weight[~selected])) > _MANY_SAFE:
         yield (
             f"Of the held-out rows that the model refuses, {prose.percent(share)} have a lower risk than half of those "
-            "that it selects. It cannot see the groups, so it meets the bound by refusing safe rows that resemble a "
+            "that it selects. It cannot see the groups, so a tight bound makes it refuse safe rows that resemble a "
             "favoured group. Such refusals may be hard to justify; a looser bound makes fewer."
         )
 

@@ -46,7 +46,8 @@ def test_trees_are_split_exactly():
     outside = lightgbm.LGBMClassifier(n_estimators=10, verbose=-1).fit(X, Y)
     record, _, features = found(outside)
     wanted = apart(outside.booster_.predict(X, pred_contrib=True))[:3]
-    assert [features[f"x{at}"]["contribution"] for at in range(3)] == pytest.approx(wanted)
+    names = getattr(outside, "feature_names_in_", ["x0", "x1", "x2"])  # some releases of LightGBM make names up
+    assert [features[name]["contribution"] for name in names] == pytest.approx(wanted)
     model = FairClassifier(Boosted(n_estimators=20), max_gap=0.25).fit(X, Y, sensitive_features=GROUP)
     other, own, _ = found(model)
     assert record["method"] == other["method"] == "exact"

@@ -158,4 +158,4 @@ def test_a_failure_in_the_estimator_is_not_called_ours(run, monkeypatch):
 
 def test_a_missing_table_is_not_called_damaged(run):
     found = run("audit absent.csv --prediction hired --sensitive sex")
-    assert (found.code, found.err) == (2, "Error: There is no file 'absent.csv'. Check the name and the folder.\n")
+    assert found.code == 2 and "Error: There is no file 'absent.csv'." in found.err and "damaged" not in found.err

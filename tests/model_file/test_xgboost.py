@@ -103,3 +103,10 @@ def test_damaged_trees_never_reach_the_library(field, value):
     model["learner"]["gradient_booster"]["model"]["trees"][0][field][0] = value
     with pytest.raises(ValueError, match="damaged"):
         XGBTrees(json.dumps(model), np.nan).predict_proba(FRAME)
+
+
+def test_a_release_that_would_misread_the_trees_is_refused(tmp_path, monkeypatch):
+    reloaded(trees(), tmp_path)
+    monkeypatch.setattr(xgboost, "__version__", "3.0.5")
+    with pytest.raises(ImportError, match="3.1.3 or later"):
+        load(tmp_path / "model").predict(X)

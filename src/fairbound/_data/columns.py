@@ -1,6 +1,7 @@
 """Columns of any library and any type, turned into integer codes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -27,8 +28,10 @@ class Coded(NamedTuple):
 def factorize(column: Any) -> Coded:
     """Code a list, an array, or a pandas, polars or Arrow column. The values come back as Python objects."""
     if hasattr(column, "factorize"):
-        codes, uniques = column.factorize()
-        return Coded(codes.astype(np.intp, copy=False), [_plain(value) for value in uniques.tolist()])
+        with suppress(OverflowError):  # pandas 2 tries a huge whole number as a float
+            codes, uniques = column.factorize()
+            return Coded(codes.astype(np.intp, copy=False), [_plain(value) for value in uniques.tolist()])
+        return factorize(column.to_numpy())
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         return _factorize_series(series.to_polars())

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from fairbound._files.options import Note, Options
 from fairbound._files.parquet_folder import Member, folder_members, of_one_type
 from fairbound._files.table import Rows, Table, check_width
 
+_PERIOD = "pandas.period"
 _PERIODS = {"D": "d", "M": "mo", "Q-DEC": "q", "Y-DEC": "y", "A-DEC": "y"}
 BATCH_ROWS = 50_000  # large enough for polars to be quick, and small beside the memory of a fit
 
@@ -59,6 +61,8 @@ def open_parquet(path: Path | Member, options: Options, note: Note) -> Table:
 
 
 def _scan(part: Member) -> pl.LazyFrame:
+    with suppress(pl.exceptions.PolarsError):  # it is registered already
+        pl.register_extension_type(_PERIOD, pl.Extension)  # or Polars 1 reads a period as a plain number
     file = pl.scan_parquet(part.file, glob=False, hive_partitioning=False)
     own = file.collect_schema()
     check_width(len(own))
@@ -77,7 +81,7 @@ def _is_extension(dtype: pl.DataType) -> bool:
 def _stored(column: pl.Expr, dtype: Any) -> pl.Expr:
     """Another library's type as what it stores. Pandas counts periods from 1970, and these become their first days."""
     values = column.ext.storage()
-    length = _PERIODS.get(json.loads(dtype.ext_metadata())["freq"]) if dtype.ext_name() == "pandas.period" else None
+    length = _PERIODS.get(json.loads(dtype.ext_metadata())["freq"]) if dtype.ext_name() == _PERIOD else None
     return values if length is None else pl.date(1970, 1, 1).dt.offset_by(values.cast(pl.String) + length)
 
 

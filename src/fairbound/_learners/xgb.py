@@ -1,6 +1,7 @@
 """XGBoost as an outside estimator, in the form in which it is saved."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -15,6 +16,7 @@ from fairbound._learners import xgb_text
 
 CLASSIFIERS = "XGBClassifier", "XGBRFClassifier"
 _LOG_ODDS = "binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax"
+_OLDEST = 3, 1, 3  # earlier releases misread the categories' names, or an intercept that is written as a list
 _LEAVES = 31  # as LightGBM's and scikit-learn's models of the groups have
 
 
@@ -104,6 +106,11 @@ def _plain(X: Any) -> Any:
 
 def _loaded(model: dict[str, Any]) -> Any:
     xgboost = xgboost_module()
+    if tuple(map(int, re.findall(r"\d+", xgboost.__version__))) < _OLDEST:
+        raise ImportError(
+            f"XGBoost {xgboost.__version__} may misread saved trees without an error. Upgrade it to "
+            f"{'.'.join(map(str, _OLDEST))} or later."
+        )
     try:
         return xgboost.Booster(model_file=bytearray(json.dumps(model, ensure_ascii=False).encode()))
     except xgboost.core.XGBoostError as error:

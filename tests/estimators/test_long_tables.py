@@ -1,8 +1,9 @@
 """A long table is steered on a sample. The model must be as good as without one, and its bound as exact."""
 
 import numpy as np
+import polars as pl
 import pytest
-from helpers import recount
+from helpers import data_folder, recount
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import FairClassifier, Linear
@@ -77,3 +78,14 @@ def test_moments_from_one_pass_keep_their_digits(weighted):
     variance = np.nansum(known * (X - mean) ** 2, axis=0) / weight.sum()
     assert encoder.variance[[0, 3]] == pytest.approx(variance[[0, 3]].astype(float), rel=1e-6)
     assert encoder.variance[2] == 0
+
+
+@pytest.mark.parametrize(("favourable", "level"), [(0, {"max_selection_rate": 0.85}), (1, {"min_rate": 0.15})])
+def test_a_cap_or_a_floor_is_reached_from_a_nearly_constant_model(favourable, level):
+    """Nine mortgages in ten have one label, so the plain model decides almost all of them alike."""
+    table = pl.read_csv(data_folder() / "hmda_high_priced.csv.gz").sample(fraction=1, shuffle=True, seed=0)
+    table = table.filter((pl.col("black") == 1) | (pl.col("white") == 1))
+    table = table.head(len(table) // 2)
+    X, y = table[:, 12:22], table["high_priced"] == favourable
+    model = FairClassifier(max_gap=0.1 if favourable == 0 else 0.05, **level)
+    assert model.fit(X, y, sensitive_features=table["black"]).score(X, y) > 0.78

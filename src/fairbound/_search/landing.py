@@ -44,6 +44,7 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
     if not hopeless and (not far or goal.n_rows <= SMALL_TABLE):  # there, only exact counts show chance differences
         found = _walk(start, coef, standing, directions, goal, thorough)
     if (far and standing.tally.by_decision.all()) or not found:  # among constant decisions, slopes are mostly rounding
+        found += _retreat(rows, coef, standing, goal)  # a glide from nearly constant decisions may end anywhere
         stages = list(glide(start.fit, directions, standing, goal))
         met = [Landed(goal.cost(each.tally), at) for at, each in stages if goal.is_met(each.tally)]
         found += met or [end for stage in stages for end in _retreat(rows, *stage, goal)]

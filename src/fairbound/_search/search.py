@@ -23,6 +23,7 @@ _RUNNERS = 5  # probes to land from when only the cut-off can move
 _SOFT = 0.004  # a landing within this of its expected cost leaves little for another start to gain
 _LUCK = 0.6  # over the rows to the power 2/3: the most that one landing gains on another by chance
 _DEAR = 0.02, 0.05  # where fairness costs more, on a small table and a long one, the convex loss is a poor guide
+_ONE_SIDED = 0.05  # with a smaller share on one side of the cut-off, few rows of a group lie near it
 _WORTH_MOVING = 1e-3  # a model that meets the bound already is changed only for a greater gain
 _ATTEMPTS = (True, 1), (True, 0.5), (False, 1)  # whether costs are cancelled, and the share of the bound aimed at
 _RECOUNTS = 6  # the first retry nearly always passes, and each later one aims twice as far inside
@@ -62,8 +63,17 @@ class Search:
         plain = probe(family, goal, np.zeros(len(goal.share)), cancel=True)
         goal = replace(around(goal, plain) if goal.bound.is_pinned else goal, start=plain.standing.tally.by_kind[1])
         self.family, self.goal, self.recount, self.plain = family, goal, recount, replace(plain, share=goal.share)
-        self._start = self.plain if start is None else probe(family, goal, start, cancel=True)
+        self._level = self._levelled()
+        self._start = self._level if start is None else probe(family, goal, start, cancel=True)
         self._reached = dict.fromkeys((True, False), self._start)
+
+    def _levelled(self) -> Probe:
+        """Where to start. Among nearly constant decisions the groups' slopes are mostly noise, so the steering is
+        first for any cap or floor alone."""
+        level, share = replace(self.goal.bound, max_gap=None, min_ratio=None), self.plain.standing.tally.selection_rate
+        if not level or level.is_pinned or min(share, 1 - share) > _ONE_SIDED:
+            return self.plain
+        return steer(self.family, replace(self.goal, bound=level), self.plain, cancel=True, thorough=False)[0]
 
     @cached_property
     def unconstrained(self) -> Judged:
@@ -240,8 +250,8 @@ class Search:
         for cancel, part in (each for each in attempts if each[0] or self.family.has_uncancelled_form):
             aim = replace(goal, bound=goal.bound.tightened(part), ties=1)  # every probe is pinned already
             start = self._reached[cancel]
-            if self._start is not self.plain:  # the learner's own start may lie far beyond a loose bound
-                start = min(start, self.plain, key=partial(distance, aim))
+            if self._start is not self._level:  # the learner's own start may lie far beyond a loose bound
+                start = min(start, self._level, key=partial(distance, aim))
             limited = bool(np.isfinite(start.fit.lowest).any())  # then landing is dear, and steering must go on
             trail = steer(self.family, aim, start, cancel, thorough or limited)
             if part == 1:

@@ -119,6 +119,7 @@ def audit(
     from fairbound._files.decisions import Question, presumed_missing, read_decisions
     from fairbound._files.fingerprint import fingerprinted
     from fairbound._files.outcomes import Codes
+    from fairbound._files.people import columns_of
     from fairbound._rates import Bound, Notion
 
     notion = Notion(constraint, not people.no_crossed, min_group_size)
@@ -128,7 +129,7 @@ def audit(
         notion, bound, confidence, codes.labels[1] if codes else typed, _threshold(threshold), favorable_side, task=task
     )
     marks = indicator_columns(indicators, people.sensitive)
-    sensitive = [column for name in people.sensitive for column in marks.get(name, [name])]
+    sensitive = columns_of(people.sensitive, marks)
     columns = prediction, sensitive, target, people.sample_weight, counts, scores, codes, people.cuts()
     question = Question(*columns, people.drop_missing, strata, where, settings.has_amounts, group_probability)
     with connected(scheduler), progress_bar():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -14,12 +15,11 @@ from fairbound._files.outcomes import Codes
 from fairbound._files.people import (
     Cuts,
     Indicators,
-    bands,
     check_weights,
     columns_of,
     lacking,
     read_amounts,
-    read_indicated,
+    read_groups,
     read_names,
     read_strata,
     resolve_cuts,
@@ -107,14 +107,7 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
         unread = [pl.when(other_code.is_null()).then(own).alias(own.name) for own in rows.cells if own.name not in kept]
         rows = replace(rows, cells=rows.cells.with_columns(unread))
     amounts = read_amounts([name[typed] for typed in question.amounts], rows, table)
-    groups = {
-        column: read_indicated(column, indicators[column], rows, table)
-        if column in indicators
-        else bands(amounts[column], cuts[column])
-        if column in cuts
-        else read_names(column, rows, table, real=_undeclared(column, options))
-        for column in sensitive
-    }
+    people = read_groups(sensitive, cuts, amounts, rows, table, indicators, partial(_undeclared, options=options))
     strata = read_strata(layers, cuts, amounts, rows, table)
 
     def outcomes(typed: str) -> pl.Series:
@@ -147,7 +140,6 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
     left_out = other_code.fill_null(lacking(needed, rows, drop_missing=question.drop_missing, advice=advice))
     weight, counts = (None if column is None else column.fill_null(1) for column in (weight, counts))
     chances = pl.DataFrame({name[typed]: amounts[name[typed]] for typed in question.probabilities})
-    people = pl.DataFrame(groups)
     return Decisions(truth, decided, people, weight, counts, left_out, strata, chances if chances.width else None)
 
 

@@ -1,6 +1,6 @@
 """The columns that say who a person is and what happened to them: groups, labels and weights."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -109,14 +109,23 @@ def resolve_groups(sensitive: Sequence[str], indicators: Indicators, table: Tabl
 
 
 def read_groups(
-    names: Sequence[str], cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table, indicators: Indicators
+    names: Sequence[str],
+    cuts: Cuts,
+    amounts: pl.DataFrame,
+    rows: Rows,
+    table: Table,
+    indicators: Indicators,
+    real: Callable[[str], Sequence[str]] = lambda _: (),
 ) -> pl.DataFrame:
-    """The sensitive attributes; those with cuts are taken from ``amounts``."""
+    """The sensitive attributes; those with cuts are taken from ``amounts``.
+
+    ``real`` gives the words that never mean missing in a column.
+    """
     return pl.DataFrame(
         {
             name: read_indicated(name, indicators[name], rows, table)
             if name in indicators
-            else _banded_or_named(name, cuts, amounts, rows, table)
+            else _banded_or_named(name, cuts, amounts, rows, table, real(name))
             for name in names
         }
     )
@@ -127,8 +136,10 @@ def read_strata(name: str | None, cuts: Cuts, amounts: pl.DataFrame, rows: Rows,
     return None if name is None else _banded_or_named(name, cuts, amounts, rows, table)
 
 
-def _banded_or_named(name: str, cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table) -> pl.Series:
-    return bands(amounts[name], cuts[name]).rename(name) if name in cuts else read_names(name, rows, table)
+def _banded_or_named(
+    name: str, cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table, real: Sequence[str] = ()
+) -> pl.Series:
+    return bands(amounts[name], cuts[name]).rename(name) if name in cuts else read_names(name, rows, table, real=real)
 
 
 def read_indicated(name: str, columns: Sequence[str], rows: Rows, table: Table) -> pl.Series:

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -168,8 +169,12 @@ def test_kept_columns(engine, tmp_path):
 
 
 def test_sqlite_reads_only_whole_numerals(tmp_path):
-    model, numerals = fit("linear", X), ["-1.5", " 2 ", "+.5", "3.", "1e-2", "-2.5E+1", "4e1"]
-    others = ["1 234", "1.234.567", "12-", "2024-01-31", "1-5", "-", ".", "e"]
+    texts = ["".join(each) for length in range(1, 6) for each in product("1+-.e", repeat=length)]
+    texts += [" 2 ", "-2.5E+1", "1 234", "1.234.567", "2024-01-31", "inf", "1inf", "-Infinity"]
+    values = dict(zip(texts, pl.Series(texts).str.strip_chars().cast(pl.Float64, strict=False), strict=True))
+    numerals = [text for text, value in values.items() if value is not None and abs(value) < 100]
+    others = [text for text, value in values.items() if value is None or "inf" in text.lower()]
+    model = fit("linear", X)
     rows = pl.DataFrame({"x0": numerals + others, "x1": 0.0, "x2": 0.0})
     scores = exported("sqlite", model, rows, tmp_path)["score"]
     assert scores[: len(numerals)] == pytest.approx(model.decision_function([[float(each), 0, 0] for each in numerals]))

@@ -64,7 +64,7 @@ def _read(column: Input, raw: str, binary: bool) -> tuple[str, str | None]:
     # PostgreSQL makes no double of a boolean, except through text.
     value = case(_TRUTHS, double(text), f"LOWER({text})") if binary else double(raw)
     missing = [f"{text} IN {blanks}", *[f"{value} IN {listed(column.sentinels)}"] * bool(column.sentinels)]
-    odd = f"{malformed(text)} AND {text} NOT IN {blanks}"
+    odd = f"{malformed(text, value)} AND {text} NOT IN {blanks}"
     odd += f" AND LOWER({text}) NOT IN ('true', 'false')" * binary
     return case(((each, "NULL") for each in missing), value), odd
 

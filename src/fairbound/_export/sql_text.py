@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from itertools import accumulate
+from sys import float_info
 from typing import Any
 
 _CHAIN = 50  # terms added in a row: each is a level of the expression, and SQLite and DuckDB stop at 1,000
 _MONTHS = 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31  # from March, so that a leap day ends the year
 _EPOCH = 719_469  # 1 January 1970, counted so
 _DIGITS = "0123456789"
-_ENDINGS = "", "e", "e+", "e-", "inf", "infinity"  # what a numeral holds besides its sign, point and digits
+_ENDINGS = "", "e", "e+", "e-"  # what a numeral holds besides its sign, point and digits
+_DOUBLED = "--%", "-+%", "+-%", "++%", "%..%"  # trimming signs and points takes two as readily as one
 _IN_SQLITE = "'1' > 1"  # it sorts texts after numbers; the others drop what follows, and their own casts stop instead
 
 
@@ -45,13 +47,18 @@ def total(terms: list[str]) -> str:
     return "\n  + ".join(terms)
 
 
-def malformed(text: str) -> str:
-    """Whether SQLite would make a number of a text that is none, as 1 of ``1 234`` and 0 of ``-``."""
-    rest = f"TRIM({text})"
+def malformed(text: str, value: str) -> str:
+    """Whether SQLite would make a number of a text that is none, as 1 of ``1 234``, and 0 of ``-`` or ``inf``."""
+    rest = whole = f"LOWER(TRIM({text}))"
     for part in ("+-", _DIGITS, ".", _DIGITS):
         rest = f"LTRIM({rest}, '{part}')"
-    ending = f"LOWER(RTRIM({rest}, '{_DIGITS}'))"
-    return f"{_IN_SQLITE} AND ({ending} NOT IN {listed(_ENDINGS)} OR LTRIM({text}, ' +-.eE') = '')"
+    faults = [
+        f"RTRIM({rest}, '{_DIGITS}') NOT IN {listed(_ENDINGS)}",
+        f"{rest} IN {listed(_ENDINGS[1:])}",  # an exponent without digits
+        f"LTRIM({whole}, '+-.') = {rest}",  # no digit before it
+        *(f"{whole} LIKE '{pattern}'" for pattern in _DOUBLED),
+    ]
+    return f"{_IN_SQLITE} AND ABS({value}) <= {literal(float_info.max)} AND ({' OR '.join(faults)})"
 
 
 def days(text: str) -> str:

@@ -131,7 +131,9 @@ def test_a_reversal_is_named_and_a_missed_stratum_cannot_pass():
     rows = {"sensitive_features": list("aabbaabb"), "strata": list("xxxxyyyy"), "max_gap": 0.9}
     found = record(None, [1, 0] * 4, counts=[81, 6, 234, 36, 192, 71, 55, 25], **rows)
     assert "Pooling reverses the finding: within strata 'a' has a higher" in found["cautions"][0]
-    assert found["verdict"] == "pass"
+    assert found["verdict"] == "pass" and "Chance could explain both" in found["cautions"][0]
+    found = record(None, [1, 0] * 4, counts=[810, 60, 2340, 360, 1920, 710, 550, 250], **rows)
+    assert found["cautions"][0].endswith("but pooled it has a lower one.")
     found = record(None, [1, 0] * 4, counts=[500, 500, 500, 500, 1, 1, 0, 0], **rows)
     assert (found["verdict"], found["gap"]) == ("inconclusive", None)
     assert "'b' has no rows in 'y'" in found["cautions"][0]

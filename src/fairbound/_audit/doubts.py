@@ -20,7 +20,7 @@ from fairbound._base import MOST_LISTED
 from fairbound._rates import FEW, RATES
 from fairbound._render import count, percent, prose, reading_order
 
-_CHANCE = 0.05  # decisions that have nothing to do with the labels are said to oppose them this often
+_CHANCE = 0.05  # how often mere noise is taken for a sign, as of decisions that oppose the labels
 _TINY = 30  # with fewer rows, a rate's standard error is about a tenth
 
 
@@ -128,10 +128,11 @@ def _of_strata(within: Sequence[Within]) -> Iterator[str]:
     for each in within:
         for ahead, behind in each.reversed[:1]:
             more = f" So it is for {len(each.reversed) - 1} more of the pairs." * (len(each.reversed) > 1)
+            chance = " Chance could explain both leads." * (each.chance((ahead, behind)) > _CHANCE)
             yield (
                 f"Pooling reverses the finding: within strata '{ahead}' has a higher "
                 f"{phrases.rate_name(each.rate, each.outcome)} "
-                f"than '{behind}', but pooled it has a lower one.{more}"
+                f"than '{behind}', but pooled it has a lower one.{chance}{more}"
             )
 
 

@@ -38,6 +38,22 @@ class Within:
     groups: list[StratifiedGroup]
     reversed: list[tuple[str, str]]
 
+    def chance(self, pair: tuple[str, str]) -> float:
+        """The lower p-value of a pair's two leads, pooled and within strata. It is NaN where there is no test."""
+        if all(np.isnan(own.mantel_haenszel) for own in self.groups):
+            return np.nan
+        cells = [[(each.selected, each.rows) for each in own.strata] for own in self.groups if own.group in pair]
+        x, n = np.transpose(cells, (2, 0, 1))
+        pooled = _deviations(x.sum(axis=1, keepdims=True), n.sum(axis=1, keepdims=True), np.ones(1))
+        return float(chdtrc(1, max(pooled, _deviations(x, n, np.array(self.weights))) ** 2))
+
+
+def _deviations(x: Floats, n: Floats, weights: Floats) -> float:
+    """Two groups' weighted difference in rates, over its standard error if each stratum's rates were equal."""
+    common, (first, second) = share_of(x.sum(axis=0), n.sum(axis=0)), share_of(x, n)
+    variance = np.nansum(weights**2 * common * (1 - common) * share_of(1, n).sum(axis=0))
+    return float(share_of(abs(np.nansum(weights * (first - second))), np.sqrt(variance)))
+
 
 def within_strata(groups: Groups, layers: Layers, figures: Figures, *, weighted: bool) -> Iterator[Within]:
     """Each bounded comparison's strata. Unequal weights allow no test."""

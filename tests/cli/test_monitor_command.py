@@ -80,16 +80,18 @@ def test_bad_flags_are_refused(run, later):
         assert (outcome.code, message in outcome.err) == (2, True), outcome.err
 
 
-def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch):
+@pytest.mark.parametrize("groups", ["", "--sensitive who --indicators who=male,female"])
+def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch, groups):
     dask = pytest.importorskip("dask", reason="needs the dask extra")
     pytest.importorskip("distributed", reason="needs the dask extra")
     monkeypatch.setattr("fairbound._cli.monitor.connected", lambda _: contextlib.nullcontext())
     Path("folder").mkdir()
     table = corrupted(later).sort("sex")
+    table = table.with_columns((pl.col("sex") == name).cast(int).alias(name) for name in ("male", "female"))
     last = table[3000:].with_columns(pl.col("sex", "approved", "city").str.to_uppercase())
     for number, part in enumerate([table.clear(), table[:1200], table[1200:3000], last]):
         part.write_parquet(f"folder/part-{number}.parquet")
-    line = "monitor model.fairbound folder --period month --target approved --strata city --json"
+    line = f"monitor model.fairbound folder --period month --target approved --strata city {groups} --json"
     with dask.config.set(scheduler="synchronous"):
         here, spread = run(line), run(f"{line} --scheduler local")
     assert here.code == spread.code == 1, spread.err

@@ -73,7 +73,7 @@ class FairClassifier(TableClassifier):
             column on its own.
         strategy: For an outside estimator: `"adjust"` corrects its score with a model of group membership;
             `"refit"` retrains it with weights, which is slower, and yields one ordinary model. `Linear` and
-            `Kernel` ignore it, and `Boosted` refuses `"refit"`.
+            `Kernel` are always retrained so, and `Boosted` refuses `"refit"`.
         objective: `"accuracy"`, or `"balanced_accuracy"` to give both labels the same total weight.
         false_positive_cost: The price of a favourable decision for a row with the unfavourable label.
         false_negative_cost: The price of the opposite error.

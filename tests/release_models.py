@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 
-from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair, baselines
+from fairbound import Boosted, FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair, baselines
 
 JOB = "--target approved --sensitive sex --missing -999"
 COMMAND_MODELS = {
@@ -16,8 +16,10 @@ COMMAND_MODELS = {
     "command-certified": f"{JOB} --max-gap 0.4 --confidence 0.8 --max-selection-rate 0.6 --favorable no",
     "command-kernel": f"{JOB} --model kernel --constraint equalized_odds --max-gap 0.1 --test-size 0.9",
     "command-preference": f"{JOB} --sensitive income --cut income=35000 --preference both",
-    "command-lightgbm-adjust": f"{JOB} --model boosted --sensitive city --no-crossed --max-gap 0.2 --test-size 0.7",
+    "command-lightgbm-adjust": f"{JOB} --model boosted --strategy adjust --max-gap 0.1 --test-size 0.7",
+    "command-lightgbm-steered": f"{JOB} --model boosted --sensitive city --no-crossed --max-gap 0.2 --test-size 0.7",
     "command-lightgbm-refit": f"{JOB} --model boosted --strategy refit --min-ratio 0.7 --test-size 0.7",
+    "command-lending": f"{JOB} --min-ratio 0.8 --control-group male --selection-rate 0.6 --tier 0.4 --strata city",
 }
 
 
@@ -48,6 +50,10 @@ def small_estimators():
         "linear": FairClassifier(Linear(loss="hinge"), objective="balanced_accuracy", false_positive_cost=2),
         "certified": FairClassifier(max_gap=0.3, min_ratio=0.3, confidence=0.9, pos_label="no"),
         "several-columns": FairClassifier(max_gap=0.1, crossed=False, max_selection_rate=0.3),
+        "lending": FairClassifier(min_ratio=0.6, control_group="a", selection_rate=0.7, tiers=(0.5,), min_rate=0.1),
+        "strata": FairClassifier(max_gap=0.1, min_group_size=10),
+        "probabilities": FairClassifier(max_gap=0.1),
+        "precision": FairClassifier(constraint="predictive_parity", max_gap=0.1),
         "kernel": FairClassifier(Kernel(landmarks=20), constraint="equalized_odds", max_gap=0.1),
         "outside-adjust": FairClassifier(LeastSquares(), constraint="equalized_odds", max_gap=0.1),
         "outside-refit": FairClassifier(LeastSquares(), strategy="refit", max_gap=0.1),
@@ -65,17 +71,28 @@ def lightgbm_estimators():
     from lightgbm import LGBMClassifier
 
     trees = LGBMClassifier(n_estimators=8, num_leaves=5, verbose=-1, n_jobs=1)
+    steered = Boosted(n_estimators=8, num_leaves=5, monotone_constraints={"years": 1})
     return {
+        "lightgbm-steered": FairClassifier(steered, max_gap=0.1),
         "lightgbm-several-columns": FairClassifier(trees, max_gap=0.2),
         "lightgbm-refit": FairClassifier(trees, strategy="refit", max_gap=0.1),
         "lightgbm-frozen": FairClassifier(FrozenEstimator(trees.fit(*people(seed=2)[:2])), max_gap=0.1),
     }
 
 
+def who(name, groups):
+    """The arguments that say who a model's rows are."""
+    if name == "probabilities":
+        chance = np.where(groups["region"] == "north", 0.25, groups["sex"] == "b")
+        return {"group_probabilities": pd.DataFrame({"a": 1 - chance, "b": chance})}
+    strata = {"strata": groups["region"]} if name == "strata" else {}
+    return {"sensitive_features": groups if "several" in name else groups["sex"], **strata}
+
+
 def fitted(name):
     X, y, groups = people()
     model = (lightgbm_estimators if "lightgbm" in name else small_estimators)()[name]
-    return model.fit(X, y, sensitive_features=groups if "several" in name else groups["sex"])
+    return model.fit(X, y, **who(name, groups))
 
 
 def answers(name, model):

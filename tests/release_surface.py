@@ -6,11 +6,25 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 from helpers import base_data
-from release_models import fitted, small_estimators
+from release_models import LeastSquares, fitted, people, small_estimators, who
 
 import fairbound
-from fairbound import FairClassifier, PreferenceClassifier, audit, baselines, datasets, frontier, report
+from fairbound import (
+    FairClassifier,
+    PreferenceClassifier,
+    audit,
+    baselines,
+    compare,
+    datasets,
+    drivers,
+    frontier,
+    monitor,
+    report,
+)
 from fairbound._cli import COMMANDS, _app
+
+# Our packages use these of one another. The API reference leaves them out, so they may change.
+INTERNAL = {"fitted_", "noting", "merit", "pins", "terms", "counted", "unconstrained_counted"}
 
 
 def public_objects(module=fairbound, prefix=""):
@@ -27,7 +41,7 @@ def own_names(value):
     kind = value if inspect.isclass(value) else type(value)
     ours = [vars(each) for each in kind.__mro__ if each.__module__.startswith("fairbound")]
     names = {name for members in (*ours, getattr(value, "__dict__", ())) for name in members}
-    return sorted(name for name in names if not name.startswith("_") and not name.endswith("_request"))
+    return sorted(name for name in names - INTERNAL if not name.startswith("_") and not name.endswith("_request"))
 
 
 def signature(name, function):
@@ -82,6 +96,27 @@ def results():
     }
 
 
+def further_results():
+    """Results whose keys appear only with some option."""
+    X, y, groups = people(2000, seed=4)
+    sex, hired, plain = who("linear", groups), y == "yes", LeastSquares().fit(X, y)
+    score, lending = plain.predict_proba(X)[:, 1], fitted("lending")
+    found = {
+        "comparison": compare({"old": score, "new": lending}, X, y, selection_rate=0.7, **sex),
+        "drivers": drivers(fitted("linear"), X, **sex),
+        "monitor result": monitor(lending, X, y=y, period=np.arange(len(X)) // 1000, **sex),
+        "frontier of ratios": frontier(lending, X, y, ratios=[0.6], incumbent=score, **sex),
+        "audit of scores": audit(hired, score, threshold=0.5, min_ratio=0.8, min_rate=0.1, control_group="a", **sex),
+        "audit of classes": audit(groups["region"], np.roll(groups["region"], 1), task="multiclass", **sex),
+        "audit of every cut-off": audit(None, score, task="regression", max_gap=0.1, **sex),
+    }
+    for name in ("lending", "strata", "probabilities"):
+        found[f"report with {name}"] = report(fitted(name), X, y, **who(name, groups))
+    for name in ("strata", "probabilities"):
+        found[f"audit with {name}"] = audit(hired, score > 0.5, max_gap=0.1, **who(name, groups))
+    return found
+
+
 def keys(path, tree):
     if isinstance(tree, dict):
         for key, item in tree.items():
@@ -113,7 +148,7 @@ def flags():
 def surface():
     """The lines for Python, for the command line and for the JSON."""
     with warnings.catch_warnings(action="ignore"):
-        found, models = results(), {name: fitted(name) for name in small_estimators()}
+        found, models = results() | further_results(), {name: fitted(name) for name in small_estimators()}
     python = []
     for name, value in public_objects():
         python.append(f"{name}: exists")

@@ -5,9 +5,11 @@ Usage: python tests/release/pin.py NAME. A pinned folder is never rewritten.
 
 import json
 import shlex
+import shutil
 import sys
 import tempfile
 import warnings
+from contextlib import chdir
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -20,7 +22,7 @@ from fairbound import load, metrics, save
 from fairbound._cli import main
 
 
-def pin(folder, scratch):
+def pin(folder):
     folder.mkdir()
     for part, lines in surface().items():
         (folder / f"{part}.txt").write_text("\n".join(lines) + "\n")
@@ -33,15 +35,17 @@ def pin(folder, scratch):
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
     joblib.dump(metrics.gap_scorer("equal_opportunity"), folder / "scorer.pickle")
 
-    (scratch / "loans.csv").write_text(exported(1500, seed=0), "utf-8")
+    Path("loans.csv").write_text(exported(1500, seed=0), "utf-8")
     (folder / "applicants.csv").write_text(exported(30, seed=1), "utf-8")
     for name, flags in COMMAND_MODELS.items():
-        model, decisions = (str(folder / f"{name}.{suffix}") for suffix in ("fairbound", "csv"))
-        assert main(["fit", str(scratch / "loans.csv"), *shlex.split(flags), "--out", model]) == 0
-        assert main(["predict", model, str(folder / "applicants.csv"), "--keep", "id", "--out", decisions]) == 0
+        model, rows, decisions = f"{name}.fairbound", str(folder / "applicants.csv"), str(folder / f"{name}.csv")
+        assert main(["fit", "loans.csv", *shlex.split(flags), "--out", model]) == 0
+        assert main(["predict", model, rows, "--keep", "id", "--out", decisions]) == 0
+        shutil.copy(model, folder)
         joblib.dump(load(model), folder / f"{name}.joblib", compress=3)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        pin(Path(__file__).parent / "pinned" / sys.argv[1], Path(scratch))
+    # A model file records its command, so the commands run in a scratch folder, where no path is a machine's own.
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch), warnings.catch_warnings(action="ignore"):
+        pin(Path(__file__).parent / "pinned" / sys.argv[1])

@@ -7,7 +7,7 @@ import joblib
 import polars as pl
 import pytest
 from helpers import recount
-from release_models import answers, people
+from release_models import answers, people, who
 from release_surface import surface
 from sklearn.base import clone
 
@@ -56,7 +56,7 @@ def test_models_decide_as_they_did(file, tmp_path):
     assert type(clone(model)) is type(model)
     if expected["guarantee"]:
         X, y, groups = people(200, seed=3)
-        summary = report(model, X, y, sensitive_features=groups if "several" in file.name else groups["sex"])
+        summary = report(model, X, y, **who(file.stem, groups))
         assert summary.to_dict()["held_out"]["n_rows"] == 200
         assert "200 held-out rows" in str(summary)
 

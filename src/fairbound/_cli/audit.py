@@ -17,14 +17,16 @@ from fairbound._cli.flags import (
     Json,
     MinGroupSize,
     MinRate,
+    Overwrite,
     People,
     Reading,
     Report,
     favourable_label,
 )
 from fairbound._cli.naming import indicator_columns, named_groups, naming, presumed
+from fairbound._cli.outputs import REPORT, check_outputs
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, deliver
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, deliver
 from fairbound._files.options import Caution
 
 _CODES = {"fail": ExitCode.NOT_MET, "inconclusive": ExitCode.INCONCLUSIVE}
@@ -74,6 +76,7 @@ def audit(
     reference: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     report: Report = (),
     json: Json = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
@@ -105,7 +108,7 @@ def audit(
     """
     if bool(people.sensitive) == bool(group_probability := people.group_probability):
         raise ValueError("Name the groups with --sensitive, or else their estimates with --group-probability.")
-    check_outputs({"--report": report}, data)
+    check_outputs({REPORT: report}, data, overwrite=overwrite)
     notes, scores = Notes(), threshold is not None or task == "regression"
     if scores and target is None and (favorable or unfavorable):
         idle = "--favorable and --unfavorable name labels, and scores without --target have none."

@@ -19,11 +19,13 @@ from fairbound._cli.flags import (
     Json,
     MinGroupSize,
     MinRate,
+    Overwrite,
     Reading,
     Report,
 )
 from fairbound._cli.naming import indicator_columns, named_groups
-from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, deliver
+from fairbound._cli.outputs import REPORT, check_outputs
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, deliver
 
 _NO_ONE = Members()
 
@@ -49,6 +51,7 @@ def compare(
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     report: Report = (),
     json: Json = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
 ) -> int:
     """Say whether a challenger is fairer than the incumbent at the same selection rate, and at what cost.
@@ -73,7 +76,7 @@ def compare(
         raise ValueError("Name the groups with --sensitive, or else their estimates with --group-probability.")
     if len(set(names)) < len(names):
         raise ValueError("--incumbent and --challenger name a model twice. Give each once.")
-    check_outputs({"--report": report}, data, *map(Path, names))
+    check_outputs({REPORT: report}, data, *map(Path, names), overwrite=overwrite)
     import polars as pl
 
     from fairbound._audit import Audited, Naming, Origin, Settings

@@ -66,11 +66,12 @@ _STEPS = (
 )
 
 
-def demo(*, out: Path = Path("fairbound-demo")) -> int:
+def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
     """Audit, train, compare, explain, export and monitor on the Adult census table, which comes with the package.
 
     Args:
         out: The folder for the tables, the models, the reports and the decisions.
+        overwrite: Replace files in that folder that have the names of the demo's files, whatever they hold.
     """
     from fairbound._files.output import write_table
     from fairbound.datasets._adult import CREDIT, read_adult
@@ -81,14 +82,17 @@ def demo(*, out: Path = Path("fairbound-demo")) -> int:
     note(CREDIT)
     tables = {out / name: table for name, table in _tables(read_adult()).items()}
     for path, table in tables.items():
-        if path.exists() and path.read_bytes() != table.write_csv().encode():
-            raise ValueError(f"{str(path)!r} exists and is not the demo's table. Choose another folder with --out.")
+        if not overwrite and path.exists() and path.read_bytes() != table.write_csv().encode():
+            raise ValueError(
+                f"{str(path)!r} exists and is not the demo's table. Choose another folder with --out, or give "
+                "--overwrite to replace it."
+            )
     for path, table in tables.items():
         write_table([table], str(path.absolute()), note)
     print(f"These commands run in {str(out)!r}. Each prints more than is shown here.")
     with chdir(out):
         for step in _STEPS:
-            if code := _run(step):
+            if code := _run(step, overwrite):
                 return code
     pages = [word for step in _STEPS for word in step.command.split() if word.endswith(".html")]
     print("\nOpen the reports in a browser:", *(out / page for page in pages), sep="\n  ")
@@ -110,7 +114,7 @@ def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
     }
 
 
-def _run(step: _Step) -> int:
+def _run(step: _Step, overwrite: bool) -> int:
     """Print a command and the gist of its output. Only if it goes wrong are its notes shown, and its code returned."""
     from fairbound._cli import main
 
@@ -119,7 +123,7 @@ def _run(step: _Step) -> int:
     print(f"  $ fairbound {step.command}", flush=True)
     words = shlex.split(step.command)
     with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()) as notes:
-        code = main(words)
+        code = main(words + ["--overwrite"] * overwrite)
     if code not in (ExitCode.DONE, step.code):
         note(notes.getvalue().rstrip())
         return code

@@ -7,9 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fairbound._base import progress_bar
-from fairbound._cli.flags import COLUMNS, DETECT, Data, Indicators, Json, People, Reading, Report
+from fairbound._cli.flags import COLUMNS, DETECT, Data, Indicators, Json, Overwrite, People, Reading, Report
 from fairbound._cli.naming import indicator_columns, named_groups
-from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver
+from fairbound._cli.outputs import REPORT, check_outputs
+from fairbound._cli.terminal import ExitCode, Notes, deliver
 
 
 def drivers(
@@ -24,6 +25,7 @@ def drivers(
     min_group_size: Annotated[float | None, Parameter(group=COLUMNS)] = None,
     report: Report = (),
     json: Json = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
 ) -> int:
     """Show which features carry the difference between the groups' scores, and which give a group away.
@@ -36,7 +38,7 @@ def drivers(
             With several sensitive columns, give COLUMN=GROUP for each.
         min_group_size: A number of rows, or a share such as 0.02. Smaller groups are left out, and named.
     """
-    check_outputs({"--report": report}, model, data)
+    check_outputs({REPORT: report}, model, data, overwrite=overwrite)
     from fairbound._audit import Naming
     from fairbound._choosing import drivers as find
     from fairbound._files.contenders import read_features, read_sensitive, rereadable

@@ -7,8 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fairbound._base import listing, progress_bar
-from fairbound._cli.flags import DETECT, OUTPUT, Reading
-from fairbound._cli.terminal import ExitCode, check_outputs, note
+from fairbound._cli.flags import DETECT, OUTPUT, Overwrite, Reading
+from fairbound._cli.outputs import EXPORT, check_outputs
+from fairbound._cli.terminal import ExitCode, note
 
 
 def export(
@@ -19,6 +20,7 @@ def export(
     table: Annotated[str, Parameter(group=OUTPUT)] = "applicants",
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
     check: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
 ) -> int:
     """Write a linear or boosted model as SQL or ONNX, which takes the raw columns.
@@ -31,7 +33,7 @@ def export(
         check: A table, in any format that predict reads. The file is run on its rows, in SQLite or onnxruntime, and
             the exit code is 1 if any decision differs from predict's, at the model's cut-off or at a tier's.
     """
-    check_outputs({"--out": out}, model, check)
+    check_outputs({EXPORT: out}, model, check, overwrite=overwrite)
     if check is None and reading != DETECT:
         raise ValueError("The flags for reading a table need one to read. Give --check DATA, or leave them out.")
     if reading.numeric or reading.categorical:

@@ -19,12 +19,14 @@ from fairbound._cli.flags import (
     Json,
     MinGroupSize,
     MinRate,
+    Overwrite,
     Reading,
     Report,
 )
+from fairbound._cli.outputs import MODEL, REPORT, check_outputs
 from fairbound._cli.preference import NO_PREFERENCE, Preferring
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, complain, deliver, note
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, complain, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, control_setting, read_examples, reader
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ def fit(
     report: Report = (),
     no_frontier: Annotated[bool, Parameter(group=OUTPUT)] = False,
     json: Json = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
@@ -64,7 +67,7 @@ def fit(
         out: The model file to write.
         no_frontier: Leave the frontier out of --report, which saves fitting it.
     """
-    check_outputs({"--out": out, "--report": report}, data, certification)
+    check_outputs({MODEL: out, REPORT: report}, data, certification, overwrite=overwrite)
     if certification is not None and confidence is None:
         raise ValueError("--certification needs --confidence, such as 0.95.")
     spread = scheduler is not None
@@ -103,10 +106,31 @@ def fit(
         model.fitted_ = replace(model.fitted_, source=train.source | origin)
         frontier = None if not report or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
-    save(model, out)
-    note(f"Saved the model in {str(out)!r}.")
+    if (code := _exit_code(model)) and not overwrite and _holds_usable_model(out):
+        note(
+            f"Did not save the model, because {str(out)!r} holds a usable one. That file and any existing report are "
+            "unchanged. To save this model anyway, choose another --out or give --overwrite."
+        )
+        report = [page for page in report if not page.exists()]
+    else:
+        save(model, out)
+        note(f"Saved the model in {str(out)!r}.")
     deliver(summary, notes, report, json)
+    return code
+
+
+def _exit_code(model: Any) -> ExitCode:
     return ExitCode.NOT_MET if model.guarantee_.degenerate else ExitCode.DONE
+
+
+def _holds_usable_model(path: Path) -> bool:
+    """Whether a file holds a model whose fit exited with 0. One that cannot be opened here may be such a model."""
+    from fairbound._model_file import load
+
+    try:
+        return path.is_file() and path.stat().st_size > 0 and not _exit_code(load(path))
+    except (ValueError, ImportError, AttributeError):  # a SearchFair model has no guarantee_
+        return True
 
 
 @contextmanager

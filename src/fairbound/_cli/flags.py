@@ -36,6 +36,9 @@ Indicators = Annotated[
         "Repeat for more.",
     ),
 ]
+Overwrite = Annotated[
+    bool, Parameter(group=OUTPUT, help="Let an output replace a file that is not an earlier output of the same kind.")
+]
 Json = Annotated[bool, Parameter(group=OUTPUT, help="Print JSON instead of text.")]
 AnyConstraint = Annotated[
     Literal[

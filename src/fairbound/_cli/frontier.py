@@ -18,10 +18,12 @@ from fairbound._cli.flags import (
     Json,
     MinGroupSize,
     MinRate,
+    Overwrite,
     Reading,
     Report,
 )
-from fairbound._cli.terminal import ExitCode, Notes, check_outputs, deliver, note
+from fairbound._cli.outputs import PLOT, REPORT, check_outputs
+from fairbound._cli.terminal import ExitCode, Notes, deliver, note
 from fairbound._cli.training import DEFAULTS, Columns, Learning, control_setting, read_examples
 
 
@@ -41,6 +43,7 @@ def frontier(
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     report: Report = (),
     json: Json = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
 ) -> int:
     """Show accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
@@ -53,7 +56,9 @@ def frontier(
         favorable_side: Whether high or low values of that column are favourable.
         plot: Also draw the frontier in this .png, .svg or .pdf file.
     """
-    check_outputs({"--plot": plot, "--report": report}, data, None if incumbent is None else Path(incumbent))
+    check_outputs(
+        {PLOT: plot, REPORT: report}, data, None if incumbent is None else Path(incumbent), overwrite=overwrite
+    )
     if plot is not None:
         check_choice("--plot format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
     wanted: dict[str, Any] = {"gaps": _parse_bounds("--gaps", gaps, "0.01,0.05"), "favorable_side": favorable_side}

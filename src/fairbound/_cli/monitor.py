@@ -17,13 +17,15 @@ from fairbound._cli.flags import (
     Json,
     MinGroupSize,
     MinRate,
+    Overwrite,
     People,
     Reading,
     Report,
 )
 from fairbound._cli.naming import indicator_columns, named_groups
+from fairbound._cli.outputs import REPORT, check_outputs
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import COMMAND, ExitCode, Notes, check_outputs, deliver
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, deliver
 
 _CODES = {"breach": ExitCode.NOT_MET, "drift": ExitCode.NOT_MET, "inconclusive": ExitCode.INCONCLUSIVE}
 
@@ -51,6 +53,7 @@ def monitor(
     min_group_size: MinGroupSize = None,
     report: Report = (),
     json: Json = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
@@ -72,7 +75,7 @@ def monitor(
         control_group: Hold each group against this one alone. With several sensitive columns, give COLUMN=GROUP
             for each.
     """
-    check_outputs({"--report": report}, model, data)
+    check_outputs({REPORT: report}, model, data, overwrite=overwrite)
     if reading.numeric or reading.categorical:
         raise ValueError("--numeric and --categorical are for training: a model keeps its columns' types.")
     import polars as pl

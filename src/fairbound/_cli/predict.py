@@ -8,9 +8,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fairbound._base import progress_bar
-from fairbound._cli.flags import DETECT, OUTPUT, Data, Reading
+from fairbound._cli.flags import DETECT, OUTPUT, Data, Overwrite, Reading
+from fairbound._cli.outputs import DECISIONS, check_outputs
 from fairbound._cli.scheduler import Scheduler, connected
-from fairbound._cli.terminal import ExitCode, check_outputs, note
+from fairbound._cli.terminal import ExitCode, note
 
 
 def predict(
@@ -24,6 +25,7 @@ def predict(
     wording: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     risk: Annotated[bool, Parameter(group=OUTPUT)] = False,
     verbatim: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    overwrite: Overwrite = False,
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
@@ -44,7 +46,7 @@ def predict(
     out = None if str(out) == "-" else out
     if scheduler is not None:
         _check_folder(out, data)
-    check_outputs({"--out": out}, model, data, wording)
+    check_outputs({DECISIONS: out}, model, data, wording, overwrite=overwrite)
     if reasons < 0:
         raise ValueError(f"--reasons must be a count, such as 4, but got {reasons}.")
     if wording is not None and not reasons:

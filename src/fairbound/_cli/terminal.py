@@ -1,7 +1,6 @@
 """What every command prints, and its exit codes. Text is written as it is, never as markup."""
 
 import json
-import os
 import re
 import sys
 import warnings
@@ -12,7 +11,6 @@ from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairbound._files.formats import is_parquet
 from fairbound._files.options import Caution
 
 if TYPE_CHECKING:
@@ -118,39 +116,3 @@ def plain_warnings() -> Iterator[None]:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = print_once
         yield
-
-
-def check_outputs(outputs: dict[str, Path | Sequence[Path] | None], *inputs: Path | None) -> None:
-    """Before any work, refuse outputs (by flag) that cannot be written or would replace an input."""
-    sources = [path for path in inputs if path is not None]
-    taken: dict[Path, str] = {}
-    paths = ((flag, path) for flag, own in outputs.items() for path in ([own] if isinstance(own, Path) else own or ()))
-    for flag, path in paths:
-        if path.exists() and not path.is_file() and not path.is_dir():
-            continue
-        target, name = path.resolve(), f"{flag} {str(path)!r}"
-        if str(path) == "-" or path.is_dir():
-            raise ValueError(f"{name} is not a file. Give a file name.")
-        if any(_is_part_of(target, source) for source in sources):
-            raise ValueError(f"{name} would overwrite or alter an input. Choose another name.")
-        if taken.setdefault(target, flag) != flag:
-            raise ValueError(f"{name} is also given as {taken[target]}. Choose another name.")
-        if flag == "--report" and path.suffix.lower() in (".pdf", ".docx", ".xls", ".png", ".json", ".csv", ".md"):
-            raise ValueError(
-                f"{name} would hold HTML. End the name in .html, which a browser can print as PDF, or in .xlsx."
-            )
-        if not target.parent.is_dir():
-            raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
-        if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
-            raise ValueError(f"{name} cannot be written: permission is denied. Choose another place.")
-
-
-def _is_part_of(target: Path, source: Path) -> bool:
-    if str(source) == "-":
-        try:
-            return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
-        except (OSError, AttributeError):
-            return False
-    if source.is_dir():
-        return target.is_relative_to(source.resolve()) and is_parquet(target)
-    return source.exists() and target.exists() and target.samefile(source)

@@ -95,8 +95,11 @@ def plot_lines(charts: Sequence[LineChart], path: str | os.PathLike[str] | None)
     with _style({"font.family": ["DejaVu Sans", *installed]}):
         figure = _line_figure(charts)
         if path is not None:
+            kind = Path(path).suffix[1:].lower() or "png"
+            # The command line recognises its own charts by their creator. Other formats take no metadata.
+            metadata = {"Creator": "fairbound"} if kind in ("png", "svg", "pdf") else None
             with atomic_write(path) as stream:
-                figure.savefig(stream, format=Path(path).suffix[1:] or "png", dpi=160)
+                figure.savefig(stream, format=kind, dpi=160, metadata=metadata)
     return figure
 
 

@@ -41,6 +41,7 @@ def render_workbook(document: Document) -> bytes:
     """The document as the bytes of an xlsx file, without its charts."""
     stream = io.BytesIO()
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+        book.set_properties({"author": "fairbound"})  # by which the command line recognises its own reports
         first, verdict = _Sheet(book, "Summary"), document.verdict
         first.say(f"{document.title}: {document.subtitle}", "title")
         first.say(f"{verdict.word}. {verdict.headline}", verdict.tone)

@@ -1,0 +1,68 @@
+"""An output replaces only an earlier output of its own kind, and a failed fit never replaces a usable model."""
+
+import shutil
+from pathlib import Path
+
+import openpyxl
+import polars as pl
+import pytest
+
+from fairbound import load
+
+JOB = "loans.csv --target approved --sensitive sex"
+AUDIT = "audit loans.csv --prediction approved --sensitive sex"
+FRONTIER = f"frontier {JOB} --gaps 0.1"
+COMMANDS = [
+    f"fit {JOB} --max-gap 0.1 --out other.csv",
+    "predict loans.fairbound loans.csv --keep id --reasons 2 --risk --out other.csv",
+    "predict loans.fairbound loans.csv --out other.csv.gz",
+    "predict loans.fairbound loans.csv --out other.parquet",
+    "export loans.fairbound --out other.sql",
+    "export loans.fairbound --out other.onnx",
+    f"{AUDIT} --report other.html",
+    f"{AUDIT} --report other.xlsx",
+    "drivers loans.fairbound loans.csv --sensitive sex --report other.html",
+    *(f"{FRONTIER} --plot other.{suffix}" for suffix in ("png", "svg", "pdf")),
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_only_an_earlier_output_is_replaced_without_asking(run, command):
+    if command.endswith(".onnx"):
+        pytest.importorskip("onnx")
+    out = Path(command.split()[-1])
+    for other in ("loans.csv", "loans.fairbound")[: 1 if command.startswith("fit") else 2]:
+        shutil.copy(other, out)
+        stopped = run(command)
+        assert (stopped.code, "--overwrite" in stopped.err) == (2, True)
+        assert out.read_bytes() == Path(other).read_bytes()
+    assert run(f"{command} --overwrite").code == 0
+    assert out.read_bytes() != Path(other).read_bytes()
+    assert run(command).code == 0
+
+
+def test_data_with_a_prediction_column_and_an_edited_workbook_are_kept(run):
+    pl.DataFrame({"prediction": [1], "score": [0.5], "notes": ["call back"]}).write_parquet("notes.parquet")
+    assert run("predict loans.fairbound loans.csv --out notes.parquet").code == 2
+    assert run(f"{AUDIT} --report audit.xlsx").code == 0
+    book = openpyxl.load_workbook("audit.xlsx")
+    book.properties.lastModifiedBy = "Compliance"
+    book.save("audit.xlsx")
+    assert run(f"{AUDIT} --report audit.xlsx").code == 2
+
+
+def test_overwrite_never_allows_replacing_the_input(run):
+    before = Path("loans.csv").read_bytes()
+    assert run("predict loans.fairbound loans.csv --out loans.csv --overwrite").code == 2
+    assert Path("loans.csv").read_bytes() == before
+
+
+def test_a_degenerate_fit_keeps_the_usable_model_and_its_report(run):
+    assert run(f"{AUDIT} --report page.html").code == 0
+    before = [Path(name).read_bytes() for name in ("loans.fairbound", "page.html")]
+    useless = f"fit {JOB} --false-positive-cost 1000000 --no-frontier --report page.html --out"
+    assert run(f"{useless} loans.fairbound").code == 1
+    assert [Path(name).read_bytes() for name in ("loans.fairbound", "page.html")] == before
+    for out in ("new.fairbound", "new.fairbound", "loans.fairbound --overwrite"):
+        assert run(f"{useless} {out}").code == 1
+        assert load(out.split()[0]).guarantee_.degenerate

@@ -14,6 +14,7 @@ from fairbound._data import Block, Blocks, Floats
 from fairbound._learners import Fit
 from fairbound._rates import Tally
 from fairbound._search.goal import Goal
+from fairbound._search.ties import TIE
 from fairbound._search.walking import rounds
 from fairbound._search.window import Standing, count_slopes, stand, whitened
 
@@ -94,7 +95,7 @@ class _Descent:
             floor = _DEFINITE * curvature.diagonal()
             for _ in range(_TRIALS):
                 point = self.point - np.linalg.solve(curvature + np.diag(self.damping * self.metric + floor), gradient)
-                if (trial := self._evaluate(point, width))[0] < value:
+                if (trial := self._evaluate(point, width))[0] < value - TIE:
                     self.point, (value, excess, scores, sums), self.damping = point, trial, self.damping / 3
                     break
                 self.damping *= 4

@@ -10,12 +10,12 @@ from fairbound._rates import ROUNDING, Tally
 from fairbound._search.gliding import glide
 from fairbound._search.goal import Goal
 from fairbound._search.steering import Probe, is_close
+from fairbound._search.ties import NOISE, first_minimum, rounded
 from fairbound._search.walking import Walk, rounds
 from fairbound._search.window import Standing, open_window, stand
 
 SMALL_TABLE = 20_000  # on fewer rows, a lucky landing gains a thousandth or more, so the search takes more care
 _PATIENCE = 4, 1  # rounds without a gain that end a careful walk, on a small table and on a long one
-_DIGITS = 10  # of a cost, beyond which running sums disagree
 _WINDOWS = 12  # a walk that has left so many behind is not arriving
 _LEAST_PENALTY, _ABOVE_PRICE = 0.02, 1.5  # a violation must cost more than the multipliers say that it saves
 _WORTH_GLIDING = 0.004  # a glide may gain less by fitting the noise of a sample
@@ -50,7 +50,7 @@ def land(start: Probe, goal: Goal, thorough: bool, far: bool) -> Landed | None:
         found += met or [end for stage in stages for end in _retreat(rows, *stage, goal)]
         best = min(stages, key=lambda stage: expected_cost(goal, stage[1].tally, np.ones(1)))
         found += _walk(start, *best, directions, goal, thorough)
-    return min(found, key=lambda end: rank(end.cost), default=None)
+    return min(found, key=lambda end: rounded(end.cost), default=None)
 
 
 def gliding_may_pay(plain: Probe, steered: Probe, goal: Goal) -> bool:
@@ -81,11 +81,6 @@ def _walk(
     return []
 
 
-def rank(cost: float) -> float:
-    """A cost to compare by. Of models that differ only by rounding, the first found then wins on any machine."""
-    return round(float(cost), _DIGITS)
-
-
 def must_glide(goal: Goal, start: Probe) -> bool:
     """Whether a walk alone could not reach the bound from there."""
     return not is_close(goal, start, thorough=False) or not (rounds(goal) or goal.is_met(start.standing.tally))
@@ -93,7 +88,7 @@ def must_glide(goal: Goal, start: Probe) -> bool:
 
 def expected_cost(goal: Goal, tally: Tally, multipliers: Floats) -> float:
     """The cost once the worst violation is bought off at the multipliers' price, on both of its sides."""
-    return goal.cost(tally) + 2 * np.abs(multipliers).max() * goal.system.violation(goal.rates(tally)).max()
+    return rounded(goal.cost(tally) + 2 * np.abs(multipliers).max() * goal.system.violation(goal.rates(tally)).max())
 
 
 def _retreat(rows: Blocks[Block], coef: Floats, standing: Standing, goal: Goal) -> list[Landed]:
@@ -103,8 +98,8 @@ def _retreat(rows: Blocks[Block], coef: Floats, standing: Standing, goal: Goal) 
     cuts, table = _CUT_OFFS * standing.spread, np.vstack([goal.accepting, goal.gauge.tracks])
     sums = rows.sum(_sums_above, coef, cuts, table)
     costs = goal.cost(standing.tally.constant(False)) + sums[0]
-    costs[~goal.system.admits(goal.gauge.rates(sums[1:]))] = np.inf
-    best = int(np.argmin(costs))
+    costs[~goal.system.admits(goal.gauge.rates(sums[1:]), NOISE)] = np.inf
+    best = first_minimum(costs)
     return [Landed(costs[best], np.append(coef[:-1], coef[-1] - cuts[best]))] if costs[best] < np.inf else []
 
 

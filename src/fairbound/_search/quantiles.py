@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
+from fairbound._search.ties import TIE, first_minimum
 
 _BINS = 2048  # two or three passes then find a single row among millions
 _CLEAR = 1e-7  # of the scores' range: rows that are closer are tied, so that no rounding can part them
@@ -19,14 +20,16 @@ def cut_offs(rows: Blocks[Block], scores: Blocks[Floats], shares: list[float]) -
 
 def _cut_off(rows: Blocks[Block], scores: Blocks[Floats], bins: _Histogram, wanted: float, clear: float) -> float:
     best = np.inf, float(bins[2].max()) + 1  # if every score is the same, no one is selected
+    tie = TIE * bins[0].sum()
     while True:
         weight, least, most = (each[bins[1] <= bins[2]][::-1] for each in bins)  # the highest scores first
         above = np.cumsum(weight)
         misses = np.where(least[:-1] - most[1:] > clear, np.abs(above[:-1] - wanted), np.inf)
         if len(misses):
-            at = int(np.argmin(misses))
-            best = min(best, (misses[at], (least[at] + most[at + 1]) / 2)) if misses[at] < np.inf else best
-        at = min(int(np.searchsorted(above, wanted)), len(above) - 1)
+            at = first_minimum(misses, tie)
+            if misses[at] < best[0] - tie:
+                best = misses[at], (least[at] + most[at + 1]) / 2
+        at = min(int(np.searchsorted(above, wanted - tie)), len(above) - 1)
         if most[at] - least[at] <= clear:
             return float(best[1])
         wanted -= above[at] - weight[at]

@@ -13,9 +13,10 @@ from fairbound._learners import Family, Fit, Rule
 from fairbound._rates import Bound, Counted
 from fairbound._search.goal import Goal
 from fairbound._search.judging import Judged, Recount, judge
-from fairbound._search.landing import SMALL_TABLE, expected_cost, gliding_may_pay, land, must_glide, rank
+from fairbound._search.landing import SMALL_TABLE, expected_cost, gliding_may_pay, land, must_glide
 from fairbound._search.pinning import Pinned, around, with_tiers
 from fairbound._search.steering import Probe, distance, is_close, probe, steer
+from fairbound._search.ties import TIE, rounded
 from fairbound._search.walking import rounds
 from fairbound._search.window import safe_margin
 
@@ -101,8 +102,8 @@ class Search:
 
     @property
     def _nearest_rule(self) -> Rule:
-        goal = self.goal
-        nearest = min(self._reached.values(), key=lambda at: goal.system.violation(goal.rates(at.standing.tally)).sum())
+        violation, rates = self.goal.system.violation, self.goal.rates
+        nearest = min(self._reached.values(), key=lambda at: rounded(violation(rates(at.standing.tally)).sum()))
         return nearest.fit.rule(nearest.fit.coef)
 
     def best(self) -> Judged:
@@ -194,7 +195,7 @@ class Search:
             for at, model in zip(waiting, self._judge([each.rule for each in waiting.values()]), strict=True):
                 passed, excess = self.recount.check(model, goals[at].bound, goals[at].ties)
                 if passed and model.margin > margin:
-                    found[at] = _Found(rank(waiting[at].cost), model)
+                    found[at] = _Found(rounded(waiting[at].cost), model)
                 elif not passed:
                     missed[at] = max(missed[at], excess, _LEAST_INSET)
         return {at: (found[at], missed[at]) for at in goals}
@@ -226,7 +227,7 @@ class Search:
                     found.append(_Candidate(goal.cost(own), goal.cost(own), start.fit.rule(start.fit.coef)))
             glided |= far and first is self.plain
             fair_price = landed < expected_cost(goal, first.standing.tally, first.multipliers) + _SOFT
-            if landed < to_beat and (fair_price or not thorough):
+            if landed < to_beat - TIE and (fair_price or not thorough):
                 break
             if far and first.response.size and (long or not rounds(goal)):  # glides end alike, and here they are slow
                 break
@@ -239,7 +240,7 @@ class Search:
         dear = dear and not glided and gliding_may_pay(self.plain, first, goal)
         if dear and (end := land(self.plain, goal, thorough, far=True)) is not None:
             found.append(_Candidate(end.cost, end.cost, fit.rule(end.coef)))
-        return sorted(found, key=lambda candidate: rank(candidate.rank))
+        return sorted(found, key=lambda candidate: rounded(candidate.rank))
 
     def _starts(self, goal: Goal, attempts: _Attempts, thorough: bool) -> Iterator[list[Probe]]:
         """Probes to land from, for as long as more are asked for: where steering ends, with its runners-up if it

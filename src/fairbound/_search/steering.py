@@ -14,6 +14,7 @@ from fairbound._base import announce
 from fairbound._data import Floats
 from fairbound._learners import Costs, Family, Fit
 from fairbound._search.goal import Goal
+from fairbound._search.ties import rounded
 from fairbound._search.walking import rounds
 from fairbound._search.window import Standing, count_slopes, stand
 
@@ -76,7 +77,7 @@ def distance(goal: Goal, at: Probe) -> float:
     up, down = goal.system.room(rates)
     unused = np.maximum(np.where(at.multipliers > 0, up, down), 0)
     pull = np.abs(at.multipliers)
-    return float(goal.system.violation(rates).sum() + (pull @ unused / pull.sum() if pull.any() else 0))
+    return rounded(goal.system.violation(rates).sum() + (pull @ unused / pull.sum() if pull.any() else 0))
 
 
 def is_close(goal: Goal, at: Probe, thorough: bool) -> bool:

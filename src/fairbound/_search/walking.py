@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fairbound._data import Block, Floats
 from fairbound._search.goal import Goal
+from fairbound._search.ties import NOISE, TIE, first_minimum
 from fairbound._search.window import Standing, Window, nearness, safe_margin
 
 _ROUNDS = 50  # enough for a penalty to grow a millionfold
@@ -20,8 +21,6 @@ _MANY_RATES = 30  # a round's work grows with the square of the rates, so past t
 _IDLE_ROUNDS = 8  # so many rounds without a cheaper landing end a walk that is still dear
 _GAIN = 2e-4  # a landing that is cheaper by less is no reason to walk on
 _AIMED_LINES = 3  # a round's lines that each aim at one row
-_TIE = 1e-11  # costs and violations within this are equal but for rounding
-_NOISE = 1e-13  # what running sums may add to a rate
 _INSET = 5e-5  # aiming exactly at the bound would miss it half the time
 _DEAR = 1.02  # a landing that costs this many times its start is worth walking on from
 _DEARER, _CHEAPER = 1.4, 0.9  # a round's change in the penalty on a rate that sticks out, and on one that does not
@@ -78,12 +77,10 @@ class Walk:
                 if self.at_edge:
                     return
             else:
-                improved = number if self.best.cost < before - _GAIN else improved
-                if number - improved >= (patience if self.best.cost <= acceptable + _TIE else _IDLE_ROUNDS):
+                improved = number if self.best.cost < before - _GAIN - TIE else improved
+                if number - improved >= (patience if self.best.cost <= acceptable + TIE else _IDLE_ROUNDS):
                     return
-            self.penalty = self.penalty * np.where(
-                self.goal.system.violation(self.here.rates) > _TIE, _DEARER, _CHEAPER
-            )
+            self.penalty = self.penalty * np.where(self.goal.system.violation(self.here.rates) > TIE, _DEARER, _CHEAPER)
 
     def _downhill(self, narrowing: float, inset: float) -> Floats:
         """A move that a smoothed count expects to save cost and to meet the bound, ``inset`` rows inside it."""
@@ -92,19 +89,20 @@ class Walk:
         rows = Block(window.speeds, window.kind, window.weight, intercept=False)
         speeds = rows.sums_by_kind(window.weight * nearness(self.scores, bandwidth), len(goal.weight)).T
         saving, slopes = -goal.accepting @ speeds, goal.gauge.slopes(self.here.sums) @ speeds
-        stride = bandwidth * (goal.system.violation(self.here.rates).max() <= _TIE)  # from outside, first get in
+        stride = bandwidth * (goal.system.violation(self.here.rates).max() <= TIE)  # from outside, first get in
         saving *= stride / (np.linalg.norm(saving) or 1)
         return saving + goal.system.nearest(self.here.rates + slopes @ saving, slopes, inset * goal.grain + _INSET)[0]
 
     def _promising_rows(self) -> NDArray[np.intp]:
         """The rows whose flip gains most for the distance; a row's own speeds are the shortest way to flip it."""
         up, down = self.goal.system.room(self.here.rates)
-        pressure = (up < 0).astype(float) - (down < 0)
+        pressure = (up < -TIE).astype(float) - (down < -TIE)
         accepting = self.goal.accepting + self.penalty * pressure @ self.goal.gauge.slopes(self.here.sums)
         gain = self.window.weight * accepting[self.window.kind] * np.sign(self.scores)
         promise = self.untried * gain * self.lengths / (np.abs(self.scores) + 0.01 * self.bandwidth)
         rows = np.flatnonzero(promise > 0)
-        rows = rows[np.argsort(-promise[rows])[:_AIMED_LINES]]
+        # Single precision makes rows tie if they differ only by rounding error. The window's order then decides.
+        rows = rows[np.argsort(-promise[rows].astype(np.float32), kind="stable")[:_AIMED_LINES]]
         self.untried[rows] = False
         return rows
 
@@ -139,14 +137,14 @@ class Walk:
         costs = np.where(clear, costs, np.inf)
 
         def cheapest(values: Floats) -> tuple[int, _Spot]:
-            stop = int(np.argmin(np.where(values <= values.min() + _TIE, np.abs(stops), np.inf)))
+            stop = first_minimum(np.where(values <= values.min() + TIE, np.abs(stops), np.inf), self.margin)
             return stop, _Spot(self.here.t + stops[stop] * direction, costs[stop], sums[:, stop], rates[:, stop])
 
         violation = self.goal.system.violation(rates)
-        record = np.inf if self.best is None else self.best.cost - _TIE
-        if len(hopeful := np.flatnonzero((violation.max(axis=0) <= _TIE) & (costs < record))):
+        record = np.inf if self.best is None else self.best.cost - TIE
+        if len(hopeful := np.flatnonzero((violation.max(axis=0) <= TIE) & (costs < record))):
             allowed = np.full(len(costs), np.inf)
-            allowed[hopeful] = np.where(self.goal.system.admits(rates[:, hopeful], _NOISE), costs[hopeful], np.inf)
+            allowed[hopeful] = np.where(self.goal.system.admits(rates[:, hopeful], NOISE), costs[hopeful], np.inf)
             if np.isfinite(allowed.min()):
                 self.best = cheapest(allowed)[1]
         if clear.any():

@@ -1,5 +1,6 @@
 """The few rows near the cut-off: all that landing needs, and the only rows that ever leave their block."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +19,8 @@ _WINDOW_SHARE, _WINDOW_ROWS = (
 )  # more than steering leaves to flip, and few enough to sort quickly
 _MARGIN, _MARGIN_ROWS = 1e-6, 0.05  # in mean scores: far above rounding, and a small part of the space between rows
 _SAME = 1e-9  # rows whose scores and speeds differ by less are the same row
+
+_Merge = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,8 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
     """Gather the ``size`` rows that the shortest moves along ``directions`` would flip."""
     basis = whitened(rows, coef, directions, standing)
     # Each block sends more than its share, and the first row that any block holds back sets the radius.
-    spread = standing.spread or 1.0
-    table, radius = rows.fold(partial(_nearest_of, size, spread), _nearest, coef, basis, size, standing.n_rows, spread)
+    merge = partial(_merged, standing.spread or 1.0, np.cos(np.arange(len(coef))) @ basis)
+    table, radius = rows.fold(partial(_nearest_of, size, merge), _nearest, coef, basis, size, standing.n_rows, merge)
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
@@ -97,7 +100,7 @@ def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stri
     return moves.T @ (weight[:, None] * moves), float(weight.sum())
 
 
-def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, spread: float) -> tuple[Floats, float]:
+def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, merge: _Merge) -> tuple[Floats, float]:
     """A table of distance, kind, weight, score and speeds for the nearest distinct rows, and where it ends."""
     moves = block.scores(np.column_stack([coef, basis]))
     distance = np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
@@ -106,21 +109,25 @@ def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, 
     while True:  # a heap of tied rows may fill the first reach
         edge = np.partition(distance, reach)[reach] if reach < len(distance) else np.inf
         near = np.flatnonzero(distance < edge)
-        table = _merged(np.column_stack([distance[near], block.kind[near], block.weight[near], moves[near]]), spread)
+        table = merge(np.column_stack([distance[near], block.kind[near], block.weight[near], moves[near]]))
         if len(table) >= wanted or edge == np.inf:
             return _first(table, wanted, edge)
         reach *= 3
 
 
-def _nearest_of(size: int, spread: float, parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:
+def _nearest_of(size: int, merge: _Merge, parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:
     """Equal rows of different blocks are merged too, so that the walk does not depend on where blocks end."""
     tables, radii = zip(*parts, strict=True)
-    return _first(_merged(np.vstack(tables), spread), size, min(radii))
+    return _first(merge(np.vstack(tables)), size, min(radii))
 
 
-def _merged(table: Floats, spread: float) -> Floats:
-    """Merge rows of one kind whose score and speeds agree but for rounding."""
-    key = table[:, 0] / spread + np.pi * table[:, 1]
+def _merged(spread: float, direction: Floats, table: Floats) -> Floats:
+    """Merge rows of one kind whose score and speeds agree but for rounding, and put the rest in a fixed order.
+
+    Different rows can be equally far from the threshold, as are two categories with the same counts. Their speeds
+    along an arbitrary ``direction`` then order them, so that rounding error does not.
+    """
+    key = table[:, 0] / spread + np.pi * table[:, 1] + table[:, 4:] @ direction / np.linalg.norm(direction)
     order = np.argsort(key)
     pairs = np.flatnonzero(np.diff(key[order]) <= _SAME / 100)
     apart = np.abs(table[order[pairs]] - table[order[pairs + 1]])

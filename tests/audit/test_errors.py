@@ -21,7 +21,7 @@ WORDS = ["hire", "reject", "hire", "hire"]
         ({"y_true": [], "y_pred": [], "sensitive_features": []}, "no rows"),
         ({"y_true": None, "constraint": "equalized_odds"}, "needs the true labels"),
         ({"constraint": "equalised_odds"}, "Did you mean 'equalized_odds'"),
-        ({"y_pred": [0.1, 0.7, 0.3, 0.9]}, "give the cut-off as threshold"),
+        ({"y_pred": [0.1, 0.7, 0.3, 0.9]}, "scores, give threshold"),
         ({"y_pred": np.ones((4, 2)), "threshold": 0.5}, "must be one column"),
         ({"y_pred": WORDS, "threshold": 0.5}, "must hold a number"),
         ({"y_pred": [0.1, None, 0.3, 0.9], "threshold": 0.5}, "y_pred is missing in 1 rows"),

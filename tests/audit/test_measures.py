@@ -127,7 +127,7 @@ def test_strata_agree_with_pandas_and_statsmodels():
     assert (own["odds_ratio"], own["mantel_haenszel_p"]) == pytest.approx(expected)
 
 
-def test_a_reversal_is_named_and_a_missed_stratum_cannot_pass():
+def test_a_reversal_is_named_and_a_large_missed_stratum_cannot_pass():
     rows = {"sensitive_features": list("aabbaabb"), "strata": list("xxxxyyyy"), "max_gap": 0.9}
     found = record(None, [1, 0] * 4, counts=[81, 6, 234, 36, 192, 71, 55, 25], **rows)
     assert "Pooling reverses the finding: within strata 'a' has a higher" in found["cautions"][0]

@@ -69,8 +69,8 @@ def audit(
             below it is. Left out, it is high, but a score that runs against `y_true` cannot pass.
         reference: The group that impact ratios are taken against, instead of the highest. For several
             columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
-        crossed: With several sensitive columns, whether the verdict is about their crossing or about each
-            on its own. Both are shown either way.
+        crossed: With several sensitive columns, whether the verdict is about their intersection as well as about
+            each column. Both are shown either way.
         min_group_size: A number of rows, or a share of all rows below 1. Smaller groups are shown and named
             beside the verdict, but enter no gap.
         control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a

@@ -12,6 +12,7 @@ from fairbound._audit.scores import Scores, scores_by_kind
 from fairbound._audit.settings import Settings
 from fairbound._base import listing
 from fairbound._data import (
+    FEW_VALUES,
     Coded,
     Floats,
     Groups,
@@ -22,6 +23,7 @@ from fairbound._data import (
     code_groups,
     conventional_favourable,
     factorize,
+    factorize_named,
     named_columns,
     single_column,
 )
@@ -180,14 +182,14 @@ def _check_estimable(given: Audited, settings: Settings) -> None:
 
 
 def _coded(data: Any, name: str) -> Coded:
-    return factorize(single_column(data, name))
+    return factorize_named(single_column(data, name), name)
 
 
 def _strata(data: Any, settings: Settings) -> tuple[str, Coded]:
     if settings.task == "regression":
         raise ValueError("strata need one cut-off. Give threshold instead of task='regression', or audit each stratum.")
     column = single_column(data, "strata")
-    return next(iter(named_columns(data, "stratum"))), factorize(column)
+    return next(iter(named_columns(data, "stratum"))), factorize_named(column, "strata")
 
 
 def _length(column: Any) -> int:
@@ -233,11 +235,16 @@ def _favourable(column: Coded, name: str, pos_label: Any) -> NDArray[np.bool_]:
 
 
 def _check_values(name: str, values: tuple[Any, ...], pos_label: Any) -> None:
-    numbers = name == "y_pred" and all(isinstance(value, int | float) for value in values)
     if len(values) > 2:
-        fix = "If they are scores, give the cut-off as threshold (--threshold). " * numbers
-        fix += "Merge them into a favourable and an unfavourable label (--favorable and --unfavorable, repeated), "
-        fix += "or compare every class with task='multiclass'."
+        numbers = all(isinstance(value, int | float) for value in values)
+        amounts = numbers and (len(values) > FEW_VALUES or any(value % 1 for value in values))
+        fixes = {
+            "If they are scores, give threshold (--threshold).": numbers and name == "y_pred",
+            "To compare amounts at every threshold, give task='regression' and no threshold.": amounts,
+            "Merge them into a favourable and an unfavourable label (--favorable and --unfavorable, repeated), or "
+            "compare every class with task='multiclass'.": not amounts,
+        }
+        fix = " ".join(filter(fixes.get, fixes))
         raise ValueError(f"{name} holds {len(values):,} different values ({listing(values[:4])}...). {fix}")
     if pos_label is None and conventional_favourable(values) is None:
         raise ValueError(

@@ -60,7 +60,7 @@ def measure_cutoffs(counts: Counts, settings: Settings, reference: dict[str, Any
         known, places = in_order(groups, columns)
         for rate in notion.rates:
             scores = scores_of(counts, places, len(known), {label for label, _ in rate.among})
-            pairs = shared if columns in groups.views(notion.crossed) else None
+            pairs = shared if columns in notion.views(groups) else None
             found.append(_compare(known, scores, rate, settings, counts.weighted, pairs, reference))
     return worst_of([each for each, _ in found], counts.tally.total), [curves for _, curves in found]
 

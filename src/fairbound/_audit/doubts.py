@@ -17,7 +17,7 @@ from fairbound._audit.scores import MOST_RANKED
 from fairbound._audit.settings import Settings
 from fairbound._audit.within import Within
 from fairbound._base import MOST_LISTED
-from fairbound._rates import FEW, RATES
+from fairbound._rates import FEW, MOST_SET_ASIDE, RATES
 from fairbound._render import count, percent, prose, reading_order
 
 _CHANCE = 0.05  # how often mere noise is taken for a sign, as of decisions that oppose the labels
@@ -125,6 +125,7 @@ def _of_strata(within: Sequence[Within]) -> Iterator[str]:
             f"{'; '.join(list(lacking)[:MOST_LISTED])}"
             f"{' and so on' * (len(lacking) > MOST_LISTED)}. Merge strata, or leave some out (--where)."
         )
+    yield from dict.fromkeys(text for each in within for text in _set_aside(each))
     for each in within:
         for ahead, behind in each.reversed[:1]:
             more = f" So it is for {len(each.reversed) - 1} more of the pairs." * (len(each.reversed) > 1)
@@ -134,6 +135,26 @@ def _of_strata(within: Sequence[Within]) -> Iterator[str]:
                 f"{phrases.rate_name(each.rate, each.outcome)} "
                 f"than '{behind}', but pooled it has a lower one.{chance}{more}"
             )
+
+
+def _set_aside(within: Within) -> Iterator[str]:
+    """The strata that allow no comparison, and the rows of each group in them."""
+    rows = np.array([[each.rows for each in own.strata] for own in within.groups])
+    if not (aside := list(compress(within.strata, rows.any(axis=0) & np.equal(within.weights, 0)))):
+        return
+    shares = {
+        own.group: own.rows_set_aside / total
+        for own, total in zip(within.groups, rows.sum(axis=1), strict=True)
+        if total
+    }
+    who = [f"{count(own.rows_set_aside)} of '{own.group}'" for own in within.groups if own.rows_set_aside]
+    much = [name for name, share in shares.items() if share > MOST_SET_ASIDE]
+    yield (
+        f"Strata in which the groups cannot be compared are set aside: {prose.names(aside)}. Of the "
+        f"{RATES[within.rate].rows}, they hold {prose.series(who)}."
+        + f" That is more than {MOST_SET_ASIDE:.0%} of {prose.names(much)}. No bound can be shown to hold for such a "
+        "group. Merge strata, or leave those rows out (--where)." * bool(much)
+    )
 
 
 def _tiny(figures: Figures, settings: Settings, counts: Counts) -> Iterator[str]:

@@ -58,10 +58,9 @@ def measure(
         shared = len(layers) * claims(Bound(max_gap=1, min_rate=min_rate).system(notion.cells(groups)))
     alpha = None if confidence is None else 1 - confidence
     method = _Method(notion, alpha, shared, labelled, dict(notion.control) | dict(reference or {}))
+    bounded = notion.views(groups)
     comparisons = [
-        method.compare(
-            known, places, outcome, layer, rate, rate in notion.rates and columns in groups.views(notion.crossed)
-        )
+        method.compare(known, places, outcome, layer, rate, rate in notion.rates and columns in bounded)
         for columns in shown_views(groups, notion, everything=everything)
         for known, places in [in_order(groups, columns)]
         for outcome, layer in layers.items()
@@ -82,7 +81,7 @@ def measure(
 def shown_views(groups: Groups, notion: Notion, *, everything: bool = True) -> list[tuple[str, ...]]:
     """The sets of columns that are shown, those that are bounded first."""
     extra = groups.views(False) * everything + groups.views(True) * (len(groups) <= MAX_GROUPS)
-    return list(dict.fromkeys(groups.views(notion.crossed) + extra))
+    return list(dict.fromkeys(notion.views(groups) + extra))
 
 
 def worst_of(comparisons: Sequence[ComparisonFigures], rows: float) -> Figures:
@@ -146,9 +145,10 @@ class _Method:
         limits: Sequence[Span | None] = [None] * len(groups)
         impact_limits = limits
         if (alpha := self.alpha) is not None:
+            provable = not np.isnan(gap) and evidence.total[compared.cells].all()
             pairs = self.shared if bounded else len(compared.standards) * (len(compared.cells) - 1)
             least_gap, most_ratio = at_best(compared, evidence, alpha / 2 / max(pairs, 1))
-            most_gap, least_ratio = (1.0, 0.0) if np.isnan(gap) else at_worst(compared, evidence, alpha / 2)
+            most_gap, least_ratio = at_worst(compared, evidence, alpha / 2) if provable else (1.0, 0.0)
             gap_interval, ratio_interval = (least_gap, most_gap), (least_ratio, most_ratio)
             every, tail = np.arange(len(groups)), group_tail(alpha, len(groups))
             lower, upper = evidence.lower(every, tail), evidence.upper(every, tail)

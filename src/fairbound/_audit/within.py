@@ -23,6 +23,7 @@ class StratifiedGroup:
     mantel_haenszel_p: float
     strata: list[Share]
     lacks: list[str]
+    rows_set_aside: float
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def _within(
             float(chdtrc(1, statistic[at])),
             [Share(whole(size), whole(own), rate) for size, own, rate in zip(n[at], x[at], within[at], strict=True)],
             [strata[place] for place in np.flatnonzero((n[at] == 0) & (shares > 0))],
+            whole(n[at] @ (shares == 0)),
         )
         for at, name in enumerate(names)
     ]

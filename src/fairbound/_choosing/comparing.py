@@ -17,6 +17,7 @@ from fairbound._data import (
     check_aligned,
     check_weights,
     factorize,
+    factorize_named,
     refuse_dask,
     single_column,
     sorted_classes,
@@ -59,7 +60,7 @@ def compare(
             mapping from each column's name to its value.
         min_group_size: A number of rows, or a share below 1. Smaller groups are shown, but enter no gap.
         min_rate: A floor under every group's rate. A model that is below it on these rows is named.
-        crossed: With several sensitive columns, whether to compare their crossing or each on its own.
+        crossed: With several sensitive columns, whether to compare their intersection as well as each column.
         strata: A column within whose values like is compared with like.
         group_probabilities: In place of `sensitive_features`, a column for each group with each row's chance of it.
         confidence: The level of the intervals. Those of the differences hold for all the challengers together.
@@ -106,7 +107,7 @@ def compare_rows(
     answers: Mapping[str, Any], rows: Audited, settings: Settings, rate: float | None, side: Any
 ) -> Comparison:
     """``answers`` are columns, or models that have been `asked`, for all the rows, also those left out."""
-    truth = factorize(single_column(rows.y_true, "y"))
+    truth = factorize_named(single_column(rows.y_true, "y"), "y")
     n_rows = len(truth.codes)
     weight = check_weights(rows.sample_weight, n_rows)
     kept = np.ones(n_rows, bool) if rows.left_out is None else factorize(rows.left_out).codes < 0

@@ -62,9 +62,9 @@ class People:
     """Who the rows are about.
 
     Attributes:
-        sensitive: A column of groups. Repeat for more; they are crossed.
+        sensitive: A column of groups. Repeat for more; the bound covers each column and their intersection.
         cut: Cut a sensitive column, or the strata, into bands, as in age=25,40. Repeat for more.
-        no_crossed: Bound each sensitive column on its own, and not their crossing.
+        no_crossed: Bound each sensitive column on its own, and not their intersection.
         sample_weight: A column of row weights.
         drop_missing: Leave out rows that lack a needed value, instead of stopping.
     """

@@ -8,6 +8,7 @@ from fairbound._data.columns import (
     check_length,
     check_weights,
     factorize,
+    factorize_named,
     named_columns,
     single_column,
 )

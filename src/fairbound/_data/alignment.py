@@ -1,6 +1,7 @@
 """Rows are matched by position, so pandas inputs whose indexes say otherwise are refused."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
@@ -32,9 +33,25 @@ def index_marks(*columns: Any) -> NDArray[np.uint64]:
         from pandas.util import hash_pandas_object
 
         for mark, column in zip(marks, columns, strict=True):
-            hashes = hash_pandas_object(column.index).to_numpy()
+            hashes = hash_pandas_object(_labels(column.index), index=False).to_numpy()
             mark[:] = hashes.sum(), hashes @ np.arange(len(hashes), dtype=np.uint64)
     return marks
+
+
+def _labels(index: Any) -> Any:
+    """An index as a data frame in which equal labels have equal types: 1, 1.0 and "1" are one label."""
+    import pandas as pd
+
+    levels = {}
+    for at in range(index.nlevels):
+        level = pd.Index(np.asarray(index.get_level_values(at)))
+        if level.inferred_type in ("date", "datetime", "datetime64"):
+            level = pd.to_datetime(level, utc=True).as_unit("us")
+        else:
+            with suppress(TypeError, ValueError):
+                level = level.astype(float)
+        levels[at] = level
+    return pd.DataFrame(levels)
 
 
 def check_marks(names: list[str], marks: NDArray[np.uint64], advice: str = "") -> None:

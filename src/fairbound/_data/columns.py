@@ -30,7 +30,7 @@ def factorize(column: Any) -> Coded:
     if hasattr(column, "factorize"):
         with suppress(OverflowError):  # pandas 2 tries a huge whole number as a float
             codes, uniques = column.factorize()
-            return Coded(codes.astype(np.intp, copy=False), [_plain(value) for value in uniques.tolist()])
+            return _without_missing(codes.astype(np.intp, copy=False), uniques.tolist())
         return factorize(column.to_numpy())
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
@@ -38,10 +38,24 @@ def factorize(column: Any) -> Coded:
     array = _as_array(column)
     if array.dtype.kind in "mM":  # Python has no type for nanoseconds, and would get integers
         array = array.astype(f"{array.dtype.char}8[us]")
-    codes, values = _by_sorting(array) if array.dtype.kind in "biufU" else _by_hashing(array)
+    return _without_missing(*(_by_sorting(array) if array.dtype.kind in "biufU" else _by_hashing(array)))
+
+
+def factorize_named(column: Any, name: str) -> Coded:
+    """`factorize`, for labels, groups or strata. An error uses ``name`` to say which column is at fault."""
+    try:
+        coded = factorize(column)
+        hash(tuple(coded.values))
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(f"{name} holds lists or records. Give one value for each row, such as a name.") from error
+    return coded
+
+
+def _without_missing(codes: NDArray[np.intp], values: list[Any]) -> Coded:
+    """A container may keep NaN as an ordinary value, as Arrow does. It is missing all the same."""
     known = np.array([not _is_missing(value) for value in values], dtype=bool)
     if not known.all():
-        codes = np.where(known, np.cumsum(known) - 1, -1)[codes]
+        codes = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)[codes]
     return Coded(codes, [_plain(value) for value, keep in zip(values, known, strict=True) if keep])
 
 
@@ -99,6 +113,7 @@ def refuse_missing(name: str, missing: Any) -> None:
 def as_floats(column: Any) -> NDArray[np.floating]:
     """A column of numbers. Narrow floats keep their type, so that a score typed like a threshold still equals it."""
     series = nw.from_native(column, series_only=True, pass_through=True)
+    column = column.astype(float).filled(np.nan) if isinstance(column, np.ma.MaskedArray) else column
     array = np.asarray(
         series.cast(nw.Float64) if isinstance(series, nw.Series) and series.dtype.is_integer() else column
     )
@@ -140,7 +155,7 @@ def _by_hashing(array: NDArray[Any]) -> Coded:
 def _factorize_series(series: Any) -> Coded:
     import polars as pl
 
-    if series.dtype == pl.Object or series.dtype == pl.Null:
+    if series.dtype == pl.Object or series.dtype == pl.Null or series.dtype.is_nested():
         return factorize(series.to_list())
     if series.dtype.is_float():
         series = series.fill_nan(None)
@@ -157,6 +172,8 @@ def _factorize_series(series: Any) -> Coded:
 
 
 def _as_array(data: Any) -> NDArray[Any]:
+    if isinstance(data, np.ma.MaskedArray):
+        return np.array(data.tolist(), dtype=object)  # None where it is masked
     # NumPy would turn [1, "1", None] into text, and so merge groups or hide a missing one.
     return np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
 

@@ -4,6 +4,7 @@ A group is one combination of the columns' values. Groups are numbered by first 
 result depends on what they are called.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice, product
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import listing
-from fairbound._data.columns import Coded, check_length, declared_levels, factorize, named_columns
+from fairbound._data.columns import Coded, check_length, declared_levels, factorize, factorize_named, named_columns
 
 MAX_GROUPS = 200  # a bound has a row for each pair of groups, so the work grows with the square
 MOST_STRATA = 1000  # more are most likely measurements, and leave most groups without rows in most strata
@@ -37,8 +38,12 @@ class Groups:
 
     @property
     def names(self) -> list[str]:
-        """Each group as text, such as ``Black / Female``."""
-        return [group_name(values) for values in self.values]
+        """Each group as text, such as ``Black / Female``. Text is quoted where two would read alike."""
+        names = [group_name(values) for values in self.values]
+        shared = {name for name, groups in Counter(names).items() if groups > 1}
+        return [
+            group_name(map(repr, own)) if name in shared else name for name, own in zip(names, self.values, strict=True)
+        ]
 
     @property
     def given(self) -> list[Any]:
@@ -106,7 +111,7 @@ def group_name(values: Iterable[Any]) -> str:
 def code_groups(sensitive_features: Any) -> tuple[Groups, NDArray[np.intp]]:
     """Find the groups in one sensitive column or several, and each row's group."""
     given = named_columns(sensitive_features, "group")
-    columns = {name: factorize(column) for name, column in given.items()}
+    columns = {name: factorize_named(column, f"Column {name!r}") for name, column in given.items()}
     if not columns:
         raise ValueError("sensitive_features has no columns. Give at least one, with one group per row.")
     first, *_ = columns

@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
 from fairbound._data.blocks import Details, Floats
-from fairbound._data.columns import Coded, as_floats, check_length, factorize, refuse_missing, single_column
+from fairbound._data.columns import (
+    Coded,
+    as_floats,
+    check_length,
+    factorize,
+    factorize_named,
+    refuse_missing,
+    single_column,
+)
 from fairbound._data.groups import HOPELESS, MAX_GROUPS, Groups, check_groups, check_strata, code_groups, merge_groups
 from fairbound._data.kinds import Kinds
 from fairbound._data.labels import sorted_classes
@@ -105,7 +113,7 @@ def _labels(y: Any, n_rows: int) -> Coded:
 
         message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
         warnings.warn(message, DataConversionWarning, stacklevel=5)
-    coded = factorize(single_column(y, "y"))
+    coded = factorize_named(single_column(y, "y"), "y")
     check_length("y", len(coded.codes), "X", n_rows)
     return coded
 
@@ -128,7 +136,7 @@ def _groups(given: Given, n_rows: int) -> tuple[Groups, NDArray[np.intp], Floats
 
 
 def _strata(given: Any, n_rows: int) -> tuple[Groups, NDArray[np.intp]]:
-    strata, stratum = code_groups(single_column(given, "strata"))
+    strata, stratum = code_groups({"strata": single_column(given, "strata")})
     check_length("strata", len(stratum), "X", n_rows)
     refuse_missing("strata", np.count_nonzero(strata.unknown[stratum]))
     check_strata(len(strata))

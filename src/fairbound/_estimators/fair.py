@@ -69,8 +69,8 @@ class FairClassifier(TableClassifier):
         random_state: The seed for splitting rows and drawing landmarks, and for an estimator that has none.
         sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
             They are kept out of the features, and `predict` does not need them.
-        crossed: With several sensitive columns, bound every combination of their values; or if False, each
-            column on its own.
+        crossed: With several sensitive columns, bound each column and every combination of their values; or if
+            False, only each column.
         strategy: For an outside estimator: `"adjust"` corrects its score with a model of group membership;
             `"refit"` retrains it with weights, which is slower, and yields one ordinary model. `Linear` and
             `Kernel` are always retrained so, and `Boosted` refuses `"refit"`.
@@ -238,6 +238,7 @@ class FairClassifier(TableClassifier):
             control=problem.notion.control,
             counts=model.counts,
             unconstrained_counts=free.counts,
+            each_column=True,
         )
         profile = profile_of(training, schema, model.rule.features.encoder)
         self.fitted_ = Fitted(

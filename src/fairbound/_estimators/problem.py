@@ -42,7 +42,7 @@ class Problem:
 
         ``tightest`` is the least share of the bound that will mostly be asked for.
         """
-        cells, kinds = self.notion.cells(population.groups), population.kinds
+        cells, kinds = self._searched(population).cells(population.groups), population.kinds
         cells.check(population.weight)
         _refuse_mixtures(population, cells)
         sorts = Sorts.of(intake, kinds)
@@ -63,8 +63,18 @@ class Problem:
             sorted_cells = by_sort(cells, sorts, means, counted.rows.sum(_counted, kinds), left)
         size = max(len(counted), round(weight.sum()))  # whole weights count as repeated rows
         goal = Goal(sorted_cells, self.bound, means.weight, net(means), size)
-        recount = Recount(counted.rows, kinds, cells, not sorts.plain)
+        recount = Recount(counted.rows, kinds, self.notion.cells(population.groups), not sorts.plain)
         return Search(prepared.family, goal, recount, prepared.multipliers), prepared
+
+    def _searched(self, population: Population) -> Notion:
+        """The notion without the constraints on single columns, if those on the intersection imply them.
+
+        They do when each group of a column is a union of compared intersections, since its rate is then a weighted
+        mean of their rates. A control group and strata change the weights, and so break that argument.
+        """
+        notion = self.notion
+        implied = not (notion.small or notion.control or population.strata or population.groups.unknown.any())
+        return replace(notion, each_column=not implied)
 
 
 def _counted(block: Block, kinds: Kinds) -> Counted:

@@ -12,6 +12,7 @@ from fairbound._base import listing
 from fairbound._data import FEW_VALUES, MAX_GROUPS
 from fairbound._files.convert import Converter, merged
 from fairbound._files.kinds import Column
+from fairbound._files.missing_codes import check_for_codes
 from fairbound._files.options import Caution, Options
 from fairbound._files.output import unescaped
 from fairbound._files.table import Rows, Table
@@ -139,7 +140,10 @@ def read_strata(name: str | None, cuts: Cuts, amounts: pl.DataFrame, rows: Rows,
 def _banded_or_named(
     name: str, cuts: Cuts, amounts: pl.DataFrame, rows: Rows, table: Table, real: Sequence[str] = ()
 ) -> pl.Series:
-    return bands(amounts[name], cuts[name]).rename(name) if name in cuts else read_names(name, rows, table, real=real)
+    if name not in cuts:
+        return read_names(name, rows, table, real=real)
+    check_for_codes(amounts[name].rename(name), cuts[name], table.options)
+    return bands(amounts[name], cuts[name]).rename(name)
 
 
 def read_indicated(name: str, columns: Sequence[str], rows: Rows, table: Table) -> pl.Series:

@@ -33,6 +33,6 @@ from fairbound._rates.notions import (
     rates_of,
 )
 from fairbound._rates.sorted_cells import by_sort
-from fairbound._rates.strata import Strata, Stratified
+from fairbound._rates.strata import MOST_SET_ASIDE, Strata, Stratified, comparable_strata
 from fairbound._rates.system import ROUNDING, System
 from fairbound._rates.tally import Tally, regroup, share_of

@@ -158,15 +158,18 @@ def make_cells(
     crossed: bool = True,
     small: Collection[Named] = (),
     control: Collection[tuple[str, Any]] = (),
+    views: Sequence[tuple[str, ...]] = (),
 ) -> Cells:
-    """The cells of some rates, across the crossing of the sensitive columns or across each on its own.
+    """The cells of some rates, across each set of columns in ``views``, which is usually `Notion.views`.
+
+    Without ``views``, they are across the intersection of the sensitive columns, or across each on its own.
 
     A group whose value is missing in a column lies in no cell that involves that column. The ``small`` have none.
     ``control`` pairs each column with the control group's value in it.
     """
     comparisons = []
     members: list[Any] = []
-    for rate, columns in product(rates, groups.views(crossed)):
+    for rate, columns in product(rates, views or groups.views(crossed)):
         known, places = groups.project(columns)
         kept = {at: name for at, name in enumerate(known.names) if (columns, name) not in small}
         wanted, cells = tuple(map(dict(control).get, columns)), len(members) + np.arange(len(kept))
@@ -185,6 +188,7 @@ class Notion:
         min_group_size: The fewest rows that a compared group may have, or if below 1 the least share of all rows.
         small: The groups that have fewer, as found by `sized`. They lie in no cell.
         control: Each sensitive column, with the control group's value in it; or nothing, to compare all pairs.
+        each_column: With ``crossed``, whether each column is bounded as well as the intersection.
     """
 
     constraint: str = "demographic_parity"
@@ -192,6 +196,7 @@ class Notion:
     min_group_size: float | None = None
     small: tuple[Named, ...] = ()
     control: tuple[tuple[str, Any], ...] = ()
+    each_column: bool = True
 
     def __post_init__(self) -> None:
         rates_of(self.constraint)
@@ -210,8 +215,20 @@ class Notion:
     def rates(self) -> tuple[Rate, ...]:
         return rates_of(self.constraint)
 
+    def views(self, groups: Groups) -> list[tuple[str, ...]]:
+        """The sets of columns whose groups are compared. The intersection, if it is bounded, comes first."""
+        if not (self.crossed and self.each_column and len(groups.columns) > 1):
+            return groups.views(self.crossed)
+        small = frozenset(self.small)
+        sizes = {
+            own: sum((own, name) not in small for name in groups.project(own)[0].names) for own in groups.views(False)
+        }
+        return [groups.columns, *(own for own, size in sizes.items() if size > 1)]
+
     def cells(self, groups: Groups) -> Cells:
-        cells = make_cells(groups, self.rates, self.crossed, frozenset(self.small), self.control)
+        cells = make_cells(
+            groups, self.rates, small=frozenset(self.small), control=self.control, views=self.views(groups)
+        )
         for each in cells.comparisons:
             if self.control and each.control is None:
                 name = group_name(map(dict(self.control).get, each.columns))

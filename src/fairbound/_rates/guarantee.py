@@ -1,7 +1,7 @@
 """The record of what a fitted model promises, and on which rows."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -84,7 +84,9 @@ class Guarantee:
     Attributes:
         constraint: The fairness notion.
         bound: The `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers` that hold.
-        crossed: Whether the bound is across the crossing of the sensitive columns, or across each on its own.
+        crossed: Whether the bound is across the intersection of the sensitive columns, or only across each on its own.
+        each_column: Whether a `crossed` bound also covers each column on its own. It does for any model that was
+            fitted after release 1.1.
         counted_on: Where the bound holds: `"training"` rows, or rows `"held_out"` from the training of `Boosted` or
             an outside estimator. It holds there exactly, unless the groups are `estimated`.
         n_rows: How many rows those are.
@@ -135,6 +137,7 @@ class Guarantee:
     control: tuple[tuple[str, Any], ...] = ()
     counts: tuple[Counted, ...] = field(default=(), repr=False)
     unconstrained_counts: tuple[Counted, ...] = field(default=(), repr=False)
+    each_column: bool = False
 
     @property
     def counted(self) -> Counted:
@@ -184,6 +187,9 @@ class Guarantee:
         text = f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}"
         if strata := self.counted.strata:
             text += f", within {len(strata.names):,} strata"
+            shares = [strata.evidence(own).shares for own in notion_of(self).cells(self.grouping).apart()]
+            if aside := np.count_nonzero(np.min(shares, axis=0) == 0):
+                text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:
             text += f", each held against {' and '.join(str(value) for _, value in self.control)} alone"
         if self.estimated:
@@ -212,7 +218,7 @@ class Guarantee:
 
 def notion_of(guarantee: Guarantee) -> Notion:
     """Which rates the guarantee bounds."""
-    return Notion(guarantee.constraint, guarantee.crossed, guarantee.min_group_size, guarantee.small, guarantee.control)
+    return Notion(**{each.name: getattr(guarantee, each.name) for each in fields(Notion)})
 
 
 def warn_of_ties(guarantee: Guarantee) -> None:

@@ -13,7 +13,7 @@ from fairbound._data import Floats, Means, Sorts
 from fairbound._rates.cells import Cells
 from fairbound._rates.counted import Counted
 from fairbound._rates.estimated import Moments
-from fairbound._rates.strata import Strata
+from fairbound._rates.strata import MOST_SET_ASIDE, Strata
 from fairbound._rates.tally import share_of
 
 
@@ -49,5 +49,11 @@ def _rarity(cells: Cells, strata: Strata, which: str) -> Floats:
             f"Groups are compared within every stratum, but there are no rows{which} of {names}"
             f"{f' and {len(holes) - MOST_LISTED:,} more' * (len(holes) > MOST_LISTED)}, so no bound can hold. "
             "Merge strata or groups, or leave small groups out with min_group_size."
+        )
+    aside = np.concatenate([each.set_aside for each in found])
+    if aside.max() > MOST_SET_ASIDE:
+        raise FairnessError(
+            f"{aside.max():.0%} of the rows{which} of {cells.describe(int(aside.argmax()))} lie in strata that hold no "
+            "other group, so no bound can cover that group. Merge strata, or leave those rows out."
         )
     return np.nan_to_num(share_of(shares * sizes.sum(axis=1, keepdims=True), sizes))

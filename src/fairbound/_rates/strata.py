@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairbound._data import Floats
 from fairbound._rates.cells import Cells
@@ -25,14 +26,25 @@ _LEVELS = 64  # and so are all whose c is under 1/256 of the largest
 _HALVINGS = 36  # of the range of log t: enough for a trillion rows
 _MOST_EXPONENT = 500  # of exp(t c), which must not overflow
 
+MOST_SET_ASIDE = 0.1  # of a group's rows; if more lie in strata that are set aside, the rest cannot speak for the group
+_MOST_INCOMPLETE = 0.02  # of a group's rows; setting more aside could hide a disparity between the other groups
+
 
 @dataclass(frozen=True)
 class Stratified:
-    """Counts by cell and stratum, and the strata's ``shares``. A cell that misses a stratum has no rate."""
+    """Counts by cell and stratum, and the strata's ``shares``. A cell that misses a stratum has no rate.
+
+    A stratum with a share of 0 is set aside.
+    """
 
     accepted: Floats
     sizes: Floats
     shares: Floats
+
+    @property
+    def set_aside(self) -> Floats:
+        """The share of each cell's rows that lie in strata which are set aside."""
+        return np.nan_to_num(share_of(self.sizes @ (self.shares == 0), self.sizes.sum(axis=1)))
 
     @property
     def rates(self) -> Floats:
@@ -42,8 +54,12 @@ class Stratified:
 
     @property
     def total(self) -> Floats:
-        """The size of a plain sample that is as precise."""
-        return np.nan_to_num(share_of(1, (self.shares * self._steps).sum(axis=1))) * ~np.isnan(self.rates)
+        """The size of a simple random sample that is as precise.
+
+        It is 0, so that no bound can be proven, if the rate is undefined or much of the cell is set aside.
+        """
+        usable = ~np.isnan(self.rates) & (self.set_aside <= MOST_SET_ASIDE)
+        return np.nan_to_num(share_of(1, (self.shares * self._steps).sum(axis=1))) * usable
 
     def lower(self, cell: Any, tail: Any) -> Floats:
         return _limit(self._below, cell, tail)
@@ -81,10 +97,22 @@ class Strata:
         return counted, total
 
     def evidence(self, cells: Cells, compared: Any = slice(None)) -> Stratified:
-        """For the cells of one comparison. A stratum in which none of those ``compared`` has rows has no weight."""
+        """For the cells of one comparison, of which only those ``compared`` decide which strata are set aside."""
         accepted, total = self.counts(cells)
-        sizes = self.sizes * total[compared].any(axis=0)
+        sizes = self.sizes * comparable_strata(total[compared])
         return Stratified(accepted, total, np.nan_to_num(share_of(sizes, sizes.sum())))
+
+
+def comparable_strata(sizes: Floats) -> NDArray[np.bool_]:
+    """Which strata count, given the rows of each compared cell in each stratum, of shape (cells, strata).
+
+    A stratum with fewer than two of the cells allows no comparison. Strata that lack only some cells are set aside too,
+    as long as they hold very few rows. Otherwise they count, and the cells that they lack have no rate.
+    """
+    present = np.count_nonzero(sizes, axis=0)
+    comparable, complete = present >= min(len(sizes), 2), present == len(sizes)
+    few = sizes @ (comparable & ~complete) <= _MOST_INCOMPLETE * sizes.sum(axis=1)
+    return complete if few.all() else comparable
 
 
 def _limit(lines: Floats, cell: Any, tail: Any) -> Floats:

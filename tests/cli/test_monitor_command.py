@@ -59,6 +59,48 @@ def test_drift_and_a_breach_exit_1_and_an_untested_bound_3(run, later):
         assert "no groups were given" in text
 
 
+def in_last_month(column, value, where=True):
+    return pl.when((pl.col("month") == "2024-11") & where).then(pl.lit(value)).otherwise(column).alias(column)
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "through"),
+    [
+        (lambda rows: rows.rename({"sex": "gender"}), 3, None),
+        (lambda rows: rows.with_columns(in_last_month("sex", None)), 3, "2024-10"),
+        (lambda rows: rows.with_columns(in_last_month("sex", "NA")), 3, "2024-10"),
+        (lambda rows: rows.with_columns(in_last_month("sex", "W", pl.col("sex") == "female")), 3, "2024-10"),
+        (lambda rows: rows.with_columns(in_last_month("month", None)), 3, "2024-10"),
+        (lambda rows: rows.with_columns(in_last_month("sex", "FEMALE", pl.col("sex") == "female")), 0, "2024-11"),
+    ],
+    ids=["renamed", "blank", "NA", "recoded", "no period", "another case"],
+)
+def test_broken_input_in_the_latest_month_exits_3(run, later, change, code, through):
+    change(later).write_csv("later.csv")
+    outcome = run(f"{WATCH} --json")
+    assert (outcome.code, json.loads(outcome.out)["tested_through"]) == (code, through)
+
+
+def test_each_inconclusive_result_names_the_flag_that_resolves_it(run, later):
+    refused = run("predict model.fairbound later.csv --keep id").table["prediction"] == "no"
+    written_na = pl.when(refused & (pl.int_range(4000) % 10 == 0)).then(pl.lit("NA")).otherwise("sex").alias("sex")
+    late = pl.when(pl.col("month") == "2024-8").then("approved")
+    for rows, flags, remedy in [
+        (later.drop("sex"), "", "--drift-only"),
+        (later.with_columns(written_na), "", "--missing NA"),
+        (
+            later.with_columns(late),
+            "--target approved --constraint equal_opportunity --label-delay 2",
+            "--label-delay 3",
+        ),
+    ]:
+        rows.write_csv("later.csv")
+        outcome = run(f"{WATCH} {flags} --json")
+        assert outcome.code == 3
+        assert remedy.split()[0] in json.loads(outcome.out)["cautions"][0]
+        assert run(f"{WATCH} {flags.removesuffix(' --label-delay 2')} {remedy}").code == 0
+
+
 def test_predict_warns_once_of_a_far_file_and_still_decides(run, later):
     later.with_columns(pl.col("income") / 1000).write_csv("later.csv")
     outcome = run("predict model.fairbound later.csv --keep id")

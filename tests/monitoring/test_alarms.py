@@ -1,10 +1,12 @@
 """False alarms are as rare as promised, and true ones come soon."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 import polars as pl
 import pytest
 from helpers import base_data, data_folder
-from scipy.stats import binom
+from scipy.stats import binom, multinomial
 
 from fairbound import FairClassifier, monitor
 from fairbound._data import code_groups
@@ -12,6 +14,7 @@ from fairbound._drift import least_shifts
 from fairbound._rates import Bound, Notion, Periods, doubt, spending
 
 CELLS = Notion().cells(code_groups(np.array(["a", "b"]))[0])
+AGAINST_A = Notion(control=(("group", "a"),)).cells(code_groups(np.array(["a", "b"]))[0])
 EDGES = [
     (Bound(max_gap=0.05), (0.5, 0.45)),
     (Bound(max_gap=0.0), (0.03, 0.03)),
@@ -20,10 +23,10 @@ EDGES = [
 ]
 
 
-def evidence(bound, accepted, sizes, guess):
+def evidence(bound, accepted, sizes, guess, cells=CELLS):
     accepted, sizes = (np.asarray(each, float)[..., None] for each in (accepted, sizes))
-    periods = Periods(accepted, sizes, np.ones_like(sizes), np.array(guess))
-    return np.exp(doubt(bound.system(CELLS), periods).log_evidence)
+    periods = Periods(accepted, sizes, sizes.sum(axis=1), np.array(guess))
+    return np.exp(doubt(bound.system(cells), periods).log_evidence)
 
 
 @pytest.mark.parametrize(("bound", "rates"), EDGES)
@@ -32,10 +35,50 @@ def test_at_the_edge_of_the_bound_a_bet_returns_at_most_its_stake(bound, rates, 
     """The exact mean over every outcome of a period. Ville's inequality needs nothing else."""
     sizes = 9, 5
     mean = sum(
-        binom.pmf(counts, sizes, rates).prod() * evidence(bound, [counts], [sizes], guess)[0]
+        binom.pmf(counts, sizes, rates).prod() * evidence(bound, [counts], [sizes], guess, AGAINST_A)[0]
         for counts in np.ndindex(sizes[0] + 1, sizes[1] + 1)
     )
-    assert 2 * mean <= 1 + 1e-12  # each of the two rows has half of alpha
+    assert mean <= 1 + 1e-12
+
+
+def test_a_bet_within_strata_returns_at_most_its_stake_though_their_weights_are_estimated():
+    """The exact mean over every period of four people, many of which lack a group in a stratum."""
+    shares, rates = np.array([0.525, 0.475]), np.array([[1.0, 0.0], [0.0, 1.0]])  # the gap is 0.05
+    system, chances, mean = Bound(max_gap=0.05).system(AGAINST_A), np.tile(shares / 2, 2), 0
+    for people in combinations_with_replacement(range(4), 4):
+        sizes = np.bincount(people, minlength=4).reshape(1, 2, 2) * 1.0
+        periods = Periods(sizes * rates, sizes, sizes.sum(axis=1), np.full(2, 0.5), np.full(2, 0.5))
+        mean += multinomial.pmf(sizes.ravel(), 4, chances) * np.exp(doubt(system, periods).log_evidence[0])
+    assert mean <= 1 + 1e-12
+
+
+def share_breached(bound, cells, shares, in_b, rates, histories):
+    """Of histories of 24 periods of 500 rows. ``rates`` are by group and stratum, and the others by stratum."""
+    rng, chances = np.random.default_rng(0), np.array([1 - np.array(in_b), in_b]) * shares
+    sizes = rng.multinomial(500, chances.ravel(), (histories, 24)).reshape(histories, 24, 2, -1)
+    every = (Periods(rng.binomial(own, rates), own, own.sum(1), np.full(2, 0.5), chances.sum(1)) for own in sizes)
+    return np.mean([doubt(bound.system(cells), each).log_evidence.max() >= np.log(20) for each in every])
+
+
+STRATIFIED_EDGES = {
+    "gap": (Bound(max_gap=0.05), CELLS, [0.5, 0.5], [0.5, 0.5], [[0.95, 0.1], [0.05, 0.9]]),
+    "unequal": (Bound(max_gap=0.05), CELLS, [0.15, 0.85], [0.6, 0.2], [[0.95, 0.9], [0.05, 1.0]]),
+    "control": (Bound(max_gap=0.05), AGAINST_A, [0.525, 0.475], [0.5, 0.5], [[1, 0], [0, 1]]),
+    "ratio": (Bound(min_ratio=0.8), CELLS, [0.5, 0.5], [0.3, 0.3], [[0.95, 0.05], [0.02, 0.78]]),
+    "floor": (Bound(min_rate=0.5), CELLS, [0.5, 0.5], [0.5, 0.5], [[0.99, 0.01], [0.01, 0.99]]),
+    "often without b": (Bound(max_gap=0.05), CELLS, [0.5, 0.5], [0.5, 0.004], [[0.95, 0.1], [0.05, 0.9]]),
+}
+
+
+@pytest.mark.parametrize("case", STRATIFIED_EDGES)
+def test_a_false_breach_is_rare_when_the_strata_have_opposite_gaps(case):
+    assert share_breached(*STRATIFIED_EDGES[case], histories=60) <= 0.05
+
+
+@pytest.mark.parametrize("case", list(STRATIFIED_EDGES)[:-1])
+def test_a_true_breach_within_strata_is_found(case):
+    *setting, (a, b) = STRATIFIED_EDGES[case]
+    assert share_breached(*setting, [a, np.multiply(b, [1, 0.8])], histories=20) >= 0.9
 
 
 @pytest.mark.parametrize(("bound", "rates"), EDGES)

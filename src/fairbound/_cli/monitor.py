@@ -51,6 +51,8 @@ def monitor(
     min_rate: MinRate = None,
     control_group: Annotated[Sequence[str], Parameter(group=BOUND)] = (),
     min_group_size: MinGroupSize = None,
+    label_delay: Annotated[int, Parameter(group=BOUND)] = 3,
+    drift_only: Annotated[bool, Parameter(group=BOUND)] = False,
     report: Report = (),
     json: Json = False,
     overwrite: Overwrite = False,
@@ -74,6 +76,8 @@ def monitor(
         min_ratio: A ratio to test, such as 0.8.
         control_group: Hold each group against this one alone. With several sensitive columns, give COLUMN=GROUP
             for each.
+        label_delay: How many of the latest periods may be waiting for labels. With more, the result is inconclusive.
+        drift_only: Test for drift alone, and not the bound. Use it if the groups are not recorded.
     """
     check_outputs({REPORT: report}, model, data, overwrite=overwrite)
     if reading.numeric or reading.categorical:
@@ -91,7 +95,18 @@ def monitor(
     if group_probability:
         raise ValueError(NO_PROBABILITIES)
     bound = Bound(max_gap, min_ratio, min_rate=min_rate)
-    settings = Settings(confidence, every, max_shift, bound, constraint, None, min_group_size, reading.date_order)
+    settings = Settings(
+        confidence,
+        every,
+        max_shift,
+        bound,
+        constraint,
+        None,
+        min_group_size,
+        label_delay,
+        drift_only,
+        reading.date_order,
+    )
     cuts = People(sensitive=list(sensitive), cut=cut).cuts()
     question = Question(period, sensitive, target, strata, cuts, indicator_columns(indicators, sensitive))
     watched, notes = Watched.of(load(model)), Notes()

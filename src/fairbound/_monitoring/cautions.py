@@ -3,29 +3,29 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from fairbound._audit import phrases
 from fairbound._data import MAX_GROUPS
-from fairbound._monitoring.fairness import Fairness, needs_labels
+from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.findings import Findings
+from fairbound._monitoring.labels import needs_labels
+from fairbound._monitoring.obstacles import in_words
 from fairbound._rates.cells import Named
-from fairbound._render import count, names, percent, prose, series
+from fairbound._render import count, names, percent, series
 
 
 def cautions(found: Findings) -> list[str]:
     own = [*_on_bound(found), *(_on_groups(found, found.fairness) if found.fairness else ()), *_on_drift(found)]
     if undated := found.history.undated:
         own.append(f"Left out, for lack of a period: {count(undated)} of the rows.")
-    return [*own, *filter(None, [found.history.calendar.caution])]
+    return list(dict.fromkeys([*found.obstacles, *own, *filter(None, [found.history.calendar.caution])]))
 
 
 def _on_bound(found: Findings) -> Iterator[str]:
     watched, fairness, guarantee = found.watched, found.fairness, found.watched.guarantee
     if guarantee is None:
         yield f"What a {type(watched.model).__name__} promises is no bound on the gap, and was not checked."
-    elif fairness is None:
-        yield f"The bound ({watched.bound}) was not checked, because no groups were given."
+    elif found.settings.drift_only:
+        yield f"The bound ({watched.bound}) was not checked, because only drift was asked for."
     if guarantee is None or fairness is None:
         return
     if given := found.settings.comparison:
@@ -33,13 +33,6 @@ def _on_bound(found: Findings) -> Iterator[str]:
         yield f"The test is of {typed}, as given. The model's own bound is {watched.bound}."
     if rest := replace(watched.bound.without_fairness, tiers=()):
         yield f"This part of the model's bound was not checked: {rest}."
-    if tiers := [prose.level(share) for share in watched.bound.tiers]:
-        yield (
-            f"The bound was checked at the model's own cut-off only. The tiers of {series(tiers)} were not checked. "
-            "The model's report on a period's rows covers them."
-        )
-    if guarantee.weighted:
-        yield "The model's bound is on weighted rates. Here every row counts once, so the rates may differ."
     if guarantee.estimated:
         yield (
             "The model's bound is on estimated groups, and the groups given are taken as the true ones. If each is "
@@ -67,33 +60,12 @@ def _on_groups(found: Findings, fairness: Fairness) -> Iterator[str]:
         yield f"Of unknown group in some sensitive column, and so in no gap across it: {_rows(unknown, found)}."
     if lacking := cases[:, :, -1].sum():
         yield f"In no stratum, and so in no gap: {_rows(lacking, found)}."
-    if needs_labels(notion):
-        yield from _on_labels(found, fairness)
-    undefined = np.isnan(fairness.rates[:, fairness.compared]) & ~fairness.waiting[:, None]
-    for each in fairness.cells.comparisons:
-        lacks = [(name, undefined[:, at].sum()) for name, at in zip(each.names, each.cells, strict=True)]
-        if who := [f"'{name}' in {periods} of the periods" for name, periods in lacks if periods]:
-            where = " in every stratum" * history.stratified
-            yield (
-                f"The {each.rate.title} is undefined for {series(who)}, for lack of {each.rate.rows}{where}. So is "
-                "the gap there, and the test rests on the rows that there are."
-            )
-
-
-def _on_labels(found: Findings, fairness: Fairness) -> Iterator[str]:
-    constraint = fairness.notion.constraint.replace("_", " ")
-    if not found.history.labelled:
-        yield f"The groups were not compared: {constraint} needs the true labels, and none were given."
-        return
-    if waiting := [found.names[at] for at in np.flatnonzero(fairness.waiting)]:
+    lapses = fairness.coverage.lapses
+    yield from (in_words(each, history) for each in lapses if history.labelled or each.code != "waiting")
+    if needs_labels(notion) and (unlabelled := (found.rows - found.labelled)[~fairness.coverage.waiting].sum()):
         yield (
-            f"The groups were not compared in {names(waiting, most=12)}: {constraint} needs the true labels, and "
-            "most of the selected rows or most of the others have none yet."
-        )
-    if unlabelled := (found.rows - found.labelled)[~fairness.waiting].sum():
-        yield (
-            f"In no gap, for lack of a label: {_rows(unlabelled, found)} in the periods compared. If whether a label "
-            "is known depends on the label or the decision, the rates may mislead."
+            f"In the periods compared, {_rows(unlabelled, found)} have no label. They are taken to be like the "
+            "labelled rows with the same group and decision."
         )
 
 

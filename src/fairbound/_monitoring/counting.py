@@ -70,6 +70,11 @@ class History:
         """The rows by period, label and decision."""
         return self.cases.sum(axis=(1, 2))
 
+    @property
+    def by_stratum(self) -> Floats:
+        """The rows by period and stratum, without those of no stratum."""
+        return self.cases[:, :, :-1].sum(axis=(1, 3, 4))
+
 
 class _Found(NamedTuple):
     periods: list[Any]
@@ -90,7 +95,7 @@ def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
         raise ValueError("monitor needs X, and as period a column with each row's period, such as table['month'].")
     if watched.schema and not watched.schema.checked:
         refuse_dask("An outside estimator", *rows)
-    opened = over_rows(partial(_open, watched), rows._asdict())
+    opened = over_rows(partial(_open, watched, settings.drift_only), rows._asdict())
     found = opened.fold(_merge, _findings)
     periods = calendar(found.periods, found.levels, settings.every, settings.date_order)
     groups = found.groups and merge_groups([each for each in (watched.groups, found.groups) if each])
@@ -109,7 +114,7 @@ def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
     return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts)
 
 
-def _open(watched: Watched, *columns: Any) -> _Opened:
+def _open(watched: Watched, drift_only: bool, *columns: Any) -> _Opened:
     rows = Rows(*columns)
     if not n_rows(rows.X):
         raise ValueError("There are no rows to monitor. Give some rows.")
@@ -123,7 +128,7 @@ def _open(watched: Watched, *columns: Any) -> _Opened:
 
     period, groups, group, label = coded("period", rows.period), None, 0, np.array(UNKNOWN)
     strata = Coded(np.array(0), [None]) if rows.strata is None else coded("strata", rows.strata)
-    if sensitive is not None:
+    if sensitive is not None and not drift_only:
         groups, group = code_groups(sensitive)  # type: ignore[assignment]
         check_length("sensitive_features", np.size(group), "X", len(selected))
         groups = groups if watched.groups is None else _as_trained(groups, watched.groups)

@@ -1,45 +1,35 @@
-"""The groups' rates in each period, and the test of the bound on them."""
+"""Which groups are compared, and the test of the bound on their rates."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairbound._audit import chosen_values
 from fairbound._base import listing
 from fairbound._data import Floats, Groups
-from fairbound._monitoring.counting import UNKNOWN, History
+from fairbound._monitoring.counting import History
+from fairbound._monitoring.coverage import Coverage, find_coverage
+from fairbound._monitoring.labels import Mask, awaiting_labels, needs_labels
+from fairbound._monitoring.rates import GroupRates, Pair, group_rates, worst_pair
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import (
-    ROUNDING,
-    SELECTION_RATE,
-    Bound,
-    Cells,
-    Doubt,
-    Notion,
-    Periods,
-    Strata,
-    Tally,
-    count_rows,
-    doubt,
-    make_cells,
-)
+from fairbound._rates import ROUNDING, Bound, Cells, Doubt, Notion, Periods, Tally, count_rows, doubt, make_cells
 from fairbound._rates.cells import Named
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Fairness:
-    """What the periods say of the bound. Arrays are by period, and then by cell.
+    """What the periods say of the bound.
 
     Attributes:
         new: The groups that the model was not trained on, which its bound does not cover.
         shown: The cells of all the groups, of which those ``compared`` are the ``cells`` of the bound.
-        waiting: The periods that lack too many labels to have rates.
-        doubt: The evidence against the bound, if there is a bound.
+        by_period: The rates of the cells that are shown.
+        pooled: The same for all the periods together, as one period.
+        doubt: The evidence against the bound, if it could be tested.
         first: The first period in which a breach was established.
+        first_with_new: The same if the new groups were compared too.
     """
 
     notion: Notion
@@ -48,38 +38,37 @@ class Fairness:
     shown: Cells
     compared: Mask
     cells: Cells
-    rates: Floats
-    rows: Floats
-    waiting: Mask
+    by_period: GroupRates
+    pooled: GroupRates
+    coverage: Coverage
     doubt: Doubt | None
     first: int | None
+    first_with_new: int | None
 
-    @property
+    @cached_property
     def figures(self) -> dict[str, Floats]:
-        """The worst gap and ratio and the lowest rate. They are NaN in a period in which any compared rate is."""
-        rates = self.rates[:, self.compared]
-        found = np.array([[each.disparity(own) for each in self.cells.comparisons] for own in rates])
-        return {"gap": found[..., 0].max(axis=1), "ratio": found[..., 1].min(axis=1), "lowest rate": rates.min(axis=1)}
+        """Each period's gap, ratio and lowest rate."""
+        return self.by_period.only(self.compared).figures(self.cells)
+
+    @cached_property
+    def pooled_figures(self) -> dict[str, float]:
+        return {name: float(own[0]) for name, own in self.pooled.only(self.compared).figures(self.cells).items()}
+
+    @cached_property
+    def worst(self) -> Pair | None:
+        """The worst period and its groups. Without a bound, they are those with the clearest gap."""
+        return worst_pair(self.by_period.only(self.compared), self.cells, self.bound or Bound(max_gap=0))
 
     @property
     def outside(self) -> Mask:
         """The periods whose own rates break the bound, be it by chance."""
-        upper, lower = (np.nan_to_num(self.rates[:, self.compared].T, nan=end) for end in (0, 1))
+        upper, lower = (np.nan_to_num(self.by_period.rates[:, self.compared].T, nan=end) for end in (0, 1))
         return self.bound.system(self.cells).excess(upper, lower) > ROUNDING
 
     @property
-    def is_tested(self) -> bool:
-        """Whether there is a bound, and each of its rates was in some period seen beside one to hold it against."""
-        seen = ~np.isnan(self.rates[:, self.compared])
-        for each in self.cells.comparisons:
-            own = seen[seen[:, each.standards].any(axis=1)][:, each.cells]
-            if not own[own.sum(axis=1) > 1].any(axis=0).all():
-                return False
-        return self.doubt is not None
-
-
-def needs_labels(notion: Notion) -> bool:
-    return notion.rates != (SELECTION_RATE,)
+    def through(self) -> int | None:
+        """The period up to which the bound was tested for every group."""
+        return self.coverage.through if self.doubt else None
 
 
 def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fairness | None:
@@ -94,21 +83,39 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
     _check_known(covered, by_group, watched.groups, groups)
     if settings.min_group_size is not None:
         notion = notion.sized(groups, by_group)
-    shown, apart = make_cells(groups, notion.rates, notion.crossed), frozenset(notion.small + new)
-    cells = replace(notion, small=tuple(apart)).cells(groups)
-    compared = np.array([(each.columns, name) not in apart for each in shown.comparisons for name in each.names])
-    cases, waiting = _labelled(history, notion)
-    accepted, sizes, shares, rates = _by_stratum(cases, history.cases[:, :, :-1].sum(axis=(1, 3, 4)), shown, compared)
-    found, first = None, None
-    if bound and all(len(each.names) > 1 for each in cells.comparisons):
-        periods = Periods(accepted[:, compared], sizes[:, compared], shares[:, compared], _guess(watched, cells))
-        found = doubt(bound.system(cells), periods, count_rows(bound.system(covered)))
-        first = next(map(int, np.flatnonzero(found.log_evidence >= -np.log(settings.alpha))), None)
-    return Fairness(notion, bound, new, shown, compared, cells, rates, sizes.sum(axis=2), waiting, found, first)
+    shown, cells = (
+        make_cells(groups, notion.rates, notion.crossed),
+        replace(notion, small=notion.small + new).cells(groups),
+    )
+    compared, trained = _among(shown, cells), watched.trained(len(groups))
+    awaiting = awaiting_labels(history.cases, cells) if needs_labels(notion) else None
+    cases = history.cases if awaiting is None else history.cases * ~awaiting.any(axis=1).reshape(-1, 1, 1, 1, 1)
+    by_period = group_rates(cases, shown, compared)
+    coverage = find_coverage(watched, history, cells, by_period.only(compared), awaiting)
+    pooled = group_rates(cases[~coverage.misleading].sum(axis=0, keepdims=True), shown, compared)
+
+    def test(own: Cells, n_rows: int | None) -> tuple[Doubt, int | None]:
+        periods = _periods(by_period.only(_among(shown, own)), history, ~coverage.misleading, own, trained)
+        found = doubt(bound.system(own), periods, n_rows)
+        return found, next(map(int, np.flatnonzero(found.log_evidence >= -np.log(settings.alpha))), None)
+
+    found, first, first_with_new = None, None, None
+    unweighted = bool(settings.bound) or not watched.weighted
+    if bound and unweighted and all(len(each.names) > 1 for each in cells.comparisons):
+        found, first = test(cells, count_rows(bound.system(covered)))
+        if new:
+            first_with_new = test(_with_new(notion, new, groups, by_group), None)[1]
+    return Fairness(
+        notion, bound, new, shown, compared, cells, by_period, pooled, coverage, found, first, first_with_new
+    )
 
 
 def _check(watched: Watched, history: History, settings: Settings) -> None:
     idle = [*settings.comparison, *["strata"] * history.stratified]
+    if settings.drift_only and idle:
+        raise ValueError(
+            f"{idle[0]} is about groups, which drift_only (--drift-only) leaves out. Give only one of the two."
+        )
     if history.groups is None and idle:
         raise ValueError(f"{idle[0]} is about groups, and none were given. Give sensitive_features (--sensitive).")
     if watched.groups is None and settings.bound:
@@ -118,16 +125,20 @@ def _check(watched: Watched, history: History, settings: Settings) -> None:
             "The model's bound is on rates within strata, and pooled rates would misjudge it. Give strata (--strata), "
             "as in training."
         )
+    if history.stratified and not history.by_stratum.any():
+        raise ValueError("strata is missing in every row. Give each row's stratum.")
 
 
 def _check_known(covered: Cells, rows_by_group: Floats, known: Groups | None, groups: Groups) -> None:
     for each in covered.comparisons:
-        if known and not (covered.groups[each.cells] @ rows_by_group).any():
+        if not (covered.groups[each.cells] @ rows_by_group).any():
             given = [name for name, rows in zip(groups.names, rows_by_group, strict=True) if rows]
             raise ValueError(
                 f"No row is in any group of {listing(each.columns)} that the model's bound covers "
                 f"({listing(each.names)}); the rows are in {listing(given)}. Give the groups as in training, with the "
                 "same names and bands (--cut)."
+                if known
+                else f"The group is unknown in every row of {listing(each.columns)}. Fill it in, or leave it out."
             )
 
 
@@ -149,34 +160,29 @@ def _new(groups: Groups, known: Groups, crossed: bool) -> tuple[Named, ...]:
     return tuple((columns, name) for columns, old in views for name in groups.project(columns)[0].names[len(old) :])
 
 
-def _labelled(history: History, notion: Notion) -> tuple[Floats, Mask]:
-    """The rows that rates are taken over, and the periods that wait for labels.
-
-    A period waits while most of the rows with either decision that a rate is taken over have no label. A lender who
-    knows the outcomes of its approved loans alone would otherwise find every true positive rate to be 1.
-    """
-    known, unknown = history.cases[:, :, :-1, :UNKNOWN], history.cases[:, :, :-1, UNKNOWN:]
-    if not needs_labels(notion):
-        return known + unknown * [[1], [0]], np.zeros(len(known), bool)
-    decisions = sorted({decision for rate in notion.rates for _, decision in rate.among})
-    waiting = (unknown.sum(axis=(1, 2, 3)) > known.sum(axis=(1, 2, 3)))[:, decisions].any(axis=1)
-    return known * ~waiting[:, None, None, None, None], waiting
+def _with_new(notion: Notion, new: tuple[Named, ...], groups: Groups, rows_by_group: Floats) -> Cells:
+    """The cells of the bound, and those of the new groups that are as large as ``min_group_size`` asks."""
+    least = notion.min_group_size or 0
+    least *= rows_by_group.sum() if least < 1 else 1
+    cells = notion.cells(groups)
+    sizes = dict(zip(_named(cells), cells.groups @ rows_by_group, strict=True))
+    small = tuple(each for each in new for rate in notion.rates if sizes.get((rate.name, *each), 0) < least)
+    return replace(notion, small=notion.small + small).cells(groups)
 
 
-def _by_stratum(cases: Floats, totals: Floats, shown: Cells, compared: Mask) -> tuple[Floats, ...]:
-    """Numerators, denominators and the strata's shares, by period, cell and stratum; and the rates that they make."""
-    accepted, sizes, shares = np.zeros((3, len(cases), len(shown), cases.shape[2]))
-    rates = np.zeros(accepted.shape[:2])
-    for each, own in zip(shown.comparisons, shown.apart(), strict=True):
-        for period, (weights, total) in enumerate(zip(cases, totals, strict=True)):
-            found, at = Strata((), weights, total).evidence(own, compared[each.cells]), (period, each.cells)
-            accepted[at], sizes[at], shares[at], rates[at] = found.accepted, found.sizes, found.shares, found.rates
-    return accepted, sizes, shares, rates
+def _named(cells: Cells) -> list[tuple[str, tuple[str, ...], str]]:
+    return [(each.rate.name, each.columns, name) for each in cells.comparisons for name in each.names]
 
 
-def _guess(watched: Watched, cells: Cells) -> Floats:
-    """Each cell's rate in training, which only sizes the first bets."""
-    trained = np.zeros((cells.kinds.n_groups, 2, 2))
-    if watched.tally:
-        trained[: len(watched.tally.weights)] = watched.tally.weights
-    return np.nan_to_num(cells.rates(Tally(trained)), nan=0.5)
+def _among(shown: Cells, cells: Cells) -> Mask:
+    """Which of the cells that are shown are among some others, which are in the same order."""
+    own = set(_named(cells))
+    return np.array([each in own for each in _named(shown)], dtype=bool)
+
+
+def _periods(found: GroupRates, history: History, used: Mask, cells: Cells, trained: Tally) -> Periods:
+    """The counts of the periods that are ``used``. The training counts only set the sizes of the first bets."""
+    totals = history.by_stratum * used[:, None]
+    accepted, sizes = (each * used[:, None, None] for each in (found.accepted, found.sizes))
+    shares = cells.counts(trained)[1] / trained.total if history.stratified else None
+    return Periods(accepted, sizes, totals, np.nan_to_num(cells.rates(trained), nan=0.5), shares)

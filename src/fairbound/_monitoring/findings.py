@@ -10,6 +10,7 @@ from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN, History
 from fairbound._monitoring.drift import Drift
 from fairbound._monitoring.fairness import Fairness
+from fairbound._monitoring.obstacles import obstacles
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
@@ -32,15 +33,27 @@ class Findings:
     def breach(self) -> int | None:
         return self.fairness.first if self.fairness else None
 
+    @cached_property
+    def obstacles(self) -> list[str]:
+        """Why the verdict cannot be "no_alarm"."""
+        return list(obstacles(self.watched, self.history, self.settings, self.fairness))
+
+    @property
+    def through(self) -> int | None:
+        """The period up to which the bound was tested for every group."""
+        return self.fairness.through if self.fairness else None
+
     @property
     def verdict(self) -> Outcome:
-        """It is inconclusive if groups were given for a bound that could not be tested, or if nothing could be."""
+        """An alarm comes first. Without one, the verdict is inconclusive if something could not be tested."""
         if self.breach is not None:
             return "breach"
         if self.drift.first is not None:
             return "drift"
-        if self.fairness and self.fairness.bound:
-            return "no_alarm" if self.fairness.is_tested else "inconclusive"
+        if self.obstacles:
+            return "inconclusive"
+        if self.fairness and not self.fairness.bound.is_vacuous:
+            return "inconclusive" if self.through is None else "no_alarm"
         return "no_alarm" if self.drift.shifts.size else "inconclusive"
 
     @cached_property

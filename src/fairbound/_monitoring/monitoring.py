@@ -7,7 +7,7 @@ from fairbound._monitoring.drift import judge_drift
 from fairbound._monitoring.fairness import judge_fairness
 from fairbound._monitoring.findings import Findings
 from fairbound._monitoring.result import MonitorResult
-from fairbound._monitoring.settings import MAX_SHIFT, NO_PROBABILITIES, Settings
+from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, Settings
 from fairbound._monitoring.watched import Watched
 from fairbound._rates import Bound
 
@@ -29,6 +29,8 @@ def monitor(
     min_rate: float | None = None,
     control_group: Any = None,
     min_group_size: float | None = None,
+    label_delay: int = LABEL_DELAY,
+    drift_only: bool = False,
     group_probabilities: None = None,
 ) -> MonitorResult:
     """Watch a model period by period: its selection rate, each feature's drift, and its bound.
@@ -42,7 +44,7 @@ def monitor(
             columns may be Dask arrays or frames.
         period: Each row's period: a date, a number, an ordered category, or text such as `2024-03` or `Q1 2024`.
         sensitive_features: Each row's group, as in training, unless the model's `sensitive_columns` finds it in `X`.
-            Without groups the bound is not checked.
+            Without groups the bound cannot be tested, and the verdict is inconclusive unless `drift_only` is set.
         y: The true labels, missing where they are not known yet. Demographic parity needs none.
         confidence: The chance of ever declaring a false breach is at most one minus this, and so is that of ever
             declaring false drift.
@@ -57,7 +59,9 @@ def monitor(
         control_group: Hold each group against this one alone, in place of the model's own comparison.
         min_group_size: A number or a share of all these rows. Smaller groups enter no gap. By default, the groups
             compared are those that the model's bound covers.
-        group_probabilities: Refused, since there is no such test for estimated groups.
+        label_delay: How many of the latest periods may be waiting for labels. With more, the verdict is inconclusive.
+        drift_only: Test for drift alone, and not the bound. Use it if the groups are not recorded.
+        group_probabilities: This raises an error, since there is no such test for estimated groups.
 
     Returns:
         The figures, with `breach` and `drift`: the first period in which each was established, or None.
@@ -75,7 +79,7 @@ def monitor(
         >>> new = datasets.make_toy(900, random_state=1)
         >>> month = ["2025-01"] * 300 + ["2025-02"] * 300 + ["2025-03"] * 300
         >>> new.X[600:, 0] += 4
-        >>> result = monitor(model, new.X, period=month)
+        >>> result = monitor(model, new.X, period=month, drift_only=True)
         >>> result.verdict, result.drift
         ('drift', '2025-03')
         >>> [period["drifted"] for period in result.to_dict()["periods"]]
@@ -84,7 +88,9 @@ def monitor(
     if group_probabilities is not None:
         raise ValueError(NO_PROBABILITIES)
     bound = Bound(max_gap, min_ratio, min_rate=min_rate)
-    settings = Settings(confidence, every, max_shift, bound, constraint, control_group, min_group_size)
+    settings = Settings(
+        confidence, every, max_shift, bound, constraint, control_group, min_group_size, label_delay, drift_only
+    )
     return monitor_rows(Watched.of(model), Rows(X, period, sensitive_features, y, strata), settings)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._files.decisions import _undeclared
 from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.people import (
@@ -63,16 +64,23 @@ def read_rows(path: Source, watched: Watched, question: Question, options: Optio
     X = converter.convert(cells)
     converter.report()
 
-    def read(name: str, known: Sequence[Any] = ()) -> pl.Series:
+    def read(name: str, known: Sequence[Any] = (), real: Sequence[str] = ()) -> pl.Series:
         if name in indicators:
             return read_indicated(name, indicators[name], cells, table)
         if name in cuts:
             return bands(read_amounts([name], cells, table)[name], cuts[name]).rename(name)
-        text = read_names(name, cells, table, real=list(map(str, known))).cast(pl.String)
+        text = read_names(name, cells, table, real=[*map(str, known), *real]).cast(pl.String)
         return Vocabulary(known, exact=options.keep_spellings).respelt(text).rename(name)
 
-    levels = [watched.groups.project((name,))[0].given for name in watched.groups.columns] if watched.groups else []
-    groups = [read(name, levels[at] if at < len(levels) else ()) for at, name in enumerate(sensitive)]
+    def read_group(at: int, name: str) -> pl.Series:
+        """A word such as NA is a new group, unless it is declared missing or training had unknown groups too."""
+        if not watched.groups or at >= len(watched.groups.columns):
+            return read(name)
+        known = dict.fromkeys(values[at] for values in watched.groups.values)
+        real = () if None in known else _undeclared(name, options)
+        return read(name, [value for value in known if value is not None], real)
+
+    groups = [read_group(at, name) for at, name in enumerate(sensitive)]
     return Rows(
         X if hasattr(watched.model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy(),
         _periods(cells.cells[named[question.period]], table),

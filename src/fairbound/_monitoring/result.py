@@ -10,8 +10,11 @@ import scipy
 from fairbound import __version__
 from fairbound._audit import Origin, Source, phrases
 from fairbound._monitoring.cautions import cautions
+from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.findings import Findings
-from fairbound._monitoring.wording import describe
+from fairbound._monitoring.rates import GroupRates
+from fairbound._monitoring.settings import Settings
+from fairbound._monitoring.wording import describe, headline, on_rates
 from fairbound._rates import Bound
 from fairbound._render import Facts, Report, count
 
@@ -24,8 +27,9 @@ class MonitorResult(Report):
     Attributes:
         breach: The first period in which a breach of the bound was established, or None.
         drift: The first period in which drift of a feature or of the selection rate was established, or None.
-        verdict: `"breach"`; or else `"drift"`; or else `"inconclusive"` if groups were given and the bound could not be
-            tested, or if nothing could be; or else `"no_alarm"`, which is no proof that the bound holds.
+        tested_through: The period up to which the bound was tested for every group, or None.
+        verdict: `"breach"`; or else `"drift"`; or else `"inconclusive"` if the bound could not be tested in the latest
+            period, or if nothing could be tested; or else `"no_alarm"`, which is no proof that the bound holds.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, monitor
@@ -41,8 +45,10 @@ class MonitorResult(Report):
 
     def __init__(self, found: Findings) -> None:
         history, settings, fairness = found.history, found.settings, found.fairness
-        firsts = {"breach": found.breach, "drift": found.drift.first}
-        self.breach, self.drift = (None if at is None else history.calendar.periods[at] for at in firsts.values())
+        firsts = {"breach": found.breach, "drift": found.drift.first, "tested_through": found.through}
+        self.breach, self.drift, self.tested_through = (
+            None if at is None else history.calendar.periods[at] for at in firsts.values()
+        )
         self.verdict = found.verdict
         bound, notion = (fairness.bound, fairness.notion) if fairness else (Bound(), None)
         said, source = cautions(found), _source(found)
@@ -53,15 +59,21 @@ class MonitorResult(Report):
             "kind": "monitor",
             "verdict": self.verdict,
             **{name: None if at is None else _period(found, at) for name, at in firsts.items()},
+            "finding": " ".join([headline(found), *on_rates(found)]),
+            "worst_period": _worst(found),
+            "pooled": fairness and _rates(fairness, fairness.pooled, fairness.pooled_figures, 0),
             "checked": {
-                "bound": bool(fairness and fairness.is_tested),
+                "bound": found.through is not None and not found.obstacles,
                 "selection_rate": found.drift.trained_rate is not None,
                 "features": found.drift.names,
             },
             **{name: getattr(notion, name, None) for name in ("constraint", "crossed", "min_group_size")},
             "control_group": (notion and dict(notion.control)) or None,
             **{name: getattr(bound, name) for name in ("max_gap", "min_ratio", "min_rate")},
-            **{name: getattr(settings, name) for name in ("confidence", "max_shift", "every")},
+            **{
+                name: getattr(settings, name)
+                for name in ("confidence", "max_shift", "every", "label_delay", "drift_only")
+            },
             "columns": history.groups.columns if history.groups else (),
             "stratified": history.stratified,
             "pos_label": found.watched.favourable,
@@ -95,7 +107,8 @@ def _period(found: Findings, at: int) -> Any:
 
 def _figures(found: Findings, at: int) -> dict[str, Any]:
     fairness, drift = found.fairness, found.drift
-    doubt = fairness.doubt if fairness else None
+    doubt, figures = fairness.doubt if fairness else None, {name: own[at] for name, own in found.figures.items()}
+    no_groups: dict[str, Any] = {"gap": None, "ratio": None, "lowest_rate": None, "groups": []}
     return {
         "period": _period(found, at),
         "n_rows": int(found.rows[at]),
@@ -103,32 +116,52 @@ def _figures(found: Findings, at: int) -> dict[str, Any]:
         "selection_rate": found.selection_rates[at],
         "selection_rate_drifted": drift.of_decisions[at],
         "accuracy": found.accuracies[at],
-        **{
-            name.replace(" ", "_"): found.figures[name][at] if fairness else None
-            for name in ("gap", "ratio", "lowest rate")
-        },
+        **(_rates(fairness, fairness.by_period, figures, at) if fairness else no_groups),
+        "tested": bool(fairness and doubt and fairness.coverage.compared[at].all()),
+        "lapses": [each.code for each in (fairness.coverage.lapses if fairness else ()) if each.periods[at]],
         "evidence": np.exp(min(doubt.log_evidence[at], _MOST_LOG_EVIDENCE)) if doubt else None,
-        "groups": [
-            {
-                "columns": each.columns,
-                "group": name,
-                "measure": each.rate.name,
-                "rate": fairness.rates[at, cell],
-                "rows": int(fairness.rows[at, cell]),
-                "compared": fairness.compared[cell],
-            }
-            for each in (fairness.shown.comparisons if fairness else ())
-            for name, cell in zip(each.names, each.cells, strict=True)
-            if fairness
-        ],
         "shifts": dict(zip(drift.names, drift.shifts[at].tolist(), strict=False)),
         "drifted": [drift.names[feature] for feature in drift.features_in(at)],
+    }
+
+
+def _rates(fairness: Fairness, found: GroupRates, figures: dict[str, float], at: int) -> dict[str, Any]:
+    groups = [
+        {
+            "columns": each.columns,
+            "group": name,
+            "measure": each.rate.name,
+            "rate": found.rates[at, cell],
+            "rows": int(found.rows[at, cell]),
+            "compared": fairness.compared[cell],
+        }
+        for each in fairness.shown.comparisons
+        for name, cell in zip(each.names, each.cells, strict=True)
+    ]
+    return {**{name.replace(" ", "_"): value for name, value in figures.items()}, "groups": groups}
+
+
+def _worst(found: Findings) -> dict[str, Any] | None:
+    if not found.fairness or not (worst := found.fairness.worst):
+        return None
+    groups = zip(worst.groups, worst.rates, worst.rows, strict=True)
+    return {
+        "period": _period(found, worst.period),
+        "columns": worst.comparison.columns,
+        "measure": worst.comparison.rate.name,
+        "groups": [{"group": name, "rate": rate, "rows": rows} for name, rate, rows in groups],
+        **{name.replace(" ", "_"): value for name, value in worst.figures.items()},
     }
 
 
 def _source(found: Findings) -> Source:
     settings, undated = found.settings, found.history.undated
     own = {name: getattr(settings, name) for name in ("confidence", "every", "max_shift")} | settings.comparison
+    own |= {
+        name: value
+        for name in ("label_delay", "drift_only")
+        if (value := getattr(settings, name)) != getattr(Settings, name)
+    }
     given = [f"{name}={value!r}" for name, value in own.items() if value is not None]
     origin = settings.origin or Origin(f"monitor({', '.join(['...', *given])})")
     exclusions = {"with no period": undated} if undated else {}

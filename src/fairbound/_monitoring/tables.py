@@ -24,6 +24,8 @@ def story(found: Findings) -> Table:
         "Selected": list(map(percent, found.selection_rates)),
         **{name.capitalize(): [figure(found, name, at) for at in periods] for name in found.limits},
     }
+    if found.fairness and found.fairness.doubt and not (compared := found.fairness.coverage.compared).all():
+        columns["Bound tested"] = ["yes" if own.all() else "in part" if own.sum() > 1 else "no" for own in compared]
     if found.history.labelled:
         columns["Accuracy"] = ["" if np.isnan(value) else percent(value) for value in found.accuracies]
     if drift.names:
@@ -33,9 +35,14 @@ def story(found: Findings) -> Table:
 
 def figure(found: Findings, name: str, period: int) -> str:
     """The gap, the ratio or the lowest rate in a period."""
-    if found.fairness and found.fairness.waiting[period]:
+    if found.fairness and found.fairness.coverage.waiting[period]:
         return "no labels"
-    return number(found.figures[name][period], **{"at_most" if name == "gap" else "at_least": found.limits[name]})
+    return written(found, name, found.figures[name][period])
+
+
+def written(found: Findings, name: str, value: float) -> str:
+    """A gap, a ratio or a lowest rate, with enough digits to show on which side of its bound it is."""
+    return number(value, **{"at_most" if name == "gap" else "at_least": found.limits.get(name)})
 
 
 def groups(found: Findings, fairness: Fairness) -> list[Block]:
@@ -44,7 +51,7 @@ def groups(found: Findings, fairness: Fairness) -> list[Block]:
     for each in fairness.shown.comparisons:
         columns: dict[str, Sequence[str | Noted]] = {}
         for name, cell in sorted(zip(each.names, each.cells, strict=True), key=lambda pair: reading_order(pair[0])):
-            seen = zip(fairness.rates[:, cell], fairness.rows[:, cell], strict=True)
+            seen = zip(fairness.by_period.rates[:, cell], fairness.by_period.rows[:, cell], strict=True)
             heading = f"'{name}'" + " (not compared)" * (not fairness.compared[cell])
             columns[heading] = [Noted(percent(rate), f"of {count(rows)}") if rows else "" for rate, rows in seen]
         if fairness.doubt and each is fairness.shown.comparisons[-1]:

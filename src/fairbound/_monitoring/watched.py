@@ -68,6 +68,12 @@ class Watched:
     def weighted(self) -> bool:
         return bool(self.guarantee and self.guarantee.weighted)
 
+    def trained(self, n_groups: int) -> Tally:
+        """The tally, with empty groups added up to this number. A model that keeps none has one row of each kind."""
+        if self.tally is None:
+            return Tally(np.ones((n_groups, 2, 2)))
+        return self.tally.regrouped(np.arange(len(self.tally.weights)), n_groups)
+
     def sensitive_in(self, X: Any) -> Any:
         """The model's ``sensitive_columns``, if it has them and these rows hold them."""
         if not (schema := self.schema) or not schema.sensitive:

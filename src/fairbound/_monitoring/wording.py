@@ -29,8 +29,9 @@ def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
     if fairness and found.history.groups:
         subtitle += f"; {phrases.across(fairness.notion, found.history.groups.columns)}"
         subtitle += ", within strata" * found.history.stratified
-    details = [*(_on_bound(found, fairness) if fairness else ()), *_on_drift(found), *cautions]
-    verdict = Verdict(*_WORDS[found.verdict], _headline(found), details, _latest(found))
+    details = [*found.obstacles, *on_rates(found), *(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
+    details = list(dict.fromkeys([*details, *cautions]))
+    verdict = Verdict(*_WORDS[found.verdict], headline(found), details, _latest(found))
     sections = [
         Section("Period by period", [tables.story(found)]),
         *([Section("Groups", tables.groups(found, fairness))] if fairness else []),
@@ -41,7 +42,8 @@ def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
     return Document("Monitoring", subtitle, verdict, sections)
 
 
-def _headline(found: Findings) -> str:
+def headline(found: Findings) -> str:
+    """The alarms, or that there were none, and up to which period the bound was tested."""
     alarms, drift = [], found.drift
     if found.fairness and found.breach is not None:
         alarms.append(
@@ -52,22 +54,47 @@ def _headline(found: Findings) -> str:
         what = [names(features, _EXPLAINED + 1)] if features else []
         what += ["the selection rate"] if drift.of_decisions[first] else []
         alarms.append(f"Drift was established in {found.spoken[first]}, in {' and in '.join(what)}.")
+    bounded = not (found.settings.drift_only or (found.settings.bound or found.watched.bound.fairness).is_vacuous)
+    extent = [_extent(found)] if bounded and found.breach is None else []
     if alarms:
-        return " ".join(alarms)
+        return " ".join(alarms + extent * bool(found.obstacles))
     if found.verdict == "inconclusive":
-        return (
-            "The bound could not be tested in full."
-            if found.limits and found.drift.shifts.size
-            else "Nothing could be tested."
-        )
-    tested = [f"breach of the bound ({found.fairness.bound})"] if found.fairness and found.fairness.is_tested else []
+        return " ".join(extent) or ("Some rows could not be tested." if found.obstacles else "Nothing could be tested.")
+    tested = [f"breach of the bound ({found.fairness.bound})"] if found.fairness and bounded else []
     if drift.shifts.size:
         tested.append("drift" if drift.names else "drift in the selection rate")
-    return f"No {' and no '.join(tested)} has been established."
+    return " ".join([f"No {' and no '.join(tested)} has been established.", *extent])
+
+
+def _extent(found: Findings) -> str:
+    through, latest = found.through, len(found.names) - 1
+    if not found.obstacles and through is not None:
+        later = f", but not in full in {found.spoken[-1]}" * (through < latest)
+        return f"The bound was tested up to {found.spoken[through]}{later}."
+    if through is not None and through < latest:
+        return f"The bound could not be tested in full after {found.spoken[through]}."
+    return f"The bound could not be tested{' in full' * bool(found.fairness and found.fairness.doubt)}."
+
+
+def on_rates(found: Findings) -> Iterator[str]:
+    """The worst period with its groups, and all the periods together."""
+    if not (fairness := found.fairness) or not (worst := fairness.worst):
+        return
+    who = [f"{percent(rate)} for '{name}'" for name, rate in zip(worst.groups, worst.rates, strict=True)]
+    shown = [name for name in found.limits if name != "lowest rate"] * (len(who) > 1)
+    own = series([f"a {name} of {tables.written(found, name, worst.figures[name])}" for name in shown])
+    side = f" That is {'outside' if worst.outside else 'within'} the bound." * bool(fairness.doubt)
+    yield (
+        f"In the worst period, {found.names[worst.period]}, the {worst.comparison.rate.title} was "
+        f"{' against '.join(who)}{f', {own}' * bool(own)}.{side}"
+    )
+    pooled = {name: fairness.pooled_figures[name] for name in ("gap", *found.limits)}
+    figures = series([f"the {name} is {tables.written(found, name, value)}" for name, value in pooled.items()])
+    yield f"With the periods{' that could be compared' * bool(fairness.coverage.misleading.any())} pooled, {figures}."
 
 
 def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
-    if fairness.doubt is None or fairness.waiting.all():
+    if fairness.doubt is None or fairness.coverage.waiting.all():
         return
     outside = f"The rates seen are outside the bound in {fairness.outside.sum()} of the {len(found.names)} periods."
     if control := fairness.notion.control:
@@ -76,7 +103,10 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
         short = f"{outside} That falls short of the evidence that repeated looks need. " * bool(fairness.outside.any())
         yield f"{short}The lack of an alarm does not show that the bound holds; an audit can."
         return
-    rates, ends = fairness.rates[first, fairness.compared], (fairness.doubt.low[first], fairness.doubt.high[first])
+    rates, ends = (
+        fairness.by_period.rates[first, fairness.compared],
+        (fairness.doubt.low[first], fairness.doubt.high[first]),
+    )
     each = next(each for each in fairness.cells.comparisons if max(ends) in each.cells)
     who = [f"{percent(rates[at])} for '{each.names[at - each.cells[0]]}'" for at in ends if at >= 0]
     yield f"The breach is in the {each.rate.title}, which in {found.spoken[first]} was {series(who)}. {outside}"
@@ -112,6 +142,10 @@ def _latest(found: Findings) -> list[tuple[str, Noted]]:
     for name, limit in found.limits.items():
         note = "" if limit is None else f"bound {limit:g}"
         figures.append((f"{name.capitalize()} in {when}", Noted(tables.figure(found, name, -1), note)))
+    if found.fairness and found.fairness.worst and len(found.names) > 1:
+        name = next(iter(found.limits))
+        pooled = tables.written(found, name, found.fairness.pooled_figures[name])
+        figures.append((f"Pooled {name}", Noted(pooled, figures[1][1].note)))
     if len(shifts := found.drift.shifts[-1, : len(found.drift.names)]):
         figures.append((f"Largest shift in {when}", Noted(number(shifts.max()), found.drift.names[shifts.argmax()])))
     return figures

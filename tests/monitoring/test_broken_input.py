@@ -117,6 +117,7 @@ def test_a_tiny_group_may_miss_a_period_but_not_vanish(history):
     assert with_c_until(7) == ("no_alarm", 7, ["absent_by_chance"])
     assert with_c_until(2) == ("inconclusive", 2, ["absent"])
     assert with_c_until(0) == ("inconclusive", None, ["absent"])
+    assert outcome(monitor(model, **history([0.0], ROWS))) == ("inconclusive", None, ["absent_by_chance"])
 
 
 def test_one_decision_for_everyone_is_no_test_of_the_bound(model, history):

@@ -117,7 +117,7 @@ def find_coverage(
 
 
 def _unexplained(missing: Mask, rows: Floats, chance: Floats | float) -> Mask:
-    """Where something is ``missing`` from a period's rows, and either has never been seen or is too common for that.
+    """Where something is ``missing`` from a period's rows, and is too common to be missing by chance.
 
     ``chance`` is its share of the rows. The rows of consecutive periods without it are taken together, and count as at
     least an average period, since a period of very few rows excuses nothing.
@@ -125,8 +125,8 @@ def _unexplained(missing: Mask, rows: Floats, chance: Floats | float) -> Mask:
     periods = np.arange(len(missing)).reshape(-1, *[1] * (missing.ndim - 1))
     last_seen = np.maximum.accumulate(np.where(missing, -1, periods), axis=0)
     so_far = np.cumsum(np.broadcast_to(rows, missing.shape), axis=0)
-    since = so_far - np.take_along_axis(so_far, last_seen, axis=0)
-    return missing & ((last_seen < 0) | ((1 - chance) ** np.maximum(since, so_far / (periods + 1)) < CHANCE))
+    since = so_far - np.take_along_axis(so_far, last_seen, axis=0) * (last_seen >= 0)
+    return missing & ((1 - chance) ** np.maximum(since, so_far / (periods + 1)) < CHANCE)
 
 
 def _shrunk(members: Floats, rows: Floats, shares: Floats, cells: Cells) -> Mask:
@@ -173,9 +173,10 @@ def _whole_periods(
 
 
 def _one_value(counts: Floats, chance: Floats | float) -> Mask:
-    """The periods whose rows all have one value, although other values have this share of the rows."""
+    """The periods whose rows all have one value, as all did so far, or although others have this share."""
     n_values = np.count_nonzero(counts, axis=1)
-    return _unexplained(n_values < 2, counts.sum(axis=1), chance) & (n_values == 1)
+    never_varied = np.cumsum(n_values > 1) == 0
+    return (n_values == 1) & (never_varied | _unexplained(n_values < 2, counts.sum(axis=1), chance))
 
 
 def _blanked(blank: Floats, everyone: Floats, trained: float) -> tuple[Mask, Mask]:

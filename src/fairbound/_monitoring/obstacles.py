@@ -1,6 +1,7 @@
 """Why a run without an alarm is inconclusive. Each obstacle is put in words, with what resolves it."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -26,7 +27,10 @@ _LAPSES: dict[Code, str] = {
         "There are far fewer rows of {who} in {when} than the training data would suggest. Check that the groups are "
         "filled in, and written as in training."
     ),
-    "no_rate": "The rate of {who} could not be measured in {when}, for lack of rows{where}. {remedy}",
+    "no_rate": (
+        "The rate of {who} could not be measured in {when}, for lack of rows{where}. {remedy}. To leave out a very "
+        "small group, give min_group_size (--min-group-size)."
+    ),
     "unknown_group": "The group is unknown for too many of the rows in {when}. Fill it in, or leave those rows out.",
     "new_group": (
         "Too many of the rows in {when} are in groups that the model was not trained on. Write the groups as in "
@@ -47,7 +51,7 @@ def in_words(lapse: Lapse, history: History) -> str:
         when=when,
         who=names(lapse.groups),
         where=" in some strata" * history.stratified,
-        remedy=f"{'Merge strata' if history.stratified else 'Check the labels'}, or take longer periods.",
+        remedy="Merge strata, or take longer periods" if history.stratified else "Check the labels",
     )
 
 
@@ -95,7 +99,15 @@ def _of_the_periods(history: History, settings: Settings, fairness: Fairness) ->
     """Faults in the latest period that has its labels, or after it. If the order is a guess, any may be the latest."""
     coverage = fairness.coverage
     since = 0 if history.calendar.caution else max(len(coverage.waiting) - 1 - coverage.delay, 0)
-    yield from (in_words(each, history) for each in coverage.faults_since(since))
+    faults = coverage.faults_since(since)
+    yield from (in_words(each, history) for each in faults)
+    groups = (name for each in fairness.cells.comparisons for name in each.names)
+    never = list(dict.fromkeys(compress(groups, coverage.compared.sum(axis=0) == 0)))
+    if never and not faults and not coverage.waiting.all():
+        yield (
+            f"No period has enough rows to compare {names(never)}. Take longer periods, or leave out small groups with "
+            "min_group_size (--min-group-size)."
+        )
     for each in fairness.cells.comparisons:
         if len(each.names) < 2:
             yield f"There is only one group to compare, {names(each.names)}. Lower min_group_size (--min-group-size)."

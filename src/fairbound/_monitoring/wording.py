@@ -100,7 +100,7 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
     if control := fairness.notion.control:
         yield f"Each group is held against {names([str(value) for _, value in control])} alone."
     if (first := fairness.first) is None:
-        short = f"{outside} That falls short of the evidence that repeated looks need. " * bool(fairness.outside.any())
+        short = f"{outside} The evidence is not yet strong enough for an alarm. " * bool(fairness.outside.any())
         yield f"{short}The lack of an alarm does not show that the bound holds; an audit can."
         return
     rates, ends = (

@@ -126,7 +126,7 @@ if __name__ == "__main__":
     rows, expected = table(40, seed=1), {}
     rows.write_csv(folder / "rows.csv")
     for kind in KINDS:
-        save(model := fit(kind), folder / f"{kind}.fairbound")
+        save(model := fit(kind), folder / f"{kind}.fairbound", allow_training_rows=True)
         expected[kind] = answers(kind, model, rows) | {"guarantee": str(getattr(model, "guarantee_", ""))}
         expected[kind]["more"] = since_version_2(kind, model, rows)
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")

@@ -147,7 +147,7 @@ def test_models_saved_from_python(run, kind):
     table = base_table(200).with_columns(c=pl.Series(["NA", "a", "A", None] * 50))
     X = table.drop("y", "g") if kind == "frame" else table[:, :3].to_numpy()
     model = SearchFair(stop_criterion=0.1) if kind == "searchfair" else FairClassifier()
-    save(model.fit(X, table["y"].to_numpy(), sensitive_features=table["g"]), "m")
+    save(model.fit(X, table["y"].to_numpy(), sensitive_features=table["g"]), "m", allow_training_rows=True)
     written = run("predict m new", new=table[:, ::-1].write_csv()).table
     assert written["prediction"].to_list() == model.predict(X).tolist()
     np.testing.assert_allclose(written["score"], model.decision_function(X))

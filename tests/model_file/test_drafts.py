@@ -94,7 +94,7 @@ def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, mo
         storing, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
     )
     with pytest.raises(ValueError, match="decides differently"):
-        save(fit(kind), tmp_path / "model")
+        save(fit(kind), tmp_path / "model", allow_training_rows=True)
     assert not list(tmp_path.iterdir())
 
 

@@ -47,13 +47,13 @@ def rewrite(path, contents, signed=False):
 def test_every_kind_comes_back_whole(kind, tmp_path):
     skip_without_library(kind)
     model = fit(kind)
-    save(model, tmp_path / "first")
+    save(model, tmp_path / "first", allow_training_rows=kind == "searchfair")
     loaded = load(tmp_path / "first")
     assert answers(kind, loaded, table()) == answers(kind, model, table())
     assert repr(clone(loaded)) == repr(model)
     if kind != "searchfair":
         assert report(loaded).to_dict() == report(model).to_dict()
-    save(loaded, tmp_path / "second")
+    save(loaded, tmp_path / "second", allow_training_rows=kind == "searchfair")
     assert members(tmp_path / "second") == members(tmp_path / "first")
 
 

@@ -31,7 +31,7 @@ def pin(folder):
         joblib.dump(model := fitted(name), folder / f"{name}.joblib", compress=3)
         expected[name] = answers(name, model)
         if not name.startswith(("outside", "baseline")):
-            save(model, folder / f"{name}.fairbound")
+            save(model, folder / f"{name}.fairbound", allow_training_rows=True)
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
     joblib.dump(metrics.gap_scorer("equal_opportunity"), folder / "scorer.pickle")
 

@@ -46,7 +46,7 @@ def test_models_decide_as_they_did(file, tmp_path):
     expected, model = json.loads((file.parent / "expected.json").read_text())[file.stem], opened(file)
     copies = [model]
     if file.with_suffix(".fairbound").exists():
-        save(model, tmp_path / "again")
+        save(model, tmp_path / "again", allow_training_rows=file.stem == "searchfair")
         copies.append(load(tmp_path / "again"))
     for found in (answers(file.stem, copy) for copy in copies):
         assert found["scores"] == pytest.approx(expected["scores"], abs=1e-9)

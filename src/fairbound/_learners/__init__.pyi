@@ -4,7 +4,7 @@ from .convex import ConvexFamily as ConvexFamily
 from .encoder import Encoder as Encoder, Layout as Layout, fit_encoder as fit_encoder
 from .family import Costs as Costs, Family as Family, Fit as Fit, Rule as Rule
 from .forest import Forest as Forest
-from .kernel import Kernel as Kernel, Similarities as Similarities
+from .kernel import Kernel as Kernel, RowKernel as RowKernel, Similarities as Similarities
 from .learner import Learner as Learner, Prepared as Prepared, Task as Task
 from .linear import ConvexLearner as ConvexLearner, Linear as Linear
 from .membership import JointTrees as JointTrees, OneVersusRest as OneVersusRest

@@ -1,4 +1,4 @@
-"""The kernel learner: a linear model on similarities to some of the training rows."""
+"""The kernel learner: a linear model on similarities to landmarks."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from fairbound._base import check_count
-from fairbound._data import Block, Blocks, Floats
+from fairbound._data import Block, Blocks, Floats, dense, stacked
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Rule
+from fairbound._learners.landmarks import ROWS_PER_LANDMARK, local_averages
 from fairbound._learners.linear import ConvexLearner
 from fairbound._learners.similarity import Similarity, check_kernel
 from fairbound._solver import WIDEST_FACTORED
@@ -31,14 +32,15 @@ class Similarities:
 class Kernel(ConvexLearner):
     """A non-linear model on the similarities between a row and some landmarks.
 
-    The landmarks are a random sample of the training rows, and a saved model holds them.
+    A saved model holds its landmarks, so none is a training row. Each is an average of ten neighbouring rows, without
+    their extreme values. If there are too few different rows for that, the other landmarks are random points.
 
     Args:
         kernel: `"rbf"`, `"poly"`, `"linear"`, or a function of two matrices that returns their rows' similarities.
             It sees the columns scaled and encoded.
         gamma: The kernel's width, as in scikit-learn; by default 0.5 over the scaled columns' total variance.
         degree: The polynomial kernel's degree.
-        landmarks: How many landmarks to draw; all the rows, if there are fewer.
+        landmarks: How many landmarks to use; at most as many as there are rows.
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
         reg_beta: The penalty on the kernel's norm; by default a 25th of `Linear`'s, so 0.2 over the number of rows.
         max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
@@ -77,19 +79,26 @@ class Kernel(ConvexLearner):
     def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         check_kernel(self.kernel, self.gamma, self.degree)
         check_count("landmarks", self.landmarks)
-        sizes = np.array(rows.gather(len))
-        drawn = np.sort(np.random.default_rng(seed).choice(sizes.sum(), min(self.landmarks, sizes.sum()), False))
-        ends = np.cumsum(sizes)
-        own = [
-            drawn[(end - size <= drawn) & (drawn < end)] - (end - size) for size, end in zip(sizes, ends, strict=True)
-        ]
-        landmarks = np.vstack(rows.gather(_landmarks, Blocks(own), encoder))
+        landmarks = self._landmarks(encoder, rows, np.random.default_rng(seed))
         gamma = self.gamma or 0.5 / (float(np.sum(encoder.variance / encoder.scale**2)) or 1)
         features = Similarities(encoder, Similarity(self.kernel, gamma, self.degree, landmarks))
         whitening = features.similarity.whitening()
         ridge = np.full(whitening.shape[1], self.reg_beta or beta / 25)
         whitened = rows.map(_whitened, features, whitening)
         return ConvexFamily(whitened, ridge, partial(_rule, features, whitening), self.loss, self.max_iter)
+
+    def _landmarks(self, encoder: Encoder, rows: Blocks[Block], rng: np.random.Generator) -> Floats:
+        sample = _sample(encoder, rows, ROWS_PER_LANDMARK * self.landmarks, rng)
+        averages = local_averages(sample, count := min(self.landmarks, sample.shape[0]), rng)
+        points = rng.normal(encoder.mean, np.sqrt(encoder.variance), (count - len(averages), encoder.width))
+        return np.vstack([averages, _standardised(points, encoder)])
+
+
+class RowKernel(Kernel):
+    """A kernel whose landmarks are training rows, for a paper's method that requires them. It cannot be saved."""
+
+    def _landmarks(self, encoder: Encoder, rows: Blocks[Block], rng: np.random.Generator) -> Floats:
+        return dense(_sample(encoder, rows, self.landmarks, rng))
 
 
 def _standardised(encoded: Any, encoder: Encoder) -> Any:
@@ -99,9 +108,16 @@ def _standardised(encoded: Any, encoder: Encoder) -> Any:
     return ((encoded.toarray() if sparse.issparse(encoded) else encoded) - encoder.mean) / encoder.scale
 
 
-def _landmarks(block: Block, rows: Any, encoder: Encoder) -> Floats:
-    chosen = _standardised(block.X[rows], encoder)
-    return chosen.toarray() if sparse.issparse(chosen) else chosen
+def _sample(encoder: Encoder, rows: Blocks[Block], size: int, rng: np.random.Generator) -> Any:
+    """At most ``size`` standardised rows, drawn by position so that it does not matter where the blocks end."""
+    sizes = np.array(rows.gather(len))
+    drawn, ends = np.sort(rng.choice(sizes.sum(), min(size, sizes.sum()), replace=False)), np.cumsum(sizes)
+    own = [drawn[(start <= drawn) & (drawn < end)] - start for start, end in zip(ends - sizes, ends, strict=True)]
+    return stacked(rows.gather(_taken, Blocks(own), encoder))
+
+
+def _taken(block: Block, rows: Any, encoder: Encoder) -> Any:
+    return _standardised(block.X[rows], encoder)
 
 
 def _whitened(block: Block, features: Similarities, whitening: Floats) -> Block:

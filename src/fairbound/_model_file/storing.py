@@ -17,17 +17,19 @@ from fairbound._searchfair import SearchFair
 Model = FairClassifier | PreferenceClassifier | SearchFair
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str], *, allow_training_rows: bool = False) -> None:
     """Write a fitted model, with its encoder and its guarantee, to a file that later releases will open.
 
     The write is atomic, and happens only once the draft has been loaded and has scored made-up rows as the model
-    does. A kernel model's file holds its landmarks, which are training rows.
+    does.
 
     Args:
         model: A `FairClassifier`, `PreferenceClassifier` or `SearchFair`. An outside estimator inside it must
             be LightGBM's or XGBoost's, since others cannot be stored without pickle. Nor can a kernel that is a
             function.
         path: The file, by convention ending in `.fairbound`.
+        allow_training_rows: Needed to save a `SearchFair`. Its landmarks are training rows, which anyone who has the
+            file can read.
 
     Raises:
         ValueError: If the model cannot be stored. No file is written.
@@ -45,6 +47,12 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         names = ", ".join(kind.__name__ for kind in get_args(Model))
         raise ValueError(f"save takes one of {names}, not {type(model).__name__}. Use joblib or skops for others.")
     check_is_fitted(model)
+    if isinstance(model, SearchFair) and not allow_training_rows:
+        raise ValueError(
+            f"This SearchFair model holds {len(model.reason_points_):,} of its training rows, and anyone who has the "
+            "file could read them. To save it anyway, pass allow_training_rows=True, and protect the file as you "
+            "protect the data."
+        )
     arrays: list[Any] = []
     try:
         draft = pack(encode(model, arrays), arrays)

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fairbound._base import announce, check_choice, check_positive
 from fairbound._data import Block, Floats, Given, Groups, Intake, Kinds, by_kind, dense, refuse_dask
 from fairbound._estimators import Fitted, open_rows, seed_of
-from fairbound._learners import ConvexFamily, Kernel, Linear, fit_encoder
+from fairbound._learners import ConvexFamily, Linear, RowKernel, fit_encoder
 from fairbound._preference.estimator import PREFERENCES
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.ramp_dual import Dual
@@ -169,7 +169,7 @@ class RampClassifier(GroupwiseClassifier):
         encoder, rows = fit_encoder(intake)
         unscaled = replace(encoder, mean=np.zeros(encoder.width), scale=np.ones(encoder.width))
         learner = (
-            Linear() if self.kernel == "linear" else Kernel(self.kernel, gamma=self.gamma, landmarks=self.landmarks)
+            Linear() if self.kernel == "linear" else RowKernel(self.kernel, gamma=self.gamma, landmarks=self.landmarks)
         )
         return learner.on_features(unscaled, rows, 1.0, seed)
 

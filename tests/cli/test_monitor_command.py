@@ -122,6 +122,37 @@ def test_bad_flags_are_refused(run, later):
         assert (outcome.code, message in outcome.err) == (2, True), outcome.err
 
 
+def test_a_code_for_unknown_is_not_cut_into_a_band(run, later):
+    years = pl.int_range(4000) % 50 + 20
+    later.with_columns(years=pl.when(pl.int_range(4000) % 31 == 0).then(-1).otherwise(years)).write_csv("later.csv")
+    line = f"{WATCH} --strata years --cut years=40"
+    outcome = run(line)
+    assert (outcome.code, "--missing years=-1" in outcome.err) == (2, True)
+    assert run(f"{line} --missing years=-1").code == 0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.rename({"sex": "gender"}),
+        lambda rows: rows.with_columns(sex=pl.lit(None, pl.String)),
+        lambda rows: rows.with_columns(pl.col("sex").replace("female", "W")),
+    ],
+    ids=["renamed", "blank", "recoded"],
+)
+def test_a_folder_whose_latest_file_is_broken_never_exits_0(run, later, monkeypatch, change):
+    dask = pytest.importorskip("dask", reason="needs the dask extra")
+    pytest.importorskip("distributed", reason="needs the dask extra")
+    monkeypatch.setattr("fairbound._cli.monitor.connected", lambda _: contextlib.nullcontext())
+    Path("folder").mkdir()
+    later[:3000].write_parquet("folder/part-0.parquet")
+    change(later[3000:]).write_parquet("folder/part-1.parquet")
+    with dask.config.set(scheduler="synchronous"):
+        for where in ("", "--scheduler local"):
+            outcome = run(f"monitor model.fairbound folder --period month {where}")
+            assert (outcome.code == 2 and "sex" in outcome.err) or outcome.code == 3, outcome.err
+
+
 @pytest.mark.parametrize("groups", ["", "--sensitive who --indicators who=male,female"])
 def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch, groups):
     dask = pytest.importorskip("dask", reason="needs the dask extra")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import base_data
 
-from fairbound import FairClassifier, monitor
+from fairbound import FairClassifier, audit, monitor
 
 ROWS = 1000
 
@@ -147,8 +147,31 @@ def test_a_strata_column_that_breaks_is_inconclusive_and_no_breach(model, histor
 
 def test_one_person_in_a_stratum_does_not_stop_the_test(model, history):
     strata = np.where(np.arange(4 * ROWS) % ROWS, np.arange(4 * ROWS) % 2, 2)
-    assert outcome(monitor(model, **history([0.0] * 4, ROWS), strata=strata)) == ("no_alarm", 4, [])
+    rows = history([0.0] * 4, ROWS)
+    found = monitor(model, **rows, strata=strata)
+    assert outcome(found) == ("no_alarm", 4, [])
+    decided, group = model.predict(rows["X"][:ROWS]), rows["sensitive_features"][:ROWS]
+    audited = audit(None, decided, sensitive_features=group, strata=strata[:ROWS])
+    assert found.to_dict()["periods"][0]["gap"] == pytest.approx(audited.gap)
+    apart = np.where((rows["sensitive_features"] == "b") & some(rows, 0.25), 3, strata)  # 6% of all the rows
+    assert outcome(monitor(model, **rows, strata=apart)) == ("inconclusive", None, ["no_rate"])
     assert monitor(model, **history([0.3] * 4, ROWS), strata=strata).verdict == "breach"
+
+
+def test_an_attribute_is_tested_though_each_of_its_intersections_is_too_small(history):
+    X, y, _ = base_data(6000)
+
+    def people(in_c):
+        return {"race": np.where(in_c, "c", "d"), "sex": np.where(np.arange(len(in_c)) % 2, "F", "M")}
+
+    model = FairClassifier(max_gap=0.3, min_group_size=0.03).fit(
+        X, y, sensitive_features=people(np.arange(6000) % 25 < 1)
+    )
+    X, period = base_data(6000, seed=1)[0], np.arange(6000) // 2000
+    at_random = np.arange(6000) % 25 < 1
+    assert monitor(model, X, period=period, sensitive_features=people(at_random)).verdict == "no_alarm"
+    rejected = (np.arange(6000) % 13 < 1) & (model.predict(X) == 0)
+    assert monitor(model, X, period=period, sensitive_features=people(rejected)).verdict == "breach"
 
 
 @pytest.fixture(scope="module")

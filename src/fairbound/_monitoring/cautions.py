@@ -50,12 +50,12 @@ def _on_groups(found: Findings, fairness: Fairness) -> Iterator[str]:
         yield f"{names(history.given)} was taken for the model's {names(columns)}."
     if found.settings.min_group_size is not None:
         yield from phrases.too_small(notion)
-    elif small := [each for each in notion.small if each[0] in history.groups.views(notion.crossed)]:
+    elif small := [each for each in notion.small if each[0] in notion.views(history.groups)]:
         yield f"Shown, but not covered by the bound, for having had too few rows in training: {_groups(small)}."
     if fairness.new:
         yield f"Shown, but not covered by the bound, for having had no rows in training: {_groups(fairness.new)}."
     if not notion.crossed and len(columns) > 1:
-        yield f"The crossing, {phrases.crossing(columns)}, is not bounded, and was not checked."
+        yield f"The intersection, {phrases.crossing(columns)}, is not bounded, and was not checked."
     if unknown := cases[:, [None in values for values in history.groups.values]].sum():
         yield f"Of unknown group in some sensitive column, and so in no gap across it: {_rows(unknown, found)}."
     if lacking := cases[:, :, -1].sum():

@@ -18,7 +18,7 @@ from fairbound._data import (
     check_length,
     check_strata,
     code_groups,
-    factorize,
+    factorize_named,
     merge_groups,
     n_rows,
     over_rows,
@@ -122,7 +122,7 @@ def _open(watched: Watched, drift_only: bool, *columns: Any) -> _Opened:
     selected = watched.selects(rows.X, sensitive)
 
     def coded(name: str, column: Any) -> Coded:
-        found = factorize(single_column(column, name))
+        found = factorize_named(single_column(column, name), name)
         check_length(name, len(found.codes), "X", len(selected))
         return found
 

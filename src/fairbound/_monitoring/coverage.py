@@ -17,7 +17,7 @@ from fairbound._monitoring.counting import UNKNOWN, History
 from fairbound._monitoring.labels import CHANCE, Mask, is_lower
 from fairbound._monitoring.rates import GroupRates
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import Cells, share_of
+from fairbound._rates import MOST_SET_ASIDE, Cells, share_of
 
 _MUCH = 0.1  # of a period's rows: more than this, newly unknown or in strata that lack a group, can hide a breach
 _SOME = 0.01  # a smaller rise in the share of unknown rows is ignored, even if those rows are unlike the others
@@ -88,9 +88,11 @@ def find_coverage(
     shares, rows = share_of(cells.groups @ trained.by_group, trained.total), history.outcomes.sum(axis=(1, 2))
     waiting: Mask = np.zeros(len(rows), bool) if awaiting is None else np.count_nonzero(awaiting, axis=1) > 0
 
-    # A cell has no rate to test if the strata in which it has no rows hold much of the period.
+    # A cell has no rate to test if the strata in which it has no rows hold much of the period, or of a group.
     lacking = np.einsum("pcs,ps->pc", found.sizes == 0, totals) * ~waiting[:, None]
     no_rate = (lacking > _MUCH * totals.sum(axis=1, keepdims=True)) | ~found.sizes.any(axis=2)
+    for own in (each.cells for each in cells.comparisons):
+        no_rate[:, own] |= (lacking[:, own] > 0) & (found.set_aside[:, own] > MOST_SET_ASIDE).any(axis=1, keepdims=True)
     absent = _unexplained(members == 0, rows[:, None], shares)
     shrunk = _shrunk(members, rows, shares, cells) & (members > 0)
     chances = share_of(cells.counts(trained)[1], trained.total)

@@ -77,16 +77,14 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
     if (groups := history.groups) is None:
         return None
     notion, bound = _notion(watched, groups, settings), settings.bound or watched.bound.fairness
-    new = _new(groups, watched.groups or groups, notion.crossed)
+    new = _new(groups, watched.groups or groups, notion)
     covered = replace(notion, small=notion.small + new).cells(groups)  # the same however many periods there are
     by_group = history.cases.sum(axis=(0, 2, 3, 4))
     _check_known(covered, by_group, watched.groups, groups)
     if settings.min_group_size is not None:
         notion = notion.sized(groups, by_group)
-    shown, cells = (
-        make_cells(groups, notion.rates, notion.crossed),
-        replace(notion, small=notion.small + new).cells(groups),
-    )
+    shown = make_cells(groups, notion.rates, views=notion.views(groups))
+    cells = replace(notion, small=notion.small + new).cells(groups)
     compared, trained = _among(shown, cells), watched.trained(len(groups))
     awaiting = awaiting_labels(history.cases, cells) if needs_labels(notion) else None
     cases = history.cases if awaiting is None else history.cases * ~awaiting.any(axis=1).reshape(-1, 1, 1, 1, 1)
@@ -155,8 +153,8 @@ def _notion(watched: Watched, groups: Groups, settings: Settings) -> Notion:
     return replace(notion, control=tuple(control.items()))
 
 
-def _new(groups: Groups, known: Groups, crossed: bool) -> tuple[Named, ...]:
-    views = ((columns, known.project(columns)[0].names) for columns in groups.views(crossed))
+def _new(groups: Groups, known: Groups, notion: Notion) -> tuple[Named, ...]:
+    views = ((columns, known.project(columns)[0].names) for columns in notion.views(groups))
     return tuple((columns, name) for columns, old in views for name in groups.project(columns)[0].names[len(old) :])
 
 

@@ -20,15 +20,17 @@ class GroupRates:
         sizes: Their denominators, likewise.
         rows: The number of rows that each rate is taken over.
         rates: The rates as an audit takes them. An undefined rate is NaN.
+        set_aside: The share of the rows that are in strata which allow no comparison.
     """
 
     accepted: Floats
     sizes: Floats
     rows: Floats
     rates: Floats
+    set_aside: Floats
 
     def only(self, cells: Mask) -> "GroupRates":
-        return GroupRates(self.accepted[:, cells], self.sizes[:, cells], self.rows[:, cells], self.rates[:, cells])
+        return GroupRates(*(each[:, cells] for each in vars(self).values()))
 
     def figures(self, cells: Cells) -> dict[str, Floats]:
         """The worst gap and ratio and the lowest rate. They are NaN in a period in which any rate is."""
@@ -41,7 +43,7 @@ def group_rates(cases: Floats, cells: Cells, compared: Mask) -> GroupRates:
     cases = cases[:, :, :-1]
     totals = cases.sum(axis=(1, 3, 4))
     accepted, sizes = np.zeros((2, len(cases), len(cells), cases.shape[2]))
-    rows, rates = np.zeros((2, len(cases), len(cells)))
+    rows, rates, set_aside = np.zeros((3, len(cases), len(cells)))
     for each, own in zip(cells.comparisons, cells.apart(), strict=True):
         by_cell, among = np.einsum("cg,pgsld->pcsld", own.groups, cases, optimize=True), each.rate.masks[1]
         if each.rate == SELECTION_RATE:  # it reads no label, so the rows without one are counted under label 0
@@ -51,8 +53,15 @@ def group_rates(cases: Floats, cells: Cells, compared: Mask) -> GroupRates:
         separate = replace(own, groups=np.eye(len(own)))
         for period, (weights, total) in enumerate(zip(balanced(by_cell, among), totals, strict=True)):
             found, at = Strata((), weights, total).evidence(separate, compared[each.cells]), (period, each.cells)
-            accepted[at], sizes[at], rates[at] = found.accepted, found.sizes, found.rates
-    return GroupRates(accepted, sizes, rows, rates)
+            accepted[at], sizes[at], rates[at], set_aside[at] = (
+                found.accepted,
+                found.sizes,
+                found.rates,
+                found.set_aside,
+            )
+    if cases.shape[2] == 1:  # without strata, a group has a rate even in a period that holds no other group
+        rates = share_of(accepted, sizes)[..., 0]
+    return GroupRates(accepted, sizes, rows, rates, set_aside)
 
 
 class Pair(NamedTuple):

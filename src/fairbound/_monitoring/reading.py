@@ -16,11 +16,9 @@ from fairbound._files.options import Note, Options
 from fairbound._files.people import (
     Cuts,
     Indicators,
-    bands,
     columns_of,
     read_amounts,
-    read_indicated,
-    read_names,
+    read_groups,
     resolve_cuts,
     resolve_groups,
     respell,
@@ -65,12 +63,9 @@ def read_rows(path: Source, watched: Watched, question: Question, options: Optio
     converter.report()
 
     def read(name: str, known: Sequence[Any] = (), real: Sequence[str] = ()) -> pl.Series:
-        if name in indicators:
-            return read_indicated(name, indicators[name], cells, table)
-        if name in cuts:
-            return bands(read_amounts([name], cells, table)[name], cuts[name]).rename(name)
-        text = read_names(name, cells, table, real=[*map(str, known), *real]).cast(pl.String)
-        return Vocabulary(known, exact=options.keep_spellings).respelt(text).rename(name)
+        amounts = read_amounts([name], cells, table) if name in cuts else pl.DataFrame()
+        (column,) = read_groups([name], cuts, amounts, cells, table, indicators, lambda _: [*map(str, known), *real])
+        return Vocabulary(known, exact=options.keep_spellings).respelt(column.cast(pl.String)).rename(name)
 
     def read_group(at: int, name: str) -> pl.Series:
         """A word such as NA is a new group, unless it is declared missing or training had unknown groups too."""

@@ -130,7 +130,7 @@ def test_a_missing_code_for_one_column(run):
     record = json.loads(run(f"{line} race=9", t=rows).out)
     assert (record["n_rows"], record["unknown_rows"], record["selection_rate"]) == (1640, 40, 0.5)
     assert json.loads(run(f"{line} 9 --not-missing score=9").out)["unknown_rows"] == 40
-    assert "no column 'rcae'" in json.loads(run(f"{line} rcae=9").out)["cautions"][0]
+    assert "'rcae=9' names no column" in run(f"{line} rcae=9").err
 
 
 def test_count_tables(run):

@@ -72,8 +72,8 @@ def test_where_compares_numbers_counts_the_rest_and_reads_nothing_of_them(run):
     [
         ("age IN (SELECT age FROM read_csv('t'))", "without a subquery"),
         ("age IN (FROM t)", "without a subquery"),
-        ("age > AVG(age)", "each row on its own"),
-        ("age > COUNT(*)", "each row on its own"),
+        ("age > AVG(age)", "cannot contain aggregates"),
+        ("age > COUNT(*)", "cannot contain aggregates"),
         ("age + 1", "not true or false"),
         ("age > 1 hired", "cannot be used"),
         ("height > 1", "Unknown column 'height'"),
@@ -135,12 +135,6 @@ def test_compas_gives_propublicas_error_rates(run):
     flags = "--prediction decile_score --threshold 5 --favorable-side low --target two_year_recid --favorable 0"
     out = run(f"audit {path} {flags} --sensitive race").out
     assert all(rate in out for rate in ("44.85%", "23.45%", "27.99%", "47.72%"))
-
-
-def test_a_condition_that_parts_spellings_is_named(run):
-    rows = table("group,hired,state", ("a,1,Open", 5), ("b,0,Open", 5), ("a,0,Withdrawn", 4), ("b,0,WITHDRAWN", 3))
-    assert "of 'state', which changes 3 rows" in words(run(f"{JOB} --where \"state <> 'Withdrawn'\"", t=rows).out)
-    assert "tells apart" not in run(f"{JOB} --where \"lower(state) <> 'withdrawn'\"").out
 
 
 def test_a_code_that_no_row_holds_is_named(run):

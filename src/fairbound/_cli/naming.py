@@ -1,7 +1,9 @@
-"""The flags that name groups, turned into the table's own spellings."""
+"""The flags that name groups, turned into the data set's own spellings."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+from fairbound._files.options import split_names, splits
 
 if TYPE_CHECKING:
     import polars as pl
@@ -10,15 +12,16 @@ if TYPE_CHECKING:
 
 
 def indicator_columns(typed: Sequence[str], sensitive: Sequence[str]) -> dict[str, list[str]]:
-    """Each attribute's 0/1 columns, from ``--indicators``."""
-    found = {}
+    """Each attribute's 0/1 columns, from ``--indicators``. They are listed as in a line of CSV."""
+    found: dict[str, list[str]] = {}
     for text in typed:
-        name, _, columns = text.partition("=")
-        if not name or not all(own := [column.strip() for column in columns.split(",")]):
+        pairs = splits(text, "=") or [("", "")]
+        name, columns = next((pair for pair in reversed(pairs) if pair[0] in sensitive), pairs[0])
+        if not (own := split_names(columns)) or not all(own):
             raise ValueError(f"--indicators takes a name and 0/1 columns, as in sex=male,female, but got {text!r}.")
         if name not in sensitive:
             raise ValueError(f"--indicators makes a sensitive column. Add --sensitive {name!r}.")
-        found[name] = own
+        found.setdefault(name, []).extend(own)
     return found
 
 
@@ -28,26 +31,25 @@ def naming(indicators: dict[str, list[str]], labels: Sequence[str], groups: "pl.
     from fairbound._files.people import spell
 
     bare = Naming({name: [spell(column, groups.columns) for column in own] for name, own in indicators.items()})
+    known = _groups_by_column(bare, groups)
     names: dict[str, dict[Any, str]] = {}
     for text in labels:
-        code, _, label = text.partition("=")
-        if not (code and label):
+        if not (pairs := splits(text, "=")):
             raise ValueError(f"--group-label takes a code and its name, as in sex:1=Male, but got {text!r}.")
-        column, code = _split(code, ":", "--group-label COLUMN:CODE=NAME", bare.columns(groups.columns))
-        names.setdefault(column, {})[spell(code, _values(column, bare, groups))] = label
+        readings = [(*reading, label) for code, label in pairs for reading in _readings(code, ":", known)]
+        column, code, label = _best(readings, known, "--group-label COLUMN:CODE=NAME", text)
+        names.setdefault(column, {})[code] = label
     return Naming(bare.indicators, names)
 
 
 def named_groups(flag: str, typed: Sequence[str], names: "Naming", groups: "pl.DataFrame") -> dict[str, Any] | None:
     """The group that a flag names in each column, by its label or its code."""
-    from fairbound._files.people import spell
-
     chosen: dict[str, Any] = {}
+    known = _groups_by_column(names, groups) if typed else {}
     for text in typed:
-        column, group = _split(text, "=", f"{flag} COLUMN=GROUP", names.columns(groups.columns))
-        labels = names.labels.get(column, {})
-        value = spell(group, [*labels.values(), *_values(column, names, groups)])
-        if chosen.setdefault(column, labels.get(value, value)) != labels.get(value, value):
+        column, value = _best(_readings(text, "=", known), known, f"{flag} COLUMN=GROUP", text)
+        group = names.labels.get(column, {}).get(value, value)
+        if chosen.setdefault(column, group) != group:
             raise ValueError(f"{flag} names two groups of {column!r}. Give one.")
     return chosen or None
 
@@ -57,19 +59,29 @@ def presumed(words: dict[str, list[str]], names: "Naming") -> dict[str, list[str
     return {column: [word for word in own if word not in names.labels.get(column, ())] for column, own in words.items()}
 
 
-def _values(column: str, names: "Naming", groups: "pl.DataFrame") -> list[Any]:
-    if column in names.indicators:
-        return list(names.indicators[column])
-    return groups[column].drop_nulls().unique(maintain_order=True).to_list()
+def _groups_by_column(names: "Naming", groups: "pl.DataFrame") -> dict[str, list[Any]]:
+    """Each sensitive attribute's labels and codes."""
+
+    def codes(column: str) -> Sequence[Any]:
+        return names.indicators.get(column) or groups[column].drop_nulls().unique(maintain_order=True).to_list()
+
+    return {name: [*names.labels.get(name, {}).values(), *codes(name)] for name in names.columns(groups.columns)}
 
 
-def _split(text: str, mark: str, form: str, columns: Sequence[str]) -> tuple[str, str]:
-    """A column and what is said of it. A lone column need not be named."""
+def _readings(text: str, mark: str, known: dict[str, list[Any]]) -> list[tuple[str, Any]]:
+    """Each way to read the text as a column and a group, longest column name first.
+
+    Both may contain the mark that separates them. A lone column need not be named.
+    """
     from fairbound._files.people import spell
 
-    name, _, rest = text.partition(mark)
-    if rest and (name := spell(name, columns)) in columns:
-        return name, rest
-    if len(columns) > 1:
+    pairs = [(spell(name, known), group) for name, group in reversed(splits(text, mark))]
+    pairs += [(name, text) for name in known if len(known) == 1]
+    return [(name, spell(group, known[name])) for name, group in pairs if name in known]
+
+
+def _best(readings: Sequence[tuple[Any, ...]], known: dict[str, list[Any]], form: str, text: str) -> tuple[Any, ...]:
+    """The first reading whose group exists, or else the first reading, so that a later error names its group."""
+    if not readings:
         raise ValueError(f"With several sensitive columns, give {form}, not {text!r}.")
-    return columns[0], text
+    return next((reading for reading in readings if reading[1] in known[reading[0]]), readings[0])

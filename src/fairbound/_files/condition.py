@@ -1,26 +1,32 @@
-"""A user's SQL condition on a table's rows. It can read that row's cells, and nothing else."""
+"""The SQL condition of ``--where``. DuckDB evaluates it, with access to one row's cells and to nothing else."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fairbound._files.convert import Converter
 from fairbound._files.kinds import Column, infer_kind
-from fairbound._files.numbers import narrowed
-from fairbound._files.options import Caution
+from fairbound._files.numbers import narrowed, whole_as_integers
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import cause_of, counted, merge_spellings, tidy
+from fairbound._files.text import MISSING, blank_out, cause_of, counted, merge_spellings, spelt_missing, tidy
 
-# Polars reads files through table functions, which only a subquery can hold. Each is refused on its own.
-_READER = re.compile(r"read_(csv|parquet|ipc|n?d?json)", re.IGNORECASE)
-_SUBQUERY = re.compile(r"\bselect\b|\(\s*(from|with|table|values)\b", re.IGNORECASE)
-# A condition that looks at other rows, as AVG does, would change with how the table is split into files.
-_OTHER_ROWS = re.compile(r'"(Agg|Over|Window)":|(?<!"Column":)(?<!"String":)"Len"')
+_SETTINGS = {"enable_external_access": False, "python_enable_replacements": False, "threads": 1}
+_OTHER_DATA = {"SUBQUERY", "STAR", "POSITIONAL_REFERENCE"}  # classes of node in DuckDB's syntax tree
+_KEYWORDS = {"current_date", "current_timestamp"}  # the parser lists these among the columns
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_BARE_DATE = re.compile(r"\b(\d{4}([-/])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3\d{4})\b")
+# DuckDB would take 01-02-24 for a day in the year 1, and would ignore the offset in 10:00:00+05:30.
+_UNCLEAR_DATE = re.compile(r"'\s*(\d\d?[-/ ]\d\d?[-/ ]\d\d?\b[^']*|[-\d]+[T ][\d:.]+\s*[-+](?!00(:?00)?')[\d:]+)'")
 _ADVICE = (
-    "Write it as in: age >= 40 AND region = 'North' AND day < DATE '2024-07-01'. Text takes single quotes, and a name "
-    "with spaces double ones."
+    "Write it as in: age >= 40 AND region = 'North' AND day < '2024-07-01'. Text and dates take single quotes, and a "
+    "column's name takes double quotes if it has spaces or punctuation."
 )
 
 
@@ -28,54 +34,110 @@ class Condition:
     """The text of ``--where``, parsed. ``columns`` are the names that it uses, as typed."""
 
     def __init__(self, text: str) -> None:
-        if _READER.search(text) or _SUBQUERY.search(_QUOTED.sub("''", text)):
-            raise ValueError(f"--where takes a condition on one row, without a subquery or another file. {_ADVICE}")
-        try:
-            self._expression = pl.sql_expr(f"({text}\n)")  # bracketed, since a stray last word would be an alias
-        except pl.exceptions.PolarsError as error:
-            raise _refusal(text, error) from None
-        self.text, self.columns = text, list(dict.fromkeys(self._expression.meta.root_names()))
-        if not self.columns or self._expression.meta.has_multiple_outputs():
-            raise ValueError(f"--where {text!r} names no column. {_ADVICE}")
+        if date := _BARE_DATE.search(_QUOTED.sub("''", text)):
+            raise ValueError(f"In --where, {date[0]} without quotes is arithmetic, not a date. {_ADVICE}")
+        self.text, self.columns = text, list(_columns_in(text))
 
     def reasons(self, rows: Rows, table: Table) -> pl.Series:
         """Why each row is left out, or null if it meets the condition."""
-        values = pl.DataFrame({typed: _typed(table.require(typed), rows, table) for typed in self.columns})
-        try:
-            met = values.select(self._expression).to_series()
-        except pl.exceptions.PolarsError as error:
-            raise _refusal(self.text, error) from None
-        if met.dtype not in (pl.Boolean, pl.Null) or _OTHER_ROWS.search(self._expression.meta.serialize(format="json")):
-            raise ValueError(f"--where {self.text!r} is not true or false of each row on its own. {_ADVICE}")
+        names: dict[str, str] = {}
+        for typed in self.columns:
+            if names.setdefault(typed.lower(), table.require(typed)) != table.require(typed):
+                raise ValueError(f"--where cannot tell {typed!r} from {names[typed.lower()]!r}. Rename one of them.")
+        values = pl.DataFrame({typed: _typed(name, rows, table) for typed, name in names.items()})
+        if any(dtype.is_temporal() for dtype in values.dtypes) and (date := _UNCLEAR_DATE.search(self.text)):
+            raise ValueError(f"In --where, write {date[0]} with a four-digit year first, and any time in UTC.")
+        met = self._evaluate(values)
         if not table.options.keep_spellings:
-            self._warn_of_spellings(values, met, table)
+            self._check_spellings(values, met)
         why = pl.Series(["that do not meet --where", None, "that lack a value that --where needs"])
         return why.gather(met.cast(pl.UInt32).fill_null(2))
 
-    def _warn_of_spellings(self, values: pl.DataFrame, met: pl.Series, table: Table) -> None:
-        """Text is compared as written, which may part rows that are read as one value everywhere else."""
+    def _evaluate(self, values: pl.DataFrame) -> pl.Series:
+        """True, false or null for each row."""
+        # A column without values has no known type. An alias of NULL can be compared with a value of any type.
+        empty = [column.name for column in values if not column.count()]
+        aliases = "".join('NULL AS "{}", '.format(name.replace('"', '""')) for name in empty)
+        filled = pl.DataFrame([column for column in values if column.count()] or {"#": np.zeros(values.height)})
+        with _database(self.text) as database:
+            database.from_arrow(filled.__arrow_c_stream__()).create("data")
+            # A WHERE clause rejects aggregates and windows, whose results would depend on the other rows.
+            database.sql(f"SELECT {aliases}1 FROM data WHERE ({self.text}\n) IS NULL")
+            result = database.sql(f"SELECT {aliases}({self.text}\n) FROM data")
+            if str(result.types[-1]) != "BOOLEAN" and not empty:
+                raise ValueError(f"--where {self.text!r} is not true or false of each row on its own. {_ADVICE}")
+            met = list(result.fetchnumpy().values())[-1]
+        return blank_out(pl.Series(np.ma.filled(met, False)).cast(pl.Boolean), pl.Series(np.ma.getmaskarray(met)))
+
+    def _check_spellings(self, values: pl.DataFrame, met: pl.Series) -> None:
+        """SQL compares text as written, but everywhere else the spellings of a value are one value."""
         for column in (each for each in values if each.dtype == pl.String):
             merged, changes = merge_spellings(column)
-            if not changes:
-                continue
-            if parted := values.with_columns(merged).select(self._expression).to_series().ne_missing(met).sum():
-                table.note(
-                    Caution(
-                        f"--where tells apart spellings of one value of {column.name!r}, which changes "
-                        f'{counted(int(parted), "row")}. To treat them alike, compare lower("{column.name}").'
-                    )
+            if changes and (differing := self._evaluate(values.with_columns(merged)).ne_missing(met)).any():
+                rare = column.filter(differing)[0]
+                raise ValueError(
+                    f"--where treats {rare!r} and {changes[rare]!r} in {column.name!r} as different values, which "
+                    f"affects {counted(int(differing.sum()), 'row')}. If they are different, give --keep-spellings. "
+                    f'Otherwise compare lower("{column.name}"), or list both spellings.'
                 )
 
 
+@contextmanager
+def _database(text: str) -> Iterator[Any]:
+    """An empty database in memory that cannot open files."""
+    import duckdb
+
+    try:
+        with duckdb.connect(config=dict(_SETTINGS)) as database:
+            database.sql("SET TimeZone = 'UTC'")
+            yield database
+    except duckdb.Error as error:
+        raise ValueError(f"--where {text!r} cannot be used ({cause_of(error)}). {_ADVICE}") from None
+
+
+@cache
+def _columns_in(text: str) -> tuple[str, ...]:
+    """The names of the columns in a condition."""
+    with _database(text) as database:
+        # Only one whole expression is valid both with and without parentheses around it.
+        database.extract_statements(f"SELECT 1 WHERE {text}")
+        database.extract_statements(query := f"SELECT ({text}\n)")
+        [(tree,)] = database.execute("SELECT json_serialize_sql(?::VARCHAR)", [query]).fetchall()
+    nodes: list[dict[str, Any]] = []
+    json.loads(tree, object_hook=nodes.append)
+    if any(node.get("class") in _OTHER_DATA for node in nodes):
+        raise ValueError(f"--where takes a condition on named columns of one row, without a subquery. {_ADVICE}")
+    names = (".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF")
+    if not (columns := tuple(dict.fromkeys(name for name in names if name.lower() not in _KEYWORDS))):
+        raise ValueError(f"--where {text!r} names no column. {_ADVICE}")
+    return columns
+
+
 def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
-    """Numbers as numbers and dates as dates, in any format of file. Text is as written, without its outer spaces."""
-    quiet = replace(table, note=lambda _: None)
-    kind = "number" if name in map(table.require, table.options.numeric) else infer_kind(name, rows, quiet)
-    if kind == "category" or name in map(table.require, table.options.categorical):
-        text = tidy(rows.cells[name])
-        return text if text.count() else pl.Series([None] * len(text), dtype=pl.Null)
-    return narrowed(Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name], rows.cells[name])
+    """A column in the type that a database would give it, whatever the file's format."""
+    cells, options, quiet = rows.cells[name], table.options, replace(table, note=lambda _: None)
+    kind = "number" if name in map(table.require, options.numeric) else infer_kind(name, rows, quiet)
+    if name in map(table.require, options.categorical):
+        return _text(cells, table)
+    if kind == "category":
+        text = _text(cells, table)
+        times = text.str.replace(r"^([0-9]+:[0-9]+)$", "${1}:00").str.to_time("%H:%M:%S%.f", strict=False)
+        return times if times.count() == text.count() else text
+    values = Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
+    if kind == "date":
+        return values.dt.date() if (values == values.dt.truncate("1d")).all() else values
+    if kind != "number":
+        return values
+    if cells.dtype.is_integer() or cells.dtype.is_decimal():
+        return blank_out(cells, values.is_null())
+    # The digits of a long identifier do not all fit in a float.
+    if cells.dtype == pl.String and (exact := tidy(cells).cast(pl.Int64, strict=False)).cast(float).equals(values):
+        return exact
+    return whole_as_integers(narrowed(values, cells))
 
 
-def _refusal(text: str, error: Exception) -> ValueError:
-    return ValueError(f"--where {text!r} cannot be used ({cause_of(error)}). {_ADVICE}")
+def _text(cells: pl.Series, table: Table) -> pl.Series:
+    """Text as written, without its outer spaces. A word such as NA is null only if the user declared it missing."""
+    text, declared = tidy(cells), table.options.for_column(cells.name).missing
+    undeclared = set(MISSING) - {word.strip().lower() for word in declared}
+    return blank_out(text, spelt_missing(text, replace(table.options, missing=declared, not_missing=list(undeclared))))

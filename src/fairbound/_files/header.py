@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fairbound._base import listing
-from fairbound._files.options import Note, Options
+from fairbound._files.options import Note, Options, split_names
 from fairbound._files.text import keys
 
 HEAD_ROWS = 100  # searched for the header: room for a title above it, and for rows that show the usual width
@@ -42,7 +42,7 @@ def separators_for(lines: list[str], separators: Iterable[str], expected: Sequen
         head = dict(enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
         hits, width = named_in(head, expected), _usual_width(head)
         if options.names:
-            fits[separator] = int(width == len(_split_names(options.names))), width
+            fits[separator] = int(width == len(split_names(options.names))), width
         else:
             most, line = max(((count, line) for line, count in hits.items()), default=(0, 0))
             fits[separator] = most, len(head[line]) if most else width
@@ -97,12 +97,8 @@ def _filled(fields: list[str]) -> int:
     return sum(map(bool, fields))
 
 
-def _split_names(given: str) -> list[str]:
-    return [name.strip() for name in next(csv.reader([" ".join(given.splitlines())], skipinitialspace=True))]
-
-
 def _given_names(given: str, fields: list[str]) -> list[str]:
-    names = _split_names(given)
+    names = split_names(given)
     if len(names) > len(fields) or any(fields[len(names) :]):
         raise ValueError(
             f"--names gives {len(names)} names, but the rows have {len(fields)} fields. "

@@ -4,6 +4,7 @@ import polars as pl
 
 from fairbound._files.text import blank_out
 
+_LARGEST_WHOLE = 2**53  # above it, a float does not hold every whole number
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
 
 
@@ -51,6 +52,12 @@ def typical_size(values: pl.Series) -> float | None:
 def narrowed(values: pl.Series, cells: pl.Series) -> pl.Series:
     """Numbers in single precision if their cells were, so that a stored 0.7 still equals a typed one."""
     return values.cast(pl.Float32) if cells.dtype == pl.Float32 else values
+
+
+def whole_as_integers(values: pl.Series) -> pl.Series:
+    """Floats as integers if all of them are whole, so that a code is written 10001 and not 10001.0."""
+    whole = (values == values.round()) & (values.abs() <= _LARGEST_WHOLE)
+    return values.cast(pl.Int64) if whole.all() else values
 
 
 def written(number: float, decimal: str | None = None) -> str:

@@ -65,6 +65,7 @@ def open_table(path: Source, expected: Sequence[str], options: Options, note: No
                 if isinstance(path, Member)
                 else _open(found, stack, expected, options, note)
             )
+        options.check_columns(table.columns)
         scan = table.scan
 
         def guarded_scan(columns: list[str]) -> Iterator[Rows]:

@@ -1,5 +1,6 @@
 """What the user may say about a file, and the limits on what is read."""
 
+import csv
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -67,8 +68,7 @@ class Options:
         """With only the codes that concern one column. What is said of it by name overrules what is said of all."""
 
         def own(codes: Sequence[str]) -> list[str]:
-            pairs = ((code[:at], code[at + 1 :]) for code in codes for at, mark in enumerate(code) if mark == "=")
-            return [code for column, code in pairs if column.strip().casefold() == name.strip().casefold()]
+            return [code for typed in codes for column, code in splits(typed, "=") if _key(column) == _key(name)]
 
         missing, real = own(self.missing), own(self.not_missing)
         return replace(
@@ -76,3 +76,29 @@ class Options:
             missing=[*(code for code in self.missing if code not in real), *missing],
             not_missing=[*(code for code in self.not_missing if code not in missing), *real],
         )
+
+    def check_columns(self, columns: Sequence[str]) -> None:
+        """Raise an error if a code such as ``race=9`` names no column, since it would silently match nothing."""
+        known = set(map(_key, columns))
+        for flag, codes in (("--missing", self.missing), ("--not-missing", self.not_missing)):
+            for code in codes:
+                names = [name for name, _ in splits(code, "=")]
+                if names and any(map(str.isalpha, names[0])) and known.isdisjoint(map(_key, names)):
+                    raise ValueError(
+                        f"{flag} {code!r} names no column of the file. Correct the name, or if the code itself "
+                        f"contains =, give {flag} COLUMN={code}."
+                    )
+
+
+def splits(text: str, mark: str) -> list[tuple[str, str]]:
+    """Every way to split the text at the mark into two parts that are not empty. A name may contain the mark."""
+    return [(text[:at], text[at + 1 :]) for at in range(1, len(text) - 1) if text[at] == mark]
+
+
+def split_names(text: str) -> list[str]:
+    """Names separated by commas. As in CSV, a name that contains a comma is in double quotes."""
+    return [name.strip() for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))]
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -60,12 +60,6 @@ class Table:
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))
-        for code in (*self.options.missing, *self.options.not_missing):
-            starts = [code[:at] for at, mark in enumerate(code) if mark == "=" and code[:1].isalpha()]
-            if starts and not set(keys(starts)) & set(self._by_key):
-                self.note(
-                    Caution(f"There is no column {starts[0]!r}, so {code!r} was taken as one code, for all columns.")
-                )
         if lines := self.options.skip_line:
             self.note(Caution(f"Left out with --skip-line: {listing(sorted(set(lines)), most=100)}."))
 

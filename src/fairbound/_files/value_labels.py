@@ -7,14 +7,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairbound._base import MOST_LISTED, listing
-from fairbound._files.numbers import written
+from fairbound._files.numbers import whole_as_integers, written
 from fairbound._files.options import Caution
 from fairbound._files.table import Table
 from fairbound._files.text import counted, keys, quote
 
 Code = float | str
-
-_LARGEST_WHOLE = 2**53  # above it, a float does not hold every whole number
 
 
 @dataclass(frozen=True)
@@ -112,8 +110,8 @@ class Variable:
         cells = pl.Series(values, dtype=pl.String if self.storage == "string" else None, strict=False)
         if not cells.dtype.is_float():
             return cells.cast(pl.String) if cells.dtype == pl.Null else cells
-        if (cells == cells.round()).all() and (cells.abs() <= _LARGEST_WHOLE).all():
-            return cells.cast(pl.Int64)
+        if (cells := whole_as_integers(cells)).dtype.is_integer():
+            return cells
         # Stata keeps 0.7 in single precision, where it is just under 0.7.
         return cells.cast(pl.Float32).cast(pl.String).cast(pl.Float64) if self.storage == "float" else cells
 

@@ -45,12 +45,6 @@ def test_gzipped_parquet_is_refused_both_ways(read, tmp_path, notes):
         write_table([table], tmp_path / "out.parquet.gz", notes.append)
 
 
-@pytest.mark.parametrize("start", ["Total (4)", "Subtotal", "Grand Total"])
-def test_a_row_that_may_be_totals_is_named(read, notes, start):
-    assert read(f"x,g,y\nu,a,0\nv,b,1\nu,a,1\n{start},All,1\n").X.height == 4
-    assert any("line 5" in note and "totals" in note for note in notes)
-
-
 def test_an_accounting_dash_is_zero(read, column_table):
     assert read(column_table(["$ 1.50", "$ -", "- €", "-"])).X["x"].to_list() == [1.5, 0, 0, None]
 
@@ -67,9 +61,25 @@ def test_more_ways_to_write_a_moment(read, column_table, cell):
     assert read(column_table([cell, cell, cell, ""])).X["x"][0] == datetime.datetime(2024, 1, 31, 10, 30)
 
 
-def test_two_digit_years_in_the_future_get_a_warning(read, column_table):
-    with pytest.warns(UserWarning, match="two-digit years"):
-        read(column_table(["01/31/69", "02/20/85"] * 2))
+@pytest.mark.parametrize("cells", [["01/31/69", "02/20/85", "03/01/05"], ["31Jan69", "20-Feb-85 10:00", "1 March 05"]])
+def test_two_digit_years_in_the_future_need_a_choice(read, column_table, cells):
+    content = column_table(cells * 2)
+    with pytest.raises(ValueError, match="1969 or in 2069. Give --short-years 'x=past'"):
+        read(content)
+    assert read(content, short_years=["X=past"]).X["x"].dt.year().to_list() == [1969, 1985, 2005] * 2
+    assert read(content, short_years=["x=future"]).X["x"].dt.year().to_list() == [2069, 1985, 2005] * 2
+    assert read(column_table(cells[1:] * 2)).X["x"].dt.year().to_list() == [1985, 2005] * 2
+    for typed in ("past", "x=old", "w=past"):
+        with pytest.raises(ValueError, match="^--short-years"):
+            read(content, short_years=[typed])
+
+
+def test_points_that_look_like_thousands_need_a_choice(read, column_table):
+    large, small = ["1.250", "12.500", "3.000", "45.125"], ["950", "720", "15", "480"]
+    with pytest.raises(ValueError, match="'1.250'.*--decimal comma"):
+        read(column_table(large + small))
+    assert read(column_table(large + small), decimal="comma").X["x"][:5].to_list() == [1250, 12500, 3000, 45125, 950]
+    assert read(column_table([*large, "0", "-1"])).X["x"][0] == 1.25
 
 
 def test_the_decimal_mark_is_about_a_workbooks_text_alone(read):
@@ -84,11 +94,6 @@ def test_the_decimal_mark_is_about_a_workbooks_text_alone(read):
 def test_a_telephone_number_stays_text(tmp_path, notes):
     write_table([pl.DataFrame({"x": ["+15551234567", "+1"]})], tmp_path / "out.csv", notes.append)
     assert (tmp_path / "out.csv").read_text().split() == ["x", "'+15551234567", "+1"]
-
-
-def test_closing_rows_of_totals_are_refused(read):
-    with pytest.raises(ValueError, match="Line 4 looks like a row of totals"):
-        read("x,g,y\nu,0,0\nv,1,1\nSubtotal,1,1\nTotal,1,1\n")
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ import json
 import struct
 import sys
 import zipfile
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlwt
@@ -18,6 +19,7 @@ from polars.testing import assert_frame_equal
 from fairbound._files import readstat, statistics
 from fairbound._files.opening import open_table
 from fairbound._files.options import Caution, Options
+from fairbound._files.roles import Roles
 from fairbound._files.streaming import stream_features
 
 FRAME = pl.DataFrame(
@@ -50,6 +52,11 @@ def xls(**sheets):
                 sheet.write(row, column, cell, *[dated] * isinstance(cell, date))
     book.save(stream := io.BytesIO())
     return stream.getvalue()
+
+
+def cells_of(path, **options):
+    with open_table(path, [], Options(**options), print) as table:
+        return table.read(table.columns).cells
 
 
 def same(one, other):
@@ -162,23 +169,60 @@ def test_declared_missing_codes(save, notes):
 
 def test_statas_lettered_gaps_and_single_precision(read, tmp_path):
     pytest.importorskip("pyreadstat")
-    frame = pytest.importorskip("pandas").DataFrame(FLOATS.select("g", "y").to_dict(as_series=False))
+    frame = pd.DataFrame(FLOATS.select("g", "y").to_dict(as_series=False))
     frame.assign(x=[0.7, 0.1, 55.5] * 8).astype("float32").to_stata(path := tmp_path / "t.dta", write_index=False)
     content = path.read_bytes().replace(struct.pack("<f", 55.5), struct.pack("<I", 0x7F000800))  # .a
     assert read(content).X["x"][:3].to_list() == [0.7, 0.1, None]
 
 
-def test_a_sas_catalog_beside_the_file_gives_labels(save, read, write, monkeypatch):
-    """No library writes catalogs, so an SPSS file's labels stand in for one."""
-    labels = readstat.read_here("sav", str(save(labels={"g": {1: "Men", 2: "Women"}})), {})
-    labels[1].value_labels = {"sex": labels[1].variable_value_labels["g"]}
-    sent = zipped({"t.xpt": save("xport", variable_format={"g": "SEX8."}).read_bytes(), "formats.sas7bcat": b"x"})
+def test_a_sas_catalog_gives_labels(save, read, write, notes):
+    """ReadStat's C library wrote the two files. The catalog holds the format SEX, with 1 = Men and 2 = Women."""
+    sent = Path(__file__).with_name("sas_with_catalog.zip")
+    assert read(sent).groups["g"].to_list() == ["Men", "Women", "Men", "Women"]
+    assert "Took the value labels of 'g' from 'formats.sas7bcat'." in notes
+    assert read(sent, numeric=["g"]).groups["g"].to_list() == [1, 2, 1, 2]
+    transport = save("xport", variable_format={"g": "SEX8."})
+    write(zipfile.ZipFile(sent).read("formats.sas7bcat"), "formats.sas7bcat")
+    assert read(transport).groups["g"][:4].to_list() == ["Men", "Men", "Women", "Women"]
+    write(b"x", "formats.sas7bcat")
     with pytest.raises(ValueError, match="catalog 'formats.sas7bcat' cannot be read"):
-        read(sent)
-    monkeypatch.setattr(
-        statistics, "read_apart", lambda *call: labels if "sas7bcat" in call else readstat.read_here(*call)
-    )
-    assert set(read(sent).groups["g"]) == {"Men", "Women"}
+        read(transport)
+
+
+SPSS_DAY, DAY = (date(2024, 7, 1) - date(1582, 10, 14)).days * 86_400, (date(2024, 7, 1) - date(1960, 1, 1)).days
+
+
+@pytest.mark.parametrize(
+    ("kind", "display", "stored", "expected"),
+    [
+        ("sav", "TIME11.2", 36 * 3600 + 0.5, timedelta(hours=36, seconds=0.5)),
+        ("sav", "DTIME14", -90_000, timedelta(hours=-25)),
+        *(("sav", name, SPSS_DAY, date(2024, 7, 1)) for name in ("ADATE10", "EDATE8", "MOYR8", "QYR8")),
+        ("sav", "DATETIME20", SPSS_DAY + 3661, datetime(2024, 7, 1, 1, 1, 1)),
+        ("sav", "F8.2", 12.5, 12.5),
+        *(("dta", name, DAY, date(2024, 7, 1)) for name in ("%td", "%tdDD/NN/CCYY", "%-tdMon_dd", "%dN/D/Y")),
+        ("dta", "%tm", 64 * 12 + 6, date(2024, 7, 1)),
+        ("dta", "%tmCCYY-NN", -1, date(1959, 12, 1)),
+        ("dta", "%tq", 64 * 4 + 2, date(2024, 7, 1)),
+        ("dta", "%th", 64 * 2 + 1, date(2024, 7, 1)),
+        ("dta", "%tw", 64 * 52 + 26, date(2024, 7, 1)),
+        ("dta", "%ty", 2024, 2024),
+        ("dta", "%tcDDmonCCYY_HH:MM", (DAY * 86_400 + 3661) * 1000, datetime(2024, 7, 1, 1, 1, 1)),
+        ("dta", "%tcHH:MM", 3_600_000, timedelta(hours=1)),
+        *(("xport", name, DAY, date(2024, 7, 1)) for name in ("DATE9.", "MONYY7.", "WORDDATE18.", "YYMMDD10.")),
+        ("xport", "DATETIME20.", DAY * 86_400 + 3661, datetime(2024, 7, 1, 1, 1, 1)),
+        ("xport", "TIME8.", 36 * 3600, timedelta(hours=36)),
+        ("xport", "DOLLAR8.", 12, 12),
+    ],
+)
+def test_a_display_format_makes_a_date_or_a_duration(save, kind, display, stored, expected):
+    path = save(kind, {"x": [float(stored), None] * 12}, variable_format={"x": display})
+    assert cells_of(path)["x"][:2].to_list() == [expected, None]
+
+
+def test_flags_keep_a_dates_number_and_a_time_of_day(save):
+    path = save("dta", {"x": [774.0] * 24, "t": [3.6e6] * 24}, variable_format={"x": "%tm", "t": "%tcHH:MM"})
+    assert cells_of(path, numeric=["x"], categorical=["t"]).select("x", "t").row(0) == (774, time(1))
 
 
 def test_too_many_rows_and_tables_are_refused(save, read):
@@ -213,6 +257,25 @@ def test_json_keys_may_come_late_and_hold_lists(read, notes):
     records += [{"g": "a", "y": False, "late": value} for value in (1, "2", 2.5, 1, 1)]
     assert read("\n".join(map(json.dumps, records))).X["late"][-6:].to_list() == [None, 1, 2, 2.5, 1, 1]
     assert "Left out as lists or binary data: 'tags'." in notes
+
+
+def test_nested_json_keys_are_named_with_dots(read):
+    nested = ({"loan": {"x": x, "to": {"town": town}}, "person": {"g": g}, "y": y} for x, _, town, g, y in FRAME.rows())
+    examples = read("\n".join(map(json.dumps, nested)), Roles("y", ["person.g"]))
+    assert examples.X.to_dict(as_series=False) == {"loan.x": list(FRAME["x"]), "loan.to.town": list(FRAME["town"])}
+    assert examples.groups["person.g"].to_list() == FRAME["g"].to_list()
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table", "values"])
+def test_a_json_document_is_named_as_one(read, orient, indent):
+    frame = pd.DataFrame({"x": range(12_000), "g": "a", "y": 1})
+    with pytest.raises(ValueError, match="one JSON document.*lines=True"):
+        read(frame.to_json(orient=orient, indent=indent))
+
+
+def test_brackets_in_a_header_are_not_json(read):
+    assert read("[x],[[g]],y\n1,a,0\n2,b,1\n", Roles("y", ["[[g]]"])).X["[x]"].to_list() == [1, 2]
 
 
 def locked():

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from fairbound._base import listing
 from fairbound._files.formats import CATALOG_SUFFIX
 from fairbound._files.limits import check_unpacked
+from fairbound._files.logged_formats import check_no_log
 from fairbound._files.options import Note
 
 _LITTER = re.compile(r"(?i)(^|/)(__MACOSX/|\.[^./]|~\$|Thumbs\.db$|desktop\.ini$)|/$")
@@ -28,6 +29,7 @@ def extract_table(path: Path, folder: Path, note: Note) -> Path:
     with zipfile.ZipFile(path) as archive:
         if any(part in archive.namelist() for part in _OFFICE_PARTS):
             raise ValueError("This is an office document, but not an xlsx workbook. Save it as xlsx or CSV.")
+        check_no_log("The zip archive", (PurePosixPath(name.replace("\\", "/")) for name in archive.namelist()))
         members = [each for each in archive.infolist() if not _LITTER.search(each.filename.replace("\\", "/"))]
         catalogs = [each for each in members if each.filename.lower().endswith(CATALOG_SUFFIX)]
         papers = [each.filename for each in members if _PAPERS.search(each.filename)]

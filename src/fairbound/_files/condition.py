@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from fairbound._files.convert import Converter
+from fairbound._files.dates import date_if_midnight
 from fairbound._files.kinds import Column, infer_kind
 from fairbound._files.numbers import narrowed, whole_as_integers
 from fairbound._files.table import Rows, Table
@@ -125,7 +126,7 @@ def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
         return times if times.count() == text.count() else text
     values = Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
     if kind == "date":
-        return values.dt.date() if (values == values.dt.truncate("1d")).all() else values
+        return date_if_midnight(values)
     if kind != "number":
         return values
     if cells.dtype.is_integer() or cells.dtype.is_decimal():

@@ -8,6 +8,8 @@ from fairbound._files.options import Note
 from fairbound._files.table import Rows
 from fairbound._files.text import quote
 
+_TELLING_VALUES = 4  # fewer distinct numbers than this show no pattern
+
 Readings = Mapping[str, pl.Series]
 Presumption = Callable[[str, str | None], str | None]
 """Given a cell that could be read both ways and what the other columns show, the reading to take, if any."""
@@ -44,7 +46,8 @@ class Convention:
         if unclear.is_empty():
             return first
         cell = str(rows.cells[name][unclear[0]]).strip()
-        if (way := self.presume(cell, self.shared)) is None:
+        way = self.presume(cell, self.shared)
+        if way is None or (self.shared is None and _contradicted(readings[way], unclear)):
             choices = " or ".join(f"{self.flag} {way}" for way in readings)
             raise ValueError(
                 f"Column {name!r} is ambiguous: {quote(cell)} in {rows.place(unclear[0])} could be "
@@ -54,3 +57,16 @@ class Convention:
         self.note(f"Read {quote(cell)} in {name!r} as {readings[way][unclear[0]]} ({self.flag} overrides).")
         self.chosen[name] = way
         return readings[way]
+
+
+def _contradicted(values: pl.Series, unclear: pl.Series) -> bool:
+    """Whether a reading makes many numbers whole and gives all the others exactly three decimals, as in 950 and 1.250.
+
+    That is how thousands are written, and it is hardly ever how fractions are.
+    """
+    if not values.dtype.is_float():
+        return False
+    doubtful = values.gather(unclear)
+    others = values.clone().scatter(unclear, None).drop_nulls()
+    fractional = (doubtful != doubtful.round()).any() and (others == others.round()).all()
+    return fractional and min(doubtful.n_unique(), others.n_unique()) >= _TELLING_VALUES

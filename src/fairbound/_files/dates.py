@@ -1,11 +1,10 @@
 """Dates and times as people write them."""
 
-import warnings
 from datetime import datetime
 
 import polars as pl
 
-from fairbound._files.text import blank_out
+from fairbound._files.text import blank_out, quote
 
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
 _SHAPES = {
@@ -16,6 +15,9 @@ _SHAPES = {
     r"^[0-9]{1,2}/[A-Za-z]{3}/[0-9]{2}\b": ("%d/%b/%y", "%d/%b/%y"),
 }
 """Each way to write a date, with its format if the day comes first, and if the month does."""
+
+_SHORT_YEAR = r"^(\s*[0-9]{1,2}(?:[-/.][0-9]{1,2}[-/.]|[-/ ]?[A-Za-z]{3,}[-/ ]?))([0-9]{2})([^0-9].*|)$"
+_LAST_SHORT_YEAR = 69  # polars reads two-digit years as 1970 to 2069
 
 DATETIME = pl.Datetime("us")
 
@@ -43,13 +45,29 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
 
 
 def warn_of_short_years(name: str, text: pl.Series, moments: pl.Series) -> None:
-    """Two-digit years that land in the future are more often births in the last century."""
-    if not text.filter(moments.dt.year() > datetime.now().year + 1).str.contains("[0-9]{4}").all():
-        warnings.warn(
-            f"Column {name!r} has two-digit years, which are read as 1970 to 2069, and some fall in the future. "
-            "If they are past dates, such as births, export them with four digits.",
-            stacklevel=2,
+    """Raise an error for two-digit years that land well in the future, since they may be births in the last century."""
+    doubtful = text.str.contains(_SHORT_YEAR) & (moments.dt.year() > datetime.now().year + 1)
+    for at in doubtful.arg_true().head(1):
+        year = moments[at].year
+        raise ValueError(
+            f"Column {name!r} is ambiguous: {quote(text[at])} could be in {year - 100} or in {year}. Give "
+            f"--short-years {name + '=past'!r} if no date lies in the future, or else {name + '=future'!r}. "
+            "If the year comes first, export it with four digits."
         )
+
+
+def with_full_years(cells: pl.Series, side: str) -> pl.Series:
+    """Dates as text, with the century put before each two-digit year. ``side`` is past or future."""
+    if cells.dtype != pl.String:
+        return cells
+    before, year, after = cells.str.extract_groups(_SHORT_YEAR).struct.unnest()
+    last = datetime.now().year % 100 if side == "past" else _LAST_SHORT_YEAR
+    digits = year.cast(pl.Int64)
+    return (
+        (before + (digits + 2000 - 100 * (digits > last).cast(pl.Int64)).cast(pl.String) + after)
+        .fill_null(cells)
+        .alias(cells.name)
+    )
 
 
 def _parse(text: pl.Series, date: str) -> pl.Series:
@@ -65,3 +83,8 @@ def naive(moments: pl.Series) -> pl.Series:
     if getattr(moments.dtype, "time_zone", None):
         moments = moments.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     return moments.cast(DATETIME)
+
+
+def date_if_midnight(moments: pl.Series) -> pl.Series:
+    """The moments as dates, if none has a time of day."""
+    return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments

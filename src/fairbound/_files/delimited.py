@@ -81,8 +81,8 @@ def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
     """The separator that CleverCSV picks, of those that give the columns asked for."""
     if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
         return declared[1]
-    if sample.lstrip().startswith(('{"', "[{", "{\n", "[\n", "<?xml", "<!DOCTYPE", "<html")):
-        raise ValueError("This is JSON or markup, not a table. Export it as CSV, JSON Lines, Parquet or xlsx.")
+    if sample.lstrip().startswith(("<?xml", "<!DOCTYPE", "<html")):
+        raise ValueError("This is XML or HTML, which cannot be read. Export it as CSV, JSON Lines, Parquet or xlsx.")
     lines = [line.strip(" ") for line in sample[:_HEAD_CHARACTERS].split("\n") if line.strip()][:HEAD_ROWS]
     allowed = separators_for(lines, _SEPARATORS, expected, options)
     # A table of one column has no separator, and is read with one that it does not hold.

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from fairbound._data import Blocks
-from fairbound._files.parquet_folder import folder_members
+from fairbound._files.logged_formats import is_delta
+from fairbound._files.parquet_folder import Member, folder_members
 
 
 def file_hash(file: os.PathLike[str]) -> str:
@@ -31,7 +32,11 @@ def fingerprinted(path: Path, blocks: type[Blocks[Any]] = Blocks) -> Iterator[Ca
     def on_disk() -> str | None:
         if not path.is_dir():
             return file_hash(path) if path.is_file() else None
-        files = folder_members(path, lambda _: None)
+        if is_delta(path):  # the log names the current files, which never change
+            log = sorted(file for file in (path / "_delta_log").glob("[0-9]*") if file.is_file())
+            files = [Member(file, f"_delta_log/{file.name}") for file in log]
+        else:
+            files = folder_members(path, lambda _: None)
         hashes = blocks(files).gather(file_hash)
         lines = (f"{own}  {file.name}\n" for own, file in zip(hashes, files, strict=True))
         return hashlib.sha256("".join(lines).encode(errors="replace")).hexdigest()

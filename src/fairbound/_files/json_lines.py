@@ -5,7 +5,8 @@ The standard library parses it because, unlike polars, it tells the line of a fa
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
@@ -14,24 +15,36 @@ import polars as pl
 from fairbound._files.delimited import read_lines
 from fairbound._files.limits import check_empty
 from fairbound._files.numbers import written
-from fairbound._files.options import MAX_CELL_CHARACTERS, Note, Options
+from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS, Note, Options
 from fairbound._files.table import Rows, Table, check_width
+from fairbound._files.text import keys
 
 _BLOCK_CHARACTERS = 1 << 20  # as Python's objects, a block takes some ten times its size
 _BATCH_CELLS = 500_000  # and a batch of these some 50 MB
 _START_CHARACTERS = 1 << 10  # room for empty lines above the first object
+_PREAMBLE = r"\s*(?:(?:#|//|```).*\n\s*)*"
+_DOCUMENT = (
+    "This is one JSON document, but only JSON Lines can be read, with an object for each row on a line of its own. "
+    "In pandas, save it with to_json(path, orient='records', lines=True)."
+)
 
 
-def starts_as_json_lines(text: IO[str]) -> bool:
-    """Whether the first line, below any comments or a Markdown fence, opens an object and gives a key."""
-    start = read_lines(text, _START_CHARACTERS)
+def starts_as_json(text: IO[str]) -> bool:
+    """Whether the text, below any comments or a Markdown fence, opens an object or an array."""
+    try:
+        start = text.read(_START_CHARACTERS).replace("\ufeff", "")
+    except UnicodeError:  # the reader of delimited text reports it
+        start = ""
     text.seek(0)
-    return bool(re.match(r'\s*(?:(?:#|//|```).*\n\s*)*\{[ \t]*"[^\n]*?"[ \t]*:', start))
+    if re.match(_PREAMBLE + r'(\[\s*(\[\s*["0-9tfn-]|\{\s*"|\]\s*$)|\{[ \t]*\n\s*")', start):
+        raise ValueError(_DOCUMENT)
+    return bool(re.match(_PREAMBLE + r'\{[ \t]*"[^\n]*?"[ \t]*:', start))
 
 
-def open_json_lines(text: IO[str], options: Options, note: Note) -> Table:
+def open_json_lines(text: IO[str], expected: Sequence[str], options: Options, note: Note) -> Table:
     """Read the text once for its keys, which may first appear on any line, and again for the values."""
     options.refuse("JSON Lines", "separator", "sheet", "names", "header_row")
+    _check_not_document(text, expected, options)
     names: dict[str, None] = {}
     nested: set[str] = set()
     height = filled = 0
@@ -40,7 +53,7 @@ def open_json_lines(text: IO[str], options: Options, note: Note) -> Table:
         check_width(len(names))
         height, filled = height + 1, filled + len(record)
         for name, value in record.items():
-            if isinstance(value, list | dict):
+            if isinstance(value, list):
                 nested.add(name)
             elif isinstance(value, str) and len(value) > MAX_CELL_CHARACTERS:
                 raise ValueError(
@@ -64,6 +77,17 @@ def open_json_lines(text: IO[str], options: Options, note: Note) -> Table:
     return Table(list(names), scan, options, note)
 
 
+def _check_not_document(text: IO[str], expected: Sequence[str], options: Options) -> None:
+    """Pandas writes a whole data set as one object on one line, which then has none of the expected columns."""
+    with suppress(UnicodeError):  # reading the records reports it
+        if len(text.readline(MAX_LINE_CHARACTERS + 1)) > MAX_LINE_CHARACTERS:
+            raise ValueError(_DOCUMENT)
+    records = [record for _, record in islice(_records(text, options), 2)]
+    nested = len(records) == 1 and any("." in name or isinstance(value, list) for name, value in records[0].items())
+    if nested and expected and set(keys(expected)).isdisjoint(keys(records[0])):
+        raise ValueError(_DOCUMENT)
+
+
 def _records(text: IO[str], options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
     text.seek(0)
     decoder, line = json.JSONDecoder(object_pairs_hook=_without_repeats), 0
@@ -75,12 +99,23 @@ def _records(text: IO[str], options: Options) -> Iterator[tuple[int, dict[str, A
             try:
                 if not isinstance(record := decoder.decode(content), dict):
                     raise ValueError("it is another kind of value")
+                if content.count("{") > 1:  # otherwise nothing is nested
+                    record = _without_repeats(list(_flattened(record)))
             except (ValueError, RecursionError) as error:
                 raise ValueError(
                     f"Line {line} is not one whole JSON object ({getattr(error, 'msg', error)}). JSON Lines has one "
                     f"on each line. Mend it, or leave it out with --skip-line {line}."
                 ) from error
             yield line, record
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The keys and values, with the keys of nested objects joined by dots."""
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -15,12 +15,12 @@ import xlrd
 
 from fairbound._files.limits import check_empty, check_unpacked
 from fairbound._files.numbers import written
-from fairbound._files.options import Caution, Note, Options
-from fairbound._files.records import JOIN, SCHEMA, table_of
-from fairbound._files.sheets import chosen_records
+from fairbound._files.options import Note, Options
+from fairbound._files.sheets import Sheet, Span, open_sheet, with_times
 from fairbound._files.table import Table
 
 _UNICODE_VERSION = 80  # from Excel 97 on, text is Unicode
+_NO_VALUE = bytes([xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK])
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # the part that holds an xlsx workbook with a password
 
 
@@ -29,40 +29,51 @@ def open_old_workbook(path: Path, expected: Sequence[str], options: Options, not
     options.refuse("an xls workbook", "separator")
     with _faults_reported(path):
         book = xlrd.open_workbook(
-            path, logfile=io.StringIO(), encoding_override=options.encoding, on_demand=True, ragged_rows=True
+            path,
+            logfile=io.StringIO(),
+            encoding_override=options.encoding,
+            on_demand=True,
+            ragged_rows=True,
+            formatting_info=True,  # for merged cells and hidden rows
         )
 
-    def load(name: str, n_rows: int | None) -> pl.DataFrame:
+    def load(name: str, n_rows: int | None) -> Sheet:
         with _faults_reported(path):
             sheet = book.sheet_by_name(name)
             book.unload_sheet(name)
         types = [sheet.row_types(row) for row in range(sheet.nrows)]
-        check_empty(sheet.nrows, sheet.ncols, sum(len(row) - row.count(xlrd.XL_CELL_EMPTY) for row in types))
-        rows = range(min(sheet.nrows, n_rows or sheet.nrows))
+        # Cells that have only a format do not count.
+        widths = [len(bytes(row).rstrip(_NO_VALUE)) for row in types]
+        height, width = max((row + 1 for row, own in enumerate(widths) if own), default=0), max(widths, default=0)
+        check_empty(height, width, sum(len(bytes(row).translate(None, _NO_VALUE)) for row in types))
+        rows = range(min(height, n_rows or height))
         text = sum(len(value) for row in rows for value in sheet.row_values(row) if isinstance(value, str))
         check_unpacked(text, path.stat().st_size)
-        if n_rows is None and any(xlrd.XL_CELL_ERROR in row for row in types):
-            note(Caution("The sheet has error cells, such as #DIV/0! or #N/A. They are read as missing values."))
         with _faults_reported(path):
-            lines = [_line(sheet, row, book.datemode, options) for row in rows]
-        return pl.DataFrame({"line": range(1, len(lines) + 1), "text": lines}, schema=SCHEMA)
+            cells = pl.DataFrame([_column(sheet, at, rows, book.datemode, options) for at in range(width)])
+        hidden = sum(bool(row.hidden) for row in sheet.rowinfo_map.values())
+        has_errors = any(xlrd.XL_CELL_ERROR in row for row in types)
+        return Sheet(cells, [Span(*span) for span in sheet.merged_cells], hidden, has_errors)
 
     with book:
         if book.biff_version >= _UNICODE_VERSION:
             options.refuse("a workbook of Excel 97 or later", "encoding")
-        records = chosen_records(book.sheet_names(), load, expected, options, note)
-    return table_of(iter([records]), expected, options, "row", note)
+        return open_sheet(book.sheet_names(), load, path.stat().st_size, expected, options, note)
 
 
-def _line(sheet: Any, row: int, epoch: int, options: Options) -> str:
-    cells = zip(sheet.row_types(row), sheet.row_values(row), strict=True)
-    fields = [_text(kind, value, epoch, options) for kind, value in cells]
-    return JOIN.join(fields + [""] * (sheet.ncols - len(fields)))
+def _column(sheet: Any, at: int, rows: range, epoch: int, options: Options) -> pl.Series:
+    empty = xlrd.XL_CELL_EMPTY, ""
+    cells = [
+        (sheet.cell_type(row, at), sheet.cell_value(row, at)) if at < sheet.row_len(row) else empty for row in rows
+    ]
+    text = pl.Series(str(at), [_text(kind, value, epoch, options) for kind, value in cells], pl.String)
+    days = [value if kind == xlrd.XL_CELL_DATE else None for kind, value in cells]
+    return with_times(text, pl.Series(days, dtype=pl.Float64))
 
 
 def _text(kind: int, value: Any, epoch: int, options: Options) -> str:
     if kind == xlrd.XL_CELL_TEXT:
-        return str(value).replace(JOIN, " ")
+        return str(value)
     if kind == xlrd.XL_CELL_NUMBER:
         return written(value, options.decimal)
     if kind == xlrd.XL_CELL_DATE:
@@ -70,7 +81,7 @@ def _text(kind: int, value: Any, epoch: int, options: Options) -> str:
             moment = xlrd.xldate_as_datetime(value, epoch)
         except OverflowError:  # a number in a cell that is formatted for dates
             return written(value, options.decimal)
-        return str(moment.time() if 0 <= value < 1 else moment).removesuffix(" 00:00:00")
+        return str(moment).removesuffix(" 00:00:00")
     return str(bool(value)).lower() if kind == xlrd.XL_CELL_BOOLEAN else ""
 
 

@@ -18,7 +18,7 @@ import polars as pl
 from fairbound._files.archive import extract_table, is_xlsx
 from fairbound._files.delimited import decoded, open_delimited
 from fairbound._files.formats import starts_as_parquet, statistics_format
-from fairbound._files.json_lines import open_json_lines, starts_as_json_lines
+from fairbound._files.json_lines import open_json_lines, starts_as_json
 from fairbound._files.options import Note, Options
 from fairbound._files.parquet import open_parquet
 from fairbound._files.parquet_folder import Member
@@ -130,8 +130,8 @@ def _open(
         if starts_as_parquet(inner[:8]) or inner.startswith((*_ZIP, _OLD_OFFICE)) or statistics_format(inner):
             raise ValueError("This is Parquet or another binary format inside a gzip file. Unpack it first.")
     text = decoded(stream, options, note)
-    if starts_as_json_lines(text):
-        return open_json_lines(text, options, note)
+    if starts_as_json(text):
+        return open_json_lines(text, expected, options, note)
     return open_delimited(text, expected, options, note)
 
 

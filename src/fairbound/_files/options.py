@@ -32,9 +32,12 @@ class Options:
         sheet: The workbook's sheet, by name or by number from 1.
         header_row: The line that holds the column names, counted from 1; 0 if none does.
         names: Comma-separated column names, for a file without a header or to replace --header-row.
-        skip_line: A line to leave out, such as a row of totals. Repeat for more.
+        skip_line: A line to leave out, such as a footnote. Repeat for more.
+        totals: Whether rows that look like totals are left out (skip) or are read as people (keep).
         decimal: The decimal mark.
         date_order: Whether 01/02/2024 has the day first (dmy) or the month first (mdy).
+        short_years: Whether a column's two-digit years all lie in the past, as in born=past, or may lie in the
+            future, as in due=future. Repeat for more.
         percent: Whether 12% is written 0.12 (fraction) or 12 (points) where the sign is left off.
         missing: A further spelling of a missing value, such as -999, or race=9 for one column. Repeat for more.
         not_missing: A usual spelling of missing that is a real value here, such as NA or race=NA. Repeat for more.
@@ -49,8 +52,10 @@ class Options:
     header_row: int | None = None
     names: str | None = None
     skip_line: Sequence[int] = ()
+    totals: Literal["skip", "keep"] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    short_years: Sequence[str] = ()
     percent: Literal["fraction", "points"] | None = None
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
@@ -77,9 +82,19 @@ class Options:
             not_missing=[*(code for code in self.not_missing if code not in missing), *real],
         )
 
+    def year_sides(self) -> dict[str, str]:
+        """Past or future, for each column that ``short_years`` names."""
+        sides = {name: side for name, _, side in (text.rpartition("=") for text in self.short_years)}
+        if "" in sides or not set(sides.values()) <= {"past", "future"}:
+            raise ValueError("--short-years takes COLUMN=past or COLUMN=future.")
+        return sides
+
     def check_columns(self, columns: Sequence[str]) -> None:
-        """Raise an error if a code such as ``race=9`` names no column, since it would silently match nothing."""
+        """Raise an error if an option such as ``--missing race=9`` names no column, since it would do nothing."""
         known = set(map(_key, columns))
+        for name in self.year_sides():
+            if _key(name) not in known:
+                raise ValueError(f"--short-years names {name!r}, which is no column of the file. Correct the name.")
         for flag, codes in (("--missing", self.missing), ("--not-missing", self.not_missing)):
             for code in codes:
                 names = [name for name, _ in splits(code, "=")]

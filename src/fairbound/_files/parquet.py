@@ -1,7 +1,8 @@
 """A Parquet file, or a folder of them, as a table."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import polars as pl
 
 from fairbound._base import listing
 from fairbound._files.formats import is_parquet
+from fairbound._files.logged_formats import is_delta, scan_delta
 from fairbound._files.options import Note, Options
 from fairbound._files.parquet_folder import Member, folder_members, of_one_type
 from fairbound._files.table import Rows, Table, check_width
@@ -17,6 +19,13 @@ from fairbound._files.table import Rows, Table, check_width
 _PERIOD = "pandas.period"
 _PERIODS = {"D": "d", "M": "mo", "Q-DEC": "q", "Y-DEC": "y", "A-DEC": "y"}
 BATCH_ROWS = 50_000  # large enough for polars to be quick, and small beside the memory of a fit
+_INTERVAL = "'days': Int32, 'nanoseconds': Duration"  # in the name of the struct that polars makes of an interval
+
+# Without these settings, polars cannot open a file that has a column in a zone such as +05:30, or of intervals.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
+if hasattr(pl.Config, "reload_env_vars"):  # the versions that have it read the settings only once
+    pl.Config.reload_env_vars()
 
 
 def members(path: Path, note: Note) -> list[Member]:
@@ -34,21 +43,24 @@ def open_parquet(path: Path | Member, options: Options, note: Note) -> Table:
     """Open Parquet. Subfolders named like ``year=2024`` become columns, unless the files have such a column."""
     options.refuse("Parquet", "separator", "encoding", "sheet", "names", "header_row", "skip_line")
     if isinstance(path, Member):
-        parts = [path]
+        files = {path.name: _scan(path)}
+    elif is_delta(path):
+        files = {path.name: _flattened(scan_delta(path))}
     else:
         parts = folder_members(path, note) if path.is_dir() else [Member(path.absolute(), path.name)]
-    files = {part.name: _scan(part) for part in parts}
+        files = {part.name: _scan(part) for part in parts}
     schemas = {name: file.collect_schema() for name, file in files.items()}
-    first = parts[0].name
+    first = next(iter(files))
     for name, schema in schemas.items():
         if odd := sorted(schema.keys() ^ schemas[first].keys()):
             raise ValueError(f"Only one of {first!r} and {name!r} has the columns {listing(odd)}. Export them alike.")
 
     def scan(columns: list[str]) -> Iterator[Rows]:
-        types = {
-            column: _readable(of_one_type(column, files, {name: schema[column] for name, schema in schemas.items()}))
+        stored = {
+            column: of_one_type(column, files, {name: schema[column] for name, schema in schemas.items()})
             for column in columns
         }
+        types = {column: _readable(column, dtype, files.values()) for column, dtype in stored.items()}
         chosen = pl.concat([_select(files[name], schema, types) for name, schema in schemas.items()])
         done = 0
         for cells in chosen.collect_batches(chunk_size=BATCH_ROWS):
@@ -63,15 +75,30 @@ def open_parquet(path: Path | Member, options: Options, note: Note) -> Table:
 def _scan(part: Member) -> pl.LazyFrame:
     with suppress(pl.exceptions.PolarsError):  # it is registered already
         pl.register_extension_type(_PERIOD, pl.Extension)  # or Polars 1 reads a period as a plain number
-    file = pl.scan_parquet(part.file, glob=False, hive_partitioning=False)
+    file = _flattened(pl.scan_parquet(part.file, glob=False, hive_partitioning=False))
     own = file.collect_schema()
-    check_width(len(own))
-    stored = (
-        _stored(pl.nth(at), dtype).alias(name) for at, (name, dtype) in enumerate(own.items()) if _is_extension(dtype)
-    )
-    return file.with_columns(stored).with_columns(
-        pl.lit(value, pl.String).alias(key) for key, value in part.partitions if key not in own
-    )
+    return file.with_columns(pl.lit(value, pl.String).alias(key) for key, value in part.partitions if key not in own)
+
+
+def _flattened(file: pl.LazyFrame) -> pl.LazyFrame:
+    """The file's columns, with each field of a struct as a column such as ``person.sex``."""
+    check_width(len(schema := file.collect_schema()))
+    columns = [leaf for at, (name, dtype) in enumerate(schema.items()) for leaf in _leaves(pl.nth(at), name, dtype)]
+    return file.select(columns)
+
+
+def _leaves(column: pl.Expr, name: str, dtype: Any) -> Iterator[pl.Expr]:
+    if _is_extension(dtype):
+        yield _stored(column, dtype).alias(name)
+    elif dtype == pl.Struct and _INTERVAL not in str(dtype):
+        for field in dtype.fields:
+            yield from _leaves(column.struct.field(field.name), f"{name}.{field.name}", field.dtype)
+    elif dtype.is_nested():  # no command uses a list or an interval, and polars cannot load an interval
+        yield pl.repeat(None, pl.len(), dtype=dtype).alias(name)
+    elif (getattr(dtype, "time_zone", None) or "").startswith(("+", "-")):
+        yield column.dt.convert_time_zone("UTC").alias(name)
+    else:
+        yield column.alias(name)
 
 
 def _is_extension(dtype: pl.DataType) -> bool:
@@ -85,8 +112,16 @@ def _stored(column: pl.Expr, dtype: Any) -> pl.Expr:
     return values if length is None else pl.date(1970, 1, 1).dt.offset_by(values.cast(pl.String) + length)
 
 
-def _readable(dtype: pl.DataType) -> pl.DataType:
-    """NumPy has no integers of 128 bits. As text they keep every digit, and are read as a text file's are."""
+def _readable(column: str, dtype: pl.DataType, files: Iterable[pl.LazyFrame]) -> pl.DataType:
+    """The type to read a column in.
+
+    NumPy has no integers of 128 bits, and as text they keep every digit. Hive and Impala store text as plain binary.
+    """
+    if dtype == pl.Binary:
+        with suppress(pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):  # it is not UTF-8
+            for file in files:
+                file.select(pl.col(column).cast(pl.String).str.len_bytes().max()).collect(engine="streaming")
+            return pl.String()
     return pl.String() if dtype in (pl.Int128, pl.UInt128) else dtype
 
 

@@ -1,5 +1,6 @@
 """A folder of Parquet files: which they are, what their subfolders' names say, and their columns' common types."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,10 +10,14 @@ from urllib.parse import unquote
 import polars as pl
 
 from fairbound._base import listing
-from fairbound._files.formats import is_parquet
+from fairbound._files.formats import is_parquet, starts_as_parquet
+from fairbound._files.logged_formats import check_no_log
 from fairbound._files.options import Caution, Note
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_HIDDEN = re.compile(r"\..*|_[^=]*")  # writers' own records, but not a partition such as _year=2024
+_BACKUP = re.compile(r"(?i)(\.(bak|old|orig|crc)|~)$")
+_PART = re.compile(r"(?i)(=[^/]*/|(^|/)part[-._]?[0-9])[^/]*\.(csv|tsv|jsonl?|orc|avro)(\.\w+)?$")
 
 
 @dataclass(frozen=True)
@@ -29,13 +34,19 @@ class Member:
 
 def folder_members(folder: Path, note: Note) -> list[Member]:
     """A folder's Parquet files, in the order of their numbered names, without writers' own records."""
-    found = {
-        file.relative_to(folder): is_parquet(file)
-        for file in folder.rglob("*")
-        if file.is_file() and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
-    }
+    entries = [path.relative_to(folder) for path in folder.rglob("*")]
+    check_no_log(f"The folder {str(folder)!r}", entries, folder.resolve().parents)
+    visible = [name for name in entries if not any(map(_HIDDEN.fullmatch, name.parts))]
+    found = {name: is_parquet(folder / name) for name in visible if (folder / name).is_file()}
     if not (names := [name for name in found if found[name]]):
         raise ValueError(f"The folder {str(folder)!r} holds no .parquet files. Name a file instead.")
+    for name in visible:
+        if not found.get(name) and _may_hold_rows(folder, name):
+            raise ValueError(
+                f"{str(name)!r} in the folder {str(folder)!r} may be part of the data, but is not a .parquet file. "
+                "Replace it with such files, or move it out of the folder."
+            )
+    _check_superseded(folder, entries)
     if others := sorted(str(name) for name in found if not found[name]):
         note(Caution(f"Left out the folder's files that are not named as Parquet: {listing(others)}."))
     names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)))
@@ -45,6 +56,26 @@ def folder_members(folder: Path, note: Note) -> list[Member]:
         Member((folder / name).absolute(), str(name), tuple((key, values[name].get(key)) for key in keys))
         for name in names
     ]
+
+
+def _may_hold_rows(folder: Path, name: Path) -> bool:
+    """Whether an entry that would be left out is a link to a folder, Parquet by its contents, or named as a part."""
+    path = folder / name
+    if not path.is_file():
+        return path.is_symlink()
+    with path.open("rb") as stream:
+        start = stream.read(8)
+    return not _BACKUP.search(name.name) and (starts_as_parquet(start) or bool(_PART.search(name.as_posix())))
+
+
+def _check_superseded(folder: Path, entries: list[Path]) -> None:
+    """Databricks keeps the files of an overwritten folder for a while, and lists them as removed."""
+    for record in (folder / name for name in entries if re.fullmatch(r"_committed_\d+", name.name)):
+        if any((record.parent / name).is_file() for name in json.loads(record.read_bytes()).get("removed", ())):
+            raise ValueError(
+                f"The folder {str(folder)!r} still holds files that {record.name!r} lists as removed. "
+                "Export the data to a new folder."
+            )
 
 
 def _partitions(name: Path) -> dict[str, str | None]:

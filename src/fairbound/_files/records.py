@@ -14,17 +14,15 @@ from fairbound._files.header import HEAD_ROWS, Head, Header, find_header
 from fairbound._files.options import MAX_CELL_CHARACTERS, Note, Options
 from fairbound._files.table import Rows, Table, check_width
 from fairbound._files.text import counted
+from fairbound._files.totals import Totals
 
 JOIN = "\x1f"
 SCHEMA = pl.Schema({"line": pl.Int64, "text": pl.String})
 
 _LONGEST_PREAMBLE = 1_000_000  # lines kept while looking for the header, so that empty ones cannot fill the memory
-_FEW_TOTALS = 3  # with more such rows, the word is a value like any other
 _TEXT = pl.col("text")
 _WIDTH = _TEXT.str.count_matches(JOIN, literal=True) + 1
 _FILLED = _TEXT.str.contains(r"[^\s\x1f]")
-_LIKE_TOTALS = r"(?i)^[\s\x1f]*((grand |sub-? ?)?totals?|sum|summe|gesamt)[^\p{L}\x1f]*\x1f"
-_TOTALS = rf"{_LIKE_TOTALS}[^\p{{L}}]*$"
 
 
 def head_of(records: pl.DataFrame, options: Options) -> Head:
@@ -56,22 +54,20 @@ def table_of(
 
     def scan(columns: list[str]) -> Iterator[Rows]:
         skipped: Counter[str] = Counter()
-        doubtful: list[int] = []
+        totals = Totals(options)
         body = pl.col("line") >= header.first_line, ~pl.col("line").is_in(list(options.skip_line))
         for block in chain([first], records):
             block = block.filter(*body)
             filled = block.filter(_FILLED)
             data = filled.filter(~_TEXT.is_in(header_text))
             skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
-            like_totals = data.filter(_TEXT.str.contains(_LIKE_TOTALS))
-            _check(data, like_totals, header, unit)
-            doubtful += like_totals["line"].head(_FEW_TOTALS + 1).to_list()
+            _check_widths(data, header, unit)
             fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
-            yield Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
+            rows = Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
+            yield totals.removed(rows, data["text"])
         for what, count in (+skipped).items():
             note(f"Skipped {counted(count, what)}.")
-        for line in doubtful if len(doubtful) <= _FEW_TOTALS else ():
-            note(f"Read {unit} {line} as a person, though it starts like a row of totals (--skip-line overrides).")
+        totals.report(note, unit)
 
     return Table(header.names, scan, options, note, header.repeats)
 
@@ -88,8 +84,8 @@ def _without_long_cells(block: pl.DataFrame, options: Options, unit: str) -> pl.
     return block
 
 
-def _check(data: pl.DataFrame, like_totals: pl.DataFrame, header: Header, unit: str) -> None:
-    """Refuse rows whose cells would land in the wrong columns, and a row of totals."""
+def _check_widths(data: pl.DataFrame, header: Header, unit: str) -> None:
+    """Raise an error for a row whose cells would land in the wrong columns."""
     used = _TEXT.str.replace(r"[\s\x1f]+$", "").str.count_matches(JOIN, literal=True) + 1
     uneven = data.filter(_WIDTH.ne(len(header.names))).filter(_WIDTH.lt(header.needed) | (used > len(header.names)))
     for line, fields in uneven.select("line", _WIDTH).head(1).rows():
@@ -97,10 +93,4 @@ def _check(data: pl.DataFrame, like_totals: pl.DataFrame, header: Header, unit: 
         raise ValueError(
             f"{unit.capitalize()} {line} has {counted(fields, 'field')} but there are {header.needed} "
             f"columns: perhaps {cause}. Mend it, leave it out with --skip-line {line}, or set --separator."
-        )
-    totals = like_totals.filter(_TEXT.str.contains(_TOTALS))["line"]
-    if 0 < len(totals) <= _FEW_TOTALS and totals.equals(data["line"].tail(len(totals))):
-        raise ValueError(
-            f"{unit.capitalize()} {totals[0]} looks like a row of totals, not a person. "
-            f"Leave it out with --skip-line {totals[0]}."
         )

@@ -13,6 +13,7 @@ from fairbound._files.formats import CATALOG_SUFFIX
 from fairbound._files.limits import room_for
 from fairbound._files.options import MAX_SHEET_CELLS, Note, Options
 from fairbound._files.readstat import read_apart
+from fairbound._files.stored_dates import format_name, with_dates
 from fairbound._files.table import Rows, Table, check_width
 from fairbound._files.value_labels import Variable
 
@@ -28,8 +29,8 @@ def open_statistics(path: Path, kind: str, expected: Sequence[str], options: Opt
     import_extra("pyreadstat", "statistics", f"Reading {_PACKAGES[kind]}")
     if kind == "xport":
         _check_transport(path)
-    missing = {} if kind == "xport" else {"user_missing": True}
-    _, about = _read(kind, path, options, metadataonly=True, **missing)
+    raw = {"disable_datetime_conversion": True} | ({} if kind == "xport" else {"user_missing": True})
+    _, about = _read(kind, path, options, metadataonly=True, **raw)
     check_width(len(about.column_names))
     if None in about.column_names:
         raise RuntimeError("a column has no name")
@@ -37,18 +38,18 @@ def open_statistics(path: Path, kind: str, expected: Sequence[str], options: Opt
         _catalog_labels(path, about, options, note) if kind in ("sas7bdat", "xport") else about.variable_value_labels
     )
 
-    def variable(name: str) -> Variable:
+    def column(name: str, values: list) -> pl.Series:
         ranges = [(each["lo"], each["hi"]) for each in about.missing_ranges.get(name, ())]
-        return Variable(
-            name, about.readstat_variable_types[name], labels.get(name, {}), ranges, name in map(table.find, expected)
-        )
+        storage, named = about.readstat_variable_types[name], name in map(table.find, expected)
+        cells = Variable(name, storage, labels.get(name, {}), ranges, named).read(values, table)
+        return with_dates(cells.rename(name), kind, about.original_variable_types.get(name), table)
 
     def scan(columns: list[str]) -> Iterator[Rows]:
         most = min(MAX_SHEET_CELLS, room_for(path.stat().st_size) // _CELL_BYTES) // max(len(columns), 1)
         _check_height(about.number_rows or 0, most, columns)  # a file need not declare its rows
-        values, found = _read(kind, path, options, usecols=columns, row_limit=about.number_rows or most + 1, **missing)
+        values, found = _read(kind, path, options, usecols=columns, row_limit=about.number_rows or most + 1, **raw)
         _check_height(found.number_rows or 0, most, columns)
-        cells = pl.DataFrame({name: variable(name).read(values.pop(name), table) for name in columns})
+        cells = pl.DataFrame({name: column(name, values.pop(name)) for name in columns})
         yield Rows(cells, pl.int_range(1, cells.height + 1, eager=True), "row")
 
     table = Table(about.column_names, scan, options, note, labelled=set(labels))
@@ -92,11 +93,13 @@ def _catalog_labels(path: Path, about: Any, options: Options, note: Note) -> dic
         note(f"Read codes without labels, since no 'formats{CATALOG_SUFFIX}' is beside the file{others}.")
         return {}
     try:
-        formats = {name.upper(): each for name, each in _read("sas7bcat", catalog, options)[1].value_labels.items()}
+        sets = _read("sas7bcat", catalog, options)[1].value_labels
     except RuntimeError as error:
         raise ValueError(
             f"The catalog {catalog.name!r} cannot be read ({error}). Export it again, or remove it to read the codes."
         ) from error
-    note(f"Took the value labels from {catalog.name!r}.")
-    used = {name: re.sub(r"[0-9.]+$", "", each or "").upper() for name, each in about.original_variable_types.items()}
-    return {name: formats[each] for name, each in used.items() if each in formats}
+    formats = {format_name(name): labels for name, labels in sets.items()}
+    used = {name: format_name(each) for name, each in about.original_variable_types.items()}
+    labels = {name: formats[each] for name, each in used.items() if each in formats}
+    note(f"Took the value labels of {listing(labels) or 'no column'} from {catalog.name!r}.")
+    return labels

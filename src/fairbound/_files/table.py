@@ -1,14 +1,16 @@
 """An open table of any format: its column names, and its cells in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fairbound._base import announce, check_choice, listing
+from fairbound._files.dates import with_full_years
 from fairbound._files.options import MAX_COLUMNS, Caution, Note, Options
 from fairbound._files.text import keys, tidy
 
@@ -88,6 +90,11 @@ class Table:
                 raise ValueError(f"{error}{self.header_advice()}") from None
         return found or name
 
+    def is_given_as(self, name: str, kind: Literal["number", "category"]) -> bool:
+        """Whether the user's flags, or else the model, say that a column holds numbers or categories."""
+        flagged = self.options.numeric if kind == "number" else self.options.categorical
+        return name in map(self.find, flagged) or self.trained.get(name) == kind
+
     def header_advice(self) -> str:
         """A sentence to add to an error, if the names look like a row of data."""
         numbers = pl.Series(self.columns, dtype=pl.String).cast(pl.Float64, strict=False)
@@ -99,6 +106,7 @@ class Table:
         for name in columns:
             if name.startswith("^") and name.endswith("$"):  # polars would take it for a pattern
                 raise ValueError(f"A column's name cannot start with ^ and end with $. Rename {name!r}.")
+        sides = {self.find(name): side for name, side in self.options.year_sides().items()}
         done = 0
         for rows in self.scan(list(dict.fromkeys([*columns, *(other for _, other in pairs)]))):
             for name, other in pairs:
@@ -107,6 +115,8 @@ class Table:
                         f"Several columns are named {name!r} and their contents differ, so it is unclear "
                         "which is meant. Rename or remove one of them."
                     )
+            if dated := [with_full_years(each, sides[each.name]) for each in rows.cells if each.name in sides]:
+                rows = replace(rows, cells=rows.cells.with_columns(dated))
             done += rows.cells.height
             announce("Reading rows", done)
             yield rows

@@ -14,6 +14,7 @@ import numpy as np
 from fairbound._files.extent import ATTRIBUTES, PREFIX, Extent, column_number
 from fairbound._files.limits import check_empty, check_unpacked
 from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_SHEET_CELLS
+from fairbound._files.sheet_markup import Markup
 from fairbound._files.table import check_width
 
 _BLOCK_BYTES = 1 << 21  # measuring a block takes some 50 times its size
@@ -25,15 +26,11 @@ _STRING = re.compile(rf"<{PREFIX}si[\s/>]".encode())
 _STRINGS = re.compile(rf"(<{PREFIX}sst)\s{ATTRIBUTES}?(/?>)".encode())
 _DIMENSION = re.compile(rf"</?{PREFIX}dimension\b{ATTRIBUTES}>".encode())
 _CORNER = re.compile(rb"dimension ref=.\w+:([A-Z]{1,3})([0-9]{1,9})")
-_VALUELESS = {
-    "error cells, such as #DIV/0! or #N/A": re.compile(rb""" t=["']e["']"""),
-    "formulas whose result is empty or was not saved": re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
-}
 
 
-def unpack(path: Path, copy: Path) -> list[str]:
-    """Write the copy, and name the kinds of cell that the reader would give as empty without a word."""
-    valueless: set[str] = set()
+def unpack(path: Path, copy: Path) -> dict[str, Markup]:
+    """Write the copy, and give what each of its parts says that the reader does not pass on."""
+    markups: dict[str, Markup] = {}
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as target:
         check_unpacked(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
         parts = {
@@ -46,7 +43,7 @@ def unpack(path: Path, copy: Path) -> list[str]:
         lengths = _string_lengths(archive, strings) if strings else np.zeros(0, int)
         text = empty = 0
         for name, part in parts.items():
-            extent = Extent(lengths)
+            extent, markups[name] = Extent(lengths), Markup()
             with target.open(name, "w", force_zip64=True) as stream:
                 for block in _blocks(archive, part):
                     # A part large enough to fill the sheet that it declares is believed, to save reading it all.
@@ -54,12 +51,11 @@ def unpack(path: Path, copy: Path) -> list[str]:
                         _check_span(int(corner[2]), column_number(corner[1].decode()))
                     extent.add(block)
                     _check_span(extent.height, extent.width)
-                    if name.startswith("xl/worksheets/"):
-                        valueless |= {what for what, pattern in _VALUELESS.items() if pattern.search(block)}
+                    markups[name].add(block)
                     stream.write(_undeclared(block))
             check_unpacked(text := text + extent.shared_bytes, path.stat().st_size)
             empty = check_empty(extent.height, extent.width, extent.filled, empty)
-    return sorted(valueless)
+    return markups
 
 
 def _check_span(height: int, width: int) -> None:

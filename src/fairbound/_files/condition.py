@@ -29,6 +29,7 @@ _ADVICE = (
     "Write it as in: age >= 40 AND region = 'North' AND day < '2024-07-01'. Text and dates take single quotes, and a "
     "column's name takes double quotes if it has spaces or punctuation."
 )
+_TYPES = " To compare a column as text, give --categorical COLUMN, and to compare it as numbers, --numeric COLUMN."
 
 
 class Condition:
@@ -93,7 +94,8 @@ def _database(text: str) -> Iterator[Any]:
             database.sql("SET TimeZone = 'UTC'")
             yield database
     except duckdb.Error as error:
-        raise ValueError(f"--where {text!r} cannot be used ({cause_of(error)}). {_ADVICE}") from None
+        advice = _TYPES if "VARCHAR" in str(error) and "Binder" in str(error) else ""
+        raise ValueError(f"--where {text!r} cannot be used ({cause_of(error)}). {_ADVICE}{advice}") from None
 
 
 @cache
@@ -124,7 +126,10 @@ def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
         text = _text(cells, table)
         times = text.str.replace(r"^([0-9]+:[0-9]+)$", "${1}:00").str.to_time("%H:%M:%S%.f", strict=False)
         return times if times.count() == text.count() else text
-    values = Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
+    try:
+        values = Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
+    except ValueError as error:
+        raise ValueError(f"{error} For --where to compare the column as text, give --categorical {name!r}.") from None
     if kind == "date":
         return date_if_midnight(values)
     if kind != "number":

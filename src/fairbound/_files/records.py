@@ -64,7 +64,7 @@ def table_of(
             _check_widths(data, header, unit)
             fields = data["text"].str.split_exact(JOIN, len(header.names) - 1).struct.unnest().get_columns()
             rows = Rows(pl.DataFrame({name: fields[position[name]] for name in columns}), data["line"], unit)
-            yield totals.removed(rows, data["text"])
+            yield totals.removed(rows, data["text"], fields)
         for what, count in (+skipped).items():
             note(f"Skipped {counted(count, what)}.")
         totals.report(note, unit)

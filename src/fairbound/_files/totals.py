@@ -21,11 +21,11 @@ class Totals:
     """Finds the rows of totals in each batch of a file, and does with them what ``--totals`` says."""
 
     def __init__(self, options: Options) -> None:
-        self.options, self._skipped, self._likely = options, list[int](), 0
+        self.options, self._skipped, self._likely, self._batches = options, list[int](), 0, 0
 
-    def removed(self, rows: Rows, text: pl.Series) -> Rows:
-        """The rows without the totals. ``text`` holds each whole row, with its cells joined as in a record."""
-        if self.options.totals == "keep" or not (found := self._find(rows, text)).any():
+    def removed(self, rows: Rows, text: pl.Series, fields: list[pl.Series]) -> Rows:
+        """The rows without the totals. ``text`` holds each whole row as a record does, and ``fields`` every column."""
+        if self.options.totals == "keep" or not (found := self._find(text, fields)).any():
             return rows
         lines = rows.lines.filter(found).to_list()
         if self.options.totals is None:
@@ -42,16 +42,17 @@ class Totals:
         if self._skipped:
             note(Caution(f"Left out {counted(len(self._skipped), unit)} of totals: {listing(self._skipped)}."))
 
-    def _find(self, rows: Rows, text: pl.Series) -> pl.Series:
+    def _find(self, text: pl.Series, fields: list[pl.Series]) -> pl.Series:
         found, likely = text.str.contains(_CERTAIN), text.str.contains(_LIKELY)
         self._likely += int(likely.sum())
         if likely.any() and self._likely <= _FEW:
             is_last = pl.Series(np.arange(len(text)) >= len(text) - _FEW)
             found |= likely & (is_last | text.str.contains(_BLANK))
+        self._batches += 1
+        if self._batches > 1:  # the sums can agree only in a file that is one batch, as tables of counts are
+            return found
         possible = found | likely | text.str.contains(_POSSIBLE)
-        if possible.any() and any(_adds_up(column, possible) for column in rows.cells):
-            return possible
-        return found
+        return possible if possible.any() and any(_adds_up(column, possible) for column in fields) else found
 
 
 def _adds_up(cells: pl.Series, marked: pl.Series) -> bool:

@@ -18,6 +18,7 @@ from fairbound._learners.membership import Membership, OneVersusRest  # noqa: F4
 from fairbound._learners.outside import Predictor
 from fairbound._rates import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, Cells, Comparison
 
+_TIED = 1e-7  # lowers every score, so that a row with a probability of exactly 0.5 is rejected on any processor
 _FEW_OUTSIDE = 0.02  # a smaller share of the rows, in no cell, is not worth a class of its own
 
 
@@ -60,6 +61,7 @@ class AdjustFamily:
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         coef = self.expectation @ -costs.total
+        coef[-1] -= _TIED * np.abs(coef).max()
         scores = self.rows.map(Block.scores, coef)
         return Fit(self.rows, coef, scores, partial(Rule, self.features), partial(np.matmul, -self.expectation))
 

@@ -25,6 +25,7 @@ _INSET = 5e-5  # aiming exactly at the bound would miss it half the time
 _DEAR = 1.02  # a landing that costs this many times its start is worth walking on from
 _DEARER, _CHEAPER = 1.4, 0.9  # a round's change in the penalty on a rate that sticks out, and on one that does not
 _EDGE = 0.8  # of a window's radius; beyond it, lines are cut short
+_LONGEST = 100  # of a line, in bandwidths; chasing a row that hardly moves would blow up the coefficients
 _STILL = 1e-9  # a row that moves more slowly along a line is taken not to flip on it
 
 
@@ -158,6 +159,7 @@ class Walk:
             reach = np.partition(distance, self.flips)[self.flips] * (1 - 1e-9)
         else:
             reach = 1.5 * distance[finite].max(initial=0) + self.bandwidth
+        reach = min(reach, _LONGEST * self.bandwidth)
         along = float(self.here.t @ direction)
         half = np.sqrt(along**2 + max(self.window.radius**2 - float(self.here.t @ self.here.t), 0))
         left, pace = np.maximum(self.headroom + self.limited @ self.here.t, 0), self.limited @ direction

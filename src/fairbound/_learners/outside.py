@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from fairbound._data import Block, Floats
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.trees import as_trees
+from fairbound._learners.weighting import fit_weighted, parts_of
 
 _MONOTONE = re.compile(r"(^|__)(monotonic_cst|monotone_constraints?|mc)$")
 
@@ -93,14 +92,8 @@ def has_frozen_predictor(estimator: Any) -> bool:
     )
 
 
-def _frozen_parts(value: Any) -> Iterator[FrozenEstimator]:
-    if isinstance(value, FrozenEstimator):
-        yield value
-    elif hasattr(value, "get_params") and not isinstance(value, type):
-        yield from _frozen_parts(value.get_params(deep=False))
-    elif isinstance(value, dict | list | tuple):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _frozen_parts(part)
+def _frozen_parts(estimator: Any) -> Iterator[FrozenEstimator]:
+    return (part for part in parts_of(estimator) if isinstance(part, FrozenEstimator))
 
 
 def is_frozen(estimator: Any) -> bool:
@@ -139,24 +132,4 @@ def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) ->
     copy = clone(estimator)
     unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
     copy.set_params(**dict.fromkeys(unseeded, seed))
-    if np.all(weight == 1):
-        return copy.fit(X, y)
-    with config_context(enable_metadata_routing=False):
-        return copy.fit(X, y, **{_weight_argument(copy): weight})
-
-
-def _weight_argument(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if hasattr(estimator, "estimator"):  # a wrapper, such as a grid search, hands its arguments on
-        return _weight_argument(estimator.estimator)
-    members = [member for _, member in getattr(estimator, "estimators", ()) if member != "drop"]
-    if members and all(has_fit_parameter(member, "sample_weight") for member in members):  # so do voting and stacking
-        return "sample_weight"
-    raise ValueError(
-        f"{type(estimator).__name__}.fit takes no sample_weight{' for one of its members' * bool(members)}, which "
-        "weighted rows and strategy='refit' need. Choose another estimator, or use strategy='adjust' without weights."
-    )
+    return copy.fit(X, y) if np.all(weight == 1) else fit_weighted(copy, X, y, weight)

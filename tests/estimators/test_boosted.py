@@ -6,7 +6,10 @@ import polars as pl
 import pytest
 from helpers import CONDITIONS, base_data, recount
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
 
 from fairbound import Boosted, FairClassifier, frontier, load, report, save
 from fairbound._learners import tree_text
@@ -159,10 +162,13 @@ def test_adjust_finds_groups_that_no_linear_model_can(constraint, learner):
     assert model.score(*crossing(6000, seed=1)[:2]) > 0.75
 
 
-def test_adjust_says_that_it_does_not_keep_monotone_constraints():
+def test_an_estimators_monotone_constraints_are_kept_or_fitting_stops():
     X, y, group = base_data(3000)
     learner = lightgbm.LGBMClassifier(n_estimators=10, monotone_constraints=[1, 1, 0], verbose=-1)
-    with pytest.warns(UserWarning, match="will not keep them. Use Boosted"):
-        model = FairClassifier(learner).fit(X, y, sensitive_features=group)
-    (membership,) = model.fitted_.rule.features.memberships
-    assert "monotone_constraints" not in membership.groups.estimator.get_params()
+    for estimator in (learner, GridSearchCV(learner, {}, cv=2), FrozenEstimator(clone(learner).fit(X, y))):
+        with pytest.raises(ValueError, match=r"monotone.*strategy='refit'"):
+            FairClassifier(estimator, max_gap=0.1).fit(X, y, sensitive_features=group)
+    estimator.estimator.set_params(monotone_constraints=None)
+    assert FairClassifier(estimator, max_gap=0.1).fit(X, y, sensitive_features=group).guarantee_.gap <= 0.1
+    model = FairClassifier(learner, strategy="refit", max_gap=0.1).fit(X, y, sensitive_features=group)
+    assert np.all(model.decision_function(X + np.array([0.5, 0, 0])) >= model.decision_function(X))

@@ -1,6 +1,5 @@
 """Any scikit-learn classifier as a learner, made fair by *adjust* or by *refit*."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -34,8 +33,9 @@ _MODELLED = (
     f"membership from the features. That model is part of this one, and so of every decision. {BLIND}"
 )
 _NOT_MONOTONE = (
-    "The estimator has monotone constraints, but strategy='adjust' adds a model of the groups to its score, so the "
-    "decisions will not keep them. Use Boosted(monotone_constraints=...), which does, or strategy='refit'."
+    "The estimator has monotone constraints, and strategy='adjust' would break them, because it adds a model of the "
+    "groups to the score. Use strategy='refit'{}, which keeps them. If the decisions need not be monotone, remove the "
+    "constraints from the estimator's parameters."
 )
 
 
@@ -65,6 +65,8 @@ class Outside(Learner):
         outcome = (
             Predictor.of(estimator, labels.tolist()) if frozen else learn(training, kinds.favourable[training.kind])
         )
+        if self.strategy == "adjust" and is_monotone(outcome.estimator):
+            raise ValueError(_NOT_MONOTONE.format(" with the estimator unfrozen" * fixed))
         classes = classes_of(task.cells, task.means)
         memberships = fit_memberships(outcome, None if fixed else learn, fitting, classes, task.seed, frozen)
         adjust = prepare_adjust(outcome, tuple(memberships), held_out, classes)
@@ -73,8 +75,6 @@ class Outside(Learner):
             return replace(
                 prepared, family=RefitFamily(learn, training, held_out, kinds, adjust), sensitive_use=STEERED
             )
-        if is_monotone(estimator):
-            warnings.warn(_NOT_MONOTONE, UserWarning, stacklevel=4)
         return prepared
 
 

@@ -95,10 +95,12 @@ def estimated_groups():
             runs = []
             for seed in range(10):
                 (X, y, _, chances), fresh = estimated_world(seed, 100_000), estimated_world(100 + seed, 100_000)
-                model = FairClassifier(learner, min_ratio=bound).fit(X, y, group_probabilities=chances)
+                model = FairClassifier(learner, min_ratio=bound, assume="regression").fit(
+                    X, y, group_probabilities=chances
+                )
                 decisions, (member, chances) = model.predict(fresh[0]), fresh[2:]
                 weighted = decisions @ chances / chances.sum(axis=0)
-                result = audit(None, decisions, group_probabilities=chances, min_ratio=0.8)
+                result = audit(None, decisions, group_probabilities=chances, min_ratio=0.8, assume="regression")
                 true = decisions[member].mean() / decisions[~member].mean()
                 runs.append((true, result.ratio, weighted[1] / weighted[0]))
             true, estimate, weighted = np.transpose(runs)

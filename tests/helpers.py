@@ -62,3 +62,13 @@ def data_folder():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set FAIRBOUND_DATA to a folder that holds the benchmark tables")
     return Path(folder)
+
+
+def estimated_data(n=20_000, seed=0):
+    """X, y, calibrated probabilities of the second group, and the true group. A feature shares their source, place."""
+    rng = np.random.default_rng(seed)
+    place = rng.standard_normal(n)
+    chance = 1 / (1 + np.exp(1 - 1.5 * place - 0.7 * rng.standard_normal(n)))
+    member = rng.random(n) < chance
+    X = np.column_stack([rng.standard_normal(n) - 1.2 * member, rng.standard_normal(n), place])
+    return X, (X[:, 0] + X[:, 1] + rng.standard_normal(n) > 0).astype(int), chance, member

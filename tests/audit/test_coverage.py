@@ -100,11 +100,12 @@ def test_a_crossing_that_is_not_bounded_is_shown():
     first, second = np.indices((2, 2, 1000))[:2].reshape(2, -1)
     y = np.tile(np.arange(1000), 4) < np.where(first == second, 650, 350)
     rows = {"sensitive_features": {"first": first, "second": second}}
-    model = FairClassifier(max_gap=0.1, crossed=False).fit(y[:, None], y, **rows)
+    X = (10.0 * y + np.arange(4000) % 2)[:, None]
+    model = FairClassifier(max_gap=0.1, crossed=False).fit(X, y, **rows)
     summary = report(model)
     for result in (audit(None, y, max_gap=0.1, crossed=False, **rows), summary):
         assert "first x second, is not bounded: its gap is 0.300" in beside_the_verdict(result)
-    assert "is not bounded: its gap is 0." in beside_the_verdict(frontier(model, y[:, None], y, gaps=[0.1], **rows))
+    assert "is not bounded: its gap is 0." in beside_the_verdict(frontier(model, X, y, gaps=[0.1], **rows))
     assert "Selection rate by first x second (not bounded)" in str(summary)
     crossing = summary.to_dict()["counted"]["model"]["comparisons"][-1]
     assert (crossing["bounded"], crossing["gap"]) == (False, pytest.approx(0.3))

@@ -18,6 +18,7 @@ from fairbound import audit
 from fairbound._audit.counting import count_rows
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
+from fairbound._audit.summary import summarise
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Notion
 
@@ -168,7 +169,7 @@ def test_the_counts_of_blocks_add_up_to_the_audit_of_all_the_rows():
         max_gap=0.1,
         sample_weight=weight,
     )
-    assert AuditResult(reduce(add, blocks), settings).to_dict() == whole.to_dict()
+    assert AuditResult(summarise(reduce(add, blocks), settings)).to_dict() == whole.to_dict()
 
 
 def test_a_crossing_too_large_to_show_is_left_out_when_the_verdict_is_not_about_it():

@@ -134,9 +134,9 @@ def test_a_reversal_is_named_and_a_large_missed_stratum_cannot_pass():
     assert found["verdict"] == "pass" and "Chance could explain both" in found["cautions"][0]
     found = record(None, [1, 0] * 4, counts=[810, 60, 2340, 360, 1920, 710, 550, 250], **rows)
     assert found["cautions"][0].endswith("but pooled it has a lower one.")
-    found = record(None, [1, 0] * 4, counts=[500, 500, 500, 500, 1, 1, 0, 0], **rows)
-    assert (found["verdict"], found["gap"]) == ("inconclusive", None)
-    assert "'b' has no rows in 'y'" in found["cautions"][0]
+    found = record(None, [1, 0] * 4, counts=[500, 500, 500, 500, 100, 100, 0, 0], **rows)
+    assert (found["verdict"], found["gap"]) == ("inconclusive", 0)
+    assert [group["rows_set_aside"] for group in found["strata"][0]["groups"]] == [200, 0]
 
 
 @pytest.mark.parametrize("constraint", ["demographic_parity", "equalized_odds"])

@@ -31,7 +31,7 @@ def rates(figures):
 
 def test_regression_finds_the_disparity_that_weighted_counts_hide():
     chances, _, decided = people(60_000, [0.6, 0.33, 0.55])
-    result = audit(None, decided, group_probabilities=chances, min_ratio=0.8)
+    result = audit(None, decided, group_probabilities=chances, min_ratio=0.8, assume="regression")
     record = result.to_dict()
     assert result.verdict == "fail"
     assert result.ratio == pytest.approx(0.55, abs=0.03)
@@ -42,15 +42,15 @@ def test_regression_finds_the_disparity_that_weighted_counts_hide():
     assert rates(record["weighted_counts"]) == pytest.approx(dict(chances.T @ decided / chances.sum()))
     for text in (" ".join(str(result).split()), result._repr_html_()):
         assert "By regression the ratio is" in text
-        assert "By weighted counts the ratio is" in text
-        assert text.count("exact") == text.count("nothing here is exact") == 1
+        assert "by weighted counts the ratio is" in text
+        assert "exact" not in text
 
 
 def test_a_pass_is_conditional():
     chances, _, decided = people(30_000, [0.6, 0.58, 0.6])
-    result = audit(None, decided, group_probabilities=chances, min_ratio=0.8)
+    result = audit(None, decided, group_probabilities=chances, min_ratio=0.8, assume="regression")
     assert result.verdict == "pass"
-    assert "about 95% confidence, if the regression's assumptions hold" in repr(result)
+    assert "about 95% confidence, if the assumption of the regression estimator holds" in repr(result)
 
 
 def test_rates_among_one_label_allow_for_unequal_base_rates():
@@ -65,13 +65,14 @@ def test_rates_among_one_label_allow_for_unequal_base_rates():
     ("n", "truth", "prior"),
     [(2000, [0.6, 0.48], (3, 2)), (500, [0.97, 0.9], (0.5, 0.1)), (3000, [0.1, 0.03, 0.1], (0.9, 0.3, 0.2))],
 )
-def test_the_limits_cover(n, truth, prior):
+@pytest.mark.parametrize("assume", [None, "regression"])
+def test_the_limits_cover(n, truth, prior, assume):
     missed, trials = np.zeros(2), 250
     for seed in range(trials):
         chances, _, decided = people(n, truth, seed, prior)
         groups, matrix = code_probabilities(chances)
         cells = Notion().cells(groups)
-        gap, ratio = at_worst(cells.comparisons[0], Moments.of(matrix, 0, decided).evidence(cells), 0.1)
+        gap, ratio = at_worst(cells.comparisons[0], Moments.of(matrix, 0, decided, assume=assume).evidence(cells), 0.1)
         missed += gap < np.ptp(truth), ratio > min(truth) / max(truth)
     assert missed.max() <= 0.1 * trials
 
@@ -102,7 +103,7 @@ def test_uninformative_probabilities_are_inconclusive(chances, words):
 
 def test_an_impossible_estimate_cannot_pass():
     chances = people(20_000, [1, 1], prior=(2, 2))[0]
-    result = audit(None, (chances["white"] > 0.2) * 1, group_probabilities=chances, min_ratio=0.3)
+    result = audit(None, (chances["white"] > 0.2) * 1, group_probabilities=chances, min_ratio=0.3, assume="regression")
     assert result.verdict == "inconclusive"
     assert "assumptions do not hold here" in " ".join(result.to_dict()["cautions"])
 
@@ -135,7 +136,7 @@ def test_dask_gives_the_same_audit():
 
 def test_control_group_small_groups_and_weights():
     chances, _, decided = people(40_000, [0.5, 0.7, 0.2])
-    ask = {"group_probabilities": chances, "min_ratio": 0.8, "control_group": "white"}
+    ask = {"group_probabilities": chances, "min_ratio": 0.8, "control_group": "white", "assume": "regression"}
     assert audit(None, decided, **ask).verdict == "fail"
     result = audit(None, decided, **ask, min_group_size=0.17)
     assert (result.verdict, result.ratio) == ("pass", 1)
@@ -143,7 +144,7 @@ def test_control_group_small_groups_and_weights():
     weight = 1 + np.arange(40_000) % 2
     weighted = audit(None, decided, **ask, min_group_size=0.17, sample_weight=weight)
     solved = np.linalg.lstsq(chances * weight[:, None] ** 0.5, decided * weight**0.5)[0]
-    assert weighted.verdict == "inconclusive"
+    assert weighted.verdict == "pass"
     assert rates(weighted.to_dict()["figures"]) == pytest.approx(dict(zip(NAMES, solved, strict=True)))
 
 
@@ -174,7 +175,7 @@ def test_the_command(tmp_path, capsys):
     table = chances.round(2).assign(approved=decided, year=2020 + np.arange(20_000) % 4)
     table.to_csv(path := tmp_path / "loans.csv", index=False)
     words = ["audit", str(path), "--prediction", "approved", "--min-ratio", "0.8", "--where", "year > 2020", "--json"]
-    assert main([*words, "--group-probability", *NAMES, "--control-group", "White"]) == 1
+    assert main([*words, "--group-probability", *NAMES, "--control-group", "White", "--assume", "regression"]) == 1
     found, kept = json.loads(capsys.readouterr().out), table[table["year"] > 2020]
     expected = audit(None, kept["approved"], group_probabilities=kept[NAMES], control_group="white")
     assert (found["ratio"], found["left_out_rows"], found["unknown_rows"]) == (pytest.approx(expected.ratio), 5000, 0)

@@ -89,7 +89,6 @@ def test_a_rate_without_rows_is_undefined_and_cannot_pass():
     assert result.verdict == "inconclusive"
     assert result.to_dict()["comparisons"][0]["groups"][1]["rate"] is None
     assert "true positive rate is undefined for 'b'" in words(result)
-    assert "each undefined one equals the overall rate" in words(result)
     assert audit(y, y, sensitive_features=group, max_gap=0.9).verdict == "pass"
 
 
@@ -107,12 +106,12 @@ def test_selecting_no_one_is_flagged_and_meets_no_ratio():
     assert "Everyone gets the same decision" in words(result)
 
 
-def test_unequal_weights_give_no_intervals_and_no_pass():
+def test_unequal_weights_give_intervals_but_no_significance_tests():
     weight = np.tile([1, 1.001], 5000)
     result = audit_of((5000, 5000), (0.5, 0.5), max_gap=0.2, sample_weight=weight)
-    assert result.verdict == "inconclusive"
-    assert np.isnan(result.gap_interval).all()
-    assert result.to_dict()["comparisons"][0]["groups"][0]["rate_interval"] is None
+    assert result.verdict == "pass"
+    assert result.gap_interval == pytest.approx(audit_of((5000, 5000), (0.5, 0.5)).gap_interval, abs=1e-4)
+    assert result.to_dict()["comparisons"][0]["groups"][1]["fisher_p"] is None
     assert audit_of((5000, 5000), (0.5, 0.1), max_gap=0.2, sample_weight=weight).verdict == "fail"
 
 

@@ -62,7 +62,7 @@ def test_every_figure_is_recounted():
         {"constraint": "predictive_parity"},
         {"control_group": "b"},
         {"strata": STRATA, "constraint": "equal_opportunity"},
-        {"sensitive_features": None, "group_probabilities": {"b": CHANCES}},
+        {"sensitive_features": None, "group_probabilities": {"b": CHANCES}, "assume": "regression"},
         {"sensitive_features": {"g": GROUP, "s": STRATA}, "crossed": False},
         {"sensitive_features": {"g": GROUP, "s": STRATA}, "min_group_size": 100},
     ],

@@ -19,7 +19,7 @@ SETTINGS = {  # rows, each group's share, how far each lags, and further argumen
     "Equalized odds": (2000, [0.7, 0.3], [0, 0.6], {"constraint": "equalized_odds"}),
     "Predictive parity": (2000, [0.7, 0.3], [0, 0.6], {"constraint": "predictive_parity"}),
     "Ten strata": (2000, [0.7, 0.3], [0, 0.6], {"strata": 10}),
-    "Estimated groups": (2000, [0.7, 0.3], [0, 0.6], {"group_probabilities": 0.5}),
+    "Estimated groups": (2000, [0.7, 0.3], [0, 0.6], {"group_probabilities": 0.5, "assume": "regression"}),
 }
 
 

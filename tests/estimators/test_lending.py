@@ -150,5 +150,8 @@ def test_what_cannot_work_is_refused(settings, data, message):
 
 def test_ties_that_miss_the_selection_rate_are_told():
     rows = loans()
+    X, who = rows.X[:, :1] > 0, {"sensitive_features": rows.group}
     with pytest.warns(UserWarning, match="equal scores"):
-        FairClassifier(max_gap=1, selection_rate=0.8).fit(rows.X[:, :1] > 0, rows.y, sensitive_features=rows.group)
+        FairClassifier(max_gap=1, selection_rate=X.mean() + 0.02).fit(X, rows.y, **who)
+    with pytest.raises(FairnessError, match="equal scores"):
+        FairClassifier(max_gap=1, selection_rate=0.8).fit(X, rows.y, **who)

@@ -166,7 +166,7 @@ def test_weights_on_held_out_rows(model):
     weight = np.random.default_rng(0).random(1500)
     figures = held_out(weight)["model"]
     assert figures["gap"] == pytest.approx(recount(NEW_Y, model.predict(NEW_X), NEW_GROUP, weight=weight)[0])
-    assert figures["gap_interval"] is None
+    assert figures["gap_interval"][0] <= figures["gap"] < figures["gap_interval"][1]
 
 
 def test_the_frontier_is_shown_with_the_model_marked(model):

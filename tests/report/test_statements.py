@@ -61,5 +61,5 @@ def test_a_rare_label_is_not_blamed_on_the_bound():
 
 def test_the_bound_is_blamed_when_it_is_the_cause():
     with pytest.warns(DegenerateModelWarning, match="looser bound"):
-        model = FairClassifier().fit((group == "a")[:, None], group == "a", **ROWS)
+        model = FairClassifier().fit((group == "a")[:, None], (group == "a") ^ (np.arange(4000) < 40), **ROWS)
     assert "meets the bound only by treating" in words(report(model))

@@ -8,7 +8,15 @@ from fairbound._audit.layers import in_order, layers_of
 from fairbound._audit.measuring import group_tail, measure
 from fairbound._audit.naming import Naming, chosen_values, control_of
 from fairbound._audit.performance import Band, auc_of, calibration_of
-from fairbound._audit.proxies import ASSUMPTIONS, UNCONFIRMED, both_estimates, troubles
+from fairbound._audit.proxies import (
+    ASSUME,
+    ASSUMPTIONS,
+    UNCONFIRMED,
+    both_estimates,
+    by_estimator,
+    if_assumed,
+    troubles,
+)
 from fairbound._audit.record import Source, provenance
 from fairbound._audit.scores import NO_SCORES, Curve, Scores, quantiles, scores_by_kind
 from fairbound._audit.settings import Origin, Settings

@@ -12,7 +12,9 @@ from fairbound._audit.cutoffs import joined
 from fairbound._audit.naming import Naming
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
-from fairbound._data import over_rows
+from fairbound._audit.side import check_side, side_is_guessed
+from fairbound._audit.summary import Summary, summarise
+from fairbound._data import check_outcome_name, name_of, over_rows
 from fairbound._rates import Bound, Notion
 
 
@@ -40,10 +42,11 @@ def audit(
     task: str = "binary",
     indicators: Mapping[str, Sequence[str]] | None = None,
     group_labels: Mapping[Any, Any] | None = None,
+    assume: str | None = None,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
-    The intervals are only approximate for estimated groups, and unequal weights give none.
+    The intervals are only approximate for estimated groups and for unequal weights.
     Any column may be a Dask array, series or frame, and is then counted where it is.
 
     Args:
@@ -53,20 +56,21 @@ def audit(
             are counted and shown, and enter no gap.
         group_probabilities: In place of `sensitive_features`, each row's chance of being in each group, as BISG
             gives it: a column a group, or one column for one group against the rest. The rates are then estimated
-            by regression, with approximate intervals, and shown beside the weighted counts.
+            both by regression and by weighted counts. The verdict relies on neither, unless `assume` is given.
         constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
             `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or `"predictive_parity"`.
         max_gap: The most that the highest rate may exceed the lowest by.
         min_ratio: The least that the lowest rate over the highest may be.
         min_rate: A floor under every group's rate. With none of these three bounds there is no verdict.
         confidence: The level of the intervals, and so of the verdict.
-        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
-        sample_weight: A weight for each row. Unequal weights give no intervals, and cannot pass.
+        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels, unless
+            the column's name, such as `rejected`, says that 1 is the harm.
+        sample_weight: A weight for each row. Unequal weights give approximate intervals, by effective sample size.
         counts: How many people each row stands for. Every figure equals that of the expanded table.
         threshold: Read `y_pred` as scores, with this cut-off. With `"median"`, a score strictly above the median
             of all rows is favourable, or on the low side one strictly below it.
         favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
-            below it is. Left out, it is high, but a score that runs against `y_true` cannot pass.
+            below it is. It is needed whenever it changes the verdict and `y_true` does not show it.
         reference: The group that impact ratios are taken against, instead of the highest. For several
             columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
         crossed: With several sensitive columns, whether the verdict is about their intersection as well as about
@@ -83,6 +87,8 @@ def audit(
             columns are those of `sensitive_features`.
         group_labels: Names for coded groups, as in `{1: "Male", 2: "Female"}`; for several columns, a mapping from
             column name to such names. Other arguments then name a group by its label.
+        assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption, which
+            the data cannot test. The gap, the ratio, their intervals and the verdict then follow its estimate.
 
     Returns:
         The figures and the verdict. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
@@ -116,6 +122,8 @@ def audit(
         control_group=control_group,
         task=task,
         naming=Naming({} if indicators is None else indicators, {} if group_labels is None else group_labels),
+        assume=assume,
+        outcome=name_of(y_pred),
     )
     rows = Audited(y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities)
     return audit_rows(rows, settings)
@@ -126,7 +134,18 @@ def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
     blocks = over_rows(Audited, rows._asdict())
     if settings.threshold == "median":
         settings = replace(settings, median=blocks.fold(joined, all_scores).median)
-    return AuditResult(blocks.fold(partial(reduce, add), _count, settings), settings)
+
+    def summary_with(own: Settings) -> Summary:
+        return summarise(blocks.fold(partial(reduce, add), _count, own), own)
+
+    summary = summary_with(settings)
+    if settings.pos_label is None and settings.task != "multiclass":
+        for column, labels in ((rows.y_pred, summary.counts.decisions), (rows.y_true, summary.counts.labels)):
+            if labels:
+                check_outcome_name(name_of(column), labels)
+    if side_is_guessed(summary):
+        check_side(summary, summary_with(replace(settings, favorable_side="low")))
+    return AuditResult(summary)
 
 
 def _count(rows: Audited, settings: Settings) -> Counts:

@@ -27,8 +27,8 @@ from fairbound._data import (
     named_columns,
     single_column,
 )
-from fairbound._data.probabilities import code_probabilities
-from fairbound._rates import Moments, Tally
+from fairbound._data.probabilities import check_assume, code_probabilities
+from fairbound._rates import Counted, Moments, Tally
 
 _MOST_PEOPLE = 1e12  # in one row of a count table, so that sums of them stay exact in floating point
 
@@ -56,6 +56,7 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
         )
     if given.group_probabilities is not None:
         _check_estimable(given, settings)
+    check_assume(settings.assume, given.group_probabilities is not None)
     several = settings.task == "multiclass"
     predicted = _numbers(given.y_pred, "y_pred") if settings.has_scores else _coded(given.y_pred, "y_pred")
     groups, group, chances = _membership(given)
@@ -93,19 +94,21 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
     kind = kinds.of(group, label)
     each_row = None if given.counts is None else people
     each_weight = None if given.sample_weight is None else weight * people
-    moments = None
-    if chances is None:
-        rows = Tally.of(kinds, kind, accepted, each_row)
-        weights = rows if each_weight is None else Tally.of(kinds, kind, accepted, each_weight)
-    else:
-        plain = Moments.of(chances, label, accepted, each_row)
-        moments = plain if each_weight is None else Moments.of(chances, label, accepted, each_weight)
-        rows, weights = plain.tally, moments.tally
+    each_square = None if each_weight is None else each_weight * weight
+
+    def counted(by: Floats | None) -> Counted:
+        if chances is None:
+            return Counted(Tally.of(kinds, kind, accepted, by))
+        moments = Moments.of(chances, label, accepted, by, settings.assume)
+        return Counted(moments.tally, moments=moments)
+
+    rows = counted(each_row)
+    weights, squares = (rows, None) if each_weight is None else (counted(each_weight), counted(each_square))
     weighed = weight[:1] if given.sample_weight is None else weight
     cases, scores = {}, {}
     if several or strata:
         outcomes = (truth, predicted) if several else (Coded(np.asarray(each), [0, 1]) for each in (label, accepted))
-        cases = count_cases([Coded(group, list(groups.values)), strata, *outcomes], each_row, each_weight)
+        cases = count_cases([Coded(group, list(groups.values)), strata, *outcomes], each_row, each_weight, each_square)
     if not isinstance(predicted, Coded) and chances is None:
         amounts = None if isinstance(truth, Coded) else truth
         ranked = labelled or settings.task == "regression"
@@ -115,8 +118,8 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
             )
     return Counts(
         groups,
-        rows,
-        weights,
+        rows.tally,
+        weights.tally,
         range_of(weighed),
         not np.any(weighed % 1),
         range_of(np.empty(0) if isinstance(predicted, Coded) else predicted),
@@ -126,7 +129,8 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
         cases,
         scores,
         strata_name,
-        moments,
+        weights.moments,
+        squares,
     )
 
 

@@ -15,7 +15,7 @@ from fairbound._data import (
     group_name,
     merge_groups,
 )
-from fairbound._rates import Moments, Tally
+from fairbound._rates import Counted, Moments, Tally
 
 Values = tuple[Any, ...]
 _Sum = TypeVar("_Sum", Scores, Floats, int)
@@ -43,10 +43,12 @@ class Counts:
         labels: The values seen in ``y_true``; None without it.
         decisions: The values seen in ``y_pred``; none for scores.
         left_out: The rows that are in none of the above, by their reason and their group's values.
-        cases: With strata or several classes, the rows and their weight by group, stratum, label and decision.
+        cases: With strata or several classes, the rows, their weight and their squared weight, by group, stratum,
+            label and decision.
         scores: The scores by group and label, if there are scores.
         strata: The name of the column of strata, if there is one.
         moments: If the groups are only estimated, the weighted moments. The tallies then hold weighted counts.
+        squares: If there are weights, the tally and any moments with each weight squared.
     """
 
     groups: Groups
@@ -62,6 +64,7 @@ class Counts:
     scores: dict[tuple[Values, int], Scores]
     strata: str | None
     moments: Moments | None = None
+    squares: Counted | None = None
 
     def __add__(self, other: "Counts") -> "Counts":
         groups = merge_groups([self.groups, other.groups])
@@ -80,6 +83,7 @@ class Counts:
             _summed(*self.scores.items(), *other.scores.items()),
             self.strata,
             own.moments + more.moments if own.moments and more.moments else None,
+            own.squares + more.squares if own.squares and more.squares else None,
         )
 
     @property
@@ -92,6 +96,11 @@ class Counts:
         return self.weight_range[0] < self.weight_range[1]
 
     @property
+    def approximate(self) -> bool:
+        """Whether the intervals are only approximate, as they are for unequal weights and for estimated groups."""
+        return self.weighted or self.moments is not None
+
+    @property
     def tally(self) -> Tally:
         return self.weights if self.weighted else self.rows
 
@@ -100,7 +109,12 @@ class Counts:
         """The moments. Equal weights add no evidence, so they are then those of the rows."""
         if self.moments is None or self.weighted:
             return self.moments
-        return Moments(self.moments.products / self.weight_range[0])
+        return self.moments.scaled(1 / self.weight_range[0])
+
+    @property
+    def counted(self) -> Counted:
+        """What the rates and their intervals follow from, pooled over any strata and classes."""
+        return Counted(self.tally, moments=self.evidence, squares=self.squares if self.weighted else None)
 
     @property
     def unknown(self) -> Tally:
@@ -140,7 +154,8 @@ class Counts:
         """The counts of these ``groups``, of which its tallies' rows are the ones called ``own``."""
         rows, weights = (each.regrouped(groups.locate(own), len(groups)) for each in (self.rows, self.weights))
         moments = self.moments and self.moments.regrouped(groups.locate(own), len(groups))
-        return replace(self, groups=groups, rows=rows, weights=weights, moments=moments)
+        squares = self.squares and self.squares.regrouped(groups.locate(own), len(groups))
+        return replace(self, groups=groups, rows=rows, weights=weights, moments=moments, squares=squares)
 
 
 def _summed(*pairs: tuple[Any, _Sum]) -> dict[Any, _Sum]:

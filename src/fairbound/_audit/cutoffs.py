@@ -59,9 +59,22 @@ def measure_cutoffs(counts: Counts, settings: Settings, reference: dict[str, Any
     for columns in shown_views(groups, notion):
         known, places = in_order(groups, columns)
         for rate in notion.rates:
-            scores = scores_of(counts, places, len(known), {label for label, _ in rate.among})
+            labels = {label for label, _ in rate.among}
+            scores = scores_of(counts, places, len(known), labels)
+            squares = (counts.counted.squares or counts.counted).tally.regrouped(places, len(known)).weights
             pairs = shared if columns in notion.views(groups) else None
-            found.append(_compare(known, scores, rate, settings, counts.weighted, pairs, reference))
+            found.append(
+                _compare(
+                    known,
+                    scores,
+                    rate,
+                    settings,
+                    counts.weighted,
+                    squares[:, sorted(labels)].sum(axis=(1, 2)),
+                    pairs,
+                    reference,
+                )
+            )
     return worst_of([each for each, _ in found], counts.tally.total), [curves for _, curves in found]
 
 
@@ -71,9 +84,11 @@ def _compare(
     rate: Rate,
     settings: Settings,
     weighted: bool,
+    squares: Floats,
     shared: int | None,
     reference: dict[str, Any],
 ) -> tuple[ComparisonFigures, Curves]:
+    """``squares`` holds each group's sum of squared weights, which gives its effective size (Kish)."""
     curves, alpha = [each.curve(weighted) for each in scores], 1 - settings.confidence
     compared, sizes = compared_among(groups, rate, settings.notion), np.array([each.total for each in curves])
 
@@ -105,14 +120,12 @@ def _compare(
         else float(min([np.inf, *(each.values[0] for each in curves if each.total)]))
     )
 
-    inverse = 1 / np.maximum(sizes[:-1], np.finfo(float).tiny ** 0.5)
+    inverse = 1 / np.fmax(share_of(sizes[:-1] ** 2, squares), np.finfo(float).tiny ** 0.5)
     spread = np.sqrt((inverse[:, None] + inverse) / 2)[held]
     searched = gammainccinv(2, alpha / 2 / max(shared or held.sum(), 1))
     least = (lead[held] - np.sqrt(searched) * spread).max(initial=0)
     most = 1 if np.isnan(gap) else (lead[held] + np.sqrt(-np.log(alpha / 2)) * spread).max(initial=0)
-    margins = (
-        np.full(len(groups), np.nan) if weighted else np.sqrt(-np.log(group_tail(alpha, len(groups))) * inverse / 2)
-    )
+    margins = np.sqrt(-np.log(group_tail(alpha, len(groups))) * inverse / 2)
 
     rates = rates_at(cutoff)
     wanted = tuple((dict(settings.notion.control) | reference).get(column) for column in groups.columns)
@@ -124,9 +137,7 @@ def _compare(
             rows=whole(sizes[at]),
             selected=whole(float(selected(curves[at], cutoff))),
             rate=float(rates[at]),
-            rate_interval=None
-            if weighted or not sizes[at]
-            else (max(rates[at] - margins[at], 0), min(rates[at] + margins[at], 1)),
+            rate_interval=None if not sizes[at] else (max(rates[at] - margins[at], 0), min(rates[at] + margins[at], 1)),
             impact_ratio=np.nan if base is None else float(share_of(rates[at], rates[base])),
             impact_ratio_interval=None,
             error_rate=np.nan,
@@ -139,7 +150,7 @@ def _compare(
         columns=groups.columns,
         bounded=shared is not None,
         gap=gap,
-        gap_interval=None if weighted else (float(least), float(min(most, 1))),
+        gap_interval=(float(least), float(min(most, 1))),
         ratio=np.nan,
         ratio_interval=None,
         reference=None if base is None else rows[base].group,

@@ -2,25 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtri
 
 from fairbound._audit import phrases
 from fairbound._audit.counts import Counts
 from fairbound._audit.figures import Figures
 from fairbound._audit.layers import Layers
 from fairbound._audit.proxies import troubles
-from fairbound._audit.scores import MOST_RANKED
+from fairbound._audit.scores import MOST_RANKED, NO_SCORES, Moments
 from fairbound._audit.settings import Settings
 from fairbound._audit.within import Within
 from fairbound._base import MOST_LISTED
-from fairbound._rates import FEW, MOST_SET_ASIDE, RATES
+from fairbound._rates import FEW, MOST_SET_ASIDE, RATES, share_of
 from fairbound._render import count, percent, prose, reading_order
 
 _CHANCE = 0.05  # how often mere noise is taken for a sign, as of decisions that oppose the labels
+SIGNIFICANT = -ndtri(_CHANCE)  # the same, in standard errors
+_NO_ROWS = NO_SCORES.moments[0]
 _TINY = 30  # with fewer rows, a rate's standard error is about a tenth
 
 
@@ -42,9 +45,7 @@ def doubts(
         yield from _all_alike(counts, settings, layers)
         yield from _sides_unclear(counts, settings)
     if moments := counts.evidence:
-        yield from (
-            Doubt(text, True) for text in troubles(moments, settings.notion.cells(counts.groups), settings.bound)
-        )
+        yield from (Doubt(text, True) for text in troubles(moments, settings.notion.cells(counts.groups)))
     yield from map(Doubt, _of_strata(within))
     yield from map(Doubt, _tiny(figures, settings, counts))
     if counts.labels is not None and any(each.values is None for each in counts.scores.values()):
@@ -55,6 +56,24 @@ def doubts(
     yield from map(Doubt, phrases.too_small(settings.notion))
     yield from map(Doubt, phrases.uncovered(counts.groups, settings.notion.crossed))
     yield from map(Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.notion, settings.bound))
+
+
+def label_agreement(counts: Counts, *, by_score: bool = False) -> float:
+    """By how many standard errors the favourable labels are selected more often than the others, or score higher.
+
+    It is NaN without both labels, or if the decisions or the scores do not vary.
+    """
+    if by_score:
+        low, high = (
+            reduce(Moments.joined, (own.moments[0] for (_, at), own in counts.scores.items() if at == label), _NO_ROWS)
+            for label in (0, 1)
+        )
+        sizes, lead, every = np.array([low.weight, high.weight]), high.mean - low.mean, low.joined(high)
+        variance = every.squares / max(every.weight, 1)
+    else:
+        sizes, selected = counts.rows.by_label, counts.rows.selection_rate
+        lead, variance = np.diff(share_of(counts.rows.confusion[:, 1], sizes))[0], selected * (1 - selected)
+    return float(share_of(lead, np.sqrt(variance * share_of(1, sizes).sum())))
 
 
 def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
@@ -97,13 +116,7 @@ def _all_alike(counts: Counts, settings: Settings, layers: Layers) -> Iterator[D
 
 def _sides_unclear(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """Over all cut-offs the side matters only against a control group, where the wrong one hides any shortfall."""
-    if not (settings.notion.control and counts.scores and counts.rows.by_label.all()) or settings.favorable_side:
-        return
-    sums = np.zeros(2)
-    for (_, label), own in counts.scores.items():
-        sums[label] += own.moments[0].mean * own.moments[0].weight
-    others, favourable = sums / counts.rows.by_label
-    if favourable < others:
+    if settings.notion.control and settings.favorable_side is None and label_agreement(counts, by_score=True) < 0:
         yield Doubt(
             "The score runs against the outcome: rows with the favourable label score lower on average. It cannot pass "
             "until the favourable side is named: give favorable_side='low' (--favorable-side low), or 'high'.",
@@ -174,15 +187,17 @@ def _tiny(figures: Figures, settings: Settings, counts: Counts) -> Iterator[str]
 
 def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """Selecting favourable rows less often than the others, beyond chance, suggests the wrong side or label."""
-    table, labels, decisions = counts.rows.confusion, counts.rows.by_label, counts.rows.by_decision
-    if not (labels.all() and decisions.all()):
+    if not label_agreement(counts) < -SIGNIFICANT:
         return
-    others, favourable = table[:, 1] / labels
-    if ndtr((favourable - others) / np.sqrt(decisions.prod() / table.sum() / labels.prod())) > _CHANCE:
-        return
+    others, favourable = counts.rows.confusion[:, 1] / counts.rows.by_label
     rates = f"{percent(favourable)} of rows with the favourable label are selected, and {percent(others)} of the rest"
     if settings.threshold is None:
-        yield Doubt(f"The decisions run against the outcome: {rates}. Check that both use their labels alike.")
+        unsure = settings.pos_label is None and not settings.bound.is_symmetric(settings.notion)
+        yield Doubt(
+            f"The decisions run against the outcome: {rates}. Check that both use their labels alike."
+            + " The audit cannot pass until pos_label (--favorable) confirms the favourable label." * unsure,
+            bars_pass=unsure,
+        )
     elif settings.favorable_side is not None:
         yield Doubt(f"The score runs against the outcome: with {settings.selected} as favourable, {rates}.")
     else:

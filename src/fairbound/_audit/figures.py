@@ -1,5 +1,6 @@
 """The figures that a tally of decisions gives. The fields' names are the keys of the JSON."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,8 @@ from fairbound._render import Span
 class GroupFigures:
     """One rate of one group: ``selected`` out of ``rows``. ``error_rate`` is over the same rows.
 
-    A group that is ``too_small`` is in no gap or ratio. The last four fields hold it against the reference group.
+    A group that is ``too_small`` is in no gap or ratio. ``ratio_to_highest`` and ``four_fifths`` hold it against the
+    highest rate, and the last three fields against the reference group.
     """
 
     group: str
@@ -23,6 +25,7 @@ class GroupFigures:
     impact_ratio_interval: Span | None
     error_rate: float
     too_small: bool
+    ratio_to_highest: float | None = None
     four_fifths: bool | None = None
     fisher_p: float | None = None
     z: float | None = None
@@ -62,6 +65,11 @@ class ComparisonFigures:
     @property
     def compared(self) -> list[GroupFigures]:
         return [group for group in self.groups if not group.too_small]
+
+    @property
+    def highest(self) -> GroupFigures | None:
+        """The compared group with the highest rate, if any has a rate."""
+        return max((own for own in self.compared if not math.isnan(own.rate)), key=lambda own: own.rate, default=None)
 
 
 @dataclass(frozen=True)

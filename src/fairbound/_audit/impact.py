@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from fairbound._audit.figures import GroupFigures
-from fairbound._rates import ROUNDING
+from fairbound._rates import ROUNDING, share_of
 
 FOUR_FIFTHS = 0.8
 _REACH = 40  # standard deviations, beyond which a probability is too small for a float
@@ -16,10 +16,14 @@ _NORMAL_FROM = 10_000  # a standard deviation reached at about a billion rows, w
 _TIE = 1e-9  # tables whose log probabilities differ by less are equally likely
 
 
-def with_impact(own: GroupFigures, reference: GroupFigures, *, tests: bool) -> GroupFigures:
-    """The group with its flag and its shortfall; and its ``tests``, which need plain counts."""
-    flag = None if math.isnan(own.impact_ratio) else bool(own.impact_ratio >= FOUR_FIFTHS - ROUNDING)
-    own = replace(own, four_fifths=flag, shortfall=float(np.maximum((reference.rate - own.rate) * own.rows, 0)))
+def with_impact(own: GroupFigures, reference: GroupFigures, highest: GroupFigures, *, tests: bool) -> GroupFigures:
+    """The group with its shortfall against the reference group; and its ``tests``, which need unweighted counts.
+
+    The four-fifths rule is about the group with the highest rate, whichever group is the reference.
+    """
+    ratio, shortfall = float(share_of(own.rate, highest.rate)), np.maximum((reference.rate - own.rate) * own.rows, 0)
+    flag = None if math.isnan(ratio) else ratio >= FOUR_FIFTHS - ROUNDING
+    own = replace(own, ratio_to_highest=ratio, four_fifths=flag, shortfall=float(shortfall))
     if not (tests and own.rows and reference.rows):
         return own
     pooled = (own.selected + reference.selected) / (own.rows + reference.rows)

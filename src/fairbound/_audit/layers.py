@@ -1,6 +1,7 @@
 """Several classes and strata, as the tallies that every figure is computed from."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ def in_order(groups: Groups, columns: tuple[str, ...]) -> tuple[Groups, Any]:
     return known.only(order), np.append(np.argsort(order), -1).astype(np.intp)[places]
 
 
-def count_cases(columns: Sequence[Any], people: Floats | None, weight: Floats | None) -> dict[Any, Floats]:
-    """The rows and their weight for each combination of a group, a stratum, a label and a decision."""
+def count_cases(columns: Sequence[Any], people: Floats | None, *weights: Floats | None) -> dict[Any, Floats]:
+    """The rows and the sums of the weights, for each combination of a group, a stratum, a label and a decision."""
     coded = [column or Coded(np.zeros(1, np.intp), [None]) for column in columns]
     _check_sizes(*(column.values for column in coded[1:]))
     shape = [max(len(column.values), 1) for column in coded]
@@ -34,7 +35,8 @@ def count_cases(columns: Sequence[Any], people: Floats | None, weight: Floats | 
         (np.arange(np.prod(shape)), case) if np.prod(shape) < len(case) else np.unique(case, return_inverse=True)
     )
     rows = np.bincount(place, people, len(found))
-    sums = np.column_stack([rows, rows if weight is None else np.bincount(place, weight, len(found))]).astype(float)
+    weighted = (rows if weight is None else np.bincount(place, weight, len(found)) for weight in weights)
+    sums = np.column_stack([rows, *weighted]).astype(float)
     positions = zip(*np.unravel_index(found[rows > 0], shape), strict=True)
     keys = (tuple(column.values[at] for column, at in zip(coded, each, strict=True)) for each in positions)
     return dict(zip(keys, sums[rows > 0], strict=True))
@@ -43,7 +45,7 @@ def count_cases(columns: Sequence[Any], people: Floats | None, weight: Floats | 
 def layers_of(counts: Counts, *, several: bool) -> Layers:
     """The one layer of a yes-or-no decision, or a layer for each of ``several`` classes."""
     if not counts.cases:
-        return {None: Counted(counts.tally, moments=counts.evidence)}
+        return {None: counts.counted}
     owners, strata, labels, decisions = zip(*counts.cases, strict=True)
     names = sorted(set(strata), key=reading_order)
     classes = sorted({*decisions, *labels} - {None}, key=reading_order) if several else [1]
@@ -55,14 +57,20 @@ def layers_of(counts: Counts, *, several: bool) -> Layers:
         )
     group, stratum = counts.groups.locate(Groups(counts.groups.columns, owners)), _positions(strata, names)
     label, decision = _positions(labels, classes), _positions(decisions, classes)
-    weight = np.array(list(counts.cases.values()))[:, int(counts.weighted)]
-    layers = {}
-    for at, outcome in enumerate(classes):
+    rows, weights, squares = np.transpose(list(counts.cases.values()))
+
+    def layer(at: int, weight: Floats) -> Counted:
         sums = np.zeros((len(counts.groups), len(names), 2, 2))
         np.add.at(sums, (group, stratum, (label == at) * 1, (decision == at) * 1), weight)
         own = None if counts.strata is None else Strata(tuple(map(str, names)), sums, sums.sum(axis=(0, 2, 3)))
-        layers[str(outcome) if several else None] = Counted(Tally(sums.sum(axis=1)), own)
-    return layers
+        return Counted(Tally(sums.sum(axis=1)), own)
+
+    return {
+        str(outcome) if several else None: replace(layer(at, weights), squares=layer(at, squares))
+        if counts.weighted
+        else layer(at, rows)
+        for at, outcome in enumerate(classes)
+    }
 
 
 def _positions(values: Sequence[Any], among: Sequence[Any]) -> Any:

@@ -171,9 +171,9 @@ class _Method:
             )
             for cell, name in enumerate(groups.names)
         ]
-        if base is not None:
-            tests = alpha is not None and isinstance(evidence, Binomial)
-            rows = [with_impact(row, rows[base], tests=tests) for row in rows]
+        if base is not None and highest is not None:
+            tests = alpha is not None and isinstance(evidence, Binomial) and not layer.squares
+            rows = [with_impact(row, rows[base], rows[highest], tests=tests) for row in rows]
         selected, size = np.tensordot(rate.masks, unknown.confusion)
         return ComparisonFigures(
             rate=rate.name,

@@ -27,7 +27,7 @@ LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
     "are themselves fair, or whether any law is met."
 )
-REUSED = "The held-out rows have the very counts of rows given to fit, so they are no new evidence."
+REUSED = "The held-out rows are the rows that were given to fit, so they are no new evidence."
 
 
 def gap(figures: Figures | ComparisonFigures, bound: Bound) -> Noted:

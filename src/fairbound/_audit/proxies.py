@@ -18,27 +18,43 @@ ASSUMPTIONS = {
     "weighted_counts": (
         "The weighted counts share each row out by its probabilities. They are right if those are calibrated, and if "
         "people with the same probabilities are decided alike whatever their true group. Otherwise they tend to "
-        "understate a gap, so no pass rests on them alone."
+        "understate a gap."
     ),
 }
 UNCONFIRMED = (
-    "These rows cannot confirm either assumption, and the truth need not lie between the two. The intervals "
-    "allow for chance, and not for a broken assumption."
+    "The data cannot confirm either assumption, and the truth need not lie between the two estimates. A model that was "
+    "trained to meet a bound on one of them tends to break its assumption."
 )
+ASSUME = "To accept one estimator's assumption, give assume='regression' or 'weighted' (--assume)."
+
 _IMPOSSIBLE = 3  # standard errors beyond 0 or 1; chance puts an estimate there about once in a thousand
 
 
-def both_estimates(regression: Figures, weighted: Figures, bound: Bound) -> str:
-    """The sentence that stands beside a verdict."""
+def by_estimator(assume: str | None) -> str:
+    """How the main figures about estimated groups are made."""
+    return "by weighted counts" if assume == "weighted" else "by regression"
+
+
+def if_assumed(assume: str | None) -> str:
+    """The condition that ends a finding about estimated groups."""
+    return f", if the assumption of the {assume} estimator holds" * bool(assume)
+
+
+def both_estimates(regression: Figures, weighted: Figures, bound: Bound, assume: str | None) -> str:
+    """The sentences that stand beside a verdict."""
+    basis = (
+        f"The finding follows the estimate {by_estimator(assume)}, whose assumption was accepted and not tested."
+        if assume
+        else "Each rests on an assumption that the data cannot test, so the finding uses neither. It allows for every "
+        f"assignment of people to groups that agrees with calibrated probabilities. {ASSUME}"
+    )
     return (
-        "The groups are estimated from probabilities, so nothing here is exact. By regression "
-        f"{phrases.bounded_figures(regression, bound)}: this assumes calibrated probabilities, on which decisions "
-        f"depend only through the true group. By weighted counts {phrases.bounded_figures(weighted, bound)}: this "
-        "assumes that the true group adds nothing to the probabilities, and tends to understate a disparity."
+        f"The groups are estimated from probabilities. By regression {phrases.bounded_figures(regression, bound)}, and "
+        f"by weighted counts {phrases.bounded_figures(weighted, bound)}. {basis}"
     )
 
 
-def troubles(moments: Moments, cells: Cells, bound: Bound) -> Iterator[str]:
+def troubles(moments: Moments, cells: Cells) -> Iterator[str]:
     """The reasons, if any, why these probabilities cannot show that a bound is met."""
     found = moments.evidence(cells)
 
@@ -55,15 +71,11 @@ def troubles(moments: Moments, cells: Cells, bound: Bound) -> Iterator[str]:
             f"The probabilities say too little about {named(weak)}: less than {LEAST_WORTH} rows of known group would. "
             "Add rows, merge groups, or use a better proxy."
         )
-    if (impossible := abs(found.estimates - found.rates) > _IMPOSSIBLE * found.errors).any():
+    if moments.assume and (impossible := abs(found.estimates - found.rates) > _IMPOSSIBLE * found.errors).any():
         yield (
             f"The regression puts the rate of {named(impossible)} outside 0% to 100% by more than chance would, so "
             "its assumptions do not hold here. The rate is shown at the nearer end, and cannot pass."
         )
-    if bound:
-        system = bound.system(cells)
-        if system.admits(moments.evidence(system.cells).rates) and not system.admits(system.cells.rates(moments.tally)):
-            yield "The regression's rates meet the bound but the weighted counts do not, so it cannot pass."
 
 
 def estimates_section(moments: Moments, cells: Cells, regression: Figures, weighted: Figures, bound: Bound) -> Section:
@@ -80,7 +92,7 @@ def estimates_section(moments: Moments, cells: Cells, regression: Figures, weigh
                 group.group,
                 prose.count(group.rows),
                 sizes.get(group.group, ""),
-                prose.share(group.rate, group.rate_interval),
+                prose.percent(group.rate),
                 prose.percent(counted.rate),
             ]
             for group, counted in zip(own.groups, other.groups, strict=True)

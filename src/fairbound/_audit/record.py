@@ -38,7 +38,7 @@ def _call(settings: Settings, counts: Counts) -> str:
     """The call, with its settings in full and dots for its rows."""
 
     def arguments(own: Settings) -> dict[str, object]:
-        names = "confidence", "pos_label", "threshold", "favorable_side", "reference", "control_group", "task"
+        names = "confidence", "pos_label", "threshold", "favorable_side", "reference", "control_group", "task", "assume"
         return {
             **{name: getattr(own.notion, name) for name in ("constraint", "crossed", "min_group_size")},
             **{name: value for name, value in vars(own.bound).items() if name not in ("selection_rate", "tiers")},

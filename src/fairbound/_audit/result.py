@@ -2,11 +2,9 @@
 
 import math
 
-from fairbound._audit.counts import Counts
 from fairbound._audit.proxies import ASSUMPTIONS
 from fairbound._audit.record import provenance
-from fairbound._audit.settings import Settings
-from fairbound._audit.summary import summarise
+from fairbound._audit.summary import Summary
 from fairbound._audit.wording import describe
 from fairbound._render import Report
 
@@ -21,7 +19,8 @@ class AuditResult(Report):
         gap: The highest group's rate, or the control group's, minus the lowest; of several such gaps, the worst. It
             is NaN if a rate is undefined.
         ratio: The lowest rate over the highest, likewise; NaN if a rate is undefined or no one is selected.
-        gap_interval: The gap's lower and upper limit; both NaN with unequal weights.
+        gap_interval: The gap's lower and upper limit. For estimated groups, they allow for any assignment of people to
+            groups that agrees with the probabilities, unless `assume` is given.
         ratio_interval: The same for the ratio.
 
     Examples:
@@ -34,8 +33,7 @@ class AuditResult(Report):
         [0.0, 0.07]
     """
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
-        summary = summarise(counts, settings)
+    def __init__(self, summary: Summary) -> None:
         counts, settings, figures = summary.counts, summary.settings, summary.figures
         self.verdict = summary.verdict
         self.gap, self.ratio = figures.gap, figures.ratio
@@ -68,6 +66,8 @@ class AuditResult(Report):
             "figures": figures,
             "pooled": summary.pooled,
             "estimated": counts.moments is not None,
+            "assume": settings.assume,
+            "regression": summary.regression,
             "weighted_counts": summary.weighted_counts,
             "assumptions": ASSUMPTIONS if counts.moments else None,
             "strata": summary.within,

@@ -14,14 +14,11 @@ _MOST_ROWS = 1e9  # in one group; no advice beyond this is of use
 def rows_needed(system: System, accepted: Floats, total: Floats, alpha: float) -> Floats | None:
     """About how many rows each cell needs for the bound to be proven; None if no size would do.
 
-    Cells with enough rows keep their size, and an empty one is given its comparison's overall rate.
+    Cells with enough rows keep their size.
     """
     rates = share_of(accepted, total)
-    for at in (each.cells for each in system.cells.comparisons):
-        rates[at] = np.nan_to_num(rates[at], nan=float(share_of(accepted[at].sum(), total[at].sum())))
     if not system.admits(rates):
         return None
-    total = np.maximum(total, 1)
     tests = (harms(limit.excess, limit, Binomial(rates * total, total), alpha, 0) for limit in system.limits)
     lacking = np.concatenate([cells[excess > 0].ravel() for excess, cells in tests])
     return _grow(total, lacking, lambda size: is_proven(system, rates * size, size, alpha))
@@ -30,13 +27,12 @@ def rows_needed(system: System, accepted: Floats, total: Floats, alpha: float) -
 def rows_to_refute(system: System, accepted: Floats, total: Floats, tail: float) -> Floats | None:
     """Like `rows_needed`, for the bound to be refuted. Only cells whose rates break it grow."""
     rates = share_of(accepted, total)
-    upper, lower = np.nan_to_num(rates, nan=0), np.nan_to_num(rates, nan=1)
     breaking = np.zeros(len(total), dtype=bool)
     for limit in system.limits:
-        top, bottom = limit.ends(upper, lower)
-        breaking[limit.high] |= limit.excess(upper[limit.high], bottom) > 0
-        breaking[limit.low] |= limit.excess(top, lower[limit.low]) > 0
-    return _grow(total, np.flatnonzero(breaking), lambda size: refutes(Binomial(upper * size, size), system, tail))
+        top, bottom = limit.ends(rates, rates)
+        breaking[limit.high] |= limit.excess(rates[limit.high], bottom) > 0
+        breaking[limit.low] |= limit.excess(top, rates[limit.low]) > 0
+    return _grow(total, np.flatnonzero(breaking), lambda size: refutes(Binomial(rates * size, size), system, tail))
 
 
 def _grow(total: Floats, lacking: NDArray[np.intp], settles: Callable[[Floats], bool]) -> Floats | None:

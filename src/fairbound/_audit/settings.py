@@ -29,6 +29,7 @@ class Settings:
             without being told so. They are counted apart, so that the other reading can be tried.
         median: The median of all the scores, once it is known, if that is the threshold.
         origin: Where the rows came from and what was typed, if a command asked.
+        outcome: The name of the column of decisions or scores, if it has one.
     """
 
     notion: Notion = field(default_factory=Notion)
@@ -44,6 +45,8 @@ class Settings:
     naming: Naming = field(default_factory=Naming)
     median: float | None = None
     origin: Origin | None = None
+    assume: str | None = None
+    outcome: str | None = None
 
     def __post_init__(self) -> None:
         if self.confidence is None:

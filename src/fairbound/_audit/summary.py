@@ -32,7 +32,8 @@ _READINGS = "--missing", "--not-missing"
 class Summary:
     """Everything that an audit found. With strata, ``pooled`` holds the figures that disregard them.
 
-    With estimated groups, ``figures`` are the regression's, and ``weighted_counts`` stand beside them.
+    With estimated groups, ``figures`` are those of the estimator that is assumed, or else the regression's, and
+    ``regression`` and ``weighted_counts`` hold both estimates.
     """
 
     settings: Settings
@@ -40,6 +41,7 @@ class Summary:
     favourable: Any
     figures: Figures
     pooled: Figures | None
+    regression: Figures | None
     weighted_counts: Figures | None
     within: list[Within]
     curves: list[Curves]
@@ -83,7 +85,7 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
 def _summary(counts: Counts, settings: Settings) -> Summary:
     counts = settings.naming.apply(counts)
     _check(counts, settings)
-    groups, confidence = counts.groups, None if counts.weighted else settings.confidence
+    groups, confidence = counts.groups, settings.confidence
     settings = _resolved(settings, counts)
     notion, bound, several = settings.notion, settings.bound, settings.task == "multiclass"
     favourable = None if several else favourable_label(counts, settings.pos_label)
@@ -122,6 +124,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         favourable=favourable,
         figures=figures,
         pooled=measured({name: replace(own, strata=None) for name, own in layers.items()}) if within else None,
+        regression=measured({None: counts.counted.assuming("regression")}, None) if counts.moments else None,
         weighted_counts=measured(None, None) if counts.moments else None,
         within=within,
         curves=curves,

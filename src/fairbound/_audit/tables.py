@@ -7,6 +7,7 @@ from fairbound._audit import phrases
 from fairbound._audit.cutoffs import Curves
 from fairbound._audit.figures import ComparisonFigures, GroupFigures, Share
 from fairbound._audit.impact import FOUR_FIFTHS, fisher_p
+from fairbound._audit.proxies import by_estimator
 from fairbound._audit.summary import Summary
 from fairbound._audit.within import Within
 from fairbound._rates import RATES, SELECTION_RATE
@@ -42,13 +43,13 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
         "Selected",
         name,
         "Impact ratio",
-        "Four fifths",
+        "Four fifths of the highest",
         "Fisher's p",
         "Standard deviations",
         "Shortfall",
     ]
     for each in sorted(selection_rates(summary), key=lambda each: len(each.columns)):
-        rows = [[_name(group), *_counted(group), *_impact(group, each.reference)] for group in each.groups]
+        rows = [[_name(group), *_counted(group), *_impact(group, each)] for group in each.groups]
         rows.append(["(unknown)", *_counted(each.unknown), *[""] * 5])
         blocks.append(Table(f"Adverse impact by {phrases.crossing(each.columns)}", header, rows))
     if blocks:
@@ -58,7 +59,8 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
             f"takes no account of chance, and the tests none of the number of groups.{pooled}"
         )
         key = (
-            "Each group is held against the reference group. Fisher's exact test is two-sided. Standard deviations are "
+            "The four-fifths flag compares each group's rate with the highest rate. The other columns compare it with "
+            "the reference group's. Fisher's exact test is two-sided. Standard deviations are "
             "those of the pooled two-sample test. The shortfall is how many more of the group would be selected at "
             "the reference group's rate."
         )
@@ -71,7 +73,7 @@ def strata_sections(summary: Summary) -> Iterator[Section]:
         note = (
             "The Mantel-Haenszel test asks whether a group's odds differ from the reference group's within strata. "
             "It is two-sided, without a continuity correction. It is approximate, and is not the verdict. "
-            "Each stratum's impact ratios and Fisher's tests are against the same reference group, and make no "
+            "Each stratum's ratios and Fisher's tests are against the same reference group, and make no "
             "allowance for the number of strata."
         )
         yield Section(f"Within strata of {summary.counts.strata}", [*blocks, Paragraph(note, aside=True)])
@@ -79,6 +81,11 @@ def strata_sections(summary: Summary) -> Iterator[Section]:
 
 def _size(summary: Summary) -> str:
     return "Weight" if summary.counts.weighted else "Expected rows" if summary.counts.moments else "Rows"
+
+
+def _ratio_name(rate: str) -> str:
+    """Only a ratio of selection rates is an impact ratio."""
+    return "Impact ratio" if rate == SELECTION_RATE.name else f"Ratio of {RATES[rate].title}s"
 
 
 def _name(group: GroupFigures) -> str:
@@ -89,13 +96,16 @@ def _counted(own: GroupFigures | Share) -> Row:
     return [prose.count(own.rows), prose.count(own.selected), prose.percent(own.rate) if own.rows else ""]
 
 
-def _impact(group: GroupFigures, reference: str | None) -> Row:
-    ratio = prose.number(group.impact_ratio, at_least=FOUR_FIFTHS)
-    if group.group == reference:
-        return [ratio, "reference", "", "", ""]
+def _impact(group: GroupFigures, each: ComparisonFigures) -> Row:
+    ratio, highest = prose.number(group.impact_ratio, at_least=FOUR_FIFTHS), each.highest and each.highest.group
+    flag = "highest" if group.group == highest else {True: "at or above", False: "below", None: ""}[group.four_fifths]
+    if highest != each.reference and group.ratio_to_highest is not None:
+        flag += f" ({prose.number(group.ratio_to_highest, at_least=FOUR_FIFTHS)})"
+    if group.group == each.reference:
+        return [ratio, flag, "reference", "", ""]
     return [
         ratio,
-        {True: "at or above", False: "below", None: ""}[group.four_fifths],
+        flag,
         prose.p_value(group.fisher_p),
         "" if group.z is None else f"{group.z:z.2f}",
         "" if group.shortfall is None or math.isnan(group.shortfall) else f"{group.shortfall:,.1f}",
@@ -115,10 +125,10 @@ def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None
     ]
     if each.unknown.rows:
         rows.append(["(unknown)", *_counted(each.unknown), ""])
-    how = " within strata" if summary.within else " by regression" if summary.counts.moments else ""
-    header = ["Group", _size(summary), "Selected", f"Rate{how}", "Impact ratio"]
-    kind = "band" if curves else "approximate interval" if summary.counts.moments else "interval"
-    interval = "" if summary.counts.weighted else f"{prose.level(settings.confidence)} {kind}"
+    how = " within strata" if summary.within else f" {by_estimator(settings.assume)}" if summary.counts.moments else ""
+    header = ["Group", _size(summary), "Selected", f"Rate{how}", _ratio_name(each.rate)]
+    kind = "band" if curves else "approximate interval" if summary.counts.approximate else "interval"
+    interval = f"{prose.level(settings.confidence)} {kind}"
     title = phrases.rate_name(each.rate, each.outcome)
     title, meaning = title[0].upper() + title[1:], rate.meaning
     dots = [Dot(group.group, group.rate, group.rate_interval) for group in each.groups]
@@ -133,12 +143,12 @@ def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None
             else chart
         )
         meaning = f"at the worst cut-off, with {phrases.side(each.cutoff, low=settings.low)} selected"
-        note += "." + f" Each group's {interval} holds at every cut-off at once." * bool(interval)
+        note += f". Each group's {interval} holds at every cut-off at once."
     else:
         note += f", ratio {prose.inline(phrases.ratio(each, settings.bound))}."
         meaning = meaning if each.outcome is None else "that class counts as favourable, and all others do not"
     if each.reference is not None:
-        note += f" Impact ratios are against '{each.reference}'."
+        note += f" The groups' ratios are against '{each.reference}'."
     if summary.verdict is not None:
         note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
     label = f"{title} by {phrases.crossing(each.columns)}"
@@ -170,7 +180,7 @@ def _within(each: Within, weighted: bool) -> Iterator[Block]:
         for at, (stratum, weight) in enumerate(zip(each.strata, each.weights, strict=True))
         for own in each.groups
     ]
-    header = ["Stratum and group", "Stratum's weight", "Rows", "Selected", "Rate", "Impact ratio", "Fisher's p"]
+    header = ["Stratum and group", "Stratum's weight", "Rows", "Selected", "Rate", _ratio_name(each.rate), "Fisher's p"]
     yield Table(f"Each stratum: {what}", header, rows)
 
 

@@ -26,17 +26,11 @@ class Shortfall:
     outcome: Outcome
 
 
-def judge(cells: Cells, layers: Collection[Counted], bound: Bound, confidence: float | None) -> Outcome:
-    """Pass if the bound is proven in every layer, and fail if it is refuted in any.
-
-    Without a confidence, only the rates seen can fail it.
-    """
+def judge(cells: Cells, layers: Collection[Counted], bound: Bound, confidence: float) -> Outcome:
+    """Pass if the bound is proven in every layer, and fail if it is refuted in any."""
     if any(len(each.names) < 2 for each in cells.comparisons):
         return "inconclusive"
     tests = [(layer.evidence(own), bound.system(own)) for own in cells.apart() for layer in layers]
-    if confidence is None:
-        excess = (system.excess(*(np.nan_to_num(found.rates, nan=end) for end in (0, 1))) for found, system in tests)
-        return "fail" if max(map(float, excess)) > ROUNDING else "inconclusive"
     alpha = (1 - confidence) / 2
     tail = alpha / max(sum(claims(system) for _, system in tests), 1)
     if any(refutes(found, system, tail) for found, system in tests):
@@ -49,16 +43,21 @@ def judge(cells: Cells, layers: Collection[Counted], bound: Bound, confidence: f
 
 
 def judge_gap(figures: Figures, max_gap: float) -> Outcome:
-    """The verdict that the gap's own interval gives, or without one the gaps seen."""
-    least, most = figures.gap_interval or (np.nan_to_num([each.gap for each in figures.bounded]).max(), np.inf)
+    """The verdict that the gap's own interval gives."""
+    least, most = figures.gap_interval or (0, np.inf)
     if least > max_gap + ROUNDING:
         return "fail"
     return "pass" if most <= max_gap and not np.isnan(figures.gap) else "inconclusive"
 
 
 def shortfalls(cells: Cells, tally: Tally, bound: Bound, confidence: float) -> tuple[Shortfall, ...]:
-    """The groups that keep an audit inconclusive for lack of rows."""
+    """The groups that keep an audit inconclusive for lack of rows.
+
+    There is no advice if a rate is undefined, because more rows of that group may well leave it so.
+    """
     system, (accepted, total), alpha = bound.system(cells), cells.counts(tally), (1 - confidence) / 2
+    if not total.all():
+        return ()
     outcome: Outcome = "pass"
     if (needed := rows_needed(system, accepted, total, alpha)) is None:
         outcome, needed = "fail", rows_to_refute(system, accepted, total, alpha / claims(system))

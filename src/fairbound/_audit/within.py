@@ -63,7 +63,7 @@ def within_strata(groups: Groups, layers: Layers, figures: Figures, *, weighted:
         layer = layers[each.outcome].regrouped(places, len(known))
         if layer.strata:
             kept = np.array([not group.too_small for group in each.groups])
-            found = layer.strata.evidence(make_cells(known, [RATES[each.rate]]), kept)
+            found = layer.strata.evidence(make_cells(known, [RATES[each.rate]]), kept)  # in weights, to be shown
             yield _within(each, layer.strata.names, found.accepted, found.sizes, found.shares, weighted)
 
 

@@ -7,7 +7,7 @@ from fairbound._audit import phrases
 from fairbound._audit.figures import GroupFigures
 from fairbound._audit.impact import FOUR_FIFTHS
 from fairbound._audit.performance_tables import performance_sections
-from fairbound._audit.proxies import both_estimates, estimates_section
+from fairbound._audit.proxies import both_estimates, estimates_section, if_assumed
 from fairbound._audit.record import Source, record
 from fairbound._audit.summary import Summary
 from fairbound._audit.tables import adverse_impact, rate_sections, selection_rates, strata_sections
@@ -29,9 +29,9 @@ def describe(summary: Summary, source: Source) -> Document:
     """The verdict, what would settle it, each column's groups, and the method."""
     settings = summary.settings
     sections = [_shortfalls(summary)] if summary.shortfalls else []
-    if (moments := summary.counts.evidence) and summary.weighted_counts:
+    if (moments := summary.counts.evidence) and summary.regression and summary.weighted_counts:
         cells = settings.notion.cells(summary.counts.groups)
-        sections.append(estimates_section(moments, cells, summary.figures, summary.weighted_counts, settings.bound))
+        sections.append(estimates_section(moments, cells, summary.regression, summary.weighted_counts, settings.bound))
     sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]
     sections += [*performance_sections(summary), _method(summary), record(summary, source)]
     subtitle = phrases.across(settings.notion, ["estimated groups"] if moments else summary.counts.groups.columns)
@@ -44,17 +44,14 @@ def describe(summary: Summary, source: Source) -> Document:
 def _verdict(summary: Summary) -> Verdict:
     bound, figures = summary.settings.bound, summary.figures
     sure, found = prose.level(summary.settings.confidence), phrases.bounded_figures(figures, bound)
-    sure, assuming = (
-        (f"about {sure}", ", if the regression's assumptions hold") if summary.counts.moments else (sure, "")
-    )
+    sure, assuming = "about " * summary.counts.approximate + sure, if_assumed(summary.settings.assume)
     tone: Tone
     if summary.verdict is None:
         tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
     elif summary.verdict == "pass":
         tone, headline = "good", f"The decisions meet the bound ({bound}), with {sure} confidence{assuming}."
     elif summary.verdict == "fail":
-        how = "on these weighted rows" if summary.counts.weighted else f"with {sure} confidence"
-        tone, headline = "bad", f"The decisions break the bound ({bound}), {how}{assuming}."
+        tone, headline = "bad", f"The decisions break the bound ({bound}), with {sure} confidence{assuming}."
     else:
         tone, headline = "caution", f"These rows cannot show whether the decisions meet the bound ({bound})."
 
@@ -62,9 +59,11 @@ def _verdict(summary: Summary) -> Verdict:
         return figure._replace(note=figure.note and f"{sure} interval {figure.note}")
 
     selected = "" if math.isnan(figures.selection_rate) else f"{prose.percent(figures.selection_rate)} selected"
+    rates = summary.settings.notion.rates
+    of_what = f" of {prose.series([f'{rate.title}s' for rate in rates])}" * (rates != (SELECTION_RATE,))
     tiles = [
         ("Gap", with_level(phrases.gap(figures, bound))),
-        ("Ratio", with_level(phrases.ratio(figures, bound))),
+        (f"Ratio{of_what}", with_level(phrases.ratio(figures, bound))),
         ("Rows", Noted(prose.count(summary.counts.n_rows), selected)),
     ]
     if summary.curves:
@@ -84,26 +83,29 @@ def _verdict(summary: Summary) -> Verdict:
 def _details(summary: Summary) -> Iterator[str]:
     figures, bound = summary.figures, summary.settings.bound
     yield from _worst(summary)
-    if summary.weighted_counts:
-        yield both_estimates(figures, summary.weighted_counts, bound)
-    yield from _beside(summary)
     settings = summary.settings
+    if settings.task == "binary" and not settings.has_scores:
+        column = f" in '{settings.outcome}'" * (settings.outcome is not None)
+        yield f"The favourable decision, which counts as selected, is '{summary.favourable}'{column}."
+    if summary.regression and summary.weighted_counts:
+        yield both_estimates(summary.regression, summary.weighted_counts, bound, settings.assume)
+    yield from _beside(summary)
     if settings.notion.control:
         yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in figures.bounded)))
     if settings.has_scores:
-        scores = "The scores run from {:g} to {:g}".format(*summary.counts.score_range)
+        column = f" in '{settings.outcome}'" * (settings.outcome is not None)
+        scores = "The scores{} run from {:g} to {:g}".format(column, *summary.counts.score_range)
         side = f"a {'low' if settings.low else 'high'} score" if settings.threshold is None else settings.selected
         yield f"{scores}, and {side} is taken as favourable."
     yield from phrases.undefined_rates(figures)
     if summary.counts.weighted:
-        yield "The rows have unequal weights, so there are no exact intervals and the audit cannot pass."
+        yield "The rows have unequal weights, so the intervals use effective sample sizes and are approximate."
     elif summary.shortfalls:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
         groups = prose.names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
         about = f"about {prose.count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
-        unknown = ", and each undefined one equals the overall rate" if math.isnan(figures.gap) else ""
         yield (
-            f"If the rates stay as they are{unknown}, {about} rows of {groups} would settle it as a "
+            f"If the rates stay as they are, {about} rows of {groups} would settle it as a "
             f"{summary.shortfalls[0].outcome}."
         )
     elif summary.shortfalls is not None and not math.isnan(figures.ratio):
@@ -121,11 +123,13 @@ def _worst(summary: Summary) -> Iterator[str]:
         return f"{prose.percent(own.rate)} for '{own.group}' ({rows}{' rows' * bool(summary.within)})"
 
     if found := phrases.worst_pair(summary.figures, summary.settings.bound):
-        worst, low, high = found
+        worst, low, standard = found
+        high = worst.highest or standard
+        control = f" It is {rate(standard)}, the control group." * (standard.rate < high.rate)
         start = "Within strata, the" if summary.within else "The"
         if worst.cutoff is not None:
             start = f"At the worst cut-off, with {phrases.side(worst.cutoff, low=summary.settings.low)} selected, the"
-        yield f"{start} {phrases.rate_name(worst.rate, worst.outcome)} runs from {rate(low)} to {rate(high)}."
+        yield f"{start} {phrases.rate_name(worst.rate, worst.outcome)} runs from {rate(low)} to {rate(high)}.{control}"
     if pooled := summary.pooled:
         yield (
             f"The verdict compares like with like, and does not cover differences that come through "
@@ -138,13 +142,14 @@ def _beside(summary: Summary) -> Iterator[str]:
     """The lowest impact ratio, if it is flagged: a reader would look for it whatever the verdict."""
     flagged = [(own, each) for each in selection_rates(summary) for own in each.compared if own.four_fifths is False]
     if flagged:
-        own, each = min(flagged, key=lambda pair: pair[0].impact_ratio)
-        test = "" if own.fisher_p is None else f" (Fisher's p {prose.p_value(own.fisher_p)})"
+        own, each = min(flagged, key=lambda pair: pair[0].ratio_to_highest or 0)
+        highest = (each.highest or own).group
+        test = f" (Fisher's p {prose.p_value(own.fisher_p)})" * (own.fisher_p is not None and highest == each.reference)
         more = f" In all, {len(flagged)} groups are below it." * (len(flagged) > 1)
         yield (
-            f"Apart from the verdict: the {'pooled ' * bool(summary.within)}impact ratio of '{own.group}' "
-            f"against '{each.reference}' is "
-            f"{prose.number(own.impact_ratio, at_least=FOUR_FIFTHS)}, below four fifths{test}.{more}"
+            f"Apart from the verdict: the {'pooled ' * bool(summary.within)}selection rate of '{own.group}' is "
+            f"{prose.number(own.ratio_to_highest or 0, at_least=FOUR_FIFTHS)} of that of '{highest}', the highest. "
+            f"That impact ratio is below four fifths{test}.{more}"
         )
 
 
@@ -168,12 +173,12 @@ def _shortfalls(summary: Summary) -> Section:
 def _method(summary: Summary) -> Section:
     items = [
         "The gap is the highest group's rate minus the lowest group's. The ratio is the lowest over the "
-        "highest. An impact ratio is one group's rate over the reference group's."
+        "highest. An impact ratio is one group's selection rate over the reference group's."
     ]
     if summary.settings.notion.control:
         items[0] = (
             "The gap is the most that a group's rate falls short of the control group's, and the ratio is the lowest "
-            "rate over the control's. An impact ratio is one group's rate over the reference group's."
+            "rate over the control's. An impact ratio is one group's selection rate over the reference group's."
         )
     if summary.within:
         items.append(
@@ -182,19 +187,18 @@ def _method(summary: Summary) -> Section:
         )
     if summary.counts.labels is not None and summary.settings.task == "binary":
         items.append("The false negative rate is 100% minus the true positive rate, and has the same gap.")
-    if not summary.counts.weighted:
-        kind, least = "hold at any sample size, unless marked as approximate", "at least"
-        if summary.counts.moments:
-            kind, least = "are approximate, and allow for the correlation between the groups' estimates", "about"
-        items += [
-            f"The intervals {kind}. Those in one column of a table hold together with {least} "
-            f"{prose.level(summary.settings.confidence)} confidence. Each gap's and ratio's interval allows for having "
-            "picked the worst pair of groups.",
-            "An audit passes if the whole interval meets the bound, fails if none of it does, and is "
-            "otherwise inconclusive.",
-            "The intervals suppose that the rows were drawn independently from the population of interest, "
-            "and that neither the model nor its cut-off was chosen on them.",
-        ]
+    kind, least = "hold at any sample size, unless marked as approximate", "at least"
+    if summary.counts.approximate:
+        kind, least = "are approximate", "about"
+    items += [
+        f"The intervals {kind}. Those in one column of a table hold together with {least} "
+        f"{prose.level(summary.settings.confidence)} confidence. Each gap's and ratio's interval allows for having "
+        "picked the worst pair of groups.",
+        "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "
+        "inconclusive.",
+        "The intervals suppose that the rows were drawn independently from the population of interest, "
+        "and that neither the model nor its cut-off was chosen on them.",
+    ]
     if not summary.curves:
         items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")
     return Section("How to read this", [Bullets([*items, phrases.LIMITS])])

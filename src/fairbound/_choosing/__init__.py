@@ -3,5 +3,5 @@
 from fairbound._choosing.comparing import compare, compare_rows
 from fairbound._choosing.contenders import Contender, asked, contender_of, of_rows
 from fairbound._choosing.driving import drivers
-from fairbound._choosing.models import guarantee_of
+from fairbound._choosing.models import guarantee_of, knows_favourable
 from fairbound._choosing.ranking import auc_of, bad_rate, by_label

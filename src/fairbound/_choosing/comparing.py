@@ -14,15 +14,19 @@ from fairbound._choosing.models import favourable_of
 from fairbound._choosing.standings import Entry
 from fairbound._data import (
     Coded,
+    Given,
     check_aligned,
+    check_outcome_name,
     check_weights,
     factorize,
     factorize_named,
+    name_of,
     refuse_dask,
     single_column,
     sorted_classes,
 )
 from fairbound._data.columns import refuse_missing
+from fairbound._estimators import TableClassifier, is_training_data
 from fairbound._rates import Bound, Notion
 
 
@@ -44,13 +48,14 @@ def compare(
     pos_label: Any = None,
     favorable_side: str | Mapping[Any, str] | None = None,
     sample_weight: Any = None,
+    assume: str | None = None,
 ) -> Comparison:
     """Hold challengers against an incumbent at the same selection rate: is any fairer beyond chance, at what cost?
 
     Args:
         models: By name, each a fitted classifier or a column of scores or decisions. The first is the one to beat.
         X: Rows that no model was trained or chosen on. Each model takes the columns that it knows by name. It may be
-            None if there are only columns.
+            None if there are only columns. A fairbound model's own training rows give no finding.
         y: Their true labels.
         sensitive_features: Each row's group. Rows whose group is missing count in every figure but gaps and ratios.
         selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. Left out,
@@ -68,6 +73,8 @@ def compare(
         favorable_side: Whether `"high"` or `"low"` values of the columns are favourable; or a mapping from a
             column's name in `models` to its side. Left out, it is high, but a column that runs against `y` is refused.
         sample_weight: A weight for each row. Unequal weights give no intervals, and so no finding.
+        assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption. Without
+            it, a finding must hold for every assignment of people to groups that agrees with the probabilities.
 
     Returns:
         The figures and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
@@ -93,13 +100,19 @@ def compare(
     if y is None or (sensitive_features is None and group_probabilities is None):
         raise ValueError("compare needs y, and sensitive_features or else group_probabilities.")
     notion = Notion(constraint, crossed, min_group_size)
-    settings = Settings(notion, Bound(min_rate=min_rate), confidence, pos_label, control_group=control_group)
+    settings = Settings(
+        notion, Bound(min_rate=min_rate), confidence, pos_label, control_group=control_group, assume=assume
+    )
     rows = Audited(y, None, sensitive_features, sample_weight, strata=strata, group_probabilities=group_probabilities)
     refuse_dask("compare", models, X, *rows)
     check_aligned(
         X=X, **{"y" if name == "y_true" else name: own for name, own in rows._asdict().items()}, models=models
     )
     answers = {str(name): asked(value, X, sensitive_features) for name, value in models.items()}
+    given = Given(X, y, sensitive_features, sample_weight, None, strata, group_probabilities)
+    for name, model in models.items():
+        if isinstance(model, TableClassifier) and is_training_data(model.fitted_, given):
+            answers[str(name)] = replace(answers[str(name)], trained_here=True)
     return compare_rows(answers, rows, settings, selection_rate, favorable_side)
 
 
@@ -112,7 +125,7 @@ def compare_rows(
     weight = check_weights(rows.sample_weight, n_rows)
     kept = np.ones(n_rows, bool) if rows.left_out is None else factorize(rows.left_out).codes < 0
     truth, weight = truth.only(kept), weight[kept]
-    labels = _labels(truth, settings.pos_label, answers)
+    labels = _labels(truth, name_of(rows.y_true), settings.pos_label, answers)
     good, sides = truth.codes == truth.values.index(labels[1]), _sides(side, answers)
     contenders = {
         name: contender_of(name, of_rows(name, value, kept, "y", n_rows), sides.get(name), labels, good)
@@ -124,7 +137,7 @@ def compare_rows(
     def counted(chosen: Mask) -> Counts:
         y_true, y_pred = np.zeros((2, n_rows), np.int8)
         y_true[kept], y_pred[kept] = good, chosen
-        return count_rows(Settings(), *rows._replace(y_true=y_true, y_pred=y_pred))
+        return count_rows(Settings(assume=settings.assume), *rows._replace(y_true=y_true, y_pred=y_pred))
 
     counts = {name: (counted(own), counted(own & first)) for name, own in decided.items()}
     vacuous = replace(settings, bound=Bound(max_gap=1), pos_label=None, presumed_missing={})
@@ -152,7 +165,7 @@ def compare_rows(
     return result
 
 
-def _labels(truth: Coded, pos_label: Any, answers: Mapping[str, Any]) -> list[Any]:
+def _labels(truth: Coded, name: str | None, pos_label: Any, answers: Mapping[str, Any]) -> list[Any]:
     """The unfavourable label and the favourable one."""
     refuse_missing("y", np.count_nonzero(truth.codes < 0))
     if len(truth.values) != 2:
@@ -162,7 +175,10 @@ def _labels(truth: Coded, pos_label: Any, answers: Mapping[str, Any]) -> list[An
         )
     classes = sorted_classes(truth.values)
     own = [each.towards for each in answers.values() if isinstance(each, Contender) and each.guaranteed]
-    wanted = favourable_of(classes, pos_label, next((label for label in own if label in classes), None))
+    trained = next((label for label in own if label in classes), None)
+    if pos_label is None and trained is None:
+        check_outcome_name(name, classes)
+    wanted = favourable_of(classes, pos_label, trained)
     return sorted(classes, key=lambda label: label == wanted)
 
 

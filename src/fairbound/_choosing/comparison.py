@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from fairbound._audit import ASSUMPTIONS, Origin, Settings, phrases, provenance
+from fairbound._audit import ASSUME, ASSUMPTIONS, Origin, Settings, phrases, provenance
 from fairbound._choosing.comparison_wording import describe
 from fairbound._choosing.contenders import Mask
 from fairbound._choosing.standings import Entry, Standing, standing
+from fairbound._rates import reads_attribute
 from fairbound._render import Report, prose
 
 _UNKNOWN = "The group is unknown"
+_UNASSUMED = "A finding must hold for every assignment of people to groups that agrees with the probabilities."
 
 
 class Comparison(Report):
@@ -51,14 +53,15 @@ class Comparison(Report):
             cautions.append("The weights are unequal, so there are no intervals, and nothing is shown beyond chance.")
         if counts.moments:
             cautions.append(
-                "The groups are estimated from probabilities, so nothing here is exact, and a finding needs both "
-                f"estimates to move the same way. {' '.join(ASSUMPTIONS.values())}"
+                "The groups are estimated from probabilities, so nothing here is exact. "
+                + ("" if settings.assume else f"{_UNASSUMED} {ASSUME} ")
+                + " ".join(ASSUMPTIONS.values())
             )
         source = provenance(
             replace(audit, settings=replace(settings, origin=settings.origin or Origin("compare(...)")))
         )
         notion = audit.settings.notion
-        summary = {
+        summary: dict[str, Any] = {
             "kind": "comparison",
             "incumbent": incumbent,
             "fairer": self.fairer,
@@ -66,6 +69,8 @@ class Comparison(Report):
             "control_group": dict(notion.control) or None,
             "columns": counts.groups.columns,
             "strata": counts.strata,
+            "assume": settings.assume,
+            "trained_here": [name for name, own in entries.items() if own.contender.trained_here],
             "selection_rate": rate,
             "min_rate": settings.bound.min_rate,
             "confidence": settings.confidence,
@@ -78,7 +83,7 @@ class Comparison(Report):
             "provenance": source,
             "versions": audit.versions,
         }
-        super().__init__(summary, describe(models, audit, favourable, cautions, source))
+        super().__init__(summary, describe(models, audit, favourable, cautions, source, summary["trained_here"]))
 
 
 def _of_models(entries: Mapping[str, Entry], models: Mapping[str, Standing], floor: float | None) -> Iterator[str]:
@@ -86,6 +91,11 @@ def _of_models(entries: Mapping[str, Entry], models: Mapping[str, Standing], flo
     incumbent, first = next(iter(models.items()))
     for name, own in models.items():
         contender = entries[name].contender
+        if contender.trained_here:
+            yield (
+                f"'{name}' was trained on these very rows, which makes it look better than it is, so there is no "
+                "finding. Compare the models on rows that none of them has seen."
+            )
         if not own.same_rate:
             stuck = [each for each in (incumbent, name) if entries[each].contender.scores is None]
             why = f"decisions, as of {prose.names(stuck)}, cannot be moved" if stuck else "tied scores stay together"
@@ -122,6 +132,8 @@ def _of_terms(entries: Mapping[str, Entry]) -> Iterator[str]:
         }
         if found := [words for words, differs in differences.items() if differs]:
             yield f"The bound of '{name}' is {prose.series(found)}. These figures are not, so they do not test it."
+        if trained.read_columns:
+            yield f"For '{name}': {reads_attribute(trained.read_columns)}"
         if tiers := [prose.level(share) for share in trained.bound.tiers]:
             yield (
                 f"'{name}' also has its bound where {prose.series(tiers)} are selected. To compare there, give each "

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from fairbound._audit import Source, Summary, phrases
+from fairbound._audit import Source, Summary, if_assumed, phrases
 from fairbound._choosing.paired import Change
 from fairbound._choosing.standings import Standing
 from fairbound._rates import RATES
@@ -36,9 +36,14 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
 
 
 def describe(
-    models: Mapping[str, Standing], audit: Summary, favourable: Any, cautions: list[str], source: Source
+    models: Mapping[str, Standing],
+    audit: Summary,
+    favourable: Any,
+    cautions: list[str],
+    source: Source,
+    trained_here: list[str],
 ) -> Document:
-    """``audit`` is the incumbent's."""
+    """``audit`` is the incumbent's. The models in ``trained_here`` were trained on these rows."""
     (incumbent, first), *challengers = models.items()
     counts, notion = audit.counts, audit.settings.notion
     fairer = [name for name, own in challengers if own.finding == "fairer"]
@@ -48,9 +53,12 @@ def describe(
     verdict = Verdict(
         "neutral", "None fairer", f"No challenger is shown to be fairer than '{incumbent}'. {rate}", details
     )
+    if trained_here:
+        headline = f"These are the training rows of {prose.names(trained_here)}, so they cannot judge it. {rate}"
+        verdict = Verdict("caution", "Inconclusive", headline, details)
     if fairer:
         who = f"{prose.names(fairer)} {'is' if len(fairer) == 1 else 'are'} fairer"
-        assuming = ", if the regression's assumptions hold" * bool(counts.moments)
+        assuming = if_assumed(audit.settings.assume)
         rate = rate.replace("It selects", "Both select" if len(fairer) == 1 else "Each selects", 1)
         verdict = Verdict("good", "Fairer", f"{who} than '{incumbent}' beyond chance{assuming}. {rate}", details)
     sections = [Section("The models", [_overview(models, estimated=bool(counts.moments))])]

@@ -13,6 +13,7 @@ from fairbound._choosing.models import (
     deciding_part,
     guarantee_of,
     is_model,
+    knows_favourable,
     own_columns,
     score_method,
     scores_of,
@@ -35,6 +36,7 @@ class Contender:
         towards: The label that a high score and a true decision stand for.
         guaranteed: Whether it promises something at its own cut-off, with that label as the favourable one.
         guarantee: A `FairClassifier`'s.
+        trained_here: Whether it was trained on the very rows that it is to be compared on.
     """
 
     source: Literal["model", "scores", "decisions"]
@@ -43,6 +45,7 @@ class Contender:
     towards: Any
     guaranteed: bool = False
     guarantee: Guarantee | None = None
+    trained_here: bool = False
 
     def only(self, rows: Any) -> "Contender":
         """Some of the rows, by position or by mask."""
@@ -78,7 +81,7 @@ def asked(value: Any, X: Any, sensitive_features: Any = None) -> Any:
     towards = getattr(inner, "favourable_", classes[1])
     scores = scores_of(value, X, towards, **groups) if score_method(value) else None
     own = np.asarray(value.predict(X, **groups)).ravel() == towards
-    return Contender("model", scores, own, towards, hasattr(inner, "guarantee_"), guarantee_of(value))
+    return Contender("model", scores, own, towards, knows_favourable(inner), guarantee_of(value))
 
 
 def of_rows(name: str, value: Any, rows: Any, other: str, n_rows: int) -> Any:

@@ -34,7 +34,7 @@ from fairbound._data import (
 from fairbound._estimators import seed_of
 from fairbound._estimators.problem import SMALL_GROUP
 from fairbound._preference import GroupwiseClassifier
-from fairbound._rates import Guarantee, Notion, share_of
+from fairbound._rates import Guarantee, Notion, reads_attribute, share_of
 from fairbound._render import Report, prose
 
 _MOST_FEATURES = 1000  # sampling costs the square of the columns, and no reader gets through more
@@ -137,6 +137,8 @@ def _of_terms(trained: Guarantee | None, *, named: bool) -> Iterator[str]:
     if trained and trained.control and not named:
         control = prose.names([str(value) for _, value in trained.control])
         yield f"The model's bound is against {control}. To hold the scores against that group, give control_group."
+    if trained and trained.read_columns:
+        yield reads_attribute(trained.read_columns)
     if trained and trained.stratified:
         yield "The model's bound is within strata, and these means pool them. For one stratum, give its rows alone."
     if trained and trained.estimated:

@@ -36,6 +36,11 @@ def favourable_of(classes: list[Any], pos_label: Any, trained: Any) -> Any:
     return classes[classes.index(wanted)]
 
 
+def knows_favourable(model: Any) -> bool:
+    """Whether a model is one of ours that was told its favourable label, by the user or by convention."""
+    return hasattr(model, "guarantee_") and not model.fitted_.population.guessed
+
+
 def deciding_part(model: Any) -> Any:
     """The classifier at the end of a Pipeline, or the best of a search."""
     if hasattr(model, "best_estimator_"):

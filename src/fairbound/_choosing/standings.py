@@ -93,7 +93,9 @@ def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standi
     by_group: dict[object, tuple[Change, Change]] = {}
     if own is not first:
         layers = [layers_of(each, several=False)[None] for each in (first.audit.counts, counts, own.both)]
-        paired, shared = Paired.of(cells, *layers), tail and tail / len(cells)
+        # Paired intervals for estimated groups rest on the estimator's assumption.
+        of_groups = None if counts.moments and not counts.moments.assume else tail
+        paired, shared = Paired.of(cells, *layers), of_groups and of_groups / len(cells)
         pairs = np.array(
             [
                 (high, low)
@@ -102,7 +104,7 @@ def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standi
                 if high != low or each.control is not None
             ]
         )
-        changes = {name: paired.worst(pairs, tail, ratio=name == "ratio") for name in ("ratio", "gap")}
+        changes = {name: paired.worst(pairs, of_groups, ratio=name == "ratio") for name in ("ratio", "gap")}
         changes |= _overall(layers, tail)
         changes["auc"] = auc_change(first.contender.scores, contender.scores, good, own.auc - first.auc, tail)
         by_group = {
@@ -123,7 +125,7 @@ def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standi
     ]
     rate = first.audit.figures.selection_rate
     same_rate = abs(figures.selection_rate - rate) <= _SAME_RATE * min(rate, 1 - rate)
-    sign = changes["ratio"].sign if changes and same_rate and _is_sound(own.audit, first.audit, changes) else 0
+    sign = _sign(own, first, changes["ratio"]) if changes and same_rate and tail else 0
     return Standing(
         source=contender.source,
         finding=None if own is first else "fairer" if sign > 0 else "less_fair" if sign else "inconclusive",
@@ -146,13 +148,17 @@ def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standi
     )
 
 
-def _is_sound(own: Summary, first: Summary, changes: dict[str, Change]) -> bool:
-    """Both audits pass a bound that anything meets unless they doubt their input. Two estimates must agree."""
-    if own.verdict != "pass" or first.verdict != "pass":
-        return False
-    if own.weighted_counts and first.weighted_counts:
-        return (own.weighted_counts.ratio - first.weighted_counts.ratio) * changes["ratio"].value > 0
-    return True
+def _sign(own: Entry, first: Entry, change: Change) -> int:
+    """1 if the challenger's ratio is higher beyond chance, -1 if it is lower, and otherwise 0.
+
+    Each audit is of a bound that any decisions meet, so it passes unless it doubts its input.
+    """
+    if any(each.audit.verdict != "pass" or each.contender.trained_here for each in (own, first)):
+        return 0
+    after, before = own.audit.figures.ratio_interval, first.audit.figures.ratio_interval
+    if change.interval is None and after and before:
+        return int(after[0] > before[1]) - int(after[1] < before[0])
+    return change.sign
 
 
 def _overall(layers: list[Counted], tail: float | None) -> dict[str, Change]:

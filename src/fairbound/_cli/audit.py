@@ -40,10 +40,13 @@ class Members(People):
     Attributes:
         group_probability: In place of --sensitive, the columns that hold each row's chance of being in each group,
             as BISG gives them. One column alone means that group against the rest.
+        assume: With --group-probability, accept the assumption of this estimator, which the data cannot test. The
+            result then follows its estimate.
     """
 
     sensitive: list[str] = field(default_factory=list)
     group_probability: Annotated[Sequence[str], Parameter(consume_multiple=True)] = ()
+    assume: Literal["regression", "weighted"] | None = None
 
 
 _NO_ONE = Members()
@@ -86,7 +89,7 @@ def audit(
         prediction: The column of decisions, or of scores if --threshold is given.
         threshold: The cut-off of the scores, or the word median: then a score strictly above it is favourable.
         favorable_side: Whether a score at or above the threshold is favourable (high), or one below it (low).
-            Left out, it is high, but a score that runs against --target cannot pass.
+            It is needed whenever it changes the verdict and --target does not show it.
         target: The column of true labels. Demographic parity needs none.
         favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no. Repeat for
             several codes.
@@ -150,7 +153,9 @@ def audit(
         if not (codes or task == "multiclass" or settings.has_amounts):
             labelled = [column for column in (known.target, None if scores else known.prediction) if column is not None]
             labels = dict.fromkeys(label for own in labelled for label in own.drop_nulls().unique().sort().head(3))
-            settings = replace(settings, pos_label=favourable_label(typed, list(labels)))
+            settings = replace(
+                settings, pos_label=favourable_label(typed, list(labels), *(own.name for own in labelled))
+            )
         audited = Audited(*rows)
         if known.probabilities is not None:
             estimated = estimated_groups(known.probabilities.columns)
@@ -160,6 +165,8 @@ def audit(
         settings = replace(
             settings,
             naming=names,
+            assume=people.assume,
+            outcome=known.prediction.name,
             reference=named_groups("--reference", reference, names, known.groups),
             control_group=named_groups("--control-group", control_group, names, known.groups),
             presumed_missing={} if group_probability else presumed(presumed_missing(known.groups, reading), names),

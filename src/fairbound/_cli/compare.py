@@ -81,8 +81,10 @@ def compare(
 
     from fairbound._audit import Audited, Naming, Origin, Settings
     from fairbound._choosing import Contender, compare_rows, guarantee_of
+    from fairbound._data import Given
     from fairbound._data.probabilities import estimated_groups
-    from fairbound._files.contenders import read_contender, rereadable
+    from fairbound._estimators import is_training_data
+    from fairbound._files.contenders import read_contender, read_features, rereadable
     from fairbound._files.decisions import Question, presumed_missing, read_decisions
     from fairbound._files.fingerprint import fingerprinted
     from fairbound._files.outcomes import Codes
@@ -98,9 +100,18 @@ def compare(
         read = read_decisions(table, question, reading, notes)
         y, groups, left_out = read.prediction, read.groups, read.left_out
         answers = {name: read_contender(table, name, y, reading, notes) for name in names}
+
+        def seen(model: Any) -> bool:
+            if not hasattr(model, "fitted_"):
+                return False
+            if (digest := fingerprint()) and digest in (model.fitted_.source or {}).get("files", {}).values():
+                return True
+            X = read_features(model, table, reading, lambda _: None)
+            return is_training_data(model.fitted_, Given(X, y, groups, read.weight, None, read.strata))
+
         for name, own in answers.items():
             if isinstance(own, Contender):
-                answers[name] = replace(own, guarantee=guarantee_of(load(name)))
+                answers[name] = replace(own, guarantee=guarantee_of(model := load(name)), trained_here=seen(model))
             elif (blank := own.is_null() & left_out.is_null()).any():
                 if not people.drop_missing:
                     raise ValueError(
@@ -120,10 +131,11 @@ def compare(
             control_group=named_groups("--control-group", control_group, Naming(), groups),
             presumed_missing=presumed_missing(read.groups, reading),
             origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), fingerprint(), where),
+            assume=people.assume,
         )
         result = compare_rows(answers, rows, settings, selection_rate, _sides(favorable_side))
     deliver(result, notes, report, json)
-    return ExitCode.DONE
+    return ExitCode.INCONCLUSIVE if result.to_dict()["trained_here"] and not result.fairer else ExitCode.DONE
 
 
 def _sides(typed: Sequence[str]) -> Any:

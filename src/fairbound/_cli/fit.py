@@ -120,7 +120,9 @@ def fit(
 
 
 def _exit_code(model: Any) -> ExitCode:
-    return ExitCode.NOT_MET if model.guarantee_.degenerate else ExitCode.DONE
+    if model.guarantee_.degenerate:
+        return ExitCode.NOT_MET
+    return ExitCode.DONE if getattr(model.guarantee_, "supported", True) else ExitCode.INCONCLUSIVE
 
 
 def _holds_usable_model(path: Path) -> bool:

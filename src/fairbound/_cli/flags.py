@@ -90,14 +90,16 @@ class People:
         return cuts
 
 
-def favourable_label(typed: str | None, labels: list[Any]) -> Any:
-    """The favourable label, in the table's spelling."""
+def favourable_label(typed: str | None, labels: list[Any], *columns: str | None) -> Any:
+    """The favourable label of these columns, in the file's spelling; None if convention says which it is."""
     from fairbound._base import listing
-    from fairbound._data import conventional_favourable
+    from fairbound._data import check_outcome_name, conventional_favourable
     from fairbound._files.people import spell
 
     if typed is not None:
         return spell(typed, labels)
     if len(labels) == 2 and conventional_favourable(labels) is None:
         raise ValueError(f"Which label is the favourable one? Give --favorable with one of {listing(labels)}.")
+    for name in columns:
+        check_outcome_name(name, labels)
     return None

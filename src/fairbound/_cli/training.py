@@ -150,6 +150,7 @@ class Learning:
             selection_rate=self.selection_rate,
             tiers=tuple(self.tier) or None,
             unknown_groups=columns.unknown_groups,
+            assume=columns.assume,
             random_state=self.seed,
             **settings,
         )
@@ -176,7 +177,7 @@ def read_examples(
             f"--target {columns.target!r} must hold exactly two labels, but it has {len(labels):,}: "
             f"{listing(labels)}. Give rows of a favourable and an unfavourable label."
         )
-    if (pos_label := favourable_label(columns.favorable, labels)) is not None:
+    if (pos_label := favourable_label(columns.favorable, labels, columns.target)) is not None:
         check_choice("favourable label", pos_label, labels)
     return examples, pos_label
 

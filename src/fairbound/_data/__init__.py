@@ -9,6 +9,7 @@ from fairbound._data.columns import (
     check_weights,
     factorize,
     factorize_named,
+    name_of,
     named_columns,
     single_column,
 )
@@ -36,7 +37,14 @@ from fairbound._data.groups import (
 from fairbound._data.hashing import Provenance, provenance, refuse_reuse
 from fairbound._data.intake import Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
 from fairbound._data.kinds import Kinds
-from fairbound._data.labels import conventional_favourable, sorted_classes, warn_if_unconventional
+from fairbound._data.labels import (
+    check_outcome_name,
+    conventional_favourable,
+    names_a_harm,
+    settle_favourable,
+    sorted_classes,
+    words_of,
+)
 from fairbound._data.partitions import over_rows
 from fairbound._data.population import Given, Population
 from fairbound._data.sample import representative

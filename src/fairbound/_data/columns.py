@@ -98,6 +98,14 @@ def single_column(data: Any, name: str) -> Any:
     return next(iter(columns.values()))
 
 
+def name_of(column: Any) -> str | None:
+    """The name of a series, or of the only column of a data frame or a mapping; None if it has none."""
+    names = list(column if isinstance(column, Mapping) else getattr(column, "columns", ()))
+    lazy_array = hasattr(column, "numblocks")  # whose name is a key in Dask's graph
+    name = names[0] if len(names) == 1 else None if lazy_array else getattr(column, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
 def check_length(name: str, length: int, other: str, expected: int) -> None:
     """Refuse two inputs of different lengths, giving both."""
     if length != expected:
@@ -113,7 +121,7 @@ def refuse_missing(name: str, missing: Any) -> None:
 def as_floats(column: Any) -> NDArray[np.floating]:
     """A column of numbers. Narrow floats keep their type, so that a score typed like a threshold still equals it."""
     series = nw.from_native(column, series_only=True, pass_through=True)
-    column = column.astype(float).filled(np.nan) if isinstance(column, np.ma.MaskedArray) else column
+    column = np.ma.filled(column.astype(float), np.nan) if isinstance(column, np.ma.MaskedArray) else column
     array = np.asarray(
         series.cast(nw.Float64) if isinstance(series, nw.Series) and series.dtype.is_integer() else column
     )

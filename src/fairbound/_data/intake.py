@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fairbound._data.blocks import Block, Blocks, Floats
 from fairbound._data.census import Census
 from fairbound._data.columns import check_weights
+from fairbound._data.exact_copies import Copies
 from fairbound._data.frames import block_slices, n_rows, take, take_rows
 from fairbound._data.partitions import is_spread, lazily, over_rows, stand_in
 from fairbound._data.population import Given, Population, Survey, Surveyed, merge_surveys, survey
@@ -103,7 +104,11 @@ def take_in(
     schema, found, dropped = opened.fold(_merge, _findings)
     population = Population.of(found, pos_label, keep_unknown)
     intake = _intake(opened, population, given, checked, dropped)
-    return schema, replace(population, weight=intake.weights(len(population.weight))), intake
+    weight = intake.weights(len(population.weight))
+    population.check_groups_are_not_labels(weight * len(intake) / weight.sum())
+    named = population.groups.names if population.estimated else population.groups.columns
+    read = dict.fromkeys([*(name for name in schema.names or () if name in named), *(found.copies.of_groups or ())])
+    return schema, replace(population, weight=weight, read_columns=tuple(read)), intake
 
 
 def take_in_more(given: Given, schema: Schema, known: Population) -> tuple[Population, Intake]:
@@ -132,7 +137,10 @@ def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, empty
 
 def _open_first(sensitive_columns: Any, checked: bool, X: Any, *others: Any) -> _Opened:
     X = as_table(X, checked or sensitive_columns is not None)
-    return _open(Schema.of(X, sensitive_columns, checked), X, *others)
+    opened = _open(Schema.of(X, sensitive_columns, checked), X, *others)
+    found, label, group, _ = opened.surveyed
+    copies = Copies.of(opened.X, label, None if found.estimated else group)
+    return opened._replace(surveyed=opened.surveyed._replace(survey=found._replace(copies=copies)))
 
 
 def _open(schema: Schema, *arguments: Any) -> _Opened:

@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 class Kinds:
     """The kinds of so many groups. Index `group` or `favourable` by rows' kinds to get the rows' own.
 
-    ``strata`` names the strata that the rows' details number, if they have any.
+    ``strata`` names the strata that the rows' details number, if they have any. ``assume`` is the user's setting of
+    that name, for groups that are only estimated.
     """
 
     n_groups: int
     strata: tuple[str, ...] = ()
+    assume: str | None = None
 
     def __len__(self) -> int:
         return 2 * self.n_groups

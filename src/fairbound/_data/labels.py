@@ -1,5 +1,6 @@
 """Which of two labels is the favourable one."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,14 @@ from typing import Any
 from fairbound._base import listing
 
 _CONVENTIONS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
+_HARMS = (
+    r"reject\w*|den(y|ied|ials?)|declin\w*|refus\w*|ineligible|disqualif\w*|unfavou?rable|adverse|bad|fail(s|ed|ure)?|"
+    r"default(s|ed|er)?|delinq\w*|charged?_?off|overdue|bankrupt\w*|foreclos\w*|fraud\w*|flagged|high_?(risk|priced?)|"
+    r"risky|recid\w*|re_?offend\w*|(re)?arrest\w*|convict\w*|detain\w*|terminated|fired|dismissed|laid_off|layoff|"
+    r"suspended|evict\w*|attrition|churn(ed)?|drop(ped)?_?out|died|death|mortality|readmi\w*"
+)
+_BENEFITS = r"approved|accepted|hired|selected|promoted|admitted|eligible|granted|passed|(re)?paid"
+_HARM = re.compile(rf"(^|_)((?<!not_)(?<!no_)(?<!non_)(?<!never_)({_HARMS})|(not_?|un)({_BENEFITS}))(?![a-z])")
 
 
 def conventional_favourable(labels: Sequence[Any]) -> Any | None:
@@ -21,11 +30,36 @@ def conventional_favourable(labels: Sequence[Any]) -> Any | None:
     return None
 
 
-def warn_if_unconventional(classes: Sequence[Any], advice: str, stacklevel: int) -> None:
-    """Warn of taking the second class as favourable, unless a convention says so too."""
-    if conventional_favourable(classes) != classes[1]:
-        message = f"Taking {classes[1]!r} as the favourable label and {classes[0]!r} as the unfavourable one. {advice}"
-        warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)
+def words_of(name: str) -> str:
+    """A column's name in lower case with underscores, whether it was written isRejected or "Is rejected"."""
+    return "_".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", name)).lower()
+
+
+def names_a_harm(name: object) -> bool:
+    """Whether a column's name, such as "rejected" or "not_hired", says that 1, true or yes is the bad outcome."""
+    return isinstance(name, str) and bool(_HARM.search(words_of(name)))
+
+
+def check_outcome_name(name: object, labels: Sequence[Any]) -> None:
+    """Raise an error if convention would take as favourable what the column's name calls a harm."""
+    if names_a_harm(name) and (usual := conventional_favourable(labels)) is not None:
+        raise ValueError(
+            f"The name {name!r} suggests that {usual!r} is the unfavourable outcome, although that label usually means "
+            f"the favourable one. Say which is favourable with pos_label: one of {listing(sorted(labels, key=str))}."
+        )
+
+
+def settle_favourable(classes: Sequence[Any], name: object, *, matters: bool, fix: str) -> bool:
+    """Whether the favourable label has to be guessed. If it ``matters`` to the model, that is an error instead."""
+    if conventional_favourable(classes) is not None and not names_a_harm(name):
+        return False
+    if matters:
+        check_outcome_name(name, classes)
+        raise ValueError(f"The model depends on which of {listing(classes)} is the favourable label. {fix}")
+    taken = conventional_favourable(classes) or classes[1]
+    message = f"Taking {taken!r} as the favourable label. The decisions do not depend on that, but reports do. {fix}"
+    warnings.warn(message, UserWarning, stacklevel=4)
+    return True
 
 
 def sorted_classes(labels: Sequence[Any]) -> list[Any]:

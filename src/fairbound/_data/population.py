@@ -23,9 +23,10 @@ from fairbound._data.columns import (
     refuse_missing,
     single_column,
 )
+from fairbound._data.exact_copies import FEWEST_ROWS, Copies
 from fairbound._data.groups import HOPELESS, MAX_GROUPS, Groups, check_groups, check_strata, code_groups, merge_groups
 from fairbound._data.kinds import Kinds
-from fairbound._data.labels import sorted_classes
+from fairbound._data.labels import conventional_favourable, sorted_classes
 from fairbound._data.probabilities import code_probabilities
 
 
@@ -54,7 +55,10 @@ class Given(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """What one block holds: its labels, groups and strata, how many rows lack one, and if its groups are estimated."""
+    """What one block holds: its labels, groups and strata, how many rows lack one, and if its groups are estimated.
+
+    Of training rows, ``copies`` names the features that repeat the label or the groups.
+    """
 
     labels: list[Any]
     groups: Groups
@@ -62,6 +66,7 @@ class Survey(NamedTuple):
     missing_groups: int
     strata: Groups | None
     estimated: bool
+    copies: Copies = Copies()
 
 
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
@@ -73,7 +78,8 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
     strata = [each.strata for each in surveys if each.strata is not None]
     merged = merge_groups(strata) if strata else None
     check_strata(len(merged or ()))
-    return Survey(labels, merge_groups(each.groups for each in surveys), *missing, merged, surveys[0].estimated)
+    copies = Copies.common([each.copies for each in surveys])
+    return Survey(labels, merge_groups(each.groups for each in surveys), *missing, merged, surveys[0].estimated, copies)
 
 
 class Surveyed(NamedTuple):
@@ -163,7 +169,9 @@ def _used(groups: Groups, codes: Any) -> tuple[Groups, NDArray[np.intp]]:
 class Population:
     """The two labels in order, which of them is favourable, the groups, and the weight of each kind of row.
 
-    The rows may lie in ``strata``, and their groups may be only ``estimated``.
+    The rows may lie in ``strata``, and their groups may be only ``estimated``, under what the user will ``assume``.
+    The favourable label is ``guessed`` if neither the user nor a convention says which it is. ``read_columns``
+    names the features that are the sensitive attribute itself.
     """
 
     classes: list[Any]
@@ -172,6 +180,9 @@ class Population:
     weight: Floats
     strata: Groups | None = None
     estimated: bool = False
+    assume: str | None = None
+    guessed: bool = False
+    read_columns: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, found: Survey, pos_label: Any = None, keep_unknown: bool = False) -> "Population":
@@ -202,8 +213,33 @@ class Population:
                 f"There is only one group ({listing(groups.names)}), so there is nothing to compare. "
                 "Give rows from at least two groups."
             )
-        favourable = 1 if pos_label is None else classes.index(pos_label)
+        if found.copies.of_label:
+            raise ValueError(
+                f"The feature {listing(found.copies.of_label)} is the label itself, so a model would only repeat it. "
+                "Drop it from the features (--drop)."
+            )
+        wanted = conventional_favourable(classes) if pos_label is None else pos_label
+        favourable = 1 if wanted is None else classes.index(wanted)
         return cls(classes, favourable, groups, np.zeros(2 * len(groups)), found.strata, found.estimated)
+
+    def check_groups_are_not_labels(self, rows: Floats) -> None:
+        """Raise an error if the label was given as a sensitive column, given the number of rows of each kind."""
+        for column in () if self.estimated else self.groups.columns:
+            known, places = self.groups.project((column,))
+            by_label = np.equal.outer(np.arange(len(known)), places) @ self.kinds.by_group(rows)
+            if by_label.sum(axis=0).min() >= FEWEST_ROWS and not by_label.all(axis=1).any():
+                raise ValueError(
+                    f"The sensitive column {column!r} repeats the label: everyone in a group has the same label. "
+                    "Give the column that holds the groups as sensitive_features."
+                )
+
+    def check_favourable(self, purpose: str) -> None:
+        """Raise an error if the favourable label, which ``purpose`` depends on, was only guessed."""
+        if self.guessed:
+            raise ValueError(
+                f"{purpose} depends on which label is favourable, and fit was not told. Give FairClassifier or "
+                f"PreferenceClassifier pos_label, one of {listing(self.classes)}."
+            )
 
     def extended(self, found: Survey) -> "Population":
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
@@ -220,7 +256,7 @@ class Population:
 
     @property
     def kinds(self) -> Kinds:
-        return Kinds(len(self.groups), tuple(self.strata.names if self.strata else ()))
+        return Kinds(len(self.groups), tuple(self.strata.names if self.strata else ()), self.assume)
 
     @property
     def class_array(self) -> NDArray[Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import listing
+from fairbound._base import check_choice, listing
 from fairbound._data.blocks import Floats
 from fairbound._data.columns import as_floats, check_length, named_columns
 from fairbound._data.groups import Groups
@@ -17,6 +17,14 @@ def estimated_groups(names: list[str]) -> Groups:
     """The groups that columns of these names stand for. A lone column is one group against the rest."""
     every = [*names, f"not {names[0]}"] if len(names) == 1 else names
     return Groups(("group",), tuple((name,) for name in every))
+
+
+def check_assume(assume: Any, estimated: bool) -> None:
+    """Raise an error for an unknown assumption, or for one about groups that are not estimated."""
+    if assume is not None:
+        check_choice("value of assume", assume, ("regression", "weighted"))
+        if not estimated:
+            raise ValueError("assume (--assume) is about estimated groups. Leave it out, or give group_probabilities.")
 
 
 def code_probabilities(group_probabilities: Any) -> tuple[Groups, Floats]:

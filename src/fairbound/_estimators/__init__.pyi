@@ -7,4 +7,9 @@ from .base import (
 from .fair import CERTIFICATION_SHARE as CERTIFICATION_SHARE, FairClassifier as FairClassifier, problem_of as problem_of
 from .fitted import Fitted as Fitted
 from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem
+from .reuse import (
+    has_training_counts as has_training_counts,
+    has_training_hash as has_training_hash,
+    is_training_data as is_training_data,
+)
 from .risk import Risk as Risk

@@ -1,7 +1,7 @@
 """What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
 
 import warnings
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from inspect import signature
 from numbers import Integral
@@ -22,11 +22,13 @@ from fairbound._data import (
     check_weights,
     factorize,
     itself,
+    name_of,
     over_rows,
+    settle_favourable,
     single_column,
     take_in,
-    warn_if_unconventional,
 )
+from fairbound._data.probabilities import check_assume
 from fairbound._estimators.fitted import Fitted
 from fairbound._rates import Aim
 
@@ -51,6 +53,7 @@ class TableClassifier(BinaryClassifier):
     pos_label: Any
     sensitive_columns: Any
     unknown_groups: str = "refuse"
+    assume: str | None = None
     fitted_: Fitted[Any]
 
     @property
@@ -105,21 +108,27 @@ class TableClassifier(BinaryClassifier):
         return tags
 
 
-def open_rows(model: TableClassifier, given: Given, checked: bool = True) -> tuple[Schema, Population, Intake]:
-    """Take in the arguments of ``fit`` by a model's settings, and warn of two common slips."""
+def open_rows(
+    model: TableClassifier, given: Given, checked: bool = True, *, symmetric: bool = False
+) -> tuple[Schema, Population, Intake]:
+    """Take in the arguments of ``fit`` by a model's settings.
+
+    A ``symmetric`` model is the same whichever label is favourable, so it may guess that label.
+    """
     check_choice("value of unknown_groups", model.unknown_groups, ("refuse", "keep"))
     keep = model.unknown_groups == "keep"
     schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked, keep)
-    if model.pos_label is None:
-        warn_if_unconventional(population.classes, "Set pos_label to say which it is.", stacklevel=3)
-    sensitive = population.groups.names if population.estimated else population.groups.columns
-    if checked and (leaked := set(sensitive) & set(schema.names or ())):
+    check_assume(model.assume, population.estimated)
+    guessed = model.pos_label is None and settle_favourable(
+        population.classes, name_of(given.y), matters=not symmetric, fix="Name it with pos_label."
+    )
+    if population.read_columns:
         message = (
-            f"The sensitive column {listing(sorted(leaked))} is also a feature, so decisions will depend on it. "
-            "Drop it from X, or name it in sensitive_columns."
+            f"The sensitive attribute is also a feature, {listing(population.read_columns)}, so each decision reads "
+            "it. The guarantee and the reports say so. To decide without it, drop that feature from X."
         )
         warnings.warn(message, UserWarning, stacklevel=3)
-    return schema, population, intake
+    return schema, replace(population, assume=model.assume, guessed=guessed), intake
 
 
 def seed_of(random_state: Any) -> int:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from fairbound._audit import ASSUME
 from fairbound._base import check_count, check_share, listing, progress_bar
 from fairbound._data import (
     Floats,
@@ -33,8 +34,8 @@ from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._estimators.risk import calibrated
-from fairbound._learners import Learner, Reasons, as_learner
-from fairbound._rates import PRETRAINED, Aim, Bound, Guarantee, Notion, is_degenerate, warn_if_degenerate, warn_of_ties
+from fairbound._learners import Learner, Reasons, as_learner, has_frozen_part, stating_reads
+from fairbound._rates import UNSUPPORTED, Aim, Bound, Guarantee, Notion, check_ties, is_degenerate, warn_if_degenerate
 from fairbound._search import certify
 
 CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
@@ -64,8 +65,9 @@ class FairClassifier(TableClassifier):
             the overall selection rate, and enter no gap.
         confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
             certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`. It cannot
-            be combined with unequal weights or `group_probabilities`.
-        pos_label: The favourable label; by default `classes_[1]`.
+            be combined with unequal weights or `group_probabilities`, and a frozen estimator needs `certification`.
+        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no, unless the name of
+            `y` says that 1 is the harm; and for any labels if the choice does not change the model.
         random_state: The seed for splitting rows and drawing landmarks, and for an estimator that has none.
         sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
             They are kept out of the features, and `predict` does not need them.
@@ -81,6 +83,8 @@ class FairClassifier(TableClassifier):
             counted, and is no part of a certificate.
         selection_rate: The share of the rows counted that gets the favourable decision, to within ties.
         tiers: Up to nine further shares, such as `(0.5, 0.7)`. The bound also holds where these are selected, by score.
+        assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption, which
+            the data cannot test. Without it, `guarantee_.supported` is false.
         verbose: Show progress on standard error.
 
     Examples:
@@ -132,6 +136,7 @@ class FairClassifier(TableClassifier):
         max_selection_rate: float | None = None,
         selection_rate: float | None = None,
         tiers: Any = None,
+        assume: str | None = None,
         verbose: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -154,6 +159,7 @@ class FairClassifier(TableClassifier):
         self.max_selection_rate = max_selection_rate
         self.selection_rate = selection_rate
         self.tiers = tiers
+        self.assume = assume
         self.verbose = verbose
 
     @property
@@ -198,7 +204,7 @@ class FairClassifier(TableClassifier):
             strata: Each row's stratum. A group's rate is then the mean of its rates within strata, weighted by the
                 strata's sizes.
             group_probabilities: In place of `sensitive_features`, each row's chance of each group, a column a
-                group. The bound is then on rates that a regression estimates, and is not exact.
+                group. The bound is then on estimated rates. It is reported as met only if `assume` is given.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
@@ -206,7 +212,9 @@ class FairClassifier(TableClassifier):
         problem = problem_of(self)
         with progress_bar(self.verbose):
             given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
-            schema, population, intake = open_rows(self, given, problem.learner.reads_table)
+            schema, population, intake = open_rows(
+                self, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
+            )
             problem = problem.sized(population, intake)
             training, untouched, kinds = self._set_aside(schema, population, intake, certification, problem.seed)
             search, prepared = problem.search(population, training, 1 if untouched is None else _CERTIFIED_PART)
@@ -229,8 +237,8 @@ class FairClassifier(TableClassifier):
             unconstrained_tally=free.tally.weights,
             weighted=intake.is_weighted(),
             pretrained=prepared.pretrained,
-            degenerate=is_degenerate(model.tally, problem.bound.cap),
-            sensitive_use=prepared.sensitive_use,
+            degenerate=is_degenerate(model.tally, problem.bound.rarest, free.tally),
+            sensitive_use=stating_reads(prepared.sensitive_use, population.read_columns),
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
             min_group_size=self.min_group_size,
@@ -239,15 +247,16 @@ class FairClassifier(TableClassifier):
             counts=model.counts,
             unconstrained_counts=free.counts,
             each_column=True,
+            read_columns=population.read_columns,
         )
+        check_ties(guarantee)
         profile = profile_of(training, schema, model.rule.features.encoder)
         self.fitted_ = Fitted(
             schema, population, model.rule, guarantee, free.rule, aim=problem.aim, risk=risk, profile=profile
         )
-        warn_if_degenerate(model.tally, problem.bound.cap, free.tally)
-        warn_of_ties(guarantee)
-        if certificate and prepared.pretrained:
-            warnings.warn(PRETRAINED, UserWarning, stacklevel=2)
+        warn_if_degenerate(model.tally, problem.bound.rarest, free.tally)
+        if not guarantee.supported:
+            warnings.warn(f"{UNSUPPORTED} {ASSUME}", UserWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -357,6 +366,11 @@ class FairClassifier(TableClassifier):
                 "independent trials. Leave out one of the two."
             )
         if isinstance(certification, SetAside | None):
+            if has_frozen_part(self.estimator):
+                raise ValueError(
+                    "A frozen estimator may have been trained on these rows, so they cannot certify it. Give rows "
+                    "that it has never seen as certification=(X, y, sensitive_features)."
+                )
             draw = partial(at_random, CERTIFICATION_SHARE)
             training, untouched = intake.divide(certification.chosen) if certification else intake.split(draw, seed)
             return training, untouched.unweighted(), population.kinds

@@ -81,6 +81,7 @@ class Fitted(Generic[Promise]):
         return learners.explain(self.rule.features, self.rule.coef, X, n, self.schema.names, wording)
 
     def checked_risk(self) -> Risk:
+        self.population.check_favourable("The risk")
         if self.risk is None:
             raise ValueError("This model has no calibrated risk, as it is from an earlier release. Fit it again.")
         return self.risk

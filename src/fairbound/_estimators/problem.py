@@ -9,7 +9,7 @@ import numpy as np
 
 from fairbound._audit import control_of
 from fairbound._base import MOST_LISTED, announce
-from fairbound._data import Block, Floats, Intake, Kinds, Population, Sorts
+from fairbound._data import Block, Floats, Given, Intake, Kinds, Population, Sorts
 from fairbound._learners import Learner, Prepared, Task
 from fairbound._rates import Aim, Bound, Cells, Counted, Notion, by_sort, refuse_conflict
 from fairbound._search import Goal, Recount, Search
@@ -28,14 +28,18 @@ class Problem:
     notion: Notion = field(default_factory=Notion)
     aim: Aim = field(default_factory=Aim)
     control_group: Any = None
+    rows_by_group: Floats | None = field(default=None, compare=False)
+
+    def is_symmetric(self, given: Given) -> bool:
+        """Whether the model would decide the same whichever label is favourable."""
+        neutral = self.control_group is None and not self.aim.is_cost and given.gain is None
+        return neutral and self.bound.is_symmetric(self.notion)
 
     def sized(self, population: Population, intake: Intake) -> "Problem":
         """With the control group found, and the groups named that have too few of these rows to be compared."""
         notion = replace(self.notion, control=control_of(population.groups, self.control_group))
-        if notion.min_group_size is None:
-            return replace(self, notion=notion)
         rows = population.kinds.by_group(intake.unweighted().weights(len(population.kinds))).sum(axis=1)
-        return replace(self, notion=notion.sized(population.groups, rows))
+        return replace(self, notion=notion.sized(population.groups, rows), rows_by_group=rows)
 
     def search(self, population: Population, intake: Intake, tightest: float = 1) -> tuple[Search, Prepared]:
         """Prepare the learner on these rows, and fit it without a bound.
@@ -58,7 +62,8 @@ class Problem:
         means = means if prepared.counted is refined else sorts.means(prepared.counted)
         weight = means.weight if sorts.plain else counted.weights(len(kinds))
         cells.check(weight, left)
-        _warn_of_small_cells(cells, np.maximum(weight, counted.unweighted().weights(len(weight))), prepared)
+        rows = np.maximum(weight, counted.unweighted().weights(len(weight)))
+        _warn_of_small_cells(cells, rows, self.rows_by_group, prepared)
         if not sorts.plain:
             sorted_cells = by_sort(cells, sorts, means, counted.rows.sum(_counted, kinds), left)
         size = max(len(counted), round(weight.sum()))  # whole weights count as repeated rows
@@ -94,7 +99,7 @@ def _refuse_mixtures(population: Population, cells: Cells) -> None:
         )
 
 
-def _warn_of_small_cells(cells: Cells, rows: Floats, prepared: Prepared) -> None:
+def _warn_of_small_cells(cells: Cells, rows: Floats, rows_by_group: Floats | None, prepared: Prepared) -> None:
     sizes = cells.within @ rows
     if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
         names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
@@ -102,6 +107,19 @@ def _warn_of_small_cells(cells: Cells, rows: Floats, prepared: Prepared) -> None
         message = (
             f"Too few {prepared.counted_on.replace('_', '-')} rows to learn a group's rate from (under {SMALL_GROUP}): "
             f"{names}. The bound will hold on these rows, perhaps at great cost in accuracy, but says little about "
-            "other members of those groups. Merge them, or leave them out with min_group_size (--min-group-size)."
+            f"other members of those groups. Add rows of those groups, or merge them"
+            f"{_leaving_out(cells, small, rows_by_group)}."
         )
         warnings.warn(message, UserWarning, stacklevel=4)
+
+
+def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats | None) -> str:
+    """The ``min_group_size`` that leaves these cells out, if it leaves enough to compare. It counts all rows given."""
+    if rows_by_group is None:
+        return ""
+    given = cells.groups @ rows_by_group
+    kept = given >= (least := int(given[small].max()) + 1)
+    first = cells.comparisons[0]
+    if kept[first.cells].sum() < 2 or not kept[first.standards].any():
+        return ""
+    return f", or leave them out with min_group_size={least}"

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from fairbound._choosing import Contender
+from fairbound._choosing import Contender, knows_favourable
 from fairbound._files.kinds import infer_kind
 from fairbound._files.numbers import narrowed
 from fairbound._files.opening import open_table
@@ -69,7 +69,7 @@ def _answers(model: Any, path: Path, labels: Sequence[Any], options: Options, no
     answers = pl.concat(stream_decisions(model, path, Extras(), options, note))
     towards = getattr(model, "favourable_", model.classes_.tolist()[1])
     scores = answers["score"].to_numpy()
-    return Contender("model", scores, scores > 0, spell(str(towards), labels), hasattr(model, "guarantee_"))
+    return Contender("model", scores, scores > 0, spell(str(towards), labels), knows_favourable(model))
 
 
 def read_features(model: Any, path: Path, options: Options, note: Note) -> Any:

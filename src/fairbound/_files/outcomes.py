@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from fairbound._files.options import Caution, Note
 from fairbound._files.text import Vocabulary, keys, quote
 
 _NAMED_CODES = 20  # more than these are no codes, and could be people's own values
+_ALIKE = 0.8  # of the characters: one slip in a word of five letters, and none in a short numeric code
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,11 @@ class Codes:
         typed, text = [*self.unfavourable, *self.favourable], column.cast(pl.String).fill_null("")
         places = Vocabulary(typed, exact=exact).locate(text)
         outcome, found = (places >= len(self.unfavourable)).cast(pl.UInt32), set(places.unique())
-        if absent := [code for at, code in enumerate(typed) if code and at not in found]:
-            note(Caution(f"No row of {column.name!r} holds {listing(absent)}. Check the spelling."))
-        reasons = pl.repeat(None, len(text), dtype=pl.String, eager=True)
         others = text.filter(outcome.is_null()).unique().sort()
+        if absent := [code for at, code in enumerate(typed) if code and at not in found]:
+            _check_spelling(absent, others.head(_NAMED_CODES).to_list(), column.name)
+            note(Caution(f"No row of {column.name!r} holds {listing(absent)}."))
+        reasons = pl.repeat(None, len(text), dtype=pl.String, eager=True)
         if self.favourable and self.unfavourable:
             named = [f"the code {quote(code)}" if code else "no value" for code in others.head(_NAMED_CODES + 1)]
             named = ["another code"] * len(others) if len(named) > _NAMED_CODES else named
@@ -54,3 +57,13 @@ class Codes:
             codes = listing(text.filter((outcome == side).fill_null(False)).unique().sort(), _NAMED_CODES)
             note(Caution(f"In {column.name!r}, counted {codes or 'no code'} as {word}."))
         return pl.Series(column.name, self.labels).gather(outcome), reasons
+
+
+def _check_spelling(absent: Sequence[str], unnamed: Sequence[str], column: str) -> None:
+    """A mistyped code would silently give its rows the other outcome, or leave them out."""
+    for code in absent:
+        for meant in get_close_matches(code.lower(), [each.lower() for each in unnamed], 1, _ALIKE):
+            raise ValueError(
+                f"No row of {column!r} holds {code!r}, but some hold {meant!r}. Correct the spelling, or name "
+                f"{meant!r} too, with --favorable or --unfavorable."
+            )

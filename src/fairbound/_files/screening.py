@@ -8,6 +8,7 @@ import polars as pl
 
 from fairbound._audit.naming import NONE
 from fairbound._base import listing
+from fairbound._data import words_of
 from fairbound._data.copies import Copy, find_copies
 from fairbound._files.numbers import read_numbers
 from fairbound._files.options import LISTED_COLUMNS, Note
@@ -35,7 +36,7 @@ def unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
     distinct, count = filled.n_unique(), len(filled)
     if distinct == 1 and count == len(values):
         return "constant"
-    words = _words(name)
+    words = words_of(name)
     if values.dtype == pl.String:
         if distinct > count / 2 and (distinct > _ENOUGH_ROWS or distinct == len(values) >= _ENOUGH_ROWS / 2):
             prose = (filled.head(_GLANCED).str.count_matches(" ") >= _PROSE_SPACES).sum() > min(count, _GLANCED) / 2
@@ -79,7 +80,7 @@ def warn_of_protected(features: pl.DataFrame, indicated: Mapping[str, pl.Series]
                 "use the attribute. Add such columns to --indicators, or leave them out with --drop.",
                 stacklevel=2,
             )
-    if named := [name for name in features.columns if _PROTECTED.search(_words(name))]:
+    if named := [name for name in features.columns if _PROTECTED.search(words_of(name))]:
         note(
             f"Used as features, though named like protected attributes: {listing(named, most=LISTED_COLUMNS)} "
             "(--drop leaves them out)."
@@ -93,7 +94,3 @@ def _marks_the_rest(column: pl.Series, groups: pl.Series) -> bool:
     values = column.cast(pl.Float64)
     marked = groups.filter(values == 1).drop_nulls()
     return len(marked) > 0 and (marked == NONE).all() and values.drop_nulls().is_in([0.0, 1.0]).all()
-
-
-def _words(name: str) -> str:
-    return "_".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", name)).lower()

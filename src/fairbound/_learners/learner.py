@@ -8,10 +8,15 @@ from sklearn.base import BaseEstimator
 
 from fairbound._data import Floats, Intake, Means, Population, Sorts
 from fairbound._learners.family import Family
-from fairbound._rates import Bound, Cells
+from fairbound._rates import Bound, Cells, reads_attribute
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
 STEERED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
+
+
+def stating_reads(sensitive_use: str, columns: tuple[str, ...]) -> str:
+    """A learner's statement, corrected for features that are the sensitive attribute itself."""
+    return f"{sensitive_use.removesuffix(BLIND)}{reads_attribute(columns)}" if columns else sensitive_use
 
 
 class Task(NamedTuple):

@@ -38,7 +38,8 @@ class PreferenceClassifier(GroupwiseClassifier):
             share for all groups, or a mapping from each group to its share.
         margin: Accept the square root of each group's size more of its rows than is needed, so that the
             preferences are likelier to hold on new rows. It is no guarantee there.
-        pos_label: The favourable label; by default `classes_[1]`.
+        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no, unless the name of
+            `y` says that 1 is the harm.
         random_state: The seed for drawing landmarks.
         sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
             They are kept out of the features, and `predict` needs them too.

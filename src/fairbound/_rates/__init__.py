@@ -16,11 +16,13 @@ from fairbound._rates.guarantee import (
     ESTIMATED,
     FAR_FROM_PIN,
     PRETRAINED,
+    UNSUPPORTED,
     WITHIN_STRATA,
     Certificate,
     Guarantee,
+    check_ties,
     notion_of,
-    warn_of_ties,
+    reads_attribute,
 )
 from fairbound._rates.intervals import at_best, at_worst, claims, harms, is_proven, proves, refutes, worst_case
 from fairbound._rates.notions import (

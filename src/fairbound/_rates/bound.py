@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_share
-from fairbound._rates.cells import Cells
+from fairbound._rates.cells import Cells, Notion
 from fairbound._rates.system import Limit, System
 
 _RUNGS = (0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)  # the bounds that people type
@@ -87,6 +87,17 @@ class Bound:
     def cap(self) -> float | None:
         """A share that the user asked to be given the rarer decision, or at most the favourable one."""
         return self.max_selection_rate if (rate := self.selection_rate) is None else min(rate, 1 - rate)
+
+    @property
+    def rarest(self) -> float | None:
+        """The `cap`, or the share that a floor leaves for the unfavourable decision if that is smaller."""
+        shares = self.cap, None if self.min_rate is None else 1 - self.min_rate
+        return min((share for share in shares if share is not None), default=None)
+
+    def is_symmetric(self, notion: Notion) -> bool:
+        """Whether it means the same whichever label is favourable. Only a gap between all groups can."""
+        both_labels = notion.constraint in ("demographic_parity", "equalized_odds")
+        return both_labels and not notion.control and not replace(self, max_gap=None)
 
     @property
     def is_pinned(self) -> bool:

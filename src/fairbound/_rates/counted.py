@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fairbound._data import Block, Floats, Kinds
 from fairbound._rates.cells import Cells
 from fairbound._rates.estimated import Moments
-from fairbound._rates.evidence import Binomial, Evidence
+from fairbound._rates.evidence import Binomial, Evidence, effective_counts
 from fairbound._rates.intervals import at_worst
 from fairbound._rates.strata import Strata
 from fairbound._rates.tally import Tally, regroup
@@ -23,12 +23,14 @@ class Counted:
         strata: The same in each stratum, if groups are compared within strata.
         moments: What the regression needs, if the groups are only estimated. The tally then holds weighted counts.
         gain: What the accepted rows earn together.
+        squares: If the weights are unequal and the rates need intervals, the same counts with each weight squared.
     """
 
     tally: Tally
     strata: Strata | None = None
     moments: Moments | None = None
     gain: float | None = None
+    squares: "Counted | None" = None
 
     @classmethod
     def of(cls, kinds: Kinds, block: Block, accepted: NDArray[np.bool_]) -> "Counted":
@@ -39,7 +41,7 @@ class Counted:
             sums = np.bincount(case, block.weight, int(np.prod(shape))).astype(float).reshape(shape)
             strata = Strata(kinds.strata, sums, sums.sum(axis=(0, 2, 3)))
         if chances is not None:
-            moments = Moments.of(chances, kinds.favourable[block.kind], accepted, block.weight)
+            moments = Moments.of(chances, kinds.favourable[block.kind], accepted, block.weight, kinds.assume)
         tally = moments.tally if moments else Tally.of(kinds, block.kind, accepted, block.weight)
         return cls(tally, strata, moments, None if gain is None else float(block.weight @ (gain * accepted)))
 
@@ -51,13 +53,22 @@ class Counted:
         """With each group added to the one at its place, or left out if that is -1."""
         strata = self.strata and replace(self.strata, weights=regroup(self.strata.weights, places, n_groups))
         moments = self.moments and self.moments.regrouped(places, n_groups)
-        return replace(self, tally=self.tally.regrouped(places, n_groups), strata=strata, moments=moments)
+        squares = self.squares and self.squares.regrouped(places, n_groups)
+        return Counted(self.tally.regrouped(places, n_groups), strata, moments, self.gain, squares)
+
+    def assuming(self, assume: str | None) -> "Counted":
+        """With estimated groups' rates taken under another assumption."""
+        return replace(self, moments=self.moments and replace(self.moments, assume=assume))
 
     def evidence(self, cells: Cells, compared: Any = slice(None)) -> Evidence:
         """For the cells of one comparison."""
+        squares = self.squares
         if self.moments:
-            return self.moments.evidence(cells)
-        return self.strata.evidence(cells, compared) if self.strata else Binomial(*cells.counts(self.tally))
+            return self.moments.evidence(cells, squares.moments if squares else None)
+        if self.strata:
+            return self.strata.evidence(cells, compared, squares.strata if squares else None)
+        counts = cells.counts(self.tally)
+        return Binomial(*effective_counts(counts, cells.counts(squares.tally)) if squares else counts)
 
     def rates(self, cells: Cells) -> Floats:
         """Each cell's rate; NaN where it is undefined."""

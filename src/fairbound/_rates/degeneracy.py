@@ -7,17 +7,20 @@ from fairbound._rates.tally import Tally
 
 ADVICE = "Try a looser bound, fewer groups, more features, or with a rare label, balanced accuracy."
 FEW = 0.02  # a decision given to no more than this share of the rows is hardly given at all
+_LEAST_KEPT = 0.25  # of the share that the unconstrained model gives its rarer decision
 _RARE_LABEL = 0.25  # from here down, the most accurate model often selects for the common label alone
 
 
-def is_degenerate(tally: Tally, cap: float | None = None) -> bool:
-    """Whether the rarer decision goes to at most 2% of the rows.
+def is_degenerate(tally: Tally, cap: float | None = None, unconstrained: Tally | None = None) -> bool:
+    """Whether the rarer decision goes to at most 2% of the rows, or to under a quarter of the unconstrained share.
 
-    A rare label or a tight cap on selection is a good reason for a rare decision, so the limit is never more
-    than half of the rarer label's share, or of the cap.
+    A rare label or a tight cap on selection is a good reason for a rare decision. So the limit is never more than
+    half of the cap, and the 2% is never more than half of the rarer label's share.
     """
-    labels, decisions = tally.by_label / tally.total, tally.by_decision / tally.total
-    return bool(decisions.min() <= min(FEW, labels.min() / 2, 1 if cap is None else cap / 2))
+    limit = min(FEW, tally.by_label.min() / tally.total / 2)
+    if unconstrained is not None:
+        limit = max(limit, _LEAST_KEPT * unconstrained.by_decision.min() / unconstrained.total)
+    return bool(tally.by_decision.min() / tally.total <= min(limit, 1 if cap is None else cap / 2))
 
 
 def cause_of_degeneracy(unconstrained: Tally | None, cap: float | None = None) -> str | None:
@@ -36,7 +39,7 @@ def cause_of_degeneracy(unconstrained: Tally | None, cap: float | None = None) -
 
 def warn_if_degenerate(tally: Tally, cap: float | None = None, unconstrained: Tally | None = None) -> None:
     """Raise a `DegenerateModelWarning` for a model that `is_degenerate`."""
-    if is_degenerate(tally, cap):
+    if is_degenerate(tally, cap, unconstrained):
         rejected, accepted = tally.by_decision / tally.total
         message = (
             f"The model gives the {'favourable' if accepted > rejected else 'unfavourable'} decision to "

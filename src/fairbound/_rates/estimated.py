@@ -7,9 +7,13 @@ its true group, then the chance of each case is linear in P, and the coefficient
 Each case is regressed on P over all the rows, and a rate is a quotient of coefficients. To regress among the rows of
 one label instead would be biased: P is not calibrated among them, unless the groups' base rates are equal. With a
 fixed denominator the quotient is still linear in the decisions.
+
+The data cannot confirm that assumption, and an optimiser breaks it: it finds features that move the estimate and not
+the truth. So the regression's own limits are used only if the user assumes it. Otherwise the limits are those of
+`identification`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +23,7 @@ from scipy.special import ndtri
 
 from fairbound._data import Floats
 from fairbound._rates.cells import Cells
+from fairbound._rates.identification import RateBounds, binned_sums
 from fairbound._rates.tally import Tally, regroup, share_of
 
 LEAST_WORTH = 10  # a cell that is worth fewer rows of known group has no limits: the normal tail would not serve
@@ -32,22 +37,23 @@ class Estimated:
     """Each cell's estimate, which may stray outside 0 to 1, its standard error, and the rows that it is worth.
 
     The limits are normal, and so approximate. The errors are widened for the estimates' correlation, so that the
-    limits may be combined as if they were independent.
+    limits may be combined as if they were independent. If there are ``bounds``, they give the limits instead.
     """
 
     estimates: Floats
     errors: Floats
     total: Floats
+    bounds: RateBounds | None = None
 
     @property
     def rates(self) -> Floats:
         return np.clip(self.estimates, 0, 1)
 
     def lower(self, cell: Any, tail: Any) -> Floats:
-        return self._limit(cell, ndtri(tail), 0)
+        return self.bounds.lower(cell, tail) if self.bounds else self._limit(cell, ndtri(tail), 0)
 
     def upper(self, cell: Any, tail: Any) -> Floats:
-        return self._limit(cell, -ndtri(tail), 1)
+        return self.bounds.upper(cell, tail) if self.bounds else self._limit(cell, -ndtri(tail), 1)
 
     def _limit(self, cell: Any, deviations: Any, end: float) -> Floats:
         limit = np.clip(self.rates[cell] + deviations * self.errors[cell], 0, 1)
@@ -56,22 +62,39 @@ class Estimated:
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """``products[group, other, label, decision]`` is the sum over such rows of weight times the two probabilities."""
+    """The sums over the rows from which estimated groups' rates follow.
+
+    Attributes:
+        products: By group, other group, label and decision, the sum of weight times the two probabilities.
+        binned: The `binned_sums`. A model that was saved by release 1.1 has none.
+        assume: The estimator whose assumption the user accepts: "regression", "weighted" or None.
+    """
 
     products: Floats
+    binned: Floats | None = None
+    assume: str | None = None
 
     @classmethod
-    def of(cls, chances: Floats, favourable: Any, accepted: Any, weight: Floats | None = None) -> "Moments":
+    def of(
+        cls, chances: Floats, favourable: Any, accepted: Any, weight: Floats | None = None, assume: str | None = None
+    ) -> "Moments":
         """Count some rows, whose ``chances`` sum to 1. A label or a decision may be one value for all."""
         case = np.broadcast_to(2 * np.asarray(favourable, np.int8) + accepted, len(chances))
         products = np.empty((chances.shape[1], chances.shape[1], 4))
         for at in range(4):
             own = chances[rows := case == at]
             products[..., at] = own.T @ (own if weight is None else own * weight[rows, None])
-        return cls(products.reshape(*products.shape[:2], 2, 2))
+        return cls(products.reshape(*products.shape[:2], 2, 2), binned_sums(chances, case, weight), assume)
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(self.products + other.products)
+        assert self.binned is not None and other.binned is not None
+        return replace(self, products=self.products + other.products, binned=self.binned + other.binned)
+
+    def scaled(self, factor: float) -> "Moments":
+        """With every weight multiplied by a factor."""
+        return replace(
+            self, products=self.products * factor, binned=None if self.binned is None else self.binned * factor
+        )
 
     @property
     def tally(self) -> Tally:
@@ -80,40 +103,42 @@ class Moments:
 
     @property
     def unmixed(self) -> Tally:
-        """The counts that the regression gives. They have the same totals, but some may be negative."""
+        """The counts that the estimator gives. They have the same totals, but some may be negative."""
         return Tally(np.tensordot(self.unmixing, self.tally.weights, 1))
 
     @cached_property
     def unmixing(self) -> Floats:
         """A row with probabilities ``p`` counts as ``unmixing @ p`` in `unmixed`. No label or decision enters it."""
-        return self.tally.by_group[:, None] * self._inverse
+        return np.eye(len(self.products)) if self.assume == "weighted" else self.tally.by_group[:, None] * self._inverse
 
     @property
     def identified(self) -> NDArray[np.bool_]:
         """Whether each group's probabilities vary apart from the others', so that it has an estimate at all."""
-        return abs(np.diag(self._inverse @ self.products.sum(axis=(2, 3))) - 1) < _IDENTIFIED
+        varies = abs(np.diag(self._inverse @ self.products.sum(axis=(2, 3))) - 1) < _IDENTIFIED
+        return varies | (self.assume == "weighted")
 
     def constant(self, accept: bool) -> "Moments":
         """The same rows when everyone gets the same decision."""
-        return Moments(self.products.sum(axis=3, keepdims=True) * [not accept, accept])
+        return Moments(self.products.sum(axis=3, keepdims=True) * [not accept, accept], assume=self.assume)
 
     def regrouped(self, places: NDArray[np.intp], n_groups: int) -> "Moments":
         """With each group added to the one at its place. Only a group that shares no row may be left out, at -1."""
         once = regroup(self.products, places, n_groups).swapaxes(0, 1)
-        return Moments(regroup(once, places, n_groups))
+        binned = None if self.binned is None else regroup(self.binned, places, n_groups)
+        return Moments(regroup(once, places, n_groups), binned, self.assume)
 
-    def evidence(self, cells: Cells) -> Estimated:
-        """The regression's rates. Their errors take a weight as a number of people.
+    def evidence(self, cells: Cells, squares: "Moments | None" = None) -> Estimated:
+        """The estimated rates. For unequal weights, ``squares`` holds the same sums with each weight squared.
 
         The sandwich covariance is taken about each cell's own rate and not about the fitted values. That needs no
         higher moments, and errs on the wide side.
         """
-        counted, total = cells.counts(self.unmixed)
+        squares, (counted, total) = squares or self, cells.counts(self.unmixed)
         total = np.where(cells.groups @ ~self.identified > 0, 0, total)
         total[total <= _COLLINEAR * self.products.sum()] = 0
         estimates = share_of(counted, total)
         shares = np.nan_to_num(share_of(cells.groups @ self.unmixing, total[:, None]))
-        overlap = np.einsum("cg,ghld,eh->celd", shares, self.products, shares, optimize=True)
+        overlap = np.einsum("cg,ghld,eh->celd", shares, squares.products, shares, optimize=True)
         among = cells.masks[:, 1]
         worth = np.nan_to_num(share_of(1, np.einsum("ccld,cld->c", overlap, among)))
         residuals = cells.masks[:, 0] - np.nan_to_num(estimates)[:, None, None] * among
@@ -121,7 +146,10 @@ class Moments:
         variance = np.diag(covariance) + share_of(_STRAY_ROWS, worth) ** 2
         # The variance of a x - b y is at most 1 + |correlation| times what it would be if they were independent.
         opposed = np.nan_to_num(-covariance / np.sqrt(np.outer(variance, variance))).max(axis=1, initial=0)
-        return Estimated(estimates, np.sqrt(variance * (1 + opposed)), worth)
+        bounds = None
+        if self.assume is None and self.binned is not None and squares.binned is not None:
+            bounds = RateBounds.of(cells, self.binned, squares.binned)
+        return Estimated(estimates, np.sqrt(variance * (1 + opposed)), worth, bounds)
 
     @cached_property
     def _inverse(self) -> Floats:

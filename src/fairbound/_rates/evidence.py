@@ -45,6 +45,20 @@ class Binomial:
         return upper_limit(self.accepted[cell], self.total[cell], tail)
 
 
+def effective_counts(counts: tuple[Floats, Floats], squares: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    """Weighted numerators and denominators, as those of simple random samples that are as precise.
+
+    ``squares`` are the same sums with each weight squared. With p the weighted rate and W the total weight, the size is
+    p (1 - p) W^2 / sum(w^2 (x - p)^2), as in Korn and Graubard's intervals for survey data. It is never taken above
+    Kish's size, W^2 / sum(w^2), because the variance is underestimated when few heavy rows have the rarer outcome.
+    """
+    (accepted, total), (accepted_squares, total_squares) = counts, squares
+    rate = np.nan_to_num(share_of(accepted, total)).clip(0, 1)
+    residuals = accepted_squares * (1 - rate) ** 2 + (total_squares - accepted_squares) * rate**2
+    size = np.nan_to_num(share_of(total**2, np.fmax(total_squares, share_of(residuals, rate * (1 - rate)))))
+    return rate * size, size
+
+
 def lower_limit(accepted: Any, total: Any, tail: Any) -> Floats:
     """The Clopper-Pearson limit that lies above the true rate with probability at most ``tail``."""
     a, b, tail = np.broadcast_arrays(np.maximum(accepted, 1e-9), np.subtract(total, accepted) + 1.0, tail)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import listing
+from fairbound._base import FairnessError, listing
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Named, Notion
@@ -16,6 +16,7 @@ from fairbound._rates.counted import Counted
 from fairbound._rates.tally import Tally
 
 FAR_FROM_PIN = 0.005  # half a point shows in any report
+_TOO_FAR_FROM_PIN = 0.05  # a model that is five points off does not select the share that was asked for
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
@@ -28,6 +29,14 @@ WITHIN_STRATA = "The strata are weighted by their sizes among the certification 
 ESTIMATED = (
     "The groups are only estimated, so this is not exact. It holds for the true groups, give or take chance, if the "
     "probabilities are calibrated and decisions depend on them only through the true group."
+)
+UNSUPPORTED = (
+    "The bound is not shown to hold for the true groups. They are only estimated, and training can move the estimated "
+    "rates without moving the true ones."
+)
+_WEIGHTED = (
+    "The groups are only estimated, so this is not exact. It holds for the true groups, give or take chance, if the "
+    "probabilities are calibrated and people with the same probabilities are decided alike whatever their true group."
 )
 PRETRAINED = (
     "The estimator was fitted beforehand, and the rows given are assumed to be new to it. If it was trained on "
@@ -95,13 +104,15 @@ class Guarantee:
         unconstrained_tally: The same for the model without a bound.
         weighted: Whether the rates are weighted by unequal sample weights.
         pretrained: Whether part of the estimator was fitted beforehand. The rows are then only assumed new to it.
-        degenerate: Whether the model gives nearly everyone the same decision.
+        degenerate: Whether the model gives nearly everyone the same decision, or gives the rarer decision to under a
+            quarter as many people as the unconstrained model does.
         sensitive_use: Where the sensitive attribute was used, in plain words.
         certificate: The extension of the bound to the population, if `confidence` was given.
         provenance: The seed, versions and data hash.
         min_group_size: The fewest rows, or the least share of them, that a group needed to be covered.
         small: The groups that had fewer, each as its columns and its name.
         control: Each sensitive column with the control group's value in it, if groups are held against one alone.
+        read_columns: The features that are the sensitive attribute itself, so that each decision reads it.
         counts: All that was counted on those rows, at the model's cut-off and at each tier's.
         unconstrained_counts: The same for the model without a bound.
 
@@ -138,6 +149,7 @@ class Guarantee:
     counts: tuple[Counted, ...] = field(default=(), repr=False)
     unconstrained_counts: tuple[Counted, ...] = field(default=(), repr=False)
     each_column: bool = False
+    read_columns: tuple[str, ...] = ()
 
     @property
     def counted(self) -> Counted:
@@ -155,8 +167,18 @@ class Guarantee:
 
     @property
     def estimated(self) -> bool:
-        """Whether the groups were only estimated, so that the rates are a regression's and not exact."""
+        """Whether the groups were only estimated, so that the rates are estimates too."""
         return self.counted.moments is not None
+
+    @property
+    def assume(self) -> str | None:
+        """For estimated groups, the estimator whose assumption the user accepted, if any."""
+        return self.counted.moments.assume if self.counted.moments else None
+
+    @property
+    def supported(self) -> bool:
+        """Whether the data support the bound. For estimated groups they do not, unless `assume` was given."""
+        return not self.estimated or self.assume is not None
 
     @property
     def scope(self) -> str:
@@ -192,8 +214,11 @@ class Guarantee:
                 text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:
             text += f", each held against {' and '.join(str(value) for _, value in self.control)} alone"
-        if self.estimated:
-            text += f". This holds for the rates that a regression on the probabilities gives on {rows}. {ESTIMATED}"
+        if self.assume == "weighted":
+            text += f". This holds for the counts weighted by the probabilities on {rows}. {_WEIGHTED}"
+        elif moments := self.counted.moments:
+            text += f". {UNSUPPORTED}" if moments.binned is not None and not self.supported else "."
+            text += f" This holds for the rates that a regression on the probabilities gives on {rows}. {ESTIMATED}"
         else:
             text += f". This holds exactly on {rows}."
         if self.bound.selection_rate is not None:
@@ -204,6 +229,8 @@ class Guarantee:
             text += f" It does not cover {listing(uncovered)}, with no rows."
         if small := [name for columns, name in self.small if columns in views]:
             text += f" It does not cover {', '.join(small)}, with fewer rows than min_group_size asks."
+        if self.read_columns:
+            text += f" {reads_attribute(self.read_columns)}"
         if self.pretrained:
             text += f" {PRETRAINED}"
         if self.certificate is None:
@@ -221,12 +248,20 @@ def notion_of(guarantee: Guarantee) -> Notion:
     return Notion(**{each.name: getattr(guarantee, each.name) for each in fields(Notion)})
 
 
-def warn_of_ties(guarantee: Guarantee) -> None:
-    """Say so if rows with equal scores left a pinned share far from the one asked for."""
+def reads_attribute(columns: tuple[str, ...]) -> str:
+    """The sentence about a model that has the sensitive attribute among its features."""
+    return f"The model reads the sensitive attribute in each decision, as the feature {listing(columns)}."
+
+
+def check_ties(guarantee: Guarantee) -> None:
+    """Warn if equal scores leave a selection rate slightly off the one asked for, and raise an error if far off."""
     for share, counted in zip(guarantee.bound.pins, guarantee.counts, strict=True):
-        if share and abs((seen := counted.tally.selection_rate) - share) > max(FAR_FROM_PIN, 1 / guarantee.n_rows):
+        if share and (miss := abs((seen := counted.tally.selection_rate) - share)) > 1 / guarantee.n_rows:
             message = (
-                f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest cut-off "
-                f"selects {seen:.3f}. Add a feature that tells them apart."
+                f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest "
+                f"threshold selects {seen:.3f}. Add a feature that tells them apart, or ask for that share."
             )
-            warnings.warn(message, UserWarning, stacklevel=3)
+            if miss > _TOO_FAR_FROM_PIN:
+                raise FairnessError(message)
+            if miss > FAR_FROM_PIN:
+                warnings.warn(message, UserWarning, stacklevel=3)

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from fairbound._data import Floats
 from fairbound._rates.cells import Cells
+from fairbound._rates.evidence import effective_counts
 from fairbound._rates.tally import share_of
 
 _MULTIPLIERS = 48  # on a geometric scale; more would narrow a limit by about 1%
@@ -96,10 +97,15 @@ class Strata:
         counted, total = np.einsum("cpld,csld->pcs", cells.masks, np.tensordot(cells.groups, self.weights, 1))
         return counted, total
 
-    def evidence(self, cells: Cells, compared: Any = slice(None)) -> Stratified:
-        """For the cells of one comparison, of which only those ``compared`` decide which strata are set aside."""
+    def evidence(self, cells: Cells, compared: Any = slice(None), squares: "Strata | None" = None) -> Stratified:
+        """For the cells of one comparison, of which only those ``compared`` decide which strata are set aside.
+
+        For unequal weights, ``squares`` holds the same counts with each weight squared.
+        """
         accepted, total = self.counts(cells)
         sizes = self.sizes * comparable_strata(total[compared])
+        if squares:
+            accepted, total = effective_counts((accepted, total), squares.counts(cells))
         return Stratified(accepted, total, np.nan_to_num(share_of(sizes, sizes.sum())))
 
 

@@ -23,7 +23,7 @@ def estimate_troubles(cells: Cells, counts: Sequence[Counted], bound: Bound, whe
     """Why estimated groups cannot show the bound to be met, each said for the first cut-off that shows it."""
     found: dict[str, str] = {}
     for share, counted in zip((None, *bound.tiers), counts, strict=True):
-        for text in troubles(counted.moments, cells, bound.fairness) if counted.moments else ():
+        for text in troubles(counted.moments, cells) if counted.moments else ():
             tier = f", at the tier of {prose.level(share)}" if share else ""
             found.setdefault(text, f"{where}{tier}: t{text[1:]}")
     return list(found.values())
@@ -41,7 +41,7 @@ def held_out_cautions(counted: Sample, fresh: Sample, weighted: bool, reused: bo
     if reused:
         yield phrases.REUSED
     elif weighted:
-        yield "The held-out rows have unequal weights, so their figures have no exact intervals."
+        yield "The held-out rows have unequal weights, so their intervals are approximate."
     if counted.total_gain is not None and fresh.total_gain is None:
         yield "The model was trained on gains, and none were given for the held-out rows, so their gain is not shown."
     if counted.weighted_counts and not fresh.weighted_counts:

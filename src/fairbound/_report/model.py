@@ -9,8 +9,8 @@ import numpy as np
 from fairbound._audit import Figures, Outcome, judge as verdict_on, phrases
 from fairbound._data import Block, Given, Intake, at_random, itself
 from fairbound._data.copies import SCREENED_ROWS
-from fairbound._estimators import FairClassifier
-from fairbound._rates import Guarantee, Tally, notion_of
+from fairbound._estimators import FairClassifier, has_training_counts, has_training_hash
+from fairbound._rates import Guarantee, notion_of
 from fairbound._report.cautions import estimate_troubles, held_out_cautions, one_sided, unknown_rows
 from fairbound._report.features import Features, features_of
 from fairbound._report.making import Data, Recipe, data_of, recipe_of
@@ -23,7 +23,6 @@ from fairbound._search import judge
 
 _CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
 _MOST_RANKED = 200_000  # held-out rows, whose scores are sorted in this process: AUC is then good to about 0.002
-_SAME = 1e-9  # shares this close are the same counts, added in another order
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Summary:
     tested: tuple[float, float] | None
     held_out: Sample | None
     held_out_verdict: Outcome | None
+    held_out_weighted: bool
     cautions: list[str]
     frontier: Frontier | None
     ranking: Ranking | None
@@ -67,6 +67,7 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
     counts = guarantee.counts or [guarantee.counted]
     counted = sample(groups, counts=counts, free=free if comparable else (), n_rows=guarantee.n_rows)
     certification = tested = fresh = verdict = ranking = None
+    weighted = False
     population, screened, data = fitted.population, list[Block](), data_of(fitted)
     cautions = phrases.uncovered(groups, guarantee.crossed) + phrases.too_small(notion)
     cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, bound)
@@ -86,15 +87,20 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
             raise ValueError("gain was given, but the model was not trained on gains. Leave it out, or give it to fit.")
         population, rows = fitted.take_in(held_out)
         check_terms(fitted.population, population)
+        reused = has_training_hash(fitted, rows)
         weighted = rows.is_weighted()  # equal weights add no evidence, so the intervals then count rows
         rows = rows if weighted else rows.unweighted()
         own, other = judge(rows.rows, fitted.rules, population.kinds)
         if not own.tally.total:
             raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
-        reused = _are_the_fitted_rows(guarantee, own.tally)
+        reused = reused or has_training_counts(guarantee, own.tally)
+        if weighted:
+            (squares,) = judge(rows.rows.map(_squared), [fitted.rule], population.kinds)
+            pairs = zip(own.counts, squares.counts, strict=True)
+            own = own._replace(counts=tuple(replace(counted, squares=each) for counted, each in pairs))
         seen, places = present_in(population.groups, notion, own.counted)
         counts, free = ([each.regrouped(places, len(seen)) for each in judged.counts] for judged in (own, other))
-        confidence, n_rows = None if weighted or reused else _CONFIDENCE, len(rows) + rows.dropped
+        confidence, n_rows = None if reused else _CONFIDENCE, len(rows) + rows.dropped
         fresh = sample(seen, counts=counts, free=free if comparable else (), n_rows=n_rows, confidence=confidence)
         cells = notion.cells(seen)
         doubts = [*estimate_troubles(cells, counts, bound, "On the held-out rows"), *one_sided(cells, counts[0])]
@@ -105,13 +111,13 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
         cautions += unknown_rows(seen, counts[0], "the held-out rows")
         parts = [part for part in _some(rows, _MOST_RANKED).rows.gather(scored, fitted) if part]
         views = [] if population.estimated else groups.views(notion.crossed)
-        ranking = rank(parts, population, views, confidence)
+        ranking = rank(parts, population, views, None if weighted else confidence)
         cautions += safe_refusals(parts)
         if "copies" not in (fitted.source or {}):
             screened = [block for block in _some(rows, SCREENED_ROWS).rows.gather(itself) if len(block)]
     features = features_of(fitted, population, screened)
     cautions += [*map(str, features.leaks), *data.exclusions]
-    samples = counted, certification, tested, fresh, verdict
+    samples = counted, certification, tested, fresh, verdict, weighted
     made = data, features, recipe_of(model)
     return Summary(guarantee, merit, fitted.favourable, *samples, cautions, frontier, ranking, *made)
 
@@ -132,12 +138,14 @@ def _bare(sample: Sample) -> Sample:
     return replace(sample, model=stripped(sample.model), tiers=tiers)
 
 
-def _are_the_fitted_rows(guarantee: Guarantee, tally: Tally) -> bool:
-    fitted = [guarantee.tally]
-    if guarantee.certificate:
-        fitted += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
-    shares = tally.weights / tally.total  # equal weights may have been counted in one and not the other
-    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, _SAME, 0) for own in fitted)
+def _squared(block: Block) -> Block:
+    return replace(block, weight=block.weight**2)
+
+
+def _verdict(guarantee: Guarantee) -> str:
+    if guarantee.degenerate:
+        return "degenerate"
+    return "certified" if guarantee.certificate else "met" if guarantee.supported else "inconclusive"
 
 
 def record(summary: Summary) -> dict[str, Any]:
@@ -152,7 +160,7 @@ def record(summary: Summary) -> dict[str, Any]:
         }
     return {
         "kind": "model",
-        "verdict": "degenerate" if guarantee.degenerate else "certified" if certificate else "met",
+        "verdict": _verdict(guarantee),
         "constraint": guarantee.constraint,
         **vars(guarantee.bound),
         **summary.merit.record,
@@ -167,7 +175,16 @@ def record(summary: Summary) -> dict[str, Any]:
             "statement": str(guarantee),
             **{
                 key: getattr(guarantee, key)
-                for key in ("scope", "counted_on", "groups", "weighted", "pretrained", "degenerate")
+                for key in (
+                    "scope",
+                    "counted_on",
+                    "groups",
+                    "weighted",
+                    "pretrained",
+                    "degenerate",
+                    "supported",
+                    "read_columns",
+                )
             },
             "sensitive_use": guarantee.sensitive_use,
             "certificate": certificate,

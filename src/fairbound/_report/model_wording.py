@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbound._audit import ASSUMPTIONS, UNCONFIRMED, both_estimates, phrases
-from fairbound._rates import ADVICE, PRETRAINED, Bound, cause_of_degeneracy, notion_of
+from fairbound._audit import ASSUMPTIONS, UNCONFIRMED, both_estimates, if_assumed, phrases
+from fairbound._rates import ADVICE, PRETRAINED, UNSUPPORTED, Bound, cause_of_degeneracy, notion_of, reads_attribute
 from fairbound._render import Block, Bullets, Document, Noted, Paragraph, Section, Series, Verdict, prose
 from fairbound._report.features import features_section
 from fairbound._report.making import data_section, recipe_section
@@ -36,7 +36,7 @@ def describe(summary: Summary) -> Document:
         blocks = [Paragraph(note, aside=True), overview, *tiers, *rates]
         return Section(f"On the {prose.count(sample.n_rows)} {rows}", blocks)
 
-    holds = "holds here for the regression's estimates" if guarantee.estimated else "holds exactly here"
+    holds = "holds here for the estimated rates" if guarantee.estimated else "holds exactly here"
     note = f"The bound {holds}. The model was fitted to these rows, so they have no intervals."
     if guarantee.counted_on == "held_out":
         note = (
@@ -53,14 +53,16 @@ def describe(summary: Summary) -> Document:
     if fresh := summary.held_out:
         note = "These figures are a check, and no part of the guarantee."
         if fresh.confidence:
-            how = "approximate, even" if fresh.weighted_counts else "exact"
+            how = "approximate, even" if fresh.weighted_counts or summary.held_out_weighted else "exact"
             note += f" The {prose.level(fresh.confidence)} intervals are {how} if the rows are new and independent."
             note += " Each cut-off's are its own, and the verdict allows for all of them." * bool(fresh.tiers)
         sections.append(section(fresh, "held-out rows", note))
     if estimated := guarantee.estimated or bool(fresh and fresh.weighted_counts):
         sections.append(Section("Estimated groups", [Bullets([*ASSUMPTIONS.values(), UNCONFIRMED])]))
     n_held_out = fresh.n_rows if fresh else None
-    ranking = ranking_section(summary.ranking, n_held_out or 0, fresh.confidence if fresh else None)
+    ranking = ranking_section(
+        summary.ranking, n_held_out or 0, fresh.confidence if fresh and not summary.held_out_weighted else None
+    )
     if estimated and summary.ranking and len(summary.ranking.groups) == 1:
         ranking = replace(ranking, blocks=[*ranking.blocks, Paragraph("Estimated groups have no AUC of their own.")])
     sections.append(ranking)
@@ -107,15 +109,21 @@ def _verdict(summary: Summary) -> Verdict:
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}."
     verdict = Verdict("good", "Bound met", met)
     details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
-    if counted.weighted_counts:
-        verdict = Verdict("caution", "Bound met by estimate", f"By a regression's estimate, t{met[1:]}")
-        details.insert(0, both_estimates(counted.model, counted.weighted_counts, guarantee.bound.fairness))
+    if counted.regression and counted.weighted_counts:
+        verdict = Verdict("caution", "Bound met by estimate", f"{met[:-1]}{if_assumed(guarantee.assume)}.")
+        estimates = counted.regression, counted.weighted_counts
+        details.insert(0, both_estimates(*estimates, guarantee.bound.fairness, guarantee.assume))
+    if not guarantee.supported:
+        verdict = Verdict("caution", "Inconclusive", UNSUPPORTED)
     if guarantee.certificate:
         sure = prose.level(guarantee.certificate.confidence)
         certified = replace(guarantee.bound.fairness, tiers=guarantee.bound.tiers)
         headline = f"The model meets the bound ({certified}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
+    details.append(f"The favourable decision, which counts as selected, is '{summary.favourable}'.")
+    if guarantee.read_columns:
+        details.append(reads_attribute(guarantee.read_columns))
     if guarantee.pretrained:
         details.append(PRETRAINED)
     details += summary.terms.sentences()
@@ -126,10 +134,12 @@ def _verdict(summary: Summary) -> Verdict:
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
-        cause = cause_of_degeneracy(guarantee.unconstrained_counted.tally, guarantee.bound.cap)
+        cause = cause_of_degeneracy(guarantee.unconstrained_counted.tally, guarantee.bound.rarest)
+        free = guarantee.unconstrained_counted.tally.selection_rate
+        was = f", against {prose.percent(free if selected > 0.5 else 1 - free)} without a bound" * (not cause)
         headline = (
             f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "
-            f"{prose.percent(max(selected, 1 - selected))} of rows get the {decision} decision."
+            f"{prose.percent(max(selected, 1 - selected))} of rows get the {decision} decision{was}."
         )
         verdict = Verdict("bad", "Degenerate model", headline)
         own, constant = (summary.merit.written(each.objective_value) for each in (counted.model, counted.constant))
@@ -144,7 +154,7 @@ def _verdict(summary: Summary) -> Verdict:
 def _on_held_out_rows(fresh: Sample, bound: Bound, outcome: str | None) -> Iterator[str]:
     def found(own: Sample | Tier) -> str:
         text = phrases.bounded_figures(own.model, bound.fairness)
-        if own.weighted_counts:
+        if own.weighted_counts and fresh.assume != "weighted":
             return f"{text} by regression; by weighted counts {phrases.bounded_figures(own.weighted_counts, bound)}"
         return text
 
@@ -153,8 +163,8 @@ def _on_held_out_rows(fresh: Sample, bound: Bound, outcome: str | None) -> Itera
         yield f"At the tier of {prose.level(tier.share)} {found(tier)}."
     if outcome:
         yield _FINDINGS[outcome]
-        if fresh.weighted_counts:
-            yield "That finding is approximate, and rests on the assumptions about estimated groups."
+        if fresh.weighted_counts and fresh.assume:
+            yield "That finding is approximate, and rests on the assumption about estimated groups."
 
 
 def _headline_figures(summary: Summary) -> Iterator[tuple[str, Noted]]:

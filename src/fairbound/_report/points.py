@@ -114,7 +114,12 @@ def held_out_figures(
 
 
 def point_figures(
-    point: Point, found: Sequence[Measured], held_out: Sequence[Measured], free: Figures, bound: Bound
+    point: Point,
+    found: Sequence[Measured],
+    held_out: Sequence[Measured],
+    free: Figures,
+    bound: Bound,
+    unconstrained: Tally,
 ) -> PointFigures:
     """``found`` are the figures on the rows where the bound holds."""
     own, tally = found[0].figures, point.held_out_counts[0].tally
@@ -126,6 +131,6 @@ def point_figures(
         ratio=own.ratio,
         accuracy=own.accuracy,
         objective_value=own.objective_value,
-        degenerate=is_degenerate(point.counts[0].tally, bound.cap),
+        degenerate=is_degenerate(point.counts[0].tally, bound.rarest, unconstrained),
         cutoffs=disparities(found, bound.tiers),
     )

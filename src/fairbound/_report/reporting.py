@@ -40,7 +40,7 @@ def report(
             the AUC, the calibration and the screen for leaks.
         y: Their true labels.
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
-        sample_weight: Their weights. Unequal weights give no intervals.
+        sample_weight: Their weights. Unequal weights give approximate intervals.
         frontier: The result of `frontier`, to show with this model marked on it. It must have the model's
             constraint, and compare the groups as the model does.
         gain: What a favourable decision earns on each held-out row, if the model was trained on gains.
@@ -94,7 +94,7 @@ def report(
     if frontier is not None and frontier.terms != Terms.of(notion_of(guarantee), guarantee.counted):
         raise ValueError(
             "The frontier does not compare the groups as the model does. Compute it with the model's control_group, "
-            "strata and group_probabilities."
+            "strata, group_probabilities and assume."
         )
     summary = summarise(model, given, frontier)
     return Report(record(summary), describe(summary))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from fairbound._audit import ComparisonFigures, Figures, measure, phrases
+from fairbound._audit import ComparisonFigures, Figures, by_estimator, measure, phrases
 from fairbound._data import Groups
 from fairbound._rates import RATES, SELECTION_RATE, Bound, Counted, Notion
 from fairbound._render import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table, prose
@@ -29,7 +29,8 @@ class Tier:
 class Sample:
     """Three models on the same rows. ``confidence`` is the level of the model's intervals, if it has any.
 
-    If the groups are only estimated, the figures are the regression's, and ``weighted_counts`` stand beside them.
+    If the groups are only estimated, the figures are those of the estimator that is assumed, or else the regression's.
+    ``regression`` and ``weighted_counts`` hold both estimates.
     """
 
     n_rows: int
@@ -41,11 +42,13 @@ class Sample:
     weighted_counts: Figures | None
     total_gain: float | None
     tiers: tuple[Tier, ...]
+    regression: Figures | None
+    assume: str | None
 
     @property
     def how(self) -> str:
         """How a group's rate is taken, if not by a plain count."""
-        return " within strata" if self.stratified else " by regression" if self.weighted_counts else ""
+        return " within strata" if self.stratified else f" {by_estimator(self.assume)}" if self.weighted_counts else ""
 
 
 def measure_sample(
@@ -80,6 +83,8 @@ def measure_sample(
         weighted,
         counts[0].gain,
         tuple(Tier(share, cutoff, *own) for (share, cutoff), own in zip(cutoffs, tiers, strict=True)),
+        figures(counts[0].assuming("regression")) if counts[0].moments else None,
+        counts[0].moments.assume if counts[0].moments else None,
     )
 
 
@@ -115,9 +120,10 @@ def sample_blocks(sample: Sample, bound: Bound, merit: Merit) -> list[Block]:
         for name, own in models
         if own is not None
     ]
-    if own := sample.weighted_counts:
+    other = "regression" if sample.assume == "weighted" else "weighted"
+    if own := sample.regression if other == "regression" else sample.weighted_counts:
         disparity = phrases.gap(own, bound), phrases.ratio(own, bound)
-        rows.insert(1, ["This model, by weighted counts", *disparity, *[""] * (1 + len(merits))])
+        rows.insert(1, [f"This model, {by_estimator(other)}", *disparity, *[""] * (1 + len(merits))])
     overview = Table("", ["Model", "Gap", "Ratio", "Selected", *map(str.capitalize, merits)], rows)
     return [overview, *(_rates(sample, position) for position in range(len(sample.model.comparisons)))]
 

@@ -19,15 +19,18 @@ class Terms:
     control: tuple[tuple[str, Any], ...] = ()
     stratified: bool = False
     estimated: bool = False
+    assume: str | None = None
 
     @classmethod
     def of(cls, notion: Notion, counted: Counted) -> "Terms":
-        return cls(notion.control, counted.strata is not None, counted.moments is not None)
+        moments = counted.moments
+        return cls(notion.control, counted.strata is not None, moments is not None, moments.assume if moments else None)
 
     @property
     def record(self) -> dict[str, Any]:
         """Its keys in the JSON."""
-        return {"control_group": dict(self.control) or None, "stratified": self.stratified, "estimated": self.estimated}
+        terms = {name: value for name, value in vars(self).items() if name != "control"}
+        return {"control_group": dict(self.control) or None, **terms}
 
     def subtitle(self, notion: Notion, columns: tuple[str, ...]) -> str:
         across = phrases.across(notion, ["estimated groups"] if self.estimated else columns)

@@ -84,7 +84,9 @@ def frontier(
     problem = replace(problem, bound=growing)
     with progress_bar(model.verbose):
         given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
-        schema, population, intake = open_rows(model, given, problem.learner.reads_table)
+        schema, population, intake = open_rows(
+            model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
+        )
         problem = problem.sized(population, intake)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
@@ -120,6 +122,7 @@ def frontier(
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
         unmet=[bound for bound, each in met if not each],
+        read_columns=population.read_columns,
     )
 
 

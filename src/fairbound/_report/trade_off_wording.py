@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairbound._audit import ASSUMPTIONS, UNCONFIRMED, phrases
-from fairbound._rates import RATES
+from fairbound._audit import ASSUME, ASSUMPTIONS, UNCONFIRMED, by_estimator, phrases
+from fairbound._rates import RATES, UNSUPPORTED
 from fairbound._render import (
     Block,
     Bullets,
@@ -31,18 +31,20 @@ _COLUMNS = 4  # so that a table of rates fits a page
 def describe(frontier: "Frontier", subtitle: str, cautions: list[str]) -> Document:
     """The whole report."""
     points, merit, over = frontier.points, frontier.merit, frontier.over
-    free = points[0]
+    free, assume = points[0], frontier.terms.assume
     fairest = max(reversed(points), key=lambda point: (point is not free, not point.degenerate))
-    holds = "holds for a regression's estimates" if frontier.terms.estimated else "holds exactly"
+    holds = "holds for the estimated rates" if frontier.terms.estimated else "holds exactly"
     details = [
         f"Each bound {holds} on the rows that its model was tuned on (the training {over}). The held-out "
         "figures are estimates, and carry no guarantee."
     ]
     if estimated := frontier.terms.estimated or free.held_out_cutoffs[0].weighted_counts_gap is not None:
         details.append(
-            "Groups are estimated from probabilities, so their figures are not exact. They are by regression, and "
-            "those by weighted counts are shown below, with what each assumes."
+            f"Groups are estimated from probabilities, so their figures are not exact. They are "
+            f"{by_estimator(assume)}, and those by weighted counts are shown below, with what each assumes."
         )
+    if frontier.terms.estimated and not assume:
+        details.append(f"{UNSUPPORTED} {ASSUME}")
     if any(point.degenerate for point in points):
         details.append(f"A model marked degenerate gives nearly everyone the same decision, which meets any {over}.")
 
@@ -166,7 +168,7 @@ def _cutoff_table(frontier: "Frontier", at: int) -> Table:
 
     rows = [[_name(own), *(cell(own, *each) for each in columns.values())] for own in _shown(frontier)]
     tier = free.cutoffs[at].tier
-    caption = f"Where {prose.level(tier)} are selected" if tier else "By regression, and by weighted counts"
+    caption = f"Where {prose.level(tier)} are selected" if tier else "By each estimate"
     return Table(caption, ["Bound", *columns], rows)
 
 

@@ -39,7 +39,7 @@ def _line_up(search: Search, n_rows: int, confidence: float) -> list[Judged]:
     models = [model for model in reversed(found) if model is not None]
     if not models:
         raise search.failure()
-    useful = [model for model in models if not is_degenerate(model.tally, bound.cap)]
+    useful = [model for model in models if not is_degenerate(model.tally, bound.rarest, search.unconstrained.tally)]
     return useful or models[-1:]
 
 

@@ -18,9 +18,9 @@ from fairbound._data import (
     check_aligned,
     in_memory,
     refuse_dask,
+    settle_favourable,
     sorted_classes,
     take_in,
-    warn_if_unconventional,
 )
 from fairbound._estimators import BinaryClassifier
 from fairbound._learners import Similarity, check_kernel
@@ -100,7 +100,8 @@ class SimilarityClassifier(BinaryClassifier):
         check_aligned(X=X, y=y, sensitive_features=sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
         _, population, intake = take_in(Given(X, y, sensitive_features))
-        warn_if_unconventional(population.classes, "To choose, give y as True where it is favourable.", stacklevel=2)
+        fix = "Give y as True where it is favourable."
+        settle_favourable(population.classes, None, matters=NOTIONS[self.fairness_notion] != SELECTION_RATE, fix=fix)
         if len(population.groups) != 2:
             raise ValueError(
                 f"{type(self).__name__} compares exactly two groups, but there are {len(population.groups)} "

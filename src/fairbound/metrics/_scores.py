@@ -7,10 +7,10 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairbound._audit import audit
-from fairbound._data import Schema, check_aligned, is_dask
+from fairbound._data import Schema, check_aligned, is_dask, names_a_harm
 from fairbound._learners import unwrap
 from fairbound._preference import GroupwiseClassifier
-from fairbound._rates import rates_of
+from fairbound._rates import Bound, Notion, rates_of
 
 
 def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
@@ -30,7 +30,15 @@ def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings:
         >>> gap(truth, decided, sensitive_features=group, constraint="equal_opportunity")
         0.5
     """
+    notion = Notion(settings.get("constraint", Notion.constraint))
+    if Bound().is_symmetric(notion) and settings.get("control_group") is None:
+        # This gap is the same whichever label is favourable, so a name such as "rejected" need raise no question.
+        y_true, y_pred = (own.rename("y") if _is_harm(own) else own for own in (y_true, y_pred))
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).gap
+
+
+def _is_harm(column: Any) -> bool:
+    return names_a_harm(getattr(column, "name", None)) and hasattr(column, "rename")
 
 
 def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
@@ -144,6 +152,9 @@ class _Scorer:
         groups = (
             {"sensitive_features": sensitive_features} if isinstance(model, GroupwiseClassifier) and own is None else {}
         )
+        symmetric = self.measure is gap and Bound().is_symmetric(Notion(self.constraint))
+        if self.pos_label is None and not symmetric and hasattr(model, "fitted_"):
+            model.fitted_.population.check_favourable("This score")
         return self.sign * self.measure(
             y,
             model.predict(X, **groups),

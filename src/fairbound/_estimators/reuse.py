@@ -1,0 +1,41 @@
+"""Recognising a model's own training rows, which are no evidence about it."""
+
+from typing import Any
+
+import numpy as np
+
+from fairbound._data import Given, Intake, provenance
+from fairbound._estimators.fitted import Fitted
+from fairbound._rates import Guarantee, Tally
+from fairbound._search import judge
+
+_SAME = 1e-9  # shares this close are the same counts, added in another order
+
+
+def has_training_hash(fitted: Fitted[Any], rows: Intake) -> bool:
+    """Whether these are the very rows that were given to ``fit``, in the same order."""
+    weight = fitted.population.weight
+    same_size = np.isclose(rows.census.weights.sum(), weight.sum())
+    return bool(same_size) and provenance(rows.rows, 0).data_hash == fitted.guarantee.provenance.data_hash
+
+
+def has_training_counts(guarantee: Guarantee, tally: Tally) -> bool:
+    """Whether a model's decisions have the very counts that it recorded, as those on its own rows do in any order."""
+    fitted = [guarantee.tally]
+    if guarantee.certificate:
+        fitted += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
+    shares = tally.weights / tally.total  # equal weights may have been counted in one and not the other
+    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, _SAME, 0) for own in fitted)
+
+
+def is_training_data(fitted: Fitted[Any], given: Given) -> bool:
+    """Either test, for a user's arguments. Rows that the model cannot take as further rows are not its own."""
+    try:
+        population, rows = fitted.take_in(given._replace(sensitive_features=None) if fitted.schema.sensitive else given)
+    except ValueError:
+        return False
+    if has_training_hash(fitted, rows):
+        return True
+    if not isinstance(fitted.guarantee, Guarantee):
+        return False
+    return has_training_counts(fitted.guarantee, judge(rows.rows, [fitted.rule], population.kinds)[0].tally)

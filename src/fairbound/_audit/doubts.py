@@ -155,19 +155,18 @@ def _set_aside(within: Within) -> Iterator[str]:
     rows = np.array([[each.rows for each in own.strata] for own in within.groups])
     if not (aside := list(compress(within.strata, rows.any(axis=0) & np.equal(within.weights, 0)))):
         return
-    shares = {
-        own.group: own.rows_set_aside / total
-        for own, total in zip(within.groups, rows.sum(axis=1), strict=True)
-        if total
-    }
-    who = [f"{count(own.rows_set_aside)} of '{own.group}'" for own in within.groups if own.rows_set_aside]
-    much = [name for name, share in shares.items() if share > MOST_SET_ASIDE]
-    yield (
-        f"Strata in which the groups cannot be compared are set aside: {prose.names(aside)}. Of the "
-        f"{RATES[within.rate].rows}, they hold {prose.series(who)}."
-        + f" That is more than {MOST_SET_ASIDE:.0%} of {prose.names(much)}. No bound can be shown to hold for such a "
-        "group. Merge strata, or leave those rows out (--where)." * bool(much)
+    totals = list(zip(within.groups, rows.sum(axis=1), strict=True))
+    held = [f"{count(own.rows_set_aside)} of {count(total)} for '{own.group}'" for own, total in totals]
+    text = (
+        f"Strata in which the groups cannot be compared are set aside: {prose.names(aside)}. They hold this many "
+        f"{RATES[within.rate].rows}: {prose.series(held)}."
     )
+    if much := [own.group for own, total in totals if own.rows_set_aside > MOST_SET_ASIDE * total]:
+        text += (
+            f" That is more than {MOST_SET_ASIDE:.0%} of {prose.names(much)}, so no bound can be shown to hold for "
+            "them. Merge strata, or leave those rows out (--where)."
+        )
+    yield text
 
 
 def _tiny(figures: Figures, settings: Settings, counts: Counts) -> Iterator[str]:

@@ -13,7 +13,7 @@ ASSUMPTIONS = {
     "regression": (
         "The regression of decisions on the probabilities is right if the probabilities are calibrated, and if "
         "decisions (and labels, where the rate needs them) depend on the probabilities only through the true group. "
-        "It tends to overstate a gap if place or name also sways decisions within a group."
+        "It can be far off, in either direction, if place or name also sways decisions within a group."
     ),
     "weighted_counts": (
         "The weighted counts share each row out by its probabilities. They are right if those are calibrated, and if "

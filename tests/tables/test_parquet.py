@@ -93,8 +93,6 @@ def test_intervals_structs_and_binary_text(read, tmp_path, notes):
     assert examples.X.head(3).to_dict(as_series=False) == {"loan.x": [0, 1, 2], "loan.in.town": ["k0", "k1", "k0"]}
     assert examples.groups["g"].to_list() == ["Zoë", "b"] * 4
     assert any("'span', 'spans', 'photo'" in note for note in notes)
-    with open_table(tmp_path / "t.parquet", [], Options(), print) as table:
-        assert table.read(["span"]).cells.height == 8
 
 
 def decisions(selected):

@@ -120,11 +120,12 @@ def test_saved_results_of_formulas_are_read(rows):
 def test_a_sheet_that_ends_at_excels_limit_needs_the_users_word(rows):
     book = openpyxl.Workbook()
     book.active.append(["g", "y"])
-    book.active.cell(65_536, 1, "a")
+    book.active.cell(65_535, 1, "a")
+    book.active.cell(65_536, 1, "b")
     book.save(stream := io.BytesIO())
     with pytest.raises(ValueError, match="65,536 rows.*--sheet"):
         rows(stream.getvalue())
-    assert rows(stream.getvalue(), sheet="1") == [["a", ""]]
+    assert rows(stream.getvalue(), sheet="1") == [["a", ""], ["b", ""]]
 
 
 def with_totals(word, *more):

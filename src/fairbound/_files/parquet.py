@@ -83,22 +83,27 @@ def _scan(part: Member) -> pl.LazyFrame:
 def _flattened(file: pl.LazyFrame) -> pl.LazyFrame:
     """The file's columns, with each field of a struct as a column such as ``person.sex``."""
     check_width(len(schema := file.collect_schema()))
-    columns = [leaf for at, (name, dtype) in enumerate(schema.items()) for leaf in _leaves(pl.nth(at), name, dtype)]
-    return file.select(columns)
+    return file.select(
+        leaf.alias(own)
+        for at, (name, dtype) in enumerate(schema.items())
+        for own, leaf in _leaves(pl.nth(at), name, dtype)
+        if own == name or own not in schema
+    )
 
 
-def _leaves(column: pl.Expr, name: str, dtype: Any) -> Iterator[pl.Expr]:
+def _leaves(column: pl.Expr, name: str, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
     if _is_extension(dtype):
-        yield _stored(column, dtype).alias(name)
-    elif dtype == pl.Struct and _INTERVAL not in str(dtype):
-        for field in dtype.fields:
-            yield from _leaves(column.struct.field(field.name), f"{name}.{field.name}", field.dtype)
-    elif dtype.is_nested():  # no command uses a list or an interval, and polars cannot load an interval
-        yield pl.repeat(None, pl.len(), dtype=dtype).alias(name)
+        yield name, _stored(column, dtype)
+    elif _INTERVAL in str(dtype):  # polars cannot load it, and like a list it is left out of the features
+        yield name, pl.repeat(None, pl.len(), dtype=dtype)
+    elif dtype == pl.Struct:
+        numbered = column.struct.rename_fields(list(map(str, range(len(dtype.fields)))))  # a name could be a pattern
+        for at, field in enumerate(dtype.fields):
+            yield from _leaves(numbered.struct.field(str(at)), f"{name}.{field.name}", field.dtype)
     elif (getattr(dtype, "time_zone", None) or "").startswith(("+", "-")):
-        yield column.dt.convert_time_zone("UTC").alias(name)
+        yield name, column.dt.convert_time_zone("UTC")
     else:
-        yield column.alias(name)
+        yield name, column
 
 
 def _is_extension(dtype: pl.DataType) -> bool:

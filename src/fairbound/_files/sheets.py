@@ -47,7 +47,8 @@ def open_sheet(
     """Open the chosen sheet, or else the only one that has the expected columns."""
     name = _chosen(names, load, expected, options, note)
     sheet = load(name, None)
-    if sheet.cells.height in _FULL_SHEETS and options.sheet is None:
+    is_full = sheet.cells.height in _FULL_SHEETS and any(sheet.cells.row(-2))  # one stray cell does not fill it
+    if is_full and options.sheet is None:
         raise ValueError(
             f"Sheet {name!r} has {sheet.cells.height:,} rows, which is a limit of Excel, so rows were probably cut "
             f"off. Export the data as CSV, or give --sheet {name!r} if the sheet is complete."

@@ -21,23 +21,38 @@ SETTINGS = [*(("75%, 25%", rows) for rows in (500, 2000, 10_000)), ("40%, 30%, 2
 BATCHES = 200
 
 
+STRATIFIED = (  # the bound, the strata's shares, the second group's share of each, and the rates by group and stratum
+    ({"max_gap": 0.05}, (0.5, 0.5), (0.5, 0.5), ((0.95, 0.1), (0.05, 0.9))),
+    ({"max_gap": 0.05}, (0.15, 0.85), (0.6, 0.2), ((0.95, 0.9), (0.05, 1.0))),
+    ({"max_gap": 0.05, "control_group": 0}, (0.525, 0.475), (0.5, 0.5), ((1.0, 0.0), (0.0, 1.0))),
+    ({"min_ratio": 0.8}, (0.5, 0.5), (0.3, 0.3), ((0.95, 0.05), (0.02, 0.78))),
+    ({"min_rate": 0.5}, (0.5, 0.5), (0.5, 0.5), ((0.99, 0.01), (0.01, 0.99))),
+    ({"max_gap": 0.05}, (0.5, 0.5), (0.5, 0.004), ((0.95, 0.1), (0.05, 0.9))),
+)
+
+
+def decider(shares, rng):
+    """A model for groups of these shares, and a function that draws rows to which it gives the decisions wanted."""
+    X, y, _ = tables.base(100_000)
+    model = FairClassifier(max_gap=BOUND).fit(X, y, sensitive_features=rng.choice(len(shares), len(y), p=shares))
+    pool = tables.base(100_000, seed=1)[0]
+    pool, rejected = pool[np.argsort(model.decision_function(pool))], np.sum(model.predict(pool) == 0)
+    return model, lambda selected: pool[rng.integers(rejected * selected, np.where(selected, len(pool), rejected))]
+
+
 def simulator(shares, rows):
     """Monitors histories in which every other group's true selection rate is lower by each month's gap.
 
     Each row's decision is drawn first, and then a row that the model decides so, which makes the true rates exact.
     """
     rng = np.random.default_rng(2)
-    X, y, _ = tables.base(100_000)
-    model = FairClassifier(max_gap=BOUND).fit(X, y, sensitive_features=rng.choice(len(shares), len(y), p=shares))
-    pool = tables.base(100_000, seed=1)[0]
-    pool, refused = pool[np.argsort(model.decision_function(pool))], np.sum(model.predict(pool) == 0)
+    model, draw = decider(shares, rng)
     month = np.repeat(np.arange(1, MONTHS + 1), rows)
 
     def run(gaps):
         group = rng.choice(len(shares), len(month), p=shares)
         selected = rng.random(len(month)) < RATE - gaps[month - 1] * (group % 2)
-        drawn = rng.integers(refused * selected, np.where(selected, len(pool), refused))
-        return monitor(model, pool[drawn], period=month, sensitive_features=group)
+        return monitor(model, draw(selected), period=month, sensitive_features=group)
 
     return run
 
@@ -59,6 +74,29 @@ def false_breaches():
         names = "Ever a breach", "Ever drift", "A z-test each month"
         figures = {name: f"{share:.1%}" for name, share in zip(names, alarms, strict=True)}
         yield {"Groups": groups, "Rows a month": f"{rows:,}", **figures}
+
+
+def strata_breaches():
+    rng, month = np.random.default_rng(2), np.repeat(np.arange(24), 500)
+    model, draw = decider((0.6, 0.4), rng)
+
+    def breached(bound, shares, second, rates):
+        stratum = rng.choice(2, len(month), p=shares)
+        group = (rng.random(len(month)) < np.take(second, stratum)) * 1
+        X = draw(rng.random(len(month)) < rates[group, stratum])
+        return monitor(model, X, period=month, sensitive_features=group, strata=stratum, **bound).breach is not None
+
+    for bound, shares, second, rates in STRATIFIED:
+        both = {"A false breach": np.array(rates), "A true breach is found": np.multiply(rates, [[1, 1], [1, 0.8]])}
+        yield {
+            "Bound": ", ".join(f"`{name}={value}`" for name, value in bound.items()),
+            "Strata": ", ".join(f"{100 * share:g}%" for share in shares),
+            "Second group in each": ", ".join(f"{100 * share:g}%" for share in second),
+            **{
+                name: f"{np.mean([breached(bound, shares, second, own) for _ in range(200)]):.1%}"
+                for name, own in both.items()
+            },
+        }
 
 
 def delays():
@@ -144,4 +182,9 @@ def cost():
 
 
 MONITOR_CASES = {"monitoring_cost": cost}
-MONITOR_STUDIES = {"false_breaches": false_breaches, "delays": delays, "real_months": real_months}
+MONITOR_STUDIES = {
+    "false_breaches": false_breaches,
+    "strata_breaches": strata_breaches,
+    "delays": delays,
+    "real_months": real_months,
+}

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 BLUE, GREY = "#1d4e89", "#8a94a3"
-LISTED = "false_breaches", "delays", "real_months", "lending", "estimated_groups", "growth"
+LISTED = "false_breaches", "strata_breaches", "delays", "real_months", "lending", "estimated_groups", "growth"
 
 
 def machine():

@@ -122,6 +122,13 @@ def test_bad_flags_are_refused(run, later):
         assert (outcome.code, message in outcome.err) == (2, True), outcome.err
 
 
+def test_the_training_file_is_inconclusive(run, later):
+    job = "--target approved --favorable yes --sensitive sex --drop id --drop month --max-gap 0.2 --overwrite"
+    assert run(f"fit later.csv {job} --out model.fairbound").code == 0
+    outcome = run(WATCH)
+    assert (outcome.code, "training rows" in outcome.out) == (3, True)
+
+
 def test_a_code_for_unknown_is_not_cut_into_a_band(run, later):
     years = pl.int_range(4000) % 50 + 20
     later.with_columns(years=pl.when(pl.int_range(4000) % 31 == 0).then(-1).otherwise(years)).write_csv("later.csv")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import base_data
+from option_cases import GAP, TEST, fitted
 
 from fairbound import FairClassifier, audit, monitor
 
@@ -136,6 +137,13 @@ def test_a_weighted_bound_is_not_judged_by_unweighted_rates():
     assert monitor(model, **rows, max_gap=0.02).verdict == "breach"
 
 
+def test_a_bound_with_tiers_is_tested_only_in_part():
+    model, period = fitted("tiers"), np.arange(len(TEST["y"])) % 2
+    rows = {"X": TEST["X"], "period": period, "sensitive_features": TEST["sensitive_features"]}
+    assert monitor(model, **rows).verdict == "inconclusive"
+    assert monitor(model, **rows, max_gap=GAP).verdict == "no_alarm"
+
+
 @pytest.mark.parametrize(("value", "lapse"), [(None, "no_stratum"), ("all", "one_stratum"), ("group", "no_rate")])
 def test_a_strata_column_that_breaks_is_inconclusive_and_no_breach(model, history, value, lapse):
     rows = history([0.3] * 4, ROWS)
@@ -184,7 +192,7 @@ def labelled(model, history):
     table["draw"] = np.random.default_rng(3).random(len(y))
 
     def watch(hidden, fill=np.nan, **options):
-        known = np.where(table.eval(hidden), fill, y)
+        known = np.where(table.eval(hidden), 1 - y if fill == "reversed" else fill, y)
         return monitor(model, **rows, y=known, **{"constraint": "equal_opportunity", "max_gap": 0.02} | options)
 
     return watch
@@ -219,6 +227,20 @@ def test_labels_may_be_late_but_not_stop(labelled):
 def test_labels_that_are_all_the_same_are_a_broken_column(labelled, constraint, fill):
     verdict, through, lapses = outcome(labelled("period == 12", fill, constraint=constraint))
     assert (verdict, through, "one_label" in lapses) == ("inconclusive", 11, True)
+
+
+def test_reversed_labels_are_a_broken_column(labelled):
+    assert outcome(labelled("period == 12", "reversed")) == ("inconclusive", 11, ["reversed_labels"])
+
+
+def test_the_training_rows_say_nothing_about_the_model_in_use(model):
+    X, y, group = base_data(6000)
+    period = np.arange(6000) % 3
+    assert monitor(model, X[::-1], period=period, sensitive_features=group[::-1]).verdict == "inconclusive"
+    certified = FairClassifier(max_gap=0.2, confidence=0.9).fit(X, y, sensitive_features=group)
+    assert monitor(certified, X, period=period, sensitive_features=group, y=y).verdict == "inconclusive"
+    X, y, group = base_data(6000, seed=1)
+    assert monitor(certified, X, period=period, sensitive_features=group, y=y).verdict == "no_alarm"
 
 
 def test_labels_missing_more_often_for_one_decision_do_not_bias_the_rates(labelled):

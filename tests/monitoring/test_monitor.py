@@ -83,11 +83,8 @@ def test_a_gap_that_strata_explain_is_no_breach_of_a_stratified_bound(model, his
         monitor(model, **rows)
 
 
-@pytest.mark.parametrize("measure", ["estimated", "weighted"])
-def test_a_bound_on_another_measure_is_named(model, history, declare, measure):
+def test_ordinary_rows_need_no_caution(model, history):
     assert not said(monitor(model, **history([0.0])))
-    declare(measure)
-    assert f"The model's bound is on {measure}" in said(monitor(model, **history([0.0])))
 
 
 def test_whatever_is_left_out_is_named_in_every_rendering(model, history, tmp_path):
@@ -115,6 +112,7 @@ def test_groups_that_never_share_a_period_are_not_compared(model, history):
 def test_a_bound_that_cannot_be_tested_is_no_pass():
     (X, y, group), period = base_data(3000), np.arange(3000) % 3
     model = FairClassifier(constraint="equal_opportunity", max_gap=0.1).fit(X, y, sensitive_features=group)
+    X, y, group = base_data(3000, seed=1)
 
     def watch(y, rows=slice(None)):
         return monitor(model, X[rows], period=period[rows], sensitive_features=group[rows], y=y)

@@ -1,6 +1,6 @@
 """From rows to counts by period. The blocks are surveyed first, so that all count into tables of one shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from fairbound._base import check_choice
 from fairbound._data import (
     Coded,
     Floats,
+    Given,
     Groups,
     check_groups,
     check_length,
@@ -26,9 +27,11 @@ from fairbound._data import (
     single_column,
 )
 from fairbound._drift import N_SLOTS
+from fairbound._estimators import has_training_counts, is_training_data
 from fairbound._monitoring.periods import Calendar, calendar
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
+from fairbound._rates import Tally
 
 UNKNOWN = 2  # the label of a row whose outcome is not known yet
 _MOST_COUNTS = 10_000_000  # in a table of counts, which every block makes: 80 MB
@@ -54,6 +57,7 @@ class History:
         cases: The rows by period, group, stratum, label and decision. The last stratum holds the rows of none.
         bins: The rows by period, feature and bin, if the model has a profile.
         undated: How many rows have no period, and are in no count.
+        reused: Whether these are the rows that the model was trained on.
     """
 
     calendar: Calendar
@@ -64,6 +68,7 @@ class History:
     cases: Floats
     bins: NDArray[np.intp] | None
     undated: int
+    reused: bool
 
     @property
     def outcomes(self) -> Floats:
@@ -111,7 +116,22 @@ def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
     cases, bins = opened.sum(_count, watched, periods.places, groups, found.strata, shape)
     given = found.groups.columns if found.groups else ()
     counts = cases[:-1].astype(float), bins[:-1] if watched.profile else None, int(cases[-1].sum())
-    return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts)
+    reused = _are_training_rows(watched, rows, cases.sum(axis=(0, 2, 3)), settings)
+    return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused)
+
+
+def _are_training_rows(watched: Watched, rows: Rows, decided: Floats, settings: Settings) -> bool:
+    """Recognise them by the file's hash, by the rows by group and decision, or by the rows' own hash."""
+    if (guarantee := watched.guarantee) is None:
+        return False
+    fitted, digest = watched.model.fitted_, settings.origin and settings.origin.sha256
+    if digest and digest in (fitted.source or {}).get("files", {}).values():
+        return True
+    unlabelled = replace(guarantee, tally=guarantee.tally.sum(axis=1, keepdims=True), certificate=None)
+    if has_training_counts(unlabelled, Tally(decided[:, None])):
+        return True
+    given = Given(rows.X, rows.y, rows.sensitive_features, strata=rows.strata)
+    return bool(decided.sum() == fitted.population.weight.sum()) and is_training_data(fitted, given)
 
 
 def _open(watched: Watched, drift_only: bool, *columns: Any) -> _Opened:

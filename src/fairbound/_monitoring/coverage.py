@@ -34,6 +34,7 @@ Code = Literal[
     "no_stratum",
     "one_decision",
     "one_label",
+    "reversed_labels",
     "one_stratum",
 ]
 
@@ -165,6 +166,9 @@ def _whole_periods(
         labels = outcomes[:, :UNKNOWN].sum(axis=2) * labelled[:, None]
         alike = _one_value(labels, trained.by_label.min() / trained.total)
         yield "one_label", alike, alike
+        against = is_lower(outcomes[:, 1, 1], labels[:, 1], outcomes[:, 0, 1], labels[:, 0]) & labelled
+        against &= trained.error_rates.sum() < 1  # in training, the decisions agreed with the labels
+        yield "reversed_labels", against, against
     if history.stratified:
         totals = history.by_stratum
         variety = share_of(np.cumsum(totals.sum(axis=1) - totals.max(axis=1)), np.cumsum(totals.sum(axis=1)))

@@ -39,6 +39,10 @@ _LAPSES: dict[Code, str] = {
     "no_stratum": "The stratum is missing for too many of the rows in {when}. Fill it in, or leave those rows out.",
     "one_decision": "Everyone compared got the same decision in {when}, which meets any gap. Check the features.",
     "one_label": "Every known label is the same in {when}. Check the labels, and leave blank those not known yet.",
+    "reversed_labels": (
+        "People with the favourable label were selected less often than the others in {when}. Check that the labels "
+        "are written as in training."
+    ),
     "one_stratum": "Every row is in the same stratum in {when}. Check the column of strata.",
 }
 
@@ -62,6 +66,8 @@ def obstacles(watched: Watched, history: History, settings: Settings, fairness: 
             f"The period is missing in {count(history.undated)} rows, which may be the latest ones. Give each row's "
             "period, or leave those rows out."
         )
+    if history.reused:
+        yield "These are the model's own training rows, which say nothing about its use. Give later rows."
     if settings.drift_only or (settings.bound or watched.bound.fairness).is_vacuous:
         return
     if fairness is None:

@@ -58,6 +58,8 @@ def headline(found: Findings) -> str:
     extent = [_extent(found)] if bounded and found.breach is None else []
     if alarms:
         return " ".join(alarms + extent * bool(found.obstacles))
+    if found.history.reused:
+        return "The training rows cannot show how the model behaves in use."
     if found.verdict == "inconclusive":
         return " ".join(extent) or ("Some rows could not be tested." if found.obstacles else "Nothing could be tested.")
     tested = [f"breach of the bound ({found.fairness.bound})"] if found.fairness and bounded else []

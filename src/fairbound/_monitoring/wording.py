@@ -110,8 +110,17 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
         (fairness.doubt.low[first], fairness.doubt.high[first]),
     )
     each = next(each for each in fairness.cells.comparisons if max(ends) in each.cells)
-    who = [f"{percent(rates[at])} for '{each.names[at - each.cells[0]]}'" for at in ends if at >= 0]
-    yield f"The breach is in the {each.rate.title}, which in {found.spoken[first]} was {series(who)}. {outside}"
+    who = {each.names[at - each.cells[0]]: rates[at] for at in ends if at >= 0}
+    if (
+        (worst := fairness.worst)
+        and worst.period == first
+        and worst.comparison is each
+        and set(worst.groups) == set(who)
+    ):
+        yield outside  # the sentence on the worst period has given these rates
+    else:
+        seen = series([f"{percent(rate)} for '{name}'" for name, rate in who.items()])
+        yield f"The breach is in the {each.rate.title}, which in {found.spoken[first]} was {seen}. {outside}"
     if (guarantee := found.watched.guarantee) and not guarantee.certificate and not found.settings.bound:
         yield "The model has no certificate, so it may exceed its bound a little even if nothing has changed."
 

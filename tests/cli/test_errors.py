@@ -83,7 +83,7 @@ def test_a_link_to_the_input_is_not_overwritten(run):
 def test_a_bad_last_row_leaves_the_old_output(run):
     rows = loans()
     rows[-1][1] = "lots"
-    done = run("predict loans.fairbound new --out old", new=as_text(rows), old="kept")
+    done = run("predict loans.fairbound new --out old --overwrite", new=as_text(rows), old="kept")
     assert done.code == 2 and "line 241: 'lots'" in done.err
     assert Path("old").read_text() == "kept" and len(files()) == 4
 

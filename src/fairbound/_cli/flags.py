@@ -20,8 +20,8 @@ Data = Annotated[
     Path,
     Parameter(
         allow_leading_hyphen=True,
-        help="Delimited text (also gzipped), Excel, Parquet (also a folder), JSON Lines, SPSS, Stata, SAS, a zip of "
-        "one of these, or - for standard input.",
+        help="Delimited text (also gzipped), Excel, Parquet (also a folder), Delta Lake, JSON Lines, SPSS, Stata, "
+        "SAS, a zip of one of these, or - for standard input.",
     ),
 ]
 Reading = Annotated[Options, Parameter(name="*", group=READING)]

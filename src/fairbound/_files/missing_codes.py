@@ -50,10 +50,11 @@ def _apart(values: Floats, repeated: dict[float, bool]) -> Iterator[float]:
     steps = np.abs(np.diff(values))
     for count in range(1, min(_MOST_CODES, (len(values) - 1) // 2) + 1):
         gap, spacing, first = steps[count - 1], steps[count : count + _NEIGHBOURS].max(), values[:count]
+        share = _LEAST_SHARE if len(steps) - count >= _NEIGHBOURS else _FAR  # a few values show no usual spacing
         # In a file of counts a code may have a single row, but one person may really be 99.
         if gap > _FAR_FOR_A_CODE * spacing and all(
             _is_usual_code(own) and (repeated[own] or own > 99) for own in first
         ):
             yield from first
-        elif gap > max(_FAR * spacing, _LEAST_SHARE * steps[count:].sum()):
+        elif gap > max(_FAR * spacing, share * steps[count:].sum()):
             yield from filter(repeated.__getitem__, first)

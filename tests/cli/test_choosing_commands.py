@@ -48,7 +48,8 @@ def test_columns_are_compared_as_in_python_on_the_rows_that_are_kept(run, table)
 
 def test_a_model_file_whose_bound_is_on_other_terms_is_named(run, table):
     model = FairClassifier(max_gap=0.1, control_group="a", pos_label="repaid")
-    save(model.fit(table.select("risk", "new"), table["y"], sensitive_features=table["g"]), "m.fairbound")
+    past = table[:1000]
+    save(model.fit(past.select("risk", "new"), past["y"], sensitive_features=past["g"]), "m.fairbound")
     line = "compare t.csv --incumbent m.fairbound --challenger new --target y --sensitive g --json"
     assert "is against 'a' alone" in " ".join(answer(run(line))["cautions"])
     assert "do not test it" not in " ".join(answer(run(f"{line} --control-group a"))["cautions"])
@@ -89,7 +90,7 @@ def test_bad_input_is_refused(run, table, line, message):
 
 def test_a_model_file_is_compared_and_taken_apart(run):
     scores = run("predict loans.fairbound loans.csv --keep sex").table
-    record = answer(run(f"compare loans.csv {JOB} --incumbent loans.fairbound --challenger income --json"))
+    record = json.loads(run(f"compare loans.csv {JOB} --incumbent loans.fairbound --challenger income --json").out)
     rates = {own["selection_rate"] for own in record["models"].values()}
     assert rates == {(scores["prediction"] == "yes").mean()}
     means = dict(scores.group_by("sex").agg(pl.col("score").mean()).rows())

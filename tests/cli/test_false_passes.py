@@ -136,7 +136,7 @@ def test_a_missing_code_for_one_column(run):
 def test_count_tables(run):
     line = "audit t --sensitive group --prediction hired --min-ratio 0.8"
     code, _, texts = renderings(run, f"{line} --sample-weight n", t="group,hired,n\nA,1,3\nA,0,2\nB,1,2\nB,0,3\n")
-    assert code == 1 and said("--counts", texts)
+    assert code == 3 and said("--counts", texts)
     assert run(f"{line} --counts n").code == 3
     counted = run(f"{line} --counts n --json", t="group,hired,n\nA,1,5000\nA,0,5000\nB,1,4900\nB,0,5100\nB,2,0\n")
     expanded = run(f"{line} --json", t=table("group,hired", A_1=5000, A_0=5000, B_1=4900, B_0=5100))

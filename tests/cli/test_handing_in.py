@@ -35,7 +35,9 @@ def test_a_tiny_group_is_warned_of_and_can_be_left_out(run):
 
 def test_the_four_fifths_finding_comes_first_and_labels_do_not_weaken_the_verdict(run):
     job = "audit t --sensitive group --prediction passed --min-ratio 0.8"
-    assert "0.498, below four fifths (Fisher's p 0.0015)" in words(run(job, t=SMALL).out[:600])
+    assert "0.498 of that of 'A', the highest. That impact ratio is below four fifths (Fisher's p 0.0015)" in words(
+        run(job, t=SMALL).out[:600]
+    )
     plain, labelled = (json.loads(run(f"{job} --json {more}").out) for more in ("", "--target other"))
     assert labelled["ratio_interval"] == plain["ratio_interval"]
     assert labelled["verdict"] == plain["verdict"]
@@ -139,7 +141,7 @@ def test_compas_gives_propublicas_error_rates(run):
 
 def test_a_code_that_no_row_holds_is_named(run):
     rows = table("group,hired", ("a,Hired", 5), ("b,Offer Declined", 5), ("a,Rejected", 4))
-    assert "holds 'Offer Decline'." in words(run(f"{JOB} --favorable Hired --favorable 'Offer Decline'", t=rows).out)
+    assert "holds 'Promoted'." in words(run(f"{JOB} --favorable Hired --favorable Promoted", t=rows).out)
     assert "No row of" not in run(f"{JOB} --favorable Hired --favorable 'offer declined'").out
 
 

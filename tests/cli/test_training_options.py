@@ -89,7 +89,7 @@ def split():
 def test_fit_and_its_report_equal_pythons(run, case):
     (flags, settings, arguments), (train, test) = CASES[case], split()
     done = run(f"fit {job(flags)} --max-gap 0.04 --out m --json")
-    assert done.code == 0, done.err
+    assert done.code == (3 if "--group-probability" in flags else 0), done.err
     model = in_python(train, settings | {"max_gap": 0.04}, arguments)
     assert_same(model)
     assert (

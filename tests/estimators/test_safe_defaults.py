@@ -25,6 +25,7 @@ from fairbound import (
     drivers,
     frontier,
     load,
+    monitor,
     report,
     save,
 )
@@ -67,6 +68,7 @@ def test_a_guessed_label_trains_a_gap_but_decides_nothing_that_depends_on_it():
     models = {"old": X_new[:, 0], "new": model}
     for use in (
         lambda: model.predict_risk(X),
+        lambda: monitor(model, X_new, period=np.ones(500), sensitive_features=group_new, min_ratio=0.8),
         lambda: ratio_scorer()(model, X, WORDS, sensitive_features=GROUP),
         lambda: compare(models, *rows, sensitive_features=group_new),
     ):
@@ -196,7 +198,8 @@ def test_every_report_says_when_the_model_reads_the_attribute(container):
         curve = frontier(model, rows, Y, sensitive_features=GROUP, gaps=[0.1])
     assert model.guarantee_.read_columns == ("x3",)
     comparison = compare({"old": X[:, 0], "new": model}, rows, Y, sensitive_features=GROUP)
-    for result in (model.guarantee_, report(model), curve, comparison, drivers(model, rows, sensitive_features=GROUP)):
+    others = drivers(model, rows, sensitive_features=GROUP), monitor(model, rows, period=np.ones(2000))
+    for result in (model.guarantee_, report(model), curve, comparison, *others):
         text = " ".join(str(result).split())
         assert "reads the sensitive attribute" in text and "does not ask for" not in text
 

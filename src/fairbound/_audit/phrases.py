@@ -72,6 +72,11 @@ def held_against(control: Sequence[str]) -> str:
     )
 
 
+def favourable(label: object, column: str | None = None) -> str:
+    """The sentence that names the outcome which a report counts."""
+    return f"The favourable decision, which counts as selected, is '{label}'{f' in {column!r}' * bool(column)}."
+
+
 def title(rate: str, columns: Sequence[str]) -> str:
     """A comparison as a caption."""
     return f"{RATES[rate].title.capitalize()} by {crossing(columns)}"

@@ -85,8 +85,7 @@ def _details(summary: Summary) -> Iterator[str]:
     yield from _worst(summary)
     settings = summary.settings
     if settings.task == "binary" and not settings.has_scores:
-        column = f" in '{settings.outcome}'" * (settings.outcome is not None)
-        yield f"The favourable decision, which counts as selected, is '{summary.favourable}'{column}."
+        yield phrases.favourable(summary.favourable, settings.outcome)
     if summary.regression and summary.weighted_counts:
         yield both_estimates(summary.regression, summary.weighted_counts, bound, settings.assume)
     yield from _beside(summary)

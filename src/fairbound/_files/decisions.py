@@ -107,7 +107,7 @@ def read_decisions(path: Source, question: Question, options: Options, note: Not
         unread = [pl.when(other_code.is_null()).then(own).alias(own.name) for own in rows.cells if own.name not in kept]
         rows = replace(rows, cells=rows.cells.with_columns(unread))
     amounts = read_amounts([name[typed] for typed in question.amounts], rows, table)
-    people = read_groups(sensitive, cuts, amounts, rows, table, indicators, partial(_undeclared, options=options))
+    people = read_groups(sensitive, cuts, amounts, rows, table, indicators, partial(undeclared_words, options=options))
     strata = read_strata(layers, cuts, amounts, rows, table)
 
     def outcomes(typed: str) -> pl.Series:
@@ -149,6 +149,7 @@ def presumed_missing(groups: pl.DataFrame, options: Options) -> dict[str, list[s
     return {each.name: each.filter(spelt_missing(each, options)).to_list() for each in distinct}
 
 
-def _undeclared(column: str, options: Options) -> list[str]:
+def undeclared_words(column: str, options: Options) -> list[str]:
+    """The usual spellings of a missing value that the user has not declared missing in a column."""
     declared = {word.strip().lower() for word in options.for_column(column).missing}
     return [word for word in MISSING if word not in declared]

@@ -64,6 +64,6 @@ def _check_spelling(absent: Sequence[str], unnamed: Sequence[str], column: str) 
     for code in absent:
         for meant in get_close_matches(code.lower(), [each.lower() for each in unnamed], 1, _ALIKE):
             raise ValueError(
-                f"No row of {column!r} holds {code!r}, but some hold {meant!r}. Correct the spelling, or name "
-                f"{meant!r} too, with --favorable or --unfavorable."
+                f"No row of {column!r} holds {code!r}, but some hold {meant!r}. Correct the spelling in --favorable "
+                "or --unfavorable, or leave that code out."
             )

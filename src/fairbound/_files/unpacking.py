@@ -52,7 +52,7 @@ def unpack(path: Path, copy: Path) -> dict[str, Markup]:
                     extent.add(block)
                     _check_span(extent.height, extent.width)
                     markups[name].add(block)
-                    stream.write(_undeclared(block))
+                    stream.write(undeclared_words(block))
             check_unpacked(text := text + extent.shared_bytes, path.stat().st_size)
             empty = check_empty(extent.height, extent.width, extent.filled, empty)
     return markups
@@ -67,7 +67,7 @@ def _check_span(height: int, width: int) -> None:
     check_width(width)
 
 
-def _undeclared(block: bytes) -> bytes:
+def undeclared_words(block: bytes) -> bytes:
     """The XML without the sheet's declared size and the declared number of shared strings."""
     if b"dimension" in block:
         block = _DIMENSION.sub(b"", block)

@@ -9,6 +9,7 @@ from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.findings import Findings
 from fairbound._monitoring.labels import needs_labels
 from fairbound._monitoring.obstacles import in_words
+from fairbound._rates import reads_attribute
 from fairbound._rates.cells import Named
 from fairbound._render import count, names, percent, series
 
@@ -26,6 +27,8 @@ def _on_bound(found: Findings) -> Iterator[str]:
         yield f"What a {type(watched.model).__name__} promises is no bound on the gap, and was not checked."
     elif found.settings.drift_only:
         yield f"The bound ({watched.bound}) was not checked, because only drift was asked for."
+    if guarantee and guarantee.read_columns:
+        yield reads_attribute(guarantee.read_columns)
     if guarantee is None or fairness is None:
         return
     if given := found.settings.comparison:

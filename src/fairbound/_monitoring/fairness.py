@@ -77,6 +77,8 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
     if (groups := history.groups) is None:
         return None
     notion, bound = _notion(watched, groups, settings), settings.bound or watched.bound.fairness
+    if watched.guarantee and not bound.is_symmetric(notion):
+        watched.model.fitted_.population.check_favourable(f"A test of {bound} under {notion.constraint}")
     new = _new(groups, watched.groups or groups, notion)
     covered = replace(notion, small=notion.small + new).cells(groups)  # the same however many periods there are
     by_group = history.cases.sum(axis=(0, 2, 3, 4))

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
-from fairbound._files.decisions import _undeclared
+from fairbound._files.decisions import undeclared_words
 from fairbound._files.opening import Source, open_table
 from fairbound._files.options import Note, Options
 from fairbound._files.people import (
@@ -72,7 +72,7 @@ def read_rows(path: Source, watched: Watched, question: Question, options: Optio
         if not watched.groups or at >= len(watched.groups.columns):
             return read(name)
         known = dict.fromkeys(values[at] for values in watched.groups.values)
-        real = () if None in known else _undeclared(name, options)
+        real = () if None in known else undeclared_words(name, options)
         return read(name, [value for value in known if value is not None], real)
 
     groups = [read_group(at, name) for at, name in enumerate(sensitive)]

@@ -30,7 +30,7 @@ def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
         subtitle += f"; {phrases.across(fairness.notion, found.history.groups.columns)}"
         subtitle += ", within strata" * found.history.stratified
     details = [*found.obstacles, *on_rates(found), *(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
-    details = list(dict.fromkeys([*details, *cautions]))
+    details = list(dict.fromkeys([*details, phrases.favourable(found.watched.favourable), *cautions]))
     verdict = Verdict(*_WORDS[found.verdict], headline(found), details, _latest(found))
     sections = [
         Section("Period by period", [tables.story(found)]),

@@ -155,21 +155,20 @@ class Cells:
 def make_cells(
     groups: Groups,
     rates: Sequence[Rate],
-    crossed: bool = True,
     small: Collection[Named] = (),
     control: Collection[tuple[str, Any]] = (),
     views: Sequence[tuple[str, ...]] = (),
 ) -> Cells:
     """The cells of some rates, across each set of columns in ``views``, which is usually `Notion.views`.
 
-    Without ``views``, they are across the intersection of the sensitive columns, or across each on its own.
+    Without ``views``, they are across the intersection of the sensitive columns.
 
     A group whose value is missing in a column lies in no cell that involves that column. The ``small`` have none.
     ``control`` pairs each column with the control group's value in it.
     """
     comparisons = []
     members: list[Any] = []
-    for rate, columns in product(rates, views or groups.views(crossed)):
+    for rate, columns in product(rates, views or [groups.columns]):
         known, places = groups.project(columns)
         kept = {at: name for at, name in enumerate(known.names) if (columns, name) not in small}
         wanted, cells = tuple(map(dict(control).get, columns)), len(members) + np.arange(len(kept))

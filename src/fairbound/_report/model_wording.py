@@ -121,7 +121,7 @@ def _verdict(summary: Summary) -> Verdict:
         headline = f"The model meets the bound ({certified}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}"]
-    details.append(f"The favourable decision, which counts as selected, is '{summary.favourable}'.")
+    details.append(phrases.favourable(summary.favourable))
     if guarantee.read_columns:
         details.append(reads_attribute(guarantee.read_columns))
     if guarantee.pretrained:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fairbound._audit import phrases
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import Given, at_random, take_in_more
 from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, problem_of
-from fairbound._rates import Bound
+from fairbound._rates import Bound, reads_attribute
 from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
 from fairbound._report.terms import check_terms
@@ -113,6 +114,7 @@ def frontier(
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
     ]
     placed = place_incumbent(in_use, testing, wider.kinds, tests[0].counts, problem.bound) if in_use else None
+    read = population.read_columns
     return Frontier(
         population.groups,
         problem.notion,
@@ -122,7 +124,7 @@ def frontier(
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
         unmet=[bound for bound, each in met if not each],
-        read_columns=population.read_columns,
+        notes=[phrases.favourable(population.classes[population.favourable]), *[reads_attribute(read)] * bool(read)],
     )
 
 

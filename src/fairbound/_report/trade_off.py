@@ -9,7 +9,7 @@ import numpy as np
 
 from fairbound._audit import Figures, measure, phrases
 from fairbound._data import Groups
-from fairbound._rates import Aim, Bound, Counted, Notion, reads_attribute
+from fairbound._rates import Aim, Bound, Counted, Notion
 from fairbound._render import Report, prose
 from fairbound._report.cautions import estimate_troubles, lacking_strata, unknown_rows
 from fairbound._report.merit import Merit
@@ -64,7 +64,7 @@ class Frontier(Report):
         over: str = "gap",
         incumbent: Incumbent | None = None,
         unmet: Sequence[Bound] = (),
-        read_columns: tuple[str, ...] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         trained, first = points[0].counts[0], points[0].held_out_counts[0]
         self.constraint, self.over, self.pins = notion.constraint, over, bound.pins
@@ -87,7 +87,7 @@ class Frontier(Report):
             point_figures(*each, free, bound, trained.tally) for each in zip(points, counted, held_out, strict=True)
         )
         self.incumbent = None
-        cautions = [*self.terms.sentences(), *[reads_attribute(read_columns)] * bool(read_columns)]
+        cautions = [*self.terms.sentences(), *notes]
         if incumbent:
             found, tally = measured(incumbent.counts, *present), incumbent.counts[0].tally
             self.incumbent = held_out_figures(found, free, tally, incumbent.auc, bound.tiers)

@@ -18,6 +18,7 @@ _TYPES = {
     pl.Boolean: "BOOLEAN",
     pl.Date: "DATE",
     pl.Datetime: "TIMESTAMP",
+    pl.Duration: "INTERVAL",
 }
 
 
@@ -42,6 +43,10 @@ def created(rows, table):
     return f"CREATE TEMPORARY TABLE {quoted(table)} ({', '.join(columns)})"
 
 
+def in_days(rows):
+    return rows.with_columns(pl.selectors.duration().dt.total_microseconds() / 86_400e6)
+
+
 def answer(cursor):
     return dict(
         zip((each[0] for each in cursor.description), map(list, zip(*cursor.fetchall(), strict=True)), strict=True)
@@ -51,25 +56,29 @@ def answer(cursor):
 def in_sqlite(path, rows, table):
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(created(rows, table))
-        cells = rows.with_columns(pl.selectors.temporal().cast(pl.String)).rows()
+        cells = in_days(rows).with_columns(pl.selectors.temporal().cast(pl.String)).rows()
         database.executemany(f"INSERT INTO {quoted(table)} VALUES ({', '.join('?' * rows.width)})", cells)
         return answer(database.execute(path.read_bytes().decode()))
 
 
 def in_duckdb(path, rows, table):
-    rows.write_parquet(file := path.with_suffix(".parquet"))
+    in_days(rows).write_parquet(file := path.with_suffix(".parquet"))
     settings = {"autoinstall_known_extensions": False}
     with pytest.importorskip("duckdb").connect(config=settings) as database:
         database.execute(f"CREATE TABLE {quoted(table)} AS FROM read_parquet(?)", [str(file)])
         return answer(database.execute(path.read_bytes().decode()))
 
 
-def in_postgresql(path, rows, table):
+def postgresql():
     if not (address := os.environ.get("FAIRBOUND_POSTGRES")):
         pytest.skip("needs a PostgreSQL server, which `make test-postgres` starts")
     import psycopg
 
-    with psycopg.connect(address) as database:
+    return psycopg.connect(address)
+
+
+def in_postgresql(path, rows, table):
+    with postgresql() as database:
         database.execute("SET TIME ZONE 'America/St_Johns'")
         database.execute("SET jit = off")
         database.execute(created(rows, table))
@@ -84,9 +93,9 @@ def in_onnxruntime(path, rows, _):
     onnx.checker.check_model(path, full_check=True)
     session, feed = runtime.InferenceSession(path, providers=["CPUExecutionProvider"]), {}
     for given in session.get_inputs():
-        column = rows[given.name if given.name in rows else given.name.removeprefix("input_")]
+        column = in_days(rows)[given.name if given.name in rows else given.name.removeprefix("input_")]
         if given.type == "tensor(string)":
-            values = column.cast(pl.String).to_numpy()
+            values = column.cast(pl.String).fill_null("").to_numpy()
         elif column.dtype.is_temporal():
             values = column.dt.epoch("us").to_numpy() / 86_400e6
         else:

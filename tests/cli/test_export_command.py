@@ -6,8 +6,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 from engines import ENGINES
-from messy import AGE, CITY, COVER, as_text, changed, loans
+from messy import AGE, CITY, COVER, INCOME, as_text, changed, loans, money
 
+from fairbound import load
 from fairbound._export import exporting
 
 CODED = changed(changed(loans(600), [AGE], lambda cell: cell or "-999"), [COVER], lambda cell: cell or "?")
@@ -29,12 +30,28 @@ def test_the_files_own_missing_codes_are_read_as_predict_reads_them(run, model, 
     assert found["score"] == pytest.approx(expected["score"].to_list(), abs=1e-12)
 
 
-def test_the_check_counts_differences_and_names_a_cause(run):
-    odd = as_text(changed(loans(), [CITY], str.swapcase))
-    checked = run("export loans.fairbound --out m.sql --table t --keep id --check odd.csv", **{"odd.csv": odd})
-    found = ENGINES["sqlite"](Path("m.sql"), pl.read_csv("odd.csv"), "t")["prediction"]
-    count = (run("predict loans.fairbound odd.csv").table["prediction"] != pl.Series(found)).sum()
-    assert count and checked.code == 1 and f" {count} of 240 " in checked.out and "Column 'city'" in checked.out
+@pytest.mark.parametrize("out", ["m.sql", "m.onnx"])
+def test_the_check_gives_the_engine_cells_that_only_predict_can_read(run, out):
+    pytest.importorskip("onnxruntime")
+    odd = as_text(changed(loans(), [INCOME], lambda cell: f"${cell}", every=4))
+    checked = run(f"export loans.fairbound --out {out} --check odd.csv", **{"odd.csv": odd})
+    assert checked.code == 1 and " 60 of 240 " in checked.out and "no decision for 60" in checked.out
+    assert "Column 'income' holds '$" in checked.out
+
+
+def test_text_with_a_point_between_thousands_gets_no_decision_outside_the_command(run):
+    german = as_text(money(loans(), "{:,.0f}", ".,"), delimiter=";")
+    assert run("fit de.csv --target approved --sensitive sex --max-gap 0.1 --out m", **{"de.csv": german}).code == 0
+    checked, cells = (
+        run("export m --out m.sql --check de.csv"),
+        pl.read_csv("de.csv", separator=";", infer_schema=False),
+    )
+    assert checked.code == 1 and "no decision for 240" in checked.out
+    cells = cells.with_columns(pl.col("debt ratio").str.replace(",", "."))
+    decided = pl.Series(ENGINES["sqlite"](Path("m.sql"), cells, "applicants")["prediction"]).is_not_null()
+    assert decided.to_list() == (~cells["income"].str.contains("[.]")).to_list()
+    with pytest.raises(ValueError, match="'income' is read as numbers"):
+        load("m").predict(cells)
 
 
 def test_the_check_runs_the_file_itself(run, monkeypatch):

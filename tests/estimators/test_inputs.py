@@ -54,7 +54,7 @@ def test_columns_match_by_name_and_unseen_categories_are_pooled():
     np.testing.assert_array_equal(model.decision_function(shuffled), model.decision_function(frame))
     with pytest.raises(ValueError, match="lacks columns.*'job'"):
         model.predict(frame.drop("job"))
-    with pytest.raises(ValueError, match="'income' is read as numbers or dates, but holds 'high'"):
+    with pytest.raises(ValueError, match="'income' is read as numbers, but holds 'high'"):
         model.predict(frame.with_columns(income=pl.lit("high")))
 
 
@@ -71,10 +71,38 @@ def test_numbers_written_as_text_warn():
         fit(pl.DataFrame({"pay": [f"{value:.3f} EUR" for value in X[:, 0]], "u": X[:, 1]}))
 
 
-def test_a_column_that_changed_its_form_warns():
-    model = fit(pl.DataFrame({"code": np.where(X[:, 1] > 0, "01", "02"), "u": X[:, 0]}))
+def test_codes_may_lose_their_zeros_but_not_turn_into_words():
+    frame = pl.DataFrame({"code": np.where(X[:, 1] > 0, "01", "02"), "u": X[:, 0]})
+    model = fit(frame)
+    np.testing.assert_array_equal(model.decision_function(frame.cast({"code": int})), model.decision_function(frame))
+    with pytest.raises(ValueError, match="'code' holds .*in training it held numbers"):
+        model.predict(frame.with_columns(code=pl.lit("full time")))
     with pytest.warns(UserWarning, match="No value of column 'code' was common"):
-        model.predict(pl.DataFrame({"code": np.where(X[:, 1] > 0, 1, 2), "u": X[:, 0]}))
+        model.predict(frame.with_columns(code=pl.lit("03")))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [("number", "duration"), ("number", "date"), ("date", "number"), ("duration", "date"), ("duration", "nanoseconds")],
+)
+def test_a_column_in_another_unit_than_in_training_is_an_error(trained, given):
+    days = pl.Series((X[:, 1] * 100).round())
+    forms = {"number": days, "date": days.cast(int).cast(pl.Date), "nanoseconds": days * 864e11}
+    forms["duration"] = forms["nanoseconds"].cast(int).cast(pl.Duration("ns"))
+    model = fit(pl.DataFrame({"c": forms[trained]}))
+    with pytest.raises(ValueError, match="Column 'c'"):
+        model.predict(pl.DataFrame({"c": forms[given]}))
+
+
+def test_dask_keeps_the_dates_and_booleans_of_a_pandas_frame():
+    dd = pytest.importorskip("dask.dataframe")
+    frame = pd.DataFrame(COLUMNS).drop(columns="name").astype({"owner": object}).assign(y=(y == 1).astype(object))
+    frame.loc[::9, "owner"] = None
+    spread, features = dd.from_pandas(frame, npartitions=3), list(frame.columns[:-1])
+    model, expected = fit(spread[features], spread["y"]), fit(frame[features], frame["y"])
+    assert model.classes_.tolist() == [False, True]
+    assert model.fitted_.schema.columns == expected.fitted_.schema.columns
+    assert np.mean(model.predict(spread).compute() == expected.predict(frame)) > 0.99
 
 
 def test_whole_number_labels_name_columns_before_positions():

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fairbound import FairClassifier, Linear, report
+from fairbound import FairClassifier, Linear, load, report, save
 
 X, y, group = base_data(3000)
 FRAME = pd.DataFrame({"u": np.where(X[:, 2] > 1.5, np.nan, X[:, 0]), "band": pd.cut(X[:, 1], 6, labels=list("abcdef"))})
@@ -96,6 +96,30 @@ def test_a_frozen_model_is_adjusted_on_all_the_rows_given():
         FairClassifier(FrozenEstimator(forest), strategy="refit").fit(X, y, sensitive_features=group)
     with pytest.raises(ValueError, match="fitted on these labels"):
         FairClassifier(FrozenEstimator(forest)).fit(X, 2 * y - 1, sensitive_features=group)
+
+
+def boosted(library):
+    return pytest.importorskip(library).XGBClassifier(n_estimators=10, n_jobs=1) if library == "xgboost" else lightgbm()
+
+
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "linear", "pipeline", "calibrated"])
+def test_a_frozen_model_finds_its_columns_by_name(kind, tmp_path):
+    frame = pd.DataFrame(X, columns=["first one", "second", "noise"])
+    others = {"linear": LogisticRegression, "pipeline": LEARNERS["pipeline"]}
+    frozen = FrozenEstimator((others[kind]() if kind in others else boosted(kind)).fit(frame, y))
+    estimator, turned = CalibratedClassifierCV(frozen) if kind == "calibrated" else frozen, frame.iloc[:, [2, 0, 1]]
+    expected, model = (
+        FairClassifier(estimator, max_gap=1).fit(X, y, sensitive_features=group) for X in (frame, turned)
+    )
+    np.testing.assert_allclose(model.decision_function(turned), expected.decision_function(frame), atol=1e-6)
+    with pytest.raises(ValueError, match="by name"):
+        model.predict(turned.to_numpy())
+    if kind in ("lightgbm", "xgboost"):
+        save(model, tmp_path / "model")
+        found = load(tmp_path / "model").reasons(frame[:50]).contributions
+        np.testing.assert_allclose(found, expected.reasons(frame[:50]).contributions[:, [2, 0, 1]], atol=1e-5)
+        with pytest.raises(ValueError, match="fitted on the columns"):
+            FairClassifier(frozen).fit(frame.rename(columns={"second": "2nd"}), y, sensitive_features=group)
 
 
 def test_an_unpruned_tree_is_not_flattened_to_a_constant():

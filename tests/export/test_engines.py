@@ -170,6 +170,7 @@ def test_kept_columns(engine, tmp_path):
 
 def test_sqlite_reads_only_whole_numerals(tmp_path):
     texts = ["".join(each) for length in range(1, 6) for each in product("1+-.e", repeat=length)]
+    texts = [text for text in texts if text not in (".", "-", "--")]  # these mean a missing value
     texts += [" 2 ", "-2.5E+1", "1 234", "1.234.567", "2024-01-31", "inf", "1inf", "-Infinity"]
     values = dict(zip(texts, pl.Series(texts).str.strip_chars().cast(pl.Float64, strict=False), strict=True))
     numerals = [text for text, value in values.items() if value is not None and abs(value) < 100]

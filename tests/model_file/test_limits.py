@@ -87,7 +87,7 @@ def test_predict_refuses_under_a_memory_cap(name, tmp_path):
                     '"fitted": {\n   "s', '"fitted": {"source": {"dict": [["missing", 1]]}, "s'
                 )
             },
-            "source and the rest disagree",
+            "do not make a model",
         ),
         ({"arrays/1.npy": npy(np.zeros(1000))}, "shape and the rest disagree"),
         ({"arrays/99.npy": npy(np.zeros(1000))}, "nothing uses"),

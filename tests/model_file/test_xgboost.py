@@ -73,6 +73,12 @@ def test_an_early_stop_keeps_the_names_of_the_categories(tmp_path):
     assert model.reasons(recoded).main == loaded.reasons(recoded).main
 
 
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_linear_booster_fitted_on_a_frame_is_saved(frozen, tmp_path):
+    frame, linear = pd.DataFrame(X, columns=list("uvw")), trees(booster="gblinear")
+    reloaded(FrozenEstimator(linear.fit(frame, y)) if frozen else linear, tmp_path, frame)
+
+
 def test_a_saved_model_takes_sparse_arrays(tmp_path):
     reloaded(trees(), tmp_path, sparse.csr_array(X.round()))
 

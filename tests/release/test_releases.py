@@ -1,18 +1,24 @@
 """What was written against a release, or saved by one, keeps working."""
 
 import json
+import warnings
 from pathlib import Path
 
 import joblib
+import numpy as np
 import polars as pl
 import pytest
+from engines import exported
 from helpers import recount
 from release_models import answers, people, who
 from release_surface import surface
+from saved_models import FIXTURES
 from sklearn.base import clone
 
 from fairbound import load, report, save
 from fairbound._cli import main
+from fairbound._files.contenders import read_features
+from fairbound._files.options import Options
 
 PINNED = Path(__file__).parent / "pinned"
 MODELS = sorted([*PINNED.glob("*/*.fairbound"), *PINNED.glob("*/*.joblib")])
@@ -25,7 +31,7 @@ def each(files):
 def opened(file):
     if "lightgbm" in file.name:
         pytest.importorskip("lightgbm")
-    return (load if file.suffix == ".fairbound" else joblib.load)(file)
+    return load(file, pickle=file.suffix != ".fairbound")
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +76,44 @@ def test_the_commands_models_read_their_tables_as_they_did(file, tmp_path):
         found = pl.read_csv(tmp_path / "found.csv")
         assert found.drop("score").equals(expected.drop("score"))
         assert found["score"].to_list() == pytest.approx(expected["score"].to_list(), abs=1e-9)
+
+
+@each(sorted(PINNED.glob("*/command-linear.*[db]")))
+def test_the_commands_models_clean_cells_up_in_python_and_in_sql_too(file, tmp_path):
+    model, expected = opened(file), pl.read_csv(file.with_suffix(".csv"))["score"]
+    rows = read_features(model, file.parent / "applicants.csv", Options(), lambda _: None)
+    untidy = rows.with_columns(pl.selectors.string().str.to_uppercase().str.pad_start(30))
+    assert not untidy.equals(rows)
+    np.testing.assert_allclose(np.abs(model.decision_function(untidy)), expected.abs(), atol=1e-9)
+    np.testing.assert_allclose(exported("sqlite", model, untidy, tmp_path)["score"], expected, atol=1e-9)
+
+
+@each(sorted(FIXTURES.glob("version-[12]/linear.fairbound")))
+def test_pythons_models_match_categories_exactly_and_the_command_asks(file, tmp_path, capsys):
+    model, rows = load(file), pl.read_csv(file.parent / "rows.csv")
+    untidy, unseen = (rows.with_columns(pl.selectors.string() + end) for end in (" ", " new"))
+    with warnings.catch_warnings(action="ignore"):
+        expected = model.decision_function(unseen)
+        np.testing.assert_array_equal(model.decision_function(untidy), expected)
+    assert not np.allclose(model.decision_function(rows), expected)
+    untidy.write_parquet(tmp_path / "rows.parquet")
+    command = ["predict", str(file), str(tmp_path / "rows.parquet"), "--out", str(tmp_path / "found.csv")]
+    assert main(command) == 2 and "--keep-spellings" in capsys.readouterr().err
+    assert main([*command, "--keep-spellings"]) == 0
+    np.testing.assert_allclose(pl.read_csv(tmp_path / "found.csv")["score"].abs(), np.abs(expected))
+
+
+@pytest.mark.parametrize("compress", [0, 3, ("gzip", 3), ("bz2", 3), ("xz", 3), ("lzma", 3)], ids=str)
+def test_a_pickle_is_opened_only_on_request(compress, tmp_path):
+    joblib.dump(model := load(PINNED / "1.0.0" / "linear.joblib", pickle=True), path := tmp_path / "model", compress)
+    with pytest.raises(ValueError, match="pickle=True"):
+        load(path)
+    X, *_ = people()
+    assert load(path, pickle=True).predict(X).tolist() == model.predict(X).tolist()
+    assert load(PINNED / "1.0.0" / "linear.fairbound", pickle=True).predict(X).tolist() == model.predict(X).tolist()
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(ValueError, match="as a pickle"):
+        load(path, pickle=True)
 
 
 @each(sorted(PINNED.glob("*/scorer.pickle")))

@@ -18,6 +18,7 @@ NUMBER = [Column("x", "number")]
 @pytest.fixture
 def stream(write, notes):
     def stream(content, columns=NUMBER, source=None, keep=(), **options):
+        columns = source["inputs"] if source else columns
         return stream_features(write(content), columns, source or {}, keep, Options(**options), notes.append)
 
     return stream
@@ -75,11 +76,18 @@ def test_training_settles_what_one_row_cannot(read, stream):
 
 @pytest.mark.parametrize(
     ("trained", "new", "meant"),
-    [("0.2", "30%", 0.3), ("20", "30%", 30), ("20%", "0.3", 0.3), ("20%", "30", 0.3), ("20%", "0.1%", 0.001)],
+    [("0.2", "30%", 0.3), ("20", "30%", 30), ("20%", "0.3", 0.3), ("20%", "0.1%", 0.001)],
 )
 def test_percentages_take_the_scale_of_training(read, stream, trained, new, meant):
     source = read(f"x,g,y\n{trained},a,0\n0,b,1\n").source
     assert values(stream("x,z\n" + f"{new},0\n" * 10, source=source)) == [(pytest.approx(meant),)] * 10
+
+
+def test_percentages_on_another_scale_than_in_training_need_the_flag(read, stream):
+    source = read("x,g,y\n20%,a,0\n0,b,1\n").source
+    with pytest.raises(ValueError, match="--percent"):
+        values(stream("x,z\n" + "30,0\n" * 10, source=source))
+    assert values(stream("x,z\n30,0\n", source=source, percent="points")) == [(pytest.approx(0.3),)]
 
 
 def test_a_few_rows_do_not_settle_the_scale_of_percentages(read, stream):

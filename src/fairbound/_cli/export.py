@@ -56,6 +56,14 @@ def export(
     )
     if found.differing:
         print(f"The rows that differ, counted from 1 without the header: {listing(found.differing)}.")
-    for column, cell in found.respelt.items():
-        print(f"Column {column!r} holds {cell!r}, which predict respells and the export does not. Tidy such cells.")
+    if found.undecided:
+        print(f"The export gives no decision for {found.undecided:,} of them.")
+    for column, cell in found.unreadable.items():
+        print(
+            f"Column {column!r} holds {cell!r}, which the export cannot read. Store plain numbers and ISO 8601 dates."
+        )
+    if found.converted:
+        print(
+            f"ONNX takes numbers, so the text in {listing(found.converted)} was converted. Your loader must do so too."
+        )
     return ExitCode.NOT_MET if found.differing else ExitCode.DONE

@@ -13,8 +13,10 @@ from fairbound._data.columns import (
     named_columns,
     single_column,
 )
+from fairbound._data.description import DAY, Column
 from fairbound._data.frames import (
     ColumnType,
+    Kind,
     Parsed,
     check_table,
     column_names,
@@ -50,4 +52,5 @@ from fairbound._data.population import Given, Population
 from fairbound._data.sample import representative
 from fairbound._data.schema import Schema, only_columns
 from fairbound._data.sorts import Means, Sorts, renumbered
+from fairbound._data.spelling import trimmed
 from fairbound._data.spread import is_dask, refuse_dask

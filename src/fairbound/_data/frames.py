@@ -4,20 +4,27 @@ scikit-learn is imported where it is used, so that an audit never waits for it.
 """
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from numbers import Number, Real
 from typing import Any, Literal, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound._base import listing
 from fairbound._data.blocks import Block, Floats, dense, row_slices
 from fairbound._data.columns import Coded, factorize
 
+Kind = Literal["number", "boolean", "date", "duration", "category"]
+"""What a column holds."""
+
 ColumnType = Literal["number", "date", "category"]
+"""How a column is encoded. Booleans and durations are encoded as numbers."""
+
+ENCODED_AS: dict[Kind, ColumnType] = {"date": "date", "category": "category"}
 
 _EPOCH = datetime(1970, 1, 1)
 _NUMERAL = re.compile(r"nan|-?(inf|(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?)")
@@ -54,7 +61,7 @@ def check_table(X: Any) -> Any:
         if not frame.columns:
             raise ValueError("X has no feature columns. Give at least one besides the sensitive columns.")
         return X
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and _is_matrix(X):  # as is each block of a checked table
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and is_matrix(X):  # as is each block of a checked table
         return X
     if hasattr(X, "collect"):
         raise ValueError(f"X is a {type(X).__name__}, which holds no rows yet. Give X.collect().")
@@ -100,21 +107,21 @@ def block_slices(X: Any) -> list[slice]:
 
 def column_types(X: Any) -> tuple[ColumnType, ...]:
     """How each column of a checked table is to be read."""
-    if _is_matrix(X):
+    if is_matrix(X):
         return ("number",) * X.shape[1]
-    return tuple(_type_of(column) for column in _columns(X))
+    return tuple(ENCODED_AS.get(kind, "number") for kind in map(kind_of, columns_of(X)))
 
 
 def parse(X: Any, types: Sequence[ColumnType], names: Sequence[str]) -> Parsed:
     """Read a checked table's columns as the given types."""
-    if _is_matrix(X) and "category" not in types:
+    if is_matrix(X) and "category" not in types:
         return Parsed(X if X.dtype.kind == "f" and X.dtype.itemsize >= 4 else X.astype(np.float64), [])
-    columns = list(zip(_columns(X), types, names, strict=True))
+    columns = list(zip(columns_of(X), types, names, strict=True))
     numeric = [(column, name) for column, kind, name in columns if kind != "category"]
     numbers = np.empty((X.shape[0], len(numeric)), order="F")
     for position, (column, name) in enumerate(numeric):
         numbers[:, position] = as_numbers(column, name)
-    coded = (factorize(_native(column)) for column, kind, _ in columns if kind == "category")
+    coded = (factorize(native(column)) for column, kind, _ in columns if kind == "category")
     return Parsed(numbers, [Coded(codes, list(map(category_text, values))) for codes, values in coded])
 
 
@@ -123,22 +130,25 @@ def category_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _is_matrix(X: Any) -> bool:
+def is_matrix(X: Any) -> bool:
     return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
 
 
-def _columns(X: Any) -> list[Any]:
+def columns_of(X: Any) -> list[Any]:
     frame = as_frame(X)
     return list(dense(X).T if frame is None else frame.iter_columns())
 
 
-def _native(column: Any) -> Any:
+def native(column: Any) -> Any:
     return column.to_native() if isinstance(column, nw.Series) else column
 
 
-def _type_of(column: Any) -> ColumnType:
+def kind_of(column: Any) -> Kind:
+    """What a narwhals series or an array holds."""
     if isinstance(column, nw.Series):
-        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        if column.dtype == nw.Boolean:
+            return "boolean"
+        if column.dtype.is_numeric():
             return "number"
         if column.dtype in (nw.Categorical, nw.Enum, nw.String):
             return "category"
@@ -146,19 +156,43 @@ def _type_of(column: Any) -> ColumnType:
         if column.dtype.is_nested() or not all(isinstance(value, Hashable) for value in objects):
             raise ValueError(f"Column {column.name!r} holds lists or records. Split it into columns, or drop it.")
         column = column.drop_nulls().head(_GLANCED)
-    values = factorize(_native(column)).values
+    values = factorize(native(column)).values
+    kinds: dict[Kind, Any] = {"boolean": bool, "duration": timedelta, "number": Number, "date": date}
+    for kind, held in kinds.items():
+        if values and all(isinstance(value, held) for value in values):
+            return kind
     # An array that mixes numbers and text holds its numbers as text too. A frame's text is what its owner chose.
     spelt = isinstance(column, np.ndarray) and all(_NUMERAL.fullmatch(str(value)) for value in values)
-    if values and (spelt or all(isinstance(value, Number | timedelta) for value in values)):
-        return "number"
-    return "date" if values and all(isinstance(value, date) for value in values) else "category"
+    return "number" if values and spelt else "category"
+
+
+def with_columns(X: Any, new: Mapping[int, NDArray[Any]]) -> Any:
+    """A copy of a table with other values at these column positions: floats, moments, or text and None."""
+    if (frame := as_frame(X)) is None:
+        floats = is_matrix(X) and all(values.dtype == float for values in new.values())
+        X = dense(X).astype(float if floats else object)
+        for at, values in new.items():
+            X[:, at] = values
+        return X
+    if frame.implementation.is_pandas_like():  # narwhals would turn None into text
+        X = X.copy(deep=False)
+        for at, values in new.items():
+            X.isetitem(at, values)
+        return X
+    names, backend = frame.columns, frame.implementation
+    return frame.with_columns(
+        nw.new_series(names[at], values.tolist(), nw.String, backend=backend)
+        if values.dtype == object
+        else nw.new_series(names[at], values, backend=backend)
+        for at, values in new.items()
+    ).to_native()
 
 
 def as_numbers(column: Any, name: str) -> Floats:
     """A column as floats, with dates in days and NaN for what is missing."""
     if isinstance(column, nw.Series) and (column.dtype.is_numeric() or column.dtype == nw.Boolean):
         return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=float)
-    codes, values = factorize(_native(column))
+    codes, values = factorize(native(column))
     numbers = list(map(_number, values))
     if bad := [value for value, number in zip(values, numbers, strict=True) if number is None]:
         raise ValueError(

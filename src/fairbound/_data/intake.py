@@ -104,6 +104,8 @@ def take_in(
     schema, found, dropped = opened.fold(_merge, _findings)
     population = Population.of(found, pos_label, keep_unknown)
     intake = _intake(opened, population, given, checked, dropped)
+    if checked:
+        schema = schema.described(intake.rows.only(np.flatnonzero(intake.census.sizes)))
     weight = intake.weights(len(population.weight))
     population.check_groups_are_not_labels(weight * len(intake) / weight.sum())
     named = population.groups.names if population.estimated else population.groups.columns
@@ -127,7 +129,7 @@ def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, empty
     Dask input gives a lazy Dask array. ``empty`` is the function's result for no rows.
     """
     if schema.checked and is_dask(X):
-        schema.features(stand_in(X))  # wrong columns are refused now, and not when the result is computed
+        schema.select(stand_in(X))  # wrong columns are refused now, and not when the result is computed
         return lazily(partial(apply, function, schema=schema, empty=empty), X, empty)
     refuse_dask(_OUTSIDE, X)
     X = schema.features(X)

@@ -71,10 +71,25 @@ def _by_rows(name: str, collection: Any) -> Any:
     if not hasattr(type(collection), "ndim") or not collection.ndim:
         raise ValueError(f"{name} is a Dask {type(collection).__name__}. Give a Dask array, frame or series.")
     if not hasattr(collection, "rechunk"):
-        return collection
+        return _with_own_objects(collection)
     if np.isnan(collection.shape[1:]).any():
         raise ValueError(f"{name} has an unknown number of columns. Call its compute_chunk_sizes() first.")
     return collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+
+
+def _with_own_objects(frame: Any) -> Any:
+    """``from_pandas`` turns every column of objects into text, even dates and booleans. This leaves that step out."""
+    from dask.dataframe.dask_expr import new_collection
+    from dask.dataframe.dask_expr.io import FromPandas
+    from pandas import DataFrame
+    from pandas.api.types import infer_dtype
+
+    expression = frame.expr
+    for source in frame.expr.find_operations(FromPandas):
+        columns = (column for _, column in DataFrame(source.frame._data).items())  # noqa: SLF001
+        if any(column.dtype == object and infer_dtype(column) not in ("string", "empty") for column in columns):
+            expression = expression.substitute(source, source.substitute_parameters({"pyarrow_strings_enabled": False}))
+    return frame if expression is frame.expr else new_collection(expression)
 
 
 def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Blocks[Any]]:

@@ -6,7 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import ColumnType, Floats, Parsed, check_table, dense, only_columns, parse, row_slices, take
+from fairbound._data import (
+    ColumnType,
+    Floats,
+    Parsed,
+    check_table,
+    dense,
+    only_columns,
+    parse,
+    row_slices,
+    take,
+    trimmed,
+)
 
 N_EDGES = 18  # two for each of nine deciles; also the most categories that are named
 N_SLOTS = N_EDGES + 2  # the bins between the edges, and a last one for missing values
@@ -72,8 +83,11 @@ class Profile:
         places += size * period[:, None]
         counts = np.bincount(places.ravel("K"), minlength=n_periods * size).reshape(n_periods, -1, N_SLOTS)
         for at, known, (codes, values) in zip(np.flatnonzero(coded), self.categories, parsed.categories, strict=True):
-            slot = {value: number for number, value in enumerate(known)}
-            own = np.array([*(slot.get(value, len(known)) for value in values), N_SLOTS - 1])[codes]
+            slot = {"": N_SLOTS - 1} | {trimmed(value): number for number, value in enumerate(known)}
+            slot |= {value: number for number, value in enumerate(known)}
+            own = np.array([*(slot.get(each, slot.get(trimmed(each), len(known))) for each in values), N_SLOTS - 1])[
+                codes
+            ]
             counts[:, at] = np.bincount(N_SLOTS * period + own, minlength=n_periods * N_SLOTS).reshape(-1, N_SLOTS)
         return counts
 

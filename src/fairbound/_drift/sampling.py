@@ -26,6 +26,7 @@ from fairbound._data import (
     parse,
     stacked,
     take,
+    trimmed,
 )
 from fairbound._drift.profile import N_EDGES, Profile, narrow
 
@@ -100,7 +101,7 @@ def _profile(X: Any, names: tuple[str, ...] | None, types: tuple[ColumnType, ...
 def _common(codes: NDArray[np.intp], values: list[str]) -> tuple[str, ...]:
     rows = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
     ranked = np.argsort(-rows, kind="stable")[:N_EDGES]
-    return tuple(dict.fromkeys(values[at] for at in ranked if rows[at] >= _FEWEST_ALIKE))
+    return tuple(dict.fromkeys(name for at in ranked if rows[at] >= _FEWEST_ALIKE and (name := trimmed(values[at]))))
 
 
 def _edges(numbers: NDArray[np.float32]) -> NDArray[np.float32]:

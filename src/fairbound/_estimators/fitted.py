@@ -11,6 +11,7 @@ from scipy.special import expit
 from fairbound import _learners as learners
 from fairbound._data import Floats, Given, Intake, Population, Schema, take_in_more
 from fairbound._drift import Profile
+from fairbound._estimators.inputs import completed
 from fairbound._estimators.risk import Risk
 from fairbound._learners import Rule
 from fairbound._rates import Aim
@@ -23,7 +24,7 @@ class Fitted(Generic[Promise]):
     """A fitted model.
 
     Attributes:
-        schema: The columns that it reads.
+        schema: The columns that it reads, with the description of each.
         population: Its labels and groups.
         rule: Its score. A preference model's has a column for each group.
         guarantee: What holds, and on which rows.
@@ -31,7 +32,7 @@ class Fitted(Generic[Promise]):
         baseline: A preference model's parity baseline.
         aim: What it made as good as it could.
         risk: The calibrated chance of the unfavourable label. Models of the first release have none.
-        source: How the command line read its table, as JSON, so that other files can be read alike.
+        source: The command that trained it, the format of its file and what was left out, as JSON.
         profile: Its training rows counted into bins, to tell drift by. Models of the first release have none.
     """
 
@@ -45,6 +46,16 @@ class Fitted(Generic[Promise]):
     source: dict[str, Any] | None = None
     risk: Risk | None = None
     profile: Profile | None = None
+
+    def __post_init__(self) -> None:
+        """Complete the schema. The command hands over its description of the columns as ``source["inputs"]``."""
+        object.__setattr__(self, "schema", completed(self.schema, self.rules, self.profile, self.source or {}))
+        if self.source:
+            object.__setattr__(self, "source", {key: each for key, each in self.source.items() if key != "inputs"})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     @property
     def rules(self) -> list[Rule]:

@@ -1,21 +1,15 @@
-"""How an export reads each raw column: as Python does, or as the command line does if that trained the model."""
+"""The model's description of each raw column, with the codes of the score's terms in place of its categories."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
 
-import polars as pl
-
-from fairbound._data import ColumnType
-from fairbound._files.numbers import read_numbers
-from fairbound._files.options import Options
-from fairbound._files.text import MISSING, MISSING_AMONG_NUMBERS, Vocabulary, spelt_missing
+from fairbound._data import Column
+from fairbound._data.spelling import STEPS, Step, lower_case
 from fairbound._learners import Layout
 
 UNSEEN = -1
-NANS: tuple[str, ...] = "NaN", "nan", "-nan"  # as databases turn NaN into text
-_TRUTHS = {"True": ("true", "1"), "False": ("false", "0")}  # as databases turn a boolean into text
+_LAST_CASED = 0x1F000  # Unicode has no capital letter beyond this code point
 
 
 @dataclass(frozen=True)
@@ -23,60 +17,54 @@ class Input:
     """One raw column.
 
     Attributes:
-        codes: For categories, the position that each text stands for. Any other text is `UNSEEN`.
-        missing: For categories, the position of a missing value.
-        blanks: For numbers and dates, the texts that mean a missing value.
-        sentinels: The numbers that mean a missing value.
+        described: How the model reads it.
+        binary: For numbers, whether they were all 0 or 1 in training, and so may be stored as booleans.
+        lookups: For categories, the code of each text after each step. The first match counts, and a text without one
+            is `UNSEEN`.
+        missing: For categories, the code of a missing value.
     """
 
-    name: str
-    kind: ColumnType
-    codes: dict[str, int] = field(default_factory=dict)
+    described: Column
+    binary: bool = False
+    lookups: dict[Step, dict[str, int]] = field(default_factory=dict)
     missing: int = UNSEEN
-    blanks: tuple[str, ...] = ()
-    sentinels: tuple[float, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.described.name
 
 
-def inputs(layout: Layout, source: dict[str, Any] | None) -> Iterator[Input]:
-    """The columns in the user's order. ``source`` is how the command line read the training file, if it did."""
-    categories, read = iter(layout.categories), source or {}
-    options = Options(missing=read.get("missing", ()), not_missing=read.get("not_missing", ()))
-    for name, kind in zip(layout.names, layout.types, strict=True):
-        blanks = ["", *_blanks(name, options, among_numbers=kind != "category")] if source else []
-        if kind != "category":
-            declared = read_numbers(pl.Series(options.for_column(name).missing, dtype=pl.String))
-            numbers = declared[read.get("decimal") or "point"].fill_null(declared["point"]).drop_nulls()
-            sentinels = numbers.filter(numbers.is_finite()) if kind == "number" else ()
-            yield Input(name, kind, blanks=tuple(blanks), sentinels=tuple(sentinels))
-            continue
-        known = next(categories)
-        own = {value: at for at, value in enumerate(known) if value is not None}
-        missing = known.index(None) if None in known else UNSEEN
-        codes = dict.fromkeys(blanks if missing != UNSEEN else (), missing) | _stored_otherwise(own, missing)
-        if source and own:
-            spellings = pl.Series(_cases(own))
-            found = Vocabulary(list(own), exact=read.get("keep_spellings", False)).locate(spellings)
-            positions = list(own.values())
-            codes |= {text: positions[at] for text, at in zip(spellings, found, strict=True) if at is not None}
-        yield Input(name, kind, codes | own, missing)
+def inputs(columns: Sequence[Column], layout: Layout, binary: Container[int]) -> Iterator[Input]:
+    """The columns in the user's order. ``binary`` counts them in the layout's order."""
+    tables = iter(layout.code_tables)
+    for column, at in zip(columns, layout.order.argsort().tolist(), strict=True):
+        if column.kind == "category":
+            codes = next(tables)
+            yield Input(column, lookups=_lookups(column, codes), missing=codes.get(None, UNSEEN))
+        else:
+            yield Input(column, binary=column.kind == "boolean" or at in binary)
 
 
-def _blanks(name: str, options: Options, *, among_numbers: bool) -> list[str]:
-    declared = [word.strip() for word in options.for_column(name).missing]
-    words = _cases([*MISSING, *MISSING_AMONG_NUMBERS, "NaN", "NaT", *declared, *(f"{word}.0" for word in declared)])
-    cells = pl.Series(name, words)
-    return cells.filter(spelt_missing(cells, options, among_numbers=among_numbers)).to_list()
+def capitals(keys: Iterable[str]) -> dict[str, str]:
+    """Each character outside ASCII that `lower_case` turns into a character of these keys, with that character."""
+    letters = set().union(*keys)
+    return {capital: letter for capital, letter in _capitals().items() if letter in letters}
 
 
-def _cases(words: Iterable[str]) -> list[str]:
-    """No two engines fold letter case alike, so the usual spellings are listed."""
-    return sorted({case(word) for word in words for case in (str, str.lower, str.upper, str.title, str.capitalize)})
+@cache
+def _capitals() -> dict[str, str]:
+    return {each: lower_case(each) for each in map(chr, range(0x80, _LAST_CASED)) if lower_case(each) != each}
 
 
-def _stored_otherwise(own: dict[str, int], missing: int) -> dict[str, int]:
-    """Truths may be stored as booleans, and categories that are all numbers as floats, with NaN for a missing one."""
-    if own.keys() <= _TRUTHS.keys():
-        return {text: at for value, at in own.items() for text in _TRUTHS[value]}
-    if not all(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", value) for value in own):
-        return {}
-    return dict.fromkeys(NANS, missing) | {f"{value}.0": at for value, at in own.items() if "." not in value}
+def _lookups(column: Column, codes: dict[str | None, int]) -> dict[Step, dict[str, int]]:
+    """The description's lookups without the entries that change nothing, such as the names of unused categories."""
+    later: dict[Step, dict[str, int]] = {}
+
+    def without_entry(text: str) -> int:
+        return next((table[key] for step, table in later.items() if (key := STEPS[step](text)) in table), UNSEEN)
+
+    for step, table in reversed(column.lookups.items()):
+        coded = ((text, codes.get(value, UNSEEN)) for text, value in table.items())
+        if needed := {text: code for text, code in coded if code != without_entry(text)}:
+            later = {step: needed} | later
+    return later

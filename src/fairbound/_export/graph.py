@@ -2,23 +2,25 @@
 
 import json
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fairbound import __version__
 from fairbound._base import import_extra
-from fairbound._export.columns import UNSEEN, Input
+from fairbound._data.description import MOST_DAYS
+from fairbound._data.spelling import SPACES, Step
+from fairbound._export.columns import UNSEEN, Input, capitals
 from fairbound._export.plan import OUTPUTS, Plan, apart
 from fairbound._export.terms import Lines, Split, Tree
 from fairbound._learners.moments import LARGEST
 
-BLANKS = "", "None", "nan", "<NA>"
-"""A string tensor has no null. All but the first are what onnxruntime makes of Python's missing values."""
-
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first whose tree ensembles give doubles
 _AT_MOST, _MEMBER = 0, 6  # the modes of a tree's nodes
+_UNMATCHED = UNSEEN - 1  # the code of a text that no step has found yet
+_ALTERNATIVES = 256  # texts in one regular expression, which keeps it within RE2's limit on memory
 
 
 class _Graph:
@@ -53,12 +55,20 @@ def graph(plan: Plan) -> bytes:
     node = _Graph(list(names.values()))
     coded = [_read(node, column, names[column.name]) for column in plan.coded]
     terms = _lines(node, plan.terms, coded) if isinstance(plan.terms, Lines) else _trees(node, plan.terms, coded)
+    for column, value in zip(plan.coded, coded, strict=True):
+        if column.described.kind == "duration":
+            terms.append(node("Where", node("Greater", node("Abs", value), float(MOST_DAYS)), np.nan, 0.0))
     score = node("Add", node("ReduceSum", node("Concat", *terms, axis=1), [1], keepdims=0), plan.intercept, out="score")
     side = node("Where", node("IsNaN", score), len(plan.labels), node("Where", node("Greater", score, 0.0), 1, 0))
     labels = np.array(plan.labels, object if isinstance(plan.labels[0], str) else None)
-    node("Gather", labels, side, out="prediction", name="a row holds infinity, so it has no score")
+    node(
+        "Gather", labels, side, out="prediction", name="a row holds infinity or too long a duration, so it has no score"
+    )
     helper = node.onnx.helper
-    given = [node.declared(names[each.name], object if each.kind == "category" else float, 1) for each in plan.inputs]
+    given = [
+        node.declared(names[each.name], object if each.described.kind == "category" else float, 1)
+        for each in plan.inputs
+    ]
     results = list(map(node.declared, OUTPUTS, (labels.dtype, float)))
     model = helper.make_model(
         helper.make_graph(node.nodes, "fairbound", given, results),
@@ -74,13 +84,66 @@ def graph(plan: Plan) -> bytes:
 
 
 def _read(node: _Graph, column: Input, value: str) -> str:
-    if column.kind == "category":
-        codes = dict.fromkeys(BLANKS, column.missing) | column.codes
-        table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": UNSEEN}
-        return node("LabelEncoder", value, domain=_ML, **table)  # type: ignore[arg-type]
-    for sentinel in column.sentinels:
-        value = node("Where", node("Equal", value, sentinel), np.nan, value)
+    if column.described.kind == "category":
+        return _category(node, column, value)
+    for number in column.described.missing_numbers:
+        value = node("Where", node("Equal", value, number), np.nan, value)
     return value
+
+
+def _category(node: _Graph, column: Input, value: str) -> str:
+    """The code of each text. The lookups run once for each distinct text of the batch."""
+    if "" in (column.described.categories or ()):
+        raise ValueError(
+            f"Column {column.name!r} has the empty text as a category, and ONNX cannot tell that from a missing value. "
+            "Train the model again, which treats both as missing, or export to .sql."
+        )
+    texts, places = (f"{node.stem}{len(node.nodes)}_{part}" for part in ("texts", "places"))
+    node.nodes.append(node.onnx.helper.make_node("Unique", [value], [texts, "", places]))
+    exact = {"": column.missing} | column.lookups.get("exact", {})
+    table: dict[str, Any] = {"keys_strings": list(exact), "values_int64s": list(exact.values())}
+    code = node("LabelEncoder", texts, domain=_ML, default_int64=_UNMATCHED, **table)
+    for step, codes in column.lookups.items():
+        if step != "exact":
+            code = node("Where", node("Equal", code, _UNMATCHED), _matched(node, texts, step, codes), code)
+    return node("Unsqueeze", node("Gather", node("Max", code, UNSEEN), places), [1])
+
+
+def _matched(node: _Graph, texts: str, step: Step, codes: dict[str, int]) -> str:
+    """The code of each text after a step, or `_UNMATCHED`.
+
+    ONNX cannot change a text, but it can match one against a regular expression. A text matches at most one key, so
+    the code is the sum of its binary digits, and one expression for each digit lists the keys that have it.
+    """
+    patterns = dict(zip(codes, _patterns(step, list(codes)), strict=True))
+    found: Any = _UNMATCHED
+    for bit in (1 << at for at in range((max(codes.values()) - _UNMATCHED).bit_length())):
+        own = [patterns[key] for key, code in codes.items() if (code - _UNMATCHED) & bit]
+        for start in range(0, len(own), _ALTERNATIVES):
+            pattern = f"{_one_of(SPACES)}*(?:{'|'.join(own[start : start + _ALTERNATIVES])}){_one_of(SPACES)}*"
+            found = node("Add", found, node("Where", node("RegexFullMatch", texts, pattern=pattern), bit, 0))
+    return found
+
+
+def _patterns(step: Step, keys: list[str]) -> Iterator[str]:
+    """For each key, the trimmed texts that the step turns into it."""
+    if step == "whole_number":
+        for key in keys:
+            yield f"{'-' if key.startswith('-') else '[+]?'}0*{key.lstrip('-') or '0'}(?:[.,]0*)?"
+        return
+    classes = {}
+    if step == "folded":
+        letters = {letter: letter + letter.upper() * letter.isascii() for key in keys for letter in key}
+        for capital, letter in capitals(keys).items():
+            letters[letter] += capital
+        classes = {letter: _one_of(own) for letter, own in letters.items()} | {" ": f"{_one_of(SPACES)}+"}
+    for key in keys:
+        yield "".join(classes.get(letter) or _one_of(letter) for letter in key)
+
+
+def _one_of(characters: str) -> str:
+    own = (each if each.isalnum() else f"\\x{{{ord(each):x}}}" for each in dict.fromkeys(characters))
+    return f"[{''.join(own)}]"
 
 
 def _lines(node: _Graph, lines: Lines, coded: list[str]) -> list[str]:

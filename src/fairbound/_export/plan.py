@@ -22,14 +22,12 @@ class Plan:
     Attributes:
         inputs: The raw columns, in the user's order.
         coded: The same in the order that the terms count them: the numbers and dates, then the categories.
-        binary: Which of those may be booleans.
         labels: The unfavourable label and the favourable one: both text, booleans, whole numbers or floats.
         tiers: The cut-off on the score of each tier, by the share that it selects.
     """
 
     inputs: list[Input]
     coded: list[Input]
-    binary: list[int]
     terms: Lines | list[Tree]
     intercept: float
     labels: list[Any]
@@ -49,11 +47,13 @@ def plan_of(model: Any) -> Plan:
     labels = fitted.population.class_array.tolist()[:: 1 if fitted.population.favourable else -1]
     if {type(label) for label in labels} not in ({bool}, {int}, {float}):
         labels = list(map(str, labels))
-    columns = list(inputs(features.encoder, fitted.source))
+    # The trees of an earlier release come with categories that they do not use.
+    layout = Forest.of(features.text, features.encoder).encoder if isinstance(features, Forest) else features
+    columns = list(inputs(fitted.schema.columns, layout, binary_columns(features)))
     terms = trees(features, coef) if isinstance(features, Forest) else lines(features, coef)
     coded = [columns[at] for at in features.encoder.order]
     tiers = dict(zip(map(float, fitted.guarantee.bound.tiers), map(float, fitted.rule.tiers), strict=True))
-    return Plan(columns, coded, binary_columns(features), terms, float(coef[-1]), labels, tiers)
+    return Plan(columns, coded, terms, float(coef[-1]), labels, tiers)
 
 
 def apart(names: Sequence[str]) -> list[str]:

@@ -1,13 +1,29 @@
-"""A plan as one SELECT, in four layers: the raw columns, their codes, the score, and the decision."""
+"""A plan as one SELECT, in layers: the raw columns, their clean-up, their codes, the score, and the decision."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from math import isfinite
+from math import copysign, isfinite
+from sys import float_info
 
 from fairbound._base import listing
-from fairbound._export.columns import NANS, UNSEEN, Input
+from fairbound._data.description import MOST_DAYS
+from fairbound._data.spelling import SPACES
+from fairbound._export.columns import UNSEEN, Input, capitals
 from fairbound._export.plan import Plan, apart
-from fairbound._export.sql_text import case, days, double, listed, literal, malformed, name, total
+from fairbound._export.sql_text import (
+    case,
+    days,
+    double,
+    duration,
+    grouped_by_point,
+    is_among,
+    listed,
+    literal,
+    malformed,
+    name,
+    total,
+    whole_number,
+)
 from fairbound._export.terms import Lines, Split, Tree
 from fairbound._learners.moments import LARGEST
 
@@ -15,8 +31,10 @@ from fairbound._learners.moments import LARGEST
 # from sharing the rows among workers, which would shuffle them.
 _FENCE = f"LIMIT {10**18} OFFSET 0"
 _NO_JIT = "-- In PostgreSQL, SET jit = off first: compiling these trees takes longer than running them.\n"
-_NOT_NUMBERS = "", *NANS  # the first is a blank that SQLite imported
-_TRUTHS = ("'true'", "1"), ("'false'", "0")
+_NANS = "nan", "-nan"  # as databases turn NaN into text
+_NESTED = 16  # calls of REPLACE in one layer: SQLite's parser overflows at about 30
+# Each run of spaces becomes one space. The two markers are kinds of space that have been replaced by then.
+_ONE_SPACE = (" ", "\xa0\u3000"), ("\u3000\xa0", ""), ("\xa0\u3000", " ")
 
 
 def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
@@ -26,47 +44,102 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     if alike := [each for each in names if spellings[each.encode().lower()] > 1]:
         raise ValueError(f"Databases cannot tell the columns {listing(alike)} apart. Rename them and train again.")
     kept = [f"k{at}" for at in range(len(keep))]
-    aliases = [*kept, *(f"r{at}" for at in range(len(names)))]
+    carried = [*kept, *(f"r{at}" for at in range(len(names)))]
     # Without the table's alias, SQLite would take the name of an absent column for a text.
-    raw = [f"t.{name(each)} AS {alias}" for each, alias in zip([*keep, *names], aliases, strict=True)]
-    read = [_read(column, f"r{at}", at in plan.binary) for at, column in enumerate(plan.coded)]
-    coded = [f"{value} AS c{at}" for at, (value, _) in enumerate(read)]
-    coded.append(f"{case(((unreadable, 'NULL') for _, unreadable in read if unreadable), '0')} AS readable")
+    layers = {"given": [f"t.{name(each)} AS {alias}" for each, alias in zip([*keep, *names], carried, strict=True)]}
+    for number, folding in enumerate(_folding(plan.coded), 1):
+        layers[f"folded_{number}"] = [*carried, *folding]
+    if keys := [key for at, column in enumerate(plan.coded) for key in _keys(column, at)]:
+        layers["cleaned"] = [*carried, *keys]
+    read = [_read(column, at) for at, column in enumerate(plan.coded)]
+    layers["coded"] = [*kept, *(f"{value} AS c{at}" for at, (value, _) in enumerate(read))]
+    layers["coded"].append(f"{case(((unreadable, 'NULL') for _, unreadable in read if unreadable), '0')} AS readable")
     terms = _lines(plan.terms) if isinstance(plan.terms, Lines) else map(_tree, plan.terms)
     score = total([*map(double, terms), double(literal(plan.intercept)), "readable"])
+    source, steps = f"{name(table)} AS t", []
+    for alias, columns in layers.items():
+        alias += "_rows" * (alias == table.lower())
+        steps.append(f"{alias} AS (\n{_select(columns, source)} {_FENCE}\n)")
+        source = alias
     labels = zip(("score <= 0", "score > 0"), map(literal, plan.labels), strict=True)
     shown = [f"{alias} AS {name(each)}" for alias, each in zip(kept, apart(keep), strict=True)]
-    text = f"{name(table)} AS t"
-    for alias, columns in {"given": raw, "coded": [*kept, *coded], "scored": [*kept, f"{score} AS score"]}.items():
-        text = f"(\n{_select(columns, text)} {_FENCE}\n) AS {alias}"
     notes = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
     notes += "" if isinstance(plan.terms, Lines) else _NO_JIT
-    return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], text) + "\n"
+    scored = f"(\nWITH {', '.join(steps)}\n{_select([*kept, f'{score} AS score'], source)} {_FENCE}\n) AS scored"
+    return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], scored) + "\n"
 
 
 def _select(columns: list[str], source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
-def _read(column: Input, raw: str, binary: bool) -> tuple[str, str | None]:
+def _folding(columns: list[Input]) -> Iterator[list[str]]:
+    """The layers that compute `spelling.folded` of each category column, but for its last step, which `_keys` takes.
+
+    SQLite lowers only ASCII letters, so any other capital that could make a known category is replaced by name.
+    """
+    pending = {
+        at: [*((space, " ") for space in SPACES[1:]), *_ONE_SPACE, *capitals(column.lookups.get("folded", ())).items()]
+        for at, column in enumerate(columns)
+        if column.lookups.keys() & {"folded", "whole_number"}
+    }
+    for start in range(0, max(map(len, pending.values()), default=0), _NESTED):
+        layer = []
+        for at, replacements in pending.items():
+            text = f"f{at}" if start else f"CAST(r{at} AS TEXT)"
+            for old, new in replacements[start : start + _NESTED]:
+                text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
+            layer.append(f"{text} AS f{at}")
+        yield layer
+
+
+def _keys(column: Input, at: int) -> list[str]:
+    """A category column's text after each step that it is looked up by."""
+    text, spaces = f"CAST(r{at} AS TEXT)", literal(SPACES)
+    after = {
+        "exact": text,
+        "trimmed": f"LTRIM(RTRIM({text}, {spaces}), {spaces})",
+        "folded": f"LOWER(TRIM(f{at}))",
+        "whole_number": whole_number(f"TRIM(f{at})"),
+    }
+    return [f"{after[step]} AS {step}{at}" for step in column.lookups]
+
+
+def _category(column: Input, at: int) -> str:
+    code = str(UNSEEN)
+    for step, codes in reversed(column.lookups.items()):
+        code = case(((literal(key), str(own)) for key, own in codes.items()), code, f"{step}{at}")
+    return case([(f"r{at} IS NULL", str(column.missing))], code)
+
+
+def _read(column: Input, at: int) -> tuple[str, str | None]:
     """A raw column's code, and when it is unreadable: SQLite makes a number of any text, where the others stop."""
-    text = f"CAST({raw} AS TEXT)"
-    if column.kind == "category":
-        spellings = defaultdict[int, list[str]](list)
-        for spelling, code in column.codes.items():
-            spellings[code].append(spelling)
-        known = ((f"{text} IN {listed(spellings[code])}", str(code)) for code in sorted(spellings))
-        return case([(f"{raw} IS NULL", str(column.missing)), *known], str(UNSEEN)), None
-    blanks = listed(dict.fromkeys((*_NOT_NUMBERS, *column.blanks)))
-    if column.kind == "date":
-        dated = f"{text} LIKE '____-__-__%'"
-        return case([(dated, days(text))], "NULL"), f"NOT {dated} AND {text} NOT IN {blanks}"
-    # PostgreSQL makes no double of a boolean, except through text.
-    value = case(_TRUTHS, double(text), f"LOWER({text})") if binary else double(raw)
-    missing = [f"{text} IN {blanks}", *[f"{value} IN {listed(column.sentinels)}"] * bool(column.sentinels)]
-    odd = f"{malformed(text, value)} AND {text} NOT IN {blanks}"
-    odd += f" AND LOWER({text}) NOT IN ('true', 'false')" * binary
-    return case(((each, "NULL") for each in missing), value), odd
+    described, raw, text = column.described, f"r{at}", f"CAST(r{at} AS TEXT)"
+    if described.kind == "category":
+        return _category(column, at), None
+    word = f"LOWER(TRIM({text}))"
+    blank = is_among(word, dict.fromkeys((*described.missing_words, *_NANS)))
+    if described.kind == "date":
+        dated = f"TRIM({text}) LIKE '____-__-__%'"
+        return case([(dated, days(f"TRIM({text})"))], "NULL"), f"NOT {dated} AND NOT {blank}"
+    # PostgreSQL makes no double of a boolean or an interval, except through text.
+    value, other_forms = double(raw), []
+    if described.kind == "duration":
+        is_duration, length = duration(f"TRIM({text})")
+        value, other_forms = case([(is_duration, length)], double(text)), [is_duration]
+    elif column.binary:
+        value = case(((literal(each), str(truth)) for each, truth in described.truths.items()), double(text), word)
+        other_forms = [is_among(word, described.truths)]
+    missing = [blank]
+    faults = [" AND ".join([malformed(text, value), *(f"NOT {each}" for each in other_forms)])]
+    for number in described.missing_numbers:  # the engines share no way to write infinity
+        beyond = f"{'>' if number > 0 else '<'} {literal(copysign(float_info.max, number))}"
+        missing.append(f"{value} {f'= {literal(number)}' if isfinite(number) else beyond}")
+    if described.decimal_comma:
+        faults.append(grouped_by_point(word))
+    if described.kind == "duration":
+        faults.append(f"ABS({value}) > {MOST_DAYS}")
+    return case(((each, "NULL") for each in missing), value), case([(blank, "FALSE")], " OR ".join(faults))
 
 
 def _lines(lines: Lines) -> Iterator[str]:

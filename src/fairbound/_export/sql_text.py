@@ -1,5 +1,6 @@
 """Values and expressions in the SQL that SQLite, DuckDB and PostgreSQL share."""
 
+import re
 from collections.abc import Iterable
 from itertools import accumulate
 from sys import float_info
@@ -23,12 +24,21 @@ def name(text: str) -> str:
 def literal(value: Any) -> str:
     """A float has an exponent, so that DuckDB takes it as a double, and 18 digits, so that SQLite rounds it right."""
     if isinstance(value, str):
-        return _quoted(value, "'")
+        parts = [
+            _line_break(part) if part in ("\r", "\n") else _quoted(part, "'") for part in re.split("([\r\n])", value)
+        ]
+        return parts[0] if len(parts) == 1 else f"({' || '.join(parts)})"
     return f"{value:.17e}" if isinstance(value, float) else str(value).upper()
 
 
 def listed(values: Iterable[Any]) -> str:
     return f"({', '.join(map(literal, values))})"
+
+
+def is_among(word: str, words: Iterable[str]) -> str:
+    """Whether a text in lower case is one of some such texts. DuckDB would plan a join for each long IN list."""
+    joined = literal(" OR ".join(["", *words, ""]))
+    return f"REPLACE({joined}, ' OR ' || {word} || ' OR ', '') <> {joined}"
 
 
 def double(expression: str) -> str:
@@ -79,6 +89,52 @@ def days(text: str) -> str:
     seconds = double(f"'0' || TRIM(SUBSTR({rest}, 1, LENGTH({rest}) - LENGTH({zone})), ': ')")
     minutes = f"({day} - {_EPOCH}) * 1440 + 60 * {part(12, 2)} + {part(15, 2)}"
     return f"((({minutes}) * 60 - {offset}) * 1e6 + ROUND({seconds} * 1e6)) / 864e8"
+
+
+def duration(text: str) -> tuple[str, str]:
+    """Whether a text is a duration such as ``3 days 04:00:00``, as the engines write an interval, and its days."""
+    after_days = f"LTRIM({text}, '-{_DIGITS}')"
+    has_days = f"({after_days} LIKE ' day%' AND {after_days} <> {text})"
+    clock = f"CASE WHEN {has_days} THEN LTRIM({after_days}, ' days,+') ELSE {text} END"
+    unsigned = f"LTRIM({clock}, '-')"
+    minutes = f"LTRIM({unsigned}, '{_DIGITS}')"
+    hours, seconds = _before(unsigned, minutes), f"SUBSTR({minutes}, 5)"
+    parts = (double(f"'0' || {each}") for each in (hours, f"SUBSTR({minutes}, 2, 2)", seconds))
+    time = "(3600 * {} + 60 * {} + {})".format(*parts)
+    whole = f"CASE WHEN {has_days} THEN {double(_before(text, after_days))} ELSE 0 END"
+    is_clock = f"{minutes} LIKE ':__:__%' AND LTRIM({minutes}, ':.{_DIGITS}') = ''"
+    value = f"({whole} * 86400 + CASE WHEN {clock} LIKE '-%' THEN -1 ELSE 1 END * {time}) / 86400"
+    return f"({is_clock} OR {has_days} AND {clock} = '')", value
+
+
+def grouped_by_point(text: str) -> str:
+    """Whether a text is a numeral such as 1.234."""
+    digits = f"LTRIM({text}, '+-')"
+    return f"({digits} LIKE '%_.___' AND LENGTH({digits}) <= 7 AND {digits} NOT LIKE '0%')"
+
+
+def whole_number(text: str) -> str:
+    """`spelling.whole_number` of a trimmed text, or NULL."""
+    unsigned = f"LTRIM({text}, '+-')"
+    rest = f"LTRIM({unsigned}, '{_DIGITS}')"
+    is_whole = (
+        f"LENGTH({text}) - LENGTH({unsigned}) <= 1 AND {rest} <> {unsigned} AND RTRIM({rest}, '0') IN ('', '.', ',')"
+    )
+    sign = f"CASE WHEN {text} LIKE '-%' THEN '-' ELSE '' END"
+    return f"CASE WHEN {is_whole} THEN {sign} || LTRIM({_before(unsigned, rest)}, '0') END"
+
+
+def _line_break(text: str) -> str:
+    """A line break is written as a code, because editors and text readers rewrite a file's own.
+
+    PostgreSQL and DuckDB read ``E'\\r'`` as that character. SQLite reads it as the column E, with an alias.
+    """
+    return f"(SELECT E{text!r} FROM (SELECT CAST(X'{ord(text):02X}' AS TEXT) AS E) AS line_break)"
+
+
+def _before(text: str, rest: str) -> str:
+    """The start of a text that ends in ``rest``."""
+    return f"SUBSTR({text}, 1, LENGTH({text}) - LENGTH({rest}))"
 
 
 def _quoted(text: str, mark: str) -> str:

@@ -65,20 +65,20 @@ def binary_columns(features: Encoder | Forest) -> list[int]:
         ranges = tree_text.header(features.text)["feature_infos"].split(" ")
         cuts = (split for tree in tree_text.trees(features.text) for split in _splits(tree))
         graded = {split.column for split in cuts if _ZERO < split.threshold < 1}
-        return [at for at, span in enumerate(ranges) if span in ("[0:1]", "none") and at not in graded]
+        return [
+            at for at, span in enumerate(ranges) if span in ("[0:1]", "[1:1]", "[0:0]", "none") and at not in graded
+        ]
     mean, present = features.fill, np.ones(len(features.fill))
     present[features.flagged] -= features.mean[len(mean) :][: len(features.flagged)]
     return np.flatnonzero(np.abs(features.variance[: len(mean)] - present * mean * (1 - mean)) < _ROUNDING).tolist()
 
 
 def _splits(tree: dict[str, str]) -> list[Split]:
-    starts, words = (tree_text.numbers(tree, name, np.int64) for name in ("cat_boundaries", "cat_threshold"))
     columns, kinds = (tree_text.numbers(tree, name).tolist() for name in ("split_feature", "decision_type"))
     thresholds, pairs, splits = tree_text.numbers(tree, "threshold", float).tolist(), tree_text.children(tree), []
     for column, kind, threshold, pair in zip(columns, kinds, thresholds, pairs.tolist(), strict=False):
         if kind & _CATEGORICAL:
-            bits = words[starts[int(threshold)] : starts[int(threshold) + 1], None] >> np.arange(32) & 1
-            splits.append(Split(column, 0, np.flatnonzero(bits).tolist(), False, *pair))
+            splits.append(Split(column, 0, tree_text.members(tree, threshold), False, *pair))
             continue
         missing_left = bool(kind & _DEFAULT_LEFT) if kind & _KNOWS_MISSING else threshold >= 0
         if abs(threshold) <= _ZERO:

@@ -2,31 +2,25 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import narwhals.stable.v2 as nw
+import numpy as np
 import polars as pl
 
 from fairbound._base import MOST_LISTED, listing
+from fairbound._data import Column, factorize, trimmed
+from fairbound._data.cleaning import categories, cleaned
+from fairbound._data.frames import category_text
 from fairbound._files.conventions import Convention, Readings
 from fairbound._files.dates import naive, read_dates, warn_of_short_years
-from fairbound._files.kinds import Column
 from fairbound._files.numbers import read_numbers
 from fairbound._files.options import Caution
 from fairbound._files.percentages import Percentages, has_sign
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import (
-    Vocabulary,
-    blank_out,
-    counted,
-    fold,
-    is_plain,
-    merge_spellings,
-    quote,
-    spelt_missing,
-    tidy,
-)
+from fairbound._files.text import blank_out, counted, fold, is_plain, merge_spellings, quote, tidy
 
-_TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 _EXAMPLES = 3  # unseen categories quoted in a note: enough to recognise them, on one line
 
 
@@ -35,7 +29,8 @@ class Converter:
 
     Args:
         table: The open table.
-        columns: How to read each, by its name in the table.
+        columns: The description of each, by its name in the table. The user's flags are added to it, and in
+            training so is whatever the cells show.
         trained: The ``choices`` of the converter that read the training file, if there was one.
         features: Whether the columns are a model's features, whose kinds are free and whose gaps are filled.
     """
@@ -48,7 +43,8 @@ class Converter:
         *,
         features: bool = True,
     ) -> None:
-        self.table, self.columns, self._features = table, dict(columns), features
+        self.table, self._features = table, features
+        self.columns = {name: _with_flags(column, name, table) for name, column in columns.items()}
         options, note = table.options, table.note
         # Another separator suggests another country's conventions.
         self._trained = trained if trained and trained.get("separator") == table.separator else {}
@@ -56,13 +52,8 @@ class Converter:
             "number": Convention("--decimal", options.decimal, self._presume_decimal, note),
             "date": Convention("--date-order", options.date_order, self._presume_order, note),
         }
-        self._vocabularies = {
-            name: Vocabulary(column.categories, exact=options.keep_spellings)
-            for name, column in self.columns.items()
-            if column.categories is not None
-        }
         self._fresh = trained is None
-        self.percentages = Percentages(table, in_training=self._fresh)
+        self._percentages = Percentages(table, in_training=self._fresh)
         self._missing: Counter[str] = Counter()
         self._empty: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()
@@ -79,7 +70,7 @@ class Converter:
         values = {}
         for name, column in self.columns.items():
             if column.kind == "category":
-                values[column.name] = self._categories(name, cells[name])
+                values[column.name] = self._categories(name, cells[name], rows)
                 continue
             found = cells[name]
             if name in readings:
@@ -119,7 +110,7 @@ class Converter:
             note(f"Columns with missing values: {', '.join(gaps)}{more}.")
         for name, count in self._unseen.items():
             note(
-                f"Column {name!r} has a category that was unseen or rare in training: {counted(count, 'row')}, "
+                f"Column {name!r} has a category that was unused, unseen or rare in training: {counted(count, 'row')}, "
                 f"such as {', '.join(map(quote, self._examples[name]))}."
             )
 
@@ -136,22 +127,25 @@ class Converter:
 
     def _prepare(self, name: str, cells: pl.Series) -> pl.Series:
         """Values that are already of the right type stay so; all others become text, null where missing."""
-        kind, options = self.columns[name].kind, self.table.options
+        column = self.columns[name]
         if not is_plain(cells):
             raise ValueError(f"Column {name!r} holds {cells.dtype}, which is not one plain value a row.")
-        if cells.dtype == pl.Duration:
+        if column.kind == "category":
+            if column.categories is not None:
+                return cells
+            cells = cells if cells.dtype == pl.String else _as_text(cells)
+        elif column.kind == "duration" or (cells.dtype == pl.Duration and self._features):
+            return pl.Series(name, cleaned(column, nw.from_native(cells, series_only=True)), nan_to_null=True)
+        elif cells.dtype == pl.Duration:
             cells = cells.dt.total_microseconds() / 1e6
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
-        if kind == "date" and cells.dtype in (pl.Date, pl.Datetime):
+        if column.kind == "date" and cells.dtype in (pl.Date, pl.Datetime):
             return naive(cells)
-        if kind == "number" and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        if column.kind == "number" and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
             return cells.cast(pl.Float64)
         text = tidy(cells)
-        missing = spelt_missing(text, options, among_numbers=kind != "category")
-        if missing.any() and name in self._vocabularies:
-            missing &= self._vocabularies[name].locate(text).is_null()
-        return self._blanked(text, missing)
+        return self._blanked(text, text.str.to_lowercase().is_in(column.missing_words).fill_null(False))
 
     def _blanked(self, cells: pl.Series, missing: pl.Series) -> pl.Series:
         if missing.any():
@@ -160,28 +154,39 @@ class Converter:
 
     def _checked(self, name: str, cells: pl.Series, values: pl.Series, rows: Rows) -> pl.Series:
         """Finish a column that is not of categories, refusing cells that could not be read."""
-        kind = self.columns[name].kind
+        column, kind = self.columns[name], self.columns[name].kind
         if kind == "boolean":
-            values = _truth(cells).cast(pl.Boolean)
+            values = _truth(cells, column).cast(pl.Boolean)
         elif kind == "number":
             if cells.dtype == pl.String and values.count() < cells.count() and not self._fresh:
-                values = values.fill_null(_truth(cells))
+                values = values.fill_null(_truth(cells, column))
             cells = self._without_codes(name, cells, values)
             values = blank_out(values, cells.is_null() | ~values.is_finite().fill_null(True))
         if len(bad := (cells.is_not_null() & values.is_null()).arg_true()):
             raise self._unreadable(name, quote(cells[bad[0]]), rows.place(bad[0]), len(bad))
         if kind == "date" and cells.dtype == pl.String:
             warn_of_short_years(name, cells, values)
-        return self.percentages.scaled(name, self.columns[name], cells, values) if kind == "number" else values
+        if kind != "number":
+            return values
+        values = self._percentages.scaled(name, column, cells, values)
+        if self._fresh:
+            grouped = cells.dtype == pl.String and self._decimal(name) == "comma" and cells.str.contains("[.]").any()
+            percent = self._percentages.one.get(name)
+            self.columns[name] = replace(self.columns[name], percent=percent, decimal_comma=bool(grouped))
+        return values
+
+    def _decimal(self, name: str) -> str:
+        return self._conventions["number"].forced or self._conventions["number"].chosen.get(name, "point")
 
     def _without_codes(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
         """The cells, but for those whose value was declared missing: -999 is also -999.0, though not -999%."""
-        if not (missing := self.table.options.for_column(name).missing):
+        if not (column := self.columns[name]).missing and not column.missing_numbers:
             return cells
-        convention = self._conventions["number"]
-        codes = read_numbers(pl.Series(list(missing), dtype=pl.String))
-        meant = codes[convention.forced or convention.chosen.get(name, "point")].fill_null(codes["point"])
-        return self._blanked(cells, values.is_in(meant.drop_nulls().to_list()).fill_null(False) & ~has_sign(cells))
+        codes = read_numbers(pl.Series(column.missing, dtype=pl.String))
+        meant = codes[self._decimal(name)].fill_null(codes["point"]).drop_nulls()
+        numbers = tuple(dict.fromkeys([*column.missing_numbers, *meant.drop_nans()]))
+        self.columns[name] = replace(column, missing_numbers=numbers)
+        return self._blanked(cells, values.is_in(numbers).fill_null(False) & ~has_sign(cells))
 
     def _unreadable(self, name: str, cell: str, place: str, count: int) -> ValueError:
         what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[self.columns[name].kind]
@@ -195,16 +200,63 @@ class Converter:
             f"Mend the cell, or declare it with --missing {cell}{advice}"
         )
 
-    def _categories(self, name: str, text: pl.Series) -> pl.Series:
-        if name not in self._vocabularies:
-            return merged(text, name, self.table)
-        vocabulary = self._vocabularies[name]
-        positions = vocabulary.locate(text)
-        unseen = text.filter(positions.is_null()).drop_nulls()
-        if len(unseen):
-            self._unseen[name] += len(unseen)
-            self._examples.setdefault(name, unseen.unique(maintain_order=True).head(_EXAMPLES).to_list())
-        return pl.Series(list(map(str, vocabulary.known)), dtype=pl.String).gather(positions).fill_null(text)
+    def _categories(self, name: str, cells: pl.Series, rows: Rows) -> pl.Series:
+        if (column := self.columns[name]).categories is None:
+            return merged(cells, name, self.table)
+        codes, values = factorize(cells)
+        if self.table.separator and "" in values and "" in column.categories and "" not in column.not_missing:
+            raise ValueError(
+                f"Column {name!r}, {rows.place(int(np.argmax(codes == values.index(''))))}: the model tells an empty "
+                f"text from a missing value, and a text file does not. Say which an empty cell is, with --missing "
+                f"{f'{name}='!r} or --not-missing {f'{name}='!r}."
+            )
+        found, known = categories(column, values, len(cells)), set(column.categories)
+        if column.match == "exact" and not self.table.options.keep_spellings:
+            _check_exact(column, [category for category in found if category is not None and category not in known])
+        for value, category, count in zip(values, found, np.bincount(codes + 1)[1:].tolist(), strict=True):
+            if category is None and (text := trimmed(category_text(value))):
+                self._missing[text] += count
+            elif category is not None and known and category not in known:
+                self._unseen[name] += count
+                if len(examples := self._examples.setdefault(name, [])) < _EXAMPLES and category not in examples:
+                    examples.append(category)
+        return pl.Series([*found, None], dtype=pl.String).gather(codes)
+
+
+def _check_exact(column: Column, unseen: list[str]) -> None:
+    """A model that an earlier release trained in Python has no clean-up, so the meaning of untidy cells is unclear."""
+    tolerant = replace(column, match="folded")
+    for text in unseen:
+        if (meant := tolerant.category(text)) != text:
+            meaning = quote(meant) if meant else "a missing value"
+            raise ValueError(
+                f"Column {column.name!r} holds {quote(text)}, which may mean {meaning}, but this model matches "
+                "categories exactly. Tidy such cells or train the model again; or give --keep-spellings to read them "
+                "as unseen categories, as Python does."
+            )
+
+
+def _with_flags(column: Column, name: str, table: Table) -> Column:
+    """The description with the user's flags. A code for another column, such as ``race=9``, is left out."""
+    options = table.options.for_column(name)
+
+    def own(known: tuple[str, ...], codes: Any) -> tuple[str, ...]:
+        codes = (code for code in codes if "=" not in code[1:] or table.find(code.rpartition("=")[0]) is None)
+        return tuple(dict.fromkeys([*known, *codes]))
+
+    missing, real = own(column.missing, options.missing), own(column.not_missing, options.not_missing)
+    column = replace(column, missing=missing, not_missing=real)
+    if column.categories is not None and "" in missing:
+        column = replace(column, categories=tuple(filter(None, column.categories)))
+    if column.match == "exact":
+        return replace(column, spellings=(*column.spellings, *((code, None) for code in missing)))
+    return replace(column, match="trimmed") if options.keep_spellings else column
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """Typed cells under the names that Python gives them as categories."""
+    codes, values = factorize(cells)
+    return pl.Series(cells.name, [*map(category_text, values), None], pl.String).gather(codes)
 
 
 def merged(text: pl.Series, name: str, table: Table, *, names: bool = False) -> pl.Series:
@@ -222,5 +274,6 @@ def merged(text: pl.Series, name: str, table: Table, *, names: bool = False) -> 
     return text
 
 
-def _truth(text: pl.Series) -> pl.Series:
-    return fold(text, numbers=True).replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)
+def _truth(text: pl.Series, column: Column) -> pl.Series:
+    truths = column.truths | {"1": 1.0, "0": 0.0}
+    return fold(text, numbers=True).replace_strict(truths, default=None, return_dtype=pl.Float64)

@@ -7,11 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairbound._data import Column
 from fairbound._data.probabilities import estimated_groups
-from fairbound._files.kinds import Column, Kind
 from fairbound._files.sides import HELD_OUT, TRAINING
-
-_KINDS: dict[Any, Kind] = {pl.Float64: "number", pl.String: "category", pl.Boolean: "boolean"}
 
 
 class Pattern(NamedTuple):
@@ -43,7 +41,7 @@ class Examples:
     Attributes:
         groups: The sensitive columns, null where a group is unknown; or if ``estimated``, each group's probability.
         side: Whether each row is for training, held out, or for certification.
-        source: How the features were read, as JSON, so that other files can be read alike.
+        source: How the file was read. Its ``inputs`` describe the features, so that other files can be read alike.
         position: Where each row stood in the table, once some have been left out.
     """
 
@@ -64,14 +62,7 @@ class Examples:
 
     def pattern(self) -> Pattern:
         """How these rows were read."""
-        columns = [
-            Column(
-                values.name,
-                _KINDS.get(values.dtype, "date"),
-                tuple(values.drop_nulls().unique(maintain_order=True)) if values.dtype == pl.String else None,
-            )
-            for values in self.X
-        ]
+        columns = list(self.source["inputs"])
         groups = [values.clear() if self.estimated else values.unique(maintain_order=True) for values in self.groups]
         strata = None if self.strata is None else self.strata.unique(maintain_order=True)
         return Pattern(columns, self.y.unique(maintain_order=True), groups, strata, self.estimated, self.source)

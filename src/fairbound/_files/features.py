@@ -1,18 +1,21 @@
 """Which of a table's columns are features, and of what kind, as judged on the training rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._data import DAY, Column, Kind
+from fairbound._data.cleaning import DURATION
 from fairbound._files.convert import Converter
-from fairbound._files.kinds import Column, Kind, infer_kind
+from fairbound._files.kinds import infer_kind
 from fairbound._files.numbers import typical_size
 from fairbound._files.options import LISTED_COLUMNS, Note
 from fairbound._files.screening import MIXED, unusable
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import counted, is_plain
+from fairbound._files.text import counted, is_plain, tidy
 
 _OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categorical keeps a column)") | {
     MIXED: " (mend the text, or declare it with --missing, to keep a column as numbers)"
@@ -27,11 +30,7 @@ def choose_features(
     forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
     forced |= {table.require(name): "category" for name in options.categorical}
     left_out = _before_reading(candidates, seen, table.repeats)
-    columns = {
-        name: Column(name, forced.get(name) or infer_kind(name, seen, table))
-        for name in candidates
-        if name not in left_out
-    }
+    columns = {name: _column(name, forced.get(name), seen, table) for name in candidates if name not in left_out}
     converter = Converter(table, columns)
     values = converter.convert(rows)
     converter.report()
@@ -50,18 +49,38 @@ def choose_features(
         "keep_spellings": options.keep_spellings,
         "repeated": list(table.repeats),
         "left_out": left_out,
-        "numbers": {
-            column.name: {
-                "typical": _rounded(typical_size(learned[column.name])),
-                "percent": converter.percentages.one.get(column.name),
-            }
-            for column in kept
-            if column.kind == "number"
-        },
+        "inputs": tuple(_trained(each, rows.cells[each.name], values[each.name], training) for each in kept),
     }
     if coded := [name for name, kind in forced.items() if kind == "number" and name in table.labelled]:
         source["coded"] = coded
     return pl.DataFrame([values[column.name] for column in kept]), source
+
+
+def _column(name: str, forced: Kind | None, rows: Rows, table: Table) -> Column:
+    cells = rows.cells[name]
+    text = tidy(cells).drop_nulls() if cells.dtype == pl.String and not forced else None
+    written = (
+        text is not None and text.str.contains("day.*:").any() and text.str.contains(f"^{DURATION.pattern}$").all()
+    )
+    if written or (cells.dtype == pl.Duration and forced != "category"):
+        return Column(name, "duration", seconds=DAY)
+    return Column(name, forced or infer_kind(name, rows, table))
+
+
+def _trained(column: Column, cells: pl.Series, values: pl.Series, training: pl.Series) -> Column:
+    """The description under which these cells are read as these values again, by any engine."""
+    if column.kind == "number":
+        return replace(column, typical=_rounded(typical_size(values.filter(training))))
+    if column.kind != "category":
+        return column
+    counts = values.drop_nulls().rename("value").value_counts().sort("count", "value", descending=[True, False])
+    column = column.with_categories(counts["value"])
+    if cells.dtype != pl.String:
+        return column
+    # The reader merges a few more spellings than a description does, such as full-width letters. Those are listed.
+    pairs = pl.DataFrame({"cell": cells, "value": values}).drop_nulls("cell").unique().sort("cell").iter_rows()
+    others = [(cell, value) for cell, value in pairs if column.category(cell) != value]
+    return replace(column, spellings=(*column.spellings, *others))
 
 
 def _before_reading(candidates: list[str], rows: Rows, repeats: Mapping[str, list[str]]) -> dict[str, str]:
@@ -86,6 +105,7 @@ def _describe(columns: list[Column], n_rows: int, note: Note) -> None:
         "category": "Categories",
         "boolean": "True or false",
         "date": "Dates, used as numbers",
+        "duration": "Durations, used as numbers of days",
     }
     for kind, word in words.items():
         if names := [column.name for column in columns if column.kind == kind]:

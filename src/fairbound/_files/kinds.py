@@ -1,16 +1,14 @@
 """What a column holds: numbers, dates, true and false, or categories."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
+from fairbound._data import Column as Column, Kind as Kind
 from fairbound._files.dates import read_dates
 from fairbound._files.numbers import read_numbers
 from fairbound._files.table import Rows, Table
 from fairbound._files.text import blank_out, counted, quote, spelt_missing, tidy
-
-Kind = Literal["number", "date", "boolean", "category"]
 
 _FEW_BAD, _FEW_BAD_SHARE = (
     2,
@@ -22,25 +20,6 @@ _LIKELY = {
     "number": r"^(?:\P{L}*[\d\p{Sc}]|\P{L}*\p{L}{0,3}\p{Sc}|\P{L}*\p{L}{2,3}\.? ?[-−]?[\d.,])",
     "date": r"[0-9][^0-9]+[0-9]",
 }
-
-
-@dataclass(frozen=True)
-class Column:
-    """How to read a column.
-
-    Attributes:
-        name: Its name in the result.
-        kind: What it holds.
-        categories: The categories seen in training; None when there has been no training.
-        typical: The typical size of its numbers in training.
-        percent: What 1% was read as in training, if the numbers had percent signs.
-    """
-
-    name: str
-    kind: Kind
-    categories: tuple[Any, ...] | None = None
-    typical: float | None = None
-    percent: float | None = None
 
 
 def infer_kind(name: str, rows: Rows, table: Table) -> Kind:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fairbound._files.kinds import Column
+from fairbound._data import Column
 from fairbound._files.numbers import typical_size
 from fairbound._files.table import Table
 
@@ -38,6 +38,11 @@ class Percentages:
                 with_sign = column.typical / column.percent
             self.one[name] = self._guess(name, with_sign, bare, values.count())
         one = self.one[name]
+        if column.percent not in (None, one) and not self.table.options.percent:
+            raise ValueError(
+                f"In training, column {name!r} had 12% as {12 * (column.percent or 0):g}, but here it seems to have "
+                f"12% as {12 * one:g}. Say how this file writes it, with --percent fraction or --percent points."
+            )
         unit = column.percent or one
         return (values / (1 / unit)).zip_with(signed, values * (unit / one))
 

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from fairbound._data import Floats, Groups
+from fairbound._data import Column, Floats, Groups
 from fairbound._drift import Lookout
 from fairbound._estimators import Fitted
-from fairbound._files.kinds import Column
 from fairbound._files.options import Note, Options
 from fairbound._files.people import bands
 from fairbound._files.streaming import stream_features
@@ -83,15 +82,15 @@ def for_batches(model: Any) -> Any:
 
 
 def input_columns(model: Any) -> list[Column]:
-    """The model's columns. One without an encoder takes only numbers."""
-    if (fitted := _fitted(model)) is None or (encoder := fitted.rule.features.encoder) is None:
-        numbered = (f"x{number}" for number in range(fitted.schema.n_features if fitted else model.n_features_in_))
-        return [Column(name, "number") for name in _names(model) or numbered]
-    known = (tuple(value for value in values if value is not None) for values in encoder.categories)
-    return [
-        Column(name, kind, next(known) if kind == "category" else None)
-        for name, kind in zip(encoder.names, encoder.types, strict=True)
-    ]
+    """The description of the model's columns. A model without one takes only numbers."""
+    if fitted := _fitted(model):
+        if fitted.schema.inputs is None:
+            raise ValueError(
+                "This model's library did not keep the names or the places of its categories, so it runs only in "
+                "Python. Give FairClassifier the estimator unfitted, and save that model."
+            )
+        return list(fitted.schema.columns)
+    return [Column(name, "number") for name in _names(model) or (f"x{at}" for at in range(model.n_features_in_))]
 
 
 def _names(model: Any) -> tuple[str, ...] | None:

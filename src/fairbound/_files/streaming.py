@@ -8,8 +8,9 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._data import Column
+from fairbound._data.frames import ENCODED_AS
 from fairbound._files.convert import Converter
-from fairbound._files.kinds import Column
 from fairbound._files.opening import open_table
 from fairbound._files.options import LISTED_COLUMNS, Note, Options
 from fairbound._files.table import Table
@@ -62,9 +63,8 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
         numeric=[*table.options.numeric, *source.get("coded", ())],
         keep_spellings=table.options.keep_spellings or source.get("keep_spellings", False),
     )
-    numbers = source.get("numbers", {})
-    by_name = {table.require(column.name): replace(column, **numbers.get(column.name, {})) for column in columns}
-    table.trained = {name: column.kind for name, column in by_name.items()}
+    by_name = {table.require(column.name): column for column in columns}
+    table.trained = {name: ENCODED_AS.get(column.kind, "number") for name, column in by_name.items()}
     single = [name for name, column in by_name.items() if column.name not in source.get("repeated", ())]
     return Converter(table, by_name, source), single
 

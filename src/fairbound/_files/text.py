@@ -5,11 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from fairbound._data.spelling import MISSING, MISSING_AMONG_NUMBERS
 from fairbound._files.options import Options
-
-MISSING = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "(null)", "\\n", "?")
-MISSING_AMONG_NUMBERS = ("none", "nat", ".", "-", "--", "–", "—")
-"""These are categories in a column of text."""
 
 _QUOTED = 40  # characters of a cell in a message: enough to find it by
 _CAUSE_CHARACTERS = 200  # a library's message may quote a long stretch of the file

@@ -109,7 +109,7 @@ class Boosted(Learner):
 
         telling = telling_rows(grown)
         near, apart = (Block(_taken(coded, each), kind[each], weight[each]) for each in (rows[0][telling], rows[1]))
-        forest, cells = Forest(grown.text, layout), task.cells.spanning()
+        forest, cells = Forest.of(grown.text, layout), task.cells.spanning()
         family = leaf_family(forest, grown, telling, near, apart, cells, net, any(signs))
         return Prepared(family, intake.side(picks, True), "held_out", multipliers=family.multipliers(grown, task.bound))
 

@@ -6,8 +6,8 @@ them into the penalty and the coefficients, so that a clean numeric matrix is ne
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +27,7 @@ from fairbound._data import (
     column_names,
     column_types,
     parse,
+    trimmed,
 )
 from fairbound._learners.moments import ROUNDING, ColumnMoments, category_counts, without_missing
 from fairbound._learners.strays import Glance, find_limits, glance, warn_of_strays, without_strays
@@ -35,7 +36,9 @@ MAX_CATEGORIES = 250  # a column's one-hot values: any country or occupation, an
 MAX_ONE_HOT = 50_000  # the widest table that the solver is measured on
 _MOST_CODES = 2000  # a column's values that trees can tell apart, which cost them no columns
 _TELLING_ROWS = 30  # fewer could all be rare by chance
-_RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted
+_RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted, and may identify them
+_MANY_VALUES = 20  # a column with more values, most of them rare, may hold identifiers
+_FEWEST_VALUES = 3  # a column of numbers with fewer values than this counts as missing throughout
 _OFFSET = 100  # a mean of so many standard deviations starts to cost the Hessian its precision
 
 
@@ -47,11 +50,15 @@ class Layout:
         names: The input columns' names; ``x0``, ``x1``... for an array.
         types: How each input column is read.
         categories: For each category column, its common values; None stands for missing.
+        codes: For each category column, the codes of those values, if they are not simply their positions.
+        trims: Whether text is trimmed before it is looked up, and blank text is missing. Earlier releases did neither.
     """
 
     names: tuple[str, ...]
     types: tuple[ColumnType, ...]
     categories: tuple[tuple[str | None, ...], ...]
+    codes: tuple[tuple[int, ...], ...] | None = field(default=None, kw_only=True)
+    trims: bool = field(default=False, kw_only=True)
 
     @property
     def categorical(self) -> list[int]:
@@ -72,10 +79,24 @@ class Layout:
         codes = [np.where(own < 0, np.nan, own) for own in self._positions(parsed)]
         return np.column_stack([parsed.numbers, *codes]) if codes else parsed.numbers
 
+    @property
+    def code_tables(self) -> list[dict[str | None, int]]:
+        """For each category column, the code of each value that has one."""
+        codes = self.codes or [range(len(known)) for known in self.categories]
+        return [dict(zip(*pair, strict=True)) for pair in zip(self.categories, codes, strict=True)]
+
+    def with_only(self, used: Mapping[int, Container[int]]) -> "Layout":
+        """The layout without the categories whose codes are not ``used``, which is given by coded column."""
+        tables = [
+            {value: code for value, code in table.items() if code in used.get(at, ())}
+            for at, table in zip(self.categorical, self.code_tables, strict=True)
+        ]
+        return replace(self, categories=tuple(map(tuple, tables)), codes=tuple(tuple(t.values()) for t in tables))
+
     def _positions(self, parsed: Parsed) -> Iterator[NDArray[np.int32]]:
-        for known, (codes, values) in zip(self.categories, parsed.categories, strict=True):
-            position = {value: number for number, value in enumerate(known)}
-            yield np.array([position.get(value, -1) for value in (*values, None)], np.int32)[codes]
+        for table, (codes, values) in zip(self.code_tables, parsed.categories, strict=True):
+            names = [trimmed(value) or None for value in values] if self.trims else values
+            yield np.array([table.get(name, -1) for name in (*names, None)], np.int32)[codes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +169,7 @@ class Encoder(Layout):
         """A column whose every value is new, where nearly none was in training, has probably changed its form."""
         positions = np.flatnonzero(np.array(self.types) == "category") if self.categories else ()
         for at, known, (codes, values) in zip(positions, self.categories, parsed.categories, strict=True):
-            strange = len(codes) >= _TELLING_ROWS and values and set(known).isdisjoint(values)
+            strange = len(codes) >= _TELLING_ROWS and values and set(known).isdisjoint([*values, *map(trimmed, values)])
             if strange and self.mean[self.origin == at].sum() > 0.9 and any(known):
                 message = (
                     f"No value of column {self.names[at]!r} was common in training: it holds {listing(values, 3)}, and "
@@ -188,6 +209,10 @@ def fit_encoder(intake: Intake, keep_strays: bool = False) -> tuple[Encoder, Blo
     limits = None if keep_strays else find_limits(parsed, sample, np.sqrt(found.squares / found.total))
     if limits is not None:
         warn_of_strays(parsed, limits, numeric, intake.positions)
+    if n_rows >= _TELLING_ROWS and (lone := (found.filled > 0) & (found.filled < _FEWEST_VALUES)).any():
+        limits = np.outer([-np.inf, np.inf], np.ones(len(lone))) if limits is None else limits
+        limits[:, lone] = 0  # the column's mean would give its few values away
+    if limits is not None:
         found, _ = parsed.sum(_survey, limits, numeric, n_rows)
     total, present, fill, variance = found.total, found.present, found.mean, found.squares / found.total
     nonzero = found.nonzero + (total - present) * (fill != 0)
@@ -196,7 +221,7 @@ def fit_encoder(intake: Intake, keep_strays: bool = False) -> tuple[Encoder, Blo
 
     size = max(total, n_rows)  # whole weights count as repeated rows, and small ones as no fewer than the rows
     least = np.clip(_RARE_SHARE * size, *_RARE_ROWS) * total / size * (1 - 1e-9)
-    kept = [_common(count, least) for count in found.counts]
+    kept = [_common(count, rows, least) for count, rows in zip(found.counts, found.rows, strict=True)]
     if (width := sum(map(len, kept))) > MAX_ONE_HOT:
         raise ValueError(f"The categories need {width:,} columns, and the limit is {MAX_ONE_HOT:,}. Drop some columns.")
     flagged = np.flatnonzero(present < total * (1 - ROUNDING))
@@ -205,14 +230,18 @@ def fit_encoder(intake: Intake, keep_strays: bool = False) -> tuple[Encoder, Blo
     scale = np.sqrt(variance / np.maximum(np.concatenate([nonzero / total, shares]), ROUNDING))
     scale = np.where(variance > 0, scale, 1)
     mean = np.concatenate([fill - shift, shares])
-    encoder = Encoder(names, types, tuple(map(tuple, kept)), fill, shift, flagged, mean, variance, scale, limits)
+    categories = tuple(map(tuple, kept))
+    encoder = Encoder(names, types, categories, fill, shift, flagged, mean, variance, scale, limits, trims=True)
     return encoder, parsed.map(_encode, encoder, found.complete)
 
 
 def fit_layout(intake: Intake, most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
     """Learn how to read the rows of a checked table in memory, and return each block coded."""
     names, types, parsed = _parsed(intake)
-    layout = Layout(names, types, tuple(tuple(_common(count, 0, most_codes)) for count in parsed.sum(category_counts)))
+    counts = zip(*parsed.sum(category_counts), strict=True)
+    layout = Layout(
+        names, types, tuple(tuple(_common(count, rows, 0, most_codes)) for count, rows in counts), trims=True
+    )
     return layout, [layout.coded(block.X) for block in parsed.parts]
 
 
@@ -220,9 +249,20 @@ def _numeric(names: tuple[str, ...], types: tuple[ColumnType, ...]) -> list[str]
     return [name for name, kind in zip(names, types, strict=True) if kind != "category"]
 
 
-def _common(count: Counter[str | None], least: float, most: int = MAX_CATEGORIES) -> dict[str | None, float]:
-    ranked = sorted(count.items(), key=lambda item: (-item[1], item[0] is None, item[0]))
-    return {value: weight for value, weight in ranked[:most] if weight >= least and weight > 0}
+def fewest_rows(n_rows: float, n_values: int) -> float:
+    """The rows that a category needs before a model may learn from it, and so hold its name."""
+    if n_values > max(n_rows / _RARE_ROWS[1], _MANY_VALUES):
+        return _RARE_ROWS[1]
+    return float(np.clip(_RARE_SHARE * n_rows, *_RARE_ROWS))
+
+
+def _common(
+    count: Counter[str | None], rows: Counter[str | None], least: float, most: int = MAX_CATEGORIES
+) -> dict[str | None, float]:
+    """The weights of the commonest values that have enough rows, and the ``least`` weight."""
+    fewest = fewest_rows(rows.total(), len(rows))
+    enough = [(value, weight) for value, weight in count.items() if rows[value] >= fewest and weight >= least]
+    return dict(sorted(enough, key=lambda item: (-item[1], item[0] is None, item[0]))[:most])
 
 
 def _parsed(intake: Intake) -> tuple[tuple[str, ...], tuple[ColumnType, ...], Blocks[Block]]:

@@ -23,6 +23,12 @@ class Forest:
     text: str
     encoder: Layout
 
+    @classmethod
+    def of(cls, text: str, layout: Layout) -> "Forest":
+        """Newly grown trees, without the categories and the ranges of training that no split depends on."""
+        used = {column: codes for column, codes in tree_text.used_codes(text).items() if codes}
+        return cls(tree_text.without_ranges(text), layout.with_only(used))
+
     @cached_property
     def starts(self) -> NDArray[np.intp]:
         """Where each tree's leaves begin among the coefficients, and where the last ends."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbound._base import listing
-from fairbound._data import Block, Floats, add
+from fairbound._data import Block, Floats, add, trimmed
 
 LARGEST = 1e100  # its square, summed over any table, is still a float
 ROUNDING = 1e-12  # relative differences that summing alone can make
@@ -25,20 +25,24 @@ class ColumnMoments:
     Attributes:
         total: The rows' weight.
         present: By column, the weight of the rows with a value.
-        nonzero: That of the rows with a value other than 0.
+        filled: By column, the number of those rows.
+        nonzero: The weight of the rows with a value other than 0.
         mean: The values' mean, or 0 if there are none.
         squares: The weighted sum of their squared distances from it.
         counts: The weight of each value of each category column.
+        rows: The number of rows with each of those values.
         sparse: Whether any block is.
         complete: Whether no number is missing.
     """
 
     total: float
     present: Floats
+    filled: Floats
     nonzero: Floats
     mean: Floats
     squares: Floats
     counts: Counts
+    rows: Counts
     sparse: bool
     complete: bool
 
@@ -51,6 +55,7 @@ class ColumnMoments:
             numbers, missing = without_missing(numbers, origin, names)
             first, second = _sums(numbers, weight)
         present = weight.sum() + origin - (0 if missing is None else missing.T @ weight)
+        filled = len(weight) + origin - (0 if missing is None else missing.sum(axis=0))
         is_sparse = sparse.issparse(numbers)
         if not is_sparse and len(far := np.flatnonzero(first * _over(first, present) > _FAR * second)):
             absent = np.zeros((len(weight), len(far)), dtype=bool) if missing is None else missing[:, far]
@@ -58,8 +63,10 @@ class ColumnMoments:
             first[far], second[far] = _sums(np.where(absent, 0, numbers[:, far] - origin[far]), weight)
         mean, nonzero = _over(first, present), _nonzero(numbers, weight)
         squares = np.where(second - first * mean > ROUNDING * second, second - first * mean, 0)
-        counts = category_counts(block)
-        return cls(weight.sum(), present, nonzero, origin + mean, squares, counts, is_sparse, missing is None)
+        counts, rows = category_counts(block)
+        return cls(
+            weight.sum(), present, filled, nonzero, origin + mean, squares, counts, rows, is_sparse, missing is None
+        )
 
     def __add__(self, other: "ColumnMoments") -> "ColumnMoments":
         present, apart = self.present + other.present, other.mean - self.mean
@@ -67,22 +74,27 @@ class ColumnMoments:
         return ColumnMoments(
             self.total + other.total,
             present,
+            self.filled + other.filled,
             self.nonzero + other.nonzero,
             self.mean + share * apart,
             self.squares + other.squares + self.present * share * apart**2,
             add(self.counts, other.counts),
+            add(self.rows, other.rows),
             self.sparse or other.sparse,
             self.complete and other.complete,
         )
 
 
-def category_counts(block: Block) -> Counts:
-    counts = []
+def category_counts(block: Block) -> tuple[Counts, Counts]:
+    """For each category column of a parsed block, each trimmed value's weight and rows. Blank text is missing."""
+    weights, rows = list[Counter[str | None]](), list[Counter[str | None]]()
     for codes, values in block.X.categories:
-        counts.append(Counter[str | None]())
-        for value, share in zip((None, *values), np.bincount(codes + 1, block.weight, len(values) + 1), strict=True):
-            counts[-1][value] += share
-    return tuple(counts)
+        names = [None, *(trimmed(value) or None for value in values)]
+        for counts, weight in ((weights, block.weight), (rows, None)):
+            counts.append(Counter())
+            for value, amount in zip(names, np.bincount(codes + 1, weight, len(names)).tolist(), strict=True):
+                counts[-1][value] += amount
+    return tuple(weights), tuple(rows)
 
 
 def without_missing(numbers: Any, fill: Floats, names: Sequence[str]) -> tuple[Any, Any | None]:

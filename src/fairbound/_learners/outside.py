@@ -1,8 +1,14 @@
-"""Training and asking any scikit-learn classifier. The user's rows reach it unchanged."""
+"""Training and asking any scikit-learn classifier.
 
+The user's rows reach it unchanged, with two exceptions. A frozen estimator gets its columns in the order that it was
+fitted on, and LightGBM and XGBoost get rare categories as missing values.
+"""
+
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,20 +18,28 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from fairbound._data import Block, Floats
+from fairbound._base import listing
+from fairbound._data import Block, Floats, column_names
+from fairbound._learners import xgb_text
 from fairbound._learners.encoder import Encoder
-from fairbound._learners.trees import as_trees
+from fairbound._learners.library_input import in_order, names_of, order_of, without_rare_categories
+from fairbound._learners.trees import Trees, as_trees, is_lightgbm
 from fairbound._learners.weighting import fit_weighted, parts_of
+from fairbound._learners.xgb import XGBTrees, is_xgboost
 
 _MONOTONE = re.compile(r"(^|__)(monotonic_cst|monotone_constraints?|mc)$")
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A fitted classifier, and where each wanted class stands among its outputs."""
+    """A fitted classifier, and where each wanted class stands among its outputs.
+
+    ``names`` are the columns that it was fitted on, in its own order, if they had names.
+    """
 
     estimator: Any
     positions: NDArray[np.intp]
+    names: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, estimator: Any, wanted: list[Any]) -> "Predictor":
@@ -36,23 +50,45 @@ class Predictor:
                 f"The estimator's classes are {np.asarray(known).tolist()}, but the labels here are {wanted}. "
                 "Give a classifier, and if it is frozen, one fitted on these labels."
             )
-        return cls(estimator, np.array([known.index(label) for label in wanted]))
+        return cls(estimator, np.array([known.index(label) for label in wanted]), names_of(estimator) or None)
+
+    @cached_property
+    def trees(self) -> Trees | XGBTrees | None:
+        """The classifier in the form that can be saved, if it has one."""
+        return as_trees(self.estimator)
 
     @property
     def encoder(self) -> Encoder | None:
-        return trees.encoder if (trees := as_trees(self.estimator)) else None
+        return self.trees.encoder if self.trees else None
+
+    def reorders(self, names: tuple[str, ...] | None) -> bool:
+        """Whether it takes these columns in another order."""
+        return (order := order_of(names, self.names)) is not None and order != sorted(order)
+
+    def categories(self, names: tuple[str, ...] | None, held: set[str] | None) -> dict[str, list[Any]] | None:
+        """The categories that LightGBM or XGBoost uses in each of these columns, of which some ``held`` categories.
+
+        None for any other classifier, which reads the cells in its own way.
+        """
+        if self.trees is None or names is None:
+            return None if self.trees is None else {}
+        own = [names[at] for at in order_of(names, self.names) or range(len(names))]
+        found = self.trees.categories(None if held is None else [at for at, name in enumerate(own) if name in held])
+        return None if found is None else {own[at]: levels for at, levels in found.items()}
 
     def inputs(self, X: Any) -> Any:
         """What the classifier proper sees of some rows, once any Pipeline's steps have dropped and changed columns."""
         *steps, _ = unwrap(self.estimator)
+        X = in_order(X, self.names)[0] if steps else X
         for step in steps:
             X = step.transform(X)
         return X
 
     def chances(self, X: Any) -> Floats:
         """Each row's probability of each wanted class, or the nearest thing that the classifier offers."""
+        X = self._arranged(X)
         if hasattr(self.estimator, "predict_proba"):
-            found = np.asarray(self.estimator.predict_proba(X), dtype=float)
+            found = np.asarray(self._probabilities(X), dtype=float)
             if found.ndim == 2:
                 return found[:, self.positions]
             second = expit(found)  # LightGBM with a custom objective gives its raw scores
@@ -61,6 +97,23 @@ class Predictor:
         else:
             second = np.asarray(self.estimator.predict(X) == self.estimator.classes_[1], dtype=float)
         return np.column_stack([1 - second, second])[:, self.positions]
+
+    def _arranged(self, X: Any) -> Any:
+        """The columns in the classifier's order. LightGBM would take any columns by position, without an error."""
+        (*steps, last), given = unwrap(self.estimator), column_names(X)
+        boosted = not steps and (is_lightgbm(last) or is_xgboost(last))
+        if boosted and given and self.names and order_of(given, self.names) is None:
+            raise ValueError(
+                f"The estimator was fitted on the columns {listing(self.names)}, but X has {listing(given)}. "
+                "Give the columns that it was fitted on, under the same names."
+            )
+        return in_order(X, self.names)[0]
+
+    def _probabilities(self, X: Any) -> Any:
+        """LightGBM and XGBoost get categories as codes, so that any container, or plain text, can hold them."""
+        if isinstance(self.trees, XGBTrees) and self.trees is not self.estimator:
+            return self.estimator.predict_proba(self.trees.coded(X), validate_features=False)
+        return (self.trees if self.trees and self.trees.levels else self.estimator).predict_proba(X)
 
 
 def unwrap(estimator: Any) -> list[Any]:
@@ -115,8 +168,11 @@ class Trainer:
 
     def __call__(self, rows: Block, favourable: NDArray[np.bool_]) -> Predictor:
         labels, *others = self.spellings
+        X, levels = self._columns(rows.X)
         try:
-            fitted = train(self.estimator, rows.X, labels[favourable * 1], rows.weight, self.seed)
+            fitted = train(self.estimator, X, labels[favourable * 1], rows.weight, self.seed)
+            if levels and is_xgboost(fitted):
+                fitted.get_booster().set_attr(**{xgb_text.LEVELS: json.dumps(levels, default=str)})
             found = Predictor.of(fitted, labels.tolist())
         except (ValueError, TypeError):
             if not others:
@@ -125,6 +181,13 @@ class Trainer:
             return self(rows, favourable)
         self.spellings = [labels]
         return found
+
+    def _columns(self, X: Any) -> tuple[Any, dict[int, list[Any]]]:
+        """The columns to train on, in the order of any frozen part, and the categories that a boosted model gets."""
+        for part in _frozen_parts(self.estimator):
+            X, _ = in_order(X, names_of(part))
+        boosted = is_lightgbm(self.estimator) or is_xgboost(self.estimator)
+        return without_rare_categories(X) if boosted and not callable(self.estimator.objective) else (X, {})
 
 
 def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) -> Any:

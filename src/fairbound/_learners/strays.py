@@ -41,6 +41,8 @@ def find_limits(rows: Blocks[Block], sample: Glance, deviation: Floats) -> Float
     if not len(suspects := np.flatnonzero((spread > 0) & (deviation > _SUSPECT * spread))):
         return None
     centre, spread = centre[suspects], spread[suspects]
+    step = 10 ** np.floor(np.log10(spread))
+    centre = np.round(centre / step) * step  # the limits are saved, and a median is some person's value
     within = rows.sum(_count_by_doubling, suspects, centre, spread).cumsum(axis=1)
     near, total = within[:, :-_EMPTY_DOUBLINGS], within[:, -1:]
     ends = (near == within[:, _EMPTY_DOUBLINGS:]) & (near < total)

@@ -41,6 +41,39 @@ def pandas_categories(text: str) -> list[list[Any]]:
     return categories
 
 
+def feature_names(text: str) -> tuple[str, ...]:
+    return tuple(header(text).get("feature_names", "").split(" "))
+
+
+def members(tree: dict[str, str], threshold: float) -> list[int]:
+    """The codes that go left at the categorical split with this threshold, which is the number of a bit set."""
+    starts, words = (numbers(tree, name, np.int64) for name in ("cat_boundaries", "cat_threshold"))
+    bits = words[starts[int(threshold)] : starts[int(threshold) + 1], None] >> np.arange(32) & 1
+    return np.flatnonzero(bits).tolist()
+
+
+def used_codes(text: str) -> dict[int, set[int] | None]:
+    """For each column that a tree reads, the codes that its categorical splits name, or None if it is a number."""
+    used: dict[int, set[int] | None] = {}
+    for tree in trees(text):
+        splits = numbers(tree, "split_feature"), numbers(tree, "decision_type"), numbers(tree, "threshold", float)
+        for column, kind, threshold in zip(*(each.tolist() for each in splits), strict=True):
+            used[column] = (used.get(column) or set()) | set(members(tree, threshold)) if kind % 2 else None
+    return used
+
+
+def without_ranges(text: str) -> str:
+    """The text without each column's lowest and highest value, which are people's own, unless those are 0 and 1."""
+    infos = header(text)["feature_infos"]
+    hidden = re.sub(r"\[(?![01]:[01]\])[^\]]*\]", "[-inf:inf]", infos)
+    return text.replace(f"\nfeature_infos={infos}\n", f"\nfeature_infos={hidden}\n", 1)
+
+
+def with_pandas_categories(text: str, categories: list[list[Any]]) -> str:
+    head, found, _ = text.rpartition("\npandas_categorical:")
+    return f"{head}{found}{json.dumps(categories)}\n" if found and categories else text
+
+
 def numbers(tree: dict[str, str], name: str, kind: type = np.intp) -> NDArray[Any]:
     return np.array(tree.get(name, "").split(), kind)
 

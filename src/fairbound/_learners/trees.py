@@ -1,6 +1,6 @@
 """LightGBM as an outside estimator, in the form in which it is saved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,9 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 
 from fairbound._base import import_extra
-from fairbound._data import Block, Blocks, Floats, Intake, check_table, check_weights, dense
+from fairbound._data import Block, Blocks, Floats, Intake, check_table, check_weights, column_names, dense
 from fairbound._learners import tree_text
 from fairbound._learners.encoder import Encoder, fit_encoder
+from fairbound._learners.library_input import category_positions, in_order, with_codes
 from fairbound._learners.xgb import XGBTrees, is_xgboost
 
 REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1, "n_jobs": 0}
@@ -53,8 +54,40 @@ class Trees:
     def n_outputs(self) -> int:
         return int(self.booster.num_model_per_iteration())
 
+    @cached_property
+    def levels(self) -> list[list[Any]]:
+        """The categories of each pandas category column of training, in the order of their codes."""
+        return tree_text.pandas_categories(self.text)
+
+    def categories(self, positions: Sequence[int] | None) -> dict[int, list[Any]] | None:
+        """The categories that the trees use, by column. The text does not always say which columns held categories:
+        those are the ``positions``, if they are known. None if they cannot be told."""
+        if positions is None or len(positions) != len(self.levels):
+            infos = tree_text.header(self.text)["feature_infos"].split(" ") if self.levels else []
+            positions = [at for at, info in enumerate(infos) if info != "none" and not info.startswith("[")]
+        if len(positions) != len(self.levels):
+            return None
+        used, found = tree_text.used_codes(self.text) if positions else {}, {}
+        for at, levels in zip(positions, self.levels, strict=True):
+            codes = used.get(at, set())  # None for ordered categories, which are split as numbers
+            found[at] = [level for code, level in enumerate(levels) if codes is None or code in codes]
+        return found
+
+    def coded(self, X: Any) -> Any:
+        """Rows with their categories as the codes of training. LightGBM pairs the category columns by their order."""
+        if not self.levels:
+            return X
+        if not (positions := category_positions(X)) and column_names(X) is None:  # a matrix holds the codes already
+            return X
+        if len(positions) != len(self.levels):
+            raise ValueError(
+                f"X has {len(positions)} columns of categories, and LightGBM was fitted on {len(self.levels)}. "
+                "Give each column the type that it had in training."
+            )
+        return with_codes(X, dict(zip(positions, self.levels, strict=True)))
+
     def predict_proba(self, X: Any) -> Floats:
-        rows = X if self.encoder is None else for_lightgbm(self.encoder.transform(X))
+        rows = self.coded(X) if self.encoder is None else for_lightgbm(self.encoder.transform(X))
         second = self.booster.predict(rows, **self.settings or {})
         return second if second.ndim == 2 else np.column_stack([1 - second, second])
 
@@ -69,12 +102,13 @@ class Trees:
         if (self.settings or {}).get("pred_early_stop"):
             raise ValueError("pred_early_stop leaves out some trees for some rows")
         own, column = tree_text.trees(self.text), self.width - 1
-        rows = X if self.encoder is None else self.encoder.transform(X)
+        X, back = in_order(X, tree_text.feature_names(self.text))
+        rows = self.coded(X) if self.encoder is None else self.encoder.transform(X)
         found = self.contributions(rows, own if last is None else (tree_text.with_fixed(t, column, last) for t in own))
         found *= float(setting.removeprefix("sigmoid:")) if name == "binary" else 1
         found /= self.booster.current_iteration() if "\naverage_output\n" in self.text else 1
         if self.encoder is None:
-            return found
+            return found if back is None else found[:, :, [*back, -1]]
         gather = self.encoder.by_column(np.ones(self.encoder.width))
         return np.stack([np.column_stack([each[:, :-1] @ gather, each[:, -1]]) for each in found.swapaxes(0, 1)], 1)
 
@@ -100,7 +134,7 @@ class EncodedTrees(ClassifierMixin, BaseEstimator):
         encoder, rows = fit_encoder(Intake(Blocks([block]), None), keep_strays=True)  # trees see only the values' order
         model = lightgbm_module().LGBMClassifier(random_state=self.random_state, **REPEATABLE)
         model.fit(for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)
-        self.trees_ = Trees(model.booster_.model_to_string(), encoder)
+        self.trees_ = Trees(tree_text.without_ranges(model.booster_.model_to_string()), encoder)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -116,7 +150,7 @@ def as_trees(estimator: Any) -> Trees | XGBTrees | None:
     if is_lightgbm(estimator) and not callable(estimator.objective):
         given = estimator.get_params()
         settings = {name: given[name] for name in _PREDICTION_SETTINGS if given.get(name) is not None}
-        return Trees(estimator.booster_.model_to_string(), None, settings or None)
+        return Trees(tree_text.without_ranges(estimator.booster_.model_to_string()), None, settings or None)
     if is_xgboost(estimator) and not callable(estimator.objective):
         return XGBTrees.of(estimator)
     return estimator if isinstance(estimator, Trees | XGBTrees) else None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,8 +12,9 @@ from scipy import sparse
 from scipy.special import softmax
 
 from fairbound._base import import_extra
-from fairbound._data import Floats
+from fairbound._data import Floats, column_names
 from fairbound._learners import xgb_text
+from fairbound._learners.library_input import category_positions, in_order, with_codes
 
 CLASSIFIERS = "XGBClassifier", "XGBRFClassifier"
 _LOG_ODDS = "binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax"
@@ -57,6 +59,18 @@ class XGBTrees:
     def objective(self) -> str:
         return self.model["learner"]["objective"]["name"]
 
+    @cached_property
+    def levels(self) -> dict[int, list[Any]] | None:
+        return xgb_text.category_levels(json.loads(self.text))
+
+    def categories(self, positions: Sequence[int] | None) -> dict[int, list[Any]] | None:
+        """See `Trees.categories`. XGBoost tells even a category that no split names from a missing value."""
+        return self.levels
+
+    def coded(self, X: Any) -> Any:
+        """Rows with their categories as the codes of training. An unknown category is a missing value."""
+        return with_codes(X, self.levels) if self.levels and (column_names(X) or category_positions(X)) else _plain(X)
+
     def predict_proba(self, X: Any) -> Floats:
         raw = self.objective == "multi:softmax"
         if self.model["learner"]["gradient_booster"]["name"] == "gblinear":
@@ -64,7 +78,7 @@ class XGBTrees:
         else:  # as the classifier does: the other way rounds differently
             kind = "margin" if raw else "value"
             second = self.booster.inplace_predict(
-                _plain(X), predict_type=kind, missing=self.missing, validate_features=False
+                self.coded(X), predict_type=kind, missing=self.missing, validate_features=False
             )
         return np.column_stack([1 - second, second]) if second.ndim == 1 else softmax(second, axis=1) if raw else second
 
@@ -73,10 +87,12 @@ class XGBTrees:
         if self.objective not in _LOG_ODDS:
             raise ValueError(f"its objective, {self.objective}, gives no log-odds")
         booster = self.booster if last is None else _loaded(xgb_text.with_last(self.text, last))
-        return booster.predict(self._matrix(X), pred_contribs=True, strict_shape=True, validate_features=False)
+        X, back = in_order(X, tuple(self.model["learner"].get("feature_names", ())))
+        found = booster.predict(self._matrix(X), pred_contribs=True, strict_shape=True, validate_features=False)
+        return found if back is None else found[:, :, [*back, -1]]
 
     def _matrix(self, X: Any) -> Any:
-        return xgboost_module().DMatrix(_plain(X), missing=self.missing, enable_categorical=True)
+        return xgboost_module().DMatrix(self.coded(X), missing=self.missing, enable_categorical=True)
 
 
 def like(own: Any, width: int, categorical: list[int], **settings: Any) -> Any:

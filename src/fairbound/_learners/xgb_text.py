@@ -1,6 +1,7 @@
 """XGBoost's JSON format, checked. Like LightGBM it trusts its indexes, and a wrong one reads stray memory."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from fairbound._learners.branches import is_tree, pruned
 from fairbound._learners.tree_text import require
+
+LEVELS = "fairbound_categories"
+"""The attribute of a model trained here that holds its categories' names."""
 
 _BY_NODE = (
     *("base_weights", "default_left", "left_children", "loss_changes", "parents", "right_children"),
@@ -51,11 +55,42 @@ def checked(text: str) -> dict[str, Any]:
     return model
 
 
+def category_levels(model: dict[str, Any]) -> dict[int, list[Any]] | None:
+    """The categories of each category column, in the order of their codes. None if their names are not all known.
+
+    XGBoost counts the characters of a name and stores that many bytes, so it loses names that are not ASCII.
+    """
+    if recorded := model["learner"].get("attributes", {}).get(LEVELS):
+        return {int(at): levels for at, levels in json.loads(recorded).items()}
+    found: dict[int, list[Any]] = {}
+    for at, column in enumerate(_ensemble(model).get("cats", {}).get("enc", ())):
+        if column.get("offsets"):
+            if not all(0 <= byte < 128 for byte in column["values"]):
+                return None
+            found[at] = [bytes(column["values"][start:end]).decode() for start, end in pairwise(column["offsets"])]
+        elif column["values"]:
+            found[at] = column["values"]
+    return found
+
+
+def most_categories(model: dict[str, Any]) -> int:
+    """The most categories that the model names in any one column."""
+    return int(np.diff(_ensemble(model).get("cats", {}).get("feature_segments") or [0]).max(initial=0))
+
+
+def training_rows(model: dict[str, Any]) -> float:
+    """About how many rows a binary model was trained on: each adds p (1 - p) to the Hessian of the first tree."""
+    chance = float(model["learner"]["learner_model_param"]["base_score"].strip("[]").partition(",")[0])
+    return trees(model)[0]["sum_hessian"][0] / (chance * (1 - chance) if 0 < chance < 1 else 1)
+
+
 def with_names(text: str, whole: str) -> str:
     """Some rounds of a ``whole`` model, with its categories' names, which XGBoost drops when it slices."""
     if not (cats := _ensemble(json.loads(whole)).get("cats", {})).get("enc"):
         return text
     _ensemble(model := json.loads(text))["cats"] = cats
+    if levels := json.loads(whole)["learner"]["attributes"].get(LEVELS):
+        model["learner"]["attributes"][LEVELS] = levels
     return json.dumps(model, ensure_ascii=False)
 
 

@@ -1,12 +1,12 @@
 """Checking that a decoded model's parts are of the right kinds and agree in shape, so that it can predict."""
 
 from math import isfinite
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from fairbound import _learners as learners
-from fairbound._data import MAX_GROUPS, Population, Schema
+from fairbound._data import MAX_GROUPS, Column, Kind, Population, Schema
 from fairbound._data.groups import MOST_STRATA
 from fairbound._drift import N_EDGES, N_SLOTS, Profile
 from fairbound._estimators import Fitted, Risk
@@ -89,7 +89,20 @@ def _schema(schema: Any) -> int | None:
     require(schema.width is None or type(schema.width) is int, "the columns")
     width = None if schema.width is None else schema.width - len(set(schema.sensitive))
     require(schema.names is None or check_texts(schema.names) == len(set(schema.names)) == width, "the columns")
+    for column in schema.inputs or ():
+        _column(column)
     return width
+
+
+def _column(column: Any) -> None:
+    require(isinstance(column, Column) and column.kind in get_args(Kind), "the columns")
+    require(column.match in ("exact", "trimmed", "folded"), "the columns")
+    for texts in ((column.name,), column.missing, column.not_missing, column.categories or ()):
+        check_texts(texts)
+    require(all(check_texts(pair, type(None)) == 2 and pair[0] is not None for pair in column.spellings), "the columns")
+    require(all(isinstance(number, float) for number in column.missing_numbers), "the columns")
+    sizes = column.seconds, column.percent, column.typical
+    require(all(isinstance(size, int | float | None) for size in sizes), "the columns")
 
 
 def _population(population: Any) -> int:
@@ -154,6 +167,7 @@ def _chances(model: Any, width: int | None) -> int:
         and isinstance(trees := model.estimator, learners.Trees | learners.XGBTrees),
         "the trees",
     )
+    check_texts(model.names or ())
     check_positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
     inputs = width if trees.encoder is None else _encoder(trees.encoder, width)
     require(inputs in (None, trees.width), "the trees")
@@ -175,11 +189,14 @@ def _layout(layout: Any, width: int | None) -> int:
     require(len(layout.categories) == layout.types.count("category"), "the categories")
     for known in layout.categories:
         check_texts(known, type(None))
+    if layout.codes is not None:
+        require(list(map(len, layout.codes)) == list(map(len, layout.categories)), "the categories")
+        require(all(type(code) is int and 0 <= code < 2**31 for own in layout.codes for code in own), "the categories")
     return len(layout.names)
 
 
 def _encoder(encoder: Any, width: int | None) -> int:
-    require(isinstance(encoder, Encoder), "the encoder")
+    require(isinstance(encoder, Encoder) and encoder.codes is None, "the encoder")
     n_numbers = _layout(encoder, width) - len(encoder.categories)
     check_array(encoder.fill, n_numbers)
     check_array(encoder.shift, n_numbers)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
-from fairbound._data import Groups
-from fairbound._learners import Predictor, as_trees, is_lightgbm
+from fairbound._data import Groups, trimmed
+from fairbound._data.frames import category_text
+from fairbound._learners import Predictor, Trees, XGBTrees, as_trees, is_lightgbm, tree_text, xgb_text
 from fairbound._learners.xgb import is_xgboost
 from fairbound._model_file.records import ESTIMATORS, MODELS, PLAIN, RECORDS, TEXTS, type_at
 from fairbound._rates import Guarantee
@@ -18,12 +19,15 @@ _CUSTOM = (
     "A boosted model with a custom objective cannot be saved, because model files hold no code. Use one of "
     "its library's own objectives, or store the whole model with joblib or skops."
 )
+_MANY_CATEGORIES, _ROWS_PER_CATEGORY = 20, 4  # a column with so many categories, of so few rows each, holds identifiers
 _ESTIMATORS, _RECORDS = ({type_at(place): name for name, place in each.items()} for each in (ESTIMATORS, RECORDS))
 
 
 def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
     """The JSON tree of a model. Numeric arrays are added to ``arrays``, and named in the tree."""
     written: dict[int, tuple[int, Any]] = {}
+    inputs = root.fitted_.schema.inputs if hasattr(root, "fitted_") else None
+    used = None if inputs is None else {value for column in inputs for value in column.categories or ()}
 
     def each(items: Any) -> dict[str, Any]:
         return {name: tree(item) for name, item in items}
@@ -38,7 +42,8 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
             number = len(written)
             written[id(value)] = number, value
             names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
-            fields = each((name, getattr(value, name)) for name in names)
+            stored = _without_identifiers(value, used)
+            fields = each((name, getattr(stored, name)) for name in names)
             return {"record": _RECORDS[type(value)], "id": number, "fields": fields}
         if _is_boosted(value) and callable(value.objective):
             raise ValueError(_CUSTOM)
@@ -70,6 +75,24 @@ def encode(root: Any, arrays: list[NDArray[Any]]) -> Any:
     return tree(root)
 
 
+def _without_identifiers(record: Any, used: set[str] | None) -> Any:
+    """A frozen LightGBM or XGBoost model names every category of its training, even those of a single person."""
+    if isinstance(record, Trees) and used is not None and record.levels:
+        levels = [
+            [each if {category_text(each), trimmed(category_text(each))} & used else None for each in own]
+            for own in record.levels
+        ]
+        return dataclasses.replace(record, text=tree_text.with_pandas_categories(record.text, levels))
+    most = xgb_text.most_categories(record.model) if isinstance(record, XGBTrees) else 0
+    if most > _MANY_CATEGORIES and most > xgb_text.training_rows(record.model) / _ROWS_PER_CATEGORY:
+        raise ValueError(
+            f"This XGBoost model names {most:,} categories of one column, nearly one for each training row, so its "
+            "file could identify people. Fit it without that column, or give FairClassifier the estimator unfitted, "
+            "which leaves rare categories out."
+        )
+    return record
+
+
 def _is_boosted(estimator: Any) -> bool:
     return is_lightgbm(estimator) or is_xgboost(estimator)
 
@@ -84,8 +107,8 @@ def _storable(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, np.random.RandomState):  # its state has moved on; the guarantee records the seed drawn
         return None
-    if isinstance(value, Predictor) and (trees := as_trees(value.estimator)) not in (None, value.estimator):
-        return Predictor(trees, value.positions)
+    if isinstance(value, Predictor) and value.trees not in (None, value.estimator):
+        return dataclasses.replace(value, estimator=value.trees)
     if isinstance(value, Groups) and not all(isinstance(part, PLAIN) for group in value.values for part in group):
         return dataclasses.replace(value, values=tuple(map(_named, value.values)))
     if isinstance(value, Guarantee) and not all(isinstance(part, PLAIN) for _, part in value.control):

@@ -1,6 +1,9 @@
 """Opening a model file."""
 
 import os
+import struct
+import zlib
+from pickle import UnpicklingError
 from typing import IO, Any
 
 from fairbound import __version__
@@ -9,12 +12,17 @@ from fairbound._model_file.archive import Archive, Refused, TooNew
 from fairbound._model_file.decoding import decode
 from fairbound._model_file.versions import VERSION, upgraded
 
+# How a pickle starts, in any protocol, or compressed by joblib with zlib, gzip, bz2, xz or lzma.
+_PICKLES = b"\x80", b"ccopy_reg", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\x00"
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model written by `save` or `fairbound fit`. Loading runs no code from the file.
+
+def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
+    """Open a model written by `save` or `fairbound fit`. Loading runs no code from the file, unless `pickle` is set.
 
     Args:
         path: The file.
+        pickle: Also open a pickle or joblib file, such as one written by release 1.0 or 1.1. Opening a pickle runs
+            code from it, so set this only for a file that you trust.
 
     Returns:
         The fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`.
@@ -31,12 +39,24 @@ def load(path: str | os.PathLike[str]) -> Any:
         >>> model.max_gap, model.guarantee_.n_rows
         (0.1, 600)
     """
-    return _load(path, bare=False)
+    if not (pickle and _is_pickle(path)):
+        return _load(path, bare=False)
+    import joblib
+
+    try:
+        return joblib.load(path)
+    except (UnpicklingError, EOFError, LookupError, AttributeError, ValueError, struct.error, zlib.error) as error:
+        raise ValueError(f"Cannot load {os.fspath(path)!r} as a pickle: {error!r:.200}.") from error
 
 
 def load_to_decide(path: str | os.PathLike[str]) -> Any:
     """As `load`, but of a `FairClassifier` only its `Fitted`, which spares a linear model scikit-learn's import."""
     return _load(path, bare=True)
+
+
+def _is_pickle(path: str | os.PathLike[str]) -> bool:
+    with open(path, "rb") as stream:  # noqa: PTH123
+        return stream.read(max(map(len, _PICKLES))).startswith(_PICKLES)
 
 
 def _load(path: str | os.PathLike[str], bare: bool) -> Any:
@@ -50,6 +70,11 @@ def _load(path: str | os.PathLike[str], bare: bool) -> Any:
         ) from None
     except Refused as cause:
         advice = f"{cause}. Give a whole file written by `fairbound fit` or fairbound.save."
+        if _is_pickle(path):
+            advice = (
+                "it is not a fairbound model file, and may be a pickle, which runs code when it is opened. If you "
+                "trust it, open it in Python with load(path, pickle=True), and write a model file with save."
+            )
     except MemoryError:
         advice = "it needs more memory than there is. If it is a whole model, use a machine with more."
     raise ValueError(f"Cannot load {os.fspath(path)!r}: {advice}")

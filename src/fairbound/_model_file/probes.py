@@ -3,8 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -68,8 +66,7 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _probes(source: Any) -> Iterator[Any]:
-    """Tables for rows to mix, such as landmarks; an encoder; or trees with or without a layout. LightGBM's pandas
-    categories get one of their own."""
+    """Tables for rows to mix, such as landmarks; an encoder; or trees with or without a layout."""
     if isinstance(source, np.ndarray):
         yield _mixed(source)
     elif isinstance(source, Encoder):
@@ -79,11 +76,7 @@ def _probes(source: Any) -> Iterator[Any]:
     elif source.encoder is not None:
         yield _for_encoder(source.encoder)
     else:
-        yield (matrix := _for_trees(source))
-        if isinstance(source, XGBTrees):
-            return
-        if (categories := tree_text.pandas_categories(source.text)) and find_spec("pandas"):
-            yield _with_categories(matrix, categories, tree_text.header(source.text)["feature_infos"].split(" "))
+        yield _for_trees(source)
 
 
 def _for_encoder(encoder: Encoder) -> Any:
@@ -134,16 +127,6 @@ def _xgboost_values(trees: XGBTrees) -> dict[int, list[float]]:
             sides = [float(cut), float(np.nextafter(cut, -np.inf))]
             values[tree["split_indices"][node]] += tree["categories"] if tree["split_type"][node] else sides
     return values or {at: [-1, 1] for at in range(trees.width)}  # a linear booster has no trees
-
-
-def _with_categories(matrix: Any, categories: list[list[Any]], ranges: list[str]) -> Any:
-    """LightGBM matches category columns by their order, so any column can stand in for one that it took as numbers."""
-    pandas, rng = import_module("pandas"), np.random.default_rng(0)
-    frame = pandas.DataFrame(matrix)
-    likeliest = sorted(range(len(ranges)), key=lambda at: ranges[at].startswith("["))
-    for at, known in zip(sorted(likeliest[: len(categories)]), categories, strict=True):
-        frame[at] = pandas.Categorical.from_codes(rng.integers(-1, len(known), len(frame)), known)
-    return frame
 
 
 def _n_rows(width: int) -> int:

@@ -30,7 +30,7 @@ ESTIMATORS = {
 """Stored as their settings and, for a model, its fitted attributes."""
 
 _BY_PACKAGE = {
-    "_data": "Groups Population Provenance Schema",
+    "_data": "Column Groups Population Provenance Schema",
     "_drift": "Profile",
     "_estimators": "Fitted Risk",
     "_learners": (

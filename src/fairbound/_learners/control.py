@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from fairbound._data import Floats
 from fairbound._rates import Gauge, System
@@ -85,7 +86,7 @@ class Controller:
             return weight * push / (1 + (scores / _REACH) ** 2)
         near = weight / (1 + ((scores - step.cut) / (float(_PINNED_REACH * scores.std()) or 1)) ** 2) ** 2
         near *= weight.sum() / near.sum()
-        return near * (push - near @ push / weight.sum())  # a push on everyone would only move the cut-off
+        return near * (push - np.sum(near * push) / weight.sum())  # a push on everyone would only move the threshold
 
     def _urged(self, rates: Floats) -> float:
         """A factor on the gains. How far a narrow push moves the rates differs much from table to table."""
@@ -105,5 +106,5 @@ class Controller:
 
 
 def squashed(scores: Singles) -> Singles:
-    """`expit`, several times as fast in single precision."""
-    return (1 + np.tanh(scores / 2)) / 2
+    """`expit`, in the scores' precision. In single precision, its last digit would depend on the processor."""
+    return expit(scores, dtype=float).astype(scores.dtype)

@@ -75,7 +75,7 @@ def _grow_plain(booster: Any, n_trees: int, unfavourable: Singles, weight: Singl
     booster.update()
     for _ in range(n_trees - 1):
         announce("Training")
-        right = np.abs(_held_out(booster).astype(np.float32) - unfavourable)
+        right = np.abs(_held_out(booster) - unfavourable)
         losses.append(-float(weight @ np.log(right + np.finfo(np.float32).tiny)))
         if len(losses) - np.argmin(losses) > _PATIENCE:
             for _ in range(_PATIENCE):

@@ -17,6 +17,7 @@ from fairbound._rates import FAR_FROM_PIN
 from fairbound._search.goal import Goal
 from fairbound._search.quantiles import cut_offs
 from fairbound._search.steering import Probe
+from fairbound._search.ties import TIE
 from fairbound._search.window import count_slopes, nearness
 
 _TIERS_WORTH = 0.5  # errors at all the tiers together, beside those at the model's own cut-off
@@ -64,7 +65,9 @@ class Pinned:
         """The pushes at all the cut-offs as one. At a pinned one, a push on everyone means nothing."""
         pushes = pushes.reshape(len(self.pins), len(self.weight), -1)
         level = self.weight @ pushes / self.weight.sum() * self.pinned[:, None]
-        return (pushes - level[:, None]).sum(axis=0)
+        own = pushes - level[:, None]
+        # A remainder of rounding error would become a direction of its own once the directions are normalised.
+        return np.where(np.abs(own) > TIE * np.abs(pushes), own, 0).sum(axis=0)
 
     def _moved(self, fit: Fit) -> Fit:
         if self._copied is None or self._copied[0] is not fit.rows:

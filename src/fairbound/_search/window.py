@@ -72,7 +72,8 @@ def nearness(scores: Floats, bandwidth: float) -> Floats:
 def whitened(rows: Blocks[Block], coef: Floats, directions: Floats, standing: Standing) -> Floats:
     """A basis of the directions in which a unit move, any way, disturbs the rows near the cut-off equally."""
     gram, total = rows.sum(_gram, coef, directions, standing.bandwidth, max(1, standing.n_rows // _SAMPLED_ROWS))
-    unit = 1 / np.sqrt(np.maximum(gram.diagonal() / total, 1e-200))
+    size = np.sqrt(np.maximum(gram.diagonal() / total, 0))
+    unit = np.divide(1, size, out=np.zeros_like(size), where=size > 0)  # a direction may move no row at all
     strength, vectors = np.linalg.eigh(gram / total * unit * unit[:, None])
     keep = strength > _COLLINEAR * strength[-1]
     return directions * unit @ (vectors[:, keep] / np.sqrt(strength[keep]))

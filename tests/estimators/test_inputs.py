@@ -71,12 +71,14 @@ def test_numbers_written_as_text_warn():
         fit(pl.DataFrame({"pay": [f"{value:.3f} EUR" for value in X[:, 0]], "u": X[:, 1]}))
 
 
-def test_codes_may_lose_their_zeros_but_not_turn_into_words():
+def test_codes_may_lose_their_zeros_but_not_be_replaced():
     frame = pl.DataFrame({"code": np.where(X[:, 1] > 0, "01", "02"), "u": X[:, 0]})
     model = fit(frame)
     np.testing.assert_array_equal(model.decision_function(frame.cast({"code": int})), model.decision_function(frame))
     with pytest.raises(ValueError, match="'code' holds .*in training it held numbers"):
         model.predict(frame.with_columns(code=pl.lit("full time")))
+    with pytest.raises(ValueError, match="'code' holds '1"):
+        model.predict(frame.with_columns(code="1" + pl.col("code")))
     with pytest.warns(UserWarning, match="No value of column 'code' was common"):
         model.predict(frame.with_columns(code=pl.lit("03")))
 
@@ -119,7 +121,7 @@ def test_weights_that_sum_to_one_keep_the_categories():
 
 def test_a_sensitive_column_left_among_the_features_warns():
     frame = pl.DataFrame({"u": X[:, 1], "sex": group})
-    with pytest.warns(UserWarning, match="'sex' is also a feature"):
+    with pytest.warns(UserWarning, match="also a feature, 'sex'"):
         fit(frame, y, frame["sex"])
 
 

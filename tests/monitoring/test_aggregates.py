@@ -64,7 +64,7 @@ def test_held_out_rows_and_small_batches_raise_no_warning(adult):
     ("change", "words"),
     [
         (pl.col("age") * 12, r"'age', about 100% are \d+ or more"),
-        (pl.col("race").str.slice(0, 2), "'race', about 100% are of a category that was rare or unseen"),
+        (pl.lit("Mixed").alias("race"), "'race', about 100% are of a category that was rare or unseen"),
         (pl.lit(None, pl.Float64).alias("hours-per-week"), "'hours-per-week', about 100% are missing"),
     ],
 )

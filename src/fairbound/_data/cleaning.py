@@ -61,17 +61,20 @@ def holds_numbers(cells: Any) -> bool:
 def categories(column: Column, values: Sequence[Any], n_rows: int) -> list[str | None]:
     """The category of each of the distinct values in so many rows. An unknown value stays as its own text.
 
-    If the column has changed its form, as from labels to codes, every row would lose the feature, so that is an error.
+    If the column has been recoded, as from F and M to words or to numbers, every row would lose the feature, so that is
+    an error. One new value is no sign of that: it may be a new branch or product.
     """
-    found = [column.category(category_text(value)) for value in values]
-    present = [text for text in found if text is not None]
-    telling = n_rows >= _TELLING_ROWS or not any(isinstance(value, str) for value in values)
-    known = column.categories or ()
-    changed = column.form and present and telling and column.form not in map(form_of, present)
-    if changed and known and set(known).isdisjoint(present):
+    found, known = [column.category(category_text(value)) for value in values], column.categories or ()
+    present = [text for text in dict.fromkeys(found) if text is not None]
+    if not known or not present or not set(known).isdisjoint(present):
+        return found
+    many, typed = n_rows >= _TELLING_ROWS, not any(isinstance(value, str) for value in values)
+    other_form = column.form is not None and column.form not in map(form_of, present)
+    if (other_form and (many or typed)) or (many and column.complete and len(present) > 1):
         raise ValueError(
-            f"Column {column.name!r} holds {listing(present, 3)}, but in training it held {column.form} such as "
-            f"{listing(known[:3])}. Write its categories as they were written in training."
+            f"Column {column.name!r} holds {listing(present, 3)}, but in training it held {column.form or 'values'} "
+            f"such as {listing(known[:3])}. Write its categories as they were written in training. If they are all "
+            "new, make them missing values (--missing)."
         )
     return found
 

@@ -50,6 +50,7 @@ class Column:
             written.
         spellings: Further texts, each with the category that it stands for.
         form: What all the categories looked like in training, if they looked alike.
+        complete: Whether `categories` holds every value that the column had in training.
         missing: Words that mean a missing value, besides the usual ones.
         not_missing: Usual words for a missing value that are real values here.
         missing_numbers: Numbers that mean a missing value.
@@ -65,6 +66,7 @@ class Column:
     match: Literal["exact", "trimmed", "folded"] = "folded"
     spellings: tuple[tuple[str, str | None], ...] = ()
     form: Form | None = None
+    complete: bool = False
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     missing_numbers: tuple[float, ...] = ()
@@ -84,7 +86,7 @@ class Column:
         forms = map(form_of, known)
         first = next(forms, None)
         form = first if all(each == first for each in forms) else None
-        return replace(self, categories=known, spellings=tuple(spellings.items()), form=form)
+        return replace(self, categories=known, spellings=tuple(spellings.items()), form=form, complete=True)
 
     def restricted_to(self, used: Iterable[str]) -> "Column":
         """The column without the names of the categories that the model does not use, which may identify people.
@@ -101,7 +103,8 @@ class Column:
 
     def _with_only(self, known: dict[str, None]) -> "Column":
         spellings = tuple((text, value) for text, value in self.spellings if value is None or value in known)
-        return replace(self, categories=tuple(known), spellings=spellings)
+        complete = self.complete and all(value in known for value in self.categories or ())
+        return replace(self, categories=tuple(known), spellings=spellings, complete=complete)
 
     @cached_property
     def missing_words(self) -> tuple[str, ...]:

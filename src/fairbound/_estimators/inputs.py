@@ -38,7 +38,7 @@ def completed(schema: Schema, rules: list[Rule], profile: Profile | None, source
             used[name] += map(category_text, levels)
         if inputs is None:  # LightGBM and XGBoost know no words for a missing value, and tell upper case from lower
             columns = (Column(name, "category", match="trimmed", not_missing=(*MISSING, "none")) for name in own)
-            inputs = [column.with_categories(dict.fromkeys(used[column.name])) for column in columns]
+            inputs = [replace(each.with_categories(dict.fromkeys(used[each.name])), complete=False) for each in columns]
     elif inputs is None:
         inputs = _of_earlier_release(layout, source)
     inputs = (each.restricted_to(used[each.name]) if each.kind == "category" else each for each in inputs)
@@ -79,7 +79,11 @@ def _of_earlier_release(layout: Layout, source: dict[str, Any]) -> Iterator[Colu
             numbers = tuple(_numbers(column.missing, source.get("decimal")))
             column = replace(column, missing_numbers=numbers, seconds=1.0, **source.get("numbers", {}).get(name, {}))
         if kind == "category":
-            yield replace(column.with_categories(value for value in next(categories) if value is not None), form=None)
+            yield replace(
+                column.with_categories(value for value in next(categories) if value is not None),
+                form=None,
+                complete=False,
+            )
         elif source or kind != "number" or layout.names[0] != "x0":  # the columns of a wide array need no record each
             yield column
 

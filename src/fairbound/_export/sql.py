@@ -31,6 +31,9 @@ from fairbound._learners.moments import LARGEST
 # from sharing the rows among workers, which would shuffle them.
 _FENCE = f"LIMIT {10**18} OFFSET 0"
 _NO_JIT = "-- In PostgreSQL, SET jit = off first: compiling these trees takes longer than running them.\n"
+_FOLDING = (
+    "-- The folded steps tidy the spelling of categories. They name invisible spaces, so keep this file in UTF-8.\n"
+)
 _NANS = "nan", "-nan"  # as databases turn NaN into text
 _NESTED = 16  # calls of REPLACE in one layer: SQLite's parser overflows at about 30
 # Each run of spaces becomes one space. The two markers are kinds of space that have been replaced by then.
@@ -64,6 +67,7 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     labels = zip(("score <= 0", "score > 0"), map(literal, plan.labels), strict=True)
     shown = [f"{alias} AS {name(each)}" for alias, each in zip(kept, apart(keep), strict=True)]
     notes = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
+    notes += _FOLDING * ("folded_1" in layers)
     notes += "" if isinstance(plan.terms, Lines) else _NO_JIT
     scored = f"(\nWITH {', '.join(steps)}\n{_select([*kept, f'{score} AS score'], source)} {_FENCE}\n) AS scored"
     return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], scored) + "\n"

@@ -24,9 +24,8 @@ def name(text: str) -> str:
 def literal(value: Any) -> str:
     """A float has an exponent, so that DuckDB takes it as a double, and 18 digits, so that SQLite rounds it right."""
     if isinstance(value, str):
-        parts = [
-            _line_break(part) if part in ("\r", "\n") else _quoted(part, "'") for part in re.split("([\r\n])", value)
-        ]
+        pieces = re.findall("[\r\n]|[^\r\n]+", value) or [""]
+        parts = [_line_break(piece) if piece in ("\r", "\n") else _quoted(piece, "'") for piece in pieces]
         return parts[0] if len(parts) == 1 else f"({' || '.join(parts)})"
     return f"{value:.17e}" if isinstance(value, float) else str(value).upper()
 

@@ -38,8 +38,10 @@ def predict(
         out: A .csv, .csv.gz or .parquet file to write, instead of CSV on standard output. With
             --scheduler, a new folder, which gets a Parquet file for each file of DATA.
         keep: A column to carry through as text, such as an identifier. Repeat for more.
-        reasons: Name up to this many columns that drove each decision. Linear and boosted models only.
-        wording: A table with the header column,wording: your own words for those columns.
+        reasons: Name up to this many columns that drove each decision, each with its value and whether that is low or
+            high. Linear and boosted models only.
+        wording: A file with the header column,wording: your own words for those columns. Add a column named direction
+            to word a low, high or missing value differently.
         risk: Add the calibrated chance of the unfavourable label. It carries no fairness guarantee.
         verbatim: Do not escape text that a spreadsheet would run as a formula.
     """
@@ -67,9 +69,9 @@ def predict(
         fitted.checked_risk()
     extras = Extras(keep, reasons, None if wording is None else read_wording(wording, note), risk)
     if extras.wording:
-        from fairbound._learners.reasons import worded
+        from fairbound._learners.reasons import checked_wording
 
-        worded(tuple(column.name for column in input_columns(fitted)), extras.wording)
+        checked_wording(input_columns(fitted), extras.wording)
     if scheduler is not None and hasattr(fitted, "preference"):
         raise ValueError("A preference model cannot predict on a cluster. Leave out --scheduler.")
     with connected(scheduler), progress_bar(out is not None or not sys.stdout.isatty()):  # no bar through the rows

@@ -312,22 +312,23 @@ class FairClassifier(TableClassifier):
         return self._apply(Fitted.predict_risk, X, np.empty(0))
 
     def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None) -> Reasons:
-        """Each decision's `n` main factors by original column, and every column's part in the score.
+        """Each decision's `n` main factors, with their values and directions, and every column's part in the score.
 
         `Linear`, `Boosted`, and LightGBM's and XGBoost's classifiers have them.
 
         Args:
             X: The rows, in memory.
             n: The most factors to name for a row.
-            wording: Your own words for some columns, by name. Columns with the same words count as one factor.
+            wording: Your own words for some columns, by name. A key such as `("limit", "low")` gives the words for
+                a `"low"`, `"high"` or `"missing"` value only. Columns with the same words count as one factor.
 
         Examples:
             >>> from fairbound import FairClassifier, datasets
             >>> toy = datasets.make_toy()
             >>> X, y, group = toy.X, toy.y, toy.sensitive_features
             >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
-            >>> model.reasons([[2, -3]], n=1, wording={"x1": "Years in work"}).main
-            [['Years in work']]
+            >>> model.reasons([[2, -3]], n=1, wording={("x1", "low"): "Too few years in work"}).main
+            [['Too few years in work']]
         """
         check_is_fitted(self)
         check_count("n", n)

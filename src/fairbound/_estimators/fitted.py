@@ -89,7 +89,7 @@ class Fitted(Generic[Promise]):
         return risk.at(_finite(risk.rule.scores(X)))
 
     def reasons(self, X: Any, n: int, wording: Mapping[Any, str] | None) -> "learners.Reasons":
-        return learners.explain(self.rule.features, self.rule.coef, X, n, self.schema.names, wording)
+        return learners.explain(self.rule, X, n, self.schema.columns, wording)
 
     def checked_risk(self) -> Risk:
         self.population.check_favourable("The risk")

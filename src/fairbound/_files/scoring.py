@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairbound._data import Column, Floats, Groups
+from fairbound._data.frames import category_text
 from fairbound._drift import Lookout
 from fairbound._estimators import Fitted
 from fairbound._files.options import Note, Options
@@ -30,7 +31,7 @@ class Extras(NamedTuple):
 
     keep: Sequence[str] = ()
     reasons: int = 0
-    wording: dict[str, str] | None = None
+    wording: dict[tuple[str, str | None], str] | None = None
     risk: bool = False
 
 
@@ -112,17 +113,28 @@ def _decide(model: Any, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
     sign = 1 if fitted is None or fitted.population.favourable else -1
     labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
-    main = model.reasons(rows, extras.reasons, extras.wording).main if extras.reasons and X.height else []
     return [
         labels,
         pl.Series("score", sign * scores),
         *_tier(model, sign * scores),
         *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if extras.risk else []),
-        *(
-            pl.Series(f"reason_{at + 1}", [row[at] if at < len(row) else None for row in main], pl.String)
-            for at in range(min(extras.reasons, X.width))
-        ),
+        *(_reasons(model, rows, extras) if extras.reasons else []),
     ]
+
+
+def _reasons(model: Any, rows: Any, extras: Extras) -> list[pl.Series]:
+    """Every ``reason_1``, ``reason_2``..., and then each one's value and direction, and with a wording its column."""
+    found = model.reasons(rows, extras.reasons, extras.wording) if len(rows) else None
+    details = {"_column": "main_columns"} if extras.wording else {}
+    details |= {"_value": "values", "_direction": "directions"}
+
+    def written(at: int, suffix: str, attribute: str) -> pl.Series:
+        cells = (row[at] if at < len(row) else None for row in getattr(found, attribute, ()))
+        texts = [None if cell is None else category_text(cell).removesuffix(" 00:00:00") for cell in cells]
+        return pl.Series(f"reason_{at + 1}{suffix}", texts, pl.String)
+
+    ranks = range(min(extras.reasons, rows.shape[1]))
+    return [written(at, "", "main") for at in ranks] + [written(at, *each) for at in ranks for each in details.items()]
 
 
 def _tier(model: Decider, scores: Floats) -> list[pl.Series]:

@@ -9,19 +9,20 @@ from fairbound._files.text import tidy
 _HEADER = "column", "wording"
 
 
-def read_wording(path: str | os.PathLike[str], note: Note) -> dict[str, str]:
-    """Each listed column's wording."""
-    wording: dict[str, str] = {}
+def read_wording(path: str | os.PathLike[str], note: Note) -> dict[tuple[str, str | None], str]:
+    """The wording by column and direction. The direction is None where it is blank, or the file has no such column."""
+    wording: dict[tuple[str, str | None], str] = {}
     with open_table(path, _HEADER, Options(), note) as table:
         if not all(map(table.find, _HEADER)):
             raise ValueError(f"The wording in {os.fspath(path)!r} needs the header {','.join(_HEADER)}. Add it.")
-        header = list(map(table.require, _HEADER))
+        header = list(map(table.require, [*_HEADER, "direction"] if table.find("direction") else _HEADER))
         for rows in table.batches(header):
-            for at, (name, words) in enumerate(zip(*(tidy(rows.cells[each]) for each in header), strict=True)):
-                if name is None or words is None or wording.setdefault(name, words) != words:
+            for at, (name, words, *rest) in enumerate(zip(*(tidy(rows.cells[each]) for each in header), strict=True)):
+                direction = rest[0].lower() if rest and rest[0] else None
+                if name is None or words is None or wording.setdefault((name, direction), words) != words:
                     raise ValueError(
                         f"The wording in {os.fspath(path)!r} has a blank cell or a repeated column in "
-                        f"{rows.place(at)}. Give each column once, with its words."
+                        f"{rows.place(at)}. Give each column once, or once for each direction, with its words."
                     )
     if not wording:
         raise ValueError(f"The wording in {os.fspath(path)!r} has no rows. Add a line for each column, with its words.")

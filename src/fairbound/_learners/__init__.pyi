@@ -1,6 +1,7 @@
 from .adjust import CellChances as CellChances
 from .boosting import Boosted as Boosted
 from .convex import ConvexFamily as ConvexFamily
+from .directions import Directions as Directions
 from .encoder import Encoder as Encoder, Layout as Layout, fit_encoder as fit_encoder
 from .family import Costs as Costs, Family as Family, Fit as Fit, Rule as Rule
 from .forest import Forest as Forest

@@ -1,21 +1,27 @@
 """Why a model decided as it did, by original column."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import NDArray
 
 from fairbound._base import check_choice
-from fairbound._data import Floats, take
+from fairbound._data import Column, Floats, check_table, factorize, only_columns, take
+from fairbound._data.frames import as_numbers, columns_of, kind_of, native
 from fairbound._learners.adjust import CellChances
 from fairbound._learners.chances import Parts, feature_parts, linear_parts
+from fairbound._learners.directions import Directions
 from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Features, Rule
+from fairbound._learners.family import Rule
 from fairbound._learners.forest import Forest
 from fairbound._learners.refit import Confidence
 
+DIRECTIONS = "low", "high", "missing"
 _CELLS = 2**23  # numbers in the largest array of one batch of rows: 64 MB
 _ROUNDING = 1e-4  # of the largest coefficient; XGBoost works in single precision
 _NOTHING = 1e-12  # a part this small is rounding, and no reason
@@ -36,6 +42,10 @@ class Reasons:
         contributions: For each row and column, what the row's value adds to the score, compared with the
             average training row.
         baseline: The average training row's score. With a row's contributions it sums to that row's score.
+        main_columns: For each reason in `main`, its column. Of columns that share a wording, it is the strongest.
+        values: For each reason in `main`, the row's value in that column, or None if it has none.
+        directions: For each reason in `main`, `"low"`, `"high"` or `"missing"`. A value is low if higher values would
+            weaken the reason. It is None for a category, and where neither lower nor higher values would.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets
@@ -45,6 +55,8 @@ class Reasons:
         >>> reasons = model.reasons([[2, -3]], n=1)
         >>> reasons.columns, reasons.main
         (('x0', 'x1'), [['x1']])
+        >>> reasons.values, reasons.directions
+        ([[-3.0]], [['low']])
         >>> total = reasons.baseline + reasons.contributions.sum()
         >>> print(abs(total - model.decision_function([[2, -3]])[0]) < 1e-9)
         True
@@ -54,6 +66,9 @@ class Reasons:
     columns: tuple[str, ...]
     contributions: Floats
     baseline: float
+    main_columns: list[list[str]]
+    values: list[list[Any]]
+    directions: list[list[str | None]]
 
 
 def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:
@@ -90,38 +105,80 @@ def _split(rule: Rule, X: Any, scores: Floats) -> tuple[Floats, float]:
     return added + np.abs(added) * np.divide(rest, size, out=np.zeros_like(rest), where=size > 0)[:, None], baseline
 
 
-def explain(
-    features: Features, coef: Floats, X: Any, n: int, names: tuple[str, ...] | None = None, wording: Any = None
-) -> Reasons:
+def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any = None) -> Reasons:
     """Split each row's score among the input columns, and name the ``n`` main ones.
 
     Columns with the same ``wording`` are one reason, which pushes as hard as they do together.
     """
-    scores = _scores(rule := Rule(features, coef), X)  # the parts' sum may round to the other side of the cut-off
+    scores = _scores(rule, X)  # the parts' sum may round to the other side of the threshold
     parts, baseline = _split(rule, X, scores)
-    names = names or tuple(f"x{at}" for at in range(parts.shape[1]))
-    words = worded(names, wording)
-    place = {word: at for at, word in enumerate(dict.fromkeys(words))}
-    joined = parts @ sparse.eye_array(len(place), format="csr")[[place[word] for word in words]]
-    towards = joined * np.where(scores > 0, 1, -1)[:, None]
-    order = np.argsort(-towards, axis=1, kind="stable")[:, :n]
-    counts = np.count_nonzero(np.take_along_axis(towards, order, axis=1) > _NOTHING, axis=1)
-    ranked = np.array(list(place), dtype=object)[order].tolist()
-    return Reasons([row[:count] for row, count in zip(ranked, counts, strict=True)], names, parts, baseline)
+    names, given = tuple(column.name for column in columns), checked_wording(columns, wording)
+    describe = partial(_described, Directions(rule, columns), check_table(X), scores, parts)
+    everyone = np.arange(len(scores))
+
+    # words[i, j] is the number of the text that column j has in row i.
+    numbers = defaultdict[str, int](count().__next__)
+    words = np.tile([numbers[given.get((name, None), name)] for name in names], (len(scores), 1))
+    for at in sorted({names.index(name) for name, direction in given if direction}):
+        directions = describe(at, everyone)[1]
+        for direction in DIRECTIONS:
+            if text := given.get((names[at], direction)):
+                words[directions == direction, at] = numbers[text]
+
+    towards = parts * np.where(scores > 0, 1, -1)[:, None]
+    joined = np.zeros((len(scores), len(numbers)))
+    np.add.at(joined, (everyone[:, None], words), towards)
+    order = np.argsort(-joined, axis=1, kind="stable")[:, :n]
+    is_reason = np.take_along_axis(joined, order, axis=1) > _NOTHING
+    sources = np.column_stack([np.where(words == each[:, None], towards, -np.inf).argmax(axis=1) for each in order.T])
+
+    values, directions = np.full((2, *order.shape), None)
+    for at in np.unique(sources[is_reason]).tolist():
+        rows, ranks = np.nonzero(is_reason & (sources == at))
+        values[rows, ranks], directions[rows, ranks] = describe(at, rows)
+
+    def listed(table: NDArray[Any]) -> list[list[Any]]:
+        return [row[:size] for row, size in zip(table.tolist(), is_reason.sum(axis=1), strict=True)]
+
+    texts, main_columns = np.array(list(numbers), object)[order], np.array(names, object)[sources]
+    return Reasons(listed(texts), names, parts, baseline, listed(main_columns), listed(values), listed(directions))
 
 
-def worded(names: tuple[str, ...], wording: Any) -> list[str]:
-    """Each column's words: the user's, or else its name."""
+def _described(
+    directions: Directions, X: Any, scores: Floats, parts: Floats, at: int, rows: NDArray[np.intp]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The values of one column in some rows, and their directions."""
+    X, column = take(X, rows), directions.columns[at]
+    (cells,) = columns_of(only_columns(X, [at]))
+    codes, distinct = factorize(native(cells))
+    values = np.array([*distinct, None], object)[codes]
+    if column.kind == "category" or (column.kind == "number" and kind_of(cells) == "category"):
+        return values, np.full(len(rows), None)
+    return values, directions.of_values(X, at, as_numbers(cells, column.name), scores[rows], parts[rows, at])
+
+
+def checked_wording(columns: Sequence[Column], wording: Any) -> dict[tuple[str, str | None], str]:
+    """The user's words by column and direction. The direction None serves for every value."""
     if hasattr(wording, "factorize"):  # a pandas Series
         wording = dict(wording)
     if not isinstance(wording, Mapping | None):
         raise ValueError(f"wording must be a dict such as {{'dti': 'Debt to income'}}, not a {type(wording).__name__}.")
-    given = {str(name): words for name, words in (wording or {}).items()}
-    for name, words in given.items():
-        check_choice("column in the wording", name, names)
+    kinds, given = {column.name: column.kind for column in columns}, {}
+    for key, words in (wording or {}).items():
+        is_pair = isinstance(key, tuple) and len(key) == 2 and str(key) not in kinds
+        name, direction = (str(key[0]), key[1]) if is_pair else (str(key), None)
+        check_choice("column in the wording", name, kinds)
+        if direction is not None:
+            check_choice(f"direction in the wording for {name!r}", direction, DIRECTIONS)
+            if kinds[name] == "category":
+                raise ValueError(
+                    f"Column {name!r} holds categories, which are neither low nor high. Give its wording without a "
+                    "direction."
+                )
         if not isinstance(words, str) or not words.strip():
             raise ValueError(f"The wording for column {name!r} is {words!r}. Give some text, or leave the column out.")
-    return [given.get(name, name) for name in names]
+        given[name, direction] = words
+    return given
 
 
 def _tree_parts(rule: Rule, X: Any) -> Parts:

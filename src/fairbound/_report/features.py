@@ -11,12 +11,19 @@ from scipy import sparse
 from fairbound._data import Block, ColumnType, Population, check_table, column_types, parse
 from fairbound._data.copies import SCREENED_ROWS, Copy, find_copies
 from fairbound._estimators import Fitted
+from fairbound._learners import Directions
 from fairbound._rates import Guarantee
 from fairbound._render import Block as Part, Bullets, Facts, Paragraph, Section, prose
 
 _MOST_COLUMNS = 300  # that are listed or screened: past this they are words or pixels, and the JSON has every name
 _FEWEST_ROWS = 100  # in fewer, a feature with many values is passed over, so finding nothing would mean little
 _TYPES = {"number": "Numbers", "category": "Categories", "date": "Dates", None: "Columns"}
+_DIRECTIONS = {"rising": "Rising", "falling": "Falling", "mixed": "Mixed", "flat": "No effect"}
+_ABOUT_DIRECTIONS = (
+    "A higher value of a rising feature makes the favourable decision more likely, and a higher value of a falling "
+    "feature makes it less likely. A mixed feature does either, depending on its value and on the other features. For "
+    "trees this is tested on made-up people, so only a monotone constraint guarantees a direction for everyone."
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,18 @@ class Leak:
 
 @dataclass(frozen=True)
 class Features:
-    """``types`` follow the ``names``, unless an outside estimator reads the columns in its own way."""
+    """``types`` follow the ``names``, unless an outside estimator reads the columns in its own way.
+
+    ``directions`` say how the favourable score moves as each numeric feature rises. They are None unless the model is
+    linear or boosted trees, with no more columns than are listed.
+    """
 
     names: tuple[str, ...]
     types: tuple[str, ...] | None
     left_out: list[dict[str, str]]
     screened_on: Literal["training", "held_out"] | None
     leaks: list[Leak]
+    directions: list[dict[str, str]] | None
 
 
 def features_of(fitted: Fitted[Guarantee], population: Population, held_out: list[Block]) -> Features:
@@ -61,7 +73,8 @@ def features_of(fitted: Fitted[Guarantee], population: Population, held_out: lis
         copies += find_copies(table, pl.Series(population.kinds.favourable[kind]), sensitive)
     left_out = [{"column": name, "reason": why} for name, why in source.get("left_out", {}).items()]
     leaks = [Leak(*each) for each in dict.fromkeys(copies)]
-    return Features(names, layout.types if layout else None, left_out, screened, leaks)
+    directions = Directions(fitted.rule, schema.columns).of_model() if 0 < len(names) <= _MOST_COLUMNS else None
+    return Features(names, layout.types if layout else None, left_out, screened, leaks, directions)
 
 
 def _table(blocks: list[Block], names: tuple[str, ...]) -> pl.DataFrame | None:
@@ -108,4 +121,14 @@ def features_section(features: Features) -> Section:
             f"{'No other' if features.leaks else 'None'} was found. Features may still stand in for a group in part, "
             "or together, and the rows cannot show whether a feature is known before the decision."
         )
-    return Section("Features and leak warnings", [*blocks, Paragraph(text)])
+    return Section("Features and leak warnings", [*blocks, Paragraph(text), *_direction_blocks(features.directions)])
+
+
+def _direction_blocks(directions: list[dict[str, str]] | None) -> list[Part]:
+    if not directions:
+        return []
+    named = {
+        word: [each["column"] for each in directions if each["direction"] == key] for key, word in _DIRECTIONS.items()
+    }
+    facts = [(word, prose.names(own, _MOST_COLUMNS)) for word, own in named.items() if own]
+    return [Paragraph(_ABOUT_DIRECTIONS), Facts(facts)]

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -17,9 +18,9 @@ NUMBER = [Column("x", "number")]
 
 @pytest.fixture
 def stream(write, notes):
-    def stream(content, columns=NUMBER, source=None, keep=(), **options):
-        columns = source["inputs"] if source else columns
-        return stream_features(write(content), columns, source or {}, keep, Options(**options), notes.append)
+    def stream(content, columns=NUMBER, like=None, keep=(), **options):
+        columns, source = (like.inputs, like.source) if like else (columns, {})
+        return stream_features(write(content), columns, source, keep, Options(**options), notes.append)
 
     return stream
 
@@ -69,9 +70,9 @@ def test_parquet_comes_in_batches(stream, tmp_path, monkeypatch):
 
 
 def test_training_settles_what_one_row_cannot(read, stream):
-    source = read("x;g;y\n1.234,5;a;0\n-1;b;1\n7;b;1\n", missing=["-1"]).source
-    assert values(stream("x;z\n2.500;0\n-1;0\n", source=source)) == [(2500,), (None,)]
-    assert values(stream("x,z\n2.500,0\n", source=source)) == [(2.5,)]
+    like = read("x;g;y\n1.234,5;a;0\n-1;b;1\n7;b;1\n", missing=["-1"])
+    assert values(stream("x;z\n2.500;0\n-1;0\n", like=like)) == [(2500,), (None,)]
+    assert values(stream("x,z\n2.500,0\n", like=like)) == [(2.5,)]
 
 
 @pytest.mark.parametrize(
@@ -79,23 +80,23 @@ def test_training_settles_what_one_row_cannot(read, stream):
     [("0.2", "30%", 0.3), ("20", "30%", 30), ("20%", "0.3", 0.3), ("20%", "0.1%", 0.001)],
 )
 def test_percentages_take_the_scale_of_training(read, stream, trained, new, meant):
-    source = read(f"x,g,y\n{trained},a,0\n0,b,1\n").source
-    assert values(stream("x,z\n" + f"{new},0\n" * 10, source=source)) == [(pytest.approx(meant),)] * 10
+    like = read(f"x,g,y\n{trained},a,0\n0,b,1\n")
+    assert values(stream("x,z\n" + f"{new},0\n" * 10, like=like)) == [(pytest.approx(meant),)] * 10
 
 
 def test_percentages_on_another_scale_than_in_training_need_the_flag(read, stream):
-    source = read("x,g,y\n20%,a,0\n0,b,1\n").source
+    like = read("x,g,y\n20%,a,0\n0,b,1\n")
     with pytest.raises(ValueError, match="--percent"):
-        values(stream("x,z\n" + "30,0\n" * 10, source=source))
-    assert values(stream("x,z\n30,0\n", source=source, percent="points")) == [(pytest.approx(0.3),)]
+        values(stream("x,z\n" + "30,0\n" * 10, like=like))
+    assert values(stream("x,z\n30,0\n", like=like, percent="points")) == [(pytest.approx(0.3),)]
 
 
 def test_a_few_rows_do_not_settle_the_scale_of_percentages(read, stream):
-    source = read("x,g,y\n38%,a,0\n0,b,1\n").source
+    like = read("x,g,y\n38%,a,0\n0,b,1\n")
     with pytest.raises(ValueError, match="--percent"):
-        values(stream("x,z\n1.0,0\n", source=source))
-    assert values(stream("x,z\n1.0,0\n", source=source, percent="points")) == [(0.01,)]
-    assert values(stream("x,z\n1.0%,0\n", source=source)) == [(0.01,)]
+        values(stream("x,z\n1.0,0\n", like=like))
+    assert values(stream("x,z\n1.0,0\n", like=like, percent="points")) == [(0.01,)]
+    assert values(stream("x,z\n1.0%,0\n", like=like)) == [(0.01,)]
 
 
 def test_empty_features_are_counted(stream, notes):
@@ -133,3 +134,14 @@ def test_a_failure_leaves_the_old_file_whole(tmp_path, name):
     with pytest.raises(ValueError, match="late"):
         write_table(batches(), tmp_path / name, print)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_model_remembers_the_century_of_two_digit_years(read, stream):
+    like = read("x,g,y\n31/01/65,a,0\n28/02/90,b,1\n", short_years=["x=past"])
+    assert [day.year for (day,) in values(stream("x,z\n30/03/60,0\n", like=like))] == [1960]
+
+
+def test_a_duration_is_carried_through_as_text(tmp_path, notes):
+    pl.DataFrame({"x": [1.0], "shift": [timedelta(hours=8.5)]}).write_parquet(path := tmp_path / "shifts.parquet")
+    [(_, kept)] = stream_features(path, NUMBER, {}, ["shift"], Options(), notes.append)
+    assert kept["shift"].to_list() == ["8:30:00"]

@@ -104,11 +104,12 @@ def compare(
         def seen(model: Any) -> bool:
             if not hasattr(model, "fitted_"):
                 return False
-            if (digest := fingerprint()) and digest in (model.fitted_.source or {}).get("files", {}).values():
+            if model.fitted_.has_read(digest):
                 return True
             X = read_features(model, table, reading, lambda _: None)
             return is_training_data(model.fitted_, Given(X, y, groups, read.weight, None, read.strata))
 
+        digest = fingerprint()
         for name, own in answers.items():
             if isinstance(own, Contender):
                 answers[name] = replace(own, guarantee=guarantee_of(model := load(name)), trained_here=seen(model))
@@ -130,7 +131,7 @@ def compare(
             None if favorable is None else spell(favorable, y.drop_nulls().unique()),
             control_group=named_groups("--control-group", control_group, Naming(), groups),
             presumed_missing=presumed_missing(read.groups, reading),
-            origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), fingerprint(), where),
+            origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), digest, where),
             assume=people.assume,
         )
         result = compare_rows(answers, rows, settings, selection_rate, _sides(favorable_side))

@@ -89,7 +89,7 @@ def fit(
             examples, pos_label = read_examples(
                 data, columns, reading, notes, (learning.test_size, aside, learning.seed), spread
             )
-        like, control = None if certification is None else examples.pattern(), control_setting(columns, examples)
+        like, control = examples.pattern(), control_setting(columns, examples)
         train, test = examples.split()
         del examples  # the split is a copy
         arguments = train.arguments()
@@ -103,7 +103,7 @@ def fit(
             arguments["certification"] = more.arguments()
         model.set_params(pos_label=pos_label, **control).fit(**arguments)
         origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
-        model.fitted_ = replace(model.fitted_, source=train.source | origin)
+        model.fitted_ = model.fitted_.read_from(like.source | origin, like.columns)
         frontier = None if not report or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)
     if (code := _exit_code(model)) and not overwrite and _holds_usable_model(out):

@@ -1,15 +1,15 @@
 """The one value that a fit produces. Estimators hold it; reports, model files and the command line read it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairbound import _learners as learners
-from fairbound._data import Floats, Given, Intake, Population, Schema, take_in_more
+from fairbound._data import Column, Floats, Given, Intake, Population, Schema, take_in_more
 from fairbound._drift import Profile
 from fairbound._estimators.inputs import completed
 from fairbound._estimators.risk import Risk
@@ -48,10 +48,7 @@ class Fitted(Generic[Promise]):
     profile: Profile | None = None
 
     def __post_init__(self) -> None:
-        """Complete the schema. The command hands over its description of the columns as ``source["inputs"]``."""
         object.__setattr__(self, "schema", completed(self.schema, self.rules, self.profile, self.source or {}))
-        if self.source:
-            object.__setattr__(self, "source", {key: each for key, each in self.source.items() if key != "inputs"})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -65,6 +62,14 @@ class Fitted(Generic[Promise]):
     @property
     def favourable(self) -> Any:
         return self.population.classes[self.population.favourable]
+
+    def read_from(self, source: dict[str, Any], inputs: Sequence[Column]) -> Self:
+        """The model with the record of the file that it was trained on, and the reader's description of its columns."""
+        return replace(self, source=source, schema=completed(self.schema, self.rules, self.profile, source, inputs))
+
+    def has_read(self, sha256: str | None) -> bool:
+        """Whether the command trained or certified the model on the file with this hash."""
+        return sha256 is not None and sha256 in (self.source or {}).get("files", {}).values()
 
     def take_in(self, given: Given) -> tuple[Population, Intake]:
         """Further labelled rows, whose groups follow the model's own."""

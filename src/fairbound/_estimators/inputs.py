@@ -1,7 +1,7 @@
 """Completing the description of a model's input, once it is known which categories the model uses."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,20 +13,22 @@ from fairbound._drift import Profile
 from fairbound._learners import Layout, Rule
 
 
-def completed(schema: Schema, rules: list[Rule], profile: Profile | None, source: dict[str, Any]) -> Schema:
+def completed(
+    schema: Schema, rules: list[Rule], profile: Profile | None, source: dict[str, Any], read: Sequence[Column] = ()
+) -> Schema:
     """The schema with a description of each column, which names only the categories that the model uses.
 
-    ``source`` holds the command's description as ``inputs``, if the command has just trained the model.
+    If the command has just trained the model, its reader's description, ``read``, takes the place of the schema's.
     """
     layout, outcome = rules[0].features.encoder, getattr(rules[0].features, "outcome", None)
-    inputs = source.get("inputs", schema.inputs)
+    inputs: Iterable[Column] | None = read or schema.inputs
     layouts: list[Layout | Profile] = [each for rule in rules for each in _layouts(rule)]
     layouts += [profile] if profile else []
     used = defaultdict[str, list[str]](list)
     for each in layouts:
         for name, known in zip(_category_names(each), each.categories, strict=True):
             used[name] += [value for value in known if value is not None]
-    for column in schema.inputs if schema.inputs and "inputs" in source else ():  # a cluster's reader sees a sample
+    for column in schema.inputs if schema.inputs and read else ():  # a cluster's reader sees a sample
         used[column.name] += column.categories or ()
     if layout is None:
         assert outcome is not None

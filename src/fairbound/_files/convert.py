@@ -14,7 +14,7 @@ from fairbound._data import Column, factorize, trimmed
 from fairbound._data.cleaning import categories, cleaned
 from fairbound._data.frames import category_text
 from fairbound._files.conventions import Convention, Readings
-from fairbound._files.dates import naive, read_dates, warn_of_short_years
+from fairbound._files.dates import check_short_years, naive, read_dates
 from fairbound._files.numbers import read_numbers
 from fairbound._files.options import Caution
 from fairbound._files.percentages import Percentages, has_sign
@@ -165,7 +165,7 @@ class Converter:
         if len(bad := (cells.is_not_null() & values.is_null()).arg_true()):
             raise self._unreadable(name, quote(cells[bad[0]]), rows.place(bad[0]), len(bad))
         if kind == "date" and cells.dtype == pl.String:
-            warn_of_short_years(name, cells, values)
+            check_short_years(name, cells, values)
         if kind != "number":
             return values
         values = self._percentages.scaled(name, column, cells, values)

@@ -44,7 +44,7 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
     }
 
 
-def warn_of_short_years(name: str, text: pl.Series, moments: pl.Series) -> None:
+def check_short_years(name: str, text: pl.Series, moments: pl.Series) -> None:
     """Raise an error for two-digit years that land well in the future, since they may be births in the last century."""
     doubtful = text.str.contains(_SHORT_YEAR) & (moments.dt.year() > datetime.now().year + 1)
     for at in doubtful.arg_true().head(1):

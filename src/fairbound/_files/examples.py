@@ -1,5 +1,6 @@
 """Labelled rows that have been read, in the form that ``fit``, ``report`` and ``frontier`` take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -41,7 +42,8 @@ class Examples:
     Attributes:
         groups: The sensitive columns, null where a group is unknown; or if ``estimated``, each group's probability.
         side: Whether each row is for training, held out, or for certification.
-        source: How the file was read. Its ``inputs`` describe the features, so that other files can be read alike.
+        source: How the file was read, so that other files can be read alike.
+        inputs: The description of each feature.
         position: Where each row stood in the table, once some have been left out.
     """
 
@@ -54,6 +56,7 @@ class Examples:
     side: NDArray[np.int8]
     source: dict[str, Any]
     estimated: bool
+    inputs: Sequence[Column] = field(default=(), kw_only=True)
     position: Any = field(default=None, kw_only=True)
 
     def labels(self) -> list[Any]:
@@ -62,10 +65,11 @@ class Examples:
 
     def pattern(self) -> Pattern:
         """How these rows were read."""
-        columns = list(self.source["inputs"])
         groups = [values.clear() if self.estimated else values.unique(maintain_order=True) for values in self.groups]
         strata = None if self.strata is None else self.strata.unique(maintain_order=True)
-        return Pattern(columns, self.y.unique(maintain_order=True), groups, strata, self.estimated, self.source)
+        return Pattern(
+            list(self.inputs), self.y.unique(maintain_order=True), groups, strata, self.estimated, self.source
+        )
 
     def only(self, chosen: NDArray[np.bool_]) -> "Examples":
         """The chosen rows."""

@@ -24,8 +24,8 @@ _OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categ
 
 def choose_features(
     candidates: list[str], rows: Rows, training: pl.Series, table: Table
-) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The usable columns among the candidates, and how they were read."""
+) -> tuple[pl.DataFrame, list[Column], dict[str, Any]]:
+    """The usable columns among the candidates, their description, and how the file was read."""
     options, seen = table.options, rows if training.all() else rows.only(training)
     forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
     forced |= {table.require(name): "category" for name in options.categorical}
@@ -49,11 +49,12 @@ def choose_features(
         "keep_spellings": options.keep_spellings,
         "repeated": list(table.repeats),
         "left_out": left_out,
-        "inputs": tuple(_trained(each, rows.cells[each.name], values[each.name], training) for each in kept),
+        "short_years": [each for each in options.short_years if table.find(each.rpartition("=")[0]) in columns],
     }
     if coded := [name for name, kind in forced.items() if kind == "number" and name in table.labelled]:
         source["coded"] = coded
-    return pl.DataFrame([values[column.name] for column in kept]), source
+    inputs = [_trained(each, rows.cells[each.name], values[each.name], training) for each in kept]
+    return pl.DataFrame([values[column.name] for column in kept]), inputs, source
 
 
 def _column(name: str, forced: Kind | None, rows: Rows, table: Table) -> Column:

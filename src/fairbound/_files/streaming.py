@@ -61,6 +61,7 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
         missing=[*table.options.missing, *source.get("missing", ())],
         not_missing=[*table.options.not_missing, *source.get("not_missing", ())],
         numeric=[*table.options.numeric, *source.get("coded", ())],
+        short_years=[*source.get("short_years", ()), *table.options.short_years],
         keep_spellings=table.options.keep_spellings or source.get("keep_spellings", False),
     )
     by_name = {table.require(column.name): column for column in columns}
@@ -70,6 +71,8 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
 
 
 def _as_text(cells: pl.Series, table: Table) -> pl.Series:
-    if not is_plain(cells) or cells.dtype == pl.Duration:
+    if cells.dtype == pl.Duration:
+        return cells.map_elements(str, pl.String)
+    if not is_plain(cells):
         raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot be carried through as text.")
     return tidy(cells) if table.separator else cells.cast(pl.String)

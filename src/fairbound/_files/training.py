@@ -35,8 +35,8 @@ def read_training(
     if side is None:
         side = people.side
         side[complete] = roles.shares.sides(int(complete.sum()))
-    X, source = choose_features(candidates, rows, pl.Series(side == TRAINING), table)
-    examples = replace(people, X=X, side=side, source=source)
+    X, inputs, source = choose_features(candidates, rows, pl.Series(side == TRAINING), table)
+    examples = replace(people, X=X, side=side, source=source, inputs=inputs)
     learned = examples.only(complete & (side == TRAINING))
     sensitive = {} if learned.estimated else learned.groups.to_dict()
     source["copies"] = list(map(list, warn_of_copies(learned.X, learned.y, sensitive)))

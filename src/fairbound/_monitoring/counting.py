@@ -124,8 +124,7 @@ def _are_training_rows(watched: Watched, rows: Rows, decided: Floats, settings: 
     """Recognise them by the file's hash, by the rows by group and decision, or by the rows' own hash."""
     if (guarantee := watched.guarantee) is None:
         return False
-    fitted, digest = watched.model.fitted_, settings.origin and settings.origin.sha256
-    if digest and digest in (fitted.source or {}).get("files", {}).values():
+    if (fitted := watched.model.fitted_).has_read(settings.origin.sha256 if settings.origin else None):
         return True
     unlabelled = replace(guarantee, tally=guarantee.tally.sum(axis=1, keepdims=True), certificate=None)
     if has_training_counts(unlabelled, Tally(decided[:, None])):

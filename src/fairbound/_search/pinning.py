@@ -17,12 +17,14 @@ from fairbound._rates import FAR_FROM_PIN
 from fairbound._search.goal import Goal
 from fairbound._search.quantiles import cut_offs
 from fairbound._search.steering import Probe
-from fairbound._search.ties import TIE
 from fairbound._search.window import count_slopes, nearness
 
 _TIERS_WORTH = 0.5  # errors at all the tiers together, beside those at the model's own cut-off
 _BAND_ROWS, _LEAST_BAND = 2, 5e-4  # a walk must often pass through the band, though rows are tied
 _BANDWIDTH = 0.1  # of the scores' mean distance from the cut-off
+# Of a penalty on everyone, which a fixed selection rate cancels. The line search normalises its directions, so this
+# remainder gives it one more to try. Without it, rounding error would decide whether that direction exists.
+_REMAINDER = 1e-9
 _ALL_FREE = 300  # one push cannot serve several cut-offs, so with up to so many coefficients, landing may move any
 
 
@@ -65,9 +67,7 @@ class Pinned:
         """The pushes at all the cut-offs as one. At a pinned one, a push on everyone means nothing."""
         pushes = pushes.reshape(len(self.pins), len(self.weight), -1)
         level = self.weight @ pushes / self.weight.sum() * self.pinned[:, None]
-        own = pushes - level[:, None]
-        # A remainder of rounding error would become a direction of its own once the directions are normalised.
-        return np.where(np.abs(own) > TIE * np.abs(pushes), own, 0).sum(axis=0)
+        return (pushes - (1 - _REMAINDER) * level[:, None]).sum(axis=0)
 
     def _moved(self, fit: Fit) -> Fit:
         if self._copied is None or self._copied[0] is not fit.rows:

@@ -144,4 +144,4 @@ def test_a_model_remembers_the_century_of_two_digit_years(read, stream):
 def test_a_duration_is_carried_through_as_text(tmp_path, notes):
     pl.DataFrame({"x": [1.0], "shift": [timedelta(hours=8.5)]}).write_parquet(path := tmp_path / "shifts.parquet")
     [(_, kept)] = stream_features(path, NUMBER, {}, ["shift"], Options(), notes.append)
-    assert kept["shift"].to_list() == ["8:30:00"]
+    assert kept[0].to_list() == ["8:30:00"]

@@ -72,7 +72,7 @@ def converter_for(table: Table, columns: Sequence[Column], source: Mapping[str, 
 
 def _as_text(cells: pl.Series, table: Table) -> pl.Series:
     if cells.dtype == pl.Duration:
-        return cells.map_elements(str, pl.String)
+        return pl.Series(cells.name, [None if each is None else str(each) for each in cells], pl.String)
     if not is_plain(cells):
         raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot be carried through as text.")
     return tidy(cells) if table.separator else cells.cast(pl.String)

@@ -12,7 +12,9 @@ from fairbound import audit, compare, metrics
 SEX = ["F", "F", "M", "M"]
 
 
-@pytest.mark.parametrize("name", ["rejected", "isDenied", "Loan default", "not_hired", "two_year_recid", "fraud1"])
+@pytest.mark.parametrize(
+    "name", ["rejected", "isDenied", "Loan default", "not_hired", "two_year_recid", "fraud1", "loandenied"]
+)
 @pytest.mark.parametrize("series", [pd.Series, lambda values, name: pl.Series(name, values)])
 def test_a_series_named_for_a_harm_needs_pos_label(name, series):
     decisions, rows = series([1, 0, 1, 0], name=name), {"sensitive_features": SEX, "counts": [4500, 500, 3900, 1100]}

@@ -119,6 +119,25 @@ def test_a_stratum_of_one_person_is_set_aside_and_counted(audit):
     }
 
 
+def test_people_of_unknown_group_cannot_hide_a_failure(run):
+    line = "audit t.csv --prediction hired --sensitive sex --counts n --min-ratio 0.8"
+    known = "sex,hired,n\nF,1,1500\nF,0,1000\nM,1,3000\nM,0,2000\n"
+    assert run(line, **{"t.csv": f"{known},0,2500\n"}).code == 3
+    assert run(f"{line} --drop-missing").code == 0
+    assert run(line, **{"t.csv": f"{known},1,1400\n,0,1100\n"}).code == 0
+
+
+def test_rows_without_a_label_cannot_decide_a_verdict(run):
+    line = "audit t.csv --prediction hired --target good --sensitive sex --counts n --drop-missing --json"
+    cases = "1,1,6000", "1,0,1000", "0,1,2000", "0,0,1000"
+    labelled = "sex,hired,good,n\n" + "".join(f"{sex},{case}\n" for sex in "FM" for case in cases)
+    outcome = run(f"{line} --min-ratio 0.8", **{"t.csv": f"{labelled}F,0,,10000\n"})
+    assert (outcome.code, json.loads(outcome.out)["ratio"]) == (1, 0.5)
+    assert run(f"{line} --constraint equal_opportunity --max-gap 0.1").code == 3
+    evenly = {"t.csv": f"{labelled}F,0,,10000\nM,0,,10000\n"}
+    assert run(f"{line} --constraint equal_opportunity --max-gap 0.1", **evenly).code == 0
+
+
 def test_a_fit_on_estimated_groups_is_inconclusive_unless_an_assumption_is_accepted(run):
     X, y, chance, _ = estimated_data(4000)
     pl.DataFrame(X).with_columns(y=y, chance=chance).write_csv("bisg.csv")
@@ -138,10 +157,10 @@ def test_a_model_is_not_compared_on_its_own_training_rows(run):
     models = f"{job} --incumbent free.fairbound --challenger fair.fairbound --json"
     lines = Path("loans.csv").read_text("utf-8").splitlines()
     Path("sorted.csv").write_text("\n".join([lines[0], *reversed(lines[1:])]), "utf-8")
-    for data, trained_here in (("loans.csv", ["free.fairbound", "fair.fairbound"]), ("sorted.csv", ["fair.fairbound"])):
+    for data in ("loans.csv", "sorted.csv"):
         outcome = run(f"compare {data} {models}")
         found = json.loads(outcome.out)
-        assert (outcome.code, found["fairer"], found["trained_here"]) == (3, [], trained_here)
+        assert (outcome.code, found["fairer"], found["trained_here"]) == (3, [], ["free.fairbound", "fair.fairbound"])
 
 
 @pytest.mark.parametrize("flags", ["--sensitive sex", "--sensitive outcome"])

@@ -74,6 +74,7 @@ def test_a_guessed_label_trains_a_gap_but_decides_nothing_that_depends_on_it():
     ):
         with pytest.raises(ValueError, match="pos_label"):
             use()
+    assert report(model, *rows, sensitive_features=group_new).to_dict()["pos_label"] == "denied"
     assert compare(models, *rows, sensitive_features=group_new, pos_label="approved").fairer == ["new"]
 
 
@@ -115,7 +116,7 @@ def test_a_frozen_model_is_certified_only_on_rows_passed_as_certification():
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])
 def test_a_model_is_not_judged_on_its_own_training_rows(estimator):
     model = FairClassifier(estimator, max_gap=0.05).fit(X, Y, sensitive_features=GROUP)
-    result = compare({"old": X[:, 0], "new": model}, X, Y, sensitive_features=GROUP)
+    result = compare({"old": X[::-1, 0], "new": model}, X[::-1], Y[::-1], sensitive_features=GROUP[::-1])
     assert (result.fairer, result.to_dict()["trained_here"]) == ([], ["new"])
     assert report(model, X, Y, sensitive_features=GROUP).to_dict()["held_out_verdict"] is None
 
@@ -182,6 +183,23 @@ def test_the_label_among_the_features_is_an_error(container):
     for model in (FairClassifier(), FairClassifier(LogisticRegression()), PreferenceClassifier()):
         with pytest.raises(ValueError, match="'x3' is the label"):
             model.fit(CONTAINERS[container](Y == 0), Y, sensitive_features=GROUP)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [np.append(np.nan, Y[1:]), np.array([["denied", "withdrawn"], ["funded", "booked"]])[Y, np.arange(2000) % 2]],
+)
+def test_so_is_a_copy_with_a_blank_cell_or_with_more_words(column):
+    with pytest.raises(ValueError, match="'status' is the label"):
+        FairClassifier().fit(pd.DataFrame({"x": X[:, 0], "status": column}), Y, sensitive_features=GROUP)
+
+
+def test_a_copy_of_the_attribute_with_a_blank_and_the_number_that_it_was_cut_from_are_read():
+    age = np.random.default_rng(0).uniform(18, 80, 2000)
+    rows = pd.DataFrame({"x": X[:, 0], "gender": [None, *GROUP[1:]], "age": age, "band": age // 25})
+    with pytest.warns(UserWarning, match="also a feature"):
+        model = FairClassifier(max_gap=0.2).fit(rows, Y, sensitive_features={"sex": GROUP, "over 40": age >= 40})
+    assert model.guarantee_.read_columns == ("gender", "age")
 
 
 def test_the_label_as_the_group_is_an_error_and_a_decisive_feature_is_not():

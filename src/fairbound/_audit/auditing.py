@@ -6,9 +6,10 @@ from functools import partial, reduce
 from operator import add
 from typing import Any
 
-from fairbound._audit.counting import Audited, all_scores, count_rows
+from fairbound._audit.counting import Audited, all_scores, count_rows, without_labels
 from fairbound._audit.counts import Counts
 from fairbound._audit.cutoffs import joined
+from fairbound._audit.missing import allowing_for_missing_labels, allowing_for_unknown_groups
 from fairbound._audit.naming import Naming
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
@@ -145,7 +146,13 @@ def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
                 check_outcome_name(name_of(column), labels)
     if side_is_guessed(summary):
         check_side(summary, summary_with(replace(settings, favorable_side="low")))
-    return AuditResult(summary)
+    if summary.verdict and summary.counts.left_out and rows.y_true is not None:
+        notion = replace(settings.notion, constraint="demographic_parity")
+        unlabelled = replace(settings, notion=notion)
+        everyone = summarise(blocks.map(without_labels).fold(partial(reduce, add), _count, unlabelled), unlabelled)
+        if everyone.counts.n_rows > summary.counts.n_rows:
+            summary = allowing_for_missing_labels(summary, everyone)
+    return AuditResult(allowing_for_unknown_groups(summary))
 
 
 def _count(rows: Audited, settings: Settings) -> Counts:

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -134,6 +135,15 @@ def count_rows(settings: Settings, *columns: Any) -> Counts:
     )
 
 
+def without_labels(given: Audited) -> Audited:
+    """The rows without their labels, and with those put back that were left out only for lack of one."""
+    columns = (nw.from_native(each, series_only=True) for each in (given.y_pred, given.strata) if each is not None)
+    lacks_more = np.any([column.is_null().to_numpy() for column in columns], axis=0)
+    unlabelled, (why, reasons) = nw.from_native(given.y_true, series_only=True).is_null(), factorize(given.left_out)
+    why = np.where(unlabelled.to_numpy() & ~lacks_more, -1, why)
+    return given._replace(y_true=None, left_out=np.array([*reasons, None], dtype=object)[why])
+
+
 def all_scores(given: Audited) -> Scores:
     """The scores of one block, whatever their group, from which the median is found."""
     scores = _numbers(given.y_pred, "y_pred")
@@ -208,8 +218,8 @@ def _refuse_gaps(name: str, column: Any, *, finite: bool) -> None:
     if column is None:
         return
     if missing := np.count_nonzero(column.codes < 0 if isinstance(column, Coded) else np.isnan(column)):
-        without = ", or audit demographic parity without true labels" * (name == "y_true")
-        raise ValueError(f"{name} is missing in {missing:,} rows. Fill them in or leave them out{without}.")
+        fix = "audit demographic parity without true labels" if name == "y_true" else "leave them out"
+        raise ValueError(f"{name} is missing in {missing:,} rows. Fill them in, or {fix}.")
     if finite and not isinstance(column, Coded) and np.isinf(column).any():
         raise ValueError(f"{name} is infinite in some rows. Give finite numbers, or leave those rows out.")
 

@@ -45,8 +45,8 @@ def both_estimates(regression: Figures, weighted: Figures, bound: Bound, assume:
     basis = (
         f"The finding follows the estimate {by_estimator(assume)}, whose assumption was accepted and not tested."
         if assume
-        else "Each rests on an assumption that the data cannot test, so the finding uses neither. It allows for every "
-        f"assignment of people to groups that agrees with calibrated probabilities. {ASSUME}"
+        else "Each estimate rests on an assumption that the data cannot test, so the finding relies on neither. A "
+        f"verdict must hold however people are assigned to groups, as long as the probabilities are right. {ASSUME}"
     )
     return (
         f"The groups are estimated from probabilities. By regression {phrases.bounded_figures(regression, bound)}, and "

@@ -30,6 +30,7 @@ class Settings:
         median: The median of all the scores, once it is known, if that is the threshold.
         origin: Where the rows came from and what was typed, if a command asked.
         outcome: The name of the column of decisions or scores, if it has one.
+        accepts_missing: Whether the user has said that the verdict is to be about the people of known group alone.
     """
 
     notion: Notion = field(default_factory=Notion)
@@ -47,6 +48,7 @@ class Settings:
     origin: Origin | None = None
     assume: str | None = None
     outcome: str | None = None
+    accepts_missing: bool = False
 
     def __post_init__(self) -> None:
         if self.confidence is None:

@@ -54,7 +54,7 @@ def describe(
         "neutral", "None fairer", f"No challenger is shown to be fairer than '{incumbent}'. {rate}", details
     )
     if trained_here:
-        headline = f"These are the training rows of {prose.names(trained_here)}, so they cannot judge it. {rate}"
+        headline = f"These are the training rows of {prose.names(trained_here)}, so the comparison would not be fair."
         verdict = Verdict("caution", "Inconclusive", headline, details)
     if fairer:
         who = f"{prose.names(fairer)} {'is' if len(fairer) == 1 else 'are'} fairer"

@@ -167,6 +167,7 @@ def audit(
             naming=names,
             assume=people.assume,
             outcome=known.prediction.name,
+            accepts_missing=people.drop_missing or bool(reading.missing),
             reference=named_groups("--reference", reference, names, known.groups),
             control_group=named_groups("--control-group", control_group, names, known.groups),
             presumed_missing={} if group_probability else presumed(presumed_missing(known.groups, reading), names),

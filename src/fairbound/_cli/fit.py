@@ -76,7 +76,7 @@ def fit(
     bound = {"constraint": constraint, "max_gap": max_gap, "min_ratio": min_ratio, "min_rate": min_rate}
     bound |= {"min_group_size": min_group_size, "confidence": confidence}
     preferred = preferring.classifier(columns, learning, bound | {"scheduler": scheduler})
-    from fairbound._data import SetAside
+    from fairbound._data import Given, SetAside, features_hash
     from fairbound._estimators import CERTIFICATION_SHARE
     from fairbound._model_file import save
     from fairbound._report import report as report_on
@@ -103,6 +103,9 @@ def fit(
             arguments["certification"] = more.arguments()
         model.set_params(pos_label=pos_label, **control).fit(**arguments)
         origin = {"command": COMMAND.get(), "files": files, "exclusions": list(dict.fromkeys(notes.cautions))}
+        if test:
+            held_out = model.fitted_.take_in(Given(**test.arguments()))[1].rows
+            origin["features_hash"] = features_hash(held_out, added_to=model.guarantee_.provenance.features_hash)
         model.fitted_ = model.fitted_.read_from(like.source | origin, like.columns)
         frontier = None if not report or no_frontier or preferred else _frontier(model, train, test)
         summary = report_on(model, **(test.arguments() if test else {}), frontier=frontier)

@@ -66,7 +66,7 @@ def predict(
     if risk and not hasattr(fitted, "predict_risk"):
         raise ValueError("--risk needs a model from FairClassifier, or from fit without --preference.")
     if risk:
-        fitted.checked_risk()
+        fitted.check_risk()
     extras = Extras(keep, reasons, None if wording is None else read_wording(wording, note), risk)
     if extras.wording:
         from fairbound._learners.reasons import checked_wording

@@ -36,7 +36,7 @@ from fairbound._data.groups import (
     group_name,
     merge_groups,
 )
-from fairbound._data.hashing import Provenance, provenance, refuse_reuse
+from fairbound._data.hashing import Provenance, features_hash, provenance, refuse_reuse
 from fairbound._data.intake import Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
 from fairbound._data.kinds import Kinds
 from fairbound._data.labels import (

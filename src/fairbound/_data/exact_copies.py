@@ -1,41 +1,46 @@
-"""Features that merely repeat the label or the sensitive attribute, under any name and in any coding.
+"""Features that repeat the label or a sensitive column, under any name and in any coding, apart from blank cells.
 
-Such a feature has one value for each label, or for each group, and is not constant. A few rows rule out nearly every
-column, so the check costs next to nothing.
+A few rows rule out nearly every column, so the check costs next to nothing.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairbound._data.blocks import dense
+from fairbound._data.blocks import Floats, dense
 from fairbound._data.columns import factorize
-from fairbound._data.frames import as_frame, take
+from fairbound._data.frames import as_frame, as_numbers, columns_of, is_matrix, native, take
 
-FEWEST_ROWS = 15  # for each label, or for each group on average; with fewer, a feature could match by chance
+FEWEST_ROWS = 15  # for each label, group or value on average; with fewer, a feature could match by chance
 _FIRST_LOOK = 64  # rows on which every column is tried
-_MOST_TRIED = 250  # columns that are then tried on all the rows: enough for an indicator of each group
+_MOST_TRIED = 50  # columns that are then tried on all the rows
+
+Mask = NDArray[np.bool_]
 
 
 class Copies(NamedTuple):
-    """The names of such features. None means that the rows were too few to tell."""
+    """The names of such features. None means that the rows were too few to tell.
+
+    A copy of the label has one value for each label, or is text whose every value has one label. A copy of a sensitive
+    column has one value for each group, or has one group for each of its values or bands.
+    """
 
     of_label: tuple[str, ...] | None = None
     of_groups: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, X: Any, label: NDArray[np.intp], group: NDArray[np.intp] | None) -> "Copies":
-        """Given each row's code for its label, and for its group if that is known."""
-        if len(getattr(X, "shape", ())) != 2 or not len(label) or label.min() < 0:
+    def of(cls, X: Any, label: NDArray[np.intp], sensitive: Sequence[NDArray[np.intp]]) -> "Copies":
+        """Given each row's code for its label and for each sensitive column, which is -1 where it is missing."""
+        if len(getattr(X, "shape", ())) != 2:
             return cls()
-        two_labels = label.max() == 1 and np.bincount(label).min() >= FEWEST_ROWS
-        of_label = _determined_by(X, label) if two_labels else None
-        if group is None or not 0 < group.max() < len(group) / FEWEST_ROWS - 1:
-            return cls(of_label)
-        return cls(of_label, _determined_by(X, group))
+        sizes = np.bincount(label[label >= 0])
+        of_label = _copies(X, label, of_label=True) if len(sizes) == 2 and sizes.min() >= FEWEST_ROWS else None
+        found = [_copies(X, codes, of_label=False) for codes in sensitive if codes.max(initial=0) > 0]
+        return cls(of_label, tuple(dict.fromkeys(name for names in found for name in names)) if found else None)
 
     @classmethod
     def common(cls, blocks: Sequence["Copies"]) -> "Copies":
@@ -48,27 +53,51 @@ class Copies(NamedTuple):
         return cls(*map(shared, zip(*blocks, strict=True)))
 
 
-def _determined_by(X: Any, codes: NDArray[np.intp]) -> tuple[str, ...]:
-    """The columns whose value follows from the code, and differs between codes."""
-    example = np.zeros(codes.max() + 1, np.intp)  # a row of each code
-    example[codes] = np.arange(len(codes))
-    rows = np.linspace(0, len(codes) - 1, _FIRST_LOOK).astype(np.intp)
-    seen = _comparable(take(X, np.concatenate([example, rows])))
-    examples, others = seen[: len(example)], seen[len(example) :]
-    varies = np.ravel((examples != examples[np.zeros_like(example)]).sum(axis=0)) > 0
-    follows = np.ravel((others != examples[codes[rows]]).sum(axis=0)) == 0
-    frame, names = as_frame(X), []
-    for at in np.flatnonzero(varies & follows)[:_MOST_TRIED].tolist():
-        column = np.ravel(dense(X[:, [at]])) if frame is None else frame[:, at].to_native()
-        values = factorize(column).codes
-        if np.array_equal(values, values[example][codes]) and np.ptp(values):
+def _copies(X: Any, codes: NDArray[np.intp], *, of_label: bool) -> tuple[str, ...]:
+    example = np.zeros(codes.max() + 2, np.intp)
+    example[codes] = np.arange(len(codes))  # a row of each code, so that a rare one is looked at too
+    rows = np.union1d(example, np.linspace(0, len(codes) - 1, _FIRST_LOOK).astype(np.intp))
+    sample, frame = take(X, rows), as_frame(X)
+    tried = np.unique(sample.indices) if sparse.issparse(X) else np.arange(X.shape[1])
+    values, text = _as_matrix(sample[:, tried] if sparse.issparse(X) else sample)
+    names = []
+    for at in tried[_related(values, codes[rows], text | (not of_label), not of_label, 2)][:_MOST_TRIED].tolist():
+        values, text = _as_matrix(X[:, [at]] if frame is None else frame[:, [at]].to_native())
+        if _related(values, codes, text | (not of_label), not of_label, FEWEST_ROWS).all():
             names.append(f"x{at}" if frame is None else str(frame.columns[at]))
     return tuple(names)
 
 
-def _comparable(rows: Any) -> Any:
-    """A few rows as a matrix whose cells can be compared, in which one missing value equals another."""
-    if sparse.issparse(rows):
-        return sparse.csr_array(rows)
-    cells = np.asarray(rows if (frame := as_frame(rows)) is None else frame.to_numpy())
-    return np.nan_to_num(cells, nan=np.pi) if cells.dtype.kind in "biuf" else np.frompyfunc(str, 1, 1)(cells)
+def _related(values: Floats, codes: NDArray[np.intp], by_value: Mask, by_band: bool, least_rows: int) -> Mask:
+    """Which columns have one value for each code; or one code for each value, or for each band, where that counts."""
+    order = np.argsort(codes, kind="stable")
+    values, codes = values[order][codes[order] >= 0], codes[order][codes[order] >= 0]
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    lowest, highest = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    n_rows, n_codes = (np.count_nonzero(~np.isnan(each), axis=0) for each in (values, lowest))
+    order = np.argsort(values, axis=0)  # blank cells come last
+    steps, changes = np.diff(np.take_along_axis(values, order, 0), axis=0), np.diff(codes[order], axis=0) != 0
+    n_values = np.count_nonzero(steps > 0, axis=0) + 1
+    one_code_each = ~(changes & (steps == 0)).any(axis=0)
+    related = ~(lowest < highest).any(axis=0)
+    related |= by_value & one_code_each & (least_rows * n_values <= n_rows)
+    related |= by_band & one_code_each & (np.count_nonzero(changes & (steps > 0), axis=0) < n_codes)
+    return related & (n_values > 1) & (n_codes > 1) & (least_rows * n_codes <= n_rows)
+
+
+def _as_matrix(X: Any) -> tuple[Floats, Mask]:
+    """The cells as numbers, with NaN for blanks and codes for anything else; and which columns got such codes."""
+    if is_matrix(X):
+        return np.clip(dense(X).astype(float), -1e300, 1e300), np.zeros(X.shape[1], bool)
+    values, text = zip(*map(_as_column, columns_of(X if as_frame(X) is not None else np.asarray(X))), strict=True)
+    return np.clip(np.column_stack(values), -1e300, 1e300), np.array(text)
+
+
+def _as_column(column: Any) -> tuple[Floats, bool]:
+    if isinstance(column, nw.Series) and column.dtype.is_numeric():
+        return as_numbers(column, column.name), False
+    try:
+        codes, values = factorize(native(column))
+    except (TypeError, NotImplementedError):  # an outside estimator may take lists
+        return np.zeros(len(column)), False
+    return np.where(codes < 0, np.nan, codes), all(isinstance(value, str) for value in values)

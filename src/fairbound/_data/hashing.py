@@ -16,19 +16,25 @@ from fairbound import __version__
 from fairbound._data.blocks import Block, Blocks
 from fairbound._data.columns import factorize
 from fairbound._data.frames import as_frame, as_numbers
+from fairbound._data.schema import only_columns
 
 _COMPARED_ROWS = 100_000  # bounds the hashes that travel between blocks, at 800 kB
+_HASHED_COLUMNS = 6  # evenly spaced; enough to tell two samples apart, at a small part of the cost of a fit
 _DEVIATIONS = 5  # standard errors above the repeats expected, so that fresh rows are all but never refused
 _Counted = tuple[NDArray[np.uint64], NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """What is needed to repeat a fit: its seed, the libraries' versions and a hash of its rows."""
+    """What is needed to repeat a fit: its seed, the libraries' versions and a hash of its rows.
+
+    ``features_hash`` is that of `features_hash`. Models from releases 1.0 and 1.1 have none.
+    """
 
     seed: int | None
     versions: dict[str, str]
     data_hash: str
+    features_hash: str | None = None
 
 
 def provenance(rows: Blocks[Block], seed: int) -> Provenance:
@@ -37,7 +43,25 @@ def provenance(rows: Blocks[Block], seed: int) -> Provenance:
 
     libraries = {"numpy": np.__version__, "scipy": scipy.__version__, "scikit-learn": sklearn.__version__}
     versions = {"fairbound": __version__, "python": platform.python_version(), **libraries}
-    return Provenance(seed, versions, rows.fold(_joint_digest, _digest).hex())
+    digest, total = rows.fold(_joint_digest, _digest)
+    return Provenance(seed, versions, digest.hex(), _written(total))
+
+
+def features_hash(rows: Blocks[Block], added_to: str | None = None) -> str:
+    """A hash that recognises a set of rows in any order and from any file. It is a sum, so more rows can be added."""
+    return _written(rows.sum(_hash_sum) + int(added_to or "0", 16))
+
+
+def _written(total: int) -> str:
+    return f"{total % 2**64:016x}"
+
+
+def _hash_sum(block: Block) -> int:
+    X = block.X
+    if len(getattr(X, "shape", ())) == 2 and not sparse.issparse(X):
+        X = only_columns(X, np.unique(np.linspace(0, X.shape[1] - 1, _HASHED_COLUMNS).astype(int)).tolist())
+    hashes = _row_hashes(X, np.ones(len(block), np.uint64))
+    return int((hashes ^ (hashes >> np.uint64(29))).sum())
 
 
 def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
@@ -60,7 +84,7 @@ def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
 
 
 def _hash_counts(block: Block) -> _Counted:
-    hashes = _row_hashes(block)
+    hashes = _row_hashes(block.X, block.kind)
     return _lowest([(hashes, np.ones(len(hashes)))])
 
 
@@ -71,21 +95,22 @@ def _lowest(parts: list[_Counted]) -> _Counted:
 
 
 def _repeats(block: Block, seen: NDArray[np.uint64], sampled: bool) -> tuple[int, int]:
-    hashes = _row_hashes(block)
+    hashes = _row_hashes(block.X, block.kind)
     compared = hashes[hashes <= seen[-1]] if sampled else hashes
     return int(np.isin(compared, seen).sum()), len(compared)
 
 
-def _joint_digest(digests: list[bytes]) -> bytes:
-    return blake3(b"".join(digests)).digest()
+def _joint_digest(parts: list[tuple[bytes, int]]) -> tuple[bytes, int]:
+    digests, totals = zip(*parts, strict=True)
+    return blake3(b"".join(digests)).digest(), sum(totals)
 
 
-def _digest(block: Block) -> bytes:
+def _digest(block: Block) -> tuple[bytes, int]:
     digest = blake3()  # SHA-256 can take as long as the fit
     details = (each for each in block.details if each is not None)
     for array in (block.kind.astype(np.int32), block.weight, *details, *_arrays(block.X)):
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    return digest.digest()
+    return digest.digest(), _hash_sum(block)
 
 
 def _arrays(X: Any) -> Iterator[NDArray[Any]]:
@@ -106,11 +131,11 @@ def _checksums(column: Any) -> NDArray[np.float64]:
     return np.array([*(zlib.crc32(repr(value).encode()) for value in values), -1.0])[codes]
 
 
-def _row_hashes(block: Block) -> NDArray[np.uint64]:
-    arrays = _arrays(block.X)
-    if sparse.issparse(block.X):
-        arrays = iter([block.X @ np.random.default_rng(0).random(block.X.shape[1])])
-    hashes = block.kind.astype(np.uint64)
+def _row_hashes(X: Any, seeds: NDArray[Any]) -> NDArray[np.uint64]:
+    arrays = _arrays(X)
+    if sparse.issparse(X):
+        arrays = iter([X @ np.random.default_rng(0).random(X.shape[1])])
+    hashes = seeds.astype(np.uint64)
     for array in arrays if len(hashes) else ():
         for column in np.nan_to_num(array.astype(float), nan=np.pi).reshape(len(hashes), -1).T:
             hashes = (hashes ^ (hashes >> np.uint64(29)) ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)

@@ -141,7 +141,8 @@ def _open_first(sensitive_columns: Any, checked: bool, X: Any, *others: Any) -> 
     X = as_table(X, checked or sensitive_columns is not None)
     opened = _open(Schema.of(X, sensitive_columns, checked), X, *others)
     found, label, group, _ = opened.surveyed
-    copies = Copies.of(opened.X, label, None if found.estimated else group)
+    views = [] if found.estimated else found.groups.views(crossed=False)
+    copies = Copies.of(opened.X, label, [found.groups.project(columns)[1][group] for columns in views])
     return opened._replace(surveyed=opened.surveyed._replace(survey=found._replace(copies=copies)))
 
 

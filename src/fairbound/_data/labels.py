@@ -14,8 +14,12 @@ _HARMS = (
     r"risky|recid\w*|re_?offend\w*|(re)?arrest\w*|convict\w*|detain\w*|terminated|fired|dismissed|laid_off|layoff|"
     r"suspended|evict\w*|attrition|churn(ed)?|drop(ped)?_?out|died|death|mortality|readmi\w*"
 )
+_ENDINGS = r"rejected|denied|declined|defaulted|disapproved|turned_down"  # also without a space, as in loandenied
 _BENEFITS = r"approved|accepted|hired|selected|promoted|admitted|eligible|granted|passed|(re)?paid"
-_HARM = re.compile(rf"(^|_)((?<!not_)(?<!no_)(?<!non_)(?<!never_)({_HARMS})|(not_?|un)({_BENEFITS}))(?![a-z])")
+_NOT_NEGATED = "(?<!not)(?<!not_)(?<!no_)(?<!non_)(?<!never_)"
+_HARM = re.compile(
+    rf"((?<![a-z]){_NOT_NEGATED}({_HARMS})|{_NOT_NEGATED}({_ENDINGS})|(?<![a-z])(not_?|un)({_BENEFITS}))(?![a-z])"
+)
 
 
 def conventional_favourable(labels: Sequence[Any]) -> Any | None:

@@ -308,7 +308,7 @@ class FairClassifier(TableClassifier):
             forecast 0.5, seen 0.5
         """
         check_is_fitted(self)
-        self.fitted_.checked_risk()
+        self.fitted_.check_risk()
         return self._apply(Fitted.predict_risk, X, np.empty(0))
 
     def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None) -> Reasons:

@@ -90,17 +90,17 @@ class Fitted(Generic[Promise]):
         return self.population.class_array[(self.decision_function(X) > 0).astype(np.uint8)]
 
     def predict_risk(self, X: Any) -> Floats:
-        risk = self.checked_risk()
-        return risk.at(_finite(risk.rule.scores(X)))
+        assert self.risk is not None
+        return self.risk.at(_finite(self.risk.rule.scores(X)))
 
     def reasons(self, X: Any, n: int, wording: Mapping[Any, str] | None) -> "learners.Reasons":
         return learners.explain(self.rule, X, n, self.schema.columns, wording)
 
-    def checked_risk(self) -> Risk:
+    def check_risk(self) -> None:
+        """Raise an error unless a user can be given the risk."""
         self.population.check_favourable("The risk")
         if self.risk is None:
             raise ValueError("This model has no calibrated risk, as it is from an earlier release. Fit it again.")
-        return self.risk
 
     def predict_proba(self, X: Any) -> Floats:
         scores = self.decision_function(X)

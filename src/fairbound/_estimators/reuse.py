@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._data import Given, Intake, provenance
+from fairbound._data import Given, Intake, features_hash
 from fairbound._estimators.fitted import Fitted
 from fairbound._rates import Guarantee, Tally
 from fairbound._search import judge
@@ -13,10 +13,9 @@ _SAME = 1e-9  # shares this close are the same counts, added in another order
 
 
 def has_training_hash(fitted: Fitted[Any], rows: Intake) -> bool:
-    """Whether these are the very rows that were given to ``fit``, in the same order."""
-    weight = fitted.population.weight
-    same_size = np.isclose(rows.census.weights.sum(), weight.sum())
-    return bool(same_size) and provenance(rows.rows, 0).data_hash == fitted.guarantee.provenance.data_hash
+    """Whether these are the rows that were given to ``fit``, or all those of the command's file, in any order."""
+    known = fitted.guarantee.provenance.features_hash, (fitted.source or {}).get("features_hash")
+    return any(known) and features_hash(rows.rows) in known
 
 
 def has_training_counts(guarantee: Guarantee, tally: Tally) -> bool:

@@ -71,7 +71,7 @@ def headline(found: Findings) -> str:
 def _extent(found: Findings) -> str:
     through, latest = found.through, len(found.names) - 1
     if not found.obstacles and through is not None:
-        later = f", but not in full in {found.spoken[-1]}" * (through < latest)
+        later = ", but not in full after that" * (through < latest)
         return f"The bound was tested up to {found.spoken[through]}{later}."
     if through is not None and through < latest:
         return f"The bound could not be tested in full after {found.spoken[through]}."

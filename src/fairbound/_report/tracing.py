@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._audit import phrases
 from fairbound._base import check_count, check_share, progress_bar
-from fairbound._data import Given, at_random, take_in_more
+from fairbound._data import Given, at_random, features_hash, take_in_more
 from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, problem_of
 from fairbound._rates import Bound, reads_attribute
 from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
@@ -89,6 +89,8 @@ def frontier(
             model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
         )
         problem = problem.sized(population, intake)
+        notes = [phrases.favourable(population.classes[population.favourable])]
+        notes += [reads_attribute(population.read_columns)] * bool(population.read_columns)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
             wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
@@ -96,6 +98,8 @@ def frontier(
             given = Given.of(held_out, "held_out")
             wider, testing = take_in_more(given, schema, population)
             check_terms(population, wider)
+            if len(testing) == len(intake) and features_hash(testing.rows) == features_hash(intake.rows):
+                notes.append(phrases.REUSED)
             if (gain is None) != (given.gain is None):
                 raise ValueError(
                     "gain must be given for both the training rows and the held-out ones, or for neither. Give "
@@ -114,7 +118,6 @@ def frontier(
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
     ]
     placed = place_incumbent(in_use, testing, wider.kinds, tests[0].counts, problem.bound) if in_use else None
-    read = population.read_columns
     return Frontier(
         population.groups,
         problem.notion,
@@ -124,7 +127,7 @@ def frontier(
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
         unmet=[bound for bound, each in met if not each],
-        notes=[phrases.favourable(population.classes[population.favourable]), *[reads_attribute(read)] * bool(read)],
+        notes=notes,
     )
 
 

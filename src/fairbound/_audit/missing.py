@@ -1,0 +1,79 @@
+"""Making sure that no verdict comes from which people lack a group or a label.
+
+Values are seldom missing at random. If rejected women are the ones whose sex or outcome was not recorded, the
+remaining rows look fair.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairbound._audit.layers import layers_of
+from fairbound._audit.summary import Summary
+from fairbound._audit.verdict import judge
+from fairbound._rates import SELECTION_RATE, Tally, share_of
+from fairbound._render import prose
+
+
+def allowing_for_unknown_groups(summary: Summary) -> Summary:
+    """The audit, made inconclusive if it passes but would fail with everyone of unknown group in one of the groups.
+
+    That needs them to be both numerous and decided very differently. Three groups are tried: the smallest, and those
+    with the lowest and the highest selection rate.
+    """
+    counts, settings = summary.counts, summary.settings
+    if summary.verdict != "pass" or not counts.unknown.total or settings.accepts_missing:
+        return summary
+    if counts.moments or settings.task == "regression":
+        return summary
+    layers = layers_of(counts, several=settings.task == "multiclass").values()
+    for columns in (each for each in settings.notion.views(counts.groups) if len(each) == 1):
+        known, places = counts.groups.project(columns)
+        cells, tally = settings.notion.cells(known), counts.rows.regrouped(places, len(known))
+        compared = np.flatnonzero(cells.groups.any(axis=0))
+        rates, sizes = tally.selection_rates[compared], tally.by_group[compared]
+        for group in dict.fromkeys(compared[[rates.argmin(), rates.argmax(), sizes.argmin()]]):
+            merged = [layer.regrouped(np.where(places < 0, group, places), len(known)) for layer in layers]
+            if judge(cells, merged, settings.bound, settings.confidence) == "fail":
+                return _inconclusive(
+                    summary,
+                    f"The people whose '{columns[0]}' is unknown are decided so differently that the audit would "
+                    f"fail if they belonged to '{known.names[group]}'. Fill in their group. To judge only the people "
+                    "of known group, leave the others out (--drop-missing).",
+                )
+    return summary
+
+
+def allowing_for_missing_labels(summary: Summary, everyone: Summary) -> Summary:
+    """An audit that left out rows without a label, checked against that of ``everyone``'s decisions, without labels."""
+    settings, lacking = summary.settings, prose.count(everyone.counts.n_rows - summary.counts.n_rows)
+    if settings.notion.rates == (SELECTION_RATE,):
+        if everyone.verdict == summary.verdict:
+            return summary
+        note = (
+            f"{lacking} rows have no true label. Demographic parity needs none, and leaving them out would change the "
+            "verdict, so every row is counted and the labels are not used."
+        )
+        return replace(everyone, cautions=(*everyone.cautions, note))
+    if summary.verdict == "inconclusive" or settings.task != "binary":
+        return summary
+    # Each row without a label is taken to be like the labelled rows with its group and decision, or else its decision.
+    labelled, groups = summary.counts.rows, summary.counts.groups
+    decided = everyone.counts.rows.regrouped(groups.locate(everyone.counts.groups), len(groups)).weights.sum(axis=1)
+    shares = share_of(labelled.weights, labelled.weights.sum(axis=1, keepdims=True))
+    shares = np.where(
+        np.isnan(shares), np.nan_to_num(share_of(labelled.confusion, labelled.by_decision), nan=0.5), shares
+    )
+    system = settings.bound.system(settings.notion.cells(groups))
+    before, after = (system.admits(system.cells.rates(each)) for each in (labelled, Tally(shares * decided[:, None])))
+    if before == after or after == (summary.verdict == "pass"):
+        return summary
+    return _inconclusive(
+        summary,
+        f"The {lacking} rows without a true label are spread so unevenly over the groups and decisions that leaving "
+        "them out decides the verdict. Supply their labels, or audit demographic parity, which needs none.",
+    )
+
+
+def _inconclusive(summary: Summary, reason: str) -> Summary:
+    return replace(summary, verdict="inconclusive", cautions=(reason, *summary.cautions))

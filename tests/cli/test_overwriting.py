@@ -1,13 +1,14 @@
 """An output replaces only an earlier output of its own kind, and a failed fit never replaces a usable model."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import openpyxl
 import polars as pl
 import pytest
 
-from fairbound import load
+from fairbound import load, report, save
 
 JOB = "loans.csv --target approved --sensitive sex"
 AUDIT = "audit loans.csv --prediction approved --sensitive sex"
@@ -49,6 +50,37 @@ def test_data_with_a_prediction_column_and_an_edited_workbook_are_kept(run):
     book.properties.lastModifiedBy = "Compliance"
     book.save("audit.xlsx")
     assert run(f"{AUDIT} --report audit.xlsx").code == 2
+
+
+@pytest.mark.parametrize(
+    "header", ["id,prediction,score\n1,approve,710\n", "prediction,score\n1,0.812345678\n0,0.212345678\n"]
+)
+def test_a_users_own_predictions_are_kept(run, header):
+    assert run("predict loans.fairbound loans.csv --out own.csv", **{"own.csv": header}).code == 2
+
+
+def test_an_output_is_replaced_with_other_flags_but_not_once_a_column_was_added(run):
+    predict = "predict loans.fairbound loans.csv --out out.csv"
+    assert (run(f"{predict} --keep id --reasons 1").code, run(predict).code) == (0, 0)
+    pl.read_csv("out.csv").insert_column(0, pl.lit("yes").alias("repaid")).write_csv("out.csv")
+    assert run(predict).code == 2
+
+
+def test_pythons_writers_keep_data_files_too(run):
+    openpyxl.Workbook().save("own.xlsx")
+    model = load("loans.fairbound")
+    result = report(model)
+    for write, path in (
+        (partial(save, model), "loans.csv"),
+        (result.to_html, "loans.fairbound"),
+        (result.to_excel, "own.xlsx"),
+    ):
+        before = Path(path).read_bytes()
+        with pytest.raises(ValueError, match="overwrite=True"):
+            write(path)
+        assert Path(path).read_bytes() == before
+        write(path, overwrite=True)
+    result.to_excel("own.xlsx")
 
 
 def test_overwrite_never_allows_replacing_the_input(run):

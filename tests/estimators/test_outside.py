@@ -131,8 +131,9 @@ def test_an_unpruned_tree_is_not_flattened_to_a_constant():
 @pytest.mark.parametrize("wrap", [FrozenEstimator, lambda model: make_pipeline(FrozenEstimator(model))])
 def test_certifying_a_frozen_model_flags_what_cannot_be_checked(wrap):
     model = FairClassifier(wrap(LogisticRegression().fit(X, y)), max_gap=0.2, confidence=0.9)
-    with pytest.warns(UserWarning, match="If it was trained on them.*void"):
+    with pytest.raises(ValueError, match="certification="):
         model.fit(X, y, sensitive_features=group)
+    model.fit(X, y, sensitive_features=group, certification=base_data(3000, seed=9))
     assert "assumed to be new to it" in " ".join(str(report(model)).split())
 
 
@@ -141,6 +142,12 @@ def test_columns_that_a_pipeline_drops_reach_no_decision():
     pipeline = make_pipeline(make_column_transformer((StandardScaler(), list("uvw"))), DecisionTreeClassifier())
     model = FairClassifier(pipeline).fit(frame, y, sensitive_features=frame["sex"])
     np.testing.assert_array_equal(model.decision_function(frame.assign(sex="a")), model.decision_function(frame))
+    assert model.guarantee_.read_columns == ()
+    numbers = frame.assign(sex=group == "b")
+    for rows, name in ((numbers, "sex"), (numbers.to_numpy(float), "x3")):
+        with pytest.warns(UserWarning, match="also a feature"):
+            model = FairClassifier(LogisticRegression()).fit(rows, y, sensitive_features=frame["sex"])
+        assert model.guarantee_.read_columns == (name,)
 
 
 @pytest.mark.parametrize("group", [group, np.char.add(group, (X[:, 2] > 0).astype(str))], ids=["two", "four"])

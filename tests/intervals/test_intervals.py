@@ -143,7 +143,7 @@ def test_rows_needed_grows_only_the_small_group_and_by_little_more_than_it_must(
 def test_rows_needed_when_there_are_enough_none_or_too_large_a_gap():
     cells, total = cells_for(2), np.array([1000.0, 1000])
     assert rows_needed(Bound(0.2).system(cells), total / 2, total, 0.05).tolist() == [1000, 1000]
-    assert rows_needed(Bound(0.2).system(cells), np.array([500.0, 0]), np.array([1000.0, 0]), 0.05)[1] > 10
+    assert rows_needed(Bound(0.2).system(cells), np.array([500.0, 0]), np.array([1000.0, 0]), 0.05) is None
     assert rows_needed(Bound(0.2).system(cells), np.array([500.0, 200]), total, 0.05) is None
     assert rows_needed(Bound(0.0).system(cells), total / 2, total, 0.05) is None
 

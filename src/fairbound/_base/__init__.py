@@ -12,4 +12,5 @@ from fairbound._base.errors import (
     import_extra,
     listing,
 )
+from fairbound._base.existing import check_not_data
 from fairbound._base.progress import announce, progress_bar

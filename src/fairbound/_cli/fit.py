@@ -116,7 +116,7 @@ def fit(
         )
         report = [page for page in report if not page.exists()]
     else:
-        save(model, out)
+        save(model, out, overwrite=True)
         note(f"Saved the model in {str(out)!r}.")
     deliver(summary, notes, report, json)
     return code

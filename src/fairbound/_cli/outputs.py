@@ -1,6 +1,5 @@
 """Checking, before any work, that a command's output files can be written and will destroy nothing."""
 
-import gzip
 import os
 import re
 import sys
@@ -9,10 +8,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fairbound._base.existing import is_own_workbook
 from fairbound._files.formats import is_parquet
 
 _START = 1 << 20  # bytes in which a file is recognised; a PDF names its creator last, but a chart is smaller than this
-_DECISION_COLUMNS = rb"(?:[^\n]*,)?prediction,score(?:,(?:tier|risk|reason_\d+\w*))*\r?\n"
+_OWN_COLUMNS = r"prediction,score(,(tier|risk|reason_\d+\w*))*"
+_FIRST_ROWS = 100
+_TYPED_PLACES = 6  # a score with no more decimal places than this was rounded by someone else
 
 
 class Output(NamedTuple):
@@ -24,7 +26,7 @@ class Output(NamedTuple):
 
 
 def _starts(pattern: bytes, path: Path) -> object:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+    with path.open("rb") as stream:
         return re.match(pattern, stream.read(_START), re.DOTALL)
 
 
@@ -34,24 +36,37 @@ def _is_model(path: Path) -> bool:
 
 
 def _is_report(path: Path) -> object:
-    """A workbook that someone has edited since counts as theirs, because a spreadsheet program records the editor."""
-    if not zipfile.is_zipfile(path):
-        return _starts(rb"\s*<!DOCTYPE html>.*class=\"fb-verdict", path)
-    with zipfile.ZipFile(path) as archive:
-        return b"<cp:lastModifiedBy>fairbound<" in archive.read("docProps/core.xml")
+    return is_own_workbook(path) or _starts(rb"\s*<!DOCTYPE html>.*class=\"fb-verdict", path)
 
 
-def _is_decisions(path: Path) -> object:
-    if not is_parquet(path):
-        return _starts(_DECISION_COLUMNS, path)
-    import polars as pl
+def decisions_output(is_input: Callable[[list[str]], bool]) -> Output:
+    """The output of predict, given a test of whether some columns could have been carried through from its input.
 
-    return re.match(_DECISION_COLUMNS, f"{','.join(pl.scan_parquet(path, glob=False).collect_schema())}\n".encode())
+    Users' own files often have the columns prediction and score too. Ours has nothing else but columns of the input,
+    its scores have full precision, and their sign gives the prediction.
+    """
+
+    def recognises(path: Path) -> bool:
+        import polars as pl
+
+        scan = (
+            pl.scan_parquet(path, glob=False) if is_parquet(path) else pl.scan_csv(path, glob=False, infer_schema=False)
+        )
+        rows = scan.head(_FIRST_ROWS).collect()
+        at, scores = rows.columns.index("prediction"), rows["score"].cast(pl.Float64)
+        sides = pl.DataFrame([rows["prediction"], scores > 0]).unique()
+        return bool(
+            re.fullmatch(_OWN_COLUMNS, ",".join(rows.columns[at:]))
+            and (rows.is_empty() or (scores != scores.round(_TYPED_PLACES)).any())
+            and all(column.is_unique().all() for column in sides)
+            and is_input([name.removeprefix("input_") for name in rows.columns[:at]])
+        )
+
+    return Output("--out", "an earlier output of predict for this data", recognises)
 
 
 MODEL = Output("--out", "a fairbound model", _is_model)
 REPORT = Output("--report", "an unedited fairbound report", _is_report)
-DECISIONS = Output("--out", "an earlier output of predict", _is_decisions)
 EXPORT = Output(
     "--out",
     "an earlier export",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from cyclopts import Parameter
 
 from fairbound._base import progress_bar
 from fairbound._cli.flags import DETECT, OUTPUT, Data, Overwrite, Reading
-from fairbound._cli.outputs import DECISIONS, check_outputs
+from fairbound._cli.outputs import check_outputs, decisions_output
 from fairbound._cli.scheduler import Scheduler, connected
 from fairbound._cli.terminal import ExitCode, note
 
@@ -48,7 +49,9 @@ def predict(
     out = None if str(out) == "-" else out
     if scheduler is not None:
         _check_folder(out, data)
-    check_outputs({DECISIONS: out}, model, data, wording, overwrite=overwrite)
+    check_outputs(
+        {decisions_output(partial(_are_columns, data, keep, reading)): out}, model, data, wording, overwrite=overwrite
+    )
     if reasons < 0:
         raise ValueError(f"--reasons must be a count, such as 4, but got {reasons}.")
     if wording is not None and not reasons:
@@ -85,6 +88,16 @@ def predict(
     if out is not None:
         note(f"Wrote the decisions to {str(out)!r}.")
     return ExitCode.DONE
+
+
+def _are_columns(data: Path, keep: Sequence[str], reading: Reading, names: list[str]) -> bool:
+    """Whether the data have these columns. A pipe can be read only once, so there only ``keep`` counts."""
+    from fairbound._files.opening import open_table
+
+    if not (others := set(names) - set(keep)) or not (data.is_file() or data.is_dir()):
+        return not others
+    with open_table(data, [], reading, lambda _: None) as table:
+        return all(map(table.find, others))
 
 
 def _check_folder(out: Path | None, data: Path) -> None:

@@ -94,10 +94,10 @@ class Notes:
 
 
 def deliver(result: "Report", notes: Notes, pages: Sequence[Path], as_json: bool) -> None:
-    """Write a report's pages and workbooks, and print it on standard output."""
+    """Write a report's pages and workbooks, which `check_outputs` has allowed, and print it on standard output."""
     result = result.noting(list(dict.fromkeys(notes.cautions)))
     for page in pages:
-        (result.to_excel if page.suffix.lower() == ".xlsx" else result.to_html)(page)
+        (result.to_excel if page.suffix.lower() == ".xlsx" else result.to_html)(page, overwrite=True)
         note(f"Wrote the report to {str(page)!r}.")
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
 

@@ -74,7 +74,7 @@ def categories(column: Column, values: Sequence[Any], n_rows: int) -> list[str |
         raise ValueError(
             f"Column {column.name!r} holds {listing(present, 3)}, but in training it held {column.form or 'values'} "
             f"such as {listing(known[:3])}. Write its categories as they were written in training. If they are all "
-            "new, make them missing values (--missing)."
+            "new, replace them with missing values."
         )
     return found
 

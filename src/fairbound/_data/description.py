@@ -158,12 +158,14 @@ def _find(lookups: dict[Step, Lookup], text: str) -> tuple[str | None] | None:
 
 
 def _as_stored(value: str) -> Iterator[str]:
-    """The texts that a category becomes when it is stored as CHAR(n), as a number, as a date or as a duration."""
+    """The texts that a category becomes when it is stored as CHAR(n), as a number, as a date, a time or a duration."""
     yield from (value.rstrip(" "), trimmed(value))
     if _DECIMAL.fullmatch(value):
         yield from (category_text(float(value)), repr(float(value)))
     elif _DATE.match(value) and value[10:] in ("", " 00:00:00"):
         yield from (value[:10], f"{value[:10]} 00:00:00", f"{value[:10]} 00:00:00.000000")
+    elif found := re.fullmatch(r"([0-9]{1,2})(:[0-9]{2})(:[0-9]{2})?", value):
+        yield f"{found[1]:0>2}{found[2]}{found[3] or ':00'}"
     elif re.fullmatch(r"[0-9]{4}-[0-9]{2}", value):  # a pandas period, which Parquet gives as its first day
         yield f"{value}-01"
     elif found := re.fullmatch(r"(-?[0-9]{1,6}) days [+]?([0-9]{2}):([0-9]{2}):([0-9]{2})", value):

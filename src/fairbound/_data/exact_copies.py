@@ -17,6 +17,7 @@ from fairbound._data.frames import as_frame, as_numbers, columns_of, is_matrix, 
 
 FEWEST_ROWS = 15  # for each label, group or value on average; with fewer, a feature could match by chance
 _FIRST_LOOK = 64  # rows on which every column is tried
+_MOST_SPARSE = 200  # the fullest columns of a sparse matrix; a copy of a label or a group is seldom nearly empty
 _MOST_TRIED = 50  # columns that are then tried on all the rows
 
 Mask = NDArray[np.bool_]
@@ -58,18 +59,22 @@ def _copies(X: Any, codes: NDArray[np.intp], *, of_label: bool) -> tuple[str, ..
     example[codes] = np.arange(len(codes))  # a row of each code, so that a rare one is looked at too
     rows = np.union1d(example, np.linspace(0, len(codes) - 1, _FIRST_LOOK).astype(np.intp))
     sample, frame = take(X, rows), as_frame(X)
-    tried = np.unique(sample.indices) if sparse.issparse(X) else np.arange(X.shape[1])
-    values, text = _as_matrix(sample[:, tried] if sparse.issparse(X) else sample)
+    tried = np.arange(X.shape[1])
+    if sparse.issparse(X):
+        columns, filled = np.unique(sample.indices, return_counts=True)
+        tried = np.sort(columns[np.argsort(-filled, kind="stable")[:_MOST_SPARSE]])
+        sample = sample[:, tried]
     names = []
-    for at in tried[_related(values, codes[rows], text | (not of_label), not of_label, 2)][:_MOST_TRIED].tolist():
-        values, text = _as_matrix(X[:, [at]] if frame is None else frame[:, [at]].to_native())
-        if _related(values, codes, text | (not of_label), not of_label, FEWEST_ROWS).all():
+    for at in tried[_related(sample, codes[rows], of_label, least_rows=2)][:_MOST_TRIED].tolist():
+        if _related(X[:, [at]] if frame is None else frame[:, [at]].to_native(), codes, of_label, FEWEST_ROWS).all():
             names.append(f"x{at}" if frame is None else str(frame.columns[at]))
     return tuple(names)
 
 
-def _related(values: Floats, codes: NDArray[np.intp], by_value: Mask, by_band: bool, least_rows: int) -> Mask:
-    """Which columns have one value for each code; or one code for each value, or for each band, where that counts."""
+def _related(X: Any, codes: NDArray[np.intp], of_label: bool, least_rows: int) -> Mask:
+    """Which columns are copies of the label, or else of a sensitive column, as `Copies` defines them."""
+    values, kinds = _as_matrix(X)
+    by_value, by_band = (kinds == "text") | (not of_label), (kinds == "number") & (not of_label)
     order = np.argsort(codes, kind="stable")
     values, codes = values[order][codes[order] >= 0], codes[order][codes[order] >= 0]
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
@@ -85,19 +90,19 @@ def _related(values: Floats, codes: NDArray[np.intp], by_value: Mask, by_band: b
     return related & (n_values > 1) & (n_codes > 1) & (least_rows * n_codes <= n_rows)
 
 
-def _as_matrix(X: Any) -> tuple[Floats, Mask]:
-    """The cells as numbers, with NaN for blanks and codes for anything else; and which columns got such codes."""
+def _as_matrix(X: Any) -> tuple[Floats, NDArray[np.str_]]:
+    """The cells as finite numbers, with NaN for blanks; and whether each column is a "number", "text" or "other"."""
     if is_matrix(X):
-        return np.clip(dense(X).astype(float), -1e300, 1e300), np.zeros(X.shape[1], bool)
-    values, text = zip(*map(_as_column, columns_of(X if as_frame(X) is not None else np.asarray(X))), strict=True)
-    return np.clip(np.column_stack(values), -1e300, 1e300), np.array(text)
+        return np.clip(dense(X).astype(float), -1e300, 1e300), np.full(X.shape[1], "number")
+    values, kinds = zip(*map(_as_column, columns_of(X if as_frame(X) is not None else np.asarray(X))), strict=True)
+    return np.clip(np.column_stack(values), -1e300, 1e300), np.array(kinds)
 
 
-def _as_column(column: Any) -> tuple[Floats, bool]:
+def _as_column(column: Any) -> tuple[Floats, str]:
     if isinstance(column, nw.Series) and column.dtype.is_numeric():
-        return as_numbers(column, column.name), False
+        return as_numbers(column, column.name), "number"
     try:
         codes, values = factorize(native(column))
     except (TypeError, NotImplementedError):  # an outside estimator may take lists
-        return np.zeros(len(column)), False
-    return np.where(codes < 0, np.nan, codes), all(isinstance(value, str) for value in values)
+        return np.zeros(len(column)), "other"
+    return np.where(codes < 0, np.nan, codes), "text" if all(isinstance(value, str) for value in values) else "other"

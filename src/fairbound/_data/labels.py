@@ -10,7 +10,7 @@ from fairbound._base import listing
 _CONVENTIONS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 _HARMS = (
     r"reject\w*|den(y|ied|ials?)|declin\w*|refus\w*|ineligible|disqualif\w*|unfavou?rable|adverse|bad|fail(s|ed|ure)?|"
-    r"default(s|ed|er)?|delinq\w*|charged?_?off|overdue|bankrupt\w*|foreclos\w*|fraud\w*|flagged|high_?(risk|priced?)|"
+    r"default(s|ed|er)?|delinq\w*|charged?_?off|overdue|bankrupt\w*|foreclos\w*|fraud\w*|flagged|high_?risk|"
     r"risky|recid\w*|re_?offend\w*|(re)?arrest\w*|convict\w*|detain\w*|terminated|fired|dismissed|laid_off|layoff|"
     r"suspended|evict\w*|attrition|churn(ed)?|drop(ped)?_?out|died|death|mortality|readmi\w*"
 )
@@ -53,7 +53,7 @@ def check_outcome_name(name: object, labels: Sequence[Any]) -> None:
         )
 
 
-def settle_favourable(classes: Sequence[Any], name: object, *, matters: bool, fix: str) -> bool:
+def settle_favourable(classes: Sequence[Any], name: object, *, matters: bool, fix: str, stacklevel: int) -> bool:
     """Whether the favourable label has to be guessed. If it ``matters`` to the model, that is an error instead."""
     if conventional_favourable(classes) is not None and not names_a_harm(name):
         return False
@@ -62,7 +62,7 @@ def settle_favourable(classes: Sequence[Any], name: object, *, matters: bool, fi
         raise ValueError(f"The model depends on which of {listing(classes)} is the favourable label. {fix}")
     taken = conventional_favourable(classes) or classes[1]
     message = f"Taking {taken!r} as the favourable label. The decisions do not depend on that, but reports do. {fix}"
-    warnings.warn(message, UserWarning, stacklevel=4)
+    warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)
     return True
 
 

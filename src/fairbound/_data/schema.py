@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
@@ -41,6 +42,7 @@ class Schema:
         inputs: The description of each feature that is more than a plain number. None if the model is an outside
             estimator that reads the cells in its own way.
         needs_names: Whether an outside estimator takes the features in another order, and so only by name.
+        booleans: The features that an outside estimator was given as true and false.
     """
 
     names: tuple[str, ...] | None
@@ -49,6 +51,7 @@ class Schema:
     checked: bool
     inputs: tuple[Column, ...] | None = None
     needs_names: bool = False
+    booleans: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, X: Any, sensitive_columns: Any, checked: bool) -> "Schema":
@@ -65,7 +68,11 @@ class Schema:
                 check_choice("sensitive column", column, range(width or 0))
                 sensitive.append(names[column] if names else int(column))
         features = names and tuple(name for name in names if name not in sensitive)
-        return cls(features, width, tuple(sensitive), checked)
+        types = {} if checked or (frame := as_frame(X)) is None else frame.schema
+        booleans = tuple(
+            str(name) for name, dtype in types.items() if dtype == nw.Boolean and str(name) not in sensitive
+        )
+        return cls(features, width, tuple(sensitive), checked, booleans=booleans)
 
     @property
     def n_features(self) -> int:

@@ -1,6 +1,7 @@
 from .base import (
     BinaryClassifier as BinaryClassifier,
     TableClassifier as TableClassifier,
+    confirm_read_columns as confirm_read_columns,
     open_rows as open_rows,
     seed_of as seed_of,
 )

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
@@ -20,17 +21,23 @@ from fairbound._data import (
     Schema,
     check_length,
     check_weights,
+    dense,
     factorize,
     itself,
     name_of,
     over_rows,
     settle_favourable,
     single_column,
+    take,
     take_in,
 )
+from fairbound._data.frames import as_frame
 from fairbound._data.probabilities import check_assume
 from fairbound._estimators.fitted import Fitted
+from fairbound._learners import Rule
 from fairbound._rates import Aim
+
+_SWAPPED_ROWS = 500
 
 _LOOSE_PARTS = "_schema", "_population", "_rule", "guarantee_", "_unconstrained", "_baseline", "_source"
 
@@ -120,15 +127,37 @@ def open_rows(
     schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked, keep)
     check_assume(model.assume, population.estimated)
     guessed = model.pos_label is None and settle_favourable(
-        population.classes, name_of(given.y), matters=not symmetric, fix="Name it with pos_label."
+        population.classes, name_of(given.y), matters=not symmetric, fix="Name it with pos_label.", stacklevel=3
     )
-    if population.read_columns:
+    return schema, replace(population, assume=model.assume, guessed=guessed), intake
+
+
+def confirm_read_columns(population: Population, schema: Schema, intake: Intake, rule: Rule) -> Population:
+    """Warn of the features that are the sensitive attribute, leaving out those that an outside estimator ignores.
+
+    A Pipeline may drop such a column. It has, if swapping the column's values among some rows changes no score.
+    """
+    read = population.read_columns
+    if read and not schema.checked:
+        (block,) = intake.rows.parts
+        X = take(block.X, np.unique(np.linspace(0, len(block) - 1, _SWAPPED_ROWS).astype(np.intp)))
+        names = [column.name for column in schema.columns]
+        read = tuple(name for name in read if (rule.scores(_reversed_in(X, names.index(name))) != rule.scores(X)).any())
+    if read:
         message = (
-            f"The sensitive attribute is also a feature, {listing(population.read_columns)}, so each decision reads "
-            "it. The guarantee and the reports say so. To decide without it, drop that feature from X."
+            f"The sensitive attribute is also a feature, {listing(read)}, so each decision reads it. The guarantee and "
+            "the reports say so. To decide without it, drop that feature from X."
         )
         warnings.warn(message, UserWarning, stacklevel=3)
-    return schema, replace(population, assume=model.assume, guessed=guessed), intake
+    return replace(population, read_columns=read)
+
+
+def _reversed_in(X: Any, at: int) -> Any:
+    if (frame := as_frame(X)) is not None:
+        return frame.with_columns(frame[::-1, at]).to_native()
+    cells = dense(X).copy()
+    cells[:, at] = cells[::-1, at]
+    return type(X)(cells) if sparse.issparse(X) else cells
 
 
 def seed_of(random_state: Any) -> int:

@@ -30,7 +30,7 @@ from fairbound._data import (
     take_in_more,
 )
 from fairbound._drift import profile_of, warn_if_far
-from fairbound._estimators.base import TableClassifier, open_rows, seed_of
+from fairbound._estimators.base import TableClassifier, confirm_read_columns, open_rows, seed_of
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._estimators.risk import calibrated
@@ -225,6 +225,7 @@ class FairClassifier(TableClassifier):
                 model, certificate = certify(search, untouched, kinds, self.confidence, share)
             free, n_rows = search.unconstrained, len(prepared.counted)
             risk = calibrated(search.learned, search.goal.cells.kinds, n_rows)
+        population = confirm_read_columns(population, schema, intake, model.rule)
         guarantee = Guarantee(
             constraint=self.constraint,
             bound=problem.bound,

@@ -11,6 +11,7 @@ from fairbound._data.frames import category_text
 from fairbound._data.spelling import MISSING
 from fairbound._drift import Profile
 from fairbound._learners import Layout, Rule
+from fairbound._learners.library_input import NO_CATEGORY
 
 
 def completed(
@@ -37,10 +38,11 @@ def completed(
         if (own := outcome.categories(schema.names, held)) is None or schema.width is None:
             return schema
         for name, levels in own.items():
-            used[name] += map(category_text, levels)
+            used[name] += [category_text(level) for level in levels if level != NO_CATEGORY]
         if inputs is None:  # LightGBM and XGBoost know no words for a missing value, and tell upper case from lower
             columns = (Column(name, "category", match="trimmed", not_missing=(*MISSING, "none")) for name in own)
             inputs = [replace(each.with_categories(dict.fromkeys(used[each.name])), complete=False) for each in columns]
+            inputs += [Column(name, "boolean") for name in schema.booleans]
     elif inputs is None:
         inputs = _of_earlier_release(layout, source)
     inputs = (each.restricted_to(used[each.name]) if each.kind == "category" else each for each in inputs)

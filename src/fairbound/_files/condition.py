@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairbound._data import DAY
 from fairbound._files.convert import Converter
 from fairbound._files.dates import date_if_midnight
-from fairbound._files.kinds import Column, infer_kind
+from fairbound._files.kinds import Column, describe_column
 from fairbound._files.numbers import narrowed, whole_as_integers
 from fairbound._files.table import Rows, Table
 from fairbound._files.text import MISSING, blank_out, cause_of, counted, merge_spellings, spelt_missing, tidy
@@ -119,7 +120,9 @@ def _columns_in(text: str) -> tuple[str, ...]:
 def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
     """A column in the type that a database would give it, whatever the file's format."""
     cells, options, quiet = rows.cells[name], table.options, replace(table, note=lambda _: None)
-    kind = "number" if name in map(table.require, options.numeric) else infer_kind(name, rows, quiet)
+    numeric = name in map(table.require, options.numeric)
+    column = Column(name, "number") if numeric else describe_column(name, None, rows, quiet)
+    kind = column.kind
     if name in map(table.require, options.categorical):
         return _text(cells, table)
     if kind == "category":
@@ -127,13 +130,19 @@ def _typed(name: str, rows: Rows, table: Table) -> pl.Series:
         times = text.str.replace(r"^([0-9]+:[0-9]+)$", "${1}:00").str.to_time("%H:%M:%S%.f", strict=False)
         return times if times.count() == text.count() else text
     try:
-        values = Converter(quiet, {name: Column(name, kind)}, features=False).convert(rows)[name]
+        values = Converter(quiet, {name: column}, features=False).convert(rows)[name]
     except ValueError as error:
         raise ValueError(f"{error} For --where to compare the column as text, give --categorical {name!r}.") from None
     if kind == "date":
         return date_if_midnight(values)
+    if kind == "duration":
+        return (values * DAY * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
     if kind != "number":
         return values
+    # A format with types stored this column as text, and as numbers it would not tell 1.1 from 1.10.
+    stored_as_text = cells.dtype == pl.String and table.separator is None and not numeric
+    if stored_as_text and values.drop_nulls().n_unique() < tidy(cells).filter(values.is_not_null()).n_unique():
+        return _text(cells, table)
     if cells.dtype.is_integer() or cells.dtype.is_decimal():
         return blank_out(cells, values.is_null())
     # The digits of a long identifier do not all fit in a float.

@@ -7,15 +7,14 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
-from fairbound._data import DAY, Column, Kind
-from fairbound._data.cleaning import DURATION
+from fairbound._data import Column, Kind
 from fairbound._files.convert import Converter
-from fairbound._files.kinds import infer_kind
+from fairbound._files.kinds import describe_column
 from fairbound._files.numbers import typical_size
 from fairbound._files.options import LISTED_COLUMNS, Note
 from fairbound._files.screening import MIXED, unusable
 from fairbound._files.table import Rows, Table
-from fairbound._files.text import counted, is_plain, tidy
+from fairbound._files.text import counted, is_plain
 
 _OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categorical keeps a column)") | {
     MIXED: " (mend the text, or declare it with --missing, to keep a column as numbers)"
@@ -30,7 +29,9 @@ def choose_features(
     forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
     forced |= {table.require(name): "category" for name in options.categorical}
     left_out = _before_reading(candidates, seen, table.repeats)
-    columns = {name: _column(name, forced.get(name), seen, table) for name in candidates if name not in left_out}
+    columns = {
+        name: describe_column(name, forced.get(name), seen, table) for name in candidates if name not in left_out
+    }
     converter = Converter(table, columns)
     values = converter.convert(rows)
     converter.report()
@@ -55,17 +56,6 @@ def choose_features(
         source["coded"] = coded
     inputs = [_trained(each, rows.cells[each.name], values[each.name], training) for each in kept]
     return pl.DataFrame([values[column.name] for column in kept]), inputs, source
-
-
-def _column(name: str, forced: Kind | None, rows: Rows, table: Table) -> Column:
-    cells = rows.cells[name]
-    text = tidy(cells).drop_nulls() if cells.dtype == pl.String and not forced else None
-    written = (
-        text is not None and text.str.contains("day.*:").any() and text.str.contains(f"^{DURATION.pattern}$").all()
-    )
-    if written or (cells.dtype == pl.Duration and forced != "category"):
-        return Column(name, "duration", seconds=DAY)
-    return Column(name, forced or infer_kind(name, rows, table))
 
 
 def _trained(column: Column, cells: pl.Series, values: pl.Series, training: pl.Series) -> Column:

@@ -4,7 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from fairbound._data import Column as Column, Kind as Kind
+from fairbound._data import DAY, Column as Column, Kind as Kind
+from fairbound._data.cleaning import DURATION
 from fairbound._files.dates import read_dates
 from fairbound._files.numbers import read_numbers
 from fairbound._files.table import Rows, Table
@@ -20,6 +21,16 @@ _LIKELY = {
     "number": r"^(?:\P{L}*[\d\p{Sc}]|\P{L}*\p{L}{0,3}\p{Sc}|\P{L}*\p{L}{2,3}\.? ?[-−]?[\d.,])",
     "date": r"[0-9][^0-9]+[0-9]",
 }
+
+
+def describe_column(name: str, forced: Kind | None, rows: Rows, table: Table) -> Column:
+    """A column of the kind that is ``forced``, or else of the kind that its cells show. Durations are read in days."""
+    cells = rows.cells[name]
+    text = tidy(cells).drop_nulls() if cells.dtype == pl.String and not forced else None
+    written = text is not None and text.str.contains("day").any() and text.str.contains(f"^{DURATION.pattern}$").all()
+    if written or (cells.dtype == pl.Duration and forced != "category"):
+        return Column(name, "duration", seconds=DAY)
+    return Column(name, forced or infer_kind(name, rows, table))
 
 
 def infer_kind(name: str, rows: Rows, table: Table) -> Kind:

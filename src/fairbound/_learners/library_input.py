@@ -13,6 +13,8 @@ from fairbound._data.frames import as_frame, as_numbers, category_text, columns_
 from fairbound._data.spelling import SPACES, trimmed
 from fairbound._learners.encoder import fewest_rows
 
+NO_CATEGORY = "(none)"
+
 
 def names_of(estimator: Any) -> tuple[str, ...] | None:
     """The names of the columns that an estimator was fitted on. LightGBM makes names up for an array."""
@@ -92,4 +94,4 @@ def without_rare_categories(X: Any) -> tuple[Any, dict[int, list[Any]]]:
 def _common(rows: dict[Any, int], n_rows: int) -> list[Any]:
     """XGBoost needs at least one category, so a column without a common one gets one that no row has."""
     fewest = fewest_rows(n_rows, sum(map(bool, rows.values())))
-    return [value for value, count in rows.items() if count >= fewest and value != ""] or ["(none)"]
+    return [value for value, count in rows.items() if count >= fewest and value != ""] or [NO_CATEGORY]

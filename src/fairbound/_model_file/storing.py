@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import atomic_write
+from fairbound._base import atomic_write, check_not_data
 from fairbound._estimators import FairClassifier
 from fairbound._model_file.archive import Refused, pack
 from fairbound._model_file.encoding import encode
@@ -17,7 +17,9 @@ from fairbound._searchfair import SearchFair
 Model = FairClassifier | PreferenceClassifier | SearchFair
 
 
-def save(model: Model, path: str | os.PathLike[str], *, allow_training_rows: bool = False) -> None:
+def save(
+    model: Model, path: str | os.PathLike[str], *, allow_training_rows: bool = False, overwrite: bool = False
+) -> None:
     """Write a fitted model, with its encoder and its guarantee, to a file that later releases will open.
 
     The write is atomic, and happens only once the draft has been loaded and has scored made-up rows as the model
@@ -30,6 +32,7 @@ def save(model: Model, path: str | os.PathLike[str], *, allow_training_rows: boo
         path: The file, by convention ending in `.fairbound`.
         allow_training_rows: Needed to save a `SearchFair`. Its landmarks are training rows, which anyone who has the
             file can read.
+        overwrite: Needed to replace a file whose name says that it holds data, such as a `.csv` file.
 
     Raises:
         ValueError: If the model cannot be stored. No file is written.
@@ -43,6 +46,7 @@ def save(model: Model, path: str | os.PathLike[str], *, allow_training_rows: boo
         >>> load("model.fairbound").predict(X).tolist() == model.predict(X).tolist()
         True
     """
+    check_not_data(path, overwrite)
     if type(model) not in get_args(Model):
         names = ", ".join(kind.__name__ for kind in get_args(Model))
         raise ValueError(f"save takes one of {names}, not {type(model).__name__}. Use joblib or skops for others.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import atomic_write
+from fairbound._base import atomic_write, check_not_data
 from fairbound._render.document import Document, visible
 
 
@@ -33,28 +33,32 @@ class Report:
         """Every figure, as strict JSON types. An undefined figure is None."""
         return dict(_strict(self._summary))
 
-    def to_html(self, path: str | os.PathLike[str]) -> None:
+    def to_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the report as one HTML file that needs no network.
 
         Args:
             path: The file to write. An existing one is replaced only once the new one is complete.
+            overwrite: Needed to replace a model file, or a file of data such as a `.csv` file or your own workbook.
         """
         from fairbound._render.page import render_page
 
+        check_not_data(path, overwrite, ".fairbound")
         page = render_page(self._document, whole=True)
         with atomic_write(path) as stream:
             stream.write(page.encode())
 
-    def to_excel(self, path: str | os.PathLike[str]) -> None:
+    def to_excel(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the report as an xlsx workbook: the verdict and the record first, then a sheet for each table.
 
         Figures are numbers, rounded as the report shows them; ``to_dict`` has every digit. Names are always text.
 
         Args:
             path: The file to write. An existing one is replaced only once the new one is complete.
+            overwrite: Needed to replace a model file, or a file of data such as a `.csv` file or your own workbook.
         """
         from fairbound._render.workbook import render_workbook
 
+        check_not_data(path, overwrite, ".fairbound")
         workbook = render_workbook(self._document)
         with atomic_write(path) as stream:
             stream.write(workbook)

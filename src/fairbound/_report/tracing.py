@@ -9,7 +9,7 @@ import numpy as np
 from fairbound._audit import phrases
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import Given, at_random, features_hash, take_in_more
-from fairbound._estimators import DEFAULT_GAP, FairClassifier, open_rows, problem_of
+from fairbound._estimators import DEFAULT_GAP, FairClassifier, confirm_read_columns, open_rows, problem_of
 from fairbound._rates import Bound, reads_attribute
 from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
@@ -90,7 +90,6 @@ def frontier(
         )
         problem = problem.sized(population, intake)
         notes = [phrases.favourable(population.classes[population.favourable])]
-        notes += [reads_attribute(population.read_columns)] * bool(population.read_columns)
         if held_out is None:
             check_share("test_size", test_size, ends=False)
             wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
@@ -113,6 +112,8 @@ def frontier(
         found = [(Bound(), search.unconstrained), *((bound, each) for bound, each in met if each)]
         rules = [each.rule for _, each in found]
         tests, aucs = judge(testing.rows, rules, wider.kinds), held_out_aucs(testing, rules, wider.kinds)
+    if read := confirm_read_columns(population, schema, intake, rules[-1]).read_columns:
+        notes.append(reads_attribute(read))
     points = [
         Point(bound.max_gap, each.counts, test.counts, bound.min_ratio, auc)
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)

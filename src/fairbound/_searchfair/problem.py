@@ -101,7 +101,9 @@ class SimilarityClassifier(BinaryClassifier):
         X = validate_data(self, X, dtype=np.float64)
         _, population, intake = take_in(Given(X, y, sensitive_features))
         fix = "Give y as True where it is favourable."
-        settle_favourable(population.classes, None, matters=NOTIONS[self.fairness_notion] != SELECTION_RATE, fix=fix)
+        settle_favourable(
+            population.classes, None, matters=NOTIONS[self.fairness_notion] != SELECTION_RATE, fix=fix, stacklevel=2
+        )
         if len(population.groups) != 2:
             raise ValueError(
                 f"{type(self).__name__} compares exactly two groups, but there are {len(population.groups)} "

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairbound._data.spread import refuse_dask
 
+_FEW_ROWS = 1000  # up to so many, a Python loop is quicker than the fixed cost of polars' queries
 _SAMPLED_ROWS = 1000  # labels and groups have few values, so a small sample finds most and spares a full sort
 
 
@@ -165,6 +166,8 @@ def _factorize_series(series: Any) -> Coded:
 
     if series.dtype == pl.Object or series.dtype == pl.Null or series.dtype.is_nested():
         return factorize(series.to_list())
+    if series.dtype == pl.String and len(series) <= _FEW_ROWS:
+        return _without_missing(*_by_hashing(np.array(series.to_list(), dtype=object)))
     if series.dtype.is_float():
         series = series.fill_nan(None)
     uniques = series.drop_nulls().unique(maintain_order=True)

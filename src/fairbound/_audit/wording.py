@@ -196,7 +196,7 @@ def _method(summary: Summary) -> Section:
         "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "
         "inconclusive.",
         "The intervals suppose that the rows were drawn independently from the population of interest, "
-        "and that neither the model nor its cut-off was chosen on them.",
+        "and that neither the model nor its threshold was chosen on them.",
     ]
     if not summary.curves:
         items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")

@@ -41,7 +41,7 @@ _STEPS = (
     _Step(
         "2. Train a model that meets the bound.",
         f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 0.02 --out adult.fairbound --report report.html",
-        shown=(1, 2, 4),
+        shown=(1, 2, 5),
     ),
     _Step(
         "3. Compare the two at the same selection rate, on rows that neither was trained on.",

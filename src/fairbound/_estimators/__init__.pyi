@@ -5,7 +5,8 @@ from .base import (
     open_rows as open_rows,
     seed_of as seed_of,
 )
-from .fair import CERTIFICATION_SHARE as CERTIFICATION_SHARE, FairClassifier as FairClassifier, problem_of as problem_of
+from .certification_rows import CERTIFICATION_SHARE as CERTIFICATION_SHARE
+from .fair import FairClassifier as FairClassifier, problem_of as problem_of
 from .fitted import Fitted as Fitted
 from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem
 from .reuse import (

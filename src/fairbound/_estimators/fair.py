@@ -13,32 +13,25 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._audit import ASSUME
-from fairbound._base import check_count, check_share, listing, progress_bar
+from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import (
     Floats,
     Given,
-    Intake,
-    Kinds,
-    Population,
-    Schema,
     SetAside,
     apply,
-    at_random,
     provenance,
     refuse_dask,
-    refuse_reuse,
-    take_in_more,
 )
 from fairbound._drift import profile_of, warn_if_far
 from fairbound._estimators.base import TableClassifier, confirm_read_columns, open_rows, seed_of
+from fairbound._estimators.certification_rows import CERTIFICATION_SHARE, set_aside
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._estimators.risk import calibrated
-from fairbound._learners import Learner, Reasons, as_learner, has_frozen_part, stating_reads
+from fairbound._learners import Learner, Reasons, as_learner, stating_reads
 from fairbound._rates import UNSUPPORTED, Aim, Bound, Guarantee, Notion, check_ties, is_degenerate, warn_if_degenerate
 from fairbound._search import certify
 
-CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
 _CERTIFIED_PART = 0.5  # of the bound: about what is left for the model once a certificate has taken its margin
 
 
@@ -216,7 +209,7 @@ class FairClassifier(TableClassifier):
                 self, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
             )
             problem = problem.sized(population, intake)
-            training, untouched, kinds = self._set_aside(schema, population, intake, certification, problem.seed)
+            training, untouched, kinds = set_aside(self, schema, population, intake, certification, problem.seed)
             search, prepared = problem.search(population, training, 1 if untouched is None else _CERTIFIED_PART)
             if untouched is None or self.confidence is None:
                 model, certificate = search.best(), None
@@ -348,46 +341,6 @@ class FairClassifier(TableClassifier):
             with suppress(AttributeError):  # not every classifier has tags
                 tags.input_tags = get_tags(self.estimator).input_tags
         return tags
-
-    def _set_aside(
-        self, schema: Schema, population: Population, intake: Intake, certification: Any, seed: int
-    ) -> tuple[Intake, Intake | None, Kinds]:
-        """The rows to learn from, and the certification rows with their kinds, split before anything is learned."""
-        if self.confidence is None:
-            if certification is not None:
-                raise ValueError("Certification rows were given without a confidence. Set confidence, such as 0.95.")
-            return intake, None, population.kinds
-        if population.estimated:
-            raise ValueError(
-                "confidence cannot be combined with group_probabilities, because estimated groups have no exact test. "
-                "Leave it out, and audit fresh rows for an approximate interval."
-            )
-        if intake.is_weighted():
-            raise ValueError(
-                "confidence cannot be combined with unequal sample weights, because weighted rows are not "
-                "independent trials. Leave out one of the two."
-            )
-        if isinstance(certification, SetAside | None):
-            if has_frozen_part(self.estimator):
-                raise ValueError(
-                    "A frozen estimator may have been trained on these rows, so they cannot certify it. Give rows "
-                    "that it has never seen as certification=(X, y, sensitive_features)."
-                )
-            draw = partial(at_random, CERTIFICATION_SHARE)
-            training, untouched = intake.divide(certification.chosen) if certification else intake.split(draw, seed)
-            return training, untouched.unweighted(), population.kinds
-        wider, untouched = take_in_more(Given.of(certification, "certification", 3), schema, population)
-        if untouched.is_weighted() or wider.estimated or bool(wider.strata) != bool(population.strata):
-            raise ValueError(
-                "Certification rows take no weights or group probabilities, and strata only if the training rows do."
-            )
-        if new := wider.groups.names[len(population.groups) :]:
-            raise ValueError(
-                f"The certification rows have groups that are missing, or not in the training rows: {listing(new)}. "
-                "Drop those rows, or train on those groups too."
-            )
-        refuse_reuse(intake.rows, untouched.rows)
-        return intake, replace(untouched.unweighted(), positions=None), wider.kinds
 
 
 def problem_of(model: FairClassifier) -> Problem:

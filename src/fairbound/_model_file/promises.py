@@ -7,6 +7,7 @@ import numpy as np
 from fairbound._data import Floats, Population
 from fairbound._model_file.shapes import check_array, check_texts, require
 from fairbound._rates import Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally, notion_of
+from fairbound._rates.identification import N_BINS
 
 _ROUNDING = 1e-9  # of the whole weight: the same rows are added up in several orders
 
@@ -50,6 +51,9 @@ def _counted(counted: Any, population: Population, supplied: bool) -> None:
         check_array(counted.strata.sizes, n_strata)
     if population.estimated:
         check_array(counted.moments.products, n_groups, n_groups, 2, 2)
+        require(counted.moments.assume == population.assume, "the groups")
+        if counted.moments.binned is not None:
+            check_array(counted.moments.binned, n_groups, 3, N_BINS, 2, 2)
 
 
 def _sums(counted: Counted, tally: Floats, own: bool) -> None:

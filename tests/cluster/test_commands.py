@@ -155,7 +155,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(run, table, monkeypatch):
     [
         "--sensitive g --indicators g=white,black,asian --control-group WHITE --gain profit --strata term --tier 0.3",
         "--sensitive said --strata income --cut income=0 --selection-rate 0.7",
-        "--group-probability p_white p_other --control-group p_white",
+        "--group-probability p_white p_other --control-group p_white --assume regression",
     ],
 )
 @pytest.mark.slow

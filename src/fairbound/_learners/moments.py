@@ -56,6 +56,7 @@ class ColumnMoments:
             first, second = _sums(numbers, weight)
         present = weight.sum() + origin - (0 if missing is None else missing.T @ weight)
         filled = len(weight) + origin - (0 if missing is None else missing.sum(axis=0))
+        present = np.where(filled > 0, present, 0)  # for a column without values, the subtraction leaves rounding error
         is_sparse = sparse.issparse(numbers)
         if not is_sparse and len(far := np.flatnonzero(first * _over(first, present) > _FAR * second)):
             absent = np.zeros((len(weight), len(far)), dtype=bool) if missing is None else missing[:, far]

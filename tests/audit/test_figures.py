@@ -19,8 +19,8 @@ from fairbound._audit.counting import count_rows
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
 from fairbound._audit.summary import summarise
+from fairbound._rates import Criterion
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Notion
 
 DECISIONS = np.repeat([1, 0, 1, 0], [60, 40, 18, 22])
 GROUPS = np.repeat(["a", "b"], [100, 40])
@@ -159,7 +159,7 @@ def test_the_counts_of_blocks_add_up_to_the_audit_of_all_the_rows():
     order = np.lexsort((y, columns["age"], decisions))  # so that blocks lack groups and labels
     weight = 1.0 + (np.arange(500) >= 250)
     parts = [order[:0], *np.split(order, 10)]
-    settings = Settings(Notion("equalized_odds"), Bound(0.1))
+    settings = Settings(Criterion("equalized_odds", Bound(0.1)))
     blocks = [count_rows(settings, y[at], decisions[at], columns.iloc[at], weight[at]) for at in parts]
     whole = audit(
         y,

@@ -10,7 +10,7 @@ import pytest
 from fairbound import audit, metrics
 from fairbound._cli import main
 from fairbound._data.probabilities import code_probabilities
-from fairbound._rates import Notion, at_worst
+from fairbound._rates import Criterion, at_worst
 from fairbound._rates.estimated import Moments
 
 NAMES = ["white", "black", "asian"]
@@ -71,7 +71,7 @@ def test_the_limits_cover(n, truth, prior, assume):
     for seed in range(trials):
         chances, _, decided = people(n, truth, seed, prior)
         groups, matrix = code_probabilities(chances)
-        cells = Notion().cells(groups)
+        cells = Criterion().cells(groups)
         gap, ratio = at_worst(cells.comparisons[0], Moments.of(matrix, 0, decided, assume=assume).evidence(cells), 0.1)
         missed += gap < np.ptp(truth), ratio > min(truth) / max(truth)
     assert missed.max() <= 0.1 * trials

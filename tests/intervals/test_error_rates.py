@@ -10,11 +10,11 @@ from fairbound import audit
 from fairbound._audit.performance import _of_moments, auc_of
 from fairbound._audit.scores import Scores
 from fairbound._data import Groups
-from fairbound._rates import Binomial, Bound, Notion, Stratified, at_best, at_worst, claims, refutes
+from fairbound._rates import Binomial, Bound, Criterion, Stratified, at_best, at_worst, claims, refutes
 
 
 def cells_for(n_groups, **notion):
-    return Notion(**notion).cells(Groups(("group",), tuple((g,) for g in range(n_groups))))
+    return Criterion(**notion).cells(Groups(("group",), tuple((g,) for g in range(n_groups))))
 
 
 def wrong_ends(sizes, alpha, grid, **notion):

@@ -7,13 +7,13 @@ import pytest
 from scipy.optimize import minimize
 
 from fairbound._data.groups import Groups
+from fairbound._rates import Criterion, make_cells
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Notion, make_cells
 from fairbound._rates.notions import Rate
 from fairbound._rates.tally import Tally
 
 GROUPS = Groups(("group",), tuple((name,) for name in "abcd"))
-CELLS = Notion("equalized_odds").cells(GROUPS)
+CELLS = Criterion("equalized_odds").cells(GROUPS)
 BOUNDS = [Bound(0.2), Bound(min_ratio=0.7), Bound(0.3, 0.5, 0.45)]
 
 

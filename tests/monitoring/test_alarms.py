@@ -11,10 +11,10 @@ from scipy.stats import binom, multinomial
 from fairbound import FairClassifier, monitor
 from fairbound._data import code_groups
 from fairbound._drift import least_shifts
-from fairbound._rates import Bound, Notion, Periods, doubt, spending
+from fairbound._rates import Bound, Criterion, Periods, doubt, spending
 
-CELLS = Notion().cells(code_groups(np.array(["a", "b"]))[0])
-AGAINST_A = Notion(control=(("group", "a"),)).cells(code_groups(np.array(["a", "b"]))[0])
+CELLS = Criterion().cells(code_groups(np.array(["a", "b"]))[0])
+AGAINST_A = Criterion(control=(("group", "a"),)).cells(code_groups(np.array(["a", "b"]))[0])
 EDGES = [
     (Bound(max_gap=0.05), (0.5, 0.45)),
     (Bound(max_gap=0.0), (0.03, 0.03)),

@@ -13,9 +13,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from fairbound import DegenerateModelWarning, FairClassifier, audit, frontier, report
 from fairbound._data.groups import Groups
-from fairbound._rates import Counted
+from fairbound._rates import Counted, Criterion
 from fairbound._rates.aim import Aim
-from fairbound._rates.cells import Notion
 from fairbound._rates.tally import Tally
 from fairbound._report.merit import Merit
 from fairbound._report.samples import gains_and_losses, measure_sample
@@ -80,7 +79,7 @@ def test_who_gains_and_who_loses(selected, sentences):
     after, before = (np.array([[[50, 0], [50 - n, n]] for n in each], float) for each in (selected, (50, 20)))
     sample = measure_sample(
         Groups(("group",), (("a",), ("b",))),
-        Notion("equal_opportunity"),
+        Criterion("equal_opportunity"),
         Merit(Aim()),
         [Counted(Tally(after))],
         [Counted(Tally(before))],
@@ -175,12 +174,12 @@ def test_the_frontier_is_shown_with_the_model_marked(model):
         Point(None, *[own.unconstrained_counts] * 2),
         Point(0.05, *[own.counts] * 2),
     ]
-    result = report(model, frontier=Frontier(own.grouping, Notion("demographic_parity"), points, Aim()))
+    result = report(model, frontier=Frontier(own.grouping, Criterion("demographic_parity"), points, Aim()))
     assert "0.05 (chosen)" in str(result)
     assert ">This model</text>" in result._repr_html_().partition("What other bounds would cost")[2]
     assert len(result.to_dict()["frontier"]) == 2
     with pytest.raises(ValueError, match="the model's constraint"):
-        report(model, frontier=Frontier(own.grouping, Notion("equal_opportunity"), points, Aim()))
+        report(model, frontier=Frontier(own.grouping, Criterion("equal_opportunity"), points, Aim()))
 
 
 def test_every_key_of_the_json_is_documented(model):

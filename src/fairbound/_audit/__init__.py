@@ -6,7 +6,7 @@ from fairbound._audit.counts import Counts
 from fairbound._audit.figures import ComparisonFigures, Figures, whole
 from fairbound._audit.layers import in_order, layers_of
 from fairbound._audit.measuring import group_tail, measure
-from fairbound._audit.naming import Naming, chosen_values, control_of
+from fairbound._audit.naming import Naming
 from fairbound._audit.performance import Band, auc_of, calibration_of
 from fairbound._audit.proxies import (
     ASSUME,

@@ -16,7 +16,7 @@ from fairbound._audit.settings import Settings
 from fairbound._audit.side import check_side, side_is_guessed
 from fairbound._audit.summary import Summary, summarise
 from fairbound._data import check_outcome_name, name_of, over_rows
-from fairbound._rates import Bound, Notion
+from fairbound._rates import Criterion
 
 
 def audit(
@@ -111,16 +111,22 @@ def audit(
         >>> audit(None, hired, sensitive_features=sex, counts=[300, 700, 500, 500], min_ratio=0.8)
         <AuditResult: Fail. The decisions break the bound (ratio at least 0.8), with 95% confidence.>
     """
-    notion, bound = Notion(constraint, crossed, min_group_size), Bound(max_gap, min_ratio, min_rate=min_rate)
+    criterion = Criterion.of(
+        constraint=constraint,
+        max_gap=max_gap,
+        min_ratio=min_ratio,
+        min_rate=min_rate,
+        crossed=crossed,
+        min_group_size=min_group_size,
+        control_group=control_group,
+    )
     settings = Settings(
-        notion,
-        bound,
+        criterion,
         confidence,
         pos_label,
         threshold,
         favorable_side,
         reference,
-        control_group=control_group,
         task=task,
         naming=Naming({} if indicators is None else indicators, {} if group_labels is None else group_labels),
         assume=assume,
@@ -147,8 +153,8 @@ def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
     if side_is_guessed(summary):
         check_side(summary, summary_with(replace(settings, favorable_side="low")))
     if summary.verdict and summary.counts.left_out and rows.y_true is not None:
-        notion = replace(settings.notion, constraint="demographic_parity")
-        unlabelled = replace(settings, notion=notion)
+        criterion = replace(settings.criterion, constraint="demographic_parity")
+        unlabelled = replace(settings, criterion=criterion)
         everyone = summarise(blocks.map(without_labels).fold(partial(reduce, add), _count, unlabelled), unlabelled)
         if everyone.counts.n_rows > summary.counts.n_rows:
             summary = allowing_for_missing_labels(summary, everyone)

@@ -54,15 +54,15 @@ def joined(parts: list[Scores]) -> Scores:
 
 def measure_cutoffs(counts: Counts, settings: Settings, reference: dict[str, Any]) -> tuple[Figures, list[Curves]]:
     """The figures of each comparison at its worst cut-off, and the curves."""
-    groups, notion, found = counts.groups, settings.notion, []
-    shared = claims(Bound(max_gap=1).system(notion.cells(groups)))
-    for columns in shown_views(groups, notion):
+    groups, criterion, found = counts.groups, settings.criterion, []
+    shared = claims(Bound(max_gap=1).system(criterion.cells(groups)))
+    for columns in shown_views(groups, criterion):
         known, places = in_order(groups, columns)
-        for rate in notion.rates:
+        for rate in criterion.rates:
             labels = {label for label, _ in rate.among}
             scores = scores_of(counts, places, len(known), labels)
             squares = (counts.counted.squares or counts.counted).tally.regrouped(places, len(known)).weights
-            pairs = shared if columns in notion.views(groups) else None
+            pairs = shared if columns in criterion.views(groups) else None
             found.append(
                 _compare(
                     known,
@@ -90,7 +90,7 @@ def _compare(
 ) -> tuple[ComparisonFigures, Curves]:
     """``squares`` holds each group's sum of squared weights, which gives its effective size (Kish)."""
     curves, alpha = [each.curve(weighted) for each in scores], 1 - settings.confidence
-    compared, sizes = compared_among(groups, rate, settings.notion), np.array([each.total for each in curves])
+    compared, sizes = compared_among(groups, rate, settings.criterion), np.array([each.total for each in curves])
 
     def selected(curve: Curve, cutoffs: Any) -> Floats:
         return curve.below(cutoffs) if settings.low else curve.total - curve.below(cutoffs)
@@ -128,7 +128,7 @@ def _compare(
     margins = np.sqrt(-np.log(group_tail(alpha, len(groups))) * inverse / 2)
 
     rates = rates_at(cutoff)
-    wanted = tuple((dict(settings.notion.control) | reference).get(column) for column in groups.columns)
+    wanted = tuple((dict(settings.criterion.control) | reference).get(column) for column in groups.columns)
     base = groups.values.index(wanted) if wanted in groups.values else max(present, key=rates.__getitem__, default=None)
     rows = tuple(
         GroupFigures(
@@ -141,7 +141,7 @@ def _compare(
             impact_ratio=np.nan if base is None else float(share_of(rates[at], rates[base])),
             impact_ratio_interval=None,
             error_rate=np.nan,
-            too_small=(groups.columns, name) in settings.notion.small,
+            too_small=(groups.columns, name) in settings.criterion.small,
         )
         for at, name in enumerate(groups.names)
     )

@@ -45,7 +45,7 @@ def doubts(
         yield from _all_alike(counts, settings, layers)
         yield from _sides_unclear(counts, settings)
     if moments := counts.evidence:
-        yield from (Doubt(text, True) for text in troubles(moments, settings.notion.cells(counts.groups)))
+        yield from (Doubt(text, True) for text in troubles(moments, settings.criterion.cells(counts.groups)))
     yield from map(Doubt, _of_strata(within))
     yield from map(Doubt, _tiny(figures, settings, counts))
     if counts.labels is not None and any(each.values is None for each in counts.scores.values()):
@@ -53,9 +53,11 @@ def doubts(
     if counts.weighted and counts.whole_weights:
         yield Doubt("The weights are whole numbers. If each row stands for that many people, give counts (--counts).")
     yield from map(Doubt, _left_out(counts, settings))
-    yield from map(Doubt, phrases.too_small(settings.notion))
-    yield from map(Doubt, phrases.uncovered(counts.groups, settings.notion.crossed))
-    yield from map(Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.notion, settings.bound))
+    yield from map(Doubt, phrases.too_small(settings.criterion))
+    yield from map(Doubt, phrases.uncovered(counts.groups, settings.criterion.crossed))
+    yield from map(
+        Doubt, phrases.unbounded_crossing(figures, counts.groups.columns, settings.criterion, settings.bound)
+    )
 
 
 def label_agreement(counts: Counts, *, by_score: bool = False) -> float:
@@ -78,7 +80,7 @@ def label_agreement(counts: Counts, *, by_score: bool = False) -> float:
 
 def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """One decision for everyone who is compared meets any gap, and most often means a wrong scale or code."""
-    cells = settings.notion.cells(counts.groups)
+    cells = settings.criterion.cells(counts.groups)
     compared = (cells.groups[each.cells].any(axis=0) for each in cells.comparisons)
     decisions = min((counts.rows.only(own).by_decision for own in compared), key=min)
     which, hint = "favourable" if decisions.argmax() else "unfavourable", "Check that this is what was meant."
@@ -89,7 +91,7 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
         hint = "If the rows left out got the other decision, name their code with --unfavorable ('' for a blank cell)."
     if not decisions.all():
         who = "Everyone" if round(decisions.sum()) == counts.n_rows else "Everyone of known group"
-        who = "Everyone who is compared" if settings.notion.small else who
+        who = "Everyone who is compared" if settings.criterion.small else who
         yield Doubt(
             f"{who} gets the same decision, the {which} one. That meets any gap, so it cannot pass. {hint}", True
         )
@@ -99,7 +101,7 @@ def _one_sided(counts: Counts, settings: Settings) -> Iterator[Doubt]:
 
 def _all_alike(counts: Counts, settings: Settings, layers: Layers) -> Iterator[Doubt]:
     """`_one_sided`, for classes and for scores."""
-    for cells in settings.notion.cells(counts.groups).apart():
+    for cells in settings.criterion.cells(counts.groups).apart():
         compared = cells.groups.sum(axis=0) > 0
         if settings.task == "multiclass":
             varied = sum(layer.tally.only(compared).by_decision[1] > 0 for layer in layers.values()) > 1
@@ -116,7 +118,7 @@ def _all_alike(counts: Counts, settings: Settings, layers: Layers) -> Iterator[D
 
 def _sides_unclear(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     """Over all cut-offs the side matters only against a control group, where the wrong one hides any shortfall."""
-    if settings.notion.control and settings.favorable_side is None and label_agreement(counts, by_score=True) < 0:
+    if settings.criterion.control and settings.favorable_side is None and label_agreement(counts, by_score=True) < 0:
         yield Doubt(
             "The score runs against the outcome: rows with the favourable label score lower on average. It cannot pass "
             "until the favourable side is named: give favorable_side='low' (--favorable-side low), or 'high'.",
@@ -171,7 +173,7 @@ def _set_aside(within: Within) -> Iterator[str]:
 
 def _tiny(figures: Figures, settings: Settings, counts: Counts) -> Iterator[str]:
     if (
-        settings.notion.min_group_size is not None
+        settings.criterion.min_group_size is not None
         or counts.weighted
         or not (worst := phrases.worst_pair(figures, settings.bound))
     ):
@@ -191,7 +193,7 @@ def _reversed(counts: Counts, settings: Settings) -> Iterator[Doubt]:
     others, favourable = counts.rows.confusion[:, 1] / counts.rows.by_label
     rates = f"{percent(favourable)} of rows with the favourable label are selected, and {percent(others)} of the rest"
     if settings.threshold is None:
-        unsure = settings.pos_label is None and not settings.bound.is_symmetric(settings.notion)
+        unsure = settings.pos_label is None and not settings.criterion.is_symmetric
         yield Doubt(
             f"The decisions run against the outcome: {rates}. Check that both use their labels alike."
             + " The audit cannot pass until pos_label (--favorable) confirms the favourable label." * unsure,

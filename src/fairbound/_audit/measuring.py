@@ -19,7 +19,7 @@ from fairbound._rates import (
     Bound,
     Comparison,
     Counted,
-    Notion,
+    Criterion,
     Rate,
     at_best,
     at_worst,
@@ -33,20 +33,19 @@ from fairbound._render import Span
 def measure(
     groups: Groups,
     counted: Counted,
-    notion: Notion,
+    criterion: Criterion,
     *,
     confidence: float | None = None,
     labelled: bool = True,
     everything: bool = False,
     reference: Mapping[str, Any] | None = None,
-    min_rate: float | None = None,
     layers: Layers | None = None,
 ) -> Figures:
     """The figures of some decisions, with intervals if a confidence is given.
 
     The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
     bounded. ``everything`` adds each column on its own, and for a plain tally the other rates.
-    ``reference`` holds a chosen value for any column. A ``min_rate`` takes its share of the confidence.
+    ``reference`` holds a chosen value for any column. A floor in the bound takes its share of the confidence.
     ``layers`` are compared in the place of ``counted``, which then gives only the figures about all the rows.
     """
     tally, layers = counted.tally, layers or {None: counted}
@@ -55,16 +54,18 @@ def measure(
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
     shared = 0
     if confidence is not None:
-        shared = len(layers) * claims(Bound(max_gap=1, min_rate=min_rate).system(notion.cells(groups)))
+        shared = len(layers) * claims(
+            Bound(max_gap=1, min_rate=criterion.bound.min_rate).system(criterion.cells(groups))
+        )
     alpha = None if confidence is None else 1 - confidence
-    method = _Method(notion, alpha, shared, labelled, dict(notion.control) | dict(reference or {}))
-    bounded = notion.views(groups)
+    method = _Method(criterion, alpha, shared, labelled, dict(criterion.control) | dict(reference or {}))
+    bounded = criterion.views(groups)
     comparisons = [
-        method.compare(known, places, outcome, layer, rate, rate in notion.rates and columns in bounded)
-        for columns in shown_views(groups, notion, everything=everything)
+        method.compare(known, places, outcome, layer, rate, rate in criterion.rates and columns in bounded)
+        for columns in shown_views(groups, criterion, everything=everything)
         for known, places in [in_order(groups, columns)]
         for outcome, layer in layers.items()
-        for rate in dict.fromkeys((*notion.rates, SELECTION_RATE, *others))
+        for rate in dict.fromkeys((*criterion.rates, SELECTION_RATE, *others))
     ]
     accuracy, balanced = tally.accuracy, float(1 - tally.error_rates.mean())
     if labelled and not binary:
@@ -78,10 +79,10 @@ def measure(
     )
 
 
-def shown_views(groups: Groups, notion: Notion, *, everything: bool = True) -> list[tuple[str, ...]]:
+def shown_views(groups: Groups, criterion: Criterion, *, everything: bool = True) -> list[tuple[str, ...]]:
     """The sets of columns that are shown, those that are bounded first."""
     extra = groups.views(False) * everything + groups.views(True) * (len(groups) <= MAX_GROUPS)
-    return list(dict.fromkeys(notion.views(groups) + extra))
+    return list(dict.fromkeys(criterion.views(groups) + extra))
 
 
 def worst_of(comparisons: Sequence[ComparisonFigures], rows: float) -> Figures:
@@ -106,11 +107,11 @@ def group_tail(alpha: float, n_groups: int) -> float:
     return alpha / (2 * max(n_groups, 1))
 
 
-def compared_among(groups: Groups, rate: Rate, notion: Notion) -> Comparison:
+def compared_among(groups: Groups, rate: Rate, criterion: Criterion) -> Comparison:
     """The comparison of one view's groups, whose cells are their positions. It has none if it lacks its control."""
-    (own,) = make_cells(groups, [rate], small=frozenset(notion.small), control=notion.control).comparisons
-    kept = np.flatnonzero([(groups.columns, name) not in notion.small for name in groups.names])
-    if notion.control and own.control is None:
+    (own,) = make_cells(groups, [rate], small=frozenset(criterion.small), control=criterion.control).comparisons
+    kept = np.flatnonzero([(groups.columns, name) not in criterion.small for name in groups.names])
+    if criterion.control and own.control is None:
         return replace(own, cells=kept[:0])
     return replace(own, cells=kept, control=None if own.control is None else int(kept[own.control]))
 
@@ -119,7 +120,7 @@ def compared_among(groups: Groups, rate: Rate, notion: Notion) -> Comparison:
 class _Method:
     """``shared`` is the number of claims among which the bounded comparisons share their chance of a wrong failure."""
 
-    notion: Notion
+    criterion: Criterion
     alpha: float | None
     shared: int
     labelled: bool
@@ -129,8 +130,8 @@ class _Method:
         self, groups: Groups, places: Any, outcome: str | None, layer: Counted, rate: Rate, bounded: bool
     ) -> ComparisonFigures:
         unknown, layer = layer.tally.regrouped((places < 0) - 1, 1), layer.regrouped(places, len(groups))
-        cells, compared = make_cells(groups, [rate]), compared_among(groups, rate, self.notion)
-        kept = np.array([(groups.columns, name) not in self.notion.small for name in groups.names], dtype=bool)
+        cells, compared = make_cells(groups, [rate]), compared_among(groups, rate, self.criterion)
+        kept = np.array([(groups.columns, name) not in self.criterion.small for name in groups.names], dtype=bool)
         evidence, (accepted, total) = layer.evidence(cells, kept), cells.counts(layer.tally)
         rates, defined = evidence.rates, ~np.isnan(evidence.rates)
         if layer.moments:

@@ -11,7 +11,7 @@ import numpy as np
 from fairbound._audit.layers import layers_of
 from fairbound._audit.summary import Summary
 from fairbound._audit.verdict import judge
-from fairbound._rates import SELECTION_RATE, Tally, share_of
+from fairbound._rates import Tally, share_of
 from fairbound._render import prose
 
 
@@ -27,9 +27,9 @@ def allowing_for_unknown_groups(summary: Summary) -> Summary:
     if counts.moments or settings.task == "regression":
         return summary
     layers = layers_of(counts, several=settings.task == "multiclass").values()
-    for columns in (each for each in settings.notion.views(counts.groups) if len(each) == 1):
+    for columns in (each for each in settings.criterion.views(counts.groups) if len(each) == 1):
         known, places = counts.groups.project(columns)
-        cells, tally = settings.notion.cells(known), counts.rows.regrouped(places, len(known))
+        cells, tally = settings.criterion.cells(known), counts.rows.regrouped(places, len(known))
         compared = np.flatnonzero(cells.groups.any(axis=0))
         rates, sizes = tally.selection_rates[compared], tally.by_group[compared]
         for group in dict.fromkeys(compared[[rates.argmin(), rates.argmax(), sizes.argmin()]]):
@@ -47,7 +47,7 @@ def allowing_for_unknown_groups(summary: Summary) -> Summary:
 def allowing_for_missing_labels(summary: Summary, everyone: Summary) -> Summary:
     """An audit that left out rows without a label, checked against that of ``everyone``'s decisions, without labels."""
     settings, lacking = summary.settings, prose.count(everyone.counts.n_rows - summary.counts.n_rows)
-    if settings.notion.rates == (SELECTION_RATE,):
+    if not settings.criterion.needs_labels:
         if everyone.verdict == summary.verdict:
             return summary
         note = (
@@ -64,7 +64,7 @@ def allowing_for_missing_labels(summary: Summary, everyone: Summary) -> Summary:
     shares = np.where(
         np.isnan(shares), np.nan_to_num(share_of(labelled.confusion, labelled.by_decision), nan=0.5), shares
     )
-    system = settings.bound.system(settings.notion.cells(groups))
+    system = settings.criterion.constraints(groups)
     before, after = (system.admits(system.cells.rates(each)) for each in (labelled, Tally(shares * decided[:, None])))
     if before == after or after == (summary.verdict == "pass"):
         return summary

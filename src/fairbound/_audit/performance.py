@@ -54,7 +54,7 @@ def performance(counts: Counts, settings: Settings, layers: Layers, reference: d
     ranked = labelled and bool(counts.scores) and all(each.values is not None for each in counts.scores.values())
     every = [each.curve(counts.weighted) for each in counts.scores.values()]
     edges = np.unique(quantiles(every, np.arange(1, _BANDS + 1) / _BANDS))
-    for columns in shown_views(counts.groups, settings.notion):
+    for columns in shown_views(counts.groups, settings.criterion):
         groups, places = in_order(counts.groups, columns)
         if not len(groups):
             continue
@@ -70,7 +70,7 @@ def performance(counts: Counts, settings: Settings, layers: Layers, reference: d
             bad, good = (scores_of(counts, places, len(groups), {label})[:-1] for label in (0, 1))
             pairs = list(zip(bad, good, strict=True))
             moments = [one.moments[counts.weighted].joined(other.moments[counts.weighted]) for one, other in pairs]
-            wanted = tuple((dict(settings.notion.control) | reference).get(column) for column in columns)
+            wanted = tuple((dict(settings.criterion.control) | reference).get(column) for column in columns)
             base = groups.values.index(wanted) if wanted in groups.values else int(sizes.argmax())
             found += _of_moments([_steady(each) for each in moments], base, tail, counts.weighted)
             if ranked and all(each.values is not None for each in bad + good):

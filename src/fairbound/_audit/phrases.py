@@ -7,7 +7,7 @@ import numpy as np
 
 from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures
 from fairbound._data import MAX_GROUPS, Groups, Provenance
-from fairbound._rates import RATES, Aim, Bound, Notion
+from fairbound._rates import RATES, Aim, Bound, Criterion
 from fairbound._render import (
     Block,
     Facts,
@@ -59,10 +59,10 @@ def crossing(columns: Sequence[str]) -> str:
     return " x ".join(columns)
 
 
-def across(notion: Notion, columns: Sequence[str]) -> str:
+def across(criterion: Criterion, columns: Sequence[str]) -> str:
     """A constraint and what it is across, such as ``equal opportunity across race x sex``."""
-    groups = crossing(columns) if notion.crossed or len(columns) == 1 else f"{series(columns)}, each on its own"
-    return f"{notion.constraint.replace('_', ' ')} across {groups}"
+    groups = crossing(columns) if criterion.crossed or len(columns) == 1 else f"{series(columns)}, each on its own"
+    return f"{criterion.constraint.replace('_', ' ')} across {groups}"
 
 
 def held_against(control: Sequence[str]) -> str:
@@ -123,12 +123,12 @@ def uncovered(groups: Groups, crossed: bool) -> list[str]:
     return [f"Not covered, for lack of rows: {names(absent, most=MAX_GROUPS)}."] if absent else []
 
 
-def too_small(notion: Notion) -> list[str]:
-    """A sentence on the groups that `Notion.sized` found too small to compare, if there are any."""
-    if not notion.small or (size := notion.min_group_size) is None:
+def too_small(criterion: Criterion) -> list[str]:
+    """A sentence on the groups that `Criterion.resolve` found too small to compare, if there are any."""
+    if not criterion.small or (size := criterion.min_group_size) is None:
         return []
     views: dict[tuple[str, ...], list[str]] = {}
-    for columns, name in notion.small:
+    for columns, name in criterion.small:
         views.setdefault(columns, []).append(name)
     who = "; ".join(
         f"{names(sorted(own, key=reading_order), most=len(own))} in {crossing(key)}" for key, own in views.items()
@@ -137,11 +137,11 @@ def too_small(notion: Notion) -> list[str]:
     return [f"Too small to compare, with {least}: {who}. They are shown, but the bound does not cover them."]
 
 
-def unbounded_crossing(figures: Figures, columns: tuple[str, ...], notion: Notion, bound: Bound) -> list[str]:
+def unbounded_crossing(figures: Figures, columns: tuple[str, ...], criterion: Criterion, bound: Bound) -> list[str]:
     """A sentence on the crossing of columns that are bounded one by one, which can hide any gap."""
     if figures.bounded[0].columns == columns:
         return []
-    rates = [rate.name for rate in notion.rates]
+    rates = [rate.name for rate in criterion.rates]
     own = [each for each in figures.comparisons if each.columns == columns and each.rate in rates]
     text = f"The crossing, {crossing(columns)}, is not bounded"
     if not own:

@@ -38,9 +38,12 @@ def _call(settings: Settings, counts: Counts) -> str:
     """The call, with its settings in full and dots for its rows."""
 
     def arguments(own: Settings) -> dict[str, object]:
-        names = "confidence", "pos_label", "threshold", "favorable_side", "reference", "control_group", "task", "assume"
+        names = "confidence", "pos_label", "threshold", "favorable_side", "reference", "task", "assume"
         return {
-            **{name: getattr(own.notion, name) for name in ("constraint", "crossed", "min_group_size")},
+            **{
+                name: getattr(own.criterion, name)
+                for name in ("constraint", "crossed", "min_group_size", "control_group")
+            },
             **{name: value for name, value in vars(own.bound).items() if name not in ("selection_rate", "tiers")},
             **{name: getattr(own, name) for name in names},
             "indicators": own.naming.indicators,

@@ -44,8 +44,11 @@ class AuditResult(Report):
             "kind": "audit",
             "verdict": summary.verdict,
             "task": settings.task,
-            **{name: value for name, value in vars(settings.notion).items() if name != "control"},
-            "control_group": dict(settings.notion.control) or None,
+            **{
+                name: getattr(settings.criterion, name)
+                for name in ("constraint", "crossed", "min_group_size", "small", "each_column")
+            },
+            "control_group": dict(settings.criterion.control) or None,
             **{name: getattr(settings.bound, name) for name in ("max_gap", "min_ratio", "min_rate")},
             "confidence": settings.confidence,
             "columns": counts.groups.columns,
@@ -59,7 +62,7 @@ class AuditResult(Report):
             "unknown_rows": int(counts.unknown.total),
             "left_out_rows": counts.left_out.total(),
             "left_out": counts.omissions,
-            "uncovered": counts.groups.uncovered(settings.notion.crossed),
+            "uncovered": counts.groups.uncovered(settings.criterion.crossed),
             "cautions": summary.cautions,
             **vars(figures),
             "rows_needed": summary.shortfalls or (),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fairbound._audit.naming import Naming
 from fairbound._base import check_choice, check_share
-from fairbound._rates import SELECTION_RATE, Bound, Notion
+from fairbound._rates import Bound, Criterion
 
 
 class Origin(NamedTuple):
@@ -33,15 +33,13 @@ class Settings:
         accepts_missing: Whether the user has said that the verdict is to be about the people of known group alone.
     """
 
-    notion: Notion = field(default_factory=Notion)
-    bound: Bound = field(default_factory=Bound)
+    criterion: Criterion = field(default_factory=Criterion)
     confidence: float = 0.95
     pos_label: Any = None
     threshold: float | str | None = None
     favorable_side: str | None = None
     reference: Any = None
     presumed_missing: Mapping[str, list[str]] = field(default_factory=dict)
-    control_group: Any = None
     task: str = "binary"
     naming: Naming = field(default_factory=Naming)
     median: float | None = None
@@ -70,13 +68,19 @@ class Settings:
             self._refuse("every cut-off is compared", threshold=self.threshold)
             why = "at the last cut-off any rate is near 0, so only max_gap can be met"
             self._refuse(why, min_ratio=self.bound.min_ratio, min_rate=self.bound.min_rate)
-            if not all(rate.has_fixed_rows for rate in self.notion.rates):
-                raise ValueError(f"{self.notion.constraint!r} needs one cut-off. Give threshold, and leave task out.")
+            if not all(rate.has_fixed_rows for rate in self.criterion.rates):
+                raise ValueError(
+                    f"{self.criterion.constraint!r} needs one cut-off. Give threshold, and leave task out."
+                )
 
     def _refuse(self, why: str, **idle: Any) -> None:
         for name, value in idle.items():
             if value is not None:
                 raise ValueError(f"With task={self.task!r}, {why}. Leave {name} out, or leave task out.")
+
+    @property
+    def bound(self) -> Bound:
+        return self.criterion.bound
 
     @property
     def has_scores(self) -> bool:
@@ -85,7 +89,7 @@ class Settings:
     @property
     def has_amounts(self) -> bool:
         """Whether the true values are amounts that the scores estimate, and not labels."""
-        return self.task == "regression" and self.pos_label is None and self.notion.rates == (SELECTION_RATE,)
+        return self.task == "regression" and self.pos_label is None and not self.criterion.needs_labels
 
     @property
     def low(self) -> bool:

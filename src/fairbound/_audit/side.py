@@ -1,7 +1,5 @@
 """Making sure that no verdict on scores rests on a guess at whether high or low scores are favourable."""
 
-from dataclasses import replace
-
 from fairbound._audit.doubts import SIGNIFICANT, label_agreement
 from fairbound._audit.summary import Summary
 
@@ -11,9 +9,9 @@ def side_is_guessed(summary: Summary) -> bool:
     settings = summary.settings
     if summary.verdict is None or not settings.has_scores or settings.favorable_side is not None:
         return False
-    notion = settings.notion
-    gap_between_all = not (notion.control or replace(settings.bound, max_gap=None))
-    if gap_between_all and settings.threshold != "median" and all(rate.has_fixed_rows for rate in notion.rates):
+    criterion = settings.criterion
+    gap_between_all = not criterion.has_control and criterion.bound.is_gap_only
+    if gap_between_all and settings.threshold != "median" and all(rate.has_fixed_rows for rate in criterion.rates):
         return False  # each rate becomes its complement, which leaves the gaps as they are
     agreement = label_agreement(summary.counts, by_score=settings.task == "regression")
     if agreement < -SIGNIFICANT and summary.verdict == "inconclusive":

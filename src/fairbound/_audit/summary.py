@@ -16,14 +16,13 @@ from fairbound._audit.doubts import doubts
 from fairbound._audit.figures import Figures
 from fairbound._audit.layers import Layers, layers_of
 from fairbound._audit.measuring import measure
-from fairbound._audit.naming import chosen_values, control_of
 from fairbound._audit.performance import Performance, performance
 from fairbound._audit.settings import Settings
 from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, shortfalls
 from fairbound._audit.within import Within, within_strata
 from fairbound._base import listing
-from fairbound._data import MAX_GROUPS, check_groups
-from fairbound._rates import SELECTION_RATE, Counted
+from fairbound._data import MAX_GROUPS, check_groups, chosen_values
+from fairbound._rates import Counted
 
 _READINGS = "--missing", "--not-missing"
 
@@ -86,22 +85,21 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     counts = settings.naming.apply(counts)
     _check(counts, settings)
     groups, confidence = counts.groups, settings.confidence
-    settings = _resolved(settings, counts)
-    notion, bound, several = settings.notion, settings.bound, settings.task == "multiclass"
+    settings = replace(settings, criterion=settings.criterion.resolve(groups, counts.rows.by_group))
+    criterion, bound, several = settings.criterion, settings.bound, settings.task == "multiclass"
     favourable = None if several else favourable_label(counts, settings.pos_label)
     reference = chosen_values(groups, settings.reference, "reference")
-    cells, layers = notion.cells(groups), layers_of(counts, several=several)
+    cells, layers = criterion.cells(groups), layers_of(counts, several=several)
 
     def measured(own: Layers | None, confidence: float | None = confidence) -> Figures:
         return measure(
             groups,
             Counted(counts.tally),
-            notion,
+            criterion,
             confidence=confidence,
             labelled=counts.labels is not None,
             everything=True,
             reference=reference,
-            min_rate=bound.min_rate,
             layers=own,
         )
 
@@ -137,12 +135,6 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     )
 
 
-def _resolved(settings: Settings, counts: Counts) -> Settings:
-    """The settings, with the control group and the small groups found among these."""
-    notion = replace(settings.notion, control=control_of(counts.groups, settings.control_group))
-    return replace(settings, notion=notion.sized(counts.groups, counts.rows.by_group))
-
-
 def _check(counts: Counts, settings: Settings) -> None:
     groups = counts.groups
     if not counts.rows.total:
@@ -152,12 +144,12 @@ def _check(counts: Counts, settings: Settings) -> None:
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
     if counts.moments and counts.unknown.total == counts.rows.total:
         raise ValueError("The group probabilities are blank, so the group is unknown in every row. Check the columns.")
-    if counts.labels is None and settings.notion.rates != (SELECTION_RATE,):
+    if counts.labels is None and settings.criterion.needs_labels:
         raise ValueError(
-            f"{settings.notion.constraint!r} compares error rates, so it needs the true labels. "
+            f"{settings.criterion.constraint!r} compares error rates, so it needs the true labels. "
             "Give y_true, or audit 'demographic_parity'."
         )
-    for view, _ in map(groups.project, groups.views(settings.notion.crossed)):
+    for view, _ in map(groups.project, groups.views(settings.criterion.crossed)):
         check_groups(view)
         if len(view) < 2:
             found = f"only one group ({listing(view.names)})" if view.names else "no known group"

@@ -30,11 +30,11 @@ def describe(summary: Summary, source: Source) -> Document:
     settings = summary.settings
     sections = [_shortfalls(summary)] if summary.shortfalls else []
     if (moments := summary.counts.evidence) and summary.regression and summary.weighted_counts:
-        cells = settings.notion.cells(summary.counts.groups)
+        cells = settings.criterion.cells(summary.counts.groups)
         sections.append(estimates_section(moments, cells, summary.regression, summary.weighted_counts, settings.bound))
     sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]
     sections += [*performance_sections(summary), _method(summary), record(summary, source)]
-    subtitle = phrases.across(settings.notion, ["estimated groups"] if moments else summary.counts.groups.columns)
+    subtitle = phrases.across(settings.criterion, ["estimated groups"] if moments else summary.counts.groups.columns)
     subtitle += {"multiclass": ", for every class", "regression": ", at every cut-off"}.get(settings.task, "")
     if summary.within:
         subtitle += f", within strata of {summary.counts.strata}"
@@ -59,7 +59,7 @@ def _verdict(summary: Summary) -> Verdict:
         return figure._replace(note=figure.note and f"{sure} interval {figure.note}")
 
     selected = "" if math.isnan(figures.selection_rate) else f"{prose.percent(figures.selection_rate)} selected"
-    rates = summary.settings.notion.rates
+    rates = summary.settings.criterion.rates
     of_what = f" of {prose.series([f'{rate.title}s' for rate in rates])}" * (rates != (SELECTION_RATE,))
     tiles = [
         ("Gap", with_level(phrases.gap(figures, bound))),
@@ -89,7 +89,7 @@ def _details(summary: Summary) -> Iterator[str]:
     if summary.regression and summary.weighted_counts:
         yield both_estimates(summary.regression, summary.weighted_counts, bound, settings.assume)
     yield from _beside(summary)
-    if settings.notion.control:
+    if settings.criterion.control:
         yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in figures.bounded)))
     if settings.has_scores:
         column = f" in '{settings.outcome}'" * (settings.outcome is not None)
@@ -174,7 +174,7 @@ def _method(summary: Summary) -> Section:
         "The gap is the highest group's rate minus the lowest group's. The ratio is the lowest over the "
         "highest. An impact ratio is one group's selection rate over the reference group's."
     ]
-    if summary.settings.notion.control:
+    if summary.settings.criterion.control:
         items[0] = (
             "The gap is the most that a group's rate falls short of the control group's, and the ratio is the lowest "
             "rate over the control's. An impact ratio is one group's selection rate over the reference group's."

@@ -27,7 +27,7 @@ from fairbound._data import (
 )
 from fairbound._data.columns import refuse_missing
 from fairbound._estimators import TableClassifier, is_training_data
-from fairbound._rates import Bound, Notion
+from fairbound._rates import Criterion
 
 
 def compare(
@@ -99,10 +99,14 @@ def compare(
         raise ValueError("models must map two or more different names to models, as in {'old': a, 'new': b}.")
     if y is None or (sensitive_features is None and group_probabilities is None):
         raise ValueError("compare needs y, and sensitive_features or else group_probabilities.")
-    notion = Notion(constraint, crossed, min_group_size)
-    settings = Settings(
-        notion, Bound(min_rate=min_rate), confidence, pos_label, control_group=control_group, assume=assume
+    criterion = Criterion.of(
+        constraint=constraint,
+        min_rate=min_rate,
+        crossed=crossed,
+        min_group_size=min_group_size,
+        control_group=control_group,
     )
+    settings = Settings(criterion, confidence, pos_label, assume=assume)
     rows = Audited(y, None, sensitive_features, sample_weight, strata=strata, group_probabilities=group_probabilities)
     refuse_dask("compare", models, X, *rows)
     check_aligned(
@@ -140,7 +144,7 @@ def compare_rows(
         return count_rows(Settings(assume=settings.assume), *rows._replace(y_true=y_true, y_pred=y_pred))
 
     counts = {name: (counted(own), counted(own & first)) for name, own in decided.items()}
-    vacuous = replace(settings, bound=Bound(max_gap=1), pos_label=None, presumed_missing={})
+    vacuous = replace(settings, criterion=settings.criterion.updated(max_gap=1), pos_label=None, presumed_missing={})
 
     def reading(missing: Mapping[str, list[str]]) -> Comparison:
         entries = {

@@ -60,13 +60,13 @@ class Comparison(Report):
         source = provenance(
             replace(audit, settings=replace(settings, origin=settings.origin or Origin("compare(...)")))
         )
-        notion = audit.settings.notion
+        criterion = audit.settings.criterion
         summary: dict[str, Any] = {
             "kind": "comparison",
             "incumbent": incumbent,
             "fairer": self.fairer,
-            **{name: value for name, value in vars(notion).items() if name != "control"},
-            "control_group": dict(notion.control) or None,
+            **{name: value for name, value in vars(criterion).items() if name != "control"},
+            "control_group": dict(criterion.control) or None,
             "columns": counts.groups.columns,
             "strata": counts.strata,
             "assume": settings.assume,
@@ -120,13 +120,13 @@ def _of_terms(entries: Mapping[str, Entry]) -> Iterator[str]:
     for name, own in entries.items():
         if (trained := own.contender.guarantee) is None:
             continue
-        notion, counts = own.audit.settings.notion, own.audit.counts
+        criterion, counts = own.audit.settings.criterion, own.audit.counts
         control = [str(value) for _, value in trained.control]
         differences = {
-            f"on {trained.constraint.replace('_', ' ')} (constraint)": trained.constraint != notion.constraint,
+            f"on {trained.constraint.replace('_', ' ')} (constraint)": trained.constraint != criterion.constraint,
             f"against {prose.names(control)} alone (control_group)": bool(control)
-            and control != [str(value) for _, value in notion.control],
-            "between all groups (no control_group)": bool(notion.control and not control),
+            and control != [str(value) for _, value in criterion.control],
+            "between all groups (no control_group)": bool(criterion.control and not control),
             "within strata (strata)": trained.stratified and counts.strata is None,
             "on pooled rates (no strata)": not trained.stratified and counts.strata is not None,
         }

@@ -45,7 +45,7 @@ def describe(
 ) -> Document:
     """``audit`` is the incumbent's. The models in ``trained_here`` were trained on these rows."""
     (incumbent, first), *challengers = models.items()
-    counts, notion = audit.counts, audit.settings.notion
+    counts, criterion = audit.counts, audit.settings.criterion
     fairer = [name for name, own in challengers if own.finding == "fairer"]
     rate = f"It selects {prose.percent(first.selection_rate)} of the rows, and the favourable label is '{favourable}'."
     details = [*(_finding(name, own, first) for name, own in challengers), *cautions]
@@ -75,9 +75,9 @@ def describe(
     }
     record = Facts([*((term, value) for term, value in facts.items() if value), phrases.versions(audit.versions)])
     sections += [Section("Method", [_method(audit)]), Section("Record", [record])]
-    subtitle = phrases.across(notion, ["estimated groups"] if counts.moments else counts.groups.columns)
+    subtitle = phrases.across(criterion, ["estimated groups"] if counts.moments else counts.groups.columns)
     subtitle += f", within strata of {counts.strata}" * bool(counts.strata)
-    subtitle += f", against {prose.names([str(value) for _, value in notion.control])}" * bool(notion.control)
+    subtitle += f", against {prose.names([str(value) for _, value in criterion.control])}" * bool(criterion.control)
     return Document("Comparison of models", subtitle, verdict, sections)
 
 
@@ -161,7 +161,7 @@ def _swaps(own: Standing, estimated: bool) -> Iterator[Block]:
 
 
 def _method(audit: Summary) -> Bullets:
-    standard = "the control group's" if audit.settings.notion.control else "the highest"
+    standard = "the control group's" if audit.settings.criterion.control else "the highest"
     return Bullets(
         [
             f"A group's ratio is its rate over {standard}, and a model's ratio is the lowest of these. A challenger "

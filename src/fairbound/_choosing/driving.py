@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import chosen_values, in_order, phrases
+from fairbound._audit import in_order, phrases
 from fairbound._base import listing
 from fairbound._choosing.attribution import exact_means, sampled_parts
 from fairbound._choosing.drivers_result import Driver, GroupDrivers, drivers_report
@@ -34,7 +34,7 @@ from fairbound._data import (
 from fairbound._estimators import seed_of
 from fairbound._estimators.problem import SMALL_GROUP
 from fairbound._preference import GroupwiseClassifier
-from fairbound._rates import Guarantee, Notion, reads_attribute, share_of
+from fairbound._rates import Criterion, Guarantee, reads_attribute, share_of
 from fairbound._render import Report, prose
 
 _MOST_FEATURES = 1000  # sampling costs the square of the columns, and no reader gets through more
@@ -156,11 +156,10 @@ def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tup
     check_groups(known)
     if len(known) < 2:
         raise ValueError(f"There are fewer than two groups ({listing(known.names)}). Give rows of at least two.")
-    chosen = chosen_values(every, control, "control")
-    if control is not None and len(chosen) < len(every.columns):
-        raise ValueError(f"control_group must name a group in each sensitive column: {listing(every.columns)}.")
-    notion = Notion(min_group_size=least, control=tuple(chosen.items())).sized(every, np.bincount(group).astype(float))
-    names = notion.cells(every).comparisons[0].names
+    criterion = Criterion.of(min_group_size=least, control_group=control).resolve(
+        every, np.bincount(group).astype(float)
+    )
+    names = criterion.cells(every).comparisons[0].names
     kept = known.only(at for at, name in enumerate(known.names) if name in names)
     cautions = phrases.uncovered(every, crossed=True)
     if unknown := int(np.count_nonzero(places[group] < 0)):
@@ -170,4 +169,5 @@ def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tup
     group = kept.locate(every)[group]
     if tiny := [name for name, size in zip(kept.names, np.bincount(group + 1)[1:], strict=True) if size < SMALL_GROUP]:
         cautions.append(f"The figures of {prose.names(tiny)} rest on fewer than {SMALL_GROUP} rows.")
+    chosen = dict(criterion.control)
     return kept, group, kept.values.index(tuple(map(chosen.get, kept.columns))) if chosen else None, cautions

@@ -88,7 +88,7 @@ class Standing:
 def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standing:
     """Each limit errs with a chance of ``tail``, which the groups' own limits share."""
     counts, figures, contender = own.audit.counts, own.audit.figures, own.contender
-    cells = own.audit.settings.notion.cells(counts.groups)
+    cells = own.audit.settings.criterion.cells(counts.groups)
     changes: dict[str, Change] = {}
     by_group: dict[object, tuple[Change, Change]] = {}
     if own is not first:
@@ -169,7 +169,7 @@ def _overall(layers: list[Counted], tail: float | None) -> dict[str, Change]:
 
 def _swaps(own: Entry, first: Entry) -> Iterator[Swaps]:
     groups = own.both.groups
-    for columns in groups.views(own.audit.settings.notion.crossed):
+    for columns in groups.views(own.audit.settings.criterion.crossed):
         known, places = in_order(groups, columns)
         after, before, both = (
             each.rows.regrouped(places % (len(known) + 1), len(known) + 1).weights[:, ::-1, 1]

@@ -126,13 +126,20 @@ def audit(
     from fairbound._files.fingerprint import fingerprinted
     from fairbound._files.outcomes import Codes
     from fairbound._files.people import columns_of
-    from fairbound._rates import Bound, Notion
+    from fairbound._rates import Criterion
 
-    notion = Notion(constraint, not people.no_crossed, min_group_size)
-    bound, codes = Bound(max_gap, min_ratio, min_rate=min_rate), Codes(favorable, unfavorable)
+    criterion = Criterion.of(
+        constraint=constraint,
+        max_gap=max_gap,
+        min_ratio=min_ratio,
+        min_rate=min_rate,
+        crossed=not people.no_crossed,
+        min_group_size=min_group_size,
+    )
+    codes = Codes(favorable, unfavorable)
     typed = next(iter(favorable), None)
     settings = Settings(
-        notion, bound, confidence, codes.labels[1] if codes else typed, _threshold(threshold), favorable_side, task=task
+        criterion, confidence, codes.labels[1] if codes else typed, _threshold(threshold), favorable_side, task=task
     )
     marks = indicator_columns(indicators, people.sensitive)
     sensitive = columns_of(people.sensitive, marks)
@@ -169,7 +176,9 @@ def audit(
             outcome=known.prediction.name,
             accepts_missing=people.drop_missing or bool(reading.missing),
             reference=named_groups("--reference", reference, names, known.groups),
-            control_group=named_groups("--control-group", control_group, names, known.groups),
+            criterion=criterion.updated(
+                control_group=named_groups("--control-group", control_group, names, known.groups)
+            ),
             presumed_missing={} if group_probability else presumed(presumed_missing(known.groups, reading), names),
             origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), digest, where),
         )

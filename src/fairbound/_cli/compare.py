@@ -90,9 +90,14 @@ def compare(
     from fairbound._files.outcomes import Codes
     from fairbound._files.people import spell
     from fairbound._model_file import load
-    from fairbound._rates import Bound, Notion
+    from fairbound._rates import Criterion
 
-    notes, notion = Notes(), Notion(constraint, not people.no_crossed, min_group_size)
+    notes, criterion = (
+        Notes(),
+        Criterion.of(
+            constraint=constraint, min_rate=min_rate, crossed=not people.no_crossed, min_group_size=min_group_size
+        ),
+    )
     columns = target, people.sensitive, None, people.sample_weight, None, False, Codes(), people.cuts()
     question = Question(*columns, people.drop_missing, strata, where, probabilities=people.group_probability)
     question = replace(question, indicators=indicator_columns(indicators, people.sensitive))
@@ -125,11 +130,9 @@ def compare(
             estimated = estimated_groups(read.probabilities.columns)
             groups, rows = pl.DataFrame({estimated.columns[0]: estimated.names}), rows._replace(sensitive_features=None)
         settings = Settings(
-            notion,
-            Bound(min_rate=min_rate),
+            criterion.updated(control_group=named_groups("--control-group", control_group, Naming(), groups)),
             confidence,
             None if favorable is None else spell(favorable, y.drop_nulls().unique()),
-            control_group=named_groups("--control-group", control_group, Naming(), groups),
             presumed_missing=presumed_missing(read.groups, reading),
             origin=Origin(COMMAND.get(), "standard input" if str(data) == "-" else str(data), digest, where),
             assume=people.assume,

@@ -89,24 +89,14 @@ def monitor(
     from fairbound._model_file import load
     from fairbound._monitoring import Settings, Watched, monitor_rows
     from fairbound._monitoring.reading import Question, read_rows, read_spread
-    from fairbound._monitoring.settings import NO_PROBABILITIES
-    from fairbound._rates import Bound
+    from fairbound._monitoring.settings import NO_PROBABILITIES, given
 
     if group_probability:
         raise ValueError(NO_PROBABILITIES)
-    bound = Bound(max_gap, min_ratio, min_rate=min_rate)
-    settings = Settings(
-        confidence,
-        every,
-        max_shift,
-        bound,
-        constraint,
-        None,
-        min_group_size,
-        label_delay,
-        drift_only,
-        reading.date_order,
+    comparison = given(
+        constraint=constraint, min_group_size=min_group_size, max_gap=max_gap, min_ratio=min_ratio, min_rate=min_rate
     )
+    settings = Settings(confidence, every, max_shift, comparison, label_delay, drift_only, reading.date_order)
     cuts = People(sensitive=list(sensitive), cut=cut).cuts()
     question = Question(period, sensitive, target, strata, cuts, indicator_columns(indicators, sensitive))
     watched, notes = Watched.of(load(model)), Notes()
@@ -115,7 +105,11 @@ def monitor(
             raise ValueError("A SearchFair model keeps no groups to choose a control group from. Leave it out.")
         values = [[value if value is None else str(value) for value in each] for each in known.values]
         frame = pl.DataFrame(values, dict.fromkeys(known.columns, pl.String), orient="row")
-        settings = replace(settings, control_group=named_groups("--control-group", control_group, Naming(), frame))
+        settings = replace(
+            settings,
+            comparison=comparison
+            | given(control_group=named_groups("--control-group", control_group, Naming(), frame)),
+        )
     with connected(scheduler), progress_bar():
         if scheduler is None:
             with fingerprinted(data) as fingerprint:

@@ -2,6 +2,7 @@
 
 from fairbound._data.alignment import check_aligned
 from fairbound._data.blocks import Block, Blocks, Floats, add, dense, in_memory, itself, row_slices, stacked
+from fairbound._data.chosen_groups import chosen_values, control_of
 from fairbound._data.columns import (
     Coded,
     as_floats,

@@ -29,7 +29,16 @@ from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._estimators.risk import calibrated
 from fairbound._learners import Learner, Reasons, as_learner, stating_reads
-from fairbound._rates import UNSUPPORTED, Aim, Bound, Guarantee, Notion, check_ties, is_degenerate, warn_if_degenerate
+from fairbound._rates import (
+    UNSUPPORTED,
+    Aim,
+    Bound,
+    Criterion,
+    Guarantee,
+    check_ties,
+    is_degenerate,
+    warn_if_degenerate,
+)
 from fairbound._search import certify
 
 _CERTIFIED_PART = 0.5  # of the bound: about what is left for the model once a certificate has taken its margin
@@ -236,8 +245,8 @@ class FairClassifier(TableClassifier):
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
             min_group_size=self.min_group_size,
-            small=problem.notion.small,
-            control=problem.notion.control,
+            small=problem.criterion.small,
+            control=problem.criterion.control,
             counts=model.counts,
             unconstrained_counts=free.counts,
             each_column=True,
@@ -349,11 +358,10 @@ def problem_of(model: FairClassifier) -> Problem:
     tiers = () if model.tiers is None else tuple(np.ravel(model.tiers).tolist())
     parts: dict[str, Any] = {part.name: getattr(model, part.name) for part in fields(Bound)} | {"tiers": tiers}
     bound = Bound(**parts)
+    bound = bound if bound.fairness else replace(bound, max_gap=DEFAULT_GAP)
     return Problem(
         as_learner(model.estimator, model.strategy),
-        bound if bound.fairness else replace(bound, max_gap=DEFAULT_GAP),
+        Criterion(model.constraint, bound, bool(model.crossed), model.min_group_size, model.control_group),
         seed_of(model.random_state),
-        Notion(model.constraint, bool(model.crossed), model.min_group_size),
         Aim(model.objective, model.false_positive_cost, model.false_negative_cost),
-        model.control_group,
     )

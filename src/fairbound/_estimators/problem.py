@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import control_of
 from fairbound._base import MOST_LISTED, announce
 from fairbound._data import Block, Floats, Given, Intake, Kinds, Population, Sorts
 from fairbound._learners import Learner, Prepared, Task
-from fairbound._rates import Aim, Bound, Cells, Counted, Notion, by_sort, refuse_conflict
+from fairbound._rates import Aim, Bound, Cells, Counted, Criterion, by_sort, refuse_conflict
 from fairbound._search import Goal, Recount, Search
 
 DEFAULT_GAP = 0.02  # when no bound is given
@@ -23,23 +22,23 @@ class Problem:
     """What to learn with, what to bound and what to aim for."""
 
     learner: Learner
-    bound: Bound
+    criterion: Criterion
     seed: int
-    notion: Notion = field(default_factory=Notion)
     aim: Aim = field(default_factory=Aim)
-    control_group: Any = None
     rows_by_group: Floats | None = field(default=None, compare=False)
+
+    @property
+    def bound(self) -> Bound:
+        return self.criterion.bound
 
     def is_symmetric(self, given: Given) -> bool:
         """Whether the model would decide the same whichever label is favourable."""
-        neutral = self.control_group is None and not self.aim.is_cost and given.gain is None
-        return neutral and self.bound.is_symmetric(self.notion)
+        return self.criterion.is_symmetric and not self.aim.is_cost and given.gain is None
 
     def sized(self, population: Population, intake: Intake) -> "Problem":
         """With the control group found, and the groups named that have too few of these rows to be compared."""
-        notion = replace(self.notion, control=control_of(population.groups, self.control_group))
         rows = population.kinds.by_group(intake.unweighted().weights(len(population.kinds))).sum(axis=1)
-        return replace(self, notion=notion.sized(population.groups, rows), rows_by_group=rows)
+        return replace(self, criterion=self.criterion.resolve(population.groups, rows), rows_by_group=rows)
 
     def search(self, population: Population, intake: Intake, tightest: float = 1) -> tuple[Search, Prepared]:
         """Prepare the learner on these rows, and fit it without a bound.
@@ -68,18 +67,18 @@ class Problem:
             sorted_cells = by_sort(cells, sorts, means, counted.rows.sum(_counted, kinds), left)
         size = max(len(counted), round(weight.sum()))  # whole weights count as repeated rows
         goal = Goal(sorted_cells, self.bound, means.weight, net(means), size)
-        recount = Recount(counted.rows, kinds, self.notion.cells(population.groups), not sorts.plain)
+        recount = Recount(counted.rows, kinds, self.criterion.cells(population.groups), not sorts.plain)
         return Search(prepared.family, goal, recount, prepared.multipliers), prepared
 
-    def _searched(self, population: Population) -> Notion:
+    def _searched(self, population: Population) -> Criterion:
         """The notion without the constraints on single columns, if those on the intersection imply them.
 
         They do when each group of a column is a union of compared intersections, since its rate is then a weighted
         mean of their rates. A control group and strata change the weights, and so break that argument.
         """
-        notion = self.notion
-        implied = not (notion.small or notion.control or population.strata or population.groups.unknown.any())
-        return replace(notion, each_column=not implied)
+        criterion = self.criterion
+        implied = not (criterion.small or criterion.control or population.strata or population.groups.unknown.any())
+        return replace(criterion, each_column=not implied)
 
 
 def _counted(block: Block, kinds: Kinds) -> Counted:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairbound._data import Floats, Population
 from fairbound._model_file.shapes import check_array, check_texts, require
-from fairbound._rates import Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally, notion_of
+from fairbound._rates import Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally
 from fairbound._rates.identification import N_BINS
 
 _ROUNDING = 1e-9  # of the whole weight: the same rows are added up in several orders
@@ -20,7 +20,7 @@ def check_guarantee(guarantee: Guarantee, population: Population, filled: bool) 
     if control:
         require(sorted(name for name, _ in control) == sorted(guarantee.grouping.columns), "the control group")
         try:
-            notion_of(guarantee).cells(guarantee.grouping)
+            guarantee.criterion.cells(guarantee.grouping)
         except ValueError:
             require(False, "the control group")
     sets = [(guarantee.tally, guarantee.counts), (guarantee.unconstrained_tally, guarantee.unconstrained_counts)]

@@ -7,7 +7,6 @@ from fairbound._audit import phrases
 from fairbound._data import MAX_GROUPS
 from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.findings import Findings
-from fairbound._monitoring.labels import needs_labels
 from fairbound._monitoring.obstacles import in_words
 from fairbound._rates import reads_attribute
 from fairbound._rates.cells import Named
@@ -46,18 +45,18 @@ def _on_bound(found: Findings) -> Iterator[str]:
 
 
 def _on_groups(found: Findings, fairness: Fairness) -> Iterator[str]:
-    history, notion, cases = found.history, fairness.notion, found.history.cases
+    history, criterion, cases = found.history, fairness.criterion, found.history.cases
     assert history.groups is not None
     columns = history.groups.columns
     if history.given != columns and not any(name.startswith("group") for name in (*history.given, *columns)):
         yield f"{names(history.given)} was taken for the model's {names(columns)}."
-    if found.settings.min_group_size is not None:
-        yield from phrases.too_small(notion)
-    elif small := [each for each in notion.small if each[0] in notion.views(history.groups)]:
+    if "min_group_size" in found.settings.comparison:
+        yield from phrases.too_small(criterion)
+    elif small := [each for each in criterion.small if each[0] in criterion.views(history.groups)]:
         yield f"Shown, but not covered by the bound, for having had too few rows in training: {_groups(small)}."
     if fairness.new:
         yield f"Shown, but not covered by the bound, for having had no rows in training: {_groups(fairness.new)}."
-    if not notion.crossed and len(columns) > 1:
+    if not criterion.crossed and len(columns) > 1:
         yield f"The intersection, {phrases.crossing(columns)}, is not bounded, and was not checked."
     if unknown := cases[:, [None in values for values in history.groups.values]].sum():
         yield f"Of unknown group in some sensitive column, and so in no gap across it: {_rows(unknown, found)}."
@@ -65,7 +64,7 @@ def _on_groups(found: Findings, fairness: Fairness) -> Iterator[str]:
         yield f"In no stratum, and so in no gap: {_rows(lacking, found)}."
     lapses = fairness.coverage.lapses
     yield from (in_words(each, history) for each in lapses if history.labelled or each.code != "waiting")
-    if needs_labels(notion) and (unlabelled := (found.rows - found.labelled)[~fairness.coverage.waiting].sum()):
+    if criterion.needs_labels and (unlabelled := (found.rows - found.labelled)[~fairness.coverage.waiting].sum()):
         yield (
             f"In the periods compared, {_rows(unlabelled, found)} have no label. They are taken to be like the "
             "labelled rows with the same group and decision."

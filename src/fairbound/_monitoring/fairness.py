@@ -5,16 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbound._audit import chosen_values
 from fairbound._base import listing
 from fairbound._data import Floats, Groups
 from fairbound._monitoring.counting import History
 from fairbound._monitoring.coverage import Coverage, find_coverage
-from fairbound._monitoring.labels import Mask, awaiting_labels, needs_labels
+from fairbound._monitoring.labels import Mask, awaiting_labels
 from fairbound._monitoring.rates import GroupRates, Pair, group_rates, worst_pair
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import ROUNDING, Bound, Cells, Doubt, Notion, Periods, Tally, count_rows, doubt, make_cells
+from fairbound._rates import ROUNDING, Bound, Cells, Criterion, Doubt, Periods, Tally, count_rows, doubt, make_cells
 from fairbound._rates.cells import Named
 
 
@@ -32,8 +31,7 @@ class Fairness:
         first_with_new: The same if the new groups were compared too.
     """
 
-    notion: Notion
-    bound: Bound
+    criterion: Criterion
     new: tuple[Named, ...]
     shown: Cells
     compared: Mask
@@ -44,6 +42,10 @@ class Fairness:
     doubt: Doubt | None
     first: int | None
     first_with_new: int | None
+
+    @property
+    def bound(self) -> Bound:
+        return self.criterion.bound
 
     @cached_property
     def figures(self) -> dict[str, Floats]:
@@ -76,19 +78,20 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
     _check(watched, history, settings)
     if (groups := history.groups) is None:
         return None
-    notion, bound = _notion(watched, groups, settings), settings.bound or watched.bound.fairness
-    if watched.guarantee and not bound.is_symmetric(notion):
-        watched.model.fitted_.population.check_favourable(f"A test of {bound} under {notion.constraint}")
-    new = _new(groups, watched.groups or groups, notion)
-    covered = replace(notion, small=notion.small + new).cells(groups)  # the same however many periods there are
+    criterion = replace(watched.criterion, bound=watched.bound.fairness).updated(**settings.comparison)
+    criterion, bound = criterion.with_control(watched.groups or groups), criterion.bound
+    if watched.guarantee and not criterion.is_symmetric:
+        watched.model.fitted_.population.check_favourable(f"A test of {bound} under {criterion.constraint}")
+    new = _new(groups, watched.groups or groups, criterion)
+    covered = replace(criterion, small=criterion.small + new).cells(groups)  # the same however many periods there are
     by_group = history.cases.sum(axis=(0, 2, 3, 4))
     _check_known(covered, by_group, watched.groups, groups)
-    if settings.min_group_size is not None:
-        notion = notion.sized(groups, by_group)
-    shown = make_cells(groups, notion.rates, views=notion.views(groups))
-    cells = replace(notion, small=notion.small + new).cells(groups)
+    if "min_group_size" in settings.comparison:
+        criterion = criterion.with_small(groups, by_group)
+    shown = make_cells(groups, criterion.rates, views=criterion.views(groups))
+    cells = replace(criterion, small=criterion.small + new).cells(groups)
     compared, trained = _among(shown, cells), watched.trained(len(groups))
-    awaiting = awaiting_labels(history.cases, cells) if needs_labels(notion) else None
+    awaiting = awaiting_labels(history.cases, cells) if criterion.needs_labels else None
     cases = history.cases if awaiting is None else history.cases * ~awaiting.any(axis=1).reshape(-1, 1, 1, 1, 1)
     by_period = group_rates(cases, shown, compared)
     coverage = find_coverage(watched, history, cells, by_period.only(compared), awaiting)
@@ -104,10 +107,8 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
     if bound and unweighted and all(len(each.names) > 1 for each in cells.comparisons):
         found, first = test(cells, count_rows(bound.system(covered)))
         if new:
-            first_with_new = test(_with_new(notion, new, groups, by_group), None)[1]
-    return Fairness(
-        notion, bound, new, shown, compared, cells, by_period, pooled, coverage, found, first, first_with_new
-    )
+            first_with_new = test(_with_new(criterion, new, groups, by_group), None)[1]
+    return Fairness(criterion, new, shown, compared, cells, by_period, pooled, coverage, found, first, first_with_new)
 
 
 def _check(watched: Watched, history: History, settings: Settings) -> None:
@@ -142,32 +143,19 @@ def _check_known(covered: Cells, rows_by_group: Floats, known: Groups | None, gr
             )
 
 
-def _notion(watched: Watched, groups: Groups, settings: Settings) -> Notion:
-    """The model's notion, but for what was given in its place."""
-    notion = replace(watched.notion, constraint=settings.constraint or watched.notion.constraint)
-    if settings.min_group_size is not None:
-        notion = replace(notion, min_group_size=settings.min_group_size, small=())
-    if settings.control_group is None:
-        return notion
-    control = chosen_values(watched.groups or groups, settings.control_group, "control")
-    if lacking := [name for name in groups.columns if name not in control]:
-        raise ValueError(f"control_group names no group of {listing(lacking)}. Give one for each sensitive column.")
-    return replace(notion, control=tuple(control.items()))
-
-
-def _new(groups: Groups, known: Groups, notion: Notion) -> tuple[Named, ...]:
-    views = ((columns, known.project(columns)[0].names) for columns in notion.views(groups))
+def _new(groups: Groups, known: Groups, criterion: Criterion) -> tuple[Named, ...]:
+    views = ((columns, known.project(columns)[0].names) for columns in criterion.views(groups))
     return tuple((columns, name) for columns, old in views for name in groups.project(columns)[0].names[len(old) :])
 
 
-def _with_new(notion: Notion, new: tuple[Named, ...], groups: Groups, rows_by_group: Floats) -> Cells:
+def _with_new(criterion: Criterion, new: tuple[Named, ...], groups: Groups, rows_by_group: Floats) -> Cells:
     """The cells of the bound, and those of the new groups that are as large as ``min_group_size`` asks."""
-    least = notion.min_group_size or 0
+    least = criterion.min_group_size or 0
     least *= rows_by_group.sum() if least < 1 else 1
-    cells = notion.cells(groups)
+    cells = criterion.cells(groups)
     sizes = dict(zip(_named(cells), cells.groups @ rows_by_group, strict=True))
-    small = tuple(each for each in new for rate in notion.rates if sizes.get((rate.name, *each), 0) < least)
-    return replace(notion, small=notion.small + small).cells(groups)
+    small = tuple(each for each in new for rate in criterion.rates if sizes.get((rate.name, *each), 0) < least)
+    return replace(criterion, small=criterion.small + small).cells(groups)
 
 
 def _named(cells: Cells) -> list[tuple[str, tuple[str, ...], str]]:

@@ -6,16 +6,12 @@ from scipy.stats import hypergeom
 
 from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN
-from fairbound._rates import SELECTION_RATE, Cells, Notion, share_of
+from fairbound._rates import Cells, share_of
 
 Mask = NDArray[np.bool_]
 
 CHANCE = 1e-3  # how often one check of the input may take sampling noise for a fault
 _UNEVEN = 0.1  # a group whose labelled share is further below the other groups' has labels that are not comparable
-
-
-def needs_labels(notion: Notion) -> bool:
-    return notion.rates != (SELECTION_RATE,)
 
 
 def is_lower(part: Floats, whole: Floats, other_part: Floats, other_whole: Floats) -> Mask:

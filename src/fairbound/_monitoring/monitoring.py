@@ -7,9 +7,8 @@ from fairbound._monitoring.drift import judge_drift
 from fairbound._monitoring.fairness import judge_fairness
 from fairbound._monitoring.findings import Findings
 from fairbound._monitoring.result import MonitorResult
-from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, Settings
+from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, Settings, given
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import Bound
 
 
 def monitor(
@@ -87,10 +86,15 @@ def monitor(
     """
     if group_probabilities is not None:
         raise ValueError(NO_PROBABILITIES)
-    bound = Bound(max_gap, min_ratio, min_rate=min_rate)
-    settings = Settings(
-        confidence, every, max_shift, bound, constraint, control_group, min_group_size, label_delay, drift_only
+    comparison = given(
+        constraint=constraint,
+        control_group=control_group,
+        min_group_size=min_group_size,
+        max_gap=max_gap,
+        min_ratio=min_ratio,
+        min_rate=min_rate,
     )
+    settings = Settings(confidence, every, max_shift, comparison, label_delay, drift_only)
     return monitor_rows(Watched.of(model), Rows(X, period, sensitive_features, y, strata), settings)
 
 

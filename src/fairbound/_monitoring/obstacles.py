@@ -8,7 +8,6 @@ import numpy as np
 from fairbound._monitoring.counting import History
 from fairbound._monitoring.coverage import Code, Lapse
 from fairbound._monitoring.fairness import Fairness
-from fairbound._monitoring.labels import needs_labels
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
@@ -117,8 +116,8 @@ def _of_the_periods(history: History, settings: Settings, fairness: Fairness) ->
     for each in fairness.cells.comparisons:
         if len(each.names) < 2:
             yield f"There is only one group to compare, {names(each.names)}. Lower min_group_size (--min-group-size)."
-    if needs_labels(fairness.notion) and not history.labelled:
-        constraint = fairness.notion.constraint.replace("_", " ")
+    if fairness.criterion.needs_labels and not history.labelled:
+        constraint = fairness.criterion.constraint.replace("_", " ")
         yield f"The groups were not compared: {constraint} needs the true labels. Give them as y (--target)."
     elif coverage.waiting.all():
         yield "No period has enough true labels to compare the groups."

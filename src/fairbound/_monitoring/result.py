@@ -50,7 +50,7 @@ class MonitorResult(Report):
             None if at is None else history.calendar.periods[at] for at in firsts.values()
         )
         self.verdict = found.verdict
-        bound, notion = (fairness.bound, fairness.notion) if fairness else (Bound(), None)
+        bound, criterion = (fairness.bound, fairness.criterion) if fairness else (Bound(), None)
         said, source = cautions(found), _source(found)
         versions = {"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__}
         fit = getattr(getattr(found.watched.model, "guarantee_", None), "provenance", None)
@@ -67,8 +67,8 @@ class MonitorResult(Report):
                 "selection_rate": found.drift.trained_rate is not None,
                 "features": found.drift.names,
             },
-            **{name: getattr(notion, name, None) for name in ("constraint", "crossed", "min_group_size")},
-            "control_group": (notion and dict(notion.control)) or None,
+            **{name: getattr(criterion, name, None) for name in ("constraint", "crossed", "min_group_size")},
+            "control_group": (criterion and dict(criterion.control)) or None,
             **{name: getattr(bound, name) for name in ("max_gap", "min_ratio", "min_rate")},
             **{
                 name: getattr(settings, name)
@@ -156,7 +156,7 @@ def _worst(found: Findings) -> dict[str, Any] | None:
 
 def _source(found: Findings) -> Source:
     settings, undated = found.settings, found.history.undated
-    own = {name: getattr(settings, name) for name in ("confidence", "every", "max_shift")} | settings.comparison
+    own = {name: getattr(settings, name) for name in ("confidence", "every", "max_shift")} | dict(settings.comparison)
     own |= {
         name: value
         for name in ("label_delay", "drift_only")

@@ -1,5 +1,6 @@
 """What a monitor is asked, checked before any row is read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from fairbound._audit import Origin
 from fairbound._base import check_choice, check_share
 from fairbound._monitoring.periods import GRAINS
-from fairbound._rates import Bound, Notion
+from fairbound._rates import Bound, Criterion
 
 MAX_SHIFT = 0.1  # for a normal column, a move of a quarter of its standard deviation
 LABEL_DELAY = 3  # periods; a longer silence more likely means that the labels have stopped coming
@@ -19,9 +20,10 @@ NO_PROBABILITIES = (
 
 @dataclass(frozen=True)
 class Settings:
-    """The arguments of `monitor` that are not rows. What is None or empty of the comparison is the model's own.
+    """The arguments of `monitor` that are not rows.
 
     Attributes:
+        comparison: The arguments, such as ``max_gap``, that take the place of those of the model's own criterion.
         date_order: How a command was told to read 01/02/2024.
         origin: Where the rows came from and what was typed, if a command asked.
     """
@@ -29,10 +31,7 @@ class Settings:
     confidence: float = 0.95
     every: str | None = None
     max_shift: float = MAX_SHIFT
-    bound: Bound = field(default_factory=Bound)
-    constraint: str | None = None
-    control_group: Any = None
-    min_group_size: float | None = None
+    comparison: Mapping[str, Any] = field(default_factory=dict)
     label_delay: int = LABEL_DELAY
     drift_only: bool = False
     date_order: str | None = None
@@ -50,15 +49,18 @@ class Settings:
         check_choice("value of drift_only", self.drift_only, (True, False))
         if self.every is not None:
             check_choice("value of every", self.every, GRAINS)
-        Notion(Notion.constraint if self.constraint is None else self.constraint, min_group_size=self.min_group_size)
+        Criterion.of(**self.comparison)
 
     @property
     def alpha(self) -> float:
         return 1 - self.confidence
 
     @property
-    def comparison(self) -> dict[str, Any]:
-        """The arguments that were given in place of the model's own bound and notion."""
-        own = {name: getattr(self, name) for name in ("constraint", "control_group", "min_group_size")}
-        parts = {name: getattr(self.bound, name) for name in ("max_gap", "min_ratio", "min_rate")}
-        return {name: value for name, value in (own | parts).items() if value is not None}
+    def bound(self) -> Bound:
+        """The bound that was given in place of the model's. It is empty if there was none."""
+        return Criterion.of(**self.comparison).bound
+
+
+def given(**arguments: Any) -> dict[str, Any]:
+    """The arguments that are not None."""
+    return {name: value for name, value in arguments.items() if value is not None}

@@ -13,7 +13,7 @@ from fairbound._estimators import FairClassifier
 from fairbound._files.scoring import for_batches
 from fairbound._model_file import Model
 from fairbound._preference import PreferenceClassifier
-from fairbound._rates import Bound, Guarantee, Notion, Tally, notion_of
+from fairbound._rates import Bound, Criterion, Guarantee, Tally
 from fairbound._searchfair import SearchFair
 
 
@@ -32,7 +32,7 @@ class Watched:
     profile: Profile | None = None
     tally: Tally | None = None
     guarantee: Guarantee | None = None
-    notion: Notion = field(default_factory=Notion)
+    criterion: Criterion = field(default_factory=Criterion)
 
     @classmethod
     def of(cls, model: Any) -> "Watched":
@@ -44,17 +44,18 @@ class Watched:
         check_is_fitted(model)
         if isinstance(model, SearchFair):
             return cls(
-                model, notion=Notion("equal_opportunity" if model.fairness_notion == "DEO" else Notion.constraint)
+                model,
+                criterion=Criterion("equal_opportunity" if model.fairness_notion == "DEO" else Criterion.constraint),
             )
         fitted = model.fitted_
         known = for_batches(model), fitted.schema, fitted.population.groups, fitted.profile
         if isinstance(model, FairClassifier):
-            return cls(*known, Tally(model.guarantee_.tally), model.guarantee_, notion_of(model.guarantee_))
+            return cls(*known, Tally(model.guarantee_.tally), model.guarantee_, model.guarantee_.criterion)
         return cls(*known, Tally(np.einsum("ggld->gld", model.guarantee_.tallies)))
 
     @property
     def bound(self) -> Bound:
-        return self.guarantee.bound if self.guarantee else Bound()
+        return self.criterion.bound
 
     @property
     def classes(self) -> list[Any]:

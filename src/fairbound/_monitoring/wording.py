@@ -27,7 +27,7 @@ def describe(found: Findings, cautions: list[str], record: Facts) -> Document:
     )
     subtitle = f"{count(found.rows.sum())} rows in {span}"
     if fairness and found.history.groups:
-        subtitle += f"; {phrases.across(fairness.notion, found.history.groups.columns)}"
+        subtitle += f"; {phrases.across(fairness.criterion, found.history.groups.columns)}"
         subtitle += ", within strata" * found.history.stratified
     details = [*found.obstacles, *on_rates(found), *(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
     details = list(dict.fromkeys([*details, phrases.favourable(found.watched.favourable), *cautions]))
@@ -99,7 +99,7 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
     if fairness.doubt is None or fairness.coverage.waiting.all():
         return
     outside = f"The rates seen are outside the bound in {fairness.outside.sum()} of the {len(found.names)} periods."
-    if control := fairness.notion.control:
+    if control := fairness.criterion.control:
         yield f"Each group is held against {names([str(value) for _, value in control])} alone."
     if (first := fairness.first) is None:
         short = f"{outside} The evidence is not yet strong enough for an alarm. " * bool(fairness.outside.any())

@@ -15,7 +15,7 @@ from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.repair import Needs
 from fairbound._preference.search import CrossTally, PreferenceSearch, for_all
-from fairbound._rates import Bound, is_degenerate, warn_if_degenerate
+from fairbound._rates import Criterion, is_degenerate, warn_if_degenerate
 from fairbound._search import Judged, Search
 
 PREFERENCES = ("impact", "treatment", "both")
@@ -119,7 +119,7 @@ class PreferenceClassifier(GroupwiseClassifier):
         if self.preference == "treatment" and self.baseline_benefits is not None:
             raise ValueError("Preferred treatment has no baseline. Leave out its benefits, or ask for 'both'.")
         refuse_dask(type(self).__name__, X, y, sensitive_features)
-        problem = Problem(self.estimator or Linear(), Bound(BASELINE_GAP), seed_of(self.random_state))
+        problem = Problem(self.estimator or Linear(), Criterion.of(max_gap=BASELINE_GAP), seed_of(self.random_state))
         with progress_bar(self.verbose):
             schema, population, intake = open_rows(self, Given(X, y, sensitive_features))
             parity, _ = problem.search(population, intake)

@@ -3,9 +3,10 @@
 from fairbound._rates.aim import Aim
 from fairbound._rates.betting import Doubt, Periods, count_rows, doubt, spending
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Cells, Comparison, Notion, make_cells
+from fairbound._rates.cells import Cells, Comparison, make_cells
 from fairbound._rates.conflict import refuse_conflict
 from fairbound._rates.counted import Counted
+from fairbound._rates.criterion import Criterion
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
 from fairbound._rates.estimated import LEAST_WORTH, Moments
 from fairbound._rates.evidence import Binomial, Evidence, lower_limit, upper_limit
@@ -21,7 +22,6 @@ from fairbound._rates.guarantee import (
     Certificate,
     Guarantee,
     check_ties,
-    notion_of,
     reads_attribute,
 )
 from fairbound._rates.intervals import at_best, at_worst, claims, harms, is_proven, proves, refutes, worst_case

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import check_share
-from fairbound._rates.cells import Cells, Notion
+from fairbound._rates.cells import Cells
 from fairbound._rates.system import Limit, System
 
 _RUNGS = (0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)  # the bounds that people type
@@ -94,10 +94,10 @@ class Bound:
         shares = self.cap, None if self.min_rate is None else 1 - self.min_rate
         return min((share for share in shares if share is not None), default=None)
 
-    def is_symmetric(self, notion: Notion) -> bool:
-        """Whether it means the same whichever label is favourable. Only a gap between all groups can."""
-        both_labels = notion.constraint in ("demographic_parity", "equalized_odds")
-        return both_labels and not notion.control and not replace(self, max_gap=None)
+    @property
+    def is_gap_only(self) -> bool:
+        """Whether it bounds nothing but the gap, if anything."""
+        return not replace(self, max_gap=None)
 
     @property
     def is_pinned(self) -> bool:

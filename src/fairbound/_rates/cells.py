@@ -4,20 +4,18 @@ A *cell* is the rows of one group over which one rate is taken. A *comparison* i
 held together: one rate, across the groups of one sensitive column or of their crossing.
 """
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, product
-from numbers import Real
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import MOST_LISTED, FairnessError, check_choice, listing
-from fairbound._data import MAX_GROUPS, Floats, Groups, Kinds, group_name
-from fairbound._rates.notions import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate, rates_of
+from fairbound._base import MOST_LISTED, FairnessError, listing
+from fairbound._data import Floats, Groups, Kinds
+from fairbound._rates.notions import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate
 from fairbound._rates.tally import Tally, share_of
 
 Named = tuple[tuple[str, ...], str]
@@ -159,7 +157,7 @@ def make_cells(
     control: Collection[tuple[str, Any]] = (),
     views: Sequence[tuple[str, ...]] = (),
 ) -> Cells:
-    """The cells of some rates, across each set of columns in ``views``, which is usually `Notion.views`.
+    """The cells of some rates, across each set of columns in ``views``, which is usually `Criterion.views`.
 
     Without ``views``, they are across the intersection of the sensitive columns.
 
@@ -177,80 +175,3 @@ def make_cells(
         members += [places == at for at in kept]
     masks = np.array([each.rate.masks for each in comparisons for _ in each.names]).reshape(-1, 2, 2, 2)
     return Cells(tuple(comparisons), np.array(members, dtype=float).reshape(len(members), len(groups)), masks)
-
-
-@dataclass(frozen=True)
-class Notion:
-    """Which rates are compared, and across which groups.
-
-    Attributes:
-        min_group_size: The fewest rows that a compared group may have, or if below 1 the least share of all rows.
-        small: The groups that have fewer, as found by `sized`. They lie in no cell.
-        control: Each sensitive column, with the control group's value in it; or nothing, to compare all pairs.
-        each_column: With ``crossed``, whether each column is bounded as well as the intersection.
-    """
-
-    constraint: str = "demographic_parity"
-    crossed: bool = True
-    min_group_size: float | None = None
-    small: tuple[Named, ...] = ()
-    control: tuple[tuple[str, Any], ...] = ()
-    each_column: bool = True
-
-    def __post_init__(self) -> None:
-        rates_of(self.constraint)
-        check_choice("value of crossed", self.crossed, (True, False))
-        if (size := self.min_group_size) is not None and not (
-            isinstance(size, Real)
-            and not isinstance(size, bool)
-            and 0 <= size < math.inf
-            and (size < 1 or not size % 1)
-        ):
-            raise ValueError(
-                f"min_group_size must be a number of rows, such as 30, or a share, such as 0.02, but got {size!r}."
-            )
-
-    @property
-    def rates(self) -> tuple[Rate, ...]:
-        return rates_of(self.constraint)
-
-    def views(self, groups: Groups) -> list[tuple[str, ...]]:
-        """The sets of columns whose groups are compared. The intersection, if it is bounded, comes first."""
-        if not (self.crossed and self.each_column and len(groups.columns) > 1):
-            return groups.views(self.crossed)
-        small = frozenset(self.small)
-        sizes = {
-            own: sum((own, name) not in small for name in groups.project(own)[0].names) for own in groups.views(False)
-        }
-        return [groups.columns, *(own for own, size in sizes.items() if size > 1)]
-
-    def cells(self, groups: Groups) -> Cells:
-        cells = make_cells(
-            groups, self.rates, small=frozenset(self.small), control=self.control, views=self.views(groups)
-        )
-        for each in cells.comparisons:
-            if self.control and each.control is None:
-                name = group_name(map(dict(self.control).get, each.columns))
-                why = "has fewer rows than min_group_size" if (each.columns, name) in self.small else "has no rows"
-                raise ValueError(f"The control group, {name!r}, {why}. Choose from: {listing(each.names)}.")
-        return cells
-
-    def sized(self, groups: Groups, rows_by_group: Floats) -> "Notion":
-        """With the groups that are too small named, in each column and in the crossing, given each group's rows."""
-        if self.min_group_size is None:
-            return self
-        whole = np.sum(rows_by_group) if self.min_group_size < 1 else 1
-        small: list[Named] = []
-        crossing = groups.views(True) * (len(groups) <= MAX_GROUPS)
-        for columns in dict.fromkeys(groups.views(self.crossed) + groups.views(False) + crossing):
-            known, places = groups.project(columns)
-            rows = np.bincount(places + 1, rows_by_group, len(known) + 1)[1:]
-            lacking = share_of(rows, whole) < self.min_group_size
-            small += [(columns, name) for name in compress(known.names, lacking)]
-            if columns in groups.views(self.crossed) and lacking.any() and np.count_nonzero(~lacking) < 2:
-                sizes = ", ".join(f"{known.names[at]!r} has {rows[at]:,.0f}" for at in np.argsort(-rows)[:MOST_LISTED])
-                raise ValueError(
-                    f"With min_group_size={self.min_group_size:g}, fewer than two groups of {listing(columns)} are "
-                    f"left, so there is nothing to compare (in rows, {sizes}). Lower it, or merge groups."
-                )
-        return replace(self, small=tuple(small))

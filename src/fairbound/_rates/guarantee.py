@@ -1,7 +1,7 @@
 """The record of what a fitted model promises, and on which rows."""
 
 import warnings
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from fairbound._base import FairnessError, listing
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._rates.bound import Bound
-from fairbound._rates.cells import Named, Notion
+from fairbound._rates.cells import Named
 from fairbound._rates.counted import Counted
+from fairbound._rates.criterion import Criterion
 from fairbound._rates.tally import Tally
 
 FAR_FROM_PIN = 0.005  # half a point shows in any report
@@ -152,6 +153,20 @@ class Guarantee:
     read_columns: tuple[str, ...] = ()
 
     @property
+    def criterion(self) -> Criterion:
+        """Which rates are bounded, and which groups are compared."""
+        return Criterion(
+            self.constraint,
+            self.bound,
+            self.crossed,
+            self.min_group_size,
+            None,
+            self.control,
+            self.small,
+            self.each_column,
+        )
+
+    @property
     def counted(self) -> Counted:
         """At the model's own cut-off."""
         return self.counts[0] if self.counts else Counted(Tally(self.tally))
@@ -188,28 +203,28 @@ class Guarantee:
     @property
     def groups(self) -> list[Any]:
         """The groups covered: values of the sensitive column, or tuples if there are several."""
-        cells = notion_of(self).cells(self.grouping)
+        cells = self.criterion.cells(self.grouping)
         return list(compress(self.grouping.given, cells.groups.sum(axis=0)))
 
     @property
     def gap(self) -> float:
         """The highest rate, or the control group's, minus the lowest, on the rows counted; of several, the worst."""
-        return self.counted.disparity(notion_of(self).cells(self.grouping))[0]
+        return self.counted.disparity(self.criterion.cells(self.grouping))[0]
 
     @property
     def ratio(self) -> float:
         """The lowest rate over the highest, or the control group's, on the rows counted; of several, the worst."""
-        return self.counted.disparity(notion_of(self).cells(self.grouping))[1]
+        return self.counted.disparity(self.criterion.cells(self.grouping))[1]
 
     def __str__(self) -> str:
-        views = {each.columns: each.names for each in notion_of(self).cells(self.grouping).comparisons}
+        views = {each.columns: each.names for each in self.criterion.cells(self.grouping).comparisons}
         groups = "; and across ".join(f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items())
         rows = "training rows" if self.counted_on == "training" else "rows held out from the estimator's training"
         rows = f"the {self.n_rows:,} {'weighted ' * self.weighted}{rows}"
         text = f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}"
         if strata := self.counted.strata:
             text += f", within {len(strata.names):,} strata"
-            shares = [strata.evidence(own).shares for own in notion_of(self).cells(self.grouping).apart()]
+            shares = [strata.evidence(own).shares for own in self.criterion.cells(self.grouping).apart()]
             if aside := np.count_nonzero(np.min(shares, axis=0) == 0):
                 text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:
@@ -241,11 +256,6 @@ class Guarantee:
             f"from: {certified}. The chance that one fit returns a model that breaks this is at most "
             f"{1 - self.certificate.confidence:.6g}, given independent rows, no earlier use of them, and one attempt."
         )
-
-
-def notion_of(guarantee: Guarantee) -> Notion:
-    """Which rates the guarantee bounds."""
-    return Notion(**{each.name: getattr(guarantee, each.name) for each in fields(Notion)})
 
 
 def reads_attribute(columns: tuple[str, ...]) -> str:

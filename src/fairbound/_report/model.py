@@ -10,7 +10,7 @@ from fairbound._audit import Figures, Outcome, judge as verdict_on, phrases
 from fairbound._data import Block, Given, Intake, at_random, itself
 from fairbound._data.copies import SCREENED_ROWS
 from fairbound._estimators import FairClassifier, has_training_counts, has_training_hash
-from fairbound._rates import Guarantee, notion_of
+from fairbound._rates import Guarantee
 from fairbound._report.cautions import estimate_troubles, held_out_cautions, one_sided, unknown_rows
 from fairbound._report.features import Features, features_of
 from fairbound._report.making import Data, Recipe, data_of, recipe_of
@@ -47,7 +47,7 @@ class Summary:
 
     @property
     def terms(self) -> Terms:
-        return Terms.of(notion_of(self.guarantee), self.guarantee.counted)
+        return Terms.of(self.guarantee.criterion, self.guarantee.counted)
 
     @property
     def counted_rows(self) -> str:
@@ -57,10 +57,10 @@ class Summary:
 def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier | None) -> Summary:
     """Measure the model on each set of rows once."""
     fitted = model.fitted_
-    guarantee, groups, notion = fitted.guarantee, fitted.guarantee.grouping, notion_of(fitted.guarantee)
+    guarantee, groups, criterion = fitted.guarantee, fitted.guarantee.grouping, fitted.guarantee.criterion
     merit, bound = Merit.of(fitted.aim, guarantee.counted), guarantee.bound
     cutoffs = list(zip(bound.tiers, fitted.rule.tiers, strict=True))
-    sample = partial(measure_sample, notion=notion, merit=merit, cutoffs=cutoffs)
+    sample = partial(measure_sample, criterion=criterion, merit=merit, cutoffs=cutoffs)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
     free, cap = guarantee.unconstrained_counts or [guarantee.unconstrained_counted], bound.max_selection_rate
     comparable = cap is None or free[0].tally.selection_rate <= cap
@@ -69,17 +69,17 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
     certification = tested = fresh = verdict = ranking = None
     weighted = False
     population, screened, data = fitted.population, list[Block](), data_of(fitted)
-    cautions = phrases.uncovered(groups, guarantee.crossed) + phrases.too_small(notion)
-    cautions += phrases.unbounded_crossing(counted.model, groups.columns, notion, bound)
+    cautions = phrases.uncovered(groups, guarantee.crossed) + phrases.too_small(criterion)
+    cautions += phrases.unbounded_crossing(counted.model, groups.columns, criterion, bound)
     cautions += unknown_rows(groups, counts[0], "the rows that the bound is counted on")
-    cautions += estimate_troubles(notion.cells(groups), counts, bound, "Where the bound is counted")
+    cautions += estimate_troubles(criterion.cells(groups), counts, bound, "Where the bound is counted")
     if not comparable:
         cautions.append(
             "No model without a bound is shown, because the one kept with this model has no cap. Fit again."
         )
     if certificate := guarantee.certificate:
         counts, level = certificate.counts or [certificate.counted], certificate.confidence
-        gaps, ratios = np.transpose([each.worst_case(notion.cells(groups), 1 - level) for each in counts])
+        gaps, ratios = np.transpose([each.worst_case(criterion.cells(groups), 1 - level) for each in counts])
         tested = float(gaps.max()), float(ratios.min())
         certification = _bare(sample(groups, counts=counts, free=(), n_rows=certificate.n_rows, confidence=level))
     if held_out is not None:
@@ -98,11 +98,11 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
             (squares,) = judge(rows.rows.map(_squared), [fitted.rule], population.kinds)
             pairs = zip(own.counts, squares.counts, strict=True)
             own = own._replace(counts=tuple(replace(counted, squares=each) for counted, each in pairs))
-        seen, places = present_in(population.groups, notion, own.counted)
+        seen, places = present_in(population.groups, criterion, own.counted)
         counts, free = ([each.regrouped(places, len(seen)) for each in judged.counts] for judged in (own, other))
         confidence, n_rows = None if reused else _CONFIDENCE, len(rows) + rows.dropped
         fresh = sample(seen, counts=counts, free=free if comparable else (), n_rows=n_rows, confidence=confidence)
-        cells = notion.cells(seen)
+        cells = criterion.cells(seen)
         doubts = [*estimate_troubles(cells, counts, bound, "On the held-out rows"), *one_sided(cells, counts[0])]
         if confidence:
             verdict = verdict_on(cells, counts, bound.fairness, confidence)
@@ -110,7 +110,7 @@ def summarise(model: FairClassifier, held_out: Given | None, frontier: Frontier 
         cautions += [*doubts, *held_out_cautions(counted, fresh, weighted, reused)]
         cautions += unknown_rows(seen, counts[0], "the held-out rows")
         parts = [part for part in _some(rows, _MOST_RANKED).rows.gather(scored, fitted) if part]
-        views = [] if population.estimated else groups.views(notion.crossed)
+        views = [] if population.estimated else groups.views(criterion.crossed)
         ranking = rank(parts, population, views, None if weighted else confidence)
         cautions += safe_refusals(parts)
         if "copies" not in (fitted.source or {}):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairbound._audit import ASSUMPTIONS, UNCONFIRMED, both_estimates, if_assumed, phrases
-from fairbound._rates import ADVICE, PRETRAINED, UNSUPPORTED, Bound, cause_of_degeneracy, notion_of, reads_attribute
+from fairbound._rates import ADVICE, PRETRAINED, UNSUPPORTED, Bound, cause_of_degeneracy, reads_attribute
 from fairbound._render import Block, Bullets, Document, Noted, Paragraph, Section, Series, Verdict, prose
 from fairbound._report.features import features_section
 from fairbound._report.making import data_section, recipe_section
@@ -71,7 +71,7 @@ def describe(summary: Summary) -> Document:
     *promise, record = _promise(summary)
     sections += [_alternatives(summary), *promise, data_section(summary.data, guarantee, n_held_out)]
     sections += [features_section(summary.features), recipe_section(summary.recipe), record]
-    subtitle = summary.terms.subtitle(notion_of(guarantee), guarantee.grouping.columns)
+    subtitle = summary.terms.subtitle(guarantee.criterion, guarantee.grouping.columns)
     return Document("Fairness report", subtitle, _verdict(summary), sections)
 
 

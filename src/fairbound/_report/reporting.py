@@ -7,7 +7,6 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._data import Given
 from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
-from fairbound._rates import notion_of
 from fairbound._render import Report
 from fairbound._report.model import record, summarise
 from fairbound._report.model_wording import describe
@@ -91,7 +90,7 @@ def report(
             f"The frontier is for {frontier.constraint!r} but the model is for {guarantee.constraint!r}. "
             "Compute the frontier with the model's constraint."
         )
-    if frontier is not None and frontier.terms != Terms.of(notion_of(guarantee), guarantee.counted):
+    if frontier is not None and frontier.terms != Terms.of(guarantee.criterion, guarantee.counted):
         raise ValueError(
             "The frontier does not compare the groups as the model does. Compute it with the model's control_group, "
             "strata, group_probabilities and assume."

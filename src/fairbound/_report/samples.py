@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from fairbound._audit import ComparisonFigures, Figures, by_estimator, measure, phrases
 from fairbound._data import Groups
-from fairbound._rates import RATES, SELECTION_RATE, Bound, Counted, Notion
+from fairbound._rates import RATES, SELECTION_RATE, Bound, Counted, Criterion
 from fairbound._render import Block, Bullets, Dot, DotChart, Noted, Paragraph, Section, Table, prose
 from fairbound._report.merit import Merit
 
@@ -53,7 +53,7 @@ class Sample:
 
 def measure_sample(
     groups: Groups,
-    notion: Notion,
+    criterion: Criterion,
     merit: Merit,
     counts: Sequence[Counted],
     free: Sequence[Counted],
@@ -67,10 +67,10 @@ def measure_sample(
     """
 
     def figures(counted: Counted, confidence: float | None = None) -> Figures:
-        return replace(measure(groups, counted, notion, confidence=confidence), objective_value=merit.value(counted))
+        return replace(measure(groups, counted, criterion, confidence=confidence), objective_value=merit.value(counted))
 
     (model, unconstrained, weighted), *tiers = (
-        (figures(own, confidence), figures(free[at]) if free else None, weighted_counts(groups, own, notion))
+        (figures(own, confidence), figures(free[at]) if free else None, weighted_counts(groups, own, criterion))
         for at, own in enumerate(counts)
     )
     return Sample(
@@ -88,9 +88,9 @@ def measure_sample(
     )
 
 
-def weighted_counts(groups: Groups, counted: Counted, notion: Notion) -> Figures | None:
+def weighted_counts(groups: Groups, counted: Counted, criterion: Criterion) -> Figures | None:
     """The second estimate, if the groups are only estimated."""
-    return measure(groups, Counted(counted.tally), notion) if counted.moments else None
+    return measure(groups, Counted(counted.tally), criterion) if counted.moments else None
 
 
 def sample_blocks(sample: Sample, bound: Bound, merit: Merit) -> list[Block]:

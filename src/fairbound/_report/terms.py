@@ -9,7 +9,7 @@ import numpy as np
 from fairbound._audit import phrases
 from fairbound._base import listing
 from fairbound._data import Groups, Population
-from fairbound._rates import Counted, Notion
+from fairbound._rates import Counted, Criterion
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,11 @@ class Terms:
     assume: str | None = None
 
     @classmethod
-    def of(cls, notion: Notion, counted: Counted) -> "Terms":
+    def of(cls, criterion: Criterion, counted: Counted) -> "Terms":
         moments = counted.moments
-        return cls(notion.control, counted.strata is not None, moments is not None, moments.assume if moments else None)
+        return cls(
+            criterion.control, counted.strata is not None, moments is not None, moments.assume if moments else None
+        )
 
     @property
     def record(self) -> dict[str, Any]:
@@ -32,8 +34,8 @@ class Terms:
         terms = {name: value for name, value in vars(self).items() if name != "control"}
         return {"control_group": dict(self.control) or None, **terms}
 
-    def subtitle(self, notion: Notion, columns: tuple[str, ...]) -> str:
-        across = phrases.across(notion, ["estimated groups"] if self.estimated else columns)
+    def subtitle(self, criterion: Criterion, columns: tuple[str, ...]) -> str:
+        across = phrases.across(criterion, ["estimated groups"] if self.estimated else columns)
         return across + ", within strata" * self.stratified
 
     def sentences(self) -> Iterator[str]:
@@ -64,13 +66,13 @@ def check_terms(trained: Population, further: Population) -> None:
         )
 
 
-def present_in(groups: Groups, notion: Notion, counted: Counted) -> tuple[Groups, Any]:
+def present_in(groups: Groups, criterion: Criterion, counted: Counted) -> tuple[Groups, Any]:
     """Those of the groups that have rows, and where each group that was counted falls among them, or -1.
 
     A group that is absent from a sample must not undo its gap. But without the control group there is none.
     """
     sizes = counted.tally.by_group
-    present, cells = sizes[: len(groups)] > 0, notion.cells(groups)
+    present, cells = sizes[: len(groups)] > 0, criterion.cells(groups)
     for each in cells.comparisons:
         if each.control is not None and not present[members := cells.groups[each.control] > 0].any():
             present |= members

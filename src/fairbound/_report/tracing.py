@@ -82,7 +82,7 @@ def frontier(
         )
     problem = problem_of(model)
     growing, tightest = _growing(problem.bound, gaps, ratios)
-    problem = replace(problem, bound=growing)
+    problem = replace(problem, criterion=replace(problem.criterion, bound=growing))
     with progress_bar(model.verbose):
         given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
         schema, population, intake = open_rows(
@@ -121,7 +121,7 @@ def frontier(
     placed = place_incumbent(in_use, testing, wider.kinds, tests[0].counts, problem.bound) if in_use else None
     return Frontier(
         population.groups,
-        problem.notion,
+        problem.criterion,
         points,
         problem.aim,
         problem.bound,

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairbound._audit import Figures, measure, phrases
 from fairbound._data import Groups
-from fairbound._rates import Aim, Bound, Counted, Notion
+from fairbound._rates import Aim, Bound, Counted, Criterion
 from fairbound._render import Report, prose
 from fairbound._report.cautions import estimate_troubles, lacking_strata, unknown_rows
 from fairbound._report.merit import Merit
@@ -56,7 +56,7 @@ class Frontier(Report):
     def __init__(
         self,
         groups: Groups,
-        notion: Notion,
+        criterion: Criterion,
         points: Sequence[Point],
         aim: Aim,
         bound: Bound = _NO_BOUND,
@@ -67,19 +67,21 @@ class Frontier(Report):
         notes: Sequence[str] = (),
     ) -> None:
         trained, first = points[0].counts[0], points[0].held_out_counts[0]
-        self.constraint, self.over, self.pins = notion.constraint, over, bound.pins
-        self.merit, self.terms = Merit.of(aim, trained), Terms.of(notion, trained)
+        self.constraint, self.over, self.pins = criterion.constraint, over, bound.pins
+        self.merit, self.terms = Merit.of(aim, trained), Terms.of(criterion, trained)
 
         def measured(counts: Sequence[Counted], seen: Groups, places: Any) -> list[Measured]:
             found = []
             for whole in counts:
                 compared, tally = whole.regrouped(places, len(seen)), whole.tally
                 overall: dict[str, Any] = {"accuracy": tally.accuracy, "selection_rate": tally.selection_rate}
-                figures = replace(measure(seen, compared, notion), objective_value=self.merit.value(whole), **overall)
-                found.append(Measured(figures, weighted_counts(seen, compared, notion)))
+                figures = replace(
+                    measure(seen, compared, criterion), objective_value=self.merit.value(whole), **overall
+                )
+                found.append(Measured(figures, weighted_counts(seen, compared, criterion)))
             return found
 
-        present = present_in(groups, notion, first)
+        present = present_in(groups, criterion, first)
         counted = [measured(point.counts, groups, np.arange(len(groups))) for point in points]
         held_out = [measured(point.held_out_counts, *present) for point in points]
         free = held_out[0][0].figures
@@ -92,14 +94,14 @@ class Frontier(Report):
             found, tally = measured(incumbent.counts, *present), incumbent.counts[0].tally
             self.incumbent = held_out_figures(found, free, tally, incumbent.auc, bound.tiers)
             cautions.append(incumbent.note)
-        cautions += phrases.too_small(notion) + phrases.uncovered(groups, notion.crossed)
-        crossing = phrases.unbounded_crossing(counted[-1][0].figures, groups.columns, notion, Bound())
+        cautions += phrases.too_small(criterion) + phrases.uncovered(groups, criterion.crossed)
+        crossing = phrases.unbounded_crossing(counted[-1][0].figures, groups.columns, criterion, Bound())
         cautions += [f"{sentence} That is under the tightest bound." for sentence in crossing]
         cautions += unknown_rows(groups, trained, "the rows that the model without a bound is counted on")
         cautions += _of_held_out_rows(groups, first, free)
         where = "On the held-out rows, without a bound"
         cautions += estimate_troubles(
-            notion.cells(present[0]), [first.regrouped(present[1], len(present[0]))], Bound(), where
+            criterion.cells(present[0]), [first.regrouped(present[1], len(present[0]))], Bound(), where
         )
         if unmet:
             bounds = [f"{each.max_gap if over == 'gap' else each.min_ratio:.4g}" for each in unmet]
@@ -107,7 +109,7 @@ class Frontier(Report):
         cautions += _of_cutoffs(bound)
         summary = {
             "kind": "frontier",
-            **vars(notion),
+            **vars(criterion),
             **self.terms.record,
             "columns": groups.columns,
             **self.merit.record,
@@ -117,7 +119,7 @@ class Frontier(Report):
             "incumbent": self.incumbent,
             "cautions": cautions,
         }
-        super().__init__(summary, describe(self, self.terms.subtitle(notion, groups.columns), cautions))
+        super().__init__(summary, describe(self, self.terms.subtitle(criterion, groups.columns), cautions))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw the held-out objective, and each group's held-out rate, against the gap or the ratio.

@@ -10,7 +10,7 @@ from fairbound._audit import audit
 from fairbound._data import Schema, check_aligned, is_dask, names_a_harm
 from fairbound._learners import unwrap
 from fairbound._preference import GroupwiseClassifier
-from fairbound._rates import Bound, Notion, rates_of
+from fairbound._rates import Criterion, rates_of
 
 
 def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
@@ -30,8 +30,9 @@ def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings:
         >>> gap(truth, decided, sensitive_features=group, constraint="equal_opportunity")
         0.5
     """
-    notion = Notion(settings.get("constraint", Notion.constraint))
-    if Bound().is_symmetric(notion) and settings.get("control_group") is None:
+    if Criterion(
+        settings.get("constraint", Criterion.constraint), control_group=settings.get("control_group")
+    ).is_symmetric:
         # This gap is the same whichever label is favourable, so a name such as "rejected" need raise no question.
         y_true, y_pred = (own.rename("y") if _is_harm(own) else own for own in (y_true, y_pred))
     return audit(y_true, y_pred, sensitive_features=sensitive_features, **settings).gap
@@ -152,7 +153,7 @@ class _Scorer:
         groups = (
             {"sensitive_features": sensitive_features} if isinstance(model, GroupwiseClassifier) and own is None else {}
         )
-        symmetric = self.measure is gap and Bound().is_symmetric(Notion(self.constraint))
+        symmetric = self.measure is gap and Criterion(self.constraint).is_symmetric
         if self.pos_label is None and not symmetric and hasattr(model, "fitted_"):
             model.fitted_.population.check_favourable("This score")
         return self.sign * self.measure(

@@ -53,7 +53,7 @@ class ConvexFamily:
     def as_start(self, solution: Solution, a: Floats, b: Floats) -> Solution:
         """A sample's solution as the start for all the rows. With the Hessian at its very end, one step is enough."""
         curvature = self._hessian(self.loss, a, b, solution) if self.loss in SMOOTH else None
-        return Solution(solution.coef, hessian=curvature, rough=True)
+        return Solution(solution.coef, hessian=curvature, from_sample=True)
 
     def _hessian(self, loss: str, a: Floats, b: Floats, solution: Solution) -> Hessian:
         return hessian(self.rows, self.rows.map(_bends, loss, a, b, solution.scores), np.append(self.ridge, _FREE))
@@ -65,7 +65,7 @@ class ConvexFamily:
             # What the other rows added to the last answer, they are likely to add to this one.
             offset = start.coef - start.guide.coef if start and start.guide else 0
             warm = guide.state if start else self.sample.as_start(guide.state, sides.a, sides.b)
-            warm = replace(warm, coef=guide.coef + offset, duals=start and start.state.duals, rough=True)
+            warm = replace(warm, coef=guide.coef + offset, duals=start and start.state.duals, from_sample=True)
         elif start:
             warm = replace(start.state, coef=start.coef + (0 if guess is None else guess))
         solution = self.solve(sides.a, sides.b, warm, _STEERING_TOLERANCE if start else _TOLERANCE)

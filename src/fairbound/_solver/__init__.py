@@ -1,4 +1,4 @@
-"""One solver for the two-sided cost-sensitive objective, over row blocks. It never hears of fairness."""
+"""Newton's method for a cost-sensitive convex loss on blocks of rows. It knows nothing of fairness."""
 
 from fairbound._solver.curvature import WIDEST_FACTORED, Hessian, hessian
 from fairbound._solver.losses import LOSSES, SMOOTH, logistic

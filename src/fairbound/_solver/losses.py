@@ -1,4 +1,4 @@
-"""Two-sided losses: ``a loss(f) + b loss(-f)`` for each row, with its slope and curvature in the score f.
+"""Two-sided losses: ``a loss(f) + b loss(-f)`` for each row, with its first two derivatives in the score f.
 
 ``a`` is a row's cost for an unfavourable score and ``b`` its cost for a favourable one. A loss knows nothing
 of the features. To add a smooth one, write its function and list it in `SMOOTH`.
@@ -12,6 +12,7 @@ import numpy as np
 from fairbound._data import Floats
 
 Rowwise = tuple[Floats, Floats, Floats]
+"""The value, the first derivative and the second derivative, each with shape (n_rows,)."""
 
 _LARGEST_EXPONENT = 300  # well short of overflow; only a rejected trial step gets this far
 
@@ -47,7 +48,7 @@ LOSSES = ("hinge", *SMOOTH)
 
 
 class Duals(NamedTuple):
-    """A multiplier in [0, 1] for each side of each row's hinge, which rounds its corner over ``1 / sharpness``.
+    """A multiplier in [0, 1] for each side of each row's hinge, whose kink is smoothed over ``1 / sharpness``.
 
     ``max(0, z)`` is the largest ``t z`` over t in [0, 1]. The augmented Lagrangian subtracts
     ``(t - multiplier)^2 / (2 sharpness)``, which makes it smooth, and exact once the multipliers are right.
@@ -57,20 +58,20 @@ class Duals(NamedTuple):
     high: Floats
     sharpness: float
 
-    def moved(self, f: Floats) -> "Duals":
+    def updated(self, f: Floats) -> "Duals":
         """The maximising t at these scores: the next multipliers."""
         low = np.clip(self.low + self.sharpness * (1 - f), 0, 1)
         return Duals(low, np.clip(self.high + self.sharpness * (1 + f), 0, 1), self.sharpness)
 
     def loss(self, f: Floats, a: Any, b: Any) -> Rowwise:
-        """The rounded form of ``loss(f) = max(0, 1 - f)``."""
-        low, high, sharpness = self.moved(f)
-        pull = a * (low - self.low) ** 2 + b * (high - self.high) ** 2
+        """The smoothed form of ``loss(f) = max(0, 1 - f)``."""
+        low, high, sharpness = self.updated(f)
+        proximal = a * (low - self.low) ** 2 + b * (high - self.high) ** 2
         a_low, b_high = a * low, b * high
-        bent = a * ((low > 0) & (low < 1)) + b * ((high > 0) & (high < 1))
-        return a_low * (1 - f) + b_high * (1 + f) - pull / (2 * sharpness), b_high - a_low, sharpness * bent
+        at_kink = a * ((low > 0) & (low < 1)) + b * ((high > 0) & (high < 1))
+        return a_low * (1 - f) + b_high * (1 + f) - proximal / (2 * sharpness), b_high - a_low, sharpness * at_kink
 
-    def slack(self, f: Floats, a: Any, b: Any) -> Floats:
+    def duality_gap(self, f: Floats, a: Any, b: Any) -> Floats:
         """How far the exact hinge lies above its lower bound at these multipliers: the rows' duality gap."""
         low, high = 1 - f, 1 + f
         return a * (np.maximum(low, 0) - self.low * low) + b * (np.maximum(high, 0) - self.high * high)

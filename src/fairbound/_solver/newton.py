@@ -1,7 +1,10 @@
-"""Damped Newton for a smooth objective, which includes the hinge rounded by its multipliers.
+"""The damped Newton method for a smooth objective, which includes the smoothed hinge.
 
-The gradient is always exact. The Hessian costs far more, so it is estimated from a sample of a long table
-and kept from step to step, and from solve to solve, for as long as it gives fast progress.
+With gradient g and Hessian H, the direction is ``d = -H^-1 g``, shape (n_coef,). Half the squared Newton decrement,
+``g' H^-1 g / 2``, estimates how far the objective is above its minimum, and is the stopping criterion.
+
+The gradient is always exact. The Hessian costs far more, so on large data it is estimated from a sample. It is reused
+in later steps and later solves for as long as the decrement falls quickly.
 """
 
 from dataclasses import dataclass
@@ -18,14 +21,14 @@ from fairbound._solver.objective import Objective
 Line = tuple[Floats, Floats]
 """Each row's score, and how fast it moves along a direction."""
 
-_SAMPLED_ROWS = 50_000  # the Hessian only steers, so an estimate from so many rows will do
-_SLOW = 0.3  # a step that leaves more than this share of the way to go calls for a new Hessian; less, if sampled
+_SAMPLED_ROWS = 50_000  # the Hessian affects only the speed, so an estimate from this many rows is enough
+_SLOW = 0.3  # the Hessian is recomputed after a step that leaves more than this share of the decrement
 _ROWS_PER_COEF, _WIDEST_STRIDE = 100, 16  # a wide Hessian needs more rows, and a thin sample misses rare columns
-_STALLED, _DENSER = 0.5, 4  # if a new Hessian does not halve the way to go, its sample is too thin
-_ENOUGH_DESCENT = 0.2  # of the descent foreseen; a full step that gives less is searched along instead
+_STALLED, _DENSER = 0.5, 4  # if a new Hessian does not halve the decrement, its sample is too small
+_ENOUGH_DESCENT = 0.2  # of the predicted decrease; a full step that gives less is followed by a line search
 _LINE_STEPS, _FLAT = 60, 0.1  # a line search ends at a tenth of its first slope, as the next step corrects it
 LEAST_VALUE = 1e-9  # keeps a relative tolerance within reach when the objective is near 0
-_RETREAT = 8  # a step that is too long is cut by this while no shorter one is known, as it may be far too long
+_BACKTRACK = 8  # a step that is too long is divided by this until the minimum is bracketed
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Solution:
         hessian: The last Hessian.
         duals: The hinge's multipliers.
         scores: The rows' scores there.
-        rough: Whether it is a sample's. The solve that it starts is long, and may work in single precision.
+        from_sample: Whether it was found on a sample of large data. The next solve may then use single precision.
     """
 
     coef: Floats
@@ -54,15 +57,15 @@ class Solution:
     hessian: Hessian | None = None
     duals: Blocks[Duals] | None = None
     scores: Blocks[Floats] | None = None
-    rough: bool = False
+    from_sample: bool = False
 
 
 class _Rows(NamedTuple):
-    """What an evaluation leaves with one block."""
+    """One block's part of an evaluation: its value, gradient and size, and each row's score and curvature."""
 
     sums: tuple[float, Floats, int]
     scores: Floats
-    bend: Floats
+    curvature: Floats
 
 
 class _Point(NamedTuple):
@@ -75,40 +78,42 @@ class _Point(NamedTuple):
 
 def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: float, max_steps: int) -> Solution:
     """Step from ``start`` until the Newton decrement is within ``tol`` of the objective, relatively."""
-    curvature, duals = start.hessian, start.duals
-    quick = start.rough and duals is None
+    factor, duals = start.hessian, start.duals
+    single_precision = start.from_sample and duals is None
 
     def evaluate(coef: Floats, line: Blocks[Line] | None = None, step: float = 0) -> _Point:
-        parts = rows.map(_evaluate, objective, coef, duals, line, step, quick)
+        parts = rows.map(_evaluate, objective, coef, duals, line, step, single_precision)
         value, gradient, n_rows = parts.sum(attrgetter("sums"))
         return _Point(coef, value + objective.penalty(coef), gradient + 2 * objective.ridge * coef, n_rows, parts)
 
     point = evaluate(start.coef)
-    kinked = duals is not None  # few rows bend the hinge, and some of them change with each step
+    is_hinge = duals is not None  # the rows that give the hinge its curvature change with each step
     stride = (
         1
-        if kinked
+        if is_hinge
         else int(np.clip(point.n_rows // max(_SAMPLED_ROWS, _ROWS_PER_COEF * len(point.coef)), 1, _WIDEST_STRIDE))
     )
-    steps, remaining, previous, fresh, misled = 0, np.inf, np.inf, False, kinked
+    steps, remaining, previous, fresh, searched = 0, np.inf, np.inf, False, is_hinge
     while True:
-        if curvature is not None:
-            direction = -curvature.inverse(point.gradient)
+        if factor is not None:
+            direction = -factor.inverse(point.gradient)
             remaining = -0.5 * float(point.gradient @ direction)
             converged = remaining <= tol * max(abs(point.value), LEAST_VALUE)
             if converged or steps >= max_steps:
                 break
-        if fresh and (misled or remaining > _STALLED * previous):  # even a new estimate did not help: sample more rows
+        if fresh and (
+            searched or remaining > _STALLED * previous
+        ):  # even a new estimate did not help: sample more rows
             stride = max(1, stride // _DENSER)
-        fresh = curvature is None or misled or remaining > _SLOW / stride * previous
+        fresh = factor is None or searched or remaining > _SLOW / stride * previous
         if fresh:
-            bends = point.rows.map(attrgetter("bend"))
-            curvature = hessian(rows, bends, objective.ridge, stride, curvature if kinked else None)
-            direction = -curvature.inverse(point.gradient)
+            curvatures = point.rows.map(attrgetter("curvature"))
+            factor = hessian(rows, curvatures, objective.ridge, stride, factor if is_hinge else None)
+            direction = -factor.inverse(point.gradient)
             remaining = -0.5 * float(point.gradient @ direction)
         steps, previous = steps + 1, remaining
-        trial = point if kinked else evaluate(point.coef + direction)
-        if misled := kinked or not trial.value <= point.value - _ENOUGH_DESCENT * remaining:
+        trial = point if is_hinge else evaluate(point.coef + direction)
+        if searched := is_hinge or not trial.value <= point.value - _ENOUGH_DESCENT * remaining:
             line = rows.map(_line, point.rows, direction)
             step = _line_search(rows, objective, point, direction, line, duals)
             trial = evaluate(point.coef + step * direction, line, step)
@@ -118,7 +123,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
             converged = True
             break
     scores = point.rows.map(attrgetter("scores"))
-    return Solution(point.coef, point.value, remaining, converged, steps, point.gradient, curvature, duals, scores)
+    return Solution(point.coef, point.value, remaining, converged, steps, point.gradient, factor, duals, scores)
 
 
 def _line_search(
@@ -133,27 +138,33 @@ def _line_search(
     first_slope = point.gradient @ direction
     low, high, step, moved = 0.0, np.inf, 1.0, np.inf
     for _ in range(_LINE_STEPS):
-        value, slope, bend = rows.sum(_along_line, objective, line, step, duals)
-        coef, pull = point.coef + step * direction, 2 * objective.ridge * direction
-        slope, bend = slope + float(pull @ coef), bend + float(pull @ direction)
+        value, slope, curvature = rows.sum(_along_line, objective, line, step, duals)
+        coef, ridge_slope = point.coef + step * direction, 2 * objective.ridge * direction
+        slope, curvature = slope + float(ridge_slope @ coef), curvature + float(ridge_slope @ direction)
         # A gentle slope alone is not enough: past its kinks, a hinge can climb gently for a long way.
         if abs(slope) <= -_FLAT * first_slope and (slope <= 0 or value + objective.penalty(coef) < point.value):
             return step
         low, high = (step, high) if slope < 0 else (low, step)
-        guess = step - slope / bend
+        guess = step - slope / curvature
         if not low < guess < high or (high < np.inf and abs(guess - step) > 0.5 * moved):
-            guess = 2 * step if high == np.inf else max(np.sqrt(low * high), high / _RETREAT)
+            guess = 2 * step if high == np.inf else max(np.sqrt(low * high), high / _BACKTRACK)
         step, moved = guess, abs(guess - step)
     return low
 
 
 def _evaluate(
-    block: Block, objective: Objective, coef: Floats, duals: Duals | None, line: Line | None, step: float, quick: bool
+    block: Block,
+    objective: Objective,
+    coef: Floats,
+    duals: Duals | None,
+    line: Line | None,
+    step: float,
+    single_precision: bool,
 ) -> _Rows:
-    score, total = (block.quick_scores, block.quick_sum) if quick else (block.scores, block.weighted_sum)
+    score, total = (block.quick_scores, block.quick_sum) if single_precision else (block.scores, block.weighted_sum)
     scores = score(coef) if line is None else line[0] + step * line[1]
-    value, slope, bend = objective.rowwise(block, scores, duals)
-    return _Rows((float(value.sum()), total(slope), len(value)), scores, bend)
+    value, slope, curvature = objective.rowwise(block, scores, duals)
+    return _Rows((float(value.sum()), total(slope), len(value)), scores, curvature)
 
 
 def _line(block: Block, here: _Rows, direction: Floats) -> Line:
@@ -163,7 +174,7 @@ def _line(block: Block, here: _Rows, direction: Floats) -> Line:
 def _along_line(
     block: Block, objective: Objective, line: Line, step: float, duals: Duals | None
 ) -> tuple[float, float, float]:
-    scores, speed = line
-    value, slope, bend = objective.rowwise(block, scores + step * speed, duals)
+    scores, score_change = line
+    value, slope, curvature = objective.rowwise(block, scores + step * score_change, duals)
     with np.errstate(over="ignore"):  # only a step that will be rejected goes so far
-        return float(value.sum()), float(slope @ speed), float(bend @ speed**2)
+        return float(value.sum()), float(slope @ score_change), float(curvature @ score_change**2)

@@ -2,7 +2,7 @@
 
     sum_i weight_i [ sum_terms (a loss(f_i) + b loss(-f_i)) + linear f_i ]  +  sum_j ridge_j coef_j^2
 
-``a``, ``b`` and ``linear`` are looked up by each row's kind, and already hold any division by the number of
+``a``, ``b`` and ``linear`` are looked up by each row's group-label code, and already hold any division by the number of
 rows. The intercept, if the blocks have one, is the last coefficient.
 """
 
@@ -17,7 +17,7 @@ from fairbound._solver.losses import SMOOTH, Duals, Rowwise
 
 @dataclass(frozen=True)
 class Term:
-    """A loss, with each kind's cost ``a`` for an unfavourable score and ``b`` for a favourable one."""
+    """A loss, with the costs ``a`` of an unfavourable score and ``b`` of a favourable one, shape (n_codes,)."""
 
     loss: str
     a: Floats
@@ -44,7 +44,7 @@ class Objective:
         return next((term for term in self.terms if term.loss == "hinge"), None)
 
     def rowwise(self, block: Block, f: Floats, duals: Duals | None) -> Rowwise:
-        """Each row's weighted value, slope and curvature, with the hinge rounded by its multipliers."""
+        """Each row's weighted value, slope and curvature, with the hinge smoothed by its multipliers."""
         losses = SMOOTH if duals is None else SMOOTH | {"hinge": duals.loss}
         parts = (
             losses[term.loss](f, block.weight * term.a[block.kind], block.weight * term.b[block.kind])
@@ -53,8 +53,8 @@ class Objective:
         value, slope, curvature = reduce(add, parts)
         if self.linear is None:
             return value, slope, curvature
-        tilt = block.weight * self.linear[block.kind]
-        return value + tilt * f, slope + tilt, curvature
+        linear = block.weight * self.linear[block.kind]
+        return value + linear * f, slope + linear, curvature
 
     def penalty(self, coef: Floats) -> float:
         return float(self.ridge @ coef**2)

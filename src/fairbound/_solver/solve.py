@@ -1,4 +1,8 @@
-"""The solver's entry point: Newton for smooth losses, inside an augmented Lagrangian for the hinge."""
+"""The solver's entry point: Newton's method for smooth losses, and an augmented Lagrangian around it for the hinge.
+
+For the hinge, each outer iteration minimises the smoothed loss of `Duals`, updates the multipliers, and sharpens the
+smoothing. It stops on the duality gap: the rows' share of it, plus ``sum_j gradient_j^2 / (4 ridge_j)``.
+"""
 
 from dataclasses import replace
 
@@ -9,10 +13,10 @@ from fairbound._solver.losses import Duals
 from fairbound._solver.newton import LEAST_VALUE, Solution, newton
 from fairbound._solver.objective import Objective, Term
 
-_FIRST_SHARPNESS = 5.0  # a wide corner at first, so that many rows bend the objective and Newton is steady
+_FIRST_SHARPNESS = 5.0  # wide smoothing at first, so that many rows have curvature and Newton's method is stable
 _GROWTH = 2.0  # gentle, so that each solve starts near the next one's answer
 _SHARPEST = 1e5  # the Hessian grows with the sharpness, and must stay fit to factorise
-_INNER = 0.01  # how exactly to solve each rounded problem, as a share of the duality gap so far
+_INNER = 0.01  # how exactly to solve each smoothed problem, as a share of the duality gap so far
 _FIRST_GAP, _TIGHTENING = 0.1, 0.1  # the first solves are rough, since the multipliers are still wrong
 
 
@@ -39,19 +43,19 @@ def minimise(
         solution = newton(rows, objective, inner, _INNER * gap, max_steps - steps)
         assert solution.gradient is not None
         steps += solution.steps
-        moved = duals.map(Duals.moved, solution.scores)
-        value, slack = rows.sum(_exact_value, objective, hinge, solution.scores, moved)
+        updated = duals.map(Duals.updated, solution.scores)
+        value, rows_gap = rows.sum(_exact_value, objective, hinge, solution.scores, updated)
         value += objective.penalty(solution.coef)
-        remaining = slack + float(solution.gradient**2 @ (0.25 / ridge))
-        gap = min(gap, max(slack / max(abs(value), LEAST_VALUE), tol))
+        remaining = rows_gap + float(solution.gradient**2 @ (0.25 / ridge))
+        gap = min(gap, max(rows_gap / max(abs(value), LEAST_VALUE), tol))
         converged = remaining <= tol * max(abs(value), LEAST_VALUE)
         if converged or steps >= max_steps:
-            return Solution(solution.coef, value, remaining, converged, steps, duals=moved, scores=solution.scores)
-        if slack > 0.5 * tol * abs(value):
+            return Solution(solution.coef, value, remaining, converged, steps, duals=updated, scores=solution.scores)
+        if rows_gap > 0.5 * tol * abs(value):
             sharpness = min(_GROWTH * sharpness, _SHARPEST)
         else:
             gap *= _TIGHTENING
-        duals = rows.map(_restart, moved, sharpness)
+        duals = rows.map(_restart, updated, sharpness)
 
 
 def _restart(block: Block, duals: Duals | None, sharpness: float) -> Duals:
@@ -65,4 +69,4 @@ def _exact_value(block: Block, objective: Objective, hinge: Term, f: Floats, dua
     a, b = block.weight * hinge.a[block.kind], block.weight * hinge.b[block.kind]
     exact = a @ np.maximum(1 - f, 0) + b @ np.maximum(1 + f, 0)
     others = objective.rowwise(block, f, duals)[0].sum() - duals.loss(f, a, b)[0].sum()
-    return float(exact + others), float(duals.slack(f, a, b).sum())
+    return float(exact + others), float(duals.duality_gap(f, a, b).sum())

@@ -100,8 +100,6 @@ FORMS = {
     "percent": lambda rows: as_text(changed(rows, [RATIO], lambda cell: f"{float(cell):.1%}")),
     "utf-8 with a mark": lambda rows: as_text(rows).encode("utf-8-sig"),
     "utf-16": lambda rows: as_text(rows, delimiter="\t").encode("utf-16"),
-    "utf-16 without a mark": lambda rows: as_text(rows).encode("utf-16-be"),
-    "windows-1252": lambda rows: as_text(rows).encode("cp1252"),
     "gzip": lambda rows: gzip.compress(as_text(rows).encode("utf-16")),
     "crlf": lambda rows: as_text(rows, lineterminator="\r\n"),
     "cr": lambda rows: as_text(rows, lineterminator="\r"),

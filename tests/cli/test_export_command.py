@@ -87,3 +87,9 @@ def test_reasons_in_the_users_wording(run):
     worded = run(f"{line} --wording words.csv", **{"words.csv": words}).table["reason_1"]
     expected = run(line).table["reason_1"].replace({"income": "Pay, before tax", "debt ratio": "'=Debts"})
     assert worded.to_list() == expected.to_list() and "Pay, before tax" in worded
+
+
+def test_a_wording_in_a_code_page_is_not_sent_to_the_flag_for_the_data(run):
+    words = "column,wording\nincome,Salär\n".encode("cp1252")
+    stopped = run("predict loans.fairbound loans.csv --reasons 1 --wording words", words=words)
+    assert stopped.code == 2 and "UTF-8" in stopped.err and "--encoding" not in stopped.err

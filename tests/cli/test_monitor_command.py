@@ -176,3 +176,11 @@ def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch, gro
         here, spread = run(line), run(f"{line} --scheduler local")
     assert here.code == spread.code == 1, spread.err
     assert json.loads(here.out)["periods"] == json.loads(spread.out)["periods"]
+
+
+@pytest.mark.parametrize("names", [["Nov", "Dec", "Jan", "Feb"], ["Mar 18", "Mar 25", "Apr 01", "Apr 08"]])
+def test_months_and_days_without_a_year_keep_their_order(run, later, names):
+    later.with_columns(month=pl.Series(names).gather(pl.int_range(len(later), eager=True) * 4 // len(later))).write_csv(
+        "later.csv"
+    )
+    assert [each["period"] for each in json.loads(run(f"{WATCH} --json").out)["periods"]] == names

@@ -8,7 +8,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from fairbound import load, report, save
+from fairbound import export, load, report, save
 
 JOB = "loans.csv --target approved --sensitive sex"
 AUDIT = "audit loans.csv --prediction approved --sensitive sex"
@@ -66,21 +66,27 @@ def test_an_output_is_replaced_with_other_flags_but_not_once_a_column_was_added(
     assert run(predict).code == 2
 
 
-def test_pythons_writers_keep_data_files_too(run):
-    openpyxl.Workbook().save("own.xlsx")
-    model = load("loans.fairbound")
-    result = report(model)
-    for write, path in (
-        (partial(save, model), "loans.csv"),
-        (result.to_html, "loans.fairbound"),
-        (result.to_excel, "own.xlsx"),
-    ):
-        before = Path(path).read_bytes()
-        with pytest.raises(ValueError, match="overwrite=True"):
-            write(path)
-        assert Path(path).read_bytes() == before
-        write(path, overwrite=True)
-    result.to_excel("own.xlsx")
+@pytest.mark.parametrize("name", ["own.csv", "own.fairbound", "own.xlsx", "own.sql", "own.onnx"])
+def test_pythons_writers_keep_other_files_too(run, name):
+    if name.endswith(".onnx"):
+        pytest.importorskip("onnx")
+    model, path = load("loans.fairbound"), Path(name)
+    writers = {".csv": partial(save, model), ".fairbound": report(model).to_html, ".xlsx": report(model).to_excel}
+    write = writers.get(path.suffix, partial(export, model))
+    path.write_text("SELECT 1")
+    with pytest.raises(ValueError, match="overwrite=True"):
+        write(path)
+    assert path.read_text() == "SELECT 1"
+    write(path, overwrite=True)
+    write(path)
+    assert path.read_bytes() != b"SELECT 1"
+
+
+def test_an_export_inside_a_users_statement_is_kept(run):
+    export(model := load("loans.fairbound"), path := Path("view.sql"))
+    path.write_bytes(b"CREATE VIEW decisions AS\n" + path.read_bytes())
+    with pytest.raises(ValueError, match="overwrite=True"):
+        export(model, path)
 
 
 def test_overwrite_never_allows_replacing_the_input(run):

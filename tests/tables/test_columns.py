@@ -158,7 +158,7 @@ def test_parquet_types(read, tmp_path, notes):
         ("x,g,y,y\n1,a,0,0\n2,b,1,0\n", "Several columns are named 'y'"),
         ("n,x,g,y\np,1,a,0\nq,2,b,1\nTotal,3,,1\n", "Line 4 .*--totals skip"),
         ("a,b;c\n1,2;3\n", "comma and the semicolon.*--separator"),
-        ("x,g,y\n1,Zürich,0\n".encode() + "2,Zürich,1\n".encode("cp1252"), "Part of the file is UTF-8"),
+        ("x,g,y\n1,Zürich,0\n".encode() + "2,Zürich,1\n".encode("cp1252"), "--encoding"),
         (bytes(range(256)) * 9, "not a table"),
         ('[{"x": 1}]', "JSON"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "Excel"),

@@ -10,6 +10,7 @@ import pytest
 from messy import as_workbook
 
 from fairbound._files.output import write_table
+from fairbound._files.roles import Roles
 
 
 @pytest.mark.parametrize(("code", "separator"), [("-999.0", ","), ("-999,00", ";")])
@@ -49,9 +50,17 @@ def test_an_accounting_dash_is_zero(read, column_table):
     assert read(column_table(["$ 1.50", "$ -", "- €", "-"])).X["x"].to_list() == [1.5, 0, 0, None]
 
 
-def test_numbers_mixed_with_text_are_not_called_identifiers(read, column_table, notes):
-    read(column_table([f"{number}.25" for number in range(100)] + ["unknown"] * 3))
-    assert any("numbers mixed with text: 'x'" in note and "--missing" in note for note in notes)
+def test_a_word_among_many_numbers_needs_a_choice(read, column_table):
+    content = column_table([str(18 + number % 40) for number in range(100)] + ["unknown"] * 9)
+    with pytest.raises(ValueError, match="line 102.*--missing 'unknown'.*--categorical"):
+        read(content)
+    assert read(content, missing=["unknown"]).X["x"][-10:].to_list() == [37] + [None] * 9
+    assert read(content, categorical=["x"]).X["x"][-1] == "unknown"
+
+
+def test_numbers_mixed_with_much_text_are_not_called_identifiers(read, column_table):
+    examples = read(column_table([f"{number}.25" for number in range(100)] + [f"about {n}" for n in range(9)]))
+    assert examples.source["left_out"] == {"x": "numbers mixed with text"}
 
 
 @pytest.mark.parametrize(
@@ -112,12 +121,10 @@ def test_a_span_of_hours_is_no_time_zone(read, column_table):
     assert read(column_table(["2024-01-31 14:00-15:00", "2024-01-31 09:00-10:00"] * 2)).X["x"].dtype == pl.String
 
 
-def test_the_sniffer_is_spared_long_words(read, monkeypatch):
-    samples = []
-    monkeypatch.setattr("clevercsv.Sniffer.sniff", lambda self, sample, allowed: samples.append(sample))
-    with pytest.raises(ValueError, match="Unknown column"):
-        read("a,b,c;d\n1,2," + "a." * 9_000 + ";3\n")
-    assert len(samples[0]) < 100
+def test_without_a_header_the_separator_is_the_one_that_gives_even_rows(read):
+    text = "1,5;a b;a;0\n2;c d;b;1\n3,25;a b;a;1\n4,5;c d, e;b;0\n"
+    examples = read(text, Roles("column_4", ["column_3"]), header_row=0)
+    assert examples.X["column_1"].to_list() == [1.5, 2, 3.25, 4.5]
 
 
 def test_pandas_periods_in_parquet_are_their_first_days(read, tmp_path):

@@ -36,7 +36,6 @@ def test_form_reads_as_the_clean_file(read, form):
     [
         ("semicolons", "semicolon"),
         ("decimal commas", "decimal comma"),
-        ("windows-1252", "cp1252"),
         ("title", "line 4 as the header"),
         ("empty rows", "3 empty rows"),
         ("empty columns", "Left out as empty: 'column_1', 'column_12'"),
@@ -113,16 +112,6 @@ def test_a_workbooks_error_cells_are_missing_and_reported(read, notes, tmp_path)
         sheet.write_formula("A3", "=1/0", None, "#DIV/0!")
     assert read(path).X["x"].to_list() == [1, None, 3, 4]
     assert any("error cells" in note for note in notes)
-
-
-def test_windows_1252_after_a_long_plain_start(read, column_table):
-    text = column_table(["plain"] * 30_000 + ["café"]).encode("cp1252")
-    assert read(text).X["x"][-1] == "café"
-
-
-def test_other_scripts(read, column_table):
-    cities = ["Москва", "Нижний Новгород", "Екатеринбург", "Ростов-на-Дону", "Самара"] * 8
-    assert read(column_table(cities).encode("cp1251")).X["x"].to_list() == cities
 
 
 def test_raw_compas(read, notes):

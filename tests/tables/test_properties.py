@@ -37,8 +37,9 @@ def test_random_tables_come_back(read, seed):
         lineterminator=rng.choice(["\n", "\r\n"]),
         quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     )
-    content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]))
-    examples = read(gzip.compress(content) if rng.random() < 0.3 else content)
+    content = text.encode(encoding := rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]))
+    flag = encoding if encoding in ("utf-16-le", "cp1252") else None
+    examples = read(gzip.compress(content) if rng.random() < 0.3 else content, encoding=flag)
     assert examples.X.to_dict(as_series=False) == features
     assert (examples.groups["g"].to_list(), examples.y.to_list()) == (table["g"], table["y"])
 

@@ -145,3 +145,21 @@ def test_a_duration_is_carried_through_as_text(tmp_path, notes):
     pl.DataFrame({"x": [1.0], "shift": [timedelta(hours=8.5)]}).write_parquet(path := tmp_path / "shifts.parquet")
     [(_, kept)] = stream_features(path, NUMBER, {}, ["shift"], Options(), notes.append)
     assert kept[0].to_list() == ["8:30:00"]
+
+
+@pytest.mark.parametrize(("content", "names"), [("x,z\n1,1\n,\n2,2\n", "xz"), ('x\n1\n""\n2\n', "x")])
+def test_an_empty_row_among_bare_features_needs_a_choice(stream, content, names):
+    columns = [Column(name, "number") for name in names]
+    with pytest.raises(ValueError, match="Line 3.*--empty-rows"):
+        values(stream(content, columns))
+    assert [row[0] for row in values(stream(content, columns, empty_rows="keep"))] == [1, None, 2]
+    assert [row[0] for row in values(stream(content, columns, empty_rows="skip"))] == [1, 2]
+
+
+def test_empty_rows_at_the_end_or_beside_a_key_are_skipped(stream):
+    assert values(stream("x\n1\n2\n\n\n")) == values(stream("x,id\n1,a\n,\n2,b\n")) == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(("first", "meant"), [("(5),(1.5)", (-5, -1.5)), ("-,-", (None, None))])
+def test_a_first_row_of_negatives_or_dashes_is_no_row_of_units(stream, first, meant):
+    assert values(stream(f"x,z\n{first}\n1,2\n", [*NUMBER, Column("z", "number")])) == [meant, (1, 2)]

@@ -159,3 +159,11 @@ def test_spellings_that_change_the_result_need_a_choice(write, audit):
     assert "3 rows. If they are different, give --keep-spellings" in audit(path, "state <> 'Withdrawn'")
     assert audit(path, "state <> 'Withdrawn'", "--keep-spellings") == 13
     assert audit(path, "lower(state) <> 'withdrawn'") == audit(path, "state = 'Open'") == 10
+
+
+def test_a_percentage_compared_with_points_needs_a_choice(write, audit):
+    path = write("g,y,debt\n" + "".join(f"{'ab'[at % 2]},{at % 3 % 2},{5 * at}%\n" for at in range(20)))
+    assert "--percent points" in audit(path, "debt < 43")
+    assert audit(path, "debt < 43", "--percent", "points") == audit(path, "debt < 0.43") == 9
+    assert "--percent points" in audit(path, "y >= 0", "--strata", "debt", "--cut", "debt=43")
+    assert audit(path, "y >= 0", "--strata", "debt", "--cut", "debt=0.43") == 20

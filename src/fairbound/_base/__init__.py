@@ -12,5 +12,13 @@ from fairbound._base.errors import (
     import_extra,
     listing,
 )
-from fairbound._base.existing import check_not_data
+from fairbound._base.overwriting import (
+    CHART_FILE,
+    EXPORT_FILE,
+    MODEL_FILE,
+    REPORT_FILE,
+    OutputKind,
+    check_not_data,
+    check_overwrite,
+)
 from fairbound._base.progress import announce, progress_bar

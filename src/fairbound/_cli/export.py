@@ -43,7 +43,7 @@ def export(
 
     if not (sql := exporting.is_sql(out)) and check is not None:
         checking.onnxruntime()
-    exporting.export(fitted := load(model), out, table=table, keep=keep)
+    exporting.export(fitted := load(model), out, table=table, keep=keep, overwrite=overwrite)
     note(f"Wrote the model to {str(out)!r}.")
     if check is None:
         return ExitCode.DONE

@@ -3,40 +3,23 @@
 import os
 import re
 import sys
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fairbound._base.existing import is_own_workbook
+from fairbound._base import CHART_FILE, EXPORT_FILE, MODEL_FILE, REPORT_FILE, OutputKind, check_overwrite
 from fairbound._files.formats import is_parquet
 
-_START = 1 << 20  # bytes in which a file is recognised; a PDF names its creator last, but a chart is smaller than this
 _OWN_COLUMNS = r"prediction,score(,(tier|risk|reason_\d+\w*))*"
 _FIRST_ROWS = 100
 _TYPED_PLACES = 6  # a score with no more decimal places than this was rounded by someone else
 
 
 class Output(NamedTuple):
-    """A kind of file that commands write: its flag, its name in a message, and how to recognise one."""
+    """A flag that names an output, and the kind of file that is written there."""
 
     flag: str
-    name: str
-    recognises: Callable[[Path], object]
-
-
-def _starts(pattern: bytes, path: Path) -> object:
-    with path.open("rb") as stream:
-        return re.match(pattern, stream.read(_START), re.DOTALL)
-
-
-def _is_model(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        return {"manifest.json", "sha256"} <= set(archive.namelist())
-
-
-def _is_report(path: Path) -> object:
-    return is_own_workbook(path) or _starts(rb"\s*<!DOCTYPE html>.*class=\"fb-verdict", path)
+    kind: OutputKind
 
 
 def decisions_output(is_input: Callable[[list[str]], bool]) -> Output:
@@ -62,21 +45,13 @@ def decisions_output(is_input: Callable[[list[str]], bool]) -> Output:
             and is_input([name.removeprefix("input_") for name in rows.columns[:at]])
         )
 
-    return Output("--out", "an earlier output of predict for this data", recognises)
+    return Output("--out", OutputKind("an earlier output of predict for this data", recognises))
 
 
-MODEL = Output("--out", "a fairbound model", _is_model)
-REPORT = Output("--report", "an unedited fairbound report", _is_report)
-EXPORT = Output(
-    "--out",
-    "an earlier export",
-    lambda path: _starts(rb"\x08.\x12\x09fairbound|.* END AS prediction,\n  score\nFROM \(\n", path),
-)
-PLOT = Output(
-    "--plot",
-    "an earlier chart of a frontier",
-    lambda path: _starts(rb".*(Creator\x00|/Creator \(|<dc:title>)fairbound", path),
-)
+MODEL = Output("--out", MODEL_FILE)
+REPORT = Output("--report", REPORT_FILE)
+EXPORT = Output("--out", EXPORT_FILE)
+PLOT = Output("--plot", CHART_FILE)
 
 
 def check_outputs(outputs: dict[Output, Path | Sequence[Path] | None], *inputs: Path | None, overwrite: bool) -> None:
@@ -105,19 +80,7 @@ def check_outputs(outputs: dict[Output, Path | Sequence[Path] | None], *inputs: 
             raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
             raise ValueError(f"{name} cannot be written: permission is denied. Choose another place.")
-        if not (overwrite or _is_replaceable(path, kind)):
-            raise ValueError(
-                f"{name} exists and is not {kind.name}. Choose another name, or give --overwrite to replace it."
-            )
-
-
-def _is_replaceable(path: Path, kind: Output) -> bool:
-    if not path.exists() or not path.stat().st_size:
-        return True
-    try:
-        return bool(kind.recognises(path))
-    except Exception:  # each library has its own error for a file that is not in its format
-        return False
+        check_overwrite(path, kind.kind, overwrite, switch="--overwrite")
 
 
 def _is_part_of(target: Path, source: Path) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fairbound._base import atomic_write
+from fairbound._base import EXPORT_FILE, atomic_write, check_overwrite
 from fairbound._export.graph import graph
 from fairbound._export.plan import plan_of
 from fairbound._export.sql import query
@@ -13,7 +13,9 @@ from fairbound._export.sql import query
 TABLE = "applicants"
 
 
-def export(model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep: Sequence[str] = ()) -> None:
+def export(
+    model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep: Sequence[str] = (), overwrite: bool = False
+) -> None:
     """Write a model as SQL or ONNX, which takes the raw columns and gives `prediction` and `score`.
 
     Missing values and unseen categories are handled as in `predict`, and all arithmetic is in doubles. Higher scores
@@ -26,6 +28,7 @@ def export(model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep
             graph with an input of shape (rows, 1) for each column. That needs the `onnx` extra.
         table: For SQL, the name of the table or view that holds the rows.
         keep: For SQL, columns to carry through, such as a key to join the decisions on.
+        overwrite: Needed to replace a file that is not an earlier export, such as your own query.
 
     Examples:
         >>> import sqlite3
@@ -47,6 +50,7 @@ def export(model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep
         raise ValueError(f"table and keep take names as text, but got {table!r} and {keep!r}.")
     if not is_sql(path) and (table != TABLE or keep):
         raise ValueError("An ONNX graph reads no table and keeps no columns. Leave those out, or export to .sql.")
+    check_overwrite(path, EXPORT_FILE, overwrite)
     plan = plan_of(model)
     content = query(plan, table, keep).encode() if is_sql(path) else graph(plan)
     with atomic_write(path) as stream:

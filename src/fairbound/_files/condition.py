@@ -16,6 +16,7 @@ from fairbound._files.convert import Converter
 from fairbound._files.dates import date_if_midnight
 from fairbound._files.kinds import Column, describe_column
 from fairbound._files.numbers import narrowed, whole_as_integers
+from fairbound._files.percentages import has_sign
 from fairbound._files.table import Rows, Table
 from fairbound._files.text import MISSING, blank_out, cause_of, counted, merge_spellings, spelt_missing, tidy
 
@@ -53,6 +54,9 @@ class Condition:
         met = self._evaluate(values)
         if not table.options.keep_spellings:
             self._check_spellings(values, met)
+        if table.options.percent is None:
+            signed = [typed for typed, name in names.items() if has_sign(rows.cells[name]).any()]
+            self._check_percentages(values, signed, met)
         why = pl.Series(["that do not meet --where", None, "that lack a value that --where needs"])
         return why.gather(met.cast(pl.UInt32).fill_null(2))
 
@@ -71,6 +75,17 @@ class Condition:
                 raise ValueError(f"--where {self.text!r} is not true or false of each row on its own. {_ADVICE}")
             met = list(result.fetchnumpy().values())[-1]
         return blank_out(pl.Series(np.ma.filled(met, False)).cast(pl.Boolean), pl.Series(np.ma.getmaskarray(met)))
+
+    def _check_percentages(self, values: pl.DataFrame, signed: list[str], met: pl.Series) -> None:
+        """A cell of 43% is read as 0.43, so a condition such as ``ratio < 43`` would silently keep every row."""
+        for column in (values[name] for name in signed if values[name].dtype.is_numeric()):
+            as_points, as_tiny = (self._evaluate(values.with_columns(column * scale)) for scale in (100, 0.01))
+            # If shrinking the column changes nothing while enlarging it does, the condition's numbers lie above it.
+            if as_tiny.equals(met) and not as_points.equals(met):
+                raise ValueError(
+                    f"Column {column.name!r} holds percentages, and it is unclear whether --where writes 12% as 0.12 "
+                    "or as 12. Give --percent fraction or --percent points."
+                )
 
     def _check_spellings(self, values: pl.DataFrame, met: pl.Series) -> None:
         """SQL compares text as written, but everywhere else the spellings of a value are one value."""

@@ -9,24 +9,15 @@ from typing import IO
 
 import polars as pl
 
-from fairbound._files.encoding import check_encoding, detect_encoding
+from fairbound._files.encoding import check_line_length, read_lines
 from fairbound._files.header import HEAD_ROWS, separators_for
-from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS, Note, Options
+from fairbound._files.options import MAX_CELL_CHARACTERS, Note, Options
 from fairbound._files.records import JOIN, SCHEMA, table_of
 from fairbound._files.table import Table
 
 BLOCK_CHARACTERS = 1 << 22  # large enough for polars to be quick, and small beside the memory of a fit
 _HEAD_CHARACTERS = 1 << 18  # room for the header under any title
-_SNIFFED_CHARACTERS = 1 << 13  # the sniffer is slow, and this takes it a few hundredths of a second
-_LONG_WORD = re.compile(r'([^\s,;|"]{50})[^\s,;|"]+')  # the sniffer's patterns take seconds on the rest of one
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
-
-
-def decoded(stream: IO[bytes], options: Options, note: Note) -> IO[str]:
-    """A seekable stream as text."""
-    encoding = check_encoding(options.encoding) if options.encoding else detect_encoding(stream, note)
-    stream.seek(0)
-    return io.TextIOWrapper(stream, encoding=encoding, newline=None)
 
 
 def open_delimited(text: IO[str], expected: Sequence[str], options: Options, note: Note) -> Table:
@@ -49,56 +40,29 @@ def open_delimited(text: IO[str], expected: Sequence[str], options: Options, not
     return table
 
 
-def read_lines(text: IO[str], size: int) -> str:
-    """About ``size`` characters, up to the end of a line."""
-    try:
-        block = text.read(size)
-        room = MAX_LINE_CHARACTERS - len(block.rpartition("\n")[2])
-        rest = text.readline(room + 1)
-    except UnicodeError as error:
-        raise ValueError(
-            f"The file is not valid {getattr(text, 'encoding', 'text')}, or is cut short. "
-            "Name its encoding with --encoding, or save it as UTF-8."
-        ) from error
-    _check_line(len(rest.removesuffix("\n")), room)
-    return (block + rest).replace("\0", "").replace("\ufeff", "")
-
-
-def _check_line(length: int, room: int = MAX_LINE_CHARACTERS) -> None:
-    if length > room:
-        raise ValueError(f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?")
-
-
 def _rest_of_row(text: IO[str]) -> Iterator[str]:
     """Further lines, for a row whose quoted cells hold line breaks. Together they count as one."""
     length = 0
     while line := read_lines(text, 0):
-        _check_line(length := length + len(line))
+        check_line_length(length := length + len(line))
         yield line.replace(JOIN, " ")
 
 
 def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
-    """The separator that CleverCSV picks, of those that give the columns asked for."""
+    """The separator that splits the first lines best. If two do equally well, the user must choose."""
     if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
         return declared[1]
     if sample.lstrip().startswith(("<?xml", "<!DOCTYPE", "<html")):
         raise ValueError("This is XML or HTML, which cannot be read. Export it as CSV, JSON Lines, Parquet or xlsx.")
     lines = [line.strip(" ") for line in sample[:_HEAD_CHARACTERS].split("\n") if line.strip()][:HEAD_ROWS]
-    allowed = separators_for(lines, _SEPARATORS, expected, options)
-    # A table of one column has no separator, and is read with one that it does not hold.
-    separator = allowed[0] if allowed else min(_SEPARATORS, key=sample.count)
-    if len(allowed) > 1:
-        import clevercsv
-
-        dialect = clevercsv.Sniffer().sniff(_LONG_WORD.sub(r"\1", "\n".join(lines))[:_SNIFFED_CHARACTERS], allowed)
-        separator = (dialect and dialect.delimiter) or separator
-    alike = [each for each in allowed if all(line.count(each) == line.count(separator) > 0 for line in lines)]
-    if len(alike) > 1 and " " not in alike:
+    best = separators_for(lines, _SEPARATORS, expected, options)
+    if len(best) > 1:
         raise ValueError(
-            f"The {_SEPARATORS[alike[0]]} and the {_SEPARATORS[alike[1]]} split the lines equally well. "
+            f"The {_SEPARATORS[best[0]]} and the {_SEPARATORS[best[1]]} split the lines equally well. "
             "Choose one with --separator."
         )
-    return separator
+    # A table of one column has no separator, and is read with one that it does not hold.
+    return best[0] if best else min(_SEPARATORS, key=sample.count)
 
 
 def _records(text: IO[str], separator: str) -> Iterator[pl.DataFrame]:

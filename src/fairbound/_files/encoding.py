@@ -1,61 +1,60 @@
-"""Which encoding a text file is in."""
+"""Reading a file as text. The encoding is never guessed."""
 
-import re
+import codecs
+import io
 from typing import IO
 
-from fairbound._files.options import Note
+from fairbound._files.options import MAX_LINE_CHARACTERS
+from fairbound._files.text import quote
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "big5hkscs", "gb18030"]
-_HEAD_START = {"cp1252": 0.01}  # a lone £ or ï fits any code page about as well, and this one is the commonest
-_BLOCK_BYTES = 1 << 18  # thousands of cells, and quick to search
-_MOST_BLOCKS = 1 << 10  # a second's reading, so that no limit is checked late
-_MOST_CONTROLS = 0.05  # with a larger share of these, a file is UTF-16 or no text, and has no cells to cut
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-_ASCII = bytes(range(128))
-_CELL_END = re.compile(rb"[\r\n\t,;]|(?<![\x80-\xff])\|")  # in Chinese, a pipe can be half of a character
-_UTF8_ACCENT = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xef\xbb\xbf")
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",  # it begins with the mark of UTF-16, so it comes first
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_FIRST_LINE_BYTES = 1 << 10
+_CONTEXT_BYTES = 12  # shown on each side of a byte that cannot be decoded
 
 
-def check_encoding(name: str) -> str:
-    """The encoding that the user named, if Python knows it."""
+def open_text(stream: IO[bytes], encoding: str | None) -> IO[str]:
+    """Decode a seekable stream as its byte-order mark says, or else as the user says, or else as UTF-8."""
     try:
-        "a".encode(name)
+        "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
-        raise ValueError(f"Unknown --encoding {name!r}. Try utf-8, utf-16 or cp1252.") from None
-    return name
-
-
-def detect_encoding(stream: IO[bytes], note: Note) -> str:
-    """The encoding that chardet finds likeliest."""
-    import chardet
-
-    sample = _sample(stream)
-    guesses = chardet.detect_all(
-        sample, ignore_threshold=True, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
-    )
-    best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"] or "", 0))
-    if (encoding := best["encoding"]) is None:
-        raise ValueError("This is not a table in a known format. If it is delimited text, name its --encoding.")
-    if encoding.startswith("cp125") and _UTF8_ACCENT.search(sample):
+        raise ValueError(f"Unknown --encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    first_line = stream.readline(_FIRST_LINE_BYTES)
+    stream.seek(0)
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if first_line.startswith(mark)), encoding)
+    if encoding is None and b"\0" in first_line:  # UTF-16 is often valid UTF-8 too, and would be misread
         raise ValueError(
-            "Part of the file is UTF-8 and part is not, so one word could be read as two. "
-            "Save all of it as UTF-8, or choose with --encoding."
+            "This is not a table in a known format, nor UTF-8 text. If it is UTF-16 without a byte-order mark, "
+            f"give --encoding utf-16-{'be' if first_line[0] == 0 else 'le'}."
         )
-    if not encoding.startswith("utf-8"):
-        note(f"Read the text as {encoding} (--encoding overrides).")
-    return encoding
+    return io.TextIOWrapper(stream, encoding=encoding or "utf-8")
 
 
-def _sample(stream: IO[bytes]) -> bytes:
-    """The first cells that are not ASCII, once each: digits and repeats would drown them."""
-    for number in range(_MOST_BLOCKS):
-        block = stream.read(_BLOCK_BYTES)
-        if number == 0 and len(_CONTROL.findall(block.rstrip(b"\0"))) > _MOST_CONTROLS * len(block):
-            return block
-        if not block.isascii():
-            cells = _CELL_END.split(block + stream.readline(_BLOCK_BYTES))
-            return b"".join(
-                {cell.translate(None, _ASCII): cell + b"\n" for cell in cells if not cell.isascii()}.values()
-            )
-    return b""
+def read_lines(text: IO[str], size: int) -> str:
+    """Read about ``size`` characters, up to the end of a line."""
+    try:
+        block = text.read(size)
+        room = MAX_LINE_CHARACTERS - len(block.rpartition("\n")[2])
+        rest = text.readline(room + 1)
+    except UnicodeError as error:
+        near = ""
+        if isinstance(error, UnicodeDecodeError) and error.encoding == "utf-8":
+            context = error.object[max(error.start - _CONTEXT_BYTES, 0) : error.end + _CONTEXT_BYTES]
+            near = f", near {quote(context.decode(errors='replace'))}"
+        raise ValueError(
+            f"The file is not valid {getattr(text, 'encoding', 'text')}{near}. Name its encoding, such as "
+            "--encoding cp1252 for a file from Excel on Windows in Western Europe or the Americas."
+        ) from error
+    check_line_length(len(rest.removesuffix("\n")), room)
+    return (block + rest).replace("\0", "").replace("\ufeff", "")
+
+
+def check_line_length(length: int, room: int = MAX_LINE_CHARACTERS) -> None:
+    """Raise an error for a line that is over the limit."""
+    if length > room:
+        raise ValueError(f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters. Is this a delimited table?")

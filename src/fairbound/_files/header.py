@@ -15,7 +15,8 @@ _FULL = 0.6  # of the fullest row: a title fills less, and a header may leave so
 Head = dict[int, list[str]]
 """The fields of the first rows that are not empty, by line number."""
 
-_UNIT = re.compile(r"[(\[].*[)\]]|[-:=]+|[%$€£]|")
+# A lone dash is a missing value, and (12) is a negative number.
+_UNIT = re.compile(r"[(\[](?![$€£]?[0-9][0-9.,]*[)\]]).*[)\]]|[-:=]{2,}|[%$€£]|")
 
 
 class Header(NamedTuple):
@@ -36,20 +37,27 @@ def named_in(head: Head, expected: Sequence[str]) -> dict[int, int]:
 
 
 def separators_for(lines: list[str], separators: Iterable[str], expected: Sequence[str], options: Options) -> list[str]:
-    """The separators that split the header into the most expected names, or the rows into as many as were given."""
-    fits = {}
+    """The separators that fit the lines best.
+
+    What counts first is how many expected names the header then holds, or whether the rows have as many fields as
+    ``--names`` gives. What counts next is how many rows have the same number of fields.
+    """
+    matches, widths, regular = {}, {}, {}
     for separator in separators:
         head = dict(enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
-        hits, width = named_in(head, expected), _usual_width(head)
+        width = _usual_width(head)
         if options.names:
-            fits[separator] = int(width == len(split_names(options.names))), width
+            matches[separator], widths[separator] = int(width == len(split_names(options.names))), width
         else:
-            most, line = max(((count, line) for line, count in hits.items()), default=(0, 0))
-            fits[separator] = most, len(head[line]) if most else width
-    best = max(fit for fit, _ in fits.values())
-    tied = [each for each, (fit, _) in fits.items() if fit == best]
-    # Most text has spaces, so they give way to any other separator that fits.
-    return [each for each in tied if fits[each][1] > 1 and (each != " " or not best or tied == [" "])]
+            most, line = max(((count, line) for line, count in named_in(head, expected).items()), default=(0, 0))
+            matches[separator], widths[separator] = most, len(head[line]) if most else width
+        regular[separator] = sum(len(fields) == width for fields in head.values())
+    most = max(matches.values())
+    tied = [each for each in matches if matches[each] == most]
+    # Most text has spaces, so they give way to any other separator that fits as well.
+    tied = [each for each in tied if widths[each] > 1 and (each != " " or not most or tied == [" "])]
+    tied = [each for each in tied if regular[each] == max(map(regular.__getitem__, tied))]
+    return [each for each in tied if each != " "] or tied
 
 
 def _usual_width(head: Head) -> int:
@@ -79,7 +87,7 @@ def find_header(head: Head, expected: Sequence[str], options: Options, unit: str
         if _filled(above) > 1:  # a name merged over two rows is stored in the upper one
             names = [name or upper for name, upper in zip(names, above + names[len(above) :], strict=False)]
     below = head.get(line + 1, [])
-    if options.header_row is None and len(below) > 1 and all(map(_UNIT.fullmatch, below)):
+    if options.header_row is None and len(below) > 1 and _holds_units(below):
         note(f"Skipped {unit} {line + 1}, which holds only units (--header-row {line} keeps it).")
         line += 1
     return _header(names, line + 1, note)
@@ -91,6 +99,12 @@ def _header_line(head: Head, expected: Sequence[str]) -> int:
         return max(head, key=lambda line: (hits[line], _filled(head[line]), -line))
     fullest = max(_filled(fields[:width]) for fields in head.values())
     return next(line for line, fields in head.items() if _filled(fields) > _FULL * fullest or not fullest)
+
+
+def _holds_units(fields: list[str]) -> bool:
+    """A lone dash may stand for no unit beside real ones."""
+    units = [field for field in fields if field != "-"]
+    return any(units) and all(map(_UNIT.fullmatch, units))
 
 
 def _filled(fields: list[str]) -> int:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from fairbound._files.delimited import read_lines
+from fairbound._files.encoding import read_lines
 from fairbound._files.limits import check_empty
 from fairbound._files.numbers import written
 from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS, Note, Options

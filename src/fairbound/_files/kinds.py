@@ -11,10 +11,8 @@ from fairbound._files.numbers import read_numbers
 from fairbound._files.table import Rows, Table
 from fairbound._files.text import blank_out, counted, quote, spelt_missing, tidy
 
-_FEW_BAD, _FEW_BAD_SHARE = (
-    2,
-    0.005,
-)  # so few unreadable cells are slips in a column of numbers or dates, and not categories
+_FEW_BAD, _FEW_BAD_SHARE = 2, 0.005  # so few unreadable cells are typing errors, and not categories
+_FEW_WORDS, _MANY_VALUES = 3, 20  # so few words among so many different numbers most likely mean a missing value
 _SAMPLE = 400  # cells tried first, so that a column of text is not parsed whole
 # Half of a sample must look like this before the slow readers are tried: no code such as k12, and a date's three parts.
 _LIKELY = {
@@ -65,6 +63,9 @@ def infer_kind(name: str, rows: Rows, table: Table) -> Kind:
             continue
         bad = _unreadable(text, read).arg_true()
         if len(bad) <= _FEW_BAD or len(bad) < _FEW_BAD_SHARE * len(filled):
+            return kind
+        n_words = text.gather(bad).n_unique()
+        if n_words <= _FEW_WORDS and filled.n_unique() - n_words > _MANY_VALUES:
             return kind
         table.note(
             f"Read {name!r} as categories, because {counted(len(bad), 'cell')} of {len(filled):,} are not "

@@ -16,7 +16,8 @@ from typing import IO, cast
 import polars as pl
 
 from fairbound._files.archive import extract_table, is_xlsx
-from fairbound._files.delimited import decoded, open_delimited
+from fairbound._files.delimited import open_delimited
+from fairbound._files.encoding import open_text
 from fairbound._files.formats import starts_as_parquet, statistics_format
 from fairbound._files.json_lines import open_json_lines, starts_as_json
 from fairbound._files.options import Note, Options
@@ -129,7 +130,7 @@ def _open(
         inner = _magic(stream)
         if starts_as_parquet(inner[:8]) or inner.startswith((*_ZIP, _OLD_OFFICE)) or statistics_format(inner):
             raise ValueError("This is Parquet or another binary format inside a gzip file. Unpack it first.")
-    text = decoded(stream, options, note)
+    text = open_text(stream, options.encoding)
     if starts_as_json(text):
         return open_json_lines(text, expected, options, note)
     return open_delimited(text, expected, options, note)

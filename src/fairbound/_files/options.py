@@ -28,12 +28,13 @@ class Options:
 
     Attributes:
         separator: The character between fields, or the word tab or space.
-        encoding: The text encoding, such as utf-8, utf-16 or cp1252.
+        encoding: The encoding of text that is not UTF-8 and has no byte-order mark, such as cp1252.
         sheet: The workbook's sheet, by name or by number from 1.
         header_row: The line that holds the column names, counted from 1; 0 if none does.
         names: Comma-separated column names, for a file without a header or to replace --header-row.
         skip_line: A line to leave out, such as a footnote. Repeat for more.
         totals: Whether rows that look like totals are left out (skip) or are read as people (keep).
+        empty_rows: Whether a row of empty cells is left out (skip) or is a person with no known value (keep).
         decimal: The decimal mark.
         date_order: Whether 01/02/2024 has the day first (dmy) or the month first (mdy).
         short_years: Whether a column's two-digit years all lie in the past, as in born=past, or may lie in the
@@ -53,6 +54,7 @@ class Options:
     names: str | None = None
     skip_line: Sequence[int] = ()
     totals: Literal["skip", "keep"] | None = None
+    empty_rows: Literal["skip", "keep"] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     short_years: Sequence[str] = ()

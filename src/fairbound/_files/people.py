@@ -15,6 +15,7 @@ from fairbound._files.kinds import Column
 from fairbound._files.missing_codes import check_for_codes
 from fairbound._files.options import Caution, Options
 from fairbound._files.output import unescaped
+from fairbound._files.percentages import has_sign
 from fairbound._files.table import Rows, Table
 from fairbound._files.text import Vocabulary, blank_out, counted, is_plain, spelt_missing, tidy
 
@@ -142,6 +143,11 @@ def _banded_or_named(
 ) -> pl.Series:
     if name not in cuts:
         return read_names(name, rows, table, real=real)
+    if table.options.percent is None and has_sign(rows.cells[name]).any() and (amounts[name] < min(cuts[name])).all():
+        raise ValueError(
+            f"Column {name!r} holds percentages, and it is unclear whether --cut writes 12% as 0.12 or as 12. "
+            "Give --percent fraction or --percent points."
+        )
     check_for_codes(amounts[name].rename(name), cuts[name], table.options)
     return bands(amounts[name], cuts[name]).rename(name)
 

@@ -56,9 +56,15 @@ def table_of(
         skipped: Counter[str] = Counter()
         totals = Totals(options)
         body = pl.col("line") >= header.first_line, ~pl.col("line").is_in(list(options.skip_line))
+        blank = ~_FILLED & _WIDTH.eq(len(header.names))
+        # With nothing but a model's features, a row's position is all that identifies it in the output.
+        must_ask = options.empty_rows is None and table.trained.keys() >= set(header.names)
+        first_blank: list[int] = []
         for block in chain([first], records):
             block = block.filter(*body)
-            filled = block.filter(_FILLED)
+            filled = block.filter(_FILLED | blank if options.empty_rows == "keep" else _FILLED)
+            if must_ask and (first_blank := first_blank or block.filter(blank)["line"].head(1).to_list()):
+                _check_last(first_blank[0], filled, unit)
             data = filled.filter(~_TEXT.is_in(header_text))
             skipped.update({"empty row": block.height - filled.height, "repeated header": filled.height - data.height})
             _check_widths(data, header, unit)
@@ -69,7 +75,17 @@ def table_of(
             note(f"Skipped {counted(count, what)}.")
         totals.report(note, unit)
 
-    return Table(header.names, scan, options, note, header.repeats)
+    table = Table(header.names, scan, options, note, header.repeats)
+    return table
+
+
+def _check_last(blank_line: int, filled: pl.DataFrame, unit: str) -> None:
+    """Raise an error if data follow a row of empty cells, since skipping it would shift their decisions up."""
+    if (filled["line"] > blank_line).any():
+        raise ValueError(
+            f"{unit.capitalize()} {blank_line} has only empty cells. Give --empty-rows keep if it is a person with no "
+            "known value, or --empty-rows skip to leave such rows out."
+        )
 
 
 def _without_long_cells(block: pl.DataFrame, options: Options, unit: str) -> pl.DataFrame:

@@ -11,6 +11,17 @@ _HEADER = "column", "wording"
 
 def read_wording(path: str | os.PathLike[str], note: Note) -> dict[tuple[str, str | None], str]:
     """The wording by column and direction. The direction is None where it is blank, or the file has no such column."""
+    try:
+        return _read(path, note)
+    except ValueError as error:
+        if isinstance(error.__cause__, UnicodeError):  # --encoding applies to the data, and not to this file
+            raise ValueError(
+                f"The wording in {os.fspath(path)!r} is not UTF-8. Save it as CSV UTF-8 or xlsx."
+            ) from None
+        raise
+
+
+def _read(path: str | os.PathLike[str], note: Note) -> dict[tuple[str, str | None], str]:
     wording: dict[tuple[str, str | None], str] = {}
     with open_table(path, _HEADER, Options(), note) as table:
         if not all(map(table.find, _HEADER)):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -100,8 +101,7 @@ def _order(values: list[Any], levels: Sequence[Any], date_order: str | None) -> 
     if all(re.fullmatch(r"[-+]?\d+(\.\d+)?", text) for text in texts):
         return list(map(float, texts)), None
     if all(text in _MONTH_NUMBERS for text in texts):
-        caution = "The periods name months without a year, and were taken as those of one year, from January on."
-        return [_MONTH_NUMBERS[text] for text in texts], caution
+        return _month_order([_MONTH_NUMBERS[text] for text in texts])
     numbers = [[int(digits) for digits in re.findall(r"\d{1,18}", text)] for text in texts]
     if len({re.sub(r"\d{1,18}", "0", text) for text in texts}) == 1:  # such as week 9, or H2 2024
         varying = [own for own in zip(*numbers, strict=True) if len(set(own)) > 1]
@@ -113,6 +113,14 @@ def _order(values: list[Any], levels: Sequence[Any], date_order: str | None) -> 
         "If that is wrong, give dates or numbers."
     )
     return list(range(len(values))), caution if len(values) > 1 else None
+
+
+def _month_order(months: list[int]) -> tuple[list[int], str]:
+    """Order months that have no year. If they appear in a run such as November, December, January, that is kept."""
+    after_first = [(month - months[0]) % 12 for month in months]
+    if after_first == sorted(after_first):
+        return after_first, "The periods name months without a year, and were taken in the order of their first rows."
+    return months, "The periods name months without a year, and were taken as those of one year, from January on."
 
 
 def _texts(values: list[Any]) -> list[str]:
@@ -128,7 +136,11 @@ def _dated(values: list[Any], date_order: str | None) -> _Dated | None:
         with suppress(ValueError):  # no such month or day
             if all(re.fullmatch(form, text) for text in texts):
                 starts = [_start(match.groupdict()) for text in texts if (match := re.fullmatch(form, text))]
-                return _Dated(starts, grain, _SHORT_YEARS if "short" in form else None)
+                if "short" not in form:
+                    return _Dated(starts, grain)
+                # As months, the days Mar 01 and Mar 08 would lie years apart.
+                gaps = (later - earlier for earlier, later in pairwise(sorted(starts)))
+                return _Dated(starts, grain, _SHORT_YEARS) if all(gap.days < 365 for gap in gaps) else None
     readings = read_dates(pl.Series([period_name(value).strip() for value in values], dtype=pl.String))
     whole = [own for order, own in readings.items() if date_order in (None, order) and not own.has_nulls()]
     if len(whole) == 2 and len(differing := (whole[0] != whole[1]).arg_true()):

@@ -14,7 +14,7 @@ from helpers import base_data
 
 from fairbound import Boosted, FairClassifier, Kernel, PreferenceClassifier, SearchFair, save
 from fairbound._learners import EncodedTrees
-from fairbound._model_file.versions import VERSION
+from fairbound._serialization import VERSION
 
 FIXTURES = Path(__file__).parent / "model_file" / "fixtures"
 NUMERIC, BOOSTED = (

@@ -9,7 +9,7 @@ from ._learners.boosting import Boosted as Boosted
 from ._learners.kernel import Kernel as Kernel
 from ._learners.linear import Linear as Linear
 from ._model_file.loading import load as load
-from ._model_file.storing import save as save
+from ._model_file.saving import save as save
 from ._monitoring.monitoring import monitor as monitor
 from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
 from ._report.reporting import report as report

@@ -1,25 +1,29 @@
 """A file whose guarantee disagrees with itself, or with its model, is refused."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from helpers import base_data
 from saved_models import FIXTURES, skip_without_library
 
 from fairbound import FairClassifier, load, save
-from fairbound._model_file.archive import pack
-from fairbound._model_file.encoding import encode
+from fairbound._model_file.archive import Archive, pack
+from fairbound._model_file.encoding import FileEncoder
+from fairbound._serialization import Stored, decode_model
+
+
+class Verbatim(FileEncoder):
+    def fields(self, name, value):
+        return value.fields
 
 
 def changed(part, path, change):
-    """A copy of a record or a tuple, with what lies at the end of the path changed."""
+    """A copy of a stored record or a tuple, with what lies at the end of the path changed."""
     if not path:
         return change(part)
     step, *rest = path
     if step.isdigit():
         return tuple(changed(each, rest, change) if at == int(step) else each for at, each in enumerate(part))
-    return replace(part, **{step: changed(getattr(part, step), rest, change)})
+    return Stored(part.record, **part.fields | {step: changed(part.fields[step], rest, change)})
 
 
 def shorter(values):
@@ -70,9 +74,12 @@ DAMAGE = [
 @pytest.mark.parametrize(("kind", "path", "change", "named"), DAMAGE)
 def test_damage_is_refused_and_named(kind, path, change, named, tmp_path):
     skip_without_library(kind)
-    model, arrays = load(FIXTURES / "version-2" / f"{kind}.fairbound"), []
-    model.fitted_ = changed(model.fitted_, path.split("."), change)
-    (tmp_path / "model").write_bytes(pack(encode(model, arrays), arrays).getvalue())
+    with (FIXTURES / "version-2" / f"{kind}.fairbound").open("rb") as stream:
+        (archive := Archive(stream)).fill()
+    (settings, fitted), arrays = decode_model(archive.tree, archive.arrays), []
+    fitted["fitted"] = changed(fitted["fitted"], path.split("."), change)
+    tree = Verbatim(arrays).estimator("FairClassifier", settings, fitted)
+    (tmp_path / "model").write_bytes(pack(tree, arrays).getvalue())
     with pytest.raises(ValueError, match=f"Cannot load.*{named} and the rest disagree"):
         load(tmp_path / "model")
 

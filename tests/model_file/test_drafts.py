@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from fairbound import FairClassifier, load, save
 from fairbound._base.atomic import atomic_folder, atomic_write
 from fairbound._learners import trees as boosted
-from fairbound._model_file import storing
+from fairbound._model_file import saving
 
 X, y, group = base_data(1000)
 WRITER = """
@@ -89,9 +89,9 @@ def test_a_setting_that_the_file_would_lose_is_refused(strategy, tmp_path, monke
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, monkeypatch):
     skip_without_library(kind)
-    pack = storing.pack
+    pack = saving.pack
     monkeypatch.setattr(
-        storing, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
+        saving, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
     )
     with pytest.raises(ValueError, match="decides differently"):
         save(fit(kind), tmp_path / "model", allow_training_rows=True)
@@ -99,14 +99,14 @@ def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, mo
 
 
 def test_a_draft_with_another_cut_off_for_a_tier_is_refused(tmp_path, monkeypatch):
-    model, pack = FairClassifier(max_gap=0.3, tiers=[0.7]).fit(X, y, sensitive_features=group), storing.pack
+    model, pack = FairClassifier(max_gap=0.3, tiers=[0.7]).fit(X, y, sensitive_features=group), saving.pack
 
     def moved(tree, arrays):
         cuts = tree["fitted"]["fitted"]["fields"]["rule"]["fields"]["tiers"]["tuple"]
         cuts[0] = float(np.nextafter(cuts[0], 9))
         return pack(tree, arrays)
 
-    monkeypatch.setattr(storing, "pack", moved)
+    monkeypatch.setattr(saving, "pack", moved)
     with pytest.raises(ValueError, match="decides differently"):
         save(model, tmp_path / "model")
 

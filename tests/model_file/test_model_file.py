@@ -19,7 +19,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from fairbound import FairClassifier, Kernel, load, report, save
 from fairbound._model_file import archive, limits
-from fairbound._model_file.versions import VERSION
+from fairbound._serialization import VERSION
 
 X, y, group = base_data(500)
 

@@ -118,6 +118,6 @@ def test_a_pickle_is_opened_only_on_request(compress, tmp_path):
 
 @each(sorted(PINNED.glob("*/scorer.pickle")))
 def test_a_pickled_scorer_scores(file):
-    (X, y, groups), model = people(), joblib.load(file.parent / "linear.joblib")
+    (X, y, groups), model = people(), opened(file.parent / "linear.joblib")
     gap, _ = recount(y == "yes", model.predict(X) == "yes", groups["sex"], "equal_opportunity")
-    assert joblib.load(file)(model, X, y, sensitive_features=groups["sex"]) == pytest.approx(-gap)
+    assert opened(file)(model, X, y, sensitive_features=groups["sex"]) == pytest.approx(-gap)

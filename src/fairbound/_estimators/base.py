@@ -1,9 +1,8 @@
 """What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
 
 import warnings
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
-from inspect import signature
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -35,17 +34,26 @@ from fairbound._data.frames import as_frame
 from fairbound._data.probabilities import check_assume
 from fairbound._estimators.fitted import Fitted
 from fairbound._learners import Rule
-from fairbound._rates import Aim
+from fairbound._serialization import attributes_from, public_module, state_of
 
 _SWAPPED_ROWS = 500
 
-_LOOSE_PARTS = "_schema", "_population", "_rule", "guarantee_", "_unconstrained", "_baseline", "_source"
-
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """What scikit-learn is told of every estimator here."""
+    """The base of every estimator here: its scikit-learn tags, and how it is pickled."""
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Pickle names a class by its ``__module__``, so that must be the public one."""
+        super().__init_subclass__(**kwargs)
+        cls.__module__ = public_module(cls)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return state_of(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(attributes_from(type(self), state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -99,15 +107,6 @@ class TableClassifier(BinaryClassifier):
         if not total:
             raise ValueError("There are no rows to score, or every sample weight is zero. Give some rows.")
         return right / total
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle lacks later settings, and that of 1.0 holds ``fitted_`` as loose attributes."""
-        state = {name: each.default for name, each in signature(type(self)).parameters.items()} | state
-        if "_rule" in state:
-            parts = {name.strip("_"): state.pop(name, None) for name in _LOOSE_PARTS}
-            aim = Aim(**{each.name: state[each.name] for each in fields(Aim) if each.name in state})
-            state["fitted_"] = Fitted(**parts, aim=aim)
-        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -50,10 +50,6 @@ class Fitted(Generic[Promise]):
     def __post_init__(self) -> None:
         object.__setattr__(self, "schema", completed(self.schema, self.rules, self.profile, self.source or {}))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
-
     @property
     def rules(self) -> list[Rule]:
         """Its own rule, and those that it keeps to compare with."""

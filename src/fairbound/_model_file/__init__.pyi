@@ -1,2 +1,2 @@
 from .loading import load as load, load_to_decide as load_to_decide
-from .storing import Model as Model, save as save
+from .saving import Model as Model, save as save

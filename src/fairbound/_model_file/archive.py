@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from fairbound import __version__
 from fairbound._model_file.limits import CHUNK, MAX_MEMBERS, MAX_UNPACKED, past_sizes, past_structure
-from fairbound._model_file.versions import VERSION
+from fairbound._serialization import VERSION
 
 FORMAT = "fairbound-model"
 

@@ -8,7 +8,6 @@ MAX_MEMBERS = 10_000
 MAX_VALUES = 2**23  # a model's names and types take over 16 bytes each, so no manifest within its limit has more
 MAX_NODES = 2**20  # lists, objects and keys, at up to 200 bytes each in memory; a category column takes three
 MAX_DEPTH = 64  # the deepest model has about 25 levels
-MAX_REPEATS = 20_000  # records reached through same_as: a few for each of a model's arrays
 
 CHUNK = 2**20  # bytes handled at a time
 _UNMARKED = bytes(set(range(256)) - set(b'"[]{},:'))

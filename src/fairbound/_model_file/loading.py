@@ -1,16 +1,12 @@
 """Opening a model file."""
 
 import os
-import struct
-import zlib
-from pickle import UnpicklingError
 from typing import IO, Any
 
 from fairbound import __version__
-from fairbound._model_file.agreement import check_model
 from fairbound._model_file.archive import Archive, Refused, TooNew
-from fairbound._model_file.decoding import decode
-from fairbound._model_file.versions import VERSION, upgraded
+from fairbound._model_file.validation import check_model
+from fairbound._serialization import VERSION, build, build_model, decode_model, upgraded
 
 # How a pickle starts, in any protocol, or compressed by joblib with zlib, gzip, bz2, xz or lzma.
 _PICKLES = b"\x80", b"ccopy_reg", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\x00"
@@ -41,12 +37,9 @@ def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
     """
     if not (pickle and _is_pickle(path)):
         return _load(path, bare=False)
-    import joblib
+    from fairbound._model_file.pickles import load_pickle
 
-    try:
-        return joblib.load(path)
-    except (UnpicklingError, EOFError, LookupError, AttributeError, ValueError, struct.error, zlib.error) as error:
-        raise ValueError(f"Cannot load {os.fspath(path)!r} as a pickle: {error!r:.200}.") from error
+    return load_pickle(path)
 
 
 def load_to_decide(path: str | os.PathLike[str]) -> Any:
@@ -84,11 +77,12 @@ def read(stream: IO[bytes], bare: bool = False) -> Any:
     archive = Archive(stream)
     try:
         tree = upgraded(archive.tree, archive.version)
-        bare &= (kind := tree["estimator"]) == "FairClassifier"
-        model = decode(tree, archive.arrays, bare)
-        check_model(kind, model, filled=False)  # the shapes, before the arrays take any memory
+        kind = tree["estimator"]
+        bare &= kind == "FairClassifier"
+        settings, fitted = decode_model(tree, archive.arrays, skip_estimators=bare)
+        check_model(kind, fitted, filled=False)  # the shapes, before the arrays take any memory
         archive.fill()
-        check_model(kind, model, filled=True)
+        check_model(kind, fitted, filled=True)
+        return build(fitted["fitted"]) if bare else build_model(kind, settings, fitted)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise Refused(f"its contents do not make a model ({error!s:.200})") from None
-    return model.fitted_ if bare else model

@@ -1,52 +1,59 @@
-"""Checking that a guarantee's counts agree with its bound, with the model's groups and strata, and with each other."""
+"""Validating a stored guarantee: its counts must agree with its bound, the groups, the strata and each other."""
 
 from typing import Any
 
 import numpy as np
 
-from fairbound._data import Floats, Population
-from fairbound._model_file.shapes import check_array, check_texts, require
-from fairbound._rates import Bound, Certificate, Counted, Guarantee, Moments, Strata, Tally
+from fairbound._data import Floats
+from fairbound._model_file.checks import check_array, check_texts, is_record, require
 from fairbound._rates.identification import N_BINS
+from fairbound._serialization import Stored, build
 
 _ROUNDING = 1e-9  # of the whole weight: the same rows are added up in several orders
 
 
-def check_guarantee(guarantee: Guarantee, population: Population, filled: bool) -> None:
+def check_guarantee(guarantee: Stored, population: Stored, filled: bool) -> None:
     """Raise an error unless it can be stated and recounted. Until they are ``filled``, its arrays are all zeros."""
-    bound, certificate, control = guarantee.bound, guarantee.certificate, guarantee.control
-    require(isinstance(bound, Bound) and isinstance(bound.tiers, tuple), "the bound")
+    certificate, control = guarantee.certificate, guarantee.control
+    bound = build(guarantee.bound)
+    require(is_record(guarantee.bound, "Bound") and isinstance(bound.tiers, tuple), "the bound")
     require(isinstance(control, tuple) and all(isinstance(pair, tuple) for pair in control), "the control group")
     if control:
         require(sorted(name for name, _ in control) == sorted(guarantee.grouping.columns), "the control group")
-        try:
-            guarantee.criterion.cells(guarantee.grouping)
-        except ValueError:
-            require(False, "the control group")
     sets = [(guarantee.tally, guarantee.counts), (guarantee.unconstrained_tally, guarantee.unconstrained_counts)]
     if certificate is not None:
-        require(isinstance(certificate, Certificate) and not population.estimated, "the certificate")
+        require(is_record(certificate, "Certificate") and not population.estimated, "the certificate")
         sets.append((certificate.tally, certificate.counts))
     plain = not (guarantee.counts or bound.is_pinned or population.strata or population.estimated)
     for at, (tally, counts) in enumerate(sets):  # version 1 has only the tallies
-        check_array(tally, len(population.groups), 2, 2)
+        check_array(tally, len(population.groups.values), 2, 2)
         require(isinstance(counts, tuple) and len(counts) == (0 if plain else len(bound.pins)), "the counts")
         for counted in counts:
             _counted(counted, population, supplied=at == 2)
             if filled:
                 _sums(counted, tally, own=counted is counts[0])
+    if control and filled:
+        require(_lists_groups(build(guarantee)), "the control group")
 
 
-def _counted(counted: Any, population: Population, supplied: bool) -> None:
+def _lists_groups(guarantee: Any) -> bool:
+    """Listing the groups that are covered raises an error if the control group is not among them."""
+    try:
+        return guarantee.groups is not None
+    except ValueError:
+        return False
+
+
+def _counted(counted: Any, population: Stored, supplied: bool) -> None:
     """Rows that were ``supplied`` apart may lie in further strata."""
-    require(isinstance(counted, Counted) and isinstance(counted.tally, Tally), "the counts")
-    check_array(counted.tally.weights, n_groups := len(population.groups), 2, 2)
+    require(is_record(counted, "Counted") and is_record(counted.tally, "Tally"), "the counts")
+    check_array(counted.tally.weights, n_groups := len(population.groups.values), 2, 2)
     require(counted.gain is None or (isinstance(counted.gain, float) and np.isfinite(counted.gain)), "the gain")
-    require(isinstance(counted.strata, Strata) if population.strata else counted.strata is None, "the strata")
-    require(isinstance(counted.moments, Moments) if population.estimated else counted.moments is None, "the groups")
+    require(is_record(counted.strata, "Strata") if population.strata else counted.strata is None, "the strata")
+    require(is_record(counted.moments, "Moments") if population.estimated else counted.moments is None, "the groups")
     if population.strata:
-        n_strata = check_texts(counted.strata.names)
-        require(n_strata >= len(population.strata) if supplied else n_strata == len(population.strata), "the strata")
+        n_strata, n_known = check_texts(counted.strata.names), len(population.strata.values)
+        require(n_strata >= n_known if supplied else n_strata == n_known, "the strata")
         check_array(counted.strata.weights, n_groups, n_strata, 2, 2)
         check_array(counted.strata.sizes, n_strata)
     if population.estimated:
@@ -56,7 +63,7 @@ def _counted(counted: Any, population: Population, supplied: bool) -> None:
             check_array(counted.moments.binned, n_groups, 3, N_BINS, 2, 2)
 
 
-def _sums(counted: Counted, tally: Floats, own: bool) -> None:
+def _sums(counted: Stored, tally: Floats, own: bool) -> None:
     """Every cut-off counts the same rows as ``tally``, and the model's ``own`` the same decisions."""
     weights = counted.tally.weights
 

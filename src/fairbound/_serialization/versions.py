@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fairbound._model_file import version_1
+from fairbound._serialization import version_1
 
 _UPGRADES = (version_1.upgrade,)
 VERSION = len(_UPGRADES) + 1

@@ -1,17 +1,22 @@
-"""The checks of kind and shape that every record's are made of. One of a collection returns its length."""
+"""The checks of type and shape that validation is made of. A check of a collection returns its length."""
 
 from typing import Any
 
 import numpy as np
 
-from fairbound._data import MAX_GROUPS, Groups
+from fairbound._data import MAX_GROUPS
+from fairbound._serialization import Stored
+
+
+def is_record(value: Any, *names: str) -> bool:
+    return isinstance(value, Stored) and value.record in names
 
 
 def check_groups(groups: Any, most: int = MAX_GROUPS) -> int:
-    require(isinstance(groups, Groups) and 0 < len(groups) <= most, "the groups")
+    require(is_record(groups, "Groups") and 0 < len(groups.values) <= most, "the groups")
     width = check_texts(groups.columns)
     require(all(isinstance(each, tuple) and len(each) == width for each in set(groups.values)), "the groups")
-    return len(groups)
+    return len(groups.values)
 
 
 def check_texts(texts: Any, *others: type) -> int:

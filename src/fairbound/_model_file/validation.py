@@ -1,4 +1,7 @@
-"""Checking that a decoded model's parts are of the right kinds and agree in shape, so that it can predict."""
+"""Validating a model file: its records must be of the right kinds and agree in shape, so that the model can predict.
+
+The checks read the stored records, not the objects that are built from them, so they use the schema's names.
+"""
 
 from math import isfinite
 from typing import Any, get_args
@@ -6,56 +9,65 @@ from typing import Any, get_args
 import numpy as np
 
 from fairbound import _learners as learners
-from fairbound._data import MAX_GROUPS, Column, Kind, Population, Schema
+from fairbound._data import MAX_GROUPS, Kind
 from fairbound._data.groups import MOST_STRATA
-from fairbound._drift import N_EDGES, N_SLOTS, Profile
-from fairbound._estimators import Fitted, Risk
-from fairbound._learners import Encoder, Layout, Rule
-from fairbound._model_file.promises import check_guarantee
-from fairbound._model_file.records import MODELS, RECORDS, type_at
-from fairbound._model_file.shapes import check_array, check_groups, check_positions, check_texts, require
-from fairbound._rates import Aim, Guarantee
+from fairbound._drift import N_EDGES, N_SLOTS
+from fairbound._model_file.checks import check_array, check_groups, check_positions, check_texts, is_record, require
+from fairbound._model_file.guarantee_validation import check_guarantee
+from fairbound._serialization import Stored, build
 
 
-def check_model(kind: str, model: Any, filled: bool) -> None:
-    """Raise an error unless the model holds together. Until they are ``filled``, its arrays are all zeros."""
-    require(kind in MODELS, "the kind of model")
+def check_model(kind: str, parts: dict[str, Any], filled: bool) -> None:
+    """Raise an error unless a model's fitted parts agree. Until they are ``filled``, its arrays are all zeros."""
     if kind == "SearchFair":
-        check_array(model.coef_, _landmarks(vars(model)["_similarity"], model.n_features_in_))
-        require(type(model.n_features_in_) is int and model.classes_.shape == (2,), "the labels")
-        _labels(model.classes_.tolist() if filled else [0, 1])
-        if hasattr(model, "feature_names_in_"):
-            require(model.feature_names_in_.shape == (model.n_features_in_,), "the columns")
-            check_texts(tuple(model.feature_names_in_))
-        return
-    groupwise, fitted = kind == "PreferenceClassifier", model.fitted_
-    require(isinstance(fitted, Fitted) and isinstance(fitted.aim, Aim), "the model")
+        _searchfair(parts, filled)
+    else:
+        require(kind in ("FairClassifier", "PreferenceClassifier"), "the kind of model")
+        _fitted(parts["fitted"], kind == "PreferenceClassifier", filled)
+
+
+def _searchfair(parts: dict[str, Any], filled: bool) -> None:
+    width, classes = parts["n_features_in"], parts["classes"]
+    check_array(parts["coef"], _landmarks(parts["similarity"], width))
+    require(type(width) is int and classes.shape == (2,), "the labels")
+    _labels(classes.tolist() if filled else [0, 1])
+    require("lambda" in parts and "trace" in parts, "the search")
+    if "feature_names_in" in parts:
+        require(parts["feature_names_in"].shape == (width,), "the columns")
+        check_texts(tuple(parts["feature_names_in"]))
+
+
+def _fitted(fitted: Any, groupwise: bool, filled: bool) -> None:
+    """A ``groupwise`` model has a classifier for each group."""
+    require(is_record(fitted, "Fitted") and is_record(fitted.aim, "Aim"), "the model")
     n_groups, width = _population(fitted.population), _schema(fitted.schema)
     for rule in (fitted.rule, fitted.unconstrained):
         require(_rule(rule, width) == (n_groups,) * groupwise, "the coefficients")
     require(fitted.baseline is None or (groupwise and _rule(fitted.baseline, width) == ()), "the coefficients")
     if (risk := fitted.risk) is not None:
-        require(isinstance(risk, Risk) and _rule(risk.rule, width) == (), "the risk")
+        require(is_record(risk, "Risk") and _rule(risk.rule, width) == (), "the risk")
         for each in (risk.scores, risk.chances):
             check_array(each, len(risk.scores) or 1)
         require(np.all(np.diff(risk.scores) >= 0) and np.all(abs(risk.chances - 0.5) <= 0.5), "the risk")
     guarantee = fitted.guarantee
-    require(type(guarantee) is (type_at(RECORDS["PreferenceGuarantee"]) if groupwise else Guarantee), "the guarantee")
+    require(is_record(guarantee, "PreferenceGuarantee" if groupwise else "Guarantee"), "the guarantee")
     require(check_groups(guarantee.grouping) == n_groups, "the groups")
     check_array(guarantee.unconstrained_tally, n_groups, 2, 2)
     check_array(guarantee.tallies if groupwise else guarantee.tally, *(n_groups,) * groupwise, n_groups, 2, 2)
     if not groupwise:
         check_guarantee(guarantee, fitted.population, filled)
-    n_tiers = 0 if groupwise else len(guarantee.bound.tiers)
-    require(all(len(rule.tiers) == n_tiers for rule in fitted.rules), "the tiers' cut-offs")
+    n_tiers = 0 if groupwise else len(build(guarantee.bound).tiers)
+    rules = filter(None, (fitted.rule, fitted.unconstrained, fitted.baseline))
+    require(all(len(rule.tiers) == n_tiers for rule in rules), "the tiers' cut-offs")
     _source(fitted.source or {})
     if fitted.profile is not None:
         _profile(fitted.profile, width, filled)
 
 
 def _profile(profile: Any, width: int | None, filled: bool) -> None:
-    require(isinstance(profile, Profile) and type(profile.width) is int and profile.width == width, "the aggregates")
-    watched = _layout(Layout(profile.names, profile.types, profile.categories), None)
+    require(is_record(profile, "Profile") and type(profile.width) is int and profile.width == width, "the aggregates")
+    layout = Stored("Layout", names=profile.names, types=profile.types, categories=profile.categories, codes=None)
+    watched = _layout(layout, None)
     require(watched and all(check_texts(known) <= N_EDGES for known in profile.categories), "the aggregates")
     check_positions(profile.positions, watched, profile.width)
     check_array(profile.edges, watched - len(profile.categories), N_EDGES, kinds="f")
@@ -63,7 +75,9 @@ def _profile(profile: Any, width: int | None, filled: bool) -> None:
     if filled:
         require(np.all(np.diff(profile.positions) > 0), "the aggregates")
         require(np.all(profile.edges[:, 1:] >= profile.edges[:, :-1]), "the aggregates")
-        require(profile.counts.min() >= 0 < profile.n_rows == profile.counts.sum(axis=1).min(), "the aggregates")
+        require(
+            profile.counts.min() >= 0 < profile.counts[0].sum() == profile.counts.sum(axis=1).min(), "the aggregates"
+        )
 
 
 def _source(source: Any) -> None:
@@ -84,7 +98,7 @@ def _source(source: Any) -> None:
 
 
 def _schema(schema: Any) -> int | None:
-    require(isinstance(schema, Schema) and isinstance(schema.checked, bool), "the columns")
+    require(is_record(schema, "Schema") and isinstance(schema.checked, bool), "the columns")
     require(isinstance(schema.sensitive, tuple) and set(map(type, schema.sensitive)) <= {str, int}, "the columns")
     require(schema.width is None or type(schema.width) is int, "the columns")
     width = None if schema.width is None else schema.width - len(set(schema.sensitive))
@@ -95,7 +109,7 @@ def _schema(schema: Any) -> int | None:
 
 
 def _column(column: Any) -> None:
-    require(isinstance(column, Column) and column.kind in get_args(Kind), "the columns")
+    require(is_record(column, "Column") and column.kind in get_args(Kind), "the columns")
     require(column.match in ("exact", "trimmed", "folded"), "the columns")
     for texts in ((column.name,), column.missing, column.not_missing, column.categories or ()):
         check_texts(texts)
@@ -106,14 +120,14 @@ def _column(column: Any) -> None:
 
 
 def _population(population: Any) -> int:
-    require(isinstance(population, Population) and isinstance(population.favourable, int), "the labels")
+    require(is_record(population, "Population") and isinstance(population.favourable, int), "the labels")
     require(population.favourable in (0, 1), "the labels")
     _labels(population.classes)
     check_array(population.weight, 2 * check_groups(population.groups))
     if population.strata is not None:
         check_groups(population.strata, MOST_STRATA)
     require(isinstance(population.estimated, bool) and not (population.estimated and population.strata), "the groups")
-    return len(population.groups)
+    return len(population.groups.values)
 
 
 def _labels(labels: Any) -> None:
@@ -122,7 +136,7 @@ def _labels(labels: Any) -> None:
 
 def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
     """The shape of one row's scores."""
-    require(isinstance(rule, Rule) and rule.coef.ndim <= 2, "the rule")
+    require(is_record(rule, "Rule") and rule.coef.ndim <= 2, "the rule")
     check_array(rule.coef, _features(rule.features, width) + 1, *rule.coef.shape[1:])
     require(isinstance(rule.tiers, tuple), "the tiers' cut-offs")
     require(all(isinstance(cut, float) and isfinite(cut) for cut in rule.tiers), "the tiers' cut-offs")
@@ -131,18 +145,19 @@ def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
 
 def _features(features: Any, width: int | None) -> int:
     """How many features are made of ``width`` columns."""
-    if isinstance(features, Encoder):  # first, since naming the other kinds imports scikit-learn
+    if is_record(features, "Encoder"):
         return _encoder(features, width)
-    if isinstance(features, learners.Similarities):
+    if is_record(features, "Similarities"):
         return _landmarks(features.similarity, _encoder(features.encoder, width))
-    if isinstance(features, learners.Forest):
-        require(features.trees.width == _layout(features.encoder, width) and features.trees.n_outputs == 1, "the trees")
-        return int(features.starts[-1])
-    if isinstance(features, learners.Confidence):
+    if is_record(features, "Forest"):
+        n_columns, forest = _layout(features.encoder, width), build(features)
+        require(forest.trees.width == n_columns and forest.trees.n_outputs == 1, "the trees")
+        return int(forest.starts[-1])
+    if is_record(features, "Confidence"):
         require(_chances(features.outcome, width) == 2, "the trees")
         return 1
-    require(isinstance(features, learners.CellChances), "the rule")
-    require(isinstance(features.outcome, learners.Predictor) and isinstance(features.memberships, tuple), "the rule")
+    require(is_record(features, "CellChances"), "the rule")
+    require(is_record(features.outcome, "Predictor") and isinstance(features.memberships, tuple), "the rule")
     require(_chances(features.outcome, width) == 2, "the trees")
     check_array(features.labels, len(features.memberships), 2)
     return 1 + sum(_chances(each, width) for each in features.memberships)
@@ -150,39 +165,37 @@ def _features(features: Any, width: int | None) -> int:
 
 def _chances(model: Any, width: int | None) -> int:
     """How many classes a model gives the chances of."""
-    if isinstance(model, learners.OneVersusRest):
-        require(isinstance(model.outcome, learners.Predictor) and isinstance(model.rule.features, Encoder), "the rule")
+    if is_record(model, "OneVersusRest"):
+        require(is_record(model.outcome, "Predictor") and is_record(model.rule.features, "Encoder"), "the rule")
         _chances(model.outcome, width)
         (n_classes,) = _rule(model.rule, width)
         require(0 < n_classes <= MAX_GROUPS, "the groups")
         return n_classes
-    if isinstance(model, learners.JointTrees):
-        require(
-            isinstance(model.outcome, learners.Predictor) and isinstance(model.groups, learners.Predictor), "the rule"
-        )
+    if is_record(model, "JointTrees"):
+        require(is_record(model.outcome, "Predictor") and is_record(model.groups, "Predictor"), "the rule")
         require(_chances(model.outcome, width) == 2 and model.label in (0, 1), "the rule")
         return _chances(model.groups, _layout(model.layout, width) + 1)
     require(
-        isinstance(model, learners.Predictor)
-        and isinstance(trees := model.estimator, learners.Trees | learners.XGBTrees),
+        is_record(model, "Predictor") and is_record(model.estimator, "Trees", "XGBTrees"),
         "the trees",
     )
     check_texts(model.names or ())
+    trees, encoder = build(model.estimator), model.estimator.fields.get("encoder")
     check_positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
-    inputs = width if trees.encoder is None else _encoder(trees.encoder, width)
+    inputs = width if encoder is None else _encoder(encoder, width)
     require(inputs in (None, trees.width), "the trees")
     return n_classes
 
 
 def _landmarks(similarity: Any, width: int) -> int:
-    require(isinstance(similarity, learners.Similarity) and isinstance(similarity.kernel, str), "the kernel")
+    require(is_record(similarity, "Similarity") and isinstance(similarity.kernel, str), "the kernel")
     learners.check_kernel(similarity.kernel, similarity.gamma, similarity.degree)
     check_array(similarity.landmarks, len(similarity.landmarks) or 1, width)
     return len(similarity.landmarks)
 
 
 def _layout(layout: Any, width: int | None) -> int:
-    require(isinstance(layout, Layout), "the encoder")
+    require(is_record(layout, "Layout", "Encoder"), "the encoder")
     require(check_texts(layout.names) == len(set(layout.names)) == check_texts(layout.types), "the columns")
     require(width in (None, len(layout.names)), "the columns")
     require(set(layout.types) <= {"number", "date", "category"}, "the columns")
@@ -196,7 +209,7 @@ def _layout(layout: Any, width: int | None) -> int:
 
 
 def _encoder(encoder: Any, width: int | None) -> int:
-    require(isinstance(encoder, Encoder) and encoder.codes is None, "the encoder")
+    require(is_record(encoder, "Encoder") and encoder.codes is None, "the encoder")
     n_numbers = _layout(encoder, width) - len(encoder.categories)
     check_array(encoder.fill, n_numbers)
     check_array(encoder.shift, n_numbers)

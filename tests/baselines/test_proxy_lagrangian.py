@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import base_data, recount
 
-from fairbound._searchfair.game import best_ranked, hinge_slopes, stationary, swap_update
+from fairbound._searchfair.two_player_game import best_ranked, hinge_slopes, stationary, swap_update
 from fairbound.baselines import ProxyLagrangianClassifier
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from fairbound._reproduce.loading import load_tables
 from fairbound.datasets import load_celeba, load_german
-from fairbound.datasets._sources import Source
+from fairbound.datasets._sources import PublishedFile
 
 CONTENT = b"1,2,3\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -45,7 +45,7 @@ def server(tmp_path, monkeypatch):
 
 def test_downloads_once_and_again_if_the_cache_is_damaged(server, tmp_path):
     address, requests = server
-    source = Source("table.csv", SHA256, f"{address}/table.csv")
+    source = PublishedFile("table.csv", SHA256, f"{address}/table.csv")
     assert source.read(None) == source.read(None) == CONTENT
     assert len(requests) == 1
     (tmp_path / "table.csv").write_bytes(b"damaged")
@@ -55,13 +55,13 @@ def test_downloads_once_and_again_if_the_cache_is_damaged(server, tmp_path):
 
 def test_a_wrong_checksum_is_refused_and_not_kept(server, tmp_path):
     with pytest.raises(ValueError, match="wrong checksum"):
-        Source("table.csv", "0" * 64, f"{server[0]}/table.csv").read(None)
+        PublishedFile("table.csv", "0" * 64, f"{server[0]}/table.csv").read(None)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_download_says_what_to_do(server):
     with pytest.raises(OSError, match="Could not download table.csv.*pass the folder"):
-        Source("table.csv", SHA256, f"{server[0]}/gone").read(None)
+        PublishedFile("table.csv", SHA256, f"{server[0]}/gone").read(None)
 
 
 def test_a_folder_is_read_plain_or_gzipped_without_any_request(server, tmp_path):
@@ -69,12 +69,12 @@ def test_a_folder_is_read_plain_or_gzipped_without_any_request(server, tmp_path)
     (tmp_path / "a.csv").write_bytes(CONTENT)
     (tmp_path / "b.csv.gz").write_bytes(gzip.compress(CONTENT))
     (tmp_path / "c.csv.gz").write_bytes(gzip.compress(CONTENT)[:-6])
-    assert Source("a.csv", SHA256, address).read(tmp_path) == CONTENT
-    assert Source("b.csv", SHA256, address).read(tmp_path) == CONTENT
+    assert PublishedFile("a.csv", SHA256, address).read(tmp_path) == CONTENT
+    assert PublishedFile("b.csv", SHA256, address).read(tmp_path) == CONTENT
     with pytest.warns(UserWarning, match="not the published file"):
-        Source("a.csv", "0" * 64, address).read(tmp_path)
+        PublishedFile("a.csv", "0" * 64, address).read(tmp_path)
     with pytest.raises(ValueError, match="damaged"):
-        Source("c.csv", SHA256, address).read(tmp_path)
+        PublishedFile("c.csv", SHA256, address).read(tmp_path)
     assert not requests
 
 
@@ -90,13 +90,13 @@ def test_the_environment_names_a_folder_and_a_given_one_wins(server, tmp_path, m
     (named := tmp_path / "named").mkdir()
     (named / "a.csv").write_bytes(CONTENT)
     monkeypatch.setenv("FAIRBOUND_DATA", str(named))
-    assert Source("a.csv", SHA256, address).read(None) == CONTENT
+    assert PublishedFile("a.csv", SHA256, address).read(None) == CONTENT
     with pytest.raises(FileNotFoundError, match="no a.csv"):
-        Source("a.csv", SHA256, address).read(tmp_path)
+        PublishedFile("a.csv", SHA256, address).read(tmp_path)
     for given, used in (None, named), (tmp_path, tmp_path):
         request = SimpleNamespace(own=None, folder=given, tables=())
         assert load_tables(request, {"a": lambda folder: folder}) == ({"a": used}, [])
     monkeypatch.setenv("FAIRBOUND_DATA", str(tmp_path / "gone"))
     with pytest.raises(FileNotFoundError, match="FAIRBOUND_DATA names"):
-        Source("a.csv", SHA256, address).read(None)
+        PublishedFile("a.csv", SHA256, address).read(None)
     assert not requests

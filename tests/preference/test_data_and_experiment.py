@@ -6,8 +6,8 @@ import pytest
 from helpers import data_folder
 from sklearn.svm import SVC
 
-from fairbound._reproduce import Request, preference_fits, reproduce
-from fairbound._reproduce.preference_fits import PROTOCOLS, Job, Method, fit_preference
+from fairbound._reproduce import Request, reproduce
+from fairbound._reproduce.preference.fits import PROTOCOLS, Method, PreferenceJob, PreferenceProtocol, fit_preference
 from fairbound.datasets import load_preference, make_preference
 
 
@@ -25,7 +25,7 @@ def test_adult_has_no_sensitive_feature():
 
 
 def test_the_unconstrained_svm_shows_the_papers_envy():
-    job = Job(Method("ramp", None), 0, "nonlinear", PROTOCOLS["trimmed"])
+    job = PreferenceJob(Method("ramp", None), 0, "nonlinear", PROTOCOLS["trimmed"])
     draws = (fit_preference(make_preference("nonlinear", 4000, seed), job) for seed in range(5))
     own, under_the_other = np.mean([each["test"]["benefits"][0] for each in draws], axis=0)
     assert (own, under_the_other) == pytest.approx((0.07, 0.17), abs=0.05) and under_the_other > own + 0.04
@@ -61,7 +61,7 @@ def test_the_nonlinear_data_gives_about_the_published_benefits():
 
 def test_the_experiment_draws_figure_4_and_meets_the_true_constraints(tmp_path, monkeypatch):
     pytest.importorskip("cvxpy")
-    monkeypatch.setitem(preference_fits.PROTOCOLS, "quick", preference_fits.Protocol(1, 120, (0.1,), (1,), 1))
+    monkeypatch.setitem(PROTOCOLS, "quick", PreferenceProtocol(1, 120, (0.1,), (1,), 1))
     summary = reproduce("preference", Request(tmp_path, tables=("nonlinear", "adult")))
     results = pl.read_csv(tmp_path / "results.csv")
     assert results.filter(pl.col("model").str.contains("fairbound"))["train_violation"].to_list() == [0] * 12

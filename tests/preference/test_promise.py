@@ -75,7 +75,10 @@ def test_a_supplied_share_is_met_with_no_row_to_spare():
     group = np.repeat(["a", "b"], [300, 100])
     model = PreferenceClassifier(baseline_benefits={"a": 0, "b": 0.55}).fit(X, y, sensitive_features=group)
     assert model.benefits_[1, 1] >= 0.55
-    assert model._needs(model.fitted_.population, np.array([0, 0.55])).floors.tolist() == [0, 55]  # 0.55 * 100 > 55
+    assert model._requirements(model.fitted_.population, np.array([0, 0.55])).min_accepted.tolist() == [
+        0,
+        55,
+    ]  # 0.55 * 100 > 55
 
 
 def test_decisions_survive_any_batch_size_and_a_model_file(tmp_path):

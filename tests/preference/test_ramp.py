@@ -8,8 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from fairbound._preference.ramp import _Trainer
-from fairbound._preference.ramp_primal import Constraint, Primal, Rows
+from fairbound._preference.ramp import _RampTrainer
+from fairbound._preference.ramp_primal import GroupData, PrimalProgram, RampConstraint
 from fairbound.baselines import RampClassifier
 from fairbound.datasets import make_preference
 
@@ -64,20 +64,20 @@ def test_the_unconstrained_kernel_primal_is_each_groups_svm():
 @pytest.mark.parametrize("loss", ["logistic", "hinge"])
 def test_a_primal_step_agrees_with_a_cone_solver(loss):
     cp = pytest.importorskip("cvxpy")
-    data, betas, price = make_preference("linear", 300), (0.05, 0.01), 2.0
+    data, betas, penalty = make_preference("linear", 300), (0.05, 0.01), 2.0
     X = np.column_stack([data.X, np.ones(300)])
-    groups = [Rows(X[own], 2.0 * data.y[own] - 1) for own in (data.sensitive_features == z for z in (0, 1))]
+    groups = [GroupData(X[own], 2.0 * data.y[own] - 1) for own in (data.sensitive_features == z for z in (0, 1))]
     tangents = np.array([(rows.features[:, 1] > -2) @ rows.features / len(rows.labels) for rows in groups])
-    constraints = [Constraint(0, floor=0.6), Constraint(0, rival=1), Constraint(1, rival=0)]
-    found = Primal(groups, betas, loss).step(constraints, tangents, price, np.zeros((2, 3)))
+    constraints = [RampConstraint(0, floor=0.6), RampConstraint(0, rival=1), RampConstraint(1, rival=0)]
+    found = PrimalProgram(groups, betas, loss).step(constraints, tangents, penalty, np.zeros((2, 3)))
 
     coef, objective = cp.Variable((2, 3)), 0
     for z, (features, labels) in enumerate(groups):
         margins = cp.multiply(labels, features @ coef[z])
         objective += cp.sum(cp.logistic(-margins) if loss == "logistic" else cp.pos(1 - margins)) / 300
         objective += betas[z] * cp.sum_squares(coef[z, :2])
-        objective += price * cp.pos(cp.mean(cp.pos(features @ coef[1 - z])) - tangents[z] @ coef[z])
-    objective += price * cp.pos(0.6 - tangents[0] @ coef[0])
+        objective += penalty * cp.pos(cp.mean(cp.pos(features @ coef[1 - z])) - tangents[z] @ coef[z])
+    objective += penalty * cp.pos(0.6 - tangents[0] @ coef[0])
     best = cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
     coef.value = found
     assert objective.value == pytest.approx(best, abs=1e-4)
@@ -113,9 +113,11 @@ def test_the_ramp_can_be_met_without_the_benefit_and_validation_repairs_that():
     [(50, 48, True, True), (50, 46, True, False), (10, 8, True, False), (50, 49, False, False), (50, 50, False, True)],
 )
 def test_the_validation_tolerance_is_90_percent_and_three_points(target, benefit, tolerant, met):
-    rows = Rows(np.column_stack([-np.arange(100.0), np.ones(100)]), np.ones(100))
+    rows = GroupData(np.column_stack([-np.arange(100.0), np.ones(100)]), np.ones(100))
     coef, baseline = np.array([[1, benefit - 0.5]] * 2), np.array([1, target - 0.5])
-    assert (_Trainer("impact", "logistic", False, tolerant)._merit([rows, rows], coef, baseline)[0] == 0) == met
+    assert (
+        _RampTrainer("impact", "logistic", False, tolerant)._validation_score([rows, rows], coef, baseline)[0] == 0
+    ) == met
 
 
 def test_three_groups():

@@ -13,14 +13,14 @@ from fairbound._cli import main
 from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.too_relaxed import summary, sweeps, toy
 from fairbound._reproduce.too_relaxed.comparison import compare
-from fairbound._reproduce.too_relaxed.fits import Model, Split, fit_and_measure
-from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS, Protocol
+from fairbound._reproduce.too_relaxed.fits import DataSplit, ModelSettings, fit_and_measure
+from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS, ComparisonProtocol
 from fairbound.datasets import load_adult, load_celeba, make_toy
 from fairbound.datasets._dataset import with_indicators
 from fairbound.metrics import linear_relaxation, signed_gap
 
 
-class OneWidth(Protocol):
+class OneWidth(ComparisonProtocol):
     def grid(self, kernel, n_features):
         return self.betas, (0.5 if kernel == "rbf" else None,)
 
@@ -48,15 +48,15 @@ def test_an_interrupted_run_resumes_and_redoes_only_damaged_jobs(tmp_path):
 
 
 def test_parallel_and_serial_runs_agree(tmp_path):
-    jobs = [(Model("Zafar", "rbf", "DDP", 1e-3, landmarks=20), Split(seed, 200, 100)) for seed in range(3)]
+    jobs = [(ModelSettings("Zafar", "rbf", "DDP", 1e-3, landmarks=20), DataSplit(seed, 200, 100)) for seed in range(3)]
     serial, parallel = (Runner(tmp_path / str(n), n).run("", fit_and_measure, TOY, jobs) for n in (1, 2))
     for job in jobs:
         assert parallel[job] == pytest.approx(serial[job], abs=1e-6)
 
 
 def test_folds_partition_the_training_rows_and_never_touch_the_test_rows():
-    train, test = Split(3, 200, 100).rows(TOY)
-    folds = [Split(3, 200, fold=fold, folds=5).rows(TOY) for fold in range(5)]
+    train, test = DataSplit(3, 200, 100).rows(TOY)
+    folds = [DataSplit(3, 200, fold=fold, folds=5).rows(TOY) for fold in range(5)]
     assert sorted([*train, *test]) == list(range(300))
     assert sorted(np.concatenate([held for _, held in folds])) == sorted(train)
     assert all(sorted([*kept, *held]) == sorted(train) for kept, held in folds)
@@ -75,7 +75,7 @@ def test_a_result_is_that_of_the_chosen_model_fitted_by_hand(tmp_path):
     results = compare(TOY, protocol, Runner(tmp_path), ["SearchFair"])
     row = results.filter(rule="best_accuracy", kernel="rbf", notion="DEO").row(0, named=True)
     assert row["reg_beta"] == 1e-3
-    train, test = Split(0, 200, 100).rows(TOY)
+    train, test = DataSplit(0, 200, 100).rows(TOY)
     model = SearchFair("DEO", kernel="rbf", gamma=row["gamma"], reason_points=15, stop_criterion=0)
     decisions = model.fit(TOY.X[train], TOY.y[train], TOY.sensitive_features[train]).predict(TOY.X[test])
     gap, _ = recount(TOY.y[test], decisions, TOY.sensitive_features[test], "equal_opportunity")
@@ -109,15 +109,15 @@ def test_finding_the_linear_relaxation_ignores_the_intercept():
 
 def test_finding_the_gap_moves_through_zero_as_lambda_grows():
     adult = load_adult()
-    gaps = [sweeps.fit_point(adult, sweeps.Point("lambda", value, 1e-3, 300))["DDP"] for value in (0, 0.3, 1)]
+    gaps = [sweeps.fit_point(adult, sweeps.SweepPoint("lambda", value, 1e-3, 300))["DDP"] for value in (0, 0.3, 1)]
     assert gaps[0] > max(gaps[1], 0) and gaps[2] < min(gaps[1], 0)
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_finding_the_fair_models_of_the_papers_adult_are_constant():
-    adult, split = load_adult(binary=True), Split(0, 10_000, 20_000)
+    adult, split = load_adult(binary=True), DataSplit(0, 10_000, 20_000)
     plain, *fair = (
-        fit_and_measure(adult, (Model(method, "linear", "DDP", 1e-3), split))
+        fit_and_measure(adult, (ModelSettings(method, "linear", "DDP", 1e-3), split))
         for method in ("Unconstrained", "Zafar", "SearchFair")
     )
     assert [plain[key] for key in ("DDP", "relaxed DDP", "error")] == pytest.approx([0.25, 0.86, 0.19], abs=0.03)
@@ -132,9 +132,10 @@ def test_only_continuous_columns_stay_standardised():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_finding_the_linear_relaxation_is_met_but_unfair_on_celeba():
-    celeba, split = load_celeba(data_folder()), Split(0, 10_000, 20_000)
+    celeba, split = load_celeba(data_folder()), DataSplit(0, 10_000, 20_000)
     zafar, search = (
-        fit_and_measure(celeba, (Model(method, "linear", "DDP", 1e-3), split)) for method in ("Zafar", "SearchFair")
+        fit_and_measure(celeba, (ModelSettings(method, "linear", "DDP", 1e-3), split))
+        for method in ("Zafar", "SearchFair")
     )
     assert abs(zafar["relaxed DDP"]) < 0.05 and abs(zafar["DDP"]) > 0.17
     assert abs(search["relaxed DDP"]) > 0.3 and abs(search["DDP"]) < 0.05

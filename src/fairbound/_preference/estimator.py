@@ -13,8 +13,8 @@ from fairbound._estimators import Fitted, Problem, open_rows, seed_of
 from fairbound._learners import ConvexFamily, ConvexLearner, Linear
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
-from fairbound._preference.repair import Needs
 from fairbound._preference.search import CrossTally, PreferenceSearch, for_all
+from fairbound._preference.thresholds import Requirements
 from fairbound._rates import Criterion, is_degenerate, warn_if_degenerate
 from fairbound._search import Judged, Search
 
@@ -124,19 +124,20 @@ class PreferenceClassifier(GroupwiseClassifier):
             schema, population, intake = open_rows(self, Given(X, y, sensitive_features))
             parity, _ = problem.search(population, intake)
             baseline, targets = self._targets(parity, population.groups)
-            search = PreferenceSearch(cast(ConvexFamily, parity.family), intake, self._needs(population, targets))
+            requirements = self._requirements(population, targets)
+            search = PreferenceSearch(cast(ConvexFamily, parity.family), intake, requirements)
             rules = [search.separate(), search.shared(parity.unconstrained.rule)]
             if baseline is not None and not (self.margin and self.preference != "treatment"):
                 rules.append(for_all(baseline.rule, len(population.groups)))
             counted = [(rule, CrossTally.of(intake.rows, rule, population.kinds)) for rule in rules]
             rule, tallies = max(counted, key=lambda each: each[1].own.accuracy)
-        free = CrossTally.of(intake.rows, search.unconstrained, population.kinds).own
+        unconstrained = CrossTally.of(intake.rows, search.unconstrained, population.kinds).own
         guarantee = PreferenceGuarantee(
             preference=self.preference,
             margin=bool(self.margin),
             grouping=population.groups,
             tallies=tallies.weights,
-            unconstrained_tally=free.weights,
+            unconstrained_tally=unconstrained.weights,
             baseline_tally=baseline and baseline.tally.weights,
             baseline_benefits=targets,
             provenance=provenance(intake.rows, problem.seed),
@@ -144,7 +145,7 @@ class PreferenceClassifier(GroupwiseClassifier):
         others = search.unconstrained, baseline and baseline.rule
         profile = profile_of(intake, schema, rule.features.encoder)
         self.fitted_ = Fitted(schema, population, rule, guarantee, *others, profile=profile)
-        warn_if_degenerate(tallies.own, None, free)
+        warn_if_degenerate(tallies.own, None, unconstrained)
         return self
 
     def _targets(self, parity: Search, groups: Groups) -> tuple[Judged | None, Floats]:
@@ -162,13 +163,15 @@ class PreferenceClassifier(GroupwiseClassifier):
             warnings.warn(message, UserWarning, stacklevel=3)
         return baseline, benefits
 
-    def _needs(self, population: Population, targets: Floats) -> Needs:
+    def _requirements(self, population: Population, targets: Floats) -> Requirements:
+        """The preferences as numbers of rows, where ``targets`` is each group's benefit to reach."""
         sizes = population.kinds.by_group(population.weight).sum(axis=1).astype(np.intp)
-        room = np.ceil(np.sqrt(sizes)).astype(np.intp) * bool(self.margin)
-        floors = np.ceil(targets * sizes).astype(np.intp)
-        floors += (floors / sizes < targets) * 1 - ((floors - 1) / sizes >= targets)  # undo the product's rounding
-        floors = np.minimum(floors + room, sizes) * (self.preference != "treatment")
-        return Needs(sizes, floors, None if self.preference == "impact" else room)
+        margin = np.ceil(np.sqrt(sizes)).astype(np.intp) * bool(self.margin)
+        # The least k with k / size >= target. The product may be rounded either way: 0.55 * 100 is above 55.
+        least = np.ceil(targets * sizes).astype(np.intp)
+        least += (least / sizes < targets) * 1 - ((least - 1) / sizes >= targets)
+        min_accepted = np.minimum(least + margin, sizes) * (self.preference != "treatment")
+        return Requirements(sizes, min_accepted, None if self.preference == "impact" else margin)
 
 
 def _supplied(benefits: Any, groups: Groups) -> Floats:

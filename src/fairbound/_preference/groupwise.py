@@ -11,7 +11,6 @@ from fairbound._base import check_choice, listing
 from fairbound._data import Floats, Groups, apply, check_aligned, check_length, code_groups, n_rows, refuse_dask
 from fairbound._drift import warn_if_far
 from fairbound._estimators import Fitted, TableClassifier
-from fairbound._preference.repair import Counts
 from fairbound._rates import share_of
 
 
@@ -71,7 +70,7 @@ class GroupwiseClassifier(TableClassifier):
         accepted = np.column_stack([np.bincount(group, each > 0, len(scores.T)) for each in scores.T])
         return share_of(accepted, np.bincount(group, minlength=len(accepted))[:, None])
 
-    def _scores(self, X: Any, sensitive_features: Any) -> tuple[Floats, Counts]:
+    def _scores(self, X: Any, sensitive_features: Any) -> tuple[Floats, NDArray[np.intp]]:
         """The rows' scores under every group's classifier, and each row's group."""
         check_is_fitted(self)
         refuse_dask(type(self).__name__, X, sensitive_features)
@@ -81,7 +80,7 @@ class GroupwiseClassifier(TableClassifier):
         return scores, groups_of(fitted, X, sensitive_features)
 
 
-def groups_of(fitted: Fitted[Any], X: Any, sensitive_features: Any) -> Counts:
+def groups_of(fitted: Fitted[Any], X: Any, sensitive_features: Any) -> NDArray[np.intp]:
     """Each row's position among the training groups."""
     check_aligned(X=X, sensitive_features=sensitive_features)
     schema, known = fitted.schema, fitted.population.groups
@@ -98,7 +97,7 @@ def groups_of(fitted: Fitted[Any], X: Any, sensitive_features: Any) -> Counts:
                 f"Sensitive column {column!r} is missing (NaN or None) in {missing:,} of the rows. Each decision "
                 "needs the row's group: fill it in, or drop those rows."
             )
-    found = places(known, given)
+    found = _positions(known, given)
     if unseen := [name for name, place in zip(given.names, found, strict=True) if place < 0]:
         raise ValueError(
             f"The model has no classifier for {listing(unseen)}, unseen in training. Its groups are "
@@ -113,7 +112,7 @@ def by_group(name: str, setting: Any, groups: Groups) -> list[Any]:
         return [setting] * len(groups)
     given = dict(setting)
     keys = Groups(groups.columns, tuple(key if isinstance(key, tuple) else (key,) for key in given))
-    found = dict(zip(places(groups, keys).tolist(), zip(keys.names, given.values(), strict=True), strict=True))
+    found = dict(zip(_positions(groups, keys).tolist(), zip(keys.names, given.values(), strict=True), strict=True))
     if -1 in found:
         check_choice("group", found[-1][0], groups.names)
     if absent := [group for at, group in enumerate(groups.names) if at not in found]:
@@ -121,7 +120,7 @@ def by_group(name: str, setting: Any, groups: Groups) -> list[Any]:
     return [found[at][1] for at in range(len(groups))]
 
 
-def places(known: Groups, given: Groups) -> Counts:
+def _positions(known: Groups, given: Groups) -> NDArray[np.intp]:
     """As `Groups.locate`, but also by name, since a model file keeps values such as intervals as text."""
     named = {name: at for at, name in enumerate(known.names)}
     by_value, by_name = known.locate(given), [named.get(name, -1) for name in given.names]

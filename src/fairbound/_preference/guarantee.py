@@ -1,4 +1,4 @@
-"""The record of what a `PreferenceClassifier` promises, and on which rows."""
+"""What a `PreferenceClassifier` guarantees, and on which rows."""
 
 from dataclasses import dataclass
 

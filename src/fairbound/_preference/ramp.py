@@ -15,30 +15,30 @@ from fairbound._estimators import Fitted, open_rows, seed_of
 from fairbound._learners import ConvexFamily, Linear, RowKernel, fit_encoder
 from fairbound._preference.estimator import PREFERENCES
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
-from fairbound._preference.ramp_dual import Dual
+from fairbound._preference.ramp_dual import DualProgram
 from fairbound._preference.ramp_primal import (
     FEASIBLE,
-    Constraint,
-    Primal,
-    Program,
-    Rows,
+    GroupData,
+    PrimalProgram,
+    RampConstraint,
+    RampProgram,
     convex_concave,
+    max_violation,
     ramp,
-    shortfall,
 )
 from fairbound._preference.search import shortfalls
 
 _VALIDATION_SHARE = 0.3  # the paper's 70/30 split
-_LEAST_SHARE, _MOST_SHORT = 0.9, 0.03  # the tolerance that the paper allows on real data
+_MIN_SHARE, _MAX_SHORTFALL = 0.9, 0.03  # the tolerance that the paper allows on real data
 _NOTICEABLE_VIOLATION = 0.05  # a ramp seldom meets the true benefit exactly, so only a larger miss is warned of
 
 
 class RampClassifier(GroupwiseClassifier):
-    """The paper's classifiers for each group, which constrain a stand-in for the benefit.
+    """The paper's classifiers for each group, which constrain a surrogate for the benefit.
 
     **It uses the sensitive attribute in each decision, which some laws forbid in hiring and lending.**
 
-    The stand-in is the ramp, a group's mean of `max(0, score)`. It grows with the scores' scale, so it can be
+    The surrogate is the ramp, a group's mean of `max(0, score)`. It grows with the scores' scale, so it can be
     met without accepting anyone new: `fit` warns when a true benefit on the training rows is more than 0.05
     short. `PreferenceClassifier` constrains the benefits themselves. X is not scaled.
 
@@ -128,16 +128,16 @@ class RampClassifier(GroupwiseClassifier):
         choices, shared = self._candidates(population.groups)
         seed = seed_of(self.random_state)
         family = self._family(intake, seed)
-        whole, inner, validation = _split(family, population.groups, seed, len(choices) > 1 or len(shared) > 1)
-        trainer = _Trainer(self.preference, self.loss_name, bool(self.dual), bool(self.tolerant))
-        baseline_beta, betas = trainer.choose(inner, validation, shared, choices)
+        whole, training, validation = _split(family, population.groups, seed, len(choices) > 1 or len(shared) > 1)
+        trainer = _RampTrainer(self.preference, self.loss_name, bool(self.dual), bool(self.tolerant))
+        baseline_beta, betas = trainer.choose(training, validation, shared, choices)
         baseline = trainer.baseline(whole, baseline_beta)
         coef = trainer.train(whole, betas, baseline)
 
         self.fitted_ = Fitted(schema, population, family.rule(coef.T), guarantee=None)
         self.reg_beta_, self.benefits_ = np.array(betas), _benefits(whole, coef)
         self.baseline_benefits_ = None if baseline is None else _benefits(whole, baseline)
-        self.feasible_ = shortfall(whole, trainer.constraints(whole, baseline), coef) <= FEASIBLE
+        self.feasible_ = max_violation(whole, trainer.constraints(whole, baseline), coef) <= FEASIBLE
         self.violation_ = float(shortfalls(self.preference, self.benefits_, self.baseline_benefits_).max())
         if not self.feasible_ or self.violation_ > _NOTICEABLE_VIOLATION:
             message = (
@@ -175,7 +175,7 @@ class RampClassifier(GroupwiseClassifier):
 
 
 @dataclass(frozen=True)
-class _Trainer:
+class _RampTrainer:
     """The paper's problems and its validation, on rows that are already features."""
 
     preference: str | None
@@ -183,20 +183,22 @@ class _Trainer:
     dual: bool
     tolerant: bool
 
-    def baseline(self, groups: Sequence[Rows], beta: float) -> Floats | None:
+    def baseline(self, groups: Sequence[GroupData], beta: float) -> Floats | None:
         """The parity classifier, if it plays a part. Zero covariance means equal mean scores."""
         if self.preference in ("treatment", None):
             return None
-        pooled = Rows(np.vstack([rows.features for rows in groups]), np.hstack([rows.labels for rows in groups]))
+        pooled = GroupData(np.vstack([rows.features for rows in groups]), np.hstack([rows.labels for rows in groups]))
         means = np.array([rows.features.mean(axis=0) for rows in groups])
         return self._program([pooled], [beta]).parity(means[1:] - means[0])
 
-    def constraints(self, groups: Sequence[Rows], baseline: Floats | None) -> list[Constraint]:
-        floors = [] if baseline is None else [Constraint(at, ramp(rows, baseline)) for at, rows in enumerate(groups)]
+    def constraints(self, groups: Sequence[GroupData], baseline: Floats | None) -> list[RampConstraint]:
+        floors = (
+            [] if baseline is None else [RampConstraint(at, ramp(rows, baseline)) for at, rows in enumerate(groups)]
+        )
         pairs = permutations(range(len(groups)), 2) if self.preference in ("treatment", "both") else ()
-        return floors + [Constraint(group, rival=rival) for group, rival in pairs]
+        return floors + [RampConstraint(group, rival=rival) for group, rival in pairs]
 
-    def train(self, groups: Sequence[Rows], betas: Sequence[float], baseline: Floats | None) -> Floats:
+    def train(self, groups: Sequence[GroupData], betas: Sequence[float], baseline: Floats | None) -> Floats:
         """Each group's coefficients, one a row."""
         if self.preference == "parity" and baseline is not None:
             return np.tile(baseline, (len(groups), 1))
@@ -205,48 +207,54 @@ class _Trainer:
         return convex_concave(self._program(groups, betas), self.constraints(groups, baseline))
 
     def choose(
-        self, inner: Sequence[Rows], validation: Sequence[Rows], shared: list[float], choices: list[tuple[float, ...]]
+        self,
+        training: Sequence[GroupData],
+        validation: Sequence[GroupData],
+        shared: list[float],
+        choices: list[tuple[float, ...]],
     ) -> tuple[float, tuple[float, ...]]:
         """The parity classifier's penalty, and the groups'."""
         if len(shared) == len(choices) == 1:
-            return shared[0], choices[0] if self.preference != "parity" else (shared[0],) * len(inner)
+            return shared[0], choices[0] if self.preference != "parity" else (shared[0],) * len(training)
         beta, baseline = max(
-            ((beta, self.baseline(inner, beta)) for beta in shared),
-            key=lambda each: 0 if each[1] is None else sum(_correct(rows, each[1]) for rows in validation),
+            ((beta, self.baseline(training, beta)) for beta in shared),
+            key=lambda each: 0 if each[1] is None else sum(_n_correct(rows, each[1]) for rows in validation),
         )
         if self.preference == "parity":
-            return beta, (beta,) * len(inner)
+            return beta, (beta,) * len(training)
         if self.preference is None:
             options = map(sorted, map(set, zip(*choices, strict=True)))
-            return beta, tuple(map(self._best_alone, inner, validation, options))
-        merits: list[tuple[float, int]] = []
+            return beta, tuple(map(self._best_alone, training, validation, options))
+        scores: list[tuple[float, int]] = []
         for betas in choices:
-            announce("Choosing the penalties", len(merits), len(choices))
-            merits.append(self._merit(validation, self.train(inner, betas, baseline), baseline))
-        if max(merits)[0] < 0:
+            announce("Choosing the penalties", len(scores), len(choices))
+            scores.append(self._validation_score(validation, self.train(training, betas, baseline), baseline))
+        if max(scores)[0] < 0:
             message = "No penalties meet the preference on the validation rows; taking the nearest. Widen reg_beta."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return beta, choices[merits.index(max(merits))]
+        return beta, choices[scores.index(max(scores))]
 
-    def _merit(self, validation: Sequence[Rows], coef: Floats, baseline: Floats | None) -> tuple[float, int]:
+    def _validation_score(
+        self, validation: Sequence[GroupData], coef: Floats, baseline: Floats | None
+    ) -> tuple[float, int]:
         """Minus the violation, or 0 if the true benefits meet the preference; then the correct decisions."""
         benefits = _benefits(validation, coef)
         short = shortfalls(self.preference, benefits, None if baseline is None else _benefits(validation, baseline))
-        allowed = self.tolerant * np.minimum((1 - _LEAST_SHARE) * (benefits.diagonal() + short), _MOST_SHORT)
-        return 0 if (short <= allowed).all() else -short.max(), sum(map(_correct, validation, coef))
+        allowed = self.tolerant * np.minimum((1 - _MIN_SHARE) * (benefits.diagonal() + short), _MAX_SHORTFALL)
+        return 0 if (short <= allowed).all() else -short.max(), sum(map(_n_correct, validation, coef))
 
-    def _best_alone(self, inner: Rows, validation: Rows, options: list[float]) -> float:
-        return max(options, key=lambda beta: _correct(validation, self._alone(inner, beta)))
+    def _best_alone(self, training: GroupData, validation: GroupData, options: list[float]) -> float:
+        return max(options, key=lambda beta: _n_correct(validation, self._alone(training, beta)))
 
-    def _alone(self, rows: Rows, beta: float) -> Floats:
+    def _alone(self, rows: GroupData, beta: float) -> Floats:
         return convex_concave(self._program([rows], [beta]), [])[0]
 
-    def _program(self, groups: Sequence[Rows], betas: Sequence[float]) -> Program:
-        return Dual(groups, betas) if self.dual else Primal(groups, betas, self.loss)
+    def _program(self, groups: Sequence[GroupData], betas: Sequence[float]) -> RampProgram:
+        return DualProgram(groups, betas) if self.dual else PrimalProgram(groups, betas, self.loss)
 
 
-def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) -> list[list[Rows]]:
-    """Each group's rows: all of them, those to try penalties on, and those to judge them on."""
+def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) -> list[list[GroupData]]:
+    """Each group's rows: all of them, those to try penalties on, and those to validate them on."""
     blocks = family.rows.parts
     X = np.vstack([dense(block.X) for block in blocks])
     X, kind = np.column_stack([X, np.ones(len(X))]), np.concatenate([block.kind for block in blocks])
@@ -258,12 +266,12 @@ def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) ->
         if validating and held[member].all():
             raise ValueError(f"Group {name!r} has too few rows to split for validation. Give one reg_beta, not a list.")
     parts = [np.ones(len(X), bool), ~held & validating, held & validating]
-    return [[Rows(X[part & each], sign[part & each]) for each in members] for part in parts]
+    return [[GroupData(X[part & each], sign[part & each]) for each in members] for part in parts]
 
 
-def _benefits(groups: Sequence[Rows], coef: Floats) -> Floats:
+def _benefits(groups: Sequence[GroupData], coef: Floats) -> Floats:
     return np.array([np.mean(rows.features @ coef.T > 0, axis=0) for rows in groups])
 
 
-def _correct(rows: Rows, coef: Floats) -> int:
+def _n_correct(rows: GroupData, coef: Floats) -> int:
     return int(np.count_nonzero((rows.features @ coef > 0) == (rows.labels > 0)))

@@ -1,8 +1,14 @@
-"""One classifier for each group, such that the groups' true benefits meet their preferences.
+"""Training one classifier for each group, such that the groups' true benefits meet their preferences.
 
-Lowering cut-offs always meets them, but alone it can cascade until everyone is accepted. So each group is also
-refitted with other weights: more on its own favourable rows, to rank well further down, and some on rejecting
-the other groups, to be envied less. The refits are swapped in one at a time while the errors fall.
+Lowering the thresholds always meets them (see `thresholds`), but that alone can cascade until everyone is accepted. So
+each group z is also refitted on a grid of two weights, by minimising
+
+    positive_weight * sum_{i in z, y_i = 1} loss(f_i) + sum_{i in z, y_i = 0} loss(-f_i)
+        + others_weight * n_z / (n - n_z) * sum_{i not in z} loss(-f_i),
+
+divided by n, plus the ridge penalty. The first weight improves the ranking further down the group's own rows. The
+second makes the classifier reject other groups' rows, so that they envy it less. Coordinate descent then replaces one
+group's classifier at a time by one of its refits, as long as the training errors fall.
 """
 
 from collections.abc import Iterator
@@ -11,101 +17,121 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairbound._base import announce
 from fairbound._data import Block, Blocks, Floats, Intake, Kinds
 from fairbound._learners import ConvexFamily, Rule
-from fairbound._preference.repair import Candidate, Ladder, Needs, Repaired, repair, shared_cut
+from fairbound._preference.thresholds import (
+    GroupRanking,
+    GroupThresholds,
+    Ranking,
+    Requirements,
+    lower_thresholds,
+    shared_threshold,
+)
 from fairbound._rates import Tally
 from fairbound._search import judge
 from fairbound._solver import Solution
 
-_BOOSTS = (1, 3, 10, 30)  # weights on a group's own favourable rows, in steps of about three
-_AVERSIONS = (0, 0.03, 0.1, 0.3, 1)  # weights on rejecting the other groups, up to that of its own rows
-_SWEEPS = 3  # each costs as much as the first, and gains less
+_POSITIVE_WEIGHTS = (1, 3, 10, 30)  # in steps of about three
+_OTHERS_WEIGHTS = (0, 0.03, 0.1, 0.3, 1)  # at 1, the other groups weigh as much as the group's own rows
+_MAX_SWEEPS = 3  # of coordinate descent: each costs as much as the first, and gains less
 
 
 @dataclass(frozen=True)
 class PreferenceSearch:
-    """The learner prepared on some rows, the same rows as the user gave them, and what each group needs."""
+    """The learner prepared on some rows, the same rows as the user gave them, and the groups' constraints.
+
+    Coefficients have shape (n_features + 1, n_groups): a column for each group, with the intercept last.
+    """
 
     family: ConvexFamily
     intake: Intake
-    needs: Needs
+    requirements: Requirements
 
     @cached_property
     def unconstrained(self) -> Rule:
-        """Each group's classifier fitted alone, one a column."""
-        return self.family.rule(np.column_stack([solution.coef for solution in self._alone]))
+        """Each group's classifier, fitted on that group alone."""
+        return self.family.rule(np.column_stack([solution.coef for solution in self._fitted_alone]))
 
     def separate(self) -> Rule:
-        """The best classifiers found, one a column, with cut-offs set from the finished model's own scores."""
-        rule = self.family.rule(self._swept())
-        candidates = [Candidate(self._ladder(each), group) for group, each in enumerate(scores_of(self.intake, rule).T)]
-        return Rule(rule.features, _lowered(rule.coef, self._repaired(candidates).cuts))
+        """The best classifiers found, with thresholds set from the finished model's own scores."""
+        rule = self.family.rule(self._coordinate_descent())
+        scores = scores_of(self.intake, rule)
+        classifiers = [GroupRanking(self._ranking(own), group) for group, own in enumerate(scores.T)]
+        return Rule(rule.features, _with_thresholds(rule.coef, self._thresholds(classifiers).thresholds))
 
     def shared(self, rule: Rule) -> Rule:
-        """One classifier for all, which nobody can envy, with its cut-off lowered until every floor holds."""
-        cut = shared_cut(self._ladder(scores_of(self.intake, rule)), self.needs.floors)
-        return for_all(Rule(rule.features, _lowered(rule.coef, cut)), len(self._alone))
+        """One classifier for all, which nobody can envy, with a threshold that accepts enough of every group."""
+        threshold = shared_threshold(self._ranking(scores_of(self.intake, rule)), self.requirements.min_accepted)
+        return for_all(Rule(rule.features, _with_thresholds(rule.coef, threshold)), self._kinds.n_groups)
 
     @cached_property
-    def _alone(self) -> list[Solution]:
-        return [self.family.solve(*self._costs(group, 1, 0)) for group in range(len(self.needs.sizes))]
+    def _fitted_alone(self) -> list[Solution]:
+        return [self.family.solve(*self._costs(group, 1, 0)) for group in range(self._kinds.n_groups)]
 
-    def _swept(self) -> Floats:
-        """The best coefficients for each group, with the repaired cut-offs folded in."""
-        coefs = [solution.coef for solution in self._alone]
-        chosen = [Candidate(self._refitted(coef), group) for group, coef in enumerate(coefs)]
-        best = self._repaired(chosen)
-        natural = [int(each.accepted[each.start]) for each in chosen]
-        # Only coefficients are kept for the refits: their ladders would take the memory of the rows many times over.
-        refits = list(self._refits(best)) if best.moved.any() else []
-        for sweep in range(_SWEEPS):
-            announce("Choosing the classifiers", sweep, _SWEEPS)
+    def _coordinate_descent(self) -> Floats:
+        """The best coefficients for each group, with its threshold subtracted from the intercept."""
+        coefs = [solution.coef for solution in self._fitted_alone]
+        chosen = [GroupRanking(self._ranking_by(coef), group) for group, coef in enumerate(coefs)]
+        best = self._thresholds(chosen)
+        accepted_alone = [int(each.accepted[each.start]) for each in chosen]
+        # Only the refits' coefficients are kept: their rankings would take the memory of the rows many times over.
+        refits = list(self._refits(best.lowered)) if best.lowered.any() else []
+        for sweep in range(_MAX_SWEEPS):
+            announce("Choosing the classifiers", sweep, _MAX_SWEEPS)
             before = best
             for group, coef in refits:
                 if coef is coefs[group]:
                     continue
                 trial = chosen.copy()
-                trial[group] = Candidate(self._refitted(coef), group, natural[group])
-                if better := repair(trial, self.needs, best.errors):
+                trial[group] = GroupRanking(self._ranking_by(coef), group, accepted_alone[group])
+                if better := lower_thresholds(trial, self.requirements, best.errors):
                     best, chosen, coefs[group] = better, trial, coef
             if best is before:
                 break
-        return _lowered(np.column_stack(coefs), best.cuts)
+        return _with_thresholds(np.column_stack(coefs), best.thresholds)
 
-    def _refits(self, repaired: Repaired) -> Iterator[tuple[int, Floats]]:
-        aversions = _AVERSIONS[: 1 if self.needs.leads is None else None]
-        for group, alone in enumerate(self._alone):
-            announce("Refitting each group", group, len(self._alone))
+    def _refits(self, lowered: NDArray[np.bool_]) -> Iterator[tuple[int, Floats]]:
+        """Each group with its coefficients at each point of the grid, without the weights that cannot help it."""
+        others_weights = (0,) if self.requirements.min_lead is None else _OTHERS_WEIGHTS
+        for group, alone in enumerate(self._fitted_alone):
+            announce("Refitting each group", group, self._kinds.n_groups)
             solution = alone
-            for boost, aversion in product(_BOOSTS[: None if repaired.moved[group] else 1], aversions):
-                solution = self.family.solve(*self._costs(group, boost, aversion), solution if aversion else alone)
+            for positive_weight, others_weight in product(
+                _POSITIVE_WEIGHTS if lowered[group] else (1,), others_weights
+            ):
+                warm_start = solution if others_weight else alone
+                solution = self.family.solve(*self._costs(group, positive_weight, others_weight), warm_start)
                 yield group, solution.coef
 
-    def _costs(self, group: int, boost: float, aversion: float) -> tuple[Floats, Floats]:
-        """Own rows weigh what they do in a fit to all rows, so a small group is regularised as strongly."""
-        sizes = self.needs.sizes
+    def _costs(self, group: int, positive_weight: float, others_weight: float) -> tuple[Floats, Floats]:
+        """The costs of rejecting and of accepting a row, by group-label code, shape (2 * n_groups,).
+
+        They are divided by all the rows, not the group's, so each row weighs as much against the ridge penalty as it
+        does in a fit to all the rows.
+        """
+        sizes = self.requirements.sizes
         own, favourable = self._kinds.group == group, self._kinds.favourable
-        b = np.where(own, ~favourable, aversion * sizes[group] / (sizes.sum() - sizes[group]))
-        return boost * (own & favourable) / sizes.sum(), b / sizes.sum()
+        accepting = np.where(own, ~favourable, others_weight * sizes[group] / (sizes.sum() - sizes[group]))
+        return positive_weight * (own & favourable) / sizes.sum(), accepting / sizes.sum()
 
     @property
     def _kinds(self) -> Kinds:
-        return Kinds(len(self.needs.sizes))
+        return Kinds(len(self.requirements.sizes))
 
-    def _ladder(self, scores: Floats) -> Ladder:
+    def _ranking(self, scores: Floats) -> Ranking:
         kind = self.intake.kind
-        return Ladder.of(scores, self._kinds.group[kind], self._kinds.favourable[kind])
+        return Ranking.of(scores, self._kinds.group[kind], self._kinds.favourable[kind])
 
-    def _refitted(self, coef: Floats) -> Ladder:
-        return self._ladder(np.concatenate(self.family.rows.gather(Block.scores, coef)))
+    def _ranking_by(self, coef: Floats) -> Ranking:
+        return self._ranking(np.concatenate(self.family.rows.gather(Block.scores, coef)))
 
-    def _repaired(self, candidates: list[Candidate]) -> Repaired:
-        repaired = repair(candidates, self.needs)
-        assert repaired is not None
-        return repaired
+    def _thresholds(self, classifiers: list[GroupRanking]) -> GroupThresholds:
+        found = lower_thresholds(classifiers, self.requirements)
+        assert found is not None
+        return found
 
 
 def for_all(rule: Rule, n_groups: int) -> Rule:
@@ -115,7 +141,7 @@ def for_all(rule: Rule, n_groups: int) -> Rule:
 
 @dataclass(frozen=True, eq=False)
 class CrossTally:
-    """For each group's classifier, the weights of a tally of its decisions on every group."""
+    """The confusion counts of every classifier on every group, shape (classifier, group, label, decision)."""
 
     weights: Floats
 
@@ -126,7 +152,7 @@ class CrossTally:
 
     @property
     def own(self) -> Tally:
-        """The tally when each group is judged by its own classifier."""
+        """The counts when each group gets the decisions of its own classifier."""
         return Tally(self.weights[np.diag_indices(len(self.weights))])
 
     @property
@@ -145,8 +171,8 @@ def shortfalls(preference: str | None, benefits: Floats, baseline: Floats | None
     return np.max(asked, axis=0) - benefits.diagonal()
 
 
-def _lowered(coef: Floats, cuts: Floats | float) -> Floats:
-    return np.concatenate([coef[:-1], coef[-1:] - cuts])
+def _with_thresholds(coef: Floats, thresholds: Floats | float) -> Floats:
+    return np.concatenate([coef[:-1], coef[-1:] - thresholds])
 
 
 def scores_of(intake: Intake, rule: Rule) -> Floats:

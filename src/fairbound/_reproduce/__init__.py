@@ -28,7 +28,7 @@ class Request:
     Attributes:
         out: The folder for results. Finished jobs are kept in it, so that a second run resumes.
         setting: How much of the paper's protocol to run, one of `SETTINGS`.
-        tables: The tables to run on; by default, all that are to be had.
+        tables: The tables to run on; by default, all that are available.
         folder: Where the tables' files are; without one they are downloaded.
         own: The user's own table, to run on in place of the paper's.
         n_jobs: The number of processes, as joblib counts them.

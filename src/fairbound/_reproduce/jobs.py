@@ -1,6 +1,5 @@
 """Running jobs in parallel, keeping each result on disk so that an interrupted run resumes."""
 
-import hashlib
 import json
 import warnings
 from collections.abc import Callable, Iterable
@@ -10,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+import joblib
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbound import __version__
@@ -37,12 +36,12 @@ class Runner:
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         paths = {job: self.path(work, data, job) for job in jobs}
-        results = {job: _recall(path) for job, path in paths.items()}
+        results = {job: _stored_result(path) for job, path in paths.items()}
         waiting = [job for job, result in results.items() if result is None]
         if waiting:
             announce(stage, len(paths) - len(waiting), len(paths))
-            calls = (delayed(_do_quietly)(work, data, job, paths[job]) for job in waiting)
-            finished = Parallel(self.n_jobs, return_as="generator_unordered")(calls)
+            calls = (joblib.delayed(_run_without_progress)(work, data, job, paths[job]) for job in waiting)
+            finished = joblib.Parallel(self.n_jobs, return_as="generator_unordered")(calls)
             for done, (job, result) in enumerate(finished, len(paths) - len(waiting) + 1):
                 results[job] = result
                 announce(stage, done, len(paths))
@@ -51,30 +50,27 @@ class Runner:
     def path(self, work: Callable[..., Any], data: Dataset, job: object) -> Path:
         """The file of a job's result. Other data, settings or releases never share one."""
         identity = repr((__version__, work.__name__, _fingerprint(data), job))
-        return self.folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.json"
+        return self.folder / f"{joblib.hash(identity)}.json"
 
 
 @cache
 def _fingerprint(data: Dataset) -> str:
-    digest = hashlib.sha256()
-    for array in (data.X, data.y, data.sensitive_features):
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+    return str(joblib.hash((data.X, data.y, data.sensitive_features)))
 
 
-def _recall(path: Path) -> Any:
+def _stored_result(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())["result"]
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
 
 
-def _do_quietly(*args: Any) -> Any:
-    """In a fresh context no one listens, so a fit's own steps do not replace the bar of jobs."""
-    return Context().run(_do, *args)
+def _run_without_progress(*args: Any) -> Any:
+    """Run in a fresh context, which has no progress bar, so that a fit's own steps do not replace the bar of jobs."""
+    return Context().run(_run, *args)
 
 
-def _do(work: Callable[[Dataset, Job], Any], data: Dataset, job: Job, path: Path) -> tuple[Job, Any]:
+def _run(work: Callable[[Dataset, Job], Any], data: Dataset, job: Job, path: Path) -> tuple[Job, Any]:
     # Unfair and constant models are what the experiments measure. Their warnings are kept with the result.
     with warnings.catch_warnings(record=True) as caught:
         for category in (ConvergenceWarning, DegenerateModelWarning):

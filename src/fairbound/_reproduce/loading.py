@@ -1,4 +1,4 @@
-"""Getting the tables that an experiment runs on, before any work starts."""
+"""Loading the data sets that an experiment runs on, before any work starts."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,14 +13,14 @@ from fairbound.datasets._dataset import encode
 from fairbound.datasets._preference import TRAINING_SHARE
 from fairbound.datasets._sources import data_folder
 
-_MOST_TRAINING_ROWS = 10_000  # what the paper trains on in its largest tables
-_FEWEST_IN_CELL = 10  # so that every fold is likely to hold each label in each group
+_MAX_TRAINING_ROWS = 10_000  # what the paper trains on in its largest tables
+_MIN_ROWS_PER_GROUP_AND_LABEL = 10  # so that every fold is likely to hold each label in each group
 
 
 def load_tables(
     request: Request, loaders: Mapping[str, Callable[[Path | None], Dataset]]
 ) -> tuple[dict[str, Dataset], list[str]]:
-    """The tables by name, and a note on each that is not to be had. One asked for by name must be."""
+    """The tables by name, and a note on each that is unavailable. One that was asked for by name must load."""
     if request.own is not None:
         return {"own": request.own}, []
     folder = data_folder(request.folder)
@@ -48,10 +48,10 @@ def own_table(name: str, features: pl.DataFrame, favourable: pl.Series, group: p
             "Merge or select rows so that two remain."
         )
     fewest = np.bincount(2 * (group == groups[1]).to_numpy() + favourable.to_numpy(), minlength=4).min()
-    if fewest < _FEWEST_IN_CELL:
+    if fewest < _MIN_ROWS_PER_GROUP_AND_LABEL:
         raise ValueError(
-            f"Cross-validation needs {_FEWEST_IN_CELL} rows of each label in each group, but one has "
+            f"Cross-validation needs {_MIN_ROWS_PER_GROUP_AND_LABEL} rows of each label in each group, but one has "
             f"{fewest}. Give more rows."
         )
-    train_size = min(_MOST_TRAINING_ROWS, round(TRAINING_SHARE * len(group)))
+    train_size = min(_MAX_TRAINING_ROWS, round(TRAINING_SHARE * len(group)))
     return encode(name, features, favourable, group, train_size, credit="")

@@ -1,7 +1,8 @@
-"""Too Relaxed to Be Fair (Lohaus, Perrot and von Luxburg, 2020): SearchFair, its rivals, scores and theory."""
+"""Too Relaxed to Be Fair (Lohaus, Perrot and von Luxburg, 2020): SearchFair, its baselines, relaxations and theory."""
 
+from fairbound._searchfair.base import LANDMARK_SHARE, TwoGroupProblem
 from fairbound._searchfair.estimator import SearchFair, Trial
-from fairbound._searchfair.problem import LANDMARK_SHARE, TwoGroups
+from fairbound._searchfair.model_selection import best_accuracy, best_fair_accuracy, nvp, paper_grid
 from fairbound._searchfair.proxy_lagrangian import ProxyLagrangianClassifier
 from fairbound._searchfair.relaxed import RelaxedClassifier
 from fairbound._searchfair.relaxed_scores import (
@@ -12,5 +13,4 @@ from fairbound._searchfair.relaxed_scores import (
     wu_lower_bound,
     wu_upper_bound,
 )
-from fairbound._searchfair.selection import best_accuracy, best_fair_accuracy, nvp, paper_grid
 from fairbound._searchfair.theory import GoodSimilarity, SeparatorBounds, good_similarity

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fairbound._base import announce
 
-_WIDENINGS = 10  # doublings of the bracket: a thousandfold, so that a gap that never changes sign ends the search
+_MAX_DOUBLINGS = 10  # of the bracket: a thousandfold, so that a gap that never changes sign ends the search
 
 
 def bisect(
@@ -21,11 +21,11 @@ def bisect(
     if first_gap < 0:  # `low` is already too far
         low, high = 0.0, low
     else:
-        for widening in range(_WIDENINGS + 1):
+        for doubling in range(_MAX_DOUBLINGS + 1):
             gap = gap_at(high)
             if gap <= 0:  # even a gap of 0 is no reason to stop here: the far end is often constant
                 break
-            if gap < stop or widening == _WIDENINGS:
+            if gap < stop or doubling == _MAX_DOUBLINGS:
                 return
             low, high = high, 2 * high
     for step in range(steps):

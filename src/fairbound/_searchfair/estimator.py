@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from fairbound._base import check_choice, check_count, check_positive, check_share
 from fairbound._data import Floats
 from fairbound._rates import warn_if_degenerate
+from fairbound._searchfair.base import SimilarityClassifier, TwoGroupProblem
 from fairbound._searchfair.bisection import bisect
-from fairbound._searchfair.problem import SimilarityClassifier, TwoGroups
 from fairbound._solver import LOSSES, Objective, Solution, Term, minimise
 
 _NOTICEABLE_GAP = 0.01  # with a stop_criterion of 0, which is seldom reached, warn at its default instead
@@ -27,7 +27,7 @@ class Trial(NamedTuple):
 class SearchFair(SimilarityClassifier):
     """Algorithm 1 of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, 2020), for two groups.
 
-    It minimises ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex stand-in for the signed gap,
+    It minimises ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex surrogate for the signed gap,
     and bisects lambda on the sign of the true gap. It returns the most accurate model seen with a gap within
     `stop_criterion`. If there is none, it returns the fairest, as in the paper, and warns; `FairClassifier`
     guarantees its bound instead.
@@ -101,23 +101,27 @@ class SearchFair(SimilarityClassifier):
         self.stop_criterion = stop_criterion
         self.max_search_iter = max_search_iter
 
-    def _objective(self, problem: TwoGroups, multiplier: float) -> Objective:
-        """Problem 6 of the paper, up to a constant. A negative multiplier mirrors the bound."""
-        push = multiplier * problem.contrast
-        risk, ridge = problem.mean_loss(self.loss_name), np.full(problem.features.shape[1], self.reg_beta)
-        if self.fairness_regularizer == "linear":
-            return Objective((risk,), ridge, linear=push)
-        if multiplier == 0:
-            return Objective((risk,), ridge)
-        return Objective((risk, Term(self.wu_bound, np.maximum(-push, 0), np.maximum(push, 0))), ridge)
+    def _objective(self, problem: TwoGroupProblem, multiplier: float) -> Objective:
+        """Problem 6 of the paper, ``risk + multiplier * R``, up to a constant.
 
-    def _solve(self, problem: TwoGroups) -> Floats:
+        The linear R is ``mean_+ f - mean_- f``, where the means are over group +1 and group -1. Wu's is
+        ``mean_+ loss(-f) + mean_- loss(f)``, and a negative multiplier exchanges the groups in it.
+        """
+        risk, cost = problem.risk(self.loss_name, self.reg_beta), multiplier * problem.contrast
+        if self.fairness_regularizer == "linear":
+            return Objective(risk.terms, risk.ridge, linear=cost)
+        if multiplier == 0:
+            return risk
+        return Objective((*risk.terms, Term(self.wu_bound, np.maximum(-cost, 0), np.maximum(cost, 0))), risk.ridge)
+
+    def _solve(self, problem: TwoGroupProblem) -> Floats:
         self._check_search()
         rows = problem.rows
         trace: list[Trial] = []
         solutions: list[Solution] = []
 
         def gap_at(multiplier: float) -> float:
+            """Solve at a multiplier, with a warm start from the nearest one so far, and record the trial."""
             nearest = np.argmin([abs(trial.multiplier - multiplier) for trial in trace[::-1]] or [0])
             start = solutions[-1 - nearest] if solutions else None
             solutions.append(minimise(rows, self._objective(problem, multiplier), start))
@@ -147,7 +151,7 @@ class SearchFair(SimilarityClassifier):
         if not 0 <= self.lambda_min <= self.lambda_max:
             raise ValueError(f"lambda_min must be from 0 to lambda_max, but got {self.lambda_min!r}.")
 
-    def _warn(self, problem: TwoGroups, trial: Trial, solution: Solution) -> None:
+    def _warn(self, problem: TwoGroupProblem, trial: Trial, solution: Solution) -> None:
         warn_if_degenerate(problem.tally(solution.coef))
         if abs(trial.gap) > (self.stop_criterion or _NOTICEABLE_GAP):
             message = (

@@ -1,4 +1,4 @@
-"""The paper's "Cotter" baseline."""
+"""The proxy-Lagrangian classifier, which "Too Relaxed to Be Fair" calls "Cotter"."""
 
 import warnings
 from typing import Any
@@ -11,8 +11,8 @@ from fairbound._base import check_count, check_positive, check_share
 from fairbound._data import Floats
 from fairbound._learners import Similarity
 from fairbound._rates import warn_if_degenerate
-from fairbound._searchfair.game import best_ranked, play
-from fairbound._searchfair.problem import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroups
+from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroupProblem
+from fairbound._searchfair.two_player_game import best_ranked, play
 
 _RANK_TOLERANCE = 1e-10  # weaker directions among the landmarks are rounding, which inverting would blow up
 
@@ -20,7 +20,7 @@ _RANK_TOLERANCE = 1e-10  # weaker directions among the landmarks are rounding, w
 class ProxyLagrangianClassifier(SimilarityClassifier):
     """The two-player game of Cotter, Jiang and Sridharan (2019), reduced to one deterministic model.
 
-    The model takes Adam steps on the hinge loss plus hinge stand-ins for the two sides of the constraint; its
+    The model takes Adam steps on the hinge loss plus hinge surrogates for the two sides of the constraint; its
     opponent weights the three by the true violations. Of the models stored on the way, the one whose worse
     rank, by error or by violation, is best is kept. It has an intercept and no regularisation, and does not
     guarantee `tau`: `fit` warns when the training gap is more than 0.05 above it.
@@ -96,7 +96,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         columns = np.linalg.pinv(extended, rtol=_RANK_TOLERANCE).T[:, :-1]
         return similarity.times(X, columns), columns
 
-    def _solve(self, problem: TwoGroups) -> Floats:
+    def _solve(self, problem: TwoGroupProblem) -> Floats:
         check_share("tau", self.tau)
         check_count("max_iter", self.max_iter)
         check_count("batch_size", self.batch_size)
@@ -109,8 +109,8 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
             tau=self.tau,
             steps=self.max_iter,
             batch_size=self.batch_size,
-            model_rate=self.learning_rate,
-            mix_rate=self.multiplier_rate,
+            learning_rate=self.learning_rate,
+            multiplier_rate=self.multiplier_rate,
             rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
         )
         tallies = list(map(problem.tally, weights, intercepts))

@@ -1,4 +1,4 @@
-"""Classifiers that bound a stand-in for the gap, and never look at the gap itself."""
+"""Classifiers that bound a surrogate for the gap, and never look at the gap itself."""
 
 import warnings
 from numbers import Real
@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from fairbound._base import check_choice
 from fairbound._data import Floats
 from fairbound._rates import warn_if_degenerate
-from fairbound._searchfair.linear import solve_linear
-from fairbound._searchfair.problem import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroups
-from fairbound._searchfair.programs import FEASIBLE, solve_convex_concave, solve_wu
-from fairbound._solver import LOSSES, Objective, minimise
+from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroupProblem
+from fairbound._searchfair.cvxpy_programs import FEASIBLE, solve_convex_concave, solve_wu
+from fairbound._searchfair.linear_constraint import solve_linear
+from fairbound._solver import LOSSES, minimise
 
 
 class RelaxedClassifier(SimilarityClassifier):
@@ -81,7 +81,7 @@ class RelaxedClassifier(SimilarityClassifier):
         self.loss_name = loss_name
         self.reg_beta = reg_beta
 
-    def _solve(self, problem: TwoGroups) -> Floats:
+    def _solve(self, problem: TwoGroupProblem) -> Floats:
         check_choice("relaxation", self.relaxation, ("zafar", "donini", "convex_concave", "wu", None))
         check_choice("loss_name", self.loss_name, LOSSES)
         if self.tau_lower is not None and self.relaxation != "wu":
@@ -96,27 +96,26 @@ class RelaxedClassifier(SimilarityClassifier):
         elif self.relaxation == "convex_concave":
             coef, violation = solve_convex_concave(problem, self.loss_name, self.reg_beta, self.tau)
         else:
-            coef, violation = self._solve_natively(problem), 0.0
+            coef, violation = self._solve_without_cvxpy(problem), 0.0
         tally = problem.tally(coef)
         self.feasible_, self.gap_ = bool(violation <= FEASIBLE), problem.signed_gap(tally)
         self.violation_ = 0.0 if self.feasible_ else float(violation)
 
         warn_if_degenerate(tally)
-        if message := self._shortfall(lower):
+        if message := self._warning(lower):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return coef
 
-    def _solve_natively(self, problem: TwoGroups) -> Floats:
-        ridge = np.full(problem.features.shape[1], self.reg_beta)
-        risk = Objective((problem.mean_loss(self.loss_name),), ridge)
+    def _solve_without_cvxpy(self, problem: TwoGroupProblem) -> Floats:
+        risk = problem.risk(self.loss_name, self.reg_beta)
         solution = solve_linear(problem, risk, self.tau) if self.relaxation else minimise(problem.rows, risk)
         if not solution.converged:
             message = f"The solver did not converge. Scale X, or raise reg_beta (now {self.reg_beta:g})."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return solution.coef
 
-    def _shortfall(self, lower: float) -> str | None:
-        """What the user asked for and did not get, if anything."""
+    def _warning(self, lower: float) -> str | None:
+        """The warning to give if the relaxed constraint or the true gap is not within the tolerance."""
         if not self.feasible_ and self.relaxation == "wu":
             return (
                 f"Wu's program is infeasible at tau={self.tau:g} and tau_lower={lower:g}. Both must grow by "

@@ -1,4 +1,4 @@
-"""The stand-ins for the gap that "Too Relaxed to Be Fair" examines, computed from a model's scores.
+"""The surrogates for the gap that "Too Relaxed to Be Fair" examines, computed from a model's scores.
 
 Each is a difference between two groups of the mean of some function of the score. Group +1 is the one whose
 value sorts last. A positive score stands for the label that sorts last, as in scikit-learn.
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
 from fairbound._data import Floats, as_floats, check_aligned, check_length, factorize, single_column, sorted_classes
-from fairbound._searchfair.problem import NOTIONS
+from fairbound._searchfair.base import NOTIONS
 
 
 def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:

@@ -104,8 +104,8 @@ class GoodSimilarity:
         landmarks = math.ceil((1 / room**2 + 3 / delta + spread) / self.tau)
         loss, gap = self.epsilon + excess_loss, self.mu + (self.nu + 2 * delta) / self.smaller_group
         probability = max(0.0, 1 - 2.5 * delta)
-        empty = {"loss": loss >= at_zero, "gap": gap >= 1, "probability": probability == 0}
-        return SeparatorBounds(landmarks, loss, gap, probability, tuple(name for name in empty if empty[name]))
+        vacuous = {"loss": loss >= at_zero, "gap": gap >= 1, "probability": probability == 0}
+        return SeparatorBounds(landmarks, loss, gap, probability, tuple(name for name in vacuous if vacuous[name]))
 
 
 def good_similarity(
@@ -158,7 +158,7 @@ def good_similarity(
     if not np.all((chance >= 0) & (chance <= 1)) or np.count_nonzero(chance) < 2:
         raise ValueError("reasonable must be true/false or a chance from 0 to 1, and pick at least two rows.")
 
-    g = _mean_votes(Similarity(kernel, gamma or 1 / X.shape[1], degree, X[chance > 0]), X, sign, chance)
+    g = _leave_one_out_scores(Similarity(kernel, gamma or 1 / X.shape[1], degree, X[chance > 0]), X, sign, chance)
     return GoodSimilarity(
         epsilon=float(_LOSSES[loss_name](sign * g / margin).mean()),
         mu=float(abs(np.mean(g[plus] >= margin) - np.mean(g[~plus] >= margin))),
@@ -170,7 +170,7 @@ def good_similarity(
     )
 
 
-def _mean_votes(similarity: Similarity, X: Floats, sign: Floats, chance: Floats) -> Floats:
+def _leave_one_out_scores(similarity: Similarity, X: Floats, sign: Floats, chance: Floats) -> Floats:
     """Each row's g(x), from the reasonable points other than itself."""
     points, sums = np.flatnonzero(chance), []
     for rows in row_slices(len(X), len(points)):

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import polars as pl
 
-from fairbound.datasets._sources import UCI, Folder, Source, data_folder
+from fairbound.datasets._sources import UCI, Folder, PublishedFile, data_folder
 
 CREDIT = "Adult: Becker and Kohavi (1996), from 1994 US Census data; UCI Machine Learning Repository, CC BY 4.0."
 
 _BUNDLED = Path(__file__).with_name("adult")
 _FILES = (
-    Source(
+    PublishedFile(
         "adult.data",
         "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
         f"{UCI}/adult/adult.data",
     ),
-    Source(
+    PublishedFile(
         "adult.test",
         "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05",
         f"{UCI}/adult/adult.test",

@@ -11,10 +11,10 @@ from scipy.stats import multivariate_normal
 from fairbound._base import check_choice, check_count
 from fairbound.datasets import _adult
 from fairbound.datasets._dataset import Dataset, encode
-from fairbound.datasets._sources import Folder, Source
+from fairbound.datasets._sources import Folder, PublishedFile
 from fairbound.datasets._too_relaxed import COMPAS_CREDIT, read_compas
 
-STOP_AND_FRISK = Source(
+STOP_AND_FRISK = PublishedFile(
     "sqf_2012_cpw_subset.csv",
     "66c1a003730480b32f024d114d2b2c7a77ad39ccfb784a94bd3cfe621a94f2c8",
     "https://github.com/ececaliskan123/Analysis-of-Stop-and-Frisk-Data-by-NYPD (the 2012 rows of df.rds, as CSV)",

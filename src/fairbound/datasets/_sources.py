@@ -25,7 +25,7 @@ def data_folder(folder: Folder = None) -> Path | None:
 
 
 @dataclass(frozen=True)
-class Source:
+class PublishedFile:
     """A published file. ``sha256`` is of the uncompressed bytes; ``url`` may be only a page to visit."""
 
     file: str

@@ -4,32 +4,32 @@ import polars as pl
 
 from fairbound.datasets import _adult, _communities_columns
 from fairbound.datasets._dataset import Dataset, encode, with_indicators
-from fairbound.datasets._sources import UCI, Folder, Source
+from fairbound.datasets._sources import UCI, Folder, PublishedFile
 
-CELEBA = Source(
+CELEBA = PublishedFile(
     "list_attr_celeba.txt",
     "f0e5da289d5ccf75ffe8811132694922b60f2af59256ed362afa03fefba324d0",
     "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html",
     downloadable=False,
 )
-COMMUNITIES = Source(
+COMMUNITIES = PublishedFile(
     "communities.data",
     "09e0b5c07eae24c1efab19b2edee05e160e7f5743b6f31e31eec3d73624da2ea",
     f"{UCI}/communities/communities.data",
 )
-COMPAS = Source(
+COMPAS = PublishedFile(
     "compas-scores-two-years.csv",
     "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
     "https://raw.githubusercontent.com/propublica/compas-analysis/"
     "bafff5da3f2e45eca6c2d5055faad269defd135a/compas-scores-two-years.csv",
 )
-DUTCH = Source(
+DUTCH = PublishedFile(
     "dutch_census_2001.arff",
     "0e7e3f32668919c239db820f625815e1ea834c71402cdea595e03ef08c8616ef",
     "https://raw.githubusercontent.com/tailequy/fairness_dataset/"
     "abb5a18b822ba56a221c5311082e192e85000b95/Dutch_census/dutch_census_2001.arff",
 )
-GERMAN = Source(
+GERMAN = PublishedFile(
     "german.data",
     "b21f3d81db8071257d5ff1deaeba1fd4303b62712e6fcc9715c7a86202cb5871",
     f"{UCI}/statlog/german/german.data",

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from fairbound._reproduce.jobs import Runner
-from fairbound._reproduce.too_relaxed.fits import NOTIONS, Fit, Model, Split, fit_and_measure
-from fairbound._reproduce.too_relaxed.protocol import Protocol
+from fairbound._reproduce.too_relaxed.fits import NOTIONS, DataSplit, FitJob, ModelSettings, fit_and_measure
+from fairbound._reproduce.too_relaxed.protocol import ComparisonProtocol
 from fairbound._searchfair import LANDMARK_SHARE
 from fairbound.baselines import best_accuracy, best_fair_accuracy, nvp
 from fairbound.datasets import Dataset
@@ -21,20 +21,24 @@ RULES: dict[str, Any] = {rule.__name__: rule for rule in (best_accuracy, nvp, be
 MAIN_RULE = "best_accuracy"
 
 
-class Entry(NamedTuple):
-    """A line of the paper's tables."""
+class Configuration(NamedTuple):
+    """What one line of the paper's tables reports on."""
 
     method: str
     kernel: str
     notion: str
 
 
-def compare(data: Dataset, protocol: Protocol, runner: Runner, methods: Sequence[str] = METHODS) -> pl.DataFrame:
+def compare(
+    data: Dataset, protocol: ComparisonProtocol, runner: Runner, methods: Sequence[str] = METHODS
+) -> pl.DataFrame:
     """One row for each rule, method, kernel, notion and split. The gaps keep their sign."""
     train = min(data.train_size, protocol.train_rows or data.train_size)
     test = min(len(data.y) - train, protocol.test_rows or len(data.y))
     candidates = {
-        Entry(method, kernel, notion): _candidates(Entry(method, kernel, notion), protocol, train, data.X.shape[1])
+        Configuration(method, kernel, notion): _candidates(
+            Configuration(method, kernel, notion), protocol, train, data.X.shape[1]
+        )
         for method in methods
         for kernel in (("none",) if method == "Constant" else ("linear", "rbf"))
         for notion in NOTIONS
@@ -49,30 +53,34 @@ def compare(data: Dataset, protocol: Protocol, runner: Runner, methods: Sequence
     jobs = (job for folds in trials.values() for job in folds)
     validated = runner.run(f"{data.name}: cross-validating", fit_and_measure, data, jobs)
 
-    fits: dict[tuple[str, Entry, int], Fit] = {}
-    for rule, (entry, models) in product(RULES, candidates.items()):
+    fits: dict[tuple[str, Configuration, int], FitJob] = {}
+    for rule, (configuration, models) in product(RULES, candidates.items()):
         for seed in range(protocol.splits if rule == MAIN_RULE else protocol.rule_splits):
             best = 0
             if len(models) > 1:
                 tuned = 0 if protocol.tune_once else seed
-                best = _choose(rule, entry.notion, [[validated[job] for job in trials[m, tuned]] for m in models])
-            fits[rule, entry, seed] = models[best], Split(seed, train, test)
+                best = _choose(
+                    rule, configuration.notion, [[validated[job] for job in trials[m, tuned]] for m in models]
+                )
+            fits[rule, configuration, seed] = models[best], DataSplit(seed, train, test)
     results = runner.run(f"{data.name}: training", fit_and_measure, data, fits.values())
     rows = [
-        {"table": data.name, "rule": rule, **entry._asdict(), "split": seed}
-        | _figures(job[0], entry.notion, results[job])
-        for (rule, entry, seed), job in fits.items()
+        {"table": data.name, "rule": rule, **configuration._asdict(), "split": seed}
+        | _metrics(job[0], configuration.notion, results[job])
+        for (rule, configuration, seed), job in fits.items()
     ]
     return pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"reg_beta": pl.Float64, "gamma": pl.Float64})
 
 
-def _candidates(entry: Entry, protocol: Protocol, train: int, n_features: int) -> list[Model]:
-    method, kernel, notion = entry
+def _candidates(
+    configuration: Configuration, protocol: ComparisonProtocol, train: int, n_features: int
+) -> list[ModelSettings]:
+    method, kernel, notion = configuration
     if method == "Constant":
-        return [Model(method)]
+        return [ModelSettings(method)]
     if method == "FairClassifier":
-        return [Model(method, kernel, notion)]
-    model = Model(method, kernel, notion, landmarks=min(protocol.landmarks, round(LANDMARK_SHARE * train)))
+        return [ModelSettings(method, kernel, notion)]
+    model = ModelSettings(method, kernel, notion, landmarks=min(protocol.landmarks, round(LANDMARK_SHARE * train)))
     betas, widths = protocol.grid(kernel, n_features)
     if method == "Cotter":
         return [replace(model, gamma=gamma, steps=protocol.game_steps) for gamma in widths]
@@ -84,7 +92,7 @@ def _candidates(entry: Entry, protocol: Protocol, train: int, n_features: int) -
     return [replace(model, beta=beta, gamma=gamma) for beta in sorted(betas, reverse=True) for gamma in widths]
 
 
-def _folds(model: Model, seed: int, train: int, protocol: Protocol) -> list[Fit]:
+def _folds(model: ModelSettings, seed: int, train: int, protocol: ComparisonProtocol) -> list[FitJob]:
     """The jobs that cross-validate a candidate."""
     assert model.landmarks is not None
     rows = min(train, protocol.tuning_rows or train)
@@ -95,7 +103,7 @@ def _folds(model: Model, seed: int, train: int, protocol: Protocol) -> list[Fit]
         trial = replace(trial, beta=model.beta * (landmarks / model.landmarks))
     if model.stop_criterion is not None:
         trial = replace(trial, stop_criterion=protocol.stop_criterion)
-    return [(trial, Split(seed, rows, fold=fold, folds=protocol.folds)) for fold in range(protocol.folds)]
+    return [(trial, DataSplit(seed, rows, fold=fold, folds=protocol.folds)) for fold in range(protocol.folds)]
 
 
 def _choose(rule: str, notion: str, results: list[list[dict[str, float]]]) -> int:
@@ -106,7 +114,7 @@ def _choose(rule: str, notion: str, results: list[list[dict[str, float]]]) -> in
         return RULES[rule]({"mean_test_accuracy": 1 - errors.mean(axis=1), "mean_test_gap": gaps.mean(axis=1)})
 
 
-def _figures(model: Model, notion: str, result: dict[str, float]) -> dict[str, float | None]:
+def _metrics(model: ModelSettings, notion: str, result: dict[str, float]) -> dict[str, float | None]:
     return {
         "reg_beta": model.beta,
         "gamma": model.gamma,

@@ -19,7 +19,7 @@ MAX_GAP = 0.01  # FairClassifier's bound: the gap at which SearchFair stops by d
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelSettings:
     """A method and its settings. Those that it does not have are None, so that equal fits are run once."""
 
     method: str
@@ -49,7 +49,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Split:
+class DataSplit:
     """A seeded shuffle's first ``train`` rows, and the ``test`` rows after them.
 
     With ``folds``, the training rows alone are cut again, and one fold of them is the test.
@@ -67,17 +67,17 @@ class Split:
         train = order[: self.train]
         if not self.folds:
             return train, order[self.train :][: self.test]
-        # Dealing the rows out in order of group and label gives every fold its share of each.
+        # Stratified folds: rows are sorted by group and label, and assigned to the folds in turn.
         train = train[np.lexsort((data.y[train], data.sensitive_features[train]))]
         held = np.arange(len(train)) % self.folds == self.fold
         return train[~held], train[held]
 
 
-Fit = tuple[Model, Split]
+FitJob = tuple[ModelSettings, DataSplit]
 
 
-def fit_and_measure(data: Dataset, job: Fit) -> dict[str, float]:
-    """The figures of `measure` on the test rows, and both signed gaps on the training rows."""
+def fit_and_measure(data: Dataset, job: FitJob) -> dict[str, float]:
+    """The metrics of `measure` on the test rows, and both signed gaps on the training rows."""
     model, split = job
     train, test = split.rows(data)
     if model.method == "Constant":
@@ -94,14 +94,14 @@ def fit_and_measure(data: Dataset, job: Fit) -> dict[str, float]:
 
 def measure(data: Dataset, rows: NDArray[np.intp], scores: Floats) -> dict[str, float]:
     """The error, selection rate, signed gaps and linear relaxations of some rows' scores."""
-    figures = {
+    metrics = {
         "error": float(np.mean((scores > 0) != data.y[rows])),
         "selection_rate": float(np.mean(scores > 0)),
     }
     for notion in NOTIONS:
-        figures[notion] = _compare(signed_gap, data, rows, scores, notion)
-        figures[f"relaxed {notion}"] = _compare(linear_relaxation, data, rows, scores, notion)
-    return figures
+        metrics[notion] = _compare(signed_gap, data, rows, scores, notion)
+        metrics[f"relaxed {notion}"] = _compare(linear_relaxation, data, rows, scores, notion)
+    return metrics
 
 
 def _compare(metric: Any, data: Dataset, rows: NDArray[np.intp], scores: Floats, notion: str) -> float:

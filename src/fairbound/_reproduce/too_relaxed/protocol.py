@@ -6,7 +6,7 @@ from fairbound.baselines import paper_grid
 
 
 @dataclass(frozen=True)
-class Protocol:
+class ComparisonProtocol:
     """The defaults are the paper's. A limit of None is no limit.
 
     Attributes:
@@ -54,7 +54,7 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "quick": Protocol(
+    "quick": ComparisonProtocol(
         splits=2,
         rule_splits=2,
         train_rows=1500,
@@ -71,7 +71,7 @@ PROTOCOLS = {
         surface_rows=400,
         surface_points=6,
     ),
-    "trimmed": Protocol(
+    "trimmed": ComparisonProtocol(
         rule_splits=3,
         test_rows=40_000,
         tune_once=True,
@@ -83,5 +83,5 @@ PROTOCOLS = {
         stop_criterion=0.01,
         surface_points=11,
     ),
-    "full": Protocol(),
+    "full": ComparisonProtocol(),
 }

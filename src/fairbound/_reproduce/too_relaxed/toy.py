@@ -35,8 +35,8 @@ def illustrate(out: Path) -> str:
     rows = []
     for name, line in lines.items():
         scores = toy.X @ line[:2] + line[2]
-        figures = [metric(None, scores, sensitive_features=toy.sensitive_features) for metric in _SURFACES.values()]
-        rows.append([name, *(f"{abs(value):.3f}" for value in (*figures[:2], np.mean((scores > 0) != toy.y)))])
+        values = [metric(None, scores, sensitive_features=toy.sensitive_features) for metric in _SURFACES.values()]
+        rows.append([name, *(f"{abs(value):.3f}" for value in (*values[:2], np.mean((scores > 0) != toy.y)))])
     table = markdown_table(["Classifier", "DDP", "LR", "Error"], rows)
     return f"### Toy data (Figures 1 and 2)\n\n{table}\n\n{wu}"
 

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from fairbound._reproduce.output import picture
-from fairbound._reproduce.preference_fits import MESH, Method
+from fairbound._reproduce.preference.fits import MESH, Method
 from fairbound.datasets import Dataset
 
 _COLUMNS = {None: "Unconstrained", "parity": "Parity", "treatment": "Preferred treatment", "impact": "Preferred impact"}

@@ -19,20 +19,20 @@ MESH = np.linspace(-12, 12, 81)
 
 
 @dataclass(frozen=True)
-class Protocol:
+class PreferenceProtocol:
     """How many splits and rows to use, the ramp's candidate penalties, and the dual's candidates for C and splits."""
 
     splits: int
-    most_rows: int | None
+    max_rows: int | None
     betas: tuple[float, ...]
     dual_costs: tuple[float, ...]
     dual_splits: int
 
 
 PROTOCOLS = {
-    "quick": Protocol(1, 1000, (0.001, 0.3, 3), (1,), 1),
-    "trimmed": Protocol(5, None, (0.001, 0.03, 0.3, 3), (1,), 1),
-    "full": Protocol(5, None, (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1, 2, 3, 10), (0.1, 1, 10), 5),
+    "quick": PreferenceProtocol(1, 1000, (0.001, 0.3, 3), (1,), 1),
+    "trimmed": PreferenceProtocol(5, None, (0.001, 0.03, 0.3, 3), (1,), 1),
+    "full": PreferenceProtocol(5, None, (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1, 2, 3, 10), (0.1, 1, 10), 5),
 }
 
 
@@ -43,23 +43,23 @@ class Method(NamedTuple):
     preference: str | None
 
 
-class Job(NamedTuple):
+class PreferenceJob(NamedTuple):
     """One method on one split. ``shape`` is "real", "linear" or "nonlinear"."""
 
     method: Method
     split: int
     shape: str
-    protocol: Protocol
+    protocol: PreferenceProtocol
     supplied: tuple[float, ...] | None = None
 
 
-def split_rows(data: Dataset, split: int, protocol: Protocol) -> list[Any]:
+def split_rows(data: Dataset, split: int, protocol: PreferenceProtocol) -> list[Any]:
     """The positions of the training rows and of the test rows: 70% and 30%."""
-    rows = np.random.default_rng(split).permutation(len(data.y))[: protocol.most_rows]
+    rows = np.random.default_rng(split).permutation(len(data.y))[: protocol.max_rows]
     return np.split(rows, [round(TRAINING_SHARE * len(rows))])
 
 
-def fit_preference(data: Dataset, job: Job) -> dict[str, Any]:
+def fit_preference(data: Dataset, job: PreferenceJob) -> dict[str, Any]:
     """The accuracy and the benefit matrix on the training and the test rows, with the groups in sorted order."""
     train, test = split_rows(data, job.split, job.protocol)
     names = np.unique(data.sensitive_features)
@@ -84,7 +84,7 @@ def fit_preference(data: Dataset, job: Job) -> dict[str, Any]:
     return result
 
 
-def _model(job: Job, X: Any, names: list[Any]) -> FairClassifier | PreferenceClassifier | RampClassifier:
+def _model(job: PreferenceJob, X: Any, names: list[Any]) -> FairClassifier | PreferenceClassifier | RampClassifier:
     (kind, preference), curved = job.method, job.shape == "nonlinear"
     if kind == "ramp" and curved:
         betas = [1 / (2 * cost * len(X)) for cost in job.protocol.dual_costs]

@@ -7,27 +7,30 @@ import numpy as np
 
 from fairbound._base import announce, import_extra
 from fairbound._data import Floats
-from fairbound._searchfair.problem import TwoGroups
+from fairbound._searchfair.base import TwoGroupProblem
 
 FEASIBLE = 1e-6  # an excess this small is the solver's own inexactness, and counts as met
 
-_ROUNDS = 60  # enough for the price to reach its highest, which takes 44
-_FIRST_PRICE, _PRICE_GROWTH, _HIGHEST_PRICE = 0.1, 1.3, 1e4  # cheap at first, so that the tangents can move
-_SETTLED = 1e-5  # a round that changes the objective by less has found its local minimum
-_PLACES = 9  # rows that agree to so many places are one point, parted only by rounding
+_MAX_ITER = 60  # enough for the penalty to reach its maximum, which takes 44
+_FIRST_PENALTY, _PENALTY_GROWTH, _MAX_PENALTY = 0.1, 1.3, 1e4  # low at first, so that the tangents can move
+_TOLERANCE = 1e-5  # an iteration that changes the objective by less has found its local minimum
+_DECIMALS = 9  # rows that agree to so many decimals are one point, and differ only by rounding
 
 
-class _Program:
-    """The coefficients as a CVXPY variable, the penalised risk, and means over each group's compared rows."""
+class _CvxpyProgram:
+    """The coefficients as a CVXPY variable, and the regularised risk.
 
-    def __init__(self, problem: TwoGroups, loss: str, beta: float, purpose: str) -> None:
+    ``plus @ values`` and ``minus @ values`` are the means over the compared rows of group +1 and of group -1.
+    """
+
+    def __init__(self, problem: TwoGroupProblem, loss: str, beta: float, purpose: str) -> None:
         cp = self.cp = import_extra("cvxpy", "baselines", purpose)
         # Similarities can be in the thousands, which an interior-point method handles badly.
-        self._size = np.sqrt(np.mean(problem.features**2, axis=0) + beta)
-        self.features = problem.features / self._size
-        self.coef, self.scores = cp.Variable(len(self._size)), cp.Variable(len(problem.kind))
+        self._scale = np.sqrt(np.mean(problem.features**2, axis=0) + beta)
+        self.features = problem.features / self._scale
+        self.coef, self.scores = cp.Variable(len(self._scale)), cp.Variable(len(problem.kind))
         margins = cp.multiply(problem.sign, self.scores)
-        penalty = beta * cp.sum_squares(self.coef / self._size)
+        penalty = beta * cp.sum_squares(self.coef / self._scale)
         self.risk = cp.mean(_loss(cp, loss, margins)) + penalty
         contrast = problem.contrast[problem.kind]
         self.plus, self.minus = np.maximum(contrast, 0), np.maximum(-contrast, 0)
@@ -45,16 +48,17 @@ class _Program:
 
     @property
     def solution(self) -> Floats:
-        return self.coef.value / self._size
+        return self.coef.value / self._scale
 
 
-def solve_convex_concave(problem: TwoGroups, loss: str, beta: float, tau: float) -> tuple[Floats, float]:
+def solve_convex_concave(problem: TwoGroupProblem, loss: str, beta: float, tau: float) -> tuple[Floats, float]:
     """A local minimum by the penalty convex-concave procedure, and by how much it exceeds ``tau``.
 
-    Each side of the constraint is one group's concave mean of ``min(0, f)`` minus the other's. The first is
-    replaced by its tangent, which can only tighten it, and any excess is paid for at a rising price.
+    The constraint is ``|mean_+ min(0, f) - mean_- min(0, f)| <= tau``, with means over group +1 and group -1. In each
+    of its two sides, the concave term is replaced by its tangent at the last iterate, which can only tighten it. A
+    slack is allowed, at a penalty that grows with each iteration (Lipp and Boyd, 2016).
     """
-    program = _Program(problem, loss, beta, "The convex-concave relaxation")
+    program = _CvxpyProgram(problem, loss, beta, "The convex-concave relaxation")
     cp, scores, plus, minus = program.cp, program.scores, program.plus, program.minus
 
     def excess() -> float:
@@ -63,30 +67,30 @@ def solve_convex_concave(problem: TwoGroups, loss: str, beta: float, tau: float)
     value = program.solve(program.risk, [])
     if excess() > FEASIBLE:
         slack = cp.Variable(nonneg=True)
-        for step in range(_ROUNDS):
-            announce("Convex-concave procedure", step, _ROUNDS)
+        for step in range(_MAX_ITER):
+            announce("Convex-concave procedure", step, _MAX_ITER)
             negative = scores.value < 0
             sides = [
                 (own * negative) @ scores + other @ cp.neg(scores) <= tau + slack
                 for own, other in ((plus, minus), (minus, plus))
             ]
-            price = min(_FIRST_PRICE * _PRICE_GROWTH**step, _HIGHEST_PRICE)
-            previous, value = value, program.solve(program.risk + price * slack, sides)
-            if excess() <= FEASIBLE and abs(value - previous) <= _SETTLED:
+            slack_penalty = min(_FIRST_PENALTY * _PENALTY_GROWTH**step, _MAX_PENALTY)
+            previous, value = value, program.solve(program.risk + slack_penalty * slack, sides)
+            if excess() <= FEASIBLE and abs(value - previous) <= _TOLERANCE:
                 break
     return program.solution, excess()
 
 
-def solve_wu(problem: TwoGroups, loss: str, beta: float, upper: float, lower: float) -> tuple[Floats, float]:
+def solve_wu(problem: TwoGroupProblem, loss: str, beta: float, upper: float, lower: float) -> tuple[Floats, float]:
     """Problem 5 with hinge surrogates, after the least widening of both tolerances that makes it feasible.
 
     Returns the coefficients and that widening. For the hinge, psi is the identity, so a tolerance maps to
     ``tolerance - least gap + least surrogate``. Over all scores on these rows, the two minima are
     ``overlap - 1`` and ``2 overlap - 1``, which gives ``-lower <= gap <= upper`` if the program is feasible.
     """
-    program = _Program(problem, loss, beta, "Wu's relaxation")
+    program = _CvxpyProgram(problem, loss, beta, "Wu's relaxation")
     cp, scores, plus, minus = program.cp, program.scores, program.plus, program.minus
-    pattern = np.unique(program.features.round(_PLACES), axis=0, return_inverse=True)[1].ravel()
+    pattern = np.unique(program.features.round(_DECIMALS), axis=0, return_inverse=True)[1].ravel()
     overlap = np.minimum(np.bincount(pattern, plus), np.bincount(pattern, minus)).sum()
 
     def bounds(widening: Any) -> list[Any]:

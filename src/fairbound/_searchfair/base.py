@@ -25,24 +25,24 @@ from fairbound._data import (
 from fairbound._estimators import BinaryClassifier
 from fairbound._learners import Similarity, check_kernel
 from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, Tally, make_cells
-from fairbound._solver import Term
+from fairbound._solver import Objective, Term
 
 NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
 NOTICEABLE_EXCESS = 0.05  # a baseline never meets its tolerance exactly, so only a gap this far over it is warned of
-LANDMARK_SHARE, MOST_LANDMARKS = 0.7, 1000  # as in the paper's experiments
+LANDMARK_SHARE, MAX_LANDMARKS = 0.7, 1000  # as in the paper's experiments
 
 
 @dataclass(frozen=True)
-class TwoGroups:
+class TwoGroupProblem:
     """A training problem in the paper's terms. Group +1 is the larger of the two group values.
 
     Attributes:
-        features: What the coefficients multiply: the rotated similarities, with no intercept.
-        kind: Each row's kind.
-        cells: The two cells whose rates are compared.
-        contrast: By kind, ``1 / n`` in group +1's cell, ``-1 / n`` in group -1's, else 0, where n is that cell's
-            size. Summed over the accepted rows it gives the signed DDP or DEO, and times the scores, the
-            linear relaxation.
+        features: The similarities in the basis that is solved in, shape (n_rows, n_features). There is no intercept.
+        kind: Each row's group-label code, shape (n_rows,).
+        cells: The two rates that are compared.
+        contrast: By code, shape (4,): ``1 / n`` for the n compared rows of group +1, ``-1 / n`` for those of group -1,
+            and otherwise 0. Its sum over the accepted rows is the signed DDP or DEO, and its product with the scores
+            is the linear relaxation.
     """
 
     features: Floats
@@ -59,13 +59,14 @@ class TwoGroups:
         """Each row's label as +1 or -1."""
         return np.where(self.cells.kinds.favourable[self.kind], 1.0, -1.0)
 
-    def mean_loss(self, loss: str) -> Term:
-        """The empirical risk."""
+    def risk(self, loss: str, beta: float) -> Objective:
+        """The regularised empirical risk, ``mean loss(y f) + beta |coef|^2``."""
         favourable = self.cells.kinds.favourable
-        return Term(loss, favourable / len(self.kind), ~favourable / len(self.kind))
+        mean_loss = Term(loss, favourable / len(self.kind), ~favourable / len(self.kind))
+        return Objective((mean_loss,), np.full(self.features.shape[1], beta))
 
     def tally(self, coef: Floats, intercept: float = 0) -> Tally:
-        """The tally of the hard decisions at these coefficients."""
+        """The confusion counts of the decisions at these coefficients."""
         return Tally.of(self.cells.kinds, self.kind, self.features @ coef > -intercept)
 
     def signed_gap(self, tally: Tally) -> float:
@@ -117,7 +118,7 @@ class SimilarityClassifier(BinaryClassifier):
         chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
         similarity = Similarity(self.kernel, self.gamma or 1 / X.shape[1], self.degree, X[chosen])
         features, rotation = self._features(similarity, X)
-        coef = self._solve(TwoGroups(features, intake.kind, cells, contrast))
+        coef = self._solve(TwoGroupProblem(features, intake.kind, cells, contrast))
         self.classes_, self._similarity, self.coef_ = population.class_array, similarity, rotation @ coef
         return self
 
@@ -166,14 +167,14 @@ class SimilarityClassifier(BinaryClassifier):
         check_positive("reg_beta", self.reg_beta)
         return self.reg_beta
 
-    def _solve(self, problem: TwoGroups) -> Floats:
+    def _solve(self, problem: TwoGroupProblem) -> Floats:
         """The coefficients of ``problem.features``."""
         raise NotImplementedError
 
     def _n_landmarks(self, n_rows: int) -> int:
         points = self.reason_points
         if points is None:
-            return max(1, min(MOST_LANDMARKS, round(LANDMARK_SHARE * n_rows)))
+            return max(1, min(MAX_LANDMARKS, round(LANDMARK_SHARE * n_rows)))
         if isinstance(points, Integral) and points >= 1:
             return min(int(points), n_rows)
         if isinstance(points, Real) and 0 < points <= 1:

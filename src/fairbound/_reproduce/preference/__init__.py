@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from fairbound._preference import shortfalls
-from fairbound._reproduce import Request, preference_figure
+from fairbound._reproduce import Request
 from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.loading import load_tables
 from fairbound._reproduce.output import markdown_table, write_text
-from fairbound._reproduce.preference_fits import PROTOCOLS, Job, Method, Protocol, fit_preference
+from fairbound._reproduce.preference import figure
+from fairbound._reproduce.preference.fits import PROTOCOLS, Method, PreferenceJob, PreferenceProtocol, fit_preference
 from fairbound.datasets import Dataset, load_preference, make_preference
 
 _SYNTHETIC = {"linear": 20_000, "nonlinear": 4000}
@@ -65,7 +66,7 @@ def run(request: Request, runner: Runner) -> list[str]:
         shape = name if name in _SYNTHETIC else "real"
         results = [_fit_all(data, split, shape, protocol, runner) for split, data in enumerate(samples)]
         if shape == "nonlinear":
-            preference_figure.draw(out / "figure-4.png", samples[0], results[0])
+            figure.draw(out / "figure-4.png", samples[0], results[0])
         own = [line for split, each in enumerate(results) for line in _lines(samples[0].name, split, each)]
         table = _tabulate(pl.DataFrame(own), np.unique(samples[0].sensitive_features), _PUBLISHED.get(name, {}))
         parts += [f"### {samples[0].name}", table, samples[0].credit]
@@ -74,14 +75,16 @@ def run(request: Request, runner: Runner) -> list[str]:
     return parts
 
 
-def _fit_all(data: Dataset, split: int, shape: str, protocol: Protocol, runner: Runner) -> dict[Method, Any]:
+def _fit_all(data: Dataset, split: int, shape: str, protocol: PreferenceProtocol, runner: Runner) -> dict[Method, Any]:
     """Every method on one split. Those that are given the ramp's baseline wait for it."""
     with_ramp = shape != "nonlinear" or (split < protocol.dual_splits and find_spec("cvxpy"))
-    jobs = [Job(method, split, shape, protocol) for method in _TITLES if with_ramp or method.kind != "ramp"]
+    jobs = [PreferenceJob(method, split, shape, protocol) for method in _TITLES if with_ramp or method.kind != "ramp"]
     stage = f"{data.name}, split {split + 1}"
     done = runner.run(stage, fit_preference, data, (job for job in jobs if job.method.kind != "supplied"))
     if with_ramp:
-        floors = tuple(row[0] for row in done[Job(_ZERO_COVARIANCE, split, shape, protocol)]["train"]["benefits"])
+        floors = tuple(
+            row[0] for row in done[PreferenceJob(_ZERO_COVARIANCE, split, shape, protocol)]["train"]["benefits"]
+        )
         waiting = (job._replace(supplied=floors) for job in jobs if job.method.kind == "supplied")
         done |= runner.run(stage, fit_preference, data, waiting)
     return {job.method: result for job, result in done.items()}

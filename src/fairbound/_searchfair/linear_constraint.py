@@ -1,0 +1,51 @@
+"""The linear relaxation as a constraint: the difference of the groups' mean scores is at most tau in size."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairbound._searchfair.base import TwoGroupProblem
+from fairbound._solver import Objective, Solution, minimise
+
+_MAX_ITER = 30  # only a cap: the coefficient is put exactly on the boundary afterwards
+_TOLERANCE = 1e-5  # the solver's own default
+_PENALTY, _MIN_TAU = 10, 1e-4  # rho is this over tau^2, so that the penalty at a score of 0 does not swamp the loss
+_NO_CONTRAST = 1e-12  # groups' mean features this close differ only by rounding
+
+
+def solve_linear(problem: TwoGroupProblem, risk: Objective, tau: float) -> Solution:
+    """Minimise ``risk(w)`` subject to ``|normal . w| <= tau``, which the result meets up to rounding.
+
+    ``normal``, shape (n_features,), is the difference of the groups' mean features. A Householder reflection
+    ``I - v v^T`` turns the constraint into ``|scale * w_0| <= tau``, and leaves the ridge penalty as it is. If the
+    unconstrained minimum breaks the constraint, the solution lies on its boundary, ``scale * w_0 = boundary``. The
+    method of multipliers (Nocedal and Wright, 2006, section 17.3) then repeats
+
+        w = argmin risk(w) + rho (scale * w_0 - target)^2,    target += boundary - scale * w_0.
+
+    The square is given to the solver as a larger ridge penalty on w_0, and a term that is linear in the scores.
+    """
+    normal = problem.contrast[problem.kind] @ problem.features
+    if np.linalg.norm(normal) <= _NO_CONTRAST * np.abs(problem.features).max():  # no model can break the constraint
+        return minimise(problem.rows, risk)
+    first = np.eye(1, len(normal))[0]
+    scale = -np.copysign(np.linalg.norm(normal), normal[0])
+    v = normal - scale * first
+    v *= np.sqrt(2) / np.linalg.norm(v)
+    rows = replace(problem, features=problem.features - np.outer(problem.features @ v, v)).rows
+
+    solution = minimise(rows, risk) if tau else Solution(np.zeros(len(normal)))
+    coef = solution.coef
+    if abs(scale * coef[0]) >= tau:
+        boundary = target = np.copysign(tau, scale * coef[0])
+        rho = _PENALTY / max(tau, _MIN_TAU) ** 2
+        ridge = risk.ridge + rho * scale**2 * first
+        for _ in range(_MAX_ITER):
+            augmented = Objective(risk.terms, ridge, linear=-2 * rho * target * problem.contrast)
+            solution = minimise(rows, augmented, solution, _TOLERANCE / (1 + 2 * rho * tau**2))
+            residual = boundary - scale * solution.coef[0]
+            if abs(residual) <= _TOLERANCE:
+                break
+            target += residual
+        coef = np.concatenate([[boundary / scale], solution.coef[1:]])
+    return replace(solution, coef=coef - (v @ coef) * v)

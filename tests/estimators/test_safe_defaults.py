@@ -187,9 +187,15 @@ def test_the_label_among_the_features_is_an_error(container):
 
 @pytest.mark.parametrize(
     "column",
-    [np.append(np.nan, Y[1:]), np.array([["denied", "withdrawn"], ["funded", "booked"]])[Y, np.arange(2000) % 2]],
+    [
+        np.append(np.nan, Y[1:]),
+        np.array([["denied", "withdrawn"], ["funded", "booked"]])[Y, np.arange(2000) % 2],
+        np.array([[3, 4, 7], [1, 2, 5]])[Y, np.arange(2000) % 3],
+        np.append(1 - Y[:4], Y[4:]),
+    ],
+    ids=["a blank cell", "more words", "numeric codes", "a few corrections"],
 )
-def test_so_is_a_copy_with_a_blank_cell_or_with_more_words(column):
+def test_so_is_a_recoding_or_a_near_copy_of_the_label(column):
     with pytest.raises(ValueError, match="'status' is the label"):
         FairClassifier().fit(pd.DataFrame({"x": X[:, 0], "status": column}), Y, sensitive_features=GROUP)
 
@@ -206,6 +212,8 @@ def test_the_label_as_the_group_is_an_error_and_a_decisive_feature_is_not():
     with pytest.raises(ValueError, match="'outcome' repeats the label"):
         FairClassifier().fit(X, Y, sensitive_features={"sex": GROUP, "outcome": WORDS})
     assert FairClassifier(max_gap=1).fit(X, X[:, 1] > 0, sensitive_features=GROUP).score(X, X[:, 1] > 0) > 0.98
+    test_result = np.column_stack([X, Y ^ (np.arange(2000) % 50 == 0)])
+    assert FairClassifier(max_gap=1).fit(test_result, Y, sensitive_features=GROUP).score(test_result, Y) > 0.97
 
 
 @pytest.mark.parametrize("container", CONTAINERS)

@@ -8,6 +8,7 @@ from fairbound._data.columns import (
     as_floats,
     check_length,
     check_weights,
+    cross_tabulate,
     factorize,
     factorize_named,
     name_of,

@@ -1,6 +1,7 @@
 """Columns of any library and any type, turned into integer codes."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -198,3 +199,12 @@ def _is_missing(value: Any) -> bool:
 
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
+
+
+def cross_tabulate(shape: tuple[int, ...], codes: Sequence[Any], weight: Any = None) -> NDArray[np.float64]:
+    """The number of rows, or their weight, for each combination of codes. There is one array of codes for each axis."""
+    cell = codes[0]
+    for size, code in zip(shape[1:], codes[1:], strict=True):
+        cell = cell if size == 1 else cell * size + code
+    sums = np.bincount(np.ravel(cell), None if weight is None else np.ravel(weight), math.prod(shape))
+    return sums.astype(float, copy=False).reshape(shape)

@@ -4,6 +4,7 @@ A few rows rule out nearly every column, so the check costs next to nothing.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -12,11 +13,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound._data.blocks import Floats, dense
-from fairbound._data.columns import factorize
+from fairbound._data.columns import cross_tabulate, factorize
 from fairbound._data.frames import as_frame, as_numbers, columns_of, is_matrix, native, take
+from fairbound._data.groups import FEW_VALUES
 
 FEWEST_ROWS = 15  # for each label, group or value on average; with fewer, a feature could match by chance
 _FIRST_LOOK = 64  # rows on which every column is tried
+_NEAR = 0.01  # a copy of the label may differ from it in this share of the rarer label's rows, as after corrections
+_NEAR_AT_FIRST_LOOK = 0.1  # the same among so few rows, with room for chance
 _MOST_SPARSE = 200  # the fullest columns of a sparse matrix; a copy of a label or a group is seldom nearly empty
 _MOST_TRIED = 50  # columns that are then tried on all the rows
 
@@ -26,8 +30,9 @@ Mask = NDArray[np.bool_]
 class Copies(NamedTuple):
     """The names of such features. None means that the rows were too few to tell.
 
-    A copy of the label has one value for each label, or is text whose every value has one label. A copy of a sensitive
-    column has one value for each group, or has one group for each of its values or bands.
+    A copy of the label is text or a numeric code, such as a loan's status, each of whose values has one label in
+    nearly every row. A copy of a sensitive column has one value for each group, or has one group for each of its values
+    or bands. A measurement that separates the labels is no copy, because an honest feature can do that too.
     """
 
     of_label: tuple[str, ...] | None = None
@@ -57,24 +62,45 @@ class Copies(NamedTuple):
 def _copies(X: Any, codes: NDArray[np.intp], *, of_label: bool) -> tuple[str, ...]:
     example = np.zeros(codes.max() + 2, np.intp)
     example[codes] = np.arange(len(codes))  # a row of each code, so that a rare one is looked at too
-    rows = np.union1d(example, np.linspace(0, len(codes) - 1, _FIRST_LOOK).astype(np.intp))
+    parts = [np.flatnonzero(codes == code) for code in (0, 1)] if of_label else [np.arange(len(codes))]
+    spaced = (own[np.linspace(0, len(own) - 1, _FIRST_LOOK // len(parts)).astype(np.intp)] for own in parts)
+    rows = np.unique(np.concatenate([example, *spaced]))
     sample, frame = take(X, rows), as_frame(X)
     tried = np.arange(X.shape[1])
     if sparse.issparse(X):
         columns, filled = np.unique(sample.indices, return_counts=True)
         tried = np.sort(columns[np.argsort(-filled, kind="stable")[:_MOST_SPARSE]])
         sample = sample[:, tried]
+    at_first, at_last = (
+        (partial(_repeat_label, near=_NEAR_AT_FIRST_LOOK), partial(_repeat_label, near=_NEAR))
+        if of_label
+        else (_repeat_groups, _repeat_groups)
+    )
     names = []
-    for at in tried[_related(sample, codes[rows], of_label, least_rows=2)][:_MOST_TRIED].tolist():
-        if _related(X[:, [at]] if frame is None else frame[:, [at]].to_native(), codes, of_label, FEWEST_ROWS).all():
+    for at in tried[at_first(sample, codes[rows], least_rows=2)][:_MOST_TRIED].tolist():
+        if at_last(X[:, [at]] if frame is None else frame[:, [at]].to_native(), codes, FEWEST_ROWS).all():
             names.append(f"x{at}" if frame is None else str(frame.columns[at]))
     return tuple(names)
 
 
-def _related(X: Any, codes: NDArray[np.intp], of_label: bool, least_rows: int) -> Mask:
-    """Which columns are copies of the label, or else of a sensitive column, as `Copies` defines them."""
+def _repeat_label(X: Any, label: NDArray[np.intp], least_rows: int, near: float) -> Mask:
+    """Which columns are copies of the label: guessing it from their value leaves only a ``near`` share of the errors."""
     values, kinds = _as_matrix(X)
-    by_value, by_band = (kinds == "text") | (not of_label), (kinds == "number") & (not of_label)
+    values, label = values[label >= 0], label[label >= 0]
+    order = np.argsort(values, axis=0)  # blank cells come last
+    values = np.take_along_axis(values, order, 0)
+    rank = np.cumsum(np.diff(values, axis=0, prepend=-np.inf) > 0, axis=0)
+    shape = rank.max() + 1, len(kinds), 2
+    table = cross_tabulate(shape, (rank, np.arange(len(kinds)), label[order]), ~np.isnan(values))
+    n_values, by_label = rank[-1], table.sum(axis=0)
+    is_code = (kinds == "text") | (n_values <= FEW_VALUES)
+    enough = (by_label.min(axis=1) >= least_rows) & (least_rows * n_values <= by_label.sum(axis=1))
+    return is_code & enough & (table.min(axis=2).sum(axis=0) <= near * by_label.min(axis=1))
+
+
+def _repeat_groups(X: Any, codes: NDArray[np.intp], least_rows: int) -> Mask:
+    """Which columns are copies of a sensitive column, as `Copies` defines them."""
+    values, kinds = _as_matrix(X)
     order = np.argsort(codes, kind="stable")
     values, codes = values[order][codes[order] >= 0], codes[order][codes[order] >= 0]
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
@@ -85,8 +111,8 @@ def _related(X: Any, codes: NDArray[np.intp], of_label: bool, least_rows: int) -
     n_values = np.count_nonzero(steps > 0, axis=0) + 1
     one_code_each = ~(changes & (steps == 0)).any(axis=0)
     related = ~(lowest < highest).any(axis=0)
-    related |= by_value & one_code_each & (least_rows * n_values <= n_rows)
-    related |= by_band & one_code_each & (np.count_nonzero(changes & (steps > 0), axis=0) < n_codes)
+    related |= one_code_each & (least_rows * n_values <= n_rows)
+    related |= (kinds == "number") & one_code_each & (np.count_nonzero(changes & (steps > 0), axis=0) < n_codes)
     return related & (n_values > 1) & (n_codes > 1) & (least_rows * n_codes <= n_rows)
 
 

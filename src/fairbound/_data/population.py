@@ -215,8 +215,8 @@ class Population:
             )
         if found.copies.of_label:
             raise ValueError(
-                f"The feature {listing(found.copies.of_label)} is the label itself, or a recoding of it, so a model "
-                "would only repeat it. "
+                f"The feature {listing(found.copies.of_label)} is the label itself, or a recoding or a near copy of it, so "
+                "a model would only repeat it. "
                 "Drop it from the features (--drop)."
             )
         wanted = conventional_favourable(classes) if pos_label is None else pos_label

@@ -100,7 +100,7 @@ def test_a_crossing_that_is_not_bounded_is_shown():
     first, second = np.indices((2, 2, 1000))[:2].reshape(2, -1)
     y = np.tile(np.arange(1000), 4) < np.where(first == second, 650, 350)
     rows = {"sensitive_features": {"first": first, "second": second}}
-    X = (10.0 * y + np.arange(4000) % 2)[:, None]
+    X = (10.0 * y + np.arange(4000) % 100 / 100)[:, None]
     model = FairClassifier(max_gap=0.1, crossed=False).fit(X, y, **rows)
     summary = report(model)
     for result in (audit(None, y, max_gap=0.1, crossed=False, **rows), summary):

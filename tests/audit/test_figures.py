@@ -4,8 +4,7 @@ import datetime
 import json
 import subprocess
 import sys
-from functools import reduce
-from operator import add
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,6 @@ from helpers import CONDITIONS, base_data, recount
 from scipy import stats
 
 from fairbound import audit
-from fairbound._audit.counting import count_rows
-from fairbound._audit.result import AuditResult
-from fairbound._audit.settings import Settings
-from fairbound._audit.summary import summarise
-from fairbound._rates import Criterion
-from fairbound._rates.bound import Bound
 
 DECISIONS = np.repeat([1, 0, 1, 0], [60, 40, 18, 22])
 GROUPS = np.repeat(["a", "b"], [100, 40])
@@ -158,18 +151,16 @@ def test_the_counts_of_blocks_add_up_to_the_audit_of_all_the_rows():
     y, decisions, columns = people(500)
     order = np.lexsort((y, columns["age"], decisions))  # so that blocks lack groups and labels
     weight = 1.0 + (np.arange(500) >= 250)
-    parts = [order[:0], *np.split(order, 10)]
-    settings = Settings(Criterion("equalized_odds", Bound(0.1)))
-    blocks = [count_rows(settings, y[at], decisions[at], columns.iloc[at], weight[at]) for at in parts]
-    whole = audit(
-        y,
-        decisions,
-        sensitive_features=columns,
-        constraint="equalized_odds",
-        max_gap=0.1,
-        sample_weight=weight,
-    )
-    assert AuditResult(summarise(reduce(add, blocks), settings)).to_dict() == whole.to_dict()
+    lazy = partial(pytest.importorskip("dask.array").from_array, chunks=50)
+    groups = {name: columns[name].to_numpy(str)[order] for name in columns}
+
+    def audited(y, decisions, columns, weight):
+        bound = {"constraint": "equalized_odds", "max_gap": 0.1}
+        return audit(y, decisions, sensitive_features=columns, sample_weight=weight, **bound).to_dict()
+
+    y, decisions, weight = y[order], decisions[order], weight[order]
+    blocks = lazy(y), lazy(decisions), groups, lazy(weight)
+    assert audited(*blocks) == audited(y, decisions, groups, weight)
 
 
 def test_a_crossing_too_large_to_show_is_left_out_when_the_verdict_is_not_about_it():

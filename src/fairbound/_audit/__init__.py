@@ -1,12 +1,12 @@
 """Audits: counts, figures and the verdict. Nothing here imports scikit-learn."""
 
 from fairbound._audit.auditing import audit, audit_rows
-from fairbound._audit.counting import Audited, count_rows
+from fairbound._audit.counting import count_rows
 from fairbound._audit.counts import Counts
 from fairbound._audit.figures import ComparisonFigures, Figures, whole
-from fairbound._audit.layers import in_order, layers_of
+from fairbound._audit.inputs import Audited
 from fairbound._audit.measuring import group_tail, measure
-from fairbound._audit.naming import Naming
+from fairbound._audit.naming import Naming, in_order
 from fairbound._audit.performance import Band, auc_of, calibration_of
 from fairbound._audit.proxies import (
     ASSUME,

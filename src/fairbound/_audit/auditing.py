@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
 from typing import Any
 
-from fairbound._audit.counting import Audited, all_scores, count_rows, without_labels
-from fairbound._audit.counts import Counts
+from fairbound._audit.counting import all_scores, count_blocks
 from fairbound._audit.cutoffs import joined
+from fairbound._audit.inputs import Audited, code_rows, without_labels
 from fairbound._audit.missing import allowing_for_missing_labels, allowing_for_unknown_groups
 from fairbound._audit.naming import Naming
 from fairbound._audit.result import AuditResult
@@ -139,11 +137,12 @@ def audit(
 def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
     """Count each block of the rows where it is, and judge the sum."""
     blocks = over_rows(Audited, rows._asdict())
+    coded = blocks.map(code_rows, settings)
     if settings.threshold == "median":
-        settings = replace(settings, median=blocks.fold(joined, all_scores).median)
+        settings = replace(settings, median=coded.fold(joined, all_scores).median)
 
     def summary_with(own: Settings) -> Summary:
-        return summarise(blocks.fold(partial(reduce, add), _count, own), own)
+        return summarise(count_blocks(coded, own), own)
 
     summary = summary_with(settings)
     if settings.pos_label is None and settings.task != "multiclass":
@@ -155,11 +154,9 @@ def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
     if summary.verdict and summary.counts.left_out and rows.y_true is not None:
         criterion = replace(settings.criterion, constraint="demographic_parity")
         unlabelled = replace(settings, criterion=criterion)
-        everyone = summarise(blocks.map(without_labels).fold(partial(reduce, add), _count, unlabelled), unlabelled)
+        everyone = summarise(
+            count_blocks(blocks.map(without_labels).map(code_rows, unlabelled), unlabelled), unlabelled
+        )
         if everyone.counts.n_rows > summary.counts.n_rows:
             summary = allowing_for_missing_labels(summary, everyone)
     return AuditResult(allowing_for_unknown_groups(summary))
-
-
-def _count(rows: Audited, settings: Settings) -> Counts:
-    return count_rows(settings, *rows)

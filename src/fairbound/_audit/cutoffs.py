@@ -15,8 +15,8 @@ from scipy.special import gammainccinv
 
 from fairbound._audit.counts import Counts
 from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share, whole
-from fairbound._audit.layers import in_order
 from fairbound._audit.measuring import compared_among, group_tail, shown_views, worst_of
+from fairbound._audit.naming import in_order
 from fairbound._audit.scores import NO_SCORES, Curve, Scores, quantiles
 from fairbound._audit.settings import Settings
 from fairbound._data import Floats, Groups

@@ -10,9 +10,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from fairbound._audit import phrases
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import Counts, Layers
 from fairbound._audit.figures import Figures
-from fairbound._audit.layers import Layers
 from fairbound._audit.proxies import troubles
 from fairbound._audit.scores import MOST_RANKED, NO_SCORES, Moments
 from fairbound._audit.settings import Settings
@@ -44,7 +43,7 @@ def doubts(
     else:
         yield from _all_alike(counts, settings, layers)
         yield from _sides_unclear(counts, settings)
-    if moments := counts.evidence:
+    if moments := counts.moments:
         yield from (Doubt(text, True) for text in troubles(moments, settings.criterion.cells(counts.groups)))
     yield from map(Doubt, _of_strata(within))
     yield from map(Doubt, _tiny(figures, settings, counts))

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairbound._audit.layers import layers_of
 from fairbound._audit.summary import Summary
 from fairbound._audit.verdict import judge
 from fairbound._rates import Tally, share_of
@@ -26,7 +25,7 @@ def allowing_for_unknown_groups(summary: Summary) -> Summary:
         return summary
     if counts.moments or settings.task == "regression":
         return summary
-    layers = layers_of(counts, several=settings.task == "multiclass").values()
+    layers = counts.layers.values()
     for columns in (each for each in settings.criterion.views(counts.groups) if len(each) == 1):
         known, places = counts.groups.project(columns)
         cells, tally = settings.criterion.cells(known), counts.rows.regrouped(places, len(known))

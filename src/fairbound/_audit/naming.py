@@ -4,8 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from fairbound._audit.counts import Counts, Values
 from fairbound._base import check_choice, listing
+from fairbound._data import Groups
+from fairbound._render import reading_order
 
 SEVERAL, NONE = "two or more", "none of these"
 _MARKS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
@@ -67,6 +71,13 @@ class Naming:
         if len(columns) > 1:
             raise ValueError(f"With several sensitive columns, give group_labels by column: {listing(columns)}.")
         return {columns[0]: self.labels}
+
+
+def in_order(groups: Groups, columns: tuple[str, ...]) -> tuple[Groups, Any]:
+    """The known groups of some columns in reading order, and where each of the groups falls among them, or -1."""
+    known, places = groups.project(columns)
+    order = sorted(range(len(known)), key=lambda at: [*map(reading_order, known.values[at])])
+    return known.only(order), np.append(np.argsort(order), -1).astype(np.intp)[places]
 
 
 def marked_group(row: dict[str, Any]) -> str | None:

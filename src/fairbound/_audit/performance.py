@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import Counts, Layers
 from fairbound._audit.cutoffs import scores_of
 from fairbound._audit.figures import whole
-from fairbound._audit.layers import Layers, in_order
 from fairbound._audit.measuring import group_tail, shown_views
+from fairbound._audit.naming import in_order
 from fairbound._audit.scores import Curve, Moments, quantiles
 from fairbound._audit.settings import Settings
 from fairbound._data import Floats, Groups

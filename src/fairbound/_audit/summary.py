@@ -9,12 +9,10 @@ import numpy as np
 import scipy
 
 from fairbound import __version__
-from fairbound._audit.counting import favourable_label
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import Counts, Layers
 from fairbound._audit.cutoffs import Curves, measure_cutoffs
 from fairbound._audit.doubts import doubts
 from fairbound._audit.figures import Figures
-from fairbound._audit.layers import Layers, layers_of
 from fairbound._audit.measuring import measure
 from fairbound._audit.performance import Performance, performance
 from fairbound._audit.settings import Settings
@@ -86,10 +84,9 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     _check(counts, settings)
     groups, confidence = counts.groups, settings.confidence
     settings = replace(settings, criterion=settings.criterion.resolve(groups, counts.rows.by_group))
-    criterion, bound, several = settings.criterion, settings.bound, settings.task == "multiclass"
-    favourable = None if several else favourable_label(counts, settings.pos_label)
+    criterion, bound = settings.criterion, settings.bound
     reference = chosen_values(groups, settings.reference, "reference")
-    cells, layers = criterion.cells(groups), layers_of(counts, several=several)
+    cells, layers = criterion.cells(groups), counts.layers
 
     def measured(own: Layers | None, confidence: float | None = confidence) -> Figures:
         return measure(
@@ -119,7 +116,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     return Summary(
         settings=settings,
         counts=counts,
-        favourable=favourable,
+        favourable=counts.favourable,
         figures=figures,
         pooled=measured({name: replace(own, strata=None) for name, own in layers.items()}) if within else None,
         regression=measured({None: counts.counted.assuming("regression")}, None) if counts.moments else None,
@@ -140,8 +137,6 @@ def _check(counts: Counts, settings: Settings) -> None:
     if not counts.rows.total:
         why = listing(dict.fromkeys(reason for reason, _ in counts.left_out), most=4)
         raise ValueError(f"There are no rows to audit.{f' All were left out: {why}.' * bool(why)}")
-    if not counts.weights.total:
-        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
     if counts.moments and counts.unknown.total == counts.rows.total:
         raise ValueError("The group probabilities are blank, so the group is unknown in every row. Check the columns.")
     if counts.labels is None and settings.criterion.needs_labels:
@@ -164,7 +159,7 @@ def _hash(counts: Counts, layers: Layers) -> str:
     tables = np.concatenate(
         [layer.strata.weights if layer.strata else layer.tally.weights[:, None] for layer in layers.values()], axis=1
     )
-    if moments := counts.evidence:
+    if moments := counts.moments:
         tables = moments.products[:, np.argsort(counts.groups.names)].astype("f4")  # sums of fractions round by order
     lines = [
         ascii((name, [f"{weight:.12g}" for weight in own.flat]))

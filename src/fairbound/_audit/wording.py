@@ -29,7 +29,7 @@ def describe(summary: Summary, source: Source) -> Document:
     """The verdict, what would settle it, each column's groups, and the method."""
     settings = summary.settings
     sections = [_shortfalls(summary)] if summary.shortfalls else []
-    if (moments := summary.counts.evidence) and summary.regression and summary.weighted_counts:
+    if (moments := summary.counts.moments) and summary.regression and summary.weighted_counts:
         cells = settings.criterion.cells(summary.counts.groups)
         sections.append(estimates_section(moments, cells, summary.regression, summary.weighted_counts, settings.bound))
     sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]

@@ -141,7 +141,7 @@ def compare_rows(
     def counted(chosen: Mask) -> Counts:
         y_true, y_pred = np.zeros((2, n_rows), np.int8)
         y_true[kept], y_pred[kept] = good, chosen
-        return count_rows(Settings(assume=settings.assume), *rows._replace(y_true=y_true, y_pred=y_pred))
+        return count_rows(rows._replace(y_true=y_true, y_pred=y_pred), Settings(assume=settings.assume))
 
     counts = {name: (counted(own), counted(own & first)) for name, own in decided.items()}
     vacuous = replace(settings, criterion=settings.criterion.updated(max_gap=1), pos_label=None, presumed_missing={})

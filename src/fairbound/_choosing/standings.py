@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairbound._audit import Counts, Summary, in_order, layers_of, whole
+from fairbound._audit import Counts, Summary, in_order, whole
 from fairbound._choosing.contenders import Contender, Mask
 from fairbound._choosing.paired import Change, Paired, auc_change
 from fairbound._choosing.ranking import bad_rate
@@ -92,7 +92,7 @@ def standing(own: Entry, first: Entry, good: Mask, tail: float | None) -> Standi
     changes: dict[str, Change] = {}
     by_group: dict[object, tuple[Change, Change]] = {}
     if own is not first:
-        layers = [layers_of(each, several=False)[None] for each in (first.audit.counts, counts, own.both)]
+        layers = [each.counted for each in (first.audit.counts, counts, own.both)]
         # Paired intervals for estimated groups rest on the estimator's assumption.
         of_groups = None if counts.moments and not counts.moments.assume else tail
         paired, shared = Paired.of(cells, *layers), of_groups and of_groups / len(cells)

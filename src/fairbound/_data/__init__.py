@@ -1,7 +1,19 @@
 """Taking in frames, labels, groups and weights, in memory or on Dask, once for every entry point."""
 
 from fairbound._data.alignment import check_aligned
-from fairbound._data.blocks import Block, Blocks, Floats, add, dense, in_memory, itself, row_slices, stacked
+from fairbound._data.blocks import (
+    NO_DETAILS,
+    Block,
+    Blocks,
+    Details,
+    Floats,
+    add,
+    dense,
+    in_memory,
+    itself,
+    row_slices,
+    stacked,
+)
 from fairbound._data.chosen_groups import chosen_values, control_of
 from fairbound._data.columns import (
     Coded,
@@ -50,9 +62,10 @@ from fairbound._data.labels import (
     words_of,
 )
 from fairbound._data.partitions import over_rows
-from fairbound._data.population import Given, Population
+from fairbound._data.population import Population
 from fairbound._data.sample import representative
 from fairbound._data.schema import Schema, only_columns
 from fairbound._data.sorts import Means, Sorts, renumbered
 from fairbound._data.spelling import trimmed
 from fairbound._data.spread import is_dask, refuse_dask
+from fairbound._data.survey import EVERYONE, Given, Survey, Surveyed, merge_surveys, survey_rows

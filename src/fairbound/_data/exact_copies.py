@@ -84,7 +84,7 @@ def _copies(X: Any, codes: NDArray[np.intp], *, of_label: bool) -> tuple[str, ..
 
 
 def _repeat_label(X: Any, label: NDArray[np.intp], least_rows: int, near: float) -> Mask:
-    """Which columns are copies of the label: guessing it from their value leaves only a ``near`` share of the errors."""
+    """Which columns are copies of the label: their value removes all but a ``near`` share of the errors in it."""
     values, kinds = _as_matrix(X)
     values, label = values[label >= 0], label[label >= 0]
     order = np.argsort(values, axis=0)  # blank cells come last

@@ -1,5 +1,6 @@
 """From the arguments of ``fit`` and ``predict`` to checked blocks of rows."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -15,9 +16,10 @@ from fairbound._data.columns import check_weights
 from fairbound._data.exact_copies import Copies
 from fairbound._data.frames import block_slices, n_rows, take, take_rows
 from fairbound._data.partitions import is_spread, lazily, over_rows, stand_in
-from fairbound._data.population import Given, Population, Survey, Surveyed, merge_surveys, survey
+from fairbound._data.population import Population
 from fairbound._data.schema import Schema, as_table
 from fairbound._data.spread import is_dask, refuse_dask
+from fairbound._data.survey import Given, Survey, Surveyed, merge_surveys, survey_rows
 
 _OUTSIDE = "An outside estimator"
 
@@ -152,10 +154,27 @@ def _open(schema: Schema, *arguments: Any) -> _Opened:
     weight = check_weights(given.sample_weight, n_rows(X))
     kept = None if weight.all() else np.flatnonzero(weight)
     given = given._replace(sensitive_features=schema.groups(given.X, given.sensitive_features))
-    surveyed = survey(given, n_rows(X), kept)
+    _check_given(given)
+    surveyed = survey_rows(given, n_rows(X))
     if kept is None:
         return _Opened(schema, X, surveyed, weight, None)
-    return _Opened(schema, take(X, kept), surveyed, weight[kept], kept, len(weight) - len(kept))
+    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept, len(weight) - len(kept))
+
+
+def _check_given(given: Given) -> None:
+    """Training needs the labels and the groups. The first two messages are those that scikit-learn expects."""
+    if given.y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None. Give each row's true label.")
+    if getattr(given.y, "shape", ())[1:] == (1,):
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if given.sensitive_features is None and given.group_probabilities is None:
+        raise ValueError(
+            "fit needs each row's group: pass sensitive_features. In a Pipeline, pass it as "
+            "<step name>__sensitive_features, or bare after sklearn.set_config(enable_metadata_routing=True)."
+        )
 
 
 def _findings(opened: _Opened) -> tuple[Schema, Survey, int]:

@@ -16,28 +16,30 @@ class Kinds:
     """The kinds of so many groups. Index `group` or `favourable` by rows' kinds to get the rows' own.
 
     ``strata`` names the strata that the rows' details number, if they have any. ``assume`` is the user's setting of
-    that name, for groups that are only estimated.
+    that name, for groups that are only estimated. Label 0 is unfavourable and label 1 is favourable. A monitor
+    has a third, for outcomes that are not known yet.
     """
 
     n_groups: int
     strata: tuple[str, ...] = ()
     assume: str | None = None
+    n_labels: int = 2
 
     def __len__(self) -> int:
-        return 2 * self.n_groups
+        return self.n_labels * self.n_groups
 
-    def of(self, group: NDArray[np.intp], favourable: Any) -> NDArray[np.intp]:
+    def of(self, group: NDArray[np.intp], label: Any) -> NDArray[np.intp]:
         """The kinds of rows with these groups and labels."""
-        return 2 * group + favourable
+        return self.n_labels * group + label
 
     @property
     def group(self) -> NDArray[np.intp]:
-        return np.arange(len(self)) // 2
+        return np.arange(len(self)) // self.n_labels
 
     @property
     def favourable(self) -> NDArray[np.bool_]:
-        return np.arange(len(self)) % 2 == 1
+        return np.arange(len(self)) % self.n_labels == 1
 
     def by_group(self, values: NDArray[Any]) -> NDArray[Any]:
         """A table by kind as one by group and then label, the unfavourable first."""
-        return values.reshape(self.n_groups, 2, *values.shape[1:])
+        return values.reshape(self.n_groups, self.n_labels, *values.shape[1:])

@@ -1,13 +1,7 @@
-"""The labels and groups of training rows, checked and reduced to one small integer per row.
+"""The labels and groups of training rows, checked and reduced to one small integer per row."""
 
-A table in many blocks is coded block by block (`survey`), the small results are merged (`merge_surveys`), and
-each block is then renumbered (`Population.code`).
-"""
-
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,154 +9,13 @@ from numpy.typing import NDArray
 from fairbound._base import check_choice, listing
 from fairbound._data.blocks import Details, Floats
 from fairbound._data.columns import (
-    Coded,
-    as_floats,
-    check_length,
-    factorize,
-    factorize_named,
     refuse_missing,
-    single_column,
 )
-from fairbound._data.exact_copies import FEWEST_ROWS, Copies
-from fairbound._data.groups import HOPELESS, MAX_GROUPS, Groups, check_groups, check_strata, code_groups, merge_groups
+from fairbound._data.exact_copies import FEWEST_ROWS
+from fairbound._data.groups import MAX_GROUPS, Groups, check_groups, merge_groups
 from fairbound._data.kinds import Kinds
 from fairbound._data.labels import conventional_favourable, sorted_classes
-from fairbound._data.probabilities import code_probabilities
-
-
-class Given(NamedTuple):
-    """The user's arguments, or one block of them, as they came."""
-
-    X: Any
-    y: Any
-    sensitive_features: Any = None
-    sample_weight: Any = None
-    gain: Any = None
-    strata: Any = None
-    group_probabilities: Any = None
-
-    @classmethod
-    def of(cls, rows: Any, name: str, most: int = 4) -> "Given":
-        """Further rows: the first of these arguments in order, or any of them by name."""
-        if isinstance(rows, dict) and {"X", "y"} <= rows.keys() <= set(cls._fields):
-            return cls(**rows)
-        if not isinstance(rows, tuple | list) or not 2 <= len(rows) <= most:
-            raise ValueError(
-                f"Give {name} as (X, y, sensitive_features), as (X, y) with sensitive_columns, or as a dict of "
-                "fit's arguments."
-            )
-        return cls(*rows)
-
-
-class Survey(NamedTuple):
-    """What one block holds: its labels, groups and strata, how many rows lack one, and if its groups are estimated.
-
-    Of training rows, ``copies`` names the features that repeat the label or the groups.
-    """
-
-    labels: list[Any]
-    groups: Groups
-    missing_labels: int
-    missing_groups: int
-    strata: Groups | None
-    estimated: bool
-    copies: Copies = Copies()
-
-
-def merge_surveys(surveys: Sequence[Survey]) -> Survey:
-    """The survey of consecutive blocks, as if they were one."""
-    labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
-    if len(labels) > HOPELESS:
-        sorted_classes(labels)
-    missing = sum(each.missing_labels for each in surveys), sum(each.missing_groups for each in surveys)
-    strata = [each.strata for each in surveys if each.strata is not None]
-    merged = merge_groups(strata) if strata else None
-    check_strata(len(merged or ()))
-    copies = Copies.common([each.copies for each in surveys])
-    return Survey(labels, merge_groups(each.groups for each in surveys), *missing, merged, surveys[0].estimated, copies)
-
-
-class Surveyed(NamedTuple):
-    """A block's survey, and each row's position in its labels, groups and strata.
-
-    A row whose group is only estimated stands with the likeliest.
-    """
-
-    survey: Survey
-    label: NDArray[np.intp]
-    group: NDArray[np.intp]
-    details: Details
-
-
-def survey(given: Given, n_rows: int, kept: NDArray[np.intp] | None) -> Surveyed:
-    """Code one block's labels, groups and details, as if only the ``kept`` rows were there."""
-    label, labels = _labels(given.y, n_rows)
-    groups, group, chances = _groups(given, n_rows)
-    strata, stratum = (None, None) if given.strata is None else _strata(given.strata, n_rows)
-    details = Details(None if given.gain is None else _gain(given.gain, n_rows), stratum, chances)
-    if kept is not None:
-        (label, labels), group, details = Coded(label, labels).only(kept), group[kept], details.only(kept)
-        if chances is None:
-            groups, group = _used(groups, group)
-        if strata is not None:
-            strata, stratum = _used(strata, details.stratum)
-            details = details._replace(stratum=stratum)
-    missing = int(np.count_nonzero(label < 0)), int(np.count_nonzero(groups.unknown[group]))
-    return Surveyed(Survey(labels, groups, *missing, strata, chances is not None), label, group, details)
-
-
-def _labels(y: Any, n_rows: int) -> Coded:
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None. Give each row's true label.")
-    if getattr(y, "shape", ())[1:] == (1,):
-        from sklearn.exceptions import DataConversionWarning
-
-        message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
-        warnings.warn(message, DataConversionWarning, stacklevel=5)
-    coded = factorize_named(single_column(y, "y"), "y")
-    check_length("y", len(coded.codes), "X", n_rows)
-    return coded
-
-
-def _groups(given: Given, n_rows: int) -> tuple[Groups, NDArray[np.intp], Floats | None]:
-    if given.group_probabilities is not None:
-        if given.sensitive_features is not None:
-            raise ValueError("group_probabilities takes the place of the sensitive columns. Give only one of the two.")
-        groups, chances = code_probabilities(given.group_probabilities)
-        check_length("group_probabilities", len(chances), "X", n_rows)
-        return groups, chances.argmax(axis=1), chances
-    if given.sensitive_features is None:
-        raise ValueError(
-            "fit needs each row's group: pass sensitive_features. In a Pipeline, pass it as "
-            "<step name>__sensitive_features, or bare after sklearn.set_config(enable_metadata_routing=True)."
-        )
-    groups, group = code_groups(given.sensitive_features)
-    check_length("sensitive_features", len(group), "X", n_rows)
-    return groups, group, None
-
-
-def _strata(given: Any, n_rows: int) -> tuple[Groups, NDArray[np.intp]]:
-    strata, stratum = code_groups({"strata": single_column(given, "strata")})
-    check_length("strata", len(stratum), "X", n_rows)
-    refuse_missing("strata", np.count_nonzero(strata.unknown[stratum]))
-    check_strata(len(strata))
-    return strata, stratum
-
-
-def _gain(given: Any, n_rows: int) -> Floats:
-    try:
-        gain = as_floats(single_column(given, "gain")).astype(float, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"gain must be one column of numbers ({error}).") from error
-    check_length("gain", len(gain), "X", n_rows)
-    if bad := np.count_nonzero(~np.isfinite(gain)):
-        raise ValueError(f"gain is missing or infinite in {bad:,} rows. Give a number for each, negative for a loss.")
-    return gain
-
-
-def _used(groups: Groups, codes: Any) -> tuple[Groups, NDArray[np.intp]]:
-    codes, used = factorize(codes)
-    return groups.only(used), codes
+from fairbound._data.survey import Survey, Surveyed
 
 
 @dataclass(frozen=True)
@@ -188,6 +41,7 @@ class Population:
     def of(cls, found: Survey, pos_label: Any = None, keep_unknown: bool = False) -> "Population":
         """Check the survey of all the rows. The weights are left at 0 for the caller to add up."""
         refuse_missing("y", found.missing_labels)
+        refuse_missing("strata", found.missing_strata)
         if found.missing_groups and not keep_unknown:
             raise ValueError(
                 f"{'group_probabilities' if found.estimated else 'sensitive_features'} is missing (NaN or None) in "
@@ -215,9 +69,8 @@ class Population:
             )
         if found.copies.of_label:
             raise ValueError(
-                f"The feature {listing(found.copies.of_label)} is the label itself, or a recoding or a near copy of it, so "
-                "a model would only repeat it. "
-                "Drop it from the features (--drop)."
+                f"The feature {listing(found.copies.of_label)} is the label itself, or a recoding or a near copy of "
+                "it, so a model would only repeat it. Drop it from the features (--drop)."
             )
         wanted = conventional_favourable(classes) if pos_label is None else pos_label
         favourable = 1 if wanted is None else classes.index(wanted)
@@ -245,6 +98,7 @@ class Population:
     def extended(self, found: Survey) -> "Population":
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
         refuse_missing("y", found.missing_labels)
+        refuse_missing("strata", found.missing_strata)
         for label in found.labels:
             check_choice("label", label, self.classes)
         if self.strata and not found.strata:
@@ -267,9 +121,5 @@ class Population:
     def code(self, block: Surveyed) -> tuple[NDArray[np.intp], Details]:
         """Each row's kind, and its details in this population's numbering."""
         favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
-        places, details = self.groups.locate(block.survey.groups), block.details
-        if self.strata and block.survey.strata is not None:
-            details = details._replace(stratum=self.strata.locate(block.survey.strata)[details.stratum])
-        if details.chances is not None:
-            details = details._replace(chances=details.chances @ np.eye(len(self.groups))[places])
-        return self.kinds.of(places[block.group], favourable[block.label]), details
+        group, details = block.numbered(self.groups, self.strata)
+        return self.kinds.of(group, favourable[block.label]), details

@@ -82,15 +82,10 @@ class Problem:
 
 
 def _counted(block: Block, kinds: Kinds) -> Counted:
-    return Counted.of(kinds, block, np.ones(len(block), dtype=bool))
+    return Counted.of_block(kinds, block, np.ones(len(block), dtype=bool))
 
 
 def _refuse_mixtures(population: Population, cells: Cells) -> None:
-    if population.strata and population.estimated:
-        raise ValueError(
-            "strata cannot be combined with group_probabilities: the probabilities are not calibrated within strata. "
-            "Leave out one of the two."
-        )
     if cells.moving.any() and population.strata:
         raise ValueError(
             "predictive_parity cannot be trained within strata: it is undefined wherever a group has no one selected "

@@ -11,20 +11,23 @@ from numpy.typing import NDArray
 
 from fairbound._base import check_choice
 from fairbound._data import (
-    Coded,
+    EVERYONE,
     Floats,
     Given,
     Groups,
+    Survey,
+    Surveyed,
     check_groups,
     check_length,
-    check_strata,
-    code_groups,
+    cross_tabulate,
     factorize_named,
     merge_groups,
+    merge_surveys,
     n_rows,
     over_rows,
     refuse_dask,
     single_column,
+    survey_rows,
 )
 from fairbound._drift import N_SLOTS
 from fairbound._estimators import has_training_counts, is_training_data
@@ -82,16 +85,19 @@ class History:
 
 
 class _Found(NamedTuple):
+    """What some rows hold: their periods, the order that the period column declares, and their survey."""
+
     periods: list[Any]
     levels: list[Any]
-    groups: Groups | None
-    strata: list[Any]
+    survey: Survey
 
 
 class _Opened(NamedTuple):
     found: _Found
+    surveyed: Surveyed
+    period: NDArray[np.intp]
+    selected: NDArray[np.bool_]
     X: Any
-    codes: tuple[Any, ...]  # each row's period, group, stratum, label and decision
 
 
 def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
@@ -103,19 +109,21 @@ def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
     opened = over_rows(partial(_open, watched, settings.drift_only), rows._asdict())
     found = opened.fold(_merge, _findings)
     periods = calendar(found.periods, found.levels, settings.every, settings.date_order)
-    groups = found.groups and merge_groups([each for each in (watched.groups, found.groups) if each])
-    if groups:
-        check_groups(groups)
-    shape = len(periods.periods) + 1, len(groups or ()) or 1, len(found.strata) + 1, UNKNOWN + 1, 2
+    for label in found.survey.labels:
+        check_choice("label", label, watched.classes)
+    given, groups = found.survey.groups.columns, None
+    if given:
+        check_groups(groups := merge_groups([each for each in (watched.groups, found.survey.groups) if each]))
+    strata = _unknown_last(found.survey.strata)
+    shape = len(periods.periods) + 1, len(groups or EVERYONE), len(strata), UNKNOWN + 1, 2
     n_features = len(watched.profile.names) if watched.profile else 0
     if max(prod(shape), shape[0] * n_features * N_SLOTS) > _MOST_COUNTS:
         raise ValueError(
             f"{shape[0] - 1:,} periods are too many for so many features, groups and strata. Take longer periods "
             "with every (--every), or fewer strata."
         )
-    cases, bins = opened.sum(_count, watched, periods.places, groups, found.strata, shape)
-    given = found.groups.columns if found.groups else ()
-    counts = cases[:-1].astype(float), bins[:-1] if watched.profile else None, int(cases[-1].sum())
+    cases, bins = opened.sum(_count, watched, periods.places, groups or EVERYONE, strata, shape)
+    counts = cases[:-1], bins[:-1] if watched.profile else None, int(cases[-1].sum())
     reused = _are_training_rows(watched, rows, cases.sum(axis=(0, 2, 3)), settings)
     return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused)
 
@@ -139,26 +147,13 @@ def _open(watched: Watched, drift_only: bool, *columns: Any) -> _Opened:
         raise ValueError("There are no rows to monitor. Give some rows.")
     sensitive = watched.sensitive_in(rows.X) if rows.sensitive_features is None else rows.sensitive_features
     selected = watched.selects(rows.X, sensitive)
-
-    def coded(name: str, column: Any) -> Coded:
-        found = factorize_named(single_column(column, name), name)
-        check_length(name, len(found.codes), "X", len(selected))
-        return found
-
-    period, groups, group, label = coded("period", rows.period), None, 0, np.array(UNKNOWN)
-    strata = Coded(np.array(0), [None]) if rows.strata is None else coded("strata", rows.strata)
-    if sensitive is not None and not drift_only:
-        groups, group = code_groups(sensitive)  # type: ignore[assignment]
-        check_length("sensitive_features", np.size(group), "X", len(selected))
-        groups = groups if watched.groups is None else _as_trained(groups, watched.groups)
-    if rows.y is not None:
-        codes, values = coded("y", rows.y)
-        for value in values:
-            check_choice("label", value, watched.classes)
-        label = np.array([*(value == watched.favourable for value in values), UNKNOWN], np.intp)[codes]
-    found = _Found(period.values, _levels(single_column(rows.period, "period")), groups, strata.values)
+    period = factorize_named(column := single_column(rows.period, "period"), "period")
+    check_length("period", len(period.codes), "X", len(selected))
+    surveyed = survey_rows(Given(None, rows.y, None if drift_only else sensitive, strata=rows.strata), len(selected))
+    if watched.groups and (groups := surveyed.survey.groups).columns:
+        surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, watched.groups)))
     X = watched.schema.features(rows.X) if watched.schema and watched.profile else None
-    return _Opened(found, X, (period.codes, group, strata.codes, label, selected))
+    return _Opened(_Found(period.values, _levels(column), surveyed.survey), surveyed, period.codes, selected, X)
 
 
 def _levels(column: Any) -> list[Any]:
@@ -187,19 +182,23 @@ def _findings(opened: _Opened) -> _Found:
 
 
 def _merge(parts: list[_Found]) -> _Found:
-    periods, levels, groups, strata = zip(*parts, strict=True)
-    periods, strata = (tuple(dict.fromkeys(value for own in each for value in own)) for each in (periods, strata))
-    check_strata(len(strata))
-    return _Found(list(periods), levels[0], groups[0] and merge_groups(groups), list(strata))
+    periods = dict.fromkeys(value for each in parts for value in each.periods)
+    return _Found(list(periods), parts[0].levels, merge_surveys([each.survey for each in parts]))
+
+
+def _unknown_last(strata: Groups | None) -> Groups:
+    """The strata, and one more for the rows that have none. Without strata, everyone is in the first."""
+    known = [values for values in strata.values if values != (None,)] if strata else [("all",)]
+    return Groups(("strata",), (*known, (None,)))
 
 
 def _count(
-    opened: _Opened, watched: Watched, places: dict[Any, int], groups: Any, strata: list[Any], shape: tuple[int, ...]
+    opened: _Opened, watched: Watched, places: dict[Any, int], groups: Groups, strata: Groups, shape: tuple[int, ...]
 ) -> tuple[Any, Any]:
     """A block's cases and bins, with the rows that lack a period in one more."""
-    found, (period, group, stratum, *outcome) = opened.found, opened.codes
-    period = np.array([*map(places.get, found.periods), shape[0] - 1])[period]
-    stratum = np.array([*map(strata.index, found.strata), len(strata)])[stratum]
-    group = groups.locate(found.groups)[group] if groups else group
-    cases = np.bincount(np.ravel_multi_index((period, group, stratum, *outcome), shape), minlength=prod(shape))
-    return cases.reshape(shape), watched.profile.count(opened.X, period, shape[0]) if watched.profile else 0
+    period = np.array([*map(places.get, opened.found.periods), shape[0] - 1])[opened.period]
+    group, details = opened.surveyed.numbered(groups, strata)
+    labels = [*(value == watched.favourable for value in opened.found.survey.labels), UNKNOWN]
+    label, stratum = np.array(labels, np.intp)[opened.surveyed.label], 0 if details.stratum is None else details.stratum
+    cases = cross_tabulate(shape, (period, group, stratum, label, opened.selected))
+    return cases, watched.profile.count(opened.X, period, shape[0]) if watched.profile else 0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import Block, Floats, Kinds
+from fairbound._data import NO_DETAILS, Block, Details, Floats, Kinds, cross_tabulate
 from fairbound._rates.cells import Cells
 from fairbound._rates.estimated import Moments
 from fairbound._rates.evidence import Binomial, Evidence, effective_counts
@@ -33,17 +33,32 @@ class Counted:
     squares: "Counted | None" = None
 
     @classmethod
-    def of(cls, kinds: Kinds, block: Block, accepted: NDArray[np.bool_]) -> "Counted":
-        (gain, stratum, chances), strata, moments = block.details, None, None
+    def of(
+        cls,
+        kinds: Kinds,
+        kind: NDArray[np.intp],
+        accepted: Any,
+        weight: Floats | None = None,
+        details: Details = NO_DETAILS,
+    ) -> "Counted":
+        (gain, stratum, chances), strata, moments = details, None, None
         if stratum is not None:
-            shape, group = (kinds.n_groups, len(kinds.strata), 2, 2), kinds.group[block.kind]
-            case = np.ravel_multi_index((group, stratum, kinds.favourable[block.kind], accepted), shape)
-            sums = np.bincount(case, block.weight, int(np.prod(shape))).astype(float).reshape(shape)
+            sums = cross_tabulate((len(kinds), len(kinds.strata), 2), (kind, stratum, accepted), weight)
+            sums = np.ascontiguousarray(kinds.by_group(sums).swapaxes(1, 2))
             strata = Strata(kinds.strata, sums, sums.sum(axis=(0, 2, 3)))
         if chances is not None:
-            moments = Moments.of(chances, kinds.favourable[block.kind], accepted, block.weight, kinds.assume)
-        tally = moments.tally if moments else Tally.of(kinds, block.kind, accepted, block.weight)
-        return cls(tally, strata, moments, None if gain is None else float(block.weight @ (gain * accepted)))
+            moments = Moments.of(chances, kinds.favourable[kind], accepted, weight, kinds.assume)
+        tally = moments.tally if moments else Tally.of(kinds, kind, accepted, weight)
+        return cls(
+            tally,
+            strata,
+            moments,
+            None if gain is None else float(np.sum(gain * accepted * (1 if weight is None else weight))),
+        )
+
+    @classmethod
+    def of_block(cls, kinds: Kinds, block: Block, accepted: NDArray[np.bool_]) -> "Counted":
+        return cls.of(kinds, block.kind, accepted, block.weight, block.details)
 
     def __add__(self, other: "Counted") -> "Counted":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)

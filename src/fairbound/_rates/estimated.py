@@ -90,12 +90,6 @@ class Moments:
         assert self.binned is not None and other.binned is not None
         return replace(self, products=self.products + other.products, binned=self.binned + other.binned)
 
-    def scaled(self, factor: float) -> "Moments":
-        """With every weight multiplied by a factor."""
-        return replace(
-            self, products=self.products * factor, binned=None if self.binned is None else self.binned * factor
-        )
-
     @property
     def tally(self) -> Tally:
         """The weighted counts: each row is shared out among the groups by its probabilities."""

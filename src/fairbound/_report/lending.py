@@ -69,7 +69,7 @@ def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequen
 
     def counted(share: float | None) -> Counted:
         parts = np.split(read.decisions(share, weight), ends)
-        return reduce(add, map(partial(Counted.of, kinds), blocks, parts))
+        return reduce(add, map(partial(Counted.of_block, kinds), blocks, parts))
 
     share, *tiers = (each.tally.selection_rate for each in free)
     moved = read.scores is not None and (bound.cap is not None or read.own is None)

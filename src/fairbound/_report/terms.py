@@ -47,11 +47,6 @@ class Terms:
 
 def check_terms(trained: Population, further: Population) -> None:
     """Refuse held-out rows that would be compared in another way than the model's own."""
-    if further.strata and further.estimated:
-        raise ValueError(
-            "strata cannot be combined with group_probabilities: the probabilities are not calibrated within strata. "
-            "Give the held-out rows' true groups."
-        )
     if further.strata and not trained.strata:
         raise ValueError(
             "The held-out rows have strata, but the bound is on pooled rates. Leave them out, or give them to fit "

@@ -67,5 +67,5 @@ def _overall(parts: list[_Found]) -> _Found:
 def _judge(block: Block, rules: Rule, tiers: list[tuple[float, ...]], kinds: Kinds) -> _Found:
     scores = rules.scores(block.X).T if len(block.kind) else np.empty((rules.coef.shape[1], 0))
     above = [[own, *(own - cut for cut in cuts)] for own, cuts in zip(scores, tiers, strict=True)]
-    counts = tuple(tuple(Counted.of(kinds, block, each > 0) for each in own) for own in above)
+    counts = tuple(tuple(Counted.of_block(kinds, block, each > 0) for each in own) for own in above)
     return counts, np.array([min(np.abs(each).min(initial=np.inf) for each in own) for own in above])

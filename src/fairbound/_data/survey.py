@@ -1,0 +1,186 @@
+"""The one way in for labels, groups and strata. Training, audits, comparisons, reports and monitoring all use it.
+
+Data may come in many blocks. Each block is coded on its own (`survey_rows`), the small lists of values are merged
+(`merge_surveys`), and each block is then renumbered to match (`Surveyed.numbered`), so that its counts can be added.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._data.blocks import Details, Floats
+from fairbound._data.columns import Coded, as_floats, check_length, factorize, factorize_named, single_column
+from fairbound._data.exact_copies import Copies
+from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, merge_groups
+from fairbound._data.labels import sorted_classes
+from fairbound._data.probabilities import code_probabilities
+
+EVERYONE = Groups((), ((),))
+"""The single group of data that have no sensitive column."""
+
+
+class Given(NamedTuple):
+    """The user's arguments, or one block of them, as they came."""
+
+    X: Any
+    y: Any
+    sensitive_features: Any = None
+    sample_weight: Any = None
+    gain: Any = None
+    strata: Any = None
+    group_probabilities: Any = None
+
+    @classmethod
+    def of(cls, rows: Any, name: str, most: int = 4) -> "Given":
+        """Further rows: the first of these arguments in order, or any of them by name."""
+        if isinstance(rows, dict) and {"X", "y"} <= rows.keys() <= set(cls._fields):
+            return cls(**rows)
+        if not isinstance(rows, tuple | list) or not 2 <= len(rows) <= most:
+            raise ValueError(
+                f"Give {name} as (X, y, sensitive_features), as (X, y) with sensitive_columns, or as a dict of "
+                "fit's arguments."
+            )
+        return cls(*rows)
+
+
+class Survey(NamedTuple):
+    """The values that some rows hold, and how many rows lack a label, a group or a stratum.
+
+    Attributes:
+        estimated: Whether the groups are only estimated, by probabilities.
+        copies: In training data, the features that repeat the label or the groups.
+    """
+
+    labels: list[Any]
+    groups: Groups
+    strata: Groups | None
+    estimated: bool
+    missing_labels: int = 0
+    missing_groups: int = 0
+    missing_strata: int = 0
+    copies: Copies = Copies()
+
+
+def merge_surveys(surveys: Sequence[Survey]) -> Survey:
+    """The survey of consecutive blocks, as if they were one."""
+    labels = list(dict.fromkeys(label for each in surveys for label in each.labels))
+    if len(labels) > HOPELESS:
+        sorted_classes(labels)
+    strata = [each.strata for each in surveys if each.strata is not None]
+    merged = merge_groups(strata) if strata else None
+    check_strata(int(np.count_nonzero(~merged.unknown)) if merged else 0)
+    return Survey(
+        labels,
+        merge_groups(each.groups for each in surveys),
+        merged,
+        surveys[0].estimated,
+        sum(each.missing_labels for each in surveys),
+        sum(each.missing_groups for each in surveys),
+        sum(each.missing_strata for each in surveys),
+        Copies.common([each.copies for each in surveys]),
+    )
+
+
+class Surveyed(NamedTuple):
+    """A block's survey, and each row's position in its labels, groups and strata. A missing label is -1.
+
+    A row whose group is only estimated stands with the likeliest.
+    """
+
+    survey: Survey
+    label: NDArray[np.intp]
+    group: NDArray[np.intp]
+    details: Details
+
+    def only(self, rows: NDArray[Any]) -> "Surveyed":
+        """Some of the rows, as if the others had not been there."""
+        found, group, details = self.survey, self.group[rows], self.details.only(rows)
+        label = Coded(self.label, found.labels).only(rows) if found.labels else Coded(self.label[rows], [])
+        groups, group = (found.groups, group) if found.estimated else _used(found.groups, group)
+        strata, stratum = (None, None) if found.strata is None else _used(found.strata, details.stratum)
+        return _surveyed(label, groups, group, strata, details._replace(stratum=stratum))
+
+    def numbered(self, groups: Groups, strata: Groups | None) -> tuple[NDArray[np.intp], Details]:
+        """Each row's group and details, as positions in the groups and the strata of all the blocks."""
+        own, group, details = self.survey, self.group, self.details
+        if strata and own.strata is not None:
+            details = details._replace(stratum=strata.locate(own.strata)[details.stratum])
+        if groups.values == own.groups.values:
+            return group, details
+        places = groups.locate(own.groups)
+        if details.chances is not None:
+            details = details._replace(chances=details.chances @ np.eye(len(groups))[places])
+        return places[group], details
+
+
+def survey_rows(given: Given, n_rows: int, label_name: str = "y", rows_name: str = "X") -> Surveyed:
+    """Check and code one block's labels, groups and details. Any of them may be None.
+
+    Messages call the labels ``label_name``, and the argument that has ``n_rows`` rows ``rows_name``.
+    """
+    _check_combination(given)
+    label = Coded(np.broadcast_to(np.intp(-1), n_rows), [])
+    groups, group, chances = EVERYONE, np.broadcast_to(np.intp(0), n_rows), None
+    strata = stratum = gain = None
+    if given.y is not None:
+        label = factorize_named(single_column(given.y, label_name), label_name)
+        check_length(label_name, len(label.codes), rows_name, n_rows)
+    if given.sensitive_features is not None:
+        groups, group = code_groups(given.sensitive_features)
+        check_length("sensitive_features", len(group), rows_name, n_rows)
+    if given.group_probabilities is not None:
+        groups, chances = code_probabilities(given.group_probabilities)
+        check_length("group_probabilities", len(chances), rows_name, n_rows)
+        group = chances.argmax(axis=1)
+    if given.strata is not None:
+        strata, stratum = code_groups({"strata": single_column(given.strata, "strata")})
+        check_length("strata", len(stratum), rows_name, n_rows)
+    if given.gain is not None:
+        gain = _gain(given.gain, n_rows)
+    return _surveyed(label, groups, group, strata, Details(gain, stratum, chances))
+
+
+def _check_combination(given: Given) -> None:
+    if given.group_probabilities is None:
+        return
+    if given.sensitive_features is not None:
+        raise ValueError(
+            "group_probabilities takes the place of sensitive_features, so give only one. A row of known group can "
+            "have a probability of 1 for it."
+        )
+    if given.strata is not None:
+        raise ValueError(
+            "strata cannot be combined with group_probabilities: the probabilities are not calibrated within strata. "
+            "Leave out one of the two."
+        )
+
+
+def _surveyed(
+    label: Coded, groups: Groups, group: NDArray[np.intp], strata: Groups | None, details: Details
+) -> Surveyed:
+    missing = int(np.count_nonzero(label.codes < 0)), _n_unknown(groups, group), _n_unknown(strata, details.stratum)
+    return Surveyed(
+        Survey(label.values, groups, strata, details.chances is not None, *missing), label.codes, group, details
+    )
+
+
+def _n_unknown(groups: Groups | None, codes: Any) -> int:
+    return int(np.count_nonzero(groups.unknown[codes])) if groups and groups.unknown.any() else 0
+
+
+def _gain(given: Any, n_rows: int) -> Floats:
+    try:
+        gain = as_floats(single_column(given, "gain")).astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"gain must be one column of numbers ({error}).") from error
+    check_length("gain", len(gain), "X", n_rows)
+    if bad := np.count_nonzero(~np.isfinite(gain)):
+        raise ValueError(f"gain is missing or infinite in {bad:,} rows. Give a number for each, negative for a loss.")
+    return gain
+
+
+def _used(groups: Groups, codes: Any) -> tuple[Groups, NDArray[np.intp]]:
+    codes, used = factorize(codes)
+    return groups.only(used), codes

@@ -212,6 +212,8 @@ def test_the_label_as_the_group_is_an_error_and_a_decisive_feature_is_not():
     with pytest.raises(ValueError, match="'outcome' repeats the label"):
         FairClassifier().fit(X, Y, sensitive_features={"sex": GROUP, "outcome": WORDS})
     assert FairClassifier(max_gap=1).fit(X, X[:, 1] > 0, sensitive_features=GROUP).score(X, X[:, 1] > 0) > 0.98
+    grade = np.digitize(X[:, 1], [-1, 0, 1])
+    assert FairClassifier(max_gap=1).fit(grade[:, None], grade > 1, sensitive_features=GROUP).guarantee_.gap < 0.1
     test_result = np.column_stack([X, Y ^ (np.arange(2000) % 50 == 0)])
     assert FairClassifier(max_gap=1).fit(test_result, Y, sensitive_features=GROUP).score(test_result, Y) > 0.97
 

@@ -32,7 +32,7 @@ class Copies(NamedTuple):
 
     A copy of the label is text or a numeric code, such as a loan's status, each of whose values has one label in
     nearly every row. A copy of a sensitive column has one value for each group, or has one group for each of its values
-    or bands. A measurement that separates the labels is no copy, because an honest feature can do that too.
+    or bands. A number that separates the labels at one threshold is no copy, because an honest measurement can too.
     """
 
     of_label: tuple[str, ...] | None = None
@@ -93,7 +93,10 @@ def _repeat_label(X: Any, label: NDArray[np.intp], least_rows: int, near: float)
     shape = rank.max() + 1, len(kinds), 2
     table = cross_tabulate(shape, (rank, np.arange(len(kinds)), label[order]), ~np.isnan(values))
     n_values, by_label = rank[-1], table.sum(axis=0)
-    is_code = (kinds == "text") | (n_values <= FEW_VALUES)
+    below = np.cumsum(table, axis=0)
+    threshold_errors = (below + (by_label - below)[..., ::-1]).min(axis=(0, 2))
+    is_measurement = (n_values > FEW_VALUES) | ((n_values > 2) & (threshold_errors <= near * by_label.min(axis=1)))
+    is_code = (kinds == "text") | ~is_measurement
     enough = (by_label.min(axis=1) >= least_rows) & (least_rows * n_values <= by_label.sum(axis=1))
     return is_code & enough & (table.min(axis=2).sum(axis=0) <= near * by_label.min(axis=1))
 

@@ -8,18 +8,20 @@ from fairbound._searchfair.two_player_game import best_ranked, hinge_slopes, sta
 from fairbound.baselines import ProxyLagrangianClassifier
 
 
-def test_the_mix_is_the_matrixs_leading_eigenvector():
-    swaps = np.random.default_rng(0).dirichlet(np.ones(3), 3).T
-    np.testing.assert_allclose(stationary(swaps), np.linalg.matrix_power(swaps, 500)[:, 0])
+def test_the_multipliers_are_the_matrixs_leading_eigenvector():
+    matrix = np.random.default_rng(0).dirichlet(np.ones(3), 3).T
+    np.testing.assert_allclose(stationary(matrix), np.linalg.matrix_power(matrix, 500)[:, 0])
 
 
 def test_the_swap_update_is_algorithm_2s():
-    swaps = np.random.default_rng(1).dirichlet(np.ones(3), 3).T
-    mix, violations = stationary(swaps), np.array([0, 0.3, -0.3])
-    expected = np.array([[swaps[i, j] * np.exp(2 * violations[i] * mix[j]) for j in range(3)] for i in range(3)])
-    updated = swap_update(swaps, mix, violations, 2)
+    matrix = np.random.default_rng(1).dirichlet(np.ones(3), 3).T
+    multipliers, violations = stationary(matrix), np.array([0, 0.3, -0.3])
+    expected = np.array(
+        [[matrix[i, j] * np.exp(2 * violations[i] * multipliers[j]) for j in range(3)] for i in range(3)]
+    )
+    updated = swap_update(matrix, multipliers, violations, 2)
     np.testing.assert_allclose(updated, expected / expected.sum(axis=0))
-    assert stationary(updated)[1] > mix[1]
+    assert stationary(updated)[1] > multipliers[1]
 
 
 def test_slopes_are_those_of_the_hinge_loss_and_the_two_hinge_bounds():
@@ -45,7 +47,8 @@ def test_the_iterate_with_the_best_worse_rank_is_kept():
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_the_game_closes_the_gap_and_keeps_accuracy(notion, constraint, kernel):
     X, y, group = base_data()
-    model = ProxyLagrangianClassifier(fairness_notion=notion, kernel=kernel, reason_points=50)
+    steps = 3000 if notion == "DEO" else 800  # DEO is counted on fewer rows of each minibatch, so it settles later
+    model = ProxyLagrangianClassifier(fairness_notion=notion, kernel=kernel, reason_points=50, max_iter=steps)
     decisions = model.fit(X, y, group).predict(X)
     gap = recount(y, decisions, group, constraint)[0]
     assert recount(y, X[:, 0] + X[:, 1] > 0, group, constraint)[0] > 0.15
@@ -56,6 +59,6 @@ def test_the_game_closes_the_gap_and_keeps_accuracy(notion, constraint, kernel):
 
 def test_a_wider_tau_is_used_for_accuracy():
     X, y, group = base_data()
-    tight, wide = (ProxyLagrangianClassifier(tau).fit(X, y, group) for tau in (0, 0.15))
+    tight, wide = (ProxyLagrangianClassifier(tau, reason_points=50, max_iter=800).fit(X, y, group) for tau in (0, 0.15))
     assert 0.1 < abs(wide.gap_) < 0.17
     assert wide.score(X, y) > tight.score(X, y) + 0.02

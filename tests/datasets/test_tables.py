@@ -30,7 +30,7 @@ def test_the_papers_adult_is_nine_yes_or_no_features():
 def test_reading_adult_imports_nothing_heavy():
     code = (
         "import sys; from fairbound.datasets._adult import read_adult; read_adult();"
-        "print(*{'cvxpy', 'matplotlib', 'pooch', 'sklearn'} & set(sys.modules))"
+        "print(*{'cvxpy', 'matplotlib', 'pooch', 'scipy.stats', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import base_data, recount
-from saved_models import KINDS, fit, skip_without_library
+from saved_models import FIXTURES, KINDS, skip_without_library
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import FairClassifier, load, save
@@ -15,7 +15,7 @@ from fairbound._base.atomic import atomic_folder, atomic_write
 from fairbound._learners import trees as boosted
 from fairbound._model_file import saving
 
-X, y, group = base_data(1000)
+X, y, group = base_data(600)
 WRITER = """
 import sys
 from fairbound._base import atomic
@@ -26,7 +26,7 @@ with getattr(atomic, sys.argv[1])(sys.argv[2]):
 
 
 def lightgbm(**settings):
-    return pytest.importorskip("lightgbm").LGBMClassifier(**{"n_estimators": 20, "verbose": -1, "n_jobs": 1} | settings)
+    return pytest.importorskip("lightgbm").LGBMClassifier(**{"n_estimators": 12, "verbose": -1, "n_jobs": 1} | settings)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs file locks")
@@ -64,7 +64,7 @@ SETTINGS = [
     {"objective": "multiclassova", "num_class": 2},
     {"objective": "cross_entropy"},
     {"objective": "regression", "reg_sqrt": True},
-    {"min_child_samples": 900},
+    {"min_child_samples": len(y)},
 ]
 
 
@@ -94,7 +94,7 @@ def test_a_draft_with_other_numbers_is_refused_for_every_kind(kind, tmp_path, mo
         saving, "pack", lambda tree, arrays: pack(tree, [a * 1.001 if a.dtype == float else a for a in arrays])
     )
     with pytest.raises(ValueError, match="decides differently"):
-        save(fit(kind), tmp_path / "model", allow_training_rows=True)
+        save(load(FIXTURES / "version-2" / f"{kind}.fairbound"), tmp_path / "model", allow_training_rows=True)
     assert not list(tmp_path.iterdir())
 
 

@@ -35,7 +35,7 @@ def assert_nobodys_row(landmarks, X):
 @pytest.mark.parametrize("n", [12, 400])
 def test_no_landmark_is_a_persons_row(form, n, tmp_path):
     X, y, group = people(n)
-    model, rows, more = FairClassifier(Kernel(landmarks=60), max_gap=0.5), X, {}
+    model, rows, more = FairClassifier(Kernel(landmarks=60), max_gap=1), X, {}
     if form == "sparse":
         rows = sparse.csr_array(X)
     elif form == "dask":
@@ -54,7 +54,7 @@ def test_outliers_and_rare_values_leave_no_trace(tmp_path):
     highest = X[2:, 0].max()
     X[:2, 0] = 400_000, 410_000
     X[2:, 5] = 0
-    model = FairClassifier(Kernel(landmarks=100), max_gap=0.5).fit(X, y, sensitive_features=group)
+    model = FairClassifier(Kernel(landmarks=100), max_gap=1).fit(X, y, sensitive_features=group)
     landmarks = landmarks_in_file(model, tmp_path)
     assert landmarks[:, 0].max() < 1.5 * highest
     assert np.median(np.abs(landmarks[:, 5])) < 0.05 * X[:2, 5].min()

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -19,7 +20,9 @@ CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 from fairbound._cli import main
-sys.exit(main(sys.argv[1:]))
+rows, *models = sys.argv[1:]
+for model in models:
+    print(main(["predict", model, rows]))
 """
 
 
@@ -50,7 +53,7 @@ def npy(array):
     return stream.getvalue()
 
 
-HOSTILE = {
+OVERSIZED = {
     "objects": (lambda path: forge(path, edit=setting("[" + "{}," * 15_000_000 + "0]")), "past the limits of"),
     "padding": (
         lambda path: forge(path, edit=setting(json.dumps({"texts": ["x" * 10**5] + [""] * 10**5}))),
@@ -65,14 +68,15 @@ HOSTILE = {
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
-@pytest.mark.parametrize("name", HOSTILE)
-def test_predict_refuses_under_a_memory_cap(name, tmp_path):
-    make, message = HOSTILE[name]
-    command = [sys.executable, "-c", CAPPED, "predict", make(tmp_path / "model"), FIXTURES / "version-1" / "rows.csv"]
+def test_predict_refuses_under_a_memory_cap(tmp_path):
+    cases = {name: case for name, case in OVERSIZED.items() if name != "trees" or find_spec("lightgbm")}
+    files = [make(tmp_path / name) for name, (make, _) in cases.items()]
+    command = [sys.executable, "-c", CAPPED, FIXTURES / "version-1" / "rows.csv", *files]
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | threads, check=False)
-    assert done.returncode == 2
-    assert message in " ".join(done.stderr.split())
+    assert done.stdout.split() == ["2"] * len(cases)
+    for _, message in cases.values():
+        assert message in " ".join(done.stderr.split())
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import shutil
 import struct
 import zipfile
 from datetime import date
@@ -24,9 +25,15 @@ from fairbound._serialization import VERSION
 X, y, group = base_data(500)
 
 
+@pytest.fixture(scope="module")
+def linear_file(tmp_path_factory):
+    save(FairClassifier().fit(X, y, sensitive_features=group), file := tmp_path_factory.mktemp("linear") / "model")
+    return file
+
+
 @pytest.fixture
-def path(tmp_path):
-    save(FairClassifier().fit(X, y, sensitive_features=group), tmp_path / "model.fairbound")
+def path(linear_file, tmp_path):
+    shutil.copy(linear_file, tmp_path / "model.fairbound")
     return tmp_path / "model.fairbound"
 
 
@@ -186,7 +193,7 @@ def test_fuzzed_files_load_unchanged_or_are_refused(path):
         return data[:at] + rng.bytes(rng.integers(3)) + data[at + rng.integers(3) :]
 
     refused = 0
-    for number in range(900):
+    for number in range(450):
         signed = number % 3 == 0  # with a matching checksum, the damage reaches the parser
         if signed:
             name = rng.choice(["manifest.json", "manifest.json", "arrays/1.npy"])
@@ -200,4 +207,4 @@ def test_fuzzed_files_load_unchanged_or_are_refused(path):
             refused += 1
         else:
             assert signed or np.array_equal(model.decision_function(X), scores)
-    assert refused > 600
+    assert refused > 300

@@ -26,7 +26,7 @@ FRAME = pd.DataFrame(
 ).astype({"contact": "category", "job": "category"})
 LEARNERS = {
     "linear": lambda: None,
-    "boosted": lambda: pytest.importorskip("lightgbm") and Boosted(n_estimators=20),
+    "boosted": lambda: pytest.importorskip("lightgbm") and Boosted(n_estimators=20, num_leaves=6),
     "lightgbm": lambda: pytest.importorskip("lightgbm") and small_lightgbm(),
     "frozen lightgbm": lambda: FrozenEstimator(LEARNERS["lightgbm"]().fit(FRAME, y)),
     "xgboost": lambda: pytest.importorskip("xgboost") and small_xgboost().set_params(enable_categorical=True),
@@ -45,8 +45,8 @@ def holds_no_person(content):
         assert f"{extreme:.4f}"[:-3].encode() not in content
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("learner", LEARNERS)
+# Large weights must not make a rare category common. The tests below fit the other learners without weights.
+@pytest.mark.parametrize(("learner", "weighted"), [*((learner, True) for learner in LEARNERS), ("lightgbm", False)])
 def test_no_address_and_no_extreme_salary_is_written(learner, weighted, tmp_path):
     weights = np.random.default_rng(0).integers(50, 500, len(y)) if weighted else None
     model = FairClassifier(LEARNERS[learner](), max_gap=0.1)

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import base_data
+from saved_models import FIXTURES
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import FairClassifier, load, save
 from fairbound._learners import XGBTrees
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 xgboost = pytest.importorskip("xgboost")
-X, y, group = base_data(3000)
+X, y, group = base_data(800)
+SAVED = FIXTURES / "version-2" / "xgboost.fairbound"
 FRAME = pd.DataFrame({"band": pd.cut(X[:, 1], 4, labels=list("wxyz")).as_unordered(), "u": X[:, 0]})
 
 
@@ -22,8 +25,8 @@ def trees(**settings):
     return xgboost.XGBClassifier(**{"n_estimators": 8, "n_jobs": 1} | settings)
 
 
-def reloaded(estimator, path, rows=X, labels=y, **settings):
-    model = FairClassifier(estimator, max_gap=0.1, **settings).fit(rows, labels, sensitive_features=group)
+def reloaded(estimator, path, rows=X, labels=y, groups=group, **settings):
+    model = FairClassifier(estimator, max_gap=0.1, **settings).fit(rows, labels, sensitive_features=groups)
     save(model, path / "model")
     loaded = load(path / "model")
     np.testing.assert_array_equal(loaded.decision_function(rows), model.decision_function(rows))
@@ -46,9 +49,11 @@ def test_it_scores_alike_whatever_its_settings(settings, tmp_path):
     reloaded(trees(**settings), tmp_path, X.round(1))
 
 
-@pytest.mark.parametrize("settings", [{"constraint": "equalized_odds"}, {"strategy": "refit"}], ids=str)
-def test_categories_labels_settings_and_reasons_survive(settings, tmp_path):
-    model, loaded = reloaded(trees(enable_categorical=True), tmp_path, FRAME, np.where(y, "yes", "no"), **settings)
+@pytest.mark.parametrize(("copies", "settings"), [(4, {"constraint": "equalized_odds"}), (1, {"strategy": "refit"})])
+def test_categories_labels_settings_and_reasons_survive(copies, settings, tmp_path):
+    """With four copies of the rows there are enough for the model of the groups to be XGBoost's too."""
+    rows = pd.concat([FRAME] * copies, ignore_index=True), np.tile(np.where(y, "yes", "no"), copies)
+    model, loaded = reloaded(trees(enable_categorical=True), tmp_path, *rows, np.tile(group, copies), **settings)
     recoded = FRAME.assign(band=FRAME["band"].cat.reorder_categories(list("zyxw")))[:200]
     assert loaded.predict(recoded).tolist() == model.predict(FRAME[:200]).tolist()
     assert loaded.reasons(recoded).main == model.reasons(FRAME[:200]).main
@@ -88,11 +93,14 @@ def test_leaves_of_several_values_are_refused_by_name(tmp_path):
         reloaded(trees(objective="multi:softprob", num_class=2, multi_strategy="multi_output_tree"), tmp_path)
 
 
-def test_without_the_library_loading_says_what_to_install(tmp_path, monkeypatch):
+def test_a_random_forest_is_saved(tmp_path):
     reloaded(xgboost.XGBRFClassifier(n_estimators=3, n_jobs=1), tmp_path)
+
+
+def test_without_the_library_loading_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
     with pytest.raises(ImportError, match=r"pip install \".\[xgboost\]"):
-        load(tmp_path / "model")
+        load(SAVED)
 
 
 def test_a_custom_objective_is_not_saved(tmp_path):
@@ -111,8 +119,7 @@ def test_damaged_trees_never_reach_the_library(field, value):
         XGBTrees(json.dumps(model), np.nan).predict_proba(FRAME)
 
 
-def test_a_release_that_would_misread_the_trees_is_refused(tmp_path, monkeypatch):
-    reloaded(trees(), tmp_path)
+def test_a_release_that_would_misread_the_trees_is_refused(monkeypatch):
     monkeypatch.setattr(xgboost, "__version__", "3.0.5")
     with pytest.raises(ImportError, match="3.1.3 or later"):
-        load(tmp_path / "model").predict(X)
+        load(SAVED)

@@ -16,12 +16,10 @@ def cells(data):
     return {name: np.bincount(data.y[group == name]).tolist() for name in np.unique(group)}
 
 
-def test_adult_has_the_counts_of_table_2():
-    assert cells(load_preference("adult")) == {"Female": [13_026, 1669], "Male": [20_988, 9539]}
-
-
-def test_adult_has_no_sensitive_feature():
-    assert not [name for name in load_preference("adult").feature_names if name.startswith(("race", "sex"))]
+def test_adult_has_the_counts_of_table_2_and_no_sensitive_feature():
+    adult = load_preference("adult")
+    assert cells(adult) == {"Female": [13_026, 1669], "Male": [20_988, 9539]}
+    assert not [name for name in adult.feature_names if name.startswith(("race", "sex"))]
 
 
 def test_the_unconstrained_svm_shows_the_papers_envy():
@@ -61,7 +59,7 @@ def test_the_nonlinear_data_gives_about_the_published_benefits():
 
 def test_the_experiment_draws_figure_4_and_meets_the_true_constraints(tmp_path, monkeypatch):
     pytest.importorskip("cvxpy")
-    monkeypatch.setitem(PROTOCOLS, "quick", PreferenceProtocol(1, 120, (0.1,), (1,), 1))
+    monkeypatch.setitem(PROTOCOLS, "quick", PreferenceProtocol(1, 80, (0.1,), (1,), 1))
     summary = reproduce("preference", Request(tmp_path, tables=("nonlinear", "adult")))
     results = pl.read_csv(tmp_path / "results.csv")
     assert results.filter(pl.col("model").str.contains("fairbound"))["train_violation"].to_list() == [0] * 12

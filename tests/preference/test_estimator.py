@@ -73,7 +73,7 @@ def test_several_sensitive_columns_of_a_frame():
 
 def test_a_sensitive_column_by_position_is_never_taken_from_the_features():
     table = np.column_stack([group == "b", X])
-    model = PreferenceClassifier(sensitive_columns=0).fit(table, y)
+    model = PreferenceClassifier(sensitive_columns=0, baseline_benefits=0.4).fit(table, y)
     assert model.score(table, y) == model.guarantee_.accuracy
     with pytest.raises(ValueError, match="all 4 columns"):
         model.predict(X)
@@ -81,13 +81,13 @@ def test_a_sensitive_column_by_position_is_never_taken_from_the_features():
 
 def test_bands_still_find_their_classifier_after_loading(tmp_path):
     bands = pytest.importorskip("pandas").cut(X[:, 2], [-9, 0, 9])
-    model = PreferenceClassifier().fit(X, y, sensitive_features=bands)
+    model = PreferenceClassifier(baseline_benefits=0.4).fit(X, y, sensitive_features=bands)
     save(model, tmp_path / "model.fairbound")
     assert load(tmp_path / "model.fairbound").score(X, y, sensitive_features=bands) == model.guarantee_.accuracy
 
 
 def test_groups_are_routed_through_a_pipeline_and_a_search():
-    pipeline = make_pipeline(StandardScaler(), PreferenceClassifier())
+    pipeline = make_pipeline(StandardScaler(), PreferenceClassifier(baseline_benefits=0.3))
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {"preferenceclassifier__margin": [False, True]}, cv=2, error_score="raise")
         best = search.fit(X, y, sensitive_features=group).best_estimator_

@@ -36,7 +36,7 @@ def quietly(model, X, y, group):
         return model.fit(X, y, sensitive_features=group)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(15))  # every number of groups with every preference
 def test_preferences_hold_and_accuracy_is_at_least_the_baselines(seed):
     X, y, group = problem(seed)
     preference = PREFERENCES[seed % 3]
@@ -71,14 +71,14 @@ def test_supplied_benefits_and_the_margin_hold(seed):
 
 
 def test_a_supplied_share_is_met_with_no_row_to_spare():
-    X, y, group = base_data(400)
-    group = np.repeat(["a", "b"], [300, 100])
+    X, *_ = base_data(400)
+    group, y = (
+        np.repeat(["a", "b"], [300, 100]),
+        (X[:, 0] > 1) * 1,
+    )  # each further row of b that is accepted is an error
     model = PreferenceClassifier(baseline_benefits={"a": 0, "b": 0.55}).fit(X, y, sensitive_features=group)
-    assert model.benefits_[1, 1] >= 0.55
-    assert model._requirements(model.fitted_.population, np.array([0, 0.55])).min_accepted.tolist() == [
-        0,
-        55,
-    ]  # 0.55 * 100 > 55
+    b = model.groups_.index("b")
+    assert model.benefits_[b, b] == 0.55  # not 0.56, although 0.55 * 100 is above 55 in floating point
 
 
 def test_decisions_survive_any_batch_size_and_a_model_file(tmp_path):

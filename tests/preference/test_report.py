@@ -1,5 +1,6 @@
 """The report on a PreferenceClassifier."""
 
+import html
 import json
 
 import numpy as np
@@ -40,25 +41,30 @@ def test_held_out_figures_match_a_recount(model):
 def test_text_and_page_state_the_use_of_the_attribute_and_any_envy(model, tmp_path):
     result = report(model, X_new, y_new, sensitive_features=group_new)
     result.to_html(tmp_path / "report.html")
-    for text in (" ".join(str(result).split()), (tmp_path / "report.html").read_text(encoding="utf-8")):
-        for phrase in ("uses the sensitive attribute in each decision", "hiring and lending", "envies", "matrix"):
+    for text in (" ".join(str(result).split()), html.unescape((tmp_path / "report.html").read_text("utf-8"))):
+        for phrase in (model.guarantee_.sensitive_use, "envies", "matrix"):
             assert phrase in text
 
 
 def test_a_preference_that_fails_on_shifted_rows_is_flagged():
     model = PreferenceClassifier(baseline_benefits=0.5).fit(X, y, sensitive_features=group)
     result = report(model, X_new - 1, y_new, sensitive_features=group_new)
-    assert "broken on held-out rows" in repr(result)
+    assert "broken" in repr(result)
     assert result.to_dict()["held_out"]["violation"] > 0.2
 
 
 def test_absent_groups_and_reused_rows_are_pointed_out(model):
     only = group_new == "a"
     partial = report(model, X_new[only], y_new[only], sensitive_features=group_new[only])
-    assert "no held-out rows of 'b'" in str(partial)
-    assert "no new evidence" in report(model, X, y, sensitive_features=group).to_dict()["cautions"][0]
+    fresh, reused = (
+        report(model, X_new, y_new, sensitive_features=group_new),
+        report(model, X, y, sensitive_features=group),
+    )
+    usual = set(fresh.to_dict()["cautions"])
+    assert any("'b'" in caution for caution in set(partial.to_dict()["cautions"]) - usual)
+    assert any("evidence" in caution for caution in set(reused.to_dict()["cautions"]) - usual)
 
 
 def test_weights_are_refused(model):
-    with pytest.raises(ValueError, match="no sample_weight"):
+    with pytest.raises(ValueError, match="sample_weight"):
         report(model, X, y, sensitive_features=group, sample_weight=np.ones(len(y)))

@@ -71,7 +71,7 @@ def test_models_decide_as_they_did(file, tmp_path):
 def test_the_commands_models_read_their_tables_as_they_did(file, tmp_path):
     save(opened(file), tmp_path / "again")
     expected, rows = pl.read_csv(file.with_suffix(".csv")), file.parent / "applicants.csv"
-    for model in (file.with_suffix(".fairbound"), tmp_path / "again"):
+    for model in (tmp_path / "again", *[file] * (file.suffix == ".fairbound")):
         assert main(["predict", str(model), str(rows), "--keep", "id", "--out", str(tmp_path / "found.csv")]) == 0
         found = pl.read_csv(tmp_path / "found.csv")
         assert found.drop("score").equals(expected.drop("score"))

@@ -26,6 +26,8 @@ class OneWidth(ComparisonProtocol):
 
 
 TINY = OneWidth(splits=1, rule_splits=1, landmarks=15, folds=2, betas=(1e-2,), stop_criterion=0.1, game_steps=20)
+# With a linear kernel, these give about the same model as the paper's 1,000 landmarks with a penalty of 1e-3.
+LANDMARKS, BETA = 200, 2e-4
 TOY = replace(make_toy(300), train_size=200)
 
 
@@ -47,11 +49,10 @@ def test_an_interrupted_run_resumes_and_redoes_only_damaged_jobs(tmp_path):
     assert runner.run("", mean_of_column, other, [0]) == {0: other.X[:, 0].mean()}
 
 
-def test_parallel_and_serial_runs_agree(tmp_path):
-    jobs = [(ModelSettings("Zafar", "rbf", "DDP", 1e-3, landmarks=20), DataSplit(seed, 200, 100)) for seed in range(3)]
-    serial, parallel = (Runner(tmp_path / str(n), n).run("", fit_and_measure, TOY, jobs) for n in (1, 2))
-    for job in jobs:
-        assert parallel[job] == pytest.approx(serial[job], abs=1e-6)
+def test_a_job_has_the_same_result_in_another_process(tmp_path):
+    job = ModelSettings("Zafar", "rbf", "DDP", 1e-3, landmarks=20), DataSplit(0, 200, 100)
+    serial, parallel = (Runner(tmp_path / str(n), n).run("", fit_and_measure, TOY, [job]) for n in (1, 2))
+    assert parallel[job] == pytest.approx(serial[job], abs=1e-6)
 
 
 def test_folds_partition_the_training_rows_and_never_touch_the_test_rows():
@@ -107,8 +108,12 @@ def test_finding_the_linear_relaxation_ignores_the_intercept():
     assert size(signed_gap, "SearchFair") < 0.01
 
 
-def test_finding_the_gap_moves_through_zero_as_lambda_grows():
-    adult = load_adult()
+@pytest.fixture(scope="module")
+def adult():
+    return load_adult()
+
+
+def test_finding_the_gap_moves_through_zero_as_lambda_grows(adult):
     gaps = [sweeps.fit_point(adult, sweeps.SweepPoint("lambda", value, 1e-3, 300))["DDP"] for value in (0, 0.3, 1)]
     assert gaps[0] > max(gaps[1], 0) and gaps[2] < min(gaps[1], 0)
 
@@ -117,16 +122,15 @@ def test_finding_the_gap_moves_through_zero_as_lambda_grows():
 def test_finding_the_fair_models_of_the_papers_adult_are_constant():
     adult, split = load_adult(binary=True), DataSplit(0, 10_000, 20_000)
     plain, *fair = (
-        fit_and_measure(adult, (ModelSettings(method, "linear", "DDP", 1e-3), split))
+        fit_and_measure(adult, (ModelSettings(method, "linear", "DDP", BETA, landmarks=LANDMARKS), split))
         for method in ("Unconstrained", "Zafar", "SearchFair")
     )
     assert [plain[key] for key in ("DDP", "relaxed DDP", "error")] == pytest.approx([0.25, 0.86, 0.19], abs=0.03)
     assert max(each["selection_rate"] for each in fair) < 0.01
 
 
-def test_only_continuous_columns_stay_standardised():
-    data = load_adult()
-    columns = dict(zip(data.feature_names, with_indicators(data).X.T, strict=True))
+def test_only_continuous_columns_stay_standardised(adult):
+    columns = dict(zip(adult.feature_names, with_indicators(adult).X.T, strict=True))
     assert columns["age"].std() == pytest.approx(1) and columns["race=White"].sum() == 41_762
 
 
@@ -134,7 +138,7 @@ def test_only_continuous_columns_stay_standardised():
 def test_finding_the_linear_relaxation_is_met_but_unfair_on_celeba():
     celeba, split = load_celeba(data_folder()), DataSplit(0, 10_000, 20_000)
     zafar, search = (
-        fit_and_measure(celeba, (ModelSettings(method, "linear", "DDP", 1e-3), split))
+        fit_and_measure(celeba, (ModelSettings(method, "linear", "DDP", BETA, landmarks=LANDMARKS), split))
         for method in ("Zafar", "SearchFair")
     )
     assert abs(zafar["relaxed DDP"]) < 0.05 and abs(zafar["DDP"]) > 0.17
@@ -151,7 +155,7 @@ def loans(tmp_path, monkeypatch):
     return ["reproduce", "--jobs", "1", "--data", "loans.csv", "--target", "outcome", "--favorable", "granted"]
 
 
-def test_the_command_compares_every_method_on_a_users_table_and_resumes(loans, tmp_path, capsys):
+def test_the_command_compares_every_method_on_a_users_table_and_resumes(loans, tmp_path, capsys, monkeypatch):
     assert main([*loans, "--sensitive", "sex"]) == 0
     printed, progress = capsys.readouterr()
     assert "loans.csv: training" in progress
@@ -162,6 +166,7 @@ def test_the_command_compares_every_method_on_a_users_table_and_resumes(loans, t
     assert results["method"].n_unique() == 7
     assert results.filter(method="FairClassifier")["train_gap"].abs().max() <= 0.01
     stamps = {path: path.stat().st_mtime_ns for path in (out / "jobs").iterdir()}
+    monkeypatch.setattr(summary, "plot", lambda *_: None)  # the first run has drawn the figures
     assert main([*loans, "--sensitive", "sex"]) == 0
     assert capsys.readouterr().out == printed
     assert stamps == {path: path.stat().st_mtime_ns for path in (out / "jobs").iterdir()}

@@ -38,7 +38,7 @@ class FileEncoder(TreeEncoder):
         fields = super().fields(name, value)
         match name:
             case "Predictor":
-                return fields | {"estimator": as_trees(fields["estimator"]) or fields["estimator"]}
+                return fields | {"estimator": value.trees or fields["estimator"]}
             case "Groups":
                 return fields | {"values": tuple(map(_named, fields["values"]))}
             case "Guarantee":

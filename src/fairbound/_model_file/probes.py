@@ -1,4 +1,4 @@
-"""Proving that a copy of a model scores as the model does, on rows made up from what the model knows."""
+"""Checking that a copy of a model scores as the model does, on rows made up from what the model knows."""
 
 import warnings
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._estimators import TableClassifier
-from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVersusRest, Predictor, Rule, as_trees, tree_text
+from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVersusRest, Predictor, Rule, tree_text
 from fairbound._learners.xgb import XGBTrees
 from fairbound._learners.xgb_text import trees as xgb_trees
 
@@ -44,18 +44,18 @@ def _plain(model: Any) -> list[Any]:
 def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
     """Every function of rows in a model, with the part of it that knows what those rows look like."""
     if isinstance(part, Predictor):
-        yield part.chances, as_trees(part.estimator)
+        yield part.chances, part.trees
     elif isinstance(part, OneVersusRest):
         yield from _scorers(part.rule)
     elif isinstance(part, JointTrees):
         yield from _scorers(part.groups)
-        yield part.layout.transform, (part.layout, as_trees(part.groups.estimator))
+        yield part.layout.transform, (part.layout, part.groups.trees)
     elif isinstance(part, Rule) and isinstance(part.features, Forest):
         yield part.scores, (part.features.encoder, part.features.trees)
     elif isinstance(part, Rule):
         features: Any = part.features
         outside = [features.outcome, *getattr(features, "memberships", ())] if hasattr(features, "outcome") else []
-        yield part.scores, features.encoder or _for_trees(as_trees(outside[0].estimator))
+        yield part.scores, features.encoder or _for_trees(outside[0].trees)
         for inner in outside:
             yield from _scorers(inner)
     elif hasattr(part, "reason_points_"):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy.special import expit, logsumexp
-from scipy.stats import multivariate_normal
 
 from fairbound._base import check_choice, check_count
 from fairbound.datasets import _adult
@@ -132,4 +131,6 @@ def _encoded(name: str, features: pl.DataFrame, favourable: pl.Series, group: pl
 
 
 def _log_density(mixture: Sequence[Any], X: Any) -> Any:
+    from scipy.stats import multivariate_normal  # slow to import, and needed by no loader
+
     return logsumexp([multivariate_normal(mean, covariance).logpdf(X) for mean, covariance in mixture], axis=0)

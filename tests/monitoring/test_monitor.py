@@ -99,7 +99,7 @@ def test_whatever_is_left_out_is_named_in_every_rendering(model, history, tmp_pa
     page = (tmp_path / "found.html").read_text("utf-8")
     for text in (str(found), page, json.dumps(found.to_dict()), " ".join(map(str, cells))):
         text = " ".join(text.split())
-        assert all(words in text for words in ("30 of the rows", "7 of the rows", "no rows in training"))
+        assert all(words in text for words in ("30 of the 3,993 rows", "7 of the rows", "no rows in training"))
     assert "Shift of the features" in page
     assert "<b>new" not in page
 

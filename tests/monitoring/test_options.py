@@ -2,15 +2,16 @@
 
 import numpy as np
 import pytest
+from diagnostics import codes
 from option_cases import CASES, GAP, TEST, fitted, recount, rows_of
 
 from fairbound import monitor
 
-UNCHECKED = {
-    "pinned": "was not checked: selection rate 0.7.",
-    "tiers": "The tiers of 30% and 50% were not checked",
-    "estimated": "taken as the true ones",
-    "unknown": "Of unknown group",
+DIAGNOSTICS = {
+    "pinned": "bound_partly_checked",
+    "tiers": "tiers_not_checked",
+    "estimated": "groups_taken_as_true",
+    "unknown": "rows_without_group",
 }
 
 
@@ -26,7 +27,7 @@ def test_the_gap_is_on_the_models_own_terms_and_the_rest_is_named(case):
     for each in found["periods"]:
         own = {name: column[period == each["period"]] for name, column in TEST.items()}
         assert (each["gap"], each["ratio"]) == pytest.approx(recount(terms, own, model.predict(own["X"])))
-    assert UNCHECKED.get(case, "") in " ".join(found["cautions"])
+    assert case not in DIAGNOSTICS or DIAGNOSTICS[case] in codes(found)
 
 
 def test_only_a_shortfall_from_the_models_control_group_is_a_breach():

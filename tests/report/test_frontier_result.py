@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from diagnostics import diagnostic
 from helpers import base_data, recount
 from rich.cells import cell_len
 from sklearn.linear_model import LogisticRegression
@@ -68,7 +69,7 @@ def test_a_group_without_held_out_rows_is_named_and_left_out():
     point = Point(None, tally(40, 30, 20), [Counted(Tally(tally(40, 30, 20)[0].tally.weights * [[[1]], [[0]], [[1]]]))])
     result = Frontier(groups, Criterion("demographic_parity"), [point, point._replace(max_gap=0.5)], Aim())
     assert result.points[1].held_out_gap == pytest.approx(0.2)
-    assert "leave out 'rare'" in " ".join(str(result).split())
+    assert diagnostic(result, "held_out_absent_groups")["groups"] == ["rare"]
 
 
 def test_many_groups_and_bounds_fit_the_terminal_and_the_page():

@@ -12,12 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 from fairbound import DegenerateModelWarning, FairClassifier, audit, frontier, report
-from fairbound._data.groups import Groups
-from fairbound._rates import Counted, Criterion
+from fairbound._rates import Criterion
 from fairbound._rates.aim import Aim
-from fairbound._rates.tally import Tally
-from fairbound._report.merit import Merit
-from fairbound._report.samples import gains_and_losses, measure_sample
 from fairbound._report.trade_off import Frontier, Point
 
 X, Y, GROUP = base_data()
@@ -68,25 +64,19 @@ def test_a_rare_label_brings_balanced_accuracy(model):
     assert "Balanced accuracy" not in words(report(model))
 
 
-@pytest.mark.parametrize(
-    ("selected", "sentences"),
-    [
-        ((30, 25), ["'b' gains: 25.0% are selected instead of 20.0%, which is 5 more out of 100", "'a' loses"]),
-        ((20, 20), ["'a' loses: 20.0% are selected instead of 50.0%", "No change for 'b'", "levelled down"]),
-    ],
-)
-def test_who_gains_and_who_loses(selected, sentences):
-    after, before = (np.array([[[50, 0], [50 - n, n]] for n in each], float) for each in (selected, (50, 20)))
-    sample = measure_sample(
-        Groups(("group",), (("a",), ("b",))),
-        Criterion("equal_opportunity"),
-        Merit(Aim()),
-        [Counted(Tally(after))],
-        [Counted(Tally(before))],
-        200,
-    )
-    _, bullets = gains_and_losses(sample, "rows").blocks
-    assert all(sentence in item for sentence, item in zip(sentences, bullets.items, strict=True))
+def test_who_gains_and_who_loses(model):
+    free = FairClassifier(max_gap=1).fit(X, Y, sensitive_features=GROUP)
+    for kept, levelled_down in (
+        (np.ones(len(NEW_Y), bool), False),
+        (model.predict(NEW_X) <= free.predict(NEW_X), True),
+    ):
+        rows, group = NEW_X[kept], NEW_GROUP[kept]
+        text = words(report(model, rows, NEW_Y[kept], sensitive_features=group)).partition("Who gains and who loses")[2]
+        assert ("levelled down" in text) == levelled_down
+        for name in "ab":
+            change = (model.predict(rows) - free.predict(rows))[group == name].sum()
+            assert f"'{name}' {'gains' if change > 0 else 'loses'}" in text or not change
+            assert f"{abs(change)} {'more' if change > 0 else 'fewer'} out of" in text or not change
 
 
 def test_without_held_out_rows_nothing_is_said_of_them(model):
@@ -186,7 +176,11 @@ def test_every_key_of_the_json_is_documented(model):
     def keys(value):
         if isinstance(value, dict):
             return set(value).union(
-                *(keys(item) for key, item in value.items() if key not in ("versions", "settings", "learner_settings"))
+                *(
+                    keys(item)
+                    for key, item in value.items()
+                    if key not in ("versions", "settings", "learner_settings", "values")
+                )
             )
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 

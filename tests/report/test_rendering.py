@@ -17,7 +17,7 @@ import pytest
 from rich.cells import cell_len
 
 from fairbound import audit
-from fairbound._render.prose import number, percent
+from fairbound._render import number, percent
 
 COLUMN = "</title><i>race</i> $x$"
 NAMES = [
@@ -161,11 +161,11 @@ def test_a_hundred_groups_are_all_drawn_in_panels_that_fit_a_page():
 
 
 def test_rounding_never_hides_which_side_of_the_bound_a_figure_is_on():
-    assert [number(gap, at_most=0.02) for gap in (0.02004, 0.01996, 0.02, 0.0312)] == [
+    assert [str(number(gap, at_most=0.02)) for gap in (0.02004, 0.01996, 0.02, 0.0312)] == [
         "0.02004",
         "0.020",
         "0.020",
         "0.031",
     ]
-    assert number(0.7999, at_least=0.8) == "0.7999"
-    assert [percent(share) for share in (0, 0.0002, 0.9998, 1)] == ["0.0%", "0.02%", "99.98%", "100.0%"]
+    assert str(number(0.7999, at_least=0.8)) == "0.7999"
+    assert [str(percent(share)) for share in (0, 0.0002, 0.9998, 1)] == ["0.0%", "0.02%", "99.98%", "100.0%"]

@@ -5,7 +5,21 @@ import openpyxl
 import pytest
 
 import fairbound
-from fairbound._render import Bullets, Document, Facts, Noted, Paragraph, Report, Section, Table, Verdict
+from fairbound._render import (
+    Bullets,
+    Document,
+    Facts,
+    Paragraph,
+    Report,
+    Section,
+    Table,
+    Verdict,
+    count,
+    number,
+    p_value,
+    percent,
+    points,
+)
 
 NAMES = ["=1+1", "00501", "1-2", "50%", "0.5", "https://x", "{=A1}", "女性", "<r><t>x</r>", "@a", "TRUE"]
 
@@ -33,40 +47,47 @@ def test_the_first_sheet_has_the_verdict_and_the_record(tmp_path):
     ]
 
 
-def test_figures_are_numbers_and_intervals_have_their_own_columns(tmp_path):
+def test_numbers_are_unrounded_and_intervals_have_their_own_columns(tmp_path):
+    changed, noted = percent(0.05).with_change(points(-0.01512)), percent(0.06).with_note("own")
     rows = [
-        ["a", "12,345", Noted("41.3%", "40.1 to 42.0"), Noted("0.800", "0.700 to no limit"), Noted("5.0%", "-1.5")],
-        ["b", "1e-05", "undefined", Noted("1.000"), Noted("6.0%", "own")],
+        ["a", count(12345), percent(0.41327, (0.40111, 0.42)), number(0.80049, (0.7, np.inf)), changed, p_value(3e-9)],
+        ["b", count(1e-5), percent(np.nan), number(1), noted, p_value(None)],
     ]
-    sheet = opened(of(Table("Rates", ["Group", "Rows", "Rate", "Ratio", "Now"], rows)), tmp_path)["Rates"]
+    sheet = opened(of(Table("Rates", ["Group", "Rows", "Rate", "Ratio", "Now", "p"], rows)), tmp_path)["Rates"]
     assert {heading: values for heading, *values in sheet.iter_cols(min_row=2, values_only=True)} == {
         "Group": ["a", "b"],
         "Rows": [12345, 1e-5],
-        "Rate": [0.413, "undefined"],
-        "Rate: interval from": [0.401, None],
+        "Rate": [0.41327, "undefined"],
+        "Rate: interval from": [0.40111, None],
         "Rate: interval to": [0.42, None],
-        "Ratio": [0.8, 1],
+        "Ratio": [0.80049, 1],
         "Ratio: interval from": [0.7, None],
         "Ratio: interval to": ["no limit", None],
         "Now": [0.05, 0.06],
-        "Now: change (points)": [-1.5, None],
+        "Now: change (points)": [pytest.approx(-1.512), None],
         "Now: note": [None, "own"],
+        "p": [3e-9, None],
     }
-    assert sheet["C3"].number_format == "#,##0.0%"
+    assert [sheet[cell].number_format for cell in ("B3", "C3", "F3", "J3")] == ["#,##0", "0.0%", "0.000", "+0.0;-0.0"]
 
 
-def test_the_verdicts_intervals_are_numbers_too(tmp_path):
-    verdict = Verdict("good", "Pass", "", figures=[("Gap", Noted("0.210", "95% interval 0.028 to 0.321"))])
-    sheet = opened(Report({}, Document("Audit", "", verdict, [])), tmp_path)["Summary"]
-    assert cells(sheet)[-5:] == ["Gap", 0.21, 0.028, 0.321, "95% interval"]
+def test_an_audits_workbook_holds_the_values_of_its_json(tmp_path):
+    result = fairbound.audit(None, [1, 0, 1, 0], sensitive_features=list("aabb"), counts=[100, 200, 30, 40])
+    book, (comparison,) = opened(result, tmp_path), result.to_dict()["comparisons"]
+    rows = {name: values for name, *values in book["Summary"].values}
+    assert rows["Gap"][:3] == pytest.approx([result.gap, *result.gap_interval], rel=1e-14)
+    rows = {name: values for name, *values in book["Selection rate by group"].values}
+    for own in comparison["groups"]:
+        expected = [own["rows"], own["selected"], own["rate"], *own["rate_interval"], own["impact_ratio"]]
+        assert rows[own["group"]][:6] == pytest.approx(expected, rel=1e-14)
 
 
 def test_names_stay_text(tmp_path):
-    rows = [[name, "1"] for name in [*NAMES, "a\x00\x1b\ud800b"]]
+    rows = [[name, name] for name in [*NAMES, "a\x00\x1b\ud800b"]]
     book = opened(of(Table("=x", ["=Group", "Rows"], rows), Bullets(NAMES)), tmp_path)
     assert [cell.value for cell in book["=x"]["A"][1:]] == ["=Group", *NAMES, r"a\x00\x1b\ud800b"]
     assert cells(book["Summary"])[-len(NAMES) :] == NAMES
-    written = [cell for sheet in book for cell in sheet["A"] if cell.value]
+    written = [cell for sheet in book for cell in (*sheet["A"], *sheet["B"]) if cell.value]
     assert {(cell.data_type, cell.hyperlink) for cell in written} == {("s", None)}
 
 
@@ -93,7 +114,7 @@ def test_every_kind_of_report_keeps_all_its_sentences_and_tables(kind, tmp_path)
     else:
         report = fairbound.frontier(model, X, y, sensitive_features=group, gaps=[0.1])
     book = opened(report, tmp_path)
-    blocks = [block for section in report._document.sections for block in section.blocks]
+    blocks = [block for section in report._document.sections for block in section.elements]
     assert len(book.sheetnames) == 1 + sum(isinstance(block, Table) for block in blocks) > 1
     assert {block.text for block in blocks if isinstance(block, Paragraph)} <= set(cells(*book))
     assert set(report._document.verdict.details) <= set(cells(book["Summary"]))

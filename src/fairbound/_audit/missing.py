@@ -11,7 +11,7 @@ import numpy as np
 from fairbound._audit.summary import Summary
 from fairbound._audit.verdict import judge
 from fairbound._rates import Tally, share_of
-from fairbound._render import prose
+from fairbound._reporting import Diagnostic, advisory, blocking
 
 
 def allowing_for_unknown_groups(summary: Summary) -> Summary:
@@ -34,26 +34,18 @@ def allowing_for_unknown_groups(summary: Summary) -> Summary:
         for group in dict.fromkeys(compared[[rates.argmin(), rates.argmax(), sizes.argmin()]]):
             merged = [layer.regrouped(np.where(places < 0, group, places), len(known)) for layer in layers]
             if judge(cells, merged, settings.bound, settings.confidence) == "fail":
-                return _inconclusive(
-                    summary,
-                    f"The people whose '{columns[0]}' is unknown are decided so differently that the audit would "
-                    f"fail if they belonged to '{known.names[group]}'. Fill in their group. To judge only the people "
-                    "of known group, leave the others out (--drop-missing).",
-                )
+                reason = blocking("unknown_groups_decide", column=columns[0], group=known.names[group])
+                return _inconclusive(summary, reason)
     return summary
 
 
 def allowing_for_missing_labels(summary: Summary, everyone: Summary) -> Summary:
     """An audit that left out rows without a label, checked against that of ``everyone``'s decisions, without labels."""
-    settings, lacking = summary.settings, prose.count(everyone.counts.n_rows - summary.counts.n_rows)
+    settings, lacking = summary.settings, everyone.counts.n_rows - summary.counts.n_rows
     if not settings.criterion.needs_labels:
         if everyone.verdict == summary.verdict:
             return summary
-        note = (
-            f"{lacking} rows have no true label. Demographic parity needs none, and leaving them out would change the "
-            "verdict, so every row is counted and the labels are not used."
-        )
-        return replace(everyone, cautions=(*everyone.cautions, note))
+        return replace(everyone, diagnostics=(*everyone.diagnostics, advisory("labels_not_used", rows=lacking)))
     if summary.verdict == "inconclusive" or settings.task != "binary":
         return summary
     # Each row without a label is taken to be like the labelled rows with its group and decision, or else its decision.
@@ -67,12 +59,8 @@ def allowing_for_missing_labels(summary: Summary, everyone: Summary) -> Summary:
     before, after = (system.admits(system.cells.rates(each)) for each in (labelled, Tally(shares * decided[:, None])))
     if before == after or after == (summary.verdict == "pass"):
         return summary
-    return _inconclusive(
-        summary,
-        f"The {lacking} rows without a true label are spread so unevenly over the groups and decisions that leaving "
-        "them out decides the verdict. Supply their labels, or audit demographic parity, which needs none.",
-    )
+    return _inconclusive(summary, blocking("missing_labels_decide", rows=lacking))
 
 
-def _inconclusive(summary: Summary, reason: str) -> Summary:
-    return replace(summary, verdict="inconclusive", cautions=(reason, *summary.cautions))
+def _inconclusive(summary: Summary, reason: Diagnostic) -> Summary:
+    return replace(summary, verdict="inconclusive", diagnostics=(reason, *summary.diagnostics))

@@ -6,12 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy
 
-from fairbound import __version__
 from fairbound._audit.counts import Counts, Layers
 from fairbound._audit.cutoffs import Curves, measure_cutoffs
-from fairbound._audit.doubts import doubts
+from fairbound._audit.diagnostics import diagnose
 from fairbound._audit.figures import Figures
 from fairbound._audit.measuring import measure
 from fairbound._audit.performance import Performance, performance
@@ -21,6 +19,7 @@ from fairbound._audit.within import Within, within_strata
 from fairbound._base import listing
 from fairbound._data import MAX_GROUPS, check_groups, chosen_values
 from fairbound._rates import Counted
+from fairbound._reporting import Diagnostic, checks, prevents_pass
 
 _READINGS = "--missing", "--not-missing"
 
@@ -44,9 +43,8 @@ class Summary:
     curves: list[Curves]
     performance: list[Performance]
     verdict: Outcome | None
-    cautions: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
     shortfalls: tuple[Shortfall, ...] | None
-    versions: dict[str, str]
     data_hash: str
 
 
@@ -55,7 +53,8 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
     marks = {column for own in settings.naming.indicators.values() for column in own}  # in these, a word is no group
     if marks:
         counts = counts.with_unknown({name: own for name, own in settings.presumed_missing.items() if name in marks})
-    guessed = [(name, word) for name, own in settings.presumed_missing.items() for word in own if name not in marks]
+    presumed = {name: own for name, own in settings.presumed_missing.items() if name not in marks}
+    guessed = [(name, word) for name, own in presumed.items() for word in own]
     if not guessed:
         return _summary(counts, settings)
     words = " and ".join(f"{word!r} in {name!r}" for name, word in guessed)
@@ -75,8 +74,7 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
                 f"{words} could mean an unknown group, and then the verdict is {first}; or a group of its own, and "
                 f"then it is {second}. Say which, with {flags[0]} or {flags[1]}."
             )
-    caution = f"{words} was read as an unknown group ({flags[1]} overrides)."
-    return replace(unknown, cautions=(*unknown.cautions, caution))
+    return replace(unknown, diagnostics=(*unknown.diagnostics, *checks.read_as_unknown(presumed)))
 
 
 def _summary(counts: Counts, settings: Settings) -> Summary:
@@ -107,12 +105,12 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         figures, curves = measured(layers), []
         verdict = judge(cells, layers.values(), bound, confidence) if bound else None
     within = list(within_strata(groups, layers, figures, weighted=counts.weighted))
-    found = list(doubts(counts, settings, figures, layers, within))
-    barred = any(doubt.bars_pass for doubt in found)
-    if verdict == "pass" and barred:
+    diagnostics = tuple(diagnose(counts, settings, figures, layers, within))
+    blocked = prevents_pass(diagnostics)
+    if verdict == "pass" and blocked:
         verdict = "inconclusive"
     plain = not (counts.weighted or within or counts.moments) and settings.task == "binary"
-    unsettled = verdict == "inconclusive" and plain and not barred
+    unsettled = verdict == "inconclusive" and plain and not blocked
     return Summary(
         settings=settings,
         counts=counts,
@@ -125,9 +123,8 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         curves=curves,
         performance=[] if counts.moments else list(performance(counts, settings, layers, reference)),
         verdict=verdict,
-        cautions=tuple(doubt.text for doubt in found),
+        diagnostics=diagnostics,
         shortfalls=shortfalls(cells, counts.tally, bound, settings.confidence) if unsettled else None,
-        versions={"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__},
         data_hash=_hash(counts, layers),
     )
 

@@ -1,6 +1,7 @@
 """What each column adds to the difference between two groups' mean scores: exactly, or else by sampling."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -21,6 +22,40 @@ _CELLS = 2**18  # rows times columns at a time: a few megabytes, and a step of t
 _ROUNDING = 1e-4  # of the largest score; a model may work in single precision
 
 Positions = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One feature's part in a difference. The ``standard_error`` is that of sampling, and NaN if it is exact."""
+
+    feature: str
+    contribution: float
+    standard_error: float
+    share: float
+    proxy_auc: float
+
+
+@dataclass(frozen=True)
+class GroupDrivers:
+    """A group's mean score, its ``difference`` from the reference group's, and the features that add up to that."""
+
+    group: str
+    rows: int
+    mean_score: float
+    difference: float
+    features: list[Driver]
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """All that `drivers` found. ``groups`` run from the lowest mean score up, and ``scale`` names the score."""
+
+    groups: list[GroupDrivers]
+    reference: str
+    columns: tuple[str, ...]
+    favourable: Any
+    scale: str
+    exact: bool
 
 
 def exact_means(model: Any, X: Any, group: Positions, towards: Any) -> tuple[Floats, str] | None:

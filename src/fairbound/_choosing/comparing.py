@@ -8,10 +8,10 @@ import numpy as np
 
 from fairbound._audit import Audited, Counts, Settings, count_rows, summarise
 from fairbound._base import check_choice, check_share, listing
+from fairbound._choosing.candidates import Contender, Mask, asked, contender_of, of_rows
 from fairbound._choosing.comparison import Comparison
-from fairbound._choosing.contenders import Contender, Mask, asked, contender_of, of_rows
 from fairbound._choosing.models import favourable_of
-from fairbound._choosing.standings import Entry
+from fairbound._choosing.results import AuditedModel
 from fairbound._data import (
     Coded,
     Given,
@@ -148,7 +148,7 @@ def compare_rows(
 
     def reading(missing: Mapping[str, list[str]]) -> Comparison:
         entries = {
-            name: Entry(
+            name: AuditedModel(
                 contenders[name],
                 decided[name],
                 aucs[name],

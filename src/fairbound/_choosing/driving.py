@@ -1,16 +1,14 @@
 """The `drivers` function: which features carry a disparity, and which stand in for the group."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairbound._audit import in_order, phrases
+from fairbound._audit import in_order
 from fairbound._base import listing
-from fairbound._choosing.attribution import exact_means, sampled_parts
-from fairbound._choosing.drivers_result import Driver, GroupDrivers, drivers_report
-from fairbound._choosing.giveaway import giveaways
+from fairbound._choosing.attribution import Driver, Drivers, GroupDrivers, exact_means, sampled_parts
+from fairbound._choosing.diagnostics import diagnose_drivers
 from fairbound._choosing.models import (
     classes_of,
     deciding_part,
@@ -21,6 +19,9 @@ from fairbound._choosing.models import (
     score_method,
     scores_of,
 )
+from fairbound._choosing.presentation.drivers import describe
+from fairbound._choosing.presentation.schema import drivers_json
+from fairbound._choosing.proxy_strength import proxy_aucs
 from fairbound._data import (
     Groups,
     check_aligned,
@@ -34,8 +35,11 @@ from fairbound._data import (
 from fairbound._estimators import seed_of
 from fairbound._estimators.problem import SMALL_GROUP
 from fairbound._preference import GroupwiseClassifier
-from fairbound._rates import Criterion, Guarantee, reads_attribute, share_of
-from fairbound._render import Report, prose
+from fairbound._rates import Criterion, share_of
+from fairbound._render import (
+    Report,
+)
+from fairbound._reporting import Diagnostic, advisory, checks, with_diagnostics
 
 _MOST_FEATURES = 1000  # sampling costs the square of the columns, and no reader gets through more
 
@@ -104,8 +108,8 @@ def drivers(
     if X.shape[1] > _MOST_FEATURES:
         raise ValueError(f"The model has {X.shape[1]:,} features, and drivers takes up to {_MOST_FEATURES:,}.")
     names = column_names(X) or tuple(getattr(model, "feature_names_in_", (f"x{at}" for at in range(X.shape[1]))))
-    groups, group, control, cautions = _compared(sensitive_features, X.shape[0], control_group, min_group_size)
-    cautions += _of_terms(guarantee_of(model), named=control is not None)
+    groups, group, control, diagnostics = _compared(sensitive_features, X.shape[0], control_group, min_group_size)
+    diagnostics += diagnose_drivers(guarantee_of(model), has_control=control is not None)
     sizes, score = np.bincount(group + 1)[1:], partial(scores_of, model, towards=towards)
     if exact := exact_means(model, X, group, towards):
         means, scale = exact[0].sum(axis=1), exact[1]
@@ -115,7 +119,7 @@ def drivers(
     if not np.isfinite(means).all():
         raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
     base = int(means.argmax()) if control is None else control
-    aucs, found = giveaways(X, names, group, base, rng), []
+    aucs, found = proxy_aucs(X, names, group, base, rng), []
     for at in np.argsort(means, kind="stable"):
         difference, features = float(means[at] - means[base]), []
         if at != base:
@@ -129,27 +133,14 @@ def drivers(
             figures = np.column_stack([parts, errors, shares, aucs[at]]).tolist()
             features = [Driver(names[own], *figures[own]) for own in np.argsort(-np.abs(parts), kind="stable")]
         found.append(GroupDrivers(groups.names[at], int(sizes[at]), float(means[at]), difference, features))
-    return drivers_report(found, groups.names[base], groups.columns, towards, scale, cautions, exact=bool(exact))
+    result = Drivers(found, groups.names[base], groups.columns, towards, scale, exact=bool(exact))
+    return Report(*with_diagnostics(drivers_json(result), describe(result), diagnostics))
 
 
-def _of_terms(trained: Guarantee | None, *, named: bool) -> Iterator[str]:
-    """Where the model's bound compares groups in another way than their mean scores do."""
-    if trained and trained.control and not named:
-        control = prose.names([str(value) for _, value in trained.control])
-        yield f"The model's bound is against {control}. To hold the scores against that group, give control_group."
-    if trained and trained.read_columns:
-        yield reads_attribute(trained.read_columns)
-    if trained and trained.stratified:
-        yield "The model's bound is within strata, and these means pool them. For one stratum, give its rows alone."
-    if trained and trained.estimated:
-        yield (
-            "The model was trained on estimated groups, and the groups given are taken as the true ones. If each is "
-            "only a row's likeliest group, the differences are understated."
-        )
-
-
-def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tuple[Groups, Any, int | None, list[str]]:
-    """The groups that are compared, each row's or -1, the control's position, and what is left out, in words."""
+def _compared(
+    given: Any, n_rows: int, control: Any, least: float | None
+) -> tuple[Groups, Any, int | None, list[Diagnostic]]:
+    """The groups that are compared, each row's or -1, the control's position, and who is left out."""
     every, group = code_groups(given)
     check_length("sensitive_features", len(group), "X", n_rows)
     known, places = in_order(every, every.columns)
@@ -161,13 +152,13 @@ def _compared(given: Any, n_rows: int, control: Any, least: float | None) -> tup
     )
     names = criterion.cells(every).comparisons[0].names
     kept = known.only(at for at, name in enumerate(known.names) if name in names)
-    cautions = phrases.uncovered(every, crossed=True)
+    diagnostics = list(checks.groups_without_rows(every, crossed=True))
     if unknown := int(np.count_nonzero(places[group] < 0)):
-        cautions.append(f"Left out: {prose.count(unknown)} of the {prose.count(n_rows)} rows, whose group is unknown.")
+        diagnostics.append(advisory("unknown_groups_left_out", rows=unknown, total=n_rows))
     if small := [name for name in known.names if name not in names]:
-        cautions.append(f"Left out as too small: {prose.names(small, most=len(small))}.")
+        diagnostics.append(advisory("small_groups_left_out", groups=small))
     group = kept.locate(every)[group]
     if tiny := [name for name, size in zip(kept.names, np.bincount(group + 1)[1:], strict=True) if size < SMALL_GROUP]:
-        cautions.append(f"The figures of {prose.names(tiny)} rest on fewer than {SMALL_GROUP} rows.")
+        diagnostics.append(advisory("few_rows", groups=tiny, limit=SMALL_GROUP))
     chosen = dict(criterion.control)
-    return kept, group, kept.values.index(tuple(map(chosen.get, kept.columns))) if chosen else None, cautions
+    return kept, group, kept.values.index(tuple(map(chosen.get, kept.columns))) if chosen else None, diagnostics

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from fairbound._choosing.ranking import placements
+from fairbound._choosing.metrics import placements
 from fairbound._data import Floats
 from fairbound._rates import Cells, Counted, share_of
 from fairbound._render import Span

@@ -8,15 +8,16 @@ import numpy as np
 
 from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN, History
+from fairbound._monitoring.diagnostics import diagnose
 from fairbound._monitoring.drift import Drift
 from fairbound._monitoring.fairness import Fairness
-from fairbound._monitoring.obstacles import obstacles
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
 from fairbound._rates import share_of
+from fairbound._reporting import Diagnostic, prevents_pass
 
-Outcome = Literal["breach", "drift", "inconclusive", "no_alarm"]
+MonitorVerdict = Literal["breach", "drift", "inconclusive", "no_alarm"]
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ class Findings:
         return self.fairness.first if self.fairness else None
 
     @cached_property
-    def obstacles(self) -> list[str]:
-        """Why the verdict cannot be "no_alarm"."""
-        return list(obstacles(self.watched, self.history, self.settings, self.fairness))
+    def diagnostics(self) -> list[Diagnostic]:
+        return diagnose(self.watched, self.history, self.settings, self.fairness, self.drift)
+
+    @property
+    def blocked(self) -> bool:
+        """Whether a diagnostic keeps the verdict from being "no_alarm"."""
+        return prevents_pass(self.diagnostics)
 
     @property
     def through(self) -> int | None:
@@ -44,13 +49,13 @@ class Findings:
         return self.fairness.through if self.fairness else None
 
     @property
-    def verdict(self) -> Outcome:
+    def verdict(self) -> MonitorVerdict:
         """An alarm comes first. Without one, the verdict is inconclusive if something could not be tested."""
         if self.breach is not None:
             return "breach"
         if self.drift.first is not None:
             return "drift"
-        if self.obstacles:
+        if self.blocked:
             return "inconclusive"
         if self.fairness and not self.fairness.bound.is_vacuous:
             return "inconclusive" if self.through is None else "no_alarm"
@@ -58,11 +63,11 @@ class Findings:
 
     @cached_property
     def names(self) -> list[str]:
-        """The periods'."""
+        """The periods' names."""
         return list(map(period_name, self.history.calendar.periods))
 
     @cached_property
-    def spoken(self) -> list[str]:
+    def names_in_text(self) -> list[str]:
         """The names as they stand in a sentence, where a number that is shorter than a year needs a noun."""
         return [f"period {name}" if name.isdigit() and len(name) < 4 else name for name in self.names]
 
@@ -85,13 +90,13 @@ class Findings:
         return share_of(np.einsum("pll->p", self.history.outcomes[:, :UNKNOWN]), self.labelled)
 
     @cached_property
-    def figures(self) -> dict[str, Floats]:
+    def metrics(self) -> dict[str, Floats]:
         """The gap, the ratio and the lowest rate, if there are groups."""
         return self.fairness.figures if self.fairness else {}
 
     @property
     def limits(self) -> dict[str, float | None]:
-        """The figures that the bound is about, each with its limit; without a bound, the gap."""
+        """The metrics that the bound is about, each with its limit; without a bound, the gap."""
         if not self.fairness:
             return {}
         bound = self.fairness.bound

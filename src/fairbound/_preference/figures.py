@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ CONFIDENCE = 0.95  # of the tests on held-out rows: the same level as in a FairC
 
 
 @dataclass(frozen=True)
-class Shortfall:
+class Violation:
     """A group that gets less than it would from a rival group's classifier or, with no rival, from the baseline.
 
     ``beyond_chance`` is whether an exact one-sided test finds it, allowing for the number of comparisons. It is
@@ -36,7 +36,7 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
-class Sample:
+class PreferenceMetrics:
     """The model on one set of rows. ``benefits[z][h]`` is the share of group z that h's classifier accepts."""
 
     n_rows: int
@@ -48,15 +48,15 @@ class Sample:
     baseline_accuracy: float | None
     unconstrained_accuracy: float
     violation: float
-    shortfalls: list[Shortfall]
+    shortfalls: list[Violation]
 
 
-def on_training_rows(guarantee: PreferenceGuarantee) -> Sample:
+def on_training_rows(guarantee: PreferenceGuarantee) -> PreferenceMetrics:
     baseline = None if guarantee.baseline_tally is None else Tally(guarantee.baseline_tally)
-    return _sample(guarantee, CrossTally(guarantee.tallies), Tally(guarantee.unconstrained_tally), baseline, None)
+    return _metrics(guarantee, CrossTally(guarantee.tallies), Tally(guarantee.unconstrained_tally), baseline, None)
 
 
-def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> Sample:
+def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> PreferenceMetrics:
     refuse_dask("PreferenceClassifier", *given)
     group, kinds = groups_of(fitted, given.X, given.sensitive_features), fitted.population.kinds
     wider, rows = fitted.take_in(given)
@@ -69,34 +69,7 @@ def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> Sampl
         chances.append(binom.cdf(wins, sizes, fitted.guarantee.baseline_benefits))
     tallies = CrossTally(np.array([Tally.of(kinds, kind, each).weights for each in accepted.T]))
     baseline = Tally.of(kinds, kind, parity[0]) if parity else None
-    return _sample(fitted.guarantee, tallies, Tally.of(kinds, kind, free), baseline, np.column_stack(chances))
-
-
-def record(
-    fitted: Fitted[PreferenceGuarantee], counted: Sample, held_out: Sample | None, cautions: list[str]
-) -> dict[str, Any]:
-    """Everything under the keys of its JSON."""
-    guarantee = fitted.guarantee
-    return {
-        "kind": "preference_model",
-        "verdict": "degenerate" if guarantee.degenerate else "met",
-        "preference": guarantee.preference,
-        "margin": guarantee.margin,
-        "baseline": "supplied" if guarantee.baseline_tally is None else "parity",
-        "columns": guarantee.grouping.columns,
-        "groups": guarantee.grouping.names,
-        "pos_label": fitted.favourable,
-        "guarantee": {
-            "statement": str(guarantee),
-            "counted_on": "training",
-            "degenerate": guarantee.degenerate,
-            "sensitive_use": guarantee.sensitive_use,
-        },
-        "counted": counted,
-        "held_out": held_out,
-        "cautions": cautions,
-        **vars(guarantee.provenance),
-    }
+    return _metrics(fitted.guarantee, tallies, Tally.of(kinds, kind, free), baseline, np.column_stack(chances))
 
 
 def _sign_test(own: NDArray[np.bool_], rival: NDArray[np.bool_], group: NDArray[np.intp], n_groups: int) -> Floats:
@@ -104,11 +77,11 @@ def _sign_test(own: NDArray[np.bool_], rival: NDArray[np.bool_], group: NDArray[
     return binom.cdf(np.bincount(group, own & ~rival, n_groups), np.bincount(group, own != rival, n_groups), 0.5)
 
 
-def _sample(
+def _metrics(
     guarantee: PreferenceGuarantee, tallies: CrossTally, free: Tally, baseline: Tally | None, chances: Floats | None
-) -> Sample:
+) -> PreferenceMetrics:
     benefits, targets = tallies.benefits, guarantee.baseline_benefits if baseline is None else baseline.selection_rates
-    return Sample(
+    return PreferenceMetrics(
         n_rows=int(free.total),
         rows=free.by_group.astype(int).tolist(),
         benefits=benefits.tolist(),
@@ -118,22 +91,22 @@ def _sample(
         baseline_accuracy=baseline.accuracy if baseline else None,
         unconstrained_accuracy=free.accuracy,
         violation=float(np.nanmax(shortfalls(guarantee.preference, benefits, targets))),
-        shortfalls=list(_shortfalls(guarantee, np.column_stack([benefits, targets]), chances)),
+        shortfalls=list(_violations(guarantee, np.column_stack([benefits, targets]), chances)),
     )
 
 
-def _shortfalls(guarantee: PreferenceGuarantee, offers: Floats, chances: Floats | None) -> Iterator[Shortfall]:
+def _violations(guarantee: PreferenceGuarantee, offers: Floats, chances: Floats | None) -> Iterator[Violation]:
     """``offers`` and ``chances`` have a column for each classifier, and a last one for the baseline."""
-    names, own = guarantee.grouping.names, offers.diagonal()
-    level = (1 - CONFIDENCE) / len(names) ** 2
+    groups, own = guarantee.grouping.names, offers.diagonal()
+    alpha = (1 - CONFIDENCE) / len(groups) ** 2
     for group, column in np.argwhere(offers > own[:, None]):
-        envy = column < len(names)
-        yield Shortfall(
+        envy = column < len(groups)
+        yield Violation(
             kind="envy" if envy else "impact",
-            group=names[group],
-            rival=names[column] if envy else None,
+            group=groups[group],
+            rival=groups[column] if envy else None,
             benefit=own[group],
             target=offers[group, column],
             requested=guarantee.preference in ("treatment" if envy else "impact", "both"),
-            beyond_chance=None if chances is None else bool(chances[group, column] <= level),
+            beyond_chance=None if chances is None else bool(chances[group, column] <= alpha),
         )

@@ -4,25 +4,36 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from fairbound._audit import phrases
 from fairbound._data import Given
 from fairbound._estimators import Fitted
-from fairbound._preference.figures import CONFIDENCE, Sample, Shortfall, on_held_out_rows, on_training_rows, record
+from fairbound._preference.figures import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
+from fairbound._preference.search import CrossTally
 from fairbound._rates import Tally, cause_of_degeneracy
 from fairbound._render import (
-    Block,
     Bullets,
+    Cell,
     Document,
-    Dot,
-    DotChart,
-    Noted,
+    Element,
     Paragraph,
     Report,
     Section,
     Table,
     Verdict,
-    prose,
+    count,
+    level,
+    percent,
+    points,
+)
+from fairbound._reporting import (
+    RateColumn,
+    advisory,
+    checks,
+    model_sections,
+    phrases,
+    rates_table,
+    schema,
+    with_diagnostics,
 )
 
 _TITLES = {"impact": "preferred impact", "treatment": "preferred treatment", "both": "preferred impact and treatment"}
@@ -37,76 +48,77 @@ _LIMITS = (
 
 def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: Given | None) -> Report:
     """The benefits beside the baseline's, the benefit matrix and any envy, on each set of rows."""
-    guarantee, fresh = fitted.guarantee, None
-    cautions = phrases.uncovered(guarantee.grouping, crossed=True)
+    guarantee, tested = fitted.guarantee, None
+    diagnostics = list(checks.groups_without_rows(guarantee.grouping, crossed=True))
+    if guarantee.degenerate:
+        diagnostics += checks.degenerate_model(CrossTally(guarantee.tallies).own, Tally(guarantee.unconstrained_tally))
     counted = on_training_rows(guarantee)
     note = "The preference holds exactly here. The model was fitted to these rows."
     sections = [_section(guarantee, counted, "training", note)]
     if held_out is not None:
-        fresh = on_held_out_rows(fitted, held_out)
+        tested = on_held_out_rows(fitted, held_out)
         note = (
             "These figures are a check, and no part of the guarantee. Each shortfall gets an exact one-sided test, "
-            f"at {prose.level(CONFIDENCE)} confidence over all comparisons, if the rows are new and independent."
+            f"at {level(CONFIDENCE)} confidence over all comparisons, if the rows are new and independent."
         )
-        sections.append(_section(guarantee, fresh, "held-out", note))
-        if (fresh.rows, fresh.benefits) == (counted.rows, counted.benefits):
-            cautions.append(phrases.REUSED)
-        if absent := [name for name, rows in zip(guarantee.grouping.names, fresh.rows, strict=True) if not rows]:
-            cautions.append(f"There are no held-out rows of {prose.names(absent)}.")
-    subtitle = f"{_TITLES[guarantee.preference]} across {phrases.crossing(guarantee.grouping.columns)}"
-    verdict = _verdict(guarantee, counted, fresh, cautions)
+        sections.append(_section(guarantee, tested, "held-out", note))
+        if (tested.rows, tested.benefits) == (counted.rows, counted.benefits):
+            diagnostics.append(advisory("held_out_reused"))
+        if absent := [name for name, rows in zip(guarantee.grouping.names, tested.rows, strict=True) if not rows]:
+            diagnostics.append(advisory("held_out_absent_groups", groups=absent))
+    subtitle = f"{_TITLES[guarantee.preference]} across {phrases.intersection(guarantee.grouping.columns)}"
+    verdict = _verdict(guarantee, counted, tested)
     document = Document("Fairness report", subtitle, verdict, [*sections, *_promise(guarantee, fitted.favourable)])
-    return Report(record(fitted, counted, fresh, cautions), document)
+    return Report(*with_diagnostics(_json(fitted, counted, tested), document, diagnostics))
 
 
-def _verdict(guarantee: PreferenceGuarantee, counted: Sample, fresh: Sample | None, cautions: list[str]) -> Verdict:
+def _verdict(guarantee: PreferenceGuarantee, counted: PreferenceMetrics, tested: PreferenceMetrics | None) -> Verdict:
     verdict = Verdict("good", "Preference met", guarantee.promise)
     details = [guarantee.sensitive_use, "Nothing is guaranteed for other rows."]
-    if fresh:
-        broken = [each for each in fresh.shortfalls if each.requested]
+    if tested:
+        broken = [each for each in tested.shortfalls if each.requested]
         finding = "the preference holds too"
         if broken:
             certain = any(each.beyond_chance for each in broken)
-            finding = f"the largest shortfall is {100 * fresh.violation:.2g} points"
+            finding = f"the largest shortfall is {100 * tested.violation:.2g} points"
             finding += ", and chance does not explain it all" if certain else ", which chance could explain"
             if certain:
                 verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
-        details.append(f"On {prose.count(fresh.n_rows)} held-out rows {finding}.")
+        details.append(f"On {count(tested.n_rows)} held-out rows {finding}.")
     if guarantee.degenerate:
         cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally))
         headline = "The model meets the preference only by giving nearly everyone the same decision."
-        headline = f"The model gives nearly everyone the same decision. {cause}" if cause else headline
+        headline = "The model gives nearly everyone the same decision." if cause else headline
         verdict = Verdict("bad", "Degenerate model", headline)
-    figures = [
-        (f"{rows} accuracy", Noted(prose.percent(sample.accuracy), _other_accuracies(sample)))
-        for rows, sample in (("Training", counted), ("Held-out", fresh))
-        if sample
+    accuracies = [
+        (f"{rows} accuracy", percent(metrics.accuracy).with_note(_other_accuracies(metrics)))
+        for rows, metrics in (("Training", counted), ("Held-out", tested))
+        if metrics
     ]
-    return replace(verdict, details=[*details, *cautions], figures=figures)
+    return replace(verdict, details=details, metrics=accuracies)
 
 
-def _other_accuracies(sample: Sample) -> str:
-    parity = "" if sample.baseline_accuracy is None else f", {prose.percent(sample.baseline_accuracy)} under parity"
-    return f"{prose.percent(sample.unconstrained_accuracy)} unconstrained{parity}"
+def _other_accuracies(metrics: PreferenceMetrics) -> str:
+    parity = "" if metrics.baseline_accuracy is None else f", {percent(metrics.baseline_accuracy)} under parity"
+    return f"{percent(metrics.unconstrained_accuracy)} unconstrained{parity}"
 
 
-def _section(guarantee: PreferenceGuarantee, sample: Sample, rows: str, note: str) -> Section:
-    names = guarantee.grouping.names
-    baseline = "Supplied" if guarantee.baseline_tally is None else "Under parity"
-    own = [row[at] for at, row in enumerate(sample.benefits)]
-    columns = list(zip(names, sample.rows, sample.unconstrained_benefits, sample.baseline_benefits, own, strict=True))
-    benefits = Table(
+def _section(guarantee: PreferenceGuarantee, metrics: PreferenceMetrics, rows: str, note: str) -> Section:
+    groups, own = guarantee.grouping.names, [row[at] for at, row in enumerate(metrics.benefits)]
+    benefits = rates_table(
         "Benefit: the share of each group given the favourable decision",
-        ["Group", "Rows", "Unconstrained", baseline, "This model", "Change (points)"],
-        [
-            [name, prose.count(n), *map(prose.percent, (free, was, now)), prose.points(now - was)]
-            for name, n, free, was, now in columns
-        ],
-        DotChart(
-            "Benefit", [Dot(name, now, None, was) for name, _, _, was, now in columns], ("This model", "", baseline)
+        "Benefit",
+        groups,
+        {"Rows": list(map(count, metrics.rows)), "Unconstrained": list(map(percent, metrics.unconstrained_benefits))},
+        RateColumn("This model", own),
+        baseline=RateColumn(
+            "Supplied" if guarantee.baseline_tally is None else "Under parity", metrics.baseline_benefits
         ),
+        further={
+            "Change (points)": [points(now - was) for now, was in zip(own, metrics.baseline_benefits, strict=True)]
+        },
     )
-    worst = sorted(sample.shortfalls, key=lambda each: (not each.requested, each.benefit - each.target))
+    worst = sorted(metrics.shortfalls, key=lambda each: (not each.requested, each.benefit - each.target))
     findings = [_sentence(each) for each in worst[:_MOST_NAMED]]
     if len(worst) > _MOST_NAMED:
         findings.append(f"There are {len(worst) - _MOST_NAMED:,} more shortfalls in the tables above.")
@@ -114,30 +126,30 @@ def _section(guarantee: PreferenceGuarantee, sample: Sample, rows: str, note: st
         findings.append("No envy: no group would do better with another group's classifier.")
     if all(each.kind != "impact" for each in worst):
         findings.append("No group's benefit is below the baseline's.")
-    blocks: list[Block] = [Paragraph(note, aside=True), benefits, *_matrix(names, sample), Bullets(findings)]
-    return Section(f"On the {prose.count(sample.n_rows)} {rows} rows", blocks)
+    elements: list[Element] = [Paragraph(note, aside=True), benefits, *_matrix(groups, metrics), Bullets(findings)]
+    return Section(f"On the {count(metrics.n_rows)} {rows} rows", elements)
 
 
-def _matrix(names: list[str], sample: Sample) -> Iterator[Table]:
+def _matrix(groups: list[str], metrics: PreferenceMetrics) -> Iterator[Table]:
     """The benefit matrix, a few columns at a time so that it fits a page."""
-    for first in range(0, len(names), _COLUMNS_PER_TABLE):
-        shown = range(first, min(first + _COLUMNS_PER_TABLE, len(names)))
-        rows: list[list[str | Noted]] = [
+    for first in range(0, len(groups), _COLUMNS_PER_TABLE):
+        shown = range(first, min(first + _COLUMNS_PER_TABLE, len(groups)))
+        rows: list[list[Cell]] = [
             [
                 name,
                 *(
-                    Noted(prose.percent(row[at]), "own" if at == group else "envy" * (row[at] > row[group]))
+                    percent(row[at]).with_note("own" if at == group else "envy" * (row[at] > row[group]))
                     for at in shown
                 ),
             ]
-            for group, (name, row) in enumerate(zip(names, sample.benefits, strict=True))
+            for group, (name, row) in enumerate(zip(groups, metrics.benefits, strict=True))
         ]
         caption = "Benefit matrix, continued" if first else "Benefit matrix: each group under each group's classifier"
-        yield Table(caption, ["Group", *(f"Classifier of {names[at]}" for at in shown)], rows)
+        yield Table(caption, ["Group", *(f"Classifier of {groups[at]}" for at in shown)], rows)
 
 
-def _sentence(each: Shortfall) -> str:
-    shares = f"{prose.percent(each.benefit)} against {prose.percent(each.target)}"
+def _sentence(each: Violation) -> str:
+    shares = f"{percent(each.benefit)} against {percent(each.target)}"
     text = f"'{each.group}' is below the baseline: {shares}."
     if each.kind == "envy":
         text = f"'{each.group}' envies the classifier of '{each.rival}': {shares}."
@@ -154,5 +166,57 @@ def _promise(guarantee: PreferenceGuarantee, favourable: Any) -> list[Section]:
         ("Margin", "yes" if guarantee.margin else "no"),
         ("Favourable label", str(favourable)),
     ]
-    promise: list[Block] = [Paragraph(guarantee.promise), Paragraph(_LIMITS)]
-    return phrases.closing(promise, guarantee.sensitive_use, facts, guarantee.provenance)
+    promise: list[Element] = [Paragraph(guarantee.promise), Paragraph(_LIMITS)]
+    return model_sections(promise, guarantee.sensitive_use, facts, guarantee.provenance)
+
+
+def _json(
+    fitted: Fitted[PreferenceGuarantee], counted: PreferenceMetrics, held_out: PreferenceMetrics | None
+) -> schema.Json:
+    guarantee = fitted.guarantee
+    return {
+        "kind": "preference_model",
+        "verdict": "degenerate" if guarantee.degenerate else "met",
+        "preference": guarantee.preference,
+        "margin": guarantee.margin,
+        "baseline": "supplied" if guarantee.baseline_tally is None else "parity",
+        "columns": guarantee.grouping.columns,
+        "groups": guarantee.grouping.names,
+        "pos_label": fitted.favourable,
+        "guarantee": {
+            "statement": str(guarantee),
+            "counted_on": "training",
+            "degenerate": guarantee.degenerate,
+            "sensitive_use": guarantee.sensitive_use,
+        },
+        "counted": _metrics_json(counted),
+        "held_out": held_out and _metrics_json(held_out),
+        **schema.fit_provenance(guarantee.provenance),
+    }
+
+
+def _metrics_json(metrics: PreferenceMetrics) -> schema.Json:
+    return {
+        "n_rows": metrics.n_rows,
+        "rows": metrics.rows,
+        "benefits": metrics.benefits,
+        "baseline_benefits": metrics.baseline_benefits,
+        "unconstrained_benefits": metrics.unconstrained_benefits,
+        "accuracy": metrics.accuracy,
+        "baseline_accuracy": metrics.baseline_accuracy,
+        "unconstrained_accuracy": metrics.unconstrained_accuracy,
+        "violation": metrics.violation,
+        "shortfalls": [_violation_json(each) for each in metrics.shortfalls],
+    }
+
+
+def _violation_json(found: Violation) -> schema.Json:
+    return {
+        "kind": found.kind,
+        "group": found.group,
+        "rival": found.rival,
+        "benefit": found.benefit,
+        "target": found.target,
+        "requested": found.requested,
+        "beyond_chance": found.beyond_chance,
+    }

@@ -3,22 +3,36 @@
 Matplotlib and Jinja2 are imported only when a picture or a page is asked for.
 """
 
+from fairbound._render.cells import (
+    Cell,
+    Number,
+    Span,
+    amount,
+    count,
+    fixed,
+    number,
+    p_value,
+    percent,
+    points,
+    significant,
+)
 from fairbound._render.document import (
-    Block,
     Bullets,
     Document,
     Dot,
     DotChart,
+    Element,
     Facts,
     LineChart,
-    Noted,
+    Panel,
     Paragraph,
     Section,
     Series,
-    Span,
     Table,
+    Timeline,
     Tone,
+    Track,
     Verdict,
 )
-from fairbound._render.prose import count, inline, names, number, percent, reading_order, series, span
-from fairbound._render.result import Report
+from fairbound._render.prose import level, names, reading_order, series
+from fairbound._render.result import INPUT_NOTE, Report

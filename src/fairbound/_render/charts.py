@@ -21,7 +21,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from rich.cells import chop_cells
 
 from fairbound._base import atomic_write
-from fairbound._render.document import Chart, Dot, DotChart, LineChart, visible
+from fairbound._render.document import Dot, DotChart, LineChart, visible
 
 _INK, _MUTED, _GRID, _ACCENT, _PALE = "#1b2430", "#566070", "#e3e7ec", "#1f4e8c", "#8fb0db"
 _COLOURS = (
@@ -78,7 +78,7 @@ _MARKS: dict[str, dict[str, Any]] = {
 _drawing = threading.Lock()
 
 
-def svg_panels(chart: Chart, name: str) -> list[str]:
+def svg_panels(chart: DotChart | LineChart, name: str) -> list[str]:
     """A chart as inline SVG, a long one in panels that each fit a page. ``name`` keeps their ids apart."""
     with _style({"svg.hashsalt": name}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")

@@ -5,24 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fairbound._render.timeline import Timeline
+from fairbound._render.cells import Cell, Span
 
-Span = tuple[float, float]
 Tone = Literal["good", "bad", "caution", "neutral"]
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def visible(text: str) -> str:
-    """Spell out the characters that would steer a terminal or reorder a line instead of being shown."""
+    """Spell out the characters that would control a terminal or reorder a line instead of being shown."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
-class Noted(NamedTuple):
-    """A figure with a lesser one beside it, such as its interval."""
-
-    value: str
-    note: str = ""
 
 
 class Dot(NamedTuple):
@@ -65,7 +57,43 @@ class LineChart:
     mark: float | None = None
 
 
-Chart = DotChart | LineChart
+class Track(NamedTuple):
+    """A value in each period, and the positions of the periods that are marked out. A ``faint`` one is background."""
+
+    label: str
+    values: Sequence[float]
+    marked: Sequence[int]
+    faint: bool = False
+
+
+class Panel(NamedTuple):
+    """Tracks on one scale, a level to hold them against, and what the level and the marks mean."""
+
+    title: str
+    tracks: Sequence[Track]
+    level: float | None
+    level_name: str
+    mark_name: str
+    shares: bool = False
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Several metrics over the same periods, one panel above the other."""
+
+    periods: Sequence[str]
+    panels: Sequence[Panel]
+
+    @property
+    def y_axis(self) -> str:
+        return ", ".join(panel.title.lower() for panel in self.panels)
+
+    @property
+    def x_axis(self) -> str:
+        return "Period"
+
+
+Chart = DotChart | LineChart | Timeline
 
 
 @dataclass(frozen=True)
@@ -87,43 +115,43 @@ class Bullets:
 class Facts:
     """Pairs of a term and its value."""
 
-    pairs: Sequence[tuple[str, str]]
+    pairs: Sequence[tuple[str, Cell]]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows that each start with a name and go on with figures. Pages draw ``chart`` beside them.
+    """Rows that each start with a name and go on with values. Pages draw ``chart`` beside them.
 
     ``label`` is a short name, for where a long caption would be cut.
     """
 
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Noted]]
-    chart: Chart | Timeline | None = None
+    rows: Sequence[Sequence[Cell]]
+    chart: Chart | None = None
     label: str = ""
 
 
-Block = Paragraph | Bullets | Facts | Table
+Element = Paragraph | Bullets | Facts | Table
 
 
 @dataclass(frozen=True)
 class Section:
-    """Blocks under a heading."""
+    """Paragraphs, lists and tables under a heading."""
 
     title: str
-    blocks: Sequence[Block]
+    elements: Sequence[Element]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What opens a report: a word, a sentence, their explanation, and the few figures that matter most."""
+    """What opens a report: a word, a sentence, their explanation, and the few numbers that matter most."""
 
     tone: Tone
     word: str
     headline: str
     details: Sequence[str] = ()
-    figures: Sequence[tuple[str, Noted]] = ()
+    metrics: Sequence[tuple[str, Cell]] = ()
 
 
 @dataclass(frozen=True)

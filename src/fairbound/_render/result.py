@@ -3,13 +3,15 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fairbound._base import atomic_write, check_not_data
 from fairbound._render.document import Document, visible
+
+INPUT_NOTE = "input_note"  # the code of a diagnostic whose text comes from a file reader
 
 
 class Report:
@@ -30,7 +32,7 @@ class Report:
         self._document = document
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as strict JSON types. An undefined figure is None."""
+        """Every result, as strict JSON types. An undefined value is None."""
         return dict(_strict(self._summary))
 
     def to_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -50,7 +52,7 @@ class Report:
     def to_excel(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the report as an xlsx workbook: the verdict and the record first, then a sheet for each table.
 
-        Figures are numbers, rounded as the report shows them; ``to_dict`` has every digit. Names are always text.
+        Numbers are stored unrounded, with a format that shows the report's digits. Names are always text.
 
         Args:
             path: The file to write. An existing one is replaced only once the new one is complete.
@@ -63,11 +65,19 @@ class Report:
         with atomic_write(path) as stream:
             stream.write(workbook)
 
-    def noting(self, cautions: Sequence[str]) -> "Report":
-        """The report with further sentences beside its verdict, in every rendering."""
-        cautions = [each for each in cautions if each not in self._summary["cautions"]]
-        verdict = replace(self._document.verdict, details=[*self._document.verdict.details, *cautions])
-        summary = self._summary | {"cautions": [*self._summary["cautions"], *cautions]}
+    def noting(self, notes: Sequence[str]) -> "Report":
+        """The report with a file reader's notes as further diagnostics, in every rendering.
+
+        A model keeps the notes on its training file, so its report may have some of them already.
+        """
+        known = [each["values"]["text"] for each in self._summary["diagnostics"] if each["code"] == INPUT_NOTE]
+        notes = [text for text in notes if text not in known]
+        added = [{"code": INPUT_NOTE, "blocks_pass": False, "values": {"text": text}} for text in notes]
+        summary = self._summary | {
+            "cautions": [*self._summary["cautions"], *notes],
+            "diagnostics": [*self._summary["diagnostics"], *added],
+        }
+        verdict = replace(self._document.verdict, details=[*self._document.verdict.details, *notes])
         return Report(summary, replace(self._document, verdict=verdict))
 
     def _repr_html_(self) -> str:
@@ -86,8 +96,7 @@ class Report:
 
 
 def _strict(value: Any) -> Any:
-    if is_dataclass(value):
-        return {field.name: _strict(getattr(value, field.name)) for field in fields(value)}
+    """The value in JSON's types. A user's label that has none, such as a date, becomes text."""
     if isinstance(value, dict):
         return {str(key): _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -9,10 +9,11 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from fairbound._render.document import Block, Bullets, Document, Facts, Noted, Paragraph, Table, visible
+from fairbound._render.cells import Cell
+from fairbound._render.document import Bullets, Document, Element, Facts, Paragraph, Table, visible
 
 WIDTH = 100  # fixed, so that a report reads the same in a terminal and in a log
-_NAME_WIDTH, _HEADING_WIDTH = 18, 18  # longer names and headings wrap, to leave room for the figures
+_NAME_WIDTH, _HEADING_WIDTH = 18, 18  # longer names and headings wrap, to leave room for the numbers
 _GAP = 2  # between columns: the padding and the rule's blank
 _RULE_UNDER_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -25,12 +26,12 @@ def render_text(document: Document) -> str:
         _text(f"{verdict.word.upper()}. {verdict.headline}"),
         *map(_text, verdict.details),
     ]
-    if verdict.figures:
-        parts.append(_aligned([(label, *figure) for label, figure in verdict.figures]))
+    if verdict.metrics:
+        parts.append(_aligned([(label, cell, _aside(cell)) for label, cell in verdict.metrics]))
     for section in document.sections:
         title = visible(section.title)
         parts.append(Text(f"{title}\n{'=' * min(cell_len(title), WIDTH)}"))
-        parts += map(_block, section.blocks)
+        parts += map(_element, section.elements)
     stream = io.StringIO()
     console = Console(file=stream, width=WIDTH, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
     for part in parts:
@@ -39,19 +40,19 @@ def render_text(document: Document) -> str:
     return "\n".join(line.rstrip() for line in stream.getvalue().splitlines()).rstrip()
 
 
-def _text(text: str) -> Text:
-    return Text(visible(text), overflow="fold")
+def _text(text: Cell) -> Text:
+    return Text(visible(str(text)), overflow="fold")
 
 
-def _block(block: Block) -> RenderableType:
-    if isinstance(block, Paragraph):
-        return _text(block.text)
-    if isinstance(block, Bullets):
-        return _aligned([("-", item) for item in block.items], gap=1)
-    return _aligned(block.pairs) if isinstance(block, Facts) else _table(block)
+def _element(element: Element) -> RenderableType:
+    if isinstance(element, Paragraph):
+        return _text(element.text)
+    if isinstance(element, Bullets):
+        return _aligned([("-", item) for item in element.items], gap=1)
+    return _aligned(element.pairs) if isinstance(element, Facts) else _table(element)
 
 
-def _aligned(rows: Sequence[Sequence[str]], gap: int = 2) -> Grid:
+def _aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> Grid:
     grid = Grid.grid(padding=(0, gap))
     for row in rows:
         grid.add_row(*map(_text, row))
@@ -61,7 +62,7 @@ def _aligned(rows: Sequence[Sequence[str]], gap: int = 2) -> Grid:
 def _table(table: Table) -> RenderableType:
     """Columns that do not fit beside the names go on in a further table below."""
     names, headings = [str(row[0]) for row in table.rows], list(map(visible, table.header[1:]))
-    columns = [_with_notes([row[at + 1] for row in table.rows]) for at in range(len(headings))]
+    columns = [_with_asides([row[at + 1] for row in table.rows]) for at in range(len(headings))]
     room = WIDTH - min(max(map(cell_len, [table.header[0], *names])), _NAME_WIDTH)
 
     def widths(heading_width: Callable[[str], int]) -> list[int]:
@@ -89,9 +90,12 @@ def _table(table: Table) -> RenderableType:
     return Group(*shown[:-1])
 
 
-def _with_notes(cells: Sequence[str | Noted]) -> list[str]:
-    """Each figure followed by its note, padded so that the figures stay in line."""
-    noted = [cell if isinstance(cell, Noted) else Noted(cell) for cell in cells]
-    notes = [f" ({note})" if note else "" for _, note in noted]
-    width = max(map(len, notes), default=0)
-    return [visible(value + note.rjust(width)) for (value, _), note in zip(noted, notes, strict=True)]
+def _aside(cell: Cell) -> str:
+    return "" if isinstance(cell, str) else cell.aside
+
+
+def _with_asides(cells: Sequence[Cell]) -> list[str]:
+    """Each value followed by its interval or note, padded so that the values stay in line."""
+    asides = [f" ({aside})" if aside else "" for aside in map(_aside, cells)]
+    width = max(map(len, asides), default=0)
+    return [visible(f"{cell}{aside:>{width}}") for cell, aside in zip(cells, asides, strict=True)]

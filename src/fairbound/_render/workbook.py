@@ -12,8 +12,8 @@ from typing import Any
 import xlsxwriter
 from rich.cells import cell_len
 
-from fairbound._render.cells import Cell, Figure, columns_of
-from fairbound._render.document import Block, Bullets, Document, Facts, Paragraph, Section, Table, visible
+from fairbound._render.cells import Cell, Number
+from fairbound._render.document import Bullets, Document, Element, Facts, Paragraph, Section, Table, visible
 
 _NAME_LENGTH = 31  # Excel's limit on a sheet's name, in UTF-16 units
 _CELL_LENGTH = 32_767  # and on the text of a cell
@@ -21,11 +21,12 @@ _ROW_HEIGHT = 409  # and on a row's height, in points
 _NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\']|_(?=x[0-9A-Fa-f]{4}_)")
 _RESERVED_NAME = "history"  # Excel keeps it for tracked changes
 
-_NAME_WIDTH, _FIGURE_WIDTH = 34, 16  # in characters: most names, and a count in the billions, fit on one line
+_NAME_WIDTH, _VALUE_WIDTH = 34, 16  # in characters: most names, and a count in the billions, fit on one line
 _PROSE_COLUMNS = 6  # sentences run across so many columns, which fit on a small screen
 _LINE_HEIGHT = 15  # in points, of the default font
 _STYLES: dict[str, dict[str, Any]] = {
     "text": {},
+    "left": {"align": "left"},
     "word": {"align": "right"},
     "title": {"bold": True, "font_size": 12},
     "names": {"bold": True, "bottom": 1, "valign": "bottom"},
@@ -46,30 +47,52 @@ def render_workbook(document: Document) -> bytes:
         first.say(f"{document.title}: {document.subtitle}", "title")
         first.say(f"{verdict.word}. {verdict.headline}", verdict.tone)
         first.add(Bullets(verdict.details))
-        if verdict.figures:
-            first.add(Table("", ["Figure", "Value"], verdict.figures))
+        if verdict.metrics:
+            first.add(Table("", ["Figure", "Value"], verdict.metrics))
         for section in document.sections:
-            if not any(isinstance(block, Table) for block in section.blocks):
+            if not any(isinstance(element, Table) for element in section.elements):
                 first.say(section.title, "title")
-                for block in section.blocks:
-                    first.add(block)
+                for element in section.elements:
+                    first.add(element)
             for table, prose in _tables(section):
                 title = ": ".join(filter(None, (section.title, table.caption)))
                 sheet = _Sheet(book, table.label or table.caption or section.title)
                 sheet.say(title, "title")
-                for block in (table, *prose):
-                    sheet.add(block)
+                for element in (table, *prose):
+                    sheet.add(element)
     return stream.getvalue()
 
 
-def _tables(section: Section) -> Iterator[tuple[Table, list[Block]]]:
+def _tables(section: Section) -> Iterator[tuple[Table, list[Element]]]:
     """Each table with what is said after it. The first also takes what is said before it."""
-    starts = [at for at, block in enumerate(section.blocks) if isinstance(block, Table)]
-    for start, end in zip([0, *starts[1:]], [*starts[1:], len(section.blocks)], strict=True):
-        blocks = section.blocks[start:end]
-        for table in blocks:
+    starts = [at for at, element in enumerate(section.elements) if isinstance(element, Table)]
+    for start, end in zip([0, *starts[1:]], [*starts[1:], len(section.elements)], strict=True):
+        elements = section.elements[start:end]
+        for table in elements:
             if isinstance(table, Table):
-                yield table, [block for block in blocks if block is not table]
+                yield table, [element for element in elements if element is not table]
+
+
+def _columns(table: Table) -> Iterator[tuple[str, Sequence[Cell]]]:
+    """Each column's heading and cells. Intervals, changes and notes follow it, in columns of their own."""
+    for position, heading in enumerate(table.header):
+        cells = [row[position] for row in table.rows]
+        yield heading, cells
+        parts = [_parts(cell) if isinstance(cell, Number) else {} for cell in cells]
+        for name in ("interval from", "interval to", "change", "change (points)", "note"):
+            if any(name in each for each in parts):
+                yield f"{heading}: {name}", [each.get(name, "") for each in parts]
+
+
+def _parts(cell: Number) -> dict[str, Cell]:
+    parts: dict[str, Cell] = {}
+    if cell.interval:
+        parts["interval from"], parts["interval to"] = cell.interval
+    if cell.change:
+        parts["change (points)" if cell.format.percent else "change"] = cell.change
+    if cell.note:
+        parts["note"] = cell.note
+    return parts
 
 
 def _sheet_name(wanted: str, taken: Sequence[str]) -> str:
@@ -96,7 +119,7 @@ class _Sheet:
     def __init__(self, book: xlsxwriter.Workbook, name: str) -> None:
         self._sheet = book.add_worksheet(_sheet_name(name, list(book.sheetnames)))
         self._sheet.set_column(0, 0, _NAME_WIDTH)
-        self._sheet.set_column(1, self._sheet.xls_colmax - 1, _FIGURE_WIDTH)
+        self._sheet.set_column(1, self._sheet.xls_colmax - 1, _VALUE_WIDTH)
         self._sheet.set_landscape()
         self._sheet.fit_to_pages(1, 0)
         self._sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -107,32 +130,32 @@ class _Sheet:
             )
         )
 
-    def say(self, text: str, style: str = "text", column: int = 0) -> None:
+    def say(self, text: Cell, style: str = "text", column: int = 0) -> None:
         """Add a row of running text."""
         self._sheet.merge_range(self._row, column, self._row, _PROSE_COLUMNS - 1, "", self._format(style, "General"))
         self._write(column, text, style)
-        self._finish_row([(text, _NAME_WIDTH * (column == 0) + _FIGURE_WIDTH * (_PROSE_COLUMNS - 1))])
+        self._finish_row([(text, _NAME_WIDTH * (column == 0) + _VALUE_WIDTH * (_PROSE_COLUMNS - 1))])
 
-    def add(self, block: Block) -> None:
-        """Add a block, and an empty row below it."""
-        if isinstance(block, Table):
-            headings, columns = zip(*columns_of(block), strict=True)
+    def add(self, element: Element) -> None:
+        """Add an element, and an empty row below it."""
+        if isinstance(element, Table):
+            headings, columns = zip(*_columns(element), strict=True)
             self._line(headings, "names", "heading")
             for cells in zip(*columns, strict=True):
                 self._line(cells, "text", "word")
-        elif isinstance(block, Facts):
-            for term, value in block.pairs:
+        elif isinstance(element, Facts):
+            for term, value in element.pairs:
                 self._write(0, term, "text")
-                self.say(value, column=1)
+                self.say(value, "left", column=1)
         else:
-            for sentence in [block.text] if isinstance(block, Paragraph) else block.items:
+            for sentence in [element.text] if isinstance(element, Paragraph) else element.items:
                 self.say(sentence)
         self._row += 1
 
     def _line(self, cells: Sequence[Cell], first_style: str, style: str) -> None:
         for column, cell in enumerate(cells):
             self._write(column, cell, style if column else first_style)
-        widths = (_FIGURE_WIDTH if column else _NAME_WIDTH for column in count())
+        widths = (_VALUE_WIDTH if column else _NAME_WIDTH for column in count())
         self._finish_row([pair for pair in zip(cells, widths, strict=False) if isinstance(pair[0], str)])
 
     def _finish_row(self, texts: Sequence[tuple[Cell, int]]) -> None:
@@ -142,10 +165,10 @@ class _Sheet:
         self._row += 1
 
     def _write(self, column: int, cell: Cell, style: str) -> None:
-        if isinstance(cell, Figure):
-            self._sheet.write_number(self._row, column, cell.value, self._format(style, cell.format))
+        if isinstance(cell, Number) and math.isfinite(cell.value):
+            self._sheet.write_number(self._row, column, cell.value, self._format(style, cell.format.excel))
             return
-        text, shown = _cut(visible(cell), _CELL_LENGTH), self._format(style, "General")
+        text, shown = _cut(visible(str(cell)), _CELL_LENGTH), self._format(style, "General")
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy it into the file as markup
             self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], shown)
         elif text:

@@ -1,4 +1,4 @@
-"""The columns that a model reads, those that were left out, and those that give away the label or a group."""
+"""The columns that a model reads, those that were left out, and those that nearly copy the label or a group."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,54 +9,33 @@ import polars as pl
 from scipy import sparse
 
 from fairbound._data import Block, ColumnType, Population, check_table, column_types, parse
-from fairbound._data.copies import SCREENED_ROWS, Copy, find_copies
+from fairbound._data.copies import Copy, find_copies
 from fairbound._estimators import Fitted
 from fairbound._learners import Directions
 from fairbound._rates import Guarantee
-from fairbound._render import Block as Part, Bullets, Facts, Paragraph, Section, prose
 
-_MOST_COLUMNS = 300  # that are listed or screened: past this they are words or pixels, and the JSON has every name
-_FEWEST_ROWS = 100  # in fewer, a feature with many values is passed over, so finding nothing would mean little
-_TYPES = {"number": "Numbers", "category": "Categories", "date": "Dates", None: "Columns"}
-_DIRECTIONS = {"rising": "Rising", "falling": "Falling", "mixed": "Mixed", "flat": "No effect"}
-_ABOUT_DIRECTIONS = (
-    "A higher value of a rising feature makes the favourable decision more likely, and a higher value of a falling "
-    "feature makes it less likely. A mixed feature does either, depending on its value and on the other features. For "
-    "trees this is tested on made-up people, so only a monotone constraint guarantees a direction for everyone."
-)
+MOST_COLUMNS = 300  # that are listed or screened: past this they are words or pixels, and the JSON has every name
+FEWEST_ROWS = 100  # in fewer, a feature with many values is passed over, so finding nothing would mean little
 
 
 @dataclass(frozen=True)
-class Leak:
-    """A feature that gives away the ``sensitive`` column, or if that is None the label."""
-
-    feature: str
-    sensitive: str | None
-
-    def __str__(self) -> str:
-        if self.sensitive is None:
-            return f"'{self.feature}' is a copy, or nearly, of the label. Check that it is known before the decision."
-        what = "is" if self.feature == self.sensitive else f"is a copy, or nearly, of '{self.sensitive}', which is"
-        return f"The feature '{self.feature}' {what} a sensitive column, so decisions can depend on the group itself."
-
-
-@dataclass(frozen=True)
-class Features:
+class FeatureSummary:
     """``types`` follow the ``names``, unless an outside estimator reads the columns in its own way.
 
+    ``left_out`` gives the reason for each column, and ``leaks`` the features that copy the label or a sensitive column.
     ``directions`` say how the favourable score moves as each numeric feature rises. They are None unless the model is
     linear or boosted trees, with no more columns than are listed.
     """
 
     names: tuple[str, ...]
     types: tuple[str, ...] | None
-    left_out: list[dict[str, str]]
+    left_out: dict[str, str]
     screened_on: Literal["training", "held_out"] | None
-    leaks: list[Leak]
+    leaks: list[Copy]
     directions: list[dict[str, str]] | None
 
 
-def features_of(fitted: Fitted[Guarantee], population: Population, held_out: list[Block]) -> Features:
+def features_of(fitted: Fitted[Guarantee], population: Population, held_out: list[Block]) -> FeatureSummary:
     """The command line screens its training rows. Any other model is screened here, on the held-out rows."""
     schema, layout, source = fitted.schema, fitted.rule.features.encoder, fitted.source or {}
     width = (schema.width or 0) - len(schema.sensitive)
@@ -71,14 +50,13 @@ def features_of(fitted: Fitted[Guarantee], population: Population, held_out: lis
         sensitive = {name: pl.Series(map(repr, own)).gather(population.kinds.group[kind]) for name, own in columns}
         screened = "held_out"
         copies += find_copies(table, pl.Series(population.kinds.favourable[kind]), sensitive)
-    left_out = [{"column": name, "reason": why} for name, why in source.get("left_out", {}).items()]
-    leaks = [Leak(*each) for each in dict.fromkeys(copies)]
-    directions = Directions(fitted.rule, schema.columns).of_model() if 0 < len(names) <= _MOST_COLUMNS else None
-    return Features(names, layout.types if layout else None, left_out, screened, leaks, directions)
+    left_out, leaks = source.get("left_out", {}), list(dict.fromkeys(copies))
+    directions = Directions(fitted.rule, schema.columns).of_model() if 0 < len(names) <= MOST_COLUMNS else None
+    return FeatureSummary(names, layout.types if layout else None, left_out, screened, leaks, directions)
 
 
 def _table(blocks: list[Block], names: tuple[str, ...]) -> pl.DataFrame | None:
-    if sum(map(len, blocks)) < _FEWEST_ROWS or not 0 < len(names) <= _MOST_COLUMNS or sparse.issparse(blocks[0].X):
+    if sum(map(len, blocks)) < FEWEST_ROWS or not 0 < len(names) <= MOST_COLUMNS or sparse.issparse(blocks[0].X):
         return None
     try:
         types = column_types(check_table(blocks[0].X))
@@ -96,39 +74,3 @@ def _columns(block: Block, types: tuple[ColumnType, ...], names: tuple[str, ...]
             yield name, pl.Series([*values, None], dtype=pl.String).gather(codes)
         else:
             yield name, pl.Series(next(numbers), dtype=pl.Float64, nan_to_null=True)
-
-
-def features_section(features: Features) -> Section:
-    """Every column by its type, and what the screen for leaks found."""
-    listed: dict[str, list[str]] = {}
-    for name, kind in zip(features.names, features.types or [None] * len(features.names), strict=True):
-        listed.setdefault(_TYPES[kind], []).append(name)
-    facts = [(f"{kind} ({len(own):,})", prose.names(own, _MOST_COLUMNS)) for kind, own in listed.items()]
-    for why in dict.fromkeys(each["reason"] for each in features.left_out):
-        own = [each["column"] for each in features.left_out if each["reason"] == why]
-        facts.append(("Left out", f"{prose.names(own, _MOST_COLUMNS)} ({why})"))
-    blocks: list[Part] = [Facts(facts or [("Columns", "None: the estimator reads the rows in its own way.")])]
-    blocks += [Bullets(list(map(str, features.leaks)))] * bool(features.leaks)
-    text = (
-        f"The features were not screened for leaks. That needs {_FEWEST_ROWS} new rows or more, in a dense table of "
-        f"at most {_MOST_COLUMNS} columns."
-    )
-    if features.screened_on:
-        rows = features.screened_on.replace("_", "-")
-        text = (
-            f"Each feature was screened on its own, on up to {SCREENED_ROWS:,} {rows} rows, "
-            "for being a near copy of the label or of a sensitive column. "
-            f"{'No other' if features.leaks else 'None'} was found. Features may still stand in for a group in part, "
-            "or together, and the rows cannot show whether a feature is known before the decision."
-        )
-    return Section("Features and leak warnings", [*blocks, Paragraph(text), *_direction_blocks(features.directions)])
-
-
-def _direction_blocks(directions: list[dict[str, str]] | None) -> list[Part]:
-    if not directions:
-        return []
-    named = {
-        word: [each["column"] for each in directions if each["direction"] == key] for key, word in _DIRECTIONS.items()
-    }
-    facts = [(word, prose.names(own, _MOST_COLUMNS)) for word, own in named.items() if own]
-    return [Paragraph(_ABOUT_DIRECTIONS), Facts(facts)]

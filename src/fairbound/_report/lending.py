@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import Scores
-from fairbound._choosing import Contender, asked, auc_of, by_label, contender_of, of_rows
+from fairbound._audit import Scores, auc_of
+from fairbound._choosing import Contender, asked, contender_of, of_rows
 from fairbound._data import (
     Block,
     Given,
@@ -23,8 +23,10 @@ from fairbound._data import (
 )
 from fairbound._learners import Rule
 from fairbound._rates import Bound, Counted
-from fairbound._render import prose
 from fairbound._report.points import Incumbent
+from fairbound._reporting import (
+    advisory,
+)
 
 _ROUNDED = np.float16  # keeps what workers send small, whatever their rows; it moves an AUC by about 0.00001
 
@@ -35,14 +37,19 @@ def held_out_aucs(testing: Intake, rules: Sequence[Rule], kinds: Kinds) -> list[
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         first, *others = run
         together = Rule(first.features, np.column_stack([rule.coef for rule in (first, *others)]))
-        aucs += [auc_of(*pair) for pair in testing.rows.sum(_ranked, together, kinds, precision)]
+        sums = testing.rows.sum(_ranked, together, kinds, precision)
+        aucs += auc_of([(bad.curve(True), good.curve(True)) for bad, good in sums], 1, low=False)[1].tolist()
     return aucs
 
 
-def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tuple[Scores, Scores], ...]:
+def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tuple[Scores, ...], ...]:
+    """For each rule, the scores of the unfavourable labels and of the favourable ones. Those of blocks add."""
     scores = rules.scores(block.X).T if len(block) else np.empty((rules.coef.shape[1], 0))
     largest, good = np.finfo(precision).max, kinds.favourable[block.kind]
-    return tuple(by_label(own.clip(-largest, largest).astype(precision), good, block.weight) for own in scores)
+    return tuple(
+        tuple(Scores.of(own[rows], None, None, block.weight[rows]) for rows in (~good, good))
+        for own in scores.clip(-largest, largest).astype(precision)
+    )
 
 
 def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, wider: Population) -> Contender | None:
@@ -74,13 +81,12 @@ def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequen
     share, *tiers = (each.tally.selection_rate for each in free)
     moved = read.scores is not None and (bound.cap is not None or read.own is None)
     counts = [counted(share if moved else None), *map(counted, [] if read.scores is None else tiers)]
-    tally = counts[0].tally
-    rates = f"{prose.percent(tally.selection_rate)} of the held-out rows"
-    note = f"The incumbent keeps its own decisions, which select {rates}"
-    if moved:
-        note = f"The incumbent's scores are cut to select {rates}, ties staying together"
-    note += f"; the model without a bound selects {prose.percent(share)}."
-    note += " That is not the incumbent's own cut-off, so its guarantee does not apply." * (moved and read.guaranteed)
-    note += " At each tier its scores are cut to select as many as that model's." * (len(counts) > 1)
-    note += " If it was trained on any of those rows, they flatter it."
-    return Incumbent(counts, read.auc(kinds.favourable[testing.kind], weight), note)
+    diagnostic = advisory(
+        "incumbent_threshold",
+        selection_rate=counts[0].tally.selection_rate,
+        unconstrained_selection_rate=share,
+        moved=moved,
+        guaranteed=read.guaranteed,
+        at_tiers=len(counts) > 1,
+    )
+    return Incumbent(counts, read.auc(kinds.favourable[testing.kind], weight), diagnostic)

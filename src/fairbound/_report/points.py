@@ -1,4 +1,4 @@
-"""The models on a frontier, as figures. The fields' names are the keys of the JSON."""
+"""The models on a frontier. Users see their fields in `Frontier.points`, so those names are public."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,9 @@ import numpy as np
 from fairbound._audit import Figures
 from fairbound._choosing import bad_rate
 from fairbound._rates import Bound, Counted, Tally, is_degenerate
+from fairbound._reporting import (
+    Diagnostic,
+)
 
 
 class Point(NamedTuple):
@@ -25,11 +28,11 @@ class Point(NamedTuple):
 
 
 class Incumbent(NamedTuple):
-    """The model in use on the held-out rows, and a sentence on how it was cut. Without scores it has no tiers."""
+    """The model in use on the held-out rows, and how its threshold was set. Without scores it has no tiers."""
 
     counts: Sequence[Counted]
     auc: float
-    note: str
+    diagnostic: Diagnostic
 
 
 class Measured(NamedTuple):
@@ -40,7 +43,7 @@ class Measured(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Disparity:
+class ThresholdDisparity:
     """At one cut-off: the model's own, or that of the ``tier`` which selects this share."""
 
     tier: float | None
@@ -74,7 +77,7 @@ class HeldOutFigures:
     held_out_auc: float
     held_out_bad_rate: float
     held_out_rates: tuple[HeldOutRate, ...]
-    held_out_cutoffs: tuple[Disparity, ...]
+    held_out_cutoffs: tuple[ThresholdDisparity, ...]
 
 
 @dataclass(frozen=True)
@@ -88,13 +91,15 @@ class PointFigures(HeldOutFigures):
     accuracy: float
     objective_value: float
     degenerate: bool
-    cutoffs: tuple[Disparity, ...]
+    cutoffs: tuple[ThresholdDisparity, ...]
 
 
-def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[Disparity, ...]:
+def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[ThresholdDisparity, ...]:
     """For as many of the cut-offs as were measured."""
     return tuple(
-        Disparity(tier, own.selection_rate, own.gap, own.ratio, *((other.gap, other.ratio) if other else (None, None)))
+        ThresholdDisparity(
+            tier, own.selection_rate, own.gap, own.ratio, *((other.gap, other.ratio) if other else (None, None))
+        )
         for tier, (own, other) in zip((None, *tiers), found, strict=False)
     )
 
@@ -109,8 +114,8 @@ def held_out_figures(
         for after, before in zip(own.bounded, free.bounded, strict=True)
         for group, earlier in zip(after.groups, before.groups, strict=True)
     )
-    merits = own.accuracy, own.objective_value, tally.selection_rate, auc, bad_rate(tally)
-    return HeldOutFigures(own.gap, own.ratio, *merits, rates, disparities(found, tiers))
+    metrics = own.accuracy, own.objective_value, tally.selection_rate, auc, bad_rate(tally)
+    return HeldOutFigures(own.gap, own.ratio, *metrics, rates, disparities(found, tiers))
 
 
 def point_figures(

@@ -14,7 +14,6 @@ from fairbound._audit import (
     calibration_of,
     group_tail,
     in_order,
-    phrases,
     quantiles,
     scores_by_kind,
     whole,
@@ -22,21 +21,23 @@ from fairbound._audit import (
 from fairbound._data import Block, Floats, Kinds, Population
 from fairbound._estimators import Fitted
 from fairbound._rates import Guarantee, share_of
-from fairbound._render import Block as Part, LineChart, Noted, Paragraph, Section, Series, Span, Table, prose
+from fairbound._render import (
+    Span,
+)
+from fairbound._reporting import (
+    Diagnostic,
+    advisory,
+)
 
 _BANDS = 10  # tenths of the rows, as is usual
 _ROWS_PER_BAND = 20  # a smaller band shows little but its members' own labels
-_MANY_SAFE = 0.05  # of the refused rows. Below this, the bound mostly swaps rows near the cut-off
-_RISK = (
-    "The score makes the decisions, and the bound is about it. The risk is the chance of the unfavourable label, from "
-    "the model without a bound. The risk carries no fairness guarantee: deciding or pricing by it undoes the bound."
-)
+_MANY_SAFE = 0.05  # of the rejected rows. Below this, the bound mostly swaps rows near the cut-off
 
-Pair = tuple[Curve, Curve]
+_CurvePair = tuple[Curve, Curve]
 
 
 @dataclass(frozen=True)
-class Ranked:
+class GroupRanking:
     """One group, or with no ``columns`` everyone. ``observed`` is the share with the unfavourable label."""
 
     columns: tuple[str, ...]
@@ -54,7 +55,7 @@ class Ranking:
     """``calibration`` holds bands of the risk, whose ``rate`` is the share with the unfavourable label."""
 
     n_rows: int
-    groups: list[Ranked]
+    groups: list[GroupRanking]
     calibration: list[Band]
 
 
@@ -72,15 +73,15 @@ def rank(
     """The figures of some `scored` blocks, for everyone and for the groups of each view."""
     kind, weight, score, risk = map(np.concatenate, zip(*parts, strict=True))
     group, good = population.kinds.group[kind], population.kinds.favourable[kind]
-    found, bands = list[Ranked](), list[Band]()
+    found, bands = list[GroupRanking](), list[Band]()
     for columns in [(), *views]:
-        names, place = ["Everyone"], np.zeros_like(group)
+        labels, place = ["Everyone"], np.zeros_like(group)
         if columns:
             groups, places = in_order(population.groups, columns)
-            names, place = list(groups.names), places[group]
+            labels, place = list(groups.names), places[group]
         if not (known := place >= 0).any():
             continue
-        place, own, n_groups = place[known], weight[known], len(names)
+        place, own, n_groups = place[known], weight[known], len(labels)
         tail = group_tail(1 - confidence, n_groups) if confidence else None
         _, auc, limits = auc_of(_curves(place, n_groups, good[known], score[known], own), tail or 1, low=False)
         risk_auc = np.full(n_groups, np.nan)
@@ -97,73 +98,23 @@ def rank(
             sure = tail and limits is not None and not np.isnan(auc[at])
             interval = tuple(np.asarray(limits)[:, at].tolist()) if sure else None
             figures = auc[at], interval, risk_auc[at], mean[at], observed[at]
-            found.append(Ranked(columns, names[at], whole(size[at]), *figures))
+            found.append(GroupRanking(columns, labels[at], whole(size[at]), *figures))
     return Ranking(len(kind), found, bands)
 
 
-def safe_refusals(parts: list[tuple[Any, ...]]) -> Iterator[str]:
-    """A caution if many refused rows of some `scored` blocks are safer than the typical selected one."""
+def low_risk_rejections(parts: list[tuple[Any, ...]]) -> Iterator[Diagnostic]:
+    """A diagnostic if many rejected rows of some `scored` blocks are safer than the typical selected one."""
     _, weight, score, risk = map(np.concatenate, zip(*parts, strict=True))
     selected = score > 0
     if np.isnan(risk).any() or not (weight[selected].sum() and weight[~selected].sum()):
         return
     typical = np.quantile(risk[selected], 0.5, weights=weight[selected], method="inverted_cdf")
     if (share := np.average(risk[~selected] < typical, weights=weight[~selected])) > _MANY_SAFE:
-        yield (
-            f"Of the held-out rows that the model refuses, {prose.percent(share)} have a lower risk than half of those "
-            "that it selects. It cannot see the groups, so a tight bound makes it refuse safe rows that resemble a "
-            "favoured group. Such refusals may be hard to justify; a looser bound makes fewer."
-        )
+        yield advisory("low_risk_rejections", share=share)
 
 
-def _curves(place: Any, n_groups: int, higher: Any, values: Floats, weight: Floats) -> list[Pair]:
+def _curves(place: Any, n_groups: int, higher: Any, values: Floats, weight: Floats) -> list[_CurvePair]:
     """For each group, the values of the rows that should lie lower, and of those that should lie ``higher``."""
     found = dict(scores_by_kind(Kinds(n_groups).of(place, higher), values, None, None, weight, ranked=True))
     curves = np.fromiter((found.get(own, NO_SCORES).curve(True) for own in range(2 * n_groups)), object)
     return [(low, high) for low, high in Kinds(n_groups).by_group(curves)]
-
-
-def ranking_section(ranking: Ranking | None, n_rows: int, confidence: float | None) -> Section:
-    """AUC by group, and the risk against what happened. ``n_rows`` were held out."""
-    title = "AUC and calibration"
-    if ranking is None:
-        return Section(title, [Paragraph("Not measured. They need labelled rows that the model was not fitted to.")])
-    size = "Rows" if ranking.groups[0].rows == ranking.n_rows else "Weight"
-    header = ["Group", size, "AUC of the score", "AUC of the risk", "Mean risk", "Unfavourable labels"]
-    several = len({each.columns for each in ranking.groups}) > 2
-    rows: list[list[str | Noted]] = [
-        [
-            f"{phrases.crossing(each.columns)}: " * (several and bool(each.columns)) + each.group,
-            prose.count(each.rows),
-            Noted(prose.number(each.auc), prose.span(each.auc_interval)),
-            prose.number(each.risk_auc),
-            prose.percent(each.mean_risk),
-            prose.percent(each.observed),
-        ]
-        for each in ranking.groups
-    ]
-    note = f"On {f'a random {ranking.n_rows:,} of ' * (ranking.n_rows < n_rows)}the held-out rows."
-    note += f" The {prose.level(confidence)} intervals hold at any size, and so are wide." if confidence else ""
-    if not ranking.calibration:
-        absent = Paragraph("This model was saved without a calibrated risk. Fit it again to get one.")
-        return Section(
-            title, [Paragraph(note, aside=True), Table("AUC", header[:3], [row[:3] for row in rows]), absent]
-        )
-    blocks: list[Part] = [Paragraph(_RISK), Paragraph(note, aside=True), Table("AUC and mean risk", header, rows)]
-    return Section(title, [*blocks, _calibration(ranking.calibration, size)])
-
-
-def _calibration(bands: list[Band], size: str) -> Table:
-    rows: list[list[str | Noted]] = [
-        [str(at), prose.count(band.rows), prose.percent(band.mean_score), prose.share(band.rate, band.rate_interval)]
-        for at, band in enumerate(bands, start=1)
-    ]
-    means = [band.mean_score for band in bands]
-    ends = [0, max(means)]
-    lines = [Series("Held-out rows", means, [band.rate for band in bands]), Series("If calibrated", ends, ends)]
-    chart = LineChart("Mean risk in the band (%)", "Unfavourable labels", [_in_percent(line) for line in lines])
-    return Table("Calibration of the risk", ["Band of risk", size, "Mean risk", "Unfavourable labels"], rows, chart)
-
-
-def _in_percent(line: Series) -> Series:
-    return line._replace(x=[100 * each for each in line.x])

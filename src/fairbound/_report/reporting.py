@@ -7,11 +7,17 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._data import Given
 from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
-from fairbound._render import Report
-from fairbound._report.model import record, summarise
-from fairbound._report.model_wording import describe
+from fairbound._render import (
+    Report,
+)
+from fairbound._report.presentation.model import describe
+from fairbound._report.presentation.schema import model_json
+from fairbound._report.summary import summarise
 from fairbound._report.terms import Terms
 from fairbound._report.trade_off import Frontier
+from fairbound._reporting import (
+    with_diagnostics,
+)
 
 
 def report(
@@ -96,4 +102,4 @@ def report(
             "strata, group_probabilities and assume."
         )
     summary = summarise(model, given, frontier)
-    return Report(record(summary), describe(summary))
+    return Report(*with_diagnostics(model_json(summary), describe(summary), summary.diagnostics))

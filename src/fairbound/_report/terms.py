@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import phrases
 from fairbound._base import listing
 from fairbound._data import Groups, Population
 from fairbound._rates import Counted, Criterion
+from fairbound._reporting import (
+    Diagnostic,
+    advisory,
+    phrases,
+)
 
 
 @dataclass(frozen=True)
@@ -28,21 +32,16 @@ class Terms:
             criterion.control, counted.strata is not None, moments is not None, moments.assume if moments else None
         )
 
-    @property
-    def record(self) -> dict[str, Any]:
-        """Its keys in the JSON."""
-        terms = {name: value for name, value in vars(self).items() if name != "control"}
-        return {"control_group": dict(self.control) or None, **terms}
-
     def subtitle(self, criterion: Criterion, columns: tuple[str, ...]) -> str:
-        across = phrases.across(criterion, ["estimated groups"] if self.estimated else columns)
+        across = phrases.across(criterion, columns, estimated=self.estimated)
         return across + ", within strata" * self.stratified
 
-    def sentences(self) -> Iterator[str]:
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        """Whatever makes a gap mean something else than a plain difference between all groups."""
         if self.control:
-            yield phrases.held_against([str(value) for _, value in self.control])
+            yield advisory("control_group", groups=phrases.control_names(self.control))
         if self.stratified:
-            yield "A group's rate is the mean of its rates within strata, weighted by their sizes in each set of rows."
+            yield advisory("within_strata")
 
 
 def check_terms(trained: Population, further: Population) -> None:

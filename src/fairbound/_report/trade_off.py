@@ -1,22 +1,32 @@
 """The trade-off between accuracy and the gap or the ratio, as a result to read."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairbound._audit import Figures, measure, phrases
+from fairbound._audit import measure
+from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._data import Groups
 from fairbound._rates import Aim, Bound, Counted, Criterion
-from fairbound._render import Report, prose
-from fairbound._report.cautions import estimate_troubles, lacking_strata, unknown_rows
-from fairbound._report.merit import Merit
+from fairbound._render import (
+    Report,
+)
+from fairbound._report.diagnostics import of_frontier_held_out_rows, of_frontier_thresholds, of_probabilities, on
+from fairbound._report.objective import TrainingObjective
 from fairbound._report.points import Incumbent, Measured, Point, held_out_figures, point_figures
-from fairbound._report.samples import weighted_counts
+from fairbound._report.presentation.frontier import charts, describe
+from fairbound._report.presentation.schema import frontier_json
+from fairbound._report.splits import weighted_counts
 from fairbound._report.terms import Terms, present_in
-from fairbound._report.trade_off_wording import charts, describe, merit_chart as merit_chart, merit_table as merit_table
+from fairbound._reporting import (
+    advisory,
+    checks,
+    input_notes,
+    with_diagnostics,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,7 +78,7 @@ class Frontier(Report):
     ) -> None:
         trained, first = points[0].counts[0], points[0].held_out_counts[0]
         self.constraint, self.over, self.pins = criterion.constraint, over, bound.pins
-        self.merit, self.terms = Merit.of(aim, trained), Terms.of(criterion, trained)
+        self.training_objective, self.terms = TrainingObjective.of(aim, trained), Terms.of(criterion, trained)
 
         def measured(counts: Sequence[Counted], seen: Groups, places: Any) -> list[Measured]:
             found = []
@@ -76,7 +86,7 @@ class Frontier(Report):
                 compared, tally = whole.regrouped(places, len(seen)), whole.tally
                 overall: dict[str, Any] = {"accuracy": tally.accuracy, "selection_rate": tally.selection_rate}
                 figures = replace(
-                    measure(seen, compared, criterion), objective_value=self.merit.value(whole), **overall
+                    measure(seen, compared, criterion), objective_value=self.training_objective.value(whole), **overall
                 )
                 found.append(Measured(figures, weighted_counts(seen, compared, criterion)))
             return found
@@ -89,37 +99,28 @@ class Frontier(Report):
             point_figures(*each, free, bound, trained.tally) for each in zip(points, counted, held_out, strict=True)
         )
         self.incumbent = None
-        cautions = [*self.terms.sentences(), *notes]
+        diagnostics = [*self.terms.diagnostics(), *input_notes(notes)]
         if incumbent:
             found, tally = measured(incumbent.counts, *present), incumbent.counts[0].tally
             self.incumbent = held_out_figures(found, free, tally, incumbent.auc, bound.tiers)
-            cautions.append(incumbent.note)
-        cautions += phrases.too_small(criterion) + phrases.uncovered(groups, criterion.crossed)
-        crossing = phrases.unbounded_crossing(counted[-1][0].figures, groups.columns, criterion, Bound())
-        cautions += [f"{sentence} That is under the tightest bound." for sentence in crossing]
-        cautions += unknown_rows(groups, trained, "the rows that the model without a bound is counted on")
-        cautions += _of_held_out_rows(groups, first, free)
-        where = "On the held-out rows, without a bound"
-        cautions += estimate_troubles(
-            criterion.cells(present[0]), [first.regrouped(present[1], len(present[0]))], Bound(), where
-        )
+            diagnostics.append(incumbent.diagnostic)
+        seen, unbounded = first.regrouped(present[1], len(present[0])), replace(criterion, bound=Bound())
+        diagnostics += [
+            *checks.groups_too_small(criterion),
+            *checks.groups_without_rows(groups, criterion.crossed),
+            *on("tightest_bound", intersection_not_bounded(counted[-1][0].figures, groups.columns, unbounded)),
+            *on("unconstrained_training", checks.rows_without_group(groups, trained.tally, weighted=True)),
+            *of_frontier_held_out_rows(groups, first, free),
+            *of_probabilities("unconstrained_held_out", criterion, present[0], [seen]),
+        ]
         if unmet:
-            bounds = [f"{each.max_gap if over == 'gap' else each.min_ratio:.4g}" for each in unmet]
-            cautions.append(f"No model was found for a bound of {prose.series(bounds)}.")
-        cautions += _of_cutoffs(bound)
-        summary = {
-            "kind": "frontier",
-            **vars(criterion),
-            **self.terms.record,
-            "columns": groups.columns,
-            **self.merit.record,
-            **{name: getattr(bound, name) for name in ("max_selection_rate", "selection_rate", "tiers")},
-            "over": over,
-            "points": self.points,
-            "incumbent": self.incumbent,
-            "cautions": cautions,
-        }
-        super().__init__(summary, describe(self, self.terms.subtitle(criterion, groups.columns), cautions))
+            limits = [each.max_gap if over == "gap" else each.min_ratio for each in unmet]
+            diagnostics.append(advisory("bounds_not_met", bounds=limits))
+        diagnostics += of_frontier_thresholds(bound)
+        document = describe(self, self.terms.subtitle(criterion, groups.columns))
+        super().__init__(
+            *with_diagnostics(frontier_json(self, criterion, bound, groups.columns), document, diagnostics)
+        )
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw the held-out objective, and each group's held-out rate, against the gap or the ratio.
@@ -135,21 +136,3 @@ class Frontier(Report):
         from fairbound._render.charts import plot_lines
 
         return plot_lines(charts(self), path)
-
-
-def _of_held_out_rows(groups: Groups, counted: Counted, free: Figures) -> Iterator[str]:
-    sizes, strangers = np.split(counted.tally.by_group, [len(groups)])
-    if absent := [groups.names[index] for index in np.flatnonzero((sizes == 0) & ~groups.unknown)]:
-        yield f"The held-out figures leave out {prose.names(absent)}, with no rows there."
-    if apart := strangers.sum() + sizes[groups.unknown].sum():
-        share = prose.percent(apart / counted.tally.total)
-        yield f"The group of {share} of the held-out rows is unknown or new. They enter no gap or ratio that needs it."
-    yield from lacking_strata(free) if counted.strata else ()
-
-
-def _of_cutoffs(bound: Bound) -> Iterator[str]:
-    for share, words in ((bound.max_selection_rate, "at most "), (bound.selection_rate, "")):
-        if share is not None:
-            yield f"Every model selects {words}{prose.percent(share)} of the rows, also the one without a bound."
-    if bound.tiers:
-        yield f"Each bound holds {bound.tier_words}. Figures are at a model's own cut-off unless they name a tier."

@@ -1,0 +1,46 @@
+"""Gaps and ratios as every report shows them, and the pair of groups that they come from."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures
+from fairbound._rates import Bound
+from fairbound._render import Number, number, series
+
+
+def gap(figures: Figures | ComparisonFigures, bound: Bound) -> Number:
+    """A gap, with its interval if it has one."""
+    return number(figures.gap, figures.gap_interval, at_most=bound.max_gap)
+
+
+def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Number:
+    """A ratio, with its interval if it has one."""
+    return number(figures.ratio, figures.ratio_interval, at_least=bound.min_ratio)
+
+
+def lowest_rate(figures: Figures, bound: Bound) -> Number:
+    """The lowest of the bounded rates."""
+    rates = [group.rate for each in figures.bounded for group in each.compared]
+    return number(np.min(rates or np.nan), at_least=bound.min_rate)
+
+
+def bounded(bound: Bound) -> dict[str, Callable[[Figures, Bound], Number]]:
+    """By name, the metrics that the bound is about. Without a bound, it is the gap."""
+    parts = ("gap", gap, bound.max_gap), ("ratio", ratio, bound.min_ratio), ("lowest rate", lowest_rate, bound.min_rate)
+    return {name: metric for name, metric, limit in parts if limit is not None} or {"gap": gap}
+
+
+def clause(figures: Figures, bound: Bound) -> str:
+    """The metrics that the bound is about, as in "the gap is 0.120 (interval 0.080 to 0.160)"."""
+    return series([f"the {name} is {metric(figures, bound).inline}" for name, metric in bounded(bound).items()])
+
+
+def worst_pair(figures: Figures, bound: Bound) -> tuple[ComparisonFigures, GroupFigures, GroupFigures] | None:
+    """The bounded comparison that is worst, its lowest group, and the group that this is held against."""
+    if not (defined := [each for each in figures.bounded if each.gap > 0]):
+        return None
+    by_ratio = bound.max_gap is None and bound.min_ratio is not None
+    worst = max(defined, key=lambda each: -each.ratio if by_ratio else each.gap)
+    low, *_, high = sorted(worst.compared, key=lambda group: group.rate)
+    return worst, low, next((group for group in worst.groups if group.group == worst.control), high)

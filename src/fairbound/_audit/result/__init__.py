@@ -1,0 +1,90 @@
+"""What `audit` returns: its JSON here, and its document in the modules of this package."""
+
+import math
+
+from fairbound._audit.record import provenance
+from fairbound._audit.result.document import describe
+from fairbound._audit.schema import (
+    curves_json,
+    figures_json,
+    left_out_json,
+    performance_json,
+    rows_needed_json,
+    strata_json,
+)
+from fairbound._audit.summary import Summary
+from fairbound._render import Report
+from fairbound._reporting import Source, library_versions, phrases, schema, with_diagnostics
+
+
+class AuditResult(Report):
+    """An audit's figures and verdict. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+
+    Attributes:
+        verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
+            `"inconclusive"`, as it is when everyone gets one decision or another diagnostic prevents a pass. It is None
+            without a bound.
+        gap: The highest group's rate, or the control group's, minus the lowest; of several such gaps, the worst. It
+            is NaN if a rate is undefined.
+        ratio: The lowest rate over the highest, likewise; NaN if a rate is undefined or no one is selected.
+        gap_interval: The gap's lower and upper limit. For estimated groups, they allow for any assignment of people to
+            groups that agrees with the probabilities, unless `assume` is given.
+        ratio_interval: The same for the ratio.
+
+    Examples:
+        >>> from fairbound import audit
+        >>> hired, sex = [1, 0, 1, 0], ["F", "F", "M", "M"]
+        >>> result = audit(None, hired, sensitive_features=sex, counts=[480, 520, 500, 500], max_gap=0.1)
+        >>> result.verdict, round(result.gap, 2)
+        ('pass', 0.02)
+        >>> [round(limit, 2) for limit in result.gap_interval]
+        [0.0, 0.07]
+    """
+
+    def __init__(self, summary: Summary) -> None:
+        figures = summary.figures
+        self.verdict = summary.verdict
+        self.gap, self.ratio = figures.gap, figures.ratio
+        self.gap_interval = figures.gap_interval or (math.nan, math.nan)
+        self.ratio_interval = figures.ratio_interval or (math.nan, math.nan)
+        source = provenance(summary)
+        super().__init__(*with_diagnostics(_json(summary, source), describe(summary, source), summary.diagnostics))
+
+
+def _json(summary: Summary, source: Source) -> schema.Json:
+    counts, settings, figures = summary.counts, summary.settings, figures_json(summary.figures)
+    return {
+        "kind": "audit",
+        "verdict": summary.verdict,
+        "task": settings.task,
+        **schema.who_is_compared(settings.criterion),
+        **schema.fairness_bound(settings.bound),
+        "confidence": settings.confidence,
+        "columns": counts.groups.columns,
+        "pos_label": summary.favourable,
+        "threshold": settings.threshold,
+        "median": settings.median,
+        "favorable_side": (settings.favorable_side or "high") if settings.has_scores else None,
+        "score_range": counts.score_range if settings.has_scores else None,
+        "weighted": counts.weighted,
+        "n_rows": counts.n_rows,
+        "unknown_rows": int(counts.unknown.total),
+        "left_out_rows": counts.left_out.total(),
+        "left_out": left_out_json(counts),
+        "uncovered": counts.groups.uncovered(settings.criterion.crossed),
+        **figures,
+        "rows_needed": [rows_needed_json(each) for each in summary.shortfalls or ()],
+        "figures": figures,
+        "pooled": summary.pooled and figures_json(summary.pooled),
+        "estimated": counts.moments is not None,
+        "assume": settings.assume,
+        "regression": summary.regression and figures_json(summary.regression),
+        "weighted_counts": summary.weighted_counts and figures_json(summary.weighted_counts),
+        "assumptions": phrases.ASSUMPTIONS if counts.moments else None,
+        "strata": [strata_json(each) for each in summary.within],
+        "curves": [curves_json(each) for each in summary.curves],
+        "performance": [performance_json(each) for each in summary.performance],
+        "provenance": source.to_json(),
+        "versions": library_versions(),
+        "data_hash": summary.data_hash,
+    }

@@ -1,0 +1,212 @@
+"""An audit's tables of rates: each comparison, adverse impact, and the strata."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fairbound._audit import disparity
+from fairbound._audit.cutoffs import Curves
+from fairbound._audit.figures import ComparisonFigures, GroupFigures, Share
+from fairbound._audit.impact import FOUR_FIFTHS, fisher_p
+from fairbound._audit.summary import Summary
+from fairbound._audit.within import Within
+from fairbound._rates import RATES, SELECTION_RATE
+from fairbound._render import (
+    Cell,
+    Element,
+    LineChart,
+    Paragraph,
+    Section,
+    Series,
+    Table,
+    count,
+    fixed,
+    level,
+    number,
+    p_value,
+    percent,
+)
+from fairbound._reporting import (
+    RateColumn,
+    phrases,
+    rates_table,
+)
+
+Row = list[Cell]
+
+
+def rate_sections(summary: Summary) -> Iterator[Section]:
+    """A section for each column, and for the crossing."""
+    views: dict[tuple[str, ...], list[Element]] = {}
+    curves = {(each.rate, each.columns): each for each in summary.curves}
+    for each in summary.figures.comparisons:
+        views.setdefault(each.columns, []).extend(_comparison(each, summary, curves.get((each.rate, each.columns))))
+    for columns, elements in views.items():
+        yield Section(f"Rates by {phrases.intersection(columns)}", elements)
+
+
+def selection_rates(summary: Summary) -> list[ComparisonFigures]:
+    """The comparisons that adverse-impact practice is about: plain selection rates, of one favourable decision."""
+    plain = summary.settings.task == "binary" and not summary.counts.moments
+    comparisons = (summary.pooled or summary.figures).comparisons if plain else ()
+    return [each for each in comparisons if each.rate == SELECTION_RATE.name]
+
+
+def adverse_impact(summary: Summary) -> Iterator[Section]:
+    """The customary table, for each attribute and then for their crossing."""
+    elements: list[Element] = []
+    name = "Scoring rate" if summary.settings.threshold == "median" else "Selection rate"
+    header = [
+        "Group",
+        _size(summary),
+        "Selected",
+        name,
+        "Impact ratio",
+        "Four fifths of the highest",
+        "Fisher's p",
+        "Standard deviations",
+        "Shortfall",
+    ]
+    for each in sorted(selection_rates(summary), key=lambda each: len(each.columns)):
+        rows: list[Row] = [[_name(group), *_counts(group), *_impact(group, each)] for group in each.groups]
+        rows.append(["(unknown)", *_counts(each.unknown), *[""] * 5])
+        elements.append(Table(f"Adverse impact by {phrases.intersection(each.columns)}", header, rows))
+    if elements:
+        pooled = " They pool the strata." * (summary.pooled is not None)
+        preface = (
+            "These customary figures are not the verdict, and do not show that any law is met. The four-fifths flag "
+            f"takes no account of chance, and the tests none of the number of groups.{pooled}"
+        )
+        key = (
+            "The four-fifths flag compares each group's rate with the highest rate. The other columns compare it with "
+            "the reference group's. Fisher's exact test is two-sided. Standard deviations are "
+            "those of the pooled two-sample test. The shortfall is how many more of the group would be selected at "
+            "the reference group's rate."
+        )
+        yield Section("Adverse impact", [Paragraph(preface), *elements, Paragraph(key, aside=True)])
+
+
+def strata_sections(summary: Summary) -> Iterator[Section]:
+    """The test across the strata, and each stratum's rates."""
+    if elements := [block for each in summary.within for block in _within(each, summary.counts.weighted)]:
+        note = (
+            "The Mantel-Haenszel test asks whether a group's odds differ from the reference group's within strata. "
+            "It is two-sided, without a continuity correction. It is approximate, and is not the verdict. "
+            "Each stratum's ratios and Fisher's tests are against the same reference group, and make no "
+            "allowance for the number of strata."
+        )
+        yield Section(f"Within strata of {summary.counts.strata}", [*elements, Paragraph(note, aside=True)])
+
+
+def _size(summary: Summary) -> str:
+    return "Weight" if summary.counts.weighted else "Expected rows" if summary.counts.moments else "Rows"
+
+
+def _ratio_name(rate: str) -> str:
+    """Only a ratio of selection rates is an impact ratio."""
+    return "Impact ratio" if rate == SELECTION_RATE.name else f"Ratio of {RATES[rate].title}s"
+
+
+def _name(group: GroupFigures) -> str:
+    return group.group + " (too small)" * group.too_small
+
+
+def _counts(own: GroupFigures | Share) -> Row:
+    return [count(own.rows), count(own.selected), percent(own.rate) if own.rows else ""]
+
+
+def _impact(group: GroupFigures, each: ComparisonFigures) -> Row:
+    ratio, highest = number(group.impact_ratio, at_least=FOUR_FIFTHS), each.highest and each.highest.group
+    word = "highest" if group.group == highest else {True: "at or above", False: "below", None: ""}[group.four_fifths]
+    flag: Cell = word
+    if highest != each.reference and group.ratio_to_highest is not None:
+        flag = number(group.ratio_to_highest, at_least=FOUR_FIFTHS).with_note(word)
+    if group.group == each.reference:
+        return [ratio, flag, "reference", "", ""]
+    shortfall = fixed(group.shortfall, 1, grouped=True).or_text()
+    return [ratio, flag, p_value(group.fisher_p), fixed(group.z, 2).or_text(), shortfall]
+
+
+def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None) -> list[Element]:
+    rate, settings, groups = RATES[each.rate], summary.settings, each.groups
+    how = (
+        " within strata"
+        if summary.within
+        else f" {phrases.by_estimator(settings.assume)}"
+        if summary.counts.moments
+        else ""
+    )
+    kind = "band" if curves else "approximate interval" if summary.counts.approximate else "interval"
+    interval, size, heading = f"{level(settings.confidence)} {kind}", _size(summary), f"Rate{how}"
+    name = phrases.rate_name(each.rate, each.outcome)
+    title, note = name[0].upper() + name[1:], f"Gap {disparity.gap(each, settings.bound).inline}"
+    if curves:
+        meaning = f"at the worst cut-off, with {phrases.selected_scores(each.cutoff, low=settings.low)} selected"
+        note += f". Each group's {interval} holds at every cut-off at once."
+    else:
+        meaning = rate.meaning if each.outcome is None else "that class counts as favourable, and all others do not"
+        note += f", ratio {disparity.ratio(each, settings.bound).inline}."
+    if each.reference is not None:
+        note += f" The groups' ratios are against '{each.reference}'."
+    if summary.verdict is not None:
+        note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
+    table = rates_table(
+        f"{title}: {meaning}",
+        rate.title.capitalize(),
+        [_name(group) for group in groups],
+        {size: [count(own.rows) for own in groups], "Selected": [count(own.selected) for own in groups]},
+        RateColumn(heading, [own.rate for own in groups], [own.rate_interval for own in groups], interval),
+        further={_ratio_name(each.rate): [number(own.impact_ratio, own.impact_ratio_interval) for own in groups]},
+        unknown=dict(zip((size, "Selected", heading), _counts(each.unknown), strict=True))
+        if each.unknown.rows
+        else None,
+    )
+    chart = _curves_chart(curves, each.cutoff) if curves and curves.cutoffs else table.chart
+    label = f"{title} by {phrases.intersection(each.columns)}"
+    return [replace(table, chart=chart, label=label), Paragraph(note, aside=True)]
+
+
+def _curves_chart(curves: Curves, worst: float | None) -> LineChart:
+    own = zip(curves.groups, curves.rates, curves.margins, strict=True)
+    lines = [Series(name, curves.cutoffs, rates, margin=margin) for name, rates, margin in own]
+    return LineChart("Cut-off", RATES[curves.rate].title.capitalize(), lines, from_zero=False, mark=worst)
+
+
+def _within(each: Within, weighted: bool) -> Iterator[Element]:
+    what = f"{phrases.rate_name(each.rate, each.outcome)} by {phrases.intersection(each.columns)}"
+    tests: list[Row] = [
+        [
+            own.group,
+            percent(own.pooled_rate),
+            *(
+                ["reference", "", ""]
+                if own.group == each.reference
+                else [number(own.odds_ratio), number(own.mantel_haenszel), p_value(own.mantel_haenszel_p)]
+            ),
+        ]
+        for own in each.groups
+    ]
+    yield Table(
+        f"Mantel-Haenszel test: {what}", ["Group", "Pooled rate", "Common odds ratio", "Chi-squared", "p"], tests
+    )
+    base = next(own for own in each.groups if own.group == each.reference)
+    rows: list[Row] = [
+        [
+            f"{stratum}: {own.group}",
+            percent(weight),
+            *_counts(own.strata[at]),
+            *(["reference", ""] if own is base else _against(own.strata[at], base.strata[at], weighted)),
+        ]
+        for at, (stratum, weight) in enumerate(zip(each.strata, each.weights, strict=True))
+        for own in each.groups
+    ]
+    header = ["Stratum and group", "Stratum's weight", "Rows", "Selected", "Rate", _ratio_name(each.rate), "Fisher's p"]
+    yield Table(f"Each stratum: {what}", header, rows)
+
+
+def _against(own: Share, base: Share, weighted: bool) -> Row:
+    """A group's impact ratio and test in one stratum."""
+    if not (own.rows and base.rows):
+        return ["", ""]
+    p = None if weighted else fisher_p(*map(int, (own.selected, own.rows, base.selected, base.rows)))
+    return [number(own.rate / base.rate if base.rate else math.nan, at_least=FOUR_FIFTHS), p_value(p)]

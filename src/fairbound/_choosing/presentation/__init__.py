@@ -1,0 +1,1 @@
+"""The results of `compare` and `drivers`, as documents and as JSON. Nothing here measures anything."""

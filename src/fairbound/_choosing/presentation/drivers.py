@@ -1,0 +1,90 @@
+"""What `drivers` found, in words and tables."""
+
+from fairbound._choosing.attribution import PAIRS, Drivers, GroupDrivers
+from fairbound._render import (
+    Bullets,
+    Cell,
+    Document,
+    Dot,
+    DotChart,
+    Number,
+    Section,
+    Table,
+    Verdict,
+    count,
+    fixed,
+    number,
+    percent,
+    series,
+)
+from fairbound._reporting import phrases
+
+_SHOWN = 15  # features with the largest parts; the JSON has them all
+_NAMED = 3  # in a sentence
+_PROXY_AUC = 0.55  # an AUC below this is too near chance to call a feature a proxy
+_EXACT = "The split is exact: it is the mean of parts that add up to each row's score."
+_ESTIMATE = (
+    f"The split is an estimate: Shapley values sampled from {PAIRS:,} pairs of rows a group, with their standard "
+    "errors. It asks the model about mixtures of two people, which may be unlike anyone."
+)
+
+
+def describe(found: Drivers) -> Document:
+    groups, reference, scale, exact = found.groups, found.reference, found.scale, found.exact
+    others = [each for each in groups if each.features]
+    headline, *details = (_sentences(each, reference, scale) for each in others[:_NAMED])
+    details.append(f"{_EXACT if exact else _ESTIMATE} A higher {scale} points to the label '{found.favourable}'.")
+    means: list[list[Cell]] = [
+        [each.group, count(each.rows), number(each.mean_score), _signed(each.difference)] for each in groups
+    ]
+    notes = [
+        "A part says how this model uses a feature. It is not what dropping the feature would gain: others may take "
+        "its place. Retrain without it, and use compare.",
+        "A share is above 100% or below 0% where features pull in opposite directions. Mean scores are not "
+        "selection rates, which depend on the cut-off.",
+        "The AUC is that of telling the group from the reference by one feature alone, on rows not used to learn how: "
+        "0.5 is chance and 1 is certainty. Several features together can tell more.",
+    ]
+    sections = [
+        Section("The groups", [Table(f"Mean {scale}", ["Group", "Rows", "Mean", "Difference"], means)]),
+        Section("The features", [_table(each, reference, exact) for each in others]),
+        Section("How to read this", [Bullets(notes)]),
+    ]
+    verdict = Verdict("neutral", "Drivers" if exact else "Estimated drivers", headline, details)
+    return Document("Drivers of disparity", f"by {phrases.intersection(found.columns)}", verdict, sections)
+
+
+def _signed(value: float) -> Number:
+    return fixed(value, 3, signed=True)
+
+
+def _sentences(own: GroupDrivers, reference: str, scale: str) -> str:
+    side = "below" if own.difference < 0 else "above"
+    text = f"The mean {scale} of '{own.group}' is {abs(own.difference):.3f} {side} that of '{reference}'."
+    if main := [f"'{each.feature}' ({each.share:.0%})" for each in own.features if each.share > 0][:_NAMED]:
+        text += f" The largest parts come from {series(main)}."
+    if proxies := [each for each in own.features if each.proxy_auc >= _PROXY_AUC]:
+        best = max(proxies, key=lambda each: each.proxy_auc)
+        text += f" The group is best given away by '{best.feature}' (AUC {best.proxy_auc:.2f})."
+    return text
+
+
+def _table(own: GroupDrivers, reference: str, exact: bool) -> Table:
+    """The largest parts, and the strongest proxies even if the model makes little of them."""
+    proxies = sorted(own.features, key=lambda each: -each.proxy_auc)[:_NAMED]
+    shown = [each for at, each in enumerate(own.features) if at < _SHOWN or each in proxies]
+    rows: list[list[Cell]] = [
+        [
+            each.feature,
+            _signed(each.contribution),
+            *[number(each.standard_error)] * (not exact),
+            percent(each.share),
+            number(each.proxy_auc),
+        ]
+        for each in shown
+    ]
+    if rest := [each.contribution for each in own.features if each not in shown]:
+        rows.append([f"({len(rest):,} others)", _signed(sum(rest)), *[""] * (3 - exact)])
+    header = ["Feature", "Adds", *["Standard error"] * (not exact), "Share", "Gives the group away (AUC)"]
+    chart = DotChart("AUC as a stand-in; 50% is chance", [Dot(each.feature, each.proxy_auc) for each in shown])
+    return Table(f"'{own.group}' against '{reference}': {_signed(own.difference)} in all", header, rows, chart)

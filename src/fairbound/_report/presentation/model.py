@@ -1,0 +1,219 @@
+"""A fitted model in plain words."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fairbound._audit import both_estimates, disparity
+from fairbound._rates import UNSUPPORTED, Bound, cause_of_degeneracy
+from fairbound._render import (
+    Bullets,
+    Document,
+    Element,
+    Number,
+    Paragraph,
+    Section,
+    Series,
+    Verdict,
+    count,
+    level,
+    number,
+    percent,
+)
+from fairbound._report.presentation.frontier import objective_chart, objective_table
+from fairbound._report.presentation.ranking import ranking_section
+from fairbound._report.presentation.splits import gains_and_losses, split_tables
+from fairbound._report.presentation.training import data_section, features_section, settings_section
+from fairbound._report.splits import SplitMetrics, TierMetrics
+from fairbound._report.summary import ModelSummary
+from fairbound._reporting import (
+    model_sections,
+    phrases,
+)
+
+_HELD_OUT_VERDICTS = {
+    "pass": "These rows confirm the bound.",
+    "fail": "These rows show that the bound does not carry over to them.",
+    "inconclusive": "These rows neither confirm nor refute the bound.",
+}
+_UNTRIED = (
+    "Other learners, features and earlier runs are not recorded here. The search keeps the best model that it finds, "
+    "and does not prove that no better one exists."
+)
+
+
+def describe(summary: ModelSummary) -> Document:
+    """The verdict, each set of rows, who gains, the alternatives, the promise, and how the model was made."""
+    guarantee, bound = summary.guarantee, summary.guarantee.bound
+
+    def section(split: SplitMetrics, name: str, note: str) -> Section:
+        tables = split_tables(split, bound, summary.objective)
+        return Section(f"On the {count(split.n_rows)} {name} rows", [Paragraph(note, aside=True), *tables])
+
+    holds = "holds here for the estimated rates" if guarantee.estimated else "holds exactly here"
+    note = f"The bound {holds}. The model was fitted to these rows, so they have no intervals."
+    if guarantee.counted_on == "held_out":
+        note = (
+            f"These rows were held out from the estimator's training, and the bound {holds}. "
+            "The decision rule was tuned on them, so they have no intervals."
+        )
+    sections = [section(summary.counted, summary.split_name, note)]
+    if summary.certification:
+        note = (
+            "Nothing was learned from these rows, but they chose among the candidate models. The certificate "
+            "allows for that choice. The groups' intervals do not, so read them as a guide."
+        )
+        sections.append(section(summary.certification, "certification", note))
+    checked = summary.held_out
+    held_out, weighted = checked and checked.metrics, bool(checked and checked.weighted)
+    if held_out:
+        note = "These figures are a check, and no part of the guarantee."
+        if held_out.confidence:
+            how = "approximate, even" if held_out.weighted_counts or weighted else "exact"
+            note += f" The {level(held_out.confidence)} intervals are {how} if the rows are new and independent."
+            note += " Each cut-off's are its own, and the verdict allows for all of them." * bool(held_out.tiers)
+        sections.append(section(held_out, "held-out", note))
+    if estimated := guarantee.estimated or bool(held_out and held_out.weighted_counts):
+        sections.append(Section("Estimated groups", [Bullets([*phrases.ASSUMPTIONS.values(), phrases.UNCONFIRMED])]))
+    n_held_out = held_out.n_rows if held_out else None
+    ranking = ranking_section(
+        checked and checked.ranking, n_held_out or 0, held_out.confidence if held_out and not weighted else None
+    )
+    if estimated and checked and len(checked.ranking.groups) == 1:
+        ranking = replace(
+            ranking, elements=[*ranking.elements, Paragraph("Estimated groups have no AUC of their own.")]
+        )
+    sections.append(ranking)
+    split, name = (held_out, "held-out") if held_out else (summary.counted, summary.split_name)
+    if split.unconstrained:
+        sections.append(gains_and_losses(split, split.unconstrained, f"{name} rows"))
+    *promise, record = _promise(summary)
+    sections += [_alternatives(summary), *promise, data_section(summary.data, guarantee, n_held_out)]
+    sections += [features_section(summary.features), settings_section(summary.settings), record]
+    subtitle = summary.terms.subtitle(guarantee.criterion, guarantee.grouping.columns)
+    return Document("Fairness report", subtitle, _verdict(summary), sections)
+
+
+def _alternatives(summary: ModelSummary) -> Section:
+    """Only what this fit and its frontier tried: a report cannot know of other runs."""
+    guarantee, frontier, bound = summary.guarantee, summary.frontier, summary.guarantee.bound
+    tried = ["The same learner without a bound, shown above."] * bool(summary.counted.unconstrained)
+    tried.append("One decision for everyone, shown above.")
+    if guarantee.certificate:
+        tried.append(f"{guarantee.certificate.candidates} candidates for the certificate, from the fairest up.")
+    tried.append(
+        f"A frontier of {len(frontier.points) - 1} bounds, shown below."
+        if frontier
+        else "No frontier of other bounds was traced for this report."
+    )
+    elements: list[Element] = [Bullets(tried), Paragraph(_UNTRIED)]
+    if frontier:
+        figures = (summary.held_out.metrics if summary.held_out else summary.counted).model
+        chosen = Series("This model", [getattr(figures, frontier.over)], [figures.objective_value], "star")
+        placed = frontier.training_objective == summary.objective and not math.isnan(figures.objective_value)
+        chart = objective_chart(frontier, *[chosen] * placed, held_out=summary.held_out is not None)
+        table = objective_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
+        note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
+        if frontier.pins != bound.pins:
+            note += " The frontier was traced with another selection rate or other tiers, so it is no like comparison."
+        elif bound.tiers:
+            note += " Each bound also holds at the tiers; the figures are at each model's own cut-off."
+        elements += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
+    return Section("Alternatives tried", elements)
+
+
+def _verdict(summary: ModelSummary) -> Verdict:
+    guarantee, counted, held_out = summary.guarantee, summary.counted, summary.held_out
+    rows = f"{count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.split_name} rows"
+    met = f"The model meets the bound ({guarantee.bound}) on its {rows}"
+    verdict = Verdict("good", "Bound met", f"{met}.")
+    details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
+    if counted.regression and counted.weighted_counts:
+        verdict = Verdict("caution", "Bound met by estimate", f"{met}{phrases.if_assumed(guarantee.assume)}.")
+        estimates = counted.regression, counted.weighted_counts
+        details.insert(0, both_estimates(*estimates, guarantee.bound.fairness, guarantee.assume))
+    if not guarantee.supported:
+        verdict = Verdict("caution", "Inconclusive", UNSUPPORTED)
+    if guarantee.certificate:
+        sure = level(guarantee.certificate.confidence)
+        certified = replace(guarantee.bound.fairness, tiers=guarantee.bound.tiers)
+        headline = f"The model meets the bound ({certified}) on the population, with {sure} confidence."
+        verdict = Verdict("good", "Certified", headline)
+        details = [f"The certificate rests on the assumptions listed below. {met}."]
+    details.append(phrases.favourable(summary.favourable))
+    if held_out:
+        details.append(" ".join(_on_held_out_rows(held_out.metrics, guarantee.bound, held_out.verdict)))
+        if held_out.verdict == "fail":
+            verdict = replace(verdict, tone="caution", word=f"{verdict.word}, but broken on held-out rows")
+    if guarantee.degenerate:
+        selected = counted.model.selection_rate
+        decision = "favourable" if selected > 0.5 else "unfavourable"
+        cause = cause_of_degeneracy(guarantee.unconstrained_counted.tally, guarantee.bound.rarest)
+        free = guarantee.unconstrained_counted.tally.selection_rate
+        was = f", against {percent(free if selected > 0.5 else 1 - free)} without a bound" * (not cause)
+        headline = (
+            f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "
+            f"{percent(max(selected, 1 - selected))} of rows get the {decision} decision{was}."
+        )
+        verdict = Verdict("bad", "Degenerate model", headline)
+        own, constant = (summary.objective.written(each.objective_value) for each in (counted.model, counted.constant))
+        details.insert(0, f"Its {summary.objective.title} is {own}, and one decision for everyone scores {constant}.")
+    return replace(verdict, details=details, metrics=list(_headline_metrics(summary)))
+
+
+def _on_held_out_rows(held_out: SplitMetrics, bound: Bound, outcome: str | None) -> Iterator[str]:
+    def found(own: SplitMetrics | TierMetrics) -> str:
+        text = disparity.clause(own.model, bound.fairness)
+        if own.weighted_counts and held_out.assume != "weighted":
+            return f"{text} by regression; by weighted counts {disparity.clause(own.weighted_counts, bound)}"
+        return text
+
+    yield f"On {count(held_out.n_rows)} held-out rows {found(held_out)}."
+    for tier in held_out.tiers:
+        yield f"At the tier of {level(tier.share)} {found(tier)}."
+    if outcome:
+        yield _HELD_OUT_VERDICTS[outcome]
+        if held_out.weighted_counts and held_out.assume:
+            yield "That finding is approximate, and rests on the assumption about estimated groups."
+
+
+def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:
+    """The bounded metrics and the objective on each split, without intervals, beside those without a bound."""
+    bound, objective = summary.guarantee.bound, summary.objective
+    splits = {summary.split_name.capitalize(): summary.counted}
+    if summary.held_out:
+        splits["Held-out"] = summary.held_out.metrics
+    metrics = disparity.bounded(bound) | {objective.title: lambda own, _: objective.written(own.objective_value)}
+    for name, metric in metrics.items():
+        for rows, split in splits.items():
+            if name == objective.title and math.isnan(split.model.objective_value):
+                continue
+            was = f"{metric(split.unconstrained, bound)} without a bound" if split.unconstrained else ""
+            yield f"{rows} {name}", replace(metric(split.model, bound), interval=None, note=was)
+    if bound.selection_rate is not None:
+        for rows, split in splits.items():
+            asked = f"{level(bound.selection_rate)} asked for"
+            yield f"{rows} selection rate", percent(split.model.selection_rate).with_note(asked)
+
+
+def _promise(summary: ModelSummary) -> list[Section]:
+    guarantee = summary.guarantee
+    promise: list[Element] = [Paragraph(str(guarantee))]
+    if (certificate := guarantee.certificate) and summary.tested:
+        gap = number(summary.tested[0], at_most=guarantee.bound.max_gap)
+        ratio = number(summary.tested[1], at_least=guarantee.bound.min_ratio)
+        worst = ", at the worst cut-off," * bool(guarantee.bound.tiers)
+        promise += [
+            Paragraph(
+                f"Of {certificate.candidates} candidates lined up beforehand, {certificate.passed} passed "
+                f"an exact test in turn, and the last to pass is this model. The test's limits were{worst} a gap of "
+                f"{gap} and a ratio of {ratio}, but only the bound itself is claimed. It assumes:"
+            ),
+            Bullets(certificate.assumptions),
+        ]
+    tiers = " and those of its tiers" * bool(guarantee.bound.tiers)
+    promise.append(Paragraph(f"The bound holds at the model's own cut-off{tiers} only. {phrases.LIMITS}"))
+    facts = [("Favourable label", str(summary.favourable)), ("Objective", summary.objective.words)]
+    command = summary.settings.command
+    facts.append(("Command that repeats it", command) if command else ("Call that repeats it", summary.settings.call))
+    return model_sections(promise, guarantee.sensitive_use, facts, guarantee.provenance)

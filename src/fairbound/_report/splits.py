@@ -1,0 +1,97 @@
+"""A fitted model on one split of the data, beside the unconstrained and the constant model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fairbound._audit import Figures, measure
+from fairbound._data import Groups
+from fairbound._rates import Counted, Criterion
+from fairbound._report.objective import TrainingObjective
+from fairbound._reporting import phrases
+
+
+@dataclass(frozen=True)
+class TierMetrics:
+    """The rows whose favourable score is above ``cutoff``, which were to be a ``share`` of those counted."""
+
+    share: float
+    cutoff: float
+    model: Figures
+    unconstrained: Figures | None
+    weighted_counts: Figures | None
+
+
+@dataclass(frozen=True)
+class SplitMetrics:
+    """Three models on the same rows. ``confidence`` is the level of the model's intervals, if it has any.
+
+    If the groups are only estimated, the figures are those of the estimator that is assumed, or else the regression's.
+    ``regression`` and ``weighted_counts`` hold both estimates.
+    """
+
+    n_rows: int
+    confidence: float | None
+    model: Figures
+    unconstrained: Figures | None
+    constant: Figures
+    stratified: bool
+    weighted_counts: Figures | None
+    total_gain: float | None
+    tiers: tuple[TierMetrics, ...]
+    regression: Figures | None
+    assume: str | None
+
+    @property
+    def how(self) -> str:
+        """How a group's rate is taken, if not by a plain count."""
+        return (
+            " within strata"
+            if self.stratified
+            else f" {phrases.by_estimator(self.assume)}"
+            if self.weighted_counts
+            else ""
+        )
+
+
+def measure_split(
+    groups: Groups,
+    criterion: Criterion,
+    objective: TrainingObjective,
+    counts: Sequence[Counted],
+    free: Sequence[Counted],
+    n_rows: int,
+    confidence: float | None = None,
+    cutoffs: Sequence[tuple[float, float]] = (),
+) -> SplitMetrics:
+    """The figures of a model's ``counts``, at its own cut-off and at the tiers', each a share and its cut-off.
+
+    ``free`` are those of the model without a bound, if it is to be shown.
+    """
+
+    def figures(counted: Counted, confidence: float | None = None) -> Figures:
+        return replace(
+            measure(groups, counted, criterion, confidence=confidence), objective_value=objective.value(counted)
+        )
+
+    (model, unconstrained, weighted), *tiers = (
+        (figures(own, confidence), figures(free[at]) if free else None, weighted_counts(groups, own, criterion))
+        for at, own in enumerate(counts)
+    )
+    return SplitMetrics(
+        n_rows,
+        confidence,
+        model,
+        unconstrained,
+        replace(figures(objective.constant(counts[0])), comparisons=()),
+        counts[0].strata is not None,
+        weighted,
+        counts[0].gain,
+        tuple(TierMetrics(share, cutoff, *own) for (share, cutoff), own in zip(cutoffs, tiers, strict=True)),
+        figures(counts[0].assuming("regression")) if counts[0].moments else None,
+        counts[0].moments.assume if counts[0].moments else None,
+    )
+
+
+def weighted_counts(groups: Groups, counted: Counted, criterion: Criterion) -> Figures | None:
+    """The second estimate, if the groups are only estimated."""
+    return measure(groups, Counted(counted.tally), criterion) if counted.moments else None

@@ -1,0 +1,57 @@
+"""The parts of the JSON that several reports share.
+
+Every key of a report's JSON is spelt out in a module called ``schema``, so renaming a field never changes the format.
+Released keys are permanent: `tests/release` pins them.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fairbound._data import Provenance
+from fairbound._rates import Aim, Bound, Criterion
+
+Json = dict[str, Any]
+
+
+def fairness_bound(bound: Bound) -> Json:
+    """The parts of a bound that are about the groups."""
+    return {"max_gap": bound.max_gap, "min_ratio": bound.min_ratio, "min_rate": bound.min_rate}
+
+
+def selection_bound(bound: Bound) -> Json:
+    """The parts of a bound that are about the share selected."""
+    return {
+        "max_selection_rate": bound.max_selection_rate,
+        "selection_rate": bound.selection_rate,
+        "tiers": bound.tiers,
+    }
+
+
+def objective(aim: Aim, *, gain: bool = False) -> Json:
+    """What a model optimises: the ``gain`` that its rows carried, or else its objective at these costs."""
+    return {
+        "objective": "gain" if gain else aim.objective,
+        "false_positive_cost": aim.false_positive_cost,
+        "false_negative_cost": aim.false_negative_cost,
+    }
+
+
+def who_is_compared(criterion: Criterion) -> Json:
+    """A criterion without its bound."""
+    return {
+        "constraint": criterion.constraint,
+        "crossed": criterion.crossed,
+        "min_group_size": criterion.min_group_size,
+        "control_group": dict(criterion.control) or None,
+        "small": criterion.small,
+        "each_column": criterion.each_column,
+    }
+
+
+def named_groups(groups: Iterable[tuple[tuple[str, ...], str]]) -> list[Json]:
+    """Groups, each with the sensitive columns that it is a group of."""
+    return [{"columns": columns, "group": name} for columns, name in groups]
+
+
+def fit_provenance(fit: Provenance) -> Json:
+    return {"seed": fit.seed, "versions": fit.versions, "data_hash": fit.data_hash, "features_hash": fit.features_hash}

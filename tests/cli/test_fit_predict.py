@@ -11,7 +11,7 @@ from helpers import CONDITIONS, base_data, data_folder, recount
 from messy import FORMS, HEADER, as_text, loans, typed
 
 from fairbound import FairClassifier, SearchFair, load, save
-from fairbound._files.sides import TRAINING, Shares
+from fairbound._files.loading.labelled import TRAINING, SplitSizes
 
 ROWS = loans()
 JOB = "--target approved --sensitive sex --test-size 0 --out m"
@@ -214,7 +214,7 @@ def test_adult_files_given_names(run):
 
 def test_nothing_about_the_columns_is_learned_from_rows_kept_apart(run):
     X, y, group = base_data(3000)
-    apart = Shares(0.2, 0.35, 0).sides(3000) != TRAINING
+    apart = SplitSizes(0.2, 0.35, 0).draw(3000) != TRAINING
     clean = pl.DataFrame(
         {"row": range(3000), "u": X[:, 0], "v": X[:, 1], "code": np.arange(3000) % 7, "y": y, "g": group}
     )

@@ -150,7 +150,7 @@ def test_a_code_for_unknown_is_not_cut_into_a_band(run, later):
 def test_a_folder_whose_latest_file_is_broken_never_exits_0(run, later, monkeypatch, change):
     dask = pytest.importorskip("dask", reason="needs the dask extra")
     pytest.importorskip("distributed", reason="needs the dask extra")
-    monkeypatch.setattr("fairbound._cli.monitor.connected", lambda _: contextlib.nullcontext())
+    monkeypatch.setattr("fairbound._cli.inputs.connected", lambda _: contextlib.nullcontext())
     Path("folder").mkdir()
     later[:3000].write_parquet("folder/part-0.parquet")
     change(later[3000:]).write_parquet("folder/part-1.parquet")
@@ -164,7 +164,7 @@ def test_a_folder_whose_latest_file_is_broken_never_exits_0(run, later, monkeypa
 def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch, groups):
     dask = pytest.importorskip("dask", reason="needs the dask extra")
     pytest.importorskip("distributed", reason="needs the dask extra")
-    monkeypatch.setattr("fairbound._cli.monitor.connected", lambda _: contextlib.nullcontext())
+    monkeypatch.setattr("fairbound._cli.inputs.connected", lambda _: contextlib.nullcontext())
     Path("folder").mkdir()
     table = corrupted(later).sort("sex")
     table = table.with_columns((pl.col("sex") == name).cast(int).alias(name) for name in ("male", "female"))

@@ -10,7 +10,7 @@ import pytest
 from applicants import applicants
 
 from fairbound import FairClassifier, frontier, load, report
-from fairbound._files.sides import HELD_OUT, Shares
+from fairbound._files.loading.labelled import TEST, SplitSizes
 
 TABLE = applicants(1500)
 FEATURES = ["income", "debt", "term"]
@@ -81,7 +81,7 @@ def assert_same(model):
 
 
 def split():
-    held_out = Shares(0.2).sides(len(TABLE)) == HELD_OUT
+    held_out = SplitSizes(0.2).draw(len(TABLE)) == TEST
     return TABLE.filter(~held_out), TABLE.filter(held_out)
 
 

@@ -51,8 +51,7 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def local(no_client, monkeypatch):
     """The flag, with the workers' tasks run in this process."""
-    for command in ("fit", "predict", "audit"):
-        monkeypatch.setattr(f"fairbound._cli.{command}.connected", lambda _: contextlib.nullcontext())
+    monkeypatch.setattr("fairbound._cli.inputs.connected", lambda _: contextlib.nullcontext())
     return "--scheduler local"
 
 
@@ -83,7 +82,7 @@ def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
 
 
 def test_a_sample_decides_the_columns_and_every_row_is_used(run, table, local, monkeypatch):
-    monkeypatch.setattr("fairbound._files.folder._SAMPLED_ROWS", 200)
+    monkeypatch.setattr("fairbound._files.loading.cluster._SAMPLED_ROWS", 200)
     write_folder(table.with_columns(weight=1 + pl.int_range(600) % 3))
     out, err = run(f"{FIT} --sample-weight weight --out m.fairbound --report r.html --no-frontier {local}")
     assert "In a sample of the 600 rows" in err
@@ -140,7 +139,7 @@ def test_refusals(run, table, local, line, message):
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(run, table, monkeypatch):
-    monkeypatch.setattr("fairbound._cli.scheduler._PATIENCE", 0.3)
+    monkeypatch.setattr("fairbound._cli.inputs._CONNECT_SECONDS", 0.3)
     write_folder(table)
     with socket.socket() as closed:  # bound, so that nothing else takes the port, but not listening
         closed.bind(("127.0.0.1", 0))

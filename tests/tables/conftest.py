@@ -1,10 +1,12 @@
 """Writing a small table, and reading it as ``fit`` does."""
 
+from types import SimpleNamespace
+
 import pytest
+from fairbound._files.loading.training import read_training
 
 from fairbound._files.options import Options
-from fairbound._files.roles import Roles
-from fairbound._files.training import read_training
+from fairbound._files.roles.declaration import Roles
 
 
 @pytest.fixture
@@ -26,7 +28,10 @@ def write(tmp_path):
 def read(write, notes):
     def read(source, roles=None, **options):
         path = write(source) if isinstance(source, str | bytes) else source
-        return read_training(path, roles or Roles("y", ["g"]), Options(**options), notes.append)
+        data = read_training(path, roles or Roles("y", ["g"]), Options(**options), notes.append)
+        return SimpleNamespace(
+            X=data.values.features, y=data.values.target, groups=data.values.groups, layout=data.layout
+        )
 
     return read
 

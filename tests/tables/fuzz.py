@@ -11,11 +11,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from fairbound._files.loading.training import read_training
 from messy import FORMS, loans
 
 from fairbound._files.options import Options
-from fairbound._files.roles import Roles
-from fairbound._files.training import read_training
+from fairbound._files.roles.declaration import Roles
 
 PIECES = [b'"', b",", b";", b"\t", b"\n", b"\r", b"\0", b"\x1f", b"\xff", b"%", b"1e999", b"sex", b" " * 99]
 

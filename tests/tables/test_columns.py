@@ -6,12 +6,13 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
+from fairbound._files.loading.training import read_like
 from messy import as_workbook
 
 from fairbound._files import limits
-from fairbound._files.options import MAX_CELL_CHARACTERS, MAX_COLUMNS, Options
-from fairbound._files.roles import Roles
-from fairbound._files.training import read_more
+from fairbound._files.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
+from fairbound._files.options import Options
+from fairbound._files.roles.declaration import Roles
 
 
 @pytest.mark.parametrize(
@@ -131,9 +132,9 @@ def test_cut_bands_hold_their_lower_end(read):
 def test_a_second_file_takes_the_first_ones_spellings(read, write):
     first = read("x,c,g,y\n1,red,a,0\n2,blue,b,1\n")
     path = write("Y;G;C;X\n1.0;B;RED;2,5\n0.0;A;Blue;1\n", "more.csv")
-    more = read_more(path, first.pattern(), Roles("y", ["g"]), Options(), lambda note: None)
-    assert more.X.rows() == [(2.5, "red"), (1, "blue")]
-    assert (more.y.to_list(), more.groups["g"].to_list()) == ([1, 0], ["b", "a"])
+    more = read_like(path, first.layout, Roles("y", ["g"]), Options(), lambda note: None).values
+    assert more.features.rows() == [(2.5, "red"), (1, "blue")]
+    assert (more.target.to_list(), more.groups["g"].to_list()) == ([1, 0], ["b", "a"])
 
 
 def test_parquet_types(read, tmp_path, notes):

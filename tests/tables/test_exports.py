@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from messy import as_workbook
 
-from fairbound._files.output import write_table
-from fairbound._files.roles import Roles
+from fairbound._files.roles.declaration import Roles
+from fairbound._files.writing import write_table
 
 
 @pytest.mark.parametrize(("code", "separator"), [("-999.0", ","), ("-999,00", ";")])
@@ -60,7 +60,7 @@ def test_a_word_among_many_numbers_needs_a_choice(read, column_table):
 
 def test_numbers_mixed_with_much_text_are_not_called_identifiers(read, column_table):
     examples = read(column_table([f"{number}.25" for number in range(100)] + [f"about {n}" for n in range(9)]))
-    assert examples.source["left_out"] == {"x": "numbers mixed with text"}
+    assert examples.layout.source["left_out"] == {"x": "numbers mixed with text"}
 
 
 @pytest.mark.parametrize(

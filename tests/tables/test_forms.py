@@ -12,8 +12,8 @@ from helpers import data_folder
 from messy import FORMS, HEADER, as_text, as_workbook, loans, typed
 from polars.testing import assert_frame_equal
 
-from fairbound._files import delimited
-from fairbound._files.roles import Roles
+from fairbound._files.readers import delimited
+from fairbound._files.roles.declaration import Roles
 
 ROWS = loans()
 ROLES = Roles("approved", ["sex"])

@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 from fairbound._cli import main
-from fairbound._files.opening import open_table
 from fairbound._files.options import Options
-from fairbound._files.parquet import members
+from fairbound._files.readers.opening import open_table
+from fairbound._files.readers.parquet_folder import parquet_parts
 
 
 def cells(source):
@@ -32,7 +32,7 @@ def test_only_subfolders_are_partitions_and_their_values_stay_as_written(tmp_pat
     folder = save(tmp_path / "group=a" / "year=1", {f"zip={value}/0.parquet": {"group": ["b"]} for value in values})
     expected = {"group": ["b"] * 3, "zip": ["00501", None, "a/b c"]}
     assert cells(folder).to_dict(as_series=False) == expected
-    assert pl.concat(map(cells, members(folder, print))).to_dict(as_series=False) == expected
+    assert pl.concat(map(cells, parquet_parts(folder, print))).to_dict(as_series=False) == expected
 
 
 def test_a_files_own_column_wins_over_a_partition(tmp_path):
@@ -130,7 +130,7 @@ def test_files_that_a_log_governs_are_never_read_as_a_plain_folder(tmp_path, log
         with pytest.raises((ValueError, ImportError), match=kind):
             cells(source)
     with pytest.raises(ValueError, match=kind):
-        members(table, print)  # as for --scheduler
+        parquet_parts(table, print)  # as for --scheduler
 
 
 def test_files_that_databricks_has_removed_are_an_error(tmp_path):

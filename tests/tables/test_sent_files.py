@@ -16,11 +16,12 @@ import xlwt
 from messy import as_workbook
 from polars.testing import assert_frame_equal
 
-from fairbound._files import readstat, statistics
-from fairbound._files.opening import open_table
-from fairbound._files.options import Caution, Options
-from fairbound._files.roles import Roles
-from fairbound._files.streaming import stream_features
+from fairbound._files.loading.model_input import stream_features
+from fairbound._files.messages import Caution
+from fairbound._files.options import Options
+from fairbound._files.readers.opening import open_table
+from fairbound._files.readers.statistical import reader, readstat
+from fairbound._files.roles.declaration import Roles
 
 FRAME = pl.DataFrame(
     {
@@ -68,7 +69,7 @@ def same(one, other):
 def save(tmp_path, monkeypatch):
     """Write a statistics package's file, to be read in this process, which is quicker."""
     library = pytest.importorskip("pyreadstat")
-    monkeypatch.setattr(statistics, "read_apart", readstat.read_here)
+    monkeypatch.setattr(reader, "read_in_subprocess", readstat.read_in_process)
 
     def save(kind="sav", columns=None, labels=None, **arguments):
         frame = FLOATS.with_columns(pl.Series(name, cells) for name, cells in (columns or {}).items())
@@ -110,7 +111,7 @@ def test_a_package_reads_as_the_csv_and_a_cut_file_is_refused(kind, how, save, r
 
 
 def test_the_reader_runs_apart_and_its_crash_is_an_error(save, read, write, monkeypatch):
-    monkeypatch.setattr(statistics, "read_apart", readstat.read_apart)
+    monkeypatch.setattr(reader, "read_in_subprocess", readstat.read_in_subprocess)
     same(read(save()), read(CSV))
     monkeypatch.setattr(readstat, "__file__", str(write("import os; os._exit(139)", "crash.py")))
     with pytest.raises(ValueError, match="damaged.*crashed"):
@@ -121,7 +122,7 @@ def test_the_reader_runs_apart_and_its_crash_is_an_error(save, read, write, monk
 def test_codes_show_as_their_labels(kind, save, read, notes):
     path = save(kind, labels={"g": {1: "Men", 2: "Women", 3: "Other"}, "y": {1: "Hired"}})
     examples = read(path)
-    assert (examples.labels(), examples.groups["g"][1:3].to_list()) == (["0", "Hired"], ["Men", "Women"])
+    assert (sorted(set(examples.y)), examples.groups["g"][1:3].to_list()) == (["0", "Hired"], ["Men", "Women"])
     assert "Read 'g' by its labels: 1 = 'Men', 2 = 'Women' (--numeric g keeps the codes)." in notes
     same(read(path, numeric=["g", "Y"]), read(CSV))
 
@@ -144,13 +145,13 @@ def test_a_partly_labelled_column_needs_the_users_word(save, read):
 @pytest.mark.parametrize("flags", [{"missing": ["x=99"]}, {"numeric": ["x"]}, {"categorical": ["x"]}])
 def test_prediction_reads_labels_as_training_did(flags, save, read, notes):
     path = save(columns={"x": AGES}, labels={"x": {99: "refused"}})
-    like = (trained := read(path, **flags)).pattern()
+    like = (trained := read(path, **flags)).layout
     [(features, _)] = stream_features(path, like.columns, like.source, [], Options(), notes.append)
     assert_frame_equal(features, trained.X)
 
 
 def test_a_label_that_training_never_saw_is_no_number(save, read, notes):
-    like, path = read(CSV).pattern(), save(columns={"x": AGES}, labels={"x": {99: "refused"}})
+    like, path = read(CSV).layout, save(columns={"x": AGES}, labels={"x": {99: "refused"}})
     with pytest.raises(ValueError, match="--not-missing x=99"):
         list(stream_features(path, like.columns, like.source, [], Options(), notes.append))
     [(features, _)] = stream_features(path, like.columns, like.source, [], Options(not_missing=["x=99"]), notes.append)

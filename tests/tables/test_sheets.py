@@ -9,8 +9,9 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from fairbound._files.opening import open_table
-from fairbound._files.options import Caution, Options
+from fairbound._files.messages import Caution
+from fairbound._files.options import Options
+from fairbound._files.readers.opening import open_table
 
 COUNTS = pd.DataFrame(
     [(office, g, y) for office in ("North", "South") for g in "ab" for y in (0, 1)], columns=["office", "g", "y"]

@@ -7,11 +7,11 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from fairbound._files import delimited, parquet
-from fairbound._files.kinds import Column
+from fairbound._data import Column
+from fairbound._files.loading.model_input import stream_features
 from fairbound._files.options import Options
-from fairbound._files.output import write_table
-from fairbound._files.streaming import stream_features
+from fairbound._files.readers import delimited, parquet
+from fairbound._files.writing import write_table
 
 NUMBER = [Column("x", "number")]
 
@@ -19,7 +19,7 @@ NUMBER = [Column("x", "number")]
 @pytest.fixture
 def stream(write, notes):
     def stream(content, columns=NUMBER, like=None, keep=(), **options):
-        columns, source = (like.inputs, like.source) if like else (columns, {})
+        columns, source = (like.layout.columns, like.layout.source) if like else (columns, {})
         return stream_features(write(content), columns, source, keep, Options(**options), notes.append)
 
     return stream

@@ -10,8 +10,9 @@ import pytest
 from messy import as_workbook
 
 from fairbound._cli import main
-from fairbound._files.decisions import Question, read_decisions
+from fairbound._files.loading.decisions import read_decisions
 from fairbound._files.options import Options
+from fairbound._files.roles.declaration import Roles
 
 ROWS = 48
 RNG = np.random.default_rng(0)
@@ -95,7 +96,7 @@ def audit(capsys):
 
 
 def kept(path, condition, **options):
-    question = Question("y", ["g"], counts="n", where=condition)
+    question = Roles(None, ["g"], prediction="y", counts="n", where=condition)
     rows = read_decisions(path, question, Options(**options), print)
     return rows.counts.filter(rows.left_out.is_null()).sum()
 

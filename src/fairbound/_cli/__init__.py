@@ -1,6 +1,6 @@
 """The ``fairbound`` command: parsing and printing only.
 
-Each command is a function in a module of the same name, and returns its exit code. Modules here import
+``commands`` holds a function for each command, and ``flags`` the flags that they share. Modules here import
 NumPy, polars and the rest inside their functions, so that ``--help`` is quick.
 """
 
@@ -19,7 +19,7 @@ from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
 from fairbound._base import FairnessError
-from fairbound._cli import audit, compare, demo, drivers, export, fit, frontier, monitor, predict, reproduce
+from fairbound._cli.commands import audit, compare, demo, drivers, export, fit, frontier, monitor, predict, reproduce
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
@@ -37,6 +37,7 @@ COMMANDS: tuple[Callable[..., int], ...] = (
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # about what importing the libraries makes
 _ESTIMATORS = "lightgbm", "xgboost"
+_VALUE_FLAGS = "--favorable", "--unfavorable", "--reference", "--control-group", "--missing", "--not-missing"
 _OUTPUT_FAULTS: dict[int | None, str] = {
     errno.ENOSPC: "The disk is full ({}). Free some space, or write elsewhere.",
     errno.EBADF: "Standard output is closed ({}). Leave it open, or send it to the null device.",
@@ -48,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     typed = sys.argv[1:] if arguments is None else arguments
     COMMAND.set(" ".join(["fairbound", *map(_quoted, typed)]))
     arguments = _with_dashes_attached(typed)
-    with safe_streams(), plain_warnings(), _stopping_tidily():
+    with safe_streams(), plain_warnings(), _cleanup_on_sigterm():
         try:
             command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
             code = command(*bound.args, **bound.kwargs)
@@ -109,12 +110,7 @@ def _with_dashes_attached(arguments: Sequence[str]) -> list[str]:
     """A lone dash can be a label or a group, but the parser would take it for a flag."""
     words: list[str] = []
     for word in arguments:
-        if (
-            word == "-"
-            and words
-            and words[-1]
-            in ("--favorable", "--unfavorable", "--reference", "--control-group", "--missing", "--not-missing")
-        ):
+        if word == "-" and words and words[-1] in _VALUE_FLAGS:
             words[-1] += "=-"
         else:
             words.append(word)
@@ -122,7 +118,7 @@ def _with_dashes_attached(arguments: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def _stopping_tidily() -> Iterator[None]:
+def _cleanup_on_sigterm() -> Iterator[None]:
     """Let a scheduler's request to stop unwind the work, which removes half-written and temporary files."""
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

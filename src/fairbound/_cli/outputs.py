@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from fairbound._base import CHART_FILE, EXPORT_FILE, MODEL_FILE, REPORT_FILE, OutputKind, check_overwrite
-from fairbound._files.formats import is_parquet
+from fairbound._files.readers.signatures import is_parquet
 
 _OWN_COLUMNS = r"prediction,score(,(tier|risk|reason_\d+\w*))*"
 _FIRST_ROWS = 100
@@ -48,31 +48,30 @@ def decisions_output(is_input: Callable[[list[str]], bool]) -> Output:
     return Output("--out", OutputKind("an earlier output of predict for this data", recognises))
 
 
-MODEL = Output("--out", MODEL_FILE)
+SAVED_MODEL = Output("--out", MODEL_FILE)
 REPORT = Output("--report", REPORT_FILE)
 EXPORT = Output("--out", EXPORT_FILE)
 PLOT = Output("--plot", CHART_FILE)
 
 
-def check_outputs(outputs: dict[Output, Path | Sequence[Path] | None], *inputs: Path | None, overwrite: bool) -> None:
+def check_outputs(outputs: Iterable[tuple[Output, Path | None]], *inputs: Path | None, overwrite: bool) -> None:
     """Raise an error for an output that cannot be written, or that would replace an input.
 
     Without ``overwrite``, an output may replace only an empty file or an earlier output of the same kind.
     """
     sources = [path for path in inputs if path is not None]
     taken: dict[Path, str] = {}
-    paths = ((kind, path) for kind, own in outputs.items() for path in ([own] if isinstance(own, Path) else own or ()))
-    for kind, path in paths:
-        if path.exists() and not path.is_file() and not path.is_dir():
+    for output, path in outputs:
+        if path is None or (path.exists() and not path.is_file() and not path.is_dir()):  # a pipe or a device
             continue
-        target, name = path.resolve(), f"{kind.flag} {str(path)!r}"
+        target, name = path.resolve(), f"{output.flag} {str(path)!r}"
         if str(path) == "-" or path.is_dir():
             raise ValueError(f"{name} is not a file. Give a file name.")
         if any(_is_part_of(target, source) for source in sources):
             raise ValueError(f"{name} would overwrite or alter an input. Choose another name.")
-        if taken.setdefault(target, kind.flag) != kind.flag:
+        if taken.setdefault(target, output.flag) != output.flag:
             raise ValueError(f"{name} is also given as {taken[target]}. Choose another name.")
-        if kind is REPORT and path.suffix.lower() in (".pdf", ".docx", ".xls", ".png", ".json", ".csv", ".md"):
+        if output is REPORT and path.suffix.lower() in (".pdf", ".docx", ".xls", ".png", ".json", ".csv", ".md"):
             raise ValueError(
                 f"{name} would hold HTML. End the name in .html, which a browser can print as PDF, or in .xlsx."
             )
@@ -80,7 +79,7 @@ def check_outputs(outputs: dict[Output, Path | Sequence[Path] | None], *inputs: 
             raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
             raise ValueError(f"{name} cannot be written: permission is denied. Choose another place.")
-        check_overwrite(path, kind.kind, overwrite, switch="--overwrite")
+        check_overwrite(path, output.kind, overwrite, switch="--overwrite")
 
 
 def _is_part_of(target: Path, source: Path) -> bool:

@@ -8,8 +8,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import IO, Any
 
 
-class _Forgiving:
-    """A stream that falls silent at its first failure."""
+class _NeverFailing:
+    """A stream that discards all output after its first failure."""
 
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
@@ -33,14 +33,14 @@ def silence(stream: IO[str]) -> None:
 
 @contextmanager
 def safe_streams() -> Iterator[None]:
-    """Closed streams are stood in for: standard error by one that discards, standard output by one that fails."""
+    """Replace a closed standard error by a stream that discards, and a closed standard output by one that fails."""
     while (spare := os.open(os.devnull, os.O_RDONLY)) <= 2:  # else the next file opened would become a standard stream
         pass
     output = sys.stdout or open(spare, "w", closefd=False)  # noqa: SIM115
     if isinstance(output, io.TextIOWrapper):
         output.reconfigure(errors="backslashreplace")
     try:
-        with redirect_stdout(output), redirect_stderr(_Forgiving(sys.stderr or io.StringIO())):  # type: ignore[type-var]
+        with redirect_stdout(output), redirect_stderr(_NeverFailing(sys.stderr or io.StringIO())):  # type: ignore[type-var]
             yield
     finally:
         try:

@@ -1,20 +1,16 @@
 """What every command prints, and its exit codes. Text is written as it is, never as markup."""
 
-import json
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fairbound._files.options import Caution
-
-if TYPE_CHECKING:
-    from fairbound._render import Report
+from fairbound._files.messages import Caution
 
 
 class ExitCode(IntEnum):
@@ -76,7 +72,7 @@ def complain(problem: object, kind: str = "Error") -> None:
 
 
 class Notes:
-    """Prints what a table's reader says, and keeps the cautions for the report."""
+    """Prints the notes of a file's reader, and keeps the cautions for the report."""
 
     def __init__(self) -> None:
         self.cautions: list[str] = []
@@ -84,22 +80,13 @@ class Notes:
 
     def __call__(self, text: str) -> None:
         note(text)
-        if isinstance(text, Caution):
+        if isinstance(text, Caution) and f"{self._where}{text}" not in self.cautions:
             self.cautions.append(f"{self._where}{text}")
 
-    def turn_to(self, table: Path) -> None:
-        """What follows is about another table."""
-        self._where = f"In {table.name!r}: "
-        note(f"In {str(table)!r}:")
-
-
-def deliver(result: "Report", notes: Notes, pages: Sequence[Path], as_json: bool) -> None:
-    """Write a report's pages and workbooks, which `check_outputs` has allowed, and print it on standard output."""
-    result = result.noting(list(dict.fromkeys(notes.cautions)))
-    for page in pages:
-        (result.to_excel if page.suffix.lower() == ".xlsx" else result.to_html)(page, overwrite=True)
-        note(f"Wrote the report to {str(page)!r}.")
-    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    def turn_to(self, file: Path) -> None:
+        """Announce that the following notes are about another file."""
+        self._where = f"In {file.name!r}: "
+        note(f"In {str(file)!r}:")
 
 
 @contextmanager

@@ -19,9 +19,10 @@ from fairbound._data.frames import as_numbers
 from fairbound._estimators import FairClassifier
 from fairbound._export.plan import OUTPUTS, plan_of
 from fairbound._export.sql_text import name
-from fairbound._files.opening import open_table
-from fairbound._files.options import Note, Options
-from fairbound._files.streaming import converter_for
+from fairbound._files.loading.model_input import converter_for
+from fairbound._files.messages import Note
+from fairbound._files.options import Options
+from fairbound._files.readers.opening import open_table
 
 
 class Answers(NamedTuple):
@@ -60,8 +61,8 @@ def differences(model: FairClassifier, engine: Engine, data: Path, options: Opti
     plan, fitted, found = plan_of(model), model.fitted_, Differences()
     columns = fitted.schema.columns
     with open_table(data, [column.name for column in columns], options, note) as table:
-        converter, single = converter_for(table, columns, fitted.source or {})
-        for rows in table.batches(list(converter.columns), single=single):
+        converter, unique = converter_for(table, columns, fitted.source or {})
+        for rows in table.batches(list(converter.columns), unique=unique):
             if not rows.cells.height:
                 continue
             raw = pl.DataFrame([rows.cells[own].rename(column.name) for own, column in converter.columns.items()])

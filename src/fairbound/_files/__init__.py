@@ -1,10 +1,12 @@
-"""The one way in and out for every command's tables.
+"""Reading and writing the data files of every command.
 
-A file becomes a ``Table`` of uninterpreted cells (``opening``, from ``delimited``, ``workbook`` or
-``parquet``). ``kinds`` decides what each column holds, and ``convert`` turns cells into values of that kind.
-``training``, ``decisions`` and ``streaming`` put these together for fitting, auditing and predicting, and
-``folder`` runs those on the workers of a Dask cluster, one Parquet file at a time.
+A file passes through four packages:
 
-Every guess is passed to the caller's ``note`` function, and ``Options`` overrides it. What cannot be guessed
-is a ``ValueError`` that names the row and the flag.
+1. ``readers`` opens any format as a `TableReader`, which yields the cells in batches, uninterpreted.
+2. ``parsing`` infers each column's type, and converts its cells to values of that type.
+3. ``roles`` reads the columns that the user named, such as the label and the groups, and selects the features.
+4. ``loading`` combines these steps for training, auditing and prediction, in memory or on a Dask cluster.
+
+Whatever is detected is reported to the caller's ``note`` function, and `Options` overrides it. Ambiguous input raises a
+``ValueError`` that names the row and the flag that resolves it.
 """

@@ -1,48 +1,31 @@
-"""Reading what models are compared on: the people, each column of scores or decisions, and each model's answers."""
+"""Reading what models are compared on: each column of scores or decisions, and each model file's predictions."""
 
-import shutil
-import sys
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from fairbound._choosing import Contender, knows_favourable
-from fairbound._files.kinds import infer_kind
-from fairbound._files.numbers import narrowed
-from fairbound._files.opening import open_table
-from fairbound._files.options import Note, Options
-from fairbound._files.people import (
-    Cuts,
-    Indicators,
-    columns_of,
-    read_amounts,
-    read_groups,
-    read_names,
-    resolve_cuts,
-    resolve_groups,
-    respell,
-    spell,
+from fairbound._choosing import Contender, guarantee_of, knows_favourable
+from fairbound._data import Given
+from fairbound._estimators import is_training_data
+from fairbound._files.loading.model_input import (
+    as_model_input,
+    fitted_of,
+    input_columns,
+    stream_features,
+    training_record,
 )
-from fairbound._files.scoring import Extras, input_columns, stream_decisions
-from fairbound._files.streaming import stream_features
+from fairbound._files.loading.prediction import ExtraColumns, stream_predictions
+from fairbound._files.messages import Note, ignore
+from fairbound._files.options import Options
+from fairbound._files.parsing.inference import infer_kind
+from fairbound._files.parsing.numbers import narrowed
+from fairbound._files.readers.opening import open_table
+from fairbound._files.roles.labels import parse_labels, parse_numeric, respell, spell
+from fairbound._files.roles.values import RoleValues
 from fairbound._model_file import load
-
-
-@contextmanager
-def rereadable(path: Path) -> Iterator[Path]:
-    """The path, or for a pipe a temporary copy, since each model reads the table in its own way."""
-    piped = str(path) == "-" and sys.stdin is not None and not sys.stdin.isatty()
-    if not (piped or path.is_fifo()):
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder, nullcontext(sys.stdin.buffer) if piped else path.open("rb") as pipe:
-        with (copy := Path(folder, "input")).open("wb") as stream:
-            shutil.copyfileobj(pipe, stream)
-        yield copy
 
 
 def is_model_file(typed: str) -> bool:
@@ -59,34 +42,34 @@ def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, 
             name = table.require(typed)
         except ValueError as error:
             raise ValueError(f"{error} Nor is there a model file of that name.") from None
-        rows = table.read([name], single=[name])
-    if infer_kind(name, rows, table) == "number":
-        return narrowed(read_amounts([name], rows, table)[name], rows.cells[name])
-    return respell(read_names(name, rows, table), labels, options)
+        batch = table.read([name], unique=[name])
+    if infer_kind(name, batch, table) == "number":
+        return narrowed(parse_numeric([name], batch, table)[name], batch.cells[name])
+    return respell(parse_labels(name, batch, table), labels, options)
 
 
 def _answers(model: Any, path: Path, labels: Sequence[Any], options: Options, note: Note) -> Contender:
-    answers = pl.concat(stream_decisions(model, path, Extras(), options, note))
+    answers = pl.concat(stream_predictions(model, path, ExtraColumns(), options, note))
     towards = getattr(model, "favourable_", model.classes_.tolist()[1])
     scores = answers["score"].to_numpy()
     return Contender("model", scores, scores > 0, spell(str(towards), labels), knows_favourable(model))
 
 
+def with_training_facts(
+    contender: Contender, model_file: str, path: Path, sha256: str | None, values: RoleValues, options: Options
+) -> Contender:
+    """Add a model file's guarantee, and whether the data in ``path`` are those that it was trained on."""
+    model = load(model_file)
+    fitted, trained_here = fitted_of(model), False
+    if fitted is not None and not (trained_here := fitted.has_read(sha256)):
+        X = read_features(model, path, options, ignore)
+        given = Given(X, values.target, values.groups, values.weight, None, values.strata)
+        trained_here = is_training_data(fitted, given)
+    return replace(contender, guarantee=guarantee_of(model), trained_here=trained_here)
+
+
 def read_features(model: Any, path: Path, options: Options, note: Note) -> Any:
     """A model's columns, read as in its training."""
     columns = input_columns(model)
-    source = (model.fitted_.source if hasattr(model, "fitted_") else None) or {}
-    X = pl.concat(rows for rows, _ in stream_features(path, columns, source, (), options, note))
-    X.columns = [column.name for column in columns]
-    return X if hasattr(model, "feature_names_in_") or pl.String in X.dtypes else X.to_numpy()
-
-
-def read_sensitive(
-    path: Path, typed: Sequence[str], cuts: Cuts, indicators: Indicators, options: Options, note: Note
-) -> pl.DataFrame:
-    """The sensitive columns alone. A group is null where it is unknown."""
-    with open_table(path, columns_of(typed, indicators), options, note) as table:
-        names, indicators = resolve_groups(typed, indicators, table)
-        cuts, columns = resolve_cuts(cuts, [*set(names) - set(indicators)], table), columns_of(names, indicators)
-        rows = table.read(columns, single=columns)
-    return read_groups(names, cuts, read_amounts(list(cuts), rows, table), rows, table, indicators)
+    batches = stream_features(path, columns, training_record(model), (), options, note)
+    return as_model_input(model, pl.concat(features for features, _ in batches))

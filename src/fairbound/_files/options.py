@@ -1,25 +1,9 @@
-"""What the user may say about a file, and the limits on what is read."""
+"""What the user may say about a file, to override what is detected."""
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
-
-Note = Callable[[str], None]
-"""Receives one sentence about something detected, merged or left out."""
-
-LISTED_COLUMNS = 30  # names in a message about columns: all those of a usual table
-
-
-class Caution(str):
-    """A note on rows, groups or codes that were left out or merged. Reports repeat it beside their verdict."""
-
-
-MAX_COLUMNS = 20_000  # each column is typed on its own, so this bounds the time that a file can take
-MAX_CELL_CHARACTERS = 1_000_000  # so that a quote left open is refused before it swallows the file
-MAX_LINE_CHARACTERS = 16_000_000  # a line is held whole, and a file without line breaks must not fill the memory
-MAX_UNPACKED_BYTES = 2_000_000_000  # a workbook or a zip archive is unpacked to disk before it is read
-MAX_SHEET_CELLS = 50_000_000  # a sheet is loaded whole, empty cells included
 
 
 @dataclass(frozen=True, kw_only=True)

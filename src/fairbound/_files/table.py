@@ -10,34 +10,36 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairbound._base import announce, check_choice, listing
-from fairbound._files.dates import with_full_years
-from fairbound._files.options import MAX_COLUMNS, Caution, Note, Options
-from fairbound._files.text import keys, tidy
+from fairbound._files.limits import check_width
+from fairbound._files.messages import NO_ROWS, Caution, Note
+from fairbound._files.options import Options
+from fairbound._files.parsing.dates import with_full_years
+from fairbound._files.parsing.text import keys, stripped
 
 
 @dataclass(frozen=True)
-class Rows:
+class CellBatch:
     """Cells as the file has them, and the line or row that each came from."""
 
     cells: pl.DataFrame
     lines: pl.Series
     unit: str
 
-    def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "Rows":
+    def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "CellBatch":
         """The chosen rows."""
-        return Rows(self.cells.filter(chosen), self.lines.filter(chosen), self.unit)
+        return CellBatch(self.cells.filter(chosen), self.lines.filter(chosen), self.unit)
 
     def place(self, position: int) -> str:
         """Where a row is in the file, such as ``line 12``."""
         return f"{self.unit} {self.lines[position]}"
 
-    def selected(self, columns: list[str]) -> Iterator["Rows"]:
+    def selected(self, columns: list[str]) -> Iterator["CellBatch"]:
         """These rows as the only batch of a scan."""
-        yield Rows(pl.DataFrame([self.cells[name] for name in columns]), self.lines, self.unit)
+        yield CellBatch(pl.DataFrame([self.cells[name] for name in columns]), self.lines, self.unit)
 
 
 @dataclass
-class Table:
+class TableReader:
     """A table that can be read once.
 
     Attributes:
@@ -51,7 +53,7 @@ class Table:
     """
 
     columns: list[str]
-    scan: Callable[[list[str]], Iterator[Rows]]
+    scan: Callable[[list[str]], Iterator[CellBatch]]
     options: Options
     note: Note
     repeats: dict[str, list[str]] = field(default_factory=dict)
@@ -100,37 +102,31 @@ class Table:
         numbers = pl.Series(self.columns, dtype=pl.String).cast(pl.Float64, strict=False)
         return " If the file has no header, give the names with --names a,b,c." if numbers.count() else ""
 
-    def batches(self, columns: Sequence[str], *, single: Sequence[str] = ()) -> Iterator[Rows]:
+    def batches(self, columns: Sequence[str], *, unique: Sequence[str] = ()) -> Iterator[CellBatch]:
         """The named columns' cells. Those in ``single`` may be repeated only with the same contents."""
-        pairs = [(name, other) for name in single for other in self.repeats.get(name, ())]
+        pairs = [(name, other) for name in unique for other in self.repeats.get(name, ())]
         for name in columns:
             if name.startswith("^") and name.endswith("$"):  # polars would take it for a pattern
                 raise ValueError(f"A column's name cannot start with ^ and end with $. Rename {name!r}.")
         sides = {self.find(name): side for name, side in self.options.year_sides().items()}
         done = 0
-        for rows in self.scan(list(dict.fromkeys([*columns, *(other for _, other in pairs)]))):
+        for batch in self.scan(list(dict.fromkeys([*columns, *(other for _, other in pairs)]))):
             for name, other in pairs:
-                if not tidy(rows.cells[name]).equals(tidy(rows.cells[other])):
+                if not stripped(batch.cells[name]).equals(stripped(batch.cells[other])):
                     raise ValueError(
                         f"Several columns are named {name!r} and their contents differ, so it is unclear "
                         "which is meant. Rename or remove one of them."
                     )
-            if dated := [with_full_years(each, sides[each.name]) for each in rows.cells if each.name in sides]:
-                rows = replace(rows, cells=rows.cells.with_columns(dated))
-            done += rows.cells.height
+            if dated := [with_full_years(each, sides[each.name]) for each in batch.cells if each.name in sides]:
+                batch = replace(batch, cells=batch.cells.with_columns(dated))
+            done += batch.cells.height
             announce("Reading rows", done)
-            yield rows
+            yield batch
 
-    def read(self, columns: Sequence[str], *, single: Sequence[str] = ()) -> Rows:
+    def read(self, columns: Sequence[str], *, unique: Sequence[str] = ()) -> CellBatch:
         """All the batches as one; a table without rows is an error."""
-        parts = list(self.batches(columns, single=single))
+        parts = list(self.batches(columns, unique=unique))
         cells = pl.concat([part.cells for part in parts])
         if cells.is_empty():
-            raise ValueError("The table has column names but no rows. Check the export that made it.")
-        return Rows(cells, pl.concat([part.lines for part in parts]), parts[0].unit)
-
-
-def check_width(width: int) -> None:
-    """Refuse more columns than the limit."""
-    if width > MAX_COLUMNS:
-        raise ValueError(f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer columns.")
+            raise ValueError(NO_ROWS)
+        return CellBatch(cells, pl.concat([part.lines for part in parts]), parts[0].unit)

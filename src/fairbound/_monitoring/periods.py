@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fairbound._base import listing
-from fairbound._files.dates import read_dates
+from fairbound._files.parsing.dates import parse_dates
 
 GRAINS = "day", "week", "month", "quarter", "year"
 MOST_PERIODS = 1000  # each has a line in the report; more are most likely dates that were meant to be grouped
@@ -141,7 +141,7 @@ def _dated(values: list[Any], date_order: str | None) -> _Dated | None:
                 # As months, the days Mar 01 and Mar 08 would lie years apart.
                 gaps = (later - earlier for earlier, later in pairwise(sorted(starts)))
                 return _Dated(starts, grain, _SHORT_YEARS) if all(gap.days < 365 for gap in gaps) else None
-    readings = read_dates(pl.Series([period_name(value).strip() for value in values], dtype=pl.String))
+    readings = parse_dates(pl.Series([period_name(value).strip() for value in values], dtype=pl.String))
     whole = [own for order, own in readings.items() if date_order in (None, order) and not own.has_nulls()]
     if len(whole) == 2 and len(differing := (whole[0] != whole[1]).arg_true()):
         raise ValueError(

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._data import Groups, Schema, column_names
 from fairbound._drift import Profile
 from fairbound._estimators import FairClassifier
-from fairbound._files.scoring import for_batches
+from fairbound._files.loading.prediction import for_batches
 from fairbound._model_file import Model
 from fairbound._preference import PreferenceClassifier
 from fairbound._rates import Bound, Criterion, Guarantee, Tally

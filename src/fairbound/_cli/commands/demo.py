@@ -1,0 +1,136 @@
+"""``fairbound demo``."""
+
+import io
+import shlex
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from fairbound._cli.terminal import ExitCode, note
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PAST_ROWS = 32_561  # UCI's own training rows
+_MONTHS, _FAULTY_MONTH, _WEEKS_A_MONTH = 12, 9, 4
+_SHOWN_ROWS = 3
+_JOB = "--target income --favorable '>50K' --sensitive sex"
+
+
+class _Step(NamedTuple):
+    """A command, with its heading, the paragraphs of its output that are shown, and the exit code it may give."""
+
+    heading: str
+    command: str
+    shown: tuple[int, ...] = ()
+    code: ExitCode = ExitCode.DONE
+
+
+_STEPS = (
+    _Step(
+        "1. Audit. A model with no real bound plays the one in use. How does it treat new rows?",
+        f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 1 --out in-use.fairbound",
+    ),
+    _Step("", "predict in-use.fairbound new.csv --keep sex --keep income --out in-use.csv"),
+    _Step(
+        "",
+        f"audit in-use.csv --prediction score --threshold 0 {_JOB} --max-gap 0.02 --report audit.html",
+        shown=(1, 2),
+        code=ExitCode.NOT_MET,
+    ),
+    _Step(
+        "2. Train a model that meets the bound.",
+        f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 0.02 --out adult.fairbound --report report.html",
+        shown=(1, 2, 5),
+    ),
+    _Step(
+        "3. Compare the two at the same selection rate, on rows that neither was trained on.",
+        f"compare new.csv --incumbent in-use.fairbound --challenger adult.fairbound {_JOB} --report compare.html",
+        shown=(2, 3),
+    ),
+    _Step(
+        "4. Decide, with the reasons for each decision.",
+        "predict adult.fairbound adult.csv --keep sex --keep income --reasons 2 --out decisions.csv",
+    ),
+    _Step(
+        "5. Export the model as SQL, and check the query.",
+        "export adult.fairbound --out adult.sql --check new.csv",
+        shown=(0,),
+    ),
+    _Step(
+        f"6. Watch it. The months are made up, and in month {_FAULTY_MONTH} hours come by the month, not the week.",
+        "monitor adult.fairbound months.csv --period month --report monitoring.html",
+        shown=(1,),
+        code=ExitCode.NOT_MET,
+    ),
+)
+
+
+def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
+    """Audit, train, compare, explain, export and monitor on the Adult census table, which comes with the package.
+
+    Args:
+        out: The folder for the tables, the models, the reports and the decisions.
+        overwrite: Replace files in that folder that have the names of the demo's files, whatever they hold.
+    """
+    from fairbound._files.writing import write_table
+    from fairbound.datasets._adult import CREDIT, read_adult
+
+    if out.exists() and not out.is_dir():
+        raise ValueError(f"--out {str(out)!r} is a file. Give a folder.")
+    out.mkdir(parents=True, exist_ok=True)
+    note(CREDIT)
+    tables = {out / name: table for name, table in _tables(read_adult()).items()}
+    for path, table in tables.items():
+        if not overwrite and path.exists() and path.read_bytes() != table.write_csv().encode():
+            raise ValueError(
+                f"{str(path)!r} exists and is not the demo's table. Choose another folder with --out, or give "
+                "--overwrite to replace it."
+            )
+    for path, table in tables.items():
+        write_table([table], str(path.absolute()), note)
+    print(f"These commands run in {str(out)!r}. Each prints more than is shown here.")
+    with chdir(out):
+        for step in _STEPS:
+            if code := _run(step, overwrite):
+                return code
+    pages = [word for step in _STEPS for word in step.command.split() if word.endswith(".html")]
+    print("\nOpen the reports in a browser:", *(out / page for page in pages), sep="\n  ")
+    return ExitCode.DONE
+
+
+def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
+    """The whole table, its two parts, and the second part dealt into months of which one has a fault."""
+    import polars as pl
+
+    new, hours = adult[_PAST_ROWS:], pl.col("hours-per-week")
+    months = new.with_columns(month=pl.int_range(pl.len()) * _MONTHS // pl.len() + 1)
+    faulty = pl.when(pl.col("month") == _FAULTY_MONTH).then(hours * _WEEKS_A_MONTH).otherwise(hours)
+    return {
+        "adult.csv": adult,
+        "past.csv": adult[:_PAST_ROWS],
+        "new.csv": new,
+        "months.csv": months.with_columns(faulty),
+    }
+
+
+def _run(step: _Step, overwrite: bool) -> int:
+    """Print a command and the gist of its output. Only if it goes wrong are its notes shown, and its code returned."""
+    from fairbound._cli import main
+
+    if step.heading:
+        print(f"\n{step.heading}\n")
+    print(f"  $ fairbound {step.command}", flush=True)
+    words = shlex.split(step.command)
+    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()) as notes:
+        code = main(words + ["--overwrite"] * overwrite)
+    if code not in (ExitCode.DONE, step.code):
+        note(notes.getvalue().rstrip())
+        return code
+    paragraphs = output.getvalue().split("\n\n")
+    lines = [line for at, text in enumerate(paragraphs) if at in step.shown for line in text.splitlines()]
+    if "--reasons" in words:
+        lines = Path(words[-1]).read_text("utf-8").splitlines()[: 1 + _SHOWN_ROWS]
+    for line in lines:
+        print(f"  {line}")
+    return ExitCode.DONE

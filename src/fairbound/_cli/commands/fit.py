@@ -1,0 +1,142 @@
+"""``fairbound fit``."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from fairbound._cli.flags.bound import NO_BOUND, BoundFlags
+from fairbound._cli.flags.columns import TrainingColumnFlags
+from fairbound._cli.flags.common import BOUND, DETECT, OUTPUT, TEXT_REPORT, Data, Reading, ReportFlags, changed_flags
+from fairbound._cli.flags.learner import DEFAULT_LEARNER, LearnerFlags
+from fairbound._cli.flags.preference import NO_PREFERENCE, PreferenceFlags
+from fairbound._cli.inputs import Scheduler, input_file, working_on
+from fairbound._cli.outputs import SAVED_MODEL
+from fairbound._cli.terminal import COMMAND, ExitCode, Notes, complain, note
+
+if TYPE_CHECKING:
+    from fairbound._files.loading.labelled import LabelledData
+
+_FRONTIER_POINTS = 8
+
+
+def fit(
+    data: Data,
+    /,
+    *,
+    columns: TrainingColumnFlags,
+    bound: BoundFlags = NO_BOUND,
+    confidence: Annotated[float | None, Parameter(group=BOUND)] = None,
+    certification: Annotated[Path | None, Parameter(group=BOUND)] = None,
+    preferences: PreferenceFlags = NO_PREFERENCE,
+    learner: LearnerFlags = DEFAULT_LEARNER,
+    out: Annotated[Path, Parameter(group=OUTPUT)],
+    no_frontier: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    output: ReportFlags = TEXT_REPORT,
+    reading: Reading = DETECT,
+    scheduler: Scheduler = None,
+) -> int:
+    """Train a model that meets a fairness bound, save it, and report on it.
+
+    If no bound is given, it is --max-gap 0.02.
+
+    Args:
+        confidence: Certify the bound for the population, at this level, such as 0.95.
+        certification: A file of rows to certify on, instead of setting some of DATA aside.
+        out: The model file to write.
+        no_frontier: Leave the frontier out of --report, which saves fitting it.
+    """
+    roles = columns.roles()
+    output.check(data, certification, others={SAVED_MODEL: out})
+    if certification is not None and confidence is None:
+        raise ValueError("--certification needs --confidence, such as 0.95.")
+    if scheduler is not None and learner.model == "boosted":
+        raise ValueError("--model boosted needs all the rows in memory. With --scheduler, use linear or kernel.")
+    model: Any
+    if preferences.preference is None:
+        model = learner.classifier(columns, **bound.arguments(), confidence=confidence)
+    else:
+        others = ["--confidence"] * (confidence is not None) + ["--scheduler"] * (scheduler is not None)
+        model = preferences.classifier(columns, learner, changed_flags(bound, NO_BOUND) + others)
+    from fairbound._data import Given, SetAside, features_hash
+    from fairbound._estimators import CERTIFICATION_SHARE
+    from fairbound._files.loading.labelled import SplitSizes
+    from fairbound._report import report
+
+    notes, aside = Notes(), CERTIFICATION_SHARE if confidence is not None and certification is None else 0
+    with working_on(data, scheduler) as file:
+        loaders = import_module(f"fairbound._files.loading.{'cluster' if file.on_cluster else 'training'}")
+        split = SplitSizes(learner.test_size, aside, learner.seed)
+        labelled = loaders.read_training(file.path, roles, reading, notes, split)
+        layout, pos_label, hashes = labelled.layout, columns.pos_label(labelled.labels()), {file.name: file.sha256()}
+        model.set_params(pos_label=pos_label, **bound.control_argument(layout.known.group_values()))
+        train, test = labelled.train_test()
+        del labelled  # the two sets are copies
+        arguments = train.arguments()
+        if aside:
+            arguments["certification"] = SetAside(train.set_aside())
+        elif certification is not None:
+            notes.turn_to(certification)
+            with input_file(certification, scheduler) as second:
+                more = loaders.read_like(second.path, layout, replace(roles, gain=None), reading, notes)
+                arguments["certification"], hashes[second.name] = more.arguments(), second.sha256()
+        model.fit(**arguments)
+        origin = {"command": COMMAND.get(), "files": hashes, "exclusions": list(notes.cautions)}
+        if test:
+            held_out = model.fitted_.take_in(Given(**test.arguments()))[1].rows
+            origin["features_hash"] = features_hash(held_out, added_to=model.guarantee_.provenance.features_hash)
+        model.fitted_ = model.fitted_.read_from(layout.source | origin, layout.columns)
+        has_frontier = output.report and not no_frontier and preferences.preference is None
+        frontier = _frontier(model, train, test) if has_frontier else None
+        summary = report(model, **(test.arguments() if test else {}), frontier=frontier)
+    if not _save(model, out, output.overwrite):
+        output = replace(output, report=[path for path in output.report if not path.exists()])
+    output.deliver(summary, notes)
+    return _exit_code(model)
+
+
+def _save(model: Any, path: Path, overwrite: bool) -> bool:
+    """Save the model and return True, unless it is unusable and would replace a usable one."""
+    from fairbound._model_file import save
+
+    if _exit_code(model) and not overwrite and _holds_usable_model(path):
+        note(
+            f"Did not save the model, because {str(path)!r} holds a usable one. That file and any existing report are "
+            "unchanged. To save this model anyway, choose another --out or give --overwrite."
+        )
+        return False
+    save(model, path, overwrite=True)
+    note(f"Saved the model in {str(path)!r}.")
+    return True
+
+
+def _exit_code(model: Any) -> ExitCode:
+    if model.guarantee_.degenerate:
+        return ExitCode.NOT_MET
+    return ExitCode.DONE if getattr(model.guarantee_, "supported", True) else ExitCode.INCONCLUSIVE
+
+
+def _holds_usable_model(path: Path) -> bool:
+    """Whether a file holds a model whose fit exited with 0. One that cannot be opened here may be such a model."""
+    from fairbound._model_file import load
+
+    try:
+        return path.is_file() and path.stat().st_size > 0 and not _exit_code(load(path))
+    except (ValueError, ImportError, AttributeError):  # a SearchFair model has no guarantee_
+        return True
+
+
+def _frontier(model: Any, train: "LabelledData", test: "LabelledData | None") -> Any:
+    """The frontier is optional, so a failure to compute it is only a warning."""
+    from fairbound._report import frontier
+
+    over: dict[str, Any] = {
+        "ratios" if model.max_gap is None and model.min_ratio is not None else "gaps": _FRONTIER_POINTS
+    }
+    try:
+        return frontier(model, **train.arguments(), **over, held_out=test and test.arguments())
+    except ValueError as error:
+        complain(f"The report has no frontier. {error}", "Warning")
+        return None

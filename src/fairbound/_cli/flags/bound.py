@@ -1,0 +1,76 @@
+"""The flags of the fairness criterion, for every command. Each has the name of its argument in Python."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from cyclopts import Parameter
+
+from fairbound._cli.flags.common import BOUND
+from fairbound._cli.flags.group_names import named_groups
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fairbound._audit import Naming
+
+Constraint = Literal[
+    "demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds", "predictive_parity"
+]
+
+
+@Parameter(name="*", group=BOUND)
+@dataclass(frozen=True, kw_only=True)
+class ComparisonFlags:
+    """What is compared. ``frontier`` and ``compare`` take only these, since they vary or measure the rest.
+
+    Attributes:
+        constraint: Which rates are compared across groups.
+        control_group: Compare each group with this one alone; only a shortfall counts. With several sensitive
+            columns, give COLUMN=GROUP for each.
+        min_group_size: A number of rows, or a share such as 0.02. Smaller groups are shown, but are in no gap.
+        min_rate: The lowest rate that any group may have.
+    """
+
+    constraint: Constraint = "demographic_parity"
+    control_group: Sequence[str] = ()
+    min_group_size: float | None = None
+    min_rate: float | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The flags as Python's keyword arguments, except the control group, whose spelling depends on the data."""
+        return {name: value for name, value in vars(self).items() if value is not None and name != "control_group"}
+
+    def control_argument(self, groups: "pl.DataFrame", naming: "Naming | None" = None) -> dict[str, Any]:
+        """The control group as a keyword argument, spelt as among these groups. It is empty if there is none."""
+        control = named_groups("--control-group", self.control_group, groups, naming)
+        return {"control_group": control} if control else {}
+
+
+@Parameter(name="*", group=BOUND)
+@dataclass(frozen=True, kw_only=True)
+class BoundFlags(ComparisonFlags):
+    """What is compared, and the bound on it.
+
+    Attributes:
+        max_gap: The most that the highest group's rate may exceed the lowest by.
+        min_ratio: The least that the lowest group's rate over the highest may be, such as 0.8.
+    """
+
+    max_gap: float | None = None
+    min_ratio: float | None = None
+
+
+@Parameter(name="*", group=BOUND)
+@dataclass(frozen=True, kw_only=True)
+class BoundOverrides(BoundFlags):
+    """Replacements for parts of a saved model's own criterion.
+
+    Attributes:
+        constraint: Which rates are compared across groups, in place of the model's own.
+    """
+
+    constraint: Constraint | None = None  # type: ignore[assignment]
+
+
+NO_COMPARISON, NO_BOUND, NO_OVERRIDES = ComparisonFlags(), BoundFlags(), BoundOverrides()

@@ -1,0 +1,99 @@
+"""The flags that describe the model for ``fit`` and ``frontier``."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+
+from cyclopts import Parameter
+
+from fairbound._cli.flags.columns import TrainingColumnFlags
+from fairbound._cli.flags.common import BOUND, MODEL
+
+if TYPE_CHECKING:
+    from fairbound._estimators import FairClassifier
+
+
+class _Default(str):
+    """A default value that can be distinguished from the same word when the user types it."""
+
+
+@Parameter(name="*", group=MODEL)
+@dataclass(frozen=True, kw_only=True)
+class LearnerFlags:
+    """What is learned, and from which rows.
+
+    Attributes:
+        model: The learner. Boosted needs the boosting extra.
+        monotone: For a boosted model, COL=+1 if a higher value must never lower the favourable score, or COL=-1 if
+            it must never raise it. Repeat for more.
+        strategy: Make plain boosted trees fair afterwards, in this way, instead of constraining them as they grow.
+        objective: What to make as high as the bound allows.
+        false_positive_cost: The cost of a wrong favourable decision.
+        false_negative_cost: The cost of a wrong unfavourable decision.
+        max_selection_rate: The largest share of all rows that may get the favourable decision.
+        selection_rate: The share of all rows that gets the favourable decision, such as 0.85.
+        tier: A further share, such as 0.5: the bound also holds where it is selected, by score. Repeat for more.
+        test_size: The share of rows held out for the report; 0 trains on every row.
+        seed: The seed of the split and of the learner.
+    """
+
+    model: Literal["linear", "kernel", "boosted"] = "linear"
+    monotone: Sequence[str] = ()
+    strategy: Annotated[Literal["adjust", "refit"], Parameter(show_default=False)] = cast(Any, _Default("adjust"))
+    objective: Literal["accuracy", "balanced_accuracy"] = "accuracy"
+    false_positive_cost: float = 1.0
+    false_negative_cost: float = 1.0
+    max_selection_rate: float | None = None
+    selection_rate: Annotated[float | None, Parameter(group=BOUND)] = None
+    tier: Annotated[Sequence[float], Parameter(group=BOUND)] = ()
+    test_size: float = 0.2
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.test_size < 1:
+            raise ValueError(f"--test-size must be at least 0 and below 1, but got {self.test_size:g}.")
+        if not 0 <= self.seed < 2**32:
+            raise ValueError(f"--seed must be from 0 to {2**32 - 1}, but got {self.seed}.")
+
+    def estimator(self) -> Any:
+        from fairbound._learners import Boosted, EncodedTrees, Kernel, Linear
+
+        afterwards = not isinstance(self.strategy, _Default)
+        if self.strategy == "refit" and self.model != "boosted":
+            raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
+        if self.monotone and (self.model != "boosted" or afterwards):
+            raise ValueError("--monotone needs --model boosted, without --strategy.")
+        if self.model == "boosted":
+            return EncodedTrees() if afterwards else Boosted(monotone_constraints=self._signs() or None)
+        return Kernel() if self.model == "kernel" else Linear()
+
+    def _signs(self) -> dict[str, int]:
+        signs: dict[str, int] = {}
+        for text in self.monotone:
+            column, _, sign = text.rpartition("=")
+            if not column or sign not in ("+1", "1", "-1") or signs.setdefault(column, int(sign)) != int(sign):
+                raise ValueError(f"--monotone takes each column once, as COL=+1 or COL=-1, but got {text!r}.")
+        return signs
+
+    def classifier(self, columns: TrainingColumnFlags, **settings: Any) -> "FairClassifier":
+        """An unfitted model."""
+        from fairbound._estimators import FairClassifier
+
+        return FairClassifier(
+            self.estimator(),
+            crossed=not columns.no_crossed,
+            strategy="refit" if self.strategy == "refit" else "adjust",
+            objective=self.objective,
+            false_positive_cost=self.false_positive_cost,
+            false_negative_cost=self.false_negative_cost,
+            max_selection_rate=self.max_selection_rate,
+            selection_rate=self.selection_rate,
+            tiers=tuple(self.tier) or None,
+            unknown_groups=columns.unknown_groups,
+            assume=columns.assume,
+            random_state=self.seed,
+            **settings,
+        )
+
+
+DEFAULT_LEARNER = LearnerFlags()

@@ -1,0 +1,1 @@
+"""Loading a file for a task: training, auditing or prediction."""

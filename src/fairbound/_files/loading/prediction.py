@@ -1,0 +1,134 @@
+"""A fitted model's side of ``predict``: the columns that it reads, and the table that it answers with."""
+
+import os
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from fairbound._data import Column, Floats, Groups
+from fairbound._data.frames import category_text
+from fairbound._drift import Lookout
+from fairbound._estimators import Fitted
+from fairbound._files.loading.model_input import (
+    as_model_input,
+    fitted_of,
+    input_columns,
+    stream_features,
+    training_record,
+)
+from fairbound._files.messages import Note
+from fairbound._files.options import Options
+from fairbound._files.parsing.text import Vocabulary
+from fairbound._files.roles.labels import bands
+from fairbound._rates import Guarantee
+
+if TYPE_CHECKING:
+    from fairbound._model_file import Model
+
+Predictor: TypeAlias = "Model | Fitted[Guarantee]"
+"""A model. Of a `FairClassifier`, its `Fitted` is enough."""
+
+
+class ExtraColumns(NamedTuple):
+    """What to write beside each decision: columns carried through, so many reasons in these words, and the risk."""
+
+    keep: Sequence[str] = ()
+    reasons: int = 0
+    wording: dict[tuple[str, str | None], str] | None = None
+    risk: bool = False
+
+
+def stream_predictions(
+    model: Predictor, path: str | os.PathLike[str], extras: ExtraColumns, options: Options, note: Note
+) -> Iterator[pl.DataFrame]:
+    """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``tier``, ``risk`` and reasons."""
+    features = input_columns(model)
+    fitted = fitted_of(model)
+    source, lookout = training_record(model), Lookout(fitted.profile if fitted else None)
+    groups = fitted.population.groups if fitted and _is_groupwise(fitted) else None
+    model, cuts = fitted if fitted and not groups else for_batches(model), source.get("cuts", {})
+    sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
+    columns = {column.name: column for column in (*sensitive, *features)}
+    for rows, kept in stream_features(path, list(columns.values()), source, extras.keep, options, note):
+        rows.columns = list(columns)
+        own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
+        X = rows[[column.name for column in features]]
+        table = {column.name: column for column in _decide(model, X, own, extras)}
+        lookout.see(X)
+        carried: dict[str, pl.Series] = {}
+        for column in kept:
+            name = column.name
+            while name in table or name in carried:
+                name = f"input_{name}"
+            carried[name] = column
+        yield pl.DataFrame(carried | table)
+    if far := lookout.warning():
+        note(f"Warning: {far}")
+
+
+def _is_groupwise(fitted: Fitted[Any]) -> bool:
+    return fitted.rule.coef.ndim == 2
+
+
+def for_batches(model: Any) -> Any:
+    """A copy that warns of no batch's drift, and takes any groups apart from the features, however it was trained."""
+    if (fitted := fitted_of(model)) is None:
+        return model
+    model, schema = copy(model), fitted.schema
+    if _is_groupwise(fitted):
+        schema = replace(schema, sensitive=(), width=len(input_columns(model)))
+    model.fitted_ = replace(model.fitted_, schema=schema, profile=None)
+    return model
+
+
+def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]) -> pl.DataFrame:
+    """Groups as text in the training file's spelling. Unknown ones stay as they are, for the model to name."""
+    columns = {}
+    for name, known in zip(groups.columns, zip(*groups.values, strict=True), strict=True):
+        text = bands(rows[name], cuts[name]) if name in cuts else rows[name].cast(pl.String)
+        columns[name] = Vocabulary(list(dict.fromkeys(map(str, known)))).respelt(text)
+    return pl.DataFrame(columns)
+
+
+def _decide(model: Any, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: ExtraColumns) -> list[pl.Series]:
+    classes = (fitted.population.class_array if (fitted := fitted_of(model)) else model.classes_).tolist()
+    rows = as_model_input(model, X)
+    scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
+    sign = 1 if fitted is None or fitted.population.favourable else -1
+    labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
+    return [
+        labels,
+        pl.Series("score", sign * scores),
+        *_tier(model, sign * scores),
+        *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if extras.risk else []),
+        *(_reasons(model, rows, extras) if extras.reasons else []),
+    ]
+
+
+def _reasons(model: Any, rows: Any, extras: ExtraColumns) -> list[pl.Series]:
+    """Every ``reason_1``, ``reason_2``..., and then each one's value and direction, and with a wording its column."""
+    found = model.reasons(rows, extras.reasons, extras.wording) if len(rows) else None
+    details = {"_column": "main_columns"} if extras.wording else {}
+    details |= {"_value": "values", "_direction": "directions"}
+
+    def written(at: int, suffix: str, attribute: str) -> pl.Series:
+        cells = (row[at] if at < len(row) else None for row in getattr(found, attribute, ()))
+        texts = [None if cell is None else category_text(cell).removesuffix(" 00:00:00") for cell in cells]
+        return pl.Series(f"reason_{at + 1}{suffix}", texts, pl.String)
+
+    ranks = range(min(extras.reasons, rows.shape[1]))
+    return [written(at, "", "main") for at in ranks] + [written(at, *each) for at in ranks for each in details.items()]
+
+
+def _tier(model: Predictor, scores: Floats) -> list[pl.Series]:
+    """For a model with tiers, the share of the narrowest that holds each row, or null if none does."""
+    if not isinstance(model, Fitted) or not (shares := model.guarantee.bound.tiers):
+        return []
+    narrowest = np.full(len(scores), np.nan)
+    for share, cutoff in sorted(zip(shares, model.rule.tiers, strict=True), reverse=True):
+        narrowest[scores > cutoff] = share
+    return [pl.Series("tier", narrowest, nan_to_null=True)]

@@ -1,0 +1,1 @@
+"""Readers for Excel workbooks, in the xlsx and xls formats."""

@@ -1,0 +1,1 @@
+"""The reader for the files of SPSS, Stata and SAS."""

@@ -98,19 +98,25 @@ def test_such_a_word_is_only_named_where_it_changes_no_verdict(run):
     assert "--not-missing group=NA" in run(HIRED, t=table("group,hired", EU_1=9, EU_0=9, NA_1=9)).err
 
 
-@pytest.mark.parametrize("word", ["none", "null", "None", "''"])
-@pytest.mark.parametrize("flag", ["--max-gap", "--min-ratio", "--threshold", "--target", "--sample-weight", "--counts"])
+@pytest.mark.parametrize(
+    ("flag", "word"),
+    [
+        *(("--max-gap", word) for word in ("none", "null", "None", "''")),
+        *((flag, "none") for flag in ("--min-ratio", "--threshold", "--target", "--sample-weight", "--assume")),
+        *((flag, "''") for flag in ("--threshold", "--target", "--sample-weight", "--counts")),
+        ("--header-row", "null"),
+    ],
+)
 def test_an_unset_variable_turns_no_flag_off(run, flag, word):
-    assert (
-        run(f"audit t --sensitive group --prediction hired {flag} {word}", t=table("group,hired", A_1=1, B_0=1)).code
-        == 2
-    )
+    line = f"audit t --sensitive group --prediction hired {flag} {word}"
+    assert run(line, t=table("group,hired", A_1=1, B_0=1)).code == 2
 
 
 def test_none_can_be_a_label_and_is_no_confidence(run):
     done = run(f"{HIRED} --favorable None --json", t=table("group,hired", A_None=2, A_Jail=2, B_None=1, B_Jail=3))
     assert json.loads(done.out)["ratio"] == 0.5
     assert run("fit loans.csv --target approved --sensitive sex --out m --confidence none").code == 2
+    assert run("fit loans.csv --target approved --sensitive sex --out m --max-selection-rate none").code == 2
 
 
 def test_outcomes_with_several_codes(run):

@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from fairbound._files.loading.training import read_training
 
+from fairbound._files.loading.training import read_training
 from fairbound._files.options import Options
 from fairbound._files.roles.declaration import Roles
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from fairbound._files.loading.training import read_training
 from messy import FORMS, loans
 
+from fairbound._files.loading.training import read_training
 from fairbound._files.options import Options
 from fairbound._files.roles.declaration import Roles
 

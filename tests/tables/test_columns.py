@@ -6,11 +6,11 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
-from fairbound._files.loading.training import read_like
 from messy import as_workbook
 
 from fairbound._files import limits
 from fairbound._files.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
+from fairbound._files.loading.training import read_like
 from fairbound._files.options import Options
 from fairbound._files.roles.declaration import Roles
 

@@ -12,6 +12,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from traceback import walk_tb
 from typing import Any
 
@@ -103,7 +104,9 @@ def _blame(error: BaseException) -> str:
 
 def _as_typed(kind: Any, tokens: Sequence[Token]) -> Any:
     """The parser would read none or null, which an unset variable in a pipeline gives, as leaving the flag out."""
-    return convert(kind, tokens)
+    if (value := convert(kind, tokens)) is None:
+        raise ValueError(f"{tokens[0].value!r} is not a value. Give one, or leave the flag out.")
+    return value
 
 
 def _with_dashes_attached(arguments: Sequence[str]) -> list[str]:
@@ -131,6 +134,7 @@ def _shown(default: object) -> str | None:
     return str(default) if default else None
 
 
+@cache
 def _app() -> App:
     app = App(
         name="fairbound",

@@ -1,5 +1,6 @@
 """Text cells: which are missing, and which are spellings of one value."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ import polars as pl
 
 from fairbound._data.spelling import MISSING, MISSING_AMONG_NUMBERS
 from fairbound._files.options import Options
+
+_ALREADY_FOLDED = re.compile(r"[a-z][a-z0-9_-]*")
 
 
 def nulls(length: int, dtype: pl.DataType | type[pl.DataType] = pl.String) -> pl.Series:
@@ -42,16 +45,20 @@ def null_where(cells: pl.Series, where: pl.Series) -> pl.Series:
 
 
 def fold(text: pl.Series, *, numbers: bool = False) -> pl.Series:
-    """A key shared by a value's spellings; with ``numbers``, 01, 1 and 1.0 share one too."""
-    key = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\x00\u200b\ufeff]", "")
+    """A key shared by all spellings of a value. With ``numbers``, 01, 1 and 1.0 share one too."""
+    key = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\x00\u200b\ufeff]", "")
     key = key.str.replace_all(r"\s+", " ").str.strip_chars().str.replace(r"([^. ])\.$", "${1}")
-    return key.str.replace(r"^(?:\+|(-))?0*([0-9]+)(?:[.,]0+)?$", "${1}${2}") if numbers else key
+    if numbers:
+        key = key.str.replace(r"^(?:\+|(-))?0*([0-9]+)(?:[.,]0+)?$", "${1}${2}")
+    return text.to_frame().select(key).to_series()
 
 
 def keys(words: Iterable[Any], *, numbers: bool = False) -> list[str]:
-    """``fold`` for a few Python values."""
-    text = pl.Series([str(word).encode(errors="replace").decode() for word in words], dtype=pl.String)
-    return fold(text, numbers=numbers).to_list()
+    """`fold` for a few Python values."""
+    texts = [str(word).encode(errors="replace").decode() for word in words]
+    if all(map(_ALREADY_FOLDED.fullmatch, texts)):  # most column names, for which a polars query costs far more
+        return texts
+    return fold(pl.Series(texts, dtype=pl.String), numbers=numbers).to_list()
 
 
 def merge_spellings(text: pl.Series, *, numbers: bool = False) -> tuple[pl.Series, dict[str, str]]:

@@ -57,7 +57,7 @@ def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
     if sample.lstrip().startswith(("<?xml", "<!DOCTYPE", "<html")):
         raise ValueError("This is XML or HTML, which cannot be read. Export it as CSV, JSON Lines, Parquet or xlsx.")
     lines = [line.strip(" ") for line in sample[:_HEAD_CHARACTERS].split("\n") if line.strip()][:HEAD_ROWS]
-    best = separators_for(lines, _SEPARATORS, expected, options)
+    best = separators_for(lines, [each for each in _SEPARATORS if each == "," or each in sample], expected, options)
     if len(best) > 1:
         raise ValueError(
             f"The {_SEPARATORS[best[0]]} and the {_SEPARATORS[best[1]]} split the lines equally well. "

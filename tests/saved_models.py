@@ -115,7 +115,7 @@ def since_version_2(kind, model, rows):
         "risk": model.predict_risk(features(kind, rows)).tolist(),
         "cutoffs": model.tier_cutoffs_.tolist(),
         "disparity": [guarantee.gap, guarantee.ratio],
-        "selected": [each.tally.selection_rate for each in counts],
+        "selected": [each.selection_rate for each in counts],
         "gains": [each.gain for each in counts if each.gain is not None],
     }
 

@@ -15,11 +15,10 @@ from fairbound._data.blocks import in_memory
 from fairbound._data.groups import Groups
 from fairbound._data.intake import Intake
 from fairbound._learners.family import Rule
-from fairbound._rates import Counted
+from fairbound._rates import Counts
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
 from fairbound._rates.notions import rates_of
-from fairbound._rates.tally import Tally
 from fairbound._search import Judged, certification
 from fairbound._search.certification import certify
 
@@ -42,7 +41,7 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified():
     member = np.repeat([0, 1, 2], [4000, 4000, 12])
     cells = make_cells(Groups(("group",), (("a",), ("b",), ("c",))), rates_of("demographic_parity"))
     goal = SimpleNamespace(cells=cells, bound=Bound(0.15), n_rows=1200)
-    model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), (Counted(Tally(np.full((3, 2, 2), 100.0))),), 1.0)
+    model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), (Counts.pooled(np.full((3, 2, 2), 100.0)),), 1.0)
     search = SimpleNamespace(goal=goal, recount=goal, unconstrained=model, meet=lambda bounds: [model])
     wrong = 0
     for _ in range(120):

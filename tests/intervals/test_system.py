@@ -10,7 +10,6 @@ from fairbound._data.groups import Groups
 from fairbound._rates import Criterion, make_cells
 from fairbound._rates.bound import Bound
 from fairbound._rates.notions import Rate
-from fairbound._rates.tally import Tally
 
 GROUPS = Groups(("group",), tuple((name,) for name in "abcd"))
 CELLS = Criterion("equalized_odds").cells(GROUPS)
@@ -48,5 +47,5 @@ def test_the_nearest_point_inside_is_a_solvers(bound):
 
 def test_any_share_of_cases_is_a_rate():
     precision = Rate("precision", counted=((1, 1),), among=((0, 1), (1, 1)), rows="selected rows", meaning="")
-    tally = Tally(np.arange(16.0).reshape(4, 2, 2))
-    assert make_cells(GROUPS, [precision]).rates(tally) == pytest.approx([3 / 4, 7 / 12, 11 / 20, 15 / 28])
+    weights = np.arange(16.0).reshape(4, 2, 2)
+    assert make_cells(GROUPS, [precision]).rates(weights) == pytest.approx([3 / 4, 7 / 12, 11 / 20, 15 / 28])

@@ -91,4 +91,4 @@ def test_certification_rows_may_lie_in_further_strata(tmp_path):
 
     model = FairClassifier(max_gap=0.4, confidence=0.9).fit(**rows(0, 2), certification=rows(1, 3))
     save(model, tmp_path / "model")
-    assert len(load(tmp_path / "model").guarantee_.certificate.counted.strata.names) == 3
+    assert len(load(tmp_path / "model").guarantee_.certificate.counted.strata) == 3

@@ -75,7 +75,7 @@ def test_the_stored_names_are_those_of_the_format():
     assert {name: " ".join(estimator.fitted) for name, estimator in ESTIMATORS.items()} == FITTED_KEYS
 
 
-@pytest.mark.parametrize("name", [name for name, each in RECORDS.items() if each.path and not each.write])
+@pytest.mark.parametrize("name", [name for name, each in RECORDS.items() if each.path and not each.read])
 def test_no_field_of_a_stored_class_is_left_out(name):
     record = RECORDS[name]
     fields = getattr(record.cls, "_fields", None) or record.cls.__match_args__

@@ -12,9 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from fairbound import FairClassifier, frontier, report
 from fairbound._data.groups import Groups
-from fairbound._rates import Counted, Criterion
+from fairbound._rates import Counts, Criterion
 from fairbound._rates.aim import Aim
-from fairbound._rates.tally import Tally
 from fairbound._report.trade_off import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
@@ -24,7 +23,7 @@ NEW = NEW_X, NEW_Y, NEW_GROUP = base_data(1000, seed=1)
 
 def tally(*selected):
     """Groups of 50 favourable and 50 unfavourable rows; only the favourable ones are ever selected."""
-    return [Counted(Tally(np.array([[[50, 0], [50 - each, each]] for each in selected], dtype=float)))]
+    return [Counts.pooled(np.array([[[50, 0], [50 - each, each]] for each in selected], dtype=float))]
 
 
 def two_groups():
@@ -66,7 +65,7 @@ def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
 
 def test_a_group_without_held_out_rows_is_named_and_left_out():
     groups = Groups(("group",), (("a",), ("rare",), ("b",)))
-    point = Point(None, tally(40, 30, 20), [Counted(Tally(tally(40, 30, 20)[0].tally.weights * [[[1]], [[0]], [[1]]]))])
+    point = Point(None, tally(40, 30, 20), [Counts.pooled(tally(40, 30, 20)[0].weights * [[[1]], [[0]], [[1]]])])
     result = Frontier(groups, Criterion("demographic_parity"), [point, point._replace(max_gap=0.5)], Aim())
     assert result.points[1].held_out_gap == pytest.approx(0.2)
     assert diagnostic(result, "held_out_absent_groups")["groups"] == ["rare"]

@@ -2,7 +2,7 @@
 
 from fairbound._audit.auditing import audit, audit_rows
 from fairbound._audit.counting import count_rows
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import AuditData
 from fairbound._audit.figures import ComparisonFigures, Figures, whole
 from fairbound._audit.inputs import Audited
 from fairbound._audit.measuring import group_tail, measure

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.counts import Counts, ScoresByKind, summed
+from fairbound._audit.counts import AuditData, ScoresByKind, summed
 from fairbound._audit.inputs import Audited, CodedRows, Contents, check_values, code_rows, merge_contents
 from fairbound._audit.scores import Scores, scores_by_kind
 from fairbound._audit.settings import Settings
@@ -24,7 +24,7 @@ from fairbound._data import (
     factorize,
     merge_groups,
 )
-from fairbound._rates import Counted
+from fairbound._rates import Counts
 from fairbound._render import reading_order
 
 
@@ -46,25 +46,25 @@ class _Axes(NamedTuple):
 class _Sums(NamedTuple):
     """The counts of the people, their weighted counts, the same for each class, and their scores."""
 
-    people: Counted
-    weighted: Counted
-    classes: list[Counted]
+    people: Counts
+    weighted: Counts
+    classes: list[Counts]
     scores: ScoresByKind
 
 
-def count_rows(rows: Audited, settings: Settings) -> Counts:
+def count_rows(rows: Audited, settings: Settings) -> AuditData:
     """Count rows that are in memory."""
     return count_blocks(Blocks([code_rows(rows, settings)]), settings)
 
 
-def count_blocks(blocks: Blocks[CodedRows], settings: Settings) -> Counts:
+def count_blocks(blocks: Blocks[CodedRows], settings: Settings) -> AuditData:
     """Find what all the blocks hold, and then count each."""
     axes = _axes(blocks.fold(merge_contents, attrgetter("contents")), settings)
     sums, contents = blocks.fold(partial(reduce, _added), _count, axes, settings), axes.contents
     values = [] if axes.classes else contents.decisions or contents.survey.labels
-    return Counts(
+    return AuditData(
         groups=axes.groups,
-        rows=sums.people.tally,
+        rows=sums.people,
         counted=sums.weighted,
         classes=dict(zip(map(str, axes.classes), sums.classes, strict=True)),
         scores=sums.scores,
@@ -127,7 +127,7 @@ def _count(rows: CodedRows, axes: _Axes, settings: Settings) -> _Sums:
         for at, found in scores_by_kind(kind, rows.predicted, rows.amounts, rows.people, weight, ranked=ranked):
             key = axes.groups.values[kinds.group[at]], int(kinds.favourable[at])
             scores[key] = found.capped(settings.task == "binary")
-    count = partial(Counted.of, kinds, kind, accepted, details=details)
+    count = partial(Counts.of, kinds, kind, accepted, details=details)
     people = count(rows.people)
     return _Sums(people, people if weight is None else replace(count(weight), squares=count(squares)), [], scores)
 
@@ -146,11 +146,11 @@ def _count_classes(
     people, weight, squares = (cross_tabulate((len(cells),), (cell,), each) for each in weights)
     details = Details(stratum=stratum if kinds.strata else None)
 
-    def count(outcome: Any, by: Floats) -> Counted:
+    def count(outcome: Any, by: Floats) -> Counts:
         kind = kinds.of(group, _equal(label - 1, own.survey.labels, outcome))
-        return Counted.of(kinds, kind, _equal(decision, own.decisions, outcome), by, details)
+        return Counts.of(kinds, kind, _equal(decision, own.decisions, outcome), by, details)
 
-    def weighted(outcome: Any) -> Counted:
+    def weighted(outcome: Any) -> Counts:
         return (
             replace(count(outcome, weight), squares=count(outcome, squares))
             if axes.weighted

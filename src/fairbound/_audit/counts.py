@@ -11,13 +11,13 @@ from fairbound._data import (
     group_name,
     merge_groups,
 )
-from fairbound._rates import Counted, Moments, Tally
+from fairbound._rates import Counts, Moments
 
 Values = tuple[Any, ...]
 ScoresByKind = dict[tuple[Values, int], Scores]
 """The scores, by their group's values and their label."""
 
-Layers = Mapping[str | None, Counted]
+Layers = Mapping[str | None, Counts]
 """Yes-or-no readings of the decisions: the only one, under None, or each class against the rest, under its name."""
 
 _Sum = TypeVar("_Sum", Scores, int)
@@ -33,7 +33,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class AuditData:
     """All that an audit needs from its rows.
 
     Attributes:
@@ -51,9 +51,9 @@ class Counts:
     """
 
     groups: Groups
-    rows: Tally
-    counted: Counted
-    classes: dict[str, Counted]
+    rows: Counts
+    counted: Counts
+    classes: dict[str, Counts]
     scores: ScoresByKind
     left_out: Counter[tuple[str, Values]]
     labels: tuple[Any, ...] | None
@@ -74,19 +74,15 @@ class Counts:
         return self.weighted or self.moments is not None
 
     @property
-    def tally(self) -> Tally:
-        return self.counted.tally
-
-    @property
     def moments(self) -> Moments | None:
         return self.counted.moments
 
     @property
     def layers(self) -> Layers:
-        return dict[str | None, Counted](self.classes.items()) or {None: self.counted}
+        return dict[str | None, Counts](self.classes.items()) or {None: self.counted}
 
     @property
-    def unknown(self) -> Tally:
+    def unknown(self) -> Counts:
         """The rows whose group is missing in any column."""
         return self.rows.only([None in values for values in self.groups.values])
 
@@ -98,7 +94,7 @@ class Counts:
             sizes[reason, None if None in values else group_name(values)] += rows
         return [LeftOut(*key, sizes[key]) for key in sorted(sizes, key=str)]
 
-    def with_unknown(self, missing: Mapping[str, list[str]]) -> "Counts":
+    def with_unknown(self, missing: Mapping[str, list[str]]) -> "AuditData":
         """The same counts, with some values of the sensitive columns read as an unknown group."""
         words = {(name, word) for name, own in missing.items() for word in own}
 
@@ -109,7 +105,7 @@ class Counts:
 
     def renamed(
         self, columns: tuple[str, ...], rename: Callable[[Values], Values], declared: list[tuple[str, str]]
-    ) -> "Counts":
+    ) -> "AuditData":
         """The counts with other values for each group. Groups that get the same values are merged."""
         each = Groups(columns, tuple(map(rename, self.groups.values)), tuple(declared))
         groups = merge_groups([each])

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammainccinv
 
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import AuditData
 from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share, whole
 from fairbound._audit.measuring import compared_among, group_tail, shown_views, worst_of
 from fairbound._audit.naming import in_order
@@ -37,7 +37,7 @@ class Curves:
     margins: list[float]
 
 
-def scores_of(counts: Counts, places: Any, n_groups: int, labels: set[int]) -> list[Scores]:
+def scores_of(counts: AuditData, places: Any, n_groups: int, labels: set[int]) -> list[Scores]:
     """The scores of the rows with these labels, for each group of a view and lastly for the unknown group."""
     parts: list[list[Scores]] = [[] for _ in range(n_groups + 1)]
     for values, place in zip(counts.groups.values, places, strict=True):
@@ -52,7 +52,7 @@ def joined(parts: list[Scores]) -> Scores:
     return reduce(add, parts) if parts else NO_SCORES
 
 
-def measure_cutoffs(counts: Counts, settings: Settings, reference: dict[str, Any]) -> tuple[Figures, list[Curves]]:
+def measure_cutoffs(counts: AuditData, settings: Settings, reference: dict[str, Any]) -> tuple[Figures, list[Curves]]:
     """The figures of each comparison at its worst cut-off, and the curves."""
     groups, criterion, found = counts.groups, settings.criterion, []
     shared = claims(Bound(max_gap=1).system(criterion.cells(groups)))
@@ -61,7 +61,7 @@ def measure_cutoffs(counts: Counts, settings: Settings, reference: dict[str, Any
         for rate in criterion.rates:
             labels = {label for label, _ in rate.among}
             scores = scores_of(counts, places, len(known), labels)
-            squares = (counts.counted.squares or counts.counted).tally.regrouped(places, len(known)).weights
+            squares = (counts.counted.squares or counts.counted).regrouped(places, len(known)).weights
             pairs = shared if columns in criterion.views(groups) else None
             found.append(
                 _compare(
@@ -75,7 +75,7 @@ def measure_cutoffs(counts: Counts, settings: Settings, reference: dict[str, Any
                     reference,
                 )
             )
-    return worst_of([each for each, _ in found], counts.tally.total), [curves for _, curves in found]
+    return worst_of([each for each, _ in found], counts.counted.total), [curves for _, curves in found]
 
 
 def _compare(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.counts import Counts, Layers
+from fairbound._audit.counts import AuditData, Layers
 from fairbound._audit.disparity import worst_pair
 from fairbound._audit.doubts import SIGNIFICANCE_LEVEL, SIGNIFICANT, label_agreement
 from fairbound._audit.figures import Figures
@@ -22,7 +22,7 @@ _TINY = 30  # with fewer rows, a rate's standard error is about a tenth
 
 
 def diagnose(
-    counts: Counts, settings: Settings, figures: Figures, layers: Layers, within: Sequence[Within]
+    counts: AuditData, settings: Settings, figures: Figures, layers: Layers, within: Sequence[Within]
 ) -> Iterator[Diagnostic]:
     """Undefined rates and signs of misread input first, then whoever is in no gap."""
     criterion, groups, binary = settings.criterion, counts.groups, settings.task == "binary"
@@ -85,19 +85,19 @@ def threshold_of(settings: Settings) -> dict[str, Any]:
     return {"threshold": settings.cutoff, "low": settings.low, "is_median": settings.threshold == "median"}
 
 
-def _scale(counts: Counts, settings: Settings) -> dict[str, Any]:
+def _scale(counts: AuditData, settings: Settings) -> dict[str, Any]:
     """What most likely explains one decision for everyone."""
     if settings.threshold is not None:
         return {"threshold": settings.cutoff, "score_range": counts.score_range}
     return {"left_out_rows": counts.left_out.total()}
 
 
-def _same_prediction(counts: Counts, settings: Settings, layers: Layers) -> Iterator[Diagnostic]:
+def _same_prediction(counts: AuditData, settings: Settings, layers: Layers) -> Iterator[Diagnostic]:
     """`checks.same_decision`, for classes and for scores."""
     for cells in settings.criterion.cells(counts.groups).apart():
         compared = cells.groups.sum(axis=0) > 0
         if settings.task == "multiclass":
-            varied = sum(layer.tally.only(compared).by_decision[1] > 0 for layer in layers.values()) > 1
+            varied = sum(layer.only(compared).by_decision[1] > 0 for layer in layers.values()) > 1
         else:
             chosen = set(compress(counts.groups.values, compared))
             scores = (own.curve(weighted=False).values for (group, _), own in counts.scores.items() if group in chosen)
@@ -107,7 +107,7 @@ def _same_prediction(counts: Counts, settings: Settings, layers: Layers) -> Iter
             return
 
 
-def _decisions_oppose_labels(counts: Counts, settings: Settings) -> Iterator[Diagnostic]:
+def _decisions_oppose_labels(counts: AuditData, settings: Settings) -> Iterator[Diagnostic]:
     """Selecting favourable labels less often than the others, beyond chance, suggests the wrong side or label."""
     if not label_agreement(counts) < -SIGNIFICANT:
         return

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import AuditData
 from fairbound._audit.scores import NO_SCORES, Moments
 from fairbound._rates import share_of
 
@@ -14,7 +14,7 @@ SIGNIFICANT = -ndtri(SIGNIFICANCE_LEVEL)  # the same, in standard errors
 _NO_ROWS = NO_SCORES.moments[0]
 
 
-def label_agreement(counts: Counts, *, by_score: bool = False) -> float:
+def label_agreement(counts: AuditData, *, by_score: bool = False) -> float:
     """By how many standard errors the favourable labels are selected more often than the others, or score higher.
 
     It is NaN without both labels, or if the decisions or the scores do not vary.

@@ -19,7 +19,7 @@ from fairbound._rates import (
     Binomial,
     Bound,
     Comparison,
-    Counted,
+    Counts,
     Criterion,
     Rate,
     at_best,
@@ -33,7 +33,7 @@ from fairbound._render import Span
 
 def measure(
     groups: Groups,
-    counted: Counted,
+    counted: Counts,
     criterion: Criterion,
     *,
     confidence: float | None = None,
@@ -49,9 +49,9 @@ def measure(
     ``reference`` holds a chosen value for any column. A floor in the bound takes its share of the confidence.
     ``layers`` are compared in the place of ``counted``, which then gives only the figures about all the rows.
     """
-    tally, layers = counted.tally, layers or {None: counted}
+    tally, layers = counted, layers or {None: counted}
     binary = None in layers
-    plain = binary and layers[None].strata is None
+    plain = binary and not layers[None].strata
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
     shared = 0
     if confidence is not None:
@@ -70,7 +70,7 @@ def measure(
     ]
     accuracy, balanced = tally.accuracy, float(1 - tally.error_rates.mean())
     if labelled and not binary:
-        right, size = np.transpose([(each.tally.confusion[1, 1], each.tally.by_label[1]) for each in layers.values()])
+        right, size = np.transpose([(each.confusion[1, 1], each.by_label[1]) for each in layers.values()])
         accuracy, balanced = float(right.sum() / size.sum()), float(np.nanmean(share_of(right, size)))
     return replace(
         worst_of(comparisons, tally.total),
@@ -128,12 +128,12 @@ class _Method:
     reference: Mapping[str, Any]
 
     def compare(
-        self, groups: Groups, places: Any, outcome: str | None, layer: Counted, rate: Rate, bounded: bool
+        self, groups: Groups, places: Any, outcome: str | None, layer: Counts, rate: Rate, bounded: bool
     ) -> ComparisonFigures:
-        unknown, layer = layer.tally.regrouped((places < 0) - 1, 1), layer.regrouped(places, len(groups))
+        unknown, layer = layer.regrouped((places < 0) - 1, 1), layer.regrouped(places, len(groups))
         cells, compared = make_cells(groups, [rate]), compared_among(groups, rate, self.criterion)
         kept = np.array([(groups.columns, name) not in self.criterion.small for name in groups.names], dtype=bool)
-        evidence, (accepted, total) = layer.evidence(cells, kept), cells.counts(layer.tally)
+        evidence, (accepted, total) = layer.evidence(cells, kept), cells.counts(layer.weights)
         rates, defined = evidence.rates, ~np.isnan(evidence.rates)
         if layer.moments:
             accepted = rates * total
@@ -157,7 +157,7 @@ class _Method:
             limits = list(zip(lower.tolist(), upper.tolist(), strict=True))
             impact_limits = [_impact_limits(lower, upper, cell, chosen, kept) for cell in range(len(groups))]
 
-        wrong = np.tensordot(layer.tally.weights, rate.masks[1] * (1 - np.eye(2)))
+        wrong = np.tensordot(layer.weights, rate.masks[1] * (1 - np.eye(2)))
         rows = [
             GroupFigures(
                 group=name,

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairbound._audit.summary import Summary
 from fairbound._audit.verdict import judge
-from fairbound._rates import Tally, share_of
+from fairbound._rates import Counts, share_of
 from fairbound._reporting import Diagnostic, advisory, blocking
 
 
@@ -56,7 +56,9 @@ def allowing_for_missing_labels(summary: Summary, everyone: Summary) -> Summary:
         np.isnan(shares), np.nan_to_num(share_of(labelled.confusion, labelled.by_decision), nan=0.5), shares
     )
     system = settings.criterion.constraints(groups)
-    before, after = (system.admits(system.cells.rates(each)) for each in (labelled, Tally(shares * decided[:, None])))
+    before, after = (
+        system.admits(system.cells.rates(each.weights)) for each in (labelled, Counts.pooled(shares * decided[:, None]))
+    )
     if before == after or after == (summary.verdict == "pass"):
         return summary
     return _inconclusive(summary, blocking("missing_labels_decide", rows=lacking))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.counts import Counts, Values
+from fairbound._audit.counts import AuditData, Values
 from fairbound._base import check_choice, listing
 from fairbound._data import Groups
 from fairbound._render import reading_order
@@ -34,7 +34,7 @@ class Naming:
         owners = {str(column): name for name, own in self.indicators.items() for column in own}
         return tuple(dict.fromkeys(owners.get(column, column) for column in given))
 
-    def apply(self, counts: Counts) -> Counts:
+    def apply(self, counts: AuditData) -> AuditData:
         """The counts under the groups' final names."""
         if not (self.indicators or self.labels):
             return counts

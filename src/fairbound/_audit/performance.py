@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._audit.counts import Counts, Layers
+from fairbound._audit.counts import AuditData, Layers
 from fairbound._audit.cutoffs import scores_of
 from fairbound._audit.figures import whole
 from fairbound._audit.measuring import group_tail, shown_views
@@ -46,7 +46,9 @@ class Performance:
     groups: list[dict[str, Any]]
 
 
-def performance(counts: Counts, settings: Settings, layers: Layers, reference: dict[str, Any]) -> Iterator[Performance]:
+def performance(
+    counts: AuditData, settings: Settings, layers: Layers, reference: dict[str, Any]
+) -> Iterator[Performance]:
     """The figures that the labels and the scores allow, for each column and for the crossing."""
     labelled = counts.labels is not None
     if not (labelled or counts.scores):
@@ -59,7 +61,7 @@ def performance(counts: Counts, settings: Settings, layers: Layers, reference: d
         if not len(groups):
             continue
         tail, base = group_tail(1 - settings.confidence, len(groups)), None
-        sizes, found = counts.tally.regrouped(places, len(groups)).by_group, list[Column]()
+        sizes, found = counts.counted.regrouped(places, len(groups)).by_group, list[Column]()
         rows: list[dict[str, Any]] = [
             {"group": name, "rows": whole(size)} for name, size in zip(groups.names, sizes, strict=True)
         ]
@@ -92,10 +94,10 @@ def _limits(evidence: Evidence, tail: Any) -> Floats:
 
 
 def _of_decisions(groups: Groups, layers: Layers, tail: float) -> Iterator[Column]:
-    tables = np.array([layer.tally.weights for layer in layers.values()])
+    tables = np.array([layer.weights for layer in layers.values()])
     if None in layers:
         for rate in PERFORMANCE:
-            own = Binomial(*make_cells(groups, [rate]).counts(layers[None].tally))
+            own = Binomial(*make_cells(groups, [rate]).counts(layers[None].weights))
             yield rate.name, own.rates, _limits(own, tail)
         tables = np.array([tables[0], tables[0, :, ::-1, ::-1]])
     right, size = tables[:, :, 1, 1], tables[:, :, 1].sum(axis=2)

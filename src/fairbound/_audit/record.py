@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import AuditData
 from fairbound._audit.settings import Settings
 from fairbound._audit.summary import Summary
 from fairbound._reporting import Source, schema, written_call
@@ -16,7 +16,7 @@ def provenance(summary: Summary, call: str | None = None) -> Source:
     return Source.today(settings.origin, call or _call(settings, counts), counts.n_rows, reasons)
 
 
-def _call(settings: Settings, counts: Counts) -> str:
+def _call(settings: Settings, counts: AuditData) -> str:
     """The call, with the arguments that differ from their defaults."""
     defaults = _arguments(Settings())
     given = {name: value for name, value in _arguments(settings).items() if repr(value) != repr(defaults[name])}

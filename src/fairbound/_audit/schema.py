@@ -1,6 +1,6 @@
 """The JSON of what an audit measures. Reports on models and comparisons hold some of the same parts."""
 
-from fairbound._audit.counts import Counts
+from fairbound._audit.counts import AuditData
 from fairbound._audit.cutoffs import Curves
 from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share
 from fairbound._audit.performance import Band, Performance
@@ -66,7 +66,7 @@ def _share(share: Share) -> Json:
     return {"rows": share.rows, "selected": share.selected, "rate": share.rate}
 
 
-def left_out_json(counts: Counts) -> list[Json]:
+def left_out_json(counts: AuditData) -> list[Json]:
     return [{"reason": each.reason, "group": each.group, "rows": each.rows} for each in counts.omissions]
 
 

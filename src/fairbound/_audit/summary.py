@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.counts import Counts, Layers
+from fairbound._audit.counts import AuditData, Layers
 from fairbound._audit.cutoffs import Curves, measure_cutoffs
 from fairbound._audit.diagnostics import diagnose
 from fairbound._audit.figures import Figures
@@ -18,7 +18,7 @@ from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, short
 from fairbound._audit.within import Within, within_strata
 from fairbound._base import listing
 from fairbound._data import MAX_GROUPS, check_groups, chosen_values
-from fairbound._rates import Counted
+from fairbound._rates import Counts
 from fairbound._reporting import Diagnostic, checks, prevents_pass
 
 _READINGS = "--missing", "--not-missing"
@@ -33,7 +33,7 @@ class Summary:
     """
 
     settings: Settings
-    counts: Counts
+    counts: AuditData
     favourable: Any
     figures: Figures
     pooled: Figures | None
@@ -48,7 +48,7 @@ class Summary:
     data_hash: str
 
 
-def summarise(counts: Counts, settings: Settings) -> Summary:
+def summarise(counts: AuditData, settings: Settings) -> Summary:
     """Judge the counts of all the rows, unless the verdict turns on a guess at which groups are unknown."""
     marks = {column for own in settings.naming.indicators.values() for column in own}  # in these, a word is no group
     if marks:
@@ -77,7 +77,7 @@ def summarise(counts: Counts, settings: Settings) -> Summary:
     return replace(unknown, diagnostics=(*unknown.diagnostics, *checks.read_as_unknown(presumed)))
 
 
-def _summary(counts: Counts, settings: Settings) -> Summary:
+def _summary(counts: AuditData, settings: Settings) -> Summary:
     counts = settings.naming.apply(counts)
     _check(counts, settings)
     groups, confidence = counts.groups, settings.confidence
@@ -89,7 +89,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
     def measured(own: Layers | None, confidence: float | None = confidence) -> Figures:
         return measure(
             groups,
-            Counted(counts.tally),
+            Counts.pooled(counts.counted.weights),
             criterion,
             confidence=confidence,
             labelled=counts.labels is not None,
@@ -116,7 +116,7 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         counts=counts,
         favourable=counts.favourable,
         figures=figures,
-        pooled=measured({name: replace(own, strata=None) for name, own in layers.items()}) if within else None,
+        pooled=measured({name: own.without_strata() for name, own in layers.items()}) if within else None,
         regression=measured({None: counts.counted.assuming("regression")}, None) if counts.moments else None,
         weighted_counts=measured(None, None) if counts.moments else None,
         within=within,
@@ -124,12 +124,12 @@ def _summary(counts: Counts, settings: Settings) -> Summary:
         performance=[] if counts.moments else list(performance(counts, settings, layers, reference)),
         verdict=verdict,
         diagnostics=diagnostics,
-        shortfalls=shortfalls(cells, counts.tally, bound, settings.confidence) if unsettled else None,
+        shortfalls=shortfalls(cells, counts.counted, bound, settings.confidence) if unsettled else None,
         data_hash=_hash(counts, layers),
     )
 
 
-def _check(counts: Counts, settings: Settings) -> None:
+def _check(counts: AuditData, settings: Settings) -> None:
     groups = counts.groups
     if not counts.rows.total:
         why = listing(dict.fromkeys(reason for reason, _ in counts.left_out), most=4)
@@ -151,11 +151,9 @@ def _check(counts: Counts, settings: Settings) -> None:
             )
 
 
-def _hash(counts: Counts, layers: Layers) -> str:
+def _hash(counts: AuditData, layers: Layers) -> str:
     """A fingerprint of the counts that the verdict depends on, in any order of the rows."""
-    tables = np.concatenate(
-        [layer.strata.weights if layer.strata else layer.tally.weights[:, None] for layer in layers.values()], axis=1
-    )
+    tables = np.concatenate([layer.table for layer in layers.values()], axis=1)
     if moments := counts.moments:
         tables = moments.products[:, np.argsort(counts.groups.names)].astype("f4")  # sums of fractions round by order
     lines = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._audit.figures import Figures
 from fairbound._audit.sample_size import rows_needed, rows_to_refute
-from fairbound._rates import ROUNDING, Bound, Cells, Counted, Tally, claims, proves, refutes
+from fairbound._rates import ROUNDING, Bound, Cells, Counts, claims, proves, refutes
 from fairbound._render import reading_order
 
 Outcome = Literal["pass", "fail", "inconclusive"]
@@ -26,7 +26,7 @@ class Shortfall:
     outcome: Outcome
 
 
-def judge(cells: Cells, layers: Collection[Counted], bound: Bound, confidence: float) -> Outcome:
+def judge(cells: Cells, layers: Collection[Counts], bound: Bound, confidence: float) -> Outcome:
     """Pass if the bound is proven in every layer, and fail if it is refuted in any."""
     if any(len(each.names) < 2 for each in cells.comparisons):
         return "inconclusive"
@@ -50,12 +50,12 @@ def judge_gap(figures: Figures, max_gap: float) -> Outcome:
     return "pass" if most <= max_gap and not np.isnan(figures.gap) else "inconclusive"
 
 
-def shortfalls(cells: Cells, tally: Tally, bound: Bound, confidence: float) -> tuple[Shortfall, ...]:
+def shortfalls(cells: Cells, tally: Counts, bound: Bound, confidence: float) -> tuple[Shortfall, ...]:
     """The groups that keep an audit inconclusive for lack of rows.
 
     There is no advice if a rate is undefined, because more rows of that group may well leave it so.
     """
-    system, (accepted, total), alpha = bound.system(cells), cells.counts(tally), (1 - confidence) / 2
+    system, (accepted, total), alpha = bound.system(cells), cells.counts(tally.weights), (1 - confidence) / 2
     if not total.all():
         return ()
     outcome: Outcome = "pass"

@@ -1,7 +1,7 @@
 """What the strata show: each one's table, the Mantel-Haenszel test, and any pair that pooling reverses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -64,8 +64,10 @@ def within_strata(groups: Groups, layers: Layers, figures: Figures, *, weighted:
         layer = layers[each.outcome].regrouped(places, len(known))
         if layer.strata:
             kept = np.array([not group.too_small for group in each.groups])
-            found = layer.strata.evidence(make_cells(known, [RATES[each.rate]]), kept)  # in weights, to be shown
-            yield _within(each, layer.strata.names, found.accepted, found.sizes, found.shares, weighted)
+            found = replace(layer, squares=None).within_strata(
+                make_cells(known, [RATES[each.rate]]), kept
+            )  # to be shown
+            yield _within(each, layer.strata, found.accepted, found.sizes, found.shares, weighted)
 
 
 def _within(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import Audited, Counts, Settings, count_rows, summarise
+from fairbound._audit import AuditData, Audited, Settings, count_rows, summarise
 from fairbound._base import check_choice, check_share, listing
 from fairbound._choosing.candidates import Contender, Mask, asked, contender_of, of_rows
 from fairbound._choosing.comparison import Comparison
@@ -138,7 +138,7 @@ def compare_rows(
     decided = _decided(contenders, rate, weight)
     first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in contenders.items()}
 
-    def counted(chosen: Mask) -> Counts:
+    def counted(chosen: Mask) -> AuditData:
         y_true, y_pred = np.zeros((2, n_rows), np.int8)
         y_true[kept], y_pred[kept] = good, chosen
         return count_rows(rows._replace(y_true=y_true, y_pred=y_pred), Settings(assume=settings.assume))

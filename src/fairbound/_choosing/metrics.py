@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data import Floats
-from fairbound._rates import Tally, share_of
+from fairbound._rates import Counts, share_of
 
 _LARGEST = 1e300  # stands in for an infinite score, which scikit-learn rejects
 
 
-def bad_rate(tally: Tally) -> float:
+def bad_rate(tally: Counts) -> float:
     """The share of unfavourable labels among the rows selected."""
     return float(share_of(tally.confusion[0, 1], tally.by_decision[1]))
 

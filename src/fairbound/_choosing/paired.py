@@ -18,7 +18,7 @@ from scipy.special import ndtri
 
 from fairbound._choosing.metrics import placements
 from fairbound._data import Floats
-from fairbound._rates import Cells, Counted, share_of
+from fairbound._rates import Cells, Counts, share_of
 from fairbound._render import Span
 
 _RIVAL = 4  # standard errors behind the worst pair; chance puts the truly worst further back once in 30,000 times
@@ -63,7 +63,7 @@ class Paired:
     covariance: Floats
 
     @classmethod
-    def of(cls, cells: Cells, first: Counted, second: Counted, both: Counted) -> "Paired":
+    def of(cls, cells: Cells, first: Counts, second: Counts, both: Counts) -> "Paired":
         """``both`` counts as selected the rows that both models select, which settles every pair of decisions."""
         rates, worth, loads, steps = map(np.array, zip(_terms(cells, first), _terms(cells, second), strict=True))
         residuals = cells.masks[:, 0] - np.nan_to_num(rates)[..., None, None] * cells.masks[:, 1]
@@ -121,14 +121,14 @@ class Paired:
         return Change(value, tuple(limits.clip(min(-1, value), max(1, value)).tolist()))
 
 
-def _sums(layer: Counted) -> Floats:
+def _sums(layer: Counts) -> Floats:
     """By decision, group, stratum and label. With estimated groups, a second group stands in the stratum's place."""
     if layer.moments:
         return np.moveaxis(layer.moments.products, -1, 0)
-    return np.moveaxis(layer.strata.weights if layer.strata else layer.tally.weights[:, None], -1, 0)
+    return np.moveaxis(layer.table, -1, 0)
 
 
-def _terms(cells: Cells, layer: Counted) -> tuple[Floats, Floats, Floats, Floats]:
+def _terms(cells: Cells, layer: Counts) -> tuple[Floats, Floats, Floats, Floats]:
     """Each cell's rate and worth in rows; and, as two factors, what a row of each group and stratum counts in it."""
     found: list[Any] = [layer.evidence(own) for own in cells.apart()]
     rates, worth = (np.concatenate([getattr(each, name) for each in found]) for name in ("rates", "total"))
@@ -136,5 +136,5 @@ def _terms(cells: Cells, layer: Counted) -> tuple[Floats, Floats, Floats, Floats
         loads, steps = cells.groups, np.vstack([share_of(each.shares, each.sizes) for each in found])
     else:
         loads = cells.groups @ layer.moments.unmixing if layer.moments else cells.groups
-        steps = share_of(1, cells.counts(layer.moments.unmixed if layer.moments else layer.tally)[1])[:, None]
+        steps = share_of(1, cells.counts(layer.moments.unmixed if layer.moments else layer.weights)[1])[:, None]
     return rates, worth, loads, np.nan_to_num(steps)

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairbound._audit import Counts, Summary, in_order, whole
+from fairbound._audit import AuditData, Summary, in_order, whole
 from fairbound._choosing.candidates import Contender, Mask
 from fairbound._choosing.metrics import bad_rate
 from fairbound._choosing.paired import Change, Paired, auc_change
 from fairbound._data import Groups
-from fairbound._rates import PERFORMANCE, SELECTION_RATE, Counted, make_cells
+from fairbound._rates import PERFORMANCE, SELECTION_RATE, Counts, make_cells
 from fairbound._render import Span
 
 _SAME_RATE = 0.02  # of the rarer decision: 0.3 points at 85% selected, which moves a ratio near 0.8 by about 0.003
@@ -31,7 +31,7 @@ class AuditedModel(NamedTuple):
     decisions: Mask
     auc: float
     audit: Summary
-    both: Counts
+    both: AuditData
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
         selection_rate=figures.selection_rate,
         accuracy=figures.accuracy,
         auc=own.auc,
-        bad_rate=bad_rate(counts.tally),
+        bad_rate=bad_rate(counts.counted),
         gap=figures.gap,
         gap_interval=figures.gap_interval,
         ratio=figures.ratio,
@@ -161,8 +161,8 @@ def _sign(own: AuditedModel, first: AuditedModel, change: Change) -> int:
     return change.sign
 
 
-def _overall(layers: list[Counted], tail: float | None) -> dict[str, Change]:
-    pooled = (Counted(each.tally.regrouped(np.zeros(len(each.tally.weights), np.intp), 1)) for each in layers)
+def _overall(layers: list[Counts], tail: float | None) -> dict[str, Change]:
+    pooled = (Counts.pooled(each.confusion[None]) for each in layers)
     paired = Paired.of(make_cells(Groups(("",), (("all",),)), list(_OVERALL.values())), *pooled)
     return {name: paired.rate(cell, tail) for cell, name in enumerate(_OVERALL)}
 

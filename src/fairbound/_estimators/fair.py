@@ -229,27 +229,19 @@ class FairClassifier(TableClassifier):
             risk = calibrated(search.learned, search.goal.cells.kinds, n_rows)
         population = confirm_read_columns(population, schema, intake, model.rule)
         guarantee = Guarantee(
-            constraint=self.constraint,
-            bound=problem.bound,
+            criterion=replace(problem.criterion, control_group=None),
             grouping=population.groups,
-            crossed=bool(self.crossed),
             counted_on=prepared.counted_on,
             n_rows=n_rows,
             rows=None if n_rows == len(intake) + intake.dropped else prepared.counted.positions,
-            tally=model.tally.weights,
-            unconstrained_tally=free.tally.weights,
             weighted=intake.is_weighted(),
             pretrained=prepared.pretrained,
             degenerate=is_degenerate(model.tally, problem.bound.rarest, free.tally),
             sensitive_use=stating_reads(prepared.sensitive_use, population.read_columns),
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
-            min_group_size=self.min_group_size,
-            small=problem.criterion.small,
-            control=problem.criterion.control,
             counts=model.counts,
             unconstrained_counts=free.counts,
-            each_column=True,
             read_columns=population.read_columns,
         )
         check_ties(guarantee)

@@ -10,7 +10,7 @@ import numpy as np
 from fairbound._base import MOST_LISTED, announce
 from fairbound._data import Block, Floats, Given, Intake, Kinds, Population, Sorts
 from fairbound._learners import Learner, Prepared, Task
-from fairbound._rates import Aim, Bound, Cells, Counted, Criterion, by_sort, refuse_conflict
+from fairbound._rates import Aim, Bound, Cells, Counts, Criterion, by_sort, refuse_conflict
 from fairbound._search import Goal, Recount, Search
 
 DEFAULT_GAP = 0.02  # when no bound is given
@@ -81,8 +81,8 @@ class Problem:
         return replace(criterion, each_column=not implied)
 
 
-def _counted(block: Block, kinds: Kinds) -> Counted:
-    return Counted.of_block(kinds, block, np.ones(len(block), dtype=bool))
+def _counted(block: Block, kinds: Kinds) -> Counts:
+    return Counts.of_block(kinds, block, np.ones(len(block), dtype=bool))
 
 
 def _refuse_mixtures(population: Population, cells: Cells) -> None:

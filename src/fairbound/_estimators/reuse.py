@@ -6,7 +6,7 @@ import numpy as np
 
 from fairbound._data import Given, Intake, features_hash
 from fairbound._estimators.fitted import Fitted
-from fairbound._rates import Guarantee, Tally
+from fairbound._rates import Counts, Guarantee
 from fairbound._search import judge
 
 _SAME = 1e-9  # shares this close are the same counts, added in another order
@@ -18,7 +18,7 @@ def has_training_hash(fitted: Fitted[Any], rows: Intake) -> bool:
     return any(known) and features_hash(rows.rows) in known
 
 
-def has_training_counts(guarantee: Guarantee, tally: Tally) -> bool:
+def has_training_counts(guarantee: Guarantee, tally: Counts) -> bool:
     """Whether a model's decisions have the very counts that it recorded, as those on its own rows do in any order."""
     fitted = [guarantee.tally]
     if guarantee.certificate:

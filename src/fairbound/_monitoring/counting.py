@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from fairbound._base import check_choice
 from fairbound._data import (
     EVERYONE,
+    Coded,
+    Details,
     Floats,
     Given,
     Groups,
+    Kinds,
     Survey,
     Surveyed,
     check_groups,
     check_length,
-    cross_tabulate,
     factorize_named,
     merge_groups,
     merge_surveys,
@@ -34,7 +36,7 @@ from fairbound._estimators import has_training_counts, is_training_data
 from fairbound._monitoring.periods import Calendar, calendar
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import Tally
+from fairbound._rates import Counts
 
 UNKNOWN = 2  # the label of a row whose outcome is not known yet
 _MOST_COUNTS = 10_000_000  # in a table of counts, which every block makes: 80 MB
@@ -57,7 +59,8 @@ class History:
     Attributes:
         groups: The model's groups and then any others, if groups were given.
         given: What the sensitive columns were called.
-        cases: The rows by period, group, stratum, label and decision. The last stratum holds the rows of none.
+        counts: The counts of each period. The last stratum holds the people who have none, and the last label is
+            `UNKNOWN`.
         bins: The rows by period, feature and bin, if the model has a profile.
         undated: How many rows have no period, and are in no count.
         reused: Whether these are the rows that the model was trained on.
@@ -68,20 +71,15 @@ class History:
     given: tuple[str, ...]
     labelled: bool
     stratified: bool
-    cases: Floats
+    counts: Counts
     bins: NDArray[np.intp] | None
     undated: int
     reused: bool
 
     @property
-    def outcomes(self) -> Floats:
-        """The rows by period, label and decision."""
-        return self.cases.sum(axis=(1, 2))
-
-    @property
     def by_stratum(self) -> Floats:
         """The rows by period and stratum, without those of no stratum."""
-        return self.cases[:, :, :-1].sum(axis=(1, 3, 4))
+        return self.counts.by_stratum[:, :-1]
 
 
 class _Found(NamedTuple):
@@ -122,9 +120,9 @@ def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
             f"{shape[0] - 1:,} periods are too many for so many features, groups and strata. Take longer periods "
             "with every (--every), or fewer strata."
         )
-    cases, bins = opened.sum(_count, watched, periods.places, groups or EVERYONE, strata, shape)
-    counts = cases[:-1], bins[:-1] if watched.profile else None, int(cases[-1].sum())
-    reused = _are_training_rows(watched, rows, cases.sum(axis=(0, 2, 3)), settings)
+    every, bins = opened.sum(_count, watched, periods, groups or EVERYONE, strata)
+    counts = replace(every, table=every.table[:-1]), bins[:-1] if watched.profile else None, int(every.table[-1].sum())
+    reused = _are_training_rows(watched, rows, every.weights.sum(axis=(0, 2)), settings)
     return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused)
 
 
@@ -134,8 +132,10 @@ def _are_training_rows(watched: Watched, rows: Rows, decided: Floats, settings: 
         return False
     if (fitted := watched.model.fitted_).has_read(settings.origin.sha256 if settings.origin else None):
         return True
-    unlabelled = replace(guarantee, tally=guarantee.tally.sum(axis=1, keepdims=True), certificate=None)
-    if has_training_counts(unlabelled, Tally(decided[:, None])):
+    unlabelled = replace(
+        guarantee, counts=(Counts.pooled(guarantee.tally.sum(axis=1, keepdims=True)),), certificate=None
+    )
+    if has_training_counts(unlabelled, Counts.pooled(decided[:, None])):
         return True
     given = Given(rows.X, rows.y, rows.sensitive_features, strata=rows.strata)
     return bool(decided.sum() == fitted.population.weight.sum()) and is_training_data(fitted, given)
@@ -192,13 +192,13 @@ def _unknown_last(strata: Groups | None) -> Groups:
     return Groups(("strata",), (*known, (None,)))
 
 
-def _count(
-    opened: _Opened, watched: Watched, places: dict[Any, int], groups: Groups, strata: Groups, shape: tuple[int, ...]
-) -> tuple[Any, Any]:
-    """A block's cases and bins, with the rows that lack a period in one more."""
-    period = np.array([*map(places.get, opened.found.periods), shape[0] - 1])[opened.period]
+def _count(opened: _Opened, watched: Watched, periods: Calendar, groups: Groups, strata: Groups) -> tuple[Counts, Any]:
+    """A block's counts and bins by period, with the rows that lack a period in one more."""
+    places = np.array([*map(periods.places.get, opened.found.periods), len(periods.periods)])
+    period = Coded(places[opened.period], [*periods.periods, None])
     group, details = opened.surveyed.numbered(groups, strata)
-    labels = [*(value == watched.favourable for value in opened.found.survey.labels), UNKNOWN]
-    label, stratum = np.array(labels, np.intp)[opened.surveyed.label], 0 if details.stratum is None else details.stratum
-    cases = cross_tabulate(shape, (period, group, stratum, label, opened.selected))
-    return cases, watched.profile.count(opened.X, period, shape[0]) if watched.profile else 0
+    labels = np.array([*(value == watched.favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
+    kinds = Kinds(len(groups), tuple(strata.names), n_labels=UNKNOWN + 1)
+    details = Details(stratum=np.zeros_like(group) if details.stratum is None else details.stratum)
+    counts = Counts.of(kinds, kinds.of(group, labels[opened.surveyed.label]), opened.selected, None, details, period)
+    return counts, watched.profile.count(opened.X, period.codes, len(period.values)) if watched.profile else 0

@@ -84,9 +84,9 @@ def find_coverage(
 ) -> Coverage:
     """Check every period's input. ``awaiting`` is from `awaiting_labels`, or None if the rates need no labels."""
     names = [name for each in cells.comparisons for name in each.names]
-    totals, trained = history.by_stratum, watched.trained(history.cases.shape[1])
-    members = np.einsum("cg,pg->pc", cells.groups, history.cases.sum(axis=(2, 3, 4)))
-    shares, rows = share_of(cells.groups @ trained.by_group, trained.total), history.outcomes.sum(axis=(1, 2))
+    totals, trained = history.by_stratum, watched.trained(history.counts.table.shape[1])
+    members = np.einsum("cg,pg->pc", cells.groups, history.counts.by_group)
+    shares, rows = share_of(cells.groups @ trained.by_group, trained.total), history.counts.confusion.sum(axis=(1, 2))
     waiting: Mask = np.zeros(len(rows), bool) if awaiting is None else np.count_nonzero(awaiting, axis=1) > 0
 
     # A cell has no rate to test if the strata in which it has no rows hold much of the period, or of a group.
@@ -96,9 +96,11 @@ def find_coverage(
         no_rate[:, own] |= (lacking[:, own] > 0) & (found.set_aside[:, own] > MOST_SET_ASIDE).any(axis=1, keepdims=True)
     absent = _unexplained(members == 0, rows[:, None], shares)
     shrunk = _shrunk(members, rows, shares, cells) & (members > 0)
-    chances = share_of(cells.counts(trained)[1], trained.total)
+    chances = share_of(cells.counts(trained.weights)[1], trained.total)
     if awaiting is not None:
-        chances = chances * np.nan_to_num(share_of(history.outcomes[:, :UNKNOWN].sum(axis=(1, 2)), rows))[:, None]
+        chances = (
+            chances * np.nan_to_num(share_of(history.counts.confusion[:, :UNKNOWN].sum(axis=(1, 2)), rows))[:, None]
+        )
     rateless = _unexplained(no_rate, lacking, chances) & (lacking > 0) & ~absent & ~shrunk
     by_cell: dict[Code, Mask] = {
         "waiting": np.zeros_like(absent) if awaiting is None else awaiting,
@@ -150,7 +152,7 @@ def _whole_periods(
 ) -> Iterator[tuple[Code, Mask, Mask]]:
     """Faults that concern every group: a code, the periods, and those in which a false breach could follow."""
     assert history.groups is not None
-    cases, everyone = history.cases, history.outcomes.sum(axis=1)
+    cases, everyone = history.counts.table, history.counts.by_decision
     trained, unknown = watched.trained(len(history.groups)), history.groups.unknown
     usual, never = trained.by_group[unknown].sum() / trained.total, np.zeros(len(cases), bool)
     many, selective = _blanked(cases[:, unknown].sum(axis=(1, 2, 3)), everyone, usual)
@@ -172,8 +174,9 @@ def _whole_periods(
     if history.stratified:
         totals = history.by_stratum
         variety = share_of(np.cumsum(totals.sum(axis=1) - totals.max(axis=1)), np.cumsum(totals.sum(axis=1)))
-        if strata := watched.guarantee and watched.guarantee.counted.strata:
-            variety = np.fmax(variety, 1 - strata.sizes.max() / strata.sizes.sum())
+        if watched.guarantee and watched.guarantee.stratified:
+            sizes = watched.guarantee.counted.by_stratum
+            variety = np.fmax(variety, 1 - sizes.max() / sizes.sum())
         alike = _one_value(totals, variety) & (variety > 0)  # a column that has never varied has not broken
         yield "one_stratum", alike, alike
 

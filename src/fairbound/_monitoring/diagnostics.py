@@ -13,7 +13,7 @@ from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import Tally
+from fairbound._rates import Counts
 from fairbound._reporting import Diagnostic, advisory, blocking, checks, input_notes, schema
 
 _MOST_UNDATED = 0.25  # of a typical period's rows: more rows without a period may be a large part of the latest one
@@ -35,7 +35,7 @@ def diagnose(
 def _blockers(
     watched: Watched, history: History, settings: Settings, fairness: Fairness | None
 ) -> Iterator[Diagnostic]:
-    if history.undated > _MOST_UNDATED * np.median(history.outcomes.sum(axis=(1, 2))):
+    if history.undated > _MOST_UNDATED * np.median(history.counts.confusion.sum(axis=(1, 2))):
         yield blocking("many_rows_without_period", rows=history.undated)
     if history.reused:
         yield blocking("training_rows_monitored")
@@ -109,7 +109,7 @@ def _of_the_groups(
     """Who was in no comparison. ``reported`` holds the codes of the lapses that block a pass."""
     groups, criterion, coverage = history.groups, fairness.criterion, fairness.coverage
     assert groups is not None
-    columns, total = groups.columns, history.outcomes.sum()
+    columns, total = groups.columns, history.counts.confusion.sum()
     if history.given != columns and not any(name.startswith("group") for name in (*history.given, *columns)):
         yield advisory("columns_matched", given=history.given, columns=columns)
     if "min_group_size" in settings.comparison:
@@ -120,14 +120,14 @@ def _of_the_groups(
         yield advisory("groups_not_in_training", groups=schema.named_groups(fairness.new))
     if not criterion.crossed and len(columns) > 1:
         yield advisory("intersection_not_checked", columns=columns)
-    decisions = history.cases.sum(axis=(0, 2, 3))  # shape (n_groups, 2)
-    yield from checks.rows_without_group(groups, Tally(np.stack([decisions, 0 * decisions], axis=1)))
-    if rows := int(history.cases[:, :, -1].sum()):
+    decisions = history.counts.table.sum(axis=(0, 2, 3))  # shape (n_groups, 2)
+    yield from checks.rows_without_group(groups, Counts.pooled(np.stack([decisions, 0 * decisions], axis=1)))
+    if rows := int(history.counts.table[:, :, -1].sum()):
         yield advisory("rows_without_stratum", rows=rows, share=rows / total)
     for each in coverage.lapses:
         if each.code not in reported and (history.labelled or each.code != "waiting"):
             yield _of_lapse(each, history, blocks_pass=False)
-    if criterion.needs_labels and (rows := int(history.outcomes[~coverage.waiting, UNKNOWN].sum())):
+    if criterion.needs_labels and (rows := int(history.counts.confusion[~coverage.waiting, UNKNOWN].sum())):
         yield advisory("rows_without_label", rows=rows, share=rows / total)
 
 

@@ -52,11 +52,11 @@ class Drift:
 
 def judge_drift(watched: Watched, history: History, settings: Settings) -> Drift:
     """Whatever the model kept is tested, and shares the chance of a false alarm equally."""
-    n_periods, profile = len(history.cases), watched.profile
+    n_periods, profile = len(history.counts.table), watched.profile
     tally = None if watched.weighted else watched.tally
     parts: list[tuple[Any, ...]] = [(history.bins, profile.counts, profile.n_bins)] if profile else []
     if tally:  # two bins can differ in only two ways, which is as many as one bin of a feature is allowed
-        decided, trained = history.outcomes.sum(axis=1)[:, None], tally.by_decision[None]
+        decided, trained = history.counts.by_decision[:, None], tally.by_decision[None]
         parts.append((decided @ np.eye(2, N_SLOTS), trained @ np.eye(2, N_SLOTS), np.ones(1, np.intp)))
     shifts = least = np.zeros((n_periods, 0))
     if parts:

@@ -13,7 +13,7 @@ from fairbound._monitoring.labels import Mask, awaiting_labels
 from fairbound._monitoring.rates import GroupRates, Pair, group_rates, worst_pair
 from fairbound._monitoring.settings import Settings
 from fairbound._monitoring.watched import Watched
-from fairbound._rates import ROUNDING, Bound, Cells, Criterion, Doubt, Periods, Tally, count_rows, doubt, make_cells
+from fairbound._rates import ROUNDING, Bound, Cells, Counts, Criterion, Doubt, Periods, count_rows, doubt, make_cells
 from fairbound._rates.cells import Named
 
 
@@ -84,15 +84,19 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
         watched.model.fitted_.population.check_favourable(f"A test of {bound} under {criterion.constraint}")
     new = _new(groups, watched.groups or groups, criterion)
     covered = replace(criterion, small=criterion.small + new).cells(groups)  # the same however many periods there are
-    by_group = history.cases.sum(axis=(0, 2, 3, 4))
+    by_group = history.counts.by_group.sum(axis=0)
     _check_known(covered, by_group, watched.groups, groups)
     if "min_group_size" in settings.comparison:
         criterion = criterion.with_small(groups, by_group)
     shown = make_cells(groups, criterion.rates, views=criterion.views(groups))
     cells = replace(criterion, small=criterion.small + new).cells(groups)
     compared, trained = _among(shown, cells), watched.trained(len(groups))
-    awaiting = awaiting_labels(history.cases, cells) if criterion.needs_labels else None
-    cases = history.cases if awaiting is None else history.cases * ~awaiting.any(axis=1).reshape(-1, 1, 1, 1, 1)
+    awaiting = awaiting_labels(history.counts.table, cells) if criterion.needs_labels else None
+    cases = (
+        history.counts.table
+        if awaiting is None
+        else history.counts.table * ~awaiting.any(axis=1).reshape(-1, 1, 1, 1, 1)
+    )
     by_period = group_rates(cases, shown, compared)
     coverage = find_coverage(watched, history, cells, by_period.only(compared), awaiting)
     pooled = group_rates(cases[~coverage.misleading].sum(axis=0, keepdims=True), shown, compared)
@@ -168,9 +172,9 @@ def _among(shown: Cells, cells: Cells) -> Mask:
     return np.array([each in own for each in _named(shown)], dtype=bool)
 
 
-def _periods(found: GroupRates, history: History, used: Mask, cells: Cells, trained: Tally) -> Periods:
+def _periods(found: GroupRates, history: History, used: Mask, cells: Cells, trained: Counts) -> Periods:
     """The counts of the periods that are ``used``. The training counts only set the sizes of the first bets."""
     totals = history.by_stratum * used[:, None]
     accepted, sizes = (each * used[:, None, None] for each in (found.accepted, found.sizes))
-    shares = cells.counts(trained)[1] / trained.total if history.stratified else None
-    return Periods(accepted, sizes, totals, np.nan_to_num(cells.rates(trained), nan=0.5), shares)
+    shares = cells.counts(trained.weights)[1] / trained.total if history.stratified else None
+    return Periods(accepted, sizes, totals, np.nan_to_num(cells.rates(trained.weights), nan=0.5), shares)

@@ -73,21 +73,21 @@ class Findings:
 
     @cached_property
     def rows(self) -> Floats:
-        return self.history.outcomes.sum(axis=(1, 2))
+        return self.history.counts.confusion.sum(axis=(1, 2))
 
     @cached_property
     def selection_rates(self) -> Floats:
-        return share_of(self.history.outcomes[..., 1].sum(axis=1), self.rows)
+        return share_of(self.history.counts.confusion[..., 1].sum(axis=1), self.rows)
 
     @cached_property
     def labelled(self) -> Floats:
         """How many rows have a label."""
-        return self.history.outcomes[:, :UNKNOWN].sum(axis=(1, 2))
+        return self.history.counts.confusion[:, :UNKNOWN].sum(axis=(1, 2))
 
     @cached_property
     def accuracies(self) -> Floats:
         """Among the rows with a label."""
-        return share_of(np.einsum("pll->p", self.history.outcomes[:, :UNKNOWN]), self.labelled)
+        return share_of(np.einsum("pll->p", self.history.counts.confusion[:, :UNKNOWN]), self.labelled)
 
     @cached_property
     def metrics(self) -> dict[str, Floats]:

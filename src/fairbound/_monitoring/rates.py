@@ -8,7 +8,7 @@ import numpy as np
 from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN
 from fairbound._monitoring.labels import Mask, balanced
-from fairbound._rates import ROUNDING, SELECTION_RATE, Bound, Cells, Comparison, Strata, share_of
+from fairbound._rates import ROUNDING, SELECTION_RATE, Bound, Cells, Comparison, Counts, share_of
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def group_rates(cases: Floats, cells: Cells, compared: Mask) -> GroupRates:
         rows[:, each.cells] = np.einsum("pcsld,ld->pc", by_cell[..., :UNKNOWN, :], among)
         separate = replace(own, groups=np.eye(len(own)))
         for period, (weights, total) in enumerate(zip(balanced(by_cell, among), totals, strict=True)):
-            found, at = Strata((), weights, total).evidence(separate, compared[each.cells]), (period, each.cells)
+            found = Counts(weights, stratum_sizes=total).within_strata(separate, compared[each.cells])
+            at = period, each.cells
             accepted[at], sizes[at], rates[at], set_aside[at] = (
                 found.accepted,
                 found.sizes,

@@ -13,7 +13,7 @@ from fairbound._estimators import FairClassifier
 from fairbound._files.loading.prediction import for_batches
 from fairbound._model_file import Model
 from fairbound._preference import PreferenceClassifier
-from fairbound._rates import Bound, Criterion, Guarantee, Tally
+from fairbound._rates import Bound, Counts, Criterion, Guarantee
 from fairbound._searchfair import SearchFair
 
 
@@ -30,7 +30,7 @@ class Watched:
     schema: Schema | None = None
     groups: Groups | None = None
     profile: Profile | None = None
-    tally: Tally | None = None
+    tally: Counts | None = None
     guarantee: Guarantee | None = None
     criterion: Criterion = field(default_factory=Criterion)
 
@@ -50,8 +50,8 @@ class Watched:
         fitted = model.fitted_
         known = for_batches(model), fitted.schema, fitted.population.groups, fitted.profile
         if isinstance(model, FairClassifier):
-            return cls(*known, Tally(model.guarantee_.tally), model.guarantee_, model.guarantee_.criterion)
-        return cls(*known, Tally(np.einsum("ggld->gld", model.guarantee_.tallies)))
+            return cls(*known, Counts.pooled(model.guarantee_.tally), model.guarantee_, model.guarantee_.criterion)
+        return cls(*known, Counts.pooled(np.einsum("ggld->gld", model.guarantee_.tallies)))
 
     @property
     def bound(self) -> Bound:
@@ -69,10 +69,10 @@ class Watched:
     def weighted(self) -> bool:
         return bool(self.guarantee and self.guarantee.weighted)
 
-    def trained(self, n_groups: int) -> Tally:
+    def trained(self, n_groups: int) -> Counts:
         """The tally, with empty groups added up to this number. A model that keeps none has one row of each kind."""
         if self.tally is None:
-            return Tally(np.ones((n_groups, 2, 2)))
+            return Counts.pooled(np.ones((n_groups, 2, 2)))
         return self.tally.regrouped(np.arange(len(self.tally.weights)), n_groups)
 
     def sensitive_in(self, X: Any) -> Any:

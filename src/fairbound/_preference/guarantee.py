@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._preference.search import CrossTally
-from fairbound._rates import Tally, is_degenerate
+from fairbound._rates import Counts, is_degenerate
 
 BASELINE_GAP = 0.01  # parity for all practical purposes; a gap of exactly 0 would call for a constant model
 SENSITIVE_USE = (
@@ -55,7 +55,7 @@ class PreferenceGuarantee:
     @property
     def degenerate(self) -> bool:
         """Whether (nearly) everyone gets the same decision."""
-        return is_degenerate(CrossTally(self.tallies).own, None, Tally(self.unconstrained_tally))
+        return is_degenerate(CrossTally(self.tallies).own, None, Counts.pooled(self.unconstrained_tally))
 
     @property
     def sensitive_use(self) -> str:

@@ -30,7 +30,7 @@ from fairbound._preference.thresholds import (
     lower_thresholds,
     shared_threshold,
 )
-from fairbound._rates import Tally
+from fairbound._rates import Counts
 from fairbound._search import judge
 from fairbound._solver import Solution
 
@@ -151,14 +151,14 @@ class CrossTally:
         return cls(np.array([judged.tally.weights for judged in each]))
 
     @property
-    def own(self) -> Tally:
+    def own(self) -> Counts:
         """The counts when each group gets the decisions of its own classifier."""
-        return Tally(self.weights[np.diag_indices(len(self.weights))])
+        return Counts.pooled(self.weights[np.diag_indices(len(self.weights))])
 
     @property
     def benefits(self) -> Floats:
         """The share of each group (row) that each classifier (column) accepts."""
-        return np.transpose([Tally(each).selection_rates for each in self.weights])
+        return np.transpose([Counts.pooled(each).selection_rates for each in self.weights])
 
 
 def shortfalls(preference: str | None, benefits: Floats, baseline: Floats | None) -> Floats:

@@ -9,7 +9,7 @@ from fairbound._estimators import Fitted
 from fairbound._preference.figures import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.search import CrossTally
-from fairbound._rates import Tally, cause_of_degeneracy
+from fairbound._rates import Counts, cause_of_degeneracy
 from fairbound._render import (
     Bullets,
     Cell,
@@ -51,7 +51,9 @@ def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: Given | Non
     guarantee, tested = fitted.guarantee, None
     diagnostics = list(checks.groups_without_rows(guarantee.grouping, crossed=True))
     if guarantee.degenerate:
-        diagnostics += checks.degenerate_model(CrossTally(guarantee.tallies).own, Tally(guarantee.unconstrained_tally))
+        diagnostics += checks.degenerate_model(
+            CrossTally(guarantee.tallies).own, Counts.pooled(guarantee.unconstrained_tally)
+        )
     counted = on_training_rows(guarantee)
     note = "The preference holds exactly here. The model was fitted to these rows."
     sections = [_section(guarantee, counted, "training", note)]
@@ -86,7 +88,7 @@ def _verdict(guarantee: PreferenceGuarantee, counted: PreferenceMetrics, tested:
                 verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
         details.append(f"On {count(tested.n_rows)} held-out rows {finding}.")
     if guarantee.degenerate:
-        cause = cause_of_degeneracy(Tally(guarantee.unconstrained_tally))
+        cause = cause_of_degeneracy(Counts.pooled(guarantee.unconstrained_tally))
         headline = "The model meets the preference only by giving nearly everyone the same decision."
         headline = "The model gives nearly everyone the same decision." if cause else headline
         verdict = Verdict("bad", "Degenerate model", headline)

@@ -1,11 +1,12 @@
-"""Tallies, rates, bounds and exact intervals: fairness as arithmetic on counts."""
+"""Counts, rates, bounds and exact intervals: fairness as arithmetic on counts."""
 
 from fairbound._rates.aim import Aim
+from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.betting import Doubt, Periods, count_rows, doubt, spending
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells, Comparison, make_cells
 from fairbound._rates.conflict import refuse_conflict
-from fairbound._rates.counted import Counted
+from fairbound._rates.counts import Counts
 from fairbound._rates.criterion import Criterion
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
 from fairbound._rates.estimated import LEAST_WORTH, Moments
@@ -35,6 +36,5 @@ from fairbound._rates.notions import (
     rates_of,
 )
 from fairbound._rates.sorted_cells import by_sort
-from fairbound._rates.strata import MOST_SET_ASIDE, Strata, Stratified, comparable_strata
+from fairbound._rates.strata import MOST_SET_ASIDE, Stratified, comparable_strata
 from fairbound._rates.system import ROUNDING, System
-from fairbound._rates.tally import Tally, regroup, share_of

@@ -6,7 +6,8 @@ import numpy as np
 
 from fairbound._base import check_choice, check_positive
 from fairbound._data import Floats, Kinds, Means
-from fairbound._rates.tally import Tally, share_of
+from fairbound._rates.arithmetic import share_of
+from fairbound._rates.counts import Counts
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,12 @@ class Aim:
     def title(self) -> str:
         return "balanced " * (self.objective == "balanced_accuracy") + ("cost per row" if self.is_cost else "accuracy")
 
-    def value(self, tally: Tally) -> float:
+    def value(self, tally: Counts) -> float:
         """The figure that `title` names."""
         cost = self._cost(tally)
         return cost if self.is_cost else 1 - cost / self.false_positive_cost
 
-    def best_constant(self, tally: Tally) -> Tally:
+    def best_constant(self, tally: Counts) -> Counts:
         """The same rows under the better of the two decisions for everyone."""
         return min(map(tally.constant, (False, True)), key=self._cost)
 
@@ -61,5 +62,5 @@ class Aim:
         costs = [self.false_positive_cost, self.false_negative_cost]
         return share_of(costs, 2 * rows if self.objective == "balanced_accuracy" else rows.sum())
 
-    def _cost(self, tally: Tally) -> float:
+    def _cost(self, tally: Counts) -> float:
         return float(tally.confusion[[0, 1], [1, 0]] @ self._by_label(tally.by_label))

@@ -1,4 +1,4 @@
-"""Cells, and the rates, gaps and ratios that follow from a tally of decisions.
+"""Cells, and the rates, gaps and ratios that follow from counts of decisions.
 
 A *cell* is the rows of one group over which one rate is taken. A *comparison* is the cells whose rates are
 held together: one rate, across the groups of one sensitive column or of their crossing.
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from fairbound._base import MOST_LISTED, FairnessError, listing
 from fairbound._data import Floats, Groups, Kinds
+from fairbound._rates.arithmetic import share_of
 from fairbound._rates.notions import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate
-from fairbound._rates.tally import Tally, share_of
 
 Named = tuple[tuple[str, ...], str]
 """A group, by the columns that define it and its name."""
@@ -109,18 +109,14 @@ class Cells:
             own = replace(each, cells=np.arange(len(each.cells)), control=control)
             yield Cells((own,), self.groups[each.cells], self.masks[each.cells])
 
-    def counts(self, tally: Tally) -> tuple[Floats, Floats]:
-        """Each cell's numerator and denominator."""
-        counted, total = np.einsum("cpld,cld->pc", self.masks, np.tensordot(self.groups, tally.weights, 1))
+    def counts(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Each cell's numerator and denominator, from `Counts.weights`; or in each stratum, from `Counts.table`."""
+        counted, total = np.einsum("cpld,c...ld->pc...", self.masks, np.tensordot(self.groups, weights, 1))
         return counted, total
 
-    def rates(self, tally: Tally) -> Floats:
-        """Each cell's rate; NaN for a cell without rows."""
-        return share_of(*self.counts(tally))
-
-    def disparity(self, tally: Tally) -> tuple[float, float]:
-        """The `worst` of a tally's rates."""
-        return self.worst(self.rates(tally))
+    def rates(self, weights: Floats) -> Floats:
+        """Each cell's pooled rate, from `Counts.weights`; NaN for a cell without rows."""
+        return share_of(*self.counts(weights))
 
     def worst(self, rates: Floats) -> tuple[float, float]:
         """The worst gap and ratio. Both are NaN if any rate is, and the ratio also if no one is selected."""

@@ -10,11 +10,11 @@ import numpy as np
 
 from fairbound._base import MOST_LISTED, check_choice, listing
 from fairbound._data import MAX_GROUPS, Floats, Groups, control_of, group_name
+from fairbound._rates.arithmetic import share_of
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells, Named, make_cells
 from fairbound._rates.notions import SELECTION_RATE, Rate, rates_of
 from fairbound._rates.system import System
-from fairbound._rates.tally import share_of
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import warnings
 
 from fairbound._base import DegenerateModelWarning
-from fairbound._rates.tally import Tally
+from fairbound._rates.counts import Counts
 
 ADVICE = "Try a looser bound, fewer groups, more features, or with a rare label, balanced accuracy."
 FEW = 0.02  # a decision given to no more than this share of the rows is hardly given at all
@@ -11,7 +11,7 @@ _LEAST_KEPT = 0.25  # of the share that the unconstrained model gives its rarer 
 _RARE_LABEL = 0.25  # from here down, the most accurate model often selects for the common label alone
 
 
-def is_degenerate(tally: Tally, cap: float | None = None, unconstrained: Tally | None = None) -> bool:
+def is_degenerate(tally: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> bool:
     """Whether the rarer decision goes to at most 2% of the rows, or to under a quarter of the unconstrained share.
 
     A rare label or a tight cap on selection is a good reason for a rare decision. So the limit is never more than
@@ -23,7 +23,7 @@ def is_degenerate(tally: Tally, cap: float | None = None, unconstrained: Tally |
     return bool(tally.by_decision.min() / tally.total <= min(limit, 1 if cap is None else cap / 2))
 
 
-def cause_of_degeneracy(unconstrained: Tally | None, cap: float | None = None) -> str | None:
+def cause_of_degeneracy(unconstrained: Counts | None, cap: float | None = None) -> str | None:
     """Why the bound is not to blame, if the model without it treats everyone alike too."""
     if unconstrained is None or not is_degenerate(unconstrained, cap):
         return None
@@ -37,7 +37,7 @@ def cause_of_degeneracy(unconstrained: Tally | None, cap: float | None = None) -
     )
 
 
-def warn_if_degenerate(tally: Tally, cap: float | None = None, unconstrained: Tally | None = None) -> None:
+def warn_if_degenerate(tally: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> None:
     """Raise a `DegenerateModelWarning` for a model that `is_degenerate`."""
     if is_degenerate(tally, cap, unconstrained):
         rejected, accepted = tally.by_decision / tally.total

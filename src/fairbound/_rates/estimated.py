@@ -22,9 +22,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from fairbound._data import Floats
+from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.cells import Cells
 from fairbound._rates.identification import RateBounds, binned_sums
-from fairbound._rates.tally import Tally, regroup, share_of
 
 LEAST_WORTH = 10  # a cell that is worth fewer rows of known group has no limits: the normal tail would not serve
 _STRAY_ROWS = 2  # the error of so many rows is added, which keeps a limit near the exact one at a rate of 0 or 1
@@ -91,19 +91,23 @@ class Moments:
         return replace(self, products=self.products + other.products, binned=self.binned + other.binned)
 
     @property
-    def tally(self) -> Tally:
-        """The weighted counts: each row is shared out among the groups by its probabilities."""
-        return Tally(self.products.sum(axis=1))
+    def weights(self) -> Floats:
+        """The weighted counts by group, label and decision: each row is shared out by its probabilities."""
+        return self.products.sum(axis=1)
 
     @property
-    def unmixed(self) -> Tally:
+    def unmixed(self) -> Floats:
         """The counts that the estimator gives. They have the same totals, but some may be negative."""
-        return Tally(np.tensordot(self.unmixing, self.tally.weights, 1))
+        return np.tensordot(self.unmixing, self.weights, 1)
 
     @cached_property
     def unmixing(self) -> Floats:
         """A row with probabilities ``p`` counts as ``unmixing @ p`` in `unmixed`. No label or decision enters it."""
-        return np.eye(len(self.products)) if self.assume == "weighted" else self.tally.by_group[:, None] * self._inverse
+        return (
+            np.eye(len(self.products))
+            if self.assume == "weighted"
+            else self.weights.sum(axis=(1, 2))[:, None] * self._inverse
+        )
 
     @property
     def identified(self) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 from fairbound._data import Floats
-from fairbound._rates.tally import share_of
+from fairbound._rates.arithmetic import share_of
 
 _MARGIN = 1e-7  # the tail is aimed at from just inside, so that the inverse seldom needs mending
 _RETREATS = np.logspace(-15, 0, 31)  # shares by which a limit that overshot is lowered, from one rounding up to all

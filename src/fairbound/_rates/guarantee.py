@@ -12,9 +12,8 @@ from fairbound._base import FairnessError, listing
 from fairbound._data import Floats, Groups, Provenance
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Named
-from fairbound._rates.counted import Counted
+from fairbound._rates.counts import Counts
 from fairbound._rates.criterion import Criterion
-from fairbound._rates.tally import Tally
 
 FAR_FROM_PIN = 0.005  # half a point shows in any report
 _TOO_FAR_FROM_PIN = 0.05  # a model that is five points off does not select the share that was asked for
@@ -51,12 +50,11 @@ class Certificate:
 
     Attributes:
         confidence: The chance that one fit returns a model that breaks the bound is at most one minus this.
-        tally: The model's decisions on the certification rows, by group, true label and decision.
+        counts: The counts of the certification rows, at the model's threshold and at each tier's.
         rows: The positions of those rows in the data given to `fit`; None if they were supplied apart, or on Dask.
         candidates: How many models were lined up for testing.
         passed: How many of them passed before the first failure. The last of these is the model.
         assumptions: What must be true for the certificate to hold.
-        counts: All that was counted there, at the model's cut-off and at each tier's.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets
@@ -70,17 +68,21 @@ class Certificate:
     """
 
     confidence: float
-    tally: Floats = field(repr=False)
+    counts: tuple[Counts, ...] = field(repr=False)
     rows: NDArray[np.intp] | None = field(repr=False)
     candidates: int
     passed: int
     assumptions: tuple[str, ...] = ASSUMPTIONS
-    counts: tuple[Counted, ...] = field(default=(), repr=False)
 
     @property
-    def counted(self) -> Counted:
-        """At the model's own cut-off."""
-        return self.counts[0] if self.counts else Counted(Tally(self.tally))
+    def counted(self) -> Counts:
+        """The counts at the model's own threshold."""
+        return self.counts[0]
+
+    @property
+    def tally(self) -> Floats:
+        """The model's decisions on the certification rows, by group, true label and decision."""
+        return self.counted.weights
 
     @property
     def n_rows(self) -> int:
@@ -92,17 +94,13 @@ class Guarantee:
     """What a fitted `FairClassifier` promises. `str()` gives it in plain words.
 
     Attributes:
-        constraint: The fairness notion.
-        bound: The `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers` that hold.
-        crossed: Whether the bound is across the intersection of the sensitive columns, or only across each on its own.
-        each_column: Whether a `crossed` bound also covers each column on its own. It does for any model that was
-            fitted after release 1.1.
+        criterion: Which rates are bounded, by how much, and which groups are compared.
         counted_on: Where the bound holds: `"training"` rows, or rows `"held_out"` from the training of `Boosted` or
             an outside estimator. It holds there exactly, unless the groups are `estimated`.
         n_rows: How many rows those are.
         rows: Their positions in the data given to `fit`; None when they are all of it, or on Dask.
-        tally: The weight of those rows by group, true label and decision, 1 being favourable.
-        unconstrained_tally: The same for the model without a bound.
+        counts: The counts of those rows, at the model's threshold and at each tier's.
+        unconstrained_counts: The same for the model without a bound.
         weighted: Whether the rates are weighted by unequal sample weights.
         pretrained: Whether part of the estimator was fitted beforehand. The rows are then only assumed new to it.
         degenerate: Whether the model gives nearly everyone the same decision, or gives the rarer decision to under a
@@ -110,12 +108,7 @@ class Guarantee:
         sensitive_use: Where the sensitive attribute was used, in plain words.
         certificate: The extension of the bound to the population, if `confidence` was given.
         provenance: The seed, versions and data hash.
-        min_group_size: The fewest rows, or the least share of them, that a group needed to be covered.
-        small: The groups that had fewer, each as its columns and its name.
-        control: Each sensitive column with the control group's value in it, if groups are held against one alone.
         read_columns: The features that are the sensitive attribute itself, so that each decision reads it.
-        counts: All that was counted on those rows, at the model's cut-off and at each tier's.
-        unconstrained_counts: The same for the model without a bound.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets
@@ -129,56 +122,80 @@ class Guarantee:
         (['protected', 'unprotected'], None)
     """
 
-    constraint: str
-    bound: Bound
+    criterion: Criterion
     grouping: Groups = field(repr=False)
-    crossed: bool
     counted_on: Literal["training", "held_out"]
     n_rows: int
     rows: NDArray[np.intp] | None = field(repr=False)
-    tally: Floats = field(repr=False)
-    unconstrained_tally: Floats = field(repr=False)
+    counts: tuple[Counts, ...] = field(repr=False)
+    unconstrained_counts: tuple[Counts, ...] = field(repr=False)
     weighted: bool
     pretrained: bool
     degenerate: bool
     sensitive_use: str = field(repr=False)
     certificate: Certificate | None
     provenance: Provenance = field(repr=False)
-    min_group_size: float | None = None
-    small: tuple[Named, ...] = ()
-    control: tuple[tuple[str, Any], ...] = ()
-    counts: tuple[Counted, ...] = field(default=(), repr=False)
-    unconstrained_counts: tuple[Counted, ...] = field(default=(), repr=False)
-    each_column: bool = False
     read_columns: tuple[str, ...] = ()
 
     @property
-    def criterion(self) -> Criterion:
-        """Which rates are bounded, and which groups are compared."""
-        return Criterion(
-            self.constraint,
-            self.bound,
-            self.crossed,
-            self.min_group_size,
-            None,
-            self.control,
-            self.small,
-            self.each_column,
-        )
+    def constraint(self) -> str:
+        """The fairness notion."""
+        return self.criterion.constraint
 
     @property
-    def counted(self) -> Counted:
-        """At the model's own cut-off."""
-        return self.counts[0] if self.counts else Counted(Tally(self.tally))
+    def bound(self) -> Bound:
+        """The `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers` that hold."""
+        return self.criterion.bound
 
     @property
-    def unconstrained_counted(self) -> Counted:
-        return self.unconstrained_counts[0] if self.counts else Counted(Tally(self.unconstrained_tally))
+    def crossed(self) -> bool:
+        """Whether the bound covers the intersection of the sensitive columns, or only each column on its own."""
+        return self.criterion.crossed
+
+    @property
+    def each_column(self) -> bool:
+        """Whether a `crossed` bound also covers each column. It does in any model fitted after release 1.1."""
+        return self.criterion.each_column
+
+    @property
+    def min_group_size(self) -> float | None:
+        """The fewest rows, or the least share of them, that a group needed to be covered."""
+        return self.criterion.min_group_size
+
+    @property
+    def small(self) -> tuple[Named, ...]:
+        """The groups that had fewer, each as its columns and its name."""
+        return self.criterion.small
+
+    @property
+    def control(self) -> tuple[tuple[str, Any], ...]:
+        """Each sensitive column with the control group's value in it, if there is a control group."""
+        return self.criterion.control
+
+    @property
+    def counted(self) -> Counts:
+        """The counts at the model's own threshold."""
+        return self.counts[0]
+
+    @property
+    def unconstrained_counted(self) -> Counts:
+        """The same for the model without a bound."""
+        return self.unconstrained_counts[0]
+
+    @property
+    def tally(self) -> Floats:
+        """The weight of the rows by group, true label and decision, 1 being favourable."""
+        return self.counted.weights
+
+    @property
+    def unconstrained_tally(self) -> Floats:
+        """The same for the model without a bound."""
+        return self.unconstrained_counted.weights
 
     @property
     def stratified(self) -> bool:
         """Whether a group's rate is the mean of its rates within strata."""
-        return self.counted.strata is not None
+        return bool(self.counted.strata)
 
     @property
     def estimated(self) -> bool:
@@ -223,8 +240,8 @@ class Guarantee:
         rows = f"the {self.n_rows:,} {'weighted ' * self.weighted}{rows}"
         text = f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}"
         if strata := self.counted.strata:
-            text += f", within {len(strata.names):,} strata"
-            shares = [strata.evidence(own).shares for own in self.criterion.cells(self.grouping).apart()]
+            text += f", within {len(strata):,} strata"
+            shares = [self.counted.within_strata(own).shares for own in self.criterion.cells(self.grouping).apart()]
             if aside := np.count_nonzero(np.min(shares, axis=0) == 0):
                 text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:
@@ -237,8 +254,8 @@ class Guarantee:
         else:
             text += f". This holds exactly on {rows}."
         if self.bound.selection_rate is not None:
-            text += f" Of them, {self.counted.tally.selection_rate:.2%} are selected."
-        if unknown := self.counted.tally.by_group[self.grouping.unknown].sum() / self.counted.tally.total:
+            text += f" Of them, {self.counted.selection_rate:.2%} are selected."
+        if unknown := self.counted.by_group[self.grouping.unknown].sum() / self.counted.total:
             text += f" Rows of unknown group, {100 * unknown:.3g}% of them, enter no gap that needs it."
         if uncovered := self.grouping.uncovered(self.crossed):
             text += f" It does not cover {listing(uncovered)}, with no rows."
@@ -266,7 +283,7 @@ def reads_attribute(columns: tuple[str, ...]) -> str:
 def check_ties(guarantee: Guarantee) -> None:
     """Warn if equal scores leave a selection rate slightly off the one asked for, and raise an error if far off."""
     for share, counted in zip(guarantee.bound.pins, guarantee.counts, strict=True):
-        if share and (miss := abs((seen := counted.tally.selection_rate) - share)) > 1 / guarantee.n_rows:
+        if share and (miss := abs((seen := counted.selection_rate) - share)) > 1 / guarantee.n_rows:
             message = (
                 f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest "
                 f"threshold selects {seen:.3f}. Add a feature that tells them apart, or ask for that share."

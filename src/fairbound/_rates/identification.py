@@ -18,9 +18,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from fairbound._data import Floats
+from fairbound._rates.arithmetic import share_of
 from fairbound._rates.cells import Cells
 from fairbound._rates.evidence import lower_limit
-from fairbound._rates.tally import share_of
 
 N_BINS = 10  # finer bins would sharpen the bounds little, and widen the allowance for chance
 _MEAN_EXCESS = 1 / np.sqrt(2 * np.pi)  # the mean of the positive part of a standard normal variable

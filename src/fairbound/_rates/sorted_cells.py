@@ -10,22 +10,20 @@ import numpy as np
 
 from fairbound._base import MOST_LISTED, FairnessError
 from fairbound._data import Floats, Means, Sorts
+from fairbound._rates.arithmetic import share_of
 from fairbound._rates.cells import Cells
-from fairbound._rates.counted import Counted
+from fairbound._rates.counts import Counts
 from fairbound._rates.estimated import Moments
-from fairbound._rates.strata import MOST_SET_ASIDE, Strata
-from fairbound._rates.tally import share_of
+from fairbound._rates.strata import MOST_SET_ASIDE
 
 
-def by_sort(cells: Cells, sorts: Sorts, means: Means, rows: Counted, which: str = "") -> Cells:
+def by_sort(cells: Cells, sorts: Sorts, means: Means, rows: Counts, which: str = "") -> Cells:
     """The cells over the sorts of some rows. ``which`` says what rows those are, if a rate is undefined on them."""
     if rows.moments:
         assert means.chances is not None
         return replace(cells, groups=_unmixed(cells, rows.moments, which) @ means.chances.T)
     groups = cells.groups[:, sorts.group]
-    return replace(
-        cells, groups=groups * _rarity(cells, rows.strata, which)[:, sorts.stratum] if rows.strata else groups
-    )
+    return replace(cells, groups=groups * _rarity(cells, rows, which)[:, sorts.stratum] if rows.strata else groups)
 
 
 def _unmixed(cells: Cells, moments: Moments, which: str) -> Floats:
@@ -38,13 +36,13 @@ def _unmixed(cells: Cells, moments: Moments, which: str) -> Floats:
     return cells.groups @ moments.unmixing
 
 
-def _rarity(cells: Cells, strata: Strata, which: str) -> Floats:
+def _rarity(cells: Cells, counts: Counts, which: str) -> Floats:
     """By cell and stratum, the stratum's share of all the rows over its share of the cell's."""
-    found = [strata.evidence(own) for own in cells.apart()]
+    found = [counts.within_strata(own) for own in cells.apart()]
     sizes = np.vstack([each.sizes for each in found])
     shares = np.vstack([np.broadcast_to(each.shares, each.sizes.shape) for each in found])
     if len(holes := np.argwhere((shares > 0) & (sizes == 0))):
-        names = ", ".join(f"{cells.describe(cell)} in {strata.names[at]!r}" for cell, at in holes[:MOST_LISTED])
+        names = ", ".join(f"{cells.describe(cell)} in {counts.strata[at]!r}" for cell, at in holes[:MOST_LISTED])
         raise FairnessError(
             f"Groups are compared within every stratum, but there are no rows{which} of {names}"
             f"{f' and {len(holes) - MOST_LISTED:,} more' * (len(holes) > MOST_LISTED)}, so no bound can hold. "

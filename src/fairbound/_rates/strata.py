@@ -17,9 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data import Floats
-from fairbound._rates.cells import Cells
-from fairbound._rates.evidence import effective_counts
-from fairbound._rates.tally import share_of
+from fairbound._rates.arithmetic import share_of
 
 _MULTIPLIERS = 48  # on a geometric scale; more would narrow a limit by about 1%
 _STEPS_PER_DOUBLING = 8  # strata whose c differ by under 9% are merged at the larger c, which is safe
@@ -79,34 +77,6 @@ class Stratified:
     @cached_property
     def _above(self) -> Floats:
         return _dual_lines(self._steps, self.sizes, self.sizes - self.accepted)
-
-
-@dataclass(frozen=True)
-class Strata:
-    """``weights[group, stratum, label, decision]``, and each stratum's size over all the rows."""
-
-    names: tuple[str, ...]
-    weights: Floats
-    sizes: Floats
-
-    def __add__(self, other: "Strata") -> "Strata":
-        return Strata(self.names, self.weights + other.weights, self.sizes + other.sizes)
-
-    def counts(self, cells: Cells) -> tuple[Floats, Floats]:
-        """Each cell's numerator and denominator in each stratum."""
-        counted, total = np.einsum("cpld,csld->pcs", cells.masks, np.tensordot(cells.groups, self.weights, 1))
-        return counted, total
-
-    def evidence(self, cells: Cells, compared: Any = slice(None), squares: "Strata | None" = None) -> Stratified:
-        """For the cells of one comparison, of which only those ``compared`` decide which strata are set aside.
-
-        For unequal weights, ``squares`` holds the same counts with each weight squared.
-        """
-        accepted, total = self.counts(cells)
-        sizes = self.sizes * comparable_strata(total[compared])
-        if squares:
-            accepted, total = effective_counts((accepted, total), squares.counts(cells))
-        return Stratified(accepted, total, np.nan_to_num(share_of(sizes, sizes.sum())))
 
 
 def comparable_strata(sizes: Floats) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ import numpy as np
 from fairbound._audit import Figures
 from fairbound._audit.diagnostics import undefined_rates
 from fairbound._data import Groups
-from fairbound._rates import Bound, Counted, Criterion
+from fairbound._rates import Bound, Counts, Criterion
 from fairbound._report.features import FeatureSummary
 from fairbound._report.splits import SplitMetrics
 from fairbound._reporting import Diagnostic, advisory, checks
@@ -29,9 +29,7 @@ def at_thresholds(data: str, tiers: Sequence[float], found: Iterable[Iterable[Di
                 yield each.about(data=data, tier=tier)
 
 
-def of_probabilities(
-    data: str, criterion: Criterion, groups: Groups, counts: Sequence[Counted]
-) -> Iterator[Diagnostic]:
+def of_probabilities(data: str, criterion: Criterion, groups: Groups, counts: Sequence[Counts]) -> Iterator[Diagnostic]:
     """Why estimated groups cannot show the bound to be met, from the ``counts`` at each threshold."""
     cells = criterion.cells(groups)
     found = (checks.group_probabilities(each.moments, cells) for each in counts)
@@ -68,13 +66,13 @@ def feature_leaks(features: FeatureSummary) -> list[Diagnostic]:
     return [advisory("feature_leak", feature=feature, sensitive=sensitive) for feature, sensitive in features.leaks]
 
 
-def of_frontier_held_out_rows(groups: Groups, counted: Counted, figures: Figures) -> Iterator[Diagnostic]:
+def of_frontier_held_out_rows(groups: Groups, counted: Counts, figures: Figures) -> Iterator[Diagnostic]:
     """The counts may go on past the ``groups`` of training, with those that only the held-out rows have."""
-    sizes, new = np.split(counted.tally.by_group, [len(groups)])
+    sizes, new = np.split(counted.by_group, [len(groups)])
     if absent := [groups.names[index] for index in np.flatnonzero((sizes == 0) & ~groups.unknown)]:
         yield advisory("held_out_absent_groups", groups=absent)
     if outside := new.sum() + sizes[groups.unknown].sum():
-        yield advisory("held_out_outside_groups", share=outside / counted.tally.total)
+        yield advisory("held_out_outside_groups", share=outside / counted.total)
     if counted.strata:
         yield from _missing_strata(figures)
 

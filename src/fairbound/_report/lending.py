@@ -22,7 +22,7 @@ from fairbound._data import (
     refuse_dask,
 )
 from fairbound._learners import Rule
-from fairbound._rates import Bound, Counted
+from fairbound._rates import Bound, Counts
 from fairbound._report.points import Incumbent
 from fairbound._reporting import (
     advisory,
@@ -66,7 +66,7 @@ def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, 
     return contender_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
 
 
-def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequence[Counted], bound: Bound) -> Incumbent:
+def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequence[Counts], bound: Bound) -> Incumbent:
     """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected.
 
     Its scores are cut to select as many as the unconstrained model does, whose counts are ``free``.
@@ -74,16 +74,16 @@ def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequen
     blocks = testing.rows.gather(itself)
     weight, ends = np.concatenate([block.weight for block in blocks]), np.cumsum(list(map(len, blocks)))[:-1]
 
-    def counted(share: float | None) -> Counted:
+    def counted(share: float | None) -> Counts:
         parts = np.split(read.decisions(share, weight), ends)
-        return reduce(add, map(partial(Counted.of_block, kinds), blocks, parts))
+        return reduce(add, map(partial(Counts.of_block, kinds), blocks, parts))
 
-    share, *tiers = (each.tally.selection_rate for each in free)
+    share, *tiers = (each.selection_rate for each in free)
     moved = read.scores is not None and (bound.cap is not None or read.own is None)
     counts = [counted(share if moved else None), *map(counted, [] if read.scores is None else tiers)]
     diagnostic = advisory(
         "incumbent_threshold",
-        selection_rate=counts[0].tally.selection_rate,
+        selection_rate=counts[0].selection_rate,
         unconstrained_selection_rate=share,
         moved=moved,
         guaranteed=read.guaranteed,

@@ -1,9 +1,9 @@
 """What a model was trained to optimise: an accuracy, a cost, or the gain that its rows carried."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from fairbound._rates import Aim, Counted
+from fairbound._rates import Aim, Counts
 from fairbound._render import (
     Number,
     amount,
@@ -22,7 +22,7 @@ class TrainingObjective:
     gain: bool = False
 
     @classmethod
-    def of(cls, aim: Aim, trained: Counted) -> "TrainingObjective":
+    def of(cls, aim: Aim, trained: Counts) -> "TrainingObjective":
         return cls(aim, trained.gain is not None)
 
     @property
@@ -45,11 +45,11 @@ class TrainingObjective:
             f"{aim.false_negative_cost:g} for the other error"
         )
 
-    def value(self, counted: Counted) -> float:
+    def value(self, counted: Counts) -> float:
         """NaN for rows that lack the gain."""
         if not self.gain:
-            return self.aim.value(counted.tally)
-        return math.nan if counted.gain is None else counted.gain / counted.tally.total
+            return self.aim.value(counted)
+        return math.nan if counted.gain is None else counted.gain / counted.total
 
     def written(self, value: float) -> Number:
         return amount(value) if self.gain else percent(value) if self.is_share else number(value)
@@ -59,10 +59,7 @@ class TrainingObjective:
             return amount(change, signed=True)
         return points(change) if self.is_share else fixed(change, 3, signed=True)
 
-    def constant(self, counted: Counted) -> Counted:
+    def constant(self, counted: Counts) -> Counts:
         """The same rows under the better decision for everyone. Gains are measured from selecting no one."""
-        accept = not self.gain and bool(self.aim.best_constant(counted.tally).selection_rate)
-        strata, moments = counted.strata, counted.moments and counted.moments.constant(accept)
-        if strata:
-            strata = replace(strata, weights=strata.weights.sum(axis=3, keepdims=True) * [not accept, accept])
-        return Counted(counted.tally.constant(accept), strata, moments, None if counted.gain is None else 0.0)
+        accept = not self.gain and bool(self.aim.best_constant(counted).selection_rate)
+        return counted.constant(accept)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._audit import Figures
 from fairbound._choosing import bad_rate
-from fairbound._rates import Bound, Counted, Tally, is_degenerate
+from fairbound._rates import Bound, Counts, is_degenerate
 from fairbound._reporting import (
     Diagnostic,
 )
@@ -21,8 +21,8 @@ class Point(NamedTuple):
     """
 
     max_gap: float | None
-    counts: Sequence[Counted]
-    held_out_counts: Sequence[Counted]
+    counts: Sequence[Counts]
+    held_out_counts: Sequence[Counts]
     min_ratio: float | None = None
     held_out_auc: float = np.nan
 
@@ -30,7 +30,7 @@ class Point(NamedTuple):
 class Incumbent(NamedTuple):
     """The model in use on the held-out rows, and how its threshold was set. Without scores it has no tiers."""
 
-    counts: Sequence[Counted]
+    counts: Sequence[Counts]
     auc: float
     diagnostic: Diagnostic
 
@@ -105,7 +105,7 @@ def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[Thre
 
 
 def held_out_figures(
-    found: Sequence[Measured], free: Figures, tally: Tally, auc: float, tiers: Sequence[float]
+    found: Sequence[Measured], free: Figures, tally: Counts, auc: float, tiers: Sequence[float]
 ) -> HeldOutFigures:
     """``free`` are the figures of the unconstrained model on the same rows."""
     own = found[0].figures
@@ -124,10 +124,10 @@ def point_figures(
     held_out: Sequence[Measured],
     free: Figures,
     bound: Bound,
-    unconstrained: Tally,
+    unconstrained: Counts,
 ) -> PointFigures:
     """``found`` are the figures on the rows where the bound holds."""
-    own, tally = found[0].figures, point.held_out_counts[0].tally
+    own, tally = found[0].figures, point.held_out_counts[0]
     return PointFigures(
         **vars(held_out_figures(held_out, free, tally, point.held_out_auc, bound.tiers)),
         max_gap=point.max_gap,
@@ -136,6 +136,6 @@ def point_figures(
         ratio=own.ratio,
         accuracy=own.accuracy,
         objective_value=own.objective_value,
-        degenerate=is_degenerate(point.counts[0].tally, bound.rarest, unconstrained),
+        degenerate=is_degenerate(point.counts[0], bound.rarest, unconstrained),
         cutoffs=disparities(found, bound.tiers),
     )

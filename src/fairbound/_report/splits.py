@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fairbound._audit import Figures, measure
 from fairbound._data import Groups
-from fairbound._rates import Counted, Criterion
+from fairbound._rates import Counts, Criterion
 from fairbound._report.objective import TrainingObjective
 from fairbound._reporting import phrases
 
@@ -57,8 +57,8 @@ def measure_split(
     groups: Groups,
     criterion: Criterion,
     objective: TrainingObjective,
-    counts: Sequence[Counted],
-    free: Sequence[Counted],
+    counts: Sequence[Counts],
+    free: Sequence[Counts],
     n_rows: int,
     confidence: float | None = None,
     cutoffs: Sequence[tuple[float, float]] = (),
@@ -68,7 +68,7 @@ def measure_split(
     ``free`` are those of the model without a bound, if it is to be shown.
     """
 
-    def figures(counted: Counted, confidence: float | None = None) -> Figures:
+    def figures(counted: Counts, confidence: float | None = None) -> Figures:
         return replace(
             measure(groups, counted, criterion, confidence=confidence), objective_value=objective.value(counted)
         )
@@ -83,7 +83,7 @@ def measure_split(
         model,
         unconstrained,
         replace(figures(objective.constant(counts[0])), comparisons=()),
-        counts[0].strata is not None,
+        bool(counts[0].strata),
         weighted,
         counts[0].gain,
         tuple(TierMetrics(share, cutoff, *own) for (share, cutoff), own in zip(cutoffs, tiers, strict=True)),
@@ -92,6 +92,6 @@ def measure_split(
     )
 
 
-def weighted_counts(groups: Groups, counted: Counted, criterion: Criterion) -> Figures | None:
+def weighted_counts(groups: Groups, counted: Counts, criterion: Criterion) -> Figures | None:
     """The second estimate, if the groups are only estimated."""
-    return measure(groups, Counted(counted.tally), criterion) if counted.moments else None
+    return measure(groups, Counts.pooled(counted.weights), criterion) if counted.moments else None

@@ -12,7 +12,7 @@ from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._data import Block, Given, Intake, Population, at_random, itself
 from fairbound._data.copies import SCREENED_ROWS
 from fairbound._estimators import FairClassifier, Fitted, has_training_counts, has_training_hash
-from fairbound._rates import Counted, Guarantee
+from fairbound._rates import Counts, Guarantee
 from fairbound._report.diagnostics import feature_leaks, of_held_out_rows, of_probabilities, on
 from fairbound._report.features import FeatureSummary, features_of
 from fairbound._report.objective import TrainingObjective
@@ -82,7 +82,7 @@ def summarise(model: FairClassifier, given: Given | None, frontier: Frontier | N
     measure = partial(measure_split, criterion=criterion, objective=objective, cutoffs=cutoffs)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
     free, cap = guarantee.unconstrained_counts or [guarantee.unconstrained_counted], bound.max_selection_rate
-    comparable = cap is None or free[0].tally.selection_rate <= cap
+    comparable = cap is None or free[0].selection_rate <= cap
     counts = guarantee.counts or [guarantee.counted]
     counted = measure(groups, counts=counts, free=free if comparable else (), n_rows=guarantee.n_rows)
 
@@ -108,10 +108,10 @@ def summarise(model: FairClassifier, given: Given | None, frontier: Frontier | N
     return ModelSummary(guarantee, objective, fitted.favourable, *splits, diagnostics, frontier, *made)
 
 
-def _of_the_model(guarantee: Guarantee, metrics: SplitMetrics, counts: Sequence[Counted]) -> Iterator[Diagnostic]:
-    groups, criterion, tally = guarantee.grouping, guarantee.criterion, counts[0].tally
+def _of_the_model(guarantee: Guarantee, metrics: SplitMetrics, counts: Sequence[Counts]) -> Iterator[Diagnostic]:
+    groups, criterion, tally = guarantee.grouping, guarantee.criterion, counts[0]
     if guarantee.degenerate:
-        yield from checks.degenerate_model(tally, guarantee.unconstrained_counted.tally, guarantee.bound.rarest)
+        yield from checks.degenerate_model(tally, guarantee.unconstrained_counted, guarantee.bound.rarest)
     yield from checks.reads_sensitive_feature(guarantee)
     if guarantee.pretrained:
         yield advisory("pretrained_estimator")
@@ -155,12 +155,12 @@ def _on_held_out_rows(
     if "copies" not in (fitted.source or {}):
         screened = [block for block in _some(rows, SCREENED_ROWS).rows.gather(itself) if len(block)]
 
-    same_decision = (each for each in checks.same_decision(criterion, seen, counts[0].tally) if each.blocks_pass)
+    same_decision = (each for each in checks.same_decision(criterion, seen, counts[0]) if each.blocks_pass)
     diagnostics = [
         *of_probabilities("held_out", criterion, seen, counts),
         *on("held_out", same_decision),
         *of_held_out_rows(training, metrics, weighted, reused),
-        *on("held_out", checks.rows_without_group(seen, counts[0].tally, weighted=True)),
+        *on("held_out", checks.rows_without_group(seen, counts[0], weighted=True)),
         *low_risk_rejections(parts),
     ]
     verdict = verdict_on(criterion.cells(seen), counts, criterion.bound.fairness, confidence) if confidence else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._base import listing
 from fairbound._data import Groups, Population
-from fairbound._rates import Counted, Criterion
+from fairbound._rates import Counts, Criterion
 from fairbound._reporting import (
     Diagnostic,
     advisory,
@@ -26,11 +26,9 @@ class Terms:
     assume: str | None = None
 
     @classmethod
-    def of(cls, criterion: Criterion, counted: Counted) -> "Terms":
+    def of(cls, criterion: Criterion, counted: Counts) -> "Terms":
         moments = counted.moments
-        return cls(
-            criterion.control, counted.strata is not None, moments is not None, moments.assume if moments else None
-        )
+        return cls(criterion.control, bool(counted.strata), moments is not None, moments.assume if moments else None)
 
     def subtitle(self, criterion: Criterion, columns: tuple[str, ...]) -> str:
         across = phrases.across(criterion, columns, estimated=self.estimated)
@@ -60,12 +58,12 @@ def check_terms(trained: Population, further: Population) -> None:
         )
 
 
-def present_in(groups: Groups, criterion: Criterion, counted: Counted) -> tuple[Groups, Any]:
+def present_in(groups: Groups, criterion: Criterion, counted: Counts) -> tuple[Groups, Any]:
     """Those of the groups that have rows, and where each group that was counted falls among them, or -1.
 
     A group that is absent from a sample must not undo its gap. But without the control group there is none.
     """
-    sizes = counted.tally.by_group
+    sizes = counted.by_group
     present, cells = sizes[: len(groups)] > 0, criterion.cells(groups)
     for each in cells.comparisons:
         if each.control is not None and not present[members := cells.groups[each.control] > 0].any():

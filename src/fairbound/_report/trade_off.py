@@ -10,7 +10,7 @@ import numpy as np
 from fairbound._audit import measure
 from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._data import Groups
-from fairbound._rates import Aim, Bound, Counted, Criterion
+from fairbound._rates import Aim, Bound, Counts, Criterion
 from fairbound._render import (
     Report,
 )
@@ -80,10 +80,10 @@ class Frontier(Report):
         self.constraint, self.over, self.pins = criterion.constraint, over, bound.pins
         self.training_objective, self.terms = TrainingObjective.of(aim, trained), Terms.of(criterion, trained)
 
-        def measured(counts: Sequence[Counted], seen: Groups, places: Any) -> list[Measured]:
+        def measured(counts: Sequence[Counts], seen: Groups, places: Any) -> list[Measured]:
             found = []
             for whole in counts:
-                compared, tally = whole.regrouped(places, len(seen)), whole.tally
+                compared, tally = whole.regrouped(places, len(seen)), whole
                 overall: dict[str, Any] = {"accuracy": tally.accuracy, "selection_rate": tally.selection_rate}
                 figures = replace(
                     measure(seen, compared, criterion), objective_value=self.training_objective.value(whole), **overall
@@ -96,12 +96,12 @@ class Frontier(Report):
         held_out = [measured(point.held_out_counts, *present) for point in points]
         free = held_out[0][0].figures
         self.points = tuple(
-            point_figures(*each, free, bound, trained.tally) for each in zip(points, counted, held_out, strict=True)
+            point_figures(*each, free, bound, trained) for each in zip(points, counted, held_out, strict=True)
         )
         self.incumbent = None
         diagnostics = [*self.terms.diagnostics(), *input_notes(notes)]
         if incumbent:
-            found, tally = measured(incumbent.counts, *present), incumbent.counts[0].tally
+            found, tally = measured(incumbent.counts, *present), incumbent.counts[0]
             self.incumbent = held_out_figures(found, free, tally, incumbent.auc, bound.tiers)
             diagnostics.append(incumbent.diagnostic)
         seen, unbounded = first.regrouped(present[1], len(present[0])), replace(criterion, bound=Bound())
@@ -109,7 +109,7 @@ class Frontier(Report):
             *checks.groups_too_small(criterion),
             *checks.groups_without_rows(groups, criterion.crossed),
             *on("tightest_bound", intersection_not_bounded(counted[-1][0].figures, groups.columns, unbounded)),
-            *on("unconstrained_training", checks.rows_without_group(groups, trained.tally, weighted=True)),
+            *on("unconstrained_training", checks.rows_without_group(groups, trained, weighted=True)),
             *of_frontier_held_out_rows(groups, first, free),
             *of_probabilities("unconstrained_held_out", criterion, present[0], [seen]),
         ]

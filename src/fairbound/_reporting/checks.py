@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._data import Groups
-from fairbound._rates import FEW, LEAST_WORTH, Cells, Criterion, Guarantee, Moments, Tally, cause_of_degeneracy
+from fairbound._rates import FEW, LEAST_WORTH, Cells, Counts, Criterion, Guarantee, Moments, cause_of_degeneracy
 from fairbound._render import reading_order
 from fairbound._reporting import schema
 from fairbound._reporting.diagnostics import Diagnostic, advisory, blocking
@@ -29,7 +29,7 @@ def groups_too_small(criterion: Criterion) -> Iterator[Diagnostic]:
 
 
 def rows_without_group(
-    groups: Groups, tally: Tally, *, weighted: bool = False, binary: bool = True
+    groups: Groups, tally: Counts, *, weighted: bool = False, binary: bool = True
 ) -> Iterator[Diagnostic]:
     """People whose group is missing. A ``weighted`` tally gives their share but not their number."""
     if (unknown := tally.only(groups.unknown)).total:
@@ -48,7 +48,7 @@ def read_as_unknown(words: Mapping[str, Sequence[str]]) -> Iterator[Diagnostic]:
         yield advisory("read_as_unknown", words=words)
 
 
-def same_decision(criterion: Criterion, groups: Groups, tally: Tally, **scale: Any) -> Iterator[Diagnostic]:
+def same_decision(criterion: Criterion, groups: Groups, tally: Counts, **scale: Any) -> Iterator[Diagnostic]:
     """One decision for everyone who is compared meets any gap, and most often means a wrong scale or code.
 
     ``scale`` holds what the user should check: the ``threshold`` and ``score_range``, or the ``left_out_rows``.
@@ -79,7 +79,7 @@ def group_probabilities(moments: Moments | None, cells: Cells) -> Iterator[Diagn
             yield blocking(code, groups=[cells.describe(cell) for cell in np.flatnonzero(faulty).tolist()])
 
 
-def degenerate_model(tally: Tally, unconstrained: Tally, cap: float | None = None) -> Iterator[Diagnostic]:
+def degenerate_model(tally: Counts, unconstrained: Counts, cap: float | None = None) -> Iterator[Diagnostic]:
     """For a model that gives nearly everyone one decision: the share selected, and the cause if it is not the bound."""
     yield blocking(
         "degenerate_model", selection_rate=tally.selection_rate, cause=cause_of_degeneracy(unconstrained, cap)

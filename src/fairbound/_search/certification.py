@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from fairbound._base import FairnessError, announce
 from fairbound._data import Intake, Kinds
-from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Bound, Certificate, Tally, is_degenerate, proves
+from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Bound, Certificate, Counts, is_degenerate, proves
 from fairbound._search.judging import Judged, judge
 from fairbound._search.search import Search
 from fairbound._search.shortfall import shortfall
@@ -87,16 +87,16 @@ def certify(
     if not passed:
         at = next(failures(tested[0]))
         where = f"At the tier that selects {bound.pins[at] or 0:g}: " * bool(at)
-        line = [model.counts[at].tally for model in models]
+        line = [model.counts[at] for model in models]
         raise FairnessError(where + shortfall(line, tested[0].counts[at], cells, bound.fairness, confidence, share))
     model = tested[passed - 1]
     assumptions = *ASSUMPTIONS[:-1], AT_TIERS if bound.tiers else ASSUMPTIONS[-1], *[WITHIN_STRATA] * bool(kinds.strata)
     return models[passed - 1], Certificate(
-        confidence, model.tally.weights, untouched.positions, len(models), passed, assumptions, model.counts
+        confidence, model.counts, untouched.positions, len(models), passed, assumptions
     )
 
 
-def _refuse_unlike(training: Tally, supplied: Tally) -> None:
+def _refuse_unlike(training: Counts, supplied: Counts) -> None:
     """Rows in other units get one decision nearly throughout, which would pass any test and certify nothing real."""
     counts = np.transpose([training.by_decision, supplied.by_decision]) + 0.5
     shift = abs(np.diff(np.log(counts[0] / counts[1]))[0])

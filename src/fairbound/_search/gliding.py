@@ -12,7 +12,7 @@ from scipy.linalg import null_space
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._learners import Fit
-from fairbound._rates import Tally
+from fairbound._rates import Counts
 from fairbound._search.goal import Goal
 from fairbound._search.ties import TIE
 from fairbound._search.walking import rounds
@@ -104,7 +104,7 @@ class _Descent:
         self.pull = self.stiffness * excess
         return stand(self.rows, scores, self.goal.kinds)
 
-    def tighten(self, tally: Tally) -> None:
+    def tighten(self, tally: Counts) -> None:
         """Aim up to one row further inside, and twice as hard, wherever the true counts break the bound.
 
         Smoothing misplaces a pinned cut-off, and so the rates, by many rows. There the aim moves by all it missed.

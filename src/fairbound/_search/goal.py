@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fairbound._data import Floats, Kinds
-from fairbound._rates import Bound, Cells, Gauge, System, Tally
+from fairbound._rates import Bound, Cells, Counts, Gauge, System
 
 
 @dataclass(frozen=True)
@@ -62,18 +62,18 @@ class Goal:
         """What a unit of accepted weight of each kind adds to the cost."""
         return self.net - self.toll
 
-    def sums(self, tally: Tally) -> Floats:
+    def sums(self, tally: Counts) -> Floats:
         return self.gauge.tracks @ tally.by_kind[1]
 
-    def rates(self, tally: Tally) -> Floats:
+    def rates(self, tally: Counts) -> Floats:
         return self.gauge.rates(self.sums(tally))
 
-    def cost(self, tally: Tally) -> float:
+    def cost(self, tally: Counts) -> float:
         return float(np.abs(self.accepting) @ np.where(self.accepting < 0, *tally.by_kind))
 
-    def is_met(self, tally: Tally) -> bool:
+    def is_met(self, tally: Counts) -> bool:
         """Whether counted decisions meet the bound."""
-        return bool(self.system.admits(self.system.cells.rates(tally)))
+        return bool(self.system.admits(self.system.cells.rates(tally.weights)))
 
     @cached_property
     def grain(self) -> Floats:

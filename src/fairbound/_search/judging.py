@@ -9,23 +9,23 @@ import numpy as np
 
 from fairbound._data import Block, Blocks, Floats, Kinds, add
 from fairbound._learners import Rule
-from fairbound._rates import Bound, Cells, Counted, Tally
+from fairbound._rates import Bound, Cells, Counts
 
 
 class Judged(NamedTuple):
     """A finished model, the counts at its own cut-off and at each tier's, and its score nearest to any of them."""
 
     rule: Rule
-    counts: tuple[Counted, ...]
+    counts: tuple[Counts, ...]
     margin: float
 
     @property
-    def counted(self) -> Counted:
+    def counted(self) -> Counts:
         return self.counts[0]
 
     @property
-    def tally(self) -> Tally:
-        return self.counts[0].tally
+    def tally(self) -> Counts:
+        return self.counts[0]
 
 
 class Recount(NamedTuple):
@@ -56,7 +56,7 @@ def judge(rows: Blocks[Block], rules: Sequence[Rule], kinds: Kinds) -> list[Judg
     return judged
 
 
-_Found = tuple[tuple[tuple[Counted, ...], ...], Floats]
+_Found = tuple[tuple[tuple[Counts, ...], ...], Floats]
 
 
 def _overall(parts: list[_Found]) -> _Found:
@@ -67,5 +67,5 @@ def _overall(parts: list[_Found]) -> _Found:
 def _judge(block: Block, rules: Rule, tiers: list[tuple[float, ...]], kinds: Kinds) -> _Found:
     scores = rules.scores(block.X).T if len(block.kind) else np.empty((rules.coef.shape[1], 0))
     above = [[own, *(own - cut for cut in cuts)] for own, cuts in zip(scores, tiers, strict=True)]
-    counts = tuple(tuple(Counted.of_block(kinds, block, each > 0) for each in own) for own in above)
+    counts = tuple(tuple(Counts.of_block(kinds, block, each > 0) for each in own) for own in above)
     return counts, np.array([min(np.abs(each).min(initial=np.inf) for each in own) for own in above])

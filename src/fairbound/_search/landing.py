@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbound._data import Block, Blocks, Floats
-from fairbound._rates import ROUNDING, Tally
+from fairbound._rates import ROUNDING, Counts
 from fairbound._search.gliding import glide
 from fairbound._search.goal import Goal
 from fairbound._search.steering import Probe, is_close
@@ -86,7 +86,7 @@ def must_glide(goal: Goal, start: Probe) -> bool:
     return not is_close(goal, start, thorough=False) or not (rounds(goal) or goal.is_met(start.standing.tally))
 
 
-def expected_cost(goal: Goal, tally: Tally, multipliers: Floats) -> float:
+def expected_cost(goal: Goal, tally: Counts, multipliers: Floats) -> float:
     """The cost once the worst violation is bought off at the multipliers' price, on both of its sides."""
     return rounded(goal.cost(tally) + 2 * np.abs(multipliers).max() * goal.system.violation(goal.rates(tally)).max())
 

@@ -10,7 +10,7 @@ import numpy as np
 from fairbound._base import FairnessError
 from fairbound._data import Floats
 from fairbound._learners import Family, Fit, Rule
-from fairbound._rates import Bound, Counted
+from fairbound._rates import Bound
 from fairbound._search.goal import Goal
 from fairbound._search.judging import Judged, Recount, judge
 from fairbound._search.landing import SMALL_TABLE, expected_cost, gliding_may_pay, land, must_glide
@@ -84,7 +84,7 @@ class Search:
             return found
         if self.recount.detailed or rest.tiers:
             return self._judge([self._plain_rule])[0]
-        return Judged(self._plain_rule, (Counted(tally),), np.inf)  # which spares a pass over the rows
+        return Judged(self._plain_rule, (tally,), np.inf)  # which spares a pass over the rows
 
     @property
     def learned(self) -> Fit:

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from fairbound._base import MOST_LISTED
 from fairbound._data import Floats
-from fairbound._rates import Bound, Cells, Counted, Tally, is_proven
+from fairbound._rates import Bound, Cells, Counts, is_proven
 
 _SUCCESS = 0.8  # the share of fits that the advice is to carry through
 _DRAWS = 2000  # puts that share within about 0.01
@@ -18,14 +18,14 @@ _MOST_ROWS = 1e9  # no advice beyond this is of use
 
 
 def shortfall(
-    line: list[Tally], tested: Counted, cells: Cells, bound: Bound, confidence: float, share: float | None
+    line: list[Counts], tested: Counts, cells: Cells, bound: Bound, confidence: float, share: float | None
 ) -> str:
     """The message for models with a ``line`` of tallies on the search's rows, the first of which failed as ``tested``.
 
     ``share`` is the part of the user's rows that the latter are, if they were split off.
     """
-    tally, (seen_gap, seen_ratio) = tested.tally, tested.disparity(cells)
-    total, (gap, ratio) = cells.counts(tally)[1], tested.worst_case(cells, 1 - confidence)
+    tally, (seen_gap, seen_ratio) = tested, tested.disparity(cells)
+    total, (gap, ratio) = cells.counts(tally.weights)[1], tested.worst_case(cells, 1 - confidence)
     lines = [
         f"No model could be certified with {bound} at confidence {confidence:g}, "
         f"on {tally.total:,.0f} certification rows."
@@ -71,7 +71,7 @@ def shortfall(
 
 
 def _rows_wanted(
-    rates: Floats, counted: Tally, tally: Tally, cells: Cells, bound: Bound, alpha: float, split: bool
+    rates: Floats, counted: Counts, tally: Counts, cells: Cells, bound: Bound, alpha: float, split: bool
 ) -> float:
     """How many certification rows would pass `_SUCCESS` of the time at these rates; infinite if none would.
 
@@ -97,13 +97,13 @@ def _rows_wanted(
     return float(enough)
 
 
-def _shares(cells: Cells, tally: Tally) -> Floats:
-    return cells.counts(tally)[1] / tally.total
+def _shares(cells: Cells, tally: Counts) -> Floats:
+    return cells.counts(tally.weights)[1] / tally.total
 
 
-def _expected_rates(cells: Cells, counted: Tally, overall: Tally) -> Floats:
+def _expected_rates(cells: Cells, counted: Counts, overall: Counts) -> Floats:
     """Each comparison's rate in ``overall``, plus the differences left in ``counted``, but for one row in a cell."""
-    (first, sizes), (accepted, _) = cells.counts(counted), cells.counts(overall)
+    (first, sizes), (accepted, _) = cells.counts(counted.weights), cells.counts(overall.weights)
     rates = np.empty(len(cells))
     for at in (each.cells for each in cells.comparisons):
         left = first[at] - sizes[at] * first[at].sum() / sizes[at].sum()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data import Block, Blocks, Floats, Kinds
-from fairbound._rates import Tally
+from fairbound._rates import Counts
 
 _BANDWIDTH = 0.1  # in mean scores: wide enough to hold rows of a small group, narrow enough to follow the count
 _SAMPLED_ROWS = 50_000  # enough to whiten any number of directions that a search has
@@ -27,7 +27,7 @@ _Merge = Callable[[Floats], Floats]
 class Standing:
     """A model's counted decisions, and the mean size of its scores."""
 
-    tally: Tally
+    tally: Counts
     spread: float
     n_rows: int
 
@@ -88,8 +88,8 @@ def open_window(rows: Blocks[Block], coef: Floats, directions: Floats, standing:
     return Window(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
-def _count(block: Block, scores: Floats, kinds: Kinds) -> tuple[Tally, float, int]:
-    return Tally.of(kinds, block.kind, scores > 0, block.weight), float(block.weight @ np.abs(scores)), len(scores)
+def _count(block: Block, scores: Floats, kinds: Kinds) -> tuple[Counts, float, int]:
+    return Counts.of(kinds, block.kind, scores > 0, block.weight), float(block.weight @ np.abs(scores)), len(scores)
 
 
 def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:

@@ -24,7 +24,7 @@ from fairbound._data import (
 )
 from fairbound._estimators import BinaryClassifier
 from fairbound._learners import Similarity, check_kernel
-from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, Tally, make_cells
+from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, Counts, make_cells
 from fairbound._solver import Objective, Term
 
 NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
@@ -65,13 +65,13 @@ class TwoGroupProblem:
         mean_loss = Term(loss, favourable / len(self.kind), ~favourable / len(self.kind))
         return Objective((mean_loss,), np.full(self.features.shape[1], beta))
 
-    def tally(self, coef: Floats, intercept: float = 0) -> Tally:
+    def tally(self, coef: Floats, intercept: float = 0) -> Counts:
         """The confusion counts of the decisions at these coefficients."""
-        return Tally.of(self.cells.kinds, self.kind, self.features @ coef > -intercept)
+        return Counts.of(self.cells.kinds, self.kind, self.features @ coef > -intercept)
 
-    def signed_gap(self, tally: Tally) -> float:
+    def signed_gap(self, tally: Counts) -> float:
         """Group +1's rate minus group -1's."""
-        return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(tally))
+        return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(tally.weights))
 
 
 class SimilarityClassifier(BinaryClassifier):

@@ -20,7 +20,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from fairbound._rates import Certificate, Counted, Guarantee, Tally
+from fairbound._rates import Certificate, Counts, Criterion, Guarantee
 
 
 class Stored:
@@ -98,20 +98,33 @@ class Estimator:
         return _resolve(self.path)
 
 
-def _counts(counts: tuple[Counted, ...], tally: Any) -> tuple[Counted, ...]:
+def _read_counts(tally: Stored, strata: Stored | None, **others: Any) -> Counts:
+    if strata is None:
+        return Counts(tally.weights[:, None], **others)
+    return Counts(strata.weights, strata.names, strata.sizes, **others)
+
+
+def _write_counts(counts: Counts) -> dict[str, Any]:
+    strata = Stored("Strata", names=counts.strata, weights=counts.table, sizes=counts.by_stratum)
+    return {"tally": Stored("Tally", weights=counts.weights), "strata": strata if counts.strata else None}
+
+
+def _pop_counts(fields: dict[str, Any], prefix: str = "") -> tuple[Counts, ...]:
     """A model trained by release 1.0 has only the tally, whichever release saved it."""
-    return counts or (Counted(Tally(tally)),)
+    counts, tally = fields.pop(f"{prefix}counts"), fields.pop(f"{prefix}tally")
+    return counts or (Counts.pooled(tally),)
 
 
 def _read_guarantee(**fields: Any) -> Guarantee:
-    fields["counts"] = _counts(fields["counts"], fields["tally"])
-    fields["unconstrained_counts"] = _counts(fields["unconstrained_counts"], fields["unconstrained_tally"])
-    return Guarantee(**fields)
+    keys = "constraint", "bound", "crossed", "min_group_size", "control", "small", "each_column"
+    criterion = Criterion(**{key: fields.pop(key) for key in keys})
+    counts, unconstrained = _pop_counts(fields), _pop_counts(fields, "unconstrained_")
+    return Guarantee(criterion, counts=counts, unconstrained_counts=unconstrained, **fields)
 
 
 def _read_certificate(**fields: Any) -> Certificate:
-    fields["counts"] = _counts(fields["counts"], fields["tally"])
-    return Certificate(**fields)
+    counts = _pop_counts(fields)
+    return Certificate(counts=counts, **fields)
 
 
 RECORDS = {
@@ -164,9 +177,11 @@ RECORDS = {
         {"counts": ()},
         read=_read_certificate,
     ),
-    "Counted": Record("_rates:Counted", "tally strata moments gain", {"squares": None}),
-    "Tally": Record("_rates:Tally", "weights"),
-    "Strata": Record("_rates:Strata", "names weights sizes"),
+    "Counted": Record(
+        "_rates:Counts", "tally strata moments gain", {"squares": None}, read=_read_counts, write=_write_counts
+    ),
+    "Tally": Record(None, "weights"),
+    "Strata": Record(None, "names weights sizes"),
     "Moments": Record("_rates:Moments", "products", {"binned": None, "assume": None}),
     "Provenance": Record("_data:Provenance", "seed versions data_hash", {"features_hash": None}),
     "PreferenceGuarantee": Record(

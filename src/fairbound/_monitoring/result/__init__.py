@@ -172,6 +172,6 @@ def _source(found: Findings) -> Source:
 def _hash(found: Findings) -> str:
     history = found.history
     digest = hashlib.sha256(repr([found.names, history.groups and history.groups.names]).encode())
-    for counts in (history.cases, history.bins):
+    for counts in (history.counts.table, history.bins):
         digest.update(b"" if counts is None else counts.astype("<i8").tobytes())
     return digest.hexdigest()

@@ -148,8 +148,8 @@ def _verdict(summary: ModelSummary) -> Verdict:
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
-        cause = cause_of_degeneracy(guarantee.unconstrained_counted.tally, guarantee.bound.rarest)
-        free = guarantee.unconstrained_counted.tally.selection_rate
+        cause = cause_of_degeneracy(guarantee.unconstrained_counted, guarantee.bound.rarest)
+        free = guarantee.unconstrained_counted.selection_rate
         was = f", against {percent(free if selected > 0.5 else 1 - free)} without a bound" * (not cause)
         headline = (
             f"The model {'treats' if cause else 'meets the bound only by treating'} nearly everyone alike: "

@@ -28,7 +28,7 @@ def data_section(data: TrainingData, guarantee: Guarantee, n_held_out: int | Non
     if data.unknown_rows:
         facts.append(("Of unknown group", f"{count(data.unknown_rows)}, which were learned from"))
     if strata := guarantee.counted.strata:
-        facts.append((f"Strata ({len(strata.names):,})", names(strata.names, _MOST_NAMED)))
+        facts.append((f"Strata ({len(strata):,})", names(strata, _MOST_NAMED)))
     use = "Training rows" if guarantee.counted_on == "training" else "Tuning rows"
     apart = ". The learner was not trained on them" * (guarantee.counted_on == "held_out" and not guarantee.pretrained)
     facts.append((use, f"{count(guarantee.n_rows)}, on which the bound is counted{apart}"))

@@ -1,0 +1,218 @@
+"""The table of counts. Every rate, interval, verdict and report in the package is computed from one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._data import NO_DETAILS, Block, Coded, Details, Floats, Kinds, cross_tabulate
+from fairbound._rates.arithmetic import regroup, share_of
+from fairbound._rates.cells import Cells
+from fairbound._rates.estimated import Moments
+from fairbound._rates.evidence import Binomial, Evidence, effective_counts
+from fairbound._rates.intervals import at_worst
+from fairbound._rates.strata import Stratified, comparable_strata
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """A confusion matrix for each group and stratum. The counts of blocks of rows add with ``+``.
+
+    Attributes:
+        table: The number of people, or their weight, of shape (groups, strata, labels, decisions). Label 1 and
+            decision 1 are favourable. Counts over time have one more axis in front, for the periods.
+        strata: The strata's names. If there are none, that axis has length 1.
+        stratum_sizes: Each stratum's size, if the table has lost some of its groups since it was counted.
+        moments: If the groups are only estimated, the sums that their rates follow from. The table then shares each
+            person out among the groups by their probabilities.
+        gain: What the selected people earn together, if each has a gain.
+        squares: If the weights are unequal and the rates need intervals, the same counts with each weight squared.
+    """
+
+    table: Floats
+    strata: tuple[str, ...] = ()
+    stratum_sizes: Floats | None = None
+    moments: Moments | None = None
+    gain: float | None = None
+    squares: "Counts | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        kinds: Kinds,
+        kind: NDArray[np.intp],
+        accepted: NDArray[np.bool_],
+        weight: Floats | None = None,
+        details: Details = NO_DETAILS,
+        period: Coded | None = None,
+    ) -> "Counts":
+        """Count some rows, given each one's code for its group and label, and its decision."""
+        gain, stratum, chances = details
+        total = None if gain is None else float(np.sum(gain * accepted * (1 if weight is None else weight)))
+        if chances is not None:
+            moments = Moments.of(chances, kinds.favourable[kind], accepted, weight, kinds.assume)
+            return cls(moments.weights[:, None], moments=moments, gain=total)
+        strata = () if stratum is None else kinds.strata
+        shape: tuple[int, ...] = len(kinds), max(len(strata), 1), 2
+        codes: tuple[Any, ...] = kind, stratum, accepted
+        if period is not None:
+            shape, codes = (len(period.values), *shape), (period.codes, *codes)
+        table = cross_tabulate(shape, codes, weight).reshape(*shape[:-3], kinds.n_groups, kinds.n_labels, *shape[-2:])
+        return cls(np.ascontiguousarray(table.swapaxes(-3, -2)), strata, gain=total)
+
+    @classmethod
+    def of_block(cls, kinds: Kinds, block: Block, accepted: NDArray[np.bool_]) -> "Counts":
+        return cls.of(kinds, block.kind, accepted, block.weight, block.details)
+
+    @classmethod
+    def pooled(cls, weights: Floats) -> "Counts":
+        """Counts of known groups without strata, from an array of shape (groups, labels, decisions)."""
+        return cls(weights[:, None])
+
+    def __add__(self, other: "Counts") -> "Counts":
+        def both(own: Any, more: Any) -> Any:
+            return None if own is None else own + more
+
+        return Counts(
+            self.table + other.table,
+            self.strata,
+            both(self.stratum_sizes, other.stratum_sizes),
+            both(self.moments, other.moments),
+            both(self.gain, other.gain),
+            both(self.squares, other.squares),
+        )
+
+    # Totals. Those that are arrays keep any axis of periods.
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The table summed over the strata, of shape (groups, labels, decisions)."""
+        return self.table.sum(axis=-3)
+
+    @property
+    def kinds(self) -> Kinds:
+        return Kinds(self.table.shape[-4])
+
+    @property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def confusion(self) -> Floats:
+        """The weight by label and decision."""
+        return self.weights.sum(axis=-3)
+
+    @property
+    def by_group(self) -> Floats:
+        return self.weights.sum(axis=(-2, -1))
+
+    @property
+    def by_stratum(self) -> Floats:
+        return self.table.sum(axis=(-4, -2, -1)) if self.stratum_sizes is None else self.stratum_sizes
+
+    @property
+    def by_label(self) -> Floats:
+        return self.confusion.sum(axis=-1)
+
+    @property
+    def by_decision(self) -> Floats:
+        return self.confusion.sum(axis=-2)
+
+    @property
+    def by_kind(self) -> Floats:
+        """The weight that is rejected and the weight that is accepted, each by kind."""
+        return self.weights.reshape(-1, 2).T
+
+    @property
+    def selection_rate(self) -> float:
+        return float(share_of(self.by_decision[1], self.total))
+
+    @property
+    def selection_rates(self) -> Floats:
+        """Each group's selection rate."""
+        return share_of(self.weights[..., 1].sum(axis=-1), self.by_group)
+
+    @property
+    def accuracy(self) -> float:
+        return float(share_of(self.confusion.trace(), self.total))
+
+    @property
+    def error_rates(self) -> Floats:
+        """The share of wrong decisions among the people with each label."""
+        return share_of(self.confusion[[0, 1], [1, 0]], self.by_label)
+
+    # Other counts of the same people.
+
+    def constant(self, accept: bool) -> "Counts":
+        """The same people when everyone gets the same decision. The gain is known only if no one is selected."""
+        return Counts(
+            self.table.sum(axis=-1, keepdims=True) * [not accept, accept],
+            self.strata,
+            self.stratum_sizes,
+            self.moments and self.moments.constant(accept),
+            None if self.gain is None or accept else 0.0,
+        )
+
+    def only(self, groups: Any) -> "Counts":
+        """The pooled counts of some groups, given by position or by mask."""
+        return Counts.pooled(self.weights[groups])
+
+    def regrouped(self, places: Any, n_groups: int) -> "Counts":
+        """With each group added to the one at its place, or left out if that is -1."""
+        return Counts(
+            regroup(self.table, places, n_groups),
+            self.strata,
+            self.by_stratum if self.strata else None,
+            self.moments and self.moments.regrouped(places, n_groups),
+            self.gain,
+            self.squares and self.squares.regrouped(places, n_groups),
+        )
+
+    def without_strata(self) -> "Counts":
+        squares = self.squares and self.squares.without_strata()
+        return replace(self, table=self.weights[:, None], strata=(), stratum_sizes=None, squares=squares)
+
+    def assuming(self, assume: str | None) -> "Counts":
+        """With estimated groups' rates taken under another assumption."""
+        return replace(self, moments=self.moments and replace(self.moments, assume=assume))
+
+    # Rates, taken within strata or for estimated groups if the counts have those.
+
+    def evidence(self, cells: Cells, compared: Any = slice(None)) -> Evidence:
+        """The rates of the cells of one comparison, and their confidence limits."""
+        if self.moments:
+            return self.moments.evidence(cells, self.squares.moments if self.squares else None)
+        if self.strata:
+            return self.within_strata(cells, compared)
+        counts = cells.counts(self.weights)
+        return Binomial(*effective_counts(counts, cells.counts(self.squares.weights)) if self.squares else counts)
+
+    def within_strata(self, cells: Cells, compared: Any = slice(None)) -> Stratified:
+        """The same by stratum. Only the cells that are ``compared`` decide which strata are set aside."""
+        accepted, total = cells.counts(self.table)
+        sizes = self.by_stratum * comparable_strata(total[compared])
+        if self.squares:
+            accepted, total = effective_counts((accepted, total), cells.counts(self.squares.table))
+        return Stratified(accepted, total, np.nan_to_num(share_of(sizes, sizes.sum())))
+
+    def rates(self, cells: Cells) -> Floats:
+        """Each cell's rate; NaN where it is undefined."""
+        rates = cells.rates(self.weights)
+        if self.strata or self.moments:
+            for each, own in zip(cells.comparisons, cells.apart(), strict=True):
+                rates[each.cells] = self.evidence(own).rates
+        return rates
+
+    def disparity(self, cells: Cells) -> tuple[float, float]:
+        """The worst gap and ratio."""
+        return cells.worst(self.rates(cells))
+
+    def worst_case(self, cells: Cells, alpha: float) -> tuple[float, float]:
+        """The gap's upper limit and the ratio's lower one, each wrong with a chance of ``alpha``; NaN if undefined."""
+        found = [(own.comparisons[0], self.evidence(own)) for own in cells.apart()]
+        if not all(evidence.total.all() for _, evidence in found):
+            return np.nan, np.nan
+        gaps, ratios = zip(*(at_worst(*each, alpha) for each in found), strict=True)
+        return max(gaps), min(ratios)

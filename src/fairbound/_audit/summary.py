@@ -26,7 +26,7 @@ _READINGS = "--missing", "--not-missing"
 
 @dataclass(frozen=True)
 class Summary:
-    """Everything that an audit found. With strata, ``pooled`` holds the figures that disregard them.
+    """Everything that an audit found. With strata, ``pooled`` holds the metrics that disregard them.
 
     With estimated groups, ``figures`` are those of the estimator that is assumed, or else the regression's, and
     ``regression`` and ``weighted_counts`` hold both estimates.

@@ -34,7 +34,7 @@ class Contender:
     Attributes:
         source: What was given.
         towards: The label that a high score and a true decision stand for.
-        guaranteed: Whether it promises something at its own cut-off, with that label as the favourable one.
+        guaranteed: Whether it promises something at its own threshold, with that label as the favourable one.
         guarantee: A `FairClassifier`'s.
         trained_here: Whether it was trained on the very rows that it is to be compared on.
     """

@@ -57,7 +57,7 @@ def compare(
         X: Rows that no model was trained or chosen on. Each model takes the columns that it knows by name. It may be
             None if there are only columns. A fairbound model's own training rows give no finding.
         y: Their true labels.
-        sensitive_features: Each row's group. Rows whose group is missing count in every figure but gaps and ratios.
+        sensitive_features: Each row's group. Rows whose group is missing count in every metric but gaps and ratios.
         selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. Left out,
             it is that of the first model with decisions of its own. A column of decisions is never changed.
         constraint: Which rates the gaps and ratios are about, as for `audit`.
@@ -71,13 +71,14 @@ def compare(
         confidence: The level of the intervals. Those of the differences hold for all the challengers together.
         pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
         favorable_side: Whether `"high"` or `"low"` values of the columns are favourable; or a mapping from a
-            column's name in `models` to its side. Left out, it is high, but a column that runs against `y` is refused.
+            column's name in `models` to its side. Left out, it is high, but a column that runs against `y` raises
+            an error.
         sample_weight: A weight for each row. Unequal weights give no intervals, and so no finding.
         assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption. Without
             it, a finding must hold for every assignment of people to groups that agrees with the probabilities.
 
     Returns:
-        The figures and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
+        The metrics and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
 
     Raises:
         ValueError: If the input cannot be compared. The message names the cause and the fix.

@@ -56,7 +56,7 @@ def drivers(
     strata: None = None,
     group_probabilities: None = None,
 ) -> Report:
-    """What each feature adds to the difference between the groups' mean scores, and how well it gives a group away.
+    """What each feature adds to the difference between the groups' mean scores, and how well it predicts the group.
 
     The split is exact for linear models, `Boosted`, LightGBM and XGBoost. For any other classifier or Pipeline it is
     a sampled estimate, and the result says so.
@@ -69,9 +69,9 @@ def drivers(
         control_group: The group that the others are held against, instead of the one with the highest mean score.
         min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
         pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
-        random_state: The seed of the sampling, and of the halves on which a feature is tried as a stand-in.
-        strata: Refused. For one stratum, give its rows alone.
-        group_probabilities: Refused, since the likeliest group understates every difference.
+        random_state: The seed of the sampling, and of the halves on which a feature is tried as a proxy.
+        strata: This raises an error. For one stratum, give its rows alone.
+        group_probabilities: This raises an error, since the likeliest group understates every difference.
 
     Returns:
         Each group's features, the largest part first. Print it, or use `to_dict`, `to_html` or `to_excel`.

@@ -1,12 +1,12 @@
 """How well a model picks: its AUC, each row's part in that, and the bad rate among those it selects."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data import Floats
 from fairbound._rates import Counts, share_of
-
-_LARGEST = 1e300  # stands in for an infinite score, which scikit-learn rejects
 
 
 def bad_rate(tally: Counts) -> float:
@@ -16,11 +16,20 @@ def bad_rate(tally: Counts) -> float:
 
 def auc(scores: Floats, good: NDArray[np.bool_], weight: Floats | None = None) -> float:
     """The chance that a favourable row scores above an unfavourable one. It is NaN without both labels."""
-    from sklearn.metrics import roc_auc_score
+    place = np.unique(scores, return_inverse=True)[1]
+    weight = np.ones(len(scores)) if weight is None else weight
+    return auc_of_counts(np.bincount(place, weight * good), np.bincount(place, weight * ~good))
 
-    if not np.bincount(good, weight, minlength=2).all():
-        return np.nan
-    return float(roc_auc_score(good, np.clip(scores, -_LARGEST, _LARGEST), sample_weight=weight))
+
+def auc_of_counts(positives: NDArray[Any], negatives: NDArray[Any]) -> float:
+    """The area under the ROC curve, from the weight of each class at each distinct score, lowest score first.
+
+    scikit-learn's ``roc_auc_score`` gives the same, but its checks of the input cost more than this sum.
+    """
+    from scipy.integrate import trapezoid
+
+    true_positives, false_positives = (np.append(0, each[::-1].cumsum()) for each in (positives, negatives))
+    return float(share_of(trapezoid(true_positives, false_positives), true_positives[-1] * false_positives[-1]))
 
 
 def placements(scores: Floats, good: NDArray[np.bool_]) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ Rows that both decide alike cancel, which makes these far narrower than the diff
 The worst gap or ratio is that of some pair of groups, perhaps another for each model. The second model's worst pair is
 no worse than the first's by more than it is worse than any one pair of the first. Only one pair is truly the second's
 worst, so taking every pair as a candidate costs no confidence; choosing among the first's pairs does, and those that
-could be its worst share it. Cut-offs are taken as fixed: the freedom of the rates to differ is counted as noise.
+could be its worst share it. Thresholds are taken as fixed: the freedom of the rates to differ is counted as noise.
 """
 
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _TINY = 1e-100  # stands in for a rate of 0 in a denominator
 
 @dataclass(frozen=True)
 class Change:
-    """The challenger's figure minus the incumbent's."""
+    """The challenger's metric minus the incumbent's."""
 
     value: float
     interval: Span | None = None

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.integrate import trapezoid
 
+from fairbound._choosing.metrics import auc_of_counts
 from fairbound._data import Floats, column_types, dense, parse
 from fairbound._rates import share_of
 
@@ -51,7 +51,5 @@ def _auc(seen: Floats, new: Floats, base: int) -> Floats:
     aucs = []
     for own, share in zip(new, shares, strict=True):
         place = np.unique(share, return_inverse=True)[1]
-        # The ROC curve, in rows: those at or above each share, from the highest share down.
-        members, others = (np.append(0, np.bincount(place, each)[::-1].cumsum()) for each in (own, new[base]))
-        aucs.append(share_of(trapezoid(members, others), members[-1] * others[-1]))
+        aucs.append(auc_of_counts(np.bincount(place, own), np.bincount(place, new[base])))
     return np.array(aucs)

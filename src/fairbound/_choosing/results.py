@@ -151,7 +151,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
 def _sign(own: AuditedModel, first: AuditedModel, change: Change) -> int:
     """1 if the challenger's ratio is higher beyond chance, -1 if it is lower, and otherwise 0.
 
-    Each audit is of a bound that any decisions meet, so it passes unless it doubts its input.
+    Each audit is of a bound that any decisions meet, so it passes unless it has a diagnostic that blocks a pass.
     """
     if any(each.audit.verdict != "pass" or each.contender.trained_here for each in (own, first)):
         return 0

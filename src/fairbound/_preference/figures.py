@@ -1,4 +1,4 @@
-"""The figures of a `PreferenceClassifier` on its training rows and on held-out ones."""
+"""The metrics of a `PreferenceClassifier` on its training rows and on held-out ones."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

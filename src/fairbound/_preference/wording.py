@@ -1,6 +1,5 @@
 """The report on a `PreferenceClassifier`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from fairbound._render import (
     Cell,
     Document,
     Element,
+    Number,
     Paragraph,
     Report,
     Section,
@@ -37,7 +37,6 @@ from fairbound._reporting import (
 )
 
 _TITLES = {"impact": "preferred impact", "treatment": "preferred treatment", "both": "preferred impact and treatment"}
-_COLUMNS_PER_TABLE = 4  # so that the benefit matrix fits a page
 _MOST_NAMED = 12  # shortfalls grow with the square of the groups, and the tables show them all
 _LIMITS = (
     "The groups' benefits may be far apart: this is not parity. Envy can also vanish because another group's "
@@ -132,22 +131,16 @@ def _section(guarantee: PreferenceGuarantee, metrics: PreferenceMetrics, rows: s
     return Section(f"On the {count(metrics.n_rows)} {rows} rows", elements)
 
 
-def _matrix(groups: list[str], metrics: PreferenceMetrics) -> Iterator[Table]:
-    """The benefit matrix, a few columns at a time so that it fits a page."""
-    for first in range(0, len(groups), _COLUMNS_PER_TABLE):
-        shown = range(first, min(first + _COLUMNS_PER_TABLE, len(groups)))
-        rows: list[list[Cell]] = [
-            [
-                name,
-                *(
-                    percent(row[at]).with_note("own" if at == group else "envy" * (row[at] > row[group]))
-                    for at in shown
-                ),
-            ]
-            for group, (name, row) in enumerate(zip(groups, metrics.benefits, strict=True))
-        ]
-        caption = "Benefit matrix, continued" if first else "Benefit matrix: each group under each group's classifier"
-        yield Table(caption, ["Group", *(f"Classifier of {groups[at]}" for at in shown)], rows)
+def _matrix(groups: list[str], metrics: PreferenceMetrics) -> list[Table]:
+    def cell(group: int, classifier: int) -> Number:
+        row = metrics.benefits[group]
+        note = "own" if classifier == group else "envy" if row[classifier] > row[group] else ""
+        return percent(row[classifier]).with_note(note)
+
+    rows: list[list[Cell]] = [[name, *(cell(at, own) for own in range(len(groups)))] for at, name in enumerate(groups)]
+    header = ["Group", *(f"Classifier of {name}" for name in groups)]
+    matrix = Table("Benefit matrix: each group under each group's classifier", header, rows)
+    return matrix.in_parts("Benefit matrix, continued")
 
 
 def _sentence(each: Violation) -> str:

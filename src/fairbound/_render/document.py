@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from fairbound._render.cells import Cell, Span
 
 Tone = Literal["good", "bad", "caution", "neutral"]
 
+_COLUMNS_PER_PAGE = 4  # beside the names
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -130,6 +131,15 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     chart: Chart | None = None
     label: str = ""
+
+    def in_parts(self, continued: str) -> "list[Table]":
+        """The table cut into parts that each fit a page. Those after the first have the caption ``continued``."""
+        parts = []
+        for start in range(1, len(self.header), _COLUMNS_PER_PAGE):
+            shown = slice(start, start + _COLUMNS_PER_PAGE)
+            header, rows = [self.header[0], *self.header[shown]], [[row[0], *row[shown]] for row in self.rows]
+            parts.append(replace(self, header=header, rows=rows) if start == 1 else Table(continued, header, rows))
+        return parts
 
 
 Element = Paragraph | Bullets | Facts | Table

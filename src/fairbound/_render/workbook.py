@@ -119,7 +119,7 @@ class _Sheet:
     def __init__(self, book: xlsxwriter.Workbook, name: str) -> None:
         self._sheet = book.add_worksheet(_sheet_name(name, list(book.sheetnames)))
         self._sheet.set_column(0, 0, _NAME_WIDTH)
-        self._sheet.set_column(1, self._sheet.xls_colmax - 1, _VALUE_WIDTH)
+        self._sheet.set_column(1, _PROSE_COLUMNS - 1, _VALUE_WIDTH)
         self._sheet.set_landscape()
         self._sheet.fit_to_pages(1, 0)
         self._sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -140,6 +140,7 @@ class _Sheet:
         """Add an element, and an empty row below it."""
         if isinstance(element, Table):
             headings, columns = zip(*_columns(element), strict=True)
+            self._sheet.set_column(1, max(len(headings) - 1, 1), _VALUE_WIDTH)
             self._line(headings, "names", "heading")
             for cells in zip(*columns, strict=True):
                 self._line(cells, "text", "word")

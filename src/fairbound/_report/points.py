@@ -15,7 +15,7 @@ from fairbound._reporting import (
 
 
 class Point(NamedTuple):
-    """One model's counts at each cut-off, on the rows where its bound holds and on held-out rows. No bound is None.
+    """One model's counts at each threshold, on the rows where its bound holds and on held-out rows. No bound is None.
 
     The second may go on with groups that training did not have.
     """
@@ -36,7 +36,7 @@ class Incumbent(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """One cut-off's figures, and if the groups are only estimated, those by weighted counts."""
+    """One threshold's metrics, and if the groups are only estimated, those by weighted counts."""
 
     figures: Figures
     weighted_counts: Figures | None
@@ -44,7 +44,7 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class ThresholdDisparity:
-    """At one cut-off: the model's own, or that of the ``tier`` which selects this share."""
+    """At one threshold: the model's own, or that of the ``tier`` which selects this share."""
 
     tier: float | None
     selection_rate: float
@@ -66,7 +66,7 @@ class HeldOutRate:
 
 
 @dataclass(frozen=True)
-class HeldOutFigures:
+class HeldOutMetrics:
     """One model on the held-out rows. The bad rate is the share of unfavourable labels among those selected."""
 
     held_out_gap: float
@@ -81,7 +81,7 @@ class HeldOutFigures:
 
 
 @dataclass(frozen=True)
-class PointFigures(HeldOutFigures):
+class FrontierPoint(HeldOutMetrics):
     """One model on the frontier. `gap`, `ratio` and `accuracy` are on the rows where its bound holds."""
 
     max_gap: float | None
@@ -95,7 +95,7 @@ class PointFigures(HeldOutFigures):
 
 
 def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[ThresholdDisparity, ...]:
-    """For as many of the cut-offs as were measured."""
+    """For as many of the thresholds as were measured."""
     return tuple(
         ThresholdDisparity(
             tier, own.selection_rate, own.gap, own.ratio, *((other.gap, other.ratio) if other else (None, None))
@@ -104,10 +104,10 @@ def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[Thre
     )
 
 
-def held_out_figures(
+def held_out_metrics(
     found: Sequence[Measured], free: Figures, tally: Counts, auc: float, tiers: Sequence[float]
-) -> HeldOutFigures:
-    """``free`` are the figures of the unconstrained model on the same rows."""
+) -> HeldOutMetrics:
+    """``free`` are the metrics of the unconstrained model on the same rows."""
     own = found[0].figures
     rates = tuple(
         HeldOutRate(after.rate, after.columns, group.group, group.rate, group.rate - earlier.rate)
@@ -115,21 +115,21 @@ def held_out_figures(
         for group, earlier in zip(after.groups, before.groups, strict=True)
     )
     metrics = own.accuracy, own.objective_value, tally.selection_rate, auc, bad_rate(tally)
-    return HeldOutFigures(own.gap, own.ratio, *metrics, rates, disparities(found, tiers))
+    return HeldOutMetrics(own.gap, own.ratio, *metrics, rates, disparities(found, tiers))
 
 
-def point_figures(
+def frontier_point(
     point: Point,
     found: Sequence[Measured],
     held_out: Sequence[Measured],
     free: Figures,
     bound: Bound,
     unconstrained: Counts,
-) -> PointFigures:
-    """``found`` are the figures on the rows where the bound holds."""
+) -> FrontierPoint:
+    """``found`` are the metrics on the rows where the bound holds."""
     own, tally = found[0].figures, point.held_out_counts[0]
-    return PointFigures(
-        **vars(held_out_figures(held_out, free, tally, point.held_out_auc, bound.tiers)),
+    return FrontierPoint(
+        **vars(held_out_metrics(held_out, free, tally, point.held_out_auc, bound.tiers)),
         max_gap=point.max_gap,
         min_ratio=point.min_ratio,
         gap=own.gap,

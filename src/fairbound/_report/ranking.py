@@ -31,13 +31,13 @@ from fairbound._reporting import (
 
 _BANDS = 10  # tenths of the rows, as is usual
 _ROWS_PER_BAND = 20  # a smaller band shows little but its members' own labels
-_MANY_SAFE = 0.05  # of the rejected rows. Below this, the bound mostly swaps rows near the cut-off
+_MANY_SAFE = 0.05  # of the rejected rows. Below this, the bound mostly swaps rows near the threshold
 
 _CurvePair = tuple[Curve, Curve]
 
 
 @dataclass(frozen=True)
-class GroupRanking:
+class GroupScorePerformance:
     """One group, or with no ``columns`` everyone. ``observed`` is the share with the unfavourable label."""
 
     columns: tuple[str, ...]
@@ -51,11 +51,11 @@ class GroupRanking:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class ScorePerformance:
     """``calibration`` holds bands of the risk, whose ``rate`` is the share with the unfavourable label."""
 
     n_rows: int
-    groups: list[GroupRanking]
+    groups: list[GroupScorePerformance]
     calibration: list[Band]
 
 
@@ -69,11 +69,11 @@ def scored(block: Block, fitted: Fitted[Guarantee]) -> tuple[Any, ...]:
 
 def rank(
     parts: list[tuple[Any, ...]], population: Population, views: list[tuple[str, ...]], confidence: float | None
-) -> Ranking:
-    """The figures of some `scored` blocks, for everyone and for the groups of each view."""
+) -> ScorePerformance:
+    """The metrics of some `scored` blocks, for everyone and for the groups of each view."""
     kind, weight, score, risk = map(np.concatenate, zip(*parts, strict=True))
     group, good = population.kinds.group[kind], population.kinds.favourable[kind]
-    found, bands = list[GroupRanking](), list[Band]()
+    found, bands = list[GroupScorePerformance](), list[Band]()
     for columns in [(), *views]:
         labels, place = ["Everyone"], np.zeros_like(group)
         if columns:
@@ -98,8 +98,8 @@ def rank(
             sure = tail and limits is not None and not np.isnan(auc[at])
             interval = tuple(np.asarray(limits)[:, at].tolist()) if sure else None
             figures = auc[at], interval, risk_auc[at], mean[at], observed[at]
-            found.append(GroupRanking(columns, labels[at], whole(size[at]), *figures))
-    return Ranking(len(kind), found, bands)
+            found.append(GroupScorePerformance(columns, labels[at], whole(size[at]), *figures))
+    return ScorePerformance(len(kind), found, bands)
 
 
 def low_risk_rejections(parts: list[tuple[Any, ...]]) -> Iterator[Diagnostic]:

@@ -25,7 +25,7 @@ class TierMetrics:
 class SplitMetrics:
     """Three models on the same rows. ``confidence`` is the level of the model's intervals, if it has any.
 
-    If the groups are only estimated, the figures are those of the estimator that is assumed, or else the regression's.
+    If the groups are only estimated, the metrics are those of the estimator that is assumed, or else the regression's.
     ``regression`` and ``weighted_counts`` hold both estimates.
     """
 
@@ -63,7 +63,7 @@ def measure_split(
     confidence: float | None = None,
     cutoffs: Sequence[tuple[float, float]] = (),
 ) -> SplitMetrics:
-    """The figures of a model's ``counts``, at its own cut-off and at the tiers', each a share and its cut-off.
+    """The metrics of a model's ``counts``, at its own threshold and at the tiers', each a share and its threshold.
 
     ``free`` are those of the model without a bound, if it is to be shown.
     """

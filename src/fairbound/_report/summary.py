@@ -16,7 +16,7 @@ from fairbound._rates import Counts, Guarantee
 from fairbound._report.diagnostics import feature_leaks, of_held_out_rows, of_probabilities, on
 from fairbound._report.features import FeatureSummary, features_of
 from fairbound._report.objective import TrainingObjective
-from fairbound._report.ranking import Ranking, low_risk_rejections, rank, scored
+from fairbound._report.ranking import ScorePerformance, low_risk_rejections, rank, scored
 from fairbound._report.splits import SplitMetrics, measure_split
 from fairbound._report.terms import Terms, check_terms, present_in
 from fairbound._report.trade_off import Frontier
@@ -40,7 +40,7 @@ class HeldOut(NamedTuple):
     metrics: SplitMetrics
     verdict: Outcome | None
     weighted: bool
-    ranking: Ranking
+    ranking: ScorePerformance
     population: Population
     screened: list[Block]
     diagnostics: list[Diagnostic]

@@ -43,7 +43,7 @@ class Terms:
 
 
 def check_terms(trained: Population, further: Population) -> None:
-    """Refuse held-out rows that would be compared in another way than the model's own."""
+    """Raise an error for held-out rows that would be compared in another way than the model's own."""
     if further.strata and not trained.strata:
         raise ValueError(
             "The held-out rows have strata, but the bound is on pooled rates. Leave them out, or give them to fit "

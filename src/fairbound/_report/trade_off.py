@@ -16,7 +16,7 @@ from fairbound._render import (
 )
 from fairbound._report.diagnostics import of_frontier_held_out_rows, of_frontier_thresholds, of_probabilities, on
 from fairbound._report.objective import TrainingObjective
-from fairbound._report.points import Incumbent, Measured, Point, held_out_figures, point_figures
+from fairbound._report.points import Incumbent, Measured, Point, frontier_point, held_out_metrics
 from fairbound._report.presentation.frontier import charts, describe
 from fairbound._report.presentation.schema import frontier_json
 from fairbound._report.splits import weighted_counts
@@ -47,9 +47,9 @@ class Frontier(Report):
             `held_out_accuracy`, `held_out_selection_rate`, `held_out_auc`, `held_out_bad_rate` (unfavourable labels
             among those selected) and `held_out_rates`. It is `degenerate` if nearly everyone gets one decision.
             `objective_value` and `held_out_objective_value` are the accuracy, balanced accuracy, cost or gain per row
-            aimed for. `cutoffs` and `held_out_cutoffs` hold the gap and ratio at its own cut-off and at each tier's,
+            aimed for. `cutoffs` and `held_out_cutoffs` hold the gap and ratio at its own threshold and at each tier's,
             and for estimated groups also those by weighted counts.
-        incumbent: The same held-out figures for the model in use, or None.
+        incumbent: The same held-out metrics for the model in use, or None.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, frontier
@@ -96,13 +96,13 @@ class Frontier(Report):
         held_out = [measured(point.held_out_counts, *present) for point in points]
         free = held_out[0][0].figures
         self.points = tuple(
-            point_figures(*each, free, bound, trained) for each in zip(points, counted, held_out, strict=True)
+            frontier_point(*each, free, bound, trained) for each in zip(points, counted, held_out, strict=True)
         )
         self.incumbent = None
         diagnostics = [*self.terms.diagnostics(), *input_notes(notes)]
         if incumbent:
             found, tally = measured(incumbent.counts, *present), incumbent.counts[0]
-            self.incumbent = held_out_figures(found, free, tally, incumbent.auc, bound.tiers)
+            self.incumbent = held_out_metrics(found, free, tally, incumbent.auc, bound.tiers)
             diagnostics.append(incumbent.diagnostic)
         seen, unbounded = first.regrouped(present[1], len(present[0])), replace(criterion, bound=Bound())
         diagnostics += [

@@ -18,7 +18,7 @@ from fairbound._reporting import Source, library_versions, phrases, schema, with
 
 
 class AuditResult(Report):
-    """An audit's figures and verdict. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+    """An audit's metrics and verdict. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
         verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise

@@ -50,7 +50,7 @@ _KEYS = {
 
 
 def performance_sections(summary: Summary) -> Iterator[Section]:
-    """A section for each column, and for the crossing."""
+    """A section for each column, and for the intersection."""
     for each in summary.performance:
         by, elements = f"by {phrases.intersection(each.columns)}", list[Element]()
         for caption, write, metrics in _TABLES:

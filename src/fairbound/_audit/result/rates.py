@@ -36,7 +36,7 @@ Row = list[Cell]
 
 
 def rate_sections(summary: Summary) -> Iterator[Section]:
-    """A section for each column, and for the crossing."""
+    """A section for each column, and for the intersection."""
     views: dict[tuple[str, ...], list[Element]] = {}
     curves = {(each.rate, each.columns): each for each in summary.curves}
     for each in summary.figures.comparisons:
@@ -53,7 +53,7 @@ def selection_rates(summary: Summary) -> list[ComparisonFigures]:
 
 
 def adverse_impact(summary: Summary) -> Iterator[Section]:
-    """The customary table, for each attribute and then for their crossing."""
+    """The customary table, for each attribute and then for their intersection."""
     elements: list[Element] = []
     name = "Scoring rate" if summary.settings.threshold == "median" else "Selection rate"
     header = [

@@ -98,12 +98,12 @@ def _change(change: Change | None, *, in_points: bool = False) -> Number:
 
 
 def _finding(name: str, own: ModelResult, first: ModelResult) -> str:
-    def moves(figure: str) -> str:
-        write = _METRICS[figure][1]
-        change = _change(own.changes[figure], in_points=write is _SHARE)
+    def moves(metric: str) -> str:
+        write = _METRICS[metric][1]
+        change = _change(own.changes[metric], in_points=write is _SHARE)
         value, interval = str(change), change.interval_text
         noted = f" ({value}{' points' * (write is _SHARE)}{f', interval {interval}' * bool(interval)})" * bool(value)
-        return f"from {write(getattr(first, figure))} to {write(getattr(own, figure))}{noted}"
+        return f"from {write(getattr(first, metric))} to {write(getattr(own, metric))}{noted}"
 
     found = {"fairer": "is fairer beyond chance", "less_fair": "is less fair beyond chance"}
     text = f"'{name}' {found.get(own.finding or '', 'is not shown to be fairer or less fair')}: "

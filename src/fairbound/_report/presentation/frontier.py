@@ -1,6 +1,6 @@
 """A frontier in words, tables and charts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from fairbound._render import (
     percent,
     points,
 )
-from fairbound._report.points import HeldOutFigures, PointFigures
+from fairbound._report.points import FrontierPoint, HeldOutMetrics
 from fairbound._reporting import (
     phrases,
 )
@@ -31,7 +31,7 @@ from fairbound._reporting import (
 if TYPE_CHECKING:
     from fairbound._report.trade_off import Frontier
 
-_COLUMNS = 4  # so that a table of rates fits a page
+_MOST_GROUPS_ACROSS = 4  # so many always stand as columns, since they fit a page
 
 
 def describe(frontier: "Frontier", subtitle: str) -> Document:
@@ -54,10 +54,10 @@ def describe(frontier: "Frontier", subtitle: str) -> Document:
     if any(point.degenerate for point in models):
         details.append(f"A model marked degenerate gives nearly everyone the same decision, which meets any {over}.")
 
-    def figures(own: HeldOutFigures) -> tuple[Number, Number]:
+    def metrics(own: HeldOutMetrics) -> tuple[Number, Number]:
         return number(getattr(own, f"held_out_{over}")), objective.written(own.held_out_objective_value)
 
-    change, value = (f"{before} to {after}" for before, after in zip(figures(free), figures(fairest), strict=True))
+    change, value = (f"{before} to {after}" for before, after in zip(metrics(free), metrics(fairest), strict=True))
     headline = (
         f"On held-out rows, a bound of {_name(fairest)} takes the {over} from {change}, "
         f"and {objective.title} from {value}."
@@ -65,7 +65,7 @@ def describe(frontier: "Frontier", subtitle: str) -> Document:
     if fairest is free:
         headline = "None of the bounds could be met, so only the unconstrained model is shown."
     if frontier.incumbent:
-        its_disparity, its_value = figures(frontier.incumbent)
+        its_disparity, its_value = metrics(frontier.incumbent)
         headline += f" The incumbent's {over} is {its_disparity}, and its {objective.title} {its_value}."
     who: list[Element] = [
         Paragraph(
@@ -82,10 +82,12 @@ def describe(frontier: "Frontier", subtitle: str) -> Document:
         Section("Who gains and who loses", who),
     ]
     if len(free.cutoffs) > 1:
-        sections.insert(1, Section("At the tiers", [_cutoff_table(frontier, at) for at in range(1, len(free.cutoffs))]))
+        sections.insert(
+            1, Section("At the tiers", [_threshold_table(frontier, at) for at in range(1, len(free.cutoffs))])
+        )
     if estimated:
         notes = Bullets([*phrases.ASSUMPTIONS.values(), phrases.UNCONFIRMED])
-        sections.insert(1, Section("Estimated groups", [_cutoff_table(frontier, 0), notes]))
+        sections.insert(1, Section("Estimated groups", [_threshold_table(frontier, 0), notes]))
     verdict = Verdict("neutral", "Trade-off", headline, details)
     return Document("Fairness frontier", subtitle, verdict, sections)
 
@@ -106,17 +108,17 @@ def objective_table(frontier: "Frontier", chart: LineChart, chosen: float | None
     """Each bound with the gaps or ratios, and the objective, that it gave."""
     objective, over, free = frontier.training_objective, frontier.over, frontier.points[0]
 
-    def row(own: HeldOutFigures) -> list[Cell]:
-        name, sides = _name(own), dict[str, Any]()
+    def row(own: HeldOutMetrics) -> list[Cell]:
+        name, limits = _name(own), dict[str, Any]()
         training: Cell = ""
-        if isinstance(own, PointFigures):
-            sides = {"at_most": own.max_gap, "at_least": own.min_ratio}
+        if isinstance(own, FrontierPoint):
+            limits = {"at_most": own.max_gap, "at_least": own.min_ratio}
             name += " (chosen)" * (own is not free and chosen == _limit(own)) + " (degenerate)" * own.degenerate
-            training = number(getattr(own, over), **sides)
+            training = number(getattr(own, over), **limits)
         change = own.held_out_objective_value - free.held_out_objective_value
         value = objective.written(own.held_out_objective_value)
         value = value if own is free else value.with_change(objective.change(change))
-        return [name, training, number(getattr(own, f"held_out_{over}"), **sides), value]
+        return [name, training, number(getattr(own, f"held_out_{over}"), **limits), value]
 
     caption = f"{objective.title.capitalize()} against the {over}, with its change"
     header = ["Bound", f"Training {over}", f"Held-out {over}", f"Held-out {objective.title}"]
@@ -124,19 +126,19 @@ def objective_table(frontier: "Frontier", chart: LineChart, chosen: float | None
 
 
 def _chart(
-    frontier: "Frontier", figure: str, title: str, *marks: Series, shares: bool = True, held_out: bool = True
+    frontier: "Frontier", metric: str, title: str, *marks: Series, shares: bool = True, held_out: bool = True
 ) -> LineChart:
     prefix, rows = ("held_out_", "Held-out") if held_out else ("", "Training")
 
-    def placed(models: Sequence[HeldOutFigures]) -> tuple[list[float], list[float]]:
-        x, y = ([getattr(own, prefix + name) for own in models] for name in (frontier.over, figure))
+    def placed(models: Sequence[HeldOutMetrics]) -> tuple[list[float], list[float]]:
+        x, y = ([getattr(own, prefix + name) for own in models] for name in (frontier.over, metric))
         return x, y
 
     lines = [
         Series("With a bound", *placed(frontier.points)),
         Series("Without a bound", *placed(frontier.points[:1]), "hollow"),
     ]
-    if frontier.incumbent and held_out and not np.isnan(getattr(frontier.incumbent, prefix + figure)):
+    if frontier.incumbent and held_out and not np.isnan(getattr(frontier.incumbent, prefix + metric)):
         lines.append(Series("Incumbent", *placed([frontier.incumbent]), "diamond"))
     return LineChart(f"{rows} {frontier.over}", f"{rows} {title}", [*lines, *marks], shares, frontier.over == "gap")
 
@@ -159,8 +161,8 @@ def _ranking_table(frontier: "Frontier") -> Table:
     return Table(caption, ["Bound", "Selected", "AUC", "Bad among the selected"], rows, _ranking_charts(frontier)[0])
 
 
-def _cutoff_table(frontier: "Frontier", at: int) -> Table:
-    """The gaps or ratios at one cut-off, by each estimate that there is."""
+def _threshold_table(frontier: "Frontier", at: int) -> Table:
+    """The gaps or ratios at one threshold, by each estimate that there is."""
     over, free = frontier.over, frontier.points[0]
     columns = {
         f"{rows} {over}{words}": (where, how + over)
@@ -169,11 +171,11 @@ def _cutoff_table(frontier: "Frontier", at: int) -> Table:
         if getattr(getattr(free, where)[at], how + over) is not None
     }
 
-    def cell(own: HeldOutFigures, where: str, figure: str) -> Cell:
-        found, sides = getattr(own, where, ()), (getattr(own, name, None) for name in ("max_gap", "min_ratio"))
+    def cell(own: HeldOutMetrics, where: str, metric: str) -> Cell:
+        found, limits = getattr(own, where, ()), (getattr(own, name, None) for name in ("max_gap", "min_ratio"))
         if at >= len(found):
             return ""
-        return number(getattr(found[at], figure), at_most=next(sides), at_least=next(sides))
+        return number(getattr(found[at], metric), at_most=next(limits), at_least=next(limits))
 
     rows: list[list[Cell]] = [
         [_name(own), *(cell(own, *each) for each in columns.values())] for own in _shown(frontier)
@@ -183,7 +185,7 @@ def _cutoff_table(frontier: "Frontier", at: int) -> Table:
     return Table(caption, ["Bound", *columns], rows)
 
 
-def _comparisons(points: Sequence[PointFigures]) -> list[list[int]]:
+def _comparisons(points: Sequence[FrontierPoint]) -> list[list[int]]:
     """The positions in ``held_out_rates`` of each comparison's groups."""
     positions: dict[object, list[int]] = {}
     for position, rate in enumerate(points[0].held_out_rates):
@@ -199,40 +201,41 @@ def _rate_chart(frontier: "Frontier", cells: list[int]) -> LineChart:
     return LineChart(f"Training {over}", f"Held-out {title}", lines, from_zero=over == "gap")
 
 
-def _rate_tables(frontier: "Frontier", cells: list[int]) -> Iterator[Table]:
-    """Bounds against groups, the longer list running down, cut into tables that fit a page."""
+def _rate_tables(frontier: "Frontier", cells: list[int]) -> list[Table]:
+    """Bounds against groups, with the longer list running down."""
     models = _shown(frontier)
-    rates = models[0].held_out_rates
-    grid: list[list[Cell]] = [["Bound", *(rates[cell].group for cell in cells)]]
-    for model in models:
-        own = [model.held_out_rates[cell] for cell in cells]
-        changed = (percent(each.value).with_change(None if model is models[0] else points(each.change)) for each in own)
-        grid.append([_name(model), *changed])
-    if len(cells) > max(len(models), _COLUMNS):
-        grid = [list(column) for column in zip(*grid, strict=True)]
-        grid[0] = ["Group", *map(_heading, models)]
-    caption = phrases.rate_by(rates[cells[0]].rate, rates[cells[0]].columns)
-    for start in range(1, len(grid[0]), _COLUMNS):
-        header, *rows = ([row[0], *row[start : start + _COLUMNS]] for row in grid)
-        chart = _rate_chart(frontier, cells) if start == 1 else None
-        yield Table(caption if chart else f"{caption}, continued", list(map(str, header)), rows, chart)
+    rates = [models[0].held_out_rates[cell] for cell in cells]
+
+    def changed(model: HeldOutMetrics, cell: int) -> Number:
+        rate = model.held_out_rates[cell]
+        return percent(rate.value).with_change(None if model is models[0] else points(rate.change))
+
+    rows: list[list[Cell]]
+    if len(cells) > max(len(models), _MOST_GROUPS_ACROSS):
+        header = ["Group", *map(_heading, models)]
+        rows = [[rate.group, *(changed(own, cell) for own in models)] for rate, cell in zip(rates, cells, strict=True)]
+    else:
+        header = ["Bound", *(rate.group for rate in rates)]
+        rows = [[_name(own), *(changed(own, cell) for cell in cells)] for own in models]
+    caption = phrases.rate_by(rates[0].rate, rates[0].columns)
+    return Table(caption, header, rows, _rate_chart(frontier, cells)).in_parts(f"{caption}, continued")
 
 
-def _shown(frontier: "Frontier") -> list[HeldOutFigures]:
+def _shown(frontier: "Frontier") -> list[HeldOutMetrics]:
     return [*frontier.points, *filter(None, [frontier.incumbent])]
 
 
-def _limit(point: PointFigures) -> float | None:
+def _limit(point: FrontierPoint) -> float | None:
     return point.min_ratio if point.max_gap is None else point.max_gap
 
 
-def _heading(model: HeldOutFigures) -> str:
-    if not isinstance(model, PointFigures):
+def _heading(model: HeldOutMetrics) -> str:
+    if not isinstance(model, FrontierPoint):
         return "Incumbent"
     return "No bound" if _limit(model) is None else f"Bound {_name(model)}"
 
 
-def _name(model: HeldOutFigures) -> str:
-    if not isinstance(model, PointFigures):
+def _name(model: HeldOutMetrics) -> str:
+    if not isinstance(model, FrontierPoint):
         return "incumbent"
     return "none" if _limit(model) is None else f"{_limit(model):.4g}"

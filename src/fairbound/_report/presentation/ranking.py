@@ -2,7 +2,7 @@
 
 from fairbound._audit import Band
 from fairbound._render import Cell, Element, LineChart, Paragraph, Section, Series, Table, count, level, number, percent
-from fairbound._report.ranking import Ranking
+from fairbound._report.ranking import ScorePerformance
 from fairbound._reporting import phrases
 
 _RISK = (
@@ -11,7 +11,7 @@ _RISK = (
 )
 
 
-def ranking_section(ranking: Ranking | None, n_rows: int, confidence: float | None) -> Section:
+def ranking_section(ranking: ScorePerformance | None, n_rows: int, confidence: float | None) -> Section:
     """AUC by group, and the risk against what happened. ``n_rows`` were held out."""
     title = "AUC and calibration"
     if ranking is None:

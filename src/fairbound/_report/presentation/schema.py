@@ -6,8 +6,8 @@ from fairbound._audit import Figures
 from fairbound._audit.schema import band_json, figures_json
 from fairbound._rates import Bound, Criterion, Guarantee
 from fairbound._report.features import FeatureSummary
-from fairbound._report.points import HeldOutFigures, HeldOutRate, PointFigures, ThresholdDisparity
-from fairbound._report.ranking import GroupRanking, Ranking
+from fairbound._report.points import FrontierPoint, HeldOutMetrics, HeldOutRate, ThresholdDisparity
+from fairbound._report.ranking import GroupScorePerformance, ScorePerformance
 from fairbound._report.splits import SplitMetrics, TierMetrics
 from fairbound._report.terms import Terms
 from fairbound._report.training import TrainingData
@@ -133,7 +133,7 @@ def _tier(tier: TierMetrics) -> Json:
     }
 
 
-def _ranking(ranking: Ranking) -> Json:
+def _ranking(ranking: ScorePerformance) -> Json:
     return {
         "n_rows": ranking.n_rows,
         "groups": [_group_ranking(each) for each in ranking.groups],
@@ -141,7 +141,7 @@ def _ranking(ranking: Ranking) -> Json:
     }
 
 
-def _group_ranking(group: GroupRanking) -> Json:
+def _group_ranking(group: GroupScorePerformance) -> Json:
     return {
         "columns": group.columns,
         "group": group.group,
@@ -178,7 +178,7 @@ def _features(features: FeatureSummary) -> Json:
     }
 
 
-def _held_out(model: HeldOutFigures) -> Json:
+def _held_out(model: HeldOutMetrics) -> Json:
     return {
         "held_out_gap": model.held_out_gap,
         "held_out_ratio": model.held_out_ratio,
@@ -192,7 +192,7 @@ def _held_out(model: HeldOutFigures) -> Json:
     }
 
 
-def _point(point: PointFigures) -> Json:
+def _point(point: FrontierPoint) -> Json:
     return {
         **_held_out(point),
         "max_gap": point.max_gap,

@@ -138,7 +138,7 @@ def _changes(after: ComparisonFigures, before: ComparisonFigures, how: str) -> I
 
 
 def _tier_table(split: SplitMetrics, bound: Bound) -> Table:
-    """The model's own cut-off, which is 0, and then each tier's."""
+    """The model's own threshold, which is 0, and then each tier's."""
     writers = {"gap": disparity.gap, "ratio": disparity.ratio} | disparity.bounded(bound)
     name, main = next(iter(disparity.bounded(bound).items()))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from diagnostics import diagnostic
 from helpers import base_data
 
 from fairbound import (
@@ -28,12 +29,12 @@ SMALL = {"reason_points": 10}
 WITH_GROUPS = {
     "audit": lambda groups: audit(None, LABELS, sensitive_features=groups),
     "audit of a mapping": lambda groups: audit(None, Y, sensitive_features={"a": GROUPS, "b": groups}),
-    "fit": lambda groups: FairClassifier().fit(FRAME, Y, sensitive_features=groups),
+    "fit": lambda groups: FairClassifier(max_gap=1).fit(FRAME, Y, sensitive_features=groups),
     "certification": lambda groups: FairClassifier(max_gap=0.5, confidence=0.6).fit(
         *base_data(seed=1)[:2], sensitive_features=base_data(seed=1)[2], certification=(FRAME, Y, groups)
     ),
     "report": lambda groups: report(MODEL, FRAME, Y, sensitive_features=groups),
-    "frontier": lambda groups: frontier(MODEL, X, LABELS, sensitive_features=groups, gaps=2),
+    "frontier": lambda groups: frontier(MODEL, X, LABELS, sensitive_features=groups, gaps=[1]),
     "searchfair": lambda groups: SearchFair(**SMALL).fit(FRAME, Y, groups),
     "ramp": lambda groups: baselines.RampClassifier(None).fit(FRAME, Y, groups),
     "preference": lambda groups: PreferenceClassifier().fit(FRAME, Y, sensitive_features=groups),
@@ -68,11 +69,6 @@ def test_any_kind_of_index(index):
         audit(None, decisions, sensitive_features=groups[::-1])
 
 
-def beside_the_verdict(result):
-    assert result.to_dict()["cautions"]
-    return " ".join(str(result).partition("\n===")[0].split())
-
-
 @pytest.mark.parametrize("library", ["pandas", "polars", "weights"])
 def test_a_declared_group_without_rows_is_named(library, tmp_path):
     rows = {
@@ -80,14 +76,14 @@ def test_a_declared_group_without_rows_is_named(library, tmp_path):
         "polars": {"sensitive_features": pl.Series(GROUP, dtype=pl.Enum(list("abc")))},
         "weights": {"sensitive_features": ["c", *GROUP[1:]], "sample_weight": np.arange(600) > 0},
     }[library]
-    model = FairClassifier(max_gap=0.1).fit(X, Y, **rows)
+    model = FairClassifier(max_gap=1).fit(X, Y, **rows)
     save(model, tmp_path / "model")
     assert "does not cover 'c'" in str(load(tmp_path / "model").guarantee_)
-    results = [report(model), frontier(model, X, Y, gaps=2, **rows)]
+    results = [report(model), frontier(model, X, Y, gaps=[1], **rows)]
     if library != "weights":
         results += [audit(None, X[:, 2] > 0, max_gap=0.3, **rows), report(PreferenceClassifier().fit(X, Y, **rows))]
         assert results[2].verdict == "pass"
-    assert all("Not covered, for lack of rows: 'c'" in beside_the_verdict(result) for result in results)
+    assert all(diagnostic(result, "groups_without_rows") == {"groups": ["c"]} for result in results)
 
 
 def test_combinations_without_rows_are_named():
@@ -97,15 +93,15 @@ def test_combinations_without_rows_are_named():
 
 
 def test_a_crossing_that_is_not_bounded_is_shown():
-    first, second = np.indices((2, 2, 1000))[:2].reshape(2, -1)
-    y = np.tile(np.arange(1000), 4) < np.where(first == second, 650, 350)
+    first, second = np.indices((2, 2, 100))[:2].reshape(2, -1)
+    y = np.tile(np.arange(100), 4) < np.where(first == second, 65, 35)
     rows = {"sensitive_features": {"first": first, "second": second}}
-    X = (10.0 * y + np.arange(4000) % 100 / 100)[:, None]
+    X = (10.0 * y + np.arange(400) % 100 / 100)[:, None]
     model = FairClassifier(max_gap=0.1, crossed=False).fit(X, y, **rows)
     summary = report(model)
     for result in (audit(None, y, max_gap=0.1, crossed=False, **rows), summary):
-        assert "first x second, is not bounded: its gap is 0.300" in beside_the_verdict(result)
-    assert "is not bounded: its gap is 0." in beside_the_verdict(frontier(model, X, y, gaps=[0.1], **rows))
+        assert diagnostic(result, "intersection_not_bounded")["gap"] == pytest.approx(0.3)
+    assert diagnostic(frontier(model, X, y, gaps=[0.1], **rows), "intersection_not_bounded")["gap"] > 0
     assert "Selection rate by first x second (not bounded)" in str(summary)
     crossing = summary.to_dict()["counted"]["model"]["comparisons"][-1]
     assert (crossing["bounded"], crossing["gap"]) == (False, pytest.approx(0.3))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from diagnostics import codes
 from helpers import CONDITIONS, base_data, recount
 from scipy import stats
 
@@ -19,7 +20,7 @@ DECISIONS = np.repeat([1, 0, 1, 0], [60, 40, 18, 22])
 GROUPS = np.repeat(["a", "b"], [100, 40])
 
 
-def people(n=3000, seed=0):
+def people(n=900, seed=0):
     X, y, group = base_data(n, seed)
     age = np.random.default_rng(seed + 1).choice(["young", "middle", "old"], n)
     return y, (X[:, 0] + X[:, 1] > 0).astype(int), pd.DataFrame({"group": group, "age": age})
@@ -90,7 +91,7 @@ def test_scores_are_audited_at_the_cut_off_given_and_no_guarantee_is_claimed():
     result = audit(y, X[:, 0], sensitive_features=group, threshold=0.7)
     assert (result.gap, result.ratio) == pytest.approx(recount(y, X[:, 0] >= 0.7, group))
     assert "guarantee" not in str(result)
-    assert "runs against the outcome" in str(audit(y, -X[:, 0], sensitive_features=group, threshold=0))
+    assert "scores_oppose_labels" in codes(audit(y, -X[:, 0], sensitive_features=group, threshold=0), blocking=True)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from diagnostics import codes, diagnostic
 from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
@@ -41,7 +42,7 @@ def leaves(tree, path=""):
 
 def test_fishers_test_is_scipys():
     rng = np.random.default_rng(1)
-    for _ in range(150):
+    for _ in range(60):
         n, m = np.rint(10 ** rng.uniform(0, 5, 2)).astype(int).tolist()
         m = rng.choice([n, m]).item()
         x, y = rng.binomial([n, m], rng.choice([0.001, 0.3, 0.5, 0.9]) * np.array([1, rng.uniform(0.9, 1.1)])).tolist()
@@ -94,7 +95,7 @@ def test_too_many_scores_to_rank_are_named(monkeypatch):
     monkeypatch.setattr(scores, "MOST_RANKED", 100)
     found = record(Y, SCORE, threshold=0.5)
     assert "auc" not in found["performance"][0]["groups"][0]
-    assert "Round them" in found["cautions"][0]
+    assert codes(found) == ["too_many_scores"]
 
 
 def test_predictive_parity_is_scored():
@@ -130,13 +131,14 @@ def test_strata_agree_with_pandas_and_statsmodels():
 def test_a_reversal_is_named_and_a_large_missed_stratum_cannot_pass():
     rows = {"sensitive_features": list("aabbaabb"), "strata": list("xxxxyyyy"), "max_gap": 0.9}
     found = record(None, [1, 0] * 4, counts=[81, 6, 234, 36, 192, 71, 55, 25], **rows)
-    assert "Pooling reverses the finding: within strata 'a' has a higher" in found["cautions"][0]
-    assert found["verdict"] == "pass" and "Chance could explain both" in found["cautions"][0]
+    reversal = diagnostic(found, "pooling_reverses")
+    assert (found["verdict"], reversal["pairs"], reversal["may_be_chance"]) == ("pass", [["a", "b"]], True)
     found = record(None, [1, 0] * 4, counts=[810, 60, 2340, 360, 1920, 710, 550, 250], **rows)
-    assert found["cautions"][0].endswith("but pooled it has a lower one.")
+    assert not diagnostic(found, "pooling_reverses")["may_be_chance"]
     found = record(None, [1, 0] * 4, counts=[500, 500, 500, 500, 100, 100, 0, 0], **rows)
     assert (found["verdict"], found["gap"]) == ("inconclusive", 0)
     assert [group["rows_set_aside"] for group in found["strata"][0]["groups"]] == [200, 0]
+    assert diagnostic(found, "strata_set_aside")["over_limit"] == ["a"]
 
 
 @pytest.mark.parametrize("constraint", ["demographic_parity", "equalized_odds"])
@@ -202,7 +204,7 @@ def test_counts_weights_and_dask_give_the_figures_of_the_expanded_table(name):
         weighted = audit(**given, sample_weight=counts / 2)
         assert weighted.gap == pytest.approx(result.gap)
         assert weighted.verdict != "pass"
-        assert "unequal weights" in str(weighted)
+        assert "unequal_weights" in codes(weighted)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from diagnostics import codes
 from helpers import estimated_data, recount
 from scipy.optimize import linprog
 
@@ -95,7 +96,7 @@ def test_more_rows_are_not_promised_to_settle_an_undefined_rate():
     y = np.arange(400) % 2
     result = audit(y, np.arange(400) % 3 > 0, sensitive_features=y, constraint="equalized_odds", max_gap=0.1)
     assert (result.verdict, result.to_dict()["rows_needed"]) == ("inconclusive", [])
-    assert "would settle" not in str(result)
+    assert "undefined_rate" in codes(result, blocking=True)
 
 
 def test_only_a_ratio_of_selection_rates_is_called_an_impact_ratio():
@@ -128,12 +129,12 @@ class TestWeights:
     def test_wrong_verdicts_are_rare_at_the_boundary(self, spread):
         """Heavy rows are selected less often. Weighted, the true rates are 0.5 and 0.4."""
         rng, verdicts, group = np.random.default_rng(1), [], np.arange(600) % 3 == 0
-        for _ in range(100):
+        for _ in range(40):
             heavy = rng.random(600) < 0.2
             weight = np.where(heavy, 4, 1) * rng.lognormal(0, spread, 600)
             decisions = rng.random(600) < np.where(heavy, 0.3, 0.7) - 0.1 * group
             verdicts.append(audit(None, decisions, sensitive_features=group, sample_weight=weight, max_gap=0.1).verdict)
-        assert max(verdicts.count("pass"), verdicts.count("fail")) <= 5  # 2.5 are allowed on average
+        assert max(verdicts.count("pass"), verdicts.count("fail")) <= 3  # 1 is allowed on average
 
     def test_enough_weighted_rows_pass_or_fail(self):
         rng = np.random.default_rng(2)

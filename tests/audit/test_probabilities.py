@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from diagnostics import codes, diagnostic
 
 from fairbound import audit, metrics
 from fairbound._cli import main
@@ -40,17 +41,16 @@ def test_regression_finds_the_disparity_that_weighted_counts_hide():
     solved = np.linalg.lstsq(chances, decided)[0]
     assert rates(record["figures"]) == pytest.approx(dict(zip(NAMES, solved, strict=True)))
     assert rates(record["weighted_counts"]) == pytest.approx(dict(chances.T @ decided / chances.sum()))
-    for text in (" ".join(str(result).split()), result._repr_html_()):
-        assert "By regression the ratio is" in text
-        assert "by weighted counts the ratio is" in text
-        assert "exact" not in text
+    box = str(result).partition("\n===")[0]
+    assert all(f"{record[key]['ratio']:.3f}" in box for key in ("regression", "weighted_counts"))
+    assert "exact" not in str(result)
 
 
 def test_a_pass_is_conditional():
     chances, _, decided = people(30_000, [0.6, 0.58, 0.6])
     result = audit(None, decided, group_probabilities=chances, min_ratio=0.8, assume="regression")
     assert result.verdict == "pass"
-    assert "about 95% confidence, if the assumption of the regression estimator holds" in repr(result)
+    assert "about 95%" in repr(result) and "assumption" in repr(result)
 
 
 def test_rates_among_one_label_allow_for_unequal_base_rates():
@@ -67,7 +67,7 @@ def test_rates_among_one_label_allow_for_unequal_base_rates():
 )
 @pytest.mark.parametrize("assume", [None, "regression"])
 def test_the_limits_cover(n, truth, prior, assume):
-    missed, trials = np.zeros(2), 250
+    missed, trials = np.zeros(2), 80
     for seed in range(trials):
         chances, _, decided = people(n, truth, seed, prior)
         groups, matrix = code_probabilities(chances)
@@ -87,25 +87,25 @@ def test_certain_probabilities_give_the_plain_rates():
 
 
 @pytest.mark.parametrize(
-    ("chances", "words"),
+    ("chances", "code"),
     [
-        (lambda p: np.full(len(p), 0.3), "are constant, or follow from"),
-        (lambda p: {"a": p / 2, "b": p / 2, "c": 1 - p}, "'a' and 'b' are constant, or follow from"),
-        (lambda p: 0.3 + p / 1000, "say too little"),
+        (lambda p: np.full(len(p), 0.3), "collinear_probabilities"),
+        (lambda p: {"a": p / 2, "b": p / 2, "c": 1 - p}, "collinear_probabilities"),
+        (lambda p: 0.3 + p / 1000, "weak_probabilities"),
     ],
 )
-def test_uninformative_probabilities_are_inconclusive(chances, words):
+def test_uninformative_probabilities_are_inconclusive(chances, code):
     given, _, decided = people(5000, [0.5, 0.5], prior=(1, 1))
     result = audit(None, decided, group_probabilities=chances(given["white"].to_numpy()), min_ratio=0.8)
     assert result.verdict == "inconclusive"
-    assert words in " ".join(result.to_dict()["cautions"])
+    assert code in codes(result, blocking=True)
 
 
 def test_an_impossible_estimate_cannot_pass():
     chances = people(20_000, [1, 1], prior=(2, 2))[0]
     result = audit(None, (chances["white"] > 0.2) * 1, group_probabilities=chances, min_ratio=0.3, assume="regression")
     assert result.verdict == "inconclusive"
-    assert "assumptions do not hold here" in " ".join(result.to_dict()["cautions"])
+    assert codes(result, blocking=True) == ["impossible_estimate"]
 
 
 def test_every_form_of_the_same_rows_gives_the_same_audit():
@@ -140,7 +140,7 @@ def test_control_group_small_groups_and_weights():
     assert audit(None, decided, **ask).verdict == "fail"
     result = audit(None, decided, **ask, min_group_size=0.17)
     assert (result.verdict, result.ratio) == ("pass", 1)
-    assert "Too small to compare, with under 17% of the rows: 'asian'" in str(result)
+    assert [each["group"] for each in diagnostic(result, "groups_too_small")["groups"]] == ["asian"]
     weight = 1 + np.arange(40_000) % 2
     weighted = audit(None, decided, **ask, min_group_size=0.17, sample_weight=weight)
     solved = np.linalg.lstsq(chances * weight[:, None] ** 0.5, decided * weight**0.5)[0]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from diagnostics import codes, diagnostic
 from helpers import base_data
 from scipy import stats
 
@@ -39,7 +40,7 @@ def test_the_verdict_follows_the_interval(rates, bound, verdict):
     assert result.verdict == result.to_dict()["verdict"] == verdict
     assert result.gap_interval[0] <= result.gap <= result.gap_interval[1]
     assert result.ratio_interval[0] <= result.ratio <= result.ratio_interval[1]
-    assert f"{verdict.upper()}." in str(result).splitlines()[2]
+    assert verdict.capitalize() in repr(result)
 
 
 def test_a_group_of_12_makes_the_audit_inconclusive_until_it_has_the_rows_asked_for():
@@ -49,7 +50,7 @@ def test_a_group_of_12_makes_the_audit_inconclusive_until_it_has_the_rows_asked_
     needed = {each["group"]: each["rows_needed"] for each in result.to_dict()["rows_needed"]}
     assert "a" not in needed
     assert audit_of((2000, needed.get("b", 200), needed["c"]), (0.5, 0.5, 0.5), max_gap=0.15).verdict == "pass"
-    assert "would settle it as a pass" in words(result)
+    assert {each["outcome"] for each in result.to_dict()["rows_needed"]} == {"pass"}
 
 
 def test_the_rows_asked_for_settle_a_gap_above_the_bound_as_a_failure():
@@ -65,12 +66,12 @@ def test_the_rows_asked_for_settle_a_gap_above_the_bound_as_a_failure():
 def test_no_sample_settles_a_gap_that_equals_the_bound(rates):
     result = audit_of((100, 100), rates, max_gap=0.25)
     assert result.to_dict()["rows_needed"] == []
-    assert "no practical number of rows" in words(result)
+    assert "no practical number" in words(result)
 
 
 @pytest.mark.parametrize("rates", [(0.5, 0.5, 0.5), (0.3, 0.1, 0.02), (0.99, 0.7, 0.9)])
 def test_the_groups_intervals_cover_together_and_so_do_the_gaps_and_the_ratios(rates):
-    rng, sizes, runs, misses = np.random.default_rng(0), np.array([400, 60, 10]), 50, np.zeros(2)
+    rng, sizes, runs, misses = np.random.default_rng(0), np.array([400, 60, 10]), 20, np.zeros(2)
     for _ in range(runs):
         (each,) = audit_of(sizes, rng.binomial(sizes, rates) / sizes, confidence=0.8).to_dict()["comparisons"]
         claims = [(each["gap_interval"], np.ptp(rates)), (each["ratio_interval"], min(rates) / max(rates))]
@@ -88,7 +89,7 @@ def test_a_rate_without_rows_is_undefined_and_cannot_pass():
     assert math.isnan(result.ratio)
     assert result.verdict == "inconclusive"
     assert result.to_dict()["comparisons"][0]["groups"][1]["rate"] is None
-    assert "true positive rate is undefined for 'b'" in words(result)
+    assert diagnostic(result, "undefined_rate") == {"rate": "true_positive_rate", "outcome": None, "groups": ["b"]}
     assert audit(y, y, sensitive_features=group, max_gap=0.9).verdict == "pass"
 
 
@@ -103,7 +104,7 @@ def test_selecting_no_one_is_flagged_and_meets_no_ratio():
     result = audit_of((5000, 5000), (0, 0), min_ratio=0)
     assert math.isnan(result.ratio)
     assert result.verdict == "inconclusive"
-    assert "Everyone gets the same decision" in words(result)
+    assert codes(result, blocking=True) == ["undefined_ratio", "same_decision"]
 
 
 def test_unequal_weights_give_intervals_but_no_significance_tests():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from diagnostics import diagnostic
 
 from fairbound import audit
 
@@ -23,8 +24,7 @@ def test_a_small_group_is_shown_and_named_but_enters_no_gap(size):
     without = audit(**table(a=(2500, 5000), b=(2450, 5000)), min_ratio=0.8)
     assert (result.verdict, result.gap, result.ratio) == ("pass", without.gap, without.ratio)
     assert [group["too_small"] for group in result.to_dict()["comparisons"][0]["groups"]] == [False, False, True]
-    for rendering in (str(result), result._repr_html_(), str(result.to_dict()["cautions"])):
-        assert "Too small to compare" in rendering
+    assert diagnostic(result, "groups_too_small")["groups"] == [{"columns": ["group"], "group": "tiny"}]
 
 
 @pytest.mark.parametrize("size", [7, 0.07])
@@ -47,7 +47,7 @@ def test_only_a_shortfall_against_the_control_counts():
     rows = table(low=(4500, 10_000), control=(5000, 10_000), high=(9000, 10_000))
     result = audit(**rows, control_group="control", min_ratio=0.8, max_gap=0.1)
     assert (result.verdict, result.gap, result.ratio) == ("pass", pytest.approx(0.05), pytest.approx(0.9))
-    assert "held against the control group alone, 'control'" in str(result)
+    assert result.to_dict()["comparisons"][0]["control"] == "control"
     assert audit(**rows, control_group={"group": "high"}, min_ratio=0.8).verdict == "fail"
     lowest = audit(**rows, control_group="low", max_gap=0)
     assert (lowest.verdict, lowest.gap, lowest.ratio) == ("pass", 0, 1)

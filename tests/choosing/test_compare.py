@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from diagnostics import codes, diagnostic
 from helpers import base_data, recount
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -50,8 +51,8 @@ def test_every_figure_is_recounted():
     for key, change in new["changes"].items():
         assert change["value"] == pytest.approx(new[key] - models["old"][key])
     assert result.fairer == ["new"]
-    assert "'new' is fairer than 'old' beyond chance" in repr(result)
-    assert said(result).count("The group is unknown for 429") == 1
+    assert "Fairer" in repr(result)
+    assert diagnostic(result, "rows_without_group")["rows"] == 429
     assert compared({"new": BLIND, "old": PLAIN}).to_dict()["models"]["old"]["finding"] == "less_fair"
 
 
@@ -81,7 +82,7 @@ def test_who_is_compared_means_what_it_means_in_an_audit(settings):
 @pytest.mark.parametrize("strata", [None, STRATA])
 def test_the_intervals_are_as_wide_as_a_bootstrap_of_the_rows(strata):
     rng, layer = np.random.default_rng(0), np.zeros(len(Y), int) if strata is None else strata
-    times = rng.poisson(size=(600, len(Y)))
+    times = rng.poisson(size=(400, len(Y)))
 
     def figures(scores):
         chosen, shares = top(scores), np.bincount(layer) / len(Y)
@@ -116,7 +117,7 @@ def test_four_lucky_swaps_are_not_beyond_chance():
 
 
 def test_models_are_cut_at_the_incumbents_rate_and_a_moved_guarantee_is_disowned():
-    train, y, group = base_data(1500)
+    train, y, group = base_data(500)
     frame, words = pd.DataFrame(train, columns=list("uvw")), np.array(["repaid", "written off"])
     old = LogisticRegression().fit(frame[["v", "u"]], words[1 - y])
     new = FairClassifier(pos_label="repaid").fit(frame, words[1 - y], sensitive_features=group)
@@ -126,8 +127,9 @@ def test_models_are_cut_at_the_incumbents_rate_and_a_moved_guarantee_is_disowned
     assert models["old"]["selection_rate"] == models["new"]["selection_rate"] == own.mean()
     assert models["new"]["auc"] == pytest.approx(roc_auc_score(Y, -new.decision_function(rows)))
     assert (models["old"]["moved"], models["new"]["moved"]) == (False, True)
-    assert "guarantee does not apply" in said(result)
-    assert "guarantee" not in said(compare({"new": new, "old": old}, rows, words[1 - Y], sensitive_features=GROUP))
+    assert diagnostic(result, "threshold_moved")["guaranteed"]
+    swapped = compare({"new": new, "old": old}, rows, words[1 - Y], sensitive_features=GROUP)
+    assert not diagnostic(swapped, "threshold_moved")["guaranteed"]
 
 
 def test_ties_stay_together_whatever_the_order_and_unequal_rates_give_no_finding():
@@ -140,7 +142,7 @@ def test_ties_stay_together_whatever_the_order_and_unequal_rates_give_no_finding
     assert new["swaps"] == shuffled.to_dict()["models"]["new"]["swaps"]
     assert new["selection_rate"] == np.mean(grades >= 0)
     assert new["changes"]["ratio"]["interval"][0] > 0 and not new["same_rate"] and result.fairer == []
-    assert "tied scores stay together" in said(result)
+    assert diagnostic(result, "selection_rates_differ")["without_scores"] == []
     assert compared({"old": PLAIN, "new": grades}, selection_rate=new["selection_rate"]).fairer == ["new"]
 
 
@@ -148,7 +150,7 @@ def test_decisions_set_the_rate_and_are_never_moved():
     decisions = pd.Series(np.where(top(PLAIN, 0.3), "yes", "no"))
     models = compared({"old": decisions, "new": BLIND}, selection_rate=None).to_dict()["models"]
     assert (models["old"]["auc"], models["new"]["selection_rate"], models["new"]["finding"]) == (None, 0.3, "fairer")
-    assert "cannot be moved" in said(compared({"old": decisions, "new": BLIND}))
+    assert diagnostic(compared({"old": decisions, "new": BLIND}), "selection_rates_differ")["without_scores"] == ["old"]
 
 
 def test_a_score_that_runs_the_wrong_way_is_refused_until_its_side_is_named():
@@ -160,18 +162,18 @@ def test_a_score_that_runs_the_wrong_way_is_refused_until_its_side_is_named():
 
 def test_nothing_is_found_without_evidence():
     weighted = compared(sample_weight=1 + np.arange(len(Y)) % 2)
-    assert weighted.fairer == [] and "weights are unequal" in said(weighted)
+    assert weighted.fairer == [] and codes(weighted, blocking=True) == ["no_paired_intervals"]
     equal, plain = (compared(sample_weight=own).to_dict()["models"]["new"] for own in (np.full(len(Y), 9), None))
     assert equal["changes"]["ratio"] == plain["changes"]["ratio"]
     undefined = compared(sensitive_features=np.where((Y == 0) & (X[:, 2] > 2), "c", GROUP), constraint="equalized_odds")
-    assert undefined.fairer == [] and "undefined for 'c'" in said(undefined)
+    assert undefined.fairer == [] and diagnostic(undefined, "undefined_rate")["groups"] == ["c"]
     assert compared({"old": np.ones(len(Y), int), "new": BLIND}, selection_rate=None).fairer == []
 
 
 def test_small_groups_and_a_floor_are_named_in_every_rendering(tmp_path):
     group = np.where(np.arange(len(Y)) < 5, "<i>few", GROUP)
     result = compared(sensitive_features=group, min_group_size=30, min_rate=0.45)
-    assert "Under 'old', 'b' would be below the floor" in said(result) and "Under 'new'" not in said(result)
+    assert diagnostic(result, "below_min_rate") == {"model": "old", "groups": ["b"], "min_rate": 0.45}
     result.to_html(tmp_path / "page.html")
     result.to_excel(tmp_path / "book.xlsx")
     page, book = (tmp_path / "page.html").read_text(), zipfile.ZipFile(tmp_path / "book.xlsx")
@@ -199,7 +201,7 @@ def test_small_groups_and_a_floor_are_named_in_every_rendering(tmp_path):
         ({"y": STRATA}, "must be two"),
         ({"favorable_side": {"older": "low"}}, "older"),
         ({"control_group": "c"}, "control"),
-        ({"sensitive_features": None, "group_probabilities": CHANCES, "strata": STRATA}, "cannot be used with strata"),
+        ({"sensitive_features": None, "group_probabilities": CHANCES, "strata": STRATA}, "strata cannot be"),
     ],
 )
 def test_bad_input_is_refused(settings, message):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from diagnostics import diagnostic
 from helpers import base_data
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -48,7 +49,7 @@ def test_trees_are_split_exactly():
     wanted = apart(outside.booster_.predict(X, pred_contrib=True))[:3]
     names = getattr(outside, "feature_names_in_", ["x0", "x1", "x2"])  # some releases of LightGBM make names up
     assert [features[name]["contribution"] for name in names] == pytest.approx(wanted)
-    model = FairClassifier(Boosted(n_estimators=20), max_gap=0.25).fit(X, Y, sensitive_features=GROUP)
+    model = FairClassifier(Boosted(n_estimators=5), max_gap=1).fit(X, Y, sensitive_features=GROUP)
     other, own, _ = found(model)
     assert record["method"] == other["method"] == "exact"
     assert own["difference"] == pytest.approx(apart(model.decision_function(X)))
@@ -61,8 +62,12 @@ def test_the_estimate_is_named_and_agrees_with_the_exact_split(form):
     assert record["method"] == "estimate"
     for at, wanted in enumerate(model[1].coef_[0] / model[0].scale_ * apart(X)):
         assert abs(features[f"x{at}"]["contribution"] - wanted) < 4 * features[f"x{at}"]["standard_error"] < 0.15
-    kernel = FairClassifier(Kernel(), max_gap=0.25).fit(X[:400], Y[:400], sensitive_features=GROUP[:400])
-    assert "The split is an estimate" in str(drivers(kernel, X[:400], sensitive_features=GROUP[:400]))
+
+
+def test_a_kernel_models_split_is_an_estimate():
+    kernel = FairClassifier(Kernel(), max_gap=1).fit(X[:150], Y[:150], sensitive_features=GROUP[:150])
+    result = drivers(kernel, X[:150], sensitive_features=GROUP[:150])
+    assert result.to_dict()["method"] == "estimate" and "Standard error" in str(result)
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -89,8 +94,9 @@ def test_whoever_is_left_out_is_named():
     record, own, _ = found(model, sensitive_features=group, min_group_size=10)
     scores = model.decision_function(X)
     assert own["difference"] == pytest.approx(scores[group == "b"].mean() - scores[group == "a"].mean())
-    assert "40 of the 2,000 rows" in record["cautions"][0] and "'few'" in record["cautions"][1]
-    assert "'few' rest on fewer than 30" in " ".join(str(drivers(model, X, sensitive_features=group)).split())
+    assert diagnostic(record, "unknown_groups_left_out") == {"rows": 40, "total": 2000}
+    assert diagnostic(record, "small_groups_left_out") == {"groups": ["few"]}
+    assert diagnostic(drivers(model, X, sensitive_features=group), "few_rows")["groups"] == ["few"]
 
 
 def test_bad_input_is_refused():

@@ -1,16 +1,13 @@
 """`compare` and `drivers` on models that were trained with each option."""
 
 import pytest
+from diagnostics import codes, diagnostic
 from option_cases import CASES, TEST, fitted, recount, rows_of
 
 from fairbound import compare, drivers
 
 SCORES = TEST["X"][:, 0] + TEST["X"][:, 1]
 PLAIN = rows_of("pinned", TEST)
-
-
-def said(result):
-    return " ".join(result.to_dict()["cautions"])
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -20,33 +17,38 @@ def test_on_a_models_own_terms_its_figures_are_a_recount(case):
     result = compare({"fair": model, "plain": SCORES}, **rows, **settings)
     own = result.to_dict()["models"]["fair"]
     assert (own["gap"], own["ratio"]) == pytest.approx(recount(case, TEST, model.predict(TEST["X"])))
-    assert "do not test it" not in said(result)
+    assert "criterion_differs" not in codes(result)
 
 
 @pytest.mark.parametrize(
-    ("case", "words"),
+    ("case", "code", "values"),
     [
-        ("control", "is against 'c' alone"),
-        ("strata", "is within strata"),
-        ("precision", "is on predictive parity"),
-        ("tiers", "where 30% and 50% are selected"),
-        ("gain", "trained on gains"),
+        ("control", "criterion_differs", {"trained_with": {"control_group": ["c"]}}),
+        ("strata", "criterion_differs", {"trained_with": {"stratified": True}}),
+        ("precision", "criterion_differs", {"trained_with": {"constraint": "predictive_parity"}}),
+        ("tiers", "tiers_not_compared", {"tiers": [0.3, 0.5]}),
+        ("gain", "gain_not_compared", {}),
     ],
 )
-def test_what_a_comparison_does_not_measure_is_named(case, words):
-    assert words in said(compare({"fair": fitted(case), "plain": SCORES}, **PLAIN))
+def test_what_a_comparison_does_not_measure_is_named(case, code, values):
+    assert diagnostic(compare({"fair": fitted(case), "plain": SCORES}, **PLAIN), code) == {"model": "fair", **values}
 
 
 @pytest.mark.parametrize(
-    ("case", "words"),
-    [("control", "is against 'c'"), ("strata", "pool them"), ("estimated", "estimated groups"), ("tiers", "")],
+    ("case", "expected"),
+    [
+        ("control", ["control_group_not_used"]),
+        ("strata", ["strata_pooled"]),
+        ("estimated", ["groups_taken_as_true"]),
+        ("tiers", []),
+    ],
 )
-def test_drivers_split_the_mean_scores_and_name_other_terms(case, words):
+def test_drivers_split_the_mean_scores_and_name_other_terms(case, expected):
     result = drivers(fitted(case), TEST["X"], sensitive_features=TEST["sensitive_features"])
     scores = fitted(case).decision_function(TEST["X"])
     for each in result.to_dict()["groups"]:
         assert each["mean_score"] == pytest.approx(scores[TEST["sensitive_features"] == each["group"]].mean())
-    assert words in said(result)
+    assert codes(result) == expected
 
 
 @pytest.mark.parametrize(("name", "words"), [("strata", "one stratum"), ("group_probabilities", "true groups")])

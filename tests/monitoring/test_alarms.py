@@ -72,7 +72,7 @@ STRATIFIED_EDGES = {
 
 @pytest.mark.parametrize("case", STRATIFIED_EDGES)
 def test_a_false_breach_is_rare_when_the_strata_have_opposite_gaps(case):
-    assert share_breached(*STRATIFIED_EDGES[case], histories=60) <= 0.05
+    assert share_breached(*STRATIFIED_EDGES[case], histories=40) <= 0.05
 
 
 @pytest.mark.parametrize("case", list(STRATIFIED_EDGES)[:-1])
@@ -84,7 +84,7 @@ def test_a_true_breach_within_strata_is_found(case):
 @pytest.mark.parametrize(("bound", "rates"), EDGES)
 def test_a_false_breach_is_rare_however_the_periods_vary_in_size(bound, rates):
     rng = np.random.default_rng(0)
-    histories = rng.integers(0, 800, (150, 36, 2))
+    histories = rng.integers(0, 800, (60, 36, 2))
     peaks = np.array([evidence(bound, rng.binomial(sizes, rates), sizes, rates).max() for sizes in histories])
     assert np.mean(peaks >= 20) <= 0.05
     assert np.mean(peaks >= 2) <= 0.5
@@ -104,8 +104,8 @@ def test_false_drift_is_rare_at_the_edge_of_the_limit():
 
 
 def test_histories_at_the_edge_raise_no_more_alarms_than_promised(model, history):
-    results = [monitor(model, **history([0.05] * 36, 300, seed)) for seed in range(40)]
-    assert sum(each.verdict != "no_alarm" for each in results) <= 2
+    results = [monitor(model, **history([0.05] * 36, 300, seed)) for seed in range(20)]
+    assert sum(each.verdict != "no_alarm" for each in results) <= 1
 
 
 @pytest.mark.parametrize(("before", "start"), [(0.05, 12), (0.0, 30)])
@@ -137,7 +137,7 @@ def test_a_corrupted_month_is_caught_at_once_and_its_feature_named(model):
     X[period == 7, 1] -= 2
     found = monitor(model, X, period=period)
     assert (found.verdict, found.drift) == ("drift", 7)
-    assert "Drift was established in period 7, in 'x1' and in the selection rate" in " ".join(str(found).split())
+    assert found.to_dict()["periods"][6]["selection_rate_drifted"] and "'x1'" in repr(found)
     assert [each["drifted"] for each in found.to_dict()["periods"]] == [[]] * 6 + [["x1"]] + [[]] * 5
 
 

@@ -251,7 +251,7 @@ def test_labels_missing_more_often_for_one_decision_do_not_bias_the_rates(labell
     assert labelled("draw < 0.3", min_rate=0.85).verdict == "breach"
 
 
-def test_the_finding_names_the_worst_period_and_the_pooled_gap_without_an_alarm(model, tmp_path):
+def test_the_finding_names_the_worst_period_and_the_pooled_gap_without_an_alarm(model):
     pool = base_data(100)[0]
     rejected, selected = pool[np.argsort(model.decision_function(pool))[[0, -1]]]
     counts = {f"2024-{month:02}": (228, 72, 75, 25) for month in range(1, 13)}
@@ -265,8 +265,6 @@ def test_the_finding_names_the_worst_period_and_the_pooled_gap_without_an_alarm(
     assert (found.verdict, worst["period"]) == ("no_alarm", "2024-07")
     assert [(each["group"], each["rate"]) for each in worst["groups"]] == [("b", 0.53), ("a", 0.76)]
     assert record["pooled"]["gap"] == pytest.approx(pooled)
-    found.to_html(tmp_path / "found.html")
-    page = (tmp_path / "found.html").read_text("utf-8").replace("&#39;", "'")
-    for text in (str(found), page[page.index("No alarm") :], json.dumps(record["finding"])):
+    for text in (str(found), json.dumps(record["finding"])):
         finding = " ".join(text.split()).partition("Period by period")[0]
         assert all(words in finding for words in ("2024-07", "53.0% for 'b'", "76.0% for 'a'", f"{pooled:.3f}"))

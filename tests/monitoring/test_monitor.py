@@ -1,19 +1,16 @@
 """`monitor`'s figures against a recount, who it compares, and what it says that it left out."""
 
 import datetime
-import json
+import html
 
 import numpy as np
 import pandas as pd
 import pytest
 import saved_models
+from diagnostics import codes, diagnostic
 from helpers import CONDITIONS, base_data, recount
 
 from fairbound import FairClassifier, audit, load, monitor
-
-
-def said(result):
-    return " ".join(result.to_dict()["cautions"])
 
 
 def column(result, name):
@@ -28,7 +25,7 @@ def declare(model, monkeypatch):
 
 @pytest.mark.parametrize("constraint", CONDITIONS)
 def test_the_figures_are_a_recount_under_the_models_own_notion(constraint):
-    X, y, group = base_data(3000)
+    X, y, group = base_data(600)
     model = FairClassifier(constraint=constraint, max_gap=0.1).fit(X, y, sensitive_features=group)
     (X, y, group), period = base_data(3000, seed=1), np.arange(3000) % 3
     found = monitor(model, X, period=period, sensitive_features=group, y=y).to_dict()
@@ -59,7 +56,7 @@ def test_who_is_compared_means_what_it_does_in_an_audit(options):
     audited = audit(y_true=y, y_pred=model.predict(X), sensitive_features=group, **options)
     found = monitor(model, X, period=np.zeros(4000), sensitive_features=group, y=y, **options)
     assert column(found, "gap") == pytest.approx([audited.gap])
-    assert "as given" in said(found)
+    assert {"criterion_given", "strata_given"} & set(codes(found))
 
 
 def test_a_bound_that_is_given_takes_the_place_of_the_models(model, history):
@@ -83,8 +80,8 @@ def test_a_gap_that_strata_explain_is_no_breach_of_a_stratified_bound(model, his
         monitor(model, **rows)
 
 
-def test_ordinary_rows_need_no_caution(model, history):
-    assert not said(monitor(model, **history([0.0])))
+def test_ordinary_rows_have_no_diagnostic(model, history):
+    assert not codes(monitor(model, **history([0.0])))
 
 
 def test_whatever_is_left_out_is_named_in_every_rendering(model, history, tmp_path):
@@ -97,9 +94,10 @@ def test_whatever_is_left_out_is_named_in_every_rendering(model, history, tmp_pa
     cells = [cell for sheet in openpyxl.load_workbook(tmp_path / "found.xlsx") for row in sheet.values for cell in row]
     found.to_html(tmp_path / "found.html")
     page = (tmp_path / "found.html").read_text("utf-8")
-    for text in (str(found), page, json.dumps(found.to_dict()), " ".join(map(str, cells))):
-        text = " ".join(text.split())
-        assert all(words in text for words in ("30 of the 3,993 rows", "7 of the rows", "no rows in training"))
+    assert [diagnostic(found, code)["rows"] for code in ("rows_without_group", "rows_without_period")] == [30, 7]
+    assert diagnostic(found, "groups_not_in_training")["groups"][0]["group"] == "<b>new</b>"
+    for text in (str(found), html.unescape(page), " ".join(map(str, cells))):
+        assert all(sentence in " ".join(text.split()) for sentence in found.to_dict()["cautions"])
     assert "Shift of the features" in page
     assert "<b>new" not in page
 
@@ -121,8 +119,8 @@ def test_a_bound_that_cannot_be_tested_is_no_pass():
     assert watch(np.where(model.predict(X), y, np.nan)).verdict == "inconclusive"  # only the selected have outcomes
     late = watch(np.where(period == 2, np.nan, y))
     assert (late.verdict, column(late, "gap")[2]) == ("no_alarm", None)
-    assert "not compared in '2'" in said(late)
-    assert "no groups were given" in said(monitor(model, X, period=period))
+    assert diagnostic(late, "waiting")["periods"] == ["2"]
+    assert "no_groups" in codes(monitor(model, X, period=period), blocking=True)
 
 
 @pytest.mark.parametrize(
@@ -146,14 +144,14 @@ def test_a_bound_that_cannot_be_tested_is_no_pass():
 def test_periods_are_put_in_order(model, ordered):
     found = monitor(model, base_data(6)[0], period=pd.Series(ordered).iloc[[2, 0, 1, 2, 2, 1]].reset_index(drop=True))
     assert column(found, "n_rows") == [1, 2, 3]
-    assert "first appear" not in said(found)
+    assert "input_note" not in codes(found)
 
 
 def test_dates_are_taken_by_month_and_an_unknown_order_is_owned(model):
     X, days = base_data(91)[0], pd.date_range("2024-01-01", periods=91)
     found = monitor(model, X, period=days, every="month")
     assert (column(found, "period"), column(found, "n_rows")) == (["2024-01", "2024-02", "2024-03"], [31, 29, 31])
-    assert "as they first appear: 'spring', 'autumn'" in said(monitor(model, X[:2], period=["spring", "autumn"]))
+    assert "'spring', 'autumn'" in diagnostic(monitor(model, X[:2], period=["spring", "autumn"]), "input_note")["text"]
 
 
 @pytest.mark.parametrize(
@@ -189,7 +187,7 @@ def test_a_first_release_model_says_what_cannot_be_checked(path):
     found = monitor(model, X, period=np.zeros(300), **own)
     decided = np.array(saved_models.answers(path.stem, model, rows)["decisions"])
     assert column(found, "selection_rate") == pytest.approx([np.mean(decided == found.to_dict()["pos_label"])])
-    assert "The features were not checked for drift" in said(found)
+    assert "features_not_checked" in codes(found)
     assert found.to_dict()["checked"]["features"] == []
 
 

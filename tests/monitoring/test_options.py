@@ -22,7 +22,7 @@ def test_the_gap_is_on_the_models_own_terms_and_the_rest_is_named(case):
     period = np.arange(len(TEST["y"])) % 2
     result = monitor(model, **rows, period=period)
     found = result.to_dict()
-    assert (", within strata" in " ".join(str(result).split())) == ("strata" in rows)
+    assert found["stratified"] == ("strata" in rows)
     assert (found["max_gap"], found["breach"]) == (GAP, None)
     for each in found["periods"]:
         own = {name: column[period == each["period"]] for name, column in TEST.items()}

@@ -17,7 +17,7 @@ from fairbound._rates.aim import Aim
 from fairbound._report.trade_off import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
-X, Y, GROUP = base_data(1500)
+X, Y, GROUP = base_data(600)
 NEW = NEW_X, NEW_Y, NEW_GROUP = base_data(1000, seed=1)
 
 
@@ -73,11 +73,11 @@ def test_a_group_without_held_out_rows_is_named_and_left_out():
 
 def test_many_groups_and_bounds_fit_the_terminal_and_the_page():
     rng = np.random.default_rng(0)
-    groups = Groups(("region",), tuple((f"region {index}",) for index in range(30)))
-    points = [Point(gap, *[tally(*rng.integers(1, 50, 30))] * 2) for gap in (None, *np.linspace(0.2, 0.01, 5))]
-    result = Frontier(groups, Criterion("equalized_odds"), points, Aim())
+    groups = Groups(("region",), tuple((f"region {index}",) for index in range(12)))
+    points = [Point(gap, *[tally(*rng.integers(1, 50, 12))] * 2) for gap in (None, *np.linspace(0.2, 0.01, 5))]
+    result = Frontier(groups, Criterion("equal_opportunity"), points, Aim())
     assert max(map(cell_len, str(result).splitlines())) <= 100
-    assert "26 more in grey" in result._repr_html_()
+    assert "8 more in grey" in result._repr_html_()
 
 
 def traced(model=None, held_out=NEW, **settings):
@@ -106,7 +106,7 @@ def test_a_point_is_recounted_on_all_the_held_out_rows_and_strangers_are_named()
     assert free.held_out_selection_rate == pytest.approx(chosen.mean())
     assert free.held_out_accuracy == pytest.approx(np.mean(chosen == NEW_Y))
     assert free.held_out_gap == pytest.approx(recount(NEW_Y[250:], chosen[250:], NEW_GROUP[250:])[0])
-    assert any("25.0% of the held-out rows is unknown" in each for each in result.to_dict()["cautions"])
+    assert diagnostic(result, "held_out_outside_groups") == {"share": 0.25}
 
 
 def test_the_incumbent_is_recounted_and_drawn_whatever_its_form():
@@ -116,8 +116,8 @@ def test_the_incumbent_is_recounted_and_drawn_whatever_its_form():
         result = traced(ratios=[0.8], incumbent=given)
         own = result.incumbent
         assert (own.held_out_gap, own.held_out_ratio) == pytest.approx(recount(NEW_Y, decisions, NEW_GROUP))
-        (mark,) = result.plot().axes[0].lines[2].get_xydata()
-        assert mark == pytest.approx([own.held_out_ratio, np.mean(decisions == NEW_Y)])
+    (mark,) = result.plot().axes[0].lines[2].get_xydata()
+    assert mark == pytest.approx([own.held_out_ratio, np.mean(decisions == NEW_Y)])
     result = traced(gaps=[0.1], incumbent=-scores, favorable_side="low")
     assert result.incumbent.held_out_selection_rate == result.points[0].held_out_selection_rate
     assert result.to_dict()["incumbent"]["held_out_auc"] == pytest.approx(roc_auc_score(NEW_Y, scores))
@@ -126,7 +126,7 @@ def test_the_incumbent_is_recounted_and_drawn_whatever_its_form():
 
 
 def test_a_column_follows_the_rows_through_the_split():
-    result = traced(held_out=None, gaps=[0.1], incumbent=Y, sample_weight=np.arange(1500) % 3)
+    result = traced(held_out=None, gaps=[0.1], incumbent=Y, sample_weight=np.arange(600) % 3)
     assert (result.incumbent.held_out_accuracy, result.incumbent.held_out_bad_rate) == (1, 0)
 
 

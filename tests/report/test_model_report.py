@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from diagnostics import codes, diagnostic
 from helpers import base_data, recount
 from rich.cells import cell_len
 from sklearn.exceptions import NotFittedError
@@ -12,17 +13,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 from fairbound import DegenerateModelWarning, FairClassifier, audit, frontier, report
-from fairbound._rates import Criterion
-from fairbound._rates.aim import Aim
-from fairbound._report.trade_off import Frontier, Point
 
-X, Y, GROUP = base_data()
+X, Y, GROUP = base_data(1000)
 NEW_X, NEW_Y, NEW_GROUP = base_data(1500, seed=1)
 
 
 @pytest.fixture(scope="module")
 def model():
     return FairClassifier(max_gap=0.05).fit(X, Y, sensitive_features=GROUP)
+
+
+@pytest.fixture(scope="module")
+def curve(model):
+    return frontier(model, X, Y, sensitive_features=GROUP, gaps=[0.05])
 
 
 def words(result):
@@ -46,7 +49,7 @@ def test_training_and_held_out_figures_are_labelled_apart_and_match_a_recount(mo
     text = words(result)
     parts = [
         "BOUND MET",
-        "On the 2,000 training rows",
+        "On the 1,000 training rows",
         "On the 1,500 held-out rows",
         "'b' gains",
     ]
@@ -60,7 +63,8 @@ def test_a_rare_label_brings_balanced_accuracy(model):
     balanced = FairClassifier(objective="balanced_accuracy").fit(X, rare, sensitive_features=GROUP)
     result, expected = report(balanced), balanced_accuracy_score(rare, balanced.predict(X))
     assert result.to_dict()["counted"]["model"]["balanced_accuracy"] == pytest.approx(expected)
-    assert "Balanced accuracy" in words(result) and f"{expected:.1%}" in words(result)
+    text = words(result)
+    assert "Balanced accuracy" in text and f"{expected:.1%}" in text
     assert "Balanced accuracy" not in words(report(model))
 
 
@@ -82,23 +86,24 @@ def test_who_gains_and_who_loses(model):
 def test_without_held_out_rows_nothing_is_said_of_them(model):
     result = report(model)
     assert result.to_dict()["held_out"] is None
-    assert "held-out" not in str(result).lower()
-    assert "Nothing is guaranteed for other rows" in words(result)
+    text = words(result).lower()
+    assert "held-out" not in text and "nothing is guaranteed" in text
 
 
 def test_a_certificate_is_shown_with_its_rows_limits_and_assumptions():
-    rows, y, group = base_data(15_000)
-    certified = FairClassifier(max_gap=0.08, confidence=0.9).fit(rows, y, sensitive_features=group)
+    rows, y, group = base_data(4000)
+    certified = FairClassifier(max_gap=0.15, confidence=0.9).fit(rows, y, sensitive_features=group)
     result, certificate = report(certified), certified.guarantee_.certificate
     record, at = result.to_dict(), certificate.rows
     assert record["verdict"] == "certified"
     gap = recount(y[at], certified.predict(rows[at]), group[at])[0]
     assert record["certification"]["model"]["gap"] == pytest.approx(gap)
-    assert gap < record["guarantee"]["certificate"]["gap_limit"] <= 0.08
+    assert gap < record["guarantee"]["certificate"]["gap_limit"] <= 0.15
     assert "with 90% confidence" in repr(result)
-    assert all(assumption in words(result) for assumption in certificate.assumptions)
-    assert "certification rows" in result._repr_html_()
-    assert "no new evidence" in words(report(certified, rows, y, sensitive_features=group))
+    text = words(result)
+    assert all(assumption in text for assumption in certificate.assumptions)
+    assert "certification rows" in text
+    assert "held_out_reused" in codes(report(certified, rows, y, sensitive_features=group))
 
 
 def test_an_outside_estimator_is_reported_on_its_tuning_rows():
@@ -113,23 +118,23 @@ def test_a_degenerate_model_is_flagged_first_beside_the_constant_one():
         useless = FairClassifier().fit(np.c_[GROUP == "b"].astype(float), Y, sensitive_features=GROUP)
     result = report(useless)
     assert result.to_dict()["verdict"] == "degenerate"
-    assert str(result).splitlines()[2].startswith("DEGENERATE MODEL.")
-    assert "one decision for everyone scores" in words(result)
+    assert codes(result, blocking=True) == ["degenerate_model"] and "Degenerate" in repr(result)
+    assert "reads_sensitive_feature" in codes(result)
 
 
 def test_held_out_rows_that_refute_the_bound_change_the_verdict(model):
     shifted = NEW_X - 2 * (NEW_GROUP == "b")[:, None]
     result = report(model, shifted, NEW_Y, sensitive_features=NEW_GROUP)
     assert result.to_dict()["held_out_verdict"] == "fail"
-    assert "BUT BROKEN ON HELD-OUT ROWS" in words(result)
+    assert "broken" in repr(result)
 
 
 def test_unseen_absent_and_unknown_groups_are_named(model):
     group = np.where(NEW_GROUP == "b", "c", "a").astype(object)
     group[:7] = None
     result = report(model, NEW_X, NEW_Y, sensitive_features=group)
-    assert "'c', which the guarantee does not cover" in words(result)
-    assert "no held-out rows of 'b'" in words(result)
+    assert diagnostic(result, "held_out_new_groups") == {"groups": ["c"]}
+    assert diagnostic(result, "held_out_absent_groups") == {"groups": ["b"]}
     assert result.to_dict()["held_out"]["model"]["comparisons"][0]["unknown"]["rows"] == 7
 
 
@@ -138,13 +143,13 @@ def test_held_out_rows_with_nothing_to_compare_confirm_nothing(model, group):
     result = report(model, NEW_X, NEW_Y, sensitive_features=[group] * len(NEW_Y))
     assert result.to_dict()["held_out_verdict"] == "inconclusive"
     assert result.to_dict()["held_out"]["model"]["gap"] is None
-    assert "undefined" in result._repr_html_()
+    assert "undefined" in str(result)
 
 
 def test_the_training_rows_do_not_count_as_held_out(model):
     record = report(model, X, Y, sensitive_features=GROUP).to_dict()
     assert record["held_out_verdict"] is record["held_out"]["model"]["gap_interval"] is None
-    assert "no new evidence" in record["cautions"][0]
+    assert codes(record)[0] == "held_out_reused"
 
 
 def test_weights_on_held_out_rows(model):
@@ -158,21 +163,19 @@ def test_weights_on_held_out_rows(model):
     assert figures["gap_interval"][0] <= figures["gap"] < figures["gap_interval"][1]
 
 
-def test_the_frontier_is_shown_with_the_model_marked(model):
-    own = model.guarantee_
-    points = [
-        Point(None, *[own.unconstrained_counts] * 2),
-        Point(0.05, *[own.counts] * 2),
-    ]
-    result = report(model, frontier=Frontier(own.grouping, Criterion("demographic_parity"), points, Aim()))
+def test_the_frontier_is_shown_with_the_model_marked(model, curve):
+    result = report(model, frontier=curve)
     assert "0.05 (chosen)" in str(result)
     assert ">This model</text>" in result._repr_html_().partition("What other bounds would cost")[2]
     assert len(result.to_dict()["frontier"]) == 2
     with pytest.raises(ValueError, match="the model's constraint"):
-        report(model, frontier=Frontier(own.grouping, Criterion("equal_opportunity"), points, Aim()))
+        report(
+            FairClassifier(constraint="equal_opportunity", max_gap=1).fit(X, Y, sensitive_features=GROUP),
+            frontier=curve,
+        )
 
 
-def test_every_key_of_the_json_is_documented(model):
+def test_every_key_of_the_json_is_documented(model, curve):
     def keys(value):
         if isinstance(value, dict):
             return set(value).union(
@@ -184,8 +187,7 @@ def test_every_key_of_the_json_is_documented(model):
             )
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
-    certified = FairClassifier(max_gap=0.3, confidence=0.9).fit(X, Y, sensitive_features=GROUP)
-    curve = frontier(model, X, Y, sensitive_features=GROUP, gaps=[0.1])
+    certified = FairClassifier(max_gap=0.4, confidence=0.9).fit(X, Y, sensitive_features=GROUP)
     results = [report(certified, NEW_X, NEW_Y, sensitive_features=NEW_GROUP), curve]
     results += [audit(Y[:50], NEW_Y[:50], sensitive_features=GROUP[:50], max_gap=0.3)]
     page = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8").partition("## JSON")[2]

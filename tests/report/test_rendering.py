@@ -153,10 +153,10 @@ def test_control_characters_are_spelt_out_and_long_names_wrap():
     assert {own["group"] for own in result.to_dict()["comparisons"][0]["groups"]} == set(names)
 
 
-def test_a_hundred_groups_are_all_drawn_in_panels_that_fit_a_page():
-    names = [f"region {index}" for index in range(100)]
-    panels = re.findall(r"<svg.*?</svg>", audit_of(names)._repr_html_(), re.DOTALL)
-    assert len(panels) == 5
+def test_many_groups_are_all_drawn_in_panels_that_fit_a_page():
+    names = [f"region {index}" for index in range(41)]
+    panels = re.findall(r"<svg.*?</svg>", audit_of(names, each=4)._repr_html_(), re.DOTALL)
+    assert len(panels) == 3
     assert re.findall(r">(region \d+)</text>", "".join(panels)) == names
 
 

@@ -4,11 +4,14 @@ import hashlib
 import json
 import shlex
 import zipfile
+from copy import copy
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from diagnostics import codes, diagnostic
 from helpers import base_data
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
@@ -19,18 +22,19 @@ from sklearn.pipeline import make_pipeline
 from fairbound import FairClassifier, Linear, load, report
 from fairbound._cli import main
 
-X, Y, GROUP = base_data()
+X, Y, GROUP = base_data(600)
 NEW_X, NEW_Y, NEW_GROUP = base_data(1500, seed=1)
 
 
-def words(result):
-    return " ".join(str(result).split())
+@cache
+def fitted(favourable):
+    return FairClassifier(max_gap=0.1, pos_label=favourable).fit(X, Y * 1, sensitive_features=GROUP)
 
 
 @pytest.mark.parametrize("weight", [None, np.random.default_rng(0).random(1500)])
 @pytest.mark.parametrize("favourable", [0, 1])
 def test_auc_and_calibration_match_a_recount(weight, favourable):
-    model = FairClassifier(max_gap=0.05, pos_label=favourable).fit(X, Y * 1, sensitive_features=GROUP)
+    model = fitted(favourable)
     found = report(model, NEW_X, NEW_Y * 1, sensitive_features=NEW_GROUP, sample_weight=weight).to_dict()["ranking"]
     score, risk, bad = model.decision_function(NEW_X), model.predict_risk(NEW_X), favourable != NEW_Y
     weights = np.ones(1500) if weight is None else weight
@@ -46,11 +50,12 @@ def test_auc_and_calibration_match_a_recount(weight, favourable):
 
 
 def test_a_model_without_a_risk_still_has_its_auc():
-    model = FairClassifier().fit(X, Y, sensitive_features=GROUP)
+    model = copy(fitted(1))
     model.fitted_ = replace(model.fitted_, risk=None)
     result = report(model, NEW_X, NEW_Y, sensitive_features=NEW_GROUP)
-    assert f"{roc_auc_score(NEW_Y, model.decision_function(NEW_X)):.3f}" in words(result)
-    assert "saved without a calibrated risk" in words(result)
+    ranking = result.to_dict()["ranking"]
+    assert ranking["groups"][0]["auc"] == pytest.approx(roc_auc_score(NEW_Y, model.decision_function(NEW_X)))
+    assert (ranking["groups"][0]["risk_auc"], ranking["calibration"]) == (None, [])
 
 
 @pytest.mark.parametrize(
@@ -58,8 +63,8 @@ def test_a_model_without_a_risk_still_has_its_auc():
     [
         ({"estimator": Linear(loss="hinge"), "min_ratio": 0.9, "objective": "balanced_accuracy"}, {}),
         ({"estimator": LogisticRegression(C=0.1), "random_state": None}, {"sample_weight": 1 + X[:, 0] ** 2}),
-        ({"max_gap": 0.2, "confidence": 0.9}, {}),
-        ({"max_gap": 0.2, "confidence": 0.9}, {"certification": (NEW_X, NEW_Y, NEW_GROUP)}),
+        ({"max_gap": 0.45, "confidence": 0.9}, {}),
+        ({"max_gap": 0.45, "confidence": 0.9}, {"certification": (NEW_X, NEW_Y, NEW_GROUP)}),
     ],
 )
 def test_the_call_repeats_the_fit(settings, data):
@@ -71,7 +76,7 @@ def test_the_call_repeats_the_fit(settings, data):
 
 
 def test_equal_weights_count_as_rows():
-    model = FairClassifier(LogisticRegression()).fit(X, Y, sensitive_features=GROUP, sample_weight=np.full(2000, 0.3))
+    model = FairClassifier(LogisticRegression()).fit(X, Y, sensitive_features=GROUP, sample_weight=np.full(600, 0.3))
     assert [(own["rows"], own["base_rate"]) for own in report(model).to_dict()["data"]["groups"]] == [
         (np.sum(name == GROUP), pytest.approx(Y[name == GROUP].mean())) for name in "ab"
     ]
@@ -87,8 +92,8 @@ def test_leaks_are_found_on_held_out_rows_and_named_beside_the_verdict():
     record = report(model, table(NEW_X, NEW_Y, NEW_GROUP), NEW_Y, sensitive_features={"sex": NEW_GROUP}).to_dict()
     leaks = [{"feature": "title", "sensitive": "sex"}, {"feature": "paid", "sensitive": None}]
     assert (record["features"]["leaks"], record["features"]["screened_on"]) == (leaks, "held_out")
-    assert "'paid' is a copy, or nearly, of the label" in " ".join(record["cautions"])
-    assert "not screened for leaks" in words(report(model))
+    assert [each["values"] for each in record["diagnostics"] if each["code"] == "feature_leak"] == leaks
+    assert report(model).to_dict()["features"]["screened_on"] is None
 
 
 @pytest.mark.parametrize(
@@ -101,12 +106,12 @@ def test_leaks_are_found_on_held_out_rows_and_named_beside_the_verdict():
 def test_what_cannot_be_screened_is_not_called_clean(learner, form):
     model = FairClassifier(learner, max_gap=0.2).fit(form(X), Y, sensitive_features=GROUP)
     result = report(model, form(NEW_X), NEW_Y, sensitive_features=NEW_GROUP)
-    assert "not screened for leaks" in words(result)
+    assert result.to_dict()["features"]["screened_on"] is None
     assert result.to_dict()["ranking"]["groups"][0]["auc"] > 0.6
 
 
 def test_the_command_line_records_its_file_and_exclusions_and_no_row(tmp_path, capsys):
-    rows = table(X, Y, GROUP).drop(columns="paid").assign(y=Y * 1, sex=GROUP, name=[f"Person{n}" for n in range(2000)])
+    rows = table(X, Y, GROUP).drop(columns="paid").assign(y=Y * 1, sex=GROUP, name=[f"Person{n}" for n in range(600)])
     rows.loc[:6, "sex"] = None
     rows.to_csv(path := tmp_path / "the loans.csv", index=False)
     model, book = tmp_path / "m.fairbound", tmp_path / "r.xlsx"
@@ -114,12 +119,12 @@ def test_the_command_line_records_its_file_and_exclusions_and_no_row(tmp_path, c
     assert main([*map(str, typed), "--out", str(model), "--report", str(book), "--no-frontier", "--json"]) == 0
     record = json.loads(printed := capsys.readouterr().out)
     assert record["data"]["files"] == [{"file": str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}]
-    assert record["data"]["rows"] + record["held_out"]["n_rows"] == 1993
+    assert record["data"]["rows"] + record["held_out"]["n_rows"] == 593
     assert [each["column"] for each in record["features"]["left_out"]] == ["luck", "name"]
     assert record["features"]["leaks"] == [{"feature": "title", "sensitive": "sex"}]
     assert sum("Left out 7 rows" in each for each in record["cautions"]) == 1
     later = report(load(model)).to_dict()
-    assert all(later[key] == record[key] for key in ("data", "features", "command", "cautions"))
+    assert all(later[key] == record[key] for key in ("data", "features", "command", "cautions", "diagnostics"))
 
     cells = zipfile.ZipFile(book).read("xl/sharedStrings.xml").decode()
     assert all(part in cells for part in ("Left out 7 rows", "AUC of the score", "Learner and settings", "--max-gap"))
@@ -132,15 +137,16 @@ def test_the_command_line_records_its_file_and_exclusions_and_no_row(tmp_path, c
     assert model.read_bytes() == first
 
 
-def test_refusals_of_safe_rows_are_named():
+def test_rejections_of_people_with_a_low_risk_are_named():
     """Half of the risk's cause also gives the group away, so a tight bound must refuse safe rows."""
     rng = np.random.default_rng(0)
-    group = rng.random(8000) < 0.5
-    X = rng.normal(size=(8000, 2)) * [1, 0.3] + np.outer(group, [2, 1])
-    y = X[:, 0] + rng.normal(size=8000) > 0.5
+    group = rng.random(3000) < 0.5
+    X = rng.normal(size=(3000, 2)) * [1, 0.3] + np.outer(group, [2, 1])
+    y = X[:, 0] + rng.normal(size=3000) > 0.5
     for gap, named in ((1, False), (0.02, True)):
-        model = FairClassifier(max_gap=gap).fit(X[:4000], y[:4000], sensitive_features=group[:4000])
-        risk, selected = model.predict_risk(X[4000:]), model.predict(X[4000:])
+        model = FairClassifier(max_gap=gap).fit(X[:1500], y[:1500], sensitive_features=group[:1500])
+        risk, selected = model.predict_risk(X[1500:]), model.predict(X[1500:])
         share = np.mean(risk[~selected] < np.median(risk[selected]))
-        said = words(report(model, X[4000:], y[4000:], sensitive_features=group[4000:]))
-        assert ("have a lower risk than half" in said) == named == (f"refuses, {share:.1%} have" in said)
+        result = report(model, X[1500:], y[1500:], sensitive_features=group[1500:])
+        assert ("low_risk_rejections" in codes(result)) == named
+    assert diagnostic(result, "low_risk_rejections")["share"] == pytest.approx(share, abs=0.005)

@@ -68,7 +68,8 @@ def test_numbers_are_unrounded_and_intervals_have_their_own_columns(tmp_path):
         "Now: note": [None, "own"],
         "p": [3e-9, None],
     }
-    assert [sheet[cell].number_format for cell in ("B3", "C3", "F3", "J3")] == ["#,##0", "0.0%", "0.000", "+0.0;-0.0"]
+    formats = [sheet[cell].number_format for cell in ("B3", "C3", "F3", "J3", "L3")]
+    assert formats == ["#,##0", "0.0%", "0.000", "+0.0;-0.0", "0.0E+00"]
 
 
 def test_an_audits_workbook_holds_the_values_of_its_json(tmp_path):

@@ -21,17 +21,18 @@ class Format(NamedTuple):
     percent: bool = False
     signed: bool = False
     grouped: bool = False
+    scientific: bool = False
 
     def digits(self, value: float) -> str:
         """The rounded value, without a per cent sign."""
         sign, comma = "+" if self.signed else "", "," if self.grouped else ""
-        return f"{100 * value if self.percent else value:{sign}z{comma}.{self.places}f}"
+        return f"{100 * value if self.percent else value:{sign}z{comma}.{self.places}{'e' if self.scientific else 'f'}}"
 
     @property
     def excel(self) -> str:
         """The spreadsheet number format that shows the same digits."""
         code = ("#,##0" if self.grouped else "0") + ("." + "0" * self.places if self.places else "")
-        code += "%" if self.percent else ""
+        code += "E+00" if self.scientific else "%" if self.percent else ""
         return f"+{code};-{code}" if self.signed else code
 
 
@@ -141,7 +142,7 @@ def points(change: float) -> Number:
 def p_value(p: float | None) -> Number:
     """A p-value, with the digits that keep it on its side of 0.05. It is blank if there was no test."""
     if p is not None and p < _SMALLEST_P:
-        return replace(fixed(p, _places_for(max(p, 1e-12), 1)), text=f"< {_SMALLEST_P}")
+        return Number(p, Format(1, scientific=True), text=f"< {_SMALLEST_P}")
     return fixed(p, 6 if p is not None and abs(p - 0.05) <= _SMALLEST_P else 4).or_text()
 
 

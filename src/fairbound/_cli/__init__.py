@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             if isinstance(error, SystemExit) or os.environ.get("FAIRBOUND_TRACEBACK"):
                 raise
             complain(
-                f"{type(error).__name__}: {error}. {_blame(error)} To see where, run the command again with "
+                f"{type(error).__name__}: {error}. {_culprit_sentence(error)} To see where, run the command again with "
                 "FAIRBOUND_TRACEBACK=1 set."
             )
     return ExitCode.BAD_INPUT
@@ -95,14 +95,14 @@ def _quoted(word: str) -> str:
     return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
 
 
-def _blame(error: BaseException) -> str:
+def _culprit_sentence(error: BaseException) -> str:
     packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_tb(error.__traceback__)]
     if culprit := next((name for name in packages if name in _ESTIMATORS), None):
         return f"The model's estimator, from {culprit}, failed on these rows."
     return "This is a fault in fairbound."
 
 
-def _as_typed(kind: Any, tokens: Sequence[Token]) -> Any:
+def _never_none(kind: Any, tokens: Sequence[Token]) -> Any:
     """The parser would read none or null, which an unset variable in a pipeline gives, as leaving the flag out."""
     if (value := convert(kind, tokens)) is None:
         raise ValueError(f"{tokens[0].value!r} is not a value. Give one, or leave the flag out.")
@@ -143,7 +143,7 @@ def _app() -> App:
         help_format="plaintext",
         version=__version__,
         default_parameter=Parameter(
-            converter=_as_typed, negative=(), json_list=False, json_dict=False, show_default=_shown
+            converter=_never_none, negative=(), json_list=False, json_dict=False, show_default=_shown
         ),
     )
     for position, command in enumerate(COMMANDS):

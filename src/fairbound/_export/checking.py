@@ -25,7 +25,7 @@ from fairbound._files.options import Options
 from fairbound._files.readers.opening import open_table
 
 
-class Answers(NamedTuple):
+class EngineOutput(NamedTuple):
     """An engine's predictions and scores, which are None and NaN where it gives no decision."""
 
     predictions: NDArray[Any]
@@ -33,7 +33,7 @@ class Answers(NamedTuple):
     converted: Sequence[str] = ()
 
 
-Engine = Callable[[pl.DataFrame, Sequence[Column]], Answers]
+Engine = Callable[[pl.DataFrame, Sequence[Column]], EngineOutput]
 
 
 @dataclass
@@ -82,7 +82,7 @@ def differences(model: FairClassifier, engine: Engine, data: Path, options: Opti
                     found.unreadable.setdefault(column.name, str(cell))
         converter.report()
     if not found.n_rows:
-        raise ValueError("The table has no rows, so nothing was checked. Give --check a table with some.")
+        raise ValueError("The file has no rows, so nothing was checked. Give --check a file with some.")
     return found
 
 
@@ -105,7 +105,7 @@ def _storable(cells: pl.Series) -> pl.Series:
     return cells if cells.dtype.is_integer() or cells.dtype.is_float() else cells.cast(pl.String)
 
 
-def _in_sqlite(query: str, table: str, keep: Sequence[str], rows: pl.DataFrame, _: Sequence[Column]) -> Answers:
+def _in_sqlite(query: str, table: str, keep: Sequence[str], rows: pl.DataFrame, _: Sequence[Column]) -> EngineOutput:
     own = {each.encode().lower() for each in rows.columns}  # SQLite ignores the case of ASCII letters
     others = [each for each in keep if each.encode().lower() not in own]
     given = ", ".join(map(name, rows.columns))
@@ -117,7 +117,7 @@ def _in_sqlite(query: str, table: str, keep: Sequence[str], rows: pl.DataFrame, 
             predictions, scores = list(zip(*database.execute(query), strict=True))[-len(OUTPUTS) :]
         except (sqlite3.Error, OverflowError) as error:
             raise ValueError(f"The file was written, but SQLite cannot check it: {error}.") from None
-    return Answers(np.array(predictions, object), np.array(scores, float))
+    return EngineOutput(np.array(predictions, object), np.array(scores, float))
 
 
 def _as_doubles(cells: pl.Series, column: Column) -> tuple[Floats, NDArray[np.bool_]]:
@@ -140,7 +140,7 @@ def _as_doubles(cells: pl.Series, column: Column) -> tuple[Floats, NDArray[np.bo
     return doubles[codes], unreadable[codes]
 
 
-def _in_onnxruntime(session: Any, rows: pl.DataFrame, columns: Sequence[Column]) -> Answers:
+def _in_onnxruntime(session: Any, rows: pl.DataFrame, columns: Sequence[Column]) -> EngineOutput:
     feed, converted, unreadable = {}, [], np.zeros(rows.height, bool)
     for column, given in zip(columns, session.get_inputs(), strict=True):
         cells = rows[column.name]
@@ -156,4 +156,4 @@ def _in_onnxruntime(session: Any, rows: pl.DataFrame, columns: Sequence[Column])
     predictions, scores = session.run(OUTPUTS, feed)
     predictions, scores = predictions.astype(object), scores.copy()
     predictions[unreadable], scores[unreadable] = None, np.nan
-    return Answers(predictions, scores, converted)
+    return EngineOutput(predictions, scores, converted)

@@ -13,7 +13,7 @@ _LAST_CASED = 0x1F000  # Unicode has no capital letter beyond this code point
 
 
 @dataclass(frozen=True)
-class Input:
+class InputColumn:
     """One raw column.
 
     Attributes:
@@ -34,15 +34,15 @@ class Input:
         return self.described.name
 
 
-def inputs(columns: Sequence[Column], layout: Layout, binary: Container[int]) -> Iterator[Input]:
+def inputs(columns: Sequence[Column], layout: Layout, binary: Container[int]) -> Iterator[InputColumn]:
     """The columns in the user's order. ``binary`` counts them in the layout's order."""
     tables = iter(layout.code_tables)
     for column, at in zip(columns, layout.order.argsort().tolist(), strict=True):
         if column.kind == "category":
             codes = next(tables)
-            yield Input(column, lookups=_lookups(column, codes), missing=codes.get(None, UNSEEN))
+            yield InputColumn(column, lookups=_lookups(column, codes), missing=codes.get(None, UNSEEN))
         else:
-            yield Input(column, binary=column.kind == "boolean" or at in binary)
+            yield InputColumn(column, binary=column.kind == "boolean" or at in binary)
 
 
 def capitals(keys: Iterable[str]) -> dict[str, str]:

@@ -19,7 +19,7 @@ def export(
     """Write a model as SQL or ONNX, which takes the raw columns and gives `prediction` and `score`.
 
     Missing values and unseen categories are handled as in `predict`, and all arithmetic is in doubles. Higher scores
-    are more favourable, and above 0 is the favourable decision. The cut-offs of any `tiers` stand in the query's first
+    are more favourable, and above 0 is the favourable decision. The thresholds of any `tiers` are in the query's first
     lines, as comments, and in the graph's metadata.
 
     Args:
@@ -58,7 +58,7 @@ def export(
 
 
 def is_sql(path: str | os.PathLike[str]) -> bool:
-    """Whether the file is SQL, and not ONNX. Any other suffix is refused."""
+    """Whether the file is SQL, and not ONNX. Any other suffix is an error."""
     if (suffix := Path(path).suffix.lower()) not in (".sql", ".onnx"):
         raise ValueError(f"The suffix chooses the format, so end {os.fspath(path)!r} in .sql or .onnx.")
     return suffix == ".sql"

@@ -11,9 +11,9 @@ from fairbound import __version__
 from fairbound._base import import_extra
 from fairbound._data.description import MOST_DAYS
 from fairbound._data.spelling import SPACES, Step
-from fairbound._export.columns import UNSEEN, Input, capitals
-from fairbound._export.plan import OUTPUTS, Plan, apart
-from fairbound._export.terms import Lines, Split, Tree
+from fairbound._export.columns import UNSEEN, InputColumn, capitals
+from fairbound._export.plan import OUTPUTS, Plan, without_output_names
+from fairbound._export.terms import LinearTerms, Split, Tree
 from fairbound._learners.moments import LARGEST
 
 _ML = "ai.onnx.ml"
@@ -46,15 +46,17 @@ class _Graph:
 
 
 def graph(plan: Plan) -> bytes:
-    """The file's bytes. A row that Python would refuse stops the run."""
-    names = dict(zip((each.name for each in plan.inputs), apart([each.name for each in plan.inputs]), strict=True))
+    """The file's bytes. A row that Python would reject stops the run."""
+    names = dict(
+        zip((each.name for each in plan.inputs), without_output_names([each.name for each in plan.inputs]), strict=True)
+    )
     for old, new in names.items():
         if old != new:
             message = f"An ONNX input cannot be called {old!r} here, so that column's is {new!r}."
             warnings.warn(message, UserWarning, stacklevel=3)
     node = _Graph(list(names.values()))
     coded = [_read(node, column, names[column.name]) for column in plan.coded]
-    terms = _lines(node, plan.terms, coded) if isinstance(plan.terms, Lines) else _trees(node, plan.terms, coded)
+    terms = _lines(node, plan.terms, coded) if isinstance(plan.terms, LinearTerms) else _trees(node, plan.terms, coded)
     for column, value in zip(plan.coded, coded, strict=True):
         if column.described.kind == "duration":
             terms.append(node("Where", node("Greater", node("Abs", value), float(MOST_DAYS)), np.nan, 0.0))
@@ -83,7 +85,7 @@ def graph(plan: Plan) -> bytes:
     return model.SerializeToString()
 
 
-def _read(node: _Graph, column: Input, value: str) -> str:
+def _read(node: _Graph, column: InputColumn, value: str) -> str:
     if column.described.kind == "category":
         return _category(node, column, value)
     for number in column.described.missing_numbers:
@@ -91,7 +93,7 @@ def _read(node: _Graph, column: Input, value: str) -> str:
     return value
 
 
-def _category(node: _Graph, column: Input, value: str) -> str:
+def _category(node: _Graph, column: InputColumn, value: str) -> str:
     """The code of each text. The lookups run once for each distinct text of the batch."""
     if "" in (column.described.categories or ()):
         raise ValueError(
@@ -146,7 +148,7 @@ def _one_of(characters: str) -> str:
     return f"[{''.join(own)}]"
 
 
-def _lines(node: _Graph, lines: Lines, coded: list[str]) -> list[str]:
+def _lines(node: _Graph, lines: LinearTerms, coded: list[str]) -> list[str]:
     numbers, categories = coded[: len(lines.slope)], coded[len(lines.slope) :]
     # An unseen category's position counts from the end, where it finds a 0.
     terms = [node("Gather", np.append(table, 0), code) for table, code in zip(lines.tables, categories, strict=True)]

@@ -1,4 +1,4 @@
-"""All that an export must say of a model, in neither language."""
+"""A description of a model that is independent of the export format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._estimators import FairClassifier
-from fairbound._export.columns import Input, inputs
-from fairbound._export.terms import Lines, Tree, binary_columns, lines, trees
+from fairbound._export.columns import InputColumn, inputs
+from fairbound._export.terms import LinearTerms, Tree, binary_columns, linear_terms, trees
 from fairbound._learners import Encoder, Forest, Similarities
 
 OUTPUTS = "prediction", "score"
@@ -23,19 +23,19 @@ class Plan:
         inputs: The raw columns, in the user's order.
         coded: The same in the order that the terms count them: the numbers and dates, then the categories.
         labels: The unfavourable label and the favourable one: both text, booleans, whole numbers or floats.
-        tiers: The cut-off on the score of each tier, by the share that it selects.
+        tiers: The threshold on the score of each tier, by the share that it selects.
     """
 
-    inputs: list[Input]
-    coded: list[Input]
-    terms: Lines | list[Tree]
+    inputs: list[InputColumn]
+    coded: list[InputColumn]
+    terms: LinearTerms | list[Tree]
     intercept: float
     labels: list[Any]
     tiers: dict[float, float]
 
 
 def plan_of(model: Any) -> Plan:
-    """Refuses any model but a linear one or one ensemble."""
+    """Describe a linear model or a tree ensemble. Any other model is an error."""
     if not isinstance(model, FairClassifier):
         raise ValueError(f"A {type(model).__name__} cannot be exported. {_ADVICE}")
     check_is_fitted(model)
@@ -50,13 +50,13 @@ def plan_of(model: Any) -> Plan:
     # The trees of an earlier release come with categories that they do not use.
     layout = Forest.of(features.text, features.encoder).encoder if isinstance(features, Forest) else features
     columns = list(inputs(fitted.schema.columns, layout, binary_columns(features)))
-    terms = trees(features, coef) if isinstance(features, Forest) else lines(features, coef)
+    terms = trees(features, coef) if isinstance(features, Forest) else linear_terms(features, coef)
     coded = [columns[at] for at in features.encoder.order]
     tiers = dict(zip(map(float, fitted.guarantee.bound.tiers), map(float, fitted.rule.tiers), strict=True))
     return Plan(columns, coded, terms, float(coef[-1]), labels, tiers)
 
 
-def apart(names: Sequence[str]) -> list[str]:
+def without_output_names(names: Sequence[str]) -> list[str]:
     """The names, with ``input_`` before any that is empty or is an output's, as `fairbound predict` does."""
     taken, found = {*OUTPUTS, "", *names}, []
     for name in names:

@@ -8,8 +8,8 @@ from sys import float_info
 from fairbound._base import listing
 from fairbound._data.description import MOST_DAYS
 from fairbound._data.spelling import SPACES
-from fairbound._export.columns import UNSEEN, Input, capitals
-from fairbound._export.plan import Plan, apart
+from fairbound._export.columns import UNSEEN, InputColumn, capitals
+from fairbound._export.plan import Plan, without_output_names
 from fairbound._export.sql_text import (
     case,
     days,
@@ -24,7 +24,7 @@ from fairbound._export.sql_text import (
     total,
     whole_number,
 )
-from fairbound._export.terms import Lines, Split, Tree
+from fairbound._export.terms import LinearTerms, Split, Tree
 from fairbound._learners.moments import LARGEST
 
 # No table is so long. It keeps an engine from pasting a layer into the next at every use of a column, and PostgreSQL
@@ -41,7 +41,7 @@ _ONE_SPACE = (" ", "\xa0\u3000"), ("\u3000\xa0", ""), ("\xa0\u3000", " ")
 
 
 def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
-    """The users' texts appear only as quoted names and values. A row that Python would refuse gets NULL."""
+    """The users' texts appear only as quoted names and values. A row that Python would reject gets NULL."""
     names = [column.name for column in plan.coded]
     spellings = Counter(each.encode().lower() for each in names)
     if alike := [each for each in names if spellings[each.encode().lower()] > 1]:
@@ -57,7 +57,7 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     read = [_read(column, at) for at, column in enumerate(plan.coded)]
     layers["coded"] = [*kept, *(f"{value} AS c{at}" for at, (value, _) in enumerate(read))]
     layers["coded"].append(f"{case(((unreadable, 'NULL') for _, unreadable in read if unreadable), '0')} AS readable")
-    terms = _lines(plan.terms) if isinstance(plan.terms, Lines) else map(_tree, plan.terms)
+    terms = _lines(plan.terms) if isinstance(plan.terms, LinearTerms) else map(_tree, plan.terms)
     score = total([*map(double, terms), double(literal(plan.intercept)), "readable"])
     source, steps = f"{name(table)} AS t", []
     for alias, columns in layers.items():
@@ -65,10 +65,10 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
         steps.append(f"{alias} AS (\n{_select(columns, source)} {_FENCE}\n)")
         source = alias
     labels = zip(("score <= 0", "score > 0"), map(literal, plan.labels), strict=True)
-    shown = [f"{alias} AS {name(each)}" for alias, each in zip(kept, apart(keep), strict=True)]
+    shown = [f"{alias} AS {name(each)}" for alias, each in zip(kept, without_output_names(keep), strict=True)]
     notes = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
     notes += _FOLDING * ("folded_1" in layers)
-    notes += "" if isinstance(plan.terms, Lines) else _NO_JIT
+    notes += "" if isinstance(plan.terms, LinearTerms) else _NO_JIT
     scored = f"(\nWITH {', '.join(steps)}\n{_select([*kept, f'{score} AS score'], source)} {_FENCE}\n) AS scored"
     return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], scored) + "\n"
 
@@ -77,7 +77,7 @@ def _select(columns: list[str], source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
-def _folding(columns: list[Input]) -> Iterator[list[str]]:
+def _folding(columns: list[InputColumn]) -> Iterator[list[str]]:
     """The layers that compute `spelling.folded` of each category column, but for its last step, which `_keys` takes.
 
     SQLite lowers only ASCII letters, so any other capital that could make a known category is replaced by name.
@@ -97,7 +97,7 @@ def _folding(columns: list[Input]) -> Iterator[list[str]]:
         yield layer
 
 
-def _keys(column: Input, at: int) -> list[str]:
+def _keys(column: InputColumn, at: int) -> list[str]:
     """A category column's text after each step that it is looked up by."""
     text, spaces = f"CAST(r{at} AS TEXT)", literal(SPACES)
     after = {
@@ -109,14 +109,14 @@ def _keys(column: Input, at: int) -> list[str]:
     return [f"{after[step]} AS {step}{at}" for step in column.lookups]
 
 
-def _category(column: Input, at: int) -> str:
+def _category(column: InputColumn, at: int) -> str:
     code = str(UNSEEN)
     for step, codes in reversed(column.lookups.items()):
         code = case(((literal(key), str(own)) for key, own in codes.items()), code, f"{step}{at}")
     return case([(f"r{at} IS NULL", str(column.missing))], code)
 
 
-def _read(column: Input, at: int) -> tuple[str, str | None]:
+def _read(column: InputColumn, at: int) -> tuple[str, str | None]:
     """A raw column's code, and when it is unreadable: SQLite makes a number of any text, where the others stop."""
     described, raw, text = column.described, f"r{at}", f"CAST(r{at} AS TEXT)"
     if described.kind == "category":
@@ -146,7 +146,7 @@ def _read(column: Input, at: int) -> tuple[str, str | None]:
     return case(((each, "NULL") for each in missing), value), case([(blank, "FALSE")], " OR ".join(faults))
 
 
-def _lines(lines: Lines) -> Iterator[str]:
+def _lines(lines: LinearTerms) -> Iterator[str]:
     for at, (low, high) in enumerate(lines.limits.T):
         value, absent = f"c{at}", literal(lines.absent[at])
         branches = [(f"{value} IS NULL", absent), (f"ABS({value}) > {literal(LARGEST)}", "NULL")]

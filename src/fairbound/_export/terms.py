@@ -14,7 +14,7 @@ _ROUNDING = 1e-9  # of a column's moments
 
 
 @dataclass(frozen=True)
-class Lines:
+class LinearTerms:
     """A linear model. A number adds ``(value - shift) * slope``, or ``absent`` if missing or beyond its ``limits``.
 
     ``tables`` holds what each position of each category column adds.
@@ -45,13 +45,13 @@ class Tree(NamedTuple):
     leaves: Floats
 
 
-def lines(encoder: Encoder, coef: Floats) -> Lines:
+def linear_terms(encoder: Encoder, coef: Floats) -> LinearTerms:
     sizes = [len(encoder.fill), len(encoder.flagged), *map(len, encoder.categories)]
     slope, flags, *tables, _ = np.split(coef, np.cumsum(sizes))
     absent = (encoder.fill - encoder.shift) * slope
     absent[encoder.flagged] += flags
     limits = np.outer([-np.inf, np.inf], np.ones(len(slope))) if encoder.limits is None else encoder.limits
-    return Lines(encoder.shift, slope, absent, limits, tables)
+    return LinearTerms(encoder.shift, slope, absent, limits, tables)
 
 
 def trees(forest: Forest, coef: Floats) -> list[Tree]:

@@ -34,9 +34,9 @@ def is_model_file(typed: str) -> bool:
 
 
 def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, note: Note) -> Contender | pl.Series:
-    """A model file's answers for every row, or a column, with labels spelt as ``labels`` are."""
+    """A model file's predictions for every row, or a column, with labels spelt as ``labels`` are."""
     if is_model_file(typed):
-        return _answers(load(typed), path, labels.drop_nulls().unique().to_list(), options, note)
+        return _predictions(load(typed), path, labels.drop_nulls().unique().to_list(), options, note)
     with open_table(path, [typed], options, note) as table:
         try:
             name = table.require(typed)
@@ -48,11 +48,11 @@ def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, 
     return respell(parse_labels(name, batch, table), labels, options)
 
 
-def _answers(model: Any, path: Path, labels: Sequence[Any], options: Options, note: Note) -> Contender:
-    answers = pl.concat(stream_predictions(model, path, ExtraColumns(), options, note))
-    towards = getattr(model, "favourable_", model.classes_.tolist()[1])
-    scores = answers["score"].to_numpy()
-    return Contender("model", scores, scores > 0, spell(str(towards), labels), knows_favourable(model))
+def _predictions(model: Any, path: Path, labels: Sequence[Any], options: Options, note: Note) -> Contender:
+    predictions = pl.concat(stream_predictions(model, path, ExtraColumns(), options, note))
+    favourable = getattr(model, "favourable_", model.classes_.tolist()[1])
+    scores = predictions["score"].to_numpy()
+    return Contender("model", scores, scores > 0, spell(str(favourable), labels), knows_favourable(model))
 
 
 def with_training_facts(

@@ -5,10 +5,10 @@ MAX_CELL_CHARACTERS = 1_000_000  # so that an unclosed quote is an error before 
 MAX_LINE_CHARACTERS = 16_000_000  # a line is held whole, and a file without line breaks must not fill the memory
 MAX_UNPACKED_BYTES = 2_000_000_000  # a workbook or a zip archive is unpacked to disk before it is read
 MAX_SHEET_CELLS = 50_000_000  # a sheet is loaded whole, empty cells included
-MAX_GROWTH = 200  # real tables unpack to under 30 times their size, and zip can reach 1,000
+MAX_GROWTH = 200  # real files unpack to under 30 times their size, and zip can reach 1,000
 FREE_BYTES = 16_000_000  # so little is quick to read, however well it was packed
 MAX_EMPTY_CELLS = 5_000_000  # each takes as much memory as a full one, and these still load within 1 GB
-SPARSE = 100  # with fewer than one cell in so many filled, a table's size comes from stray cells
+SPARSE = 100  # with fewer than one cell in so many filled, a sheet's size comes from stray cells
 
 
 def unpacked_limit(packed: int) -> int:
@@ -19,19 +19,19 @@ def unpacked_limit(packed: int) -> int:
 def check_unpacked(
     unpacked: int, packed: int, what: str = "The workbook", fix: str = "Export the sheet as CSV."
 ) -> None:
-    """Refuse a file that unpacks to too much."""
+    """Raise an error if a file unpacks to more than its limit."""
     if unpacked > (limit := unpacked_limit(packed)):
         why = " for a file of its size" if limit < MAX_UNPACKED_BYTES else ""
         raise ValueError(f"{what} unpacks to more than the limit of {limit:,} bytes{why}. {fix}")
 
 
 def check_empty(height: int, width: int, filled: int, earlier: int = 0) -> int:
-    """Refuse a large table that is nearly all empty. Gives the empty cells that count, with the earlier ones."""
+    """Raise an error for a large range that is nearly all empty. Returns the running total of such empty cells."""
     empty = earlier + (height * width - filled if height * width > SPARSE * filled else 0)
     if empty > MAX_EMPTY_CELLS:
         raise ValueError(
-            f"The table spans {height:,} rows and {width:,} columns, nearly all empty, and the limit is "
-            f"{MAX_EMPTY_CELLS:,} empty cells. Delete stray cells far from the table, or export it as CSV."
+            f"The data span {height:,} rows and {width:,} columns, nearly all empty, and the limit is "
+            f"{MAX_EMPTY_CELLS:,} empty cells. Delete stray cells far from the data, or export them as CSV."
         )
     return empty
 

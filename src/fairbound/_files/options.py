@@ -49,14 +49,14 @@ class Options:
     categorical: Sequence[str] = ()
     keep_spellings: bool = False
 
-    def refuse(self, what: str, *names: str) -> None:
-        """Refuse any of the named options that is given, since a format has no use for it."""
+    def check_not_given(self, what: str, *names: str) -> None:
+        """Raise an error if any of the named options is given, since the format has no use for it."""
         for name in names:
             if getattr(self, name) not in (None, (), []):
                 raise ValueError(f"--{name.replace('_', '-')} does not apply to {what}. Leave it out.")
 
     def for_column(self, name: str) -> "Options":
-        """With only the codes that concern one column. What is said of it by name overrules what is said of all."""
+        """The options with the missing codes of one column. A code given for it by name overrides a general one."""
 
         def own(codes: Sequence[str]) -> list[str]:
             return [code for typed in codes for column, code in splits(typed, "=") if _key(column) == _key(name)]
@@ -68,17 +68,17 @@ class Options:
             not_missing=[*(code for code in self.not_missing if code not in missing), *real],
         )
 
-    def year_sides(self) -> dict[str, str]:
+    def centuries(self) -> dict[str, str]:
         """Past or future, for each column that ``short_years`` names."""
-        sides = {name: side for name, _, side in (text.rpartition("=") for text in self.short_years)}
-        if "" in sides or not set(sides.values()) <= {"past", "future"}:
+        choices = {name: choice for name, _, choice in (text.rpartition("=") for text in self.short_years)}
+        if "" in choices or not set(choices.values()) <= {"past", "future"}:
             raise ValueError("--short-years takes COLUMN=past or COLUMN=future.")
-        return sides
+        return choices
 
     def check_columns(self, columns: Sequence[str]) -> None:
         """Raise an error if an option such as ``--missing race=9`` names no column, since it would do nothing."""
         known = set(map(_key, columns))
-        for name in self.year_sides():
+        for name in self.centuries():
             if _key(name) not in known:
                 raise ValueError(f"--short-years names {name!r}, which is no column of the file. Correct the name.")
         for flag, codes in (("--missing", self.missing), ("--not-missing", self.not_missing)):

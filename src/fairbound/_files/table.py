@@ -1,4 +1,4 @@
-"""An open table of any format: its column names, and its cells in batches."""
+"""The interface that every format's reader returns: the column names, and the cells in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ from fairbound._files.parsing.text import keys, stripped
 
 @dataclass(frozen=True)
 class CellBatch:
-    """Cells as the file has them, and the line or row that each came from."""
+    """Rows of uninterpreted cells, and the line or row that each came from."""
 
     cells: pl.DataFrame
     lines: pl.Series
@@ -40,7 +40,7 @@ class CellBatch:
 
 @dataclass
 class TableReader:
-    """A table that can be read once.
+    """An open data file, whose rows can be read once.
 
     Attributes:
         columns: The names, made distinct.
@@ -49,7 +49,7 @@ class TableReader:
         separator: The character between fields, for delimited text.
         whole: False for one file of several, which need not have a usable row.
         labelled: The columns whose codes have labels, in the file of a statistics package.
-        trained: The kinds that a model expects, which say whether such a column gives its codes or its labels.
+        trained: The type of each feature of the model that reads the file. It decides between codes and labels.
     """
 
     columns: list[str]
@@ -103,12 +103,12 @@ class TableReader:
         return " If the file has no header, give the names with --names a,b,c." if numbers.count() else ""
 
     def batches(self, columns: Sequence[str], *, unique: Sequence[str] = ()) -> Iterator[CellBatch]:
-        """The named columns' cells. Those in ``single`` may be repeated only with the same contents."""
+        """The named columns' cells. Those in ``unique`` may share a name only with identical columns."""
         pairs = [(name, other) for name in unique for other in self.repeats.get(name, ())]
         for name in columns:
             if name.startswith("^") and name.endswith("$"):  # polars would take it for a pattern
                 raise ValueError(f"A column's name cannot start with ^ and end with $. Rename {name!r}.")
-        sides = {self.find(name): side for name, side in self.options.year_sides().items()}
+        centuries = {self.find(name): choice for name, choice in self.options.centuries().items()}
         done = 0
         for batch in self.scan(list(dict.fromkeys([*columns, *(other for _, other in pairs)]))):
             for name, other in pairs:
@@ -117,14 +117,14 @@ class TableReader:
                         f"Several columns are named {name!r} and their contents differ, so it is unclear "
                         "which is meant. Rename or remove one of them."
                     )
-            if dated := [with_full_years(each, sides[each.name]) for each in batch.cells if each.name in sides]:
+            if dated := [with_full_years(each, centuries[each.name]) for each in batch.cells if each.name in centuries]:
                 batch = replace(batch, cells=batch.cells.with_columns(dated))
             done += batch.cells.height
             announce("Reading rows", done)
             yield batch
 
     def read(self, columns: Sequence[str], *, unique: Sequence[str] = ()) -> CellBatch:
-        """All the batches as one; a table without rows is an error."""
+        """Read all the batches as one. A file without rows is an error."""
         parts = list(self.batches(columns, unique=unique))
         cells = pl.concat([part.cells for part in parts])
         if cells.is_empty():

@@ -1,4 +1,4 @@
-"""Writing a table as CSV or Parquet, batch by batch."""
+"""Writing results as CSV or Parquet, batch by batch."""
 
 import gzip
 import os

@@ -17,7 +17,7 @@ _SHOWN_ROWS = 3
 _JOB = "--target income --favorable '>50K' --sensitive sex"
 
 
-class _Step(NamedTuple):
+class _DemoStep(NamedTuple):
     """A command, with its heading, the paragraphs of its output that are shown, and the exit code it may give."""
 
     heading: str
@@ -27,37 +27,37 @@ class _Step(NamedTuple):
 
 
 _STEPS = (
-    _Step(
+    _DemoStep(
         "1. Audit. A model with no real bound plays the one in use. How does it treat new rows?",
         f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 1 --out in-use.fairbound",
     ),
-    _Step("", "predict in-use.fairbound new.csv --keep sex --keep income --out in-use.csv"),
-    _Step(
+    _DemoStep("", "predict in-use.fairbound new.csv --keep sex --keep income --out in-use.csv"),
+    _DemoStep(
         "",
         f"audit in-use.csv --prediction score --threshold 0 {_JOB} --max-gap 0.02 --report audit.html",
         shown=(1, 2),
         code=ExitCode.NOT_MET,
     ),
-    _Step(
+    _DemoStep(
         "2. Train a model that meets the bound.",
         f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 0.02 --out adult.fairbound --report report.html",
         shown=(1, 2, 5),
     ),
-    _Step(
+    _DemoStep(
         "3. Compare the two at the same selection rate, on rows that neither was trained on.",
         f"compare new.csv --incumbent in-use.fairbound --challenger adult.fairbound {_JOB} --report compare.html",
         shown=(2, 3),
     ),
-    _Step(
+    _DemoStep(
         "4. Decide, with the reasons for each decision.",
         "predict adult.fairbound adult.csv --keep sex --keep income --reasons 2 --out decisions.csv",
     ),
-    _Step(
+    _DemoStep(
         "5. Export the model as SQL, and check the query.",
         "export adult.fairbound --out adult.sql --check new.csv",
         shown=(0,),
     ),
-    _Step(
+    _DemoStep(
         f"6. Watch it. The months are made up, and in month {_FAULTY_MONTH} hours come by the month, not the week.",
         "monitor adult.fairbound months.csv --period month --report monitoring.html",
         shown=(1,),
@@ -67,10 +67,10 @@ _STEPS = (
 
 
 def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
-    """Audit, train, compare, explain, export and monitor on the Adult census table, which comes with the package.
+    """Audit, train, compare, explain, export and monitor on the Adult census data, which come with the package.
 
     Args:
-        out: The folder for the tables, the models, the reports and the decisions.
+        out: The folder for the data, the models, the reports and the decisions.
         overwrite: Replace files in that folder that have the names of the demo's files, whatever they hold.
     """
     from fairbound._files.writing import write_table
@@ -100,7 +100,7 @@ def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
 
 
 def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
-    """The whole table, its two parts, and the second part dealt into months of which one has a fault."""
+    """The whole data set, its two parts, and the second part divided into months of which one has a fault."""
     import polars as pl
 
     new, hours = adult[_PAST_ROWS:], pl.col("hours-per-week")
@@ -114,7 +114,7 @@ def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
     }
 
 
-def _run(step: _Step, overwrite: bool) -> int:
+def _run(step: _DemoStep, overwrite: bool) -> int:
     """Print a command and the gist of its output. Only if it goes wrong are its notes shown, and its code returned."""
     from fairbound._cli import main
 

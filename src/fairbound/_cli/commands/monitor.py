@@ -48,8 +48,7 @@ def monitor(
 ) -> int:
     """Watch a saved model period by period, for a breach of its bound and for drift.
 
-    By default the groups and the bound are the model's own. Any part of a bound, such as --max-gap, replaces the
-    model's whole bound.
+    The groups and the bound default to the model's own. A flag such as --max-gap replaces its whole bound.
 
     Args:
         model: A model file, from fit or from save in Python.

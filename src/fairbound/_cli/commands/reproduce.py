@@ -15,7 +15,7 @@ from fairbound._cli.terminal import ExitCode, note
 if TYPE_CHECKING:
     from fairbound.datasets import Dataset
 
-_OWN = Parameter(group=Group("Your own table, in place of the paper's", sort_key=1))
+_OWN = Parameter(group=Group("Your own data, in place of the paper's", sort_key=1))
 
 
 def reproduce(
@@ -36,17 +36,17 @@ def reproduce(
     drop_missing: Annotated[bool, _OWN] = False,
     reading: Reading = DETECT,
 ) -> ExitCode:
-    """Run a paper's experiments, on its tables or on yours. Run it again to resume.
+    """Run a paper's experiments, on its data sets or on yours. Run it again to resume.
 
     Args:
         setting: Quick uses small samples, trimmed the paper's sizes with a shorter search for
             hyperparameters, and full the paper's whole protocol.
-        table: One of the paper's tables, such as toy, adult or compas. Repeat for more; by default all.
-        folder: A folder that holds the tables' files. By default FAIRBOUND_DATA; without that they are
+        table: One of the paper's data sets, such as toy, adult or compas. Repeat for more; by default all.
+        folder: A folder that holds the data sets' files. By default FAIRBOUND_DATA; without that they are
             downloaded once, where allowed.
         out: The folder for figures, numbers and finished jobs.
         jobs: The number of processes; -1 is one for each core.
-        data: A table in any format that fit reads.
+        data: A file in any format that fit reads.
         target: Its column of labels.
         sensitive: Its column of two groups.
         favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.

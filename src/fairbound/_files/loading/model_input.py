@@ -1,4 +1,4 @@
-"""Reading new rows in batches, with the column types learned in training."""
+"""Reading a model's features from a new file, with the column types learned in training."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,7 +63,7 @@ def stream_features(
     """Yield each batch's features, and its ``keep`` columns as text. There is always at least one batch.
 
     Args:
-        path: Where the table is.
+        path: The file.
         columns: The model's input columns.
         source: How the training file was read; empty for a model that was fitted in Python.
         keep: Columns to carry through uninterpreted.
@@ -74,23 +74,23 @@ def stream_features(
         converter, unique = converter_for(table, columns, source)
         kept = list(dict.fromkeys(map(table.require, keep)))
         for batch in table.batches([*converter.columns, *kept], unique=unique):
-            yield converter.convert(batch), [_as_text(batch.cells[name], table) for name in kept]
+            yield converter.convert(batch), [_carried_as_text(batch.cells[name], table) for name in kept]
         converter.report()
 
 
 def converter_for(
     table: TableReader, columns: Sequence[Column], source: Mapping[str, Any]
 ) -> tuple[Converter, list[str]]:
-    """A converter that reads the table as in training, and the names that the header must not reuse."""
+    """A converter that reads the file as in training, and the columns whose names must be unique in it."""
     found = {column.name: table.find(column.name) for column in columns}
     if lacking := [name for name, match in found.items() if match is None]:
         raise ValueError(
-            f"The table lacks columns that the model needs: {listing(lacking, most=LISTED_COLUMNS)}. "
+            f"The file lacks columns that the model needs: {listing(lacking, most=LISTED_COLUMNS)}. "
             f"It has {listing(table.columns, most=LISTED_COLUMNS)}.{table.header_advice()}"
         )
     if len(set(found.values())) < len(found):
         raise ValueError(
-            "Some of the model's columns differ only in letter case or spaces, and the table lacks one. "
+            "Some of the model's columns differ only in letter case or spaces, and the file lacks one. "
             f"It needs {listing(found, most=LISTED_COLUMNS)}."
         )
     table.options = replace(
@@ -107,7 +107,7 @@ def converter_for(
     return Converter(table, by_name, source), unique
 
 
-def _as_text(cells: pl.Series, table: TableReader) -> pl.Series:
+def _carried_as_text(cells: pl.Series, table: TableReader) -> pl.Series:
     if cells.dtype == pl.Duration:
         return pl.Series(cells.name, [None if each is None else str(each) for each in cells], pl.String)
     if not is_scalar(cells):

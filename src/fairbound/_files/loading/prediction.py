@@ -1,4 +1,4 @@
-"""A fitted model's side of ``predict``: the columns that it reads, and the table that it answers with."""
+"""Running a model over a file, batch by batch, to produce the output of ``predict``."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ Predictor: TypeAlias = "Model | Fitted[Guarantee]"
 
 
 class ExtraColumns(NamedTuple):
-    """What to write beside each decision: columns carried through, so many reasons in these words, and the risk."""
+    """What to write beside each decision: input columns, a number of reasons and their wording, and the risk."""
 
     keep: Sequence[str] = ()
     reasons: int = 0
@@ -57,15 +57,15 @@ def stream_predictions(
         rows.columns = list(columns)
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
-        table = {column.name: column for column in _decide(model, X, own, extras)}
+        outputs = {column.name: column for column in _output_columns(model, X, own, extras)}
         lookout.see(X)
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
-            while name in table or name in carried:
+            while name in outputs or name in carried:
                 name = f"input_{name}"
             carried[name] = column
-        yield pl.DataFrame(carried | table)
+        yield pl.DataFrame(carried | outputs)
     if far := lookout.warning():
         note(f"Warning: {far}")
 
@@ -75,7 +75,7 @@ def _is_groupwise(fitted: Fitted[Any]) -> bool:
 
 
 def for_batches(model: Any) -> Any:
-    """A copy that warns of no batch's drift, and takes any groups apart from the features, however it was trained."""
+    """A copy of the model that does not warn of drift in each batch, and takes the groups as a separate argument."""
     if (fitted := fitted_of(model)) is None:
         return model
     model, schema = copy(model), fitted.schema
@@ -94,7 +94,9 @@ def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]
     return pl.DataFrame(columns)
 
 
-def _decide(model: Any, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: ExtraColumns) -> list[pl.Series]:
+def _output_columns(
+    model: Any, X: pl.DataFrame, groups: dict[str, pl.DataFrame], extras: ExtraColumns
+) -> list[pl.Series]:
     classes = (fitted.population.class_array if (fitted := fitted_of(model)) else model.classes_).tolist()
     rows = as_model_input(model, X)
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)

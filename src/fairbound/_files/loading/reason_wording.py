@@ -1,4 +1,4 @@
-"""A table of the user's own words for the reasons."""
+"""Reading the file of ``--wording``, which holds the user's own words for the reasons."""
 
 import os
 

@@ -1,37 +1,38 @@
-"""Choosing between two readings of the same cells: 1.234 and 01/02/2024 each have two."""
+"""Resolving ambiguous cells, such as 1.234 and 01/02/2024, which each have two readings."""
 
 from collections.abc import Callable, Mapping
+from datetime import datetime, time
 
 import polars as pl
 
 from fairbound._files.messages import Note, quote
 from fairbound._files.table import CellBatch
 
-_TELLING_VALUES = 4  # fewer distinct numbers than this show no pattern
+_FEWEST_VALUES = 4  # fewer distinct numbers than this show no pattern
 
 Readings = Mapping[str, pl.Series]
-Presumption = Callable[[str, str | None], str | None]
+DefaultReading = Callable[[str, str | None], str | None]
 """Given a cell that could be read both ways and what the other columns show, the reading to take, if any."""
 
 
 class FormatChoice:
-    """A column is read the way its own cells show; failing that, as ``presume`` says; else it is refused.
+    """Chooses each column's format: from its own cells, or else from ``default``. Otherwise it raises an error.
 
-    Once chosen, a column's reading holds for all later batches, so a change of convention is an error.
+    Once chosen, a column's reading holds for all later batches, so a change of format is an error.
     """
 
-    def __init__(self, flag: str, forced: str | None, presume: Presumption, note: Note) -> None:
-        self.flag, self.forced, self.presume, self.note = flag, forced, presume, note
+    def __init__(self, flag: str, forced: str | None, default: DefaultReading, note: Note) -> None:
+        self.flag, self.forced, self.default, self.note = flag, forced, default, note
         self.chosen: dict[str, str] = {}
 
     @property
     def shared(self) -> str | None:
-        """The reading that every settled column has, if there is one."""
+        """The reading that every column chosen so far has, if there is one."""
         found = set(self.chosen.values())
         return self.forced or (found.pop() if len(found) == 1 else None)
 
     def observe(self, name: str, readings: Readings) -> None:
-        """Settle a column in which more cells make sense one way than the other."""
+        """Choose the format of a column in which more cells make sense one way than the other."""
         first, second = sorted(readings, key=lambda way: -readings[way].count())
         if not readings[first].is_null().equals(readings[second].is_null()):
             self.chosen.setdefault(name, first)
@@ -45,17 +46,22 @@ class FormatChoice:
         if unclear.is_empty():
             return first
         cell = str(batch.cells[name][unclear[0]]).strip()
-        way = self.presume(cell, self.shared)
+        way = self.default(cell, self.shared)
         if way is None or (self.shared is None and _contradicted(readings[way], unclear)):
             choices = " or ".join(f"{self.flag} {way}" for way in readings)
+            one, other = (_shown(reading[unclear[0]]) for reading in (first, second))
             raise ValueError(
-                f"Column {name!r} is ambiguous: {quote(cell)} in {batch.place(unclear[0])} could be "
-                f"{first[unclear[0]]} or {second[unclear[0]]}, and nothing else in the file says which. "
-                f"Give {choices}.".replace(" 00:00:00", "")
+                f"Column {name!r} is ambiguous: {quote(cell)} in {batch.place(unclear[0])} could be {one} or {other}, "
+                f"and nothing else in the file says which. Give {choices}."
             )
-        self.note(f"Read {quote(cell)} in {name!r} as {readings[way][unclear[0]]} ({self.flag} overrides).")
+        self.note(f"Read {quote(cell)} in {name!r} as {_shown(readings[way][unclear[0]])} ({self.flag} overrides).")
         self.chosen[name] = way
         return readings[way]
+
+
+def _shown(value: float | datetime) -> object:
+    """A value for a message. Midnight is shown as a date alone."""
+    return value.date() if isinstance(value, datetime) and value.time() == time() else value
 
 
 def _contradicted(values: pl.Series, unclear: pl.Series) -> bool:
@@ -68,4 +74,4 @@ def _contradicted(values: pl.Series, unclear: pl.Series) -> bool:
     doubtful = values.gather(unclear)
     others = values.clone().scatter(unclear, None).drop_nulls()
     fractional = (doubtful != doubtful.round()).any() and (others == others.round()).all()
-    return fractional and min(doubtful.n_unique(), others.n_unique()) >= _TELLING_VALUES
+    return fractional and min(doubtful.n_unique(), others.n_unique()) >= _FEWEST_VALUES

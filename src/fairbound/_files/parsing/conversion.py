@@ -1,4 +1,4 @@
-"""Turning cells into values of a known kind, batch after batch."""
+"""Converting cells to values of a known type, batch by batch."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -25,14 +25,14 @@ _EXAMPLES = 3  # unseen categories quoted in a note: enough to recognise them, o
 
 
 class Converter:
-    """Reads one table's columns, and remembers across batches how it read them.
+    """Converts one file's columns, and remembers across batches how it read them.
 
     Args:
-        table: The open table.
-        columns: The description of each, by its name in the table. The user's flags are added to it, and in
+        table: The open file.
+        columns: The description of each, by its name in the file. The user's flags are added to it, and in
             training so is whatever the cells show.
         trained: The ``choices`` of the converter that read the training file, if there was one.
-        features: Whether the columns are a model's features, whose kinds are free and whose gaps are filled.
+        features: Whether the columns are a model's features, which may have any type and may have missing values.
     """
 
     def __init__(
@@ -48,12 +48,12 @@ class Converter:
         options, note = table.options, table.note
         # Another separator suggests another country's conventions.
         self._trained = trained if trained and trained.get("separator") == table.separator else {}
-        self._conventions = {
-            "number": FormatChoice("--decimal", options.decimal, self._presume_decimal, note),
-            "date": FormatChoice("--date-order", options.date_order, self._presume_order, note),
+        self._formats = {
+            "number": FormatChoice("--decimal", options.decimal, self._default_decimal, note),
+            "date": FormatChoice("--date-order", options.date_order, self._default_order, note),
         }
-        self._fresh = trained is None
-        self._percentages = PercentScale(table, in_training=self._fresh)
+        self._in_training = trained is None
+        self._percentages = PercentScale(table, in_training=self._in_training)
         self._missing: Counter[str] = Counter()
         self._empty: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()
@@ -64,9 +64,9 @@ class Converter:
         cells = {name: self._prepare(name, batch.cells[name]) for name in self.columns}
         readings: dict[str, Readings] = {}
         for name, column in self.columns.items():
-            if column.kind in self._conventions and cells[name].dtype == pl.String:
+            if column.kind in self._formats and cells[name].dtype == pl.String:
                 readings[name] = (parse_numbers if column.kind == "number" else parse_dates)(cells[name])
-                self._conventions[column.kind].observe(name, readings[name])
+                self._formats[column.kind].observe(name, readings[name])
         values = {}
         for name, column in self.columns.items():
             if column.kind == "category":
@@ -74,7 +74,7 @@ class Converter:
                 continue
             found = cells[name]
             if name in readings:
-                found = self._conventions[column.kind].pick(name, readings.pop(name), batch)
+                found = self._formats[column.kind].pick(name, readings.pop(name), batch)
             values[column.name] = self._checked(name, cells[name], found, batch)
         self._empty.update({name: each.null_count() for name, each in values.items() if each.has_nulls()})
         return pl.DataFrame(values)
@@ -83,38 +83,38 @@ class Converter:
         """How the file was read, as JSON that a later converter takes as ``trained``."""
         return {
             "separator": self.table.separator,
-            "decimal": self._conventions["number"].shared,
-            "date_order": self._conventions["date"].shared,
+            "decimal": self._formats["number"].shared,
+            "date_order": self._formats["date"].shared,
         }
 
     def report(self) -> None:
-        """Say what was found in all the batches."""
+        """Report what was found in all the batches."""
         note = self.table.note
         for kind, way, words in (
             ("number", "comma", "with a decimal comma"),
             ("date", "dmy", "with the day first"),
             ("date", "mdy", "with the month first"),
         ):
-            convention = self._conventions[kind]
-            names = [name for name, chosen in convention.chosen.items() if chosen == way]
-            if names and not convention.forced:
-                note(f"Read {listing(names)} {words} ({convention.flag} overrides).")
+            choice = self._formats[kind]
+            names = [name for name, chosen in choice.chosen.items() if chosen == way]
+            if names and not choice.forced:
+                note(f"Read {listing(names)} {words} ({choice.flag} overrides).")
         if self._missing:
             note(
                 f"Read {listing(self._missing)} as missing, in {counted(self._missing.total(), 'cell')} "
                 "(--not-missing overrides)."
             )
         if self._empty and self._features:
-            gaps = [f"{name!r} ({counted(count, 'row')})" for name, count in self._empty.most_common(MOST_LISTED)]
+            counts = [f"{name!r} ({counted(count, 'row')})" for name, count in self._empty.most_common(MOST_LISTED)]
             more = f" and {len(self._empty) - MOST_LISTED:,} more" * (len(self._empty) > MOST_LISTED)
-            note(f"Columns with missing values: {', '.join(gaps)}{more}.")
+            note(f"Columns with missing values: {', '.join(counts)}{more}.")
         for name, count in self._unseen.items():
             note(
                 f"Column {name!r} has a category that was unused, unseen or rare in training: {counted(count, 'row')}, "
                 f"such as {', '.join(map(quote, self._examples[name]))}."
             )
 
-    def _presume_decimal(self, cell: str, elsewhere: str | None) -> str | None:
+    def _default_decimal(self, cell: str, elsewhere: str | None) -> str | None:
         if self.table.separator is None:  # a spreadsheet's own numbers have points, whatever its text has
             if "," not in cell:
                 return "point"
@@ -122,7 +122,7 @@ class Converter:
         usual = self.table.separator == "," or ("," not in cell and self.table.separator != ";")
         return elsewhere or self._trained.get("decimal") or ("point" if usual else None)
 
-    def _presume_order(self, _cell: str, elsewhere: str | None) -> str | None:
+    def _default_order(self, _cell: str, elsewhere: str | None) -> str | None:
         return elsewhere or self._trained.get("date_order")
 
     def _prepare(self, name: str, cells: pl.Series) -> pl.Series:
@@ -153,12 +153,12 @@ class Converter:
         return null_where(cells, missing)
 
     def _checked(self, name: str, cells: pl.Series, values: pl.Series, batch: CellBatch) -> pl.Series:
-        """Finish a column that is not of categories, refusing cells that could not be read."""
+        """Finish a column that is not categorical, and raise an error for a cell that could not be read."""
         column, kind = self.columns[name], self.columns[name].kind
         if kind == "boolean":
             values = _truth(cells, column).cast(pl.Boolean)
         elif kind == "number":
-            if cells.dtype == pl.String and values.count() < cells.count() and not self._fresh:
+            if cells.dtype == pl.String and values.count() < cells.count() and not self._in_training:
                 values = values.fill_null(_truth(cells, column))
             cells = self._without_codes(name, cells, values)
             values = null_where(values, cells.is_null() | ~values.is_finite().fill_null(True))
@@ -169,14 +169,14 @@ class Converter:
         if kind != "number":
             return values
         values = self._percentages.scaled(name, column, cells, values)
-        if self._fresh:
+        if self._in_training:
             grouped = cells.dtype == pl.String and self._decimal(name) == "comma" and cells.str.contains("[.]").any()
             percent = self._percentages.one.get(name)
             self.columns[name] = replace(self.columns[name], percent=percent, decimal_comma=bool(grouped))
         return values
 
     def _decimal(self, name: str) -> str:
-        return self._conventions["number"].forced or self._conventions["number"].chosen.get(name, "point")
+        return self._formats["number"].forced or self._formats["number"].chosen.get(name, "point")
 
     def _without_codes(self, name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
         """The cells, but for those whose value was declared missing: -999 is also -999.0, though not -999%."""
@@ -191,18 +191,18 @@ class Converter:
     def _unreadable(self, name: str, cell: str, place: str, count: int) -> ValueError:
         what = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[self.columns[name].kind]
         others = f" (nor are {count - 1:,} more)" if count > 1 else ""
-        like = "like the rest of the column" if self._fresh else "as this column was in training"
-        advice = f"; if the column holds codes, give --categorical {name!r}." if self._fresh else "."
+        like = "like the rest of the column" if self._in_training else "as this column was in training"
+        advice = f"; if the column holds codes, give --categorical {name!r}." if self._in_training else "."
         if not self._features:
             advice = ". A weight, a score and a column to --cut must hold numbers."
         return ValueError(
             f"Column {name!r}, {place}: {cell} is not {what} written {like}{others}. "
-            f"Mend the cell, or declare it with --missing {cell}{advice}"
+            f"Correct the cell, or declare it with --missing {cell}{advice}"
         )
 
     def _categories(self, name: str, cells: pl.Series, batch: CellBatch) -> pl.Series:
         if (column := self.columns[name]).categories is None:
-            return merged(cells, name, self.table)
+            return with_merged_spellings(cells, name, self.table)
         codes, values = factorize(cells)
         if self.table.separator and "" in values and "" in column.categories and "" not in column.not_missing:
             raise ValueError(
@@ -259,7 +259,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, [*map(category_text, values), None], pl.String).gather(codes)
 
 
-def merged(text: pl.Series, name: str, table: TableReader, *, names: bool = False) -> pl.Series:
+def with_merged_spellings(text: pl.Series, name: str, table: TableReader, *, names: bool = False) -> pl.Series:
     """The text with each value in one spelling, unless they are to be kept apart. ``names`` are labels or groups."""
     if table.options.keep_spellings:
         return text

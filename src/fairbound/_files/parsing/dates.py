@@ -1,4 +1,4 @@
-"""Dates and times as people write them."""
+"""Parsing dates and times as people write them."""
 
 from datetime import datetime
 
@@ -57,12 +57,12 @@ def check_short_years(name: str, text: pl.Series, moments: pl.Series) -> None:
         )
 
 
-def with_full_years(cells: pl.Series, side: str) -> pl.Series:
-    """Dates as text, with the century put before each two-digit year. ``side`` is past or future."""
+def with_full_years(cells: pl.Series, century: str) -> pl.Series:
+    """Dates as text, with the century put before each two-digit year. ``century`` is past or future."""
     if cells.dtype != pl.String:
         return cells
     before, year, after = cells.str.extract_groups(_SHORT_YEAR).struct.unnest()
-    last = datetime.now().year % 100 if side == "past" else _LAST_SHORT_YEAR
+    last = datetime.now().year % 100 if century == "past" else _LAST_SHORT_YEAR
     digits = year.cast(pl.Int64)
     return (
         (before + (digits + 2000 - 100 * (digits > last).cast(pl.Int64)).cast(pl.String) + after)

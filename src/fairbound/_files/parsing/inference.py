@@ -1,4 +1,4 @@
-"""What a column holds: numbers, dates, true and false, or categories."""
+"""Inferring a column's type: numbers, dates, durations, booleans or categories."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ _LIKELY = {
 
 
 def describe_column(name: str, forced: Kind | None, batch: CellBatch, table: TableReader) -> Column:
-    """A column of the kind that is ``forced``, or else of the kind that its cells show. Durations are read in days."""
+    """Describe a column, with the type that is ``forced`` or else inferred. Durations are read in days."""
     cells = batch.cells[name]
     text = stripped(cells).drop_nulls() if cells.dtype == pl.String and not forced else None
     written = text is not None and text.str.contains("day").any() and text.str.contains(f"^{DURATION.pattern}$").all()
@@ -33,7 +33,7 @@ def describe_column(name: str, forced: Kind | None, batch: CellBatch, table: Tab
 
 
 def infer_kind(name: str, batch: CellBatch, table: TableReader) -> Kind:
-    """Numbers or dates with a few bad cells keep their kind, so that reading them names the bad row."""
+    """Infer the type. Numbers or dates with a few bad cells keep theirs, so that conversion names the bad row."""
     cells = batch.cells[name]
     if cells.dtype == pl.Boolean:
         return "boolean"

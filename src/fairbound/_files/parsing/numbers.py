@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, thousands separators, currency and percent signs."""
+"""Parsing numbers as people write them: either decimal mark, thousands separators, currency and percent signs."""
 
 import polars as pl
 

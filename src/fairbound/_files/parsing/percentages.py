@@ -7,7 +7,7 @@ from fairbound._files.parsing.numbers import typical_size
 from fairbound._files.table import TableReader
 
 _ONE_PERCENT = {"fraction": 0.01, "points": 1.0}
-_TELLING_VALUES = 10  # with fewer new values, their median is too unsteady to tell the scale
+_FEWEST_VALUES = 10  # with fewer new values, their median is too noisy to show the scale
 _ALIKE = 4  # medians within this factor are on one scale; the two scales are a hundred times apart
 
 
@@ -17,7 +17,7 @@ def has_sign(cells: pl.Series) -> pl.Series:
 
 
 class PercentScale:
-    """Remembers across batches how a table writes 1% where it leaves the sign off, as ``one`` for each column."""
+    """Tracks how a file writes percentages without the sign. ``one`` holds each column's value for 1%."""
 
     def __init__(self, table: TableReader, *, in_training: bool) -> None:
         self.table, self.in_training = table, in_training
@@ -36,7 +36,7 @@ class PercentScale:
                 return values * column.percent
             elif with_sign is None and column.typical:
                 with_sign = column.typical / column.percent
-            self.one[name] = self._guess(name, with_sign, bare, values.count())
+            self.one[name] = self._infer_scale(name, with_sign, bare, values.count())
         one = self.one[name]
         if column.percent not in (None, one) and not self.table.options.percent:
             raise ValueError(
@@ -46,12 +46,12 @@ class PercentScale:
         unit = column.percent or one
         return (values / (1 / unit)).zip_with(signed, values * (unit / one))
 
-    def _guess(self, name: str, with_sign: float | None, bare: float | None, n_values: int) -> float:
+    def _infer_scale(self, name: str, with_sign: float | None, bare: float | None, n_values: int) -> float:
         if self.table.options.percent:
             return _ONE_PERCENT[self.table.options.percent]
-        telling = self.in_training or n_values >= _TELLING_VALUES
+        enough_values = self.in_training or n_values >= _FEWEST_VALUES
         for one in _ONE_PERCENT.values():
-            if with_sign is None or bare is None or (telling and 1 / _ALIKE < with_sign * one / bare < _ALIKE):
+            if with_sign is None or bare is None or (enough_values and 1 / _ALIKE < with_sign * one / bare < _ALIKE):
                 self.table.note(f"In {name!r}, took 12% to equal {12 * one:g} (--percent overrides).")
                 return one
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Delimited text: finding the separator, and cutting the text into records."""
+"""Delimited text: finding the separator, and splitting the text into records."""
 
 import csv
 import io
@@ -24,11 +24,11 @@ _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "s
 
 def open_delimited(text: IO[str], expected: Sequence[str], options: Options, note: Note) -> TableReader:
     """Open a seekable stream of delimited text."""
-    options.refuse("delimited text", "sheet")
+    options.check_not_given("delimited text", "sheet")
     # The module's limit is global, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     if options.separator is None:
-        separator = _sniff(read_lines(text, _HEAD_CHARACTERS), expected, options)
+        separator = _detect_separator(read_lines(text, _HEAD_CHARACTERS), expected, options)
         text.seek(0)
         if separator != ",":
             note(f"Took the {_SEPARATORS[separator]} as the separator (--separator overrides).")
@@ -50,7 +50,7 @@ def _rest_of_row(text: IO[str]) -> Iterator[str]:
         yield line.replace(JOIN, " ")
 
 
-def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
+def _detect_separator(sample: str, expected: Sequence[str], options: Options) -> str:
     """The separator that splits the first lines best. If two do equally well, the user must choose."""
     if declared := re.match(r'"?sep=([,;\t|])"?\n', sample):
         return declared[1]
@@ -63,7 +63,7 @@ def _sniff(sample: str, expected: Sequence[str], options: Options) -> str:
             f"The {_SEPARATORS[best[0]]} and the {_SEPARATORS[best[1]]} split the lines equally well. "
             "Choose one with --separator."
         )
-    # A table of one column has no separator, and is read with one that it does not hold.
+    # A file of one column has no separator, and is read with one that it does not hold.
     return best[0] if best else min(_SEPARATORS, key=sample.count)
 
 

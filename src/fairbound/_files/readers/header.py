@@ -72,7 +72,7 @@ def _usual_width(head: Head) -> int:
 def find_header(head: Head, expected: Sequence[str], options: Options, unit: str, note: Note) -> HeaderLayout:
     """The header is the row with the most of the names that the command asks for."""
     if not head:
-        raise ValueError("The table is empty. Check the export that made it.")
+        raise ValueError("The file is empty. Check the export that made it.")
     if options.header_row == 0 or (options.names and options.header_row is None):
         width = _usual_width(head)
         first = next(line for line, fields in head.items() if len(fields) >= width or _filled(fields) > 1)

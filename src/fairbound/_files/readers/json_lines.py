@@ -50,7 +50,7 @@ def starts_as_json(text: IO[str]) -> bool:
 
 def open_json_lines(text: IO[str], expected: Sequence[str], options: Options, note: Note) -> TableReader:
     """Read the text once for its keys, which may first appear on any line, and again for the values."""
-    options.refuse("JSON Lines", "separator", "sheet", "names", "header_row")
+    options.check_not_given("JSON Lines", "separator", "sheet", "names", "header_row")
     _check_not_document(text, expected, options)
     names: dict[str, None] = {}
     nested: set[str] = set()
@@ -67,7 +67,7 @@ def open_json_lines(text: IO[str], expected: Sequence[str], options: Options, no
     check_empty(height, len(names), filled)
 
     def column(name: str, records: list[dict[str, Any]]) -> pl.Series:
-        if name in nested:  # like Parquet's lists, these are left out of the features and refused in other roles
+        if name in nested:  # like Parquet's lists, these are left out of the features and are an error in other roles
             return pl.Series([None] * len(records), dtype=pl.List(pl.String))
         return pl.Series([_text(record.get(name), options) for record in records], dtype=pl.String)
 
@@ -108,7 +108,7 @@ def _records(text: IO[str], options: Options) -> Iterator[tuple[int, dict[str, A
             except (ValueError, RecursionError) as error:
                 raise ValueError(
                     f"Line {line} is not one whole JSON object ({getattr(error, 'msg', error)}). JSON Lines has one "
-                    f"on each line. Mend it, or leave it out with --skip-line {line}."
+                    f"on each line. Correct it, or leave it out with --skip-line {line}."
                 ) from error
             yield line, record
 

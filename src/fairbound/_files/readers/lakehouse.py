@@ -1,4 +1,7 @@
-"""Formats in which a log says which Parquet files are current. Their folders also hold superseded files."""
+"""Lakehouse formats, in which a transaction log says which Parquet files are current.
+
+Their folders also hold superseded files, so reading one as a plain folder would count some rows twice.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path, PurePath

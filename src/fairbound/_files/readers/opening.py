@@ -1,4 +1,4 @@
-"""Opening a table, whose format is told by its first bytes and not by its name."""
+"""Opening a data file. Its first bytes, and not its name, decide which reader is used."""
 
 import errno
 import gzip
@@ -49,7 +49,7 @@ def open_table(path: Source, expected: Sequence[str], options: Options, note: No
     """Open a file, a folder of Parquet files, or standard input (``-``).
 
     Args:
-        path: Where the table is, or rows that have been read already.
+        path: The file, or cells that have been read already.
         expected: Column names that the caller will ask for, which help to find the header and the sheet.
         options: The user's overrides.
         note: Told of everything detected.
@@ -125,7 +125,7 @@ def _open(
         return open_statistics(path, kind, expected, options, note)
     for start, what in _UNSUPPORTED.items():
         if magic.startswith(start):
-            raise ValueError(f"This is {what}. Save the table as CSV (plain or gzipped), Parquet or xlsx.")
+            raise ValueError(f"This is {what}. Save the data as CSV (plain or gzipped), Parquet or xlsx.")
     if magic.startswith(b"\x1f\x8b"):
         stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream)))
         inner = _magic(stream)

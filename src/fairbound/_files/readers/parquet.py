@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of them, as a table."""
+"""Reading a Parquet file, a folder of them, or a Delta Lake table."""
 
 import json
 import os
@@ -31,7 +31,7 @@ if hasattr(pl.Config, "reload_env_vars"):  # the versions that have it read the 
 
 def open_parquet(path: Path | ParquetPart, options: Options, note: Note) -> TableReader:
     """Open Parquet. Subfolders named like ``year=2024`` become columns, unless the files have such a column."""
-    options.refuse("Parquet", "separator", "encoding", "sheet", "names", "header_row", "skip_line")
+    options.check_not_given("Parquet", "separator", "encoding", "sheet", "names", "header_row", "skip_line")
     if isinstance(path, ParquetPart):
         files = {path.name: _scan(path)}
     elif is_delta(path):
@@ -101,7 +101,7 @@ def _is_extension(dtype: pl.DataType) -> bool:
 
 
 def _stored(column: pl.Expr, dtype: Any) -> pl.Expr:
-    """Another library's type as what it stores. Pandas counts periods from 1970, and these become their first days."""
+    """The stored values of an Arrow extension type. A pandas period, counted from 1970, becomes its first day."""
     values = column.ext.storage()
     length = _PERIODS.get(json.loads(dtype.ext_metadata())["freq"]) if dtype.ext_name() == _PERIOD else None
     return values if length is None else pl.date(1970, 1, 1).dt.offset_by(values.cast(pl.String) + length)

@@ -1,4 +1,4 @@
-"""From the rows of a text file or a sheet to a table.
+"""Turning the rows of a text file or a sheet into named columns.
 
 Both arrive as *records*: frames of ``line`` (its number) and ``text`` (the fields joined by ``JOIN``), so
 that rows of any width can be counted and split without a Python loop.
@@ -38,7 +38,7 @@ def first_rows(records: pl.DataFrame, options: Options) -> Head:
 def open_records(
     records: Iterator[pl.DataFrame], expected: Sequence[str], options: Options, unit: str, note: Note
 ) -> TableReader:
-    """Find the header, and serve the rows below it."""
+    """Find the header, and return a reader of the rows below it."""
     records = (_without_long_cells(block, options, unit) for block in records)
     first = pl.DataFrame(schema=SCHEMA)
     for block in records:
@@ -90,7 +90,7 @@ def _check_last(blank_line: int, filled: pl.DataFrame, unit: str) -> None:
 
 
 def _without_long_cells(block: pl.DataFrame, options: Options, unit: str) -> pl.DataFrame:
-    """Refuse an overlong cell as it arrives, before the search for the header has gathered many."""
+    """Check the length of the cells as they arrive, before the search for the header has gathered many."""
     long = block.filter(_TEXT.str.len_bytes() > MAX_CELL_CHARACTERS, ~pl.col("line").is_in(list(options.skip_line)))
     for line, text in long.iter_rows():
         check_cell_length(max(map(len, text.split(JOIN))), f" in {unit} {line}")
@@ -105,5 +105,5 @@ def _check_widths(data: pl.DataFrame, header: HeaderLayout, unit: str) -> None:
         cause = "the file is cut short" if fields < header.needed else "a cell holds an unquoted separator"
         raise ValueError(
             f"{unit.capitalize()} {line} has {counted(fields, 'field')} but there are {header.needed} "
-            f"columns: perhaps {cause}. Mend it, leave it out with --skip-line {line}, or set --separator."
+            f"columns: perhaps {cause}. Correct it, leave it out with --skip-line {line}, or set --separator."
         )

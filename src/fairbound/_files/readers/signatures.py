@@ -1,4 +1,4 @@
-"""Telling formats apart, without importing a reader."""
+"""Recognising formats by their first bytes and their suffixes, without importing a reader."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Which of a table's columns are features, and of what kind, as judged on the training rows."""
+"""Selecting the features and inferring their types, from the training set alone."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ from fairbound._files.roles.screening import MIXED, why_unusable
 from fairbound._files.table import CellBatch, TableReader
 
 _OVERRIDES = dict.fromkeys(("identifiers", "free text"), " (--numeric or --categorical keeps a column)") | {
-    MIXED: " (mend the text, or declare it with --missing, to keep a column as numbers)"
+    MIXED: " (correct the text, or declare it with --missing, to keep a column as numbers)"
 }
 
 
@@ -28,7 +28,7 @@ def select_features(
     options, seen = table.options, batch if training.all() else batch.only(training)
     forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
     forced |= {table.require(name): "category" for name in options.categorical}
-    left_out = _before_reading(candidates, seen, table.repeats)
+    left_out = _unusable_by_type(candidates, seen, table.repeats)
     columns = {
         name: describe_column(name, forced.get(name), seen, table) for name in candidates if name not in left_out
     }
@@ -42,7 +42,7 @@ def select_features(
         table.note(f"Left out as {why}: {listing(names, most=LISTED_COLUMNS)}{_OVERRIDES.get(why, '')}.")
     kept = [converter.columns[name] for name in columns if name not in left_out]
     if not kept:
-        raise ValueError("No column is left to learn from. The table needs features besides the label and groups.")
+        raise ValueError("No column is left to learn from. The file needs features besides the label and groups.")
     _describe(kept, batch.cells.height, table.note)
     source = converter.choices() | {
         "missing": list(options.missing),
@@ -74,7 +74,7 @@ def _trained(column: Column, cells: pl.Series, values: pl.Series, training: pl.S
     return replace(column, spellings=(*column.spellings, *others))
 
 
-def _before_reading(candidates: list[str], batch: CellBatch, repeats: Mapping[str, list[str]]) -> dict[str, str]:
+def _unusable_by_type(candidates: list[str], batch: CellBatch, repeats: Mapping[str, list[str]]) -> dict[str, str]:
     cells = batch.cells
     left_out = {name: "lists or binary data" for name in candidates if not is_scalar(cells[name])}
     for name in candidates:

@@ -12,7 +12,7 @@ from fairbound._base import listing
 from fairbound._data import FEW_VALUES, MAX_GROUPS, Column
 from fairbound._files.messages import Caution, counted
 from fairbound._files.options import Options
-from fairbound._files.parsing.conversion import Converter, merged
+from fairbound._files.parsing.conversion import Converter, with_merged_spellings
 from fairbound._files.parsing.text import Vocabulary, is_missing_word, is_scalar, null_where, stripped
 from fairbound._files.table import CellBatch, TableReader
 from fairbound._files.writing import unescaped
@@ -35,7 +35,7 @@ def parse_labels(name: str, batch: CellBatch, table: TableReader, *, real: Seque
     if missing.any():
         words, size = listing(text.filter(missing).unique().sort()), counted(int(missing.sum()), "row")
         table.note(Caution(f"Read {words} in {name!r} as missing, in {size} (--not-missing overrides)."))
-    text = merged(null_where(text, missing), name, table, names=True)
+    text = with_merged_spellings(null_where(text, missing), name, table, names=True)
     if name in map(table.require, table.options.categorical):
         return text
     distinct = text.drop_nulls().unique()

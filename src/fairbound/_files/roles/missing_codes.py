@@ -1,4 +1,4 @@
-"""Noticing a code for "unknown", such as an age of -1 or 999, in a column that is about to be cut into bands.
+"""Detecting a code for "unknown", such as an age of -1 or 999, in a column that is about to be cut into bands.
 
 Cut as a number, the code would put everyone of unknown age into the youngest or the oldest band.
 """
@@ -16,7 +16,7 @@ from fairbound._files.parsing.percentages import has_sign
 
 _USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-9]|88+|77+)")
 _MOST_CODES = 5  # at one end of a column: surveys tell "refused" from "not asked" and so on
-_NEIGHBOURS = 10  # distinct values whose spacing shows how thinly the column runs out at that end
+_NEIGHBOURS = 10  # distinct values whose spacing shows how sparse the column is at that end
 _FAR, _FAR_FOR_A_CODE = 5, 1.5  # times the widest of those spacings
 _LEAST_SHARE = 0.15  # of the range of the other values: a smaller gap is not far outside, however densely they lie
 
@@ -36,7 +36,7 @@ def _check_for_codes(column: pl.Series, points: Sequence[float], options: Option
     values, rows = np.unique(column.drop_nulls().to_numpy(), return_counts=True)
     real = pl.Series(options.for_column(column.name).not_missing, dtype=pl.String).cast(pl.Float64, strict=False)
     repeated = dict(zip(values, rows > 1, strict=True))
-    suspects = {*_apart(values, repeated), *_apart(values[::-1], repeated)}
+    suspects = {*_outlying(values, repeated), *_outlying(values[::-1], repeated)}
     negative = values[values < 0]
     if min(points) > 0 and len(negative) <= min(_MOST_CODES, len(values) - 2) and all(map(_is_usual_code, negative)):
         suspects.update(negative)
@@ -56,7 +56,7 @@ def _is_usual_code(value: float) -> bool:
     return bool(_USUAL_CODE.fullmatch(f"{value:.15g}"))
 
 
-def _apart(values: Floats, repeated: dict[float, bool]) -> Iterator[float]:
+def _outlying(values: Floats, repeated: dict[float, bool]) -> Iterator[float]:
     """Of distinct values in order from one end, the first few if a wide gap parts them from the rest."""
     steps = np.abs(np.diff(values))
     for count in range(1, min(_MOST_CODES, (len(values) - 1) // 2) + 1):

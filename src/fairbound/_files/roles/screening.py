@@ -1,4 +1,4 @@
-"""Columns that should not be features: identifiers, free text, constants, and copies of what is at stake."""
+"""Finding columns that should not be features: identifiers, free text, constants, and leaks of a label or group."""
 
 import re
 import warnings
@@ -22,14 +22,14 @@ _PROTECTED = re.compile(
     r"(_|$|(gte?|lte?)?\d)"
 )
 _ENOUGH_ROWS = 20  # fewer values than this are all different by chance too often to be called identifiers
-_GLANCED = 1000  # cells parsed to say why a column is left out, which needs only a majority
+_SAMPLED = 1000  # cells parsed to say why a column is left out, which needs only a majority
 _PROSE_SPACES = 3  # a name or a code seldom has four words
 _ROWS_PER_ID = 20  # a column named as an identifier may repeat, as one person can have several rows
 _DENSE_ROWS, _DENSE_SPAN = 100, 1.5  # so many measurements would not fill so narrow a range without a repeat
 
 
 def why_unusable(name: str, values: pl.Series, positions: pl.Series) -> str | None:
-    """Why nothing general can be learned from a column, if that is so, judged by its values at some positions."""
+    """The reason to leave a column out, or None. ``positions`` are the row numbers of its ``values``."""
     filled = values.drop_nulls()
     if filled.is_empty():
         return "empty"
@@ -39,9 +39,9 @@ def why_unusable(name: str, values: pl.Series, positions: pl.Series) -> str | No
     words = words_of(name)
     if values.dtype == pl.String:
         if distinct > count / 2 and (distinct > _ENOUGH_ROWS or distinct == len(values) >= _ENOUGH_ROWS / 2):
-            prose = (filled.head(_GLANCED).str.count_matches(" ") >= _PROSE_SPACES).sum() > min(count, _GLANCED) / 2
-            numbers = max(each.count() for each in parse_numbers(filled.head(_GLANCED)).values())
-            if min(count, _GLANCED) / 2 < numbers < min(count, _GLANCED):
+            prose = (filled.head(_SAMPLED).str.count_matches(" ") >= _PROSE_SPACES).sum() > min(count, _SAMPLED) / 2
+            numbers = max(each.count() for each in parse_numbers(filled.head(_SAMPLED)).values())
+            if min(count, _SAMPLED) / 2 < numbers < min(count, _SAMPLED):
                 return MIXED
             return "free text" if prose else "identifiers"
         if _PERSONAL.search(words) and distinct > max(count / _ROWS_PER_ID, _ENOUGH_ROWS):

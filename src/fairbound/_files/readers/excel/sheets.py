@@ -1,4 +1,4 @@
-"""Choosing a workbook's sheet and turning it into a table, whatever the workbook's format."""
+"""What the xlsx and xls readers share: choosing the sheet, merged cells, and times."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -39,7 +39,7 @@ class Sheet(NamedTuple):
 
 
 SheetLoader = Callable[[str, int | None], Sheet]
-"""Gives a sheet by name, with so many of its first rows, or all."""
+"""Loads a sheet by name, up to a number of rows or else whole."""
 
 
 def open_sheet(
@@ -93,7 +93,7 @@ def _chosen(names: list[str], load: SheetLoader, expected: Sequence[str], option
     hits = {name: max(count_expected_names(head, expected).values(), default=-1) for name, head in heads.items()}
     sheet, *others = [name for name in names if hits[name] == max(hits.values())]
     if others:
-        raise ValueError(f"The table could be in any of the sheets {listing([sheet, *others])}. Choose with --sheet.")
+        raise ValueError(f"The data could be in any of the sheets {listing([sheet, *others])}. Choose with --sheet.")
     note(f"Read sheet {sheet!r}, of {listing(names)} (--sheet overrides).")
     return sheet
 

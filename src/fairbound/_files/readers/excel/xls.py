@@ -1,6 +1,6 @@
 """A sheet of an xls workbook.
 
-It is read by xlrd, which takes memory only for the cells that it finds. The xlsx reader would set aside whatever
+It is read by xlrd, which takes memory only for the cells that it finds. The xlsx reader would allocate whatever
 the file declares, and abort the process if there is too little.
 """
 
@@ -27,7 +27,7 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # the part that holds an xl
 
 def open_old_workbook(path: Path, expected: Sequence[str], options: Options, note: Note) -> TableReader:
     """Open the chosen sheet, or else the only one that has the expected columns."""
-    options.refuse("an xls workbook", "separator")
+    options.check_not_given("an xls workbook", "separator")
     with _faults_reported(path):
         book = xlrd.open_workbook(
             path,
@@ -58,7 +58,7 @@ def open_old_workbook(path: Path, expected: Sequence[str], options: Options, not
 
     with book:
         if book.biff_version >= _UNICODE_VERSION:
-            options.refuse("a workbook of Excel 97 or later", "encoding")
+            options.check_not_given("a workbook of Excel 97 or later", "encoding")
         return open_sheet(book.sheet_names(), load, path.stat().st_size, expected, options, note)
 
 

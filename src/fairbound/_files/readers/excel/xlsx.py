@@ -23,7 +23,7 @@ _FIRST_YEARS = r"^(1899|1900|1903|1904)-"  # the reader gives a time as a moment
 
 def open_workbook(path: Path, expected: Sequence[str], options: Options, note: Note) -> TableReader:
     """Open the chosen sheet, or else the only one that has the expected columns."""
-    options.refuse("an xlsx workbook", "separator", "encoding")
+    options.check_not_given("an xlsx workbook", "separator", "encoding")
     with tempfile.TemporaryDirectory(prefix="fairbound-", ignore_cleanup_errors=True) as folder:
         copy = Path(folder) / "unpacked.xlsx"
         markups = by_sheet(copy, unpack(path, copy))

@@ -1,4 +1,4 @@
-"""What the XML of an xlsx sheet says that the xlsx reader does not pass on."""
+"""Finding merged cells, hidden rows and uncalculated formulas in a sheet's XML, since fastexcel omits them."""
 
 import posixpath
 import re

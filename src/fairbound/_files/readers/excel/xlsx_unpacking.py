@@ -1,6 +1,6 @@
 """Unpacking a workbook within the limits, into a copy that is safe to load.
 
-The xlsx reader sets aside memory for whatever a file declares, and aborts the process if there is too little.
+The xlsx reader allocates memory for whatever a file declares, and aborts the process if there is too little.
 So it is given only a copy that has been measured, and that declares nothing.
 """
 
@@ -50,7 +50,7 @@ def unpack(path: Path, copy: Path) -> dict[str, SheetMarkup]:
             extent, markups[name] = SheetSize(lengths), SheetMarkup()
             with target.open(name, "w", force_zip64=True) as stream:
                 for block in _blocks(archive, part):
-                    # A part large enough to fill the sheet that it declares is believed, to save reading it all.
+                    # If a part is large enough to fill the size that it declares, checking that saves reading it.
                     if part.file_size > MAX_SHEET_CELLS * _CELL_BYTES and (corner := _CORNER.search(block)):
                         _check_span(int(corner[2]), column_number(corner[1].decode()))
                     extent.add(block)
@@ -66,7 +66,7 @@ def _check_span(height: int, width: int) -> None:
     if width * height > MAX_SHEET_CELLS:
         raise ValueError(
             f"A sheet spans {height:,} rows and {width:,} columns, and the limit is "
-            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or export it as CSV."
+            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the data, or export them as CSV."
         )
     check_width(width)
 

@@ -1,4 +1,4 @@
-"""A file of SPSS, Stata or SAS."""
+"""Opening a file of SPSS, Stata or SAS with pyreadstat."""
 
 import mmap
 import re
@@ -26,7 +26,7 @@ _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
 
 def open_statistics(path: Path, kind: str, expected: Sequence[str], options: Options, note: Note) -> TableReader:
     """Open a file in one of `statistics_format`'s formats. The columns that are asked for are loaded whole."""
-    options.refuse(_PACKAGES[kind], "separator", "sheet", "names", "header_row", "skip_line")
+    options.check_not_given(_PACKAGES[kind], "separator", "sheet", "names", "header_row", "skip_line")
     import_extra("pyreadstat", "statistics", f"Reading {_PACKAGES[kind]}")
     if kind == "xport":
         _check_transport(path)
@@ -78,7 +78,7 @@ def _check_height(height: int, most: int, columns: list[str]) -> None:
 
 
 def _check_transport(path: Path) -> None:
-    """The format does not count its rows, so the library would miss a cut, and take a second table for more rows."""
+    """The format has no row count, so pyreadstat would miss a truncation, and read a second table as more rows."""
     if path.stat().st_size % _CARD_BYTES:
         raise EOFError("it ends inside a record")
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:

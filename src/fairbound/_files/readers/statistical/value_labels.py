@@ -23,7 +23,7 @@ class LabelledColumn:
         storage: ReadStat's name for its type: string, double, float, int32 and so on.
         labels: The label of each code that has one.
         missing: The ranges of codes that the file declares missing, with both ends.
-        named: Whether the command names the column, so that its gaps bear on the verdict.
+        named: Whether the command names the column, so that its missing values can affect the verdict.
     """
 
     name: str

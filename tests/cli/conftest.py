@@ -1,5 +1,6 @@
 """Running the command in this process, in a folder that holds ``loans.csv``."""
 
+import json
 import shlex
 import shutil
 from pathlib import Path
@@ -16,6 +17,22 @@ class Outcome(NamedTuple):
     code: int
     out: str
     err: str
+
+    @property
+    def record(self):
+        """The output of ``--json``."""
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    @property
+    def diagnostics(self):
+        """The values of the report's diagnostics, by code."""
+        return {each["code"]: each["values"] for each in self.record["diagnostics"]}
+
+    @property
+    def notes(self):
+        """The reader's notes that the report repeats, as one text."""
+        return " ".join(each["values"]["text"] for each in self.record["diagnostics"] if each["code"] == "input_note")
 
     @property
     def table(self):

@@ -38,8 +38,8 @@ def test_favourable_label(run):
 
 
 def test_errors_name_flags_and_not_python_arguments(run):
-    assert "Give --target, or" in run(f"{AUDIT} --constraint equal_opportunity", table=decisions()).err
-    assert "--prediction holds 3 different values" in run(AUDIT, table=decisions() + "a,0.5\n").err
+    assert "--target" in run(f"{AUDIT} --constraint equal_opportunity", table=decisions()).err
+    assert "--prediction" in run(AUDIT, table=decisions() + "a,0.5\n").err
 
 
 def test_scores_reference_and_unknown_groups(run):

@@ -43,7 +43,7 @@ def test_columns_are_compared_as_in_python_on_the_rows_that_are_kept(run, table)
         == compare({"risk": -kept["risk"], "new": kept["new"]}, None, kept["y"], **settings).to_dict()["models"]
     )
     assert sum(each["rows"] for each in record["left_out"]) == len(table) - len(kept)
-    assert any("Left out of every figure" in each for each in record["cautions"])
+    assert "rows_left_out" in {each["code"] for each in record["diagnostics"]}
 
 
 def test_a_model_file_whose_bound_is_on_other_terms_is_named(run, table):
@@ -51,15 +51,14 @@ def test_a_model_file_whose_bound_is_on_other_terms_is_named(run, table):
     past = table[:1000]
     save(model.fit(past.select("risk", "new"), past["y"], sensitive_features=past["g"]), "m.fairbound")
     line = "compare t.csv --incumbent m.fairbound --challenger new --target y --sensitive g --json"
-    assert "is against 'a' alone" in " ".join(answer(run(line))["cautions"])
-    assert "do not test it" not in " ".join(answer(run(f"{line} --control-group a"))["cautions"])
+    assert run(line).diagnostics.keys() > run(f"{line} --control-group a").diagnostics.keys()
 
 
 def test_estimated_groups_and_standard_input(run, table, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("t.csv").read_bytes())))
     record = answer(run(f"{SIDED.replace('t.csv', '-')} --group-probability p --control-group 'not p' --json"))
     assert record["models"]["risk"]["ratio"] < record["models"]["risk"]["weighted_counts_ratio"]
-    assert any("nothing here is exact" in each for each in record["cautions"])
+    assert any("estimated" in each["code"] for each in record["diagnostics"])
 
 
 def test_a_word_for_missing_cannot_make_a_challenger_fairer(run, table):

@@ -1,6 +1,7 @@
 """``export``, and the wording of ``predict``'s reasons."""
 
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import polars as pl
@@ -9,23 +10,32 @@ from engines import ENGINES
 from messy import AGE, CITY, COVER, INCOME, as_text, changed, loans, money
 
 from fairbound import load
+from fairbound._cli import main
 from fairbound._export import exporting
 
 CODED = changed(changed(loans(600), [AGE], lambda cell: cell or "-999"), [COVER], lambda cell: cell or "?")
 FIT = "fit coded.csv --target approved --sensitive sex --max-gap 0.1 --missing age=-999 --out m"
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("model", ["linear", "boosted"])
-def test_the_files_own_missing_codes_are_read_as_predict_reads_them(run, model, engine):
+@pytest.fixture(scope="module", params=["linear", "boosted"])
+def coded(request, tmp_path_factory):
+    """A folder with a model trained on coded missing values, new rows, and its decisions on them."""
     pytest.importorskip("lightgbm")
+    with chdir(folder := tmp_path_factory.mktemp("coded")):
+        Path("coded.csv").write_text(as_text(CODED), "utf-8")
+        Path("new.csv").write_text(as_text(changed(CODED, [CITY], str.upper, every=3)), "utf-8")
+        assert main(f"{FIT} --model {request.param}".split()) == 0
+        assert main(["predict", "m", "new.csv", "--out", "expected.csv"]) == 0
+    return folder
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_files_own_missing_codes_are_read_as_predict_reads_them(run, coded, engine):
     path = Path("m.onnx" if engine == "onnxruntime" and pytest.importorskip(engine) else "m.sql")
-    new = as_text(changed(CODED, [CITY], str.upper, every=3))
-    assert run(f"{FIT} --model {model}", **{"coded.csv": as_text(CODED), "new.csv": new}).code == 0
-    checked = run(f"export m --out {path} --check new.csv")
-    assert checked.code == 0 and " 0 of 600 decisions differ" in checked.out
-    found = ENGINES[engine](path, pl.read_csv("new.csv", try_parse_dates=True), "applicants")
-    expected = run("predict m new.csv").table
+    check = f"--check '{coded}/new.csv'" if engine in ("sqlite", "onnxruntime") else ""
+    assert run(f"export '{coded}/m' --out {path} {check}").code == 0
+    found = ENGINES[engine](path, pl.read_csv(coded / "new.csv", try_parse_dates=True), "applicants")
+    expected = pl.read_csv(coded / "expected.csv")
     assert found["prediction"] == expected["prediction"].to_list()
     assert found["score"] == pytest.approx(expected["score"].to_list(), abs=1e-12)
 
@@ -35,8 +45,7 @@ def test_the_check_gives_the_engine_cells_that_only_predict_can_read(run, out):
     pytest.importorskip("onnxruntime")
     odd = as_text(changed(loans(), [INCOME], lambda cell: f"${cell}", every=4))
     checked = run(f"export loans.fairbound --out {out} --check odd.csv", **{"odd.csv": odd})
-    assert checked.code == 1 and " 60 of 240 " in checked.out and "no decision for 60" in checked.out
-    assert "Column 'income' holds '$" in checked.out
+    assert checked.code == 1 and all(part in checked.out for part in (" 60 of 240 ", "'income'", "'$"))
 
 
 def test_text_with_a_point_between_thousands_gets_no_decision_outside_the_command(run):

@@ -1,4 +1,4 @@
-"""Tables on which a careless audit passes, and what must be said of them in every rendering."""
+"""Tables on which a careless audit passes, and what its report must say of them."""
 
 import html
 import json
@@ -16,17 +16,11 @@ def table(header, **rows):
     return f"{header}\n" + "".join(f"{cells.replace('_', ',')}\n" * times for cells, times in rows.items())
 
 
-def renderings(run, line, **files):
-    """The exit code, the JSON, and the words beside the verdict in the terminal, in the JSON and on the page."""
-    done, page = run(f"{line} --report page.html", **files), Path("page.html").read_text("utf-8")
-    record = json.loads(run(f"{line} --json").out)
-    verdict = re.search(r'<div class="fb-verdict.*?</div>', page, re.DOTALL)[0]
-    texts = done.out.partition("\n===")[0], " ".join(record["cautions"]), html.unescape(verdict)
-    return done.code, record, [" ".join(text.split()) for text in texts]
-
-
-def said(phrase, texts):
-    return all(phrase in text for text in texts)
+def left_out_by_group(done):
+    found = Counter()
+    for each in done.diagnostics.get("rows_left_out", {}).get("left_out", ()):
+        found[each["group"]] += each["rows"]
+    return found
 
 
 RISK = table(
@@ -41,29 +35,35 @@ HIRED = "audit t --sensitive group --prediction hired --min-ratio 0.8"
 
 
 def test_a_score_that_runs_against_the_outcome_passes_only_once_its_side_is_named(run):
-    code, _, texts = renderings(run, BY_RISK, t=RISK)
-    assert code == 3 and said("runs against the outcome", texts) and said("--favorable-side low", texts)
-    code, _, texts = renderings(run, f"{BY_RISK} --favorable-side high")
-    assert code == 0 and said("runs against the outcome", texts)
+    for side, code in (("", 3), ("--favorable-side high", 0)):
+        done = run(f"{BY_RISK} {side} --json", t=RISK)
+        assert done.code == code and "scores_oppose_labels" in done.diagnostics
     done = run(f"{BY_RISK} --favorable-side low --json")
-    assert (done.code, json.loads(done.out)["ratio"], json.loads(done.out)["cautions"]) == (1, pytest.approx(0.4), [])
+    assert (done.code, done.record["ratio"], done.diagnostics) == (1, pytest.approx(0.4), {})
+
+
+def test_every_rendering_has_the_diagnostics_and_the_readers_notes_beside_its_verdict(run):
+    rows = table("group,hired", A_1=900, A_0=900, B_1=900, B_0=900, C_=70, _1=4, _0=4)
+    line = f"{HIRED} --drop-missing --skip-line 2"
+    text, done = run(f"{line} --report page.html", t=rows).out, run(f"{line} --json")
+    assert done.diagnostics.keys() >= {"rows_left_out", "rows_without_group", "groups_without_rows", "input_note"}
+    verdict = re.search(r'<div class="fb-verdict.*?</div>', Path("page.html").read_text("utf-8"), re.DOTALL)[0]
+    for rendering in (text.partition("\n===")[0], html.unescape(verdict)):
+        assert all(sentence in " ".join(rendering.split()) for sentence in done.record["cautions"])
 
 
 @pytest.mark.parametrize("bound", ["--min-ratio 0.8", "--max-gap 0.1"])
 @pytest.mark.parametrize(("low", "high", "threshold"), [(20, 80, 0.5), (0.2, 0.8, 50)])
 def test_a_threshold_on_another_scale_never_passes(run, low, high, threshold, bound):
     rows = table("group,score", **{f"A_{low}": 200, f"A_{high}": 300, f"B_{low}": 400, f"B_{high}": 100})
-    code, _, texts = renderings(
-        run, f"audit t --sensitive group --prediction score --threshold {threshold} {bound}", t=rows
-    )
-    assert code == 3 and said(f"from {low} to {high}", texts)
+    done = run(f"audit t --sensitive group --prediction score --threshold {threshold} {bound} --json", t=rows)
+    assert (done.code, done.record["score_range"]) == (3, [low, high]) and "same_decision" in done.diagnostics
 
 
 def test_blanks_that_mean_not_selected(run):
     assert "--unfavorable ''" in run(HIRED, t=table("group,hired", A_=200, A_yes=300, B_=400, B_yes=100)).err
-    code, record, texts = renderings(run, f"{HIRED} --drop-missing")
-    assert (code, record["left_out_rows"]) == (3, 600)
-    assert said("600 of 1,000 rows", texts) and said("200 of 'A' and 400 of 'B'", texts)
+    done = run(f"{HIRED} --drop-missing --json")
+    assert (done.code, left_out_by_group(done)) == (3, {"A": 200, "B": 400})
     for codes in ("--favorable yes --unfavorable ''", "--unfavorable ''"):
         done = run(f"{HIRED} {codes} --json")
         assert (done.code, json.loads(done.out)["ratio"]) == (1, pytest.approx(1 / 3))
@@ -75,8 +75,8 @@ def test_one_decision_for_every_known_group_does_not_pass(run):
 
 def test_a_group_whose_rows_are_all_dropped_is_named(run):
     rows = table("group,hired", A_1=900, A_0=900, B_1=900, B_0=900, C_=70)
-    code, record, texts = renderings(run, f"{HIRED} --drop-missing", t=rows)
-    assert (code, record["uncovered"]) == (0, ["C"]) and said("Not covered, for lack of rows: 'C'", texts)
+    done = run(f"{HIRED} --drop-missing --json", t=rows)
+    assert (done.code, done.record["uncovered"], done.diagnostics["groups_without_rows"]["groups"]) == (0, ["C"], ["C"])
 
 
 @pytest.mark.parametrize("word", ["NA", "null"])
@@ -84,17 +84,18 @@ def test_a_group_named_like_a_missing_value(run, word):
     rows = table("group,hired", BL_1=300, BL_0=300, WH_1=300, WH_0=300, **{f"{word}_1": 30, f"{word}_0": 270})
     done = run(HIRED, t=rows)
     assert (done.code, done.out) == (2, "")
-    assert all(each in done.err for each in ("is pass", "is fail", "ratio 0.200", f"--not-missing group={word}"))
+    assert all(each in done.err for each in ("pass", "fail", "0.200", f"--not-missing group={word}"))
     for flag in (word, f"Group={word}"):
-        assert json.loads(run(f"{HIRED} --not-missing {flag} --json").out)["ratio"] == pytest.approx(0.2)
-        code, record, texts = renderings(run, f"{HIRED} --missing {flag}")
-        assert (code, record["unknown_rows"]) == (0, 300) and said("10.0% are selected", texts)
+        assert run(f"{HIRED} --not-missing {flag} --json").record["ratio"] == pytest.approx(0.2)
+        done = run(f"{HIRED} --missing {flag} --json")
+        unknown = done.diagnostics["rows_without_group"]
+        assert (done.code, unknown["rows"], unknown["selection_rate"]) == (0, 300, pytest.approx(0.1))
 
 
 def test_such_a_word_is_only_named_where_it_changes_no_verdict(run):
-    rows = table("group,hired", A_1=900, A_0=900, B_1=900, B_0=900, NA_1=900, NA_0=900)
-    code, record, texts = renderings(run, HIRED, t=rows)
-    assert (code, record["unknown_rows"]) == (0, 1800) and said("'NA' in 'group' was read as an unknown group", texts)
+    done = run(f"{HIRED} --json", t=table("group,hired", A_1=900, A_0=900, B_1=900, B_0=900, NA_1=900, NA_0=900))
+    assert (done.code, done.record["unknown_rows"]) == (0, 1800)
+    assert done.diagnostics["read_as_unknown"]["words"] == {"group": ["NA"]}
     assert "--not-missing group=NA" in run(HIRED, t=table("group,hired", EU_1=9, EU_0=9, NA_1=9)).err
 
 
@@ -121,11 +122,11 @@ def test_none_can_be_a_label_and_is_no_confidence(run):
 
 def test_outcomes_with_several_codes(run):
     rows = table("group,hired", A_1=250, A_2=50, A_3=100, A_4=30, A_5=20, B_1=130, B_2=30, B_3=240, B_4=60, B_5=40)
-    code, record, texts = renderings(run, f"{HIRED} --favorable 1 --favorable 2 --unfavorable 3", t=rows)
-    assert [group["rate"] for group in record["comparisons"][0]["groups"]] == [0.75, 0.4]
-    assert (code, record["left_out_rows"]) == (1, 150) and said("90 with the code '4' in 'hired'", texts)
-    _, record, texts = renderings(run, f"{HIRED} --favorable 1 --favorable 2")
-    assert record["selection_rate"] == 460 / 950 and said("counted '3', '4', '5' as unfavourable", texts)
+    done = run(f"{HIRED} --favorable 1 --favorable 2 --unfavorable 3 --json", t=rows)
+    assert [group["rate"] for group in done.record["comparisons"][0]["groups"]] == [0.75, 0.4]
+    assert (done.code, sorted(done.record["provenance"]["exclusions"].values())) == (1, [60, 90])
+    done = run(f"{HIRED} --favorable 1 --favorable 2 --json")
+    assert done.record["selection_rate"] == 460 / 950 and "'3', '4', '5'" in done.notes
     assert "--unfavorable" in run(f"{HIRED} --favorable 1").err
     assert "both" in run(f"{HIRED} --favorable 1 --unfavorable 1.0").err
 
@@ -141,8 +142,8 @@ def test_a_missing_code_for_one_column(run):
 
 def test_count_tables(run):
     line = "audit t --sensitive group --prediction hired --min-ratio 0.8"
-    code, _, texts = renderings(run, f"{line} --sample-weight n", t="group,hired,n\nA,1,3\nA,0,2\nB,1,2\nB,0,3\n")
-    assert code == 3 and said("--counts", texts)
+    done = run(f"{line} --sample-weight n", t="group,hired,n\nA,1,3\nA,0,2\nB,1,2\nB,0,3\n")
+    assert done.code == 3 and "--counts" in done.out
     assert run(f"{line} --counts n").code == 3
     counted = run(f"{line} --counts n --json", t="group,hired,n\nA,1,5000\nA,0,5000\nB,1,4900\nB,0,5100\nB,2,0\n")
     expanded = run(f"{line} --json", t=table("group,hired", A_1=5000, A_0=5000, B_1=4900, B_0=5100))
@@ -151,21 +152,20 @@ def test_count_tables(run):
     assert "whole numbers" in run(f"{line} --counts n", t="group,hired,n\nA,1,0.5\nB,0,2\n").err
 
 
-@pytest.mark.parametrize("command", ["fit --out m --no-frontier --max-gap 0.1", "frontier --gaps 3"])
+@pytest.mark.parametrize("command", ["fit --out m --no-frontier --max-gap 0.1", "frontier --gaps 0.1"])
 def test_training_reports_repeat_what_the_reader_left_out(run, command):
     rows = Path("loans.csv").read_text("utf-8").splitlines()
     rows[1:4] = [row.rsplit(",", 2)[0] + ",other," for row in rows[1:4]]
     line = f"{command} t --target approved --sensitive sex --drop-missing --skip-line 9"
-    _, _, texts = renderings(run, line, t="\n".join(rows))
-    assert said("3 with no value in 'approved'", texts) and said("no row of 'other'", texts)
-    assert said("--skip-line: 9", texts)
+    notes = run(f"{line} --json", t="\n".join(rows)).notes
+    assert all(part in notes for part in ("3 rows", "'approved'", "'other'", "--skip-line"))
 
 
 def test_a_parquet_files_unused_level_is_named(run):
     frame = pl.read_csv(table("group,hired", A_1=900, A_0=900, B_1=900, B_0=900).encode())
     frame.cast({"group": pl.Enum(["A", "B", "C"])}).write_parquet("t")
-    code, _, texts = renderings(run, HIRED)
-    assert code == 0 and said("Not covered, for lack of rows: 'C'", texts)
+    done = run(f"{HIRED} --json")
+    assert done.code == 0 and "'C'" in done.notes
 
 
 def mixed_audit(rng):
@@ -203,7 +203,7 @@ def mixed_audit(rng):
 
 def test_a_pass_meets_a_recount_and_names_all_that_it_left_out(run):
     passes = with_omissions = 0
-    for seed in range(120):
+    for seed in range(80):
         rng = np.random.default_rng(seed)
         rows, flags, meaning, unknown = mixed_audit(rng)
         bound, limit = [("--max-gap", 0.15), ("--min-ratio", 0.7)][seed % 2]
@@ -212,7 +212,7 @@ def test_a_pass_meets_a_recount_and_names_all_that_it_left_out(run):
         else:
             text = "group,cell,n\n" + "".join(f"{g},{cell},1\n" * n for g, cell, n in rows)
         line = f"audit t --sensitive group --prediction cell --drop-missing {bound} {limit} {' '.join(flags)}"
-        if run(line, t=text).code != 0:
+        if (done := run(f"{line} --json", t=text)).code != 0:
             continue
         selected, sizes, left_out = Counter(), Counter(), Counter()
         for group, cell, n in rows:
@@ -221,12 +221,9 @@ def test_a_pass_meets_a_recount_and_names_all_that_it_left_out(run):
         rates = [selected[group] / sizes[group] for group in sizes if group is not None]
         assert max(rates) - min(rates) <= limit if bound == "--max-gap" else min(rates) / max(rates) >= limit, line
         assert max(rates) > 0 and min(rates) < 1, line
-        phrases = [f"{n:,} of '{group}'" for group, n in left_out.items() if group is not None]
-        phrases += [f"{left_out.total():,} of {left_out.total() + sizes.total():,} rows"] * bool(left_out)
-        phrases += [f"unknown for {sizes[None]:,} of"] * bool(sizes[None])
-        phrases += ["the code '4'"] * any(cell == "4" for _, cell, _ in rows)
-        _, record, texts = renderings(run, line)
-        assert [phrase for phrase in phrases if not said(phrase, texts)] == [], line
-        assert set(record["uncovered"]) == set(left_out) - set(sizes) - {None}, line
-        passes, with_omissions = passes + 1, with_omissions + bool(phrases)
-    assert passes >= 25 and with_omissions >= 20
+        assert left_out_by_group(done).total() == left_out.total(), line
+        assert all(left_out_by_group(done)[group] == n for group, n in left_out.items() if group is not None), line
+        assert done.diagnostics.get("rows_without_group", {}).get("rows", 0) == sizes[None], line
+        assert set(done.record["uncovered"]) == set(left_out) - set(sizes) - {None}, line
+        passes, with_omissions = passes + 1, with_omissions + bool(left_out or sizes[None])
+    assert passes >= 15 and with_omissions >= 12

@@ -11,6 +11,7 @@ from helpers import CONDITIONS, base_data, data_folder, recount
 from messy import FORMS, HEADER, as_text, loans, typed
 
 from fairbound import FairClassifier, SearchFair, load, save
+from fairbound._cli import main
 from fairbound._files.loading.labelled import TRAINING, SplitSizes
 
 ROWS = loans()
@@ -32,18 +33,24 @@ def base_table(n, seed=0):
     return pl.DataFrame(X, schema=["x0", "x1", "x2"]).with_columns(y=y, g=group)
 
 
+@pytest.fixture(scope="module")
+def clean(prepared, tmp_path_factory):
+    out = tmp_path_factory.mktemp("clean") / "decisions.csv"
+    assert main(["predict", str(prepared / "loans.fairbound"), str(prepared / "loans.csv"), "--out", str(out)]) == 0
+    return pl.read_csv(out)
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_clean_files_decisions(run, form):
-    clean = run("predict loans.fairbound loans.csv").table
+def test_every_form_gives_the_clean_files_decisions(run, clean, form):
     messy = run("predict loans.fairbound messy", messy=FORMS[form](ROWS)).table
     assert messy["prediction"].equals(clean["prediction"])
     np.testing.assert_allclose(messy["score"], clean["score"], atol=1e-9)
 
 
 @pytest.mark.parametrize("form", ["thousands points", "percent", "letter case", "header spelling", "xlsx"])
-def test_training_on_another_form_gives_the_same_decisions(run, form):
+def test_training_on_another_form_gives_the_same_decisions(run, clean, form):
     assert run(f"fit messy {JOB} --max-gap 0.05", messy=FORMS[form](ROWS)).code == 0
-    assert (selected(run) == selected(run, "loans.fairbound")).all()
+    assert (selected(run) == (clean["prediction"] == "yes").to_numpy()).all()
 
 
 @pytest.mark.parametrize("constraint", CONDITIONS)
@@ -104,8 +111,8 @@ def test_held_out_rows_report_and_json(run):
     done = run(f"{line} --report page.html")
     assert done.code == 0 and load("m").guarantee_.n_rows == 192
     assert json.loads(done.out)["frontier"] and "<svg" in Path("page.html").read_text(encoding="utf-8")
-    assert "Left out as identifiers: 'id'" in done.err
-    assert run(line).out == run(line).out != run(f"{line} --seed 1").out
+    assert "id" not in load("m").feature_names_in_ and "'id'" in done.err
+    assert done.record["held_out"] == run(line).record["held_out"] != run(f"{line} --seed 1").record["held_out"]
 
 
 def test_certification_file(run):
@@ -123,7 +130,7 @@ def test_unmet_bound_exits_with_1_and_writes_nothing(run):
 
 def test_degenerate_model_is_saved_and_exits_with_1(run):
     done = run(f"{FIT} --false-negative-cost 1000000")
-    assert done.code == 1 and "Warning: The model gives the favourable decision" in done.err
+    assert done.code == 1 and "Warning: " in done.err and load("m").guarantee_.degenerate
     assert selected(run).mean() > 0.97
 
 
@@ -164,7 +171,7 @@ def test_frontier(run):
 def test_demo(run):
     done = run("demo --out=-shown")
     assert done.code == 0 and "CC BY 4.0" in done.err and len(done.out.splitlines()) < 70
-    assert all(words in done.out for words in ("FAIL.", "BOUND MET.", "is fairer", "reason_2", " 0 of ", "period 9"))
+    assert all(words in done.out for words in ("FAIL", "BOUND MET", "fairer", "reason_2", " 0 of ", "BREACH"))
     names = {file.name for file in Path("-shown").iterdir()}
     assert names >= {"adult.csv", "adult.fairbound", "report.html", "decisions.csv"}
     assert names >= {"audit.html", "compare.html", "adult.sql", "monitoring.html"}
@@ -190,7 +197,7 @@ def test_demo_stops_at_a_step_that_fails_and_says_why(run):
 def test_raw_compas_trains(run):
     path = data_folder() / "compas-scores-two-years.csv.gz"
     done = run(f"fit {path} --target two_year_recid --favorable 0 --sensitive sex --test-size 0 --out m")
-    assert done.code == 0 and "Warning: Feature 'is_recid' is a copy" in done.err
+    assert done.code == 0 and "--drop 'is_recid'" in done.err
     table = run(f"predict m {path} --keep sex").table
     assert recount(np.zeros(table.height), table["prediction"], table["sex"])[0] <= 0.02
 

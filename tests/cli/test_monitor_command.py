@@ -41,7 +41,7 @@ def test_quiet_months_pass_with_the_figures_of_predict(run, later):
     outcome = run(f"{WATCH} --target approved --json")
     found, decided = json.loads(outcome.out), run("predict model.fairbound later.csv --keep id")
     assert (outcome.code, found["verdict"], found["columns"]) == (0, "no_alarm", ["sex"])
-    assert "far from" not in decided.err
+    assert "Warning" not in decided.err
     assert [each["period"] for each in found["periods"]] == ["2024-8", "2024-9", "2024-10", "2024-11"]
     last, selected = later[3000:], decided.table["prediction"][3000:] == "yes"
     assert found["periods"][3]["gap"] == pytest.approx(recount(last["approved"] == "yes", selected, last["sex"])[0])
@@ -49,14 +49,12 @@ def test_quiet_months_pass_with_the_figures_of_predict(run, later):
 
 def test_drift_and_a_breach_exit_1_and_an_untested_bound_3(run, later):
     assert run(f"{WATCH} --constraint equal_opportunity").code == 3
-    breach = run(f"{WATCH} --min-rate 0.9")
-    assert (breach.code, "BREACH" in breach.out) == (1, True)
+    breach = run(f"{WATCH} --min-rate 0.9 --json")
+    assert (breach.code, breach.record["verdict"]) == (1, "breach")
     corrupted(later).drop("sex").write_csv("later.csv")
-    drift = run(f"{WATCH} --report found.html")
-    assert drift.code == 1
-    for text in (" ".join(drift.out.split()), Path("found.html").read_text("utf-8").replace("&#39;", "'")):
-        assert "Drift was established in 2024-10, in 'income'" in text
-        assert "no groups were given" in text
+    drift = run(f"{WATCH} --json --report found.html")
+    assert (drift.code, drift.record["drift"]) == (1, "2024-10") and "no_groups" in drift.diagnostics
+    assert "2024-10" in Path("found.html").read_text("utf-8")
 
 
 def in_last_month(column, value, where=True):
@@ -105,7 +103,7 @@ def test_predict_warns_once_of_a_far_file_and_still_decides(run, later):
     later.with_columns(pl.col("income") / 1000).write_csv("later.csv")
     outcome = run("predict model.fairbound later.csv --keep id")
     assert len(outcome.table) == 4000
-    assert outcome.err.count("far from the training rows: in 'income'") == 1
+    assert outcome.err.count("Warning") == 1 and "'income'" in outcome.err.partition("Warning")[2]
 
 
 def test_bad_flags_are_refused(run, later):
@@ -125,8 +123,8 @@ def test_bad_flags_are_refused(run, later):
 def test_the_training_file_is_inconclusive(run, later):
     job = "--target approved --favorable yes --sensitive sex --drop id --drop month --max-gap 0.2 --overwrite"
     assert run(f"fit later.csv {job} --out model.fairbound").code == 0
-    outcome = run(WATCH)
-    assert (outcome.code, "training rows" in outcome.out) == (3, True)
+    outcome = run(f"{WATCH} --json")
+    assert outcome.code == 3 and "training_rows_monitored" in outcome.diagnostics
 
 
 def test_a_code_for_unknown_is_not_cut_into_a_band(run, later):

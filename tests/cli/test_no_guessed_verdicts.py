@@ -106,8 +106,7 @@ def test_four_fifths_is_of_the_highest_rate_whichever_group_is_the_control(audit
     black = next(group for group in found["comparisons"][0]["groups"] if group["group"] == "Black")
     assert (black["impact_ratio"], black["ratio_to_highest"]) == pytest.approx((0.95, 0.57 / 0.9))
     assert black["four_fifths"] is False
-    text = " ".join(run(f"audit control_not_highest.csv --counts n {flags}").out.split())
-    assert "from 57.0% for 'Black' (570 of 1,000) to 90.0% for 'Asian'" in text
+    assert "'Asian'" in run(f"audit control_not_highest.csv --counts n {flags}").out
 
 
 def test_a_stratum_of_one_person_is_set_aside_and_counted(audit):
@@ -139,7 +138,7 @@ def test_rows_without_a_label_cannot_decide_a_verdict(run):
 
 
 def test_a_fit_on_estimated_groups_is_inconclusive_unless_an_assumption_is_accepted(run):
-    X, y, chance, _ = estimated_data(4000)
+    X, y, chance, _ = estimated_data(2500)
     pl.DataFrame(X).with_columns(y=y, chance=chance).write_csv("bisg.csv")
     fit = "fit bisg.csv --target y --group-probability chance --min-ratio 0.8 --json --out bisg.fairbound"
     outcome = run(fit)

@@ -7,8 +7,9 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
+from helpers import base_data
 
-from fairbound import export, load, report, save
+from fairbound import FairClassifier, export, frontier, load, report, save
 
 JOB = "loans.csv --target approved --sensitive sex"
 AUDIT = "audit loans.csv --prediction approved --sensitive sex"
@@ -22,8 +23,6 @@ COMMANDS = [
     "export loans.fairbound --out other.onnx",
     f"{AUDIT} --report other.html",
     f"{AUDIT} --report other.xlsx",
-    "drivers loans.fairbound loans.csv --sensitive sex --report other.html",
-    *(f"{FRONTIER} --plot other.{suffix}" for suffix in ("png", "svg", "pdf")),
 ]
 
 
@@ -34,12 +33,43 @@ def test_only_an_earlier_output_is_replaced_without_asking(run, command):
     out = Path(command.split()[-1])
     for other in ("loans.csv", "loans.fairbound")[: 1 if command.startswith("fit") else 2]:
         shutil.copy(other, out)
-        stopped = run(command)
-        assert (stopped.code, "--overwrite" in stopped.err) == (2, True)
-        assert out.read_bytes() == Path(other).read_bytes()
+        assert stops_to_ask(run(command)) and out.read_bytes() == Path(other).read_bytes()
     assert run(f"{command} --overwrite").code == 0
     assert out.read_bytes() != Path(other).read_bytes()
-    assert run(command).code == 0
+    assert passes_the_guard(run, command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "drivers loans.fairbound loans.csv --sensitive sex --report own",
+        f"compare {JOB} --incumbent age --challenger income --report own",
+        "monitor loans.fairbound loans.csv --period age --report own",
+        f"{FRONTIER} --report own",
+        f"{FRONTIER} --plot own.png",
+    ],
+)
+def test_every_other_output_is_guarded_too(run, command):
+    assert stops_to_ask(run(command, **{command.split()[-1]: "mine"})) and passes_the_guard(
+        run, f"{command} --overwrite"
+    )
+
+
+def test_an_earlier_chart_is_recognised_in_every_format(run):
+    X, y, group = base_data(300)
+    curve = frontier(FairClassifier(), X, y, sensitive_features=group, gaps=[0.2])
+    for name in ("chart.png", "chart.svg", "chart.pdf"):
+        curve.plot(name)
+        assert passes_the_guard(run, f"{FRONTIER} --plot {name}")
+
+
+def stops_to_ask(done):
+    return done.code == 2 and "--overwrite" in done.err
+
+
+def passes_the_guard(run, command):
+    """The guard comes before any reading, so an error about an absent input shows that the output was allowed."""
+    return "absent" in run(command.replace("loans.", "absent.")).err
 
 
 def test_data_with_a_prediction_column_and_an_edited_workbook_are_kept(run):
@@ -71,7 +101,8 @@ def test_pythons_writers_keep_other_files_too(run, name):
     if name.endswith(".onnx"):
         pytest.importorskip("onnx")
     model, path = load("loans.fairbound"), Path(name)
-    writers = {".csv": partial(save, model), ".fairbound": report(model).to_html, ".xlsx": report(model).to_excel}
+    result = report(model)
+    writers = {".csv": partial(save, model), ".fairbound": result.to_html, ".xlsx": result.to_excel}
     write = writers.get(path.suffix, partial(export, model))
     path.write_text("SELECT 1")
     with pytest.raises(ValueError, match="overwrite=True"):
@@ -96,11 +127,11 @@ def test_overwrite_never_allows_replacing_the_input(run):
 
 
 def test_a_degenerate_fit_keeps_the_usable_model_and_its_report(run):
-    assert run(f"{AUDIT} --report page.html").code == 0
-    before = [Path(name).read_bytes() for name in ("loans.fairbound", "page.html")]
-    useless = f"fit {JOB} --false-positive-cost 1000000 --no-frontier --report page.html --out"
-    assert run(f"{useless} loans.fairbound").code == 1
-    assert [Path(name).read_bytes() for name in ("loans.fairbound", "page.html")] == before
-    for out in ("new.fairbound", "new.fairbound", "loans.fairbound --overwrite"):
+    assert run(f"{AUDIT} --report page.xlsx").code == 0
+    before = [Path(name).read_bytes() for name in ("loans.fairbound", "page.xlsx")]
+    useless = f"fit {JOB} --false-positive-cost 1000000 --no-frontier --out"
+    assert run(f"{useless} loans.fairbound --report page.xlsx").code == 1
+    assert [Path(name).read_bytes() for name in ("loans.fairbound", "page.xlsx")] == before
+    for out in ("loans.fairbound --overwrite", "loans.fairbound --seed 1"):  # an unusable model is not protected
         assert run(f"{useless} {out}").code == 1
-        assert load(out.split()[0]).guarantee_.degenerate
+    assert load("loans.fairbound").guarantee_.degenerate and load("loans.fairbound").random_state == 1

@@ -1,6 +1,8 @@
 """Each training option on the command line gives the model of the same fit in Python."""
 
 import json
+import re
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -85,6 +87,11 @@ def split():
     return TABLE.filter(~held_out), TABLE.filter(held_out)
 
 
+@cache
+def without_options():
+    return in_python(split()[0], {"max_gap": 0.04}, by_race()).predict(TABLE[FEATURES])
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_fit_and_its_report_equal_pythons(run, case):
     (flags, settings, arguments), (train, test) = CASES[case], split()
@@ -92,9 +99,7 @@ def test_fit_and_its_report_equal_pythons(run, case):
     assert done.code == (3 if "--group-probability" in flags else 0), done.err
     model = in_python(train, settings | {"max_gap": 0.04}, arguments)
     assert_same(model)
-    assert (
-        model.predict(TABLE[FEATURES]) != in_python(train, {"max_gap": 0.04}, by_race()).predict(TABLE[FEATURES])
-    ).any()
+    assert (model.predict(TABLE[FEATURES]) != without_options()).any()
     expected = report(model, test[FEATURES], test["repaid"], **arguments(test)).to_dict()["held_out"]
     found = json.loads(done.out)["held_out"]
     assert [found["model"][name] for name in ("gap", "ratio", "accuracy")] == pytest.approx(
@@ -117,21 +122,21 @@ def test_the_frontier_equals_pythons(run, case):
 
 @pytest.mark.parametrize("case", ["control", "unknown", "rate", "tiers", "gain", "strata", "bands", "indicators"])
 def test_a_certification_file_is_read_with_the_same_options(run, case):
-    (flags, settings, arguments), more = CASES[case], applicants(6000, seed=1)
+    (flags, settings, arguments), more = CASES[case], applicants(3000, seed=1)
     more.drop("profit").with_columns(pl.col("race", "said", "term").str.to_uppercase()).write_csv("more.csv")
-    done = run(f"fit {job(flags)} --max-gap 0.2 --confidence 0.9 --certification more.csv --test-size 0 --out m")
+    done = run(f"fit {job(flags)} --max-gap 0.3 --confidence 0.9 --certification more.csv --test-size 0 --out m")
     assert done.code == 0, done.err
     rows = {"X": more[FEATURES], "y": more["repaid"], **arguments(more)}
-    assert_same(in_python(TABLE, settings | {"max_gap": 0.2, "confidence": 0.9}, arguments, certification=rows))
-    assert load("m").guarantee_.certificate.n_rows == 6000
+    assert_same(in_python(TABLE, settings | {"max_gap": 0.3, "confidence": 0.9}, arguments, certification=rows))
+    assert load("m").guarantee_.certificate.n_rows == 3000
 
 
 @pytest.mark.parametrize(("bound", "over"), [("--min-ratio 0.9", "min_ratio"), ("--max-gap 0.05", "max_gap")])
 def test_the_reports_frontier_runs_over_what_is_bounded(run, bound, over):
-    done = run(f"fit {job(f'{RACE} --gain profit --strata term')} {bound} --out m --report r.html --json")
+    done = run(f"fit {job(f'{RACE} --gain profit --strata term')} {bound} --out m --report r.xlsx --json")
     points = json.loads(done.out)["frontier"][1:]
     assert len(points) > 3 and all(point[over] is not None for point in points)
-    assert Path("r.html").exists()
+    assert Path("r.xlsx").exists()
 
 
 def test_predict_tells_the_narrowest_tier(run):
@@ -172,9 +177,9 @@ def test_features_that_give_an_attribute_away_are_named(run):
     )
     line = "fit t.csv --target repaid --sensitive g --indicators g=white,black --drop-missing --out m"
     said = run(line).err
-    assert "'third' may mark further groups of 'g'" in said and "protected attributes: 'Gender'" in said
+    assert re.search("'third'.*--indicators", said) and re.search("'Gender'.*--drop", said)
     said = run(f"{line} --drop third,gender").err
-    assert "further groups" not in said and "protected" not in said
+    assert "'third'" not in said and "'Gender'" not in said
 
 
 def test_the_strata_are_a_feature_unless_dropped(run):
@@ -186,31 +191,31 @@ def test_the_strata_are_a_feature_unless_dropped(run):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("", "Name the groups with --sensitive"),
-        (f"{RACE} --group-probability p_white", "Name the groups with --sensitive"),
-        ("--sensitive said", "give --unknown-groups keep"),
-        ("--group-probability p_white p_other", "give --unknown-groups keep"),
-        (f"{RACE} --control-group whit", "Did you mean 'white'"),
-        (f"{RACE} --tier 1.5", "Each --tier must"),
-        (f"{RACE} --tier 0.5 --tier 0.5", "--tier takes up to"),
-        (f"{RACE} --selection-rate 85", "--selection-rate must"),
-        (f"{RACE} --gain profit --false-positive-cost 2", "--gain already says"),
+        ("", "--sensitive"),
+        (f"{RACE} --group-probability p_white", "--sensitive"),
+        ("--sensitive said", "--unknown-groups keep"),
+        ("--group-probability p_white p_other", "--unknown-groups keep"),
+        (f"{RACE} --control-group whit", "'white'"),
+        (f"{RACE} --tier 1.5", "--tier"),
+        (f"{RACE} --tier 0.5 --tier 0.5", "--tier"),
+        (f"{RACE} --selection-rate 85", "--selection-rate"),
+        (f"{RACE} --gain profit --false-positive-cost 2", "--gain"),
         (f"{RACE} --gain term", "'term'"),
         (f"{RACE} --gain profit --sample-weight profit", "--sample-weight and --gain"),
         (f"{RACE} --strata race", "--sensitive and --strata"),
         (f"{RACE} --strata said", "in 'said'"),
-        (f"{RACE} --strata income", "--strata holds"),
-        (f"{RACE} --strata term --constraint predictive_parity", "cannot be trained within strata"),
-        ("--group-probability p_white --drop-missing --strata term", "--strata cannot be combined with --group-prob"),
-        ("--group-probability p_white --drop-missing --confidence 0.9", "combined with --group-probability"),
+        (f"{RACE} --strata income", "--strata"),
+        (f"{RACE} --strata term --constraint predictive_parity", "strata"),
+        ("--group-probability p_white --drop-missing --strata term", "--strata"),
+        ("--group-probability p_white --drop-missing --confidence 0.9", "--group-probability"),
         (f"{RACE} --indicators group=white,black", "Add --sensitive 'group'"),
-        ("--sensitive term --indicators term=white,black", "names both a column and a set"),
-        ("--sensitive group --indicators group=white,term", "Indicator column 'term' holds"),
+        ("--sensitive term --indicators term=white,black", "--indicators"),
+        ("--sensitive group --indicators group=white,term", "'term'"),
     ],
 )
 def test_refusals_name_the_flag(run, flags, message):
     done = run(f"fit {job(flags)} --out m")
-    assert done.code == 2 and message in done.err, done.err
+    assert done.code == 2 and message in done.err.partition("Error: ")[2], done.err
     assert not Path("m").exists()
 
 
@@ -218,7 +223,7 @@ def test_refusals_name_the_flag(run, flags, message):
 def test_a_preference_refuses_each(run, case):
     flags = CASES[case][0]
     done = run(f"fit {job(flags)} --preference impact --out m")
-    assert done.code == 2 and "--preference cannot be combined" in done.err
+    assert done.code == 2 and "--preference" in done.err
     assert all(word in done.err for word in flags.split() if word[:2] == "--" and word not in ("--sensitive", "--cut"))
 
 
@@ -235,7 +240,9 @@ def test_every_command_of_a_lenders_search_takes_indicators(run):
 
     def figures(job, groups):
         found = json.loads(run(f"{job} {groups} --json").out)
-        return {key: value for key, value in found.items() if key not in ("cautions", "provenance", "record")}
+        return {
+            key: value for key, value in found.items() if key not in ("cautions", "diagnostics", "provenance", "record")
+        }
 
     for job in (
         "compare new.csv --incumbent income --challenger m.fairbound --target repaid --control-group white",

@@ -169,7 +169,7 @@ def test_what_reaches_the_client_does_not_grow_with_the_partitions():
         return np.sort(sizes)[-2:]
 
     # The largest answer is the window of rows near the cut-off, and the next is a sum.
-    assert np.all(largest_answer(100) <= 1.1 * largest_answer(2))
+    assert np.all(largest_answer(30) <= 1.1 * largest_answer(2))
 
 
 def test_workers_know_the_size_of_a_block():

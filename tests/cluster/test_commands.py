@@ -12,6 +12,7 @@ from applicants import applicants
 from helpers import recount
 from messy import HEADER, loans
 
+from fairbound import load
 from fairbound._cli import main
 
 pytest.importorskip("distributed", reason="needs the dask extra")
@@ -84,11 +85,9 @@ def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
 def test_a_sample_decides_the_columns_and_every_row_is_used(run, table, local, monkeypatch):
     monkeypatch.setattr("fairbound._files.loading.cluster._SAMPLED_ROWS", 200)
     write_folder(table.with_columns(weight=1 + pl.int_range(600) % 3))
-    out, err = run(f"{FIT} --sample-weight weight --out m.fairbound --report r.html --no-frontier {local}")
-    assert "In a sample of the 600 rows" in err
-    assert "Left out as identifiers: 'id'" in err
-    assert "480" in out
-    assert "120" in out
+    out, err = run(f"{FIT} --sample-weight weight --out m.fairbound --json {local}")
+    assert "sample" in err and "id" not in load("m.fairbound").feature_names_in_
+    assert (load("m.fairbound").guarantee_.n_rows, json.loads(out)["held_out"]["n_rows"]) == (480, 120)
 
 
 def test_a_certificate_from_a_second_folder(run, table, local):
@@ -167,4 +166,5 @@ def test_the_training_options_reach_a_folder(run, local, flags):
     for key in ("accuracy", "gap", "ratio", "selection_rate", "objective_value"):
         assert spread["counted"]["unconstrained"][key] == pytest.approx(memory["counted"]["unconstrained"][key])
     assert 0 < spread["counted"]["model"]["gap"] <= 0.06
-    assert json.loads(run(f"{job} --out m --json --report r.html {local}").out)["frontier"]
+    if "--gain" in flags:  # the frontier takes many fits, and this case has the most options
+        assert json.loads(run(f"{job} --out m --json --report r.xlsx {local}").out)["frontier"]

@@ -12,6 +12,7 @@ from fairbound._base import progress
 
 da = pytest.importorskip("dask.array", reason="needs the dask extra")
 dd = pytest.importorskip("dask.dataframe", reason="needs the dask extra")
+distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 pd = pytest.importorskip("pandas")
 
 
@@ -37,10 +38,14 @@ def test_a_frame_on_the_workers_gives_the_model_in_memory(client):
     assert audit(spread.y, lazy, sensitive_features=spread.group).gap == pytest.approx(gap)
 
 
-def test_an_error_on_a_worker_reaches_the_caller_as_it_is(client):
+def test_an_error_on_a_worker_reaches_the_caller_as_it_is():
     X, y, group = base_data(400)
     X[333, 1] = np.inf
-    with pytest.raises(ValueError, match="infinity.*'x1'"):
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.Client(processes=False, n_workers=1, **loopback),
+        pytest.raises(ValueError, match="infinity.*'x1'"),
+    ):
         FairClassifier().fit(da.from_array(X, 100), y, sensitive_features=group)
 
 

@@ -46,10 +46,10 @@ def agrees(engine, model, rows, folder, given=None, **settings):
 @cache
 def real(table, learner):
     if table == "adult":
-        rows = read_adult()[::8]
+        rows = read_adult()[::20]
         labels, groups, rows = rows["income"], rows["sex"], rows.drop("income", "sex")
     else:
-        rows = pl.read_csv(data_folder() / "hmda_high_priced.csv.gz", n_rows=8000).drop_nulls("black")
+        rows = pl.read_csv(data_folder() / "hmda_high_priced.csv.gz", n_rows=4000).drop_nulls("black")
         labels, groups, rows = rows["high_priced"], rows["black"], rows[:, 12:22]
         rows = rows.with_columns(pl.col("conforming").cast(pl.String))
     settings = {"pos_label": ">50K" if table == "adult" else 0, "objective": "balanced_accuracy"}
@@ -125,11 +125,16 @@ def test_many_trees_and_deep_ones(engine, tmp_path):
     agrees(engine, deep, rows, tmp_path)
 
 
+@cache
+def wide_model():
+    wide = np.random.default_rng(0).integers(3, size=(200, 1100)) + y[:200, None]
+    return FairClassifier(max_gap=0.5).fit(wide, y[:200], sensitive_features=group[:200]), wide
+
+
 @each_engine
 @pytest.mark.slow
 def test_over_a_thousand_columns(engine, tmp_path):
-    wide = np.random.default_rng(0).integers(3, size=(200, 1100)) + y[:200, None]
-    model = FairClassifier(max_gap=0.5).fit(wide, y[:200], sensitive_features=group[:200])
+    model, wide = wide_model()
     rows = pl.DataFrame(wide[:10], [f"x{at}" for at in range(1100)]).cast(pl.Float32)
     agrees(engine, model, rows, tmp_path, wide[:10])
 

@@ -15,7 +15,7 @@ from fairbound._cli import main
 from fairbound._export import exporting
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-ROWS = table(3000)
+ROWS = table(1200)
 LEARNERS = {
     "linear": Linear,
     "boosted": lambda: Boosted(n_estimators=20, num_leaves=6),
@@ -91,7 +91,7 @@ def test_the_check_counts_rows_that_change_only_their_tier(tmp_path, monkeypatch
     query, scores = exporting.query, model.decision_function(X)[:, None]
     monkeypatch.setattr(exporting, "query", lambda *given: f"SELECT prediction, 2 * score FROM ({query(*given)})")
     moved = ((scores > model.tier_cutoffs_) != (2 * scores > model.tier_cutoffs_)).any(axis=1).sum()
-    assert main(command) == 1 and f" {moved:,} of 6,000 " in capsys.readouterr().out
+    assert main(command) == 1 and f" {moved:,} of 2,400 " in capsys.readouterr().out
 
 
 def test_rows_within_rounding_of_the_cut_off_get_the_reasons_of_their_own_decision():

@@ -81,8 +81,9 @@ def test_none_is_missing_only_among_numbers(read, column_table):
     ],
 )
 def test_useless_columns_are_left_out_and_reported(read, column_table, notes, cells, why):
-    assert read(column_table(cells)).X.columns == ["z"]
-    assert f"Left out as {why}: 'x'" in " ".join(notes)
+    examples = read(column_table(cells))
+    assert (examples.X.columns, examples.layout.source["left_out"]) == (["z"], {"x": why})
+    assert any("'x'" in note for note in notes)
     assert read(column_table(cells), categorical=["x"]).X.columns == ["x", "z"]
 
 

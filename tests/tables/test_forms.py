@@ -114,8 +114,9 @@ def test_a_workbooks_error_cells_are_missing_and_reported(read, notes, tmp_path)
     assert any("error cells" in note for note in notes)
 
 
+@pytest.mark.filterwarnings("ignore:Feature")
 def test_raw_compas(read, notes):
-    with pytest.warns(UserWarning, match="'is_recid' is a copy, or nearly a copy, of the label"):
+    with pytest.warns(UserWarning, match="--drop 'is_recid'"):
         examples = read(data_folder() / "compas-scores-two-years.csv.gz", Roles("two_year_recid", ["race"]))
     assert examples.X.height == 7214
     private = {"id", "name", "first", "last", "c_case_number", "r_case_number", "vr_case_number"}

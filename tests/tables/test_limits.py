@@ -12,10 +12,21 @@ from messy import as_text, as_workbook, rezipped
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap uses Linux's resource limits")
 
-CAPPED = (
-    "import resource, runpy; resource.setrlimit(resource.RLIMIT_DATA, (1 << 30,) * 2);"
-    "runpy.run_module('fairbound', run_name='__main__')"
-)
+# The libraries are imported once, and each file is then read in a forked process of its own, under the cap.
+CAPPED = """
+import os, resource, sys
+from fairbound import FairClassifier, report, save
+from fairbound._cli import main
+
+for folder in map(str.strip, sys.stdin):
+    if not (child := os.fork()):
+        os.chdir(folder)
+        for stream in (1, 2):
+            os.dup2(os.open(str(stream), os.O_WRONLY | os.O_CREAT), stream)
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30,) * 2)
+        os._exit(main(["fit", "table", "--target", "y", "--sensitive", "g", "--out", "model.fairbound"]))
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
 SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
 ROWS = [["x", "g", "y"], *([i % 7, "ab"[i % 2], int(i % 7 > 3)] for i in range(40))]
 VALUE = b"<c><v>1</v></c>"
@@ -93,19 +104,25 @@ READ = {
 }
 
 
-def fit(content, folder):
-    (folder / "table").write_bytes(content)
-    arguments = ["fit", "table", "--target", "y", "--sensitive", "g", "--out", "model.fairbound"]
+@pytest.fixture(scope="module")
+def fit():
+    """A function that runs the command on a file's contents, and returns its exit code and its standard error."""
     # Every thread's stack counts against the cap, so their number must not depend on the machine.
     threads = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "2")
-    command = [sys.executable, "-c", CAPPED, *arguments]
-    done = subprocess.run(command, cwd=folder, env=os.environ | threads, capture_output=True, text=True, check=False)
-    return done.returncode, " ".join(done.stderr.split())
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", CAPPED], env=os.environ | threads, **pipes) as parent:
+
+        def fit(content, folder):
+            (folder / "table").write_bytes(content)
+            print(folder, file=parent.stdin, flush=True)
+            return int(parent.stdout.readline()), " ".join((folder / "2").read_text("utf-8").split())
+
+        yield fit
 
 
 @pytest.mark.parametrize("case", REFUSED)
 @pytest.mark.slow
-def test_a_limit_is_refused_under_the_cap(case, tmp_path):
+def test_a_limit_is_refused_under_the_cap(case, fit, tmp_path):
     make, message = REFUSED[case]
     code, said = fit(make(), tmp_path)
     assert code == 2 and message in said, said
@@ -113,6 +130,6 @@ def test_a_limit_is_refused_under_the_cap(case, tmp_path):
 
 @pytest.mark.parametrize("case", READ)
 @pytest.mark.slow
-def test_a_small_table_is_read_whatever_the_workbook_declares(case, tmp_path):
+def test_a_small_table_is_read_whatever_the_workbook_declares(case, fit, tmp_path):
     code, said = fit(READ[case](), tmp_path)
     assert code == 0 and "Read 40 rows" in said, said

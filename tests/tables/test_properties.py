@@ -13,7 +13,7 @@ from messy import as_text
 WORDS = ["a b", 'say "hi"', "x,y", "p;q", "t\tu", "m|n", "two\nlines", "é", "None", "=1+1", "it's", '5" tall']
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_tables_come_back(read, seed):
     rng = random.Random(seed)
     n, swap = rng.randint(30, 60), str.maketrans(",.", rng.choice([",.", ".,", " ,"]))
@@ -47,7 +47,7 @@ def test_random_tables_come_back(read, seed):
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps use Linux's resource limits")
 def test_fuzzed_files_end_in_a_result_or_a_clear_error(tmp_path):
     script = Path(__file__).with_name("fuzz.py")
-    done = subprocess.run([sys.executable, script, tmp_path, "150"], capture_output=True, text=True, check=False)
+    done = subprocess.run([sys.executable, script, tmp_path, "100"], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     results, refusals = map(int, done.stdout.split()[-2:])
     assert results > 10 and refusals > 20

@@ -123,7 +123,7 @@ def test_codes_show_as_their_labels(kind, save, read, notes):
     path = save(kind, labels={"g": {1: "Men", 2: "Women", 3: "Other"}, "y": {1: "Hired"}})
     examples = read(path)
     assert (sorted(set(examples.y)), examples.groups["g"][1:3].to_list()) == (["0", "Hired"], ["Men", "Women"])
-    assert "Read 'g' by its labels: 1 = 'Men', 2 = 'Women' (--numeric g keeps the codes)." in notes
+    assert any("2 = 'Women'" in note and "--numeric g" in note for note in notes)
     same(read(path, numeric=["g", "Y"]), read(CSV))
 
 
@@ -163,9 +163,8 @@ def test_declared_missing_codes(save, notes):
     with open_table(path, ["x"], Options(not_missing=["x=60"]), notes.append) as table:
         cells = table.read(["x", "town"]).cells
     assert cells[3:6].rows() == [(50, "Köln"), (60, None), (None, None)]
-    assert [note for note in notes if isinstance(note, Caution)] == [
-        "Read 99 in 'x' as missing, in 4 rows (--not-missing overrides)."
-    ]
+    (caution,) = (note for note in notes if isinstance(note, Caution))
+    assert all(part in caution for part in ("99", "'x'", "4 rows", "--not-missing"))
 
 
 def test_statas_lettered_gaps_and_single_precision(read, tmp_path):
@@ -180,7 +179,7 @@ def test_a_sas_catalog_gives_labels(save, read, write, notes):
     """ReadStat's C library wrote the two files. The catalog holds the format SEX, with 1 = Men and 2 = Women."""
     sent = Path(__file__).with_name("sas_with_catalog.zip")
     assert read(sent).groups["g"].to_list() == ["Men", "Women", "Men", "Women"]
-    assert "Took the value labels of 'g' from 'formats.sas7bcat'." in notes
+    assert any("'formats.sas7bcat'" in note for note in notes)
     assert read(sent, numeric=["g"]).groups["g"].to_list() == [1, 2, 1, 2]
     transport = save("xport", variable_format={"g": "SEX8."})
     write(zipfile.ZipFile(sent).read("formats.sas7bcat"), "formats.sas7bcat")
@@ -257,7 +256,7 @@ def test_json_keys_may_come_late_and_hold_lists(read, notes):
     records = [{"g": "ab"[i % 2], "y": i % 3 == 0, "tags": [i]} for i in range(200)]
     records += [{"g": "a", "y": False, "late": value} for value in (1, "2", 2.5, 1, 1)]
     assert read("\n".join(map(json.dumps, records))).X["late"][-6:].to_list() == [None, 1, 2, 2.5, 1, 1]
-    assert "Left out as lists or binary data: 'tags'." in notes
+    assert any("'tags'" in note for note in notes)
 
 
 def test_nested_json_keys_are_named_with_dots(read):

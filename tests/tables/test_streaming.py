@@ -35,7 +35,7 @@ def test_columns_match_by_name_with_the_types_of_training(stream, notes):
     assert features.rows() == [(None, "007", True), (2, "NA", False), (3, "9", None)]
     assert features.columns == ["x", "code", "b"]
     assert ids.to_list() == ["001", "002", "003"]
-    assert "unseen or rare in training: 1 row, such as '9'" in " ".join(notes)
+    assert any("'Code'" in note and "'9'" in note for note in notes)
 
 
 def test_missing_columns_are_named(stream):
@@ -101,7 +101,7 @@ def test_a_few_rows_do_not_settle_the_scale_of_percentages(read, stream):
 
 def test_empty_features_are_counted(stream, notes):
     assert values(stream("x,z\n,1\n,2\n")) == [(None,), (None,)]
-    assert "Columns with missing values: 'x' (2 rows)." in notes
+    assert any("'x' (2 rows)" in note for note in notes)
 
 
 CELLS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "-1.5e3", "<=50K", 'a,"b"\n']

@@ -1,11 +1,12 @@
 """Gaps and ratios as every report shows them, and the pair of groups that they come from."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures
-from fairbound._rates import Bound
+from fairbound._rates import RATE_METRICS, Bound
 from fairbound._render import Number, number, series
 
 
@@ -19,16 +20,16 @@ def ratio(figures: Figures | ComparisonFigures, bound: Bound) -> Number:
     return number(figures.ratio, figures.ratio_interval, at_least=bound.min_ratio)
 
 
-def lowest_rate(figures: Figures, bound: Bound) -> Number:
-    """The lowest of the bounded rates."""
+def _of_rates(metric: str, figures: Figures, bound: Bound) -> Number:
+    """A metric of the bounded rates, such as the lowest."""
     rates = [group.rate for each in figures.bounded for group in each.compared]
-    return number(np.min(rates or np.nan), at_least=bound.min_rate)
+    return number(RATE_METRICS[metric](rates or np.nan), None, **bound.requirement(metric))
 
 
 def bounded(bound: Bound) -> dict[str, Callable[[Figures, Bound], Number]]:
     """By name, the metrics that the bound is about. Without a bound, it is the gap."""
-    parts = ("gap", gap, bound.max_gap), ("ratio", ratio, bound.min_ratio), ("lowest rate", lowest_rate, bound.min_rate)
-    return {name: metric for name, metric, limit in parts if limit is not None} or {"gap": gap}
+    with_intervals: dict[str, Callable[[Figures, Bound], Number]] = {"gap": gap, "ratio": ratio}
+    return {name: with_intervals.get(name) or partial(_of_rates, name) for name in bound.limits or ["gap"]}
 
 
 def clause(figures: Figures, bound: Bound) -> str:

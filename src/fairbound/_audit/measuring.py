@@ -17,7 +17,6 @@ from fairbound._rates import (
     SELECTION_RATE,
     TRUE_POSITIVE_RATE,
     Binomial,
-    Bound,
     Comparison,
     Counts,
     Criterion,
@@ -55,9 +54,8 @@ def measure(
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
     shared = 0
     if confidence is not None:
-        shared = len(layers) * claims(
-            Bound(max_gap=1, min_rate=criterion.bound.min_rate).system(criterion.cells(groups))
-        )
+        bound = replace(criterion.bound.fairness, max_gap=1)  # the gap has an interval even if it is not bounded
+        shared = len(layers) * claims(bound.system(criterion.cells(groups)))
     alpha = None if confidence is None else 1 - confidence
     method = _Method(criterion, alpha, shared, labelled, dict(criterion.control) | dict(reference or {}))
     bounded = criterion.views(groups)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fairbound._audit.naming import Naming
 from fairbound._base import check_choice, check_share
-from fairbound._rates import Bound, Criterion
+from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion
 
 
 class Origin(NamedTuple):
@@ -67,7 +67,7 @@ class Settings:
         if self.task == "regression":
             self._refuse("every cut-off is compared", threshold=self.threshold)
             why = "at the last cut-off any rate is near 0, so only max_gap can be met"
-            self._refuse(why, min_ratio=self.bound.min_ratio, min_rate=self.bound.min_rate)
+            self._refuse(why, **{name: getattr(self.bound, name) for name in GROUP_ARGUMENTS if name != "max_gap"})
             if not all(rate.has_fixed_rows for rate in self.criterion.rates):
                 raise ValueError(
                     f"{self.criterion.constraint!r} needs one cut-off. Give threshold, and leave task out."
@@ -98,10 +98,3 @@ class Settings:
     @property
     def cutoff(self) -> float | None:
         return self.median if isinstance(self.threshold, str) else self.threshold
-
-    @property
-    def selected(self) -> str:
-        """Which scores get the favourable decision, in words."""
-        if self.threshold == "median":
-            return f"a score {'below' if self.low else 'above'} the median, {self.median:.10g},"
-        return f"a score below {self.threshold}" if self.low else f"a score of {self.threshold} or more"

@@ -99,6 +99,4 @@ class Findings:
         """The metrics that the bound is about, each with its limit; without a bound, the gap."""
         if not self.fairness:
             return {}
-        bound = self.fairness.bound
-        parts = {"gap": bound.max_gap, "ratio": bound.min_ratio, "lowest rate": bound.min_rate}
-        return {name: limit for name, limit in parts.items() if limit is not None} or {"gap": None}
+        return {**self.fairness.bound.limits} or {"gap": None}

@@ -8,7 +8,7 @@ import numpy as np
 from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN
 from fairbound._monitoring.labels import Mask, balanced
-from fairbound._rates import ROUNDING, SELECTION_RATE, Bound, Cells, Comparison, Counts, share_of
+from fairbound._rates import RATE_METRICS, ROUNDING, SELECTION_RATE, Bound, Cells, Comparison, Counts, share_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class GroupRates:
     def figures(self, cells: Cells) -> dict[str, Floats]:
         """The worst gap and ratio and the lowest rate. They are NaN in a period in which any rate is."""
         gaps, ratios = np.transpose([cells.worst(own) for own in self.rates])
-        return {"gap": gaps, "ratio": ratios, "lowest rate": self.rates.min(axis=1)}
+        return {"gap": gaps, "ratio": ratios} | {name: of(self.rates, axis=1) for name, of in RATE_METRICS.items()}
 
 
 def group_rates(cases: Floats, cells: Cells, compared: Mask) -> GroupRates:
@@ -79,7 +79,7 @@ class Pair(NamedTuple):
     def figures(self) -> dict[str, float]:
         low, *others = self.rates
         high = others[0] if others else np.nan
-        return {"gap": high - low, "ratio": float(share_of(low, high)), "lowest rate": low}
+        return {"gap": high - low, "ratio": float(share_of(low, high))}
 
 
 def worst_pair(found: GroupRates, cells: Cells, bound: Bound) -> Pair | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,33 +16,61 @@ MOST_TIERS = 9  # enough for deciles; the search holds a copy of the rows for ea
 _FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
 
 
-class _Part(NamedTuple):
-    """``tightened`` gives the value with only a share of its allowance left. A part without it is no matter of
-    fairness: it is about everyone's rate, is kept by the model without a bound, and is not certified. A part without
-    a ``limit`` pins the cut-off."""
+RATE_METRICS: dict[str, Callable[..., Any]] = {"lowest rate": np.min}
+"""The metrics that a bound can be about, besides the gap and the ratio. Each is a function of the groups' rates."""
 
-    words: str
+
+class _Part(NamedTuple):
+    """One argument of a bound, such as ``max_gap``.
+
+    Attributes:
+        subject: What it limits, in words.
+        side: Whether its value is the most or the least that is allowed. None means that the value is fixed exactly.
+        limit: Makes its linear constraints from its value, the cells that may be high and those that may be low.
+            There is none for a fixed selection rate, which sets the threshold.
+        metric: The name of the metric that reports show beside it. Only a part about the groups has one. Any other is
+            about everyone's rate: the unconstrained model keeps it too, and it is not certified.
+        tightened: For a part about the groups, its value when only a share of its allowance is left.
+    """
+
+    subject: str
+    side: Literal["at_most", "at_least"] | None
     limit: Callable[[float, NDArray[np.intp], NDArray[np.intp]], Limit] | None
+    metric: str | None = None
     tightened: Callable[[float, float], float] | None = None
+
+    def words(self, value: float) -> str:
+        return " ".join(filter(None, [self.subject, (self.side or "").replace("_", " "), f"{value:g}"]))
 
 
 _PARTS = {
     "max_gap": _Part(
-        "gap at most", lambda gap, high, low: Limit(high, low, offset=gap), lambda gap, share: gap * share
+        "gap",
+        "at_most",
+        lambda gap, high, low: Limit(high, low, offset=gap),
+        metric="gap",
+        tightened=lambda gap, share: gap * share,
     ),
     "min_ratio": _Part(
-        "ratio at least",
+        "ratio",
+        "at_least",
         lambda ratio, high, low: Limit(high, low, slope=ratio, ratio=True),
-        lambda ratio, share: ratio and 1 - (1 - ratio) * share,
+        metric="ratio",
+        tightened=lambda ratio, share: ratio and 1 - (1 - ratio) * share,
     ),
-    "max_selection_rate": _Part("selection rate at most", lambda cap, everyone, _: Limit(high=everyone, offset=cap)),
+    "max_selection_rate": _Part("selection rate", "at_most", lambda cap, everyone, _: Limit(high=everyone, offset=cap)),
     "min_rate": _Part(
-        "every rate at least",
+        "every rate",
+        "at_least",
         lambda floor, _, cells: Limit(low=cells, slope=0, offset=-floor),
-        lambda floor, share: floor and min(floor + _FLOOR_ROOM * (1 - share), (1 + floor) / 2),
+        metric="lowest rate",
+        tightened=lambda floor, share: floor and min(floor + _FLOOR_ROOM * (1 - share), (1 + floor) / 2),
     ),
-    "selection_rate": _Part("selection rate", None),
+    "selection_rate": _Part("selection rate", None, None),
 }
+
+GROUP_ARGUMENTS = tuple(name for name, part in _PARTS.items() if part.metric)
+"""The public names of the parts that are about the groups."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +99,17 @@ class Bound:
         return bool(self._given or self.tiers)
 
     def __str__(self) -> str:
-        parts = " and ".join(f"{_PARTS[name].words} {value:g}" for name, value in self._given.items())
+        parts = " and ".join(_PARTS[name].words(value) for name, value in self._given.items())
         return parts + f", {self.tier_words}" * bool(self.tiers)
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """The metrics of the groups' rates that it is about, each with its limit."""
+        return {metric: value for name, value in self._given.items() if (metric := _PARTS[name].metric)}
+
+    def requirement(self, metric: str) -> dict[str, float]:
+        """What it asks of one metric, such as ``{"at_most": 0.05}``. It is empty if it asks nothing."""
+        return {str(_PARTS[name].side): value for name, value in self._given.items() if _PARTS[name].metric == metric}
 
     @property
     def tier_words(self) -> str:
@@ -130,7 +167,9 @@ class Bound:
     @property
     def is_vacuous(self) -> bool:
         """Whether any rates at all meet its fairness."""
-        return self.max_gap in (None, 1) and not self.min_ratio and not self.min_rate
+        return all(
+            value == (_PARTS[name].side == "at_most") for name, value in self._given.items() if _PARTS[name].metric
+        )
 
     def rungs_below(self) -> list["Bound"]:
         """The tighter bounds with a round gap, or else with a round ratio, loosest first."""
@@ -155,7 +194,7 @@ class Bound:
             first = copy * len(counted)
             everyone = np.array([first + len(cells)])
             for name, value in self._given.items():
-                _, limit, fair = _PARTS[name]
+                limit, fair = _PARTS[name].limit, _PARTS[name].metric
                 if limit and fair:
                     own = (limit(value, first + each.standards, first + each.cells) for each in cells.comparisons)
                     limits += [each._replace(offset=each.offset - inset) for each in own]

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairbound._base import FairnessError
 from fairbound._data import Floats
-from fairbound._rates.bound import Bound
+from fairbound._rates.bound import RATE_METRICS, Bound
 from fairbound._rates.cells import Cells
 from fairbound._rates.gauge import Gauge
 
@@ -14,7 +14,7 @@ def refuse_conflict(bound: Bound, cells: Cells, weight: Floats) -> None:
 
     The same share of every kind meets any gap and ratio, so only a floor or a cap can conflict with anything.
     """
-    if not (bound.min_rate or (bound.selection_rate and bound.max_selection_rate is not None)):
+    if not (bound.limits.keys() & RATE_METRICS or (bound.selection_rate and bound.max_selection_rate is not None)):
         return
     if not bound.without_fairness or _is_possible(bound, cells, weight):
         return

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairbound._data import Provenance
-from fairbound._rates import Aim, Bound, Criterion
+from fairbound._rates import GROUP_ARGUMENTS, Aim, Bound, Criterion
 
 Json = dict[str, Any]
 
 
 def fairness_bound(bound: Bound) -> Json:
-    """The parts of a bound that are about the groups."""
-    return {"max_gap": bound.max_gap, "min_ratio": bound.min_ratio, "min_rate": bound.min_rate}
+    """The parts of a bound that are about the groups. Their keys are the names of the public arguments."""
+    return {name: getattr(bound, name) for name in GROUP_ARGUMENTS}
 
 
 def selection_bound(bound: Bound) -> Json:

@@ -59,8 +59,7 @@ def metric(found: Findings, name: str, period: int) -> Number:
 
 def written(found: Findings, name: str, value: float) -> Number:
     """A gap, a ratio or a lowest rate, with enough digits to show on which side of its bound it is."""
-    limit = found.limits.get(name)
-    return number(value, at_most=limit) if name == "gap" else number(value, at_least=limit)
+    return number(value, None, **(found.fairness.bound.requirement(name) if found.fairness else {}))
 
 
 def groups(found: Findings, fairness: Fairness) -> list[Element]:

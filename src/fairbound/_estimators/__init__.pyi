@@ -15,3 +15,5 @@ from .reuse import (
     is_training_data as is_training_data,
 )
 from .risk import Risk as Risk
+from .selection import single_split_search as single_split_search
+from .splits import random_split as random_split

@@ -1,24 +1,28 @@
-"""Choosing the rows that a certificate is tested on, and checking that they can bear one."""
+"""Choosing the rows that a certificate is tested on, and checking that they are fit for that."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairbound._base import listing
-from fairbound._data import Given, Intake, Kinds, Population, Schema, SetAside, at_random, refuse_reuse, take_in_more
-from fairbound._learners import has_frozen_part
+from fairbound._data import Given, Intake, Kinds, Population, Schema, SetAside, refuse_reuse, take_in_more
+from fairbound._estimators.problem import Problem
+from fairbound._estimators.splits import random_split
 
 CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
 
 
+class CertificationSet(NamedTuple):
+    """Rows that nothing learns from. ``share`` is their part of the user's data, unless they were given separately."""
+
+    data: Intake
+    kinds: Kinds
+    share: float | None
+
+
 def set_aside(
-    model: Any, schema: Schema, population: Population, intake: Intake, certification: Any, seed: int
-) -> tuple[Intake, Intake | None, Kinds]:
-    """The rows to learn from, and the certification rows with their kinds, split before anything is learned."""
-    if model.confidence is None:
-        if certification is not None:
-            raise ValueError("Certification rows were given without a confidence. Set confidence, such as 0.95.")
-        return intake, None, population.kinds
+    problem: Problem, schema: Schema, population: Population, intake: Intake, certification: Any
+) -> tuple[Intake, CertificationSet]:
+    """The rows to learn from, and the certification rows. They are split before anything is learned."""
     if population.estimated:
         raise ValueError(
             "confidence cannot be combined with group_probabilities, because estimated groups have no exact test. "
@@ -30,14 +34,16 @@ def set_aside(
             "independent trials. Leave out one of the two."
         )
     if isinstance(certification, SetAside | None):
-        if has_frozen_part(model.estimator):
+        if problem.learner.is_pretrained:
             raise ValueError(
                 "A frozen estimator may have been trained on these rows, so they cannot certify it. Give rows "
                 "that it has never seen as certification=(X, y, sensitive_features)."
             )
-        draw = partial(at_random, CERTIFICATION_SHARE)
-        training, untouched = intake.divide(certification.chosen) if certification else intake.split(draw, seed)
-        return training, untouched.unweighted(), population.kinds
+        if certification is None:
+            training, untouched = random_split(intake, CERTIFICATION_SHARE, problem.seed)
+        else:
+            training, untouched = intake.divide(certification.chosen)
+        return training, CertificationSet(untouched.unweighted(), population.kinds, CERTIFICATION_SHARE)
     wider, untouched = take_in_more(Given.of(certification, "certification", 3), schema, population)
     if untouched.is_weighted() or wider.estimated or bool(wider.strata) != bool(population.strata):
         raise ValueError(
@@ -49,4 +55,4 @@ def set_aside(
             "Drop those rows, or train on those groups too."
         )
     refuse_reuse(intake.rows, untouched.rows)
-    return intake, replace(untouched.unweighted(), positions=None), wider.kinds
+    return intake, CertificationSet(replace(untouched.unweighted(), positions=None), wider.kinds, None)

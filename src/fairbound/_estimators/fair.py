@@ -17,17 +17,16 @@ from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import (
     Floats,
     Given,
-    SetAside,
     apply,
     provenance,
     refuse_dask,
 )
 from fairbound._drift import profile_of, warn_if_far
 from fairbound._estimators.base import TableClassifier, confirm_read_columns, open_rows, seed_of
-from fairbound._estimators.certification_rows import CERTIFICATION_SHARE, set_aside
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import DEFAULT_GAP, Problem
 from fairbound._estimators.risk import calibrated
+from fairbound._estimators.selection import selector_for
 from fairbound._learners import Learner, Reasons, as_learner, stating_reads
 from fairbound._rates import (
     UNSUPPORTED,
@@ -39,9 +38,6 @@ from fairbound._rates import (
     is_degenerate,
     warn_if_degenerate,
 )
-from fairbound._search import certify
-
-_CERTIFIED_PART = 0.5  # of the bound: about what is left for the model once a certificate has taken its margin
 
 
 class FairClassifier(TableClassifier):
@@ -171,7 +167,7 @@ class FairClassifier(TableClassifier):
 
     @property
     def tier_cutoffs_(self) -> Floats:
-        """The cut-off of each of `tiers`, in order. A row is in a tier when its favourable score is above it.
+        """The threshold of each of `tiers`, in order. A row is in a tier when its favourable score is above it.
 
         That score is `decision_function`, or its negative if the favourable label is `classes_[0]`.
         """
@@ -218,24 +214,20 @@ class FairClassifier(TableClassifier):
                 self, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
             )
             problem = problem.sized(population, intake)
-            training, untouched, kinds = set_aside(self, schema, population, intake, certification, problem.seed)
-            search, prepared = problem.search(population, training, 1 if untouched is None else _CERTIFIED_PART)
-            if untouched is None or self.confidence is None:
-                model, certificate = search.best(), None
-            else:
-                share = CERTIFICATION_SHARE if isinstance(certification, SetAside | None) else None
-                model, certificate = certify(search, untouched, kinds, self.confidence, share)
-            free, n_rows = search.unconstrained, len(prepared.counted)
-            risk = calibrated(search.learned, search.goal.cells.kinds, n_rows)
+            selector = selector_for(self.confidence, certification)
+            model, search, prepared, training, certificate = selector.select(problem, schema, population, intake)
+            free, validation = search.unconstrained, search.prepared.validation
+            n_rows = len(validation.data)
+            risk = calibrated(search.prepared.learned, search.prepared.problem.cells.kinds, n_rows)
         population = confirm_read_columns(population, schema, intake, model.rule)
         guarantee = Guarantee(
             criterion=replace(problem.criterion, control_group=None),
             grouping=population.groups,
-            counted_on=prepared.counted_on,
+            counted_on="held_out" if validation.is_held_out else "training",
             n_rows=n_rows,
-            rows=None if n_rows == len(intake) + intake.dropped else prepared.counted.positions,
+            rows=None if n_rows == len(intake) + intake.dropped else validation.data.positions,
             weighted=intake.is_weighted(),
-            pretrained=prepared.pretrained,
+            pretrained=problem.learner.is_pretrained,
             degenerate=is_degenerate(model.tally, problem.bound.rarest, free.tally),
             sensitive_use=stating_reads(prepared.sensitive_use, population.read_columns),
             certificate=certificate,
@@ -255,9 +247,9 @@ class FairClassifier(TableClassifier):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The score, with the cut-off folded in: above 0 means `classes_[1]`.
+        """The score, with the threshold folded in: above 0 means `classes_[1]`.
 
-        It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this cut-off and at
+        It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this threshold and at
         `tier_cutoffs_`, and at no other.
 
         Args:
@@ -275,9 +267,9 @@ class FairClassifier(TableClassifier):
         return self._apply(Fitted.predict, X, self.classes_[:0])
 
     def predict_proba(self, X: Any) -> Floats:
-        """The score squeezed into 0 to 1, with the cut-off at 0.5, for tools that need one: a column a label.
+        """The score squeezed into 0 to 1, with the threshold at 0.5, for tools that need one: a column a label.
 
-        It is no calibrated probability, and calibrating it moves the cut-off, which voids the bound.
+        It is no calibrated probability, and calibrating it moves the threshold, which voids the bound.
 
         Args:
             X: The rows, as for `predict`.

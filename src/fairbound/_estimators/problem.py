@@ -9,9 +9,9 @@ import numpy as np
 
 from fairbound._base import MOST_LISTED, announce
 from fairbound._data import Block, Floats, Given, Intake, Kinds, Population, Sorts
-from fairbound._learners import Learner, Prepared, Task
+from fairbound._learners import Learner, Mask, Prepared, Task
 from fairbound._rates import Aim, Bound, Cells, Counts, Criterion, by_sort, refuse_conflict
-from fairbound._search import Goal, Recount, Search
+from fairbound._search import ConstrainedProblem, PreparedOracle, Search, ValidationSet
 
 DEFAULT_GAP = 0.02  # when no bound is given
 SMALL_GROUP = 30  # with fewer rows, a rate's standard error is about a tenth
@@ -40,35 +40,44 @@ class Problem:
         rows = population.kinds.by_group(intake.unweighted().weights(len(population.kinds))).sum(axis=1)
         return replace(self, criterion=self.criterion.resolve(population.groups, rows), rows_by_group=rows)
 
-    def search(self, population: Population, intake: Intake, tightest: float = 1) -> tuple[Search, Prepared]:
-        """Prepare the learner on these rows, and fit it without a bound.
+    def task(self, population: Population, data: Intake, held_out: Mask | None = None, tightest: float = 1) -> Task:
+        """What the learner is asked to do on these data, of which the rows ``held_out`` are the validation set.
 
         ``tightest`` is the least share of the bound that will mostly be asked for.
         """
         cells, kinds = self._searched(population).cells(population.groups), population.kinds
         cells.check(population.weight)
-        _refuse_mixtures(population, cells)
-        sorts = Sorts.of(intake, kinds)
-        refined, net = sorts.refine(intake), partial(self.aim.net, sorts.kinds)
-        means = sorts.means(refined)
-        sorted_cells = cells if sorts.plain else by_sort(cells, sorts, means, intake.rows.sum(_counted, kinds))
-        refuse_conflict(self.bound, sorted_cells, means.weight)
+        _check_combinations(population, cells)
+        bins = Sorts.of(data, kinds)
+        binned = bins.refine(data)
+        means = bins.means(binned)
+        if not bins.plain:
+            cells = by_sort(cells, bins, means, data.rows.sum(_counted, kinds))
+        refuse_conflict(self.bound, cells, means.weight)
+        bound, error_costs = self.bound.tightened(tightest), partial(self.aim.net, bins.kinds)
+        return Task(binned, held_out, population, bins, cells, bound, error_costs, means, self.seed)
+
+    def search(
+        self, population: Population, data: Intake, held_out: Mask | None = None, tightest: float = 1
+    ) -> tuple[Search, Prepared]:
+        """Prepare the learner for the `task` with these arguments, and fit it without a bound."""
+        task, kinds = self.task(population, data, held_out, tightest), population.kinds
         announce("Training")
-        task = Task(refined, population, sorted_cells, self.seed, self.bound.tightened(tightest), net, sorts, means)
         prepared = self.learner.prepare(task)
 
-        left, counted = " among those left to learn from", sorts.coarsen(prepared.counted)
-        means = means if prepared.counted is refined else sorts.means(prepared.counted)
-        weight = means.weight if sorts.plain else counted.weights(len(kinds))
-        cells.check(weight, left)
-        rows = np.maximum(weight, counted.unweighted().weights(len(weight)))
-        _warn_of_small_cells(cells, rows, self.rows_by_group, prepared)
-        if not sorts.plain:
-            sorted_cells = by_sort(cells, sorts, means, counted.rows.sum(_counted, kinds), left)
-        size = max(len(counted), round(weight.sum()))  # whole weights count as repeated rows
-        goal = Goal(sorted_cells, self.bound, means.weight, net(means), size)
-        recount = Recount(counted.rows, kinds, self.criterion.cells(population.groups), not sorts.plain)
-        return Search(prepared.family, goal, recount, prepared.multipliers), prepared
+        bins, means = task.bins, task.validation_means
+        is_held_out = held_out is not None or self.learner.is_pretrained
+        rows, which = bins.coarsen(task.validation), " among those left to learn from"
+        cells, weight = self._searched(population).cells(population.groups), rows.weights(len(kinds))
+        cells.check(weight, which)
+        sizes = np.maximum(weight, rows.unweighted().weights(len(kinds)))
+        _warn_of_small_cells(cells, sizes, self.rows_by_group, "held-out" if is_held_out else "training")
+        if not bins.plain:
+            cells = by_sort(cells, bins, means, rows.rows.sum(_counted, kinds), which)
+        n_rows = max(len(rows), round(weight.sum()))  # whole weights count as repeated rows
+        problem = ConstrainedProblem(cells, self.bound, means.weight, task.error_costs(means), n_rows)
+        validation = ValidationSet(rows, kinds, self.criterion.cells(population.groups), is_held_out, not bins.plain)
+        return Search(PreparedOracle.of(prepared.oracle, problem, validation), self.bound), prepared
 
     def _searched(self, population: Population) -> Criterion:
         """The notion without the constraints on single columns, if those on the intersection imply them.
@@ -85,7 +94,7 @@ def _counted(block: Block, kinds: Kinds) -> Counts:
     return Counts.of_block(kinds, block, np.ones(len(block), dtype=bool))
 
 
-def _refuse_mixtures(population: Population, cells: Cells) -> None:
+def _check_combinations(population: Population, cells: Cells) -> None:
     if cells.moving.any() and population.strata:
         raise ValueError(
             "predictive_parity cannot be trained within strata: it is undefined wherever a group has no one selected "
@@ -93,18 +102,18 @@ def _refuse_mixtures(population: Population, cells: Cells) -> None:
         )
 
 
-def _warn_of_small_cells(cells: Cells, rows: Floats, rows_by_group: Floats | None, prepared: Prepared) -> None:
+def _warn_of_small_cells(cells: Cells, rows: Floats, rows_by_group: Floats | None, name: str) -> None:
     sizes = cells.within @ rows
     if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
         names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
         names += f" and {len(small) - MOST_LISTED} more" * (len(small) > MOST_LISTED)
         message = (
-            f"Too few {prepared.counted_on.replace('_', '-')} rows to learn a group's rate from (under {SMALL_GROUP}): "
+            f"Too few {name} rows to learn a group's rate from (under {SMALL_GROUP}): "
             f"{names}. The bound will hold on these rows, perhaps at great cost in accuracy, but says little about "
             f"other members of those groups. Add rows of those groups, or merge them"
             f"{_leaving_out(cells, small, rows_by_group)}."
         )
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warnings.warn(message, UserWarning, stacklevel=6)
 
 
 def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats | None) -> str:

@@ -1,4 +1,4 @@
-"""The calibrated risk: the score without a bound, read off a falling curve through the counted rows' labels.
+"""The calibrated risk: the score without a bound, mapped through a decreasing curve fitted to the validation set.
 
 The curve is centred isotonic regression on bands of the score. Unlike a logistic curve it suits any learner's scale,
 and unlike plain isotonic regression it has no flat steps, so it keeps the score's order.
@@ -15,7 +15,7 @@ from fairbound._learners import Fit, Rule
 
 _MOST_BANDS = 50  # their number is the cube root of the rows, which balances noise and bias; more would change little
 _SAMPLED = 50_000  # scores that place the bands' edges, which need not be exact
-_STRAY = 0.1  # of each outermost band: scores beyond it are drawn in, or a wild one would drag the band's mean
+_CLIPPED = 0.1  # of each outermost band: scores beyond it are drawn in, or a wild one would drag the band's mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ def calibrated(fit: Fit, kinds: Kinds, n_rows: int) -> Risk:
     """The risk of a fit. It reuses the fit's own scores, so no row is scored again."""
     n_bands = int(np.clip(np.cbrt(n_rows), 2, _MOST_BANDS))
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
-    shares[[0, -1]] = _STRAY * shares[1], 1 - _STRAY * shares[1]
-    some = fit.guide.scores if fit.guide and fit.sample else fit.scores.map(_thinned, -(-n_rows // _SAMPLED))
+    shares[[0, -1]] = _CLIPPED * shares[1], 1 - _CLIPPED * shares[1]
+    some = fit.surrogate.scores if fit.surrogate and fit.sample else fit.scores.map(_thinned, -(-n_rows // _SAMPLED))
     edges = np.quantile(np.sort(np.concatenate(some.gather(itself))), shares)
     sums = fit.rows.sum(_band_sums, fit.scores, edges, kinds)
     weight, unfavourable, scores = sums[:, sums[0] > 0]

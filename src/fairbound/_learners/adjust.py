@@ -1,8 +1,11 @@
 """The *adjust* strategy: model the label and the cells once, and get the rule for any costs by arithmetic.
 
-The best decision for a row is the sign of its expected net cost, which is linear in P(favourable | x) and
-each P(cell | x). So the whole search needs no refit, and works on a frozen model. Where a row lies only partly in a
-cell, as with strata or estimated groups, or has a gain, the chances are of classes that it belongs to in part.
+This is the plug-in rule. It accepts a row if the expected Lagrangian cost of accepting it is negative:
+
+    E[cost | x] = c_0 + c_1 P(favourable | x) + sum_k multiplier_k P(cell k | x) / P(cell k).
+
+So the search needs no refit, and works on a frozen model. With strata, estimated groups or gains, a row belongs to
+several classes in part, and the probabilities are those of the classes.
 """
 
 from dataclasses import dataclass, replace
@@ -13,8 +16,9 @@ import numpy as np
 
 from fairbound._data import Block, Blocks, Floats, Means, in_memory
 from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Costs, Fit, Rule, combinations
+from fairbound._learners.family import Rule
 from fairbound._learners.membership import Membership, OneVersusRest  # noqa: F401 - old pickles look for it here
+from fairbound._learners.oracle import Costs, Fit, least_squares_map
 from fairbound._learners.outside import Predictor
 from fairbound._rates import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, Cells, Comparison
 
@@ -50,8 +54,8 @@ class CellChances:
 
 
 @dataclass(frozen=True)
-class AdjustFamily:
-    """Held-out rows of `CellChances`, and the matrix that takes net costs by kind to their coefficients."""
+class AdjustOracle:
+    """The validation rows as `CellChances`, and the map from costs to coefficients, shape (n_coef, n_codes)."""
 
     rows: Blocks[Block]
     features: CellChances
@@ -67,7 +71,7 @@ class AdjustFamily:
 
 
 def classes_of(cells: Cells, means: Means) -> Cells:
-    """Classes of which the gain and every push are combinations. A row's parts in those of a comparison add up to 1."""
+    """Classes that span the gain and every penalty. A row's shares in the classes of one comparison add up to 1."""
     cells, parts = cells.spanning(), list[tuple[Comparison, Floats]]()
     weight = cells.kinds.by_group(means.weight).sum(axis=1)
     for each in cells.comparisons:
@@ -87,17 +91,17 @@ def classes_of(cells: Cells, means: Means) -> Cells:
     return Cells(tuple(comparisons), np.vstack([own for _, own in parts]), masks)
 
 
-def prepare_adjust(
-    outcome: Predictor, memberships: tuple[Membership, ...], held_out: Block, cells: Cells
-) -> AdjustFamily:
-    """Lay out the held-out rows for the search."""
+def adjust_oracle(
+    outcome: Predictor, memberships: tuple[Membership, ...], validation: Block, cells: Cells
+) -> AdjustOracle:
+    """Predict the probabilities of the validation rows, once for all costs."""
     kinds = cells.kinds
     labels = np.array([each.rate.masks[1, :, 1] for each in cells.comparisons])
     features = CellChances(outcome, memberships, labels)
 
-    # Net costs are a combination of the label, the cells and a constant, so their expectation is the same
+    # The costs are a combination of the label, the cells and a constant, so their expectation is the same
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.
     indicators = np.column_stack([kinds.favourable, cells.member.T, np.ones(len(kinds))])
-    rows = in_memory(features.matrix(held_out.X), held_out.kind, held_out.weight)
-    weight = np.bincount(held_out.kind, held_out.weight, len(kinds)).astype(float)
-    return AdjustFamily(rows, features, combinations(indicators, weight) * held_out.weight.sum())
+    rows = in_memory(features.matrix(validation.X), validation.kind, validation.weight)
+    weight = np.bincount(validation.kind, validation.weight, len(kinds)).astype(float)
+    return AdjustOracle(rows, features, least_squares_map(indicators, weight) * validation.weight.sum())

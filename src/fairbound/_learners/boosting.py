@@ -10,23 +10,22 @@ from scipy import sparse
 
 from fairbound._base import check_choice, check_count, check_positive, check_share
 from fairbound._data import Block, refuse_dask
-from fairbound._learners.control import Side
+from fairbound._learners.boosting_loop import boost
+from fairbound._learners.controller import BinnedRows
 from fairbound._learners.encoder import Layout, fit_layout
 from fairbound._learners.forest import Forest
-from fairbound._learners.growth import grow
+from fairbound._learners.leaf_oracle import leaf_oracle, rows_near_threshold
 from fairbound._learners.learner import Learner, Prepared, Task
-from fairbound._learners.leaves import leaf_family, telling_rows
-from fairbound._learners.strategies import hold_out
 from fairbound._learners.tree_text import MOST_LEAVES
 from fairbound._learners.trees import REPEATABLE, for_lightgbm, lightgbm_module
 
 
 class Boosted(Learner):
-    """Boosted trees that are steered towards the bound as they grow. Needs the `boosting` extra (LightGBM).
+    """Boosted trees that are trained towards the bound. Needs the `boosting` extra (LightGBM).
 
-    The result is one ensemble and one cut-off; no model of the groups takes part in a decision. Categories and
+    The result is one ensemble and one threshold; no model of the groups takes part in a decision. Categories and
     missing values go to the trees as they are. A quarter of the rows is held out, and more of a rare group, to stop
-    early and to count the bound on.
+    early and to enforce the bound on.
 
     Args:
         n_estimators: The most trees. Up to half learn the label alone, and fewer once that stops helping.
@@ -78,24 +77,28 @@ class Boosted(Learner):
         self.colsample_bytree = colsample_bytree
         self.n_jobs = n_jobs
 
+    @property
+    def needs_validation(self) -> bool:
+        return True
+
     def prepare(self, task: Task) -> Prepared:
-        settings, lightgbm, intake, kinds = self._settings(task.seed), lightgbm_module(), task.intake, task.cells.kinds
+        settings, lightgbm, intake, kinds = self._settings(task.seed), lightgbm_module(), task.data, task.cells.kinds
         refuse_dask("Boosted", spread=intake.positions is None)
         layout, coded = fit_layout(intake)
         signs = self._signs(layout)
         settings |= {"monotone_constraints": signs} if any(signs) else {}
-        picks = hold_out(task)
-        held, kind = np.concatenate(picks.parts), intake.kind
+        assert task.held_out is not None
+        held, kind = np.concatenate(task.held_out.parts), intake.kind
         weight = np.concatenate([block.weight for block in intake.rows.parts])
         kind_weight = np.bincount(kind[held], weight[held], len(kinds)).astype(float)
-        net = task.net(task.means._replace(weight=kind_weight)) * kind_weight.sum()
+        error = task.error_costs(task.means._replace(weight=kind_weight)) * kind_weight.sum()
 
-        # Errors are priced by weight, which puts the cut-off at 0. LightGBM's limits on leaves expect weights near 1.
+        # The costs become weights, which puts the threshold at 0. LightGBM's limits on leaves expect weights near 1.
         scaled = weight / weight.mean()
-        priced = scaled * np.abs(net)[kind]
+        priced = scaled * np.abs(error)[kind]
         data = lightgbm.Dataset(
             for_lightgbm(sparse.vstack(coded)) if sparse.issparse(coded[0]) else coded,
-            (net < 0)[kind].astype(np.float32),
+            (error < 0)[kind].astype(np.float32),
             weight=priced if np.ptp(priced) else None,
             categorical_feature=layout.categorical,
             params=settings,
@@ -103,15 +106,17 @@ class Boosted(Learner):
         if not any(map(data.construct().feature_num_bin, range(len(layout.names)))):
             raise ValueError("No column varies enough for a tree to split on it. Give more rows or other columns.")
         rows = np.flatnonzero(~held), np.flatnonzero(held)
-        training, held_out = (Side(data.subset(each, settings), kind[each], scaled[each]) for each in rows)
-        grown = grow(settings, self.n_estimators, (training, held_out), task.bound, task.cells, net)
-        del data, training, held_out
+        training, validation = (BinnedRows(data.subset(each, settings), kind[each], scaled[each]) for each in rows)
+        ensemble = boost(settings, self.n_estimators, training, validation, task.bound, task.cells, error)
+        del data, training, validation
 
-        telling = telling_rows(grown)
-        near, apart = (Block(_taken(coded, each), kind[each], weight[each]) for each in (rows[0][telling], rows[1]))
-        forest, cells = Forest.of(grown.text, layout), task.cells.spanning()
-        family = leaf_family(forest, grown, telling, near, apart, cells, net, any(signs))
-        return Prepared(family, intake.side(picks, True), "held_out", multipliers=family.multipliers(grown, task.bound))
+        chosen = rows_near_threshold(ensemble)
+        near_rows, held_rows = (
+            Block(_taken(coded, each), kind[each], weight[each]) for each in (rows[0][chosen], rows[1])
+        )
+        forest, cells = Forest.of(ensemble.text, layout), task.cells.spanning()
+        oracle = leaf_oracle(forest, ensemble, chosen, near_rows, held_rows, cells, error, any(signs))
+        return Prepared(oracle)
 
     def _settings(self, seed: int) -> dict[str, Any]:
         check_count("n_estimators", self.n_estimators, least=2)

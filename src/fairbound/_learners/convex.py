@@ -1,4 +1,8 @@
-"""The family that the built-in learners share: a convex loss on fixed features."""
+"""The oracle of `Linear` and `Kernel`: a convex loss on fixed features, weighted by the costs.
+
+At the minimum, the gradient ``g(coef, penalty)`` is 0. By the implicit function theorem, the coefficients respond to
+the penalty as ``-H^-1 dg/dpenalty``, shape (n_coef, n_codes), where H is the Hessian that the solver has factorised.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,23 +12,24 @@ from typing import ClassVar
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats, representative
-from fairbound._learners.family import Costs, Fit, Rule, Sides
+from fairbound._learners.family import Rule
+from fairbound._learners.oracle import Costs, Fit, LossWeights
 from fairbound._solver import SMOOTH, Hessian, Objective, Solution, Term, hessian, minimise
 
-_FREE = 1e-10  # the intercept's penalty, which keeps it finite when every cost is on one side
+_INTERCEPT_RIDGE = 1e-10  # keeps the intercept finite when every cost is on one side
 _THINNING = 16, 6  # a sample holds one row in so many, and is not worth drawing unless it is one in the second
-_SAMPLED_ROWS = 10_000, 30_000  # the fewest that steer to within a Newton step, and as many as gain anything
-_MOST_SAMPLED = 100_000  # rows that may leave a cluster
+_SAMPLED_ROWS = 10_000, 30_000  # the fewest that give a start within one Newton step, and the most that help
+_MOST_SAMPLED = 100_000  # the most rows that are gathered from a cluster
 _ROWS_PER_COEF = 100  # in a sample, for its Hessian to serve for all the rows
 _TOLERANCE = 5e-5
-_STEERING_TOLERANCE = 3e-4  # landing moves a steered fit by more than this anyway
+_WARM_TOLERANCE = 3e-4  # after a warm start; the line search will move the fit by more than this anyway
 
 
 @dataclass(frozen=True)
 class ConvexFamily:
-    """Rows of features, each feature's ridge penalty, and how coefficients become a finished model.
+    """Rows of features, each feature's ridge penalty, and how coefficients become a trained model.
 
-    A long table has the same family on a ``sample``, where each solve goes most of its way.
+    On large data, each solve starts from the solution of the same oracle on a ``sample``.
     """
 
     rows: Blocks[Block]
@@ -44,8 +49,8 @@ class ConvexFamily:
         return replace(self, sample=replace(self, rows=representative(self.rows, n_rows // size, n_rows)))
 
     def solve(self, a: Floats, b: Floats, start: Solution | None = None, tol: float = _TOLERANCE) -> Solution:
-        """Minimise the loss at these costs by kind, which should add up to about 1 over the rows."""
-        objective = Objective((Term(self.loss, a, b),), np.append(self.ridge, _FREE))
+        """Minimise the loss at these loss weights by code, which should add up to about 1 over the rows."""
+        objective = Objective((Term(self.loss, a, b),), np.append(self.ridge, _INTERCEPT_RIDGE))
         if start is None and self.sample:
             start = self.sample.as_start(self.sample.solve(a, b), a, b)
         return minimise(self.rows, objective, start, tol, self.max_iter)
@@ -56,35 +61,39 @@ class ConvexFamily:
         return Solution(solution.coef, hessian=curvature, from_sample=True)
 
     def _hessian(self, loss: str, a: Floats, b: Floats, solution: Solution) -> Hessian:
-        return hessian(self.rows, self.rows.map(_bends, loss, a, b, solution.scores), np.append(self.ridge, _FREE))
+        return hessian(
+            self.rows, self.rows.map(_curvatures, loss, a, b, solution.scores), np.append(self.ridge, _INTERCEPT_RIDGE)
+        )
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
-        sides, guide, warm = costs.sides, None, None
+        weights, surrogate, warm = costs.loss_weights, None, None
         if self.sample:
-            guide = self.sample.fit(costs, start and start.guide, guess)
-            # What the other rows added to the last answer, they are likely to add to this one.
-            offset = start.coef - start.guide.coef if start and start.guide else 0
-            warm = guide.state if start else self.sample.as_start(guide.state, sides.a, sides.b)
-            warm = replace(warm, coef=guide.coef + offset, duals=start and start.state.duals, from_sample=True)
+            surrogate = self.sample.fit(costs, start and start.surrogate, guess)
+            # The sample's solution is likely to differ from the full one by as much as it did last time.
+            offset = start.coef - start.surrogate.coef if start and start.surrogate else 0
+            warm = surrogate.state if start else self.sample.as_start(surrogate.state, weights.a, weights.b)
+            warm = replace(warm, coef=surrogate.coef + offset, duals=start and start.state.duals, from_sample=True)
         elif start:
             warm = replace(start.state, coef=start.coef + (0 if guess is None else guess))
-        solution = self.solve(sides.a, sides.b, warm, _STEERING_TOLERANCE if start else _TOLERANCE)
+        solution = self.solve(weights.a, weights.b, warm, _WARM_TOLERANCE if start else _TOLERANCE)
         assert solution.scores is not None
-        response = guide.response if guide else partial(self._response, sides, solution)
-        return Fit(self.rows, solution.coef, solution.scores, self.rule, response, guide, solution, sample=self.sample)
+        response = surrogate.response if surrogate else partial(self._response, weights, solution)
+        return Fit(
+            self.rows, solution.coef, solution.scores, self.rule, response, surrogate, solution, sample=self.sample
+        )
 
-    def _response(self, costs: Sides, solution: Solution, pushes: Floats) -> Floats:
+    def _response(self, weights: LossWeights, solution: Solution, penalties: Floats) -> Floats:
         """Differentiate the optimality condition, with the Hessian that is already factorised."""
         loss, curvature = self.loss, solution.hessian
-        if loss not in SMOOTH or curvature is None:  # a hinge moves in jerks; the logistic shows the trend
-            loss, curvature = "logistic", self._hessian("logistic", costs.a, costs.b, solution)
-        return -curvature.inverse(self.rows.sum(_gradient_slopes, loss, costs, solution.scores) @ pushes)
+        if loss not in SMOOTH or curvature is None:  # the hinge's response jumps, so the logistic's stands in
+            loss, curvature = "logistic", self._hessian("logistic", weights.a, weights.b, solution)
+        return -curvature.inverse(self.rows.sum(_gradient_slopes, loss, weights, solution.scores) @ penalties)
 
 
-def _bends(block: Block, loss: str, a: Floats, b: Floats, scores: Floats) -> Floats:
+def _curvatures(block: Block, loss: str, a: Floats, b: Floats, scores: Floats) -> Floats:
     return block.weight * SMOOTH[loss](scores, a[block.kind], b[block.kind])[2]
 
 
-def _gradient_slopes(block: Block, loss: str, costs: Sides, scores: Floats) -> Floats:
-    slope = SMOOTH[loss](scores, costs.a_slope[block.kind], costs.b_slope[block.kind])[1]
-    return block.sums_by_kind(block.weight * slope, len(costs.a))
+def _gradient_slopes(block: Block, loss: str, weights: LossWeights, scores: Floats) -> Floats:
+    slope = SMOOTH[loss](scores, weights.a_slope[block.kind], weights.b_slope[block.kind])[1]
+    return block.sums_by_kind(block.weight * slope, len(weights.a))

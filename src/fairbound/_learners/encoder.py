@@ -30,12 +30,12 @@ from fairbound._data import (
     trimmed,
 )
 from fairbound._learners.moments import ROUNDING, ColumnMoments, category_counts, without_missing
-from fairbound._learners.strays import Glance, find_limits, glance, warn_of_strays, without_strays
+from fairbound._learners.outliers import SampledRows, find_limits, sampled_rows, warn_of_outliers, without_outliers
 
 MAX_CATEGORIES = 250  # a column's one-hot values: any country or occupation, and no identifier
 MAX_ONE_HOT = 50_000  # the widest table that the solver is measured on
 _MOST_CODES = 2000  # a column's values that trees can tell apart, which cost them no columns
-_TELLING_ROWS = 30  # fewer could all be rare by chance
+_ENOUGH_ROWS = 30  # fewer could all be rare by chance
 _RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted, and may identify them
 _MANY_VALUES = 20  # a column with more values, most of them rare, may hold identifiers
 _FEWEST_VALUES = 3  # a column of numbers with fewer values than this counts as missing throughout
@@ -113,7 +113,7 @@ class Encoder(Layout):
         variance: Each encoded column's variance.
         scale: Each encoded column's unit: its standard deviation, over the root of its share of non-zeros,
             so that a rare indicator is not blown up and then overfitted.
-        limits: If training met stray numbers, each number's lowest and highest value; any beyond counts as missing.
+        limits: If training met outliers, each number's lowest and highest value; any beyond counts as missing.
     """
 
     fill: Floats
@@ -169,7 +169,7 @@ class Encoder(Layout):
         """A column whose every value is new, where nearly none was in training, has probably changed its form."""
         positions = np.flatnonzero(np.array(self.types) == "category") if self.categories else ()
         for at, known, (codes, values) in zip(positions, self.categories, parsed.categories, strict=True):
-            strange = len(codes) >= _TELLING_ROWS and values and set(known).isdisjoint([*values, *map(trimmed, values)])
+            strange = len(codes) >= _ENOUGH_ROWS and values and set(known).isdisjoint([*values, *map(trimmed, values)])
             if strange and self.mean[self.origin == at].sum() > 0.9 and any(known):
                 message = (
                     f"No value of column {self.names[at]!r} was common in training: it holds {listing(values, 3)}, and "
@@ -179,7 +179,7 @@ class Encoder(Layout):
 
     def encode(self, parsed: Parsed, complete: bool = False) -> Any:
         """Rows that are known to be ``complete`` need no search for missing numbers."""
-        numbers = without_strays(parsed.numbers, self.limits)
+        numbers = without_outliers(parsed.numbers, self.limits)
         numbers, missing = (numbers, None) if complete else without_missing(numbers, self.fill, self._numeric)
         if self.shift.any():
             numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self.shift
@@ -202,14 +202,14 @@ class Encoder(Layout):
         return sparse.csr_array((np.ones(starts[-1]), positions[present], starts), (len(positions), width))
 
 
-def fit_encoder(intake: Intake, keep_strays: bool = False) -> tuple[Encoder, Blocks[Block]]:
+def fit_encoder(intake: Intake, keep_outliers: bool = False) -> tuple[Encoder, Blocks[Block]]:
     """Learn the encoding from weighted rows of a checked table, and return those rows encoded."""
     (names, types, parsed), n_rows = _parsed(intake), len(intake)
     found, sample = parsed.sum(_survey, None, numeric := _numeric(names, types), n_rows)
-    limits = None if keep_strays else find_limits(parsed, sample, np.sqrt(found.squares / found.total))
+    limits = None if keep_outliers else find_limits(parsed, sample, np.sqrt(found.squares / found.total))
     if limits is not None:
-        warn_of_strays(parsed, limits, numeric, intake.positions)
-    if n_rows >= _TELLING_ROWS and (lone := (found.filled > 0) & (found.filled < _FEWEST_VALUES)).any():
+        warn_of_outliers(parsed, limits, numeric, intake.positions)
+    if n_rows >= _ENOUGH_ROWS and (lone := (found.filled > 0) & (found.filled < _FEWEST_VALUES)).any():
         limits = np.outer([-np.inf, np.inf], np.ones(len(lone))) if limits is None else limits
         limits[:, lone] = 0  # the column's mean would give its few values away
     if limits is not None:
@@ -284,5 +284,5 @@ def _encode(block: Block, encoder: Encoder, complete: bool) -> Block:
     return replace(block, X=encoder.encode(block.X, complete))
 
 
-def _survey(block: Block, limits: Floats | None, names: list[str], n_rows: int) -> tuple[ColumnMoments, Glance]:
-    return ColumnMoments.of(block, without_strays(block.X.numbers, limits), names), glance(block, n_rows)
+def _survey(block: Block, limits: Floats | None, names: list[str], n_rows: int) -> tuple[ColumnMoments, SampledRows]:
+    return ColumnMoments.of(block, without_outliers(block.X.numbers, limits), names), sampled_rows(block, n_rows)

@@ -1,17 +1,24 @@
-"""What a learner is: settings that prepare themselves on some rows, so that nothing else asks which learner it is."""
+"""The interface of every learner, and the task that it is prepared for."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from fairbound._data import Floats, Intake, Means, Population, Sorts
-from fairbound._learners.family import Family
+from fairbound._data import Block, Blocks, Floats, Intake, Means, Population, Sorts, take
+from fairbound._learners.family import Rule
+from fairbound._learners.oracle import Costs, Oracle
 from fairbound._rates import Bound, Cells, reads_attribute
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
-STEERED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
+REWEIGHTED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
+
+Mask = Blocks[NDArray[np.bool_]]
+"""For each block, which of its rows are chosen."""
 
 
 def stating_reads(sensitive_use: str, columns: tuple[str, ...]) -> str:
@@ -19,46 +26,101 @@ def stating_reads(sensitive_use: str, columns: tuple[str, ...]) -> str:
     return f"{sensitive_use.removesuffix(BLIND)}{reads_attribute(columns)}" if columns else sensitive_use
 
 
-class Task(NamedTuple):
-    """The rows to learn from, who they are, the cells whose rates will be bounded, and what will be asked.
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The data to learn from, how the caller has split them, and what will be asked of the model.
 
-    The rows' kinds and the cells are by sort. ``means`` describes these rows, and ``net`` gives what accepting each
-    kind costs among any of them.
+    Attributes:
+        data: All the rows. Their codes, and the ``cells``, refer to the ``bins`` that divide each group.
+        held_out: Which rows form the validation set. If it is None, all rows serve both to train and to validate.
+        cells: The rates that will be bounded.
+        bound: About the tightest bound that will be asked for.
+        error_costs: Given the `Means` of any rows, what accepting a row costs more than rejecting it, by code.
     """
 
-    intake: Intake
+    data: Intake
+    held_out: Mask | None
     population: Population
+    bins: Sorts
     cells: Cells
-    seed: int
     bound: Bound
-    net: Callable[[Means], Floats]
-    sorts: Sorts
+    error_costs: Callable[[Means], Floats]
     means: Means
+    seed: int
+
+    @property
+    def training(self) -> Intake:
+        return self.data if self.held_out is None else self.data.side(self.held_out, False)
+
+    @cached_property
+    def validation(self) -> Intake:
+        """The rows on which the bound is enforced."""
+        return self.data if self.held_out is None else self.data.side(self.held_out, True)
+
+    @cached_property
+    def validation_means(self) -> Means:
+        return self.means if self.held_out is None else self.bins.means(self.validation)
+
+    def without(self, fold: Mask) -> "Task":
+        """The same task on the rows outside a fold."""
+        data, held_out = self.data.side(fold, False), self.held_out and self.held_out.map(_outside, fold)
+        return replace(self, data=data, held_out=held_out, means=self.bins.means(data))
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A learner ready for the search, the rows on which its bound is counted, and what its guarantee must say.
+    """A learner's oracle, and the guarantee's statement of how it uses the sensitive attribute."""
 
-    One that was steered while it trained gives the ``multipliers`` at which that ended, for the search to start from.
-    """
-
-    family: Family
-    counted: Intake
-    counted_on: Literal["training", "held_out"] = "training"
-    sensitive_use: str = STEERED
-    pretrained: bool = False
-    multipliers: Floats | None = None
+    oracle: Oracle
+    sensitive_use: str = REWEIGHTED
 
 
 class Learner(BaseEstimator):
-    """Settings only: a learner holds no data, so one object can serve any number of models.
+    """Settings only. A learner holds no data, so one object can serve any number of models.
 
-    One that ``reads_table`` is given a checked table, in blocks, and never the sensitive columns by accident.
+    If it ``reads_table``, it is given checked data in blocks, which never include the sensitive columns by accident.
     """
 
     reads_table: ClassVar[bool] = True
     strategies: ClassVar[tuple[str, ...]] = ("adjust", "refit")  # that a model with this learner may be given
 
+    @property
+    def needs_validation(self) -> bool:
+        """Whether it overfits so much that the bound must be enforced on other rows than it trains on.
+
+        The caller holds rows out of the task if this is true, and otherwise holds out none.
+        """
+        return False
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether any of it was fitted elsewhere, on rows that cannot be known here."""
+        return False
+
     def prepare(self, task: Task) -> Prepared:
+        """Do all the training that does not depend on the multipliers."""
         raise NotImplementedError
+
+    def out_of_fold_scores(self, task: Task, folds: Sequence[Mask]) -> Blocks[Floats]:
+        """Each row's score under the unconstrained model that was trained without that row's fold.
+
+        The ``folds`` must not overlap. A row that is in none of them gets NaN.
+        """
+        rules = []
+        for rest in map(task.without, folds):
+            error = rest.error_costs(rest.validation_means)
+            fit = self.prepare(rest).oracle.fit(Costs(error, np.zeros_like(error)))
+            rules.append(fit.rule(fit.coef))
+        return task.data.rows.map(_scores_by_fold, rules, *folds)
+
+
+def _outside(values: NDArray[np.bool_], fold: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return values[~fold]
+
+
+def _scores_by_fold(block: Block, rules: list[Rule], *folds: NDArray[np.bool_]) -> Floats:
+    scores = np.full(len(block), np.nan)
+    for rule, fold in zip(rules, folds, strict=True):
+        if fold.any():
+            scores[fold] = rule.scores(take(block.X, np.flatnonzero(fold)))
+    return scores

@@ -5,29 +5,29 @@ from functools import partial
 
 from fairbound._base import check_choice, check_count, check_positive, listing
 from fairbound._data import Block, Blocks, Intake
-from fairbound._learners.compact import compacted
 from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.encoder import Encoder, fit_encoder
 from fairbound._learners.family import Rule
 from fairbound._learners.learner import Learner, Prepared, Task
+from fairbound._learners.sparse_storage import with_sparse_storage
 from fairbound._solver import LOSSES
 
-_RIDGE = 5  # over the rows: scikit-learn's C = 0.1, which suits small tables and is too little to matter on long ones
-_LEAST_RIDGE = 1e-7  # keeps a long table's collinear columns solvable
+_RIDGE = 5  # over the rows: scikit-learn's C = 0.1, which suits small data and is negligible on large data
+_LEAST_RIDGE = 1e-7  # keeps collinear columns solvable on large data
 
 
 class ConvexLearner(Learner):
-    """A convex loss on fixed features. It barely overfits, so its bound is counted on its training rows."""
+    """A convex loss on fixed features. It barely overfits, so its bound is enforced on its training rows."""
 
     loss: str
     reg_beta: float | None
     max_iter: int
 
     def prepare(self, task: Task) -> Prepared:
-        return Prepared(self.family(task.intake, task.seed), task.intake)
+        return Prepared(self.oracle(task.data, task.seed))
 
-    def family(self, intake: Intake, seed: int) -> ConvexFamily:
-        """Encode the rows of a checked table, ready to be fitted at any costs."""
+    def oracle(self, intake: Intake, seed: int) -> ConvexFamily:
+        """Encode the rows of checked data, ready to be fitted at any costs."""
         check_choice("loss", self.loss, LOSSES)
         check_count("max_iter", self.max_iter)
         if self.reg_beta is not None:
@@ -41,7 +41,7 @@ class ConvexLearner(Learner):
             warnings.warn(message, UserWarning, stacklevel=2)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
         beta = self.reg_beta or max(_RIDGE / max(intake.census.weights.sum(), len(intake)), _LEAST_RIDGE)
-        return compacted(self.on_features(encoder, encoded, beta, seed).sampled(len(intake)), len(intake))
+        return with_sparse_storage(self.on_features(encoder, encoded, beta, seed).sampled(len(intake)), len(intake))
 
     def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexFamily:
         raise NotImplementedError

@@ -62,12 +62,12 @@ Membership = Predictor | OneVersusRest | JointTrees
 
 
 def fit_memberships(
-    outcome: Predictor, learn: Learn | None, fitting: Intake, cells: Cells, seed: int, counted: bool
+    outcome: Predictor, learn: Learn | None, fitting: Intake, cells: Cells, seed: int, in_sample: bool
 ) -> Iterator[Membership]:
     """For each comparison, the model of which of its cells a row is in, given that it is in one.
 
-    Rows that are no table, such as texts, can be read only by the user's estimator, so ``learn`` serves for those.
-    If these rows are also the ones ``counted``, trees would learn their groups by heart, so the model is linear.
+    Inputs that are not tabular, such as texts, can be read only by the user's estimator, so ``learn`` serves for those.
+    If these rows are also the validation set (``in_sample``), trees would memorise them, so the model is linear.
     """
     (training,), kinds = fitting.rows.parts, cells.kinds
     try:
@@ -80,20 +80,20 @@ def fit_memberships(
             within = take_rows(training, np.flatnonzero(member.sum(axis=0)[training.kind]))
             yield learn(within, member[1, within.kind] == 1)
         return
-    linear = cache(lambda: Linear().family(replace(fitting, rows=Blocks([table])), 0))
-    weight, grown = np.bincount(training.kind, training.weight, len(kinds)), dict[bytes, JointTrees]()
+    linear = cache(lambda: Linear().oracle(replace(fitting, rows=Blocks([table])), 0))
+    weight, ensembles = np.bincount(training.kind, training.weight, len(kinds)), dict[bytes, JointTrees]()
     for each in cells.comparisons:
         member = cells.member[each.cells]
         if (
-            not counted
+            not in_sample
             and len(table) >= _FEWEST_ROWS
             and len(member) <= _MOST_GROUPS
             and not sparse.issparse(table.X)
             and (member @ weight).all()
         ):
-            if (key := cells.groups[each.cells].tobytes()) not in grown:
-                grown[key] = _joint_trees(outcome, table, cells, each, seed)
-            yield replace(grown[key], label=int(not each.rate.masks[1, 0].any()))
+            if (key := cells.groups[each.cells].tobytes()) not in ensembles:
+                ensembles[key] = _joint_trees(outcome, table, cells, each, seed)
+            yield replace(ensembles[key], label=int(not each.rate.masks[1, 0].any()))
         else:
             among = member.sum(axis=0) / (member.sum(axis=0) @ weight or 1)
             coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
@@ -103,13 +103,13 @@ def fit_memberships(
 def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Comparison, seed: int) -> JointTrees:
     """By LightGBM or XGBoost if that is the user's library, so that the model can be saved; else by scikit-learn."""
     member = cells.groups[comparison.cells][:, cells.kinds.group]
-    rows, group, say = _drawn(member, table.kind, seed)
+    rows, group, sampling_weight = _drawn(member, table.kind, seed)
     table = take_rows(table, rows)
     layout, (coded,) = fit_layout(Intake(Blocks([table]), None), MAX_CATEGORIES)
     by_label = not comparison.rate.masks[1].any(axis=1).all()
     X, weight = (
         _labelled(coded, cells.kinds.favourable[table.kind] * by_label),
-        table.weight / table.weight.mean() * say,
+        table.weight / table.weight.mean() * sampling_weight,
     )
     rounds = int(np.clip(_TREES / (len(member) - (len(member) == 2)), *_ROUNDS))
     settings: dict[str, Any] = {"learning_rate": _RATE, "random_state": seed}
@@ -131,15 +131,15 @@ def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Com
 
 def _drawn(member: Floats, kind: NDArray[np.intp], seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
     """Rows to learn the classes from, a class for each, and its weight. A row that is partly in several may repeat."""
-    luck, parts = np.random.default_rng(seed).random(len(kind)), []
+    draws, parts = np.random.default_rng(seed).random(len(kind)), []
     for at, own in enumerate(member):
         part = own[kind]
         kept = np.minimum(1, part * _GROUP_ROWS / part.sum())
-        rows = np.flatnonzero(luck < kept)
+        rows = np.flatnonzero(draws < kept)
         parts.append((rows, np.full(len(rows), at), part[rows] / kept[rows]))
-    rows, classes, say = map(np.concatenate, zip(*parts, strict=True))
+    rows, classes, sampling_weight = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(rows, kind="stable")
-    return rows[order], classes[order], say[order]
+    return rows[order], classes[order], sampling_weight[order]
 
 
 def _labelled(coded: Any, label: Any) -> Floats:

@@ -99,7 +99,7 @@ def category_counts(block: Block) -> tuple[Counts, Counts]:
 
 
 def without_missing(numbers: Any, fill: Floats, names: Sequence[str]) -> tuple[Any, Any | None]:
-    """The numbers with NaN filled in, and where it was (None if nowhere). Infinities are refused."""
+    """The numbers with NaN filled in, and where it was (None if nowhere). An infinity raises an error."""
     values = numbers.data if sparse.issparse(numbers) else numbers
     with np.errstate(over="ignore", invalid="ignore"):
         if float(np.dot(flat := values.ravel(order="K"), flat)) < LARGEST**2:  # one quick pass clears the usual block

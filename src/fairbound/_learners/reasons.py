@@ -14,11 +14,11 @@ from fairbound._base import check_choice
 from fairbound._data import Column, Floats, check_table, factorize, only_columns, take
 from fairbound._data.frames import as_numbers, columns_of, kind_of, native
 from fairbound._learners.adjust import CellChances
-from fairbound._learners.chances import Parts, feature_parts, linear_parts
 from fairbound._learners.directions import Directions
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Rule
 from fairbound._learners.forest import Forest
+from fairbound._learners.probability_parts import Parts, feature_parts, linear_parts
 from fairbound._learners.refit import Confidence
 
 DIRECTIONS = "low", "high", "missing"
@@ -36,7 +36,7 @@ class Reasons:
     """A model's scores taken apart. Higher is more favourable, and above 0 is the favourable decision.
 
     Attributes:
-        main: For each row, the columns that pushed hardest towards the decision it got, strongest first, in your
+        main: For each row, the columns that contributed most to the decision it got, strongest first, in your
             wording if you gave one.
         columns: The names of the original columns.
         contributions: For each row and column, what the row's value adds to the score, compared with the
@@ -108,7 +108,7 @@ def _split(rule: Rule, X: Any, scores: Floats) -> tuple[Floats, float]:
 def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any = None) -> Reasons:
     """Split each row's score among the input columns, and name the ``n`` main ones.
 
-    Columns with the same ``wording`` are one reason, which pushes as hard as they do together.
+    Columns with the same ``wording`` are one reason, whose contribution is the sum of theirs.
     """
     scores = _scores(rule, X)  # the parts' sum may round to the other side of the threshold
     parts, baseline = _split(rule, X, scores)

@@ -1,6 +1,6 @@
 """The *refit* strategy: train the estimator again for each set of costs, as labels and sample weights.
 
-The result is one ordinary model and a cut-off. A model of group membership helps to steer, and is thrown away.
+The result is one ordinary model and a threshold. A model of the groups guides the multipliers, and is then discarded.
 """
 
 from dataclasses import dataclass, replace
@@ -10,10 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fairbound._data import Block, Floats, Kinds, in_memory
-from fairbound._learners.adjust import AdjustFamily
+from fairbound._learners.adjust import AdjustOracle
 from fairbound._learners.encoder import Encoder
-from fairbound._learners.family import Costs, Fit, Rule
+from fairbound._learners.family import Rule
 from fairbound._learners.membership import Learn
+from fairbound._learners.oracle import Costs, Fit
 from fairbound._learners.outside import Predictor
 
 _LIGHTEST = 1e-3
@@ -34,32 +35,32 @@ class Confidence:
 
 
 @dataclass(frozen=True)
-class RefitFamily:
-    """The estimator's training rows and held-out rows, and the family that steers for it."""
+class RefitOracle:
+    """The estimator's training and validation sets, and the *adjust* oracle whose response stands in for its own."""
 
     learn: Learn
     training: Block
-    held_out: Block
+    validation: Block
     kinds: Kinds
-    guide: AdjustFamily
+    surrogate: AdjustOracle
 
     has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
-        net, label = -costs.total[self.training.kind], self.kinds.favourable[self.training.kind]
-        favourable = net > 0
-        size = np.abs(net) / (np.abs(net).mean() or 1)
+        benefit, label = -costs.total[self.training.kind], self.kinds.favourable[self.training.kind]
+        favourable = benefit > 0
+        size = np.abs(benefit) / (np.abs(benefit).mean() or 1)
         if favourable.all() or not favourable.any():  # an estimator needs both classes
             size, favourable = np.where(favourable == label, size, _LIGHTEST), label
-        # With equal prices and no push this is the ordinary fit, which the guide already holds.
+        # With equal prices and no penalty this is the ordinary fit, which the surrogate already holds.
         size = np.round(np.maximum(size, _LIGHTEST), 12)
         weighted = replace(self.training, weight=size * self.training.weight)
         ordinary = np.all(size == 1) and np.array_equal(favourable, label)
-        outcome = self.guide.features.outcome if ordinary else self.learn(weighted, favourable)
-        rows = in_memory(outcome.chances(self.held_out.X)[:, 1:], self.held_out.kind, self.held_out.weight)
+        outcome = self.surrogate.features.outcome if ordinary else self.learn(weighted, favourable)
+        rows = in_memory(outcome.chances(self.validation.X)[:, 1:], self.validation.kind, self.validation.weight)
         coef, rule = np.array([1, -0.5]), partial(Rule, Confidence(outcome))
-        return Fit(rows, coef, rows.map(Block.scores, coef), rule, _no_response, guide=self.guide.fit(costs))
+        return Fit(rows, coef, rows.map(Block.scores, coef), rule, _no_response, surrogate=self.surrogate.fit(costs))
 
 
-def _no_response(pushes: Floats) -> Floats:
+def _no_response(penalties: Floats) -> Floats:
     return np.empty((2, 0))

@@ -73,7 +73,7 @@ class Similarity:
 
 
 def check_kernel(kernel: Any, gamma: Any, degree: Any) -> None:
-    """Refuse settings that define no similarity."""
+    """Raise an error for settings that define no similarity."""
     if not callable(kernel):
         check_choice("kernel", kernel, KERNELS)
     if gamma is not None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._learners.branches import is_tree, pruned
+from fairbound._learners.tree_shape import is_tree, pruned
 
 MOST_LEAVES = 131_072  # LightGBM's own limit
 _FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)

@@ -131,7 +131,9 @@ class EncodedTrees(ClassifierMixin, BaseEstimator):
         X = check_table(X)
         self.classes_, labels = np.unique(y, return_inverse=True)
         block = Block(X, labels, check_weights(sample_weight, len(labels)))
-        encoder, rows = fit_encoder(Intake(Blocks([block]), None), keep_strays=True)  # trees see only the values' order
+        encoder, rows = fit_encoder(
+            Intake(Blocks([block]), None), keep_outliers=True
+        )  # trees see only the values' order
         model = lightgbm_module().LGBMClassifier(random_state=self.random_state, **REPEATABLE)
         model.fit(for_lightgbm(rows.parts[0].X), labels, sample_weight=sample_weight)
         self.trees_ = Trees(tree_text.without_ranges(model.booster_.model_to_string()), encoder)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._learners.branches import is_tree, pruned
+from fairbound._learners.tree_shape import is_tree, pruned
 from fairbound._learners.tree_text import require
 
 LEVELS = "fairbound_categories"

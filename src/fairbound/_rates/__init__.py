@@ -11,7 +11,6 @@ from fairbound._rates.criterion import Criterion
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
 from fairbound._rates.estimated import LEAST_WORTH, Moments
 from fairbound._rates.evidence import Binomial, Evidence, lower_limit, upper_limit
-from fairbound._rates.gauge import Gauge
 from fairbound._rates.guarantee import (
     ASSUMPTIONS,
     AT_TIERS,
@@ -35,6 +34,7 @@ from fairbound._rates.notions import (
     Rate,
     rates_of,
 )
+from fairbound._rates.rate_map import RateMap
 from fairbound._rates.sorted_cells import by_sort
 from fairbound._rates.strata import MOST_SET_ASIDE, Stratified, comparable_strata
 from fairbound._rates.system import ROUNDING, System

@@ -11,7 +11,6 @@ from fairbound._base import check_share
 from fairbound._rates.cells import Cells
 from fairbound._rates.system import Limit, System
 
-_RUNGS = (0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)  # the bounds that people type
 MOST_TIERS = 9  # enough for deciles; the search holds a copy of the rows for each
 _FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
 
@@ -170,15 +169,6 @@ class Bound:
         return all(
             value == (_PARTS[name].side == "at_most") for name, value in self._given.items() if _PARTS[name].metric
         )
-
-    def rungs_below(self) -> list["Bound"]:
-        """The tighter bounds with a round gap, or else with a round ratio, loosest first."""
-        if self.is_vacuous:
-            return []
-        if self.max_gap is not None:
-            return [replace(self, max_gap=gap) for gap in _RUNGS if gap < self.max_gap]
-        ratios = (round(1 - gap, 2) for gap in _RUNGS)
-        return [replace(self, min_ratio=ratio) for ratio in ratios if ratio > (self.min_ratio or 1)]
 
     def counted(self, cells: Cells) -> Cells:
         """The cells at one cut-off: these, and everyone's selection rate if a part is about it."""

@@ -6,7 +6,7 @@ from fairbound._base import FairnessError
 from fairbound._data import Floats
 from fairbound._rates.bound import RATE_METRICS, Bound
 from fairbound._rates.cells import Cells
-from fairbound._rates.gauge import Gauge
+from fairbound._rates.rate_map import RateMap
 
 
 def refuse_conflict(bound: Bound, cells: Cells, weight: Floats) -> None:
@@ -33,6 +33,6 @@ def _is_possible(bound: Bound, cells: Cells, weight: Floats) -> bool:
     if not system.limits:
         return True
     (A, C, b), weight = system.written_out, np.tile(weight, len(bound.pins))
-    rows = np.hstack([A @ (Gauge.of(system.cells, weight).tracks[: len(system.cells)] * weight), C])
+    rows = np.hstack([A @ (RateMap.of(system.cells, weight).matrix[: len(system.cells)] * weight), C])
     ranges = [(0, 1)] * len(weight) + [(None, None)] * C.shape[1]
     return bool(linprog(np.zeros(rows.shape[1]), rows, b, bounds=ranges).success)

@@ -1,4 +1,4 @@
-"""A bound as rows of one linear system, ``A @ rates <= b``. Steering, landing, certificates and audits all read it.
+"""A bound as rows of one linear system, ``A @ rates <= b``. The search, certificates and audits all read it.
 
 A gap among 200 groups has 39,800 rows, so rows that differ only in their two cells are kept together as a `Limit`.
 Rates may be a vector, or a matrix with a model in each column.
@@ -15,8 +15,8 @@ from fairbound._data import Floats
 from fairbound._rates.cells import Cells
 
 ROUNDING = 1e-12  # a model stays this far inside its bound, which then holds however it is recomputed
-_OUT_OF_REACH = 1e-3  # any rate can be moved this fast beside the real moves, so that a step always exists
-_FREE = 1e3  # the levels move this fast, and so all but freely
+_SLACK_SPEED = 1e-3  # the relative speed of the slack variables, which make every least-distance problem feasible
+_LEVEL_SPEED = 1e3  # the relative speed of the levels, which makes moving them almost free
 _NEGLIGIBLE = 1e-9  # a row that is broken by less is as near as a least-squares step gets
 _NO_CELLS = np.empty(0, np.intp)
 
@@ -33,6 +33,11 @@ class Limit(NamedTuple):
     slope: float = 1
     offset: float = 0
     ratio: bool = False
+
+    @property
+    def is_comparison(self) -> bool:
+        """Whether it holds rates against each other, and not against a constant as a cap or a floor does."""
+        return bool(len(self.high) and len(self.low))
 
     def excess(self, top: Any, bottom: Any) -> Floats:
         """By how much a row is broken at these two rates."""
@@ -76,7 +81,7 @@ class System:
         return up, down
 
     def violation(self, rates: Floats) -> Floats:
-        """How far each rate sticks out. Summed, unlike the gap, it shows progress on any cell."""
+        """How far each rate lies outside the constraints. Unlike the gap, their sum shows progress on any rate."""
         up, down = self.room(rates)
         return -0.5 * (np.minimum(up, 0) + np.minimum(down, 0))
 
@@ -84,18 +89,19 @@ class System:
     def written_out(self) -> tuple[Floats, Floats, Floats]:
         """``A``, ``C`` and ``b`` such that the rates meet the bound if ``A @ rates + C @ levels <= b`` for some levels.
 
-        Each limit has a level that its high rates must not push past, and its low rates not fall under. So it takes
-        two rows a cell, and not one a pair.
+        Each limit gets an auxiliary variable, its level, which its high rates may not exceed and its low rates may
+        not fall below. A limit then takes two rows for each rate, and not one for each pair of rates. The shapes are
+        (n_rows, n_rates), (n_rows, n_limits) and (n_rows,).
         """
         unit, levels, parts = np.eye(len(self.cells)), np.eye(len(self.limits)), []
         for limit, level in zip(self.limits, levels, strict=True):
-            level = level * bool(len(limit.high) and len(limit.low))
+            level = level * limit.is_comparison
             parts += [(limit.slope * unit[cell], -level, limit.offset) for cell in limit.high]
             parts += [(-unit[cell], level, 0 if len(limit.high) else limit.offset - limit.slope) for cell in limit.low]
         A, C, b = map(np.array, zip(*parts, strict=True))
         return A, C, b
 
-    def leeway(self, rates: Floats) -> tuple[Floats, Floats]:
+    def levels_and_slack(self, rates: Floats) -> tuple[Floats, Floats]:
         """Levels that suit these rates, and for each row of `written_out` the most slack that it could be given."""
         middles = [rates[limit.low].mean() if len(limit.low) else 0 for limit in self.limits]
         slack = [
@@ -106,23 +112,24 @@ class System:
             slack, [len(limit.high) + len(limit.low) for limit in self.limits]
         ) / 2
 
-    def nearest(self, rates: Floats, speeds: Floats, inset: Floats | float = 0) -> tuple[Floats, Floats]:
-        """The shortest step that takes ``rates + speeds @ step`` inside the bound, and the rates' multipliers.
+    def nearest(self, rates: Floats, jacobian: Floats, inset: Floats | float = 0) -> tuple[Floats, Floats]:
+        """The shortest step that takes ``rates + jacobian @ step`` inside the bound, and the rates' multipliers.
 
-        This is a least-distance problem, which Lawson and Hanson reduce to non-negative least squares. Each rate is
-        kept ``inset`` inside, where there is room. If the bound is out of reach, the step is a compromise.
+        ``jacobian`` has shape (n_rates, n_directions). This is a least-distance problem, which reduces to non-negative
+        least squares (Lawson and Hanson, Solving Least Squares Problems, chapter 23). Each rate is kept ``inset``
+        inside, where there is room. If the constraints cannot be reached, the step is a least-squares compromise.
         """
         from scipy.optimize import nnls  # an audit need not wait for it
 
-        (A, C, b), (levels, slack) = self.written_out, self.leeway(rates)
-        size = np.sqrt(np.mean(speeds**2) * speeds.shape[1]) or 1.0
+        (A, C, b), (levels, slack) = self.written_out, self.levels_and_slack(rates)
+        size = np.sqrt(np.mean(jacobian**2) * jacobian.shape[1]) or 1.0
         excess = A @ rates + C @ levels - b + np.minimum(np.abs(A) @ (inset + 0 * rates), slack / 2)
-        reach = np.hstack([A @ speeds / size, _FREE * C])
-        rows, weights, move = np.zeros(len(b), dtype=bool), np.zeros(len(b)), np.zeros(reach.shape[1])
-        while (fresh := (excess + reach @ move > _NEGLIGIBLE) & ~rows).any():  # most rows never matter
-            rows |= fresh
-            system = np.vstack([reach[rows].T, _OUT_OF_REACH * np.eye(rows.sum()), excess[rows]])
+        effect = np.hstack([A @ jacobian / size, _LEVEL_SPEED * C])
+        rows, weights, move = np.zeros(len(b), dtype=bool), np.zeros(len(b)), np.zeros(effect.shape[1])
+        while (violated := (excess + effect @ move > _NEGLIGIBLE) & ~rows).any():  # most rows never matter
+            rows |= violated
+            system = np.vstack([effect[rows].T, _SLACK_SPEED * np.eye(rows.sum()), excess[rows]])
             own = nnls(system, np.eye(1, len(system), len(system) - 1)[0], maxiter=50 * len(system))[0]
             weights[rows] = own / max(1 - excess[rows] @ own, ROUNDING)
-            move = -reach.T @ weights
-        return move[: speeds.shape[1]] / size, A.T @ weights / size**2
+            move = -effect.T @ weights
+        return move[: jacobian.shape[1]] / size, A.T @ weights / size**2

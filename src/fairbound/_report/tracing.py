@@ -1,23 +1,29 @@
 """The trade-off between accuracy and the gap, with the work shared between its points."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fairbound._audit import phrases
 from fairbound._base import check_count, check_share, progress_bar
-from fairbound._data import Given, at_random, features_hash, take_in_more
-from fairbound._estimators import DEFAULT_GAP, FairClassifier, confirm_read_columns, open_rows, problem_of
+from fairbound._data import Given, features_hash, take_in_more
+from fairbound._estimators import (
+    DEFAULT_GAP,
+    FairClassifier,
+    confirm_read_columns,
+    open_rows,
+    problem_of,
+    random_split,
+    single_split_search,
+)
 from fairbound._rates import Bound, reads_attribute
 from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
 from fairbound._report.terms import check_terms
 from fairbound._report.trade_off import Frontier
-from fairbound._search import judge
+from fairbound._search import Search, judge, tightening
 
-_FAIREST = 0.01  # of the unconstrained gap; a gap of exactly 0 is seldom reached but by a constant model
 _POINTS = 20
 
 
@@ -81,8 +87,8 @@ def frontier(
             f"frontier takes a FairClassifier first, such as FairClassifier(), not {type(model).__name__}."
         )
     problem = problem_of(model)
-    growing, tightest = _growing(problem.bound, gaps, ratios)
-    problem = replace(problem, criterion=replace(problem.criterion, bound=growing))
+    prepared_for, tightest = _bound_to_prepare_for(problem.bound, gaps, ratios)
+    problem = replace(problem, criterion=replace(problem.criterion, bound=prepared_for))
     with progress_bar(model.verbose):
         given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
         schema, population, intake = open_rows(
@@ -92,7 +98,7 @@ def frontier(
         notes = [phrases.favourable(population.classes[population.favourable])]
         if held_out is None:
             check_share("test_size", test_size, ends=False)
-            wider, (intake, testing) = population, intake.split(partial(at_random, test_size), problem.seed)
+            wider, (intake, testing) = population, random_split(intake, test_size, problem.seed)
         else:
             given = Given.of(held_out, "held_out")
             wider, testing = take_in_more(given, schema, population)
@@ -105,11 +111,10 @@ def frontier(
                     "held_out as a dict of fit's arguments."
                 )
         in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
-        search, _ = problem.search(population, intake, tightest)
-        widest, lowest = np.transpose([each.disparity(search.recount.cells) for each in search.unconstrained.counts])
-        bounds = _bounds(problem.bound, gaps, ratios, widest.max(), lowest.min())
-        met = list(zip(bounds, search.meet(bounds), strict=True))
-        found = [(Bound(), search.unconstrained), *((bound, each) for bound, each in met if each)]
+        search, _ = single_split_search(problem, population, intake, tightest)
+        bounds = _bounds(search, gaps, ratios)
+        met = list(zip(bounds, search.path(bounds), strict=True))
+        found = [(Bound(), search.unconstrained), *((bound, each.model) for bound, each in met if each.is_feasible)]
         rules = [each.rule for _, each in found]
         tests, aucs = judge(testing.rows, rules, wider.kinds), held_out_aucs(testing, rules, wider.kinds)
     if read := confirm_read_columns(population, schema, intake, rules[-1]).read_columns:
@@ -127,12 +132,12 @@ def frontier(
         problem.bound,
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
-        unmet=[bound for bound, each in met if not each],
+        unmet=[bound for bound, each in met if not each.is_feasible],
         notes=notes,
     )
 
 
-def _growing(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
+def _bound_to_prepare_for(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
     """The bound to prepare the learner for, and the least share of it that will mostly be asked for."""
     name, asked = ("gaps", gaps) if ratios is None else ("ratios", ratios)
     if counted := np.ndim(asked) == 0:
@@ -144,17 +149,12 @@ def _growing(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
     return replace(bound, max_gap=None, min_ratio=1 - DEFAULT_GAP if counted else max(ratios, default=0)), 1
 
 
-def _bounds(bound: Bound, gaps: Any, ratios: Any, gap: float, ratio: float) -> list[Bound]:
-    """The bounds to try, loosest first, given the unconstrained model's worst gap and ratio."""
-
-    def spread(asked: Any, start: float, ideal: float) -> Any:
-        if np.ndim(asked):
-            return asked
-        return np.round(np.linspace(start, ideal + _FAIREST * (start - ideal), asked)[1:], 4).tolist()
-
-    if ratios is None:
-        return [
-            replace(bound, max_gap=each)
-            for each in sorted(set(spread(gaps, float(np.nan_to_num(gap, nan=1)), 0)), reverse=True)
-        ]
-    return [replace(bound, min_ratio=each) for each in sorted(set(spread(ratios, float(np.nan_to_num(ratio)), 1)))]
+def _bounds(search: Search, gaps: Any, ratios: Any) -> list[Bound]:
+    """The bounds to try, loosest first. If only their number is given, they start from the unconstrained model's."""
+    part, asked = ("max_gap", gaps) if ratios is None else ("min_ratio", ratios)
+    if not np.ndim(asked):
+        cells = search.prepared.validation.cells
+        gap, ratio = np.transpose([each.disparity(cells) for each in search.unconstrained.counts])
+        loosest = Bound(float(np.nan_to_num(gap.max(), nan=1).clip(0, 1)), float(np.nan_to_num(ratio.min()).clip(0, 1)))
+        asked = [round(getattr(each, part), 4) for each in tightening(loosest, asked)[1:]]
+    return [replace(search.bound, **{part: each}) for each in sorted(set(asked), reverse=ratios is None)]

@@ -1,6 +1,7 @@
-"""Searching the multiplier: a convex problem steers, and the counted gap judges."""
+"""Finding the most accurate model whose exact rates meet linear constraints. docs/method.md describes the method."""
 
-from fairbound._search.certification import certify
-from fairbound._search.goal import Goal
-from fairbound._search.judging import Judged, Recount, judge
-from fairbound._search.search import Search
+from fairbound._search.constrained_problem import ConstrainedProblem, Constraints
+from fairbound._search.evaluation import Judged, ValidationSet, judge
+from fairbound._search.prepared import PreparedOracle
+from fairbound._search.search import Search, tightening
+from fairbound._search.solve import Solution, solve, solve_path

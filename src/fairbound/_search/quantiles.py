@@ -1,4 +1,4 @@
-"""The cut-off that selects a given share of rows that lie in blocks, by histograms of ever narrower ranges."""
+"""Weighted quantiles of scores that lie in blocks, found by histograms of ever narrower ranges."""
 
 import numpy as np
 
@@ -6,19 +6,19 @@ from fairbound._data import Block, Blocks, Floats
 from fairbound._search.ties import TIE, first_minimum
 
 _BINS = 2048  # two or three passes then find a single row among millions
-_CLEAR = 1e-7  # of the scores' range: rows that are closer are tied, so that no rounding can part them
+_CLEAR = 1e-7  # of the scores' range: rows that are closer are tied, so that rounding cannot separate them
 
 _Histogram = tuple[Floats, Floats, Floats]
 
 
-def cut_offs(rows: Blocks[Block], scores: Blocks[Floats], shares: list[float]) -> list[float]:
+def thresholds_for(rows: Blocks[Block], scores: Blocks[Floats], shares: list[float]) -> list[float]:
     """For each share, the point midway between two scores above which the weight is nearest to that share of all."""
     low, high = rows.fold(_widest, _range, scores)
     whole = rows.fold(_joined, _histogram, scores, low, high)
-    return [_cut_off(rows, scores, whole, share * whole[0].sum(), _CLEAR * (high - low)) for share in shares]
+    return [_threshold(rows, scores, whole, share * whole[0].sum(), _CLEAR * (high - low)) for share in shares]
 
 
-def _cut_off(rows: Blocks[Block], scores: Blocks[Floats], bins: _Histogram, wanted: float, clear: float) -> float:
+def _threshold(rows: Blocks[Block], scores: Blocks[Floats], bins: _Histogram, wanted: float, clear: float) -> float:
     best = np.inf, float(bins[2].max()) + 1  # if every score is the same, no one is selected
     tie = TIE * bins[0].sum()
     while True:

@@ -12,7 +12,7 @@ from fairbound._learners import linear
 
 
 def stored(X):
-    (block,) = Linear().family(Intake(in_memory(X, np.zeros(len(X), np.intp)), None), seed=0).rows.parts
+    (block,) = Linear().oracle(Intake(in_memory(X, np.zeros(len(X), np.intp)), None), seed=0).rows.parts
     return block
 
 
@@ -36,7 +36,7 @@ def test_the_model_is_that_of_the_dense_rows(dtype, order, monkeypatch):
         return fair.decision_function(X), preferred.decision_function(X, sensitive_features=group)
 
     compact = scores()
-    monkeypatch.setattr(linear, "compacted", lambda family, _: family)
+    monkeypatch.setattr(linear, "with_sparse_storage", lambda oracle, _: oracle)
     np.testing.assert_allclose(compact, scores(), atol=1e-5)
 
 

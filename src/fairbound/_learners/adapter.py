@@ -1,17 +1,13 @@
 """Any scikit-learn classifier as a learner, made fair by *adjust* or by *refit*."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from fairbound._base import check_choice
-from fairbound._data import Blocks, by_kind, renumbered
-from fairbound._learners.adjust import classes_of, prepare_adjust
-from fairbound._learners.learner import BLIND, STEERED, Learner, Prepared, Task
+from fairbound._learners.adjust import adjust_oracle, classes_of
+from fairbound._learners.learner import BLIND, Learner, Prepared, Task
 from fairbound._learners.linear import Linear
 from fairbound._learners.membership import fit_memberships
 from fairbound._learners.outside import (
@@ -22,11 +18,7 @@ from fairbound._learners.outside import (
     is_frozen,
     is_monotone,
 )
-from fairbound._learners.refit import RefitFamily
-
-HELD_OUT_SHARE = 0.25  # enough rows to land a bound on, while the estimator loses little by their absence
-_RARE_ROWS, _RARE_PART = 400, 0.02  # a rare group has fewer rows, and with all rarer ones at most this part of them
-_RARE_SHARE = 2 / 3  # held out of a rare group; the rest still shows what its members look like
+from fairbound._learners.refit import RefitOracle
 
 _MODELLED = (
     "The sensitive attribute was used in training, to count the groups' rates and to fit a model of group "
@@ -40,13 +32,21 @@ _NOT_MONOTONE = (
 
 
 class Outside(Learner):
-    """Flexible estimators are far fairer on their own training rows than on new ones, so the bound is counted on
-    rows held out from them."""
+    """An estimator from another library."""
 
     reads_table: ClassVar = False
 
     def __init__(self, estimator: Any, strategy: str) -> None:
         self.estimator, self.strategy = estimator, strategy
+
+    @property
+    def needs_validation(self) -> bool:
+        """A flexible estimator is far fairer on its own training rows than on new ones. A frozen one has seen none."""
+        return not is_frozen(self.estimator)
+
+    @property
+    def is_pretrained(self) -> bool:
+        return has_frozen_part(self.estimator)
 
     def prepare(self, task: Task) -> Prepared:
         estimator, population, kinds = self.estimator, task.population, task.cells.kinds
@@ -58,8 +58,8 @@ class Outside(Learner):
                 "A frozen estimator cannot be trained again, alone or inside another. Use strategy='adjust', or give "
                 "it unfrozen."
             )
-        fitting, counted = (task.intake, task.intake) if frozen else task.intake.divide(hold_out(task))
-        (training,), (held_out,) = fitting.rows.parts, counted.rows.parts
+        fitting = task.training
+        (training,), (validation,) = fitting.rows.parts, task.validation.rows.parts
         coded = labels.dtype.kind == "i" and np.array_equal(labels, order)
         learn = Trainer(estimator, [labels] if fixed or coded else [labels, order], task.seed)
         outcome = (
@@ -69,33 +69,10 @@ class Outside(Learner):
             raise ValueError(_NOT_MONOTONE.format(" with the estimator unfrozen" * fixed))
         classes = classes_of(task.cells, task.means)
         memberships = fit_memberships(outcome, None if fixed else learn, fitting, classes, task.seed, frozen)
-        adjust = prepare_adjust(outcome, tuple(memberships), held_out, classes)
-        prepared = Prepared(adjust, counted, "held_out", _MODELLED, has_frozen_part(estimator))
+        adjust = adjust_oracle(outcome, tuple(memberships), validation, classes)
         if self.strategy == "refit":
-            return replace(
-                prepared, family=RefitFamily(learn, training, held_out, kinds, adjust), sensitive_use=STEERED
-            )
-        return prepared
-
-
-def hold_out(task: Task) -> Blocks[NDArray[np.bool_]]:
-    """Which rows to count the bound on, and not to train on.
-
-    More of a rare group's rows are held out: the estimator hardly misses them, and the group's rate is less noisy.
-    """
-    kinds, alike = task.sorts.kinds, task.sorts.strata_kind
-    group = task.sorts.group[kinds.group]
-    rows = np.bincount(group[task.intake.kind], minlength=len(task.population.groups))
-    rare = (rows < _RARE_ROWS) & ((rows[None] <= rows[:, None]) @ rows <= _RARE_PART * rows.sum())
-    shares = np.zeros(alike.max() + 1)
-    shares[alike] = np.where(rare & (not task.population.estimated), _RARE_SHARE, HELD_OUT_SHARE)[group]
-    picks = replace(task.intake, rows=task.intake.rows.map(renumbered, alike)).pick(partial(by_kind, shares), task.seed)
-    if len(np.unique(kinds.favourable[task.intake.kind[~np.concatenate(picks.parts)]])) < 2:
-        raise ValueError(
-            "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
-            "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
-        )
-    return picks
+            return Prepared(RefitOracle(learn, training, validation, kinds, adjust))
+        return Prepared(adjust, _MODELLED)
 
 
 def as_learner(estimator: Any, strategy: str) -> Learner:

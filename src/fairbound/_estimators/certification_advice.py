@@ -1,7 +1,7 @@
 """Explaining a failed certificate, and how many rows would probably earn one.
 
-A fit is certified if the first model in the line passes. Its rates are nearly level on the rows that it was counted
-on, so on the certification rows they differ by the chance in both samples. That chance is drawn many times.
+A fit is certified if the most conservative model passes. Its rates are nearly equal on the validation set, so on the
+certification rows they differ by the sampling error of both sets. A power calculation simulates that error.
 """
 
 import numpy as np
@@ -11,51 +11,51 @@ from fairbound._base import MOST_LISTED
 from fairbound._data import Floats
 from fairbound._rates import Bound, Cells, Counts, is_proven
 
-_SUCCESS = 0.8  # the share of fits that the advice is to carry through
+_SUCCESS = 0.8  # the share of fits that should pass with the advised number of rows
 _DRAWS = 2000  # puts that share within about 0.01
 _GROWTH = 1.05  # between the sizes tried, which is finer than the advice is accurate
 _MOST_ROWS = 1e9  # no advice beyond this is of use
 
 
-def shortfall(
-    line: list[Counts], tested: Counts, cells: Cells, bound: Bound, confidence: float, share: float | None
+def advice(
+    path: list[Counts], tested: Counts, cells: Cells, bound: Bound, confidence: float, share: float | None
 ) -> str:
-    """The message for models with a ``line`` of tallies on the search's rows, the first of which failed as ``tested``.
+    """The message for a ``path`` of models, given by their validation counts, of which the first failed as ``tested``.
 
-    ``share`` is the part of the user's rows that the latter are, if they were split off.
+    ``share`` is the part of the user's rows that the certification rows are, if they were split off.
     """
-    tally, (seen_gap, seen_ratio) = tested, tested.disparity(cells)
-    total, (gap, ratio) = cells.counts(tally.weights)[1], tested.worst_case(cells, 1 - confidence)
+    seen_gap, seen_ratio = tested.disparity(cells)
+    total, (gap, ratio) = cells.counts(tested.weights)[1], tested.worst_case(cells, 1 - confidence)
     lines = [
         f"No model could be certified with {bound} at confidence {confidence:g}, "
-        f"on {tally.total:,.0f} certification rows."
+        f"on {tested.total:,.0f} certification rows."
     ]
     if not np.isnan(gap):
         lines.append(
             f"There the fairest model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, so these rows "
             f"could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
         )
-        if bound.min_rate is not None:
+        if not all(limit.is_comparison for limit in bound.system(cells).limits):
             floor = min(tested.evidence(own).lower(np.arange(len(own)), 1 - confidence).min() for own in cells.apart())
             lines.append(f"They could support a floor of {floor:.3f}.")
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
-    counted = line[0]
+    validation = path[0]
     # On few rows the fairest model drifts towards one decision for all, which more rows may or may not undo.
-    evenest = min(line, key=lambda each: abs(each.selection_rate - 0.5))
-    guesses = (_expected_rates(cells, counted, overall) for overall in (counted, evenest))
+    evenest = min(path, key=lambda each: abs(each.selection_rate - 0.5))
+    guesses = (_expected_rates(cells, validation, overall) for overall in (validation, evenest))
     size = max(
-        _rows_wanted(rates, counted, tally, cells, bound, 1 - confidence, share is not None) for rates in guesses
+        _rows_wanted(rates, validation, tested, cells, bound, 1 - confidence, share is not None) for rates in guesses
     )
     if size < np.inf and not tested.strata:  # limits within strata are wider than those that the advice draws
         if share is None:
-            more = _rounded_up(size / counted.total)
+            more = _rounded_up(size / validation.total)
             rows = f"{_rounded_up(size):,.0f} certification rows"
             rows += f" and {more:,g} times the training rows" * bool(more > 1)
         else:
             rows = f"{_rounded_up(size / share):,.0f} rows in all, of which {share:.0%} are set aside,"
         lines.append(f"About {rows} would do, about four times in five.")
-        needed = np.round(size * _shares(cells, counted + tally))
+        needed = np.round(size * _shares(cells, validation + tested))
         if len(lacking := np.flatnonzero(needed > total)):
             wants = (
                 f"{cells.describe(cell)} has {total[cell]:,.0f} and needs about {_rounded_up(needed[cell]):,.0f}"
@@ -71,24 +71,24 @@ def shortfall(
 
 
 def _rows_wanted(
-    rates: Floats, counted: Counts, tally: Counts, cells: Cells, bound: Bound, alpha: float, split: bool
+    rates: Floats, validation: Counts, tested: Counts, cells: Cells, bound: Bound, alpha: float, split: bool
 ) -> float:
     """How many certification rows would pass `_SUCCESS` of the time at these rates; infinite if none would.
 
-    The counted rows grow in proportion if both were ``split`` from one table, and otherwise to at least as many.
+    The validation set grows in proportion if both were ``split`` from one data set, and otherwise to at least as many.
     """
-    shares, rates, system = _shares(cells, counted + tally), rates[:, None], bound.system(cells)
+    shares, rates, system = _shares(cells, validation + tested), rates[:, None], bound.system(cells)
     noise = np.sqrt(rates * (1 - rates)) * np.random.default_rng(0).standard_normal((len(cells), _DRAWS))
 
     def passes(size: float) -> bool:
-        learned = size * counted.total / tally.total if split else max(size, counted.total)
+        learned = size * validation.total / tested.total if split else max(size, validation.total)
         drawn = np.clip(rates + noise * np.sqrt((1 / size + 1 / learned) / shares[:, None]), 0, 1)
         total = size * shares
         margin = ndtri(1 - alpha) * np.sqrt(drawn * (1 - drawn) / total[:, None])  # rough, since it only ranks them
         unlucky = drawn[:, np.argsort(system.excess(drawn + margin, drawn - margin))[int(_SUCCESS * _DRAWS)]]
         return is_proven(system, unlucky * total, total, alpha)
 
-    too_few, enough = tally.total if split else 1.0, _MOST_ROWS
+    too_few, enough = tested.total if split else 1.0, _MOST_ROWS
     if not passes(enough):
         return np.inf
     while enough > _GROWTH * too_few:
@@ -97,13 +97,13 @@ def _rows_wanted(
     return float(enough)
 
 
-def _shares(cells: Cells, tally: Counts) -> Floats:
-    return cells.counts(tally.weights)[1] / tally.total
+def _shares(cells: Cells, tested: Counts) -> Floats:
+    return cells.counts(tested.weights)[1] / tested.total
 
 
-def _expected_rates(cells: Cells, counted: Counts, overall: Counts) -> Floats:
-    """Each comparison's rate in ``overall``, plus the differences left in ``counted``, but for one row in a cell."""
-    (first, sizes), (accepted, _) = cells.counts(counted.weights), cells.counts(overall.weights)
+def _expected_rates(cells: Cells, validation: Counts, overall: Counts) -> Floats:
+    """Each comparison's rate in ``overall``, plus the differences left in ``validation``, but for one row in a cell."""
+    (first, sizes), (accepted, _) = cells.counts(validation.weights), cells.counts(overall.weights)
     rates = np.empty(len(cells))
     for at in (each.cells for each in cells.comparisons):
         left = first[at] - sizes[at] * first[at].sum() / sizes[at].sum()

@@ -16,29 +16,29 @@ from fairbound._learners.convex import ConvexFamily
 from fairbound._learners.family import Rule
 from fairbound._solver import SMOOTH, WIDEST_FACTORED
 
-_SAMPLED_ROWS = 300  # of a block, to judge it by
+_SAMPLED_ROWS = 300  # of a block, to estimate its density from
 _DENSEST = 0.2
 _MOST_PAIRS = 4_000_000  # 48 MB
 
 
-def compacted(family: ConvexFamily, n_rows: int) -> ConvexFamily:
+def with_sparse_storage(oracle: ConvexFamily, n_rows: int) -> ConvexFamily:
     """The same problem, on sparse rows if that pays, and with their pairs kept if there are few."""
-    seen = (family.sample or family).rows.fold(_first, _glance)
+    seen = (oracle.sample or oracle).rows.fold(_first, _sampled)
     # Newton's steps are the same wherever the origin lies. The hinge's stop and conjugate gradients are not.
-    shiftable = family.loss in SMOOTH and len(family.ridge) < WIDEST_FACTORED and not sparse.issparse(seen.X)
+    shiftable = oracle.loss in SMOOTH and len(oracle.ridge) < WIDEST_FACTORED and not sparse.issparse(seen.X)
     if shiftable and np.mean((usual := _usual_values(seen.X)) != seen.X) <= _DENSEST:
-        return _with_pairs(_shifted(family, usual), n_rows)
-    return _with_pairs(family, n_rows) if sparse.issparse(seen.X) else family
+        return _with_pairs(_shifted(oracle, usual), n_rows)
+    return _with_pairs(oracle, n_rows) if sparse.issparse(seen.X) else oracle
 
 
-def _shifted(family: ConvexFamily, usual: Floats) -> ConvexFamily:
-    rule, sample = partial(_shifted_back, family.rule, usual), family.sample and _shifted(family.sample, usual)
-    return replace(family, rows=family.rows.map(_without, usual), rule=rule, sample=sample)
+def _shifted(oracle: ConvexFamily, usual: Floats) -> ConvexFamily:
+    rule, sample = partial(_shifted_back, oracle.rule, usual), oracle.sample and _shifted(oracle.sample, usual)
+    return replace(oracle, rows=oracle.rows.map(_without, usual), rule=rule, sample=sample)
 
 
-def _with_pairs(family: ConvexFamily, n_rows: int) -> ConvexFamily:
-    sample = family.sample and _with_pairs(family.sample, family.sample.rows.sum(len))
-    return replace(family, rows=family.rows.map(_keeping_pairs, _MOST_PAIRS / n_rows), sample=sample)
+def _with_pairs(oracle: ConvexFamily, n_rows: int) -> ConvexFamily:
+    sample = oracle.sample and _with_pairs(oracle.sample, oracle.sample.rows.sum(len))
+    return replace(oracle, rows=oracle.rows.map(_keeping_pairs, _MOST_PAIRS / n_rows), sample=sample)
 
 
 def _keeping_pairs(block: Block, most_in_a_row: float) -> Block:
@@ -48,7 +48,7 @@ def _keeping_pairs(block: Block, most_in_a_row: float) -> Block:
     return replace(block, keeps_pairs=bool(counts @ (counts + 1) / 2 <= most_in_a_row * len(block)))
 
 
-def _glance(block: Block) -> Block:
+def _sampled(block: Block) -> Block:
     return block.thinned(len(block) // _SAMPLED_ROWS + 1)
 
 

@@ -1,6 +1,6 @@
-"""Finding stray numbers, such as 999999999 for "unknown", which would shrink the rest of their column to nothing.
+"""Finding outliers, such as 999999999 for "unknown", which would shrink the rest of their column to nothing.
 
-A heavy tail thins out step by step. Strays are a few cells beyond a wide stretch in which there is no value at all.
+A heavy tail thins out step by step. Outliers are a few cells beyond a wide stretch in which there is no value at all.
 A small sample clears most columns, and only the others are read again.
 """
 
@@ -16,24 +16,24 @@ from fairbound._data import Block, Blocks, Floats, stacked
 
 _SAMPLED_ROWS = 500  # shows the spread of any column that varies in a hundredth of the rows
 _SUSPECT = 4  # standard deviation over typical distance from the centre; a normal column has 1.9
-_EMPTY_DOUBLINGS = 6  # strays are 64 times as far out as any other value; real incomes often leave a gap of 16
+_EMPTY_DOUBLINGS = 6  # outliers are 64 times as far out as any other value; real incomes often leave a gap of 16
 _DOUBLINGS = 64  # distances are counted up to 2^64 typical ones; any beyond are counted there
-_MOST_STRAYS = 0.1  # of the values off the centre; more are a population of their own
+_MOST_OUTLIERS = 0.1  # of the values off the centre; more are a population of their own
 _FEWEST_OTHERS = 30  # fewer values cannot show what is ordinary
 _NAMED = 5  # columns in a warning
 
 Positions = NDArray[np.intp]
-Glance = list[Any]
+SampledRows = list[Any]
 _Cell = tuple[int, int, float]  # the column, the row in its block, and the value
 
 
-def glance(block: Block, n_rows: int) -> Glance:
+def sampled_rows(block: Block, n_rows: int) -> SampledRows:
     """A parsed block's part of a small sample of so many rows."""
     return [block.X.numbers[:: n_rows // _SAMPLED_ROWS + 1]]
 
 
-def find_limits(rows: Blocks[Block], sample: Glance, deviation: Floats) -> Floats | None:
-    """Each number column's lowest and highest ordinary value, infinite unless it has strays. None if none has.
+def find_limits(rows: Blocks[Block], sample: SampledRows, deviation: Floats) -> Floats | None:
+    """Each number column's lowest and highest ordinary value, infinite unless it has outliers. None if none has.
 
     ``rows`` are parsed, and ``deviation`` is each column's standard deviation.
     """
@@ -46,7 +46,7 @@ def find_limits(rows: Blocks[Block], sample: Glance, deviation: Floats) -> Float
     within = rows.sum(_count_by_doubling, suspects, centre, spread).cumsum(axis=1)
     near, total = within[:, :-_EMPTY_DOUBLINGS], within[:, -1:]
     ends = (near == within[:, _EMPTY_DOUBLINGS:]) & (near < total)
-    ends &= near >= np.maximum((1 - _MOST_STRAYS) * total, _FEWEST_OTHERS)
+    ends &= near >= np.maximum((1 - _MOST_OUTLIERS) * total, _FEWEST_OTHERS)
     if not ends.any():
         return None
     reach = np.where(ends.any(axis=1), spread * 2.0 ** (ends.argmax(axis=1) + _EMPTY_DOUBLINGS / 2), np.inf)
@@ -55,24 +55,24 @@ def find_limits(rows: Blocks[Block], sample: Glance, deviation: Floats) -> Float
     return limits
 
 
-def without_strays(numbers: Any, limits: Floats | None) -> Any:
-    """The numbers with NaN for each stray. They are copied only if there is one."""
+def without_outliers(numbers: Any, limits: Floats | None) -> Any:
+    """The numbers with NaN for each outlier. They are copied only if there is one."""
     if limits is None:
         return numbers
-    if sparse.issparse(numbers) and np.any((limits[0] > 0) | (limits[1] < 0)):  # an unstored 0 is a stray
+    if sparse.issparse(numbers) and np.any((limits[0] > 0) | (limits[1] < 0)):  # an unstored 0 is an outlier
         numbers = numbers.toarray()
-    rows, columns = _strays(numbers, limits)
+    rows, columns = _outliers(numbers, limits)
     if len(rows):
         numbers = numbers.copy()
         numbers[rows, columns] = np.nan
     return numbers
 
 
-def warn_of_strays(rows: Blocks[Block], limits: Floats, names: Sequence[str], positions: Positions | None) -> None:
-    """Name each column's first stray. ``positions`` says where the rows stood in the user's data, if that is known."""
+def warn_of_outliers(rows: Blocks[Block], limits: Floats, names: Sequence[str], positions: Positions | None) -> None:
+    """Name each column's first outlier. ``positions`` says where the rows stood in the user's data, if known."""
     first: dict[int, str] = {}
     start = total = 0
-    for size, count, cells in rows.gather(_first_strays, limits):
+    for size, count, cells in rows.gather(_first_outliers, limits):
         for column, row, value in cells:
             place = "" if positions is None else f" in row {positions[start + row]} (counting from 0)"
             first.setdefault(column, f"column {names[column]!r} holds {value:.15g}{place}")
@@ -85,16 +85,16 @@ def warn_of_strays(rows: Blocks[Block], limits: Floats, names: Sequence[str], po
     warnings.warn(message, UserWarning, stacklevel=2)
 
 
-def _strays(numbers: Any, limits: Floats) -> tuple[Positions, Positions]:
+def _outliers(numbers: Any, limits: Floats) -> tuple[Positions, Positions]:
     limited = np.flatnonzero(np.isfinite(limits[1]))
     rows, columns, values = _cells(numbers, limited)
     low, high = limits[:, limited]
-    stray = ((values < low[columns]) | (values > high[columns])) & np.isfinite(values)
-    return rows[stray], limited[columns[stray]]
+    outlier = ((values < low[columns]) | (values > high[columns])) & np.isfinite(values)
+    return rows[outlier], limited[columns[outlier]]
 
 
-def _first_strays(block: Block, limits: Floats) -> tuple[int, int, list[_Cell]]:
-    rows, columns = _strays(block.X.numbers, limits)
+def _first_outliers(block: Block, limits: Floats) -> tuple[int, int, list[_Cell]]:
+    rows, columns = _outliers(block.X.numbers, limits)
     first = np.unique(columns, return_index=True)[1][:_NAMED]
     return len(block), len(rows), [(columns[at], rows[at], block.X.numbers[rows[at], columns[at]]) for at in first]
 

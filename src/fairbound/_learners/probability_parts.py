@@ -39,7 +39,10 @@ class Parts(NamedTuple):
         return Parts(self.base * other.base, self.added * others + other.added * own)
 
     def softmax(self) -> "Parts":
-        """Between two classes flows their change in log-odds, times a logarithmic mean of their chances' products."""
+        """The parts of the softmax, with p its value for the row and q its value for the baseline.
+
+        Classes i and j exchange their change in log-odds, times the logarithmic mean of ``p_i q_j`` and ``p_j q_i``.
+        """
         change, before = self.change, softmax(self.base)
         crossed = softmax(self.base + change, axis=1)[:, :, None] * before
         flow = np.maximum(crossed, crossed.mT) * exprel(-np.abs(change[:, :, None] - change[:, None]))

@@ -1,0 +1,118 @@
+"""Proposing models for one set of constraints: the dual Newton method, feasibility repair, and two restarts."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fairbound._learners import Rule
+from fairbound._search.constrained_problem import ConstrainedProblem
+from fairbound._search.dual_newton import LOOSE, TIGHT, Iterate, dual_newton, has_converged
+from fairbound._search.line_search import max_rounds
+from fairbound._search.prepared import PreparedOracle
+from fairbound._search.repair import SMALL_DATA, is_far, penalised_cost, repair
+from fairbound._search.ties import TIE, rounded
+
+_PATIENCE = 4, 1  # rounds of line searches without a gain that end a refinement, on small and on large data
+_COSTLY = 0.02, 0.05  # if the constraints cost more, on small and on large data, the convex loss is a poor guide
+_WORTHWHILE = 0.004  # the least gain in cost for which another start is tried
+_MORE_ITERATES = 4  # that are repaired if only the threshold can move
+_ONE_SIDED = 0.05  # with a smaller share of the rows on one side of the threshold, few of any group lie near it
+
+
+class Candidate(NamedTuple):
+    """A model that the search expects to be feasible, and its cost."""
+
+    cost: float
+    rule: Rule
+
+
+def cold_start(prepared: PreparedOracle, problem: ConstrainedProblem) -> Iterate:
+    """The unconstrained fit, unless it gives nearly everyone the same decision.
+
+    The groups' sensitivities are then mostly noise, so the multipliers are first found for any cap or floor alone.
+    """
+    start, single = prepared.unconstrained, replace(problem, compares_groups=False)
+    share = start.counts.selection_rate
+    if min(share, 1 - share) > _ONE_SIDED or problem.has_fixed_rate or not single.system.limits:
+        return start
+    return dual_newton(prepared.oracle, single, start, LOOSE)[0]
+
+
+def propose(
+    prepared: PreparedOracle, problem: ConstrainedProblem, start: Iterate, refine: bool
+) -> tuple[list[Candidate], Iterate]:
+    """The candidates in order of preference, and the iterate at which the dual method ended.
+
+    To ``refine`` is to go on lowering the cost after a feasible model has been found.
+    """
+    plain, is_large = prepared.unconstrained, problem.n_rows > SMALL_DATA
+    constants = _constant_models(plain, problem)
+    if problem.is_feasible(plain.counts):  # the fallbacks serve only if one of its scores is too near the threshold
+        fallbacks = _repaired([plain], problem, patience=0) + constants
+        return [Candidate(problem.cost(plain.counts), plain.rule), *_ranked(fallbacks)], plain
+
+    patience = _PATIENCE[is_large] if refine else 0
+    tolerance = TIGHT if refine or start.is_bounded else LOOSE  # repair is slow under bounds on the coefficients
+    relaxed = replace(problem, tie_band=1)  # the oracle itself meets any fixed selection rate
+    best, *others = dual_newton(prepared.oracle, relaxed, start, tolerance)
+    is_stuck = not best.response.size and not has_converged(relaxed, best, tolerance)
+    found = _repaired([best, *others[: _MORE_ITERATES if refine and is_stuck else 0]], problem, patience)
+    if refine and prepared.oracle.has_uncancelled_form and _is_disappointing(found, constants, best, problem):
+        found += _repaired(dual_newton(prepared.oracle, relaxed, plain, tolerance, cancel=False)[:1], problem, patience)
+    is_costly = _least_cost(found) > problem.cost(plain.counts) + _COSTLY[is_large]
+    if is_costly and (refine or not is_large) and _restart_may_pay(plain, best, problem):
+        restarted = repair(plain, problem, patience, is_far=True)
+        found += [Candidate(restarted.cost, plain.fit.rule(restarted.coef))] if restarted else []
+    return _ranked(constants + found), best
+
+
+def _repaired(iterates: list[Iterate], problem: ConstrainedProblem, patience: int) -> list[Candidate]:
+    """Repair the first iterate, and each later one that is clearly cheaper than the candidates so far."""
+    found: list[Candidate] = []
+    for each in iterates:
+        if problem.cost(each.counts) >= _least_cost(found) - _WORTHWHILE:
+            continue
+        if repaired := repair(each, problem, patience, is_far(problem, each)):
+            found.append(Candidate(repaired.cost, each.fit.rule(repaired.coef)))
+        elif problem.is_feasible(each.counts):
+            found.append(Candidate(problem.cost(each.counts), each.rule))
+    return found
+
+
+def _is_disappointing(
+    found: list[Candidate], constants: list[Candidate], best: Iterate, problem: ConstrainedProblem
+) -> bool:
+    """Whether the repair did no better than a constant model, or cost more than the multipliers predicted."""
+    if is_far(problem, best) and (problem.n_rows > SMALL_DATA or not max_rounds(problem)):
+        return False  # another start would end in the same augmented Lagrangian, which is slow here
+    expected = penalised_cost(problem, best.counts, best.multipliers) + _WORTHWHILE
+    return _least_cost(found) >= min(_least_cost(constants) - TIE, expected)
+
+
+def _restart_may_pay(plain: Iterate, best: Iterate, problem: ConstrainedProblem) -> bool:
+    """Whether to run the augmented Lagrangian from the unconstrained fit. On large data, it is tried on the sample."""
+    if not (plain.response.size and max_rounds(problem)) or (best is plain and is_far(problem, plain)):
+        return False
+    if plain.fit.sample is None:
+        return True
+    restarted, repaired = (repair(each.surrogate, problem, patience=0, is_far=each is plain) for each in (plain, best))
+    return repaired is None or (restarted is not None and restarted.cost < repaired.cost - _WORTHWHILE)
+
+
+def _constant_models(plain: Iterate, problem: ConstrainedProblem) -> list[Candidate]:
+    """Rejecting everyone and accepting everyone, as far as they are feasible."""
+    zeros = np.zeros(len(plain.fit.coef) - 1)
+    return [
+        Candidate(problem.cost(counts), plain.fit.rule(np.append(zeros, 1 if accept else -1)))
+        for accept in (False, True)
+        if problem.is_feasible(counts := plain.counts.constant(accept))
+    ]
+
+
+def _least_cost(candidates: list[Candidate]) -> float:
+    return min((each.cost for each in candidates), default=np.inf)
+
+
+def _ranked(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda each: rounded(each.cost))

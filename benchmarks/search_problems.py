@@ -1,10 +1,10 @@
 """The problems on which the search's heuristics are compared. Most are subsamples, so that a fit takes under a second.
 
-Each problem is a model, its training data and its test data. The data are (X, y, groups).
+Each problem is a name, a model, its training data and its test data. The data are (X, y, groups).
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from lightgbm import LGBMClassifier
@@ -13,19 +13,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import lending, tables
 from fairbound import Boosted, FairClassifier, Kernel, datasets
+from fairbound.datasets._sources import data_folder
 
 PARITY, OPPORTUNITY, ODDS = "demographic_parity", "equal_opportunity", "equalized_odds"
 TEST_ROWS = 30_000
 
 Data = tuple[Any, Any, Any]
-
-
-class Case(NamedTuple):
-    family: str
-    name: str
-    model: FairClassifier
-    training: Data
-    test: Data
+Problems = Iterator[tuple[str, FairClassifier, Data, Data]]
 
 
 def split(X: Any, y: Any, group: Any, n_training: int, seed: int = 0) -> tuple[Data, Data]:
@@ -51,15 +45,15 @@ def shifted_groups(n_rows: int, n_groups: int, width: int, seed: int) -> Data:
     return X, (signal + 0.7 * rng.logistic(size=n_rows) > 0).astype(int), group
 
 
-def two_groups() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def two_groups() -> Problems:
     for name in ("adult", "celeba", "dutch", "compas", "communities", "german"):
-        data = getattr(datasets, f"load_{name}")(datasets._sources.data_folder())
+        data = getattr(datasets, f"load_{name}")(data_folder())
         for seed, (constraint, gap) in enumerate([(PARITY, 0.01), (OPPORTUNITY, 0.01), (PARITY, 0.05), (ODDS, 0.03)]):
             parts = split(data.X, data.y, data.sensitive_features, data.train_size, seed)
             yield f"{name}, {constraint} {gap}", FairClassifier(constraint=constraint, max_gap=gap), *parts
 
 
-def several_groups() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def several_groups() -> Problems:
     X, y, groups = tables.adult("race")
     for columns, constraint, gap in (
         ("white x sex", PARITY, 0.02),
@@ -83,19 +77,19 @@ def several_groups() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
         yield f"synthetic {seed}", model, *split(*data, 2000)
 
 
-def many_groups() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def many_groups() -> Problems:
     yield "census, nine races", FairClassifier(max_gap=0.05, min_group_size=30), *split(*census("RAC1P"), 30_000)
     for n_groups, width, constraint, gap in ((12, 20, ODDS, 0.15), (20, 30, PARITY, 0.1), (50, 60, PARITY, 0.2)):
         data = shifted_groups(10_000 + TEST_ROWS, n_groups, width, n_groups)
         yield f"{n_groups} shifted groups", FairClassifier(constraint=constraint, max_gap=gap), *split(*data, 10_000)
     X, y, _ = tables.base(20_000 + TEST_ROWS)
-    for n_groups in (20, 100):
+    for n_groups in (20, 60, 120):
         group = np.random.default_rng(1).integers(n_groups, size=len(y))
         parts = split(np.c_[X, np.eye(n_groups)[group]], y, group, 20_000)
         yield f"{n_groups} one-hot groups", FairClassifier(constraint=ODDS, max_gap=0.1), *parts
 
 
-def other_learners() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def other_learners() -> Problems:
     data = {"sex": split(*census("SEX"), 20_000), "four races": split(*census("RAC1P", (1, 2, 6)), 20_000)}
     small = split(*tables.base(4000 + TEST_ROWS), 4000)
     for groups, constraint, gap in (("sex", PARITY, 0.02), ("four races", PARITY, 0.05), ("four races", ODDS, 0.1)):
@@ -113,7 +107,7 @@ def other_learners() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
             yield f"{name}, {constraint}", model, *small
 
 
-def other_bounds() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def other_bounds() -> Problems:
     (X, y, group), _ = lending.applicants()
     known = np.isin(group, ("black", "white"))
     X, y, group = X.to_numpy()[known], y[known], group[known].astype(str)
@@ -136,14 +130,14 @@ def other_bounds() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
         yield f"census, {title}", FairClassifier(**bound), *races
 
 
-def small_data() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def small_data() -> Problems:
     for seed in range(24):
         data = shifted_groups(1000 + TEST_ROWS, 2 + seed % 3, (2, 4, 8, 4)[seed % 4], 100 + seed)
         model = FairClassifier(constraint=(PARITY, OPPORTUNITY, ODDS, ODDS)[seed // 6], max_gap=(0.02, 0.05)[seed % 2])
         yield f"small synthetic {seed}", model, *split(*data, 1000)
 
 
-def tied_scores() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def tied_scores() -> Problems:
     X, y, group = tables.base(10_000 + TEST_ROWS)
     for name, learner, features in (("rounded", None, X.round()), ("unpruned tree", DecisionTreeClassifier(), X)):
         for title, bound in {
@@ -154,22 +148,30 @@ def tied_scores() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
             yield f"{name}, {title}", FairClassifier(learner, **bound), *split(features, y, group, 10_000)
 
 
-def large_data() -> Iterator[tuple[str, FairClassifier, Data, Data]]:
+def large_data() -> Problems:
     dense = split(*tables.base(300_000 + TEST_ROWS, width=60), 300_000)
     yield "dense, parity", FairClassifier(max_gap=0.01), *dense
     yield "dense, odds", FairClassifier(max_gap=0.02, constraint=ODDS), *dense
     yield "census 300000, four races", FairClassifier(max_gap=0.05), *split(*census("RAC1P", (1, 2, 6)), 300_000)
 
 
-def cases() -> list[Case]:
-    families = (
-        two_groups,
-        several_groups,
-        many_groups,
-        other_learners,
-        other_bounds,
-        small_data,
-        tied_scores,
-        large_data,
-    )
-    return [Case(family.__name__, *case) for family in families for case in family()]
+def paths() -> Problems:
+    """These are solved for a whole path of bounds, as a frontier or a certificate would solve them."""
+    yield "adult, sex", FairClassifier(max_gap=0.15), *tables.adult_60_40()
+    yield "synthetic", FairClassifier(max_gap=0.3), *split(*tables.base(2000 + TEST_ROWS), 2000)
+    races = split(*census("RAC1P", (1, 2, 6)), 25_000)
+    yield "census", FairClassifier(max_gap=0.2), *races
+    yield "census, monotone", FairClassifier(Boosted(monotone_constraints={0: 1}), max_gap=0.2), *races
+
+
+FAMILIES = (
+    two_groups,
+    several_groups,
+    many_groups,
+    other_learners,
+    other_bounds,
+    small_data,
+    tied_scores,
+    large_data,
+    paths,
+)

@@ -160,6 +160,17 @@ def test_empty_rows_at_the_end_or_beside_a_key_are_skipped(stream):
     assert values(stream("x\n1\n2\n\n\n")) == values(stream("x,id\n1,a\n,\n2,b\n")) == [(1,), (2,)]
 
 
-@pytest.mark.parametrize(("first", "meant"), [("(5),(1.5)", (-5, -1.5)), ("-,-", (None, None))])
-def test_a_first_row_of_negatives_or_dashes_is_no_row_of_units(stream, first, meant):
-    assert values(stream(f"x,z\n{first}\n1,2\n", [*NUMBER, Column("z", "number")])) == [meant, (1, 2)]
+def test_a_first_row_of_negatives_is_no_row_of_units(stream):
+    assert values(stream("x,z\n(5),(1.5)\n1,2\n", [*NUMBER, Column("z", "number")])) == [(-5, -1.5), (1, 2)]
+
+
+def test_a_first_row_of_dashes_is_an_empty_row(stream):
+    content, both = "x,z\n-,-\n1,2\n", [*NUMBER, Column("z", "number")]
+    assert values(stream(content)) == [(1,)]
+    with pytest.raises(ValueError, match="--empty-rows"):
+        values(stream(content, both))
+    assert values(stream(content, both, empty_rows="keep")) == [(None, None), (1, 2)]
+
+
+def test_a_null_character_in_json_makes_no_new_category(stream):
+    assert values(stream('{"c": "a\\u0000"}\n', [Column("c", "category", ("a", "b"))])) == [("a",)]

@@ -130,5 +130,5 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _text(value: str | float | None, options: Options) -> str | None:
     if value is None or isinstance(value, str):
-        return value
+        return value and value.replace("\0", "")  # as in delimited text, where fixed-width exports leave them
     return number_text(value, options.decimal) if isinstance(value, float) else str(value).lower()

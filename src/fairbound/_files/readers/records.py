@@ -57,13 +57,15 @@ def open_records(
         skipped: Counter[str] = Counter()
         totals = TotalsFilter(options)
         body = pl.col("line") >= header.first_line, ~pl.col("line").is_in(list(options.skip_line))
-        blank = ~_FILLED & _WIDTH.eq(len(header.names))
+        # Dashes straight under the header may be missing values or a row of no units, so they count as empty cells.
+        has_values = _FILLED & (pl.col("line").ne(header.first_line) | _TEXT.str.contains(r"[^-\s\x1f]"))
+        blank = ~has_values & _WIDTH.eq(len(header.names))
         # With nothing but a model's features, a row's position is all that identifies it in the output.
         must_ask = options.empty_rows is None and table.trained.keys() >= set(header.names)
         first_blank: list[int] = []
         for block in chain([first], records):
             block = block.filter(*body)
-            filled = block.filter(_FILLED | blank if options.empty_rows == "keep" else _FILLED)
+            filled = block.filter(has_values | blank if options.empty_rows == "keep" else has_values)
             if must_ask and (first_blank := first_blank or block.filter(blank)["line"].head(1).to_list()):
                 _check_last(first_blank[0], filled, unit)
             data = filled.filter(~_TEXT.is_in(header_text))
@@ -84,7 +86,7 @@ def _check_last(blank_line: int, filled: pl.DataFrame, unit: str) -> None:
     """Raise an error if data follow a row of empty cells, since skipping it would shift their decisions up."""
     if (filled["line"] > blank_line).any():
         raise ValueError(
-            f"{unit.capitalize()} {blank_line} has only empty cells. Give --empty-rows keep if it is a person with no "
+            f"{unit.capitalize()} {blank_line} has no values. Give --empty-rows keep if it is a person with no "
             "known value, or --empty-rows skip to leave such rows out."
         )
 

@@ -110,6 +110,11 @@ def test_a_package_reads_as_the_csv_and_a_cut_file_is_refused(kind, how, save, r
         read(content[:-150])
 
 
+def test_a_transport_file_that_is_cut_at_a_whole_record_is_an_error(save, read):
+    with pytest.raises(ValueError, match="cut short"):
+        read(save("xport").read_bytes()[:-160])
+
+
 def test_the_reader_runs_apart_and_its_crash_is_an_error(save, read, write, monkeypatch):
     monkeypatch.setattr(reader, "read_in_subprocess", readstat.read_in_subprocess)
     same(read(save()), read(CSV))

@@ -34,7 +34,7 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
         left_out = Condition(roles.where).reasons(batch, table)
         # Rows that are left out are counted by group, and nothing else in them is read.
         unread = (column for column in batch.cells if column.name not in (*roles.group_columns, roles.counts))
-        blanked = [null_where(column, left_out.is_not_null()) for column in unread]
+        blanked = [pl.when(left_out.is_null()).then(column).alias(column.name) for column in unread]
         batch = replace(batch, cells=batch.cells.with_columns(blanked))
     real_groups = {name: undeclared_words(name, options) for name in roles.sensitive}
     codes = [*roles.codes.favourable, *roles.codes.unfavourable]

@@ -21,6 +21,7 @@ from fairbound._files.table import CellBatch, TableReader
 _PACKAGES = {"sav": "an SPSS file", "dta": "a Stata file", "sas7bdat": "a SAS file", "xport": "a SAS transport file"}
 _CELL_BYTES = 8  # a number, unpacked
 _CARD_BYTES = 80  # a transport file is made of whole cards
+_ROWS_HEADER = re.compile(rb"HEADER RECORD\*{7}OBS(?:  |V8)   HEADER RECORD!{7}")
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
 
 
@@ -28,10 +29,10 @@ def open_statistics(path: Path, kind: str, expected: Sequence[str], options: Opt
     """Open a file in one of `statistics_format`'s formats. The columns that are asked for are loaded whole."""
     options.check_not_given(_PACKAGES[kind], "separator", "sheet", "names", "header_row", "skip_line")
     import_extra("pyreadstat", "statistics", f"Reading {_PACKAGES[kind]}")
-    if kind == "xport":
-        _check_transport(path)
     raw = {"disable_datetime_conversion": True} | ({} if kind == "xport" else {"user_missing": True})
     _, about = _read(kind, path, options, metadataonly=True, **raw)
+    if kind == "xport":
+        _check_transport(path, sum(about.variable_storage_width.values()))
     check_width(len(about.column_names))
     if None in about.column_names:
         raise RuntimeError("a column has no name")
@@ -77,13 +78,17 @@ def _check_height(height: int, most: int, columns: list[str]) -> None:
         )
 
 
-def _check_transport(path: Path) -> None:
+def _check_transport(path: Path, row_bytes: int) -> None:
     """The format has no row count, so pyreadstat would miss a truncation, and read a second table as more rows."""
     if path.stat().st_size % _CARD_BYTES:
         raise EOFError("it ends inside a record")
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if len(_MEMBER.findall(content)) > 1:
             raise ValueError("This SAS transport file holds several tables. Export the one to read on its own.")
+        if row_bytes and (header := _ROWS_HEADER.search(content)):
+            spare = (len(content) - header.start() - _CARD_BYTES) % row_bytes
+            if content[len(content) - spare :].strip(b" \0"):  # only padding may follow the last whole row
+                raise EOFError("it ends inside a row")
 
 
 def _catalog_labels(path: Path, about: Any, options: Options, note: Note) -> dict[str, Any]:

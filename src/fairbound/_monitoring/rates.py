@@ -79,7 +79,7 @@ class Pair(NamedTuple):
     def figures(self) -> dict[str, float]:
         low, *others = self.rates
         high = others[0] if others else np.nan
-        return {"gap": high - low, "ratio": float(share_of(low, high))}
+        return {"gap": high - low, "ratio": float(share_of(low, high)), "lowest rate": low}
 
 
 def worst_pair(found: GroupRates, cells: Cells, bound: Bound) -> Pair | None:

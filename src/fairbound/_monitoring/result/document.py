@@ -98,7 +98,7 @@ def on_rates(found: Findings) -> Iterator[str]:
     if not (fairness := found.fairness) or not (worst := fairness.worst):
         return
     who = [f"{percent(rate)} for '{name}'" for name, rate in zip(worst.groups, worst.rates, strict=True)]
-    shown = [name for name in found.limits if name in worst.figures] * (len(who) > 1)
+    shown = [name for name in found.limits if name in ("gap", "ratio")] * (len(who) > 1)
     own = series([f"a {name} of {tables.written(found, name, worst.figures[name])}" for name in shown])
     side = f" That is {'outside' if worst.outside else 'within'} the bound." * bool(fairness.doubt)
     yield (

@@ -1,6 +1,6 @@
 """Turn off each heuristic of the search in turn, and print the table in docs/method.md.
 
-Run ``python -m benchmarks.ablation`` with FAIRBOUND_DATA set. It takes about ten minutes on one core. The source has
+Run ``python -m benchmarks.ablation`` with FAIRBOUND_DATA set. It takes about five minutes on one core. The source has
 no switches, so a heuristic is turned off by patching a constant or a function. Work is counted, and never timed.
 """
 
@@ -59,7 +59,6 @@ HEURISTICS = (
     Heuristic("Lines aimed at single rows", {"line_search._ROW_DIRECTIONS": 0}),
     Heuristic("Varied bandwidth and inset", {"line_search._VARIANTS": ((1, 0),)}),
     Heuristic("Falling penalties", {"line_search._LOWER": 1}),
-    Heuristic("Further working sets", {"repair._MAX_WORKING_SETS": 1}, (*BOUNDS, *LARGE)),
     Heuristic("Line searches from far away", {"repair.SMALL_DATA": 0}),
     Heuristic("Augmented Lagrangian", {"repair.augmented_lagrangian": no_stages}),
     Heuristic("Moving the threshold alone", {"repair._move_threshold": lambda *_: []}, ("many_groups", *BOUNDS)),
@@ -97,7 +96,7 @@ class Result(NamedTuple):
 
 @contextmanager
 def counting() -> Iterator[Counter[str]]:
-    """Count the feature values that products with the rows read, and the line searches."""
+    """Count the feature values that products with the rows read, and the rows that line searches read."""
     work = Counter[str]()
 
     def counted(owner: type, name: str, key: str, size: Callable[[Any], int]) -> Any:
@@ -111,7 +110,7 @@ def counting() -> Iterator[Counter[str]]:
     with ExitStack() as stack:
         for name in ("scores", "weighted_sum", "sums_by_kind", "gram"):
             stack.enter_context(counted(Block, name, "values", lambda block: block.X.size))
-        stack.enter_context(counted(LineSearch, "_search", "lines", lambda _: 1))
+        stack.enter_context(counted(LineSearch, "_search", "lines", lambda search: len(search.scores)))
         yield work
 
 

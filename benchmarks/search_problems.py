@@ -150,7 +150,7 @@ def tied_scores() -> Problems:
 
 def large_data() -> Problems:
     dense = split(*tables.base(300_000 + TEST_ROWS, width=60), 300_000)
-    yield "dense, parity", FairClassifier(max_gap=0.01), *dense
+    yield "dense, parity", FairClassifier(max_gap=0.01), *split(*tables.base(10**6 + TEST_ROWS, width=20), 10**6)
     yield "dense, odds", FairClassifier(max_gap=0.02, constraint=ODDS), *dense
     yield "census 300000, four races", FairClassifier(max_gap=0.05), *split(*census("RAC1P", (1, 2, 6)), 300_000)
 

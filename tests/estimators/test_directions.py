@@ -34,7 +34,7 @@ WORDING = {("limit", "low"): "Limit too low", ("limit", "high"): "Limit too high
 
 
 def trees():
-    return lightgbm.LGBMClassifier(n_estimators=40, num_leaves=6, verbose=-1)
+    return lightgbm.LGBMClassifier(n_estimators=40, num_leaves=6, verbose=-1, n_jobs=1)
 
 
 LEARNERS = {
@@ -68,7 +68,7 @@ def every_reason(model, X, **arguments):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_reasons_have_the_value_and_the_direction(learner):
     model = fit(LEARNERS[learner]())
-    reasons = every_reason(model, PEOPLE[:300], wording=WORDING)
+    reasons = every_reason(model, PEOPLE[:150], wording=WORDING)
     for row, column, value in zip(reasons.row, reasons.column, reasons.cell, strict=True):
         assert value is None if pd.isna(PEOPLE[column][row]) else value == PEOPLE[column][row]
 
@@ -139,18 +139,18 @@ def test_a_model_without_reasons_has_no_directions():
 def test_the_command_writes_what_python_gives(learner, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(model := fit(LEARNERS[learner]()), "model")
-    PEOPLE[:100].to_csv("people.csv", index=False)
+    PEOPLE[:30].to_csv("people.csv", index=False)
     (tmp_path / "words.csv").write_text(
         "column,direction,wording\nlimit,low,Limit too low\nlimit,High,Limit too high\n"
         "age,,Age\nsavings,missing,None known\n"
     )
     assert main(["predict", "model", "people.csv", "--reasons", "2", "--wording", "words.csv", "--out", "out.csv"]) == 0
     written = pl.read_csv("out.csv", infer_schema=False)
-    expected = model.reasons(PEOPLE[:100], 2, wording=WORDING | {("savings", "missing"): "None known"})
+    expected = model.reasons(PEOPLE[:30], 2, wording=WORDING | {("savings", "missing"): "None known"})
     assert written.columns[:5] == ["prediction", "score", "reason_1", "reason_2", "reason_1_column"]
     for suffix, lists in [("", expected.main), ("_column", expected.main_columns), ("_direction", expected.directions)]:
         assert written[f"reason_1{suffix}"].to_list() == [row[0] for row in lists]
     limits = written["reason_1_column"] == "limit"
     assert written.filter(limits)["reason_1_value"].to_list() == [
-        f"{each:.0f}" for each in PEOPLE.limit[:100][limits.to_numpy()]
+        f"{each:.0f}" for each in PEOPLE.limit[:30][limits.to_numpy()]
     ]

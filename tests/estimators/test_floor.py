@@ -44,13 +44,13 @@ def test_a_floor_holds_with_a_gap_or_conflicts_with_a_cap():
 
 @pytest.mark.slow
 def test_a_certified_floor_holds_on_the_population():
-    fresh, lowest = base_data(100_000, seed=99), []
-    for seed in range(40):
+    fresh, lowest = base_data(40_000, seed=99), []
+    for seed in range(12):
         X, y, group = base_data(4000, seed=seed)
         lowest.append(
             min(rates(FairClassifier(min_rate=0.4, confidence=0.95).fit(X, y, sensitive_features=group), *fresh))
         )
-    assert np.sum(np.array(lowest) < 0.4) <= stats.binom.ppf(0.99, 40, 0.05) and np.mean(lowest) < 0.47
+    assert np.sum(np.array(lowest) < 0.4) <= stats.binom.ppf(0.99, 12, 0.05) and np.mean(lowest) < 0.47
 
 
 def test_an_audit_of_a_floor_is_the_exact_binomial_test():

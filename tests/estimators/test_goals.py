@@ -84,7 +84,7 @@ def test_scores_agree_with_decisions_whichever_label_is_favourable(pos_label):
     assert recount(y == pos_label, decisions == pos_label, group, "equal_opportunity")[0] <= 0.02
 
 
-def test_another_cut_off_has_its_own_gap():
+def test_another_threshold_has_its_own_gap():
     scores = fitted().decision_function(X)
     result = audit(y, scores, sensitive_features=group, threshold=1.0)
     assert result.gap == pytest.approx(recount(y, scores >= 1, group)[0])
@@ -118,7 +118,7 @@ def test_progress_is_shown_only_when_asked_for(capsys):
 def test_the_guarantee_names_its_groups_and_rows():
     guarantee = fitted().guarantee_
     assert (sorted(guarantee.groups), guarantee.scope, guarantee.n_rows) == (["a", "b"], "training", 2000)
-    assert "holds exactly on the 2,000 training rows. Nothing is guaranteed for other rows" in str(guarantee)
+    assert guarantee.certificate is None and "2,000 training rows" in str(guarantee)
 
 
 def test_the_frontier_holds_each_bound_and_ends_at_the_unconstrained_model():
@@ -137,7 +137,7 @@ def test_the_default_frontier_is_about_as_accurate_as_single_fits():
     points = frontier(FairClassifier(), X, y, sensitive_features=group, held_out=base_data(seed=1)).points
     assert len(points) == 20
     assert np.all(np.diff([point.accuracy for point in points[1:]]) <= 1e-12)
-    shortfalls = [fitted(max_gap=point.max_gap).score(X, y) - point.accuracy for point in points[1::2]]
+    shortfalls = [fitted(max_gap=point.max_gap).score(X, y) - point.accuracy for point in points[1::4]]
     assert np.mean(shortfalls) < 0.005
 
 

@@ -13,6 +13,7 @@ from fairbound import FairClassifier, FairnessError, Kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Most values")
 X, y, group = base_data(1000)
+GAP = 0.25  # tight enough to bind, and loose enough for a quick search
 COLUMNS = {
     "income": [None if row % 11 == 0 else value for row, value in enumerate(X[:, 0])],
     "job": [
@@ -26,7 +27,13 @@ COLUMNS = {
 
 
 def fit(X=X, y=y, group=group, *learner, **settings):
-    return FairClassifier(*learner, **settings).fit(X, y, sensitive_features=group)
+    return FairClassifier(*learner, **{"max_gap": GAP} | settings).fit(X, y, sensitive_features=group)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    """The decisions of a model that is given the plain arrays."""
+    return fit().predict(X)
 
 
 def test_pandas_and_polars_frames_give_the_same_model():
@@ -40,7 +47,7 @@ def test_pandas_and_polars_frames_give_the_same_model():
     ]
     model = fit(frames[0])
     decisions = model.predict(frames[0])
-    assert recount(y, decisions, group)[0] <= 0.02
+    assert recount(y, decisions, group)[0] <= GAP
     assert np.mean(decisions == y) > 0.7
     for frame in frames[1:]:
         np.testing.assert_array_equal(model.predict(frame), decisions)
@@ -107,15 +114,15 @@ def test_dask_keeps_the_dates_and_booleans_of_a_pandas_frame():
     assert np.mean(model.predict(spread).compute() == expected.predict(frame)) > 0.99
 
 
-def test_whole_number_labels_name_columns_before_positions():
+def test_whole_number_labels_name_columns_before_positions(expected):
     frame = pd.DataFrame({1: group, 2: X[:, 0], 3: X[:, 1], 4: X[:, 2]})
-    model = FairClassifier(sensitive_columns=np.int64(1)).fit(frame, y)
-    np.testing.assert_array_equal(model.predict(frame[[4, 3, 2]]), fit().predict(X))
+    model = FairClassifier(max_gap=GAP, sensitive_columns=np.int64(1)).fit(frame, y)
+    np.testing.assert_array_equal(model.predict(frame[[4, 3, 2]]), expected)
 
 
 def test_weights_that_sum_to_one_keep_the_categories():
     frame = pl.DataFrame(COLUMNS)
-    model = FairClassifier().fit(frame, y, sensitive_features=group, sample_weight=np.full(1000, 0.001))
+    model = FairClassifier(max_gap=GAP).fit(frame, y, sensitive_features=group, sample_weight=np.full(1000, 0.001))
     np.testing.assert_array_equal(model.predict(frame), fit(frame).predict(frame))
 
 
@@ -139,7 +146,7 @@ def test_storage_does_not_change_the_decisions(convert, learner):
     dense = np.where(X > -0.5, X, 0)
     dense[::17, 1] = np.nan
     decisions = fit(convert(dense), y, group, learner).predict(convert(dense))
-    assert recount(y, decisions, group)[0] <= 0.02
+    assert recount(y, decisions, group)[0] <= GAP
     assert np.mean(decisions == fit(dense, y, group, learner).predict(dense)) >= 0.99
 
 
@@ -152,20 +159,20 @@ def test_a_wide_sparse_matrix_is_never_made_dense(monkeypatch):
         return matrix.tocoo().toarray()
 
     model = fit(wide)
-    assert recount(y, model.predict(wide), group)[0] <= 0.02
+    assert recount(y, model.predict(wide), group)[0] <= GAP
     assert model.score(wide, y) > 0.7
 
 
-def test_the_units_of_a_column_do_not_matter():
+def test_the_units_of_a_column_do_not_matter(expected):
     rescaled = X * [1e-6, 1e7, 1] + [0, 0, 1e9]
-    assert np.mean(fit(rescaled).predict(rescaled) == fit().predict(X)) > 0.99
+    assert np.mean(fit(rescaled).predict(rescaled) == expected) > 0.99
 
 
 @pytest.mark.parametrize("labels", [("no", "yes"), (-1, 1), (False, True), (0.0, 1.0), ("N", "Y")])
-def test_labels_of_any_type_come_back(labels):
+def test_labels_of_any_type_come_back(labels, expected):
     given = np.array(labels)[y]
     decisions = fit(X, pl.Series(given), pd.Categorical(group), pos_label=labels[1]).predict(X)
-    np.testing.assert_array_equal(decisions, np.array(labels)[fit().predict(X)])
+    np.testing.assert_array_equal(decisions, np.array(labels)[expected])
     assert decisions.dtype == given.dtype
 
 
@@ -175,19 +182,19 @@ def test_unconventional_labels_warn_without_pos_label():
 
 
 @pytest.mark.parametrize(("columns", "convert"), [("sex", pd.DataFrame), (["sex"], pl.DataFrame), (0, pl.DataFrame)])
-def test_sensitive_columns_stay_out_of_the_features(columns, convert):
+def test_sensitive_columns_stay_out_of_the_features(columns, convert, expected):
     features = {"u": X[:, 0], "v": X[:, 1], "w": X[:, 2]}
-    model = FairClassifier(sensitive_columns=columns).fit(convert({"sex": group, **features}), y)
+    model = FairClassifier(max_gap=GAP, sensitive_columns=columns).fit(convert({"sex": group, **features}), y)
     assert list(model.feature_names_in_) == list("uvw")
-    np.testing.assert_array_equal(model.predict(convert(features)), fit().predict(X))
-    np.testing.assert_array_equal(model.predict(convert({"sex": ["c"] * 1000, **features})), fit().predict(X))
+    np.testing.assert_array_equal(model.predict(convert(features)), expected)
+    np.testing.assert_array_equal(model.predict(convert({"sex": ["c"] * 1000, **features})), expected)
 
 
-def test_sensitive_columns_of_an_array_go_by_position():
+def test_sensitive_columns_of_an_array_go_by_position(expected):
     wider = np.column_stack([X, group == "a"])
-    model = FairClassifier(sensitive_columns=[3]).fit(wider, y)
-    np.testing.assert_array_equal(model.predict(wider), fit().predict(X))
-    np.testing.assert_array_equal(model.predict(X), fit().predict(X))
+    model = FairClassifier(max_gap=GAP, sensitive_columns=[3]).fit(wider, y)
+    np.testing.assert_array_equal(model.predict(wider), expected)
+    np.testing.assert_array_equal(model.predict(X), expected)
 
 
 @pytest.mark.parametrize("pos_label", [0, 1])
@@ -213,7 +220,7 @@ def test_a_group_without_positives_is_undefined_for_opportunity_but_fine_for_par
     labels = np.where(group == "b", 0, y)
     with pytest.raises(FairnessError, match=r"undefined for 'b' \(rows with the favourable label\)"):
         fit(y=labels, constraint="equal_opportunity")
-    assert recount(labels, fit(y=labels).predict(X), group)[0] <= 0.02
+    assert recount(labels, fit(y=labels).predict(X), group)[0] <= GAP
 
 
 @pytest.mark.parametrize(

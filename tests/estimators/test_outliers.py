@@ -1,4 +1,4 @@
-"""Stray numbers, and columns of unusual types."""
+"""Outliers, and columns of unusual types."""
 
 import tracemalloc
 from datetime import time
@@ -18,7 +18,7 @@ from fairbound._data.blocks import in_memory
 from fairbound._learners.encoder import fit_encoder
 
 X, y, group = base_data()
-FRESH = base_data(20_000, seed=1)[:2]
+FRESH = base_data(8000, seed=1)[:2]
 TREE = DecisionTreeClassifier(max_depth=5, random_state=0).fit(*base_data(seed=2)[:2])
 
 
@@ -28,7 +28,7 @@ def spoilt(value=999999999, rows=1234, table=X):
     return table
 
 
-def fit(table, learner=None, max_gap=0.2, **settings):
+def fit(table, learner=None, max_gap=0.3, **settings):
     return FairClassifier(learner, max_gap=max_gap, **settings).fit(table, y, sensitive_features=group)
 
 
@@ -36,7 +36,7 @@ def fit(table, learner=None, max_gap=0.2, **settings):
 @pytest.mark.parametrize(
     "learner", [None, Kernel(landmarks=40), FrozenEstimator(TREE)], ids=["linear", "rbf", "adjust"]
 )
-def test_one_stray_cell_costs_nothing_and_is_named(learner, form):
+def test_one_outlier_costs_nothing_and_is_named(learner, form):
     table = form(spoilt())
     with pytest.warns(UserWarning, match=r"column 'x0' holds (999999999|1000000000) in row 1234 "):
         model = fit(table, learner)
@@ -45,11 +45,11 @@ def test_one_stray_cell_costs_nothing_and_is_named(learner, form):
     assert table[1234, 0] > 9e8
 
 
-def test_a_stray_cell_is_found_in_dask_blocks():
+def test_an_outlier_is_found_in_dask_blocks():
     array = pytest.importorskip("dask.array")
     parts = [array.from_array(each, chunks=(300, 3)[: each.ndim]) for each in (spoilt(), y, group)]
     with pytest.warns(UserWarning, match="column 'x0' holds 999999999"):
-        model = FairClassifier(max_gap=0.2).fit(*parts[:2], sensitive_features=parts[2])
+        model = FairClassifier(max_gap=0.3).fit(*parts[:2], sensitive_features=parts[2])
     assert model.score(*FRESH) == pytest.approx(fit(X).score(*FRESH), abs=0.005)
 
 
@@ -60,7 +60,7 @@ def test_the_row_named_is_the_users_own_after_a_split():
 
 
 @pytest.mark.parametrize(("value", "offset"), [(-99999, 0), (1e90, 0), (0, 5000)])
-def test_strays_count_as_missing_in_every_form_and_in_the_file(value, offset, tmp_path):
+def test_outliers_count_as_missing_in_every_form_and_in_the_file(value, offset, tmp_path):
     table, blank = (spoilt(each, slice(0, None, 50), X + offset) for each in (value, np.nan))
     with pytest.warns(UserWarning, match="40 cells lie far beyond"):
         save(fit(table), tmp_path / "model")

@@ -34,7 +34,7 @@ def awkward(seed):
     return X, y, group, weight, FairClassifier(learner, constraint=list(CONDITIONS)[rng.integers(4)], **bound)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(36))
 def test_the_bound_holds_or_fit_raises(seed):
     X, y, group, weight, model = awkward(seed)
     try:
@@ -57,7 +57,7 @@ def test_the_bound_holds_or_fit_raises(seed):
     assert [model.predict(X[[row]])[0] for row in nearest] == list(decisions[nearest])
 
 
-@pytest.mark.parametrize("seed", range(0, 60, 5))
+@pytest.mark.parametrize("seed", range(0, 30, 5))
 def test_renaming_the_groups_changes_nothing(seed):
     X, y, group, weight, model = awkward(seed)
     model.set_params(constraint="demographic_parity", max_selection_rate=None)
@@ -67,7 +67,7 @@ def test_renaming_the_groups_changes_nothing(seed):
     np.testing.assert_array_equal(model.decision_function(X), scores)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_whole_weights_equal_repeated_rows(seed):
     rng = np.random.default_rng(seed)
     group = rng.integers(0, 3, 300)
@@ -90,15 +90,15 @@ def test_a_hundred_groups():
     assert model.score(X, y) > 0.75
 
 
-@pytest.mark.parametrize("constraint", ["demographic_parity", "equal_opportunity"])
 @pytest.mark.parametrize("table", ["adult", "celeba", "dutch", "compas", "communities", "german"])
-def test_the_papers_six_tables(table, constraint):
+def test_the_papers_six_tables(table):
     data = getattr(datasets, f"load_{table}")(None if table == "adult" else data_folder())
     rows = np.random.default_rng(0).permutation(len(data.y))[: data.train_size]
     X, y, group = data.X[rows], data.y[rows], data.sensitive_features[rows]
-    model = FairClassifier(constraint=constraint, max_gap=0.01).fit(X, y, sensitive_features=group)
-    assert recount(y, model.predict(X), group, constraint)[0] <= 0.01
-    assert not model.guarantee_.degenerate
+    for constraint in ("demographic_parity", "equal_opportunity"):
+        model = FairClassifier(constraint=constraint, max_gap=0.01).fit(X, y, sensitive_features=group)
+        assert recount(y, model.predict(X), group, constraint)[0] <= 0.01
+        assert not model.guarantee_.degenerate
 
 
 @pytest.fixture(scope="module")

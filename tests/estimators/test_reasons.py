@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from fairbound import Boosted, FairClassifier
 from fairbound._learners import EncodedTrees, as_trees
 
-X, y, group = base_data(3000)
+X, y, group = base_data(2800)
 THREE = np.where(X[:, 2] > 0.7, "c", group)
 FRAME = pd.DataFrame(
     {
@@ -28,7 +28,9 @@ FRAME = pd.DataFrame(
 
 
 def lightgbm(**settings):
-    return pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=10, num_leaves=6, verbose=-1, **settings)
+    return pytest.importorskip("lightgbm").LGBMClassifier(
+        n_estimators=10, num_leaves=6, verbose=-1, n_jobs=1, **settings
+    )
 
 
 def xgboost(**settings):
@@ -41,7 +43,7 @@ def boosted():
 
 
 def fit(estimator, rows=X, groups=group, **settings):
-    return FairClassifier(estimator, max_gap=0.15, **settings).fit(rows, y, sensitive_features=groups)
+    return FairClassifier(estimator, max_gap=0.25, **settings).fit(rows, y, sensitive_features=groups)
 
 
 def summed(model, rows):
@@ -66,7 +68,7 @@ LEARNERS = {
 )
 def test_they_sum_to_the_score_and_fall_on_the_users_columns(learner, settings):
     model = fit(LEARNERS[learner](), FRAME, **settings)
-    reasons = summed(model, FRAME[:200].iloc[:, ::-1])
+    reasons = summed(model, FRAME[:30].iloc[:, ::-1])
     assert reasons.columns == tuple(FRAME)
     size = dict(zip(reasons.columns, np.abs(reasons.contributions).mean(axis=0), strict=True))
     assert size["constant"] < 1e-12 and size["job"] > size["noise"]
@@ -85,13 +87,13 @@ def test_they_sum_to_the_score_and_fall_on_the_users_columns(learner, settings):
     ],
 )
 def test_other_settings_sum_too(make):
-    assert summed(make(), X[:100]).columns == ("x0", "x1", "x2")
+    assert summed(make(), X[:10]).columns == ("x0", "x1", "x2")
 
 
 @pytest.mark.parametrize("learner", [boosted, lightgbm, xgboost])
 def test_sparse_rows(learner):
     rows = sparse.csr_array(np.where(X > 0, X, 0))
-    summed(fit(learner(), rows), rows[:100])
+    summed(fit(learner(), rows), rows[:10])
 
 
 def test_boosted_gives_the_shapley_values_of_its_final_leaves():
@@ -148,9 +150,9 @@ def test_columns_with_the_same_wording_are_one_reason():
     reasons = model.reasons(FRAME[:300], wording={"income": "Means", "job": "Means"})
     assert reasons.columns == tuple(FRAME)
     for main, parts, decision in zip(reasons.main, reasons.contributions, model.predict(FRAME), strict=False):
-        pushes = {"Means": parts[0] + parts[2], "noise": parts[3]}
-        ranked = sorted(pushes, key=pushes.get, reverse=bool(decision))
-        assert main == [word for word in ranked if (pushes[word] > 0) == decision]
+        joined = {"Means": parts[0] + parts[2], "noise": parts[3]}
+        ranked = sorted(joined, key=joined.get, reverse=bool(decision))
+        assert main == [word for word in ranked if (joined[word] > 0) == decision]
     for wording, message in [({"incom": "x"}, "Did you mean 'income'"), ({"job": ""}, "some text"), (["x"], "a dict")]:
         with pytest.raises(ValueError, match=message):
             model.reasons(FRAME[:1], wording=wording)

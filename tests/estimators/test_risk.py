@@ -27,7 +27,7 @@ NEW_X, _, _, TRUTH = people(3000, 1)
 
 
 def fitted(*learner, weight=None, **settings):
-    model = FairClassifier(*learner, **{"pos_label": "good", "max_gap": 0.05} | settings)
+    model = FairClassifier(*learner, **{"pos_label": "good", "max_gap": 0.15} | settings)
     return model.fit(X, Y, sensitive_features=GROUP, sample_weight=weight)
 
 
@@ -51,7 +51,7 @@ def test_the_risk_is_near_the_true_chance(learner, settings, error):
 
 def test_it_is_of_the_unfavourable_label_and_ignores_the_bound():
     risk = fitted().predict_risk(NEW_X)
-    assert fitted(max_gap=0.2).predict_risk(NEW_X) == pytest.approx(risk)
+    assert fitted(max_gap=0.1).predict_risk(NEW_X) == pytest.approx(risk)
     assert np.abs(fitted(pos_label="bad").predict_risk(NEW_X) - (1 - risk)).max() < 0.01
 
 

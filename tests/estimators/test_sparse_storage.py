@@ -23,8 +23,7 @@ def test_only_mostly_constant_columns_are_made_sparse():
     assert np.shares_memory(stored(numbers := X[:, :3].copy()).X, numbers)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("dtype", "order"), [(np.float64, "F"), (np.float32, "C")])
 def test_the_model_is_that_of_the_dense_rows(dtype, order, monkeypatch):
     X, y, group = indicator_data()
     X = X.astype(dtype, order=order)

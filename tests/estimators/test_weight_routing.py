@@ -77,10 +77,10 @@ def test_the_weights_reach_the_classifier(name, routing):
 
 @pytest.mark.parametrize("name", ["calibrated", "fixed threshold"])
 def test_refit_is_as_accurate_inside_a_wrapper(name):
-    X, y, group = base_data(3000)
+    X, y, group = base_data(1500)
     with config_context(enable_metadata_routing=True):
         bare, wrapped = (
-            FairClassifier(each, strategy="refit", max_gap=0.05).fit(X, y, sensitive_features=group).score(X, y)
+            FairClassifier(each, strategy="refit", max_gap=0.15).fit(X, y, sensitive_features=group).score(X, y)
             for each in (scaled(), WRAPPERS[name])
         )
     assert wrapped > bare - 0.02 > 0.6

@@ -73,7 +73,7 @@ class FairClassifier(TableClassifier):
             False, only each column.
         strategy: For an outside estimator: `"adjust"` corrects its score with a model of group membership;
             `"refit"` retrains it with weights, which is slower, and yields one ordinary model. `Linear` and
-            `Kernel` are always retrained so, and `Boosted` refuses `"refit"`.
+            `Kernel` are always retrained so, and `Boosted` raises an error for `"refit"`.
         objective: `"accuracy"`, or `"balanced_accuracy"` to give both labels the same total weight.
         false_positive_cost: The price of a favourable decision for a row with the unfavourable label.
         false_negative_cost: The price of the opposite error.
@@ -277,7 +277,7 @@ class FairClassifier(TableClassifier):
         return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
 
     def predict_risk(self, X: Any) -> Floats:
-        """Each row's chance of the unfavourable label, calibrated on the rows that the bound was counted on.
+        """Each row's chance of the unfavourable label, calibrated on the rows where the bound is enforced.
 
         It comes from the model without a bound, so **it carries no fairness guarantee**: deciding or pricing by it
         undoes the bound. It is for forecasts, such as the losses among the rows that `predict` accepts.

@@ -1,4 +1,4 @@
-"""Turning a table into a matrix: missing numbers filled and flagged, categories one-hot, rare ones pooled.
+"""Turning a data set into a matrix: missing numbers filled and flagged, categories one-hot, rare ones pooled.
 
 The encoder also measures each encoded column's mean and scale, but does not apply them: the learners fold
 them into the penalty and the coefficients, so that a clean numeric matrix is never copied.
@@ -33,7 +33,7 @@ from fairbound._learners.moments import ROUNDING, ColumnMoments, category_counts
 from fairbound._learners.outliers import SampledRows, find_limits, sampled_rows, warn_of_outliers, without_outliers
 
 MAX_CATEGORIES = 250  # a column's one-hot values: any country or occupation, and no identifier
-MAX_ONE_HOT = 50_000  # the widest table that the solver is measured on
+MAX_ONE_HOT = 50_000  # the widest data that the solver is measured on
 _MOST_CODES = 2000  # a column's values that trees can tell apart, which cost them no columns
 _ENOUGH_ROWS = 30  # fewer could all be rare by chance
 _RARE_SHARE, _RARE_ROWS = 1 / 200, (2, 10)  # a category with fewer rows would only be overfitted, and may identify them
@@ -44,7 +44,7 @@ _OFFSET = 100  # a mean of so many standard deviations starts to cost the Hessia
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """How a table's columns are read.
+    """How the input columns are read.
 
     Attributes:
         names: The input columns' names; ``x0``, ``x1``... for an array.
@@ -203,7 +203,7 @@ class Encoder(Layout):
 
 
 def fit_encoder(intake: Intake, keep_outliers: bool = False) -> tuple[Encoder, Blocks[Block]]:
-    """Learn the encoding from weighted rows of a checked table, and return those rows encoded."""
+    """Learn the encoding from weighted rows of checked data, and return those rows encoded."""
     (names, types, parsed), n_rows = _parsed(intake), len(intake)
     found, sample = parsed.sum(_survey, None, numeric := _numeric(names, types), n_rows)
     limits = None if keep_outliers else find_limits(parsed, sample, np.sqrt(found.squares / found.total))
@@ -236,7 +236,7 @@ def fit_encoder(intake: Intake, keep_outliers: bool = False) -> tuple[Encoder, B
 
 
 def fit_layout(intake: Intake, most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
-    """Learn how to read the rows of a checked table in memory, and return each block coded."""
+    """Learn how to read the rows of checked data in memory, and return each block coded."""
     names, types, parsed = _parsed(intake)
     counts = zip(*parsed.sum(category_counts), strict=True)
     layout = Layout(

@@ -42,14 +42,14 @@ def in_order(X: Any, wanted: Sequence[str] | None) -> tuple[Any, list[int] | Non
 
 
 def category_positions(X: Any) -> list[int]:
-    """Which columns of a table hold categories."""
+    """Which columns hold categories."""
     if is_matrix(X := check_table(X)):
         return []
     return [at for at, column in enumerate(columns_of(X)) if kind_of(column) == "category"]
 
 
 def with_codes(X: Any, levels: Mapping[int, Sequence[Any]]) -> Floats:
-    """A table as a matrix, with each category as its position among its column's ``levels``, or NaN if it has none."""
+    """The data as a matrix, with each category as its position among its column's ``levels``, or NaN if it has none."""
     columns = []
     for at, column in enumerate(columns_of(check_table(X))):
         if at in levels:

@@ -71,7 +71,7 @@ def fit_memberships(
     """
     (training,), kinds = fitting.rows.parts, cells.kinds
     try:
-        table = replace(training, X=check_table(outcome.inputs(training.X)))
+        inputs = replace(training, X=check_table(outcome.inputs(training.X)))
     except (ValueError, TypeError):
         if learn is None or any(len(each.cells) > 2 for each in cells.comparisons) or (cells.groups % 1).any():
             raise
@@ -80,19 +80,19 @@ def fit_memberships(
             within = take_rows(training, np.flatnonzero(member.sum(axis=0)[training.kind]))
             yield learn(within, member[1, within.kind] == 1)
         return
-    linear = cache(lambda: Linear().oracle(replace(fitting, rows=Blocks([table])), 0))
+    linear = cache(lambda: Linear().oracle(replace(fitting, rows=Blocks([inputs])), 0))
     weight, ensembles = np.bincount(training.kind, training.weight, len(kinds)), dict[bytes, JointTrees]()
     for each in cells.comparisons:
         member = cells.member[each.cells]
         if (
             not in_sample
-            and len(table) >= _FEWEST_ROWS
+            and len(inputs) >= _FEWEST_ROWS
             and len(member) <= _MOST_GROUPS
-            and not sparse.issparse(table.X)
+            and not sparse.issparse(inputs.X)
             and (member @ weight).all()
         ):
             if (key := cells.groups[each.cells].tobytes()) not in ensembles:
-                ensembles[key] = _joint_trees(outcome, table, cells, each, seed)
+                ensembles[key] = _joint_trees(outcome, inputs, cells, each, seed)
             yield replace(ensembles[key], label=int(not each.rate.masks[1, 0].any()))
         else:
             among = member.sum(axis=0) / (member.sum(axis=0) @ weight or 1)
@@ -100,16 +100,16 @@ def fit_memberships(
             yield OneVersusRest(outcome, linear().rule(coef))
 
 
-def _joint_trees(outcome: Predictor, table: Block, cells: Cells, comparison: Comparison, seed: int) -> JointTrees:
+def _joint_trees(outcome: Predictor, inputs: Block, cells: Cells, comparison: Comparison, seed: int) -> JointTrees:
     """By LightGBM or XGBoost if that is the user's library, so that the model can be saved; else by scikit-learn."""
     member = cells.groups[comparison.cells][:, cells.kinds.group]
-    rows, group, sampling_weight = _drawn(member, table.kind, seed)
-    table = take_rows(table, rows)
-    layout, (coded,) = fit_layout(Intake(Blocks([table]), None), MAX_CATEGORIES)
+    rows, group, sampling_weight = _drawn(member, inputs.kind, seed)
+    inputs = take_rows(inputs, rows)
+    layout, (coded,) = fit_layout(Intake(Blocks([inputs]), None), MAX_CATEGORIES)
     by_label = not comparison.rate.masks[1].any(axis=1).all()
     X, weight = (
-        _labelled(coded, cells.kinds.favourable[table.kind] * by_label),
-        table.weight / table.weight.mean() * sampling_weight,
+        _labelled(coded, cells.kinds.favourable[inputs.kind] * by_label),
+        inputs.weight / inputs.weight.mean() * sampling_weight,
     )
     rounds = int(np.clip(_TREES / (len(member) - (len(member) == 2)), *_ROUNDS))
     settings: dict[str, Any] = {"learning_rate": _RATE, "random_state": seed}

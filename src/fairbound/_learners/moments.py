@@ -11,7 +11,7 @@ from scipy import sparse
 from fairbound._base import listing
 from fairbound._data import Block, Floats, add, trimmed
 
-LARGEST = 1e100  # its square, summed over any table, is still a float
+LARGEST = 1e100  # its square, summed over any data set, is still a float
 ROUNDING = 1e-12  # relative differences that summing alone can make
 _FAR = 0.999  # where the mean makes up this share of the squares, what is left is three digits short
 

@@ -25,7 +25,7 @@ DIRECTIONS = "low", "high", "missing"
 _CELLS = 2**23  # numbers in the largest array of one batch of rows: 64 MB
 _ROUNDING = 1e-4  # of the largest coefficient; XGBoost works in single precision
 _NOTHING = 1e-12  # a part this small is rounding, and no reason
-_REFUSAL = (
+_NOT_ADDITIVE = (
     "This model's score cannot be split exactly among the columns, because {}. Only a linear model or boosted trees "
     "have reasons: Linear, Boosted, or LightGBM's or XGBoost's own classifier with its usual objective."
 )
@@ -82,7 +82,7 @@ def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:
 
 def _scores(rule: Rule, X: Any) -> Floats:
     if not isinstance(rule.features, Encoder | Forest | CellChances | Confidence):
-        raise ValueError(_REFUSAL.format("it is a kernel model"))
+        raise ValueError(_NOT_ADDITIVE.format("it is a kernel model"))
     return rule.scores(X)
 
 
@@ -97,11 +97,11 @@ def _split(rule: Rule, X: Any, scores: Floats) -> tuple[Floats, float]:
     try:
         found = [_tree_parts(rule, take(X, slice(at, at + step))) for at in range(0, len(scores), step)]
     except ValueError as cause:
-        raise ValueError(_REFUSAL.format(cause)) from None
+        raise ValueError(_NOT_ADDITIVE.format(cause)) from None
     added, baseline = np.vstack([each.added[:, 0] for each in found]), float(found[0].base[0] + rule.coef[-1])
     rest, size = scores - baseline - added.sum(axis=1), np.abs(added).sum(axis=1)
     if not np.all(np.abs(rest) <= _ROUNDING * np.abs(rule.coef).max()):
-        raise ValueError(_REFUSAL.format("its library's contributions do not add up to its predictions"))
+        raise ValueError(_NOT_ADDITIVE.format("its library's contributions do not add up to its predictions"))
     return added + np.abs(added) * np.divide(rest, size, out=np.zeros_like(rest), where=size > 0)[:, None], baseline
 
 

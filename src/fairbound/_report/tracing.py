@@ -61,7 +61,7 @@ def frontier(
             the last two may be left off; or a dict of `fit`'s arguments.
         incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
             decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
-            unless it has only scores or `model` caps or pins the share selected. Then it selects as many held-out rows
+            unless it has only scores or `model` caps or fixes the share selected. Then it selects as many held-out rows
             as the unconstrained model does. It cannot be combined with Dask input.
         favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
         gain: As for `fit`. The mean gain a row then takes the place of accuracy.

@@ -55,14 +55,14 @@ class ValidationSet(NamedTuple):
 
 def judge(rows: Blocks[Block], rules: Sequence[Rule], kinds: Kinds) -> list[Judged]:
     """Count the decisions of trained models. Those that share their features share one pass over the rows."""
-    judged: list[Judged] = []
+    models: list[Judged] = []
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         alike = list(run)
         together = Rule(alike[0].features, np.column_stack([rule.coef for rule in alike]))
-        judged += map(
+        models += map(
             Judged, alike, *rows.fold(_overall, _evaluate_block, together, [rule.tiers for rule in alike], kinds)
         )
-    return judged
+    return models
 
 
 _Found = tuple[tuple[tuple[Counts, ...], ...], Floats]

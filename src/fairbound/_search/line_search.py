@@ -24,7 +24,7 @@ _ROW_DIRECTIONS = 3  # the lines in each round that aim to flip one particular r
 _VARIANTS = (1, 0), (0.5, 0.5), (0.25, 0), (1, 0.5), (0.5, 0), (0.25, 0.5)  # see `_descent_direction`
 _INSET = 5e-5  # aiming exactly at a constraint would miss it half the time
 _RAISE, _LOWER = 1.4, 0.9  # a round's factor on the penalty of a rate that is violated, and of one that is not
-_EDGE = 0.8  # of the working set's radius; beyond it, the lines are cut short
+_EDGE = 0.8  # of the working set's radius; a search that gets this far without a feasible point gives up
 _BREAKPOINTS = 1 / 8  # the share of the working set's size that one line may flip
 _LONGEST = 100  # the length of a line, in bandwidths; following a row that hardly moves would blow up the coefficients
 _STILL = 1e-9  # a row with a smaller slope is taken not to flip
@@ -67,10 +67,6 @@ class LineSearch:
         self.lengths = np.linalg.norm(rows.slopes, axis=1)
         self.untried = np.ones(len(rows.scores), dtype=bool)
 
-    @property
-    def at_edge(self) -> bool:
-        return bool(np.linalg.norm(self.here.t) > _EDGE * self.rows.radius)
-
     def run(self, patience: int) -> None:
         """Search until a feasible point is found, and then until ``patience`` rounds in a row have gained nothing."""
         acceptable, improved = _COSTLY * self.here.cost if patience else np.inf, 0
@@ -80,7 +76,7 @@ class LineSearch:
             for row in self._promising_rows():
                 self._search(self.rows.slopes[row])
             if self.best is None:
-                if self.at_edge:
+                if np.linalg.norm(self.here.t) > _EDGE * self.rows.radius:
                     return
             else:
                 improved = number if self.best.cost < before - _LEAST_GAIN - TIE else improved

@@ -16,10 +16,9 @@ from fairbound._search.constrained_problem import ConstrainedProblem
 from fairbound._search.dual_newton import LOOSE, Iterate, has_converged
 from fairbound._search.line_search import LineSearch, max_rounds
 from fairbound._search.ties import NOISE, first_minimum, rounded
-from fairbound._search.working_set import Decisions, count_decisions, gather_working_set
+from fairbound._search.working_set import Decisions, gather_working_set
 
 SMALL_DATA = 20_000  # rows; on fewer, exact counts differ from smoothed ones by enough to be worth searching
-_MAX_WORKING_SETS = 12  # line searches that have left this many behind are not converging
 _FIRST_FEASIBLE_DIVISOR = 2  # a search that stops at its first feasible point needs only half the working set
 _LEAST_PENALTY, _ABOVE_MULTIPLIER = 0.02, 1.5  # a penalty function is exact only if it exceeds the multipliers
 _THRESHOLDS = np.sinh(np.linspace(-4, 4, 800)) / 2  # in mean |scores|: dense near 0, and wide enough to pass any row
@@ -75,21 +74,15 @@ def _directions(start: Iterate) -> Floats:
 def _line_searches(
     start: Iterate, coef: Floats, decisions: Decisions, directions: Floats, problem: ConstrainedProblem, patience: int
 ) -> list[Repaired]:
-    """Search from ``coef``. On reaching the edge of a working set without a feasible point, gather a new one."""
-    rows, size = start.fit.rows, decisions.working_set_size // (1 if patience else _FIRST_FEASIBLE_DIVISOR)
+    """The cheapest feasible point that line searches from ``coef`` find, if they find any."""
+    if not max_rounds(problem):
+        return []
+    size, headroom = decisions.working_set_size // (1 if patience else _FIRST_FEASIBLE_DIVISOR), coef - start.fit.lowest
+    near = gather_working_set(start.fit.rows, coef, directions * (headroom > ROUNDING)[:, None], decisions, size)
     penalty = np.full(len(start.multipliers), max(_ABOVE_MULTIPLIER * np.abs(start.multipliers).max(), _LEAST_PENALTY))
-    for _ in range(_MAX_WORKING_SETS if max_rounds(problem) else 0):
-        headroom = coef - start.fit.lowest
-        near = gather_working_set(rows, coef, directions * (headroom > ROUNDING)[:, None], decisions, size)
-        search = LineSearch(near, problem.with_narrow_band, decisions, penalty, headroom)
-        search.run(patience)
-        if search.best is not None:
-            return [Repaired(search.best.cost, coef + near.basis @ search.best.t)]
-        if not search.at_edge:
-            break
-        coef, penalty = coef + near.basis @ search.here.t, search.penalty
-        decisions = count_decisions(rows, rows.map(Block.scores, coef), problem.kinds)
-    return []
+    search = LineSearch(near, problem.with_narrow_band, decisions, penalty, headroom)
+    search.run(patience)
+    return [] if search.best is None else [Repaired(search.best.cost, coef + near.basis @ search.best.t)]
 
 
 def _move_threshold(

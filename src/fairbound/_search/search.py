@@ -13,12 +13,12 @@ from fairbound._search.evaluation import Judged
 from fairbound._search.prepared import PreparedOracle
 from fairbound._search.solve import Solution, solve, solve_path
 
-_TIGHTEST = 0.01  # of a bound's allowance; usually only a constant model has a gap of exactly 0
+_TIGHTEST = 1 / 64  # of a bound's allowance; usually only a constant model has a gap of exactly 0
 
 
 def tightening(bound: Bound, n_bounds: int) -> list[Bound]:
     """Evenly spaced bounds, from this one to one that allows almost no disparity."""
-    return [bound.tightened(share) for share in np.linspace(1, _TIGHTEST, n_bounds).tolist()]
+    return [bound.tightened(share) for share in np.linspace(1, 0, n_bounds).clip(_TIGHTEST).tolist()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -129,7 +129,7 @@ def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stri
 
 
 def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, merge: _Merge) -> tuple[Floats, float]:
-    """A table of distance, code, weight, score and slopes for the nearest distinct rows, and where it ends."""
+    """The nearest distinct rows, and the radius. The columns are distance, code, weight, score and then slopes."""
     moves = block.scores(np.column_stack([coef, basis]))
     distance = np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
     wanted = min(size, 3 * size * len(distance) // (2 * n_rows) + 30)

@@ -82,7 +82,7 @@ def test_a_setting_that_the_file_would_lose_is_refused(strategy, tmp_path, monke
     (path := tmp_path / "model").write_text("old")
     model = FairClassifier(lightgbm(**EARLY), max_gap=0.1, strategy=strategy).fit(X, y, sensitive_features=group)
     with pytest.raises(ValueError, match="decides differently"):
-        save(model, path)
+        save(model, path, overwrite=True)
     assert path.read_text() == "old"
 
 

@@ -116,7 +116,7 @@ def test_a_failure_leaves_the_old_page_whole(tmp_path, monkeypatch):
     path.write_text("old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        audit_of("ab").to_html(path)
+        audit_of("ab").to_html(path, overwrite=True)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("report.html", "old")]
 
 

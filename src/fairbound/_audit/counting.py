@@ -12,7 +12,7 @@ from fairbound._audit.counts import AuditData, ScoresByKind, summed
 from fairbound._audit.inputs import Audited, CodedRows, Contents, check_values, code_rows, merge_contents
 from fairbound._audit.scores import Scores, scores_by_kind
 from fairbound._audit.settings import Settings
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._data import (
     Blocks,
     Details,
@@ -87,7 +87,7 @@ def all_scores(rows: CodedRows) -> Scores:
 def _axes(contents: Contents, settings: Settings) -> _Axes:
     check_values(contents, settings)
     if contents.weight_range[1] == 0:
-        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+        raise ValueError(f"Every {argument('sample_weight')} is zero. Give some rows a positive weight.")
     found, classes = contents.survey, []
     groups, strata = found.groups, found.strata
     if found.estimated:
@@ -98,8 +98,8 @@ def _axes(contents: Contents, settings: Settings) -> _Axes:
         classes = sorted({*contents.decisions, *found.labels}, key=reading_order)
         if found.labels and not {*found.labels} & {*contents.decisions}:
             raise ValueError(
-                f"y_true holds {listing(found.labels)} but y_pred holds {listing(contents.decisions)}. "
-                "Use the same classes in both."
+                f"{argument('y_true')} holds {listing(found.labels)} but {argument('y_pred')} holds "
+                f"{listing(contents.decisions)}. Use the same classes in both."
             )
     kinds = Kinds(len(groups), tuple(strata.names if strata else ()), settings.assume)
     return _Axes(contents, groups, strata, classes, kinds)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._audit.settings import Settings
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._data import (
     FEW_VALUES,
     Coded,
@@ -117,7 +117,9 @@ def code_rows(given: Audited, settings: Settings) -> CodedRows:
     _refuse_missing("strata", found.missing_strata)
     for name, column in (("y_pred", values), ("y_true", amounts)):
         if finite and column is not None and np.isinf(column).any():
-            raise ValueError(f"{name} is infinite in some rows. Give finite numbers, or leave those rows out.")
+            raise ValueError(
+                f"{argument(name)} is infinite in some rows. Give finite numbers, or leave those rows out."
+            )
     contents = Contents(
         found,
         decisions,
@@ -151,7 +153,7 @@ def check_values(contents: Contents, settings: Settings) -> None:
         if (n_classes := len({*labels, *decisions})) > MOST_CLASSES:
             raise ValueError(
                 f"There are {n_classes:,} classes, and the limit is {MOST_CLASSES}. If they are scores, give "
-                "task='regression'."
+                f"{argument('task', 'regression')}."
             )
         return
     for name, values in (("y_true", labels), ("y_pred", decisions)):
@@ -159,8 +161,8 @@ def check_values(contents: Contents, settings: Settings) -> None:
     seen = list(dict.fromkeys(decisions + labels))
     if pos_label is not None and len(seen) > 2:
         raise ValueError(
-            f"y_true holds {listing(labels)} but y_pred holds {listing(decisions)}. Use the same two "
-            "labels in both, or give threshold (--threshold) if y_pred holds scores."
+            f"{argument('y_true')} holds {listing(labels)} but {argument('y_pred')} holds {listing(decisions)}. Use "
+            f"the same two labels in both, or give threshold (--threshold) if {argument('y_pred')} holds scores."
         )
     if pos_label is not None and len(seen) == 2 and pos_label not in seen:
         raise ValueError(f"The favourable label {pos_label!r} is not among the labels: {listing(seen)}.")
@@ -179,15 +181,20 @@ def _check_given(given: Audited, settings: Settings) -> None:
     estimated = given.group_probabilities is not None
     if given.y_pred is None or (given.sensitive_features is None and not estimated):
         raise ValueError(
-            "An audit needs y_pred and sensitive_features, each with one value per row. If the groups are only "
-            "estimated, give group_probabilities instead."
+            f"An audit needs {argument('y_pred')} and {argument('sensitive_features')}, each with one value per row. "
+            f"If the groups are only estimated, give {argument('group_probabilities')} instead."
         )
     check_assume(settings.assume, estimated)
     if estimated and (settings.naming.indicators or settings.task != "binary"):
-        name = "indicators" if settings.naming.indicators else f"task={settings.task!r}"
-        raise ValueError(f"group_probabilities cannot be used with {name}. Leave that out, or give known groups.")
+        name = "indicators" if settings.naming.indicators else argument("task", settings.task)
+        raise ValueError(
+            f"{argument('group_probabilities')} cannot be used with {name}. Leave that out, or give known groups."
+        )
     if given.strata is not None and settings.task == "regression":
-        raise ValueError("strata need one cut-off. Give threshold instead of task='regression', or audit each stratum.")
+        raise ValueError(
+            f"{argument('strata')} need one cut-off. Give threshold instead of {argument('task', 'regression')}, or "
+            "audit each stratum."
+        )
 
 
 def _omitted(why: Coded, surveyed: Surveyed, people: Floats | None) -> Omitted:
@@ -215,7 +222,7 @@ def _only(column: Any, kept: NDArray[np.bool_]) -> Any:
 def _refuse_missing(name: str, missing: Any) -> None:
     if missing:
         fix = "audit demographic parity without true labels" if name == "y_true" else "leave them out"
-        raise ValueError(f"{name} is missing in {missing:,} rows. Fill them in, or {fix}.")
+        raise ValueError(f"{argument(name)} is missing in {missing:,} rows. Fill them in, or {fix}.")
 
 
 def _people(counts: Any, n_rows: int) -> Floats:
@@ -223,7 +230,7 @@ def _people(counts: Any, n_rows: int) -> Floats:
     if counts is not None and (bad := np.count_nonzero((people % 1 > 0) | (people > _MOST_PEOPLE))):
         raise ValueError(
             f"counts must be whole numbers of people, up to {_MOST_PEOPLE:g}, but is not in {bad:,} rows. "
-            "Give other weights as sample_weight."
+            f"Give other weights as {argument('sample_weight')}."
         )
     return people
 
@@ -234,16 +241,16 @@ def _check_two_values(name: str, values: list[Any], pos_label: Any) -> None:
         amounts = numbers and (len(values) > FEW_VALUES or any(value % 1 for value in values))
         fixes = {
             "If they are scores, give threshold (--threshold).": numbers and name == "y_pred",
-            "To compare amounts at every threshold, give task='regression' and no threshold.": amounts,
+            f"To compare amounts at every threshold, give {argument('task', 'regression')} and no threshold.": amounts,
             "Merge them into a favourable and an unfavourable label (--favorable and --unfavorable, repeated), or "
-            "compare every class with task='multiclass'.": not amounts,
+            f"compare every class with {argument('task', 'multiclass')}.": not amounts,
         }
         fix = " ".join(filter(fixes.get, fixes))
-        raise ValueError(f"{name} holds {len(values):,} different values ({listing(values[:4])}...). {fix}")
+        raise ValueError(f"{argument(name)} holds {len(values):,} different values ({listing(values[:4])}...). {fix}")
     if pos_label is None and conventional_favourable(values) is None:
         raise ValueError(
-            f"{name} holds {listing(values)}, and it is not clear which label is the favourable one. "
-            "Name it with pos_label (--favorable)."
+            f"{argument(name)} holds {listing(values)}, and it is not clear which label is the favourable one. "
+            f"Name it with {argument('pos_label')}."
         )
 
 
@@ -255,6 +262,8 @@ def _numbers(data: Any, name: str) -> NDArray[np.floating]:
         fix = (
             "Leave threshold and task out if it holds decisions."
             if name == "y_pred"
-            else "Give pos_label if it holds labels."
+            else f"Give {argument('pos_label')} if it holds labels."
         )
-        raise ValueError(f"For an audit of scores, {name} must hold a number in every row ({error}). {fix}") from error
+        raise ValueError(
+            f"For an audit of scores, {argument(name)} must hold a number in every row ({error}). {fix}"
+        ) from error

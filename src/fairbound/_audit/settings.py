@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from fairbound._audit.naming import Naming
-from fairbound._base import check_choice, check_share
+from fairbound._base import argument, check_choice, check_share
 from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion
 
 
@@ -61,12 +61,14 @@ class Settings:
         if self.favorable_side is not None:
             check_choice("favorable_side", self.favorable_side, ("high", "low"))
             if not self.has_scores:
-                raise ValueError("favorable_side says which side of a threshold is favourable. Give threshold too.")
+                raise ValueError(
+                    f"{argument('favorable_side')} says which side of a threshold is favourable. Give threshold too."
+                )
         if self.task == "multiclass":
             self._refuse("every class is compared in turn", threshold=self.threshold, pos_label=self.pos_label)
         if self.task == "regression":
             self._refuse("every cut-off is compared", threshold=self.threshold)
-            why = "at the last cut-off any rate is near 0, so only max_gap can be met"
+            why = f"at the last cut-off any rate is near 0, so only {argument('max_gap')} can be met"
             self._refuse(why, **{name: getattr(self.bound, name) for name in GROUP_ARGUMENTS if name != "max_gap"})
             if not all(rate.has_fixed_rows for rate in self.criterion.rates):
                 raise ValueError(
@@ -76,7 +78,9 @@ class Settings:
     def _refuse(self, why: str, **idle: Any) -> None:
         for name, value in idle.items():
             if value is not None:
-                raise ValueError(f"With task={self.task!r}, {why}. Leave {name} out, or leave task out.")
+                raise ValueError(
+                    f"With {argument('task', self.task)}, {why}. Leave {argument(name)} out, or leave task out."
+                )
 
     @property
     def bound(self) -> Bound:

@@ -2,6 +2,7 @@
 
 from fairbound._audit.doubts import SIGNIFICANT, label_agreement
 from fairbound._audit.summary import Summary
+from fairbound._base import argument
 
 
 def side_is_guessed(summary: Summary) -> bool:
@@ -25,5 +26,5 @@ def check_side(high: Summary, low: Summary) -> None:
         scores = "scores" if high.settings.outcome is None else f"values of {high.settings.outcome!r}"
         raise ValueError(
             f"The verdict is {high.verdict} if high {scores} are favourable, and {low.verdict} if low ones are. "
-            "Say which, with favorable_side='high' or 'low'."
+            f"Say which, with {argument('favorable_side', 'high')} or 'low'."
         )

@@ -16,7 +16,7 @@ from fairbound._audit.performance import Performance, performance
 from fairbound._audit.settings import Settings
 from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, shortfalls
 from fairbound._audit.within import Within, within_strata
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._data import MAX_GROUPS, check_groups, chosen_values
 from fairbound._rates import Counts
 from fairbound._reporting import Diagnostic, checks, prevents_pass
@@ -139,7 +139,7 @@ def _check(counts: AuditData, settings: Settings) -> None:
     if counts.labels is None and settings.criterion.needs_labels:
         raise ValueError(
             f"{settings.criterion.constraint!r} compares error rates, so it needs the true labels. "
-            "Give y_true, or audit 'demographic_parity'."
+            f"Give {argument('y_true')}, or audit 'demographic_parity'."
         )
     for view, _ in map(groups.project, groups.views(settings.criterion.crossed)):
         check_groups(view)

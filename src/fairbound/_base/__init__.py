@@ -1,5 +1,6 @@
 """Errors, progress and safe writing: what every layer may use. Nothing here imports NumPy."""
 
+from fairbound._base.arguments import FLAGS, argument, using_flags
 from fairbound._base.atomic import atomic_folder, atomic_write
 from fairbound._base.errors import (
     MOST_LISTED,
@@ -18,7 +19,6 @@ from fairbound._base.overwriting import (
     MODEL_FILE,
     REPORT_FILE,
     OutputKind,
-    check_not_data,
     check_overwrite,
 )
 from fairbound._base.progress import announce, progress_bar

@@ -10,6 +10,8 @@ from math import inf
 from numbers import Integral, Real
 from types import ModuleType
 
+from fairbound._base.arguments import argument
+
 MOST_LISTED = 12  # values in a message: about two lines of a terminal
 _MOST_CHOICES = 60  # more than other lists, because the user must find a column or a group among them
 
@@ -67,7 +69,7 @@ def check_choice(what: str, value: object, choices: Collection[object]) -> None:
 def check_positive(name: str, value: object) -> None:
     """Refuse anything but a finite number above 0."""
     if not isinstance(value, Real) or not 0 < float(value) < inf:
-        raise ValueError(f"{name} must be a number above 0, but got {value!r}.")
+        raise ValueError(f"{argument(name)} must be a number above 0, but got {value!r}.")
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
@@ -96,5 +98,5 @@ def check_share(name: str, value: object, *, ends: bool = True) -> None:
         span = "from 0 to 1" if ends else "above 0 and below 1"
         percent = number if 1 < number < 100 else 5
         raise ValueError(
-            f"{name} must be a number {span} (write {percent:g}% as {percent / 100:g}), but got {value!r}."
+            f"{argument(name)} must be a number {span} (write {percent:g}% as {percent / 100:g}), but got {value!r}."
         )

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from fairbound._base.arguments import argument
+
 _HEAD_BYTES = 1 << 20  # a PDF names its creator at its end, but a chart is smaller than this
 
 
@@ -17,13 +19,8 @@ class OutputKind(NamedTuple):
     recognises: Callable[[Path], bool]
 
 
-def check_overwrite(
-    path: str | os.PathLike[str], kind: OutputKind, overwrite: bool, *, switch: str = "overwrite=True"
-) -> None:
-    """Raise an error if writing to the path would destroy a file of another kind.
-
-    ``switch`` is what the user must give to allow that, which differs between Python and the command line.
-    """
+def check_overwrite(path: str | os.PathLike[str], kind: OutputKind, overwrite: bool) -> None:
+    """Raise an error if writing to the path would destroy a file of another kind."""
     file = Path(path)
     if overwrite or not file.is_file() or not file.stat().st_size:
         return
@@ -33,18 +30,9 @@ def check_overwrite(
     except Exception:  # each library has its own error for a file that is not in its format
         pass
     raise ValueError(
-        f"{os.fspath(path)!r} exists and is not {kind.name}. Choose another name, or give {switch} to replace it."
+        f"{os.fspath(path)!r} exists and is not {kind.name}. Choose another name, or give "
+        f"{argument('overwrite', True)} to replace it."
     )
-
-
-def check_not_data(path: str | os.PathLike[str], overwrite: bool, *also: str) -> None:
-    """Apply `check_overwrite` only to a path whose suffix is that of a data file, or is in ``also``.
-
-    The output is a report if ``also`` is given, and otherwise a model file.
-    """
-    data = ".csv", ".tsv", ".gz", ".parquet", ".jsonl", ".xls", ".xlsx", ".sav", ".dta", ".sas7bdat", ".xpt"
-    if Path(path).suffix.lower() in (*data, *also):
-        check_overwrite(path, REPORT_FILE if also else MODEL_FILE, overwrite)
 
 
 def _starts_with(pattern: bytes, path: Path) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import check_choice, listing
+from fairbound._base import argument, check_choice, listing
 from fairbound._choosing.metrics import auc
 from fairbound._choosing.models import (
     classes_of,
@@ -105,7 +105,9 @@ def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any],
     if not isinstance(value, Contender):
         return _of_column(name, value, side, labels, good)
     if side is not None:
-        raise ValueError(f"favorable_side is for columns, and {name!r} is a model, which knows its side. Leave it out.")
+        raise ValueError(
+            f"{argument('favorable_side')} is for columns, and {name!r} is a model, which knows its side. Leave it out."
+        )
     if value.towards not in labels:
         raise ValueError(
             f"{name!r} was trained on the label {value.towards!r}, but the true labels are {listing(labels)}. "
@@ -118,7 +120,7 @@ def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any],
     if value.guaranteed:
         raise ValueError(
             f"{name!r} was trained with {value.towards!r} as the favourable label, but here that is {labels[1]!r}. "
-            "Give the same pos_label to both."
+            f"Give the same {argument('pos_label')} to both."
         )
     return Contender("model", None if value.scores is None else -value.scores, ~value.own, labels[1])
 
@@ -145,19 +147,21 @@ def _of_column(name: str, column: Any, side: str | None, labels: Sequence[Any], 
         if agreement < 0.5:
             raise ValueError(
                 f"{name!r} runs against the outcome: as read, it favours the rows whose label is {labels[0]!r} (AUC "
-                f"{agreement:.3f}). Say which of its values are favourable, with favorable_side='low' or 'high'; and "
-                f"check that {labels[1]!r} is the favourable label."
+                f"{agreement:.3f}). Say which of its values are favourable, with {argument('favorable_side', 'low')} "
+                f"or 'high'; and check that {labels[1]!r} is the favourable label."
             )
     return read
 
 
 def _favourable_value(name: str, found: list[Any], side: str | None, labels: Sequence[Any]) -> Any:
     if side is not None:
-        raise ValueError(f"favorable_side is for numbers that differ, and {name!r} holds {listing(found, 4)}.")
+        raise ValueError(
+            f"{argument('favorable_side')} is for numbers that differ, and {name!r} holds {listing(found, 4)}."
+        )
     wanted = labels[1] if all(each in labels for each in found) else conventional_favourable(found)
     if wanted is None:
         raise ValueError(
             f"{name!r} holds {listing(found, 4)}, and it is not clear which is the favourable decision. Give numbers "
-            f"with favorable_side, the labels {listing(labels)}, or true and false."
+            f"with {argument('favorable_side')}, the labels {listing(labels)}, or true and false."
         )
     return wanted

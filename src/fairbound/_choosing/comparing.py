@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._audit import AuditData, Audited, Settings, count_rows, summarise
-from fairbound._base import check_choice, check_share, listing
+from fairbound._base import argument, check_choice, check_share, listing
 from fairbound._choosing.candidates import Contender, Mask, asked, contender_of, of_rows
 from fairbound._choosing.comparison import Comparison
 from fairbound._choosing.models import favourable_of
@@ -190,7 +190,7 @@ def _labels(truth: Coded, name: str | None, pos_label: Any, answers: Mapping[str
 def _sides(side: Any, answers: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(side, Mapping):
         for name in side:
-            check_choice("model in favorable_side", str(name), list(answers))
+            check_choice(f"model in {argument('favorable_side')}", str(name), list(answers))
         return {str(name): own for name, own in side.items()}
     columns = [name for name, value in answers.items() if not isinstance(value, Contender)]
     return dict.fromkeys(columns or answers, side)
@@ -198,12 +198,14 @@ def _sides(side: Any, answers: Mapping[str, Any]) -> dict[str, Any]:
 
 def _decided(contenders: Mapping[str, Contender], rate: float | None, weight: Any) -> dict[str, Mask]:
     if not weight.any():
-        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+        raise ValueError(f"Every {argument('sample_weight')} is zero. Give some rows a positive weight.")
     leader = None
     if rate is not None:
         check_share("selection_rate", rate, ends=False)
     elif (leader := next((own for own in contenders.values() if own.own is not None), None)) is None:
-        raise ValueError("Scores alone decide nothing. Give selection_rate, the share of the rows to select.")
+        raise ValueError(
+            f"Scores alone decide nothing. Give {argument('selection_rate')}, the share of the rows to select."
+        )
     else:
         rate = float(np.average(leader.decisions(None, weight), weights=weight))
     return {name: own.decisions(None if own is leader else rate, weight) for name, own in contenders.items()}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._audit import in_order
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._choosing.attribution import Driver, Drivers, GroupDrivers, exact_means, sampled_parts
 from fairbound._choosing.diagnostics import diagnose_drivers
 from fairbound._choosing.models import (
@@ -98,9 +98,12 @@ def drivers(
     if strata is not None:
         raise ValueError("drivers does not compare within strata. Give the rows of one stratum at a time.")
     if group_probabilities is not None:
-        raise ValueError("drivers needs true groups, and takes no group_probabilities. Give rows whose group is known.")
+        raise ValueError(
+            f"drivers needs true groups, and takes no {argument('group_probabilities')}. Give rows whose group is "
+            "known."
+        )
     if sensitive_features is None:
-        raise ValueError("drivers needs each row's group. Give sensitive_features.")
+        raise ValueError(f"drivers needs each row's group. Give {argument('sensitive_features')}.")
     refuse_dask("drivers", X, sensitive_features)
     check_aligned(X=X, sensitive_features=sensitive_features)
     towards = favourable_of(classes_of(model), pos_label, getattr(deciding_part(model), "favourable_", None))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import check_choice, listing
+from fairbound._base import argument, check_choice, listing
 from fairbound._data import Floats, Schema, column_names, conventional_favourable
 from fairbound._estimators import TableClassifier
 from fairbound._rates import Guarantee
@@ -31,7 +31,9 @@ def favourable_of(classes: list[Any], pos_label: Any, trained: Any) -> Any:
     """The favourable label: the one named, or else the one that a model was ``trained`` with, or a conventional one."""
     wanted = next((each for each in (pos_label, trained) if each is not None), conventional_favourable(classes))
     if wanted is None:
-        raise ValueError(f"It is not clear which of {listing(classes)} is the favourable label. Give pos_label.")
+        raise ValueError(
+            f"It is not clear which of {listing(classes)} is the favourable label. Give {argument('pos_label')}."
+        )
     check_choice("favourable label", wanted, classes)
     return classes[classes.index(wanted)]
 

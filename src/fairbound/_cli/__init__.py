@@ -19,8 +19,9 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
-from fairbound._base import FairnessError
+from fairbound._base import FairnessError, using_flags
 from fairbound._cli.commands import audit, compare, demo, drivers, export, fit, frontier, monitor, predict, reproduce
+from fairbound._cli.flags.names import ARGUMENT_FLAGS
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
@@ -50,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     typed = sys.argv[1:] if arguments is None else arguments
     COMMAND.set(" ".join(["fairbound", *map(_quoted, typed)]))
     arguments = _with_dashes_attached(typed)
-    with safe_streams(), plain_warnings(), _cleanup_on_sigterm():
+    with safe_streams(), plain_warnings(), using_flags(ARGUMENT_FLAGS), _cleanup_on_sigterm():
         try:
             command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
             code = command(*bound.args, **bound.kwargs)

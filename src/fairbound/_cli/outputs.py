@@ -79,7 +79,7 @@ def check_outputs(outputs: Iterable[tuple[Output, Path | None]], *inputs: Path |
             raise ValueError(f"{name} is in a folder that does not exist. Create it first.")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
             raise ValueError(f"{name} cannot be written: permission is denied. Choose another place.")
-        check_overwrite(path, output.kind, overwrite, switch="--overwrite")
+        check_overwrite(path, output.kind, overwrite)
 
 
 def _is_part_of(target: Path, source: Path) -> bool:

@@ -25,40 +25,6 @@ class ExitCode(IntEnum):
 COMMAND = ContextVar("COMMAND", default="fairbound")
 """The command line being run, for a report's record."""
 
-_FLAGS = {
-    "pos_label": "--favorable",
-    "random_state": "--seed",
-    "crossed=False": "--no-crossed",
-    "task='multiclass'": "--task multiclass",
-    "task='regression'": "--task regression",
-    "y_pred": "--prediction",
-    "y_true": "--target",
-    "group_probabilities": "--group-probability",
-    "sensitive_features": "--sensitive",
-    "unknown_groups='keep'": "--unknown-groups keep",
-    "Each of tiers": "Each --tier",
-} | {
-    name: f"--{name.replace('_', '-')}"
-    for name in (
-        "max_gap",
-        "max_shift",
-        "min_ratio",
-        "min_rate",
-        "min_group_size",
-        "control_group",
-        "max_selection_rate",
-        "selection_rate",
-        "false_positive_cost",
-        "false_negative_cost",
-        "sample_weight",
-        "favorable_side",
-    )
-}
-_ARGUMENT = re.compile(rf"(?<![\w'\"/])({'|'.join(_FLAGS)})(?!\w)(=?)")
-_OPENERS = {"gain": "--gain", "strata": "--strata", "tiers": "--tier"}
-"""Plain words, which name an argument only where they open a sentence in lower case."""
-_OPENER = re.compile(rf"(?:^|(?<=\. ))({'|'.join(_OPENERS)})(?= )")
-
 
 def note(text: str) -> None:
     """Write a line on standard error, showing any control character in it rather than obeying it."""
@@ -66,9 +32,8 @@ def note(text: str) -> None:
 
 
 def complain(problem: object, kind: str = "Error") -> None:
-    """Print an error or a warning, with Python's argument names turned into flags."""
-    text = _OPENER.sub(lambda found: _OPENERS[found[1]], str(problem))
-    note(f"{kind}: " + _ARGUMENT.sub(lambda found: _FLAGS[found[1]] + " " * len(found[2]), text))
+    """Print an error or a warning."""
+    note(f"{kind}: {problem}")
 
 
 class Notes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairbound._base import check_choice, listing
+from fairbound._base import argument, check_choice, listing
 from fairbound._data.groups import Groups
 
 
@@ -12,8 +12,8 @@ def control_of(groups: Groups, control_group: Any) -> tuple[tuple[str, Any], ...
     control = chosen_values(groups, control_group, "control")
     if control_group is not None and (lacking := [name for name in groups.columns if name not in control]):
         raise ValueError(
-            f"control_group names no group of {listing(lacking)}. Give one for each sensitive column, as a mapping "
-            "from column to value (on the command line, COLUMN=VALUE for each)."
+            f"{argument('control_group')} names no group of {listing(lacking)}. Give one for each sensitive column, "
+            "as a mapping from column to value (on the command line, COLUMN=VALUE for each)."
         )
     return tuple(control.items())
 

@@ -21,6 +21,7 @@ from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.utils import funcname
 from scipy import sparse
 
+from fairbound._base import FLAGS, using_flags
 from fairbound._data.blocks import Block, Blocks, Part, Result, add, itself
 from fairbound._data.frames import n_rows
 
@@ -131,7 +132,7 @@ class _Call:
     """A function and its arguments, with gaps for those that differ from block to block."""
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
-        self.function = function
+        self.function, self.flags = function, FLAGS.get()  # so that an error on a worker names the same flags
         self.shared = {at: arg for at, arg in enumerate(args) if not isinstance(arg, Blocks)}
 
 
@@ -139,7 +140,8 @@ def _call(call: _Call, *parts: Any) -> Any:
     args = list(parts)
     for at, arg in call.shared.items():
         args.insert(at, arg)
-    return call.function(*args)
+    with using_flags(call.flags):
+        return call.function(*args)
 
 
 def _name(function: Callable[..., Any]) -> str:

@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._base import argument
 from fairbound._data.spread import refuse_dask
 
 _FEW_ROWS = 1000  # up to so many, a Python loop is quicker than the fixed cost of polars' queries
@@ -49,7 +50,9 @@ def factorize_named(column: Any, name: str) -> Coded:
         coded = factorize(column)
         hash(tuple(coded.values))
     except (TypeError, NotImplementedError) as error:
-        raise ValueError(f"{name} holds lists or records. Give one value for each row, such as a name.") from error
+        raise ValueError(
+            f"{argument(name)} holds lists or records. Give one value for each row, such as a name."
+        ) from error
     return coded
 
 
@@ -117,7 +120,9 @@ def check_length(name: str, length: int, other: str, expected: int) -> None:
 def refuse_missing(name: str, missing: Any) -> None:
     """Refuse an argument that lacks a value in so many rows, if in any."""
     if missing:
-        raise ValueError(f"{name} is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows.")
+        raise ValueError(
+            f"{argument(name)} is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows."
+        )
 
 
 def as_floats(column: Any) -> NDArray[np.floating]:
@@ -139,7 +144,7 @@ def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDA
         raise ValueError(f"{name} must hold one number per row, but its shape is {weight.shape}.")
     check_length(name, len(weight), "the data", n_rows)
     if bad := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
-        raise ValueError(f"{name} is negative, missing or infinite in {bad} rows. Use numbers >= 0.")
+        raise ValueError(f"{argument(name)} is negative, missing or infinite in {bad} rows. Use numbers >= 0.")
     return weight
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._data.columns import Coded, check_length, declared_levels, factorize, factorize_named, named_columns
 
 MAX_GROUPS = 200  # a bound has a row for each pair of groups, so the work grows with the square
@@ -113,7 +113,7 @@ def code_groups(sensitive_features: Any) -> tuple[Groups, NDArray[np.intp]]:
     given = named_columns(sensitive_features, "group")
     columns = {name: factorize_named(column, f"Column {name!r}") for name, column in given.items()}
     if not columns:
-        raise ValueError("sensitive_features has no columns. Give at least one, with one group per row.")
+        raise ValueError(f"{argument('sensitive_features')} has no columns. Give at least one, with one group per row.")
     first, *_ = columns
     crossed = Coded(np.zeros(len(columns[first].codes), np.intp), [()])
     for name, (codes, values) in columns.items():
@@ -168,7 +168,7 @@ def check_strata(count: int) -> None:
     """Refuse more strata than the limit."""
     if count > MOST_STRATA:
         raise ValueError(
-            f"strata holds {count:,} different values, and the limit is {MOST_STRATA:,}. "
+            f"{argument('strata')} holds {count:,} different values, and the limit is {MOST_STRATA:,}. "
             "Merge them, or cut numbers into bands (--cut)."
         )
 

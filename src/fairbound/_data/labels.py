@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from fairbound._base import listing
+from fairbound._base import argument, listing
 
 _CONVENTIONS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 _HARMS = (
@@ -49,7 +49,8 @@ def check_outcome_name(name: object, labels: Sequence[Any]) -> None:
     if names_a_harm(name) and (usual := conventional_favourable(labels)) is not None:
         raise ValueError(
             f"The name {name!r} suggests that {usual!r} is the unfavourable outcome, although that label usually means "
-            f"the favourable one. Say which is favourable with pos_label: one of {listing(sorted(labels, key=str))}."
+            f"the favourable one. Say which is favourable with {argument('pos_label')}: one of "
+            f"{listing(sorted(labels, key=str))}."
         )
 
 

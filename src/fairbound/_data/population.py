@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import check_choice, listing
+from fairbound._base import argument, check_choice, listing
 from fairbound._data.blocks import Details, Floats
 from fairbound._data.columns import (
     refuse_missing,
@@ -46,7 +46,7 @@ class Population:
             raise ValueError(
                 f"{'group_probabilities' if found.estimated else 'sensitive_features'} is missing (NaN or None) in "
                 f"{found.missing_groups:,} rows. Fill it in, drop those rows, or have a FairClassifier learn from "
-                "them with unknown_groups='keep'."
+                f"them with {argument('unknown_groups', 'keep')}."
             )
         labels, groups = found.labels, found.groups
         if not labels:
@@ -84,7 +84,7 @@ class Population:
             if by_label.sum(axis=0).min() >= FEWEST_ROWS and not by_label.all(axis=1).any():
                 raise ValueError(
                     f"The sensitive column {column!r} repeats the label: everyone in a group has the same label. "
-                    "Give the column that holds the groups as sensitive_features."
+                    f"Give the column that holds the groups as {argument('sensitive_features')}."
                 )
 
     def check_favourable(self, purpose: str) -> None:

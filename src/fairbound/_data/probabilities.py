@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import check_choice, listing
+from fairbound._base import argument, check_choice, listing
 from fairbound._data.blocks import Floats
 from fairbound._data.columns import as_floats, check_length, named_columns
 from fairbound._data.groups import Groups
@@ -24,7 +24,9 @@ def check_assume(assume: Any, estimated: bool) -> None:
     if assume is not None:
         check_choice("value of assume", assume, ("regression", "weighted"))
         if not estimated:
-            raise ValueError("assume (--assume) is about estimated groups. Leave it out, or give group_probabilities.")
+            raise ValueError(
+                f"assume (--assume) is about estimated groups. Leave it out, or give {argument('group_probabilities')}."
+            )
 
 
 def code_probabilities(group_probabilities: Any) -> tuple[Groups, Floats]:
@@ -35,7 +37,8 @@ def code_probabilities(group_probabilities: Any) -> tuple[Groups, Floats]:
     columns = named_columns(group_probabilities, "group")
     if not 0 < len(columns) <= MOST_ESTIMATED:
         raise ValueError(
-            f"group_probabilities has {len(columns):,} columns. Give one for each group, up to {MOST_ESTIMATED}."
+            f"{argument('group_probabilities')} has {len(columns):,} columns. Give one for each group, up to "
+            f"{MOST_ESTIMATED}."
         )
     names, numbers = list(columns), [_numbers(name, column) for name, column in columns.items()]
     for name, column in zip(names, numbers, strict=True):
@@ -65,7 +68,7 @@ def _numbers(name: str, column: Any) -> Floats:
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"Group probability {name!r} must hold numbers ({error}). Give a column that names each row's group as "
-            "sensitive_features instead."
+            f"{argument('sensitive_features')} instead."
         ) from error
     if numbers.ndim != 1:
         raise ValueError(f"Group probability {name!r} must hold one number per row, but its shape is {numbers.shape}.")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._base import argument
 from fairbound._data.blocks import Details, Floats
 from fairbound._data.columns import Coded, as_floats, check_length, factorize, factorize_named, single_column
 from fairbound._data.exact_copies import Copies
@@ -147,13 +148,13 @@ def _check_combination(given: Given) -> None:
         return
     if given.sensitive_features is not None:
         raise ValueError(
-            "group_probabilities takes the place of sensitive_features, so give only one. A row of known group can "
-            "have a probability of 1 for it."
+            f"{argument('group_probabilities')} takes the place of {argument('sensitive_features')}, so give only "
+            "one. A row of known group can have a probability of 1 for it."
         )
     if given.strata is not None:
         raise ValueError(
-            "strata cannot be combined with group_probabilities: the probabilities are not calibrated within strata. "
-            "Leave out one of the two."
+            f"{argument('strata')} cannot be combined with {argument('group_probabilities')}: the probabilities are "
+            "not calibrated within strata. Leave out one of the two."
         )
 
 
@@ -174,10 +175,12 @@ def _gain(given: Any, n_rows: int) -> Floats:
     try:
         gain = as_floats(single_column(given, "gain")).astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"gain must be one column of numbers ({error}).") from error
+        raise ValueError(f"{argument('gain')} must be one column of numbers ({error}).") from error
     check_length("gain", len(gain), "X", n_rows)
     if bad := np.count_nonzero(~np.isfinite(gain)):
-        raise ValueError(f"gain is missing or infinite in {bad:,} rows. Give a number for each, negative for a loss.")
+        raise ValueError(
+            f"{argument('gain')} is missing or infinite in {bad:,} rows. Give a number for each, negative for a loss."
+        )
     return gain
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
-from fairbound._base import check_choice, listing
+from fairbound._base import argument, check_choice, listing
 from fairbound._data import (
     Given,
     Intake,
@@ -126,7 +126,11 @@ def open_rows(
     schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked, keep)
     check_assume(model.assume, population.estimated)
     guessed = model.pos_label is None and settle_favourable(
-        population.classes, name_of(given.y), matters=not symmetric, fix="Name it with pos_label.", stacklevel=3
+        population.classes,
+        name_of(given.y),
+        matters=not symmetric,
+        fix=f"Name it with {argument('pos_label')}.",
+        stacklevel=3,
     )
     return schema, replace(population, assume=model.assume, guessed=guessed), intake
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import atomic_write, check_not_data
+from fairbound._base import MODEL_FILE, atomic_write, check_overwrite
 from fairbound._estimators import FairClassifier
 from fairbound._model_file.archive import Refused, pack
 from fairbound._model_file.encoding import encode
@@ -32,7 +32,7 @@ def save(
         path: The file, by convention ending in `.fairbound`.
         allow_training_rows: Needed to save a `SearchFair`. Its landmarks are training rows, which anyone who has the
             file can read.
-        overwrite: Needed to replace a file whose name says that it holds data, such as a `.csv` file.
+        overwrite: Needed to replace any file other than a fairbound model file.
 
     Raises:
         ValueError: If the model cannot be stored. No file is written.
@@ -46,7 +46,7 @@ def save(
         >>> load("model.fairbound").predict(X).tolist() == model.predict(X).tolist()
         True
     """
-    check_not_data(path, overwrite)
+    check_overwrite(path, MODEL_FILE, overwrite)
     if type(model) not in get_args(Model):
         names = ", ".join(kind.__name__ for kind in get_args(Model))
         raise ValueError(f"save takes one of {names}, not {type(model).__name__}. Use joblib or skops for others.")

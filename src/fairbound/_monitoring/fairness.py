@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._data import Floats, Groups
 from fairbound._monitoring.counting import History
 from fairbound._monitoring.coverage import Coverage, find_coverage
@@ -119,10 +119,13 @@ def _check(watched: Watched, history: History, settings: Settings) -> None:
     idle = [*settings.comparison, *["strata"] * history.stratified]
     if settings.drift_only and idle:
         raise ValueError(
-            f"{idle[0]} is about groups, which drift_only (--drift-only) leaves out. Give only one of the two."
+            f"{argument(idle[0])} is about groups, which drift_only (--drift-only) leaves out. Give only one of the "
+            "two."
         )
     if history.groups is None and idle:
-        raise ValueError(f"{idle[0]} is about groups, and none were given. Give sensitive_features (--sensitive).")
+        raise ValueError(
+            f"{argument(idle[0])} is about groups, and none were given. Give {argument('sensitive_features')}."
+        )
     if watched.groups is None and settings.bound:
         raise ValueError("A SearchFair model keeps no groups to hold to a bound. Leave the bound out, and use audit.")
     if history.groups and not history.stratified and watched.guarantee and watched.guarantee.stratified:
@@ -131,7 +134,7 @@ def _check(watched: Watched, history: History, settings: Settings) -> None:
             "as in training."
         )
     if history.stratified and not history.by_stratum.any():
-        raise ValueError("strata is missing in every row. Give each row's stratum.")
+        raise ValueError(f"{argument('strata')} is missing in every row. Give each row's stratum.")
 
 
 def _check_known(covered: Cells, rows_by_group: Floats, known: Groups | None, groups: Groups) -> None:

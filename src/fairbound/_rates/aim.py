@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairbound._base import check_choice, check_positive
+from fairbound._base import argument, check_choice, check_positive
 from fairbound._data import Floats, Kinds, Means
 from fairbound._rates.arithmetic import share_of
 from fairbound._rates.counts import Counts
@@ -48,13 +48,13 @@ class Aim:
             net = np.nan_to_num(price) * np.where(kinds.favourable, -1, 1)
         elif self != Aim():
             raise ValueError(
-                "gain already says what each decision is worth. Leave out objective, false_positive_cost and "
-                "false_negative_cost, or fold them into the gain."
+                f"{argument('gain')} already says what each decision is worth. Leave out objective, "
+                f"{argument('false_positive_cost')} and {argument('false_negative_cost')}, or fold them into the gain."
             )
         elif not (net := -rows.gain[kinds.group]).min() < 0 < net.max():
             raise ValueError(
-                "gain must be positive for some rows and negative for others. Give what a favourable decision earns "
-                "over an unfavourable one, which is negative where it makes a loss."
+                f"{argument('gain')} must be positive for some rows and negative for others. Give what a favourable "
+                "decision earns over an unfavourable one, which is negative where it makes a loss."
             )
         return net / (np.abs(net) @ rows.weight)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import check_share
+from fairbound._base import argument, check_share
 from fairbound._rates.cells import Cells
 from fairbound._rates.system import Limit, System
 
@@ -90,9 +90,11 @@ class Bound:
         for name, value in self._given.items():
             check_share(name, value, ends=_PARTS[name].limit is not None)
         for share in self.tiers:
-            check_share("Each of tiers", share, ends=False)
+            check_share(f"Each of {argument('tiers')}", share, ends=False)
         if len(self.tiers) > MOST_TIERS or len(set(self.tiers)) < len(self.tiers):
-            raise ValueError(f"tiers takes up to {MOST_TIERS} different shares, but got {self.tiers!r:.80}.")
+            raise ValueError(
+                f"{argument('tiers')} takes up to {MOST_TIERS} different shares, but got {self.tiers!r:.80}."
+            )
 
     def __bool__(self) -> bool:
         return bool(self._given or self.tiers)

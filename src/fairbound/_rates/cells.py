@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import MOST_LISTED, FairnessError, listing
+from fairbound._base import MOST_LISTED, FairnessError, argument, listing
 from fairbound._data import Floats, Groups, Kinds
 from fairbound._rates.arithmetic import share_of
 from fairbound._rates.notions import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate
@@ -135,8 +135,8 @@ class Cells:
             names = ", ".join(map(self.describe, empty[:MOST_LISTED]))
             raise FairnessError(
                 f"The rate is undefined for {names}: there are no such rows{rows}, so no bound on it can hold. "
-                "Add rows, merge the group or leave it out with min_group_size, or use demographic parity, which "
-                "needs no labels."
+                f"Add rows, merge the group or leave it out with {argument('min_group_size')}, or use demographic "
+                "parity, which needs no labels."
             )
 
     def describe(self, cell: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import MOST_LISTED, check_choice, listing
+from fairbound._base import MOST_LISTED, argument, check_choice, listing
 from fairbound._data import MAX_GROUPS, Floats, Groups, control_of, group_name
 from fairbound._rates.arithmetic import share_of
 from fairbound._rates.bound import Bound
@@ -53,7 +53,8 @@ class Criterion:
             and (size < 1 or not size % 1)
         ):
             raise ValueError(
-                f"min_group_size must be a number of rows, such as 30, or a share, such as 0.02, but got {size!r}."
+                f"{argument('min_group_size')} must be a number of rows, such as 30, or a share, such as 0.02, but "
+                f"got {size!r}."
             )
 
     @classmethod
@@ -104,7 +105,11 @@ class Criterion:
         for each in cells.comparisons:
             if self.control and each.control is None:
                 name = group_name(map(dict(self.control).get, each.columns))
-                why = "has fewer rows than min_group_size" if (each.columns, name) in self.small else "has no rows"
+                why = (
+                    f"has fewer rows than {argument('min_group_size')}"
+                    if (each.columns, name) in self.small
+                    else "has no rows"
+                )
                 raise ValueError(f"The control group, {name!r}, {why}. Choose from: {listing(each.names)}.")
         return cells
 
@@ -135,7 +140,8 @@ class Criterion:
             if columns in groups.views(self.crossed) and lacking.any() and np.count_nonzero(~lacking) < 2:
                 sizes = ", ".join(f"{known.names[at]!r} has {rows[at]:,.0f}" for at in np.argsort(-rows)[:MOST_LISTED])
                 raise ValueError(
-                    f"With min_group_size={self.min_group_size:g}, fewer than two groups of {listing(columns)} are "
-                    f"left, so there is nothing to compare (in rows, {sizes}). Lower it, or merge groups."
+                    f"With {argument('min_group_size', self.min_group_size)}, fewer than two groups of "
+                    f"{listing(columns)} are left, so there is nothing to compare (in rows, {sizes}). Lower it, or "
+                    "merge groups."
                 )
         return replace(self, small=tuple(small))

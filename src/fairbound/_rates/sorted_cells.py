@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairbound._base import MOST_LISTED, FairnessError
+from fairbound._base import MOST_LISTED, FairnessError, argument
 from fairbound._data import Floats, Means, Sorts
 from fairbound._rates.arithmetic import share_of
 from fairbound._rates.cells import Cells
@@ -31,7 +31,7 @@ def _unmixed(cells: Cells, moments: Moments, which: str) -> Floats:
         raise FairnessError(
             f"The rate is undefined for {', '.join(map(cells.describe, lost[:MOST_LISTED]))}{which}: the probabilities "
             "do not tell such rows from the others. Give probabilities that differ from row to row, merge columns, or "
-            "leave small groups out with min_group_size."
+            f"leave small groups out with {argument('min_group_size')}."
         )
     return cells.groups @ moments.unmixing
 
@@ -46,7 +46,7 @@ def _rarity(cells: Cells, counts: Counts, which: str) -> Floats:
         raise FairnessError(
             f"Groups are compared within every stratum, but there are no rows{which} of {names}"
             f"{f' and {len(holes) - MOST_LISTED:,} more' * (len(holes) > MOST_LISTED)}, so no bound can hold. "
-            "Merge strata or groups, or leave small groups out with min_group_size."
+            f"Merge strata or groups, or leave small groups out with {argument('min_group_size')}."
         )
     aside = np.concatenate([each.set_aside for each in found])
     if aside.max() > MOST_SET_ASIDE:

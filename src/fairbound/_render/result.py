@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import atomic_write, check_not_data
+from fairbound._base import REPORT_FILE, atomic_write, check_overwrite
 from fairbound._render.document import Document, visible
 
 INPUT_NOTE = "input_note"  # the code of a diagnostic whose text comes from a file reader
@@ -40,11 +40,11 @@ class Report:
 
         Args:
             path: The file to write. An existing one is replaced only once the new one is complete.
-            overwrite: Needed to replace a model file, or a file of data such as a `.csv` file or your own workbook.
+            overwrite: Needed to replace any file other than an unedited fairbound report.
         """
         from fairbound._render.page import render_page
 
-        check_not_data(path, overwrite, ".fairbound")
+        check_overwrite(path, REPORT_FILE, overwrite)
         page = render_page(self._document, whole=True)
         with atomic_write(path) as stream:
             stream.write(page.encode())
@@ -56,11 +56,11 @@ class Report:
 
         Args:
             path: The file to write. An existing one is replaced only once the new one is complete.
-            overwrite: Needed to replace a model file, or a file of data such as a `.csv` file or your own workbook.
+            overwrite: Needed to replace any file other than an unedited fairbound report.
         """
         from fairbound._render.workbook import render_workbook
 
-        check_not_data(path, overwrite, ".fairbound")
+        check_overwrite(path, REPORT_FILE, overwrite)
         workbook = render_workbook(self._document)
         with atomic_write(path) as stream:
             stream.write(workbook)

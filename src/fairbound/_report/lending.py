@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._audit import Scores, auc_of
+from fairbound._base import argument
 from fairbound._choosing import Contender, asked, contender_of, of_rows
 from fairbound._data import (
     Block,
@@ -56,7 +57,7 @@ def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, 
     """The incumbent on the held-out rows, which are some or all of those ``given``."""
     if value is None:
         if side is not None:
-            raise ValueError("favorable_side says how to read the incumbent. Give incumbent too.")
+            raise ValueError(f"{argument('favorable_side')} says how to read the incumbent. Give incumbent too.")
         return None
     refuse_dask("A frontier with an incumbent", value, *given, spread=testing.positions is None)
     check_aligned(X=given.X, incumbent=value)

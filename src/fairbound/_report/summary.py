@@ -9,6 +9,7 @@ import numpy as np
 
 from fairbound._audit import Figures, Outcome, judge as verdict_on
 from fairbound._audit.diagnostics import intersection_not_bounded
+from fairbound._base import argument
 from fairbound._data import Block, Given, Intake, Population, at_random, itself
 from fairbound._data.copies import SCREENED_ROWS
 from fairbound._estimators import FairClassifier, Fitted, has_training_counts, has_training_hash
@@ -128,7 +129,9 @@ def _on_held_out_rows(
 ) -> HeldOut:
     guarantee, criterion = fitted.guarantee, fitted.guarantee.criterion
     if given.gain is not None and training.total_gain is None:
-        raise ValueError("gain was given, but the model was not trained on gains. Leave it out, or give it to fit.")
+        raise ValueError(
+            f"{argument('gain')} was given, but the model was not trained on gains. Leave it out, or give it to fit."
+        )
     population, rows = fitted.take_in(given)
     check_terms(fitted.population, population)
     reused = has_training_hash(fitted, rows)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fairbound._audit import measure
 from fairbound._audit.diagnostics import intersection_not_bounded
+from fairbound._base import CHART_FILE, check_overwrite
 from fairbound._data import Groups
 from fairbound._rates import Aim, Bound, Counts, Criterion
 from fairbound._render import (
@@ -122,17 +123,20 @@ class Frontier(Report):
             *with_diagnostics(frontier_json(self, criterion, bound, groups.columns), document, diagnostics)
         )
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+    def plot(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> "Figure":
         """Draw the held-out objective, and each group's held-out rate, against the gap or the ratio.
 
         Over ratios, or with an incumbent, the AUC and the bad rate among those selected are drawn too.
 
         Args:
             path: A file to save the picture in. Its suffix chooses the format, such as `.png` or `.svg`.
+            overwrite: Needed to replace any file other than an earlier chart of a frontier.
 
         Returns:
             The Matplotlib figure.
         """
         from fairbound._render.charts import plot_lines
 
+        if path is not None:
+            check_overwrite(path, CHART_FILE, overwrite)
         return plot_lines(charts(self), path)

@@ -68,7 +68,7 @@ def frontier(
         model.set_params(pos_label=pos_label, **comparison.control_argument(labelled.layout.known.group_values()))
         result = compute(model, **train.arguments(), **wanted, held_out=test.arguments())
     if plot is not None:
-        result.plot(plot)
+        result.plot(plot, overwrite=True)
         note(f"Drew the frontier in {str(plot)!r}.")
     output.deliver(result, notes)
     return ExitCode.DONE

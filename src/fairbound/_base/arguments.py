@@ -1,0 +1,25 @@
+"""How a message names an argument: as Python spells it, or as its flag while a command is running."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("FLAGS", default=None)
+"""While a command is running, the flag that stands for each Python argument."""
+
+
+def argument(name: str, value: object = None) -> str:
+    """An argument's name, with a value if one is given: ``task='regression'``, or ``--task regression``."""
+    if (flag := (FLAGS.get() or {}).get(name)) is None:
+        return name if value is None else f"{name}={value!r}"
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
+@contextmanager
+def using_flags(flags: Mapping[str, str] | None) -> Iterator[None]:
+    """Let the messages that are written inside the block name these flags."""
+    token = FLAGS.set(flags)
+    try:
+        yield
+    finally:
+        FLAGS.reset(token)

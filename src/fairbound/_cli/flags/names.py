@@ -1,0 +1,32 @@
+"""The flag that stands for each Python argument, for the messages that name one."""
+
+from dataclasses import fields
+
+from fairbound._cli.flags.bound import BoundFlags
+
+_SPELT_ALIKE = (
+    *(each.name for each in fields(BoundFlags)),
+    "confidence",
+    "false_negative_cost",
+    "false_positive_cost",
+    "favorable_side",
+    "gain",
+    "max_selection_rate",
+    "max_shift",
+    "overwrite",
+    "sample_weight",
+    "selection_rate",
+    "strata",
+    "task",
+    "unknown_groups",
+)
+
+ARGUMENT_FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SPELT_ALIKE} | {
+    "group_probabilities": "--group-probability",
+    "pos_label": "--favorable",
+    "random_state": "--seed",
+    "sensitive_features": "--sensitive",
+    "tiers": "--tier",
+    "y_pred": "--prediction",
+    "y_true": "--target",
+}

@@ -24,7 +24,7 @@ from fairbound import (
 from fairbound._cli import COMMANDS, _app
 
 # Our packages use these of one another. The API reference leaves them out, so they may change.
-INTERNAL = {"fitted_", "noting", "merit", "pins", "terms", "counted", "unconstrained_counted"}
+INTERNAL = {"fitted_", "noting", "training_objective", "pins", "terms", "counted", "unconstrained_counted"}
 
 
 def public_objects(module=fairbound, prefix=""):

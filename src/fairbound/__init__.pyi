@@ -1,8 +1,8 @@
 from . import baselines as baselines, datasets as datasets, metrics as metrics
 from ._audit.auditing import audit as audit
 from ._base.errors import DegenerateModelWarning as DegenerateModelWarning, FairnessError as FairnessError
-from ._choosing.comparing import compare as compare
-from ._choosing.driving import drivers as drivers
+from ._choosing.compare_models import compare as compare
+from ._choosing.find_drivers import drivers as drivers
 from ._estimators.fair import FairClassifier as FairClassifier
 from ._export.exporting import export as export
 from ._learners.boosting import Boosted as Boosted
@@ -12,7 +12,7 @@ from ._model_file.loading import load as load
 from ._model_file.saving import save as save
 from ._monitoring.monitoring import monitor as monitor
 from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
-from ._report.reporting import report as report
+from ._report.model_report import report as report
 from ._report.tracing import frontier as frontier
 from ._searchfair.estimator import SearchFair as SearchFair
 

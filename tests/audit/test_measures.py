@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 
 from fairbound import FairClassifier, audit
 from fairbound._audit import scores
-from fairbound._audit.impact import fisher_p
+from fairbound._audit.metrics.adverse_impact import fisher_p
 from fairbound.metrics import gap_scorer
 
 RNG = np.random.default_rng(0)

@@ -7,8 +7,8 @@ import pytest
 from scipy import special, stats
 
 from fairbound import audit
-from fairbound._audit.performance import _of_moments, auc_of
-from fairbound._audit.scores import Scores
+from fairbound._audit.metrics.performance import _of_moments, auc_of
+from fairbound._audit.score_distributions import Scores
 from fairbound._data import Groups
 from fairbound._rates import Binomial, Bound, Criterion, Stratified, at_best, at_worst, claims, refutes
 

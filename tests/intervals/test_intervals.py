@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from fairbound._audit.sample_size import rows_needed, rows_to_refute
+from fairbound._audit.metrics.sample_size import rows_needed, rows_to_refute
 from fairbound._data.groups import Groups
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells

@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 from fairbound import load, report, save
 from fairbound._cli import main
-from fairbound._files.contenders import read_features
+from fairbound._files.loading.comparison import read_features
 from fairbound._files.options import Options
 
 PINNED = Path(__file__).parent / "pinned"

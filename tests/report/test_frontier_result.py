@@ -14,7 +14,7 @@ from fairbound import FairClassifier, frontier, report
 from fairbound._data.groups import Groups
 from fairbound._rates import Counts, Criterion
 from fairbound._rates.aim import Aim
-from fairbound._report.trade_off import Frontier, Point
+from fairbound._report.frontier_result import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
 X, Y, GROUP = base_data(600)

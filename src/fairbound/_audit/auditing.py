@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from fairbound._audit.counting import all_scores, count_blocks
-from fairbound._audit.cutoffs import joined
+from fairbound._audit.metrics.all_thresholds import joined
 from fairbound._audit.inputs import Audited, code_rows, without_labels
-from fairbound._audit.missing import allowing_for_missing_labels, allowing_for_unknown_groups
-from fairbound._audit.naming import Naming
+from fairbound._audit.missing_values import allowing_for_missing_labels, allowing_for_unknown_groups
+from fairbound._audit.group_names import Naming
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import Settings
-from fairbound._audit.side import check_side, side_is_guessed
+from fairbound._audit.favourable_side import check_side, side_is_guessed
 from fairbound._audit.summary import Summary, summarise
 from fairbound._data import check_outcome_name, name_of, over_rows
 from fairbound._rates import Criterion

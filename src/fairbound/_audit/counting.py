@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.counts import AuditData, ScoresByKind, summed
+from fairbound._audit.audit_data import AuditData, ScoresByKind, summed
 from fairbound._audit.inputs import Audited, CodedRows, Contents, check_values, code_rows, merge_contents
-from fairbound._audit.scores import Scores, scores_by_kind
+from fairbound._audit.score_distributions import Scores, scores_by_kind
 from fairbound._audit.settings import Settings
 from fairbound._base import argument, listing
 from fairbound._data import (

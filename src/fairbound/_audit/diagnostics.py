@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.counts import AuditData, Layers
-from fairbound._audit.disparity import worst_pair
-from fairbound._audit.doubts import SIGNIFICANCE_LEVEL, SIGNIFICANT, label_agreement
-from fairbound._audit.figures import Figures
-from fairbound._audit.schema import left_out_json
-from fairbound._audit.scores import MOST_RANKED
+from fairbound._audit.audit_data import AuditData, Layers
+from fairbound._audit.metrics.disparity import worst_pair
+from fairbound._audit.label_agreement import SIGNIFICANCE_LEVEL, SIGNIFICANT, label_agreement
+from fairbound._audit.metrics.records import Figures
+from fairbound._audit.result.schema import left_out_json
+from fairbound._audit.score_distributions import MOST_RANKED
 from fairbound._audit.settings import Settings
-from fairbound._audit.within import Within
+from fairbound._audit.metrics.strata import Within
 from fairbound._rates import MOST_SET_ASIDE, Criterion
 from fairbound._reporting import Diagnostic, advisory, blocking, checks
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
-from fairbound._audit.naming import Naming
+from fairbound._audit.group_names import Naming
 from fairbound._base import argument, check_choice, check_share
 from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.counts import AuditData, Layers
-from fairbound._audit.cutoffs import Curves, measure_cutoffs
+from fairbound._audit.audit_data import AuditData, Layers
+from fairbound._audit.metrics.all_thresholds import Curves, measure_cutoffs
 from fairbound._audit.diagnostics import diagnose
-from fairbound._audit.figures import Figures
-from fairbound._audit.measuring import measure
-from fairbound._audit.performance import Performance, performance
+from fairbound._audit.metrics.records import Figures
+from fairbound._audit.metrics.group_rates import measure
+from fairbound._audit.metrics.performance import Performance, performance
 from fairbound._audit.settings import Settings
 from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, shortfalls
-from fairbound._audit.within import Within, within_strata
+from fairbound._audit.metrics.strata import Within, within_strata
 from fairbound._base import argument, listing
 from fairbound._data import MAX_GROUPS, check_groups, chosen_values
 from fairbound._rates import Counts

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from fairbound._audit.figures import Figures
-from fairbound._audit.sample_size import rows_needed, rows_to_refute
+from fairbound._audit.metrics.records import Figures
+from fairbound._audit.metrics.sample_size import rows_needed, rows_to_refute
 from fairbound._rates import ROUNDING, Bound, Cells, Counts, claims, proves, refutes
 from fairbound._render import reading_order
 

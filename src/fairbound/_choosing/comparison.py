@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairbound._audit import Settings, provenance
-from fairbound._choosing.candidates import Mask
+from fairbound._choosing.outputs import Mask
 from fairbound._choosing.diagnostics import diagnose_comparison
 from fairbound._choosing.presentation.comparison import describe
 from fairbound._choosing.presentation.schema import comparison_json
@@ -42,7 +42,7 @@ class Comparison(Report):
         models = {name: result_of(own, first, good, tail) for name, own in entries.items()}
         self.fairer = [name for name, own in models.items() if own.finding == "fairer"]
         source = provenance(audit, call="compare(...)")
-        trained_here = [name for name, own in entries.items() if own.contender.trained_here]
+        trained_here = [name for name, own in entries.items() if own.output.trained_here]
         record = comparison_json(models, audit, favourable, source, trained_here, rate, settings.bound.min_rate)
         document = describe(models, audit, favourable, source, trained_here)
         super().__init__(*with_diagnostics(record, document, list(diagnose_comparison(entries, models, settings))))

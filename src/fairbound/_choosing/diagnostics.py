@@ -15,8 +15,8 @@ def diagnose_comparison(
     """A diagnostic that blocks a pass rules out a finding about the models that it names, or else about any."""
     yield from _of_decisions(entries, results, settings.bound.min_rate)
     for name, own in entries.items():
-        if own.contender.guarantee:
-            yield from _of_training(name, own.contender.guarantee, own)
+        if own.output.guarantee:
+            yield from _of_training(name, own.output.guarantee, own)
     yield from _of_audits(entries)
     yield from checks.read_as_unknown(settings.presumed_missing)
     counts = next(iter(entries.values())).audit.counts
@@ -41,8 +41,8 @@ def _of_decisions(
 ) -> Iterator[Diagnostic]:
     incumbent, first = next(iter(results.items()))
     for name, own in results.items():
-        contender = entries[name].contender
-        if contender.trained_here:
+        output = entries[name].output
+        if output.trained_here:
             yield blocking("trained_on_these_rows", model=name)
         if not own.same_rate:
             yield blocking(
@@ -51,11 +51,11 @@ def _of_decisions(
                 selection_rate=own.selection_rate,
                 incumbent=incumbent,
                 incumbent_selection_rate=first.selection_rate,
-                without_scores=[each for each in (incumbent, name) if entries[each].contender.scores is None],
+                without_scores=[each for each in (incumbent, name) if entries[each].output.scores is None],
             )
-        if own.moved and contender.own is not None:
-            selected = {"own_selected": contender.own.sum(), "selected": entries[name].decisions.sum()}
-            yield advisory("threshold_moved", model=name, **selected, guaranteed=contender.guaranteed)
+        if own.moved and output.own is not None:
+            selected = {"own_selected": output.own.sum(), "selected": entries[name].decisions.sum()}
+            yield advisory("threshold_moved", model=name, **selected, guaranteed=output.guaranteed)
         if low := [each.group for each in own.groups if floor and not each.too_small and not each.rate >= floor]:
             yield advisory("below_min_rate", model=name, groups=list(dict.fromkeys(low)), min_rate=floor)
 

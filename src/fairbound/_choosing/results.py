@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fairbound._audit import AuditData, Summary, in_order, whole
-from fairbound._choosing.candidates import Contender, Mask
+from fairbound._choosing.outputs import ModelOutput, Mask
 from fairbound._choosing.metrics import bad_rate
 from fairbound._choosing.paired import Change, Paired, auc_change
 from fairbound._data import Groups
@@ -27,7 +27,7 @@ _OVERALL = {
 class AuditedModel(NamedTuple):
     """A model, its decisions and their audit; and the counts of the rows that both it and the incumbent select."""
 
-    contender: Contender
+    output: ModelOutput
     decisions: Mask
     auc: float
     audit: Summary
@@ -87,7 +87,7 @@ class ModelResult:
 
 def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | None) -> ModelResult:
     """Each limit errs with a chance of ``tail``, which the groups' own limits share."""
-    counts, figures, contender = own.audit.counts, own.audit.figures, own.contender
+    counts, figures, output = own.audit.counts, own.audit.figures, own.output
     cells = own.audit.settings.criterion.cells(counts.groups)
     changes: dict[str, Change] = {}
     by_group: dict[object, tuple[Change, Change]] = {}
@@ -106,7 +106,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
         )
         changes = {name: paired.worst(pairs, of_groups, ratio=name == "ratio") for name in ("ratio", "gap")}
         changes |= _overall(layers, tail)
-        changes["auc"] = auc_change(first.contender.scores, contender.scores, good, own.auc - first.auc, tail)
+        changes["auc"] = auc_change(first.output.scores, output.scores, good, own.auc - first.auc, tail)
         by_group = {
             (each.rate.name, each.columns, name): (
                 paired.rate(cell, shared),
@@ -127,10 +127,10 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
     same_rate = abs(figures.selection_rate - rate) <= _SAME_RATE * min(rate, 1 - rate)
     sign = _sign(own, first, changes["ratio"]) if changes and same_rate and tail else 0
     return ModelResult(
-        source=contender.source,
+        source=output.source,
         finding=None if own is first else "fairer" if sign > 0 else "less_fair" if sign else "inconclusive",
         same_rate=same_rate,
-        moved=contender.own is not None and not np.array_equal(contender.own, own.decisions),
+        moved=output.own is not None and not np.array_equal(output.own, own.decisions),
         selection_rate=figures.selection_rate,
         accuracy=figures.accuracy,
         auc=own.auc,
@@ -153,7 +153,7 @@ def _sign(own: AuditedModel, first: AuditedModel, change: Change) -> int:
 
     Each audit is of a bound that any decisions meet, so it passes unless it has a diagnostic that blocks a pass.
     """
-    if any(each.audit.verdict != "pass" or each.contender.trained_here for each in (own, first)):
+    if any(each.audit.verdict != "pass" or each.output.trained_here for each in (own, first)):
         return 0
     after, before = own.audit.figures.ratio_interval, first.audit.figures.ratio_interval
     if change.interval is None and after and before:

@@ -3,4 +3,4 @@
 from fairbound._monitoring.counting import Rows
 from fairbound._monitoring.monitoring import monitor, monitor_rows
 from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched

@@ -35,7 +35,7 @@ from fairbound._drift import N_SLOTS
 from fairbound._estimators import has_training_counts, is_training_data
 from fairbound._monitoring.periods import Calendar, calendar
 from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import Counts
 
 UNKNOWN = 2  # the label of a row whose outcome is not known yet

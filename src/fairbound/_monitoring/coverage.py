@@ -16,7 +16,7 @@ from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN, History
 from fairbound._monitoring.labels import CHANCE, Mask, is_lower
 from fairbound._monitoring.rates import GroupRates
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import MOST_SET_ASIDE, Cells, share_of
 
 _MUCH = 0.1  # of a period's rows: more than this, newly unknown or in strata that lack a group, can hide a breach

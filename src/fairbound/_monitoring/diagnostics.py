@@ -12,7 +12,7 @@ from fairbound._monitoring.drift import Drift
 from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import Counts
 from fairbound._reporting import Diagnostic, advisory, blocking, checks, input_notes, schema
 

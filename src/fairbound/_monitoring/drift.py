@@ -10,7 +10,7 @@ from fairbound._data import Floats
 from fairbound._drift import N_SLOTS, least_shifts, shift
 from fairbound._monitoring.counting import History
 from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import spending
 
 

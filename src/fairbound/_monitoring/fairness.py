@@ -12,7 +12,7 @@ from fairbound._monitoring.coverage import Coverage, find_coverage
 from fairbound._monitoring.labels import Mask, awaiting_labels
 from fairbound._monitoring.rates import GroupRates, Pair, group_rates, worst_pair
 from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import ROUNDING, Bound, Cells, Counts, Criterion, Doubt, Periods, count_rows, doubt, make_cells
 from fairbound._rates.cells import Named
 

@@ -13,7 +13,7 @@ from fairbound._monitoring.drift import Drift
 from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import share_of
 from fairbound._reporting import Diagnostic, prevents_pass
 

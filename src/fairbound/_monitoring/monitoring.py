@@ -8,7 +8,7 @@ from fairbound._monitoring.fairness import judge_fairness
 from fairbound._monitoring.findings import Findings
 from fairbound._monitoring.result import MonitorResult
 from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, Settings, given
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 
 
 def monitor(

@@ -15,7 +15,7 @@ from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
 from fairbound._files.roles.values import RoleValues, parse_roles, read_role_cells
 from fairbound._files.table import CellBatch, TableReader
-from fairbound._monitoring.watched import Watched
+from fairbound._monitoring.monitored_model import Watched
 
 
 def read_monitored(watched: Watched, source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:

@@ -5,7 +5,7 @@ from typing import Any
 
 from fairbound._data import Given
 from fairbound._estimators import Fitted
-from fairbound._preference.figures import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
+from fairbound._preference.metrics import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.search import CrossTally
 from fairbound._rates import Counts, cause_of_degeneracy

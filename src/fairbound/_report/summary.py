@@ -20,7 +20,7 @@ from fairbound._report.objective import TrainingObjective
 from fairbound._report.ranking import ScorePerformance, low_risk_rejections, rank, scored
 from fairbound._report.splits import SplitMetrics, measure_split
 from fairbound._report.terms import Terms, check_terms, present_in
-from fairbound._report.trade_off import Frontier
+from fairbound._report.frontier_result import Frontier
 from fairbound._report.training import TrainingData, TrainingSettings, training_data, training_settings
 from fairbound._reporting import (
     Diagnostic,

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import phrases
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import Given, features_hash, take_in_more
 from fairbound._estimators import (
@@ -17,11 +16,12 @@ from fairbound._estimators import (
     random_split,
     single_split_search,
 )
-from fairbound._rates import Bound, reads_attribute
-from fairbound._report.lending import held_out_aucs, place_incumbent, read_incumbent
+from fairbound._rates import Bound
+from fairbound._report.incumbent import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
 from fairbound._report.terms import check_terms
-from fairbound._report.trade_off import Frontier
+from fairbound._report.frontier_result import Frontier
+from fairbound._reporting import Diagnostic, advisory
 from fairbound._search import Search, judge, tightening
 
 _POINTS = 20
@@ -95,7 +95,7 @@ def frontier(
             model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
         )
         problem = problem.sized(population, intake)
-        notes = [phrases.favourable(population.classes[population.favourable])]
+        diagnostics: list[Diagnostic] = []
         if held_out is None:
             check_share("test_size", test_size, ends=False)
             wider, (intake, testing) = population, random_split(intake, test_size, problem.seed)
@@ -104,7 +104,7 @@ def frontier(
             wider, testing = take_in_more(given, schema, population)
             check_terms(population, wider)
             if len(testing) == len(intake) and features_hash(testing.rows) == features_hash(intake.rows):
-                notes.append(phrases.REUSED)
+                diagnostics.append(advisory("held_out_reused"))
             if (gain is None) != (given.gain is None):
                 raise ValueError(
                     "gain must be given for both the training rows and the held-out ones, or for neither. Give "
@@ -118,7 +118,7 @@ def frontier(
         rules = [each.rule for _, each in found]
         tests, aucs = judge(testing.rows, rules, wider.kinds), held_out_aucs(testing, rules, wider.kinds)
     if read := confirm_read_columns(population, schema, intake, rules[-1]).read_columns:
-        notes.append(reads_attribute(read))
+        diagnostics.append(advisory("reads_sensitive_feature", columns=read))
     points = [
         Point(bound.max_gap, each.counts, test.counts, bound.min_ratio, auc)
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
@@ -133,7 +133,8 @@ def frontier(
         over="gap" if ratios is None else "ratio",
         incumbent=placed,
         unmet=[bound for bound, each in met if not each.is_feasible],
-        notes=notes,
+        favourable=population.classes[population.favourable],
+        diagnostics=diagnostics,
     )
 
 

@@ -11,7 +11,6 @@ LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
     "are themselves fair, or whether any law is met."
 )
-REUSED = "The held-out rows are the rows that were given to fit, so they are no new evidence."
 WITHIN_STRATA = "A group's rate is the mean of its rates within strata, weighted by their sizes in each set of rows."
 ASSUMPTIONS = {
     "regression": (

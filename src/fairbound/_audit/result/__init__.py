@@ -2,9 +2,9 @@
 
 import math
 
-from fairbound._audit.record import provenance
+from fairbound._audit.result.provenance import provenance
 from fairbound._audit.result.document import describe
-from fairbound._audit.schema import (
+from fairbound._audit.result.schema import (
     curves_json,
     figures_json,
     left_out_json,

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from fairbound._audit import disparity
+from fairbound._audit.metrics import disparity
 from fairbound._audit.diagnostics import threshold_of
-from fairbound._audit.figures import GroupFigures
-from fairbound._audit.impact import FOUR_FIFTHS
-from fairbound._audit.proxies import both_estimates, estimates_section
+from fairbound._audit.metrics.records import GroupFigures
+from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS
+from fairbound._audit.result.estimated_groups import both_estimates, estimates_section
 from fairbound._audit.result.performance import performance_sections
 from fairbound._audit.result.rates import adverse_impact, rate_sections, selection_rates, strata_sections
 from fairbound._audit.summary import Summary

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from fairbound._audit.performance import Performance
+from fairbound._audit.metrics.performance import Performance
 from fairbound._audit.summary import Summary
 from fairbound._render import (
     Cell,

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbound._audit import disparity
-from fairbound._audit.cutoffs import Curves
-from fairbound._audit.figures import ComparisonFigures, GroupFigures, Share
-from fairbound._audit.impact import FOUR_FIFTHS, fisher_p
+from fairbound._audit.metrics import disparity
+from fairbound._audit.metrics.all_thresholds import Curves
+from fairbound._audit.metrics.records import ComparisonFigures, GroupFigures, Share
+from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS, fisher_p
 from fairbound._audit.summary import Summary
-from fairbound._audit.within import Within
+from fairbound._audit.metrics.strata import Within
 from fairbound._rates import RATES, SELECTION_RATE
 from fairbound._render import (
     Cell,

@@ -49,8 +49,8 @@ def compare(
         raise ValueError("--incumbent and --challenger name a model twice. Give each once.")
     output.check(data, *map(Path, names))
     from fairbound._audit import Settings
-    from fairbound._choosing import Contender, compare_rows
-    from fairbound._files.contenders import read_contender, with_training_facts
+    from fairbound._choosing import ModelOutput, compare_rows
+    from fairbound._files.loading.comparison import read_contender, with_training_facts
     from fairbound._files.loading.decisions import presumed_missing, read_decisions
     from fairbound._files.roles.labels import spell
     from fairbound._rates import Criterion
@@ -60,7 +60,7 @@ def compare(
         values, origin = read_decisions(file.path, roles, reading, notes), file.origin(where)
         contenders = {name: read_contender(file.path, name, values.target, reading, notes) for name in names}
         for name, contender in contenders.items():
-            if isinstance(contender, Contender):
+            if isinstance(contender, ModelOutput):
                 contenders[name] = with_training_facts(contender, name, file.path, origin.sha256, values, reading)
             elif (blank := contender.is_null() & values.left_out.is_null()).any():
                 if not people.drop_missing:

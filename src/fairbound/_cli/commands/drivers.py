@@ -39,7 +39,7 @@ def drivers(
     """
     output.check(model, data)
     from fairbound._choosing import drivers as find
-    from fairbound._files.contenders import read_features
+    from fairbound._files.loading.comparison import read_features
     from fairbound._files.loading.decisions import read_groups
     from fairbound._model_file import load
 

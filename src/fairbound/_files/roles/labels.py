@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fairbound._audit.naming import marked_group
+from fairbound._audit.group_names import marked_group
 from fairbound._base import listing
 from fairbound._data import FEW_VALUES, MAX_GROUPS, Column
 from fairbound._files.messages import Caution, counted

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from fairbound._audit.naming import NONE
+from fairbound._audit.group_names import NONE
 from fairbound._base import listing
 from fairbound._data import words_of
 from fairbound._data.copies import Copy, find_copies

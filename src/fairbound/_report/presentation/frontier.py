@@ -29,12 +29,12 @@ from fairbound._reporting import (
 )
 
 if TYPE_CHECKING:
-    from fairbound._report.trade_off import Frontier
+    from fairbound._report.frontier_result import Frontier
 
 _MOST_GROUPS_ACROSS = 4  # so many always stand as columns, since they fit a page
 
 
-def describe(frontier: "Frontier", subtitle: str) -> Document:
+def describe(frontier: "Frontier", subtitle: str, favourable: Any) -> Document:
     """The whole report."""
     models, objective, over = frontier.points, frontier.training_objective, frontier.over
     free, assume = models[0], frontier.terms.assume
@@ -51,6 +51,8 @@ def describe(frontier: "Frontier", subtitle: str) -> Document:
         )
     if frontier.terms.estimated and not assume:
         details.append(f"{UNSUPPORTED} {phrases.ASSUME}")
+    if favourable is not None:
+        details.append(phrases.favourable(favourable))
     if any(point.degenerate for point in models):
         details.append(f"A model marked degenerate gives nearly everyone the same decision, which meets any {over}.")
 

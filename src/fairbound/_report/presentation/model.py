@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbound._audit import both_estimates, disparity
+from fairbound._audit.metrics import disparity
+from fairbound._audit import both_estimates
 from fairbound._rates import UNSUPPORTED, Bound, cause_of_degeneracy
 from fairbound._render import (
     Bullets,

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fairbound._audit import Figures
-from fairbound._audit.schema import band_json, figures_json
+from fairbound._audit.result.schema import band_json, figures_json
 from fairbound._rates import Bound, Criterion, Guarantee
 from fairbound._report.features import FeatureSummary
 from fairbound._report.points import FrontierPoint, HeldOutMetrics, HeldOutRate, ThresholdDisparity
@@ -16,7 +16,7 @@ from fairbound._reporting.schema import Json
 
 if TYPE_CHECKING:
     from fairbound._report.summary import ModelSummary
-    from fairbound._report.trade_off import Frontier
+    from fairbound._report.frontier_result import Frontier
 
 
 def model_json(summary: "ModelSummary") -> Json:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 
-from fairbound._audit import ComparisonFigures, Figures, disparity
+from fairbound._audit.metrics import disparity
+from fairbound._audit import ComparisonFigures, Figures
 from fairbound._rates import RATES, SELECTION_RATE, Bound
 from fairbound._render import (
     Bullets,

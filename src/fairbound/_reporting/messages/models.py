@@ -50,7 +50,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "baseline_not_comparable": (
         "No model without a bound is shown, because the one kept with this model has no cap. Fit again."
     ),
-    "held_out_reused": phrases.REUSED,
+    "held_out_reused": "The held-out rows are the rows that were given to fit, so they are no new evidence.",
     "held_out_without_gain": (
         "The model was trained on gains, and none were given for the held-out rows, so their gain is not shown."
     ),

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures
+from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures
 from fairbound._rates import RATE_METRICS, Bound
 from fairbound._render import Number, number, series
 

@@ -28,7 +28,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class ModelOutput:
     """One way of deciding the rows. It has scores, or decisions of its own, or both.
 
     Attributes:
@@ -47,7 +47,7 @@ class Contender:
     guarantee: Guarantee | None = None
     trained_here: bool = False
 
-    def only(self, rows: Any) -> "Contender":
+    def only(self, rows: Any) -> "ModelOutput":
         """Some of the rows, by position or by mask."""
         scores, own = (None if each is None else each[rows] for each in (self.scores, self.own))
         return replace(self, scores=scores, own=own)
@@ -67,7 +67,7 @@ class Contender:
 
 
 def asked(value: Any, X: Any, sensitive_features: Any = None) -> Any:
-    """A model's answers for some rows, as a `Contender`. Anything else is left as it is."""
+    """A model's answers for some rows, as a `ModelOutput`. Anything else is left as it is."""
     if not is_model(value):
         return value
     classes, inner = classes_of(value), deciding_part(value)
@@ -81,12 +81,12 @@ def asked(value: Any, X: Any, sensitive_features: Any = None) -> Any:
     towards = getattr(inner, "favourable_", classes[1])
     scores = scores_of(value, X, towards, **groups) if score_method(value) else None
     own = np.asarray(value.predict(X, **groups)).ravel() == towards
-    return Contender("model", scores, own, towards, knows_favourable(inner), guarantee_of(value))
+    return ModelOutput("model", scores, own, towards, knows_favourable(inner), guarantee_of(value))
 
 
 def of_rows(name: str, value: Any, rows: Any, other: str, n_rows: int) -> Any:
     """Some rows of a column, or of a model that has been `asked`, which must have as many as the ``other``."""
-    if isinstance(value, Contender):
+    if isinstance(value, ModelOutput):
         check_length(f"The answer of {name!r}", len(value.decisions(None, None)), other, n_rows)
         return value.only(rows)
     if isinstance(value, str) or not hasattr(value, "__len__"):
@@ -98,11 +98,11 @@ def of_rows(name: str, value: Any, rows: Any, other: str, n_rows: int) -> Any:
     return np.asarray(column)[rows]
 
 
-def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any], good: Mask) -> Contender:
+def output_of(name: str, value: Any, side: str | None, labels: Sequence[Any], good: Mask) -> ModelOutput:
     """What `of_rows` gives, checked against the rows' labels: the unfavourable one first."""
     if side is not None:
         check_choice("favorable_side", side, ("high", "low"))
-    if not isinstance(value, Contender):
+    if not isinstance(value, ModelOutput):
         return _of_column(name, value, side, labels, good)
     if side is not None:
         raise ValueError(
@@ -122,10 +122,10 @@ def contender_of(name: str, value: Any, side: str | None, labels: Sequence[Any],
             f"{name!r} was trained with {value.towards!r} as the favourable label, but here that is {labels[1]!r}. "
             f"Give the same {argument('pos_label')} to both."
         )
-    return Contender("model", None if value.scores is None else -value.scores, ~value.own, labels[1])
+    return ModelOutput("model", None if value.scores is None else -value.scores, ~value.own, labels[1])
 
 
-def _of_column(name: str, column: Any, side: str | None, labels: Sequence[Any], good: Mask) -> Contender:
+def _of_column(name: str, column: Any, side: str | None, labels: Sequence[Any], good: Mask) -> ModelOutput:
     try:
         numbers = as_floats(column).astype(float)
         found, missing = np.unique(numbers).tolist(), np.isnan(numbers).sum()
@@ -136,12 +136,12 @@ def _of_column(name: str, column: Any, side: str | None, labels: Sequence[Any], 
         missing = np.count_nonzero(codes < 0)
     refuse_missing(repr(name), missing)
     if numbers is not None and len(found) > 2:
-        read = Contender("scores", -numbers if side == "low" else numbers, None, labels[1])
+        read = ModelOutput("scores", -numbers if side == "low" else numbers, None, labels[1])
     elif numbers is not None and side is not None and len(found) == 2:
-        read = Contender("decisions", None, (numbers == numbers.max()) ^ (side == "low"), labels[1])
+        read = ModelOutput("decisions", None, (numbers == numbers.max()) ^ (side == "low"), labels[1])
     else:
         wanted = _favourable_value(name, found, side, labels)
-        read = Contender("decisions", None, np.array([each == wanted for each in found])[codes], labels[1])
+        read = ModelOutput("decisions", None, np.array([each == wanted for each in found])[codes], labels[1])
     if side is None and numbers is not None:
         agreement = auc(np.asarray(read.own if read.scores is None else read.scores, float), good)
         if agreement < 0.5:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from fairbound._audit.counts import AuditData
+from fairbound._audit.audit_data import AuditData
 from fairbound._audit.settings import Settings
 from fairbound._audit.summary import Summary
 from fairbound._reporting import Source, schema, written_call

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
-from fairbound._audit.figures import GroupFigures
+from fairbound._audit.metrics.records import GroupFigures
 from fairbound._rates import ROUNDING, share_of
 
 FOUR_FIFTHS = 0.8

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._audit import AuditData, Audited, Settings, count_rows, summarise
 from fairbound._base import argument, check_choice, check_share, listing
-from fairbound._choosing.candidates import Contender, Mask, asked, contender_of, of_rows
+from fairbound._choosing.outputs import ModelOutput, Mask, asked, output_of, of_rows
 from fairbound._choosing.comparison import Comparison
 from fairbound._choosing.models import favourable_of
 from fairbound._choosing.results import AuditedModel
@@ -132,12 +132,12 @@ def compare_rows(
     truth, weight = truth.only(kept), weight[kept]
     labels = _labels(truth, name_of(rows.y_true), settings.pos_label, answers)
     good, sides = truth.codes == truth.values.index(labels[1]), _sides(side, answers)
-    contenders = {
-        name: contender_of(name, of_rows(name, value, kept, "y", n_rows), sides.get(name), labels, good)
+    outputs = {
+        name: output_of(name, of_rows(name, value, kept, "y", n_rows), sides.get(name), labels, good)
         for name, value in answers.items()
     }
-    decided = _decided(contenders, rate, weight)
-    first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in contenders.items()}
+    decided = _decided(outputs, rate, weight)
+    first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in outputs.items()}
 
     def counted(chosen: Mask) -> AuditData:
         y_true, y_pred = np.zeros((2, n_rows), np.int8)
@@ -150,7 +150,7 @@ def compare_rows(
     def reading(missing: Mapping[str, list[str]]) -> Comparison:
         entries = {
             name: AuditedModel(
-                contenders[name],
+                outputs[name],
                 decided[name],
                 aucs[name],
                 summarise(own.with_unknown(missing), vacuous),
@@ -179,7 +179,7 @@ def _labels(truth: Coded, name: str | None, pos_label: Any, answers: Mapping[str
             "Give rows of a favourable and an unfavourable label."
         )
     classes = sorted_classes(truth.values)
-    own = [each.towards for each in answers.values() if isinstance(each, Contender) and each.guaranteed]
+    own = [each.towards for each in answers.values() if isinstance(each, ModelOutput) and each.guaranteed]
     trained = next((label for label in own if label in classes), None)
     if pos_label is None and trained is None:
         check_outcome_name(name, classes)
@@ -192,20 +192,20 @@ def _sides(side: Any, answers: Mapping[str, Any]) -> dict[str, Any]:
         for name in side:
             check_choice(f"model in {argument('favorable_side')}", str(name), list(answers))
         return {str(name): own for name, own in side.items()}
-    columns = [name for name, value in answers.items() if not isinstance(value, Contender)]
+    columns = [name for name, value in answers.items() if not isinstance(value, ModelOutput)]
     return dict.fromkeys(columns or answers, side)
 
 
-def _decided(contenders: Mapping[str, Contender], rate: float | None, weight: Any) -> dict[str, Mask]:
+def _decided(outputs: Mapping[str, ModelOutput], rate: float | None, weight: Any) -> dict[str, Mask]:
     if not weight.any():
         raise ValueError(f"Every {argument('sample_weight')} is zero. Give some rows a positive weight.")
     leader = None
     if rate is not None:
         check_share("selection_rate", rate, ends=False)
-    elif (leader := next((own for own in contenders.values() if own.own is not None), None)) is None:
+    elif (leader := next((own for own in outputs.values() if own.own is not None), None)) is None:
         raise ValueError(
             f"Scores alone decide nothing. Give {argument('selection_rate')}, the share of the rows to select."
         )
     else:
         rate = float(np.average(leader.decisions(None, weight), weights=weight))
-    return {name: own.decisions(None if own is leader else rate, weight) for name, own in contenders.items()}
+    return {name: own.decisions(None if own is leader else rate, weight) for name, own in outputs.items()}

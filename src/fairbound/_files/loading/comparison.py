@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fairbound._choosing import Contender, guarantee_of, knows_favourable
+from fairbound._choosing import ModelOutput, guarantee_of, knows_favourable
 from fairbound._data import Given
 from fairbound._estimators import is_training_data
 from fairbound._files.loading.model_input import (
@@ -33,7 +33,7 @@ def is_model_file(typed: str) -> bool:
     return typed.endswith(".fairbound") or Path(typed).is_file()
 
 
-def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, note: Note) -> Contender | pl.Series:
+def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, note: Note) -> ModelOutput | pl.Series:
     """A model file's predictions for every row, or a column, with labels spelt as ``labels`` are."""
     if is_model_file(typed):
         return _predictions(load(typed), path, labels.drop_nulls().unique().to_list(), options, note)
@@ -48,16 +48,16 @@ def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, 
     return respell(parse_labels(name, batch, table), labels, options)
 
 
-def _predictions(model: Any, path: Path, labels: Sequence[Any], options: Options, note: Note) -> Contender:
+def _predictions(model: Any, path: Path, labels: Sequence[Any], options: Options, note: Note) -> ModelOutput:
     predictions = pl.concat(stream_predictions(model, path, ExtraColumns(), options, note))
     favourable = getattr(model, "favourable_", model.classes_.tolist()[1])
     scores = predictions["score"].to_numpy()
-    return Contender("model", scores, scores > 0, spell(str(favourable), labels), knows_favourable(model))
+    return ModelOutput("model", scores, scores > 0, spell(str(favourable), labels), knows_favourable(model))
 
 
 def with_training_facts(
-    contender: Contender, model_file: str, path: Path, sha256: str | None, values: RoleValues, options: Options
-) -> Contender:
+    contender: ModelOutput, model_file: str, path: Path, sha256: str | None, values: RoleValues, options: Options
+) -> ModelOutput:
     """Add a model file's guarantee, and whether the data in ``path`` are those that it was trained on."""
     model = load(model_file)
     fitted, trained_here = fitted_of(model), False

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from fairbound._audit.counts import Layers
-from fairbound._audit.figures import ComparisonFigures, Figures, Share, whole
-from fairbound._audit.naming import in_order
+from fairbound._audit.audit_data import Layers
+from fairbound._audit.metrics.records import ComparisonFigures, Figures, Share, whole
+from fairbound._audit.group_names import in_order
 from fairbound._data import Floats, Groups
 from fairbound._rates import RATES, ROUNDING, make_cells, share_of
 

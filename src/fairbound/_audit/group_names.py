@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.counts import AuditData, Values
+from fairbound._audit.audit_data import AuditData, Values
 from fairbound._base import check_choice, listing
 from fairbound._data import Groups
 from fairbound._render import reading_order

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from scipy.special import gammainccinv
 
-from fairbound._audit.counts import AuditData
-from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share, whole
-from fairbound._audit.measuring import compared_among, group_tail, shown_views, worst_of
-from fairbound._audit.naming import in_order
-from fairbound._audit.scores import NO_SCORES, Curve, Scores, quantiles
+from fairbound._audit.audit_data import AuditData
+from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures, Share, whole
+from fairbound._audit.metrics.group_rates import compared_among, group_tail, shown_views, worst_of
+from fairbound._audit.group_names import in_order
+from fairbound._audit.score_distributions import NO_SCORES, Curve, Scores, quantiles
 from fairbound._audit.settings import Settings
 from fairbound._data import Floats, Groups
 from fairbound._rates import Bound, Rate, claims, share_of

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.counts import Layers
-from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share, whole
-from fairbound._audit.impact import with_impact
-from fairbound._audit.naming import in_order
+from fairbound._audit.audit_data import Layers
+from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures, Share, whole
+from fairbound._audit.metrics.adverse_impact import with_impact
+from fairbound._audit.group_names import in_order
 from fairbound._data import MAX_GROUPS, Floats, Groups
 from fairbound._rates import (
     FALSE_POSITIVE_RATE,

@@ -5,8 +5,8 @@ from functools import reduce
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._audit.counts import AuditData
-from fairbound._audit.scores import NO_SCORES, Moments
+from fairbound._audit.audit_data import AuditData
+from fairbound._audit.score_distributions import NO_SCORES, Moments
 from fairbound._rates import share_of
 
 SIGNIFICANCE_LEVEL = 0.05  # how often noise alone is taken for a sign, as of decisions that oppose the labels

@@ -21,6 +21,7 @@ from fairbound._report.points import Incumbent, Measured, Point, frontier_point,
 from fairbound._report.presentation.frontier import charts, describe
 from fairbound._report.presentation.schema import frontier_json
 from fairbound._report.splits import weighted_counts
+from fairbound._reporting import Diagnostic
 from fairbound._report.terms import Terms, present_in
 from fairbound._reporting import (
     advisory,
@@ -75,7 +76,8 @@ class Frontier(Report):
         over: str = "gap",
         incumbent: Incumbent | None = None,
         unmet: Sequence[Bound] = (),
-        notes: Sequence[str] = (),
+        favourable: Any = None,
+        diagnostics: Sequence[Diagnostic] = (),
     ) -> None:
         trained, first = points[0].counts[0], points[0].held_out_counts[0]
         self.constraint, self.over, self.pins = criterion.constraint, over, bound.pins
@@ -100,7 +102,7 @@ class Frontier(Report):
             frontier_point(*each, free, bound, trained) for each in zip(points, counted, held_out, strict=True)
         )
         self.incumbent = None
-        diagnostics = [*self.terms.diagnostics(), *input_notes(notes)]
+        diagnostics = [*self.terms.diagnostics(), *diagnostics]
         if incumbent:
             found, tally = measured(incumbent.counts, *present), incumbent.counts[0]
             self.incumbent = held_out_metrics(found, free, tally, incumbent.auc, bound.tiers)
@@ -118,7 +120,7 @@ class Frontier(Report):
             limits = [each.max_gap if over == "gap" else each.min_ratio for each in unmet]
             diagnostics.append(advisory("bounds_not_met", bounds=limits))
         diagnostics += of_frontier_thresholds(bound)
-        document = describe(self, self.terms.subtitle(criterion, groups.columns))
+        document = describe(self, self.terms.subtitle(criterion, groups.columns), favourable)
         super().__init__(
             *with_diagnostics(frontier_json(self, criterion, bound, groups.columns), document, diagnostics)
         )

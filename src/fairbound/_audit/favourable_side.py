@@ -1,6 +1,6 @@
 """Making sure that no verdict on scores rests on a guess at whether high or low scores are favourable."""
 
-from fairbound._audit.doubts import SIGNIFICANT, label_agreement
+from fairbound._audit.label_agreement import SIGNIFICANT, label_agreement
 from fairbound._audit.summary import Summary
 from fairbound._base import argument
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from fairbound._audit.scores import Scores
+from fairbound._audit.score_distributions import Scores
 from fairbound._data import (
     Groups,
     group_name,

@@ -1,11 +1,11 @@
 """The JSON of what an audit measures. Reports on models and comparisons hold some of the same parts."""
 
-from fairbound._audit.counts import AuditData
-from fairbound._audit.cutoffs import Curves
-from fairbound._audit.figures import ComparisonFigures, Figures, GroupFigures, Share
-from fairbound._audit.performance import Band, Performance
+from fairbound._audit.audit_data import AuditData
+from fairbound._audit.metrics.all_thresholds import Curves
+from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures, Share
+from fairbound._audit.metrics.performance import Band, Performance
 from fairbound._audit.verdict import Shortfall
-from fairbound._audit.within import StratifiedGroup, Within
+from fairbound._audit.metrics.strata import StratifiedGroup, Within
 from fairbound._reporting.schema import Json
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairbound._audit import Scores, auc_of
 from fairbound._base import argument
-from fairbound._choosing import Contender, asked, contender_of, of_rows
+from fairbound._choosing import ModelOutput, asked, output_of, of_rows
 from fairbound._data import (
     Block,
     Given,
@@ -53,7 +53,7 @@ def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tu
     )
 
 
-def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, wider: Population) -> Contender | None:
+def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, wider: Population) -> ModelOutput | None:
     """The incumbent on the held-out rows, which are some or all of those ``given``."""
     if value is None:
         if side is not None:
@@ -64,10 +64,10 @@ def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, 
     labels = wider.classes if wider.favourable else wider.classes[::-1]
     value, other = asked(value, given.X, given.sensitive_features), "X (that of held_out, if it is given)"
     value = of_rows("incumbent", value, testing.positions, other, n_rows(given.X))
-    return contender_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
+    return output_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
 
 
-def place_incumbent(read: Contender, testing: Intake, kinds: Kinds, free: Sequence[Counts], bound: Bound) -> Incumbent:
+def place_incumbent(read: ModelOutput, testing: Intake, kinds: Kinds, free: Sequence[Counts], bound: Bound) -> Incumbent:
     """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected.
 
     Its scores are cut to select as many as the unconstrained model does, whose counts are ``free``.

@@ -1,11 +1,10 @@
 """How reports show groups that are only estimated: both estimates, and what each assumes."""
 
-from fairbound._audit import disparity
-from fairbound._audit.figures import Figures
+from fairbound._audit.metrics import disparity
+from fairbound._audit.metrics.records import Figures
 from fairbound._rates import RATES, Bound, Cells, Moments
 from fairbound._render import Bullets, Cell, Element, Section, Table, count, percent
-from fairbound._reporting.checks import group_probabilities as troubles  # noqa: F401
-from fairbound._reporting.phrases import ASSUME, ASSUMPTIONS, UNCONFIRMED, by_estimator, if_assumed  # noqa: F401
+from fairbound._reporting.phrases import ASSUME, ASSUMPTIONS, UNCONFIRMED, by_estimator
 
 
 def both_estimates(regression: Figures, weighted: Figures, bound: Bound, assume: str | None) -> str:

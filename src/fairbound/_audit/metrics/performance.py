@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._audit.counts import AuditData, Layers
-from fairbound._audit.cutoffs import scores_of
-from fairbound._audit.figures import whole
-from fairbound._audit.measuring import group_tail, shown_views
-from fairbound._audit.naming import in_order
-from fairbound._audit.scores import Curve, Moments, quantiles
+from fairbound._audit.audit_data import AuditData, Layers
+from fairbound._audit.metrics.all_thresholds import scores_of
+from fairbound._audit.metrics.records import whole
+from fairbound._audit.metrics.group_rates import group_tail, shown_views
+from fairbound._audit.group_names import in_order
+from fairbound._audit.score_distributions import Curve, Moments, quantiles
 from fairbound._audit.settings import Settings
 from fairbound._data import Floats, Groups
 from fairbound._rates import PERFORMANCE, Binomial, Evidence, Stratified, make_cells, share_of

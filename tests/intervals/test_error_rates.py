@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from fairbound import audit
 from fairbound._audit.metrics.performance import _of_moments, auc_of
-from fairbound._audit.score_distributions import Scores
+from fairbound._audit.score_distributions import ScoreDistribution
 from fairbound._data import Groups
 from fairbound._rates import Binomial, Bound, Criterion, Stratified, at_best, at_worst, claims, refutes
 
@@ -111,7 +111,7 @@ def test_the_interval_and_the_band_over_all_cutoffs_cover(size, shift):
 @pytest.mark.parametrize(("size", "shift"), [(5, 0.5), (5, 2), (400, 1)])
 def test_the_intervals_of_auc_and_of_the_mean_difference_cover(size, shift):
     draws = np.random.default_rng(0).normal([[0], [shift]], 1, (1000, 2, size))
-    pairs = [[Scores.of(own, None, None, None) for own in pair] for pair in draws]
+    pairs = [[ScoreDistribution.of(own, None, None, None) for own in pair] for pair in draws]
     low, high = auc_of([(bad.curve(False), good.curve(False)) for bad, good in pairs], 0.025, low=False)[2]
     assert np.mean((low > special.ndtr(shift / 2**0.5)) | (high < special.ndtr(shift / 2**0.5))) <= 0.05
     low, high = np.transpose(

@@ -11,7 +11,7 @@ from scipy.stats import binom, multinomial
 from fairbound import FairClassifier, monitor
 from fairbound._data import code_groups
 from fairbound._drift import least_shifts
-from fairbound._rates import Bound, Criterion, Periods, doubt, spending
+from fairbound._rates import Bound, Criterion, Periods, sequential_test, spending
 
 CELLS = Criterion().cells(code_groups(np.array(["a", "b"]))[0])
 AGAINST_A = Criterion(control=(("group", "a"),)).cells(code_groups(np.array(["a", "b"]))[0])
@@ -26,7 +26,7 @@ EDGES = [
 def evidence(bound, accepted, sizes, guess, cells=CELLS):
     accepted, sizes = (np.asarray(each, float)[..., None] for each in (accepted, sizes))
     periods = Periods(accepted, sizes, sizes.sum(axis=1), np.array(guess))
-    return np.exp(doubt(bound.system(cells), periods).log_evidence)
+    return np.exp(sequential_test(bound.system(cells), periods).log_evidence)
 
 
 @pytest.mark.parametrize(("bound", "rates"), EDGES)
@@ -48,7 +48,7 @@ def test_a_bet_within_strata_returns_at_most_its_stake_though_their_weights_are_
     for people in combinations_with_replacement(range(4), 4):
         sizes = np.bincount(people, minlength=4).reshape(1, 2, 2) * 1.0
         periods = Periods(sizes * rates, sizes, sizes.sum(axis=1), np.full(2, 0.5), np.full(2, 0.5))
-        mean += multinomial.pmf(sizes.ravel(), 4, chances) * np.exp(doubt(system, periods).log_evidence[0])
+        mean += multinomial.pmf(sizes.ravel(), 4, chances) * np.exp(sequential_test(system, periods).log_evidence[0])
     assert mean <= 1 + 1e-12
 
 
@@ -57,7 +57,7 @@ def share_breached(bound, cells, shares, in_b, rates, histories):
     rng, chances = np.random.default_rng(0), np.array([1 - np.array(in_b), in_b]) * shares
     sizes = rng.multinomial(500, chances.ravel(), (histories, 24)).reshape(histories, 24, 2, -1)
     every = (Periods(rng.binomial(own, rates), own, own.sum(1), np.full(2, 0.5), chances.sum(1)) for own in sizes)
-    return np.mean([doubt(bound.system(cells), each).log_evidence.max() >= np.log(20) for each in every])
+    return np.mean([sequential_test(bound.system(cells), each).log_evidence.max() >= np.log(20) for each in every])
 
 
 STRATIFIED_EDGES = {

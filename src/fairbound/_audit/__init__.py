@@ -1,16 +1,16 @@
 """Audits: counts, figures and the verdict. Nothing here imports scikit-learn."""
 
+from fairbound._audit.audit_data import AuditData
 from fairbound._audit.auditing import audit, audit_rows
 from fairbound._audit.counting import count_rows
-from fairbound._audit.audit_data import AuditData
-from fairbound._audit.metrics.records import ComparisonFigures, Figures, whole
-from fairbound._audit.inputs import Audited
+from fairbound._audit.group_names import GroupNames, in_order
+from fairbound._audit.inputs import AuditColumns
 from fairbound._audit.metrics.group_rates import group_tail, measure
-from fairbound._audit.group_names import Naming, in_order
 from fairbound._audit.metrics.performance import Band, auc_of, calibration_of
+from fairbound._audit.metrics.records import ComparisonMetrics, Metrics, whole
 from fairbound._audit.result.estimated_groups import both_estimates
 from fairbound._audit.result.provenance import provenance
-from fairbound._audit.score_distributions import NO_SCORES, Curve, Scores, quantiles, scores_by_kind
-from fairbound._audit.settings import Origin, Settings
+from fairbound._audit.score_distributions import NO_SCORES, Curve, ScoreDistribution, quantiles, scores_by_kind
+from fairbound._audit.settings import AuditSettings, Origin
 from fairbound._audit.summary import Summary, summarise
-from fairbound._audit.verdict import Outcome, judge
+from fairbound._audit.verdict import Outcome, verdict_of

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from fairbound._audit.score_distributions import Scores
+from fairbound._audit.score_distributions import ScoreDistribution
 from fairbound._data import (
     Groups,
     group_name,
@@ -14,13 +14,13 @@ from fairbound._data import (
 from fairbound._rates import Counts, Moments
 
 Values = tuple[Any, ...]
-ScoresByKind = dict[tuple[Values, int], Scores]
+ScoresByKind = dict[tuple[Values, int], ScoreDistribution]
 """The scores, by their group's values and their label."""
 
-Layers = Mapping[str | None, Counts]
+OneVsRest = Mapping[str | None, Counts]
 """Yes-or-no readings of the decisions: the only one, under None, or each class against the rest, under its name."""
 
-_Sum = TypeVar("_Sum", Scores, int)
+_Sum = TypeVar("_Sum", ScoreDistribution, int)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class AuditData:
         return self.counted.moments
 
     @property
-    def layers(self) -> Layers:
+    def by_class(self) -> OneVsRest:
         return dict[str | None, Counts](self.classes.items()) or {None: self.counted}
 
     @property

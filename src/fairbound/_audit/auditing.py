@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from fairbound._audit.counting import all_scores, count_blocks
-from fairbound._audit.metrics.all_thresholds import joined
-from fairbound._audit.inputs import Audited, code_rows, without_labels
-from fairbound._audit.missing_values import allowing_for_missing_labels, allowing_for_unknown_groups
-from fairbound._audit.group_names import Naming
-from fairbound._audit.result import AuditResult
-from fairbound._audit.settings import Settings
 from fairbound._audit.favourable_side import check_side, side_is_guessed
+from fairbound._audit.group_names import GroupNames
+from fairbound._audit.inputs import AuditColumns, code_rows, without_labels
+from fairbound._audit.metrics.all_thresholds import joined
+from fairbound._audit.missing_values import allowing_for_missing_labels, allowing_for_unknown_groups
+from fairbound._audit.result import AuditResult
+from fairbound._audit.settings import AuditSettings
 from fairbound._audit.summary import Summary, summarise
 from fairbound._data import check_outcome_name, name_of, over_rows
 from fairbound._rates import Criterion
@@ -118,7 +118,7 @@ def audit(
         min_group_size=min_group_size,
         control_group=control_group,
     )
-    settings = Settings(
+    settings = AuditSettings(
         criterion,
         confidence,
         pos_label,
@@ -126,22 +126,22 @@ def audit(
         favorable_side,
         reference,
         task=task,
-        naming=Naming({} if indicators is None else indicators, {} if group_labels is None else group_labels),
+        naming=GroupNames({} if indicators is None else indicators, {} if group_labels is None else group_labels),
         assume=assume,
         outcome=name_of(y_pred),
     )
-    rows = Audited(y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities)
+    rows = AuditColumns(y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities)
     return audit_rows(rows, settings)
 
 
-def audit_rows(rows: Audited, settings: Settings) -> AuditResult:
+def audit_rows(rows: AuditColumns, settings: AuditSettings) -> AuditResult:
     """Count each block of the rows where it is, and judge the sum."""
-    blocks = over_rows(Audited, rows._asdict())
+    blocks = over_rows(AuditColumns, rows._asdict())
     coded = blocks.map(code_rows, settings)
     if settings.threshold == "median":
         settings = replace(settings, median=coded.fold(joined, all_scores).median)
 
-    def summary_with(own: Settings) -> Summary:
+    def summary_with(own: AuditSettings) -> Summary:
         return summarise(count_blocks(coded, own), own)
 
     summary = summary_with(settings)

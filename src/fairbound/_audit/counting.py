@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._audit.audit_data import AuditData, ScoresByKind, summed
-from fairbound._audit.inputs import Audited, CodedRows, Contents, check_values, code_rows, merge_contents
-from fairbound._audit.score_distributions import Scores, scores_by_kind
-from fairbound._audit.settings import Settings
+from fairbound._audit.inputs import AuditColumns, CodedRows, Contents, check_values, code_rows, merge_contents
+from fairbound._audit.score_distributions import ScoreDistribution, scores_by_kind
+from fairbound._audit.settings import AuditSettings
 from fairbound._base import argument, listing
 from fairbound._data import (
     Blocks,
@@ -52,12 +52,12 @@ class _Sums(NamedTuple):
     scores: ScoresByKind
 
 
-def count_rows(rows: Audited, settings: Settings) -> AuditData:
+def count_rows(rows: AuditColumns, settings: AuditSettings) -> AuditData:
     """Count rows that are in memory."""
     return count_blocks(Blocks([code_rows(rows, settings)]), settings)
 
 
-def count_blocks(blocks: Blocks[CodedRows], settings: Settings) -> AuditData:
+def count_blocks(blocks: Blocks[CodedRows], settings: AuditSettings) -> AuditData:
     """Find what all the blocks hold, and then count each."""
     axes = _axes(blocks.fold(merge_contents, attrgetter("contents")), settings)
     sums, contents = blocks.fold(partial(reduce, _added), _count, axes, settings), axes.contents
@@ -79,12 +79,12 @@ def count_blocks(blocks: Blocks[CodedRows], settings: Settings) -> AuditData:
     )
 
 
-def all_scores(rows: CodedRows) -> Scores:
+def all_scores(rows: CodedRows) -> ScoreDistribution:
     """The scores of one block, whatever their group, from which the median is found."""
-    return Scores.of(rows.predicted, None, rows.people, None)
+    return ScoreDistribution.of(rows.predicted, None, rows.people, None)
 
 
-def _axes(contents: Contents, settings: Settings) -> _Axes:
+def _axes(contents: Contents, settings: AuditSettings) -> _Axes:
     check_values(contents, settings)
     if contents.weight_range[1] == 0:
         raise ValueError(f"Every {argument('sample_weight')} is zero. Give some rows a positive weight.")
@@ -105,7 +105,7 @@ def _axes(contents: Contents, settings: Settings) -> _Axes:
     return _Axes(contents, groups, strata, classes, kinds)
 
 
-def _count(rows: CodedRows, axes: _Axes, settings: Settings) -> _Sums:
+def _count(rows: CodedRows, axes: _Axes, settings: AuditSettings) -> _Sums:
     group, details = rows.surveyed.numbered(axes.groups, axes.strata)
     own, everyone, kinds = rows.contents, axes.contents, axes.kinds
     weight = squares = None
@@ -165,7 +165,7 @@ def _added(one: _Sums, other: _Sums) -> _Sums:
     return _Sums(one.people + other.people, one.weighted + other.weighted, classes, scores)
 
 
-def _favourable(values: list[Any], settings: Settings) -> Any:
+def _favourable(values: list[Any], settings: AuditSettings) -> Any:
     return conventional_favourable(values) if settings.pos_label is None else settings.pos_label
 
 
@@ -174,7 +174,7 @@ def _equal(codes: NDArray[np.intp], values: list[Any], wanted: Any) -> NDArray[n
     return codes == (values.index(wanted) if wanted in values else len(values))
 
 
-def _selected(scores: NDArray[np.floating], settings: Settings) -> NDArray[np.bool_]:
+def _selected(scores: NDArray[np.floating], settings: AuditSettings) -> NDArray[np.bool_]:
     if settings.median is not None:  # in full precision, since it may lie between two neighbouring narrow floats
         return (np.less if settings.low else np.greater)(scores, np.float64(settings.median))
     return (scores >= (settings.cutoff or 0)) ^ settings.low

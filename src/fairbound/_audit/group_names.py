@@ -16,7 +16,7 @@ _MARKS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", 
 
 
 @dataclass(frozen=True)
-class Naming:
+class GroupNames:
     """``indicators`` gives an attribute's 0/1 columns, and ``labels`` a column's names for its codes."""
 
     indicators: Mapping[str, Sequence[str]] = field(default_factory=dict)

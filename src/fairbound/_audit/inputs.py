@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.settings import Settings
+from fairbound._audit.settings import AuditSettings
 from fairbound._base import argument, listing
 from fairbound._data import (
     FEW_VALUES,
@@ -38,7 +38,7 @@ Omitted = Counter[tuple[str, tuple[Any, ...]]]
 """The number of people who are left out, by the reason and their group's values."""
 
 
-class Audited(NamedTuple):
+class AuditColumns(NamedTuple):
     """The rows given to an audit. ``left_out`` says of each why it is in no figure, or nothing if it counts."""
 
     y_true: Any
@@ -85,7 +85,7 @@ class CodedRows(NamedTuple):
     weight: Floats | None
 
 
-def code_rows(given: Audited, settings: Settings) -> CodedRows:
+def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
     """Check and code one block of the rows."""
     _check_given(given, settings)
     predicted = _numbers(given.y_pred, "y_pred") if settings.has_scores else _coded(given.y_pred, "y_pred")
@@ -146,7 +146,7 @@ def merge_contents(blocks: Sequence[Contents]) -> Contents:
     )
 
 
-def check_values(contents: Contents, settings: Settings) -> None:
+def check_values(contents: Contents, settings: AuditSettings) -> None:
     """Raise an error if the decisions or the labels have values that do not suit the task."""
     labels, decisions, pos_label = contents.survey.labels, contents.decisions, settings.pos_label
     if settings.task == "multiclass":
@@ -168,7 +168,7 @@ def check_values(contents: Contents, settings: Settings) -> None:
         raise ValueError(f"The favourable label {pos_label!r} is not among the labels: {listing(seen)}.")
 
 
-def without_labels(given: Audited) -> Audited:
+def without_labels(given: AuditColumns) -> AuditColumns:
     """The rows without their labels, and with those put back that were left out only for lack of one."""
     columns = (nw.from_native(each, series_only=True) for each in (given.y_pred, given.strata) if each is not None)
     lacks_more = np.any([column.is_null().to_numpy() for column in columns], axis=0)
@@ -177,7 +177,7 @@ def without_labels(given: Audited) -> Audited:
     return given._replace(y_true=None, left_out=np.array([*reasons, None], dtype=object)[why])
 
 
-def _check_given(given: Audited, settings: Settings) -> None:
+def _check_given(given: AuditColumns, settings: AuditSettings) -> None:
     estimated = given.group_probabilities is not None
     if given.y_pred is None or (given.sensitive_features is None and not estimated):
         raise ValueError(

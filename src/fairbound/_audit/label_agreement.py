@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fairbound._audit.audit_data import AuditData
-from fairbound._audit.score_distributions import NO_SCORES, Moments
+from fairbound._audit.score_distributions import NO_SCORES, ScoreMoments
 from fairbound._rates import share_of
 
 SIGNIFICANCE_LEVEL = 0.05  # how often noise alone is taken for a sign, as of decisions that oppose the labels
@@ -21,7 +21,9 @@ def label_agreement(counts: AuditData, *, by_score: bool = False) -> float:
     """
     if by_score:
         low, high = (
-            reduce(Moments.joined, (own.moments[0] for (_, at), own in counts.scores.items() if at == label), _NO_ROWS)
+            reduce(
+                ScoreMoments.joined, (own.moments[0] for (_, at), own in counts.scores.items() if at == label), _NO_ROWS
+            )
             for label in (0, 1)
         )
         sizes, lead, every = np.array([low.weight, high.weight]), high.mean - low.mean, low.joined(high)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairbound._audit.summary import Summary
-from fairbound._audit.verdict import judge
+from fairbound._audit.verdict import verdict_of
 from fairbound._rates import Counts, share_of
 from fairbound._reporting import Diagnostic, advisory, blocking
 
@@ -25,15 +25,15 @@ def allowing_for_unknown_groups(summary: Summary) -> Summary:
         return summary
     if counts.moments or settings.task == "regression":
         return summary
-    layers = counts.layers.values()
+    by_class = counts.by_class.values()
     for columns in (each for each in settings.criterion.views(counts.groups) if len(each) == 1):
         known, places = counts.groups.project(columns)
         cells, tally = settings.criterion.cells(known), counts.rows.regrouped(places, len(known))
         compared = np.flatnonzero(cells.groups.any(axis=0))
         rates, sizes = tally.selection_rates[compared], tally.by_group[compared]
         for group in dict.fromkeys(compared[[rates.argmin(), rates.argmax(), sizes.argmin()]]):
-            merged = [layer.regrouped(np.where(places < 0, group, places), len(known)) for layer in layers]
-            if judge(cells, merged, settings.bound, settings.confidence) == "fail":
+            merged = [own_counts.regrouped(np.where(places < 0, group, places), len(known)) for own_counts in by_class]
+            if verdict_of(cells, merged, settings.bound, settings.confidence) == "fail":
                 reason = blocking("unknown_groups_decide", column=columns[0], group=known.names[group])
                 return _inconclusive(summary, reason)
     return summary

@@ -13,7 +13,7 @@ from fairbound._data import Floats
 MOST_RANKED = 10_000_000  # distinct scores of one group and label, 240 MB, kept for the sake of AUC and calibration
 
 
-class Moments(NamedTuple):
+class ScoreMoments(NamedTuple):
     """The weight, mean and sum of squared deviations; and the sums of the error, of its size and of its square."""
 
     weight: float
@@ -22,7 +22,7 @@ class Moments(NamedTuple):
     errors: Floats
 
     @classmethod
-    def of(cls, scores: Floats, amounts: Any, weight: Floats | None) -> "Moments":
+    def of(cls, scores: Floats, amounts: Any, weight: Floats | None) -> "ScoreMoments":
         def total(values: Any) -> float:
             return float(values.sum() if weight is None else values @ weight)
 
@@ -35,15 +35,15 @@ class Moments(NamedTuple):
             )
             return cls(size, mean, total((scores - mean) ** 2), errors)
 
-    def joined(self, other: "Moments") -> "Moments":
+    def joined(self, other: "ScoreMoments") -> "ScoreMoments":
         weight, step = self.weight + other.weight, other.mean - self.mean
         share = other.weight / weight if weight else 0
         squares = self.squares + other.squares + step * step * self.weight * share
-        return Moments(weight, self.mean + step * share, squares, self.errors + other.errors)
+        return ScoreMoments(weight, self.mean + step * share, squares, self.errors + other.errors)
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class ScoreDistribution:
     """Some rows' scores. Pairs hold the unweighted and then the weighted version.
 
     Attributes:
@@ -52,7 +52,7 @@ class Scores:
         most: The most values that are kept.
     """
 
-    moments: tuple[Moments, Moments]
+    moments: tuple[ScoreMoments, ScoreMoments]
     values: Floats | None
     masses: tuple[Floats, Floats]
     most: float = np.inf
@@ -60,24 +60,24 @@ class Scores:
     @classmethod
     def of(
         cls, scores: Any, amounts: Any, people: Floats | None, weight: Floats | None, *, ranked: bool = True
-    ) -> "Scores":
+    ) -> "ScoreDistribution":
         scores = scores.astype(float, copy=False)
-        plain = Moments.of(scores, amounts, people)
-        moments = plain, plain if weight is None else Moments.of(scores, amounts, weight)
+        plain = ScoreMoments.of(scores, amounts, people)
+        moments = plain, plain if weight is None else ScoreMoments.of(scores, amounts, weight)
         return cls(moments, *_ranked(scores, people, weight)) if ranked else cls(moments, None, _NOTHING)
 
-    def __add__(self, other: "Scores") -> "Scores":
+    def __add__(self, other: "ScoreDistribution") -> "ScoreDistribution":
         moments = self.moments[0].joined(other.moments[0]), self.moments[1].joined(other.moments[1])
         if self.values is None or other.values is None:
-            return Scores(moments, None, _NOTHING)
+            return ScoreDistribution(moments, None, _NOTHING)
         masses = map(np.concatenate, zip(self.masses, other.masses, strict=True))
         ranked = _ranked(np.concatenate([self.values, other.values]), *masses)
-        return Scores(moments, *ranked).capped(self.most < np.inf)
+        return ScoreDistribution(moments, *ranked).capped(self.most < np.inf)
 
-    def capped(self, wanted: bool) -> "Scores":
+    def capped(self, wanted: bool) -> "ScoreDistribution":
         """If wanted, scores that give up their values rather than fill the memory."""
         if wanted and self.values is not None and len(self.values) > MOST_RANKED:
-            return Scores(self.moments, None, _NOTHING)
+            return ScoreDistribution(self.moments, None, _NOTHING)
         return replace(self, most=MOST_RANKED) if wanted else self
 
     @property
@@ -109,8 +109,8 @@ class Curve(NamedTuple):
     def total(self) -> float:
         return float(self.sums[-1])
 
-    def below(self, cutoffs: Any, *, inclusive: bool = False) -> Floats:
-        return self.sums[np.searchsorted(self.values, cutoffs, "right" if inclusive else "left")]
+    def below(self, thresholds: Any, *, inclusive: bool = False) -> Floats:
+        return self.sums[np.searchsorted(self.values, thresholds, "right" if inclusive else "left")]
 
 
 def quantiles(curves: Sequence[Curve], shares: Floats) -> Floats:
@@ -139,14 +139,14 @@ def _in_order(bits: Any) -> Any:
 _NOTHING = np.empty(0), np.empty(0)
 
 
-def scores_by_kind(kind: NDArray[np.intp], *columns: Any, ranked: bool) -> Iterator[tuple[int, Scores]]:
-    """The `Scores` of each kind that has rows, from the columns that `Scores.of` takes."""
+def scores_by_kind(kind: NDArray[np.intp], *columns: Any, ranked: bool) -> Iterator[tuple[int, ScoreDistribution]]:
+    """The `ScoreDistribution` of each kind that has rows, from the columns that `ScoreDistribution.of` takes."""
     sizes = np.bincount(kind)
     order = np.argsort(kind.astype(np.min_scalar_type(len(sizes))), kind="stable")
     for own, rows in enumerate(np.split(order, np.cumsum(sizes)[:-1])):
         if len(rows):
             scores, amounts, people, weight = (None if column is None else column[rows] for column in columns)
-            yield own, Scores.of(scores, amounts, people, weight, ranked=ranked)
+            yield own, ScoreDistribution.of(scores, amounts, people, weight, ranked=ranked)
 
 
 def _ranked(
@@ -161,4 +161,4 @@ def _ranked(
     return values, (rows, rows if weight is None else np.bincount(place, weight, len(values)).astype(float))
 
 
-NO_SCORES = Scores.of(np.empty(0), np.empty(0), None, None)
+NO_SCORES = ScoreDistribution.of(np.empty(0), np.empty(0), None, None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
-from fairbound._audit.group_names import Naming
+from fairbound._audit.group_names import GroupNames
 from fairbound._base import argument, check_choice, check_share
 from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion
 
@@ -21,7 +21,7 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Settings:
+class AuditSettings:
     """The arguments of `audit` that are not rows.
 
     Attributes:
@@ -41,7 +41,7 @@ class Settings:
     reference: Any = None
     presumed_missing: Mapping[str, list[str]] = field(default_factory=dict)
     task: str = "binary"
-    naming: Naming = field(default_factory=Naming)
+    naming: GroupNames = field(default_factory=GroupNames)
     median: float | None = None
     origin: Origin | None = None
     assume: str | None = None

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit.audit_data import AuditData, Layers
-from fairbound._audit.metrics.all_thresholds import Curves, measure_cutoffs
+from fairbound._audit.audit_data import AuditData, OneVsRest
 from fairbound._audit.diagnostics import diagnose
-from fairbound._audit.metrics.records import Figures
+from fairbound._audit.metrics.all_thresholds import Curves, measure_all_thresholds
 from fairbound._audit.metrics.group_rates import measure
 from fairbound._audit.metrics.performance import Performance, performance
-from fairbound._audit.settings import Settings
-from fairbound._audit.verdict import Outcome, Shortfall, judge, judge_gap, shortfalls
-from fairbound._audit.metrics.strata import Within, within_strata
+from fairbound._audit.metrics.records import Metrics
+from fairbound._audit.metrics.strata import StratifiedComparison, within_strata
+from fairbound._audit.settings import AuditSettings
+from fairbound._audit.verdict import Outcome, Shortfall, shortfalls, verdict_of, verdict_of_gap
 from fairbound._base import argument, listing
 from fairbound._data import MAX_GROUPS, check_groups, chosen_values
 from fairbound._rates import Counts
@@ -28,18 +28,18 @@ _READINGS = "--missing", "--not-missing"
 class Summary:
     """Everything that an audit found. With strata, ``pooled`` holds the metrics that disregard them.
 
-    With estimated groups, ``figures`` are those of the estimator that is assumed, or else the regression's, and
+    With estimated groups, ``metrics`` are those of the estimator that is assumed, or else the regression's, and
     ``regression`` and ``weighted_counts`` hold both estimates.
     """
 
-    settings: Settings
+    settings: AuditSettings
     counts: AuditData
     favourable: Any
-    figures: Figures
-    pooled: Figures | None
-    regression: Figures | None
-    weighted_counts: Figures | None
-    within: list[Within]
+    metrics: Metrics
+    pooled: Metrics | None
+    regression: Metrics | None
+    weighted_counts: Metrics | None
+    stratified: list[StratifiedComparison]
     curves: list[Curves]
     performance: list[Performance]
     verdict: Outcome | None
@@ -48,7 +48,7 @@ class Summary:
     data_hash: str
 
 
-def summarise(counts: AuditData, settings: Settings) -> Summary:
+def summarise(counts: AuditData, settings: AuditSettings) -> Summary:
     """Judge the counts of all the rows, unless the verdict turns on a guess at which groups are unknown."""
     marks = {column for own in settings.naming.indicators.values() for column in own}  # in these, a word is no group
     if marks:
@@ -67,7 +67,7 @@ def summarise(counts: AuditData, settings: Settings) -> Summary:
         named = _summary(counts, settings)
         if named.verdict != unknown.verdict:
             first, second = (
-                f"{each.verdict} (gap {each.figures.gap:.3f}, ratio {each.figures.ratio:.3f})"
+                f"{each.verdict} (gap {each.metrics.gap:.3f}, ratio {each.metrics.ratio:.3f})"
                 for each in (unknown, named)
             )
             raise ValueError(
@@ -77,16 +77,16 @@ def summarise(counts: AuditData, settings: Settings) -> Summary:
     return replace(unknown, diagnostics=(*unknown.diagnostics, *checks.read_as_unknown(presumed)))
 
 
-def _summary(counts: AuditData, settings: Settings) -> Summary:
+def _summary(counts: AuditData, settings: AuditSettings) -> Summary:
     counts = settings.naming.apply(counts)
     _check(counts, settings)
     groups, confidence = counts.groups, settings.confidence
     settings = replace(settings, criterion=settings.criterion.resolve(groups, counts.rows.by_group))
     criterion, bound = settings.criterion, settings.bound
     reference = chosen_values(groups, settings.reference, "reference")
-    cells, layers = criterion.cells(groups), counts.layers
+    cells, by_class = criterion.cells(groups), counts.by_class
 
-    def measured(own: Layers | None, confidence: float | None = confidence) -> Figures:
+    def measured(own: OneVsRest | None, confidence: float | None = confidence) -> Metrics:
         return measure(
             groups,
             Counts.pooled(counts.counted.weights),
@@ -95,41 +95,41 @@ def _summary(counts: AuditData, settings: Settings) -> Summary:
             labelled=counts.labels is not None,
             everything=True,
             reference=reference,
-            layers=own,
+            by_class=own,
         )
 
     if settings.task == "regression":
-        figures, curves = measure_cutoffs(counts, settings, reference)
-        verdict = None if bound.max_gap is None else judge_gap(figures, bound.max_gap)
+        metrics, curves = measure_all_thresholds(counts, settings, reference)
+        verdict = None if bound.max_gap is None else verdict_of_gap(metrics, bound.max_gap)
     else:
-        figures, curves = measured(layers), []
-        verdict = judge(cells, layers.values(), bound, confidence) if bound else None
-    within = list(within_strata(groups, layers, figures, weighted=counts.weighted))
-    diagnostics = tuple(diagnose(counts, settings, figures, layers, within))
+        metrics, curves = measured(by_class), []
+        verdict = verdict_of(cells, by_class.values(), bound, confidence) if bound else None
+    stratified = list(within_strata(groups, by_class, metrics, weighted=counts.weighted))
+    diagnostics = tuple(diagnose(counts, settings, metrics, by_class, stratified))
     blocked = prevents_pass(diagnostics)
     if verdict == "pass" and blocked:
         verdict = "inconclusive"
-    plain = not (counts.weighted or within or counts.moments) and settings.task == "binary"
+    plain = not (counts.weighted or stratified or counts.moments) and settings.task == "binary"
     unsettled = verdict == "inconclusive" and plain and not blocked
     return Summary(
         settings=settings,
         counts=counts,
         favourable=counts.favourable,
-        figures=figures,
-        pooled=measured({name: own.without_strata() for name, own in layers.items()}) if within else None,
+        metrics=metrics,
+        pooled=measured({name: own.without_strata() for name, own in by_class.items()}) if stratified else None,
         regression=measured({None: counts.counted.assuming("regression")}, None) if counts.moments else None,
         weighted_counts=measured(None, None) if counts.moments else None,
-        within=within,
+        stratified=stratified,
         curves=curves,
-        performance=[] if counts.moments else list(performance(counts, settings, layers, reference)),
+        performance=[] if counts.moments else list(performance(counts, settings, by_class, reference)),
         verdict=verdict,
         diagnostics=diagnostics,
         shortfalls=shortfalls(cells, counts.counted, bound, settings.confidence) if unsettled else None,
-        data_hash=_hash(counts, layers),
+        data_hash=_hash(counts, by_class),
     )
 
 
-def _check(counts: AuditData, settings: Settings) -> None:
+def _check(counts: AuditData, settings: AuditSettings) -> None:
     groups = counts.groups
     if not counts.rows.total:
         why = listing(dict.fromkeys(reason for reason, _ in counts.left_out), most=4)
@@ -151,9 +151,9 @@ def _check(counts: AuditData, settings: Settings) -> None:
             )
 
 
-def _hash(counts: AuditData, layers: Layers) -> str:
+def _hash(counts: AuditData, by_class: OneVsRest) -> str:
     """A fingerprint of the counts that the verdict depends on, in any order of the rows."""
-    tables = np.concatenate([layer.table for layer in layers.values()], axis=1)
+    tables = np.concatenate([own_counts.table for own_counts in by_class.values()], axis=1)
     if moments := counts.moments:
         tables = moments.products[:, np.argsort(counts.groups.names)].astype("f4")  # sums of fractions round by order
     lines = [

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from fairbound._audit.metrics.records import Figures
+from fairbound._audit.metrics.records import Metrics
 from fairbound._audit.metrics.sample_size import rows_needed, rows_to_refute
 from fairbound._rates import ROUNDING, Bound, Cells, Counts, claims, proves, refutes
 from fairbound._render import reading_order
@@ -26,11 +26,11 @@ class Shortfall:
     outcome: Outcome
 
 
-def judge(cells: Cells, layers: Collection[Counts], bound: Bound, confidence: float) -> Outcome:
+def verdict_of(cells: Cells, by_class: Collection[Counts], bound: Bound, confidence: float) -> Outcome:
     """Pass if the bound is proven in every layer, and fail if it is refuted in any."""
     if any(len(each.names) < 2 for each in cells.comparisons):
         return "inconclusive"
-    tests = [(layer.evidence(own), bound.system(own)) for own in cells.apart() for layer in layers]
+    tests = [(own_counts.evidence(own), bound.system(own)) for own in cells.apart() for own_counts in by_class]
     alpha = (1 - confidence) / 2
     tail = alpha / max(sum(claims(system) for _, system in tests), 1)
     if any(refutes(found, system, tail) for found, system in tests):
@@ -42,12 +42,12 @@ def judge(cells: Cells, layers: Collection[Counts], bound: Bound, confidence: fl
     )
 
 
-def judge_gap(figures: Figures, max_gap: float) -> Outcome:
+def verdict_of_gap(metrics: Metrics, max_gap: float) -> Outcome:
     """The verdict that the gap's own interval gives."""
-    least, most = figures.gap_interval or (0, np.inf)
+    least, most = metrics.gap_interval or (0, np.inf)
     if least > max_gap + ROUNDING:
         return "fail"
-    return "pass" if most <= max_gap and not np.isnan(figures.gap) else "inconclusive"
+    return "pass" if most <= max_gap and not np.isnan(metrics.gap) else "inconclusive"
 
 
 def shortfalls(cells: Cells, tally: Counts, bound: Bound, confidence: float) -> tuple[Shortfall, ...]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import AuditData, Audited, Settings, count_rows, summarise
+from fairbound._audit import AuditColumns, AuditData, AuditSettings, count_rows, summarise
 from fairbound._base import argument, check_choice, check_share, listing
-from fairbound._choosing.outputs import ModelOutput, Mask, asked, output_of, of_rows
 from fairbound._choosing.comparison import Comparison
 from fairbound._choosing.models import favourable_of
+from fairbound._choosing.outputs import Mask, ModelOutput, asked, of_rows, output_of
 from fairbound._choosing.results import AuditedModel
 from fairbound._data import (
     Coded,
@@ -107,8 +107,10 @@ def compare(
         min_group_size=min_group_size,
         control_group=control_group,
     )
-    settings = Settings(criterion, confidence, pos_label, assume=assume)
-    rows = Audited(y, None, sensitive_features, sample_weight, strata=strata, group_probabilities=group_probabilities)
+    settings = AuditSettings(criterion, confidence, pos_label, assume=assume)
+    rows = AuditColumns(
+        y, None, sensitive_features, sample_weight, strata=strata, group_probabilities=group_probabilities
+    )
     refuse_dask("compare", models, X, *rows)
     check_aligned(
         X=X, **{"y" if name == "y_true" else name: own for name, own in rows._asdict().items()}, models=models
@@ -122,7 +124,7 @@ def compare(
 
 
 def compare_rows(
-    answers: Mapping[str, Any], rows: Audited, settings: Settings, rate: float | None, side: Any
+    answers: Mapping[str, Any], rows: AuditColumns, settings: AuditSettings, rate: float | None, side: Any
 ) -> Comparison:
     """``answers`` are columns, or models that have been `asked`, for all the rows, also those left out."""
     truth = factorize_named(single_column(rows.y_true, "y"), "y")
@@ -142,7 +144,7 @@ def compare_rows(
     def counted(chosen: Mask) -> AuditData:
         y_true, y_pred = np.zeros((2, n_rows), np.int8)
         y_true[kept], y_pred[kept] = good, chosen
-        return count_rows(rows._replace(y_true=y_true, y_pred=y_pred), Settings(assume=settings.assume))
+        return count_rows(rows._replace(y_true=y_true, y_pred=y_pred), AuditSettings(assume=settings.assume))
 
     counts = {name: (counted(own), counted(own & first)) for name, own in decided.items()}
     vacuous = replace(settings, criterion=settings.criterion.updated(max_gap=1), pos_label=None, presumed_missing={})

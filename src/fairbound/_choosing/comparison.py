@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairbound._audit import Settings, provenance
-from fairbound._choosing.outputs import Mask
+from fairbound._audit import AuditSettings, provenance
 from fairbound._choosing.diagnostics import diagnose_comparison
+from fairbound._choosing.outputs import Mask
 from fairbound._choosing.presentation.comparison import describe
 from fairbound._choosing.presentation.schema import comparison_json
 from fairbound._choosing.results import AuditedModel, result_of
@@ -34,7 +34,12 @@ class Comparison(Report):
     """
 
     def __init__(
-        self, entries: Mapping[str, AuditedModel], good: Mask, favourable: Any, settings: Settings, rate: float | None
+        self,
+        entries: Mapping[str, AuditedModel],
+        good: Mask,
+        favourable: Any,
+        settings: AuditSettings,
+        rate: float | None,
     ) -> None:
         first, *challengers = entries.values()
         audit, counts = first.audit, first.audit.counts

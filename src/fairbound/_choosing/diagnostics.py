@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairbound._audit import Settings
+from fairbound._audit import AuditSettings
 from fairbound._choosing.results import AuditedModel, ModelResult
 from fairbound._rates import Guarantee
 from fairbound._reporting import Diagnostic, advisory, blocking, checks, phrases
 
 
 def diagnose_comparison(
-    entries: Mapping[str, AuditedModel], results: Mapping[str, ModelResult], settings: Settings
+    entries: Mapping[str, AuditedModel], results: Mapping[str, ModelResult], settings: AuditSettings
 ) -> Iterator[Diagnostic]:
     """A diagnostic that blocks a pass rules out a finding about the models that it names, or else about any."""
     yield from _of_decisions(entries, results, settings.bound.min_rate)

@@ -133,8 +133,8 @@ def drivers(
                 else sampled_parts(score, X, rows, difference, rng)
             )
             shares = share_of(parts * np.sign(difference), abs(difference))
-            figures = np.column_stack([parts, errors, shares, aucs[at]]).tolist()
-            features = [Driver(names[own], *figures[own]) for own in np.argsort(-np.abs(parts), kind="stable")]
+            metrics = np.column_stack([parts, errors, shares, aucs[at]]).tolist()
+            features = [Driver(names[own], *metrics[own]) for own in np.argsort(-np.abs(parts), kind="stable")]
         found.append(GroupDrivers(groups.names[at], int(sizes[at]), float(means[at]), difference, features))
     result = Drivers(found, groups.names[base], groups.columns, towards, scale, exact=bool(exact))
     return Report(*with_diagnostics(drivers_json(result), describe(result), diagnostics))

@@ -121,20 +121,20 @@ class Paired:
         return Change(value, tuple(limits.clip(min(-1, value), max(1, value)).tolist()))
 
 
-def _sums(layer: Counts) -> Floats:
+def _sums(counts: Counts) -> Floats:
     """By decision, group, stratum and label. With estimated groups, a second group stands in the stratum's place."""
-    if layer.moments:
-        return np.moveaxis(layer.moments.products, -1, 0)
-    return np.moveaxis(layer.table, -1, 0)
+    if counts.moments:
+        return np.moveaxis(counts.moments.products, -1, 0)
+    return np.moveaxis(counts.table, -1, 0)
 
 
-def _terms(cells: Cells, layer: Counts) -> tuple[Floats, Floats, Floats, Floats]:
+def _terms(cells: Cells, counts: Counts) -> tuple[Floats, Floats, Floats, Floats]:
     """Each cell's rate and worth in rows; and, as two factors, what a row of each group and stratum counts in it."""
-    found: list[Any] = [layer.evidence(own) for own in cells.apart()]
+    found: list[Any] = [counts.evidence(own) for own in cells.apart()]
     rates, worth = (np.concatenate([getattr(each, name) for each in found]) for name in ("rates", "total"))
-    if layer.strata:
+    if counts.strata:
         loads, steps = cells.groups, np.vstack([share_of(each.shares, each.sizes) for each in found])
     else:
-        loads = cells.groups @ layer.moments.unmixing if layer.moments else cells.groups
-        steps = share_of(1, cells.counts(layer.moments.unmixed if layer.moments else layer.weights)[1])[:, None]
+        loads = cells.groups @ counts.moments.unmixing if counts.moments else cells.groups
+        steps = share_of(1, cells.counts(counts.moments.unmixed if counts.moments else counts.weights)[1])[:, None]
     return rates, worth, loads, np.nan_to_num(steps)

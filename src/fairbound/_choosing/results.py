@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fairbound._audit import AuditData, Summary, in_order, whole
-from fairbound._choosing.outputs import ModelOutput, Mask
 from fairbound._choosing.metrics import bad_rate
+from fairbound._choosing.outputs import Mask, ModelOutput
 from fairbound._choosing.paired import Change, Paired, auc_change
 from fairbound._data import Groups
 from fairbound._rates import PERFORMANCE, SELECTION_RATE, Counts, make_cells
@@ -87,15 +87,15 @@ class ModelResult:
 
 def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | None) -> ModelResult:
     """Each limit errs with a chance of ``tail``, which the groups' own limits share."""
-    counts, figures, output = own.audit.counts, own.audit.figures, own.output
+    counts, metrics, output = own.audit.counts, own.audit.metrics, own.output
     cells = own.audit.settings.criterion.cells(counts.groups)
     changes: dict[str, Change] = {}
     by_group: dict[object, tuple[Change, Change]] = {}
     if own is not first:
-        layers = [each.counted for each in (first.audit.counts, counts, own.both)]
+        counts_of_models = [each.counted for each in (first.audit.counts, counts, own.both)]
         # Paired intervals for estimated groups rest on the estimator's assumption.
         of_groups = None if counts.moments and not counts.moments.assume else tail
-        paired, shared = Paired.of(cells, *layers), of_groups and of_groups / len(cells)
+        paired, shared = Paired.of(cells, *counts_of_models), of_groups and of_groups / len(cells)
         pairs = np.array(
             [
                 (high, low)
@@ -105,7 +105,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
             ]
         )
         changes = {name: paired.worst(pairs, of_groups, ratio=name == "ratio") for name in ("ratio", "gap")}
-        changes |= _overall(layers, tail)
+        changes |= _overall(counts_of_models, tail)
         changes["auc"] = auc_change(first.output.scores, output.scores, good, own.auc - first.auc, tail)
         by_group = {
             (each.rate.name, each.columns, name): (
@@ -120,25 +120,25 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
             *(group.group, each.columns, each.rate, group.rows, group.rate, group.impact_ratio, group.too_small),
             *by_group.get((each.rate, each.columns, group.group), (None, None)),
         )
-        for each in figures.bounded
+        for each in metrics.bounded
         for group in each.groups
     ]
-    rate = first.audit.figures.selection_rate
-    same_rate = abs(figures.selection_rate - rate) <= _SAME_RATE * min(rate, 1 - rate)
+    rate = first.audit.metrics.selection_rate
+    same_rate = abs(metrics.selection_rate - rate) <= _SAME_RATE * min(rate, 1 - rate)
     sign = _sign(own, first, changes["ratio"]) if changes and same_rate and tail else 0
     return ModelResult(
         source=output.source,
         finding=None if own is first else "fairer" if sign > 0 else "less_fair" if sign else "inconclusive",
         same_rate=same_rate,
         moved=output.own is not None and not np.array_equal(output.own, own.decisions),
-        selection_rate=figures.selection_rate,
-        accuracy=figures.accuracy,
+        selection_rate=metrics.selection_rate,
+        accuracy=metrics.accuracy,
         auc=own.auc,
         bad_rate=bad_rate(counts.counted),
-        gap=figures.gap,
-        gap_interval=figures.gap_interval,
-        ratio=figures.ratio,
-        ratio_interval=figures.ratio_interval,
+        gap=metrics.gap,
+        gap_interval=metrics.gap_interval,
+        ratio=metrics.ratio,
+        ratio_interval=metrics.ratio_interval,
         weighted_counts_ratio=own.audit.weighted_counts.ratio if own.audit.weighted_counts else None,
         swapped_in=int(np.count_nonzero(own.decisions & ~first.decisions)),
         swapped_out=int(np.count_nonzero(first.decisions & ~own.decisions)),
@@ -155,14 +155,14 @@ def _sign(own: AuditedModel, first: AuditedModel, change: Change) -> int:
     """
     if any(each.audit.verdict != "pass" or each.output.trained_here for each in (own, first)):
         return 0
-    after, before = own.audit.figures.ratio_interval, first.audit.figures.ratio_interval
+    after, before = own.audit.metrics.ratio_interval, first.audit.metrics.ratio_interval
     if change.interval is None and after and before:
         return int(after[0] > before[1]) - int(after[1] < before[0])
     return change.sign
 
 
-def _overall(layers: list[Counts], tail: float | None) -> dict[str, Change]:
-    pooled = (Counts.pooled(each.confusion[None]) for each in layers)
+def _overall(counts_of_models: list[Counts], tail: float | None) -> dict[str, Change]:
+    pooled = (Counts.pooled(each.confusion[None]) for each in counts_of_models)
     paired = Paired.of(make_cells(Groups(("",), (("all",),)), list(_OVERALL.values())), *pooled)
     return {name: paired.rate(cell, tail) for cell, name in enumerate(_OVERALL)}
 

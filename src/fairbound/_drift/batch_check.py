@@ -17,7 +17,7 @@ _ALPHA = 1e-3  # of a warning when a feature's shift is exactly `_FAR`; any near
 _NAMED = 3  # features in the warning
 
 
-class Lookout:
+class BatchCheck:
     """Sees one table, perhaps in batches, and judges it whole: a batch of a sorted file is like no other."""
 
     def __init__(self, profile: Profile | None) -> None:
@@ -54,7 +54,7 @@ def warn_if_far(profile: Profile | None, schema: Schema, X: Any, stacklevel: int
     """Warn of a large table in memory, as the user gave it, that is far from the training rows."""
     if profile is None or is_dask(X) or not hasattr(X, "shape") or X.shape[0] < _LARGE:
         return
-    lookout = Lookout(profile)
-    lookout.see(X, schema.features)
-    if message := lookout.warning():
+    batch_check = BatchCheck(profile)
+    batch_check.see(X, schema.features)
+    if message := batch_check.warning():
         warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)

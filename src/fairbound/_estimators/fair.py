@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._reporting.phrases import ASSUME
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import (
     Floats,
@@ -38,6 +37,7 @@ from fairbound._rates import (
     is_degenerate,
     warn_if_degenerate,
 )
+from fairbound._reporting.phrases import ASSUME
 
 
 class FairClassifier(TableClassifier):

@@ -33,16 +33,16 @@ from fairbound._data import (
 )
 from fairbound._drift import N_SLOTS
 from fairbound._estimators import has_training_counts, is_training_data
+from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.periods import Calendar, calendar
-from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.monitored_model import Watched
+from fairbound._monitoring.settings import MonitorSettings
 from fairbound._rates import Counts
 
 UNKNOWN = 2  # the label of a row whose outcome is not known yet
 _MOST_COUNTS = 10_000_000  # in a table of counts, which every block makes: 80 MB
 
 
-class Rows(NamedTuple):
+class MonitorColumns(NamedTuple):
     """The rows given to a monitor."""
 
     X: Any
@@ -98,39 +98,45 @@ class _Opened(NamedTuple):
     X: Any
 
 
-def count_history(watched: Watched, rows: Rows, settings: Settings) -> History:
+def count_history(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> History:
     """Decide and count each block of the rows where it is."""
     if rows.X is None or rows.period is None or isinstance(rows.period, str):
         raise ValueError("monitor needs X, and as period a column with each row's period, such as table['month'].")
-    if watched.schema and not watched.schema.checked:
+    if monitored.schema and not monitored.schema.checked:
         refuse_dask("An outside estimator", *rows)
-    opened = over_rows(partial(_open, watched, settings.drift_only), rows._asdict())
+    opened = over_rows(partial(_open, monitored, settings.drift_only), rows._asdict())
     found = opened.fold(_merge, _findings)
     periods = calendar(found.periods, found.levels, settings.every, settings.date_order)
     for label in found.survey.labels:
-        check_choice("label", label, watched.classes)
+        check_choice("label", label, monitored.classes)
     given, groups = found.survey.groups.columns, None
     if given:
-        check_groups(groups := merge_groups([each for each in (watched.groups, found.survey.groups) if each]))
+        check_groups(groups := merge_groups([each for each in (monitored.groups, found.survey.groups) if each]))
     strata = _unknown_last(found.survey.strata)
     shape = len(periods.periods) + 1, len(groups or EVERYONE), len(strata), UNKNOWN + 1, 2
-    n_features = len(watched.profile.names) if watched.profile else 0
+    n_features = len(monitored.profile.names) if monitored.profile else 0
     if max(prod(shape), shape[0] * n_features * N_SLOTS) > _MOST_COUNTS:
         raise ValueError(
             f"{shape[0] - 1:,} periods are too many for so many features, groups and strata. Take longer periods "
             "with every (--every), or fewer strata."
         )
-    every, bins = opened.sum(_count, watched, periods, groups or EVERYONE, strata)
-    counts = replace(every, table=every.table[:-1]), bins[:-1] if watched.profile else None, int(every.table[-1].sum())
-    reused = _are_training_rows(watched, rows, every.weights.sum(axis=(0, 2)), settings)
+    every, bins = opened.sum(_count, monitored, periods, groups or EVERYONE, strata)
+    counts = (
+        replace(every, table=every.table[:-1]),
+        bins[:-1] if monitored.profile else None,
+        int(every.table[-1].sum()),
+    )
+    reused = _are_training_rows(monitored, rows, every.weights.sum(axis=(0, 2)), settings)
     return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused)
 
 
-def _are_training_rows(watched: Watched, rows: Rows, decided: Floats, settings: Settings) -> bool:
+def _are_training_rows(
+    monitored: MonitoredModel, rows: MonitorColumns, decided: Floats, settings: MonitorSettings
+) -> bool:
     """Recognise them by the file's hash, by the rows by group and decision, or by the rows' own hash."""
-    if (guarantee := watched.guarantee) is None:
+    if (guarantee := monitored.guarantee) is None:
         return False
-    if (fitted := watched.model.fitted_).has_read(settings.origin.sha256 if settings.origin else None):
+    if (fitted := monitored.model.fitted_).has_read(settings.origin.sha256 if settings.origin else None):
         return True
     unlabelled = replace(
         guarantee, counts=(Counts.pooled(guarantee.tally.sum(axis=1, keepdims=True)),), certificate=None
@@ -141,18 +147,18 @@ def _are_training_rows(watched: Watched, rows: Rows, decided: Floats, settings: 
     return bool(decided.sum() == fitted.population.weight.sum()) and is_training_data(fitted, given)
 
 
-def _open(watched: Watched, drift_only: bool, *columns: Any) -> _Opened:
-    rows = Rows(*columns)
+def _open(monitored: MonitoredModel, drift_only: bool, *columns: Any) -> _Opened:
+    rows = MonitorColumns(*columns)
     if not n_rows(rows.X):
         raise ValueError("There are no rows to monitor. Give some rows.")
-    sensitive = watched.sensitive_in(rows.X) if rows.sensitive_features is None else rows.sensitive_features
-    selected = watched.selects(rows.X, sensitive)
+    sensitive = monitored.sensitive_in(rows.X) if rows.sensitive_features is None else rows.sensitive_features
+    selected = monitored.selects(rows.X, sensitive)
     period = factorize_named(column := single_column(rows.period, "period"), "period")
     check_length("period", len(period.codes), "X", len(selected))
     surveyed = survey_rows(Given(None, rows.y, None if drift_only else sensitive, strata=rows.strata), len(selected))
-    if watched.groups and (groups := surveyed.survey.groups).columns:
-        surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, watched.groups)))
-    X = watched.schema.features(rows.X) if watched.schema and watched.profile else None
+    if monitored.groups and (groups := surveyed.survey.groups).columns:
+        surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, monitored.groups)))
+    X = monitored.schema.features(rows.X) if monitored.schema and monitored.profile else None
     return _Opened(_Found(period.values, _levels(column), surveyed.survey), surveyed, period.codes, selected, X)
 
 
@@ -192,13 +198,15 @@ def _unknown_last(strata: Groups | None) -> Groups:
     return Groups(("strata",), (*known, (None,)))
 
 
-def _count(opened: _Opened, watched: Watched, periods: Calendar, groups: Groups, strata: Groups) -> tuple[Counts, Any]:
+def _count(
+    opened: _Opened, monitored: MonitoredModel, periods: Calendar, groups: Groups, strata: Groups
+) -> tuple[Counts, Any]:
     """A block's counts and bins by period, with the rows that lack a period in one more."""
     places = np.array([*map(periods.places.get, opened.found.periods), len(periods.periods)])
     period = Coded(places[opened.period], [*periods.periods, None])
     group, details = opened.surveyed.numbered(groups, strata)
-    labels = np.array([*(value == watched.favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
+    labels = np.array([*(value == monitored.favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
     kinds = Kinds(len(groups), tuple(strata.names), n_labels=UNKNOWN + 1)
     details = Details(stratum=np.zeros_like(group) if details.stratum is None else details.stratum)
     counts = Counts.of(kinds, kinds.of(group, labels[opened.surveyed.label]), opened.selected, None, details, period)
-    return counts, watched.profile.count(opened.X, period.codes, len(period.values)) if watched.profile else 0
+    return counts, monitored.profile.count(opened.X, period.codes, len(period.values)) if monitored.profile else 0

@@ -15,8 +15,8 @@ from scipy.stats import binom
 from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN, History
 from fairbound._monitoring.labels import CHANCE, Mask, is_lower
+from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.rates import GroupRates
-from fairbound._monitoring.monitored_model import Watched
 from fairbound._rates import MOST_SET_ASIDE, Cells, share_of
 
 _MUCH = 0.1  # of a period's rows: more than this, newly unknown or in strata that lack a group, can hide a breach
@@ -39,7 +39,7 @@ Code = Literal[
 ]
 
 
-class Lapse(NamedTuple):
+class UntestedPeriods(NamedTuple):
     """A reason why the bound was not tested in full in some ``periods``, and the groups that it concerns."""
 
     code: Code
@@ -57,7 +57,7 @@ class Coverage:
         misleading: The periods whose rates could show a breach that is not there. They give no evidence.
     """
 
-    lapses: list[Lapse]
+    untested: list[UntestedPeriods]
     compared: Mask
     waiting: Mask
     misleading: Mask
@@ -73,18 +73,18 @@ class Coverage:
         """How many of the latest periods are waiting for labels."""
         return int(np.cumprod(self.waiting[::-1]).sum())
 
-    def faults_since(self, period: int) -> list[Lapse]:
+    def faults_since(self, period: int) -> list[UntestedPeriods]:
         """The lapses from a period on, except those that late labels or the small size of a group explain."""
         ordinary = "waiting", "absent_by_chance"
-        return [each for each in self.lapses if each.code not in ordinary and each.periods[period:].any()]
+        return [each for each in self.untested if each.code not in ordinary and each.periods[period:].any()]
 
 
 def find_coverage(
-    watched: Watched, history: History, cells: Cells, found: GroupRates, awaiting: Mask | None
+    monitored: MonitoredModel, history: History, cells: Cells, found: GroupRates, awaiting: Mask | None
 ) -> Coverage:
     """Check every period's input. ``awaiting`` is from `awaiting_labels`, or None if the rates need no labels."""
     names = [name for each in cells.comparisons for name in each.names]
-    totals, trained = history.by_stratum, watched.trained(history.counts.table.shape[1])
+    totals, trained = history.by_stratum, monitored.trained(history.counts.table.shape[1])
     members = np.einsum("cg,pg->pc", cells.groups, history.counts.by_group)
     shares, rows = share_of(cells.groups @ trained.by_group, trained.total), history.counts.confusion.sum(axis=(1, 2))
     waiting: Mask = np.zeros(len(rows), bool) if awaiting is None else np.count_nonzero(awaiting, axis=1) > 0
@@ -109,16 +109,16 @@ def find_coverage(
         "no_rate": rateless,
         "absent_by_chance": no_rate & (lacking > 0) & ~(absent | shrunk | rateless),
     }
-    lapses = [
-        Lapse(code, own.sum(axis=1) > 0, tuple(dict.fromkeys(compress(names, own.sum(axis=0)))))
+    untested = [
+        UntestedPeriods(code, own.sum(axis=1) > 0, tuple(dict.fromkeys(compress(names, own.sum(axis=0)))))
         for code, own in by_cell.items()
     ]
     broken, misleading = waiting.copy(), waiting.copy()
-    for code, periods, misleads in _whole_periods(watched, history, cells, None if awaiting is None else ~waiting):
-        lapses.append(Lapse(code, periods))
+    for code, periods, misleads in _whole_periods(monitored, history, cells, None if awaiting is None else ~waiting):
+        untested.append(UntestedPeriods(code, periods))
         broken, misleading = broken | periods, misleading | misleads
     compared = ~(no_rate | shrunk | broken[:, None])
-    return Coverage([each for each in lapses if each.periods.any()], compared, waiting, misleading)
+    return Coverage([each for each in untested if each.periods.any()], compared, waiting, misleading)
 
 
 def _unexplained(missing: Mask, rows: Floats, chance: Floats | float) -> Mask:
@@ -148,12 +148,12 @@ def _shrunk(members: Floats, rows: Floats, shares: Floats, cells: Cells) -> Mask
 
 
 def _whole_periods(
-    watched: Watched, history: History, cells: Cells, labelled: Mask | None
+    monitored: MonitoredModel, history: History, cells: Cells, labelled: Mask | None
 ) -> Iterator[tuple[Code, Mask, Mask]]:
     """Faults that concern every group: a code, the periods, and those in which a false breach could follow."""
     assert history.groups is not None
     cases, everyone = history.counts.table, history.counts.by_decision
-    trained, unknown = watched.trained(len(history.groups)), history.groups.unknown
+    trained, unknown = monitored.trained(len(history.groups)), history.groups.unknown
     usual, never = trained.by_group[unknown].sum() / trained.total, np.zeros(len(cases), bool)
     many, selective = _blanked(cases[:, unknown].sum(axis=(1, 2, 3)), everyone, usual)
     yield "unknown_group", many | selective, selective
@@ -174,8 +174,8 @@ def _whole_periods(
     if history.stratified:
         totals = history.by_stratum
         variety = share_of(np.cumsum(totals.sum(axis=1) - totals.max(axis=1)), np.cumsum(totals.sum(axis=1)))
-        if watched.guarantee and watched.guarantee.stratified:
-            sizes = watched.guarantee.counted.by_stratum
+        if monitored.guarantee and monitored.guarantee.stratified:
+            sizes = monitored.guarantee.counted.by_stratum
             variety = np.fmax(variety, 1 - sizes.max() / sizes.sum())
         alike = _one_value(totals, variety) & (variety > 0)  # a column that has never varied has not broken
         yield "one_stratum", alike, alike

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fairbound._data import Floats
 from fairbound._drift import N_SLOTS, least_shifts, shift
 from fairbound._monitoring.counting import History
-from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.monitored_model import Watched
+from fairbound._monitoring.monitored_model import MonitoredModel
+from fairbound._monitoring.settings import MonitorSettings
 from fairbound._rates import spending
 
 
@@ -50,13 +50,13 @@ class Drift:
         return np.lexsort(tuple(keys)).tolist()
 
 
-def judge_drift(watched: Watched, history: History, settings: Settings) -> Drift:
+def evaluate_drift(monitored: MonitoredModel, history: History, settings: MonitorSettings) -> Drift:
     """Whatever the model kept is tested, and shares the chance of a false alarm equally."""
-    n_periods, profile = len(history.counts.table), watched.profile
-    tally = None if watched.weighted else watched.tally
+    n_periods, profile = len(history.counts.table), monitored.profile
+    trained_counts = None if monitored.weighted else monitored.trained_counts
     parts: list[tuple[Any, ...]] = [(history.bins, profile.counts, profile.n_bins)] if profile else []
-    if tally:  # two bins can differ in only two ways, which is as many as one bin of a feature is allowed
-        decided, trained = history.counts.by_decision[:, None], tally.by_decision[None]
+    if trained_counts:  # two bins can differ in only two ways, which is as many as one bin of a feature is allowed
+        decided, trained = history.counts.by_decision[:, None], trained_counts.by_decision[None]
         parts.append((decided @ np.eye(2, N_SLOTS), trained @ np.eye(2, N_SLOTS), np.ones(1, np.intp)))
     shifts = least = np.zeros((n_periods, 0))
     if parts:
@@ -66,4 +66,10 @@ def judge_drift(watched: Watched, history: History, settings: Settings) -> Drift
         shifts = shift(counts, reference)
         least = least_shifts(counts, reference, n_bins, settings.alpha * spending(n_periods))
     alarms = np.minimum(least, shifts) > settings.max_shift
-    return Drift(profile.names if profile else (), tally.selection_rate if tally else None, shifts, least, alarms)
+    return Drift(
+        profile.names if profile else (),
+        trained_counts.selection_rate if trained_counts else None,
+        shifts,
+        least,
+        alarms,
+    )

@@ -10,10 +10,21 @@ from fairbound._data import Floats, Groups
 from fairbound._monitoring.counting import History
 from fairbound._monitoring.coverage import Coverage, find_coverage
 from fairbound._monitoring.labels import Mask, awaiting_labels
+from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.rates import GroupRates, Pair, group_rates, worst_pair
-from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.monitored_model import Watched
-from fairbound._rates import ROUNDING, Bound, Cells, Counts, Criterion, Doubt, Periods, count_rows, doubt, make_cells
+from fairbound._monitoring.settings import MonitorSettings
+from fairbound._rates import (
+    ROUNDING,
+    Bound,
+    Cells,
+    Counts,
+    Criterion,
+    Periods,
+    SequentialEvidence,
+    count_constraints,
+    make_cells,
+    sequential_test,
+)
 from fairbound._rates.cells import Named
 
 
@@ -26,7 +37,7 @@ class Fairness:
         shown: The cells of all the groups, of which those ``compared`` are the ``cells`` of the bound.
         by_period: The rates of the cells that are shown.
         pooled: The same for all the periods together, as one period.
-        doubt: The evidence against the bound, if it could be tested.
+        evidence: The evidence against the bound, if it could be tested.
         first: The first period in which a breach was established.
         first_with_new: The same if the new groups were compared too.
     """
@@ -39,7 +50,7 @@ class Fairness:
     by_period: GroupRates
     pooled: GroupRates
     coverage: Coverage
-    doubt: Doubt | None
+    evidence: SequentialEvidence | None
     first: int | None
     first_with_new: int | None
 
@@ -48,13 +59,13 @@ class Fairness:
         return self.criterion.bound
 
     @cached_property
-    def figures(self) -> dict[str, Floats]:
+    def metrics(self) -> dict[str, Floats]:
         """Each period's gap, ratio and lowest rate."""
-        return self.by_period.only(self.compared).figures(self.cells)
+        return self.by_period.only(self.compared).metrics(self.cells)
 
     @cached_property
-    def pooled_figures(self) -> dict[str, float]:
-        return {name: float(own[0]) for name, own in self.pooled.only(self.compared).figures(self.cells).items()}
+    def pooled_metrics(self) -> dict[str, float]:
+        return {name: float(own[0]) for name, own in self.pooled.only(self.compared).metrics(self.cells).items()}
 
     @cached_property
     def worst(self) -> Pair | None:
@@ -70,27 +81,27 @@ class Fairness:
     @property
     def through(self) -> int | None:
         """The period up to which the bound was tested for every group."""
-        return self.coverage.through if self.doubt else None
+        return self.coverage.through if self.evidence else None
 
 
-def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fairness | None:
+def evaluate_fairness(monitored: MonitoredModel, history: History, settings: MonitorSettings) -> Fairness | None:
     """None without groups."""
-    _check(watched, history, settings)
+    _check(monitored, history, settings)
     if (groups := history.groups) is None:
         return None
-    criterion = replace(watched.criterion, bound=watched.bound.fairness).updated(**settings.comparison)
-    criterion, bound = criterion.with_control(watched.groups or groups), criterion.bound
-    if watched.guarantee and not criterion.is_symmetric:
-        watched.model.fitted_.population.check_favourable(f"A test of {bound} under {criterion.constraint}")
-    new = _new(groups, watched.groups or groups, criterion)
+    criterion = replace(monitored.criterion, bound=monitored.bound.fairness).updated(**settings.comparison)
+    criterion, bound = criterion.with_control(monitored.groups or groups), criterion.bound
+    if monitored.guarantee and not criterion.is_symmetric:
+        monitored.model.fitted_.population.check_favourable(f"A test of {bound} under {criterion.constraint}")
+    new = _new(groups, monitored.groups or groups, criterion)
     covered = replace(criterion, small=criterion.small + new).cells(groups)  # the same however many periods there are
     by_group = history.counts.by_group.sum(axis=0)
-    _check_known(covered, by_group, watched.groups, groups)
+    _check_known(covered, by_group, monitored.groups, groups)
     if "min_group_size" in settings.comparison:
         criterion = criterion.with_small(groups, by_group)
     shown = make_cells(groups, criterion.rates, views=criterion.views(groups))
     cells = replace(criterion, small=criterion.small + new).cells(groups)
-    compared, trained = _among(shown, cells), watched.trained(len(groups))
+    compared, trained = _among(shown, cells), monitored.trained(len(groups))
     awaiting = awaiting_labels(history.counts.table, cells) if criterion.needs_labels else None
     cases = (
         history.counts.table
@@ -98,24 +109,24 @@ def judge_fairness(watched: Watched, history: History, settings: Settings) -> Fa
         else history.counts.table * ~awaiting.any(axis=1).reshape(-1, 1, 1, 1, 1)
     )
     by_period = group_rates(cases, shown, compared)
-    coverage = find_coverage(watched, history, cells, by_period.only(compared), awaiting)
+    coverage = find_coverage(monitored, history, cells, by_period.only(compared), awaiting)
     pooled = group_rates(cases[~coverage.misleading].sum(axis=0, keepdims=True), shown, compared)
 
-    def test(own: Cells, n_rows: int | None) -> tuple[Doubt, int | None]:
+    def test(own: Cells, n_rows: int | None) -> tuple[SequentialEvidence, int | None]:
         periods = _periods(by_period.only(_among(shown, own)), history, ~coverage.misleading, own, trained)
-        found = doubt(bound.system(own), periods, n_rows)
+        found = sequential_test(bound.system(own), periods, n_rows)
         return found, next(map(int, np.flatnonzero(found.log_evidence >= -np.log(settings.alpha))), None)
 
     found, first, first_with_new = None, None, None
-    unweighted = bool(settings.bound) or not watched.weighted
+    unweighted = bool(settings.bound) or not monitored.weighted
     if bound and unweighted and all(len(each.names) > 1 for each in cells.comparisons):
-        found, first = test(cells, count_rows(bound.system(covered)))
+        found, first = test(cells, count_constraints(bound.system(covered)))
         if new:
             first_with_new = test(_with_new(criterion, new, groups, by_group), None)[1]
     return Fairness(criterion, new, shown, compared, cells, by_period, pooled, coverage, found, first, first_with_new)
 
 
-def _check(watched: Watched, history: History, settings: Settings) -> None:
+def _check(monitored: MonitoredModel, history: History, settings: MonitorSettings) -> None:
     idle = [*settings.comparison, *["strata"] * history.stratified]
     if settings.drift_only and idle:
         raise ValueError(
@@ -126,9 +137,9 @@ def _check(watched: Watched, history: History, settings: Settings) -> None:
         raise ValueError(
             f"{argument(idle[0])} is about groups, and none were given. Give {argument('sensitive_features')}."
         )
-    if watched.groups is None and settings.bound:
+    if monitored.groups is None and settings.bound:
         raise ValueError("A SearchFair model keeps no groups to hold to a bound. Leave the bound out, and use audit.")
-    if history.groups and not history.stratified and watched.guarantee and watched.guarantee.stratified:
+    if history.groups and not history.stratified and monitored.guarantee and monitored.guarantee.stratified:
         raise ValueError(
             "The model's bound is on rates within strata, and pooled rates would misjudge it. Give strata (--strata), "
             "as in training."

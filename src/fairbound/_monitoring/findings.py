@@ -11,9 +11,9 @@ from fairbound._monitoring.counting import UNKNOWN, History
 from fairbound._monitoring.diagnostics import diagnose
 from fairbound._monitoring.drift import Drift
 from fairbound._monitoring.fairness import Fairness
+from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.periods import period_name
-from fairbound._monitoring.settings import Settings
-from fairbound._monitoring.monitored_model import Watched
+from fairbound._monitoring.settings import MonitorSettings
 from fairbound._rates import share_of
 from fairbound._reporting import Diagnostic, prevents_pass
 
@@ -24,8 +24,8 @@ MonitorVerdict = Literal["breach", "drift", "inconclusive", "no_alarm"]
 class Findings:
     """``fairness`` is None without groups. Arrays are by period."""
 
-    watched: Watched
-    settings: Settings
+    monitored: MonitoredModel
+    settings: MonitorSettings
     history: History
     fairness: Fairness | None
     drift: Drift
@@ -36,7 +36,7 @@ class Findings:
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
-        return diagnose(self.watched, self.history, self.settings, self.fairness, self.drift)
+        return diagnose(self.monitored, self.history, self.settings, self.fairness, self.drift)
 
     @property
     def blocked(self) -> bool:
@@ -92,7 +92,7 @@ class Findings:
     @cached_property
     def metrics(self) -> dict[str, Floats]:
         """The gap, the ratio and the lowest rate, if there are groups."""
-        return self.fairness.figures if self.fairness else {}
+        return self.fairness.metrics if self.fairness else {}
 
     @property
     def limits(self) -> dict[str, float | None]:

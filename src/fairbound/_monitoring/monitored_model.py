@@ -18,24 +18,24 @@ from fairbound._searchfair import SearchFair
 
 
 @dataclass(frozen=True)
-class Watched:
+class MonitoredModel:
     """A model, and what it kept of its training. A `SearchFair` keeps nothing, and only a `FairClassifier` a bound.
 
     Attributes:
         model: The model, without its profile, so that deciding warns of nothing.
-        tally: Its decisions on the rows that it was counted on.
+        trained_counts: Its decisions on the rows that it was counted on.
     """
 
     model: Model
     schema: Schema | None = None
     groups: Groups | None = None
     profile: Profile | None = None
-    tally: Counts | None = None
+    trained_counts: Counts | None = None
     guarantee: Guarantee | None = None
     criterion: Criterion = field(default_factory=Criterion)
 
     @classmethod
-    def of(cls, model: Any) -> "Watched":
+    def of(cls, model: Any) -> "MonitoredModel":
         if not isinstance(model, Model):
             raise ValueError(
                 f"monitor needs a fitted fairbound model, but got {type(model).__name__}. Open a model file with "
@@ -71,9 +71,9 @@ class Watched:
 
     def trained(self, n_groups: int) -> Counts:
         """The tally, with empty groups added up to this number. A model that keeps none has one row of each kind."""
-        if self.tally is None:
+        if self.trained_counts is None:
             return Counts.pooled(np.ones((n_groups, 2, 2)))
-        return self.tally.regrouped(np.arange(len(self.tally.weights)), n_groups)
+        return self.trained_counts.regrouped(np.arange(len(self.trained_counts.weights)), n_groups)
 
     def sensitive_in(self, X: Any) -> Any:
         """The model's ``sensitive_columns``, if it has them and these rows hold them."""

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from fairbound._monitoring.counting import Rows, count_history
-from fairbound._monitoring.drift import judge_drift
-from fairbound._monitoring.fairness import judge_fairness
+from fairbound._monitoring.counting import MonitorColumns, count_history
+from fairbound._monitoring.drift import evaluate_drift
+from fairbound._monitoring.fairness import evaluate_fairness
 from fairbound._monitoring.findings import Findings
+from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.result import MonitorResult
-from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, Settings, given
-from fairbound._monitoring.monitored_model import Watched
+from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, MonitorSettings, given
 
 
 def monitor(
@@ -94,11 +94,11 @@ def monitor(
         min_ratio=min_ratio,
         min_rate=min_rate,
     )
-    settings = Settings(confidence, every, max_shift, comparison, label_delay, drift_only)
-    return monitor_rows(Watched.of(model), Rows(X, period, sensitive_features, y, strata), settings)
+    settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only)
+    return monitor_rows(MonitoredModel.of(model), MonitorColumns(X, period, sensitive_features, y, strata), settings)
 
 
-def monitor_rows(watched: Watched, rows: Rows, settings: Settings) -> MonitorResult:
-    history = count_history(watched, rows, settings)
-    judged = judge_fairness(watched, history, settings), judge_drift(watched, history, settings)
-    return MonitorResult(Findings(watched, settings, history, *judged))
+def monitor_rows(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> MonitorResult:
+    history = count_history(monitored, rows, settings)
+    judged = evaluate_fairness(monitored, history, settings), evaluate_drift(monitored, history, settings)
+    return MonitorResult(Findings(monitored, settings, history, *judged))

@@ -32,7 +32,7 @@ class GroupRates:
     def only(self, cells: Mask) -> "GroupRates":
         return GroupRates(*(each[:, cells] for each in vars(self).values()))
 
-    def figures(self, cells: Cells) -> dict[str, Floats]:
+    def metrics(self, cells: Cells) -> dict[str, Floats]:
         """The worst gap and ratio and the lowest rate. They are NaN in a period in which any rate is."""
         gaps, ratios = np.transpose([cells.worst(own) for own in self.rates])
         return {"gap": gaps, "ratio": ratios} | {name: of(self.rates, axis=1) for name, of in RATE_METRICS.items()}
@@ -76,7 +76,7 @@ class Pair(NamedTuple):
     outside: bool
 
     @property
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         low, *others = self.rates
         high = others[0] if others else np.nan
         return {"gap": high - low, "ratio": float(share_of(low, high)), "lowest rate": low}

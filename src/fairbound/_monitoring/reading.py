@@ -15,20 +15,20 @@ from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
 from fairbound._files.roles.values import RoleValues, parse_roles, read_role_cells
 from fairbound._files.table import CellBatch, TableReader
-from fairbound._monitoring.monitored_model import Watched
+from fairbound._monitoring.monitored_model import MonitoredModel
 
 
-def read_monitored(watched: Watched, source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
+def read_monitored(monitored: MonitoredModel, source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
     """Read the features and the roles. Without ``sensitive`` columns, the model's own are read if the file has them."""
-    features, record = input_columns(watched.model), training_record(watched.model)
+    features, record = input_columns(monitored.model), training_record(monitored.model)
     with open_table(source, [*(column.name for column in features), *roles.columns], options, note) as table:
         converter, unique = converter_for(table, features, record)
-        roles = _as_in_training(roles, watched, record, table)
+        roles = _as_in_training(roles, monitored, record, table)
         batch = read_role_cells(table, roles, converter.columns, unique)
     X = converter.convert(batch)
     converter.report()
 
-    trained = zip(*watched.groups.values, strict=True) if watched.groups else ()
+    trained = zip(*monitored.groups.values, strict=True) if monitored.groups else ()
     known = {name: list(dict.fromkeys(values)) for name, values in zip(roles.sensitive, trained, strict=False)}
     # A word such as NA is a new group, unless it is declared missing or training had unknown groups too.
     real_groups = {
@@ -36,7 +36,7 @@ def read_monitored(watched: Watched, source: Source, roles: Roles, options: Opti
         + ([] if None in values else undeclared_words(name, options))
         for name, values in known.items()
     }
-    values = parse_roles(roles, batch, table, real_labels=list(map(str, watched.classes)), real_groups=real_groups)
+    values = parse_roles(roles, batch, table, real_labels=list(map(str, monitored.classes)), real_groups=real_groups)
 
     def as_text(column: pl.Series, known: Sequence[Any] = ()) -> pl.Series:
         vocabulary = Vocabulary([value for value in known if value is not None], exact=options.keep_spellings)
@@ -47,15 +47,15 @@ def read_monitored(watched: Watched, source: Source, roles: Roles, options: Opti
             groups=pl.DataFrame([as_text(each, known.get(each.name, ())) for each in values.groups])
         )
     if values.target is not None:
-        values = values._replace(target=_as_classes(as_text(values.target, watched.classes), watched, batch))
+        values = values._replace(target=_as_classes(as_text(values.target, monitored.classes), monitored, batch))
     if values.strata is not None:
         values = values._replace(strata=values.strata.cast(pl.String))
-    return values._replace(features=as_model_input(watched.model, X))
+    return values._replace(features=as_model_input(monitored.model, X))
 
 
-def _as_in_training(roles: Roles, watched: Watched, record: Mapping[str, Any], table: TableReader) -> Roles:
+def _as_in_training(roles: Roles, monitored: MonitoredModel, record: Mapping[str, Any], table: TableReader) -> Roles:
     """Resolve the roles, taking the sensitive columns, their indicators and their cuts from training by default."""
-    names = roles.sensitive or (watched.groups.columns if watched.groups else ())
+    names = roles.sensitive or (monitored.groups.columns if monitored.groups else ())
     trained = record.get("indicators", {})
     indicators = {name: trained[name] for name in names if name in trained and table.find(name) is None}
     completed = replace(roles, sensitive=names, indicators={**indicators, **roles.indicators})
@@ -71,11 +71,11 @@ def _as_in_training(roles: Roles, watched: Watched, record: Mapping[str, Any], t
     return replace(roles, cuts={**cuts, **roles.cuts})
 
 
-def _as_classes(text: pl.Series, watched: Watched, batch: CellBatch) -> pl.Series:
-    positions = Vocabulary(watched.classes, exact=True).locate(text)
+def _as_classes(text: pl.Series, monitored: MonitoredModel, batch: CellBatch) -> pl.Series:
+    positions = Vocabulary(monitored.classes, exact=True).locate(text)
     for at in (positions.is_null() & text.is_not_null()).arg_true().head(1):
         raise ValueError(
             f"Column {text.name!r}, {batch.place(at)}: {text[at]!r} is not one of the model's labels "
-            f"({listing(watched.classes)}). If it means that the label is not known yet, declare it with --missing."
+            f"({listing(monitored.classes)}). If it means that the label is not known yet, declare it with --missing."
         )
-    return pl.Series(watched.classes, strict=False).gather(positions)
+    return pl.Series(monitored.classes, strict=False).gather(positions)

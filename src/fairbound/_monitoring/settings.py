@@ -19,7 +19,7 @@ NO_PROBABILITIES = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class MonitorSettings:
     """The arguments of `monitor` that are not rows.
 
     Attributes:

@@ -13,7 +13,7 @@ from fairbound._estimators import Fitted, Problem, open_rows, seed_of
 from fairbound._learners import ConvexFamily, ConvexLearner, Linear
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
-from fairbound._preference.search import CrossTally, PreferenceSearch, for_all
+from fairbound._preference.search import CrossCounts, PreferenceSearch, for_all
 from fairbound._preference.thresholds import Requirements
 from fairbound._rates import Criterion, is_degenerate, warn_if_degenerate
 from fairbound._search import Judged, Search
@@ -129,9 +129,9 @@ class PreferenceClassifier(GroupwiseClassifier):
             rules = [search.separate(), search.shared(parity.unconstrained.rule)]
             if baseline is not None and not (self.margin and self.preference != "treatment"):
                 rules.append(for_all(baseline.rule, len(population.groups)))
-            counted = [(rule, CrossTally.of(intake.rows, rule, population.kinds)) for rule in rules]
+            counted = [(rule, CrossCounts.of(intake.rows, rule, population.kinds)) for rule in rules]
             rule, tallies = max(counted, key=lambda each: each[1].own.accuracy)
-        unconstrained = CrossTally.of(intake.rows, search.unconstrained, population.kinds).own
+        unconstrained = CrossCounts.of(intake.rows, search.unconstrained, population.kinds).own
         guarantee = PreferenceGuarantee(
             preference=self.preference,
             margin=bool(self.margin),

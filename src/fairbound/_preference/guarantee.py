@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fairbound._data import Floats, Groups, Provenance
-from fairbound._preference.search import CrossTally
+from fairbound._preference.search import CrossCounts
 from fairbound._rates import Counts, is_degenerate
 
 BASELINE_GAP = 0.01  # parity for all practical purposes; a gap of exactly 0 would call for a constant model
@@ -40,7 +40,7 @@ class PreferenceGuarantee:
     @property
     def benefits(self) -> Floats:
         """The share of each group (row) that each group's classifier (column) accepts."""
-        return CrossTally(self.tallies).benefits
+        return CrossCounts(self.tallies).benefits
 
     @property
     def n_rows(self) -> int:
@@ -50,12 +50,12 @@ class PreferenceGuarantee:
     @property
     def accuracy(self) -> float:
         """The accuracy on the training rows."""
-        return CrossTally(self.tallies).own.accuracy
+        return CrossCounts(self.tallies).own.accuracy
 
     @property
     def degenerate(self) -> bool:
         """Whether (nearly) everyone gets the same decision."""
-        return is_degenerate(CrossTally(self.tallies).own, None, Counts.pooled(self.unconstrained_tally))
+        return is_degenerate(CrossCounts(self.tallies).own, None, Counts.pooled(self.unconstrained_tally))
 
     @property
     def sensitive_use(self) -> str:

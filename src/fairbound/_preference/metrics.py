@@ -12,7 +12,7 @@ from fairbound._data import Floats, Given, refuse_dask
 from fairbound._estimators import Fitted
 from fairbound._preference.groupwise import groups_of
 from fairbound._preference.guarantee import PreferenceGuarantee
-from fairbound._preference.search import CrossTally, scores_of, shortfalls
+from fairbound._preference.search import CrossCounts, scores_of, shortfalls
 from fairbound._rates import Counts
 
 CONFIDENCE = 0.95  # of the tests on held-out rows: the same level as in a FairClassifier's report
@@ -54,7 +54,7 @@ class PreferenceMetrics:
 def on_training_rows(guarantee: PreferenceGuarantee) -> PreferenceMetrics:
     baseline = None if guarantee.baseline_tally is None else Counts.pooled(guarantee.baseline_tally)
     return _metrics(
-        guarantee, CrossTally(guarantee.tallies), Counts.pooled(guarantee.unconstrained_tally), baseline, None
+        guarantee, CrossCounts(guarantee.tallies), Counts.pooled(guarantee.unconstrained_tally), baseline, None
     )
 
 
@@ -69,7 +69,7 @@ def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> Prefe
     if not parity:
         wins, sizes = (np.bincount(group, each, kinds.n_groups) for each in (own, None))
         chances.append(binom.cdf(wins, sizes, fitted.guarantee.baseline_benefits))
-    tallies = CrossTally(np.array([Counts.of(kinds, kind, each).weights for each in accepted.T]))
+    tallies = CrossCounts(np.array([Counts.of(kinds, kind, each).weights for each in accepted.T]))
     baseline = Counts.of(kinds, kind, parity[0]) if parity else None
     return _metrics(fitted.guarantee, tallies, Counts.of(kinds, kind, free), baseline, np.column_stack(chances))
 
@@ -80,7 +80,7 @@ def _sign_test(own: NDArray[np.bool_], rival: NDArray[np.bool_], group: NDArray[
 
 
 def _metrics(
-    guarantee: PreferenceGuarantee, tallies: CrossTally, free: Counts, baseline: Counts | None, chances: Floats | None
+    guarantee: PreferenceGuarantee, tallies: CrossCounts, free: Counts, baseline: Counts | None, chances: Floats | None
 ) -> PreferenceMetrics:
     benefits, targets = tallies.benefits, guarantee.baseline_benefits if baseline is None else baseline.selection_rates
     return PreferenceMetrics(

@@ -140,13 +140,13 @@ def for_all(rule: Rule, n_groups: int) -> Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class CrossTally:
+class CrossCounts:
     """The confusion counts of every classifier on every group, shape (classifier, group, label, decision)."""
 
     weights: Floats
 
     @classmethod
-    def of(cls, rows: Blocks[Block], rule: Rule, kinds: Kinds) -> "CrossTally":
+    def of(cls, rows: Blocks[Block], rule: Rule, kinds: Kinds) -> "CrossCounts":
         each = judge(rows, [Rule(rule.features, coef) for coef in rule.coef.T], kinds)
         return cls(np.array([judged.tally.weights for judged in each]))
 

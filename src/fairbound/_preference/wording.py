@@ -5,9 +5,9 @@ from typing import Any
 
 from fairbound._data import Given
 from fairbound._estimators import Fitted
-from fairbound._preference.metrics import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
-from fairbound._preference.search import CrossTally
+from fairbound._preference.metrics import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
+from fairbound._preference.search import CrossCounts
 from fairbound._rates import Counts, cause_of_degeneracy
 from fairbound._render import (
     Bullets,
@@ -51,7 +51,7 @@ def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: Given | Non
     diagnostics = list(checks.groups_without_rows(guarantee.grouping, crossed=True))
     if guarantee.degenerate:
         diagnostics += checks.degenerate_model(
-            CrossTally(guarantee.tallies).own, Counts.pooled(guarantee.unconstrained_tally)
+            CrossCounts(guarantee.tallies).own, Counts.pooled(guarantee.unconstrained_tally)
         )
     counted = on_training_rows(guarantee)
     note = "The preference holds exactly here. The model was fitted to these rows."

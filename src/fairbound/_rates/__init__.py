@@ -2,7 +2,7 @@
 
 from fairbound._rates.aim import Aim
 from fairbound._rates.arithmetic import regroup, share_of
-from fairbound._rates.betting import Doubt, Periods, count_rows, doubt, spending
+from fairbound._rates.betting import Periods, SequentialEvidence, count_constraints, sequential_test, spending
 from fairbound._rates.bound import GROUP_ARGUMENTS, RATE_METRICS, Bound
 from fairbound._rates.cells import Cells, Comparison, make_cells
 from fairbound._rates.conflict import refuse_conflict

@@ -67,7 +67,7 @@ class Periods(NamedTuple):
     shares: Floats | None = None
 
 
-class Doubt(NamedTuple):
+class SequentialEvidence(NamedTuple):
     """By period, the logarithm of the evidence against the most doubted row, and that row's limit and cells.
 
     The evidence ever reaches ``1 / alpha`` against a row that holds with a chance of at most alpha. A cell is -1 in
@@ -85,21 +85,23 @@ def spending(n_periods: int) -> Floats:
     return -np.diff(_unspent(n_periods))
 
 
-def doubt(system: System, periods: Periods, n_rows: int | None = None) -> Doubt:
+def sequential_test(system: System, periods: Periods, n_rows: int | None = None) -> SequentialEvidence:
     """Bet against each of a system's rows. They share alpha equally with others, to ``n_rows`` in all."""
     every = np.arange(len(periods.sizes))
     bets = _Bets(periods, _SIZES, blind=False), _Bets(periods, _BLIND_SIZES, blind=True)
-    found = Doubt(np.full(len(every), -np.inf), *np.full((3, len(every)), -1))
+    found = SequentialEvidence(np.full(len(every), -np.inf), *np.full((3, len(every)), -1))
     for number, limit, high, lows in _rows(system):
         payoffs = np.concatenate([each.payoffs(limit, high, lows) for each in bets], axis=-1)
-        wealth = _wealth(payoffs) - np.log(n_rows or count_rows(system))
+        wealth = _wealth(payoffs) - np.log(n_rows or count_constraints(system))
         best = wealth.argmax(axis=1)
         own = wealth[every, best], number, high, lows[best]
-        found = Doubt(*(np.where(own[0] > found.log_evidence, *pair) for pair in zip(own, found, strict=True)))
+        found = SequentialEvidence(
+            *(np.where(own[0] > found.log_evidence, *pair) for pair in zip(own, found, strict=True))
+        )
     return found
 
 
-def count_rows(system: System) -> int:
+def count_constraints(system: System) -> int:
     """How many rows a system has, pair by pair."""
     return sum(len(lows) for *_, lows in _rows(system))
 

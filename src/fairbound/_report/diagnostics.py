@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from fairbound._audit import Figures
+from fairbound._audit import Metrics
 from fairbound._audit.diagnostics import undefined_rates
 from fairbound._data import Groups
 from fairbound._rates import Bound, Counts, Criterion
@@ -66,7 +66,7 @@ def feature_leaks(features: FeatureSummary) -> list[Diagnostic]:
     return [advisory("feature_leak", feature=feature, sensitive=sensitive) for feature, sensitive in features.leaks]
 
 
-def of_frontier_held_out_rows(groups: Groups, counted: Counts, figures: Figures) -> Iterator[Diagnostic]:
+def of_frontier_held_out_rows(groups: Groups, counted: Counts, metrics: Metrics) -> Iterator[Diagnostic]:
     """The counts may go on past the ``groups`` of training, with those that only the held-out rows have."""
     sizes, new = np.split(counted.by_group, [len(groups)])
     if absent := [groups.names[index] for index in np.flatnonzero((sizes == 0) & ~groups.unknown)]:
@@ -74,7 +74,7 @@ def of_frontier_held_out_rows(groups: Groups, counted: Counts, figures: Figures)
     if outside := new.sum() + sizes[groups.unknown].sum():
         yield advisory("held_out_outside_groups", share=outside / counted.total)
     if counted.strata:
-        yield from _missing_strata(figures)
+        yield from _missing_strata(metrics)
 
 
 def of_frontier_thresholds(bound: Bound) -> Iterator[Diagnostic]:
@@ -87,8 +87,8 @@ def of_frontier_thresholds(bound: Bound) -> Iterator[Diagnostic]:
         yield advisory("frontier_tiers", tiers=bound.tiers)
 
 
-def _missing_strata(figures: Figures) -> Iterator[Diagnostic]:
+def _missing_strata(metrics: Metrics) -> Iterator[Diagnostic]:
     """The groups that have held-out rows, but not in every stratum."""
-    groups = (group for each in figures.bounded for group in each.compared)
+    groups = (group for each in metrics.bounded for group in each.compared)
     if lacking := list(dict.fromkeys(own.group for own in groups if own.rows and math.isnan(own.rate))):
         yield advisory("held_out_missing_strata", groups=lacking)

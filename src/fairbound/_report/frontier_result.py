@@ -21,12 +21,11 @@ from fairbound._report.points import Incumbent, Measured, Point, frontier_point,
 from fairbound._report.presentation.frontier import charts, describe
 from fairbound._report.presentation.schema import frontier_json
 from fairbound._report.splits import weighted_counts
-from fairbound._reporting import Diagnostic
 from fairbound._report.terms import Terms, present_in
 from fairbound._reporting import (
+    Diagnostic,
     advisory,
     checks,
-    input_notes,
     with_diagnostics,
 )
 
@@ -88,16 +87,16 @@ class Frontier(Report):
             for whole in counts:
                 compared, tally = whole.regrouped(places, len(seen)), whole
                 overall: dict[str, Any] = {"accuracy": tally.accuracy, "selection_rate": tally.selection_rate}
-                figures = replace(
+                metrics = replace(
                     measure(seen, compared, criterion), objective_value=self.training_objective.value(whole), **overall
                 )
-                found.append(Measured(figures, weighted_counts(seen, compared, criterion)))
+                found.append(Measured(metrics, weighted_counts(seen, compared, criterion)))
             return found
 
         present = present_in(groups, criterion, first)
         counted = [measured(point.counts, groups, np.arange(len(groups))) for point in points]
         held_out = [measured(point.held_out_counts, *present) for point in points]
-        free = held_out[0][0].figures
+        free = held_out[0][0].metrics
         self.points = tuple(
             frontier_point(*each, free, bound, trained) for each in zip(points, counted, held_out, strict=True)
         )
@@ -111,7 +110,7 @@ class Frontier(Report):
         diagnostics += [
             *checks.groups_too_small(criterion),
             *checks.groups_without_rows(groups, criterion.crossed),
-            *on("tightest_bound", intersection_not_bounded(counted[-1][0].figures, groups.columns, unbounded)),
+            *on("tightest_bound", intersection_not_bounded(counted[-1][0].metrics, groups.columns, unbounded)),
             *on("unconstrained_training", checks.rows_without_group(groups, trained, weighted=True)),
             *of_frontier_held_out_rows(groups, first, free),
             *of_probabilities("unconstrained_held_out", criterion, present[0], [seen]),

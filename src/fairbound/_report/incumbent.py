@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import Scores, auc_of
+from fairbound._audit import ScoreDistribution, auc_of
 from fairbound._base import argument
-from fairbound._choosing import ModelOutput, asked, output_of, of_rows
+from fairbound._choosing import ModelOutput, asked, of_rows, output_of
 from fairbound._data import (
     Block,
     Given,
@@ -43,17 +43,19 @@ def held_out_aucs(testing: Intake, rules: Sequence[Rule], kinds: Kinds) -> list[
     return aucs
 
 
-def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tuple[Scores, ...], ...]:
+def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tuple[ScoreDistribution, ...], ...]:
     """For each rule, the scores of the unfavourable labels and of the favourable ones. Those of blocks add."""
     scores = rules.scores(block.X).T if len(block) else np.empty((rules.coef.shape[1], 0))
     largest, good = np.finfo(precision).max, kinds.favourable[block.kind]
     return tuple(
-        tuple(Scores.of(own[rows], None, None, block.weight[rows]) for rows in (~good, good))
+        tuple(ScoreDistribution.of(own[rows], None, None, block.weight[rows]) for rows in (~good, good))
         for own in scores.clip(-largest, largest).astype(precision)
     )
 
 
-def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, wider: Population) -> ModelOutput | None:
+def read_incumbent(
+    value: Any, side: str | None, given: Given, testing: Intake, wider: Population
+) -> ModelOutput | None:
     """The incumbent on the held-out rows, which are some or all of those ``given``."""
     if value is None:
         if side is not None:
@@ -67,7 +69,9 @@ def read_incumbent(value: Any, side: str | None, given: Given, testing: Intake, 
     return output_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
 
 
-def place_incumbent(read: ModelOutput, testing: Intake, kinds: Kinds, free: Sequence[Counts], bound: Bound) -> Incumbent:
+def place_incumbent(
+    read: ModelOutput, testing: Intake, kinds: Kinds, free: Sequence[Counts], bound: Bound
+) -> Incumbent:
     """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected.
 
     Its scores are cut to select as many as the unconstrained model does, whose counts are ``free``.

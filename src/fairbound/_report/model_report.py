@@ -10,11 +10,11 @@ from fairbound._preference import PreferenceClassifier, preference_report
 from fairbound._render import (
     Report,
 )
+from fairbound._report.frontier_result import Frontier
 from fairbound._report.presentation.model import describe
 from fairbound._report.presentation.schema import model_json
 from fairbound._report.summary import summarise
 from fairbound._report.terms import Terms
-from fairbound._report.frontier_result import Frontier
 from fairbound._reporting import (
     with_diagnostics,
 )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairbound._audit import Figures
+from fairbound._audit import Metrics
 from fairbound._choosing import bad_rate
 from fairbound._rates import Bound, Counts, is_degenerate
 from fairbound._reporting import (
@@ -38,8 +38,8 @@ class Incumbent(NamedTuple):
 class Measured(NamedTuple):
     """One threshold's metrics, and if the groups are only estimated, those by weighted counts."""
 
-    figures: Figures
-    weighted_counts: Figures | None
+    metrics: Metrics
+    weighted_counts: Metrics | None
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,10 @@ def disparities(found: Sequence[Measured], tiers: Sequence[float]) -> tuple[Thre
 
 
 def held_out_metrics(
-    found: Sequence[Measured], free: Figures, tally: Counts, auc: float, tiers: Sequence[float]
+    found: Sequence[Measured], free: Metrics, tally: Counts, auc: float, tiers: Sequence[float]
 ) -> HeldOutMetrics:
     """``free`` are the metrics of the unconstrained model on the same rows."""
-    own = found[0].figures
+    own = found[0].metrics
     rates = tuple(
         HeldOutRate(after.rate, after.columns, group.group, group.rate, group.rate - earlier.rate)
         for after, before in zip(own.bounded, free.bounded, strict=True)
@@ -122,12 +122,12 @@ def frontier_point(
     point: Point,
     found: Sequence[Measured],
     held_out: Sequence[Measured],
-    free: Figures,
+    free: Metrics,
     bound: Bound,
     unconstrained: Counts,
 ) -> FrontierPoint:
     """``found`` are the metrics on the rows where the bound holds."""
-    own, tally = found[0].figures, point.held_out_counts[0]
+    own, tally = found[0].metrics, point.held_out_counts[0]
     return FrontierPoint(
         **vars(held_out_metrics(held_out, free, tally, point.held_out_auc, bound.tiers)),
         max_gap=point.max_gap,

@@ -97,8 +97,8 @@ def rank(
         for at in np.flatnonzero(size):
             sure = tail and limits is not None and not np.isnan(auc[at])
             interval = tuple(np.asarray(limits)[:, at].tolist()) if sure else None
-            figures = auc[at], interval, risk_auc[at], mean[at], observed[at]
-            found.append(GroupScorePerformance(columns, labels[at], whole(size[at]), *figures))
+            metrics = auc[at], interval, risk_auc[at], mean[at], observed[at]
+            found.append(GroupScorePerformance(columns, labels[at], whole(size[at]), *metrics))
     return ScorePerformance(len(kind), found, bands)
 
 

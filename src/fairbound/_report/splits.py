@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fairbound._audit import Figures, measure
+from fairbound._audit import Metrics, measure
 from fairbound._data import Groups
 from fairbound._rates import Counts, Criterion
 from fairbound._report.objective import TrainingObjective
@@ -16,9 +16,9 @@ class TierMetrics:
 
     share: float
     cutoff: float
-    model: Figures
-    unconstrained: Figures | None
-    weighted_counts: Figures | None
+    model: Metrics
+    unconstrained: Metrics | None
+    weighted_counts: Metrics | None
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class SplitMetrics:
 
     n_rows: int
     confidence: float | None
-    model: Figures
-    unconstrained: Figures | None
-    constant: Figures
+    model: Metrics
+    unconstrained: Metrics | None
+    constant: Metrics
     stratified: bool
-    weighted_counts: Figures | None
+    weighted_counts: Metrics | None
     total_gain: float | None
     tiers: tuple[TierMetrics, ...]
-    regression: Figures | None
+    regression: Metrics | None
     assume: str | None
 
     @property
@@ -68,13 +68,13 @@ def measure_split(
     ``free`` are those of the model without a bound, if it is to be shown.
     """
 
-    def figures(counted: Counts, confidence: float | None = None) -> Figures:
+    def metrics(counted: Counts, confidence: float | None = None) -> Metrics:
         return replace(
             measure(groups, counted, criterion, confidence=confidence), objective_value=objective.value(counted)
         )
 
     (model, unconstrained, weighted), *tiers = (
-        (figures(own, confidence), figures(free[at]) if free else None, weighted_counts(groups, own, criterion))
+        (metrics(own, confidence), metrics(free[at]) if free else None, weighted_counts(groups, own, criterion))
         for at, own in enumerate(counts)
     )
     return SplitMetrics(
@@ -82,16 +82,16 @@ def measure_split(
         confidence,
         model,
         unconstrained,
-        replace(figures(objective.constant(counts[0])), comparisons=()),
+        replace(metrics(objective.constant(counts[0])), comparisons=()),
         bool(counts[0].strata),
         weighted,
         counts[0].gain,
         tuple(TierMetrics(share, cutoff, *own) for (share, cutoff), own in zip(cutoffs, tiers, strict=True)),
-        figures(counts[0].assuming("regression")) if counts[0].moments else None,
+        metrics(counts[0].assuming("regression")) if counts[0].moments else None,
         counts[0].moments.assume if counts[0].moments else None,
     )
 
 
-def weighted_counts(groups: Groups, counted: Counts, criterion: Criterion) -> Figures | None:
+def weighted_counts(groups: Groups, counted: Counts, criterion: Criterion) -> Metrics | None:
     """The second estimate, if the groups are only estimated."""
     return measure(groups, Counts.pooled(counted.weights), criterion) if counted.moments else None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairbound._audit import Figures, Outcome, judge as verdict_on
+from fairbound._audit import Metrics, Outcome, verdict_of
 from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._base import argument
 from fairbound._data import Block, Given, Intake, Population, at_random, itself
@@ -16,11 +16,11 @@ from fairbound._estimators import FairClassifier, Fitted, has_training_counts, h
 from fairbound._rates import Counts, Guarantee
 from fairbound._report.diagnostics import feature_leaks, of_held_out_rows, of_probabilities, on
 from fairbound._report.features import FeatureSummary, features_of
+from fairbound._report.frontier_result import Frontier
 from fairbound._report.objective import TrainingObjective
 from fairbound._report.ranking import ScorePerformance, low_risk_rejections, rank, scored
 from fairbound._report.splits import SplitMetrics, measure_split
 from fairbound._report.terms import Terms, check_terms, present_in
-from fairbound._report.frontier_result import Frontier
 from fairbound._report.training import TrainingData, TrainingSettings, training_data, training_settings
 from fairbound._reporting import (
     Diagnostic,
@@ -166,7 +166,7 @@ def _on_held_out_rows(
         *on("held_out", checks.rows_without_group(seen, counts[0], weighted=True)),
         *low_risk_rejections(parts),
     ]
-    verdict = verdict_on(criterion.cells(seen), counts, criterion.bound.fairness, confidence) if confidence else None
+    verdict = verdict_of(criterion.cells(seen), counts, criterion.bound.fairness, confidence) if confidence else None
     if verdict == "pass" and prevents_pass(diagnostics):
         verdict = "inconclusive"
     return HeldOut(metrics, verdict, weighted, ranking, population, screened, diagnostics)
@@ -181,7 +181,7 @@ def _bare(split: SplitMetrics) -> SplitMetrics:
     """Without intervals for the gap and ratio: the certificate's own test is the statement about them."""
     bare: dict[str, Any] = {"gap_interval": None, "ratio_interval": None}
 
-    def stripped(own: Figures) -> Figures:
+    def stripped(own: Metrics) -> Metrics:
         return replace(own, comparisons=tuple(replace(each, **bare) for each in own.comparisons), **bare)
 
     tiers = tuple(replace(tier, model=stripped(tier.model)) for tier in split.tiers)

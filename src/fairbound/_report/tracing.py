@@ -17,10 +17,10 @@ from fairbound._estimators import (
     single_split_search,
 )
 from fairbound._rates import Bound
+from fairbound._report.frontier_result import Frontier
 from fairbound._report.incumbent import held_out_aucs, place_incumbent, read_incumbent
 from fairbound._report.points import Point
 from fairbound._report.terms import check_terms
-from fairbound._report.frontier_result import Frontier
 from fairbound._reporting import Diagnostic, advisory
 from fairbound._search import Search, judge, tightening
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
-from fairbound._audit.metrics.records import GroupFigures
+from fairbound._audit.metrics.records import GroupMetrics
 from fairbound._rates import ROUNDING, share_of
 
 FOUR_FIFTHS = 0.8
@@ -16,7 +16,7 @@ _NORMAL_FROM = 10_000  # a standard deviation reached at about a billion rows, w
 _TIE = 1e-9  # tables whose log probabilities differ by less are equally likely
 
 
-def with_impact(own: GroupFigures, reference: GroupFigures, highest: GroupFigures, *, tests: bool) -> GroupFigures:
+def with_impact(own: GroupMetrics, reference: GroupMetrics, highest: GroupMetrics, *, tests: bool) -> GroupMetrics:
     """The group with its shortfall against the reference group; and its ``tests``, which need unweighted counts.
 
     The four-fifths rule is about the group with the highest rate, whichever group is the reference.

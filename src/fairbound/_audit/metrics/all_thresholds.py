@@ -14,11 +14,11 @@ import numpy as np
 from scipy.special import gammainccinv
 
 from fairbound._audit.audit_data import AuditData
-from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures, Share, whole
-from fairbound._audit.metrics.group_rates import compared_among, group_tail, shown_views, worst_of
 from fairbound._audit.group_names import in_order
-from fairbound._audit.score_distributions import NO_SCORES, Curve, Scores, quantiles
-from fairbound._audit.settings import Settings
+from fairbound._audit.metrics.group_rates import compared_among, group_tail, shown_views, worst_of
+from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics, Metrics, Share, whole
+from fairbound._audit.score_distributions import NO_SCORES, Curve, ScoreDistribution, quantiles
+from fairbound._audit.settings import AuditSettings
 from fairbound._data import Floats, Groups
 from fairbound._rates import Bound, Rate, claims, share_of
 
@@ -32,27 +32,29 @@ class Curves:
     rate: str
     columns: tuple[str, ...]
     groups: list[str]
-    cutoffs: list[float]
+    thresholds: list[float]
     rates: list[list[float]]
     margins: list[float]
 
 
-def scores_of(counts: AuditData, places: Any, n_groups: int, labels: set[int]) -> list[Scores]:
+def scores_of(counts: AuditData, places: Any, n_groups: int, labels: set[int]) -> list[ScoreDistribution]:
     """The scores of the rows with these labels, for each group of a view and lastly for the unknown group."""
-    parts: list[list[Scores]] = [[] for _ in range(n_groups + 1)]
+    parts: list[list[ScoreDistribution]] = [[] for _ in range(n_groups + 1)]
     for values, place in zip(counts.groups.values, places, strict=True):
         parts[place] += [counts.scores[values, label] for label in sorted(labels) if (values, label) in counts.scores]
     return [joined(own) for own in parts]
 
 
-def joined(parts: list[Scores]) -> Scores:
+def joined(parts: list[ScoreDistribution]) -> ScoreDistribution:
     """Their sum, taken in halves so that no score is sorted more than a few times."""
     if len(parts) > 2:
         parts = [joined(parts[::2]), joined(parts[1::2])]
     return reduce(add, parts) if parts else NO_SCORES
 
 
-def measure_cutoffs(counts: AuditData, settings: Settings, reference: dict[str, Any]) -> tuple[Figures, list[Curves]]:
+def measure_all_thresholds(
+    counts: AuditData, settings: AuditSettings, reference: dict[str, Any]
+) -> tuple[Metrics, list[Curves]]:
     """The figures of each comparison at its worst cut-off, and the curves."""
     groups, criterion, found = counts.groups, settings.criterion, []
     shared = claims(Bound(max_gap=1).system(criterion.cells(groups)))
@@ -80,23 +82,23 @@ def measure_cutoffs(counts: AuditData, settings: Settings, reference: dict[str, 
 
 def _compare(
     groups: Groups,
-    scores: list[Scores],
+    scores: list[ScoreDistribution],
     rate: Rate,
-    settings: Settings,
+    settings: AuditSettings,
     weighted: bool,
     squares: Floats,
     shared: int | None,
     reference: dict[str, Any],
-) -> tuple[ComparisonFigures, Curves]:
+) -> tuple[ComparisonMetrics, Curves]:
     """``squares`` holds each group's sum of squared weights, which gives its effective size (Kish)."""
     curves, alpha = [each.curve(weighted) for each in scores], 1 - settings.confidence
     compared, sizes = compared_among(groups, rate, settings.criterion), np.array([each.total for each in curves])
 
-    def selected(curve: Curve, cutoffs: Any) -> Floats:
-        return curve.below(cutoffs) if settings.low else curve.total - curve.below(cutoffs)
+    def selected(curve: Curve, thresholds: Any) -> Floats:
+        return curve.below(thresholds) if settings.low else curve.total - curve.below(thresholds)
 
-    def rates_at(cutoffs: Any) -> Floats:
-        return np.array([share_of(selected(curve, cutoffs), curve.total) for curve in curves])
+    def rates_at(thresholds: Any) -> Floats:
+        return np.array([share_of(selected(curve, thresholds), curve.total) for curve in curves])
 
     # A group's lead over another peaks at a score of the one that lies higher, so only its own scores are tried.
     lead, where = np.zeros((2, len(groups), len(groups)))
@@ -131,7 +133,7 @@ def _compare(
     wanted = tuple((dict(settings.criterion.control) | reference).get(column) for column in groups.columns)
     base = groups.values.index(wanted) if wanted in groups.values else max(present, key=rates.__getitem__, default=None)
     rows = tuple(
-        GroupFigures(
+        GroupMetrics(
             group=name,
             values=groups.values[at],
             rows=whole(sizes[at]),
@@ -145,7 +147,7 @@ def _compare(
         )
         for at, name in enumerate(groups.names)
     )
-    figures = ComparisonFigures(
+    metrics = ComparisonMetrics(
         rate=rate.name,
         columns=groups.columns,
         bounded=shared is not None,
@@ -160,7 +162,7 @@ def _compare(
         cutoff=cutoff,
     )
     drawn = np.union1d(quantiles(curves, np.arange(1, _DRAWN) / _DRAWN), [cutoff] if sizes.any() else [])
-    return figures, Curves(
+    return metrics, Curves(
         rate.name,
         groups.columns,
         groups.names,

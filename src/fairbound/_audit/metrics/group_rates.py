@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.audit_data import Layers
-from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures, Share, whole
-from fairbound._audit.metrics.adverse_impact import with_impact
+from fairbound._audit.audit_data import OneVsRest
 from fairbound._audit.group_names import in_order
+from fairbound._audit.metrics.adverse_impact import with_impact
+from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics, Metrics, Share, whole
 from fairbound._data import MAX_GROUPS, Floats, Groups
 from fairbound._rates import (
     FALSE_POSITIVE_RATE,
@@ -39,36 +39,36 @@ def measure(
     labelled: bool = True,
     everything: bool = False,
     reference: Mapping[str, Any] | None = None,
-    layers: Layers | None = None,
-) -> Figures:
+    by_class: OneVsRest | None = None,
+) -> Metrics:
     """The figures of some decisions, with intervals if a confidence is given.
 
     The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
     bounded. ``everything`` adds each column on its own, and for a plain tally the other rates.
     ``reference`` holds a chosen value for any column. A floor in the bound takes its share of the confidence.
-    ``layers`` are compared in the place of ``counted``, which then gives only the figures about all the rows.
+    ``by_class`` are compared in the place of ``counted``, which then gives only the figures about all the rows.
     """
-    tally, layers = counted, layers or {None: counted}
-    binary = None in layers
-    plain = binary and not layers[None].strata
+    tally, by_class = counted, by_class or {None: counted}
+    binary = None in by_class
+    plain = binary and not by_class[None].strata
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
     shared = 0
     if confidence is not None:
         bound = replace(criterion.bound.fairness, max_gap=1)  # the gap has an interval even if it is not bounded
-        shared = len(layers) * claims(bound.system(criterion.cells(groups)))
+        shared = len(by_class) * claims(bound.system(criterion.cells(groups)))
     alpha = None if confidence is None else 1 - confidence
     method = _Method(criterion, alpha, shared, labelled, dict(criterion.control) | dict(reference or {}))
     bounded = criterion.views(groups)
     comparisons = [
-        method.compare(known, places, outcome, layer, rate, rate in criterion.rates and columns in bounded)
+        method.compare(known, places, outcome, own_counts, rate, rate in criterion.rates and columns in bounded)
         for columns in shown_views(groups, criterion, everything=everything)
         for known, places in [in_order(groups, columns)]
-        for outcome, layer in layers.items()
+        for outcome, own_counts in by_class.items()
         for rate in dict.fromkeys((*criterion.rates, SELECTION_RATE, *others))
     ]
     accuracy, balanced = tally.accuracy, float(1 - tally.error_rates.mean())
     if labelled and not binary:
-        right, size = np.transpose([(each.confusion[1, 1], each.by_label[1]) for each in layers.values()])
+        right, size = np.transpose([(each.confusion[1, 1], each.by_label[1]) for each in by_class.values()])
         accuracy, balanced = float(right.sum() / size.sum()), float(np.nanmean(share_of(right, size)))
     return replace(
         worst_of(comparisons, tally.total),
@@ -84,10 +84,10 @@ def shown_views(groups: Groups, criterion: Criterion, *, everything: bool = True
     return list(dict.fromkeys(criterion.views(groups) + extra))
 
 
-def worst_of(comparisons: Sequence[ComparisonFigures], rows: float) -> Figures:
+def worst_of(comparisons: Sequence[ComparisonMetrics], rows: float) -> Metrics:
     """Figures that hold only the worst gap and ratio of the bounded comparisons."""
     worst = [each for each in comparisons if each.bounded]
-    return Figures(
+    return Metrics(
         rows=whole(rows),
         selection_rate=np.nan,
         accuracy=np.nan,
@@ -126,14 +126,14 @@ class _Method:
     reference: Mapping[str, Any]
 
     def compare(
-        self, groups: Groups, places: Any, outcome: str | None, layer: Counts, rate: Rate, bounded: bool
-    ) -> ComparisonFigures:
-        unknown, layer = layer.regrouped((places < 0) - 1, 1), layer.regrouped(places, len(groups))
+        self, groups: Groups, places: Any, outcome: str | None, own_counts: Counts, rate: Rate, bounded: bool
+    ) -> ComparisonMetrics:
+        unknown, own_counts = own_counts.regrouped((places < 0) - 1, 1), own_counts.regrouped(places, len(groups))
         cells, compared = make_cells(groups, [rate]), compared_among(groups, rate, self.criterion)
         kept = np.array([(groups.columns, name) not in self.criterion.small for name in groups.names], dtype=bool)
-        evidence, (accepted, total) = layer.evidence(cells, kept), cells.counts(layer.weights)
+        evidence, (accepted, total) = own_counts.evidence(cells, kept), cells.counts(own_counts.weights)
         rates, defined = evidence.rates, ~np.isnan(evidence.rates)
-        if layer.moments:
+        if own_counts.moments:
             accepted = rates * total
         gap, ratio = compared.disparity(rates) if len(compared.cells) > 1 else (np.nan, np.nan)
         wanted = tuple(self.reference.get(column) for column in groups.columns)
@@ -155,9 +155,9 @@ class _Method:
             limits = list(zip(lower.tolist(), upper.tolist(), strict=True))
             impact_limits = [_impact_limits(lower, upper, cell, chosen, kept) for cell in range(len(groups))]
 
-        wrong = np.tensordot(layer.weights, rate.masks[1] * (1 - np.eye(2)))
+        wrong = np.tensordot(own_counts.weights, rate.masks[1] * (1 - np.eye(2)))
         rows = [
-            GroupFigures(
+            GroupMetrics(
                 group=name,
                 values=groups.values[cell],
                 rows=whole(total[cell]),
@@ -172,10 +172,10 @@ class _Method:
             for cell, name in enumerate(groups.names)
         ]
         if base is not None and highest is not None:
-            tests = alpha is not None and isinstance(evidence, Binomial) and not layer.squares
+            tests = alpha is not None and isinstance(evidence, Binomial) and not own_counts.squares
             rows = [with_impact(row, rows[base], rows[highest], tests=tests) for row in rows]
         selected, size = np.tensordot(rate.masks, unknown.confusion)
-        return ComparisonFigures(
+        return ComparisonMetrics(
             rate=rate.name,
             columns=groups.columns,
             bounded=bounded,

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._audit.audit_data import AuditData, Layers
-from fairbound._audit.metrics.all_thresholds import scores_of
-from fairbound._audit.metrics.records import whole
-from fairbound._audit.metrics.group_rates import group_tail, shown_views
+from fairbound._audit.audit_data import AuditData, OneVsRest
 from fairbound._audit.group_names import in_order
-from fairbound._audit.score_distributions import Curve, Moments, quantiles
-from fairbound._audit.settings import Settings
+from fairbound._audit.metrics.all_thresholds import scores_of
+from fairbound._audit.metrics.group_rates import group_tail, shown_views
+from fairbound._audit.metrics.records import whole
+from fairbound._audit.score_distributions import Curve, ScoreMoments, quantiles
+from fairbound._audit.settings import AuditSettings
 from fairbound._data import Floats, Groups
 from fairbound._rates import PERFORMANCE, Binomial, Evidence, Stratified, make_cells, share_of
 from fairbound._render import Span
@@ -47,7 +47,7 @@ class Performance:
 
 
 def performance(
-    counts: AuditData, settings: Settings, layers: Layers, reference: dict[str, Any]
+    counts: AuditData, settings: AuditSettings, by_class: OneVsRest, reference: dict[str, Any]
 ) -> Iterator[Performance]:
     """The figures that the labels and the scores allow, for each column and for the crossing."""
     labelled = counts.labels is not None
@@ -66,8 +66,8 @@ def performance(
             {"group": name, "rows": whole(size)} for name, size in zip(groups.names, sizes, strict=True)
         ]
         if labelled and settings.task != "regression":
-            own_layers = {name: layer.regrouped(places, len(groups)) for name, layer in layers.items()}
-            found += _of_decisions(groups, own_layers, tail)
+            regrouped = {name: own_counts.regrouped(places, len(groups)) for name, own_counts in by_class.items()}
+            found += _of_decisions(groups, regrouped, tail)
         if counts.scores:
             bad, good = (scores_of(counts, places, len(groups), {label})[:-1] for label in (0, 1))
             pairs = list(zip(bad, good, strict=True))
@@ -93,15 +93,15 @@ def _limits(evidence: Evidence, tail: Any) -> Floats:
     return np.array([evidence.lower(every, tail), evidence.upper(every, tail)])
 
 
-def _of_decisions(groups: Groups, layers: Layers, tail: float) -> Iterator[Column]:
-    tables = np.array([layer.weights for layer in layers.values()])
-    if None in layers:
+def _of_decisions(groups: Groups, by_class: OneVsRest, tail: float) -> Iterator[Column]:
+    tables = np.array([own_counts.weights for own_counts in by_class.values()])
+    if None in by_class:
         for rate in PERFORMANCE:
-            own = Binomial(*make_cells(groups, [rate]).counts(layers[None].weights))
+            own = Binomial(*make_cells(groups, [rate]).counts(by_class[None].weights))
             yield rate.name, own.rates, _limits(own, tail)
         tables = np.array([tables[0], tables[0, :, ::-1, ::-1]])
     right, size = tables[:, :, 1, 1], tables[:, :, 1].sum(axis=2)
-    if None not in layers:
+    if None not in by_class:
         own = Binomial(right.sum(axis=0), size.sum(axis=0))
         yield "accuracy", own.rates, _limits(own, tail)
         right, size = right[size.any(axis=1)], size[size.any(axis=1)]
@@ -110,13 +110,13 @@ def _of_decisions(groups: Groups, layers: Layers, tail: float) -> Iterator[Colum
     yield "balanced_accuracy", np.mean([each.rates for each in recalls], axis=0), limits
 
 
-def _steady(moments: Moments) -> Moments:
+def _steady(moments: ScoreMoments) -> ScoreMoments:
     """Without the last digits, which depend on the order in which the rows were added."""
     weight, mean, squares, *errors = (float(f"{each:.{_DIGITS}g}") for each in (*moments[:3], *moments.errors))
-    return Moments(weight, mean, squares, np.array(errors))
+    return ScoreMoments(weight, mean, squares, np.array(errors))
 
 
-def _of_moments(moments: list[Moments], base: int, tail: float, weighted: bool) -> Iterator[Column]:
+def _of_moments(moments: list[ScoreMoments], base: int, tail: float, weighted: bool) -> Iterator[Column]:
     """The difference of means is in pooled standard deviations. Its interval supposes scores that are about normal."""
     size, mean, squares, errors = map(np.array, zip(*moments, strict=True))
     mean = np.where(size > 0, mean, np.nan)

@@ -8,7 +8,7 @@ from fairbound._render import Span
 
 
 @dataclass(frozen=True)
-class GroupFigures:
+class GroupMetrics:
     """One rate of one group: ``selected`` out of ``rows``. ``error_rate`` is over the same rows.
 
     A group that is ``too_small`` is in no gap or ratio. ``ratio_to_highest`` and ``four_fifths`` hold it against the
@@ -42,7 +42,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class ComparisonFigures:
+class ComparisonMetrics:
     """One rate across the groups of some columns; ``bounded`` if the constraint is about it.
 
     Among several classes, ``outcome`` is the one that counts as selected. Among all cut-offs, ``cutoff`` is the worst.
@@ -56,24 +56,24 @@ class ComparisonFigures:
     ratio: float
     ratio_interval: Span | None
     reference: str | None
-    groups: tuple[GroupFigures, ...]
+    groups: tuple[GroupMetrics, ...]
     unknown: Share
     control: str | None = None
     outcome: str | None = None
     cutoff: float | None = None
 
     @property
-    def compared(self) -> list[GroupFigures]:
+    def compared(self) -> list[GroupMetrics]:
         return [group for group in self.groups if not group.too_small]
 
     @property
-    def highest(self) -> GroupFigures | None:
+    def highest(self) -> GroupMetrics | None:
         """The compared group with the highest rate, if any has a rate."""
         return max((own for own in self.compared if not math.isnan(own.rate)), key=lambda own: own.rate, default=None)
 
 
 @dataclass(frozen=True)
-class Figures:
+class Metrics:
     """One model's decisions on one set of rows. Gap and ratio are the worst of the bounded comparisons."""
 
     rows: float
@@ -85,10 +85,10 @@ class Figures:
     gap_interval: Span | None
     ratio: float
     ratio_interval: Span | None
-    comparisons: tuple[ComparisonFigures, ...]
+    comparisons: tuple[ComparisonMetrics, ...]
 
     @property
-    def bounded(self) -> list[ComparisonFigures]:
+    def bounded(self) -> list[ComparisonMetrics]:
         return [each for each in self.comparisons if each.bounded]
 
 

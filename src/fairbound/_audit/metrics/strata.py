@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from fairbound._audit.audit_data import Layers
-from fairbound._audit.metrics.records import ComparisonFigures, Figures, Share, whole
+from fairbound._audit.audit_data import OneVsRest
 from fairbound._audit.group_names import in_order
+from fairbound._audit.metrics.records import ComparisonMetrics, Metrics, Share, whole
 from fairbound._data import Floats, Groups
 from fairbound._rates import RATES, ROUNDING, make_cells, share_of
 
@@ -28,7 +28,7 @@ class StratifiedGroup:
 
 
 @dataclass(frozen=True)
-class Within:
+class StratifiedComparison:
     """A bounded comparison by stratum. In each ``reversed`` pair, the first leads within strata and trails pooled."""
 
     rate: str
@@ -57,22 +57,24 @@ def _deviations(x: Floats, n: Floats, weights: Floats) -> float:
     return float(share_of(abs(np.nansum(weights * (first - second))), np.sqrt(variance)))
 
 
-def within_strata(groups: Groups, layers: Layers, figures: Figures, *, weighted: bool) -> Iterator[Within]:
+def within_strata(
+    groups: Groups, by_class: OneVsRest, metrics: Metrics, *, weighted: bool
+) -> Iterator[StratifiedComparison]:
     """Each bounded comparison's strata. Unequal weights allow no test."""
-    for each in figures.bounded:
+    for each in metrics.bounded:
         known, places = in_order(groups, each.columns)
-        layer = layers[each.outcome].regrouped(places, len(known))
-        if layer.strata:
+        own_counts = by_class[each.outcome].regrouped(places, len(known))
+        if own_counts.strata:
             kept = np.array([not group.too_small for group in each.groups])
-            found = replace(layer, squares=None).within_strata(
+            found = replace(own_counts, squares=None).within_strata(
                 make_cells(known, [RATES[each.rate]]), kept
             )  # to be shown
-            yield _within(each, layer.strata, found.accepted, found.sizes, found.shares, weighted)
+            yield _stratified(each, own_counts.strata, found.accepted, found.sizes, found.shares, weighted)
 
 
-def _within(
-    each: ComparisonFigures, strata: tuple[str, ...], x: Floats, n: Floats, shares: Floats, weighted: bool
-) -> Within:
+def _stratified(
+    each: ComparisonMetrics, strata: tuple[str, ...], x: Floats, n: Floats, shares: Floats, weighted: bool
+) -> StratifiedComparison:
     names = [group.group for group in each.groups]
     base = int(n.sum(axis=1).argmax()) if each.reference is None else names.index(each.reference)
     y, m = x[base], n[base]
@@ -82,7 +84,7 @@ def _within(
     variance = np.nansum(share_of(n * m * selected * (total - selected), total**2 * (total - 1)), axis=1)
     statistic = share_of(excess**2, variance * (not weighted))
     statistic[base] = np.nan
-    pooled, within = share_of(x.sum(axis=1), n.sum(axis=1)), share_of(x, n)
+    pooled, stratified = share_of(x.sum(axis=1), n.sum(axis=1)), share_of(x, n)
     rates = np.array([np.nan if group.too_small else group.rate for group in each.groups])
     lead, pooled_lead = rates[:, None] - rates, pooled[:, None] - pooled
     pairs = np.argwhere((lead > ROUNDING) & (pooled_lead < -ROUNDING)).tolist()
@@ -94,11 +96,16 @@ def _within(
             float(odds[at]),
             float(statistic[at]),
             float(chdtrc(1, statistic[at])),
-            [Share(whole(size), whole(own), rate) for size, own, rate in zip(n[at], x[at], within[at], strict=True)],
+            [
+                Share(whole(size), whole(own), rate)
+                for size, own, rate in zip(n[at], x[at], stratified[at], strict=True)
+            ],
             [strata[place] for place in np.flatnonzero((n[at] == 0) & (shares > 0))],
             whole(n[at] @ (shares == 0)),
         )
         for at, name in enumerate(names)
     ]
     flipped = [(names[a], names[b]) for a, b in pairs if each.control in (None, names[a], names[b])]
-    return Within(each.rate, each.columns, each.outcome, names[base], strata, shares.tolist(), rows, flipped)
+    return StratifiedComparison(
+        each.rate, each.columns, each.outcome, names[base], strata, shares.tolist(), rows, flipped
+    )

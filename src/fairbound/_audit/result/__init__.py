@@ -2,12 +2,12 @@
 
 import math
 
-from fairbound._audit.result.provenance import provenance
 from fairbound._audit.result.document import describe
+from fairbound._audit.result.provenance import provenance
 from fairbound._audit.result.schema import (
     curves_json,
-    figures_json,
     left_out_json,
+    metrics_json,
     performance_json,
     rows_needed_json,
     strata_json,
@@ -42,17 +42,17 @@ class AuditResult(Report):
     """
 
     def __init__(self, summary: Summary) -> None:
-        figures = summary.figures
+        metrics = summary.metrics
         self.verdict = summary.verdict
-        self.gap, self.ratio = figures.gap, figures.ratio
-        self.gap_interval = figures.gap_interval or (math.nan, math.nan)
-        self.ratio_interval = figures.ratio_interval or (math.nan, math.nan)
+        self.gap, self.ratio = metrics.gap, metrics.ratio
+        self.gap_interval = metrics.gap_interval or (math.nan, math.nan)
+        self.ratio_interval = metrics.ratio_interval or (math.nan, math.nan)
         source = provenance(summary)
         super().__init__(*with_diagnostics(_json(summary, source), describe(summary, source), summary.diagnostics))
 
 
 def _json(summary: Summary, source: Source) -> schema.Json:
-    counts, settings, figures = summary.counts, summary.settings, figures_json(summary.figures)
+    counts, settings, metrics = summary.counts, summary.settings, metrics_json(summary.metrics)
     return {
         "kind": "audit",
         "verdict": summary.verdict,
@@ -72,16 +72,16 @@ def _json(summary: Summary, source: Source) -> schema.Json:
         "left_out_rows": counts.left_out.total(),
         "left_out": left_out_json(counts),
         "uncovered": counts.groups.uncovered(settings.criterion.crossed),
-        **figures,
+        **metrics,
         "rows_needed": [rows_needed_json(each) for each in summary.shortfalls or ()],
-        "figures": figures,
-        "pooled": summary.pooled and figures_json(summary.pooled),
+        "figures": metrics,
+        "pooled": summary.pooled and metrics_json(summary.pooled),
         "estimated": counts.moments is not None,
         "assume": settings.assume,
-        "regression": summary.regression and figures_json(summary.regression),
-        "weighted_counts": summary.weighted_counts and figures_json(summary.weighted_counts),
+        "regression": summary.regression and metrics_json(summary.regression),
+        "weighted_counts": summary.weighted_counts and metrics_json(summary.weighted_counts),
         "assumptions": phrases.ASSUMPTIONS if counts.moments else None,
-        "strata": [strata_json(each) for each in summary.within],
+        "strata": [strata_json(each) for each in summary.stratified],
         "curves": [curves_json(each) for each in summary.curves],
         "performance": [performance_json(each) for each in summary.performance],
         "provenance": source.to_json(),

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from fairbound._audit.metrics import disparity
 from fairbound._audit.diagnostics import threshold_of
-from fairbound._audit.metrics.records import GroupFigures
+from fairbound._audit.metrics import disparity
 from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS
+from fairbound._audit.metrics.records import GroupMetrics
 from fairbound._audit.result.estimated_groups import both_estimates, estimates_section
 from fairbound._audit.result.performance import performance_sections
 from fairbound._audit.result.rates import adverse_impact, rate_sections, selection_rates, strata_sections
@@ -49,14 +49,14 @@ def describe(summary: Summary, source: Source) -> Document:
     sections += [*performance_sections(summary), _method(summary), _record(summary, source)]
     subtitle = phrases.across(settings.criterion, summary.counts.groups.columns, estimated=bool(moments))
     subtitle += {"multiclass": ", for every class", "regression": ", at every cut-off"}.get(settings.task, "")
-    if summary.within:
+    if summary.stratified:
         subtitle += f", within strata of {summary.counts.strata}"
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
 
 
 def _verdict(summary: Summary) -> Verdict:
-    bound, figures = summary.settings.bound, summary.figures
-    sure, found = level(summary.settings.confidence), disparity.clause(figures, bound)
+    bound, metrics = summary.settings.bound, summary.metrics
+    sure, found = level(summary.settings.confidence), disparity.clause(metrics, bound)
     sure, assuming = "about " * summary.counts.approximate + sure, phrases.if_assumed(summary.settings.assume)
     tone: Tone
     if summary.verdict is None:
@@ -71,29 +71,29 @@ def _verdict(summary: Summary) -> Verdict:
     def with_level(metric: Number) -> Number:
         return metric.with_note(f"{sure} interval") if metric.interval else metric
 
-    selected = "" if math.isnan(figures.selection_rate) else f"{percent(figures.selection_rate)} selected"
+    selected = "" if math.isnan(metrics.selection_rate) else f"{percent(metrics.selection_rate)} selected"
     rates = summary.settings.criterion.rates
     of_what = f" of {series([f'{rate.title}s' for rate in rates])}" * (rates != (SELECTION_RATE,))
     tiles: list[tuple[str, Cell]] = [
-        ("Gap", with_level(disparity.gap(figures, bound))),
-        (f"Ratio{of_what}", with_level(disparity.ratio(figures, bound))),
+        ("Gap", with_level(disparity.gap(metrics, bound))),
+        (f"Ratio{of_what}", with_level(disparity.ratio(metrics, bound))),
         ("Rows", count(summary.counts.n_rows).with_note(selected)),
     ]
     if summary.curves:
-        worst = max(figures.bounded, key=lambda each: each.gap)
+        worst = max(metrics.bounded, key=lambda each: each.gap)
         tiles[1] = ("Worst cut-off", significant(worst.cutoff or 0, 6) if worst.gap > 0 else "none")
     if summary.pooled:
         tiles.insert(2, ("Pooled gap", with_level(disparity.gap(summary.pooled, bound))))
     if weighted := summary.weighted_counts:
         ratio = disparity.ratio(weighted, bound).with_note(f"gap {number(weighted.gap)}")
         tiles.insert(2, ("Weighted counts' ratio", ratio))
-    if not math.isnan(figures.accuracy):
-        tiles.append(("Accuracy", percent(figures.accuracy)))
+    if not math.isnan(metrics.accuracy):
+        tiles.append(("Accuracy", percent(metrics.accuracy)))
     return Verdict(tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles)
 
 
 def _details(summary: Summary) -> Iterator[str]:
-    figures, bound = summary.figures, summary.settings.bound
+    metrics, bound = summary.metrics, summary.settings.bound
     yield from _worst(summary)
     settings = summary.settings
     if settings.task == "binary" and not settings.has_scores:
@@ -102,7 +102,7 @@ def _details(summary: Summary) -> Iterator[str]:
         yield both_estimates(summary.regression, summary.weighted_counts, bound, settings.assume)
     yield from _lowest_impact_ratio(summary)
     if settings.criterion.control:
-        yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in figures.bounded)))
+        yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in metrics.bounded)))
     if settings.has_scores:
         column = f" in '{settings.outcome}'" * (settings.outcome is not None)
         scores = "The scores{} run from {:g} to {:g}".format(column, *summary.counts.score_range)
@@ -115,27 +115,27 @@ def _details(summary: Summary) -> Iterator[str]:
     if summary.shortfalls:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
         groups = names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
-        about = f"about {count(float(f'{more:.2g}'))} more" if len(figures.bounded) == 1 else "more"
+        about = f"about {count(float(f'{more:.2g}'))} more" if len(metrics.bounded) == 1 else "more"
         yield (
             f"If the rates stay as they are, {about} rows of {groups} would settle it as a "
             f"{summary.shortfalls[0].outcome}."
         )
-    elif summary.shortfalls is not None and not math.isnan(figures.ratio):
+    elif summary.shortfalls is not None and not math.isnan(metrics.ratio):
         yield "The rates lie so near the bound that no practical number of rows would settle it."
 
 
 def _worst(summary: Summary) -> Iterator[str]:
-    def rate(own: GroupFigures) -> str:
+    def rate(own: GroupMetrics) -> str:
         if summary.counts.moments:
             return f"an estimated {percent(own.rate)} for '{own.group}'"
-        rows = f"{count(own.selected)} of " * (not summary.within) + str(count(own.rows))
-        return f"{percent(own.rate)} for '{own.group}' ({rows}{' rows' * bool(summary.within)})"
+        rows = f"{count(own.selected)} of " * (not summary.stratified) + str(count(own.rows))
+        return f"{percent(own.rate)} for '{own.group}' ({rows}{' rows' * bool(summary.stratified)})"
 
-    if found := disparity.worst_pair(summary.figures, summary.settings.bound):
+    if found := disparity.worst_pair(summary.metrics, summary.settings.bound):
         worst, low, standard = found
         high = worst.highest or standard
         control = f" It is {rate(standard)}, the control group." * (standard.rate < high.rate)
-        start = "Within strata, the" if summary.within else "The"
+        start = "Within strata, the" if summary.stratified else "The"
         if worst.cutoff is not None:
             scores = phrases.selected_scores(worst.cutoff, low=summary.settings.low)
             start = f"At the worst cut-off, with {scores} selected, the"
@@ -157,7 +157,7 @@ def _lowest_impact_ratio(summary: Summary) -> Iterator[str]:
         test = f" (Fisher's p {p_value(own.fisher_p)})" * (own.fisher_p is not None and highest == each.reference)
         more = f" In all, {len(flagged)} groups are below it." * (len(flagged) > 1)
         yield (
-            f"Apart from the verdict: the {'pooled ' * bool(summary.within)}selection rate of '{own.group}' is "
+            f"Apart from the verdict: the {'pooled ' * bool(summary.stratified)}selection rate of '{own.group}' is "
             f"{number(own.ratio_to_highest or 0, at_least=FOUR_FIFTHS)} of that of '{highest}', the highest. "
             f"That impact ratio is below four fifths{test}.{more}"
         )
@@ -190,7 +190,7 @@ def _method(summary: Summary) -> Section:
             "The gap is the most that a group's rate falls short of the control group's, and the ratio is the lowest "
             "rate over the control's. An impact ratio is one group's selection rate over the reference group's."
         )
-    if summary.within:
+    if summary.stratified:
         items.append(
             "A group's rate is the mean of its rates within strata, weighted by the strata's sizes in these rows. "
             "The intervals take those weights as fixed."

@@ -1,13 +1,13 @@
 """How reports show groups that are only estimated: both estimates, and what each assumes."""
 
 from fairbound._audit.metrics import disparity
-from fairbound._audit.metrics.records import Figures
+from fairbound._audit.metrics.records import Metrics
 from fairbound._rates import RATES, Bound, Cells, Moments
 from fairbound._render import Bullets, Cell, Element, Section, Table, count, percent
 from fairbound._reporting.phrases import ASSUME, ASSUMPTIONS, UNCONFIRMED, by_estimator
 
 
-def both_estimates(regression: Figures, weighted: Figures, bound: Bound, assume: str | None) -> str:
+def both_estimates(regression: Metrics, weighted: Metrics, bound: Bound, assume: str | None) -> str:
     """The sentences that stand beside a verdict."""
     basis = (
         f"The finding follows the estimate {by_estimator(assume)}, whose assumption was accepted and not tested."
@@ -21,7 +21,7 @@ def both_estimates(regression: Figures, weighted: Figures, bound: Bound, assume:
     )
 
 
-def estimates_section(moments: Moments, cells: Cells, regression: Figures, weighted: Figures, bound: Bound) -> Section:
+def estimates_section(moments: Moments, cells: Cells, regression: Metrics, weighted: Metrics, bound: Bound) -> Section:
     """The bounded rates by both methods, side by side."""
     elements: list[Element] = []
     pairs = zip(regression.bounded, weighted.bounded, strict=True)

@@ -66,7 +66,7 @@ def performance_sections(summary: Summary) -> Iterator[Section]:
                 ]
         if "calibration" in each.groups[0]:
             elements.append(_calibration(each, by))
-        pooled = ", and pool the strata" * bool(summary.within)
+        pooled = ", and pool the strata" * bool(summary.stratified)
         yield Section(
             f"Performance {by}",
             [Paragraph(f"These figures are not part of the verdict{pooled}.", aside=True), *elements],

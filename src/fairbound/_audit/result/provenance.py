@@ -3,7 +3,7 @@
 from collections import Counter
 
 from fairbound._audit.audit_data import AuditData
-from fairbound._audit.settings import Settings
+from fairbound._audit.settings import AuditSettings
 from fairbound._audit.summary import Summary
 from fairbound._reporting import Source, schema, written_call
 
@@ -16,16 +16,16 @@ def provenance(summary: Summary, call: str | None = None) -> Source:
     return Source.today(settings.origin, call or _call(settings, counts), counts.n_rows, reasons)
 
 
-def _call(settings: Settings, counts: AuditData) -> str:
+def _call(settings: AuditSettings, counts: AuditData) -> str:
     """The call, with the arguments that differ from their defaults."""
-    defaults = _arguments(Settings())
+    defaults = _arguments(AuditSettings())
     given = {name: value for name, value in _arguments(settings).items() if repr(value) != repr(defaults[name])}
     columns = [] if counts.strata is None else [f"strata=<{counts.strata}>"]
     columns += [] if counts.moments is None else ["group_probabilities=..."]
     return written_call("audit", given, *columns)
 
 
-def _arguments(settings: Settings) -> dict[str, object]:
+def _arguments(settings: AuditSettings) -> dict[str, object]:
     criterion = settings.criterion
     return {
         "constraint": criterion.constraint,

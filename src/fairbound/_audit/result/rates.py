@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairbound._audit.metrics import disparity
-from fairbound._audit.metrics.all_thresholds import Curves
-from fairbound._audit.metrics.records import ComparisonFigures, GroupFigures, Share
 from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS, fisher_p
+from fairbound._audit.metrics.all_thresholds import Curves
+from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics, Share
+from fairbound._audit.metrics.strata import StratifiedComparison
 from fairbound._audit.summary import Summary
-from fairbound._audit.metrics.strata import Within
 from fairbound._rates import RATES, SELECTION_RATE
 from fairbound._render import (
     Cell,
@@ -39,16 +39,16 @@ def rate_sections(summary: Summary) -> Iterator[Section]:
     """A section for each column, and for the intersection."""
     views: dict[tuple[str, ...], list[Element]] = {}
     curves = {(each.rate, each.columns): each for each in summary.curves}
-    for each in summary.figures.comparisons:
+    for each in summary.metrics.comparisons:
         views.setdefault(each.columns, []).extend(_comparison(each, summary, curves.get((each.rate, each.columns))))
     for columns, elements in views.items():
         yield Section(f"Rates by {phrases.intersection(columns)}", elements)
 
 
-def selection_rates(summary: Summary) -> list[ComparisonFigures]:
+def selection_rates(summary: Summary) -> list[ComparisonMetrics]:
     """The comparisons that adverse-impact practice is about: plain selection rates, of one favourable decision."""
     plain = summary.settings.task == "binary" and not summary.counts.moments
-    comparisons = (summary.pooled or summary.figures).comparisons if plain else ()
+    comparisons = (summary.pooled or summary.metrics).comparisons if plain else ()
     return [each for each in comparisons if each.rate == SELECTION_RATE.name]
 
 
@@ -88,7 +88,7 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
 
 def strata_sections(summary: Summary) -> Iterator[Section]:
     """The test across the strata, and each stratum's rates."""
-    if elements := [block for each in summary.within for block in _within(each, summary.counts.weighted)]:
+    if elements := [block for each in summary.stratified for block in _stratified(each, summary.counts.weighted)]:
         note = (
             "The Mantel-Haenszel test asks whether a group's odds differ from the reference group's within strata. "
             "It is two-sided, without a continuity correction. It is approximate, and is not the verdict. "
@@ -107,15 +107,15 @@ def _ratio_name(rate: str) -> str:
     return "Impact ratio" if rate == SELECTION_RATE.name else f"Ratio of {RATES[rate].title}s"
 
 
-def _name(group: GroupFigures) -> str:
+def _name(group: GroupMetrics) -> str:
     return group.group + " (too small)" * group.too_small
 
 
-def _counts(own: GroupFigures | Share) -> Row:
+def _counts(own: GroupMetrics | Share) -> Row:
     return [count(own.rows), count(own.selected), percent(own.rate) if own.rows else ""]
 
 
-def _impact(group: GroupFigures, each: ComparisonFigures) -> Row:
+def _impact(group: GroupMetrics, each: ComparisonMetrics) -> Row:
     ratio, highest = number(group.impact_ratio, at_least=FOUR_FIFTHS), each.highest and each.highest.group
     word = "highest" if group.group == highest else {True: "at or above", False: "below", None: ""}[group.four_fifths]
     flag: Cell = word
@@ -127,11 +127,11 @@ def _impact(group: GroupFigures, each: ComparisonFigures) -> Row:
     return [ratio, flag, p_value(group.fisher_p), fixed(group.z, 2).or_text(), shortfall]
 
 
-def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None) -> list[Element]:
+def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None) -> list[Element]:
     rate, settings, groups = RATES[each.rate], summary.settings, each.groups
     how = (
         " within strata"
-        if summary.within
+        if summary.stratified
         else f" {phrases.by_estimator(settings.assume)}"
         if summary.counts.moments
         else ""
@@ -161,18 +161,18 @@ def _comparison(each: ComparisonFigures, summary: Summary, curves: Curves | None
         if each.unknown.rows
         else None,
     )
-    chart = _curves_chart(curves, each.cutoff) if curves and curves.cutoffs else table.chart
+    chart = _curves_chart(curves, each.cutoff) if curves and curves.thresholds else table.chart
     label = f"{title} by {phrases.intersection(each.columns)}"
     return [replace(table, chart=chart, label=label), Paragraph(note, aside=True)]
 
 
 def _curves_chart(curves: Curves, worst: float | None) -> LineChart:
     own = zip(curves.groups, curves.rates, curves.margins, strict=True)
-    lines = [Series(name, curves.cutoffs, rates, margin=margin) for name, rates, margin in own]
+    lines = [Series(name, curves.thresholds, rates, margin=margin) for name, rates, margin in own]
     return LineChart("Cut-off", RATES[curves.rate].title.capitalize(), lines, from_zero=False, mark=worst)
 
 
-def _within(each: Within, weighted: bool) -> Iterator[Element]:
+def _stratified(each: StratifiedComparison, weighted: bool) -> Iterator[Element]:
     what = f"{phrases.rate_name(each.rate, each.outcome)} by {phrases.intersection(each.columns)}"
     tests: list[Row] = [
         [

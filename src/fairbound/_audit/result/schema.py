@@ -2,29 +2,29 @@
 
 from fairbound._audit.audit_data import AuditData
 from fairbound._audit.metrics.all_thresholds import Curves
-from fairbound._audit.metrics.records import ComparisonFigures, Figures, GroupFigures, Share
 from fairbound._audit.metrics.performance import Band, Performance
+from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics, Metrics, Share
+from fairbound._audit.metrics.strata import StratifiedComparison, StratifiedGroup
 from fairbound._audit.verdict import Shortfall
-from fairbound._audit.metrics.strata import StratifiedGroup, Within
 from fairbound._reporting.schema import Json
 
 
-def figures_json(figures: Figures) -> Json:
+def metrics_json(metrics: Metrics) -> Json:
     return {
-        "rows": figures.rows,
-        "selection_rate": figures.selection_rate,
-        "accuracy": figures.accuracy,
-        "balanced_accuracy": figures.balanced_accuracy,
-        "objective_value": figures.objective_value,
-        "gap": figures.gap,
-        "gap_interval": figures.gap_interval,
-        "ratio": figures.ratio,
-        "ratio_interval": figures.ratio_interval,
-        "comparisons": [_comparison(each) for each in figures.comparisons],
+        "rows": metrics.rows,
+        "selection_rate": metrics.selection_rate,
+        "accuracy": metrics.accuracy,
+        "balanced_accuracy": metrics.balanced_accuracy,
+        "objective_value": metrics.objective_value,
+        "gap": metrics.gap,
+        "gap_interval": metrics.gap_interval,
+        "ratio": metrics.ratio,
+        "ratio_interval": metrics.ratio_interval,
+        "comparisons": [_comparison(each) for each in metrics.comparisons],
     }
 
 
-def _comparison(comparison: ComparisonFigures) -> Json:
+def _comparison(comparison: ComparisonMetrics) -> Json:
     return {
         "rate": comparison.rate,
         "columns": comparison.columns,
@@ -42,7 +42,7 @@ def _comparison(comparison: ComparisonFigures) -> Json:
     }
 
 
-def _group(group: GroupFigures) -> Json:
+def _group(group: GroupMetrics) -> Json:
     return {
         "group": group.group,
         "values": group.values,
@@ -81,16 +81,16 @@ def rows_needed_json(needed: Shortfall) -> Json:
     }
 
 
-def strata_json(within: Within) -> Json:
+def strata_json(stratified: StratifiedComparison) -> Json:
     return {
-        "rate": within.rate,
-        "columns": within.columns,
-        "outcome": within.outcome,
-        "reference": within.reference,
-        "strata": within.strata,
-        "weights": within.weights,
-        "groups": [_stratified_group(each) for each in within.groups],
-        "reversed": within.reversed,
+        "rate": stratified.rate,
+        "columns": stratified.columns,
+        "outcome": stratified.outcome,
+        "reference": stratified.reference,
+        "strata": stratified.strata,
+        "weights": stratified.weights,
+        "groups": [_stratified_group(each) for each in stratified.groups],
+        "reversed": stratified.reversed,
     }
 
 
@@ -112,7 +112,7 @@ def curves_json(curves: Curves) -> Json:
         "rate": curves.rate,
         "columns": curves.columns,
         "groups": curves.groups,
-        "cutoffs": curves.cutoffs,
+        "cutoffs": curves.thresholds,
         "rates": curves.rates,
         "margins": curves.margins,
     }

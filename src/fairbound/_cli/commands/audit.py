@@ -15,7 +15,7 @@ from fairbound._cli.terminal import ExitCode, Notes
 from fairbound._files.messages import Caution
 
 if TYPE_CHECKING:
-    from fairbound._audit import Audited
+    from fairbound._audit import AuditColumns
     from fairbound._files.roles.values import RoleValues
 
 _EXIT_CODES = {"fail": ExitCode.NOT_MET, "inconclusive": ExitCode.INCONCLUSIVE}
@@ -70,7 +70,7 @@ def audit(
         notes(Caution(f"{idle} Say which scores are favourable with --favorable-side high or low."))
     if task == "multiclass" and (favorable or unfavorable):
         raise ValueError("--task multiclass compares every class in turn. Leave out --favorable and --unfavorable.")
-    from fairbound._audit import Settings, audit_rows
+    from fairbound._audit import AuditSettings, audit_rows
     from fairbound._files.loading.decisions import presumed_missing, read_decisions
     from fairbound._files.roles.outcome_codes import OutcomeCodes
     from fairbound._rates import Criterion
@@ -78,7 +78,7 @@ def audit(
     criterion = Criterion.of(**bound.arguments(), crossed=not people.no_crossed)
     codes, typed = OutcomeCodes(favorable, unfavorable), next(iter(favorable), None)
     pos_label = codes.labels[1] if codes else typed
-    settings = Settings(criterion, confidence, pos_label, _threshold(threshold), favorable_side, task=task)
+    settings = AuditSettings(criterion, confidence, pos_label, _threshold(threshold), favorable_side, task=task)
     roles = people.roles(prediction=prediction, target=target, counts=counts, where=where, codes=codes)
     # The audit itself combines indicator columns into groups, so they are read as separate sensitive columns.
     indicators, roles = roles.indicators, replace(roles, sensitive=roles.group_columns, indicators={})
@@ -108,11 +108,11 @@ def audit(
     return _EXIT_CODES.get(result.verdict or "", ExitCode.DONE)
 
 
-def as_audited(values: "RoleValues") -> "Audited":
+def as_audited(values: "RoleValues") -> "AuditColumns":
     """A file's columns as an audit takes them."""
-    from fairbound._audit import Audited
+    from fairbound._audit import AuditColumns
 
-    return Audited(
+    return AuditColumns(
         y_true=values.target,
         y_pred=values.prediction,
         sensitive_features=values.groups,

@@ -48,9 +48,9 @@ def compare(
     if len(set(names)) < len(names):
         raise ValueError("--incumbent and --challenger name a model twice. Give each once.")
     output.check(data, *map(Path, names))
-    from fairbound._audit import Settings
+    from fairbound._audit import AuditSettings
     from fairbound._choosing import ModelOutput, compare_rows
-    from fairbound._files.loading.comparison import read_contender, with_training_facts
+    from fairbound._files.loading.comparison import read_model_output, with_training_facts
     from fairbound._files.loading.decisions import presumed_missing, read_decisions
     from fairbound._files.roles.labels import spell
     from fairbound._rates import Criterion
@@ -58,18 +58,18 @@ def compare(
     notes, criterion = Notes(), Criterion.of(**comparison.arguments(), crossed=not people.no_crossed)
     with working_on(data) as file:
         values, origin = read_decisions(file.path, roles, reading, notes), file.origin(where)
-        contenders = {name: read_contender(file.path, name, values.target, reading, notes) for name in names}
-        for name, contender in contenders.items():
-            if isinstance(contender, ModelOutput):
-                contenders[name] = with_training_facts(contender, name, file.path, origin.sha256, values, reading)
-            elif (blank := contender.is_null() & values.left_out.is_null()).any():
+        outputs = {name: read_model_output(file.path, name, values.target, reading, notes) for name in names}
+        for name, model_output in outputs.items():
+            if isinstance(model_output, ModelOutput):
+                outputs[name] = with_training_facts(model_output, name, file.path, origin.sha256, values, reading)
+            elif (blank := model_output.is_null() & values.left_out.is_null()).any():
                 if not people.drop_missing:
                     raise ValueError(
                         f"{name!r} is blank in {blank.sum():,} rows. Fill them in, or leave them out for every model "
                         "with --drop-missing."
                     )
                 values = values._replace(left_out=values.left_out.set(blank, f"with no value in {name!r}"))
-        settings = Settings(
+        settings = AuditSettings(
             criterion.updated(**comparison.control_argument(values.group_values())),
             confidence,
             None if favorable is None else spell(favorable, values.target.drop_nulls().unique()),
@@ -78,7 +78,7 @@ def compare(
             assume=people.assume,
         )
         rows = as_audited(values._replace(prediction=values.target))
-        result = compare_rows(contenders, rows, settings, selection_rate, _sides(favorable_side))
+        result = compare_rows(outputs, rows, settings, selection_rate, _sides(favorable_side))
     output.deliver(result, notes)
     return ExitCode.INCONCLUSIVE if result.to_dict()["trained_here"] and not result.fairer else ExitCode.DONE
 

@@ -49,7 +49,7 @@ def frontier(
     if ratios is not None:
         wanted["ratios"] = _parse_bounds("--ratios", ratios, "0.8,0.9")
     from fairbound._choosing import ModelOutput
-    from fairbound._files.loading.comparison import is_model_file, read_contender
+    from fairbound._files.loading.comparison import is_model_file, read_model_output
     from fairbound._files.loading.labelled import SplitSizes
     from fairbound._files.loading.training import read_training
     from fairbound._report import frontier as compute
@@ -63,7 +63,7 @@ def frontier(
         if test is None:
             raise ValueError("A frontier is measured on a test set. Give a larger --test-size, such as 0.2.")
         if incumbent is not None:
-            read = read_contender(file.path, incumbent, test.values.target, reading, notes)
+            read = read_model_output(file.path, incumbent, test.values.target, reading, notes)
             wanted["incumbent"] = read.only(test.position) if isinstance(read, ModelOutput) else read[test.position]
         model.set_params(pos_label=pos_label, **comparison.control_argument(labelled.layout.known.group_values()))
         result = compute(model, **train.arguments(), **wanted, held_out=test.arguments())

@@ -66,23 +66,23 @@ def monitor(
     import polars as pl
 
     from fairbound._model_file import load
-    from fairbound._monitoring import Rows, Settings, Watched, monitor_rows
+    from fairbound._monitoring import MonitorColumns, MonitoredModel, MonitorSettings, monitor_rows
     from fairbound._monitoring.reading import read_monitored
     from fairbound._monitoring.settings import NO_PROBABILITIES
 
     if group_probability:
         raise ValueError(NO_PROBABILITIES)
     roles = groups.roles(period=period, target=target, strata=strata)
-    watched, notes, comparison = Watched.of(load(model)), Notes(), bound.arguments()
+    monitored, notes, comparison = MonitoredModel.of(load(model)), Notes(), bound.arguments()
     if bound.control_group:
-        if (known := watched.groups) is None:
+        if (known := monitored.groups) is None:
             raise ValueError("A SearchFair model keeps no groups to choose a control group from. Leave it out.")
         texts = [[value if value is None else str(value) for value in each] for each in known.values]
         comparison |= bound.control_argument(pl.DataFrame(texts, dict.fromkeys(known.columns, pl.String), orient="row"))
-    settings = Settings(confidence, every, max_shift, comparison, label_delay, drift_only, reading.date_order)
+    settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only, reading.date_order)
     with working_on(data, scheduler) as file:
-        values, _ = file.read(partial(read_monitored, watched), roles, reading, notes, all_columns=True)
-        rows = Rows(values.features, values.period, values.groups, values.target, values.strata)
-        result = monitor_rows(watched, rows, replace(settings, origin=file.origin()))
+        values, _ = file.read(partial(read_monitored, monitored), roles, reading, notes, all_columns=True)
+        rows = MonitorColumns(values.features, values.period, values.groups, values.target, values.strata)
+        result = monitor_rows(monitored, rows, replace(settings, origin=file.origin()))
     output.deliver(result, notes)
     return _EXIT_CODES.get(result.verdict, ExitCode.DONE)

@@ -12,7 +12,7 @@ from fairbound._cli.flags.group_names import named_groups
 if TYPE_CHECKING:
     import polars as pl
 
-    from fairbound._audit import Naming
+    from fairbound._audit import GroupNames
 
 Constraint = Literal[
     "demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds", "predictive_parity"
@@ -41,7 +41,7 @@ class ComparisonFlags:
         """The flags as Python's keyword arguments, except the control group, whose spelling depends on the data."""
         return {name: value for name, value in vars(self).items() if value is not None and name != "control_group"}
 
-    def control_argument(self, groups: "pl.DataFrame", naming: "Naming | None" = None) -> dict[str, Any]:
+    def control_argument(self, groups: "pl.DataFrame", naming: "GroupNames | None" = None) -> dict[str, Any]:
         """The control group as a keyword argument, spelt as among these groups. It is empty if there is none."""
         control = named_groups("--control-group", self.control_group, groups, naming)
         return {"control_group": control} if control else {}

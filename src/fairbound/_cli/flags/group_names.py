@@ -8,15 +8,17 @@ from fairbound._files.options import splits
 if TYPE_CHECKING:
     import polars as pl
 
-    from fairbound._audit import Naming
+    from fairbound._audit import GroupNames
 
 
-def group_naming(indicators: Mapping[str, Sequence[str]], labels: Sequence[str], groups: "pl.DataFrame") -> "Naming":
+def group_naming(
+    indicators: Mapping[str, Sequence[str]], labels: Sequence[str], groups: "pl.DataFrame"
+) -> "GroupNames":
     """The indicators, and the labels from ``--group-label``."""
-    from fairbound._audit import Naming
+    from fairbound._audit import GroupNames
     from fairbound._files.roles.labels import spell
 
-    bare = Naming({name: [spell(column, groups.columns) for column in own] for name, own in indicators.items()})
+    bare = GroupNames({name: [spell(column, groups.columns) for column in own] for name, own in indicators.items()})
     known = _groups_by_column(bare, groups)
     names: dict[str, dict[Any, str]] = {}
     for text in labels:
@@ -25,16 +27,16 @@ def group_naming(indicators: Mapping[str, Sequence[str]], labels: Sequence[str],
         readings = [(*reading, label) for code, label in pairs for reading in _readings(code, ":", known)]
         column, code, label = _best(readings, known, "--group-label COLUMN:CODE=NAME", text)
         names.setdefault(column, {})[code] = label
-    return Naming(bare.indicators, names)
+    return GroupNames(bare.indicators, names)
 
 
 def named_groups(
-    flag: str, typed: Sequence[str], groups: "pl.DataFrame", names: "Naming | None" = None
+    flag: str, typed: Sequence[str], groups: "pl.DataFrame", names: "GroupNames | None" = None
 ) -> dict[str, Any] | None:
     """The group that a flag names in each column, by its label or its code."""
-    from fairbound._audit import Naming
+    from fairbound._audit import GroupNames
 
-    names = Naming() if names is None else names
+    names = GroupNames() if names is None else names
     chosen: dict[str, Any] = {}
     known = _groups_by_column(names, groups) if typed else {}
     for text in typed:
@@ -45,12 +47,12 @@ def named_groups(
     return chosen or None
 
 
-def without_labelled(words: dict[str, list[str]], names: "Naming") -> dict[str, list[str]]:
+def without_labelled(words: dict[str, list[str]], names: "GroupNames") -> dict[str, list[str]]:
     """The words that may mean an unknown group, without those that were given a label."""
     return {column: [word for word in own if word not in names.labels.get(column, ())] for column, own in words.items()}
 
 
-def _groups_by_column(names: "Naming", groups: "pl.DataFrame") -> dict[str, list[Any]]:
+def _groups_by_column(names: "GroupNames", groups: "pl.DataFrame") -> dict[str, list[Any]]:
     """Each sensitive attribute's labels and codes."""
 
     def codes(column: str) -> Sequence[Any]:

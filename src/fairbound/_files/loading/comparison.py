@@ -33,7 +33,9 @@ def is_model_file(typed: str) -> bool:
     return typed.endswith(".fairbound") or Path(typed).is_file()
 
 
-def read_contender(path: Path, typed: str, labels: pl.Series, options: Options, note: Note) -> ModelOutput | pl.Series:
+def read_model_output(
+    path: Path, typed: str, labels: pl.Series, options: Options, note: Note
+) -> ModelOutput | pl.Series:
     """A model file's predictions for every row, or a column, with labels spelt as ``labels`` are."""
     if is_model_file(typed):
         return _predictions(load(typed), path, labels.drop_nulls().unique().to_list(), options, note)
@@ -56,7 +58,7 @@ def _predictions(model: Any, path: Path, labels: Sequence[Any], options: Options
 
 
 def with_training_facts(
-    contender: ModelOutput, model_file: str, path: Path, sha256: str | None, values: RoleValues, options: Options
+    output: ModelOutput, model_file: str, path: Path, sha256: str | None, values: RoleValues, options: Options
 ) -> ModelOutput:
     """Add a model file's guarantee, and whether the data in ``path`` are those that it was trained on."""
     model = load(model_file)
@@ -65,7 +67,7 @@ def with_training_facts(
         X = read_features(model, path, options, ignore)
         given = Given(X, values.target, values.groups, values.weight, None, values.strata)
         trained_here = is_training_data(fitted, given)
-    return replace(contender, guarantee=guarantee_of(model), trained_here=trained_here)
+    return replace(output, guarantee=guarantee_of(model), trained_here=trained_here)
 
 
 def read_features(model: Any, path: Path, options: Options, note: Note) -> Any:

@@ -11,7 +11,7 @@ import polars as pl
 
 from fairbound._data import Column, Floats, Groups
 from fairbound._data.frames import category_text
-from fairbound._drift import Lookout
+from fairbound._drift import BatchCheck
 from fairbound._estimators import Fitted
 from fairbound._files.loading.model_input import (
     as_model_input,
@@ -48,7 +48,7 @@ def stream_predictions(
     """Yield, batch by batch, the kept columns, ``prediction``, ``score``, any ``tier``, ``risk`` and reasons."""
     features = input_columns(model)
     fitted = fitted_of(model)
-    source, lookout = training_record(model), Lookout(fitted.profile if fitted else None)
+    source, batch_check = training_record(model), BatchCheck(fitted.profile if fitted else None)
     groups = fitted.population.groups if fitted and _is_groupwise(fitted) else None
     model, cuts = fitted if fitted and not groups else for_batches(model), source.get("cuts", {})
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
@@ -58,7 +58,7 @@ def stream_predictions(
         own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
         outputs = {column.name: column for column in _output_columns(model, X, own, extras)}
-        lookout.see(X)
+        batch_check.see(X)
         carried: dict[str, pl.Series] = {}
         for column in kept:
             name = column.name
@@ -66,7 +66,7 @@ def stream_predictions(
                 name = f"input_{name}"
             carried[name] = column
         yield pl.DataFrame(carried | outputs)
-    if far := lookout.warning():
+    if far := batch_check.warning():
         note(f"Warning: {far}")
 
 

@@ -52,10 +52,10 @@ class MonitorResult(Report):
         )
         self.verdict = found.verdict
         source, data_hash = _source(found), _hash(found)
-        fit = getattr(getattr(found.watched.model, "guarantee_", None), "provenance", None)
+        fit = getattr(getattr(found.monitored.model, "guarantee_", None), "provenance", None)
         training_hash = fit and fit.data_hash
         record = _json(found, source) | {"data_hash": data_hash, "training_data_hash": training_hash}
-        facts = {"Favourable label": str(found.watched.favourable)}
+        facts = {"Favourable label": str(found.monitored.favourable)}
         hashes = {"Hash of the counts": data_hash, "Hash of the model's training data": training_hash}
         document = describe(found, record_section(source, facts, hashes))
         super().__init__(*with_diagnostics(record, document, found.diagnostics, blocking_first=True))
@@ -72,7 +72,7 @@ def _json(found: Findings, source: Source) -> schema.Json:
         "tested_through": _period(found, found.through),
         "finding": " ".join([headline(found), *on_rates(found)]),
         "worst_period": _worst(found),
-        "pooled": fairness and _rates(fairness, fairness.pooled, fairness.pooled_figures, 0),
+        "pooled": fairness and _rates(fairness, fairness.pooled, fairness.pooled_metrics, 0),
         "checked": {
             "bound": found.through is not None and not found.blocked,
             "selection_rate": found.drift.trained_rate is not None,
@@ -87,7 +87,7 @@ def _json(found: Findings, source: Source) -> schema.Json:
         "drift_only": settings.drift_only,
         "columns": history.groups.columns if history.groups else (),
         "stratified": history.stratified,
-        "pos_label": found.watched.favourable,
+        "pos_label": found.monitored.favourable,
         "n_rows": int(found.rows.sum()),
         "training_selection_rate": found.drift.trained_rate,
         "periods": [_period_json(found, at) for at in range(len(found.names))],
@@ -106,7 +106,7 @@ def _period(found: Findings, at: int | None) -> Any:
 
 def _period_json(found: Findings, at: int) -> schema.Json:
     fairness, drift = found.fairness, found.drift
-    doubt, figures = fairness.doubt if fairness else None, {name: own[at] for name, own in found.metrics.items()}
+    evidence, metrics = fairness.evidence if fairness else None, {name: own[at] for name, own in found.metrics.items()}
     no_groups: schema.Json = {"gap": None, "ratio": None, "lowest_rate": None, "groups": []}
     return {
         "period": _period(found, at),
@@ -115,16 +115,16 @@ def _period_json(found: Findings, at: int) -> schema.Json:
         "selection_rate": found.selection_rates[at],
         "selection_rate_drifted": drift.of_decisions[at],
         "accuracy": found.accuracies[at],
-        **(_rates(fairness, fairness.by_period, figures, at) if fairness else no_groups),
-        "tested": bool(fairness and doubt and fairness.coverage.compared[at].all()),
-        "lapses": [each.code for each in (fairness.coverage.lapses if fairness else ()) if each.periods[at]],
-        "evidence": evidence_of(doubt.log_evidence[at]) if doubt else None,
+        **(_rates(fairness, fairness.by_period, metrics, at) if fairness else no_groups),
+        "tested": bool(fairness and evidence and fairness.coverage.compared[at].all()),
+        "lapses": [each.code for each in (fairness.coverage.untested if fairness else ()) if each.periods[at]],
+        "evidence": evidence_of(evidence.log_evidence[at]) if evidence else None,
         "shifts": dict(zip(drift.names, drift.shifts[at].tolist(), strict=False)),
         "drifted": [drift.names[feature] for feature in drift.features_in(at)],
     }
 
 
-def _rates(fairness: Fairness, found: GroupRates, figures: dict[str, float], at: int) -> schema.Json:
+def _rates(fairness: Fairness, found: GroupRates, metrics: dict[str, float], at: int) -> schema.Json:
     groups = [
         {
             "columns": each.columns,
@@ -137,7 +137,7 @@ def _rates(fairness: Fairness, found: GroupRates, figures: dict[str, float], at:
         for each in fairness.shown.comparisons
         for name, cell in zip(each.names, each.cells, strict=True)
     ]
-    return {**_disparity(figures), "groups": groups}
+    return {**_disparity(metrics), "groups": groups}
 
 
 def _disparity(metrics: dict[str, float]) -> schema.Json:
@@ -153,7 +153,7 @@ def _worst(found: Findings) -> schema.Json | None:
         "columns": worst.comparison.columns,
         "measure": worst.comparison.rate.name,
         "groups": [{"group": name, "rate": rate, "rows": rows} for name, rate, rows in groups],
-        **_disparity(worst.figures),
+        **_disparity(worst.metrics),
     }
 
 

@@ -45,7 +45,7 @@ def describe(found: Findings, record: Section) -> Document:
         subtitle += f"; {phrases.across(fairness.criterion, found.history.groups.columns)}"
         subtitle += ", within strata" * found.history.stratified
     details = [*on_rates(found), *(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
-    details.append(phrases.favourable(found.watched.favourable))
+    details.append(phrases.favourable(found.monitored.favourable))
     verdict = Verdict(*_WORDS[found.verdict], headline(found), details, _latest(found))
     sections = [
         Section("Period by period", [tables.overview(found)]),
@@ -69,7 +69,7 @@ def headline(found: Findings) -> str:
         what = [names(features, _EXPLAINED + 1)] if features else []
         what += ["the selection rate"] if drift.of_decisions[first] else []
         alarms.append(f"Drift was established in {found.names_in_text[first]}, in {' and in '.join(what)}.")
-    bounded = not (found.settings.drift_only or (found.settings.bound or found.watched.bound.fairness).is_vacuous)
+    bounded = not (found.settings.drift_only or (found.settings.bound or found.monitored.bound.fairness).is_vacuous)
     extent = [_extent(found)] if bounded and found.breach is None else []
     if alarms:
         return " ".join(alarms + extent * found.blocked)
@@ -90,7 +90,7 @@ def _extent(found: Findings) -> str:
         return f"The bound was tested up to {found.names_in_text[through]}{later}."
     if through is not None and through < latest:
         return f"The bound could not be tested in full after {found.names_in_text[through]}."
-    return f"The bound could not be tested{' in full' * bool(found.fairness and found.fairness.doubt)}."
+    return f"The bound could not be tested{' in full' * bool(found.fairness and found.fairness.evidence)}."
 
 
 def on_rates(found: Findings) -> Iterator[str]:
@@ -99,19 +99,19 @@ def on_rates(found: Findings) -> Iterator[str]:
         return
     who = [f"{percent(rate)} for '{name}'" for name, rate in zip(worst.groups, worst.rates, strict=True)]
     shown = [name for name in found.limits if name in ("gap", "ratio")] * (len(who) > 1)
-    own = series([f"a {name} of {tables.written(found, name, worst.figures[name])}" for name in shown])
-    side = f" That is {'outside' if worst.outside else 'within'} the bound." * bool(fairness.doubt)
+    own = series([f"a {name} of {tables.written(found, name, worst.metrics[name])}" for name in shown])
+    side = f" That is {'outside' if worst.outside else 'within'} the bound." * bool(fairness.evidence)
     yield (
         f"In the worst period, {found.names[worst.period]}, the {worst.comparison.rate.title} was "
         f"{' against '.join(who)}{f', {own}' * bool(own)}.{side}"
     )
-    pooled = {name: fairness.pooled_figures[name] for name in ("gap", *found.limits)}
+    pooled = {name: fairness.pooled_metrics[name] for name in ("gap", *found.limits)}
     metrics = series([f"the {name} is {tables.written(found, name, value)}" for name, value in pooled.items()])
     yield f"With the periods{' that could be compared' * bool(fairness.coverage.misleading.any())} pooled, {metrics}."
 
 
 def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
-    if fairness.doubt is None or fairness.coverage.waiting.all():
+    if fairness.evidence is None or fairness.coverage.waiting.all():
         return
     outside = f"The rates seen are outside the bound in {fairness.outside.sum()} of the {len(found.names)} periods."
     if control := fairness.criterion.control:
@@ -122,7 +122,7 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
         return
     rates, ends = (
         fairness.by_period.rates[first, fairness.compared],
-        (fairness.doubt.low[first], fairness.doubt.high[first]),
+        (fairness.evidence.low[first], fairness.evidence.high[first]),
     )
     each = next(each for each in fairness.cells.comparisons if max(ends) in each.cells)
     who = {each.names[at - each.cells[0]]: rates[at] for at in ends if at >= 0}
@@ -136,12 +136,12 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
     else:
         seen = series([f"{percent(rate)} for '{name}'" for name, rate in who.items()])
         yield f"The breach is in the {each.rate.title}, which in {found.names_in_text[first]} was {seen}. {outside}"
-    if (guarantee := found.watched.guarantee) and not guarantee.certificate and not found.settings.bound:
+    if (guarantee := found.monitored.guarantee) and not guarantee.certificate and not found.settings.bound:
         yield "The model has no certificate, so it may exceed its bound a little even if nothing has changed."
 
 
 def _on_drift(found: Findings) -> Iterator[str]:
-    drift, profile, bins = found.drift, found.watched.profile, found.history.bins
+    drift, profile, bins = found.drift, found.monitored.profile, found.history.bins
     if (first := drift.first) is None:
         return
     when = found.names_in_text[first]
@@ -172,7 +172,7 @@ def _latest(found: Findings) -> list[tuple[str, Cell]]:
         metrics.append((f"{name.capitalize()} in {when}", tables.metric(found, name, -1).with_note(note)))
     if found.fairness and found.fairness.worst and len(found.names) > 1:
         name = next(iter(notes))
-        pooled = tables.written(found, name, found.fairness.pooled_figures[name])
+        pooled = tables.written(found, name, found.fairness.pooled_metrics[name])
         metrics.append((f"Pooled {name}", pooled.with_note(notes[name])))
     if len(shifts := found.drift.shifts[-1, : len(found.drift.names)]):
         metrics.append((f"Largest shift in {when}", number(shifts.max()).with_note(found.drift.names[shifts.argmax()])))
@@ -193,7 +193,7 @@ def _promises(found: Findings) -> list[str]:
         "allowed for. Each feature is looked at alone."
     )
     return [
-        *[breach] * bool(found.fairness and found.fairness.doubt),
+        *[breach] * bool(found.fairness and found.fairness.evidence),
         *[drift] * bool(found.drift.shifts.size),
         "This assumes independent rows, and that each run starts from the same first period, with the same settings, "
         "and only adds complete periods. A single period's figures are as seen, and carry its noise.",

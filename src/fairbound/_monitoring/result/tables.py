@@ -41,7 +41,7 @@ def overview(found: Findings) -> Table:
         "Selected": list(map(percent, found.selection_rates)),
         **{name.capitalize(): [metric(found, name, at) for at in periods] for name in found.limits},
     }
-    if found.fairness and found.fairness.doubt and not (compared := found.fairness.coverage.compared).all():
+    if found.fairness and found.fairness.evidence and not (compared := found.fairness.coverage.compared).all():
         columns["Bound tested"] = ["yes" if own.all() else "in part" if own.sum() > 1 else "no" for own in compared]
     if found.history.labelled:
         columns["Accuracy"] = [percent(value).or_text() for value in found.accuracies]
@@ -71,8 +71,8 @@ def groups(found: Findings, fairness: Fairness) -> list[Element]:
             seen = zip(fairness.by_period.rates[:, cell], fairness.by_period.rows[:, cell], strict=True)
             heading = f"'{name}'" + " (not compared)" * (not fairness.compared[cell])
             columns[heading] = [percent(rate).with_note(f"of {count(rows)}") if rows else "" for rate, rows in seen]
-        if fairness.doubt and each is fairness.shown.comparisons[-1]:
-            columns["Evidence of any breach"] = list(map(_evidence, fairness.doubt.log_evidence))
+        if fairness.evidence and each is fairness.shown.comparisons[-1]:
+            columns["Evidence of any breach"] = list(map(_evidence, fairness.evidence.log_evidence))
         within = ", within strata" * found.history.stratified
         elements.append(_by_period(phrases.rate_by(each.rate.name, each.columns) + within, found, columns))
     return elements

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbound._audit.metrics import disparity
 from fairbound._audit import both_estimates
+from fairbound._audit.metrics import disparity
 from fairbound._rates import UNSUPPORTED, Bound, cause_of_degeneracy
 from fairbound._render import (
     Bullets,
@@ -109,9 +109,9 @@ def _alternatives(summary: ModelSummary) -> Section:
     )
     elements: list[Element] = [Bullets(tried), Paragraph(_UNTRIED)]
     if frontier:
-        figures = (summary.held_out.metrics if summary.held_out else summary.counted).model
-        chosen = Series("This model", [getattr(figures, frontier.over)], [figures.objective_value], "star")
-        placed = frontier.training_objective == summary.objective and not math.isnan(figures.objective_value)
+        metrics = (summary.held_out.metrics if summary.held_out else summary.counted).model
+        chosen = Series("This model", [getattr(metrics, frontier.over)], [metrics.objective_value], "star")
+        placed = frontier.training_objective == summary.objective and not math.isnan(metrics.objective_value)
         chart = objective_chart(frontier, *[chosen] * placed, held_out=summary.held_out is not None)
         table = objective_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
         note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from fairbound._audit import Figures
-from fairbound._audit.result.schema import band_json, figures_json
+from fairbound._audit import Metrics
+from fairbound._audit.result.schema import band_json, metrics_json
 from fairbound._rates import Bound, Criterion, Guarantee
 from fairbound._report.features import FeatureSummary
 from fairbound._report.points import FrontierPoint, HeldOutMetrics, HeldOutRate, ThresholdDisparity
@@ -15,8 +15,8 @@ from fairbound._reporting import schema
 from fairbound._reporting.schema import Json
 
 if TYPE_CHECKING:
-    from fairbound._report.summary import ModelSummary
     from fairbound._report.frontier_result import Frontier
+    from fairbound._report.summary import ModelSummary
 
 
 def model_json(summary: "ModelSummary") -> Json:
@@ -99,8 +99,8 @@ def _guarantee(guarantee: Guarantee, tested: tuple[float, float] | None) -> Json
     }
 
 
-def _optional(figures: Figures | None) -> Json | None:
-    return None if figures is None else figures_json(figures)
+def _optional(metrics: Metrics | None) -> Json | None:
+    return None if metrics is None else metrics_json(metrics)
 
 
 def _terms(terms: Terms) -> Json:
@@ -111,9 +111,9 @@ def _split(split: SplitMetrics) -> Json:
     return {
         "n_rows": split.n_rows,
         "confidence": split.confidence,
-        "model": figures_json(split.model),
+        "model": metrics_json(split.model),
         "unconstrained": _optional(split.unconstrained),
-        "constant": figures_json(split.constant),
+        "constant": metrics_json(split.constant),
         "stratified": split.stratified,
         "weighted_counts": _optional(split.weighted_counts),
         "total_gain": split.total_gain,
@@ -127,7 +127,7 @@ def _tier(tier: TierMetrics) -> Json:
     return {
         "share": tier.share,
         "cutoff": tier.cutoff,
-        "model": figures_json(tier.model),
+        "model": metrics_json(tier.model),
         "unconstrained": _optional(tier.unconstrained),
         "weighted_counts": _optional(tier.weighted_counts),
     }

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 
+from fairbound._audit import ComparisonMetrics, Metrics
 from fairbound._audit.metrics import disparity
-from fairbound._audit import ComparisonFigures, Figures
 from fairbound._rates import RATES, SELECTION_RATE, Bound
 from fairbound._render import (
     Bullets,
@@ -43,7 +43,7 @@ def split_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective
         ("Without a bound", split.unconstrained),
         (constant, split.constant),
     )
-    metrics: dict[str, Callable[[Figures], Number]] = {}
+    metrics: dict[str, Callable[[Metrics], Number]] = {}
     if not math.isnan(split.model.objective_value):
         metrics[objective.title] = lambda own: objective.written(own.objective_value)
     if split.total_gain is not None:
@@ -71,7 +71,7 @@ def split_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective
     return [overview, *tiers, *(_rates(split, position) for position in range(len(split.model.comparisons)))]
 
 
-def gains_and_losses(split: SplitMetrics, unconstrained: Figures, rows: str) -> Section:
+def gains_and_losses(split: SplitMetrics, unconstrained: Metrics, rows: str) -> Section:
     """Which groups are selected more often than without a bound, and which less."""
     elements: list[Element] = [
         Paragraph(
@@ -119,7 +119,7 @@ def _rates(split: SplitMetrics, position: int) -> Table:
     )
 
 
-def _changes(after: ComparisonFigures, before: ComparisonFigures, how: str) -> Iterator[str]:
+def _changes(after: ComparisonMetrics, before: ComparisonMetrics, how: str) -> Iterator[str]:
     """A rate that is no plain count stands for no number of people."""
     pairs = [(now, was) for now, was in zip(after.groups, before.groups, strict=True) if now.rows]
     pairs.sort(key=lambda pair: -abs(pair[0].rate - pair[1].rate))
@@ -143,7 +143,7 @@ def _tier_table(split: SplitMetrics, bound: Bound) -> Table:
     writers = {"gap": disparity.gap, "ratio": disparity.ratio} | disparity.bounded(bound)
     name, main = next(iter(disparity.bounded(bound).items()))
 
-    def row(title: str, cutoff: float, own: Figures, *others: Figures | None) -> list[Cell]:
+    def row(title: str, cutoff: float, own: Metrics, *others: Metrics | None) -> list[Cell]:
         cells = [write(own, bound) for write in writers.values()] + [main(each, bound) for each in others if each]
         return [title, fixed(cutoff, 4), percent(own.selection_rate), *cells]
 

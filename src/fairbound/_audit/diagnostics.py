@@ -12,7 +12,7 @@ from fairbound._audit.label_agreement import SIGNIFICANCE_LEVEL, SIGNIFICANT, la
 from fairbound._audit.metrics.disparity import worst_pair
 from fairbound._audit.metrics.records import Metrics
 from fairbound._audit.metrics.strata import StratifiedComparison
-from fairbound._audit.result.schema import left_out_json
+from fairbound._audit.schema import left_out_json
 from fairbound._audit.score_distributions import MOST_RANKED
 from fairbound._audit.settings import AuditSettings
 from fairbound._rates import MOST_SET_ASIDE, Criterion

@@ -4,7 +4,7 @@ import math
 
 from fairbound._audit.result.document import describe
 from fairbound._audit.result.provenance import provenance
-from fairbound._audit.result.schema import (
+from fairbound._audit.schema import (
     curves_json,
     left_out_json,
     metrics_json,

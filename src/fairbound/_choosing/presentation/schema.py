@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairbound._audit import Summary
-from fairbound._audit.result.schema import left_out_json
+from fairbound._audit.schema import left_out_json
 from fairbound._choosing.attribution import Driver, Drivers, GroupDrivers
 from fairbound._choosing.paired import Change
 from fairbound._choosing.results import GroupResult, ModelResult, Swaps

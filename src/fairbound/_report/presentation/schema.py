@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fairbound._audit import Metrics
-from fairbound._audit.result.schema import band_json, metrics_json
+from fairbound._audit.schema import band_json, metrics_json
 from fairbound._rates import Bound, Criterion, Guarantee
 from fairbound._report.features import FeatureSummary
 from fairbound._report.points import FrontierPoint, HeldOutMetrics, HeldOutRate, ThresholdDisparity

@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from fairbound import FairClassifier, audit
-from fairbound._audit import scores
+from fairbound._audit import score_distributions
 from fairbound._audit.metrics.adverse_impact import fisher_p
 from fairbound.metrics import gap_scorer
 
@@ -92,7 +92,7 @@ def test_calibration_and_weighted_auc_are_scikit_learns():
 
 
 def test_too_many_scores_to_rank_are_named(monkeypatch):
-    monkeypatch.setattr(scores, "MOST_RANKED", 100)
+    monkeypatch.setattr(score_distributions, "MOST_RANKED", 100)
     found = record(Y, SCORE, threshold=0.5)
     assert "auc" not in found["performance"][0]["groups"][0]
     assert codes(found) == ["too_many_scores"]

@@ -72,7 +72,7 @@ def test_a_word_for_missing_cannot_make_a_challenger_fairer(run, table):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f"{COLUMNS} --sensitive g", "--favorable-side 'low'"),
+        (f"{COLUMNS} --sensitive g", "--favorable-side low"),
         (SIDED, "--sensitive"),
         (f"{SIDED} --sensitive g --challenger new", "twice"),
         (f"{SIDED} --sensitive g --challenger newer", "Nor is there a model file"),

@@ -40,12 +40,12 @@ def regrouped(rows, where, value):
     ],
 )
 @pytest.mark.parametrize("start", [6, 3])
-def test_a_group_column_that_breaks_is_inconclusive(model, history, who, share, value, problem, start):
+def test_a_group_column_that_breaks_is_inconclusive(model, history, who, share, value, lapse, start):
     rows = history([0.0] * 6, ROWS)
     where = (rows["period"] >= start) & np.isin(rows["sensitive_features"], list(who)) & some(rows, share)
     verdict, through, untested = outcome(monitor(model, **regrouped(rows, where, value)))
     assert (verdict, through) == ("inconclusive", start - 1)
-    assert problem in untested
+    assert lapse in untested
 
 
 @pytest.mark.parametrize("value", [None, "Female"])
@@ -145,12 +145,12 @@ def test_a_bound_with_tiers_is_tested_only_in_part():
 
 
 @pytest.mark.parametrize(("value", "lapse"), [(None, "no_stratum"), ("all", "one_stratum"), ("group", "no_rate")])
-def test_a_strata_column_that_breaks_is_inconclusive_and_no_breach(model, history, value, problem):
+def test_a_strata_column_that_breaks_is_inconclusive_and_no_breach(model, history, value, lapse):
     rows = history([0.3] * 4, ROWS)
     strata = np.where(some(rows, 0.02), "other", model.predict(rows["X"]).astype(str)).astype(object)
     assert outcome(monitor(model, **rows, strata=strata)) == ("no_alarm", 4, [])
     strata = np.where(rows["period"] == 4, rows["sensitive_features"] if value == "group" else value, strata)
-    assert outcome(monitor(model, **rows, strata=strata)) == ("inconclusive", 3, [problem])
+    assert outcome(monitor(model, **rows, strata=strata)) == ("inconclusive", 3, [lapse])
 
 
 def test_one_person_in_a_stratum_does_not_stop_the_test(model, history):

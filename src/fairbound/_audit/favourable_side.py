@@ -26,5 +26,5 @@ def check_side(high: Summary, low: Summary) -> None:
         scores = "scores" if high.settings.outcome is None else f"values of {high.settings.outcome!r}"
         raise ValueError(
             f"The verdict is {high.verdict} if high {scores} are favourable, and {low.verdict} if low ones are. "
-            f"Say which, with {argument('favorable_side', 'high')} or 'low'."
+            f"Say which, with {argument('favorable_side', 'high')} or {argument('favorable_side', 'low')}."
         )

@@ -148,7 +148,7 @@ def _of_column(name: str, column: Any, side: str | None, labels: Sequence[Any], 
             raise ValueError(
                 f"{name!r} runs against the outcome: as read, it favours the rows whose label is {labels[0]!r} (AUC "
                 f"{agreement:.3f}). Say which of its values are favourable, with {argument('favorable_side', 'low')} "
-                f"or 'high'; and check that {labels[1]!r} is the favourable label."
+                f"or {argument('favorable_side', 'high')}; and check that {labels[1]!r} is the favourable label."
             )
     return read
 

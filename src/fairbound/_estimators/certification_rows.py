@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fairbound._base import listing
+from fairbound._base import argument, listing
 from fairbound._data import Given, Intake, Kinds, Population, Schema, SetAside, refuse_reuse, take_in_more
 from fairbound._estimators.problem import Problem
 from fairbound._estimators.splits import random_split
@@ -25,8 +25,8 @@ def set_aside(
     """The rows to learn from, and the certification rows. They are split before anything is learned."""
     if population.estimated:
         raise ValueError(
-            "confidence cannot be combined with group_probabilities, because estimated groups have no exact test. "
-            "Leave it out, and audit fresh rows for an approximate interval."
+            f"confidence cannot be combined with {argument('group_probabilities')}, because estimated groups have no "
+            "exact test. Leave it out, and audit fresh rows for an approximate interval."
         )
     if intake.is_weighted():
         raise ValueError(

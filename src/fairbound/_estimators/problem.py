@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import MOST_LISTED, announce
+from fairbound._base import MOST_LISTED, announce, argument
 from fairbound._data import Block, Floats, Given, Intake, Kinds, Population, Sorts
 from fairbound._learners import Learner, Mask, Prepared, Task
 from fairbound._rates import Aim, Bound, Cells, Counts, Criterion, by_sort, refuse_conflict
@@ -125,4 +125,4 @@ def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats | None) -> str:
     first = cells.comparisons[0]
     if kept[first.cells].sum() < 2 or not kept[first.standards].any():
         return ""
-    return f", or leave them out with min_group_size={least}"
+    return f", or leave them out with {argument('min_group_size', least)}"

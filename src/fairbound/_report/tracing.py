@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._base import check_count, check_share, progress_bar
+from fairbound._base import argument, check_count, check_share, progress_bar
 from fairbound._data import Given, features_hash, take_in_more
 from fairbound._estimators import (
     DEFAULT_GAP,
@@ -107,8 +107,8 @@ def frontier(
                 diagnostics.append(advisory("held_out_reused"))
             if (gain is None) != (given.gain is None):
                 raise ValueError(
-                    "gain must be given for both the training rows and the held-out ones, or for neither. Give "
-                    "held_out as a dict of fit's arguments."
+                    f"{argument('gain')} must be given for both the training rows and the held-out ones, or for "
+                    "neither. Give held_out as a dict of fit's arguments."
                 )
         in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
         search, _ = single_split_search(problem, population, intake, tightest)

@@ -38,6 +38,7 @@ nav:
       - reference.md
       - benchmarks.md
       - architecture.md
+      - method.md
       - Changelog: changelog.md
 markdown_extensions:
   - pymdownx.snippets:

@@ -28,11 +28,11 @@ X, y, group = base_data(1500)
 ODD = ["it's", 'say "no"', "'); DROP TABLE applicants; --", "東京", "مرحبا", "a\\", "%s ?", "two\r\nlines", "/* $$"]
 
 
-def fit(learner, rows, labels=y, groups=group, trees=None, max_gap=0.1, **settings):
+def fit(learner, rows, labels=y, groups=group, trees=None, **settings):
     if learner == "boosted":
         pytest.importorskip("lightgbm")
     estimator = Boosted(**trees or {"n_estimators": 20}) if learner == "boosted" else None
-    return FairClassifier(estimator, max_gap=max_gap, **settings).fit(rows, labels, sensitive_features=groups)
+    return FairClassifier(estimator, max_gap=0.1, **settings).fit(rows, labels, sensitive_features=groups)
 
 
 def agrees(engine, model, rows, folder, given=None, **settings):
@@ -111,7 +111,7 @@ def test_a_row_a_billionth_from_the_cut_off_keeps_its_side(engine, tmp_path):
 def large():
     """Over a thousand trees, some of them chains."""
     rows = pl.DataFrame({"step": np.arange(1500.0) // 10, "u": X[:, 0]})
-    model = fit("boosted", rows, trees={"n_estimators": 1100, "learning_rate": 0.001, "num_leaves": 2}, max_gap=0.3)
+    model = fit("boosted", rows, trees={"n_estimators": 1100, "learning_rate": 0.001, "num_leaves": 2})
     stripes = (rows["step"].to_numpy() % 2).astype(int)
     deep = fit("boosted", rows, stripes, trees={"n_estimators": 4, "num_leaves": 150, "min_child_samples": 2})
     return model, deep, rows[::5]

@@ -17,7 +17,7 @@ import numpy as np
 from fairbound._data import Block, Blocks, Floats, Means, in_memory
 from fairbound._learners.encoder import Encoder
 from fairbound._learners.family import Rule
-from fairbound._learners.membership import Membership, OneVersusRest  # noqa: F401 - old pickles look for it here
+from fairbound._learners.membership import Membership
 from fairbound._learners.oracle import Costs, Fit, least_squares_map
 from fairbound._learners.outside import Predictor
 from fairbound._rates import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, Cells, Comparison

@@ -82,14 +82,14 @@ def summarise(model: FairClassifier, given: Given | None, frontier: Frontier | N
     cutoffs = list(zip(bound.tiers, fitted.rule.tiers, strict=True))
     measure = partial(measure_split, criterion=criterion, objective=objective, cutoffs=cutoffs)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
-    free, cap = guarantee.unconstrained_counts or [guarantee.unconstrained_counted], bound.max_selection_rate
+    free, cap = guarantee.unconstrained_counts, bound.max_selection_rate
     comparable = cap is None or free[0].selection_rate <= cap
-    counts = guarantee.counts or [guarantee.counted]
+    counts = guarantee.counts
     counted = measure(groups, counts=counts, free=free if comparable else (), n_rows=guarantee.n_rows)
 
     certification = tested = None
     if certificate := guarantee.certificate:
-        own, confidence = certificate.counts or [certificate.counted], certificate.confidence
+        own, confidence = certificate.counts, certificate.confidence
         gaps, ratios = np.transpose([each.worst_case(criterion.cells(groups), 1 - confidence) for each in own])
         tested = float(gaps.max()), float(ratios.min())
         certification = _bare(measure(groups, counts=own, free=(), n_rows=certificate.n_rows, confidence=confidence))

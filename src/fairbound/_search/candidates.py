@@ -1,5 +1,6 @@
-"""Proposing models for one set of constraints: the dual Newton method, feasibility repair, and two restarts."""
+"""Proposing models for one set of constraints: the dual Newton method, feasibility repair, and restarts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from fairbound._search.ties import TIE, rounded
 _PATIENCE = 4, 1  # rounds of line searches without a gain that end a refinement, on small and on large data
 _COSTLY = 0.02, 0.05  # if the constraints cost more, on small and on large data, the convex loss is a poor guide
 _WORTHWHILE = 0.004  # the least gain in cost for which another start is tried
-_MORE_ITERATES = 4  # that are repaired if only the threshold can move
+_MORE_ITERATES = 4  # that are repaired if only the threshold can move, or if the best led to a constant model
 _ONE_SIDED = 0.05  # with a smaller share of the rows on one side of the threshold, few of any group lie near it
 
 
@@ -56,8 +57,10 @@ def propose(
     tolerance = TIGHT if refine or start.is_bounded else LOOSE  # repair is slow under bounds on the coefficients
     relaxed = replace(problem, tie_band=1)  # the oracle itself meets any fixed selection rate
     best, *others = dual_newton(prepared.oracle, relaxed, start, tolerance)
+    found = _repaired([best], problem, patience)
     is_stuck = not best.response.size and not has_converged(relaxed, best, tolerance)
-    found = _repaired([best, *others[: _MORE_ITERATES if refine and is_stuck else 0]], problem, patience)
+    if refine and (is_stuck or _least_cost(found) >= _least_cost(constants) - TIE):
+        found = _repaired(others[:_MORE_ITERATES], problem, patience, found)
     if refine and prepared.oracle.has_uncancelled_form and _is_disappointing(found, constants, best, problem):
         found += _repaired(dual_newton(prepared.oracle, relaxed, plain, tolerance, cancel=False)[:1], problem, patience)
     is_costly = _least_cost(found) > problem.cost(plain.counts) + _COSTLY[is_large]
@@ -67,9 +70,11 @@ def propose(
     return _ranked(constants + found), best
 
 
-def _repaired(iterates: list[Iterate], problem: ConstrainedProblem, patience: int) -> list[Candidate]:
-    """Repair the first iterate, and each later one that is clearly cheaper than the candidates so far."""
-    found: list[Candidate] = []
+def _repaired(
+    iterates: list[Iterate], problem: ConstrainedProblem, patience: int, so_far: Sequence[Candidate] = ()
+) -> list[Candidate]:
+    """The candidates so far, and the repair of each iterate that is clearly cheaper than they are."""
+    found = list(so_far)
     for each in iterates:
         if problem.cost(each.counts) >= _least_cost(found) - _WORTHWHILE:
             continue

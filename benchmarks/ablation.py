@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.search_problems import FAMILIES, Data
 from fairbound import FairClassifier
-from fairbound._data import Block, Given
+from fairbound._data import Block, FitArguments
 from fairbound._estimators import open_rows, problem_of, single_split_search
 from fairbound._search import PreparedOracle, Search, tightening
 from fairbound._search.line_search import LineSearch
@@ -108,7 +108,7 @@ def counting() -> Iterator[Counter[str]]:
         return patch.object(owner, name, method)
 
     with ExitStack() as stack:
-        for name in ("scores", "weighted_sum", "sums_by_kind", "gram"):
+        for name in ("scores", "weighted_sum", "sums_by_code", "gram"):
             stack.enter_context(counted(Block, name, "values", lambda block: block.X.size))
         stack.enter_context(counted(LineSearch, "_search", "lines", lambda search: len(search.scores)))
         yield work
@@ -117,7 +117,7 @@ def counting() -> Iterator[Counter[str]]:
 def solver(model: FairClassifier, training: Data, test: Data, n_bounds: int) -> Callable[[dict[str, Any]], Result]:
     """Train the learner once. The function returned runs the search with some patches."""
     problem = problem_of(model)
-    _, population, data = open_rows(model, Given(*training), problem.learner.reads_table)
+    _, population, data = open_rows(model, FitArguments(*training), problem.learner.reads_table)
     problem = problem.sized(population, data)
     with patch.object(PreparedOracle, "of") as spy:
         single_split_search(problem, population, data)
@@ -133,7 +133,7 @@ def solver(model: FairClassifier, training: Data, test: Data, n_bounds: int) -> 
             prepared = off.get("prepare", PreparedOracle.of)(*spy.call_args.args)
             path = Search(prepared, problem.bound).path(tightening(problem.bound, n_bounds))
         errors = [
-            (1 - each.model.tally.accuracy, np.mean((each.model.rule.scores(test[0]) > 0) != is_favourable))
+            (1 - each.model.counted.accuracy, np.mean((each.model.rule.scores(test[0]) > 0) != is_favourable))
             if each.is_feasible
             else (np.nan, np.nan)
             for each in path

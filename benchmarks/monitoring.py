@@ -10,7 +10,7 @@ from scipy.stats import norm
 from benchmarks import tables
 from benchmarks.measure import measure
 from fairbound import FairClassifier, monitor
-from fairbound._data import Given
+from fairbound._data import FitArguments
 from fairbound._drift import profile_of
 from fairbound._estimators import open_rows
 from fairbound.datasets._adult import read_adult
@@ -170,7 +170,7 @@ def cost():
     for work, (X, y, group) in {"Adult 60/40": tables.adult_60_40()[0], "HMDA": mortgages()}.items():
         fit = partial(FairClassifier(max_gap=0.01).fit, X, y, sensitive_features=group)
         model = fit()
-        schema, _, intake = open_rows(model, Given(X, y, group, None), True)
+        schema, _, intake = open_rows(model, FitArguments(X, y, group, None), True)
         for method, task in {
             "fit": fit,
             "its aggregates": partial(profile_of, intake, schema, model.fitted_.rule.features.encoder),

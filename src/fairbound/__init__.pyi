@@ -5,15 +5,15 @@ from ._choosing.compare_models import compare as compare
 from ._choosing.find_drivers import drivers as drivers
 from ._estimators.fair import FairClassifier as FairClassifier
 from ._export.exporting import export as export
-from ._learners.boosting import Boosted as Boosted
-from ._learners.kernel import Kernel as Kernel
-from ._learners.linear import Linear as Linear
+from ._learners.boosting.boosted import Boosted as Boosted
+from ._learners.convex.kernel import Kernel as Kernel
+from ._learners.convex.linear import Linear as Linear
 from ._model_file.loading import load as load
 from ._model_file.saving import save as save
 from ._monitoring.monitoring import monitor as monitor
 from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
+from ._report.frontier_search import frontier as frontier
 from ._report.model_report import report as report
-from ._report.tracing import frontier as frontier
 from ._searchfair.estimator import SearchFair as SearchFair
 
 __version__: str

@@ -12,7 +12,7 @@ from fairbound import audit, metrics
 from fairbound._cli import main
 from fairbound._data.probabilities import code_probabilities
 from fairbound._rates import Criterion, at_worst
-from fairbound._rates.estimated import Moments
+from fairbound._rates.inference.estimated_groups import Moments
 
 NAMES = ["white", "black", "asian"]
 

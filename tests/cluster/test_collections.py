@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair, audit, frontier, report
-from fairbound._data.blocks import Block
+from fairbound._data.backends.blocks import Block
 
 dask = pytest.importorskip("dask", reason="needs the dask extra")
 da = pytest.importorskip("dask.array", reason="needs the dask extra")
@@ -149,7 +149,7 @@ def test_the_frontier_equals_that_in_memory():
 
 
 def test_what_reaches_the_client_does_not_grow_with_the_partitions():
-    from fairbound._data.cluster import ClusterBlocks
+    from fairbound._data.backends.cluster import ClusterBlocks
 
     rows = base_data(6000)
 
@@ -175,7 +175,7 @@ def test_what_reaches_the_client_does_not_grow_with_the_partitions():
 def test_workers_know_the_size_of_a_block():
     from dask.sizeof import sizeof
 
-    import fairbound._data.cluster  # noqa: F401
+    import fairbound._data.backends.cluster  # noqa: F401
 
     for features in (X, sparse.csr_array(X), pd.DataFrame(X), pl.DataFrame(X)):
         block = Block(features, Y, WEIGHT)

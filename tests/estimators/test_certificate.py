@@ -11,17 +11,17 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import FairClassifier, FairnessError, Linear
-from fairbound._data.blocks import in_memory
+from fairbound._data.backends.blocks import in_memory
+from fairbound._data.checked_data import CheckedData
 from fairbound._data.groups import Groups
-from fairbound._data.intake import Intake
 from fairbound._estimators import certification
 from fairbound._estimators.certification_rows import CertificationSet
-from fairbound._learners.family import Rule
+from fairbound._learners.rule import Rule
 from fairbound._rates import Counts
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
 from fairbound._rates.notions import rates_of
-from fairbound._search import Judged
+from fairbound._search import EvaluatedRule
 
 POPULATION = base_data(40_000, seed=999)
 X, y, group = base_data(6000)
@@ -41,7 +41,7 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified(monkeypatch):
     rates, rng = np.array([0.46, 0.56, 0.62]), np.random.default_rng(0)
     member = np.repeat([0, 1, 2], [4000, 4000, 12])
     cells = make_cells(Groups(("group",), (("a",), ("b",), ("c",))), rates_of("demographic_parity"))
-    model = Judged(Rule(FirstColumn(), np.array([1, -0.5])), (Counts.pooled(np.full((3, 2, 2), 100.0)),), 1.0)
+    model = EvaluatedRule(Rule(FirstColumn(), np.array([1, -0.5])), (Counts.pooled(np.full((3, 2, 2), 100.0)),), 1.0)
     prepared = SimpleNamespace(problem=SimpleNamespace(n_rows=1200), validation=SimpleNamespace(cells=cells))
     path = [SimpleNamespace(model=model, is_feasible=True)]
     search = SimpleNamespace(prepared=prepared, bound=Bound(0.15), unconstrained=model, path=lambda bounds: path)
@@ -49,9 +49,9 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified(monkeypatch):
     wrong = 0
     for _ in range(120):
         accepted = rng.random(len(member)) < rates[member]
-        rows = Intake(in_memory(1.0 * accepted[:, None], 2 * member), None)
+        rows = CheckedData(in_memory(1.0 * accepted[:, None], 2 * member), None)
         with suppress(FairnessError):
-            wrong += certification.certify(search, CertificationSet(rows, cells.kinds, 0.35), 0.97)[1].passed
+            wrong += certification.certify(search, CertificationSet(rows, cells.coding, 0.35), 0.97)[1].passed
     assert wrong <= binom.ppf(0.99, 120, 0.03)
 
 

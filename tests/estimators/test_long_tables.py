@@ -7,8 +7,8 @@ from helpers import data_folder, recount
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import FairClassifier, Linear
-from fairbound._data import Block, Intake, in_memory, representative
-from fairbound._learners import ConvexFamily, fit_encoder
+from fairbound._data import Block, CheckedData, in_memory, representative
+from fairbound._learners import ConvexOracle, fit_encoder
 
 
 def long_table(n=60_000, dtype=float):
@@ -34,7 +34,7 @@ def test_the_sample_costs_no_accuracy(case, dtype, monkeypatch):
     model = FairClassifier(**CASES[case]).fit(X, y, sensitive_features=group)
     for cut in (0, *model.tier_cutoffs_):
         assert 0 < recount(y, (model.decision_function(X) > cut) * 1, group, model.constraint)[0] <= model.max_gap
-    monkeypatch.setattr(ConvexFamily, "sampled", lambda oracle, _: oracle)
+    monkeypatch.setattr(ConvexOracle, "sampled", lambda oracle, _: oracle)
     assert model.score(X, y) > FairClassifier(**CASES[case]).fit(X, y, sensitive_features=group).score(X, y) - 0.002
 
 
@@ -49,12 +49,12 @@ def test_the_model_without_a_bound_is_that_of_all_the_rows(dtype):
 
 def test_each_kind_weighs_as_much_in_the_sample_and_a_rare_one_is_kept():
     X, y, group = long_table()
-    kind, weight = 2 * group + y, np.random.default_rng(1).uniform(0.5, 2, len(y))
-    sample = representative(in_memory(X, kind, weight), 8, len(y))
-    assert sample.sum(lambda block: np.bincount(block.kind, block.weight, 6)) == pytest.approx(
-        np.bincount(kind, weight)
+    code, weight = 2 * group + y, np.random.default_rng(1).uniform(0.5, 2, len(y))
+    sample = representative(in_memory(X, code, weight), 8, len(y))
+    assert sample.sum(lambda block: np.bincount(block.code, block.weight, 6)) == pytest.approx(
+        np.bincount(code, weight)
     )
-    rows = sample.sum(lambda block: np.bincount(block.kind, minlength=6))
+    rows = sample.sum(lambda block: np.bincount(block.code, minlength=6))
     assert rows.sum() < len(y) / 6 and rows[4:].sum() > np.sum(group == 2) / 2
 
 
@@ -70,7 +70,7 @@ def test_moments_from_one_pass_keep_their_digits(weighted):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100_000, 4)) * [1, 1e-3, 0, 1] + [0, 1e9, 0.1, 1e6]
     X[:40_000, 3], weight = np.nan, rng.uniform(0.1, 3, len(X)) if weighted else np.ones(len(X))
-    encoder, _ = fit_encoder(Intake(in_memory(X, np.zeros(len(X), np.intp), weight), None))
+    encoder, _ = fit_encoder(CheckedData(in_memory(X, np.zeros(len(X), np.intp), weight), None))
     known = np.where(np.isnan(X), 0, weight[:, None])
     mean = np.nansum(X.astype(np.longdouble) * known, axis=0) / known.sum(axis=0, dtype=np.longdouble)
     assert encoder.fill == pytest.approx(mean.astype(float), rel=1e-12)

@@ -13,9 +13,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import FairClassifier, Kernel, load, save
-from fairbound._data import Intake
-from fairbound._data.blocks import in_memory
-from fairbound._learners.encoder import fit_encoder
+from fairbound._data import CheckedData
+from fairbound._data.backends.blocks import in_memory
+from fairbound._learners.encoding.encoder import fit_encoder
 
 X, y, group = base_data()
 FRESH = base_data(8000, seed=1)[:2]
@@ -76,7 +76,7 @@ def test_heavy_tails_are_left_alone_and_not_copied():
     table = np.column_stack([gains, rng.lognormal(0, 2, n), rng.standard_t(2, n), rng.random((n, 17)) < 0.001])
     rows = in_memory(table, np.zeros(n, np.intp))
     tracemalloc.start()
-    encoder, _ = fit_encoder(Intake(rows, None))
+    encoder, _ = fit_encoder(CheckedData(rows, None))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_allclose(encoder.variance, table.var(axis=0))

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import Boosted, FairClassifier, Kernel
-from fairbound._data import Blocks, Given
+from fairbound._data import Blocks, FitArguments
 from fairbound._estimators import open_rows, problem_of
 from fairbound._estimators.splits import stratified_folds, validation_split
 from fairbound._rates import Bound
@@ -32,7 +32,7 @@ def opened(y=y, strata=None, **settings):
         pytest.importorskip("lightgbm")
     model = FairClassifier(**settings)
     problem = problem_of(model)
-    _, population, data = open_rows(model, Given(X, y, group, strata=strata), problem.learner.reads_table)
+    _, population, data = open_rows(model, FitArguments(X, y, group, strata=strata), problem.learner.reads_table)
     return problem, population, data, validation_split(problem.learner, population, data, 0)
 
 
@@ -88,7 +88,7 @@ def test_constraints_that_no_model_meets_give_the_nearest_model_and_say_so():
     oracle = prepared(max_selection_rate=0.3)
     path = solve_path(oracle, [Bound(min_rate=floor, max_selection_rate=0.3) for floor in (0.1, 0.5, 0.6)])
     assert [solution.is_feasible for solution in path] == [True, False, False]
-    assert path[1].model.tally.selection_rate == pytest.approx(np.mean(scores(path[1]) > 0))
+    assert path[1].model.counted.selection_rate == pytest.approx(np.mean(scores(path[1]) > 0))
 
 
 @pytest.mark.parametrize("bound", [Bound(0.1, selection_rate=0.5), Bound(0.1, max_selection_rate=0.5)])
@@ -102,7 +102,7 @@ def test_the_caller_chooses_the_validation_set(learner):
     (problem, population, data, _), chosen = opened(max_gap=0.1, **LEARNERS[learner]), np.arange(len(y)) % 3 == 0
     search, _ = problem.search(population, data, Blocks([chosen]))
     model = search.best()
-    assert model.tally.total == chosen.sum()
+    assert model.counted.total == chosen.sum()
     assert recount(y[chosen], model.rule.scores(X[chosen]) > 0, group[chosen])[0] <= 0.1
 
 

@@ -6,13 +6,13 @@ from helpers import indicator_data, recount
 from scipy import sparse
 
 from fairbound import FairClassifier, Linear, PreferenceClassifier
-from fairbound._data.blocks import in_memory
-from fairbound._data.intake import Intake
-from fairbound._learners import linear
+from fairbound._data.backends.blocks import in_memory
+from fairbound._data.checked_data import CheckedData
+from fairbound._learners.convex import linear
 
 
 def stored(X):
-    (block,) = Linear().oracle(Intake(in_memory(X, np.zeros(len(X), np.intp)), None), seed=0).rows.parts
+    (block,) = Linear().oracle(CheckedData(in_memory(X, np.zeros(len(X), np.intp)), None), seed=0).rows.parts
     return block
 
 

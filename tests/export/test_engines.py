@@ -18,7 +18,7 @@ from fairbound import Boosted, FairClassifier, Kernel, PreferenceClassifier, exp
 from fairbound._export.graph import graph
 from fairbound._export.plan import plan_of
 from fairbound._export.terms import Split, Tree
-from fairbound._learners import tree_text
+from fairbound._learners.trees import lightgbm_text
 from fairbound.datasets._adult import read_adult
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -92,8 +92,8 @@ def test_odd_texts_dates_booleans_strays_and_nan(learner, engine, tmp_path):
 @each_engine
 def test_arrays_and_rows_on_either_side_of_every_threshold(engine, tmp_path):
     model = fit("boosted", X, y == 1)
-    trees = list(tree_text.trees(model.fitted_.rule.features.text))
-    cuts = np.concatenate([tree_text.numbers(tree, "threshold", float) for tree in trees])
+    trees = list(lightgbm_text.trees(model.fitted_.rule.features.text))
+    cuts = np.concatenate([lightgbm_text.numbers(tree, "threshold", float) for tree in trees])
     values = np.concatenate([cuts, np.nextafter(cuts, 9), [0, np.nan, np.inf, -np.inf] * 9])
     rows = np.column_stack([values, np.roll(values, 1), values[::-1]])
     agrees(engine, model, pl.DataFrame(rows, ["x0", "x1", "x2"]), tmp_path, rows)

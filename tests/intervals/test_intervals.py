@@ -10,8 +10,8 @@ from fairbound._audit.metrics.sample_size import rows_needed, rows_to_refute
 from fairbound._data.groups import Groups
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
-from fairbound._rates.evidence import Binomial, lower_limit, upper_limit
-from fairbound._rates.intervals import at_best, is_proven, worst_case
+from fairbound._rates.inference.evidence import Binomial, lower_limit, upper_limit
+from fairbound._rates.inference.intervals import at_best, is_proven, worst_case
 from fairbound._rates.notions import rates_of
 
 

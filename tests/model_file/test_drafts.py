@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 
 from fairbound import FairClassifier, load, save
 from fairbound._base.atomic import atomic_folder, atomic_write
-from fairbound._learners import trees as boosted
+from fairbound._learners.trees import lightgbm_trees as boosted
 from fairbound._model_file import saving
 
 X, y, group = base_data(600)

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from fairbound import FairClassifier, frontier, report
 from fairbound._data.groups import Groups
 from fairbound._rates import Counts, Criterion
-from fairbound._rates.aim import Aim
+from fairbound._rates.decision_costs import DecisionCosts
 from fairbound._report.frontier_result import Frontier, Point
 
 SEXES = Groups(("sex",), (("men",), ("_women $x$",)))
@@ -28,7 +28,7 @@ def tally(*selected):
 
 def two_groups():
     points = [Point(None, tally(50, 20), tally(48, 20)), Point(0.05, tally(25, 20), tally(27, 19))]
-    return Frontier(SEXES, Criterion("demographic_parity"), points, Aim())
+    return Frontier(SEXES, Criterion("demographic_parity"), points, DecisionCosts())
 
 
 def test_the_figures_show_levelling_down():
@@ -56,7 +56,7 @@ def test_the_plot_is_saved_and_returned(tmp_path, name, start):
 def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
     tallies = {None: tally(50, 20), 0.05: tally(25, 20), 0: tally(0, 0)}
     result = Frontier(
-        SEXES, Criterion("demographic_parity"), [Point(gap, own, own) for gap, own in tallies.items()], Aim()
+        SEXES, Criterion("demographic_parity"), [Point(gap, own, own) for gap, own in tallies.items()], DecisionCosts()
     )
     assert [point.degenerate for point in result.points] == [False, False, True]
     assert "0 (degenerate)" in str(result)
@@ -66,7 +66,7 @@ def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
 def test_a_group_without_held_out_rows_is_named_and_left_out():
     groups = Groups(("group",), (("a",), ("rare",), ("b",)))
     point = Point(None, tally(40, 30, 20), [Counts.pooled(tally(40, 30, 20)[0].weights * [[[1]], [[0]], [[1]]])])
-    result = Frontier(groups, Criterion("demographic_parity"), [point, point._replace(max_gap=0.5)], Aim())
+    result = Frontier(groups, Criterion("demographic_parity"), [point, point._replace(max_gap=0.5)], DecisionCosts())
     assert result.points[1].held_out_gap == pytest.approx(0.2)
     assert diagnostic(result, "held_out_absent_groups")["groups"] == ["rare"]
 
@@ -75,7 +75,7 @@ def test_many_groups_and_bounds_fit_the_terminal_and_the_page():
     rng = np.random.default_rng(0)
     groups = Groups(("region",), tuple((f"region {index}",) for index in range(12)))
     points = [Point(gap, *[tally(*rng.integers(1, 50, 12))] * 2) for gap in (None, *np.linspace(0.2, 0.01, 5))]
-    result = Frontier(groups, Criterion("equal_opportunity"), points, Aim())
+    result = Frontier(groups, Criterion("equal_opportunity"), points, DecisionCosts())
     assert max(map(cell_len, str(result).splitlines())) <= 100
     assert "8 more in grey" in result._repr_html_()
 

@@ -1,4 +1,4 @@
-"""Audits: counts, figures and the verdict. Nothing here imports scikit-learn."""
+"""Audits: counts, metrics and the verdict. Nothing here imports scikit-learn."""
 
 from fairbound._audit.audit_data import AuditData
 from fairbound._audit.auditing import audit, audit_rows
@@ -10,7 +10,7 @@ from fairbound._audit.metrics.performance import Band, auc_of, calibration_of
 from fairbound._audit.metrics.records import ComparisonMetrics, Metrics, whole
 from fairbound._audit.result.estimated_groups import both_estimates
 from fairbound._audit.result.provenance import provenance
-from fairbound._audit.score_distributions import NO_SCORES, Curve, ScoreDistribution, quantiles, scores_by_kind
+from fairbound._audit.score_distributions import NO_SCORES, Curve, ScoreDistribution, quantiles, scores_by_code
 from fairbound._audit.settings import AuditSettings, Origin
 from fairbound._audit.summary import Summary, summarise
 from fairbound._audit.verdict import Outcome, verdict_of

@@ -14,7 +14,7 @@ from fairbound._data import (
 from fairbound._rates import Counts, Moments
 
 Values = tuple[Any, ...]
-ScoresByKind = dict[tuple[Values, int], ScoreDistribution]
+ScoresByCode = dict[tuple[Values, int], ScoreDistribution]
 """The scores, by their group's values and their label."""
 
 OneVsRest = Mapping[str | None, Counts]
@@ -25,7 +25,7 @@ _Sum = TypeVar("_Sum", ScoreDistribution, int)
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Rows of one group that are in no figure. The group is None if it is unknown."""
+    """Rows of one group that are in no metric. The group is None if it is unknown."""
 
     reason: str
     group: str | None
@@ -54,7 +54,7 @@ class AuditData:
     rows: Counts
     counted: Counts
     classes: dict[str, Counts]
-    scores: ScoresByKind
+    scores: ScoresByCode
     left_out: Counter[tuple[str, Values]]
     labels: tuple[Any, ...] | None
     decisions: tuple[Any, ...]

@@ -66,7 +66,7 @@ def audit(
             the column's name, such as `rejected`, says that 1 is the harm.
         sample_weight: A weight for each row. Unequal weights give approximate intervals, by effective sample size.
         counts: How many people each row stands for. Every figure equals that of the expanded table.
-        threshold: Read `y_pred` as scores, with this cut-off. With `"median"`, a score strictly above the median
+        threshold: Read `y_pred` as scores, with this threshold. With `"median"`, a score strictly above the median
             of all rows is favourable, or on the low side one strictly below it.
         favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
             below it is. It is needed whenever it changes the verdict and `y_true` does not show it.
@@ -81,7 +81,7 @@ def audit(
         strata: A column, such as the department. A group's rate is then the mean of its rates within strata,
             weighted by the strata's sizes.
         task: `"binary"`; `"multiclass"` for the worst gap over classes; or `"regression"` for the worst gap over all
-            cut-offs of a score, which takes only `max_gap` as a bound.
+            thresholds of a score, which takes only `max_gap` as a bound.
         indicators: Attributes that come as one 0/1 column a group, as in `{"sex": ["male", "female"]}`. The
             columns are those of `sensitive_features`.
         group_labels: Names for coded groups, as in `{1: "Male", 2: "Female"}`; for several columns, a mapping from
@@ -90,7 +90,7 @@ def audit(
             the data cannot test. The gap, the ratio, their intervals and the verdict then follow its estimate.
 
     Returns:
-        The figures and the verdict. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
+        The metrics and the verdict. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
 
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.

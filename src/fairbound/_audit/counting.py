@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._audit.audit_data import AuditData, ScoresByKind, summed
+from fairbound._audit.audit_data import AuditData, ScoresByCode, summed
 from fairbound._audit.inputs import AuditColumns, CodedRows, Contents, check_values, code_rows, merge_contents
-from fairbound._audit.score_distributions import ScoreDistribution, scores_by_kind
+from fairbound._audit.score_distributions import ScoreDistribution, scores_by_code
 from fairbound._audit.settings import AuditSettings
 from fairbound._base import argument, listing
 from fairbound._data import (
     Blocks,
     Details,
     Floats,
+    GroupLabelCoding,
     Groups,
-    Kinds,
     conventional_favourable,
     cross_tabulate,
     factorize,
@@ -35,7 +35,7 @@ class _Axes(NamedTuple):
     groups: Groups
     strata: Groups | None
     classes: list[Any]
-    kinds: Kinds
+    coding: GroupLabelCoding
 
     @property
     def weighted(self) -> bool:
@@ -49,7 +49,7 @@ class _Sums(NamedTuple):
     people: Counts
     weighted: Counts
     classes: list[Counts]
-    scores: ScoresByKind
+    scores: ScoresByCode
 
 
 def count_rows(rows: AuditColumns, settings: AuditSettings) -> AuditData:
@@ -101,13 +101,13 @@ def _axes(contents: Contents, settings: AuditSettings) -> _Axes:
                 f"{argument('y_true')} holds {listing(found.labels)} but {argument('y_pred')} holds "
                 f"{listing(contents.decisions)}. Use the same classes in both."
             )
-    kinds = Kinds(len(groups), tuple(strata.names if strata else ()), settings.assume)
-    return _Axes(contents, groups, strata, classes, kinds)
+    coding = GroupLabelCoding(len(groups), tuple(strata.names if strata else ()), settings.assume)
+    return _Axes(contents, groups, strata, classes, coding)
 
 
 def _count(rows: CodedRows, axes: _Axes, settings: AuditSettings) -> _Sums:
     group, details = rows.surveyed.numbered(axes.groups, axes.strata)
-    own, everyone, kinds = rows.contents, axes.contents, axes.kinds
+    own, everyone, coding = rows.contents, axes.contents, axes.coding
     weight = squares = None
     if axes.weighted and rows.weight is not None:
         weight = rows.weight if rows.people is None else rows.weight * rows.people
@@ -116,18 +116,18 @@ def _count(rows: CodedRows, axes: _Axes, settings: AuditSettings) -> _Sums:
         return _count_classes(rows, axes, group, details, (rows.people, weight, squares))
 
     favourable = _favourable(everyone.survey.labels, settings)
-    kind = kinds.of(group, _equal(rows.surveyed.label, own.survey.labels, favourable) if own.labelled else 0)
-    scores: ScoresByKind = {}
+    code = coding.of(group, _equal(rows.surveyed.label, own.survey.labels, favourable) if own.labelled else 0)
+    scores: ScoresByCode = {}
     if not settings.has_scores:
         accepted = _equal(rows.predicted, own.decisions, _favourable(everyone.decisions, settings))
     else:
         accepted = _selected(rows.predicted, settings)
     if settings.has_scores and not own.survey.estimated:
         ranked = own.labelled or settings.task == "regression"
-        for at, found in scores_by_kind(kind, rows.predicted, rows.amounts, rows.people, weight, ranked=ranked):
-            key = axes.groups.values[kinds.group[at]], int(kinds.favourable[at])
+        for at, found in scores_by_code(code, rows.predicted, rows.amounts, rows.people, weight, ranked=ranked):
+            key = axes.groups.values[coding.group[at]], int(coding.favourable[at])
             scores[key] = found.capped(settings.task == "binary")
-    count = partial(Counts.of, kinds, kind, accepted, details=details)
+    count = partial(Counts.of, coding, code, accepted, details=details)
     people = count(rows.people)
     return _Sums(people, people if weight is None else replace(count(weight), squares=count(squares)), [], scores)
 
@@ -136,19 +136,19 @@ def _count_classes(
     rows: CodedRows, axes: _Axes, group: NDArray[np.intp], details: Details, weights: tuple[Floats | None, ...]
 ) -> _Sums:
     """Each class against the rest. Equal rows are merged first, so that the work does not grow with the classes."""
-    own, kinds = rows.contents, axes.kinds
+    own, coding = rows.contents, axes.coding
     codes = group, 0 if details.stratum is None else details.stratum, rows.surveyed.label + 1, rows.predicted
     shape = [
-        max(size, 1) for size in (kinds.n_groups, len(kinds.strata), len(own.survey.labels) + 1, len(own.decisions))
+        max(size, 1) for size in (coding.n_groups, len(coding.strata), len(own.survey.labels) + 1, len(own.decisions))
     ]
     cell, cells = factorize(np.ravel_multi_index(codes, shape))
     group, stratum, label, decision = np.unravel_index(np.array(cells, np.intp), shape)
     people, weight, squares = (cross_tabulate((len(cells),), (cell,), each) for each in weights)
-    details = Details(stratum=stratum if kinds.strata else None)
+    details = Details(stratum=stratum if coding.strata else None)
 
     def count(outcome: Any, by: Floats) -> Counts:
-        kind = kinds.of(group, _equal(label - 1, own.survey.labels, outcome))
-        return Counts.of(kinds, kind, _equal(decision, own.decisions, outcome), by, details)
+        code = coding.of(group, _equal(label - 1, own.survey.labels, outcome))
+        return Counts.of(coding, code, _equal(decision, own.decisions, outcome), by, details)
 
     def weighted(outcome: Any) -> Counts:
         return (

@@ -13,8 +13,8 @@ from fairbound._base import argument, listing
 from fairbound._data import (
     FEW_VALUES,
     Coded,
+    FitArguments,
     Floats,
-    Given,
     Survey,
     Surveyed,
     as_floats,
@@ -39,7 +39,7 @@ Omitted = Counter[tuple[str, tuple[Any, ...]]]
 
 
 class AuditColumns(NamedTuple):
-    """The rows given to an audit. ``left_out`` says of each why it is in no figure, or nothing if it counts."""
+    """The rows given to an audit. ``left_out`` says of each why it is in no metric, or nothing if it counts."""
 
     y_true: Any
     y_pred: Any
@@ -94,7 +94,7 @@ def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
     if settings.has_amounts and labels is not None:
         labels, amounts = None, _numbers(labels, "y_true")
         check_length("y_true", len(amounts), "y_pred", n_rows)
-    about = Given(
+    about = FitArguments(
         None, labels, given.sensitive_features, strata=given.strata, group_probabilities=given.group_probabilities
     )
     surveyed = survey_rows(about, n_rows, "y_true", "y_pred")

@@ -28,9 +28,9 @@ def allowing_for_unknown_groups(summary: Summary) -> Summary:
     by_class = counts.by_class.values()
     for columns in (each for each in settings.criterion.views(counts.groups) if len(each) == 1):
         known, places = counts.groups.project(columns)
-        cells, tally = settings.criterion.cells(known), counts.rows.regrouped(places, len(known))
+        cells, totals = settings.criterion.cells(known), counts.rows.regrouped(places, len(known))
         compared = np.flatnonzero(cells.groups.any(axis=0))
-        rates, sizes = tally.selection_rates[compared], tally.by_group[compared]
+        rates, sizes = totals.selection_rates[compared], totals.by_group[compared]
         for group in dict.fromkeys(compared[[rates.argmin(), rates.argmax(), sizes.argmin()]]):
             merged = [own_counts.regrouped(np.where(places < 0, group, places), len(known)) for own_counts in by_class]
             if verdict_of(cells, merged, settings.bound, settings.confidence) == "fail":

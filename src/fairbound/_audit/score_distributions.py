@@ -139,10 +139,10 @@ def _in_order(bits: Any) -> Any:
 _NOTHING = np.empty(0), np.empty(0)
 
 
-def scores_by_kind(kind: NDArray[np.intp], *columns: Any, ranked: bool) -> Iterator[tuple[int, ScoreDistribution]]:
+def scores_by_code(code: NDArray[np.intp], *columns: Any, ranked: bool) -> Iterator[tuple[int, ScoreDistribution]]:
     """The `ScoreDistribution` of each kind that has rows, from the columns that `ScoreDistribution.of` takes."""
-    sizes = np.bincount(kind)
-    order = np.argsort(kind.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    sizes = np.bincount(code)
+    order = np.argsort(code.astype(np.min_scalar_type(len(sizes))), kind="stable")
     for own, rows in enumerate(np.split(order, np.cumsum(sizes)[:-1])):
         if len(rows):
             scores, amounts, people, weight = (None if column is None else column[rows] for column in columns)

@@ -50,12 +50,12 @@ def verdict_of_gap(metrics: Metrics, max_gap: float) -> Outcome:
     return "pass" if most <= max_gap and not np.isnan(metrics.gap) else "inconclusive"
 
 
-def shortfalls(cells: Cells, tally: Counts, bound: Bound, confidence: float) -> tuple[Shortfall, ...]:
+def shortfalls(cells: Cells, counts: Counts, bound: Bound, confidence: float) -> tuple[Shortfall, ...]:
     """The groups that keep an audit inconclusive for lack of rows.
 
     There is no advice if a rate is undefined, because more rows of that group may well leave it so.
     """
-    system, (accepted, total), alpha = bound.system(cells), cells.counts(tally.weights), (1 - confidence) / 2
+    system, (accepted, total), alpha = bound.system(cells), cells.counts(counts.weights), (1 - confidence) / 2
     if not total.all():
         return ()
     outcome: Outcome = "pass"

@@ -58,7 +58,7 @@ def listing(values: Iterable[object], most: int = MOST_LISTED) -> str:
 
 
 def check_choice(what: str, value: object, choices: Collection[object]) -> None:
-    """Refuse a value that is not among the choices, suggesting the nearest spelling."""
+    """Raise an error for a value that is not among the choices, suggesting the nearest spelling."""
     if any(value == choice for choice in choices):
         return
     close = get_close_matches(str(value), [str(choice) for choice in choices], n=1)
@@ -67,13 +67,13 @@ def check_choice(what: str, value: object, choices: Collection[object]) -> None:
 
 
 def check_positive(name: str, value: object) -> None:
-    """Refuse anything but a finite number above 0."""
+    """Raise an error for anything but a finite number above 0."""
     if not isinstance(value, Real) or not 0 < float(value) < inf:
         raise ValueError(f"{argument(name)} must be a number above 0, but got {value!r}.")
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
-    """Refuse anything but a whole number of at least ``least``."""
+    """Raise an error for anything but a whole number of at least ``least``."""
     if not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, but got {value!r}.")
 
@@ -90,7 +90,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 
 def check_share(name: str, value: object, *, ends: bool = True) -> None:
-    """Refuse anything but None or a number from 0 to 1, with or without those ends."""
+    """Raise an error for anything but None or a number from 0 to 1, with or without those ends."""
     if value is None:
         return
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else inf

@@ -12,10 +12,10 @@ from scipy import sparse
 from fairbound._base import announce
 from fairbound._choosing.models import classes_of, scores_of
 from fairbound._data import Floats, dense, take
-from fairbound._data.frames import as_frame
+from fairbound._data.features.frames import as_frame
 from fairbound._estimators import TableClassifier
 from fairbound._learners import as_trees
-from fairbound._learners.reasons import contributions
+from fairbound._learners.explanations.reasons import contributions
 
 PAIRS = 4000  # a column's standard error is then about a fiftieth of the spread that it causes in the scores
 _CELLS = 2**18  # rows times columns at a time: a few megabytes, and a step of the progress bar every second or so

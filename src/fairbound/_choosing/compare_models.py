@@ -14,7 +14,7 @@ from fairbound._choosing.outputs import Mask, ModelOutput, asked, of_rows, outpu
 from fairbound._choosing.results import AuditedModel
 from fairbound._data import (
     Coded,
-    Given,
+    FitArguments,
     check_aligned,
     check_outcome_name,
     check_weights,
@@ -116,7 +116,7 @@ def compare(
         X=X, **{"y" if name == "y_true" else name: own for name, own in rows._asdict().items()}, models=models
     )
     answers = {str(name): asked(value, X, sensitive_features) for name, value in models.items()}
-    given = Given(X, y, sensitive_features, sample_weight, None, strata, group_probabilities)
+    given = FitArguments(X, y, sensitive_features, sample_weight, None, strata, group_probabilities)
     for name, model in models.items():
         if isinstance(model, TableClassifier) and is_training_data(model.fitted_, given):
             answers[str(name)] = replace(answers[str(name)], trained_here=True)

@@ -9,9 +9,9 @@ from fairbound._data import Floats
 from fairbound._rates import Counts, share_of
 
 
-def bad_rate(tally: Counts) -> float:
+def bad_rate(counts: Counts) -> float:
     """The share of unfavourable labels among the rows selected."""
-    return float(share_of(tally.confusion[0, 1], tally.by_decision[1]))
+    return float(share_of(counts.confusion[0, 1], counts.by_decision[1]))
 
 
 def auc(scores: Floats, good: NDArray[np.bool_], weight: Floats | None = None) -> float:

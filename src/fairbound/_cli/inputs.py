@@ -52,7 +52,7 @@ class InputFile(NamedTuple):
 
         if not self.on_cluster:
             return input_hash(self.path)
-        from fairbound._data.cluster import ClusterBlocks
+        from fairbound._data.backends.cluster import ClusterBlocks
 
         return input_hash(self.path, ClusterBlocks)
 

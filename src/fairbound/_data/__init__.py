@@ -1,7 +1,7 @@
 """Taking in frames, labels, groups and weights, in memory or on Dask, once for every entry point."""
 
-from fairbound._data.alignment import check_aligned
-from fairbound._data.blocks import (
+from fairbound._data.backends.alignment import check_aligned
+from fairbound._data.backends.blocks import (
     NO_DETAILS,
     Block,
     Blocks,
@@ -14,7 +14,12 @@ from fairbound._data.blocks import (
     row_slices,
     stacked,
 )
+from fairbound._data.backends.dask_detection import is_dask, refuse_dask
+from fairbound._data.backends.partitions import over_rows
+from fairbound._data.bins import BinMeans, Bins, renumbered
+from fairbound._data.checked_data import CheckedData, SetAside, apply, at_random, by_code, check_data, check_more_data
 from fairbound._data.chosen_groups import chosen_values, control_of
+from fairbound._data.coding import GroupLabelCoding
 from fairbound._data.columns import (
     Coded,
     as_floats,
@@ -27,8 +32,8 @@ from fairbound._data.columns import (
     named_columns,
     single_column,
 )
-from fairbound._data.description import DAY, Column
-from fairbound._data.frames import (
+from fairbound._data.features.description import DAY, Column
+from fairbound._data.features.frames import (
     ColumnType,
     Kind,
     Parsed,
@@ -40,6 +45,8 @@ from fairbound._data.frames import (
     take,
     take_rows,
 )
+from fairbound._data.features.schema import Schema, only_columns
+from fairbound._data.features.spelling import trimmed
 from fairbound._data.groups import (
     FEW_VALUES,
     MAX_GROUPS,
@@ -51,8 +58,6 @@ from fairbound._data.groups import (
     merge_groups,
 )
 from fairbound._data.hashing import Provenance, features_hash, provenance, refuse_reuse
-from fairbound._data.intake import Intake, SetAside, apply, at_random, by_kind, take_in, take_in_more
-from fairbound._data.kinds import Kinds
 from fairbound._data.labels import (
     check_outcome_name,
     conventional_favourable,
@@ -61,11 +66,6 @@ from fairbound._data.labels import (
     sorted_classes,
     words_of,
 )
-from fairbound._data.partitions import over_rows
 from fairbound._data.population import Population
 from fairbound._data.sample import representative
-from fairbound._data.schema import Schema, only_columns
-from fairbound._data.sorts import Means, Sorts, renumbered
-from fairbound._data.spelling import trimmed
-from fairbound._data.spread import is_dask, refuse_dask
-from fairbound._data.survey import EVERYONE, Given, Survey, Surveyed, merge_surveys, survey_rows
+from fairbound._data.survey import EVERYONE, FitArguments, Survey, Surveyed, merge_surveys, survey_rows

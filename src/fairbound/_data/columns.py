@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import argument
-from fairbound._data.spread import refuse_dask
+from fairbound._data.backends.dask_detection import refuse_dask
 
 _FEW_ROWS = 1000  # up to so many, a Python loop is quicker than the fixed cost of polars' queries
 _SAMPLED_ROWS = 1000  # labels and groups have few values, so a small sample finds most and spares a full sort
@@ -112,13 +112,13 @@ def name_of(column: Any) -> str | None:
 
 
 def check_length(name: str, length: int, other: str, expected: int) -> None:
-    """Refuse two inputs of different lengths, giving both."""
+    """Raise an error for two inputs of different lengths, giving both."""
     if length != expected:
         raise ValueError(f"{name} has {length} rows but {other} has {expected}. Give one value for every row.")
 
 
 def refuse_missing(name: str, missing: Any) -> None:
-    """Refuse an argument that lacks a value in so many rows, if in any."""
+    """Raise an error for an argument that lacks a value in so many rows, if in any."""
     if missing:
         raise ValueError(
             f"{argument(name)} is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows."

@@ -67,7 +67,7 @@ class Groups:
         return known, known.locate(own)
 
     def check_columns(self, other: "Groups") -> None:
-        """Refuse further rows whose sensitive columns are more, fewer or in another order. Their names may differ."""
+        """Raise an error for further rows whose sensitive columns are more, fewer or in another order. Their names may differ."""
         given, own = other.columns, self.columns
         if len(given) != len(own) or (given != own and set(given) == set(own)):
             raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")
@@ -148,7 +148,7 @@ def merge_groups(parts: Iterable[Groups]) -> Groups:
 
 
 def check_groups(groups: Groups) -> None:
-    """Refuse a column that measures rather than names, and more groups than the limit."""
+    """Raise an error for a column that measures rather than names, and more groups than the limit."""
     for position, column in enumerate(groups.columns):
         values = {group[position] for group in groups.values} - {None}
         if _looks_continuous(values):
@@ -165,7 +165,7 @@ def check_groups(groups: Groups) -> None:
 
 
 def check_strata(count: int) -> None:
-    """Refuse more strata than the limit."""
+    """Raise an error for more strata than the limit."""
     if count > MOST_STRATA:
         raise ValueError(
             f"{argument('strata')} holds {count:,} different values, and the limit is {MOST_STRATA:,}. "

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound import __version__
-from fairbound._data.blocks import Block, Blocks
+from fairbound._data.backends.blocks import Block, Blocks
 from fairbound._data.columns import factorize
-from fairbound._data.frames import as_frame, as_numbers
-from fairbound._data.schema import only_columns
+from fairbound._data.features.frames import as_frame, as_numbers
+from fairbound._data.features.schema import only_columns
 
 _COMPARED_ROWS = 100_000  # bounds the hashes that travel between blocks, at 800 kB
 _HASHED_COLUMNS = 6  # evenly spaced; enough to tell two samples apart, at a small part of the cost of a fit
@@ -65,7 +65,7 @@ def _hash_sum(block: Block) -> int:
 
 
 def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
-    """Refuse certification rows that repeat training rows far more often than training rows repeat each other.
+    """Raise an error for certification rows that repeat training rows far more often than training rows repeat each other.
 
     Of a long table only the rows with the lowest hashes are compared, a sample that keeps equal rows together.
     """
@@ -84,7 +84,7 @@ def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
 
 
 def _hash_counts(block: Block) -> _Counted:
-    hashes = _row_hashes(block.X, block.kind)
+    hashes = _row_hashes(block.X, block.code)
     return _lowest([(hashes, np.ones(len(hashes)))])
 
 
@@ -95,7 +95,7 @@ def _lowest(parts: list[_Counted]) -> _Counted:
 
 
 def _repeats(block: Block, seen: NDArray[np.uint64], sampled: bool) -> tuple[int, int]:
-    hashes = _row_hashes(block.X, block.kind)
+    hashes = _row_hashes(block.X, block.code)
     compared = hashes[hashes <= seen[-1]] if sampled else hashes
     return int(np.isin(compared, seen).sum()), len(compared)
 
@@ -108,7 +108,7 @@ def _joint_digest(parts: list[tuple[bytes, int]]) -> tuple[bytes, int]:
 def _digest(block: Block) -> tuple[bytes, int]:
     digest = blake3()  # SHA-256 can take as long as the fit
     details = (each for each in block.details if each is not None)
-    for array in (block.kind.astype(np.int32), block.weight, *details, *_arrays(block.X)):
+    for array in (block.code.astype(np.int32), block.weight, *details, *_arrays(block.X)):
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return digest.digest(), _hash_sum(block)
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import argument, check_choice, listing
-from fairbound._data.blocks import Details, Floats
+from fairbound._data.backends.blocks import Details, Floats
+from fairbound._data.coding import GroupLabelCoding
 from fairbound._data.columns import (
     refuse_missing,
 )
-from fairbound._data.exact_copies import FEWEST_ROWS
+from fairbound._data.features.exact_copies import FEWEST_ROWS
 from fairbound._data.groups import MAX_GROUPS, Groups, check_groups, merge_groups
-from fairbound._data.kinds import Kinds
 from fairbound._data.labels import conventional_favourable, sorted_classes
 from fairbound._data.survey import Survey, Surveyed
 
@@ -80,7 +80,7 @@ class Population:
         """Raise an error if the label was given as a sensitive column, given the number of rows of each kind."""
         for column in () if self.estimated else self.groups.columns:
             known, places = self.groups.project((column,))
-            by_label = np.equal.outer(np.arange(len(known)), places) @ self.kinds.by_group(rows)
+            by_label = np.equal.outer(np.arange(len(known)), places) @ self.coding.by_group(rows)
             if by_label.sum(axis=0).min() >= FEWEST_ROWS and not by_label.all(axis=1).any():
                 raise ValueError(
                     f"The sensitive column {column!r} repeats the label: everyone in a group has the same label. "
@@ -110,8 +110,8 @@ class Population:
         return replace(self, groups=groups, weight=np.zeros(2 * len(groups)), strata=strata, estimated=found.estimated)
 
     @property
-    def kinds(self) -> Kinds:
-        return Kinds(len(self.groups), tuple(self.strata.names if self.strata else ()), self.assume)
+    def coding(self) -> GroupLabelCoding:
+        return GroupLabelCoding(len(self.groups), tuple(self.strata.names if self.strata else ()), self.assume)
 
     @property
     def class_array(self) -> NDArray[Any]:
@@ -122,4 +122,4 @@ class Population:
         """Each row's kind, and its details in this population's numbering."""
         favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
         group, details = block.numbered(self.groups, self.strata)
-        return self.kinds.of(group, favourable[block.label]), details
+        return self.coding.of(group, favourable[block.label]), details

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._base import argument, check_choice, listing
-from fairbound._data.blocks import Floats
+from fairbound._data.backends.blocks import Floats
 from fairbound._data.columns import as_floats, check_length, named_columns
 from fairbound._data.groups import Groups
 

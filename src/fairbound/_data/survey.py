@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import argument
-from fairbound._data.blocks import Details, Floats
+from fairbound._data.backends.blocks import Details, Floats
 from fairbound._data.columns import Coded, as_floats, check_length, factorize, factorize_named, single_column
-from fairbound._data.exact_copies import Copies
+from fairbound._data.features.exact_copies import Copies
 from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, merge_groups
 from fairbound._data.labels import sorted_classes
 from fairbound._data.probabilities import code_probabilities
@@ -22,7 +22,7 @@ EVERYONE = Groups((), ((),))
 """The single group of data that have no sensitive column."""
 
 
-class Given(NamedTuple):
+class FitArguments(NamedTuple):
     """The user's arguments, or one block of them, as they came."""
 
     X: Any
@@ -34,7 +34,7 @@ class Given(NamedTuple):
     group_probabilities: Any = None
 
     @classmethod
-    def of(cls, rows: Any, name: str, most: int = 4) -> "Given":
+    def of(cls, rows: Any, name: str, most: int = 4) -> "FitArguments":
         """Further rows: the first of these arguments in order, or any of them by name."""
         if isinstance(rows, dict) and {"X", "y"} <= rows.keys() <= set(cls._fields):
             return cls(**rows)
@@ -116,7 +116,7 @@ class Surveyed(NamedTuple):
         return places[group], details
 
 
-def survey_rows(given: Given, n_rows: int, label_name: str = "y", rows_name: str = "X") -> Surveyed:
+def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_name: str = "X") -> Surveyed:
     """Check and code one block's labels, groups and details. Any of them may be None.
 
     Messages call the labels ``label_name``, and the argument that has ``n_rows`` rows ``rows_name``.
@@ -143,7 +143,7 @@ def survey_rows(given: Given, n_rows: int, label_name: str = "y", rows_name: str
     return _surveyed(label, groups, group, strata, Details(gain, stratum, chances))
 
 
-def _check_combination(given: Given) -> None:
+def _check_combination(given: FitArguments) -> None:
     if given.group_probabilities is None:
         return
     if given.sensitive_features is not None:

@@ -14,10 +14,10 @@ from scipy import sparse
 from fairbound._data import (
     Block,
     Blocks,
+    CheckedData,
     Coded,
     ColumnType,
     Floats,
-    Intake,
     Parsed,
     Schema,
     check_table,
@@ -45,7 +45,7 @@ class _Typed(Protocol):
     def types(self) -> tuple[ColumnType, ...]: ...
 
 
-def profile_of(intake: Intake, schema: Schema, layout: _Typed | None) -> Profile | None:
+def profile_of(intake: CheckedData, schema: Schema, layout: _Typed | None) -> Profile | None:
     """The profile of the training rows, each counting once. None if they are too few, or no table.
 
     ``layout`` is how the model reads the columns, if it says.

@@ -14,10 +14,11 @@ from sklearn.utils import Tags, check_random_state
 
 from fairbound._base import argument, check_choice, listing
 from fairbound._data import (
-    Given,
-    Intake,
+    CheckedData,
+    FitArguments,
     Population,
     Schema,
+    check_data,
     check_length,
     check_weights,
     dense,
@@ -28,9 +29,8 @@ from fairbound._data import (
     settle_favourable,
     single_column,
     take,
-    take_in,
 )
-from fairbound._data.frames import as_frame
+from fairbound._data.features.frames import as_frame
 from fairbound._data.probabilities import check_assume
 from fairbound._estimators.fitted import Fitted
 from fairbound._learners import Rule
@@ -115,15 +115,15 @@ class TableClassifier(BinaryClassifier):
 
 
 def open_rows(
-    model: TableClassifier, given: Given, checked: bool = True, *, symmetric: bool = False
-) -> tuple[Schema, Population, Intake]:
+    model: TableClassifier, given: FitArguments, checked: bool = True, *, symmetric: bool = False
+) -> tuple[Schema, Population, CheckedData]:
     """Take in the arguments of ``fit`` by a model's settings.
 
     A ``symmetric`` model is the same whichever label is favourable, so it may guess that label.
     """
     check_choice("value of unknown_groups", model.unknown_groups, ("refuse", "keep"))
     keep = model.unknown_groups == "keep"
-    schema, population, intake = take_in(given, model.sensitive_columns, model.pos_label, checked, keep)
+    schema, population, intake = check_data(given, model.sensitive_columns, model.pos_label, checked, keep)
     check_assume(model.assume, population.estimated)
     guessed = model.pos_label is None and settle_favourable(
         population.classes,
@@ -135,7 +135,7 @@ def open_rows(
     return schema, replace(population, assume=model.assume, guessed=guessed), intake
 
 
-def confirm_read_columns(population: Population, schema: Schema, intake: Intake, rule: Rule) -> Population:
+def confirm_read_columns(population: Population, schema: Schema, intake: CheckedData, rule: Rule) -> Population:
     """Warn of the features that are the sensitive attribute, leaving out those that an outside estimator ignores.
 
     A Pipeline may drop such a column. It has, if swapping the column's values among some rows changes no score.

@@ -17,14 +17,14 @@ from fairbound._base import FairnessError, announce
 from fairbound._estimators.certification_advice import advice
 from fairbound._estimators.certification_rows import CertificationSet
 from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Bound, Certificate, Counts, is_degenerate, proves
-from fairbound._search import Judged, Search, judge, tightening
+from fairbound._search import EvaluatedRule, Search, evaluate_rules, tightening
 
 _MOST_MODELS = 17  # a finer path would cost more fits than it gains accuracy
 _SURE = 3  # standard errors of room beyond the test's own; a model with so much is conservative enough to go first
 _UNSURE = 0.1, 0.9  # a rate nearer to 0 or 1 may not stay there under the bound
 
 
-def _models_to_test(search: Search, n_rows: int, confidence: float) -> list[Judged]:
+def _models_to_test(search: Search, n_rows: int, confidence: float) -> list[EvaluatedRule]:
     """Models that meet the bound on the validation set, with the most conservative first.
 
     A degenerate model would pass the test and mean nothing, so it is included only if there is no other.
@@ -38,8 +38,8 @@ def _models_to_test(search: Search, n_rows: int, confidence: float) -> list[Judg
     models = [solution.model for solution in reversed(path) if solution.is_feasible]
     if not models:
         raise search.failure(path[0])
-    free = search.unconstrained.tally
-    return [model for model in models if not is_degenerate(model.tally, search.bound.rarest, free)] or models[-1:]
+    free = search.unconstrained.counted
+    return [model for model in models if not is_degenerate(model.counted, search.bound.rarest, free)] or models[-1:]
 
 
 def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> bool:
@@ -47,7 +47,7 @@ def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> 
 
     The standard error of a rate p over n validation rows is ``sqrt(p (1 - p) / n * (1 + n_validation / n_rows))``.
     """
-    n_validation = search.prepared.problem.n_rows / len(tighter.pins)
+    n_validation = search.prepared.problem.n_rows / len(tighter.fixed_shares)
     for counted, cells in product(search.unconstrained.counts, search.prepared.validation.cells.apart()):
         evidence = counted.evidence(cells)
         rates, sizes = np.clip(evidence.rates, *_UNSURE), np.maximum(evidence.total, 1)
@@ -62,17 +62,17 @@ def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> 
     return True
 
 
-def certify(search: Search, test: CertificationSet, confidence: float) -> tuple[Judged, Certificate]:
+def certify(search: Search, test: CertificationSet, confidence: float) -> tuple[EvaluatedRule, Certificate]:
     """The last model to pass before the first failure, and its certificate."""
     models, cells = _models_to_test(search, len(test.data), confidence), search.prepared.validation.cells
     announce("Certifying")
-    tested = judge(test.data.rows, [model.rule for model in models], test.kinds)
+    tested = evaluate_rules(test.data.rows, [model.rule for model in models], test.coding)
     if test.share is None:
-        _check_alike(models[0].tally, tested[0].tally)
-    bound, shares = search.bound.fairness, search.bound.pins
+        _check_alike(models[0].counted, tested[0].counted)
+    bound, shares = search.bound.fairness, search.bound.fixed_shares
     systems = [bound.system(own) for own in cells.apart()]
 
-    def failures(model: Judged) -> Iterator[int]:
+    def failures(model: EvaluatedRule) -> Iterator[int]:
         """The thresholds at which it is not proven."""
         for at, counted in enumerate(model.counts):
             if not all(proves(counted.evidence(each.cells), each, 1 - confidence) for each in systems):
@@ -85,7 +85,7 @@ def certify(search: Search, test: CertificationSet, confidence: float) -> tuple[
         path = [model.counts[at] for model in models]
         raise FairnessError(where + advice(path, tested[0].counts[at], cells, bound, confidence, test.share))
     model, last = tested[passed - 1], AT_TIERS if len(shares) > 1 else ASSUMPTIONS[-1]
-    assumptions = *ASSUMPTIONS[:-1], last, *[WITHIN_STRATA] * bool(test.kinds.strata)
+    assumptions = *ASSUMPTIONS[:-1], last, *[WITHIN_STRATA] * bool(test.coding.strata)
     return models[passed - 1], Certificate(
         confidence, model.counts, test.data.positions, len(models), passed, assumptions
     )

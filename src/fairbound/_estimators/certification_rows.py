@@ -4,7 +4,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fairbound._base import argument, listing
-from fairbound._data import Given, Intake, Kinds, Population, Schema, SetAside, refuse_reuse, take_in_more
+from fairbound._data import (
+    CheckedData,
+    FitArguments,
+    GroupLabelCoding,
+    Population,
+    Schema,
+    SetAside,
+    check_more_data,
+    refuse_reuse,
+)
 from fairbound._estimators.problem import Problem
 from fairbound._estimators.splits import random_split
 
@@ -14,14 +23,14 @@ CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both ad
 class CertificationSet(NamedTuple):
     """Rows that nothing learns from. ``share`` is their part of the user's data, unless they were given separately."""
 
-    data: Intake
-    kinds: Kinds
+    data: CheckedData
+    coding: GroupLabelCoding
     share: float | None
 
 
 def set_aside(
-    problem: Problem, schema: Schema, population: Population, intake: Intake, certification: Any
-) -> tuple[Intake, CertificationSet]:
+    problem: Problem, schema: Schema, population: Population, intake: CheckedData, certification: Any
+) -> tuple[CheckedData, CertificationSet]:
     """The rows to learn from, and the certification rows. They are split before anything is learned."""
     if population.estimated:
         raise ValueError(
@@ -43,8 +52,8 @@ def set_aside(
             training, untouched = random_split(intake, CERTIFICATION_SHARE, problem.seed)
         else:
             training, untouched = intake.divide(certification.chosen)
-        return training, CertificationSet(untouched.unweighted(), population.kinds, CERTIFICATION_SHARE)
-    wider, untouched = take_in_more(Given.of(certification, "certification", 3), schema, population)
+        return training, CertificationSet(untouched.unweighted(), population.coding, CERTIFICATION_SHARE)
+    wider, untouched = check_more_data(FitArguments.of(certification, "certification", 3), schema, population)
     if untouched.is_weighted() or wider.estimated or bool(wider.strata) != bool(population.strata):
         raise ValueError(
             "Certification rows take no weights or group probabilities, and strata only if the training rows do."
@@ -55,4 +64,4 @@ def set_aside(
             "Drop those rows, or train on those groups too."
         )
     refuse_reuse(intake.rows, untouched.rows)
-    return intake, CertificationSet(replace(untouched.unweighted(), positions=None), wider.kinds, None)
+    return intake, CertificationSet(replace(untouched.unweighted(), positions=None), wider.coding, None)

@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import check_count, check_share, progress_bar
 from fairbound._data import (
+    FitArguments,
     Floats,
-    Given,
     apply,
     provenance,
     refuse_dask,
@@ -29,9 +29,9 @@ from fairbound._estimators.selection import selector_for
 from fairbound._learners import Learner, Reasons, as_learner, stating_reads
 from fairbound._rates import (
     UNSUPPORTED,
-    Aim,
     Bound,
     Criterion,
+    DecisionCosts,
     Guarantee,
     check_ties,
     is_degenerate,
@@ -209,7 +209,7 @@ class FairClassifier(TableClassifier):
         """
         problem = problem_of(self)
         with progress_bar(self.verbose):
-            given = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
+            given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
             schema, population, intake = open_rows(
                 self, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
             )
@@ -218,7 +218,7 @@ class FairClassifier(TableClassifier):
             model, search, prepared, training, certificate = selector.select(problem, schema, population, intake)
             free, validation = search.unconstrained, search.prepared.validation
             n_rows = len(validation.data)
-            risk = calibrated(search.prepared.learned, search.prepared.problem.cells.kinds, n_rows)
+            risk = calibrated(search.prepared.learned, search.prepared.problem.cells.coding, n_rows)
         population = confirm_read_columns(population, schema, intake, model.rule)
         guarantee = Guarantee(
             criterion=replace(problem.criterion, control_group=None),
@@ -228,7 +228,7 @@ class FairClassifier(TableClassifier):
             rows=None if n_rows == len(intake) + intake.dropped else validation.data.positions,
             weighted=intake.is_weighted(),
             pretrained=problem.learner.is_pretrained,
-            degenerate=is_degenerate(model.tally, problem.bound.rarest, free.tally),
+            degenerate=is_degenerate(model.counted, problem.bound.rarest, free.counted),
             sensitive_use=stating_reads(prepared.sensitive_use, population.read_columns),
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
@@ -239,9 +239,16 @@ class FairClassifier(TableClassifier):
         check_ties(guarantee)
         profile = profile_of(training, schema, model.rule.features.encoder)
         self.fitted_ = Fitted(
-            schema, population, model.rule, guarantee, free.rule, aim=problem.aim, risk=risk, profile=profile
+            schema,
+            population,
+            model.rule,
+            guarantee,
+            free.rule,
+            decision_costs=problem.decision_costs,
+            risk=risk,
+            profile=profile,
         )
-        warn_if_degenerate(model.tally, problem.bound.rarest, free.tally)
+        warn_if_degenerate(model.counted, problem.bound.rarest, free.counted)
         if not guarantee.supported:
             warnings.warn(f"{UNSUPPORTED} {ASSUME}", UserWarning, stacklevel=2)
         return self
@@ -347,5 +354,5 @@ def problem_of(model: FairClassifier) -> Problem:
         as_learner(model.estimator, model.strategy),
         Criterion(model.constraint, bound, bool(model.crossed), model.min_group_size, model.control_group),
         seed_of(model.random_state),
-        Aim(model.objective, model.false_positive_cost, model.false_negative_cost),
+        DecisionCosts(model.objective, model.false_positive_cost, model.false_negative_cost),
     )

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairbound import _learners as learners
-from fairbound._data import Column, Floats, Given, Intake, Population, Schema, take_in_more
+from fairbound._data import CheckedData, Column, FitArguments, Floats, Population, Schema, check_more_data
 from fairbound._drift import Profile
 from fairbound._estimators.inputs import completed
 from fairbound._estimators.risk import Risk
 from fairbound._learners import Rule
-from fairbound._rates import Aim
+from fairbound._rates import DecisionCosts
 
 Promise = TypeVar("Promise")
 
@@ -30,7 +30,7 @@ class Fitted(Generic[Promise]):
         guarantee: What holds, and on which rows.
         unconstrained: The model without the bound, to compare with.
         baseline: A preference model's parity baseline.
-        aim: What it made as good as it could.
+        decision_costs: What it made as good as it could.
         risk: The calibrated chance of the unfavourable label. Models of the first release have none.
         source: The command that trained it, the format of its file and what was left out, as JSON.
         profile: Its training rows counted into bins, to tell drift by. Models of the first release have none.
@@ -42,7 +42,7 @@ class Fitted(Generic[Promise]):
     guarantee: Promise
     unconstrained: Rule | None = None
     baseline: Rule | None = None
-    aim: Aim = field(default_factory=Aim)
+    decision_costs: DecisionCosts = field(default_factory=DecisionCosts)
     source: dict[str, Any] | None = None
     risk: Risk | None = None
     profile: Profile | None = None
@@ -67,9 +67,9 @@ class Fitted(Generic[Promise]):
         """Whether the command trained or certified the model on the file with this hash."""
         return sha256 is not None and sha256 in (self.source or {}).get("files", {}).values()
 
-    def take_in(self, given: Given) -> tuple[Population, Intake]:
+    def check_data(self, given: FitArguments) -> tuple[Population, CheckedData]:
         """Further labelled rows, whose groups follow the model's own."""
-        return take_in_more(given, self.schema, self.population)
+        return check_more_data(given, self.schema, self.population)
 
     def towards_second(self, scores: Floats) -> Floats:
         """Favourable scores as scikit-learn has them: above 0 means the second class."""

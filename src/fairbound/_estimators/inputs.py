@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from fairbound._data import DAY, Column, Schema
-from fairbound._data.frames import category_text
-from fairbound._data.spelling import MISSING
+from fairbound._data.features.frames import category_text
+from fairbound._data.features.spelling import MISSING
 from fairbound._drift import Profile
 from fairbound._learners import Layout, Rule
-from fairbound._learners.library_input import NO_CATEGORY
+from fairbound._learners.adapters.library_input import NO_CATEGORY
 
 
 def completed(

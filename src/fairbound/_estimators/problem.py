@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fairbound._base import MOST_LISTED, announce, argument
-from fairbound._data import Block, Floats, Given, Intake, Kinds, Population, Sorts
+from fairbound._data import Bins, Block, CheckedData, FitArguments, Floats, GroupLabelCoding, Population
 from fairbound._learners import Learner, Mask, Prepared, Task
-from fairbound._rates import Aim, Bound, Cells, Counts, Criterion, by_sort, refuse_conflict
+from fairbound._rates import Bound, Cells, Counts, Criterion, DecisionCosts, by_bin, refuse_conflict
 from fairbound._search import ConstrainedProblem, PreparedOracle, Search, ValidationSet
 
 DEFAULT_GAP = 0.02  # when no bound is given
@@ -24,59 +24,61 @@ class Problem:
     learner: Learner
     criterion: Criterion
     seed: int
-    aim: Aim = field(default_factory=Aim)
+    decision_costs: DecisionCosts = field(default_factory=DecisionCosts)
     rows_by_group: Floats | None = field(default=None, compare=False)
 
     @property
     def bound(self) -> Bound:
         return self.criterion.bound
 
-    def is_symmetric(self, given: Given) -> bool:
+    def is_symmetric(self, given: FitArguments) -> bool:
         """Whether the model would decide the same whichever label is favourable."""
-        return self.criterion.is_symmetric and not self.aim.is_cost and given.gain is None
+        return self.criterion.is_symmetric and not self.decision_costs.is_cost and given.gain is None
 
-    def sized(self, population: Population, intake: Intake) -> "Problem":
+    def sized(self, population: Population, intake: CheckedData) -> "Problem":
         """With the control group found, and the groups named that have too few of these rows to be compared."""
-        rows = population.kinds.by_group(intake.unweighted().weights(len(population.kinds))).sum(axis=1)
+        rows = population.coding.by_group(intake.unweighted().weights(len(population.coding))).sum(axis=1)
         return replace(self, criterion=self.criterion.resolve(population.groups, rows), rows_by_group=rows)
 
-    def task(self, population: Population, data: Intake, held_out: Mask | None = None, tightest: float = 1) -> Task:
+    def task(
+        self, population: Population, data: CheckedData, held_out: Mask | None = None, tightest: float = 1
+    ) -> Task:
         """What the learner is asked to do on these data, of which the rows ``held_out`` are the validation set.
 
         ``tightest`` is the least share of the bound that will mostly be asked for.
         """
-        cells, kinds = self._searched(population).cells(population.groups), population.kinds
+        cells, coding = self._searched(population).cells(population.groups), population.coding
         cells.check(population.weight)
         _check_combinations(population, cells)
-        bins = Sorts.of(data, kinds)
+        bins = Bins.of(data, coding)
         binned = bins.refine(data)
         means = bins.means(binned)
         if not bins.plain:
-            cells = by_sort(cells, bins, means, data.rows.sum(_counted, kinds))
+            cells = by_bin(cells, bins, means, data.rows.sum(_counted, coding))
         refuse_conflict(self.bound, cells, means.weight)
-        bound, error_costs = self.bound.tightened(tightest), partial(self.aim.net, bins.kinds)
+        bound, error_costs = self.bound.tightened(tightest), partial(self.decision_costs.net, bins.coding)
         return Task(binned, held_out, population, bins, cells, bound, error_costs, means, self.seed)
 
     def search(
-        self, population: Population, data: Intake, held_out: Mask | None = None, tightest: float = 1
+        self, population: Population, data: CheckedData, held_out: Mask | None = None, tightest: float = 1
     ) -> tuple[Search, Prepared]:
         """Prepare the learner for the `task` with these arguments, and fit it without a bound."""
-        task, kinds = self.task(population, data, held_out, tightest), population.kinds
+        task, coding = self.task(population, data, held_out, tightest), population.coding
         announce("Training")
         prepared = self.learner.prepare(task)
 
         bins, means = task.bins, task.validation_means
         is_held_out = held_out is not None or self.learner.is_pretrained
         rows, which = bins.coarsen(task.validation), " among those left to learn from"
-        cells, weight = self._searched(population).cells(population.groups), rows.weights(len(kinds))
+        cells, weight = self._searched(population).cells(population.groups), rows.weights(len(coding))
         cells.check(weight, which)
-        sizes = np.maximum(weight, rows.unweighted().weights(len(kinds)))
+        sizes = np.maximum(weight, rows.unweighted().weights(len(coding)))
         _warn_of_small_cells(cells, sizes, self.rows_by_group, "held-out" if is_held_out else "training")
         if not bins.plain:
-            cells = by_sort(cells, bins, means, rows.rows.sum(_counted, kinds), which)
+            cells = by_bin(cells, bins, means, rows.rows.sum(_counted, coding), which)
         n_rows = max(len(rows), round(weight.sum()))  # whole weights count as repeated rows
         problem = ConstrainedProblem(cells, self.bound, means.weight, task.error_costs(means), n_rows)
-        validation = ValidationSet(rows, kinds, self.criterion.cells(population.groups), is_held_out, not bins.plain)
+        validation = ValidationSet(rows, coding, self.criterion.cells(population.groups), is_held_out, not bins.plain)
         return Search(PreparedOracle.of(prepared.oracle, problem, validation), self.bound), prepared
 
     def _searched(self, population: Population) -> Criterion:
@@ -90,8 +92,8 @@ class Problem:
         return replace(criterion, each_column=not implied)
 
 
-def _counted(block: Block, kinds: Kinds) -> Counts:
-    return Counts.of_block(kinds, block, np.ones(len(block), dtype=bool))
+def _counted(block: Block, coding: GroupLabelCoding) -> Counts:
+    return Counts.of_block(coding, block, np.ones(len(block), dtype=bool))
 
 
 def _check_combinations(population: Population, cells: Cells) -> None:

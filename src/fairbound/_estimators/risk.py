@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from fairbound._data import Block, Floats, Kinds, itself
+from fairbound._data import Block, Floats, GroupLabelCoding, itself
 from fairbound._learners import Fit, Rule
 
 _MOST_BANDS = 50  # their number is the cube root of the rows, which balances noise and bias; more would change little
@@ -31,14 +31,14 @@ class Risk:
         return np.interp(scores, self.scores, self.chances)
 
 
-def calibrated(fit: Fit, kinds: Kinds, n_rows: int) -> Risk:
+def calibrated(fit: Fit, coding: GroupLabelCoding, n_rows: int) -> Risk:
     """The risk of a fit. It reuses the fit's own scores, so no row is scored again."""
     n_bands = int(np.clip(np.cbrt(n_rows), 2, _MOST_BANDS))
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
     shares[[0, -1]] = _CLIPPED * shares[1], 1 - _CLIPPED * shares[1]
     some = fit.surrogate.scores if fit.surrogate and fit.sample else fit.scores.map(_thinned, -(-n_rows // _SAMPLED))
     edges = np.quantile(np.sort(np.concatenate(some.gather(itself))), shares)
-    sums = fit.rows.sum(_band_sums, fit.scores, edges, kinds)
+    sums = fit.rows.sum(_band_sums, fit.scores, edges, coding)
     weight, unfavourable, scores = sums[:, sums[0] > 0]
     one_row = weight.sum() / n_rows  # each band gets one more row, of the overall risk, so that none is 0 or 1
     chances = (unfavourable + one_row * unfavourable.sum() / weight.sum()) / (weight + one_row)
@@ -52,8 +52,8 @@ def _thinned(scores: Floats, stride: int) -> Floats:
     return scores[::stride]
 
 
-def _band_sums(block: Block, scores: Floats, edges: Floats, kinds: Kinds) -> Any:
+def _band_sums(block: Block, scores: Floats, edges: Floats, coding: GroupLabelCoding) -> Any:
     """By band: the weight, that of the unfavourable label, and the weighted sum of the scores."""
     band = np.searchsorted(edges[1:-1], scores)
-    values = 1, ~kinds.favourable[block.kind], np.clip(scores, edges[0], edges[-1])
+    values = 1, ~coding.favourable[block.code], np.clip(scores, edges[0], edges[-1])
     return np.array([np.bincount(band, block.weight * each, len(edges) - 1) for each in values], dtype=float)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import Block, Floats, Intake, Population, at_random, by_kind
+from fairbound._data import Block, CheckedData, Floats, Population, at_random, by_code
 from fairbound._learners import Learner, Mask
 
 _VALIDATION_SHARE = 0.25  # enough rows to enforce a bound on, while the estimator loses little by their absence
@@ -15,25 +15,25 @@ _RARE_ROWS, _RARE_PART = 400, 0.02  # a rare group has fewer rows, and with all 
 _RARE_SHARE = 2 / 3  # held out of a rare group; the rest still shows what its members look like
 
 
-def random_split(data: Intake, share: float, seed: int) -> tuple[Intake, Intake]:
+def random_split(data: CheckedData, share: float, seed: int) -> tuple[CheckedData, CheckedData]:
     """The rest, and a share of the rows drawn without looking at them. A certificate needs such a draw."""
     return data.split(partial(at_random, share), seed)
 
 
-def validation_split(learner: Learner, population: Population, data: Intake, seed: int) -> Mask | None:
+def validation_split(learner: Learner, population: Population, data: CheckedData, seed: int) -> Mask | None:
     """The rows on which to enforce the bound without training on them. None if the learner needs no such rows.
 
     More of a rare group's rows are held out: the estimator hardly misses them, and the group's rate is less noisy.
     """
     if not learner.needs_validation:
         return None
-    kinds = population.kinds
-    sizes = data.rows.sum(_sizes, True, len(kinds))
-    rows = kinds.by_group(sizes).sum(axis=1)
+    coding = population.coding
+    sizes = data.rows.sum(_sizes, True, len(coding))
+    rows = coding.by_group(sizes).sum(axis=1)
     rare = (rows < _RARE_ROWS) & ((rows[None] <= rows[:, None]) @ rows <= _RARE_PART * rows.sum())
-    shares = np.where(rare & (not population.estimated), _RARE_SHARE, _VALIDATION_SHARE)[kinds.group]
+    shares = np.where(rare & (not population.estimated), _RARE_SHARE, _VALIDATION_SHARE)[coding.group]
     held_out = _stratified(population, data, shares, seed)
-    if not kinds.by_group(sizes - data.rows.sum(_sizes, held_out, len(kinds))).sum(axis=0).all():
+    if not coding.by_group(sizes - data.rows.sum(_sizes, held_out, len(coding))).sum(axis=0).all():
         raise ValueError(
             "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
             "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
@@ -41,25 +41,25 @@ def validation_split(learner: Learner, population: Population, data: Intake, see
     return held_out
 
 
-def stratified_folds(population: Population, data: Intake, n_folds: int, seed: int) -> list[Mask]:
+def stratified_folds(population: Population, data: CheckedData, n_folds: int, seed: int) -> list[Mask]:
     """Folds that hold each row once, and equal shares of every group, label and stratum."""
     # With one seed, a larger share includes all the rows of a smaller one. That seed must therefore differ from the
     # validation split's, or the first fold would contain the whole validation set.
-    shares = np.outer(np.linspace(0, 1, n_folds + 1), np.ones(len(population.kinds)))
+    shares = np.outer(np.linspace(0, 1, n_folds + 1), np.ones(len(population.coding)))
     nested = [_stratified(population, data, each, seed + 1) for each in shares]
     return [larger.map(np.not_equal, smaller) for smaller, larger in pairwise(nested)]
 
 
-def _stratified(population: Population, data: Intake, shares: Floats, seed: int) -> Mask:
+def _stratified(population: Population, data: CheckedData, shares: Floats, seed: int) -> Mask:
     """Draw each group-label code's share of its rows, in every stratum."""
     by_stratum = replace(data, rows=data.rows.map(_coded_by_stratum, len(shares)))
-    return by_stratum.pick(partial(by_kind, np.tile(shares, len(population.kinds.strata) or 1)), seed)
+    return by_stratum.pick(partial(by_code, np.tile(shares, len(population.coding.strata) or 1)), seed)
 
 
 def _coded_by_stratum(block: Block, n_codes: int) -> Block:
     stratum = block.details.stratum
-    return block if stratum is None else replace(block, kind=block.kind + n_codes * stratum)
+    return block if stratum is None else replace(block, code=block.code + n_codes * stratum)
 
 
 def _sizes(block: Block, chosen: NDArray[np.bool_] | bool, n_codes: int) -> NDArray[np.intp]:
-    return np.bincount(block.kind[np.broadcast_to(chosen, len(block))], minlength=n_codes)
+    return np.bincount(block.code[np.broadcast_to(chosen, len(block))], minlength=n_codes)

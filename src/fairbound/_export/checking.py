@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from fairbound._base import import_extra
 from fairbound._data import DAY, Column, Floats, factorize
-from fairbound._data.cleaning import cleaned
-from fairbound._data.frames import as_numbers
+from fairbound._data.features.cleaning import cleaned
+from fairbound._data.features.frames import as_numbers
 from fairbound._estimators import FairClassifier
 from fairbound._export.plan import OUTPUTS, plan_of
 from fairbound._export.sql_text import name

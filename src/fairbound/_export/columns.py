@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from fairbound._data import Column
-from fairbound._data.spelling import STEPS, Step, lower_case
+from fairbound._data.features.spelling import STEPS, Step, lower_case
 from fairbound._learners import Layout
 
 UNSEEN = -1

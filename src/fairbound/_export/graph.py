@@ -9,12 +9,12 @@ import numpy as np
 
 from fairbound import __version__
 from fairbound._base import import_extra
-from fairbound._data.description import MOST_DAYS
-from fairbound._data.spelling import SPACES, Step
+from fairbound._data.features.description import MOST_DAYS
+from fairbound._data.features.spelling import SPACES, Step
 from fairbound._export.columns import UNSEEN, InputColumn, capitals
 from fairbound._export.plan import OUTPUTS, Plan, without_output_names
 from fairbound._export.terms import LinearTerms, Split, Tree
-from fairbound._learners.moments import LARGEST
+from fairbound._learners.encoding.moments import LARGEST
 
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first whose tree ensembles give doubles

@@ -6,8 +6,8 @@ from math import copysign, isfinite
 from sys import float_info
 
 from fairbound._base import listing
-from fairbound._data.description import MOST_DAYS
-from fairbound._data.spelling import SPACES
+from fairbound._data.features.description import MOST_DAYS
+from fairbound._data.features.spelling import SPACES
 from fairbound._export.columns import UNSEEN, InputColumn, capitals
 from fairbound._export.plan import Plan, without_output_names
 from fairbound._export.sql_text import (
@@ -25,7 +25,7 @@ from fairbound._export.sql_text import (
     whole_number,
 )
 from fairbound._export.terms import LinearTerms, Split, Tree
-from fairbound._learners.moments import LARGEST
+from fairbound._learners.encoding.moments import LARGEST
 
 # No table is so long. It keeps an engine from pasting a layer into the next at every use of a column, and PostgreSQL
 # from sharing the rows among workers, which would shuffle them.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fairbound._data import Floats
-from fairbound._learners import Encoder, Forest, tree_text
+from fairbound._learners import Encoder, Forest
+from fairbound._learners.trees import lightgbm_text
 
 _ZERO = float(np.float32(1e-35))  # LightGBM reads any number this small as 0
 _CATEGORICAL, _DEFAULT_LEFT, _KNOWS_MISSING = 1, 2, 8  # the bits of its decision_type
@@ -56,14 +57,14 @@ def linear_terms(encoder: Encoder, coef: Floats) -> LinearTerms:
 
 def trees(forest: Forest, coef: Floats) -> list[Tree]:
     leaves = np.split(coef, forest.starts[1:])
-    return [Tree(_splits(tree), own) for tree, own in zip(tree_text.trees(forest.text), leaves, strict=False)]
+    return [Tree(_splits(tree), own) for tree, own in zip(lightgbm_text.trees(forest.text), leaves, strict=False)]
 
 
 def binary_columns(features: Encoder | Forest) -> list[int]:
     """The numbers that may have been booleans in training, since they were all 0 or 1."""
     if isinstance(features, Forest):
-        ranges = tree_text.header(features.text)["feature_infos"].split(" ")
-        cuts = (split for tree in tree_text.trees(features.text) for split in _splits(tree))
+        ranges = lightgbm_text.header(features.text)["feature_infos"].split(" ")
+        cuts = (split for tree in lightgbm_text.trees(features.text) for split in _splits(tree))
         graded = {split.column for split in cuts if _ZERO < split.threshold < 1}
         return [
             at for at, span in enumerate(ranges) if span in ("[0:1]", "[1:1]", "[0:0]", "none") and at not in graded
@@ -74,11 +75,15 @@ def binary_columns(features: Encoder | Forest) -> list[int]:
 
 
 def _splits(tree: dict[str, str]) -> list[Split]:
-    columns, kinds = (tree_text.numbers(tree, name).tolist() for name in ("split_feature", "decision_type"))
-    thresholds, pairs, splits = tree_text.numbers(tree, "threshold", float).tolist(), tree_text.children(tree), []
+    columns, kinds = (lightgbm_text.numbers(tree, name).tolist() for name in ("split_feature", "decision_type"))
+    thresholds, pairs, splits = (
+        lightgbm_text.numbers(tree, "threshold", float).tolist(),
+        lightgbm_text.children(tree),
+        [],
+    )
     for column, kind, threshold, pair in zip(columns, kinds, thresholds, pairs.tolist(), strict=False):
         if kind & _CATEGORICAL:
-            splits.append(Split(column, 0, tree_text.members(tree, threshold), False, *pair))
+            splits.append(Split(column, 0, lightgbm_text.members(tree, threshold), False, *pair))
             continue
         missing_left = bool(kind & _DEFAULT_LEFT) if kind & _KNOWS_MISSING else threshold >= 0
         if abs(threshold) <= _ZERO:

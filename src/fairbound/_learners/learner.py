@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from fairbound._data import Block, Blocks, Floats, Intake, Means, Population, Sorts, take
-from fairbound._learners.family import Rule
+from fairbound._data import BinMeans, Bins, Block, Blocks, CheckedData, Floats, Population, take
 from fairbound._learners.oracle import Costs, Oracle
+from fairbound._learners.rule import Rule
 from fairbound._rates import Bound, Cells, reads_attribute
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
@@ -35,30 +35,30 @@ class Task:
         held_out: Which rows form the validation set. If it is None, all rows serve both to train and to validate.
         cells: The rates that will be bounded.
         bound: About the tightest bound that will be asked for.
-        error_costs: Given the `Means` of any rows, what accepting a row costs more than rejecting it, by code.
+        error_costs: Given the `BinMeans` of any rows, what accepting a row costs more than rejecting it, by code.
     """
 
-    data: Intake
+    data: CheckedData
     held_out: Mask | None
     population: Population
-    bins: Sorts
+    bins: Bins
     cells: Cells
     bound: Bound
-    error_costs: Callable[[Means], Floats]
-    means: Means
+    error_costs: Callable[[BinMeans], Floats]
+    means: BinMeans
     seed: int
 
     @property
-    def training(self) -> Intake:
+    def training(self) -> CheckedData:
         return self.data if self.held_out is None else self.data.side(self.held_out, False)
 
     @cached_property
-    def validation(self) -> Intake:
+    def validation(self) -> CheckedData:
         """The rows on which the bound is enforced."""
         return self.data if self.held_out is None else self.data.side(self.held_out, True)
 
     @cached_property
-    def validation_means(self) -> Means:
+    def validation_means(self) -> BinMeans:
         return self.means if self.held_out is None else self.bins.means(self.validation)
 
     def without(self, fold: Mask) -> "Task":

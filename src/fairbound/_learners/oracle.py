@@ -1,6 +1,6 @@
 """The cost-sensitive oracle: all that the search asks of a learner.
 
-A row's *code* (``Block.kind``) stands for its group and its label. Costs are tables with one entry for each code, so
+A row's *code* (``Block.code``) stands for its group and its label. Costs are tables with one entry for each code, so
 they stay small whatever the number of rows. An oracle fits a model to such costs, and knows nothing else of fairness.
 """
 
@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
-from fairbound._learners.family import Rule
+from fairbound._learners.rule import Rule
 
 _LEAST_WEIGHT = 1e-6  # of a code with few rows or none, relative to the heaviest code
 _COLLINEAR = 1e-10  # a weaker direction among the columns is only rounding error

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
 from fairbound._data import trimmed
-from fairbound._data.frames import category_text
-from fairbound._learners import as_trees, is_lightgbm, tree_text, xgb_text
-from fairbound._learners.xgb import is_xgboost
+from fairbound._data.features.frames import category_text
+from fairbound._learners import as_trees, is_lightgbm
+from fairbound._learners.trees import lightgbm_text, xgboost_text
+from fairbound._learners.trees.xgboost_trees import is_xgboost
 from fairbound._serialization import PLAIN, TEXTS, TreeEncoder
 
 _CUSTOM = (
@@ -80,15 +81,15 @@ def _without_unused_categories(text: str, used: set[str]) -> str:
     """A frozen LightGBM model names every category of its training, even those of a single person."""
     levels = [
         [each if {category_text(each), trimmed(category_text(each))} & used else None for each in own]
-        for own in tree_text.pandas_categories(text)
+        for own in lightgbm_text.pandas_categories(text)
     ]
-    return tree_text.with_pandas_categories(text, levels) if levels else text
+    return lightgbm_text.with_pandas_categories(text, levels) if levels else text
 
 
 def _check_no_identifiers(model: dict[str, Any]) -> None:
     """A frozen XGBoost model also names every category, and needs them all to predict."""
-    most = xgb_text.most_categories(model)
-    if most > _MANY_CATEGORIES and most > xgb_text.training_rows(model) / _ROWS_PER_CATEGORY:
+    most = xgboost_text.most_categories(model)
+    if most > _MANY_CATEGORIES and most > xgboost_text.training_rows(model) / _ROWS_PER_CATEGORY:
         raise ValueError(
             f"This XGBoost model names {most:,} categories of one column, nearly one for each training row, so its "
             "file could identify people. Fit it without that column, or give FairClassifier the estimator unfitted, "

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairbound._data import Floats
 from fairbound._model_file.checks import check_array, check_texts, is_record, require
-from fairbound._rates.identification import N_BINS
+from fairbound._rates.inference.identification import N_BINS
 from fairbound._serialization import Stored, build
 
 _ROUNDING = 1e-9  # of the whole weight: the same rows are added up in several orders
@@ -24,10 +24,10 @@ def check_guarantee(guarantee: Stored, population: Stored, filled: bool) -> None
     if certificate is not None:
         require(is_record(certificate, "Certificate") and not population.estimated, "the certificate")
         sets.append((certificate.tally, certificate.counts))
-    plain = not (guarantee.counts or bound.is_pinned or population.strata or population.estimated)
-    for at, (tally, counts) in enumerate(sets):  # version 1 has only the tallies
+    plain = not (guarantee.counts or bound.has_fixed_share or population.strata or population.estimated)
+    for at, (tally, counts) in enumerate(sets):  # version 1 has only the counts
         check_array(tally, len(population.groups.values), 2, 2)
-        require(isinstance(counts, tuple) and len(counts) == (0 if plain else len(bound.pins)), "the counts")
+        require(isinstance(counts, tuple) and len(counts) == (0 if plain else len(bound.fixed_shares)), "the counts")
         for counted in counts:
             _counted(counted, population, supplied=at == 2)
             if filled:
@@ -64,7 +64,7 @@ def _counted(counted: Any, population: Stored, supplied: bool) -> None:
 
 
 def _sums(counted: Stored, tally: Floats, own: bool) -> None:
-    """Every cut-off counts the same rows as ``tally``, and the model's ``own`` the same decisions."""
+    """Every threshold counts the same rows as ``tally``, and the model's ``own`` the same decisions."""
     weights = counted.tally.weights
 
     def adds_up(parts: Floats, axis: Any, whole: Floats, what: str) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fairbound._estimators import TableClassifier
-from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVersusRest, Predictor, Rule, tree_text
-from fairbound._learners.xgb import XGBTrees
-from fairbound._learners.xgb_text import trees as xgb_trees
+from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVsRestModel, Predictor, Rule
+from fairbound._learners.trees import lightgbm_text
+from fairbound._learners.trees.xgboost_text import trees as xgb_trees
+from fairbound._learners.trees.xgboost_trees import XGBTrees
 
 _MOST_ROWS = 1000  # each of a column's 250 categories, or of LightGBM's 255 thresholds, comes up several times
 _FEWEST_ROWS, _MOST_CELLS = 4, 500_000  # keeps a wide model's check quick
@@ -20,7 +21,7 @@ _ROUNDING = 1e-9  # of the largest score: a copy's arrays may be laid out, and s
 
 
 def decides_alike(model: Any, copy: Any) -> bool:
-    """Whether the two have the same columns, labels, cut-offs and curve of risk, and score every probe row alike."""
+    """Whether the two have the same columns, labels, thresholds and curve of risk, and score every probe row alike."""
     if _plain(model) != _plain(copy):
         return False
     with warnings.catch_warnings(action="ignore"):  # made-up rows have no column names, and odd values
@@ -45,7 +46,7 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
     """Every function of rows in a model, with the part of it that knows what those rows look like."""
     if isinstance(part, Predictor):
         yield part.chances, part.trees
-    elif isinstance(part, OneVersusRest):
+    elif isinstance(part, OneVsRestModel):
         yield from _scorers(part.rule)
     elif isinstance(part, JointTrees):
         yield from _scorers(part.groups)
@@ -112,10 +113,10 @@ def _for_trees(trees: Any) -> Any:
 
 def _lightgbm_values(text: str) -> dict[int, list[float]]:
     values = defaultdict[int, list[float]](list)
-    for tree in tree_text.trees(text):
+    for tree in lightgbm_text.trees(text):
         for column, threshold in zip(tree["split_feature"].split(), tree["threshold"].split(), strict=True):
             values[int(column)] += float(threshold), np.nextafter(float(threshold), np.inf)
-    ranges = tree_text.header(text)["feature_infos"].replace("none", "nan").split(" ")
+    ranges = lightgbm_text.header(text)["feature_infos"].replace("none", "nan").split(" ")
     return {at: [*own, *map(float, ranges[at].strip("[]").split(":"))] for at, own in values.items()}
 
 

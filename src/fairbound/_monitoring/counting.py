@@ -14,10 +14,10 @@ from fairbound._data import (
     EVERYONE,
     Coded,
     Details,
+    FitArguments,
     Floats,
-    Given,
+    GroupLabelCoding,
     Groups,
-    Kinds,
     Survey,
     Surveyed,
     check_groups,
@@ -143,7 +143,7 @@ def _are_training_rows(
     )
     if has_training_counts(unlabelled, Counts.pooled(decided[:, None])):
         return True
-    given = Given(rows.X, rows.y, rows.sensitive_features, strata=rows.strata)
+    given = FitArguments(rows.X, rows.y, rows.sensitive_features, strata=rows.strata)
     return bool(decided.sum() == fitted.population.weight.sum()) and is_training_data(fitted, given)
 
 
@@ -155,7 +155,9 @@ def _open(monitored: MonitoredModel, drift_only: bool, *columns: Any) -> _Opened
     selected = monitored.selects(rows.X, sensitive)
     period = factorize_named(column := single_column(rows.period, "period"), "period")
     check_length("period", len(period.codes), "X", len(selected))
-    surveyed = survey_rows(Given(None, rows.y, None if drift_only else sensitive, strata=rows.strata), len(selected))
+    surveyed = survey_rows(
+        FitArguments(None, rows.y, None if drift_only else sensitive, strata=rows.strata), len(selected)
+    )
     if monitored.groups and (groups := surveyed.survey.groups).columns:
         surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, monitored.groups)))
     X = monitored.schema.features(rows.X) if monitored.schema and monitored.profile else None
@@ -206,7 +208,7 @@ def _count(
     period = Coded(places[opened.period], [*periods.periods, None])
     group, details = opened.surveyed.numbered(groups, strata)
     labels = np.array([*(value == monitored.favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
-    kinds = Kinds(len(groups), tuple(strata.names), n_labels=UNKNOWN + 1)
+    coding = GroupLabelCoding(len(groups), tuple(strata.names), n_labels=UNKNOWN + 1)
     details = Details(stratum=np.zeros_like(group) if details.stratum is None else details.stratum)
-    counts = Counts.of(kinds, kinds.of(group, labels[opened.surveyed.label]), opened.selected, None, details, period)
+    counts = Counts.of(coding, coding.of(group, labels[opened.surveyed.label]), opened.selected, None, details, period)
     return counts, monitored.profile.count(opened.X, period.codes, len(period.values)) if monitored.profile else 0

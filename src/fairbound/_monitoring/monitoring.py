@@ -63,7 +63,7 @@ def monitor(
         group_probabilities: This raises an error, since there is no such test for estimated groups.
 
     Returns:
-        The figures, with `breach` and `drift`: the first period in which each was established, or None.
+        The metrics, with `breach` and `drift`: the first period in which each was established, or None.
 
     Raises:
         ValueError: If the input cannot be monitored. The message names the cause and the fix.
@@ -100,5 +100,5 @@ def monitor(
 
 def monitor_rows(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> MonitorResult:
     history = count_history(monitored, rows, settings)
-    judged = evaluate_fairness(monitored, history, settings), evaluate_drift(monitored, history, settings)
-    return MonitorResult(Findings(monitored, settings, history, *judged))
+    evaluated = evaluate_fairness(monitored, history, settings), evaluate_drift(monitored, history, settings)
+    return MonitorResult(Findings(monitored, settings, history, *evaluated))

@@ -8,7 +8,7 @@ import numpy as np
 from fairbound._data import Floats
 from fairbound._monitoring.counting import UNKNOWN
 from fairbound._monitoring.labels import Mask, balanced
-from fairbound._rates import RATE_METRICS, ROUNDING, SELECTION_RATE, Bound, Cells, Comparison, Counts, share_of
+from fairbound._rates import RATE_METRICS, ROUNDING, SELECTION_RATE, Bound, Cells, Counts, RateComparison, share_of
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Pair(NamedTuple):
     """A group and the one that it is held against, in one period. Under a floor there is only the first."""
 
     period: int
-    comparison: Comparison
+    comparison: RateComparison
     groups: list[str]
     rates: list[float]
     rows: list[int]

@@ -7,16 +7,16 @@ from typing import Any, Self, cast
 import numpy as np
 
 from fairbound._base import check_choice, progress_bar
-from fairbound._data import Floats, Given, Groups, Population, provenance, refuse_dask
+from fairbound._data import FitArguments, Floats, Groups, Population, provenance, refuse_dask
 from fairbound._drift import profile_of
 from fairbound._estimators import Fitted, Problem, open_rows, seed_of
-from fairbound._learners import ConvexFamily, ConvexLearner, Linear
+from fairbound._learners import ConvexLearner, ConvexOracle, Linear
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.search import CrossCounts, PreferenceSearch, for_all
 from fairbound._preference.thresholds import Requirements
 from fairbound._rates import Criterion, is_degenerate, warn_if_degenerate
-from fairbound._search import Judged, Search
+from fairbound._search import EvaluatedRule, Search
 
 PREFERENCES = ("impact", "treatment", "both")
 
@@ -121,24 +121,24 @@ class PreferenceClassifier(GroupwiseClassifier):
         refuse_dask(type(self).__name__, X, y, sensitive_features)
         problem = Problem(self.estimator or Linear(), Criterion.of(max_gap=BASELINE_GAP), seed_of(self.random_state))
         with progress_bar(self.verbose):
-            schema, population, intake = open_rows(self, Given(X, y, sensitive_features))
+            schema, population, intake = open_rows(self, FitArguments(X, y, sensitive_features))
             parity, _ = problem.search(population, intake)
             baseline, targets = self._targets(parity, population.groups)
             requirements = self._requirements(population, targets)
-            search = PreferenceSearch(cast(ConvexFamily, parity.family), intake, requirements)
+            search = PreferenceSearch(cast(ConvexOracle, parity.oracle), intake, requirements)
             rules = [search.separate(), search.shared(parity.unconstrained.rule)]
             if baseline is not None and not (self.margin and self.preference != "treatment"):
                 rules.append(for_all(baseline.rule, len(population.groups)))
-            counted = [(rule, CrossCounts.of(intake.rows, rule, population.kinds)) for rule in rules]
+            counted = [(rule, CrossCounts.of(intake.rows, rule, population.coding)) for rule in rules]
             rule, tallies = max(counted, key=lambda each: each[1].own.accuracy)
-        unconstrained = CrossCounts.of(intake.rows, search.unconstrained, population.kinds).own
+        unconstrained = CrossCounts.of(intake.rows, search.unconstrained, population.coding).own
         guarantee = PreferenceGuarantee(
             preference=self.preference,
             margin=bool(self.margin),
             grouping=population.groups,
             tallies=tallies.weights,
             unconstrained_tally=unconstrained.weights,
-            baseline_tally=baseline and baseline.tally.weights,
+            baseline_tally=baseline and baseline.counted.weights,
             baseline_benefits=targets,
             provenance=provenance(intake.rows, problem.seed),
         )
@@ -148,13 +148,13 @@ class PreferenceClassifier(GroupwiseClassifier):
         warn_if_degenerate(tallies.own, None, unconstrained)
         return self
 
-    def _targets(self, parity: Search, groups: Groups) -> tuple[Judged | None, Floats]:
+    def _targets(self, parity: Search, groups: Groups) -> tuple[EvaluatedRule | None, Floats]:
         """The parity baseline, unless benefits were supplied, and each group's benefit to reach."""
         if self.baseline_benefits is not None:
             return None, _supplied(self.baseline_benefits, groups)
         baseline = parity.best()
-        benefits = baseline.tally.selection_rates
-        if self.preference != "treatment" and is_degenerate(baseline.tally):
+        benefits = baseline.counted.selection_rates
+        if self.preference != "treatment" and is_degenerate(baseline.counted):
             message = (
                 f"The parity baseline accepts {benefits.mean():.0%} of each group, so preferred impact asks "
                 f"{'that everyone be accepted' if benefits.mean() > 0.5 else 'next to nothing'}. Supply the "
@@ -165,7 +165,7 @@ class PreferenceClassifier(GroupwiseClassifier):
 
     def _requirements(self, population: Population, targets: Floats) -> Requirements:
         """The preferences as numbers of rows, where ``targets`` is each group's benefit to reach."""
-        sizes = population.kinds.by_group(population.weight).sum(axis=1).astype(np.intp)
+        sizes = population.coding.by_group(population.weight).sum(axis=1).astype(np.intp)
         margin = np.ceil(np.sqrt(sizes)).astype(np.intp) * bool(self.margin)
         # The least k with k / size >= target. The product may be rounded either way: 0.55 * 100 is above 55.
         least = np.ceil(targets * sizes).astype(np.intp)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binom
 
-from fairbound._data import Floats, Given, refuse_dask
+from fairbound._data import FitArguments, Floats, refuse_dask
 from fairbound._estimators import Fitted
 from fairbound._preference.groupwise import groups_of
 from fairbound._preference.guarantee import PreferenceGuarantee
@@ -58,20 +58,20 @@ def on_training_rows(guarantee: PreferenceGuarantee) -> PreferenceMetrics:
     )
 
 
-def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: Given) -> PreferenceMetrics:
+def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: FitArguments) -> PreferenceMetrics:
     refuse_dask("PreferenceClassifier", *given)
-    group, kinds = groups_of(fitted, given.X, given.sensitive_features), fitted.population.kinds
-    wider, rows = fitted.take_in(given)
-    kind = kinds.of(group, wider.kinds.favourable[rows.kind])
+    group, coding = groups_of(fitted, given.X, given.sensitive_features), fitted.population.coding
+    wider, rows = fitted.check_data(given)
+    code = coding.of(group, wider.coding.favourable[rows.code])
     accepted, alone, *parity = (scores_of(rows, rule) > 0 for rule in fitted.rules)
     own, free = (each[np.arange(len(group)), group] for each in (accepted, alone))
-    chances = [_sign_test(own, rival, group, kinds.n_groups) for rival in (*accepted.T, *parity)]
+    chances = [_sign_test(own, rival, group, coding.n_groups) for rival in (*accepted.T, *parity)]
     if not parity:
-        wins, sizes = (np.bincount(group, each, kinds.n_groups) for each in (own, None))
+        wins, sizes = (np.bincount(group, each, coding.n_groups) for each in (own, None))
         chances.append(binom.cdf(wins, sizes, fitted.guarantee.baseline_benefits))
-    tallies = CrossCounts(np.array([Counts.of(kinds, kind, each).weights for each in accepted.T]))
-    baseline = Counts.of(kinds, kind, parity[0]) if parity else None
-    return _metrics(fitted.guarantee, tallies, Counts.of(kinds, kind, free), baseline, np.column_stack(chances))
+    tallies = CrossCounts(np.array([Counts.of(coding, code, each).weights for each in accepted.T]))
+    baseline = Counts.of(coding, code, parity[0]) if parity else None
+    return _metrics(fitted.guarantee, tallies, Counts.of(coding, code, free), baseline, np.column_stack(chances))
 
 
 def _sign_test(own: NDArray[np.bool_], rival: NDArray[np.bool_], group: NDArray[np.intp], n_groups: int) -> Floats:

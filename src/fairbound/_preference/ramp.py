@@ -10,9 +10,19 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbound._base import announce, check_choice, check_positive
-from fairbound._data import Block, Floats, Given, Groups, Intake, Kinds, by_kind, dense, refuse_dask
+from fairbound._data import (
+    Block,
+    CheckedData,
+    FitArguments,
+    Floats,
+    GroupLabelCoding,
+    Groups,
+    by_code,
+    dense,
+    refuse_dask,
+)
 from fairbound._estimators import Fitted, open_rows, seed_of
-from fairbound._learners import ConvexFamily, Linear, RowKernel, fit_encoder
+from fairbound._learners import ConvexOracle, Linear, RowKernel, fit_encoder
 from fairbound._preference.estimator import PREFERENCES
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.ramp_dual import DualProgram
@@ -124,17 +134,17 @@ class RampClassifier(GroupwiseClassifier):
         if self.dual and self.loss_name != "hinge":
             raise ValueError("The dual is the SVM's. Set loss_name='hinge', or dual=False.")
         refuse_dask(type(self).__name__, X, y, sensitive_features)
-        schema, population, intake = open_rows(self, Given(X, y, sensitive_features))
+        schema, population, intake = open_rows(self, FitArguments(X, y, sensitive_features))
         choices, shared = self._candidates(population.groups)
         seed = seed_of(self.random_state)
-        family = self._family(intake, seed)
-        whole, training, validation = _split(family, population.groups, seed, len(choices) > 1 or len(shared) > 1)
+        oracle = self._family(intake, seed)
+        whole, training, validation = _split(oracle, population.groups, seed, len(choices) > 1 or len(shared) > 1)
         trainer = _RampTrainer(self.preference, self.loss_name, bool(self.dual), bool(self.tolerant))
         baseline_beta, betas = trainer.choose(training, validation, shared, choices)
         baseline = trainer.baseline(whole, baseline_beta)
         coef = trainer.train(whole, betas, baseline)
 
-        self.fitted_ = Fitted(schema, population, family.rule(coef.T), guarantee=None)
+        self.fitted_ = Fitted(schema, population, oracle.rule(coef.T), guarantee=None)
         self.reg_beta_, self.benefits_ = np.array(betas), _benefits(whole, coef)
         self.baseline_benefits_ = None if baseline is None else _benefits(whole, baseline)
         self.feasible_ = max_violation(whole, trainer.constraints(whole, baseline), coef) <= FEASIBLE
@@ -164,7 +174,7 @@ class RampClassifier(GroupwiseClassifier):
             check_positive("baseline_reg_beta", beta)
         return choices, shared
 
-    def _family(self, intake: Intake, seed: int) -> ConvexFamily:
+    def _family(self, intake: CheckedData, seed: int) -> ConvexOracle:
         """The built-in learners' features, from columns that are left unscaled."""
         encoder, rows = fit_encoder(intake)
         unscaled = replace(encoder, mean=np.zeros(encoder.width), scale=np.ones(encoder.width))
@@ -253,15 +263,15 @@ class _RampTrainer:
         return DualProgram(groups, betas) if self.dual else PrimalProgram(groups, betas, self.loss)
 
 
-def _split(family: ConvexFamily, groups: Groups, seed: int, validating: bool) -> list[list[GroupData]]:
+def _split(oracle: ConvexOracle, groups: Groups, seed: int, validating: bool) -> list[list[GroupData]]:
     """Each group's rows: all of them, those to try penalties on, and those to validate them on."""
-    blocks = family.rows.parts
+    blocks = oracle.rows.parts
     X = np.vstack([dense(block.X) for block in blocks])
-    X, kind = np.column_stack([X, np.ones(len(X))]), np.concatenate([block.kind for block in blocks])
-    held = by_kind(_VALIDATION_SHARE, Block(X, kind, np.ones(len(X))), np.random.default_rng(seed))
-    kinds = Kinds(len(groups))
-    sign = np.where(kinds.favourable[kind], 1.0, -1.0)
-    members = [kinds.group[kind] == group for group in range(len(groups))]
+    X, code = np.column_stack([X, np.ones(len(X))]), np.concatenate([block.code for block in blocks])
+    held = by_code(_VALIDATION_SHARE, Block(X, code, np.ones(len(X))), np.random.default_rng(seed))
+    coding = GroupLabelCoding(len(groups))
+    sign = np.where(coding.favourable[code], 1.0, -1.0)
+    members = [coding.group[code] == group for group in range(len(groups))]
     for name, member in zip(groups.names, members, strict=True):
         if validating and held[member].all():
             raise ValueError(f"Group {name!r} has too few rows to split for validation. Give one reg_beta, not a list.")

@@ -20,8 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import announce
-from fairbound._data import Block, Blocks, Floats, Intake, Kinds
-from fairbound._learners import ConvexFamily, Rule
+from fairbound._data import Block, Blocks, CheckedData, Floats, GroupLabelCoding
+from fairbound._learners import ConvexOracle, Rule
 from fairbound._preference.thresholds import (
     GroupRanking,
     GroupThresholds,
@@ -31,8 +31,8 @@ from fairbound._preference.thresholds import (
     shared_threshold,
 )
 from fairbound._rates import Counts
-from fairbound._search import judge
-from fairbound._solver import Solution
+from fairbound._search import evaluate_rules
+from fairbound._solver import Minimum
 
 _POSITIVE_WEIGHTS = (1, 3, 10, 30)  # in steps of about three
 _OTHERS_WEIGHTS = (0, 0.03, 0.1, 0.3, 1)  # at 1, the other groups weigh as much as the group's own rows
@@ -46,18 +46,18 @@ class PreferenceSearch:
     Coefficients have shape (n_features + 1, n_groups): a column for each group, with the intercept last.
     """
 
-    family: ConvexFamily
-    intake: Intake
+    oracle: ConvexOracle
+    intake: CheckedData
     requirements: Requirements
 
     @cached_property
     def unconstrained(self) -> Rule:
         """Each group's classifier, fitted on that group alone."""
-        return self.family.rule(np.column_stack([solution.coef for solution in self._fitted_alone]))
+        return self.oracle.rule(np.column_stack([solution.coef for solution in self._fitted_alone]))
 
     def separate(self) -> Rule:
         """The best classifiers found, with thresholds set from the finished model's own scores."""
-        rule = self.family.rule(self._coordinate_descent())
+        rule = self.oracle.rule(self._coordinate_descent())
         scores = scores_of(self.intake, rule)
         classifiers = [GroupRanking(self._ranking(own), group) for group, own in enumerate(scores.T)]
         return Rule(rule.features, _with_thresholds(rule.coef, self._thresholds(classifiers).thresholds))
@@ -68,8 +68,8 @@ class PreferenceSearch:
         return for_all(Rule(rule.features, _with_thresholds(rule.coef, threshold)), self._kinds.n_groups)
 
     @cached_property
-    def _fitted_alone(self) -> list[Solution]:
-        return [self.family.solve(*self._costs(group, 1, 0)) for group in range(self._kinds.n_groups)]
+    def _fitted_alone(self) -> list[Minimum]:
+        return [self.oracle.solve(*self._costs(group, 1, 0)) for group in range(self._kinds.n_groups)]
 
     def _coordinate_descent(self) -> Floats:
         """The best coefficients for each group, with its threshold subtracted from the intercept."""
@@ -103,7 +103,7 @@ class PreferenceSearch:
                 _POSITIVE_WEIGHTS if lowered[group] else (1,), others_weights
             ):
                 warm_start = solution if others_weight else alone
-                solution = self.family.solve(*self._costs(group, positive_weight, others_weight), warm_start)
+                solution = self.oracle.solve(*self._costs(group, positive_weight, others_weight), warm_start)
                 yield group, solution.coef
 
     def _costs(self, group: int, positive_weight: float, others_weight: float) -> tuple[Floats, Floats]:
@@ -118,15 +118,15 @@ class PreferenceSearch:
         return positive_weight * (own & favourable) / sizes.sum(), accepting / sizes.sum()
 
     @property
-    def _kinds(self) -> Kinds:
-        return Kinds(len(self.requirements.sizes))
+    def _kinds(self) -> GroupLabelCoding:
+        return GroupLabelCoding(len(self.requirements.sizes))
 
     def _ranking(self, scores: Floats) -> Ranking:
-        kind = self.intake.kind
-        return Ranking.of(scores, self._kinds.group[kind], self._kinds.favourable[kind])
+        code = self.intake.code
+        return Ranking.of(scores, self._kinds.group[code], self._kinds.favourable[code])
 
     def _ranking_by(self, coef: Floats) -> Ranking:
-        return self._ranking(np.concatenate(self.family.rows.gather(Block.scores, coef)))
+        return self._ranking(np.concatenate(self.oracle.rows.gather(Block.scores, coef)))
 
     def _thresholds(self, classifiers: list[GroupRanking]) -> GroupThresholds:
         found = lower_thresholds(classifiers, self.requirements)
@@ -146,9 +146,9 @@ class CrossCounts:
     weights: Floats
 
     @classmethod
-    def of(cls, rows: Blocks[Block], rule: Rule, kinds: Kinds) -> "CrossCounts":
-        each = judge(rows, [Rule(rule.features, coef) for coef in rule.coef.T], kinds)
-        return cls(np.array([judged.tally.weights for judged in each]))
+    def of(cls, rows: Blocks[Block], rule: Rule, coding: GroupLabelCoding) -> "CrossCounts":
+        each = evaluate_rules(rows, [Rule(rule.features, coef) for coef in rule.coef.T], coding)
+        return cls(np.array([evaluated.counted.weights for evaluated in each]))
 
     @property
     def own(self) -> Counts:
@@ -175,6 +175,6 @@ def _with_thresholds(coef: Floats, thresholds: Floats | float) -> Floats:
     return np.concatenate([coef[:-1], coef[-1:] - thresholds])
 
 
-def scores_of(intake: Intake, rule: Rule) -> Floats:
+def scores_of(intake: CheckedData, rule: Rule) -> Floats:
     """A finished model's scores of some rows in memory."""
     return np.concatenate([rule.scores(block.X) for block in intake.rows.parts])

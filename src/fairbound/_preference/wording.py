@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fairbound._data import Given
+from fairbound._data import FitArguments
 from fairbound._estimators import Fitted
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.metrics import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
@@ -45,7 +45,7 @@ _LIMITS = (
 )
 
 
-def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: Given | None) -> Report:
+def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: FitArguments | None) -> Report:
     """The benefits beside the baseline's, the benefit matrix and any envy, on each set of rows."""
     guarantee, tested = fitted.guarantee, None
     diagnostics = list(checks.groups_without_rows(guarantee.grouping, crossed=True))

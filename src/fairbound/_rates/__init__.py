@@ -1,21 +1,19 @@
 """Counts, rates, bounds and exact intervals: fairness as arithmetic on counts."""
 
-from fairbound._rates.aim import Aim
 from fairbound._rates.arithmetic import regroup, share_of
-from fairbound._rates.betting import Periods, SequentialEvidence, count_constraints, sequential_test, spending
+from fairbound._rates.binned_cells import by_bin
 from fairbound._rates.bound import GROUP_ARGUMENTS, RATE_METRICS, Bound
-from fairbound._rates.cells import Cells, Comparison, make_cells
+from fairbound._rates.cells import Cells, RateComparison, make_cells
 from fairbound._rates.conflict import refuse_conflict
 from fairbound._rates.counts import Counts
 from fairbound._rates.criterion import Criterion
+from fairbound._rates.decision_costs import DecisionCosts
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
-from fairbound._rates.estimated import LEAST_WORTH, Moments
-from fairbound._rates.evidence import Binomial, Evidence, lower_limit, upper_limit
 from fairbound._rates.guarantee import (
     ASSUMPTIONS,
     AT_TIERS,
     ESTIMATED,
-    FAR_FROM_PIN,
+    FAR_FROM_SHARE,
     PRETRAINED,
     UNSUPPORTED,
     WITHIN_STRATA,
@@ -24,7 +22,27 @@ from fairbound._rates.guarantee import (
     check_ties,
     reads_attribute,
 )
-from fairbound._rates.intervals import at_best, at_worst, claims, harms, is_proven, proves, refutes, worst_case
+from fairbound._rates.inference.estimated_groups import LEAST_WORTH, Moments
+from fairbound._rates.inference.evidence import Binomial, Evidence, lower_limit, upper_limit
+from fairbound._rates.inference.intervals import (
+    at_best,
+    at_worst,
+    claims,
+    harms,
+    is_proven,
+    proves,
+    refutes,
+    worst_case,
+)
+from fairbound._rates.inference.sequential_test import (
+    Periods,
+    SequentialEvidence,
+    count_constraints,
+    sequential_test,
+    spending,
+)
+from fairbound._rates.inference.strata import MOST_SET_ASIDE, Stratified, comparable_strata
+from fairbound._rates.linear_constraints import ROUNDING, System
 from fairbound._rates.notions import (
     FALSE_POSITIVE_RATE,
     PERFORMANCE,
@@ -35,6 +53,3 @@ from fairbound._rates.notions import (
     rates_of,
 )
 from fairbound._rates.rate_map import RateMap
-from fairbound._rates.sorted_cells import by_sort
-from fairbound._rates.strata import MOST_SET_ASIDE, Stratified, comparable_strata
-from fairbound._rates.system import ROUNDING, System

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairbound._base import argument, check_share
 from fairbound._rates.cells import Cells
-from fairbound._rates.system import Limit, System
+from fairbound._rates.linear_constraints import Limit, System
 
 MOST_TIERS = 9  # enough for deciles; the search holds a copy of the rows for each
 _FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
@@ -76,7 +76,7 @@ GROUP_ARGUMENTS = tuple(name for name, part in _PARTS.items() if part.metric)
 class Bound:
     """What the rates must satisfy. A part that is None is not asked for.
 
-    The parts about the groups hold at the model's cut-off, and at those that select the shares in ``tiers``.
+    The parts about the groups hold at the model's threshold, and at those that select the shares in ``tiers``.
     """
 
     max_gap: float | None = None
@@ -117,8 +117,8 @@ class Bound:
         return f"also where a share of {' or '.join(f'{share:g}' for share in self.tiers)} is selected"
 
     @property
-    def pins(self) -> tuple[float | None, ...]:
-        """The share that is selected at each cut-off: the model's own, which may be free, and then each tier's."""
+    def fixed_shares(self) -> tuple[float | None, ...]:
+        """The share that is selected at each threshold: the model's own, which may be free, and then each tier's."""
         return self.selection_rate, *self.tiers
 
     @property
@@ -138,8 +138,8 @@ class Bound:
         return not replace(self, max_gap=None)
 
     @property
-    def is_pinned(self) -> bool:
-        return self.pins != (None,)
+    def has_fixed_share(self) -> bool:
+        return self.fixed_shares != (None,)
 
     def without_each(self) -> list["Bound"]:
         """The bounds that lack one of its parts, or one of its tiers."""
@@ -150,7 +150,7 @@ class Bound:
 
     @property
     def fairness(self) -> "Bound":
-        """The parts that are about the groups, at one cut-off."""
+        """The parts that are about the groups, at one threshold."""
         return replace(Bound(), **{name: value for name, value in self._given.items() if _PARTS[name].tightened})
 
     @property
@@ -173,7 +173,7 @@ class Bound:
         )
 
     def counted(self, cells: Cells) -> Cells:
-        """The cells at one cut-off: these, and everyone's selection rate if a part is about it."""
+        """The cells at one threshold: these, and everyone's selection rate if a part is about it."""
         return cells.with_everyone() if self.without_fairness else cells
 
     def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:
@@ -182,7 +182,7 @@ class Bound:
         A pinned share may be missed by ``band``. The rows about the groups are moved in by ``inset``.
         """
         counted, limits = self.counted(cells), list[Limit]()
-        for copy, share in enumerate(self.pins):
+        for copy, share in enumerate(self.fixed_shares):
             first = copy * len(counted)
             everyone = np.array([first + len(cells)])
             for name, value in self._given.items():
@@ -194,7 +194,7 @@ class Bound:
                     limits.append(limit(value, everyone, everyone))
             if share is not None:
                 limits += [Limit(high=everyone, offset=share + band), Limit(low=everyone, slope=0, offset=band - share)]
-        return System(counted.repeated(len(self.pins)) if self.tiers else counted, tuple(limits))
+        return System(counted.repeated(len(self.fixed_shares)) if self.tiers else counted, tuple(limits))
 
     @property
     def _given(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Cells, and the rates, gaps and ratios that follow from counts of decisions.
 
 A *cell* is the rows of one group over which one rate is taken. A *comparison* is the cells whose rates are
-held together: one rate, across the groups of one sensitive column or of their crossing.
+held together: one rate, across the groups of one sensitive column or of their intersection.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import MOST_LISTED, FairnessError, argument, listing
-from fairbound._data import Floats, Groups, Kinds
+from fairbound._data import Floats, GroupLabelCoding, Groups
 from fairbound._rates.arithmetic import share_of
 from fairbound._rates.notions import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE, Rate
 
@@ -23,7 +23,7 @@ Named = tuple[tuple[str, ...], str]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RateComparison:
     """One rate across the groups of some columns; ``cells`` are its positions among all cells.
 
     With a ``control`` cell, the others are held against it alone, and only a shortfall counts.
@@ -50,7 +50,7 @@ class Comparison:
 class Cells:
     """The comparisons, and for each cell its rate's ``masks``, and ``groups``: how much each group counts in it."""
 
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[RateComparison, ...]
     groups: Floats
     masks: Floats
 
@@ -58,18 +58,18 @@ class Cells:
         return len(self.groups)
 
     @property
-    def kinds(self) -> Kinds:
-        return Kinds(self.groups.shape[1])
+    def coding(self) -> GroupLabelCoding:
+        return GroupLabelCoding(self.groups.shape[1])
 
     @cached_property
     def member(self) -> Floats:
-        """``member[cell, kind]`` is what accepting such a row adds to the cell's numerator."""
-        return self.groups[:, self.kinds.group] * self.masks[:, 0, self.kinds.favourable * 1, 1]
+        """``member[cell, code]`` is what accepting such a row adds to the cell's numerator."""
+        return self.groups[:, self.coding.group] * self.masks[:, 0, self.coding.favourable * 1, 1]
 
     @cached_property
     def within(self) -> Floats:
         """The same for the denominator. Unless it is `moving`, a row counts there whether it is accepted or not."""
-        return self.groups[:, self.kinds.group] * self.masks[:, 1, self.kinds.favourable * 1, 1]
+        return self.groups[:, self.coding.group] * self.masks[:, 1, self.coding.favourable * 1, 1]
 
     @property
     def moving(self) -> NDArray[np.bool_]:
@@ -82,7 +82,7 @@ class Cells:
             return self
         rates = TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE
         comparisons = (
-            Comparison(rate, each.columns, each.names, each.cells + at * len(self))
+            RateComparison(rate, each.columns, each.names, each.cells + at * len(self))
             for at, rate in enumerate(rates)
             for each in self.comparisons
         )
@@ -97,7 +97,7 @@ class Cells:
 
     def with_everyone(self) -> "Cells":
         """With one more cell, in no comparison: the selection rate of all the rows."""
-        everyone = np.ones(self.kinds.n_groups)
+        everyone = np.ones(self.coding.n_groups)
         return Cells(
             self.comparisons, np.vstack([self.groups, everyone]), np.vstack([self.masks, [SELECTION_RATE.masks]])
         )
@@ -124,7 +124,7 @@ class Cells:
         return float(gaps.max()), float(ratios.min())
 
     def check(self, weight: Floats, rows: str = "") -> None:
-        """Refuse to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
+        """Raise an error for to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
         for each in self.comparisons:
             if len(each.names) < 2:
                 raise ValueError(
@@ -167,7 +167,7 @@ def make_cells(
         kept = {at: name for at, name in enumerate(known.names) if (columns, name) not in small}
         wanted, cells = tuple(map(dict(control).get, columns)), len(members) + np.arange(len(kept))
         own = next((int(cell) for cell, at in zip(cells, kept, strict=True) if known.values[at] == wanted), None)
-        comparisons.append(Comparison(rate, columns, tuple(kept.values()), cells, own))
+        comparisons.append(RateComparison(rate, columns, tuple(kept.values()), cells, own))
         members += [places == at for at in kept]
     masks = np.array([each.rate.masks for each in comparisons for _ in each.names]).reshape(-1, 2, 2, 2)
     return Cells(tuple(comparisons), np.array(members, dtype=float).reshape(len(members), len(groups)), masks)

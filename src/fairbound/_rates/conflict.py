@@ -32,7 +32,7 @@ def _is_possible(bound: Bound, cells: Cells, weight: Floats) -> bool:
     system = (bound.without_fairness if cells.moving.any() else bound).system(cells)
     if not system.limits:
         return True
-    (A, C, b), weight = system.written_out, np.tile(weight, len(bound.pins))
+    (A, C, b), weight = system.written_out, np.tile(weight, len(bound.fixed_shares))
     rows = np.hstack([A @ (RateMap.of(system.cells, weight).matrix[: len(system.cells)] * weight), C])
     ranges = [(0, 1)] * len(weight) + [(None, None)] * C.shape[1]
     return bool(linprog(np.zeros(rows.shape[1]), rows, b, bounds=ranges).success)

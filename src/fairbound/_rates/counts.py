@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import NO_DETAILS, Block, Coded, Details, Floats, Kinds, cross_tabulate
+from fairbound._data import NO_DETAILS, Block, Coded, Details, Floats, GroupLabelCoding, cross_tabulate
 from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.cells import Cells
-from fairbound._rates.estimated import Moments
-from fairbound._rates.evidence import Binomial, Evidence, effective_counts
-from fairbound._rates.intervals import at_worst
-from fairbound._rates.strata import Stratified, comparable_strata
+from fairbound._rates.inference.estimated_groups import Moments
+from fairbound._rates.inference.evidence import Binomial, Evidence, effective_counts
+from fairbound._rates.inference.intervals import at_worst
+from fairbound._rates.inference.strata import Stratified, comparable_strata
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,8 @@ class Counts:
     @classmethod
     def of(
         cls,
-        kinds: Kinds,
-        kind: NDArray[np.intp],
+        coding: GroupLabelCoding,
+        code: NDArray[np.intp],
         accepted: NDArray[np.bool_],
         weight: Floats | None = None,
         details: Details = NO_DETAILS,
@@ -52,19 +52,19 @@ class Counts:
         gain, stratum, chances = details
         total = None if gain is None else float(np.sum(gain * accepted * (1 if weight is None else weight)))
         if chances is not None:
-            moments = Moments.of(chances, kinds.favourable[kind], accepted, weight, kinds.assume)
+            moments = Moments.of(chances, coding.favourable[code], accepted, weight, coding.assume)
             return cls(moments.weights[:, None], moments=moments, gain=total)
-        strata = () if stratum is None else kinds.strata
-        shape: tuple[int, ...] = len(kinds), max(len(strata), 1), 2
-        codes: tuple[Any, ...] = kind, stratum, accepted
+        strata = () if stratum is None else coding.strata
+        shape: tuple[int, ...] = len(coding), max(len(strata), 1), 2
+        codes: tuple[Any, ...] = code, stratum, accepted
         if period is not None:
             shape, codes = (len(period.values), *shape), (period.codes, *codes)
-        table = cross_tabulate(shape, codes, weight).reshape(*shape[:-3], kinds.n_groups, kinds.n_labels, *shape[-2:])
+        table = cross_tabulate(shape, codes, weight).reshape(*shape[:-3], coding.n_groups, coding.n_labels, *shape[-2:])
         return cls(np.ascontiguousarray(table.swapaxes(-3, -2)), strata, gain=total)
 
     @classmethod
-    def of_block(cls, kinds: Kinds, block: Block, accepted: NDArray[np.bool_]) -> "Counts":
-        return cls.of(kinds, block.kind, accepted, block.weight, block.details)
+    def of_block(cls, coding: GroupLabelCoding, block: Block, accepted: NDArray[np.bool_]) -> "Counts":
+        return cls.of(coding, block.code, accepted, block.weight, block.details)
 
     @classmethod
     def pooled(cls, weights: Floats) -> "Counts":
@@ -92,8 +92,8 @@ class Counts:
         return self.table.sum(axis=-3)
 
     @property
-    def kinds(self) -> Kinds:
-        return Kinds(self.table.shape[-4])
+    def coding(self) -> GroupLabelCoding:
+        return GroupLabelCoding(self.table.shape[-4])
 
     @property
     def total(self) -> float:
@@ -121,7 +121,7 @@ class Counts:
         return self.confusion.sum(axis=-2)
 
     @property
-    def by_kind(self) -> Floats:
+    def by_code(self) -> Floats:
         """The weight that is rejected and the weight that is accepted, each by kind."""
         return self.weights.reshape(-1, 2).T
 

@@ -13,8 +13,8 @@ from fairbound._data import MAX_GROUPS, Floats, Groups, control_of, group_name
 from fairbound._rates.arithmetic import share_of
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells, Named, make_cells
+from fairbound._rates.linear_constraints import System
 from fairbound._rates.notions import SELECTION_RATE, Rate, rates_of
-from fairbound._rates.system import System
 
 
 @dataclass(frozen=True)

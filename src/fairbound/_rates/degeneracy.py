@@ -11,16 +11,16 @@ _LEAST_KEPT = 0.25  # of the share that the unconstrained model gives its rarer 
 _RARE_LABEL = 0.25  # from here down, the most accurate model often selects for the common label alone
 
 
-def is_degenerate(tally: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> bool:
+def is_degenerate(counts: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> bool:
     """Whether the rarer decision goes to at most 2% of the rows, or to under a quarter of the unconstrained share.
 
     A rare label or a tight cap on selection is a good reason for a rare decision. So the limit is never more than
     half of the cap, and the 2% is never more than half of the rarer label's share.
     """
-    limit = min(FEW, tally.by_label.min() / tally.total / 2)
+    limit = min(FEW, counts.by_label.min() / counts.total / 2)
     if unconstrained is not None:
         limit = max(limit, _LEAST_KEPT * unconstrained.by_decision.min() / unconstrained.total)
-    return bool(tally.by_decision.min() / tally.total <= min(limit, 1 if cap is None else cap / 2))
+    return bool(counts.by_decision.min() / counts.total <= min(limit, 1 if cap is None else cap / 2))
 
 
 def cause_of_degeneracy(unconstrained: Counts | None, cap: float | None = None) -> str | None:
@@ -37,10 +37,10 @@ def cause_of_degeneracy(unconstrained: Counts | None, cap: float | None = None) 
     )
 
 
-def warn_if_degenerate(tally: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> None:
+def warn_if_degenerate(counts: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> None:
     """Raise a `DegenerateModelWarning` for a model that `is_degenerate`."""
-    if is_degenerate(tally, cap, unconstrained):
-        rejected, accepted = tally.by_decision / tally.total
+    if is_degenerate(counts, cap, unconstrained):
+        rejected, accepted = counts.by_decision / counts.total
         message = (
             f"The model gives the {'favourable' if accepted > rejected else 'unfavourable'} decision to "
             f"{max(accepted, rejected):.1%} of the rows. Treating everyone alike meets any gap, so its fairness says "

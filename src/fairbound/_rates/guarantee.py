@@ -15,8 +15,8 @@ from fairbound._rates.cells import Named
 from fairbound._rates.counts import Counts
 from fairbound._rates.criterion import Criterion
 
-FAR_FROM_PIN = 0.005  # half a point shows in any report
-_TOO_FAR_FROM_PIN = 0.05  # a model that is five points off does not select the share that was asked for
+FAR_FROM_SHARE = 0.005  # half a point shows in any report
+_TOO_FAR_FROM_SHARE = 0.05  # a model that is five points off does not select the share that was asked for
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
@@ -282,13 +282,13 @@ def reads_attribute(columns: tuple[str, ...]) -> str:
 
 def check_ties(guarantee: Guarantee) -> None:
     """Warn if equal scores leave a selection rate slightly off the one asked for, and raise an error if far off."""
-    for share, counted in zip(guarantee.bound.pins, guarantee.counts, strict=True):
+    for share, counted in zip(guarantee.bound.fixed_shares, guarantee.counts, strict=True):
         if share and (miss := abs((seen := counted.selection_rate) - share)) > 1 / guarantee.n_rows:
             message = (
                 f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest "
                 f"threshold selects {seen:.3f}. Add a feature that tells them apart, or ask for that share."
             )
-            if miss > _TOO_FAR_FROM_PIN:
+            if miss > _TOO_FAR_FROM_SHARE:
                 raise FairnessError(message)
-            if miss > FAR_FROM_PIN:
+            if miss > FAR_FROM_SHARE:
                 warnings.warn(message, UserWarning, stacklevel=3)

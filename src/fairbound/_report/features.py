@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from fairbound._data import Block, ColumnType, Population, check_table, column_types, parse
-from fairbound._data.copies import Copy, find_copies
+from fairbound._data.features.near_copies import Copy, find_copies
 from fairbound._estimators import Fitted
 from fairbound._learners import Directions
 from fairbound._rates import Guarantee
@@ -45,11 +45,11 @@ def features_of(fitted: Fitted[Guarantee], population: Population, held_out: lis
     if "copies" in source:
         screened, copies = "training", [*copies, *map(Copy._make, source["copies"])]
     elif (table := _table(held_out, names)) is not None:
-        kind, groups = np.concatenate([block.kind for block in held_out]), population.groups
+        code, groups = np.concatenate([block.code for block in held_out]), population.groups
         columns = zip(groups.columns, zip(*groups.values, strict=True), strict=True)
-        sensitive = {name: pl.Series(map(repr, own)).gather(population.kinds.group[kind]) for name, own in columns}
+        sensitive = {name: pl.Series(map(repr, own)).gather(population.coding.group[code]) for name, own in columns}
         screened = "held_out"
-        copies += find_copies(table, pl.Series(population.kinds.favourable[kind]), sensitive)
+        copies += find_copies(table, pl.Series(population.coding.favourable[code]), sensitive)
     left_out, leaks = source.get("left_out", {}), list(dict.fromkeys(copies))
     directions = Directions(fitted.rule, schema.columns).of_model() if 0 < len(names) <= MOST_COLUMNS else None
     return FeatureSummary(names, layout.types if layout else None, left_out, screened, leaks, directions)
@@ -68,8 +68,8 @@ def _table(blocks: list[Block], names: tuple[str, ...]) -> pl.DataFrame | None:
 def _columns(block: Block, types: tuple[ColumnType, ...], names: tuple[str, ...]) -> Iterator[tuple[str, pl.Series]]:
     parsed = parse(check_table(block.X), types, names)
     numbers, categories = iter(parsed.numbers.T), iter(parsed.categories)
-    for name, kind in zip(names, types, strict=True):
-        if kind == "category":
+    for name, code in zip(names, types, strict=True):
+        if code == "category":
             codes, values = next(categories)
             yield name, pl.Series([*values, None], dtype=pl.String).gather(codes)
         else:

@@ -11,7 +11,7 @@ from fairbound._audit import measure
 from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._base import CHART_FILE, check_overwrite
 from fairbound._data import Groups
-from fairbound._rates import Aim, Bound, Counts, Criterion
+from fairbound._rates import Bound, Counts, Criterion, DecisionCosts
 from fairbound._render import (
     Report,
 )
@@ -69,7 +69,7 @@ class Frontier(Report):
         groups: Groups,
         criterion: Criterion,
         points: Sequence[Point],
-        aim: Aim,
+        decision_costs: DecisionCosts,
         bound: Bound = _NO_BOUND,
         *,
         over: str = "gap",
@@ -79,8 +79,11 @@ class Frontier(Report):
         diagnostics: Sequence[Diagnostic] = (),
     ) -> None:
         trained, first = points[0].counts[0], points[0].held_out_counts[0]
-        self.constraint, self.over, self.pins = criterion.constraint, over, bound.pins
-        self.training_objective, self.terms = TrainingObjective.of(aim, trained), Terms.of(criterion, trained)
+        self.constraint, self.over, self.fixed_shares = criterion.constraint, over, bound.fixed_shares
+        self.training_objective, self.terms = (
+            TrainingObjective.of(decision_costs, trained),
+            Terms.of(criterion, trained),
+        )
 
         def measured(counts: Sequence[Counts], seen: Groups, places: Any) -> list[Measured]:
             found = []

@@ -13,9 +13,9 @@ from fairbound._base import argument
 from fairbound._choosing import ModelOutput, asked, of_rows, output_of
 from fairbound._data import (
     Block,
-    Given,
-    Intake,
-    Kinds,
+    CheckedData,
+    FitArguments,
+    GroupLabelCoding,
     Population,
     check_aligned,
     itself,
@@ -32,21 +32,23 @@ from fairbound._reporting import (
 _ROUNDED = np.float16  # keeps what workers send small, whatever their rows; it moves an AUC by about 0.00001
 
 
-def held_out_aucs(testing: Intake, rules: Sequence[Rule], kinds: Kinds) -> list[float]:
+def held_out_aucs(testing: CheckedData, rules: Sequence[Rule], coding: GroupLabelCoding) -> list[float]:
     """Each rule's AUC. Rules that share features share the pass."""
     aucs, precision = [], _ROUNDED if testing.positions is None else float
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         first, *others = run
         together = Rule(first.features, np.column_stack([rule.coef for rule in (first, *others)]))
-        sums = testing.rows.sum(_ranked, together, kinds, precision)
+        sums = testing.rows.sum(_ranked, together, coding, precision)
         aucs += auc_of([(bad.curve(True), good.curve(True)) for bad, good in sums], 1, low=False)[1].tolist()
     return aucs
 
 
-def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tuple[ScoreDistribution, ...], ...]:
+def _ranked(
+    block: Block, rules: Rule, coding: GroupLabelCoding, precision: Any
+) -> tuple[tuple[ScoreDistribution, ...], ...]:
     """For each rule, the scores of the unfavourable labels and of the favourable ones. Those of blocks add."""
     scores = rules.scores(block.X).T if len(block) else np.empty((rules.coef.shape[1], 0))
-    largest, good = np.finfo(precision).max, kinds.favourable[block.kind]
+    largest, good = np.finfo(precision).max, coding.favourable[block.code]
     return tuple(
         tuple(ScoreDistribution.of(own[rows], None, None, block.weight[rows]) for rows in (~good, good))
         for own in scores.clip(-largest, largest).astype(precision)
@@ -54,7 +56,7 @@ def _ranked(block: Block, rules: Rule, kinds: Kinds, precision: Any) -> tuple[tu
 
 
 def read_incumbent(
-    value: Any, side: str | None, given: Given, testing: Intake, wider: Population
+    value: Any, side: str | None, given: FitArguments, testing: CheckedData, wider: Population
 ) -> ModelOutput | None:
     """The incumbent on the held-out rows, which are some or all of those ``given``."""
     if value is None:
@@ -66,11 +68,11 @@ def read_incumbent(
     labels = wider.classes if wider.favourable else wider.classes[::-1]
     value, other = asked(value, given.X, given.sensitive_features), "X (that of held_out, if it is given)"
     value = of_rows("incumbent", value, testing.positions, other, n_rows(given.X))
-    return output_of("incumbent", value, side, labels, wider.kinds.favourable[testing.kind])
+    return output_of("incumbent", value, side, labels, wider.coding.favourable[testing.code])
 
 
 def place_incumbent(
-    read: ModelOutput, testing: Intake, kinds: Kinds, free: Sequence[Counts], bound: Bound
+    read: ModelOutput, testing: CheckedData, coding: GroupLabelCoding, free: Sequence[Counts], bound: Bound
 ) -> Incumbent:
     """It keeps its own decisions, unless it has none or the ``bound`` limits the share selected.
 
@@ -81,7 +83,7 @@ def place_incumbent(
 
     def counted(share: float | None) -> Counts:
         parts = np.split(read.decisions(share, weight), ends)
-        return reduce(add, map(partial(Counts.of_block, kinds), blocks, parts))
+        return reduce(add, map(partial(Counts.of_block, coding), blocks, parts))
 
     share, *tiers = (each.selection_rate for each in free)
     moved = read.scores is not None and (bound.cap is not None or read.own is None)
@@ -94,4 +96,4 @@ def place_incumbent(
         guaranteed=read.guaranteed,
         at_tiers=len(counts) > 1,
     )
-    return Incumbent(counts, read.auc(kinds.favourable[testing.kind], weight), diagnostic)
+    return Incumbent(counts, read.auc(coding.favourable[testing.code], weight), diagnostic)

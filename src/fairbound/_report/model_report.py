@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._data import Given
+from fairbound._data import FitArguments
 from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
 from fairbound._render import (
@@ -71,7 +71,7 @@ def report(
         >>> result.to_dict()["held_out_verdict"]
         'inconclusive'
     """
-    held_out = Given(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
+    held_out = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
     given = held_out if any(part is not None for part in held_out) else None
     if given and (X is None or y is None):
         raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")

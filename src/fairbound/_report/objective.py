@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from fairbound._rates import Aim, Counts
+from fairbound._rates import Counts, DecisionCosts
 from fairbound._render import (
     Number,
     amount,
@@ -18,37 +18,37 @@ from fairbound._render import (
 class TrainingObjective:
     """With ``gain``, the objective is what the selected rows earn, spread over all the rows."""
 
-    aim: Aim
+    decision_costs: DecisionCosts
     gain: bool = False
 
     @classmethod
-    def of(cls, aim: Aim, trained: Counts) -> "TrainingObjective":
-        return cls(aim, trained.gain is not None)
+    def of(cls, decision_costs: DecisionCosts, trained: Counts) -> "TrainingObjective":
+        return cls(decision_costs, trained.gain is not None)
 
     @property
     def title(self) -> str:
-        return "gain per row" if self.gain else self.aim.title
+        return "gain per row" if self.gain else self.decision_costs.title
 
     @property
     def is_share(self) -> bool:
-        return not (self.gain or self.aim.is_cost)
+        return not (self.gain or self.decision_costs.is_cost)
 
     @property
     def words(self) -> str:
         """The objective with its prices."""
         if self.gain:
             return "the total gain of the rows selected"
-        if not (aim := self.aim).is_cost:
-            return aim.title
+        if not (decision_costs := self.decision_costs).is_cost:
+            return decision_costs.title
         return (
-            f"{aim.title}, at {aim.false_positive_cost:g} for a wrong favourable decision and "
-            f"{aim.false_negative_cost:g} for the other error"
+            f"{decision_costs.title}, at {decision_costs.false_positive_cost:g} for a wrong favourable decision and "
+            f"{decision_costs.false_negative_cost:g} for the other error"
         )
 
     def value(self, counted: Counts) -> float:
         """NaN for rows that lack the gain."""
         if not self.gain:
-            return self.aim.value(counted)
+            return self.decision_costs.value(counted)
         return math.nan if counted.gain is None else counted.gain / counted.total
 
     def written(self, value: float) -> Number:
@@ -61,5 +61,5 @@ class TrainingObjective:
 
     def constant(self, counted: Counts) -> Counts:
         """The same rows under the better decision for everyone. Gains are measured from selecting no one."""
-        accept = not self.gain and bool(self.aim.best_constant(counted).selection_rate)
+        accept = not self.gain and bool(self.decision_costs.best_constant(counted).selection_rate)
         return counted.constant(accept)

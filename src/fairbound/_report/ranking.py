@@ -15,10 +15,10 @@ from fairbound._audit import (
     group_tail,
     in_order,
     quantiles,
-    scores_by_kind,
+    scores_by_code,
     whole,
 )
-from fairbound._data import Block, Floats, Kinds, Population
+from fairbound._data import Block, Floats, GroupLabelCoding, Population
 from fairbound._estimators import Fitted
 from fairbound._rates import Guarantee, share_of
 from fairbound._render import (
@@ -64,15 +64,15 @@ def scored(block: Block, fitted: Fitted[Guarantee]) -> tuple[Any, ...]:
     if not len(block):
         return ()
     risk = fitted.predict_risk(block.X) if fitted.risk else np.full(len(block), np.nan)
-    return block.kind, block.weight, fitted.rule.scores(block.X), risk
+    return block.code, block.weight, fitted.rule.scores(block.X), risk
 
 
 def rank(
     parts: list[tuple[Any, ...]], population: Population, views: list[tuple[str, ...]], confidence: float | None
 ) -> ScorePerformance:
     """The metrics of some `scored` blocks, for everyone and for the groups of each view."""
-    kind, weight, score, risk = map(np.concatenate, zip(*parts, strict=True))
-    group, good = population.kinds.group[kind], population.kinds.favourable[kind]
+    code, weight, score, risk = map(np.concatenate, zip(*parts, strict=True))
+    group, good = population.coding.group[code], population.coding.favourable[code]
     found, bands = list[GroupScorePerformance](), list[Band]()
     for columns in [(), *views]:
         labels, place = ["Everyone"], np.zeros_like(group)
@@ -89,7 +89,7 @@ def rank(
             pairs = _curves(place, n_groups, ~good[known], risk[known], own)
             risk_auc = auc_of(pairs, 1, low=False)[1]
             if not columns:
-                n_bands = np.clip(len(kind) // _ROWS_PER_BAND, 1, _BANDS)
+                n_bands = np.clip(len(code) // _ROWS_PER_BAND, 1, _BANDS)
                 edges = np.unique(quantiles(pairs[0], np.arange(1, n_bands + 1) / n_bands))
                 bands = calibration_of(*pairs[0], edges, tail and tail / len(edges))
         size, *sums = (np.bincount(place, own * each, n_groups) for each in (1, risk[known], ~good[known]))
@@ -99,7 +99,7 @@ def rank(
             interval = tuple(np.asarray(limits)[:, at].tolist()) if sure else None
             metrics = auc[at], interval, risk_auc[at], mean[at], observed[at]
             found.append(GroupScorePerformance(columns, labels[at], whole(size[at]), *metrics))
-    return ScorePerformance(len(kind), found, bands)
+    return ScorePerformance(len(code), found, bands)
 
 
 def low_risk_rejections(parts: list[tuple[Any, ...]]) -> Iterator[Diagnostic]:
@@ -115,6 +115,6 @@ def low_risk_rejections(parts: list[tuple[Any, ...]]) -> Iterator[Diagnostic]:
 
 def _curves(place: Any, n_groups: int, higher: Any, values: Floats, weight: Floats) -> list[_CurvePair]:
     """For each group, the values of the rows that should lie lower, and of those that should lie ``higher``."""
-    found = dict(scores_by_kind(Kinds(n_groups).of(place, higher), values, None, None, weight, ranked=True))
+    found = dict(scores_by_code(GroupLabelCoding(n_groups).of(place, higher), values, None, None, weight, ranked=True))
     curves = np.fromiter((found.get(own, NO_SCORES).curve(True) for own in range(2 * n_groups)), object)
-    return [(low, high) for low, high in Kinds(n_groups).by_group(curves)]
+    return [(low, high) for low, high in GroupLabelCoding(n_groups).by_group(curves)]

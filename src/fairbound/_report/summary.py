@@ -10,8 +10,8 @@ import numpy as np
 from fairbound._audit import Metrics, Outcome, verdict_of
 from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._base import argument
-from fairbound._data import Block, Given, Intake, Population, at_random, itself
-from fairbound._data.copies import SCREENED_ROWS
+from fairbound._data import Block, CheckedData, FitArguments, Population, at_random, itself
+from fairbound._data.features.near_copies import SCREENED_ROWS
 from fairbound._estimators import FairClassifier, Fitted, has_training_counts, has_training_hash
 from fairbound._rates import Counts, Guarantee
 from fairbound._report.diagnostics import feature_leaks, of_held_out_rows, of_probabilities, on
@@ -29,7 +29,7 @@ from fairbound._reporting import (
     input_notes,
     prevents_pass,
 )
-from fairbound._search import judge
+from fairbound._search import evaluate_rules
 
 _CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
 _MOST_RANKED = 200_000  # held-out rows, whose scores are sorted in this process: AUC is then good to about 0.002
@@ -74,11 +74,11 @@ class ModelSummary:
         return "training" if self.guarantee.counted_on == "training" else "tuning"
 
 
-def summarise(model: FairClassifier, given: Given | None, frontier: Frontier | None) -> ModelSummary:
+def summarise(model: FairClassifier, given: FitArguments | None, frontier: Frontier | None) -> ModelSummary:
     """Measure the model once on each split of the data. ``given`` holds any held-out rows."""
     fitted = model.fitted_
     guarantee, groups, criterion = fitted.guarantee, fitted.guarantee.grouping, fitted.guarantee.criterion
-    objective, bound = TrainingObjective.of(fitted.aim, guarantee.counted), guarantee.bound
+    objective, bound = TrainingObjective.of(fitted.decision_costs, guarantee.counted), guarantee.bound
     cutoffs = list(zip(bound.tiers, fitted.rule.tiers, strict=True))
     measure = partial(measure_split, criterion=criterion, objective=objective, cutoffs=cutoffs)
     # A model file may hold a baseline that was fitted without the cap, and so shows nothing of the bound's effect.
@@ -125,28 +125,28 @@ def _of_the_model(guarantee: Guarantee, metrics: SplitMetrics, counts: Sequence[
 
 
 def _on_held_out_rows(
-    fitted: Fitted[Guarantee], given: Given, measure: Callable[..., SplitMetrics], training: SplitMetrics
+    fitted: Fitted[Guarantee], given: FitArguments, measure: Callable[..., SplitMetrics], training: SplitMetrics
 ) -> HeldOut:
     guarantee, criterion = fitted.guarantee, fitted.guarantee.criterion
     if given.gain is not None and training.total_gain is None:
         raise ValueError(
             f"{argument('gain')} was given, but the model was not trained on gains. Leave it out, or give it to fit."
         )
-    population, rows = fitted.take_in(given)
+    population, rows = fitted.check_data(given)
     check_terms(fitted.population, population)
     reused = has_training_hash(fitted, rows)
     weighted = rows.is_weighted()  # equal weights add no evidence, so the intervals then count rows
     rows = rows if weighted else rows.unweighted()
-    own, other = judge(rows.rows, fitted.rules, population.kinds)
-    if not own.tally.total:
+    own, other = evaluate_rules(rows.rows, fitted.rules, population.coding)
+    if not own.counted.total:
         raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
-    reused = reused or has_training_counts(guarantee, own.tally)
+    reused = reused or has_training_counts(guarantee, own.counted)
     if weighted:
-        (squares,) = judge(rows.rows.map(_squared), [fitted.rule], population.kinds)
+        (squares,) = evaluate_rules(rows.rows.map(_squared), [fitted.rule], population.coding)
         pairs = zip(own.counts, squares.counts, strict=True)
         own = own._replace(counts=tuple(replace(counted, squares=each) for counted, each in pairs))
     seen, places = present_in(population.groups, criterion, own.counted)
-    counts, free = ([each.regrouped(places, len(seen)) for each in judged.counts] for judged in (own, other))
+    counts, free = ([each.regrouped(places, len(seen)) for each in evaluated.counts] for evaluated in (own, other))
     confidence, n_rows = None if reused else _CONFIDENCE, len(rows) + rows.dropped
     free = free if training.unconstrained else []
     metrics = measure(seen, counts=counts, free=free, n_rows=n_rows, confidence=confidence)
@@ -172,7 +172,7 @@ def _on_held_out_rows(
     return HeldOut(metrics, verdict, weighted, ranking, population, screened, diagnostics)
 
 
-def _some(rows: Intake, most: int) -> Intake:
+def _some(rows: CheckedData, most: int) -> CheckedData:
     """A random sample, if there are more rows than that."""
     return rows if len(rows) <= most else rows.side(rows.pick(partial(at_random, most / len(rows)), 0), True)
 

@@ -56,7 +56,7 @@ class TrainingSettings:
 def training_data(fitted: Fitted[Guarantee]) -> TrainingData:
     """From the sums that the model keeps."""
     guarantee, population, source = fitted.guarantee, fitted.population, fitted.source or {}
-    weight = population.kinds.by_group(population.weight)
+    weight = population.coding.by_group(population.weight)
     if not guarantee.weighted:  # equal weights, whatever their size, count as rows
         weight = weight * guarantee.n_rows / guarantee.tally.sum()
         weight = weight if guarantee.estimated else np.round(weight)
@@ -80,7 +80,7 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
         **schema.who_is_compared(guarantee.criterion),
         **schema.fairness_bound(guarantee.bound),
         **schema.selection_bound(guarantee.bound),
-        **schema.objective(fitted.aim),
+        **schema.objective(fitted.decision_costs),
         "tiers": guarantee.bound.tiers or None,
         "confidence": certificate and certificate.confidence,
         "random_state": guarantee.provenance.seed,

@@ -29,15 +29,15 @@ def groups_too_small(criterion: Criterion) -> Iterator[Diagnostic]:
 
 
 def rows_without_group(
-    groups: Groups, tally: Counts, *, weighted: bool = False, binary: bool = True
+    groups: Groups, counts: Counts, *, weighted: bool = False, binary: bool = True
 ) -> Iterator[Diagnostic]:
     """People whose group is missing. A ``weighted`` tally gives their share but not their number."""
-    if (unknown := tally.only(groups.unknown)).total:
+    if (unknown := counts.only(groups.unknown)).total:
         yield advisory(
             "rows_without_group",
-            share=unknown.total / tally.total,
+            share=unknown.total / counts.total,
             rows=None if weighted else round(unknown.total),
-            total=None if weighted else round(tally.total),
+            total=None if weighted else round(counts.total),
             selection_rate=unknown.selection_rate if binary else None,
         )
 
@@ -48,18 +48,18 @@ def read_as_unknown(words: Mapping[str, Sequence[str]]) -> Iterator[Diagnostic]:
         yield advisory("read_as_unknown", words=words)
 
 
-def same_decision(criterion: Criterion, groups: Groups, tally: Counts, **scale: Any) -> Iterator[Diagnostic]:
+def same_decision(criterion: Criterion, groups: Groups, counts: Counts, **scale: Any) -> Iterator[Diagnostic]:
     """One decision for everyone who is compared meets any gap, and most often means a wrong scale or code.
 
     ``scale`` holds what the user should check: the ``threshold`` and ``score_range``, or the ``left_out_rows``.
     """
     cells = criterion.cells(groups)
-    by_comparison = (tally.only(cells.groups[each.cells].any(axis=0)).by_decision for each in cells.comparisons)
+    by_comparison = (counts.only(cells.groups[each.cells].any(axis=0)).by_decision for each in cells.comparisons)
     if (decisions := min((own for own in by_comparison if own.any()), key=min, default=None)) is None:
         return
     favorable = bool(decisions.argmax())
     if not decisions.all():
-        who = "compared" if criterion.small else "all" if round(decisions.sum()) == round(tally.total) else "known"
+        who = "compared" if criterion.small else "all" if round(decisions.sum()) == round(counts.total) else "known"
         yield blocking("same_decision", who=who, favorable=favorable, **scale)
     elif decisions.min() <= FEW * decisions.sum():
         yield advisory("nearly_same_decision", share=decisions.max() / decisions.sum(), favorable=favorable, **scale)
@@ -79,10 +79,10 @@ def group_probabilities(moments: Moments | None, cells: Cells) -> Iterator[Diagn
             yield blocking(code, groups=[cells.describe(cell) for cell in np.flatnonzero(faulty).tolist()])
 
 
-def degenerate_model(tally: Counts, unconstrained: Counts, cap: float | None = None) -> Iterator[Diagnostic]:
+def degenerate_model(counts: Counts, unconstrained: Counts, cap: float | None = None) -> Iterator[Diagnostic]:
     """For a model that gives nearly everyone one decision: the share selected, and the cause if it is not the bound."""
     yield blocking(
-        "degenerate_model", selection_rate=tally.selection_rate, cause=cause_of_degeneracy(unconstrained, cap)
+        "degenerate_model", selection_rate=counts.selection_rate, cause=cause_of_degeneracy(unconstrained, cap)
     )
 
 

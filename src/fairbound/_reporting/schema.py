@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairbound._data import Provenance
-from fairbound._rates import GROUP_ARGUMENTS, Aim, Bound, Criterion
+from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion, DecisionCosts
 
 Json = dict[str, Any]
 
@@ -27,12 +27,12 @@ def selection_bound(bound: Bound) -> Json:
     }
 
 
-def objective(aim: Aim, *, gain: bool = False) -> Json:
+def objective(decision_costs: DecisionCosts, *, gain: bool = False) -> Json:
     """What a model optimises: the ``gain`` that its rows carried, or else its objective at these costs."""
     return {
-        "objective": "gain" if gain else aim.objective,
-        "false_positive_cost": aim.false_positive_cost,
-        "false_negative_cost": aim.false_negative_cost,
+        "objective": "gain" if gain else decision_costs.objective,
+        "false_positive_cost": decision_costs.false_positive_cost,
+        "false_negative_cost": decision_costs.false_negative_cost,
     }
 
 

@@ -47,7 +47,7 @@ def augmented_lagrangian(
         coef = state.coef
         if fit.fix_thresholds is not None:
             coef = fit.fix_thresholds(coef)
-            decisions = count_decisions(rows, rows.map(Block.scores, coef), problem.kinds)
+            decisions = count_decisions(rows, rows.map(Block.scores, coef), problem.coding)
         yield coef, decisions
         if stage < len(_BANDWIDTHS) - 1:
             state.penalty *= 2
@@ -69,7 +69,9 @@ class _State:
         levels, slack = problem.system.levels_and_slack(problem.rates(decisions.counts))
         self.resolution = np.abs(self.A) @ problem.resolution
         self.target = problem.with_narrow_band.system.written_out[2] - np.minimum(self.resolution, slack / 4)
-        shares = problem.system.cells.within @ problem.weight * len(problem.constraints.pins) / problem.weight.sum()
+        shares = (
+            problem.system.cells.within @ problem.weight * len(problem.constraints.fixed_shares) / problem.weight.sum()
+        )
         self.penalty = _FIRST_PENALTY * np.abs(self.A) @ np.sqrt(shares)
         self.multipliers, self.point = np.zeros(len(self.b)), np.append(np.zeros(basis.shape[1]), levels)
         self.metric = np.append(np.full(basis.shape[1], (decisions.scale or 1.0) ** -2), np.ones(len(levels)))
@@ -109,7 +111,7 @@ class _State:
             if value > before - _LEAST_GAIN:
                 break
         self.multipliers = self.penalty * excess
-        return count_decisions(self.rows, scores, problem.kinds)
+        return count_decisions(self.rows, scores, problem.coding)
 
     def tighten(self, counts: Counts) -> None:
         """Double the penalty of each constraint that the exact rates violate, and move its target in by up to one row.
@@ -132,7 +134,7 @@ class _State:
 
 
 def _projected(block: Block, projection: Floats) -> Block:
-    return Block(block.scores(projection), block.kind, block.weight, intercept=False)
+    return Block(block.scores(projection), block.code, block.weight, intercept=False)
 
 
 def _weighted_scores(block: Block, coef: Floats) -> float:

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fairbound._data import Floats, Kinds
+from fairbound._data import Floats, GroupLabelCoding
 from fairbound._rates import Cells, Counts, RateMap, System
 
 
@@ -19,7 +19,7 @@ class Constraints(Protocol):
     """All that the search reads of a bound."""
 
     @property
-    def pins(self) -> tuple[float | None, ...]:
+    def fixed_shares(self) -> tuple[float | None, ...]:
         """The share of the rows that each threshold must select. The model's own comes first, and is None if free."""
 
     def counted(self, cells: Cells) -> Cells:
@@ -61,7 +61,7 @@ class ConstrainedProblem:
     @property
     def has_fixed_rate(self) -> bool:
         """Whether any threshold must select a given share of the rows."""
-        return self.constraints.pins != (None,)
+        return self.constraints.fixed_shares != (None,)
 
     @cached_property
     def system(self) -> System:
@@ -75,8 +75,8 @@ class ConstrainedProblem:
         return replace(self, tie_band=self.band) if self.has_fixed_rate else self
 
     @property
-    def kinds(self) -> Kinds:
-        return self.system.cells.kinds
+    def coding(self) -> GroupLabelCoding:
+        return self.system.cells.coding
 
     @cached_property
     def rate_map(self) -> RateMap:
@@ -99,7 +99,7 @@ class ConstrainedProblem:
         return np.abs(self.jacobian).max(axis=1) * self.weight.sum() / self.n_rows
 
     def sums(self, counts: Counts) -> Floats:
-        return self.rate_map.matrix @ counts.by_kind[1]
+        return self.rate_map.matrix @ counts.by_code[1]
 
     def rates(self, counts: Counts) -> Floats:
         return self.rate_map.rates(self.sums(counts))
@@ -109,7 +109,7 @@ class ConstrainedProblem:
 
     def cost(self, counts: Counts) -> float:
         """The total cost of the wrong decisions. Deciding every row wrongly costs about 1."""
-        return float(np.abs(self.unit_cost) @ np.where(self.unit_cost < 0, *counts.by_kind))
+        return float(np.abs(self.unit_cost) @ np.where(self.unit_cost < 0, *counts.by_code))
 
     def is_feasible(self, counts: Counts) -> bool:
         return bool(self.system.admits(self.system.cells.rates(counts.weights)))

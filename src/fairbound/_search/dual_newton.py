@@ -62,7 +62,7 @@ class Iterate:
         """The iterate of the fit's surrogate, if it has one."""
         if (fit := self.fit.surrogate) is None:
             return self
-        return Iterate(self.multipliers, fit, count_decisions(fit.rows, fit.scores, self.counts.kinds), self.jacobian)
+        return Iterate(self.multipliers, fit, count_decisions(fit.rows, fit.scores, self.counts.coding), self.jacobian)
 
     @cached_property
     def sensitivity_root(self) -> Floats:
@@ -84,7 +84,7 @@ def fit_at(
         fit = oracle.fit(costs)
     else:
         fit = oracle.fit(costs, start.fit, start.response @ (multipliers - start.multipliers))
-    return Iterate(multipliers, fit, count_decisions(fit.rows, fit.scores, problem.kinds), problem.jacobian)
+    return Iterate(multipliers, fit, count_decisions(fit.rows, fit.scores, problem.coding), problem.jacobian)
 
 
 def residual(problem: ConstrainedProblem, at: Iterate) -> float:
@@ -99,7 +99,7 @@ def has_converged(problem: ConstrainedProblem, at: Iterate, tolerance: float) ->
     n_rows, cells = at.decisions.n_rows, problem.cells
     tolerance = min(tolerance, _WORKING_SET_USE * at.decisions.working_set_size / n_rows)
     tolerance *= _LARGE_DATA_FACTOR if at.fit.sample else 1
-    sizes = cells.within @ problem.weight[: len(cells.kinds)] * max(1, n_rows / problem.weight.sum())
+    sizes = cells.within @ problem.weight[: len(cells.coding)] * max(1, n_rows / problem.weight.sum())
     return residual(problem, at) <= tolerance * np.sqrt(len(cells) / 2) + np.minimum(1 / sizes, _COARSEST).sum()
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairbound._data import Block, Blocks, Floats, Intake, Kinds, add
+from fairbound._data import Block, Blocks, CheckedData, Floats, GroupLabelCoding, add
 from fairbound._learners import Rule
 from fairbound._rates import Cells, Counts
 from fairbound._search.constrained_problem import Constraints
 
 
-class Judged(NamedTuple):
+class EvaluatedRule(NamedTuple):
     """A trained model, its counts at each threshold, and the least distance of any score from a threshold."""
 
     rule: Rule
@@ -22,10 +22,6 @@ class Judged(NamedTuple):
 
     @property
     def counted(self) -> Counts:
-        return self.counts[0]
-
-    @property
-    def tally(self) -> Counts:
         return self.counts[0]
 
 
@@ -37,30 +33,32 @@ class ValidationSet(NamedTuple):
         is_binned: Whether the search divides the groups into bins, as it does for strata, gains and estimated groups.
     """
 
-    data: Intake
-    kinds: Kinds
+    data: CheckedData
+    coding: GroupLabelCoding
     cells: Cells
     is_held_out: bool
     is_binned: bool
 
-    def evaluate(self, rules: Sequence[Rule]) -> list[Judged]:
-        return judge(self.data.rows, rules, self.kinds)
+    def evaluate(self, rules: Sequence[Rule]) -> list[EvaluatedRule]:
+        return evaluate_rules(self.data.rows, rules, self.coding)
 
-    def check(self, model: Judged, constraints: Constraints, band: float) -> tuple[bool, float]:
+    def check(self, model: EvaluatedRule, constraints: Constraints, band: float) -> tuple[bool, float]:
         """Whether a model meets the constraints, and by how much it exceeds the worst of them."""
         system = constraints.system(self.cells, band)
         rates = np.concatenate([each.rates(constraints.counted(self.cells)) for each in model.counts])
         return bool(system.admits(rates)), float(np.nan_to_num(system.excess(rates, rates)))
 
 
-def judge(rows: Blocks[Block], rules: Sequence[Rule], kinds: Kinds) -> list[Judged]:
+def evaluate_rules(rows: Blocks[Block], rules: Sequence[Rule], coding: GroupLabelCoding) -> list[EvaluatedRule]:
     """Count the decisions of trained models. Those that share their features share one pass over the rows."""
-    models: list[Judged] = []
+    models: list[EvaluatedRule] = []
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         alike = list(run)
         together = Rule(alike[0].features, np.column_stack([rule.coef for rule in alike]))
         models += map(
-            Judged, alike, *rows.fold(_overall, _evaluate_block, together, [rule.tiers for rule in alike], kinds)
+            EvaluatedRule,
+            alike,
+            *rows.fold(_overall, _evaluate_block, together, [rule.tiers for rule in alike], coding),
         )
     return models
 
@@ -73,10 +71,10 @@ def _overall(parts: list[_Found]) -> _Found:
     return reduce(add, counts), np.min(margins, axis=0)
 
 
-def _evaluate_block(block: Block, rules: Rule, tiers: list[tuple[float, ...]], kinds: Kinds) -> _Found:
-    scores = rules.scores(block.X).T if len(block.kind) else np.empty((rules.coef.shape[1], 0))
+def _evaluate_block(block: Block, rules: Rule, tiers: list[tuple[float, ...]], coding: GroupLabelCoding) -> _Found:
+    scores = rules.scores(block.X).T if len(block.code) else np.empty((rules.coef.shape[1], 0))
     above = [
         [own, *(own - threshold for threshold in thresholds)] for own, thresholds in zip(scores, tiers, strict=True)
     ]
-    counts = tuple(tuple(Counts.of_block(kinds, block, each > 0) for each in own) for own in above)
+    counts = tuple(tuple(Counts.of_block(coding, block, each > 0) for each in own) for own in above)
     return counts, np.array([min(np.abs(each).min(initial=np.inf) for each in own) for own in above])

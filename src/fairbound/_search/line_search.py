@@ -92,7 +92,7 @@ class LineSearch:
         """
         rows, problem = self.rows, self.problem
         bandwidth = narrowing * min(self.bandwidth, rows.radius)
-        block = Block(rows.slopes, rows.kind, rows.weight, intercept=False)
+        block = Block(rows.slopes, rows.code, rows.weight, intercept=False)
         accepted = acceptance_gradient(block, self.scores, bandwidth, len(problem.weight)).T
         descent, jacobian = -problem.unit_cost @ accepted, problem.rate_map.jacobian(self.here.sums) @ accepted
         is_feasible = problem.system.violation(self.here.rates).max() <= TIE
@@ -105,7 +105,7 @@ class LineSearch:
         up, down = self.problem.system.room(self.here.rates)
         side = (up < -TIE).astype(float) - (down < -TIE)
         unit_cost = self.problem.unit_cost + self.penalty * side @ self.problem.rate_map.jacobian(self.here.sums)
-        gain = self.rows.weight * unit_cost[self.rows.kind] * np.sign(self.scores)
+        gain = self.rows.weight * unit_cost[self.rows.code] * np.sign(self.scores)
         promise = self.untried * gain * self.lengths / (np.abs(self.scores) + 0.01 * self.bandwidth)
         rows = np.flatnonzero(promise > 0)
         # Single precision makes rows tie if they differ only by rounding error. The working set's order then decides.
@@ -126,10 +126,10 @@ class LineSearch:
         rows = rows[np.argsort(breakpoints[rows])]
 
         # Column j of the running sums is for the interval after the first j flips. The cost is in their first row.
-        kind, change = self.rows.kind[rows], self.rows.weight[rows] * np.sign(slope[rows])
+        code, change = self.rows.code[rows], self.rows.weight[rows] * np.sign(slope[rows])
         current = np.count_nonzero((slope[rows] > 0) == (self.scores[rows] > 0))
         sums = np.zeros((len(self.here.sums) + 1, len(rows) + 1))
-        sums[0, 1:], sums[1:, 1:] = problem.unit_cost[kind] * change, problem.rate_map.matrix[:, kind] * change
+        sums[0, 1:], sums[1:, 1:] = problem.unit_cost[code] * change, problem.rate_map.matrix[:, code] * change
         np.cumsum(sums, axis=1, out=sums)
         sums -= sums[:, current, None].copy()
         costs, sums = self.here.cost + sums[0], self.here.sums[:, None] + sums[1:]

@@ -27,11 +27,14 @@ class PreparedOracle:
     def of(cls, oracle: Oracle, problem: ConstrainedProblem, validation: ValidationSet) -> "PreparedOracle":
         """Fit the oracle with every multiplier at 0."""
         if problem.has_fixed_rate:
-            oracle, problem = FixedRateOracle(oracle, problem.constraints.pins, problem.weight), with_tiers(problem)
+            oracle, problem = (
+                FixedRateOracle(oracle, problem.constraints.fixed_shares, problem.weight),
+                with_tiers(problem),
+            )
         plain = fit_at(oracle, problem, np.zeros(len(problem.jacobian)))
         if problem.has_fixed_rate:
             problem = with_selection_prices(problem, plain)
-        problem = replace(problem, reference=plain.counts.by_kind[1])
+        problem = replace(problem, reference=plain.counts.by_code[1])
         return cls(oracle, problem, replace(plain, jacobian=problem.jacobian), validation)
 
     @property
@@ -41,6 +44,9 @@ class PreparedOracle:
 
     def problem_for(self, constraints: Constraints) -> ConstrainedProblem:
         problem = replace(self.problem, constraints=constraints)
-        if constraints.pins != self.problem.constraints.pins or problem.jacobian.shape != self.problem.jacobian.shape:
+        if (
+            constraints.fixed_shares != self.problem.constraints.fixed_shares
+            or problem.jacobian.shape != self.problem.jacobian.shape
+        ):
             raise ValueError("The oracle was prepared for other rates or other selection rates. Prepare it again.")
         return problem

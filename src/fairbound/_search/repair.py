@@ -101,6 +101,6 @@ def _move_threshold(
 
 def _sums_above(block: Block, coef: Floats, thresholds: Floats, table: Floats) -> Floats:
     """``table @ accepted`` at each threshold, from shape (k, n_codes) to shape (k, n_thresholds)."""
-    places = np.searchsorted(thresholds, block.scores(coef)), block.kind
+    places = np.searchsorted(thresholds, block.scores(coef)), block.code
     between = sparse.coo_array((block.weight, places), (len(thresholds) + 1, table.shape[1]), dtype=float) @ table.T
     return np.cumsum(between[:0:-1], axis=0)[::-1].T

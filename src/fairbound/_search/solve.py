@@ -16,7 +16,7 @@ from fairbound._learners import Rule
 from fairbound._search.candidates import Candidate, cold_start, propose
 from fairbound._search.constrained_problem import ConstrainedProblem, Constraints
 from fairbound._search.dual_newton import fit_at
-from fairbound._search.evaluation import Judged
+from fairbound._search.evaluation import EvaluatedRule
 from fairbound._search.prepared import PreparedOracle
 from fairbound._search.ties import rounded
 
@@ -36,7 +36,7 @@ class Solution:
         multipliers: Shape (n_rates,). Where the dual method ended.
     """
 
-    model: Judged
+    model: EvaluatedRule
     is_feasible: bool
     cost: float
     multipliers: Floats
@@ -132,7 +132,7 @@ def _first_feasible(
     return passed, violations
 
 
-def _check(oracle: PreparedOracle, model: Judged, problem: ConstrainedProblem) -> tuple[bool, float]:
+def _check(oracle: PreparedOracle, model: EvaluatedRule, problem: ConstrainedProblem) -> tuple[bool, float]:
     """Whether a model is feasible with no score too near a threshold, and its violation, which is 0 if it has none."""
     is_met, excess = oracle.validation.check(model, problem.constraints, problem.tie_band)
     is_stable = model.margin > _ROUNDING_ROOM * oracle.unconstrained.decisions.safe_margin

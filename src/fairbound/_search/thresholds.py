@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._learners import Costs, Fit, Oracle, Rule
-from fairbound._rates import FAR_FROM_PIN
+from fairbound._rates import FAR_FROM_SHARE
 from fairbound._search.constrained_problem import ConstrainedProblem
 from fairbound._search.dual_newton import Iterate
 from fairbound._search.quantiles import thresholds_for
@@ -28,7 +28,7 @@ _REMAINDER = 1e-9
 
 def with_tiers(problem: ConstrainedProblem) -> ConstrainedProblem:
     """The problem with a copy of the rows for each threshold."""
-    copies = len(problem.constraints.pins)
+    copies = len(problem.constraints.fixed_shares)
     error = np.concatenate([problem.error, *[problem.error * _TIERS_WEIGHT / max(copies - 1, 1)] * (copies - 1)])
     return replace(problem, weight=np.tile(problem.weight, copies), error=error, n_rows=copies * problem.n_rows)
 
@@ -38,17 +38,17 @@ def with_selection_prices(problem: ConstrainedProblem, plain: Iterate) -> Constr
 
     The price is the mean cost of accepting the rows at the threshold: ``sum(s'(f) error) / sum(s'(f))``, weighted.
     """
-    targets, fit = problem.constraints.pins, plain.fit
+    targets, fit = problem.constraints.fixed_shares, plain.fit
     density = fit.rows.sum(acceptance_gradient, fit.scores, plain.decisions.bandwidth, len(problem.weight))[-1]
     density, error, accepted, weight = (
-        each.reshape(len(targets), -1) for each in (density, problem.error, plain.counts.by_kind[1], problem.weight)
+        each.reshape(len(targets), -1) for each in (density, problem.error, plain.counts.by_code[1], problem.weight)
     )
     prices = (density * error).sum(axis=1) / density.sum(axis=1) * [target is not None for target in targets]
     shares = accepted.sum(axis=1) / weight.sum(axis=1)
     miss = max(abs(share - target) for share, target in zip(shares, targets, strict=True) if target is not None)
     band = miss + max(_BAND_ROWS * len(targets) / problem.n_rows, _LEAST_BAND)
     price = np.repeat(prices, density.shape[1])
-    return replace(problem, selection_price=price, band=band, tie_band=max(2 * band, FAR_FROM_PIN))
+    return replace(problem, selection_price=price, band=band, tie_band=max(2 * band, FAR_FROM_SHARE))
 
 
 class FixedRateOracle:
@@ -128,8 +128,8 @@ def _copies(block: Block, n_tiers: int, n_codes: int) -> Block:
         X = sparse.hstack([sparse.vstack([block.X] * (n_tiers + 1)), sparse.csr_array(marks)], format="csr")
     else:
         X = np.hstack([np.tile(block.X, (n_tiers + 1, 1)), marks])
-    kind = block.kind + n_codes * np.arange(n_tiers + 1)[:, None]
-    return Block(X, kind.ravel(), np.tile(block.weight, n_tiers + 1))
+    code = block.code + n_codes * np.arange(n_tiers + 1)[:, None]
+    return Block(X, code.ravel(), np.tile(block.weight, n_tiers + 1))
 
 
 def _distance(block: Block, scores: Floats, threshold: float) -> tuple[float, float]:

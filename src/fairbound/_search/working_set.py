@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import Block, Blocks, Floats, Kinds
+from fairbound._data import Block, Blocks, Floats, GroupLabelCoding
 from fairbound._rates import Counts
 
 BANDWIDTH = 0.1  # of the mean |score|: wide enough to hold rows of a small group, narrow enough to follow the count
@@ -65,12 +65,12 @@ class WorkingSet:
     radius: float
     scores: Floats
     slopes: Floats
-    kind: NDArray[np.intp]
+    code: NDArray[np.intp]
     weight: Floats
 
 
-def count_decisions(rows: Blocks[Block], scores: Blocks[Floats], kinds: Kinds) -> Decisions:
-    counts, size, n_rows = rows.sum(_count, scores, kinds)
+def count_decisions(rows: Blocks[Block], scores: Blocks[Floats], coding: GroupLabelCoding) -> Decisions:
+    counts, size, n_rows = rows.sum(_count, scores, coding)
     return Decisions(counts, size / counts.total, n_rows)
 
 
@@ -83,12 +83,12 @@ def smoothed_slope(scores: Floats, bandwidth: float) -> Floats:
 def smoothed_acceptance(block: Block, scores: Floats, bandwidth: float, n_codes: int) -> Floats:
     """The sum of ``weight * s(f)`` by code, shape (n_codes,)."""
     share = (1 + scores / np.sqrt(2 * bandwidth**2 + scores * scores)) / 2
-    return np.bincount(block.kind, block.weight * share, n_codes).astype(float, copy=False)
+    return np.bincount(block.code, block.weight * share, n_codes).astype(float, copy=False)
 
 
 def acceptance_gradient(block: Block, scores: Floats, bandwidth: float, n_codes: int) -> Floats:
     """The derivative of `smoothed_acceptance` in the coefficients, shape (n_coef, n_codes)."""
-    return block.sums_by_kind(block.weight * smoothed_slope(scores, bandwidth), n_codes)
+    return block.sums_by_code(block.weight * smoothed_slope(scores, bandwidth), n_codes)
 
 
 def whitened(rows: Blocks[Block], coef: Floats, directions: Floats, decisions: Decisions) -> Floats:
@@ -115,8 +115,8 @@ def gather_working_set(
     return WorkingSet(basis, radius, table[:, 3], table[:, 4:], table[:, 1].astype(np.intp), table[:, 2])
 
 
-def _count(block: Block, scores: Floats, kinds: Kinds) -> tuple[Counts, float, int]:
-    return Counts.of(kinds, block.kind, scores > 0, block.weight), float(block.weight @ np.abs(scores)), len(scores)
+def _count(block: Block, scores: Floats, coding: GroupLabelCoding) -> tuple[Counts, float, int]:
+    return Counts.of(coding, block.code, scores > 0, block.weight), float(block.weight @ np.abs(scores)), len(scores)
 
 
 def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stride: int) -> tuple[Floats, float]:
@@ -137,7 +137,7 @@ def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, 
     while True:  # many tied rows may merge into too few
         edge = np.partition(distance, reach)[reach] if reach < len(distance) else np.inf
         near = np.flatnonzero(distance < edge)
-        table = merge(np.column_stack([distance[near], block.kind[near], block.weight[near], moves[near]]))
+        table = merge(np.column_stack([distance[near], block.code[near], block.weight[near], moves[near]]))
         if len(table) >= wanted or edge == np.inf:
             return _first(table, wanted, edge)
         reach *= 3

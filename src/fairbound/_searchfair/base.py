@@ -13,14 +13,14 @@ from fairbound._base import check_choice, check_positive, listing
 from fairbound._data import (
     Block,
     Blocks,
+    FitArguments,
     Floats,
-    Given,
     check_aligned,
+    check_data,
     in_memory,
     refuse_dask,
     settle_favourable,
     sorted_classes,
-    take_in,
 )
 from fairbound._estimators import BinaryClassifier
 from fairbound._learners import Similarity, check_kernel
@@ -38,7 +38,7 @@ class TwoGroupProblem:
 
     Attributes:
         features: The similarities in the basis that is solved in, shape (n_rows, n_features). There is no intercept.
-        kind: Each row's group-label code, shape (n_rows,).
+        code: Each row's group-label code, shape (n_rows,).
         cells: The two rates that are compared.
         contrast: By code, shape (4,): ``1 / n`` for the n compared rows of group +1, ``-1 / n`` for those of group -1,
             and otherwise 0. Its sum over the accepted rows is the signed DDP or DEO, and its product with the scores
@@ -46,32 +46,32 @@ class TwoGroupProblem:
     """
 
     features: Floats
-    kind: NDArray[np.intp]
+    code: NDArray[np.intp]
     cells: Cells
     contrast: Floats
 
     @property
     def rows(self) -> Blocks[Block]:
-        return in_memory(self.features, self.kind, intercept=False)
+        return in_memory(self.features, self.code, intercept=False)
 
     @property
     def sign(self) -> Floats:
         """Each row's label as +1 or -1."""
-        return np.where(self.cells.kinds.favourable[self.kind], 1.0, -1.0)
+        return np.where(self.cells.coding.favourable[self.code], 1.0, -1.0)
 
     def risk(self, loss: str, beta: float) -> Objective:
         """The regularised empirical risk, ``mean loss(y f) + beta |coef|^2``."""
-        favourable = self.cells.kinds.favourable
-        mean_loss = Term(loss, favourable / len(self.kind), ~favourable / len(self.kind))
+        favourable = self.cells.coding.favourable
+        mean_loss = Term(loss, favourable / len(self.code), ~favourable / len(self.code))
         return Objective((mean_loss,), np.full(self.features.shape[1], beta))
 
-    def tally(self, coef: Floats, intercept: float = 0) -> Counts:
+    def counts(self, coef: Floats, intercept: float = 0) -> Counts:
         """The confusion counts of the decisions at these coefficients."""
-        return Counts.of(self.cells.kinds, self.kind, self.features @ coef > -intercept)
+        return Counts.of(self.cells.coding, self.code, self.features @ coef > -intercept)
 
-    def signed_gap(self, tally: Counts) -> float:
+    def signed_gap(self, counts: Counts) -> float:
         """Group +1's rate minus group -1's."""
-        return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(tally.weights))
+        return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(counts.weights))
 
 
 class SimilarityClassifier(BinaryClassifier):
@@ -100,7 +100,7 @@ class SimilarityClassifier(BinaryClassifier):
         refuse_dask(type(self).__name__, X, y, sensitive_features)
         check_aligned(X=X, y=y, sensitive_features=sensitive_features)
         X = validate_data(self, X, dtype=np.float64)
-        _, population, intake = take_in(Given(X, y, sensitive_features))
+        _, population, intake = check_data(FitArguments(X, y, sensitive_features))
         fix = "Give y as True where it is favourable."
         settle_favourable(
             population.classes, None, matters=NOTIONS[self.fairness_notion] != SELECTION_RATE, fix=fix, stacklevel=2
@@ -118,7 +118,7 @@ class SimilarityClassifier(BinaryClassifier):
         chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
         similarity = Similarity(self.kernel, self.gamma or 1 / X.shape[1], self.degree, X[chosen])
         features, rotation = self._features(similarity, X)
-        coef = self._solve(TwoGroupProblem(features, intake.kind, cells, contrast))
+        coef = self._solve(TwoGroupProblem(features, intake.code, cells, contrast))
         self.classes_, self._similarity, self.coef_ = population.class_array, similarity, rotation @ coef
         return self
 

@@ -28,11 +28,11 @@ class _CvxpyProgram:
         # Similarities can be in the thousands, which an interior-point method handles badly.
         self._scale = np.sqrt(np.mean(problem.features**2, axis=0) + beta)
         self.features = problem.features / self._scale
-        self.coef, self.scores = cp.Variable(len(self._scale)), cp.Variable(len(problem.kind))
+        self.coef, self.scores = cp.Variable(len(self._scale)), cp.Variable(len(problem.code))
         margins = cp.multiply(problem.sign, self.scores)
         penalty = beta * cp.sum_squares(self.coef / self._scale)
         self.risk = cp.mean(_loss(cp, loss, margins)) + penalty
-        contrast = problem.contrast[problem.kind]
+        contrast = problem.contrast[problem.code]
         self.plus, self.minus = np.maximum(contrast, 0), np.maximum(-contrast, 0)
 
     def solve(self, objective: Any, constraints: list[Any]) -> float:

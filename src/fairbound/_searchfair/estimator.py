@@ -11,7 +11,7 @@ from fairbound._data import Floats
 from fairbound._rates import warn_if_degenerate
 from fairbound._searchfair.base import SimilarityClassifier, TwoGroupProblem
 from fairbound._searchfair.bisection import bisect
-from fairbound._solver import LOSSES, Objective, Solution, Term, minimise
+from fairbound._solver import LOSSES, Minimum, Objective, Term, minimise
 
 _NOTICEABLE_GAP = 0.01  # with a stop_criterion of 0, which is seldom reached, warn at its default instead
 
@@ -118,15 +118,15 @@ class SearchFair(SimilarityClassifier):
         self._check_search()
         rows = problem.rows
         trace: list[Trial] = []
-        solutions: list[Solution] = []
+        solutions: list[Minimum] = []
 
         def gap_at(multiplier: float) -> float:
             """Solve at a multiplier, with a warm start from the nearest one so far, and record the trial."""
             nearest = np.argmin([abs(trial.multiplier - multiplier) for trial in trace[::-1]] or [0])
             start = solutions[-1 - nearest] if solutions else None
             solutions.append(minimise(rows, self._objective(problem, multiplier), start))
-            tally = problem.tally(solutions[-1].coef)
-            trace.append(Trial(multiplier, problem.signed_gap(tally), tally.accuracy))
+            counts = problem.counts(solutions[-1].coef)
+            trace.append(Trial(multiplier, problem.signed_gap(counts), counts.accuracy))
             return trace[-1].gap
 
         sign = -1.0 if gap_at(0.0) < 0 else 1.0
@@ -151,8 +151,8 @@ class SearchFair(SimilarityClassifier):
         if not 0 <= self.lambda_min <= self.lambda_max:
             raise ValueError(f"lambda_min must be from 0 to lambda_max, but got {self.lambda_min!r}.")
 
-    def _warn(self, problem: TwoGroupProblem, trial: Trial, solution: Solution) -> None:
-        warn_if_degenerate(problem.tally(solution.coef))
+    def _warn(self, problem: TwoGroupProblem, trial: Trial, solution: Minimum) -> None:
+        warn_if_degenerate(problem.counts(solution.coef))
         if abs(trial.gap) > (self.stop_criterion or _NOTICEABLE_GAP):
             message = (
                 f"SearchFair's fairest model has a {self.fairness_notion} of {abs(trial.gap):.4f} on the training "

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairbound._searchfair.base import TwoGroupProblem
-from fairbound._solver import Objective, Solution, minimise
+from fairbound._solver import Minimum, Objective, minimise
 
 _MAX_ITER = 30  # only a cap: the coefficient is put exactly on the boundary afterwards
 _TOLERANCE = 1e-5  # the solver's own default
@@ -13,7 +13,7 @@ _PENALTY, _MIN_TAU = 10, 1e-4  # rho is this over tau^2, so that the penalty at 
 _NO_CONTRAST = 1e-12  # groups' mean features this close differ only by rounding
 
 
-def solve_linear(problem: TwoGroupProblem, risk: Objective, tau: float) -> Solution:
+def solve_linear(problem: TwoGroupProblem, risk: Objective, tau: float) -> Minimum:
     """Minimise ``risk(w)`` subject to ``|normal . w| <= tau``, which the result meets up to rounding.
 
     ``normal``, shape (n_features,), is the difference of the groups' mean features. A Householder reflection
@@ -25,7 +25,7 @@ def solve_linear(problem: TwoGroupProblem, risk: Objective, tau: float) -> Solut
 
     The square is given to the solver as a larger ridge penalty on w_0, and a term that is linear in the scores.
     """
-    normal = problem.contrast[problem.kind] @ problem.features
+    normal = problem.contrast[problem.code] @ problem.features
     if np.linalg.norm(normal) <= _NO_CONTRAST * np.abs(problem.features).max():  # no model can break the constraint
         return minimise(problem.rows, risk)
     first = np.eye(1, len(normal))[0]
@@ -34,7 +34,7 @@ def solve_linear(problem: TwoGroupProblem, risk: Objective, tau: float) -> Solut
     v *= np.sqrt(2) / np.linalg.norm(v)
     rows = replace(problem, features=problem.features - np.outer(problem.features @ v, v)).rows
 
-    solution = minimise(rows, risk) if tau else Solution(np.zeros(len(normal)))
+    solution = minimise(rows, risk) if tau else Minimum(np.zeros(len(normal)))
     coef = solution.coef
     if abs(scale * coef[0]) >= tau:
         boundary = target = np.copysign(tau, scale * coef[0])

@@ -105,7 +105,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         weights, intercepts = play(
             problem.features,
             problem.sign,
-            problem.contrast[problem.kind],
+            problem.contrast[problem.code],
             tau=self.tau,
             steps=self.max_iter,
             batch_size=self.batch_size,
@@ -113,12 +113,12 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
             multiplier_rate=self.multiplier_rate,
             rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
         )
-        tallies = list(map(problem.tally, weights, intercepts))
-        gaps = np.array([problem.signed_gap(tally) for tally in tallies])
-        best = best_ranked(1 - np.array([tally.accuracy for tally in tallies]), np.abs(gaps) - self.tau)
+        all_counts = list(map(problem.counts, weights, intercepts))
+        gaps = np.array([problem.signed_gap(counts) for counts in all_counts])
+        best = best_ranked(1 - np.array([counts.accuracy for counts in all_counts]), np.abs(gaps) - self.tau)
         self.gap_, self.intercept_, self.n_iter_ = float(gaps[best]), float(intercepts[best]), self.max_iter
 
-        warn_if_degenerate(tallies[best])
+        warn_if_degenerate(all_counts[best])
         if abs(self.gap_) > self.tau + NOTICEABLE_EXCESS:
             message = (
                 f"The game's best model has a {self.fairness_notion} of {abs(self.gap_):.3f} on the training "

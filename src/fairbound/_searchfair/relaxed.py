@@ -97,11 +97,11 @@ class RelaxedClassifier(SimilarityClassifier):
             coef, violation = solve_convex_concave(problem, self.loss_name, self.reg_beta, self.tau)
         else:
             coef, violation = self._solve_without_cvxpy(problem), 0.0
-        tally = problem.tally(coef)
-        self.feasible_, self.gap_ = bool(violation <= FEASIBLE), problem.signed_gap(tally)
+        counts = problem.counts(coef)
+        self.feasible_, self.gap_ = bool(violation <= FEASIBLE), problem.signed_gap(counts)
         self.violation_ = 0.0 if self.feasible_ else float(violation)
 
-        warn_if_degenerate(tally)
+        warn_if_degenerate(counts)
         if message := self._warning(lower):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return coef

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import import_extra
-from fairbound._learners.xgb import CLASSIFIERS, xgboost_module
+from fairbound._learners.trees.xgboost_trees import CLASSIFIERS, xgboost_module
 from fairbound._serialization.schema import ESTIMATORS, PLAIN, RECORDS, TEXTS, Stored
 
 _MAX_REPEATS = 20_000  # records reached through same_as: a few for each of a model's arrays

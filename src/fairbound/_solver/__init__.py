@@ -2,6 +2,6 @@
 
 from fairbound._solver.curvature import WIDEST_FACTORED, Hessian, hessian
 from fairbound._solver.losses import LOSSES, SMOOTH, logistic
-from fairbound._solver.newton import Solution
+from fairbound._solver.newton import Minimum
 from fairbound._solver.objective import Objective, Term
 from fairbound._solver.solve import minimise

@@ -32,7 +32,7 @@ _BACKTRACK = 8  # a step that is too long is divided by this until the minimum i
 
 
 @dataclass(frozen=True)
-class Solution:
+class Minimum:
     """Where a solve ended. Pass it as the next solve's start.
 
     Attributes:
@@ -76,7 +76,7 @@ class _Point(NamedTuple):
     rows: Blocks[_Rows]
 
 
-def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: float, max_steps: int) -> Solution:
+def newton(rows: Blocks[Block], objective: Objective, start: Minimum, tol: float, max_steps: int) -> Minimum:
     """Step from ``start`` until the Newton decrement is within ``tol`` of the objective, relatively."""
     factor, duals = start.hessian, start.duals
     single_precision = start.from_sample and duals is None
@@ -123,7 +123,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Solution, tol: floa
             converged = True
             break
     scores = point.rows.map(attrgetter("scores"))
-    return Solution(point.coef, point.value, remaining, converged, steps, point.gradient, factor, duals, scores)
+    return Minimum(point.coef, point.value, remaining, converged, steps, point.gradient, factor, duals, scores)
 
 
 def _line_search(

@@ -47,13 +47,13 @@ class Objective:
         """Each row's weighted value, slope and curvature, with the hinge smoothed by its multipliers."""
         losses = SMOOTH if duals is None else SMOOTH | {"hinge": duals.loss}
         parts = (
-            losses[term.loss](f, block.weight * term.a[block.kind], block.weight * term.b[block.kind])
+            losses[term.loss](f, block.weight * term.a[block.code], block.weight * term.b[block.code])
             for term in self.terms
         )
         value, slope, curvature = reduce(add, parts)
         if self.linear is None:
             return value, slope, curvature
-        linear = block.weight * self.linear[block.kind]
+        linear = block.weight * self.linear[block.code]
         return value + linear * f, slope + linear, curvature
 
     def penalty(self, coef: Floats) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._solver.losses import Duals
-from fairbound._solver.newton import LEAST_VALUE, Solution, newton
+from fairbound._solver.newton import LEAST_VALUE, Minimum, newton
 from fairbound._solver.objective import Objective, Term
 
 _FIRST_SHARPNESS = 5.0  # wide smoothing at first, so that many rows have curvature and Newton's method is stable
@@ -23,12 +23,12 @@ _FIRST_GAP, _TIGHTENING = 0.1, 0.1  # the first solves are rough, since the mult
 def minimise(
     rows: Blocks[Block],
     objective: Objective,
-    start: Solution | None = None,
+    start: Minimum | None = None,
     tol: float = 1e-5,
     max_steps: int = 1000,
-) -> Solution:
+) -> Minimum:
     """Minimise the objective to a relative tolerance, from the solution of a nearby problem if there is one."""
-    solution = start or Solution(np.zeros(len(objective.ridge)))
+    solution = start or Minimum(np.zeros(len(objective.ridge)))
     hinge = objective.hinge
     if hinge is None:
         return newton(rows, objective, replace(solution, duals=None), tol, max_steps)
@@ -50,7 +50,7 @@ def minimise(
         gap = min(gap, max(rows_gap / max(abs(value), LEAST_VALUE), tol))
         converged = remaining <= tol * max(abs(value), LEAST_VALUE)
         if converged or steps >= max_steps:
-            return Solution(solution.coef, value, remaining, converged, steps, duals=updated, scores=solution.scores)
+            return Minimum(solution.coef, value, remaining, converged, steps, duals=updated, scores=solution.scores)
         if rows_gap > 0.5 * tol * abs(value):
             sharpness = min(_GROWTH * sharpness, _SHARPEST)
         else:
@@ -60,13 +60,13 @@ def minimise(
 
 def _restart(block: Block, duals: Duals | None, sharpness: float) -> Duals:
     if duals is None:
-        return Duals(np.zeros(len(block.kind)), np.zeros(len(block.kind)), sharpness)
+        return Duals(np.zeros(len(block.code)), np.zeros(len(block.code)), sharpness)
     return duals._replace(sharpness=sharpness)
 
 
 def _exact_value(block: Block, objective: Objective, hinge: Term, f: Floats, duals: Duals) -> tuple[float, float]:
     """The rows' share of the objective with the exact hinge, and of the duality gap."""
-    a, b = block.weight * hinge.a[block.kind], block.weight * hinge.b[block.kind]
+    a, b = block.weight * hinge.a[block.code], block.weight * hinge.b[block.code]
     exact = a @ np.maximum(1 - f, 0) + b @ np.maximum(1 + f, 0)
     others = objective.rowwise(block, f, duals)[0].sum() - duals.loss(f, a, b)[0].sum()
     return float(exact + others), float(duals.duality_gap(f, a, b).sum())

@@ -1,4 +1,4 @@
-"""One group against the reference group, in the figures that adverse-impact practice expects."""
+"""One group against the reference group, in the metrics that adverse-impact practice expects."""
 
 import math
 from dataclasses import replace

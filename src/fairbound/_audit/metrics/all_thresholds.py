@@ -1,6 +1,6 @@
-"""Scores at every cut-off at once: the worst gap is the greatest distance between two groups' distributions.
+"""Scores at every threshold at once: the worst gap is the greatest distance between two groups' distributions.
 
-Only the truly worst pair and cut-off matter to the gap's upper limit, which is Hoeffding's. The lower limit must
+Only the truly worst pair and threshold matter to the gap's upper limit, which is Hoeffding's. The lower limit must
 allow for the search. By the Dvoretzky-Kiefer-Wolfowitz inequality, twice a group's size times the square of its
 curve's greatest error in one direction is at most exponentially distributed, so a pair's sum is at most gamma.
 """
@@ -27,7 +27,7 @@ _DRAWN = 40  # a curve is drawn at each 2.5% of the rows, but not at the ends, w
 
 @dataclass(frozen=True)
 class Curves:
-    """Each group's rate at some cut-offs. Its true curve lies within its ``margin`` of it, at every cut-off."""
+    """Each group's rate at some thresholds. Its true curve lies within its ``margin`` of it, at every threshold."""
 
     rate: str
     columns: tuple[str, ...]
@@ -55,7 +55,7 @@ def joined(parts: list[ScoreDistribution]) -> ScoreDistribution:
 def measure_all_thresholds(
     counts: AuditData, settings: AuditSettings, reference: dict[str, Any]
 ) -> tuple[Metrics, list[Curves]]:
-    """The figures of each comparison at its worst cut-off, and the curves."""
+    """The metrics of each comparison at its worst threshold, and the curves."""
     groups, criterion, found = counts.groups, settings.criterion, []
     shared = claims(Bound(max_gap=1).system(criterion.cells(groups)))
     for columns in shown_views(groups, criterion):

@@ -1,4 +1,4 @@
-"""From tallies to each group's rates, and to the gaps and ratios with their intervals."""
+"""From counts to each group's rates, and to the gaps and ratios with their intervals."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +17,10 @@ from fairbound._rates import (
     SELECTION_RATE,
     TRUE_POSITIVE_RATE,
     Binomial,
-    Comparison,
     Counts,
     Criterion,
     Rate,
+    RateComparison,
     at_best,
     at_worst,
     claims,
@@ -41,14 +41,14 @@ def measure(
     reference: Mapping[str, Any] | None = None,
     by_class: OneVsRest | None = None,
 ) -> Metrics:
-    """The figures of some decisions, with intervals if a confidence is given.
+    """The metrics of some decisions, with intervals if a confidence is given.
 
-    The comparisons are those that the constraint bounds, the selection rate, and the crossing even if it is not
-    bounded. ``everything`` adds each column on its own, and for a plain tally the other rates.
+    The comparisons are those that the constraint bounds, the selection rate, and the intersection even if it is not
+    bounded. ``everything`` adds each column on its own, and for a plain counts the other rates.
     ``reference`` holds a chosen value for any column. A floor in the bound takes its share of the confidence.
-    ``by_class`` are compared in the place of ``counted``, which then gives only the figures about all the rows.
+    ``by_class`` are compared in the place of ``counted``, which then gives only the metrics about all the rows.
     """
-    tally, by_class = counted, by_class or {None: counted}
+    totals, by_class = counted, by_class or {None: counted}
     binary = None in by_class
     plain = binary and not by_class[None].strata
     others = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE) if everything and labelled and plain else ()
@@ -66,13 +66,13 @@ def measure(
         for outcome, own_counts in by_class.items()
         for rate in dict.fromkeys((*criterion.rates, SELECTION_RATE, *others))
     ]
-    accuracy, balanced = tally.accuracy, float(1 - tally.error_rates.mean())
+    accuracy, balanced = totals.accuracy, float(1 - totals.error_rates.mean())
     if labelled and not binary:
         right, size = np.transpose([(each.confusion[1, 1], each.by_label[1]) for each in by_class.values()])
         accuracy, balanced = float(right.sum() / size.sum()), float(np.nanmean(share_of(right, size)))
     return replace(
-        worst_of(comparisons, tally.total),
-        selection_rate=tally.selection_rate if binary else np.nan,
+        worst_of(comparisons, totals.total),
+        selection_rate=totals.selection_rate if binary else np.nan,
         accuracy=accuracy if labelled else np.nan,
         balanced_accuracy=balanced if labelled else np.nan,
     )
@@ -106,7 +106,7 @@ def group_tail(alpha: float, n_groups: int) -> float:
     return alpha / (2 * max(n_groups, 1))
 
 
-def compared_among(groups: Groups, rate: Rate, criterion: Criterion) -> Comparison:
+def compared_among(groups: Groups, rate: Rate, criterion: Criterion) -> RateComparison:
     """The comparison of one view's groups, whose cells are their positions. It has none if it lacks its control."""
     (own,) = make_cells(groups, [rate], small=frozenset(criterion.small), control=criterion.control).comparisons
     kept = np.flatnonzero([(groups.columns, name) not in criterion.small for name in groups.names])

@@ -1,4 +1,4 @@
-"""How well each group is decided and scored. These figures stand beside the verdict, and never enter it."""
+"""How well each group is decided and scored. These metrics stand beside the verdict, and never enter it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _BANDS = 5  # of the score, with about equal numbers of rows: few enough for a s
 _DIGITS = 11  # of a sum over the rows; rounding in floating point seldom reaches so far
 
 Column = tuple[str, Floats, Floats | None]
-"""A figure's name, its value for each group, and their lower and upper limits if it has any."""
+"""A metric's name, its value for each group, and their lower and upper limits if it has any."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Performance:
-    """For each group of some columns, its figures by name. Mean scores are held against the ``reference`` group's."""
+    """For each group of some columns, its metrics by name. Mean scores are held against the ``reference`` group's."""
 
     columns: tuple[str, ...]
     reference: str | None
@@ -49,7 +49,7 @@ class Performance:
 def performance(
     counts: AuditData, settings: AuditSettings, by_class: OneVsRest, reference: dict[str, Any]
 ) -> Iterator[Performance]:
-    """The figures that the labels and the scores allow, for each column and for the crossing."""
+    """The metrics that the labels and the scores allow, for each column and for the intersection."""
     labelled = counts.labels is not None
     if not (labelled or counts.scores):
         return

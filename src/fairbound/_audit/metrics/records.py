@@ -1,4 +1,4 @@
-"""The figures that a tally of decisions gives. The fields' names are the keys of the JSON."""
+"""The metrics that counts of decisions gives. The fields' names are the keys of the JSON."""
 
 import math
 from dataclasses import dataclass
@@ -45,7 +45,8 @@ class Share:
 class ComparisonMetrics:
     """One rate across the groups of some columns; ``bounded`` if the constraint is about it.
 
-    Among several classes, ``outcome`` is the one that counts as selected. Among all cut-offs, ``cutoff`` is the worst.
+    Among several classes, ``outcome`` is the one that counts as selected. Among all thresholds, ``cutoff`` is the
+    worst.
     """
 
     rate: str

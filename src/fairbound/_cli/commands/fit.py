@@ -60,7 +60,7 @@ def fit(
     else:
         others = ["--confidence"] * (confidence is not None) + ["--scheduler"] * (scheduler is not None)
         model = preferences.classifier(columns, learner, changed_flags(bound, NO_BOUND) + others)
-    from fairbound._data import Given, SetAside, features_hash
+    from fairbound._data import FitArguments, SetAside, features_hash
     from fairbound._estimators import CERTIFICATION_SHARE
     from fairbound._files.loading.labelled import SplitSizes
     from fairbound._report import report
@@ -85,7 +85,7 @@ def fit(
         model.fit(**arguments)
         origin = {"command": COMMAND.get(), "files": hashes, "exclusions": list(notes.cautions)}
         if test:
-            held_out = model.fitted_.take_in(Given(**test.arguments()))[1].rows
+            held_out = model.fitted_.check_data(FitArguments(**test.arguments()))[1].rows
             origin["features_hash"] = features_hash(held_out, added_to=model.guarantee_.provenance.features_hash)
         model.fitted_ = model.fitted_.read_from(layout.source | origin, layout.columns)
         has_frontier = output.report and not no_frontier and preferences.preference is None

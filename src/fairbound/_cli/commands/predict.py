@@ -72,7 +72,7 @@ def predict(
         fitted.check_risk()
     extras = ExtraColumns(keep, reasons, None if wording is None else read_wording(wording, note), risk)
     if extras.wording:
-        from fairbound._learners.reasons import checked_wording
+        from fairbound._learners.explanations.reasons import checked_wording
 
         checked_wording(input_columns(fitted), extras.wording)
     if scheduler is not None and hasattr(fitted, "preference"):

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from fairbound._base import announce, atomic_folder
 from fairbound._data import Blocks
-from fairbound._data.cluster import ClusterBlocks
+from fairbound._data.backends.cluster import ClusterBlocks
 from fairbound._files.loading import training
 from fairbound._files.loading.decisions import Loader
 from fairbound._files.loading.labelled import NO_SPLIT, TEST, TRAINING, LabelledData, SplitSizes, TrainingLayout

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from fairbound._choosing import ModelOutput, guarantee_of, knows_favourable
-from fairbound._data import Given
+from fairbound._data import FitArguments
 from fairbound._estimators import is_training_data
 from fairbound._files.loading.model_input import (
     as_model_input,
@@ -65,7 +65,7 @@ def with_training_facts(
     fitted, trained_here = fitted_of(model), False
     if fitted is not None and not (trained_here := fitted.has_read(sha256)):
         X = read_features(model, path, options, ignore)
-        given = Given(X, values.target, values.groups, values.weight, None, values.strata)
+        given = FitArguments(X, values.target, values.groups, values.weight, None, values.strata)
         trained_here = is_training_data(fitted, given)
     return replace(output, guarantee=guarantee_of(model), trained_here=trained_here)
 

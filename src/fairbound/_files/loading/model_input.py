@@ -9,7 +9,7 @@ import polars as pl
 
 from fairbound._base import listing
 from fairbound._data import Column
-from fairbound._data.frames import ENCODED_AS
+from fairbound._data.features.frames import ENCODED_AS
 from fairbound._estimators import Fitted
 from fairbound._files.messages import LISTED_COLUMNS, Note
 from fairbound._files.options import Options

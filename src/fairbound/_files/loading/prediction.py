@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairbound._data import Column, Floats, Groups
-from fairbound._data.frames import category_text
+from fairbound._data.features.frames import category_text
 from fairbound._drift import BatchCheck
 from fairbound._estimators import Fitted
 from fairbound._files.loading.model_input import (

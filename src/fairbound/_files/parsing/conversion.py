@@ -11,8 +11,8 @@ import polars as pl
 
 from fairbound._base import MOST_LISTED, listing
 from fairbound._data import Column, factorize, trimmed
-from fairbound._data.cleaning import categories, cleaned
-from fairbound._data.frames import category_text
+from fairbound._data.features.cleaning import categories, cleaned
+from fairbound._data.features.frames import category_text
 from fairbound._files.messages import Caution, counted, quote
 from fairbound._files.parsing.ambiguity import FormatChoice, Readings
 from fairbound._files.parsing.dates import check_short_years, naive, parse_dates

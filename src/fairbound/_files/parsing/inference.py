@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from fairbound._data import DAY, Column, Kind
-from fairbound._data.cleaning import DURATION
+from fairbound._data.features.cleaning import DURATION
 from fairbound._files.messages import counted, quote
 from fairbound._files.parsing.dates import parse_dates
 from fairbound._files.parsing.numbers import parse_numbers

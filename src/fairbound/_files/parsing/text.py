@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fairbound._data.spelling import MISSING, MISSING_AMONG_NUMBERS
+from fairbound._data.features.spelling import MISSING, MISSING_AMONG_NUMBERS
 from fairbound._files.options import Options
 
 _ALREADY_FOLDED = re.compile(r"[a-z][a-z0-9_-]*")

@@ -9,7 +9,7 @@ import polars as pl
 from fairbound._audit.group_names import NONE
 from fairbound._base import listing
 from fairbound._data import words_of
-from fairbound._data.copies import Copy, find_copies
+from fairbound._data.features.near_copies import Copy, find_copies
 from fairbound._files.messages import LISTED_COLUMNS, Note
 from fairbound._files.parsing.numbers import parse_numbers
 

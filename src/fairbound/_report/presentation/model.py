@@ -115,7 +115,7 @@ def _alternatives(summary: ModelSummary) -> Section:
         chart = objective_chart(frontier, *[chosen] * placed, held_out=summary.held_out is not None)
         table = objective_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
         note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
-        if frontier.pins != bound.pins:
+        if frontier.fixed_shares != bound.fixed_shares:
             note += " The frontier was traced with another selection rate or other tiers, so it is no like comparison."
         elif bound.tiers:
             note += " Each bound also holds at the tiers; the figures are at each model's own cut-off."

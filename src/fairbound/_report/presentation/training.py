@@ -1,6 +1,6 @@
 """The sections on how a model was trained: its data, its features and its settings."""
 
-from fairbound._data.copies import SCREENED_ROWS
+from fairbound._data.features.near_copies import SCREENED_ROWS
 from fairbound._rates import Guarantee
 from fairbound._render import Bullets, Cell, Element, Facts, Paragraph, Section, Table, count, names, percent
 from fairbound._report.diagnostics import feature_leaks

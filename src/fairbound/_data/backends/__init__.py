@@ -1,0 +1,1 @@
+"""Rows in blocks, held in memory or on Dask."""

@@ -1,0 +1,92 @@
+"""Any scikit-learn classifier as a learner, made fair by *adjust* or by *refit*."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from fairbound._base import check_choice
+from fairbound._learners.adapters.adjust import adjust_oracle, classes_of
+from fairbound._learners.adapters.membership import fit_memberships
+from fairbound._learners.adapters.predictor import (
+    Predictor,
+    Trainer,
+    has_frozen_part,
+    has_frozen_predictor,
+    is_frozen,
+    is_monotone,
+)
+from fairbound._learners.adapters.refit import RefitOracle
+from fairbound._learners.convex.linear import Linear
+from fairbound._learners.learner import BLIND, Learner, Prepared, Task
+
+_MODELLED = (
+    "The sensitive attribute was used in training, to count the groups' rates and to fit a model of group "
+    f"membership from the features. That model is part of this one, and so of every decision. {BLIND}"
+)
+_NOT_MONOTONE = (
+    "The estimator has monotone constraints, and strategy='adjust' would break them, because it adds a model of the "
+    "groups to the score. Use strategy='refit'{}, which keeps them. If the decisions need not be monotone, remove the "
+    "constraints from the estimator's parameters."
+)
+
+
+class Outside(Learner):
+    """An estimator from another library."""
+
+    reads_table: ClassVar = False
+
+    def __init__(self, estimator: Any, strategy: str) -> None:
+        self.estimator, self.strategy = estimator, strategy
+
+    @property
+    def needs_validation(self) -> bool:
+        """A flexible estimator is far fairer on its own training rows than on new ones. A frozen one has seen none."""
+        return not is_frozen(self.estimator)
+
+    @property
+    def is_pretrained(self) -> bool:
+        return has_frozen_part(self.estimator)
+
+    def prepare(self, task: Task) -> Prepared:
+        estimator, population, coding = self.estimator, task.population, task.cells.coding
+        order = np.array([1 - population.favourable, population.favourable])  # unfavourable first
+        labels, frozen = population.class_array[order], is_frozen(estimator)
+        fixed = frozen or has_frozen_predictor(estimator)
+        if fixed and self.strategy == "refit":
+            raise ValueError(
+                "A frozen estimator cannot be trained again, alone or inside another. Use strategy='adjust', or give "
+                "it unfrozen."
+            )
+        fitting = task.training
+        (training,), (validation,) = fitting.rows.parts, task.validation.rows.parts
+        coded = labels.dtype.kind == "i" and np.array_equal(labels, order)
+        learn = Trainer(estimator, [labels] if fixed or coded else [labels, order], task.seed)
+        outcome = (
+            Predictor.of(estimator, labels.tolist()) if frozen else learn(training, coding.favourable[training.code])
+        )
+        if self.strategy == "adjust" and is_monotone(outcome.estimator):
+            raise ValueError(_NOT_MONOTONE.format(" with the estimator unfrozen" * fixed))
+        classes = classes_of(task.cells, task.means)
+        memberships = fit_memberships(outcome, None if fixed else learn, fitting, classes, task.seed, frozen)
+        adjust = adjust_oracle(outcome, tuple(memberships), validation, classes)
+        if self.strategy == "refit":
+            return Prepared(RefitOracle(learn, training, validation, coding, adjust))
+        return Prepared(adjust, _MODELLED)
+
+
+def as_learner(estimator: Any, strategy: str) -> Learner:
+    """The learner that a user's ``estimator`` stands for."""
+    check_choice("strategy", strategy, ("adjust", "refit"))
+    if estimator is None or isinstance(estimator, Learner):
+        if strategy not in (learner := estimator or Linear()).strategies:
+            raise ValueError(f"strategy={strategy!r} is for outside estimators. Leave it out with {learner!r}.")
+        return learner
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise ValueError(f"estimator must be Linear(), Kernel(), Boosted() or a classifier object, not {estimator!r}.")
+    if isinstance(estimator, Pipeline) and isinstance(estimator[-1], Learner):
+        raise ValueError(
+            f"{type(estimator[-1]).__name__} cannot end a Pipeline. Give it alone, since it encodes the columns "
+            "itself, or end the Pipeline with a scikit-learn classifier such as LogisticRegression."
+        )
+    return Outside(estimator, strategy)

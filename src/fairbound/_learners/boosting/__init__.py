@@ -1,0 +1,1 @@
+"""`Boosted`: gradient-boosted trees that are trained towards the bound."""

@@ -1,0 +1,170 @@
+"""The boosted learner: its settings, and the rows as LightGBM takes them."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fairbound._base import check_choice, check_count, check_positive, check_share
+from fairbound._data import Block, refuse_dask
+from fairbound._learners.boosting.controller import BinnedRows
+from fairbound._learners.boosting.forest import Forest
+from fairbound._learners.boosting.leaf_oracle import leaf_oracle, rows_near_threshold
+from fairbound._learners.boosting.loop import boost
+from fairbound._learners.encoding.encoder import Layout, fit_layout
+from fairbound._learners.learner import Learner, Prepared, Task
+from fairbound._learners.trees.lightgbm_text import MOST_LEAVES
+from fairbound._learners.trees.lightgbm_trees import REPEATABLE, for_lightgbm, lightgbm_module
+
+
+class Boosted(Learner):
+    """Boosted trees that are trained towards the bound. Needs the `boosting` extra (LightGBM).
+
+    The result is one ensemble and one threshold; no model of the groups takes part in a decision. Categories and
+    missing values go to the trees as they are. A quarter of the rows is held out, and more of a rare group, to stop
+    early and to enforce the bound on.
+
+    Args:
+        n_estimators: The most trees. Up to half learn the label alone, and fewer once that stops helping.
+        learning_rate: The share of each tree's step that is taken.
+        num_leaves: The most leaves in a tree.
+        monotone_constraints: For some columns, by name (or by position, in an array), +1 if a higher value must
+            never lower the favourable score, or -1 if it must never raise it.
+        max_depth: The most splits from a tree's root to a leaf.
+        min_child_samples: The fewest rows in a leaf.
+        reg_lambda: The ridge penalty on the leaves' values.
+        colsample_bytree: The share of the columns that each tree may use.
+        n_jobs: The threads to grow trees on; by default OpenMP's number.
+
+    Examples:
+        >>> from fairbound import Boosted, FairClassifier, datasets
+        >>> toy = datasets.make_toy()
+        >>> X, y, group = toy.X, toy.y, toy.sensitive_features
+        >>> trees = Boosted(n_estimators=20, monotone_constraints={1: +1})
+        >>> model = FairClassifier(trees, max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> model.guarantee_.gap <= 0.1, model.guarantee_.scope
+        (True, 'held_out')
+        >>> scores = model.decision_function([[2, value] for value in range(-4, 5)]).tolist()
+        >>> scores == sorted(scores)
+        True
+    """
+
+    __module__ = "fairbound"  # so that a pickle names the public class
+
+    strategies: ClassVar = ("adjust",)  # the default, which says nothing
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 100,
+        learning_rate: float = 0.1,
+        num_leaves: int = 31,
+        monotone_constraints: Mapping[Any, int] | None = None,
+        max_depth: int | None = None,
+        min_child_samples: int = 20,
+        reg_lambda: float = 0.0,
+        colsample_bytree: float = 1.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.num_leaves = num_leaves
+        self.monotone_constraints = monotone_constraints
+        self.max_depth = max_depth
+        self.min_child_samples = min_child_samples
+        self.reg_lambda = reg_lambda
+        self.colsample_bytree = colsample_bytree
+        self.n_jobs = n_jobs
+
+    @property
+    def needs_validation(self) -> bool:
+        return True
+
+    def prepare(self, task: Task) -> Prepared:
+        settings, lightgbm, intake, coding = self._settings(task.seed), lightgbm_module(), task.data, task.cells.coding
+        refuse_dask("Boosted", spread=intake.positions is None)
+        layout, coded = fit_layout(intake)
+        signs = self._signs(layout)
+        settings |= {"monotone_constraints": signs} if any(signs) else {}
+        assert task.held_out is not None
+        held, code = np.concatenate(task.held_out.parts), intake.code
+        weight = np.concatenate([block.weight for block in intake.rows.parts])
+        code_weight = np.bincount(code[held], weight[held], len(coding)).astype(float)
+        error = task.error_costs(task.means._replace(weight=code_weight)) * code_weight.sum()
+
+        # The costs become weights, which puts the threshold at 0. LightGBM's limits on leaves expect weights near 1.
+        scaled = weight / weight.mean()
+        priced = scaled * np.abs(error)[code]
+        data = lightgbm.Dataset(
+            for_lightgbm(sparse.vstack(coded)) if sparse.issparse(coded[0]) else coded,
+            (error < 0)[code].astype(np.float32),
+            weight=priced if np.ptp(priced) else None,
+            categorical_feature=layout.categorical,
+            params=settings,
+        )
+        if not any(map(data.construct().feature_num_bin, range(len(layout.names)))):
+            raise ValueError("No column varies enough for a tree to split on it. Give more rows or other columns.")
+        rows = np.flatnonzero(~held), np.flatnonzero(held)
+        training, validation = (BinnedRows(data.subset(each, settings), code[each], scaled[each]) for each in rows)
+        ensemble = boost(settings, self.n_estimators, training, validation, task.bound, task.cells, error)
+        del data, training, validation
+
+        chosen = rows_near_threshold(ensemble)
+        near_rows, held_rows = (
+            Block(_taken(coded, each), code[each], weight[each]) for each in (rows[0][chosen], rows[1])
+        )
+        forest, cells = Forest.of(ensemble.text, layout), task.cells.spanning()
+        oracle = leaf_oracle(forest, ensemble, chosen, near_rows, held_rows, cells, error, any(signs))
+        return Prepared(oracle)
+
+    def _settings(self, seed: int) -> dict[str, Any]:
+        check_count("n_estimators", self.n_estimators, least=2)
+        check_positive("learning_rate", self.learning_rate)
+        check_count("num_leaves", self.num_leaves, least=2)
+        if self.num_leaves > MOST_LEAVES:
+            raise ValueError(f"num_leaves must be at most {MOST_LEAVES:,}, but got {self.num_leaves:,}.")
+        check_count("min_child_samples", self.min_child_samples)
+        check_positive("colsample_bytree", self.colsample_bytree)
+        check_share("colsample_bytree", self.colsample_bytree)
+        if self.reg_lambda != 0:
+            check_positive("reg_lambda", self.reg_lambda)
+        for name in ("max_depth", "n_jobs"):
+            if getattr(self, name) not in (None, -1):  # LightGBM's own spelling of "no limit"
+                check_count(name, getattr(self, name))
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        del given["n_estimators"]
+        given.pop("monotone_constraints", None)
+        return (
+            REPEATABLE
+            | given
+            | {"objective": "binary", "metric": "none", "feature_pre_filter": False, "random_state": seed % 2**31}
+        )
+
+    def _signs(self, layout: Layout) -> list[int]:
+        """Each coded column's constraint."""
+        given, signs = self.monotone_constraints, dict.fromkeys(layout.names, 0)
+        if not isinstance(given, Mapping | None):
+            raise ValueError(f"monotone_constraints must be a dict such as {{'income': +1}}, not {given!r}.")
+        for column, sign in (given or {}).items():
+            name = f"x{column}" if isinstance(column, Integral) and f"x{column}" in signs else column
+            check_choice("column in monotone_constraints", name, signs)
+            check_choice(f"monotone constraint on {column!r}", sign, (1, -1, 0))
+            if sign and layout.types[layout.names.index(name)] == "category":
+                raise ValueError(
+                    f"Column {name!r} holds categories, which have no order to be monotone in. Give it as numbers, "
+                    "or leave it out of monotone_constraints."
+                )
+            signs[name] = int(sign)
+        numbers = [sign for sign, kind in zip(signs.values(), layout.types, strict=True) if kind != "category"]
+        return numbers + [0] * len(layout.categories)
+
+
+def _taken(blocks: list[Any], rows: NDArray[np.intp]) -> Any:
+    """Some rows, in rising order, of a matrix in blocks."""
+    starts = np.cumsum([0, *(block.shape[0] for block in blocks)])
+    shares = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    parts = [block[own - start] for block, own, start in zip(blocks, shares, starts, strict=False)]
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)

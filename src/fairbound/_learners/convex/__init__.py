@@ -1,0 +1,1 @@
+"""The learners that minimise a convex loss over fixed features: `Linear` and `Kernel`."""

@@ -1,0 +1,1 @@
+"""From raw columns to numbers: scaling, one-hot categories, missing values and outliers."""

@@ -1,0 +1,1 @@
+"""LightGBM's and XGBoost's trees: their text formats, their validation and their scores."""

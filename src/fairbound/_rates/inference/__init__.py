@@ -1,0 +1,1 @@
+"""What counts say about the population: confidence limits, verdicts and sequential tests."""

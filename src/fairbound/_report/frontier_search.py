@@ -1,0 +1,161 @@
+"""The trade-off between accuracy and the gap, with the work shared between its points."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairbound._base import argument, check_count, check_share, progress_bar
+from fairbound._data import FitArguments, check_more_data, features_hash
+from fairbound._estimators import (
+    DEFAULT_GAP,
+    FairClassifier,
+    confirm_read_columns,
+    open_rows,
+    problem_of,
+    random_split,
+    single_split_search,
+)
+from fairbound._rates import Bound
+from fairbound._report.frontier_result import Frontier
+from fairbound._report.incumbent import held_out_aucs, place_incumbent, read_incumbent
+from fairbound._report.points import Point
+from fairbound._report.terms import check_terms
+from fairbound._reporting import Diagnostic, advisory
+from fairbound._search import Search, evaluate_rules, tightening
+
+_POINTS = 20
+
+
+def frontier(
+    model: FairClassifier,
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any = None,
+    sample_weight: Any = None,
+    gaps: Any = _POINTS,
+    ratios: Any = None,
+    test_size: float = 0.2,
+    held_out: Any = None,
+    incumbent: Any = None,
+    favorable_side: str | None = None,
+    gain: Any = None,
+    strata: Any = None,
+    group_probabilities: Any = None,
+) -> Frontier:
+    """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
+
+    Args:
+        model: A `FairClassifier` whose settings to use, but for its `max_gap`, `min_ratio` and `confidence`. It is not
+            changed and need not be fitted.
+        X: The features, as for `fit`.
+        y: The labels.
+        sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+        sample_weight: Each row's weight.
+        gaps: The bounds to try; or how many points to spread evenly, counting the unconstrained model. A bound
+            that no model meets is left out, and named in a caution.
+        ratios: The same for bounds on the ratio, in place of `gaps`.
+        test_size: The share of the rows to hold out.
+        held_out: The held-out rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
+            the last two may be left off; or a dict of `fit`'s arguments.
+        incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
+            decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
+            unless it has only scores or `model` caps or fixes the share selected. Then it selects as many held-out rows
+            as the unconstrained model does. It cannot be combined with Dask input.
+        favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
+        gain: As for `fit`. The mean gain a row then takes the place of accuracy.
+        strata: As for `fit`.
+        group_probabilities: As for `fit`. Every gap and ratio is then an estimate.
+
+    Returns:
+        The points, which print as a table and can be plotted.
+
+    Examples:
+        >>> from fairbound import FairClassifier, datasets, frontier
+        >>> data = datasets.make_preference(n_samples=1000)
+        >>> X, y, group = data.X, data.y, data.sensitive_features
+        >>> result = frontier(FairClassifier(), X, y, sensitive_features=group, gaps=[0.4, 0.2])
+        >>> [point.max_gap for point in result.points]
+        [None, 0.4, 0.2]
+        >>> free, loose, tight = (point.held_out_accuracy for point in result.points)
+        >>> free > loose > tight
+        True
+    """
+    if not isinstance(model, FairClassifier):
+        raise ValueError(
+            f"frontier takes a FairClassifier first, such as FairClassifier(), not {type(model).__name__}."
+        )
+    problem = problem_of(model)
+    prepared_for, tightest = _bound_to_prepare_for(problem.bound, gaps, ratios)
+    problem = replace(problem, criterion=replace(problem.criterion, bound=prepared_for))
+    with progress_bar(model.verbose):
+        given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
+        schema, population, intake = open_rows(
+            model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
+        )
+        problem = problem.sized(population, intake)
+        diagnostics: list[Diagnostic] = []
+        if held_out is None:
+            check_share("test_size", test_size, ends=False)
+            wider, (intake, testing) = population, random_split(intake, test_size, problem.seed)
+        else:
+            given = FitArguments.of(held_out, "held_out")
+            wider, testing = check_more_data(given, schema, population)
+            check_terms(population, wider)
+            if len(testing) == len(intake) and features_hash(testing.rows) == features_hash(intake.rows):
+                diagnostics.append(advisory("held_out_reused"))
+            if (gain is None) != (given.gain is None):
+                raise ValueError(
+                    f"{argument('gain')} must be given for both the training rows and the held-out ones, or for "
+                    "neither. Give held_out as a dict of fit's arguments."
+                )
+        in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
+        search, _ = single_split_search(problem, population, intake, tightest)
+        bounds = _bounds(search, gaps, ratios)
+        met = list(zip(bounds, search.path(bounds), strict=True))
+        found = [(Bound(), search.unconstrained), *((bound, each.model) for bound, each in met if each.is_feasible)]
+        rules = [each.rule for _, each in found]
+        tests, aucs = evaluate_rules(testing.rows, rules, wider.coding), held_out_aucs(testing, rules, wider.coding)
+    if read := confirm_read_columns(population, schema, intake, rules[-1]).read_columns:
+        diagnostics.append(advisory("reads_sensitive_feature", columns=read))
+    points = [
+        Point(bound.max_gap, each.counts, test.counts, bound.min_ratio, auc)
+        for (bound, each), test, auc in zip(found, tests, aucs, strict=True)
+    ]
+    placed = place_incumbent(in_use, testing, wider.coding, tests[0].counts, problem.bound) if in_use else None
+    return Frontier(
+        population.groups,
+        problem.criterion,
+        points,
+        problem.decision_costs,
+        problem.bound,
+        over="gap" if ratios is None else "ratio",
+        incumbent=placed,
+        unmet=[bound for bound, each in met if not each.is_feasible],
+        favourable=population.classes[population.favourable],
+        diagnostics=diagnostics,
+    )
+
+
+def _bound_to_prepare_for(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:
+    """The bound to prepare the learner for, and the least share of it that will mostly be asked for."""
+    name, asked = ("gaps", gaps) if ratios is None else ("ratios", ratios)
+    if counted := np.ndim(asked) == 0:
+        check_count(f"{name}, unless it is a list of bounds,", asked, least=2)
+    if ratios is None:
+        return replace(bound, max_gap=1, min_ratio=None), DEFAULT_GAP if counted else min(gaps, default=1)
+    if not np.array_equal(gaps, _POINTS):
+        raise ValueError("A frontier runs over gaps or over ratios. Leave one of them out.")
+    return replace(bound, max_gap=None, min_ratio=1 - DEFAULT_GAP if counted else max(ratios, default=0)), 1
+
+
+def _bounds(search: Search, gaps: Any, ratios: Any) -> list[Bound]:
+    """The bounds to try, loosest first. If only their number is given, they start from the unconstrained model's."""
+    part, asked = ("max_gap", gaps) if ratios is None else ("min_ratio", ratios)
+    if not np.ndim(asked):
+        cells = search.prepared.validation.cells
+        gap, ratio = np.transpose([each.disparity(cells) for each in search.unconstrained.counts])
+        loosest = Bound(float(np.nan_to_num(gap.max(), nan=1).clip(0, 1)), float(np.nan_to_num(ratio.min()).clip(0, 1)))
+        asked = [round(getattr(each, part), 4) for each in tightening(loosest, asked)[1:]]
+    return [replace(search.bound, **{part: each}) for each in sorted(set(asked), reverse=ratios is None)]

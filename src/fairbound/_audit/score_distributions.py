@@ -140,7 +140,7 @@ _NOTHING = np.empty(0), np.empty(0)
 
 
 def scores_by_code(code: NDArray[np.intp], *columns: Any, ranked: bool) -> Iterator[tuple[int, ScoreDistribution]]:
-    """The `ScoreDistribution` of each kind that has rows, from the columns that `ScoreDistribution.of` takes."""
+    """The `ScoreDistribution` of each code that has rows, from the columns that `ScoreDistribution.of` takes."""
     sizes = np.bincount(code)
     order = np.argsort(code.astype(np.min_scalar_type(len(sizes))), kind="stable")
     for own, rows in enumerate(np.split(order, np.cumsum(sizes)[:-1])):

@@ -27,7 +27,7 @@ class Shortfall:
 
 
 def verdict_of(cells: Cells, by_class: Collection[Counts], bound: Bound, confidence: float) -> Outcome:
-    """Pass if the bound is proven in every layer, and fail if it is refuted in any."""
+    """Pass if the bound is proven for every class, and fail if it is refuted in any."""
     if any(len(each.names) < 2 for each in cells.comparisons):
         return "inconclusive"
     tests = [(own_counts.evidence(own), bound.system(own)) for own in cells.apart() for own_counts in by_class]

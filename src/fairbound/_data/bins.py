@@ -1,8 +1,8 @@
-"""Finer kinds, for rows that differ in more than group and label.
+"""Bins of similar rows, for training with strata, gains or estimated groups.
 
-The search prices and pushes rows by kind. So that it can serve strata, gains and estimated groups unchanged, each
-group is divided into *sorts*: rows of one stratum with about the same gain and about the same chances. To the search,
-a sort is a group. Without such details, the sorts are the groups themselves.
+The search gives every row with one code the same cost. So each group is divided into *bins*: rows of one stratum with
+about the same gain and about the same group probabilities. The search treats each bin as a group. If the rows have none
+of these details, the bins are the groups themselves.
 """
 
 from dataclasses import dataclass, replace
@@ -15,15 +15,15 @@ from fairbound._data.backends.blocks import Block, Floats
 from fairbound._data.checked_data import CheckedData
 from fairbound._data.coding import GroupLabelCoding
 
-_FINEST = 8.0  # levels in each factor of e of a gain, so that those of one sort are within 7% of their mean
+_FINEST = 8.0  # levels in each factor of e of a gain, so that those of one bin are within 7% of their mean
 _CHANCE_LEVELS = 8  # times as many from a chance of 0 to 1
 _SLIGHT = 0.05  # of the mean size of a gain: below it, levels are evenly spaced
-_WANTED, _EACH = 1024, 16  # so many sorts cost the search little, and each group in each stratum may have so many
-MOST_BINS = 10_000  # the search keeps a number for each sort and each feature
+_WANTED, _EACH = 1024, 16  # so many bins cost the search little, and each group in each stratum may have so many
+MOST_BINS = 10_000  # the search keeps a number for each bin and each feature
 
 
 class BinMeans(NamedTuple):
-    """Of some rows: the weight by kind, and by sort the mean gain and the mean chances, if the rows have them."""
+    """Of some rows: the weight by code, and by bin the mean gain and the mean chances, if the rows have them."""
 
     weight: Floats
     gain: Floats | None
@@ -50,7 +50,7 @@ class _Grid(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Each sort's group and stratum, and how a row's sort is found."""
+    """Each bin's group and stratum, and how a row's bin is found."""
 
     group: NDArray[np.intp]
     stratum: NDArray[np.intp]
@@ -59,7 +59,7 @@ class Bins:
 
     @classmethod
     def of(cls, intake: CheckedData, coding: GroupLabelCoding) -> "Bins":
-        """The finest sorts of these rows that are few enough."""
+        """The finest bins of these rows that are few enough."""
         grid = _Grid(coding, 0, _SLIGHT * intake.totals.gain / intake.totals.weights.sum() or 1)
         if not intake.totals.detailed:
             return cls(np.arange(coding.n_groups), np.zeros(coding.n_groups, np.intp), grid)
@@ -79,21 +79,21 @@ class Bins:
 
     @property
     def plain(self) -> bool:
-        """Whether the sorts are the groups."""
+        """Whether the bins are the groups."""
         return self.keys is None
 
     @property
     def stratum_code(self) -> NDArray[np.intp]:
-        """For each kind, a number that it shares with those of the same group, stratum and label."""
+        """For each code, a number that it shares with those of the same group, stratum and label."""
         place = np.unique(np.column_stack([self.group, self.stratum]), axis=0, return_inverse=True)[1].ravel()
         return self.coding.of(place[self.coding.group], self.coding.favourable)
 
     def refine(self, intake: CheckedData) -> CheckedData:
-        """The rows, with kinds by sort."""
+        """The rows, with codes by bin."""
         return intake if self.plain else replace(intake, rows=intake.rows.map(_refined, self))
 
     def coarsen(self, intake: CheckedData) -> CheckedData:
-        """Refined rows, with kinds by group again."""
+        """Refined rows, with codes by group again."""
         table = self.coding.of(self.group[self.coding.group], self.coding.favourable)
         return intake if self.plain else replace(intake, rows=intake.rows.map(renumbered, table))
 
@@ -106,7 +106,7 @@ class Bins:
 
 
 def renumbered(block: Block, table: NDArray[np.intp]) -> Block:
-    """The rows, with each kind replaced by its entry in a table."""
+    """The rows, with each code replaced by its entry in a table."""
     return replace(block, code=table[block.code])
 
 

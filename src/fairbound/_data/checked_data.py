@@ -44,7 +44,7 @@ class CheckedData:
         return Totals.of(self.rows)
 
     def weights(self, n_codes: int) -> Floats:
-        """The total weight of each kind of row. A row whose group is estimated is shared out by its chances."""
+        """The total weight of each code. A row whose group is estimated is shared out by its chances."""
         return np.pad(self.totals.weights, (0, n_codes - len(self.totals.weights)))
 
     def __len__(self) -> int:
@@ -52,7 +52,7 @@ class CheckedData:
 
     @property
     def code(self) -> NDArray[np.intp]:
-        """Each row's kind, brought into this process."""
+        """Each row's code, brought into this process."""
         return np.concatenate(self.rows.gather(attrgetter("code")))
 
     def is_weighted(self) -> bool:
@@ -219,7 +219,7 @@ def _side(block: Block, picked: NDArray[np.bool_], side: bool) -> Block:
 
 
 def by_code(shares: Floats | float, block: Block, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Pick a share of each kind of row, or each kind's own, rounded up, so that every cell is among the picked."""
+    """Pick a share of each code, or each code's own, rounded up, so that every cell is among the picked."""
     order = np.lexsort((rng.random(len(block.code)), block.code))
     sizes = np.bincount(block.code, minlength=np.size(shares))
     rank = np.empty(len(order), dtype=np.intp)

@@ -1,7 +1,7 @@
-"""A row's *kind* is all that fairness needs to know of it: its group and its label, as one small integer.
+"""A row's *code* stands for its group and its label, which is all that fairness needs to know of the row.
 
-Costs, pushes and cells are tables with one entry a kind, so that they stay small whatever the number of rows. Only
-this module knows how kinds are numbered.
+Costs, penalties and rates are arrays with one entry for each code, so they stay small however many rows there are. Only
+this module knows how the codes are numbered.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class GroupLabelCoding:
-    """The kinds of so many groups. Index `group` or `favourable` by rows' kinds to get the rows' own.
+    """The codes of so many groups. Index `group` or `favourable` by rows' codes to get the rows' own.
 
     ``strata`` names the strata that the rows' details number, if they have any. ``assume`` is the user's setting of
     that name, for groups that are only estimated. Label 0 is unfavourable and label 1 is favourable. A monitor
@@ -29,7 +29,7 @@ class GroupLabelCoding:
         return self.n_labels * self.n_groups
 
     def of(self, group: NDArray[np.intp], label: Any) -> NDArray[np.intp]:
-        """The kinds of rows with these groups and labels."""
+        """The codes of rows with these groups and labels."""
         return self.n_labels * group + label
 
     @property
@@ -41,5 +41,5 @@ class GroupLabelCoding:
         return np.arange(len(self)) % self.n_labels == 1
 
     def by_group(self, values: NDArray[Any]) -> NDArray[Any]:
-        """A table by kind as one by group and then label, the unfavourable first."""
+        """A table by code as one by group and then label, the unfavourable first."""
         return values.reshape(self.n_groups, self.n_labels, *values.shape[1:])

@@ -67,7 +67,7 @@ class Groups:
         return known, known.locate(own)
 
     def check_columns(self, other: "Groups") -> None:
-        """Raise an error for further rows whose sensitive columns are more, fewer or in another order. Their names may differ."""
+        """Raise an error unless further rows have as many sensitive columns, in this order. Their names may differ."""
         given, own = other.columns, self.columns
         if len(given) != len(own) or (given != own and set(given) == set(own)):
             raise ValueError(f"The sensitive columns are {listing(given)}. Give {listing(own)}, as in training.")

@@ -65,7 +65,7 @@ def _hash_sum(block: Block) -> int:
 
 
 def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
-    """Raise an error for certification rows that repeat training rows far more often than training rows repeat each other.
+    """Raise an error if certification rows repeat training rows far more often than those repeat each other.
 
     Of a long table only the rows with the lowest hashes are compared, a sample that keeps equal rows together.
     """

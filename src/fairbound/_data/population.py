@@ -20,7 +20,7 @@ from fairbound._data.survey import Survey, Surveyed
 
 @dataclass(frozen=True)
 class Population:
-    """The two labels in order, which of them is favourable, the groups, and the weight of each kind of row.
+    """The two labels in order, which of them is favourable, the groups, and the weight of each code.
 
     The rows may lie in ``strata``, and their groups may be only ``estimated``, under what the user will ``assume``.
     The favourable label is ``guessed`` if neither the user nor a convention says which it is. ``read_columns``
@@ -77,7 +77,7 @@ class Population:
         return cls(classes, favourable, groups, np.zeros(2 * len(groups)), found.strata, found.estimated)
 
     def check_groups_are_not_labels(self, rows: Floats) -> None:
-        """Raise an error if the label was given as a sensitive column, given the number of rows of each kind."""
+        """Raise an error if the label was given as a sensitive column, given the number of rows of each code."""
         for column in () if self.estimated else self.groups.columns:
             known, places = self.groups.project((column,))
             by_label = np.equal.outer(np.arange(len(known)), places) @ self.coding.by_group(rows)
@@ -119,7 +119,7 @@ class Population:
         return np.array(self.classes, dtype=None if len(set(map(type, self.classes))) == 1 else object)
 
     def code(self, block: Surveyed) -> tuple[NDArray[np.intp], Details]:
-        """Each row's kind, and its details in this population's numbering."""
+        """Each row's code, and its details in this population's numbering."""
         favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
         group, details = block.numbered(self.groups, self.strata)
         return self.coding.of(group, favourable[block.label]), details

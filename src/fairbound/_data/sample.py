@@ -4,13 +4,13 @@ import numpy as np
 
 from fairbound._data.backends.blocks import Block, Blocks, row_slices, stacked
 
-_FEWEST_OF_A_CODE = 2000  # rows to keep of each kind that has them, which tell its rate to about 0.01
+_FEWEST_OF_A_CODE = 2000  # rows to keep of each code that has them, which tell its rate to about 0.01
 
 
 def representative(rows: Blocks[Block], stride: int, n_rows: int) -> Blocks[Block]:
-    """Every ``stride``-th of ``n_rows`` rows, in this process. Each kind weighs what it does among all the rows.
+    """Every ``stride``-th of ``n_rows`` rows, in this process. Each code weighs what it does among all the rows.
 
-    A rare kind is sampled more densely.
+    A rare code is sampled more densely.
     """
     parts = rows.gather(_drawn, stride, n_rows)
     X = stacked([each.X for each in parts]).astype(float, copy=False)

@@ -14,7 +14,7 @@ class Totals(NamedTuple):
 
     Attributes:
         sizes: The rows in each block.
-        weights: The weight of each kind, up to the last that occurs. Estimated groups share a row by their chances.
+        weights: The weight of each code, up to the last that occurs. Estimated groups share a row by their chances.
         extremes: The lowest and the highest weight of a row.
         gain: The weighted sum of the sizes of the rows' gains.
         detailed: Whether the rows have any details.

@@ -70,7 +70,7 @@ class MonitoredModel:
         return bool(self.guarantee and self.guarantee.weighted)
 
     def trained(self, n_groups: int) -> Counts:
-        """The counts, with empty groups added up to this number. A model that keeps none has one row of each kind."""
+        """The counts, with empty groups added up to this number. A model that keeps none has one row in each cell."""
         if self.trained_counts is None:
             return Counts.pooled(np.ones((n_groups, 2, 2)))
         return self.trained_counts.regrouped(np.arange(len(self.trained_counts.weights)), n_groups)

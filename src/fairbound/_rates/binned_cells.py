@@ -1,4 +1,4 @@
-"""Cells whose rates are those within strata, or those of estimated groups, as plain shares of weighted sorts.
+"""Cells whose rates are those within strata, or those of estimated groups, as plain shares of weighted bins.
 
 Both are linear in the decisions. Within strata, a row counts by how much rarer its stratum is in its cell than among
 all the rows. With estimated groups it counts in every cell, by the regression's own weights, which may be negative.
@@ -18,7 +18,7 @@ from fairbound._rates.inference.strata import MOST_SET_ASIDE
 
 
 def by_bin(cells: Cells, bins: Bins, means: BinMeans, rows: Counts, which: str = "") -> Cells:
-    """The cells over the sorts of some rows. ``which`` says what rows those are, if a rate is undefined on them."""
+    """The cells over the bins of some rows. ``which`` says what rows those are, if a rate is undefined on them."""
     if rows.moments:
         assert means.chances is not None
         return replace(cells, groups=_unmixed(cells, rows.moments, which) @ means.chances.T)

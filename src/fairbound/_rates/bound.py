@@ -179,7 +179,7 @@ class Bound:
     def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:
         """The bound's rows over the `counted` cells, which are repeated for each tier.
 
-        A pinned share may be missed by ``band``. The rows about the groups are moved in by ``inset``.
+        A fixed share may be missed by ``band``. The rows about the groups are moved in by ``inset``.
         """
         counted, limits = self.counted(cells), list[Limit]()
         for copy, share in enumerate(self.fixed_shares):

@@ -77,7 +77,7 @@ class Cells:
         return (self.masks[:, 1, :, 0] != self.masks[:, 1, :, 1]).any(axis=1)
 
     def spanning(self) -> "Cells":
-        """Cells with fixed rows, of which every push on these is a combination: themselves, or their two labels."""
+        """Cells with fixed denominators whose penalties span those of these: themselves, or their two labels."""
         if not self.moving.any():
             return self
         rates = TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE
@@ -124,7 +124,7 @@ class Cells:
         return float(gaps.max()), float(ratios.min())
 
     def check(self, weight: Floats, rows: str = "") -> None:
-        """Raise an error for to bound a column with nothing to compare, or a rate with no rows, given each kind's weight."""
+        """Raise an error if a column has nothing to compare or a rate has no rows, given each code's weight."""
         for each in self.comparisons:
             if len(each.names) < 2:
                 raise ValueError(

@@ -10,9 +10,9 @@ from fairbound._rates.rate_map import RateMap
 
 
 def refuse_conflict(bound: Bound, cells: Cells, weight: Floats) -> None:
-    """Raise a `FairnessError` that names the fewest parts in conflict, given each kind's weight.
+    """Raise a `FairnessError` that names the fewest parts in conflict, given each code's weight.
 
-    The same share of every kind meets any gap and ratio, so only a floor or a cap can conflict with anything.
+    The same share of every code meets any gap and ratio, so only a floor or a cap can conflict with anything.
     """
     if not (bound.limits.keys() & RATE_METRICS or (bound.selection_rate and bound.max_selection_rate is not None)):
         return
@@ -26,7 +26,7 @@ def refuse_conflict(bound: Bound, cells: Cells, weight: Floats) -> None:
 
 
 def _is_possible(bound: Bound, cells: Cells, weight: Floats) -> bool:
-    """Whether some share of each kind could be accepted. Precision is not linear in those, and is left out."""
+    """Whether some share of each code could be accepted. Precision is not linear in those, and is left out."""
     from scipy.optimize import linprog
 
     system = (bound.without_fairness if cells.moving.any() else bound).system(cells)

@@ -122,7 +122,7 @@ class Counts:
 
     @property
     def by_code(self) -> Floats:
-        """The weight that is rejected and the weight that is accepted, each by kind."""
+        """The weight that is rejected and the weight that is accepted, each by code."""
         return self.weights.reshape(-1, 2).T
 
     @property

@@ -42,7 +42,7 @@ class DecisionCosts:
         return min(map(counts.constant, (False, True)), key=self._cost)
 
     def net(self, coding: GroupLabelCoding, rows: BinMeans) -> Floats:
-        """What accepting a row of each kind costs more than rejecting it. Getting every row wrong costs 1."""
+        """What accepting a row of each code costs more than rejecting it. Getting every row wrong costs 1."""
         if rows.gain is None:
             price = self._by_label(coding.by_group(rows.weight).sum(axis=0))[coding.favourable * 1]
             net = np.nan_to_num(price) * np.where(coding.favourable, -1, 1)

@@ -60,7 +60,7 @@ class ScorePerformance:
 
 
 def scored(block: Block, fitted: Fitted[Guarantee]) -> tuple[Any, ...]:
-    """Some rows' kinds, weights, scores and risks. A model without a risk has NaN."""
+    """Some rows' codes, weights, scores and risks. A model without a risk has NaN."""
     if not len(block):
         return ()
     risk = fitted.predict_risk(block.X) if fitted.risk else np.full(len(block), np.nan)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 
 def check_aligned(**arguments: Any) -> None:
-    """Raise an error for arguments whose indexes hold the same labels in different orders. Other indexes say nothing."""
+    """Raise an error if two arguments' indexes hold the same labels in different orders."""
     indexed = with_index(arguments)
     check_marks(list(indexed), index_marks(*indexed.values()))
 

@@ -90,9 +90,9 @@ NO_DETAILS = Details()
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows: their features (dense or CSR), and each one's kind and weight.
+    """Some rows: their features (dense or CSR), and each one's code and weight.
 
-    Costs are given by kind, so a whole objective is a few numbers whatever the number of rows. With
+    Costs are given by code, so a whole objective is a few numbers whatever the number of rows. With
     ``intercept``, the features have an unstored last column of ones. With ``keeps_pairs``, sparse rows keep the
     products of their values, which costs memory and makes each Gram matrix after the first ten times cheaper.
     """
@@ -144,9 +144,9 @@ class Block:
         return np.concatenate([sums, values.sum(axis=0, keepdims=True)]) if self.intercept else sums
 
     def sums_by_code(self, values: Floats, n_codes: int) -> Floats:
-        """`weighted_sum` over the rows of each kind apart, as a matrix with one column per kind."""
+        """`weighted_sum` over the rows of each code apart, as a matrix with one column per code."""
         rows, width = self.X.shape
-        if sparse.issparse(self.X):  # each kind gets its own copy of the columns
+        if sparse.issparse(self.X):  # each code gets its own copy of the columns
             places = self.X.indices + np.repeat(width * self.code, np.diff(self.X.indptr))
             sums = sparse.csc_array((self.X.data, places, self.X.indptr), (n_codes * width, rows)) @ values
         else:

@@ -12,7 +12,7 @@ def is_dask(*arguments: object) -> bool:
 
 
 def refuse_dask(owner: str, *arguments: object, spread: bool = False) -> None:
-    """Raise an error for Dask input, or rows already ``spread`` over workers, to something that needs them in one process."""
+    """Raise an error if ``owner``, which works in one process, has Dask input or rows ``spread`` over workers."""
     if spread or is_dask(*arguments):
         raise ValueError(
             f"{owner} does not take Dask input, because it needs all the rows in memory. Call .compute() on the "

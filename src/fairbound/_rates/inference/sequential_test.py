@@ -68,7 +68,7 @@ class Periods(NamedTuple):
 
 
 class SequentialEvidence(NamedTuple):
-    """By period, the logarithm of the evidence against the most doubted row, and that row's limit and cells.
+    """By period, the logarithm of the evidence against the constraint that has the most, and its limit and cells.
 
     The evidence ever reaches ``1 / alpha`` against a row that holds with a chance of at most alpha. A cell is -1 in
     a row that has only the other.

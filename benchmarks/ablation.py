@@ -118,7 +118,7 @@ def solver(model: FairClassifier, training: Data, test: Data, n_bounds: int) -> 
     """Train the learner once. The function returned runs the search with some patches."""
     problem = problem_of(model)
     _, population, data = open_rows(model, FitArguments(*training), problem.learner.reads_table)
-    problem = problem.sized(population, data)
+    problem = problem.with_groups_resolved(population, data)
     with patch.object(PreparedOracle, "of") as spy:
         single_split_search(problem, population, data)
     is_favourable = test[1] == population.classes[population.favourable]

@@ -173,7 +173,7 @@ def test_nothing_is_found_without_evidence():
 def test_small_groups_and_a_floor_are_named_in_every_rendering(tmp_path):
     group = np.where(np.arange(len(Y)) < 5, "<i>few", GROUP)
     result = compared(sensitive_features=group, min_group_size=30, min_rate=0.45)
-    assert diagnostic(result, "below_min_rate") == {"model": "old", "groups": ["b"], "min_rate": 0.45}
+    assert diagnostic(result, "rate_outside_bound") == {"model": "old", "groups": ["b"], "at_least": 0.45}
     result.to_html(tmp_path / "page.html")
     result.to_excel(tmp_path / "book.xlsx")
     page, book = (tmp_path / "page.html").read_text(), zipfile.ZipFile(tmp_path / "book.xlsx")

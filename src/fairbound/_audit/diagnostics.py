@@ -98,7 +98,7 @@ def _scale(counts: AuditData, settings: AuditSettings) -> dict[str, Any]:
 
 def _same_prediction(counts: AuditData, settings: AuditSettings, by_class: OneVsRest) -> Iterator[Diagnostic]:
     """`checks.same_decision`, for classes and for scores."""
-    for cells in settings.criterion.cells(counts.groups).apart():
+    for cells in settings.criterion.cells(counts.groups).per_comparison():
         compared = cells.groups.sum(axis=0) > 0
         if settings.task == "multiclass":
             varied = sum(own_counts.only(compared).by_decision[1] > 0 for own_counts in by_class.values()) > 1

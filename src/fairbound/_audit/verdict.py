@@ -30,7 +30,7 @@ def verdict_of(cells: Cells, by_class: Collection[Counts], bound: Bound, confide
     """Pass if the bound is proven for every class, and fail if it is refuted in any."""
     if any(len(each.names) < 2 for each in cells.comparisons):
         return "inconclusive"
-    tests = [(own_counts.evidence(own), bound.system(own)) for own in cells.apart() for own_counts in by_class]
+    tests = [(own_counts.evidence(own), bound.system(own)) for own in cells.per_comparison() for own_counts in by_class]
     alpha = (1 - confidence) / 2
     tail = alpha / max(sum(claims(system) for _, system in tests), 1)
     if any(refutes(found, system, tail) for found, system in tests):

@@ -10,6 +10,7 @@ FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("FLAGS", default=None)
 
 def argument(name: str, value: object = None) -> str:
     """An argument's name, with a value if one is given: ``task='regression'``, or ``--task regression``."""
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     if (flag := (FLAGS.get() or {}).get(name)) is None:
         return name if value is None else f"{name}={value!r}"
     return flag if value is None or value is True else f"{flag} {value}"

@@ -48,6 +48,6 @@ class Comparison(Report):
         self.fairer = [name for name, own in models.items() if own.finding == "fairer"]
         source = provenance(audit, call="compare(...)")
         trained_here = [name for name, own in entries.items() if own.output.trained_here]
-        record = comparison_json(models, audit, favourable, source, trained_here, rate, settings.bound.min_rate)
+        record = comparison_json(models, audit, favourable, source, trained_here, rate, settings.bound)
         document = describe(models, audit, favourable, source, trained_here)
         super().__init__(*with_diagnostics(record, document, list(diagnose_comparison(entries, models, settings))))

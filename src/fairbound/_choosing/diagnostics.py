@@ -5,7 +5,7 @@ from typing import Any
 
 from fairbound._audit import AuditSettings
 from fairbound._choosing.results import AuditedModel, ModelResult
-from fairbound._rates import Guarantee
+from fairbound._rates import Bound, Guarantee
 from fairbound._reporting import Diagnostic, advisory, blocking, checks, phrases
 
 
@@ -13,7 +13,7 @@ def diagnose_comparison(
     entries: Mapping[str, AuditedModel], results: Mapping[str, ModelResult], settings: AuditSettings
 ) -> Iterator[Diagnostic]:
     """A diagnostic that blocks a pass rules out a finding about the models that it names, or else about any."""
-    yield from _of_decisions(entries, results, settings.bound.min_rate)
+    yield from _of_decisions(entries, results, settings.bound)
     for name, own in entries.items():
         if own.output.guarantee:
             yield from _of_training(name, own.output.guarantee, own)
@@ -37,7 +37,7 @@ def diagnose_drivers(trained: Guarantee | None, *, has_control: bool) -> Iterato
 
 
 def _of_decisions(
-    entries: Mapping[str, AuditedModel], results: Mapping[str, ModelResult], floor: float | None
+    entries: Mapping[str, AuditedModel], results: Mapping[str, ModelResult], bound: Bound
 ) -> Iterator[Diagnostic]:
     incumbent, first = next(iter(results.items()))
     for name, own in results.items():
@@ -56,8 +56,12 @@ def _of_decisions(
         if own.moved and output.own is not None:
             selected = {"own_selected": output.own.sum(), "selected": entries[name].decisions.sum()}
             yield advisory("threshold_moved", model=name, **selected, guaranteed=output.guaranteed)
-        if low := [each.group for each in own.groups if floor and not each.too_small and not each.rate >= floor]:
-            yield advisory("below_min_rate", model=name, groups=list(dict.fromkeys(low)), min_rate=floor)
+        for metric in bound.on_single_rates.limits:
+            wanted = {"at_least": 0.0, "at_most": 1.0} | bound.requirement(metric)
+            compared = (each for each in own.groups if not each.too_small)
+            if outside := [each.group for each in compared if not wanted["at_least"] <= each.rate <= wanted["at_most"]]:
+                groups = list(dict.fromkeys(outside))
+                yield advisory("rate_outside_bound", model=name, groups=groups, **bound.requirement(metric))
 
 
 def _of_training(name: str, trained: Guarantee, own: AuditedModel) -> Iterator[Diagnostic]:

@@ -130,7 +130,7 @@ def _sums(counts: Counts) -> Floats:
 
 def _terms(cells: Cells, counts: Counts) -> tuple[Floats, Floats, Floats, Floats]:
     """Each cell's rate and worth in rows; and, as two factors, what a row of each group and stratum counts in it."""
-    found: list[Any] = [counts.evidence(own) for own in cells.apart()]
+    found: list[Any] = [counts.evidence(own) for own in cells.per_comparison()]
     rates, worth = (np.concatenate([getattr(each, name) for each in found]) for name in ("rates", "total"))
     if counts.strata:
         loads, steps = cells.groups, np.vstack([share_of(each.shares, each.sizes) for each in found])

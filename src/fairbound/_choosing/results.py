@@ -100,7 +100,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
             [
                 (high, low)
                 for each in cells.comparisons
-                for high, low in product(each.standards, each.cells)
+                for high, low in product(each.reference_cells, each.cells)
                 if high != low or each.control is not None
             ]
         )
@@ -110,7 +110,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
         by_group = {
             (each.rate.name, each.columns, name): (
                 paired.rate(cell, shared),
-                paired.worst(np.array([*product(each.standards, [cell])]), shared, ratio=True),
+                paired.worst(np.array([*product(each.reference_cells, [cell])]), shared, ratio=True),
             )
             for each in cells.comparisons
             for name, cell in zip(each.names, each.cells, strict=True)

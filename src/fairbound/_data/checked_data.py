@@ -174,7 +174,7 @@ def _check_given(given: FitArguments) -> None:
         warnings.warn(message, DataConversionWarning, stacklevel=4)
     if given.sensitive_features is None and given.group_probabilities is None:
         raise ValueError(
-            "fit needs each row's group: pass sensitive_features. In a Pipeline, pass it as "
+            "Each row's group is needed: pass sensitive_features. In a Pipeline, pass it as "
             "<step name>__sensitive_features, or bare after sklearn.set_config(enable_metadata_routing=True)."
         )
 

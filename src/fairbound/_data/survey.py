@@ -154,7 +154,7 @@ def _check_combination(given: FitArguments) -> None:
     if given.strata is not None:
         raise ValueError(
             f"{argument('strata')} cannot be combined with {argument('group_probabilities')}: the probabilities are "
-            "not calibrated within strata. Leave out one of the two."
+            "not calibrated within strata. Give the true groups, or compare without strata throughout."
         )
 
 

@@ -39,7 +39,7 @@ def _models_to_test(search: Search, n_rows: int, confidence: float) -> list[Eval
     if not models:
         raise search.failure(path[0])
     free = search.unconstrained.counted
-    return [model for model in models if not is_degenerate(model.counted, search.bound.rarest, free)] or models[-1:]
+    return [model for model in models if not is_degenerate(model.counted, search.bound.rare_share, free)] or models[-1:]
 
 
 def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> bool:
@@ -48,7 +48,7 @@ def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> 
     The standard error of a rate p over n validation rows is ``sqrt(p (1 - p) / n * (1 + n_validation / n_rows))``.
     """
     n_validation = search.prepared.problem.n_rows / len(tighter.fixed_shares)
-    for counted, cells in product(search.unconstrained.counts, search.prepared.validation.cells.apart()):
+    for counted, cells in product(search.unconstrained.counts, search.prepared.validation.cells.per_comparison()):
         evidence = counted.evidence(cells)
         rates, sizes = np.clip(evidence.rates, *_UNSURE), np.maximum(evidence.total, 1)
         overall = rates @ sizes / sizes.sum()  # which the bound draws the rates towards
@@ -56,7 +56,7 @@ def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> 
         margin = (ndtri(confidence) + _SURE) * np.sqrt(variance / sizes * (1 + n_validation / n_rows))
         for own, tight in zip(*(each.fairness.system(cells).limits for each in (search.bound, tighter)), strict=True):
             ends = own.ends(rates, rates)
-            need = own.slope * margin[own.high].max(initial=0) + margin[own.low].max()
+            need = own.slope * margin[own.high].max(initial=0) + margin[own.low].max(initial=0)
             if not tight.excess(*ends) - own.excess(*ends) >= need:
                 return False
     return True
@@ -70,7 +70,7 @@ def certify(search: Search, test: CertificationSet, confidence: float) -> tuple[
     if test.share is None:
         _check_alike(models[0].counted, tested[0].counted)
     bound, shares = search.bound.fairness, search.bound.fixed_shares
-    systems = [bound.system(own) for own in cells.apart()]
+    systems = [bound.system(own) for own in cells.per_comparison()]
 
     def failures(model: EvaluatedRule) -> Iterator[int]:
         """The thresholds at which it is not proven."""

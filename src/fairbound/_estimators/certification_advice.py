@@ -4,12 +4,14 @@ A fit is certified if the most conservative model passes. Its rates are nearly e
 certification rows they differ by the sampling error of both sets. A power calculation simulates that error.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import ndtri
 
 from fairbound._base import MOST_LISTED
 from fairbound._data import Floats
-from fairbound._rates import Bound, Cells, Counts, is_proven
+from fairbound._rates import RATE_METRICS, Bound, Cells, Counts, is_proven
 
 _SUCCESS = 0.8  # the share of fits that should pass with the advised number of rows
 _DRAWS = 2000  # puts that share within about 0.01
@@ -35,9 +37,7 @@ def advice(
             f"There the fairest model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, so these rows "
             f"could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
         )
-        if not all(limit.is_comparison for limit in bound.system(cells).limits):
-            floor = min(tested.evidence(own).lower(np.arange(len(own)), 1 - confidence).min() for own in cells.apart())
-            lines.append(f"They could support a floor of {floor:.3f}.")
+        lines += _supported_rates(tested, cells, bound, 1 - confidence)
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
     validation = path[0]
@@ -99,6 +99,15 @@ def _rows_wanted(
 
 def _shares(cells: Cells, tested: Counts) -> Floats:
     return cells.counts(tested.weights)[1] / tested.total
+
+
+def _supported_rates(tested: Counts, cells: Cells, bound: Bound, tail: float) -> Iterator[str]:
+    """For each bound on single rates, the tightest value that these rows could support."""
+    found = [(tested.evidence(own), np.arange(len(own))) for own in cells.per_comparison()]
+    for metric in bound.limits.keys() & RATE_METRICS:
+        is_floor = "at_least" in bound.requirement(metric)
+        limits = np.concatenate([(each.lower if is_floor else each.upper)(every, tail) for each, every in found])
+        yield f"They could support a {'floor' if is_floor else 'ceiling'} of {RATE_METRICS[metric](limits):.3f}."
 
 
 def _expected_rates(cells: Cells, validation: Counts, overall: Counts) -> Floats:

@@ -213,7 +213,7 @@ class FairClassifier(TableClassifier):
             schema, population, intake = open_rows(
                 self, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
             )
-            problem = problem.sized(population, intake)
+            problem = problem.with_groups_resolved(population, intake)
             selector = selector_for(self.confidence, certification)
             model, search, prepared, training, certificate = selector.select(problem, schema, population, intake)
             free, validation = search.unconstrained, search.prepared.validation
@@ -228,7 +228,7 @@ class FairClassifier(TableClassifier):
             rows=None if n_rows == len(intake) + intake.dropped else validation.data.positions,
             weighted=intake.is_weighted(),
             pretrained=problem.learner.is_pretrained,
-            degenerate=is_degenerate(model.counted, problem.bound.rarest, free.counted),
+            degenerate=is_degenerate(model.counted, problem.bound.rare_share, free.counted),
             sensitive_use=stating_reads(prepared.sensitive_use, population.read_columns),
             certificate=certificate,
             provenance=provenance(intake.rows, problem.seed),
@@ -248,7 +248,7 @@ class FairClassifier(TableClassifier):
             risk=risk,
             profile=profile,
         )
-        warn_if_degenerate(model.counted, problem.bound.rarest, free.counted)
+        warn_if_degenerate(model.counted, problem.bound.rare_share, free.counted)
         if not guarantee.supported:
             warnings.warn(f"{UNSUPPORTED} {ASSUME}", UserWarning, stacklevel=2)
         return self

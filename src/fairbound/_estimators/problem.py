@@ -35,7 +35,7 @@ class Problem:
         """Whether the model would decide the same whichever label is favourable."""
         return self.criterion.is_symmetric and not self.decision_costs.is_cost and given.gain is None
 
-    def sized(self, population: Population, intake: CheckedData) -> "Problem":
+    def with_groups_resolved(self, population: Population, intake: CheckedData) -> "Problem":
         """With the control group found, and the groups named that have too few of these rows to be compared."""
         rows = population.coding.by_group(intake.unweighted().weights(len(population.coding))).sum(axis=1)
         return replace(self, criterion=self.criterion.resolve(population.groups, rows), rows_by_group=rows)
@@ -125,6 +125,6 @@ def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats | None) -> str:
     given = cells.groups @ rows_by_group
     kept = given >= (least := int(given[small].max()) + 1)
     first = cells.comparisons[0]
-    if kept[first.cells].sum() < 2 or not kept[first.standards].any():
+    if kept[first.cells].sum() < 2 or not kept[first.reference_cells].any():
         return ""
     return f", or leave them out with {argument('min_group_size', least)}"

@@ -44,7 +44,7 @@ def group_rates(cases: Floats, cells: Cells, compared: Mask) -> GroupRates:
     totals = cases.sum(axis=(1, 3, 4))
     accepted, sizes = np.zeros((2, len(cases), len(cells), cases.shape[2]))
     rows, rates, set_aside = np.zeros((3, len(cases), len(cells)))
-    for each, own in zip(cells.comparisons, cells.apart(), strict=True):
+    for each, own in zip(cells.comparisons, cells.per_comparison(), strict=True):
         by_cell, among = np.einsum("cg,pgsld->pcsld", own.groups, cases, optimize=True), each.rate.masks[1]
         if each.rate == SELECTION_RATE:  # it reads no label, so the rows without one are counted under label 0
             by_cell[..., 0, :] += by_cell[..., UNKNOWN, :]
@@ -66,7 +66,7 @@ def group_rates(cases: Floats, cells: Cells, compared: Mask) -> GroupRates:
 
 
 class Pair(NamedTuple):
-    """A group and the one that it is held against, in one period. Under a floor there is only the first."""
+    """A group and the one that it is held against, in one period. A bound on single rates has only the first."""
 
     period: int
     comparison: RateComparison
@@ -79,7 +79,9 @@ class Pair(NamedTuple):
     def metrics(self) -> dict[str, float]:
         low, *others = self.rates
         high = others[0] if others else np.nan
-        return {"gap": high - low, "ratio": float(share_of(low, high)), "lowest rate": low}
+        return {"gap": high - low, "ratio": float(share_of(low, high))} | {
+            name: of(self.rates) for name, of in RATE_METRICS.items()
+        }
 
 
 def worst_pair(found: GroupRates, cells: Cells, bound: Bound) -> Pair | None:
@@ -88,18 +90,19 @@ def worst_pair(found: GroupRates, cells: Cells, bound: Bound) -> Pair | None:
     An excess over the bound is divided by ``sqrt(slope**2 / n_high + 1 / n_low)``, which is proportional to its
     standard error, so that the noise in a few rows cannot hide a clear excess in many.
     """
-    rates = np.column_stack([found.rates, np.zeros(len(found.rates))])  # cell -1 is the missing side of a floor
+    rates = np.column_stack(
+        [found.rates, np.zeros(len(found.rates))]
+    )  # cell -1 is the missing side of a bound on single rates
     variance = np.column_stack([share_of(1, found.rows), rates[:, -1]])
     worst, highest = None, -np.inf
     for limit in bound.system(cells).limits:
-        for high in limit.high.tolist() or [-1]:
-            lows = limit.low[limit.low != high]
+        for high, lows in limit.pairs():
             excess = limit.excess(rates[:, [high]], rates[:, lows])
             error = np.sqrt(limit.slope**2 * variance[:, [high]] + variance[:, lows])
             scores = np.where(excess > 0, excess / error, excess)
             if (scores > highest).any():
                 highest, (period, low) = np.nanmax(scores), divmod(int(np.nanargmax(scores)), len(lows))
-                worst = period, [lows[low], high][: 1 + (high >= 0)], bool(excess[period, low] > ROUNDING)
+                worst = period, [cell for cell in (lows[low], high) if cell >= 0], bool(excess[period, low] > ROUNDING)
     if worst is None:
         return None
     period, ends, outside = worst

@@ -2,7 +2,7 @@
 
 from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.binned_cells import by_bin
-from fairbound._rates.bound import GROUP_ARGUMENTS, RATE_METRICS, Bound
+from fairbound._rates.bound import GROUP_ARGUMENTS, RATE_ARGUMENTS, RATE_METRICS, Bound
 from fairbound._rates.cells import Cells, RateComparison, make_cells
 from fairbound._rates.conflict import refuse_conflict
 from fairbound._rates.counts import Counts
@@ -28,10 +28,10 @@ from fairbound._rates.inference.intervals import (
     at_best,
     at_worst,
     claims,
-    harms,
     is_proven,
     proves,
     refutes,
+    upper_limits_by_pair,
     worst_case,
 )
 from fairbound._rates.inference.sequential_test import (

@@ -38,7 +38,7 @@ def _unmixed(cells: Cells, moments: Moments, which: str) -> Floats:
 
 def _rarity(cells: Cells, counts: Counts, which: str) -> Floats:
     """By cell and stratum, the stratum's share of all the rows over its share of the cell's."""
-    found = [counts.within_strata(own) for own in cells.apart()]
+    found = [counts.within_strata(own) for own in cells.per_comparison()]
     sizes = np.vstack([each.sizes for each in found])
     shares = np.vstack([np.broadcast_to(each.shares, each.sizes.shape) for each in found])
     if len(holes := np.argwhere((shares > 0) & (sizes == 0))):

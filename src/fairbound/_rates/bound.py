@@ -71,6 +71,9 @@ _PARTS = {
 GROUP_ARGUMENTS = tuple(name for name, part in _PARTS.items() if part.metric)
 """The public names of the parts that are about the groups."""
 
+RATE_ARGUMENTS = tuple(name for name, part in _PARTS.items() if part.metric in RATE_METRICS)
+"""Those that bound single rates, and not a gap or a ratio."""
+
 
 @dataclass(frozen=True)
 class Bound:
@@ -123,11 +126,11 @@ class Bound:
 
     @property
     def cap(self) -> float | None:
-        """A share that the user asked to be given the rarer decision, or at most the favourable one."""
+        """The cap on the selection rate; or if that rate is fixed, the share that gets the rarer decision."""
         return self.max_selection_rate if (rate := self.selection_rate) is None else min(rate, 1 - rate)
 
     @property
-    def rarest(self) -> float | None:
+    def rare_share(self) -> float | None:
         """The `cap`, or the share that a floor leaves for the unfavourable decision if that is smaller."""
         shares = self.cap, None if self.min_rate is None else 1 - self.min_rate
         return min((share for share in shares if share is not None), default=None)
@@ -154,6 +157,11 @@ class Bound:
         return replace(Bound(), **{name: value for name, value in self._given.items() if _PARTS[name].tightened})
 
     @property
+    def on_single_rates(self) -> "Bound":
+        """The parts that bound each group's rate on its own, such as a floor."""
+        return replace(Bound(), **{name: value for name, value in self._given.items() if name in RATE_ARGUMENTS})
+
+    @property
     def without_fairness(self) -> "Bound":
         rest: dict[str, Any] = {name: None for name in self._given if _PARTS[name].tightened}
         return replace(self, **rest)
@@ -172,23 +180,23 @@ class Bound:
             value == (_PARTS[name].side == "at_most") for name, value in self._given.items() if _PARTS[name].metric
         )
 
-    def counted(self, cells: Cells) -> Cells:
+    def constrained_cells(self, cells: Cells) -> Cells:
         """The cells at one threshold: these, and everyone's selection rate if a part is about it."""
         return cells.with_everyone() if self.without_fairness else cells
 
     def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:
-        """The bound's rows over the `counted` cells, which are repeated for each tier.
+        """The bound's rows over the `constrained_cells`, which are repeated for each tier.
 
         A fixed share may be missed by ``band``. The rows about the groups are moved in by ``inset``.
         """
-        counted, limits = self.counted(cells), list[Limit]()
+        counted, limits = self.constrained_cells(cells), list[Limit]()
         for copy, share in enumerate(self.fixed_shares):
             first = copy * len(counted)
             everyone = np.array([first + len(cells)])
             for name, value in self._given.items():
                 limit, fair = _PARTS[name].limit, _PARTS[name].metric
                 if limit and fair:
-                    own = (limit(value, first + each.standards, first + each.cells) for each in cells.comparisons)
+                    own = (limit(value, first + each.reference_cells, first + each.cells) for each in cells.comparisons)
                     limits += [each._replace(offset=each.offset - inset) for each in own]
                 elif limit and not copy:
                     limits.append(limit(value, everyone, everyone))

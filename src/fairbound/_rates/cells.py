@@ -36,13 +36,13 @@ class RateComparison:
     control: int | None = None
 
     @property
-    def standards(self) -> NDArray[np.intp]:
+    def reference_cells(self) -> NDArray[np.intp]:
         """The cells that no other may fall far below."""
         return self.cells if self.control is None else np.array([self.control])
 
     def disparity(self, rates: Floats) -> tuple[float, float]:
         """The gap and the ratio, given every cell's rate."""
-        low, high = rates[self.cells].min(), rates[self.standards].max()
+        low, high = rates[self.cells].min(), rates[self.reference_cells].max()
         return float(high - low), float(share_of(low, high))
 
 
@@ -102,7 +102,7 @@ class Cells:
             self.comparisons, np.vstack([self.groups, everyone]), np.vstack([self.masks, [SELECTION_RATE.masks]])
         )
 
-    def apart(self) -> Iterator["Cells"]:
+    def per_comparison(self) -> Iterator["Cells"]:
         """The cells of each comparison on their own."""
         for each in self.comparisons:
             control = None if each.control is None else each.control - int(each.cells[0])

@@ -201,7 +201,7 @@ class Counts:
         """Each cell's rate; NaN where it is undefined."""
         rates = cells.rates(self.weights)
         if self.strata or self.moments:
-            for each, own in zip(cells.comparisons, cells.apart(), strict=True):
+            for each, own in zip(cells.comparisons, cells.per_comparison(), strict=True):
                 rates[each.cells] = self.evidence(own).rates
         return rates
 
@@ -211,7 +211,7 @@ class Counts:
 
     def worst_case(self, cells: Cells, alpha: float) -> tuple[float, float]:
         """The gap's upper limit and the ratio's lower one, each wrong with a chance of ``alpha``; NaN if undefined."""
-        found = [(own.comparisons[0], self.evidence(own)) for own in cells.apart()]
+        found = [(own.comparisons[0], self.evidence(own)) for own in cells.per_comparison()]
         if not all(evidence.total.all() for _, evidence in found):
             return np.nan, np.nan
         gaps, ratios = zip(*(at_worst(*each, alpha) for each in found), strict=True)

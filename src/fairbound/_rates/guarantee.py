@@ -241,7 +241,9 @@ class Guarantee:
         text = f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}"
         if strata := self.counted.strata:
             text += f", within {len(strata):,} strata"
-            shares = [self.counted.within_strata(own).shares for own in self.criterion.cells(self.grouping).apart()]
+            shares = [
+                self.counted.within_strata(own).shares for own in self.criterion.cells(self.grouping).per_comparison()
+            ]
             if aside := np.count_nonzero(np.min(shares, axis=0) == 0):
                 text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:

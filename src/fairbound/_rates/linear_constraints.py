@@ -4,6 +4,7 @@ A gap among 200 groups has 39,800 rows, so rows that differ only in their two ce
 Rates may be a vector, or a matrix with a model in each column.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -42,6 +43,12 @@ class Limit(NamedTuple):
     def excess(self, top: Any, bottom: Any) -> Floats:
         """By how much a row is broken at these two rates."""
         return self.slope * top - bottom - self.offset
+
+    def pairs(self) -> Iterator[tuple[int, NDArray[np.intp]]]:
+        """Each high cell, and the low cells that it is compared with. A side that has no cell is -1."""
+        for high in self.high.tolist() or [-1]:
+            if len(lows := self.low[self.low != high] if len(self.low) else np.array([-1])):
+                yield high, lows
 
     def ends(self, upper: Floats, lower: Floats) -> tuple[Floats, Floats]:
         """The two rates of the worst row, with each rate at its upper or its lower value, whichever is worse."""
@@ -86,7 +93,7 @@ class System:
         return -0.5 * (np.minimum(up, 0) + np.minimum(down, 0))
 
     @cached_property
-    def written_out(self) -> tuple[Floats, Floats, Floats]:
+    def matrices(self) -> tuple[Floats, Floats, Floats]:
         """``A``, ``C`` and ``b`` such that the rates meet the bound if ``A @ rates + C @ levels <= b`` for some levels.
 
         Each limit gets an auxiliary variable, its level, which its high rates may not exceed and its low rates may
@@ -102,7 +109,7 @@ class System:
         return A, C, b
 
     def levels_and_slack(self, rates: Floats) -> tuple[Floats, Floats]:
-        """Levels that suit these rates, and for each row of `written_out` the most slack that it could be given."""
+        """Levels that suit these rates, and for each row of `matrices` the most slack that it could be given."""
         middles = [rates[limit.low].mean() if len(limit.low) else 0 for limit in self.limits]
         slack = [
             limit.offset + (1 - limit.slope) * (middle if len(limit.high) else 1)
@@ -121,7 +128,7 @@ class System:
         """
         from scipy.optimize import nnls  # an audit need not wait for it
 
-        (A, C, b), (levels, slack) = self.written_out, self.levels_and_slack(rates)
+        (A, C, b), (levels, slack) = self.matrices, self.levels_and_slack(rates)
         size = np.sqrt(np.mean(jacobian**2) * jacobian.shape[1]) or 1.0
         excess = A @ rates + C @ levels - b + np.minimum(np.abs(A) @ (inset + 0 * rates), slack / 2)
         effect = np.hstack([A @ jacobian / size, _LEVEL_SPEED * C])

@@ -78,7 +78,9 @@ def of_frontier_held_out_rows(groups: Groups, counted: Counts, metrics: Metrics)
 
 
 def of_frontier_thresholds(bound: Bound) -> Iterator[Diagnostic]:
-    """What limits the share that every model on a frontier selects."""
+    """The parts of the bound that every point of a frontier keeps."""
+    if bound.on_single_rates:
+        yield advisory("rates_bounded", bound=str(bound.on_single_rates))
     if bound.max_selection_rate is not None:
         yield advisory("selection_capped", share=bound.max_selection_rate)
     if bound.selection_rate is not None:

@@ -94,7 +94,7 @@ def frontier(
         schema, population, intake = open_rows(
             model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
         )
-        problem = problem.sized(population, intake)
+        problem = problem.with_groups_resolved(population, intake)
         diagnostics: list[Diagnostic] = []
         if held_out is None:
             check_share("test_size", test_size, ends=False)

@@ -136,6 +136,6 @@ def frontier_point(
         ratio=own.ratio,
         accuracy=own.accuracy,
         objective_value=own.objective_value,
-        degenerate=is_degenerate(point.counts[0], bound.rarest, unconstrained),
+        degenerate=is_degenerate(point.counts[0], bound.rare_share, unconstrained),
         cutoffs=disparities(found, bound.tiers),
     )

@@ -112,7 +112,7 @@ def summarise(model: FairClassifier, given: FitArguments | None, frontier: Front
 def _of_the_model(guarantee: Guarantee, metrics: SplitMetrics, counts: Sequence[Counts]) -> Iterator[Diagnostic]:
     groups, criterion, tally = guarantee.grouping, guarantee.criterion, counts[0]
     if guarantee.degenerate:
-        yield from checks.degenerate_model(tally, guarantee.unconstrained_counted, guarantee.bound.rarest)
+        yield from checks.degenerate_model(tally, guarantee.unconstrained_counted, guarantee.bound.rare_share)
     yield from checks.reads_sensitive_feature(guarantee)
     if guarantee.pretrained:
         yield advisory("pretrained_estimator")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairbound._data import Provenance
-from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion, DecisionCosts
+from fairbound._rates import GROUP_ARGUMENTS, RATE_ARGUMENTS, Bound, Criterion, DecisionCosts
 
 Json = dict[str, Any]
 
@@ -16,6 +16,11 @@ Json = dict[str, Any]
 def fairness_bound(bound: Bound) -> Json:
     """The parts of a bound that are about the groups. Their keys are the names of the public arguments."""
     return {name: getattr(bound, name) for name in GROUP_ARGUMENTS}
+
+
+def rate_bound(bound: Bound) -> Json:
+    """The parts that bound single rates. A comparison and a frontier keep these, and measure or vary the others."""
+    return {name: getattr(bound, name) for name in RATE_ARGUMENTS}
 
 
 def selection_bound(bound: Bound) -> Json:

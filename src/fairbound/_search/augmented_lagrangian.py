@@ -65,10 +65,10 @@ class _State:
 
     def __init__(self, fit: Fit, basis: Floats, decisions: Decisions, problem: ConstrainedProblem) -> None:
         self.rows, self.origin, self.lowest, self.basis, self.problem = fit.rows, fit.coef, fit.lowest, basis, problem
-        self.A, self.C, self.b = problem.system.written_out
+        self.A, self.C, self.b = problem.system.matrices
         levels, slack = problem.system.levels_and_slack(problem.rates(decisions.counts))
         self.resolution = np.abs(self.A) @ problem.resolution
-        self.target = problem.with_narrow_band.system.written_out[2] - np.minimum(self.resolution, slack / 4)
+        self.target = problem.with_narrow_band.system.matrices[2] - np.minimum(self.resolution, slack / 4)
         shares = (
             problem.system.cells.within @ problem.weight * len(problem.constraints.fixed_shares) / problem.weight.sum()
         )

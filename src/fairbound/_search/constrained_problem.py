@@ -22,7 +22,7 @@ class Constraints(Protocol):
     def fixed_shares(self) -> tuple[float | None, ...]:
         """The share of the rows that each threshold must select. The model's own comes first, and is None if free."""
 
-    def counted(self, cells: Cells) -> Cells:
+    def constrained_cells(self, cells: Cells) -> Cells:
         """The rates that are constrained at each threshold: these, and perhaps everyone's selection rate."""
 
     def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:

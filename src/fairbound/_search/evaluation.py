@@ -45,7 +45,7 @@ class ValidationSet(NamedTuple):
     def check(self, model: EvaluatedRule, constraints: Constraints, band: float) -> tuple[bool, float]:
         """Whether a model meets the constraints, and by how much it exceeds the worst of them."""
         system = constraints.system(self.cells, band)
-        rates = np.concatenate([each.rates(constraints.counted(self.cells)) for each in model.counts])
+        rates = np.concatenate([each.rates(constraints.constrained_cells(self.cells)) for each in model.counts])
         return bool(system.admits(rates)), float(np.nan_to_num(system.excess(rates, rates)))
 
 

@@ -106,14 +106,14 @@ def _compare(
         tried = curves[own].values
         below = curves[own].sums[:-1] / sizes[own]
         for other in present:
-            if other != own and (other if settings.low else own) in compared.standards:
+            if other != own and (other if settings.low else own) in compared.reference_cells:
                 ahead, pair = (
                     curves[other].below(tried) / sizes[other] - below,
                     (other, own) if settings.low else (own, other),
                 )
                 lead[pair], where[pair] = ahead.max(), tried[ahead.argmax()]
     held = np.zeros(lead.shape, bool)
-    held[np.ix_(compared.standards, compared.cells)] = True
+    held[np.ix_(compared.reference_cells, compared.cells)] = True
     np.fill_diagonal(held, False)
     gap = float(lead.max()) if len(present) == len(compared.cells) > 1 else np.nan
     cutoff = (

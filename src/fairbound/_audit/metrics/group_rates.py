@@ -146,7 +146,7 @@ class _Method:
         impact_limits = limits
         if (alpha := self.alpha) is not None:
             provable = not np.isnan(gap) and evidence.total[compared.cells].all()
-            pairs = self.shared if bounded else len(compared.standards) * (len(compared.cells) - 1)
+            pairs = self.shared if bounded else len(compared.reference_cells) * (len(compared.cells) - 1)
             least_gap, most_ratio = at_best(compared, evidence, alpha / 2 / max(pairs, 1))
             most_gap, least_ratio = at_worst(compared, evidence, alpha / 2) if provable else (1.0, 0.0)
             gap_interval, ratio_interval = (least_gap, most_gap), (least_ratio, most_ratio)

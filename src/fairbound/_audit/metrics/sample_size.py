@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._data import Floats
-from fairbound._rates import Binomial, System, harms, is_proven, refutes, share_of
+from fairbound._rates import Binomial, System, is_proven, refutes, share_of, upper_limits_by_pair
 
 _MOST_ROWS = 1e9  # in one group; no advice beyond this is of use
 
@@ -19,7 +19,9 @@ def rows_needed(system: System, accepted: Floats, total: Floats, alpha: float) -
     rates = share_of(accepted, total)
     if not system.admits(rates):
         return None
-    tests = (harms(limit.excess, limit, Binomial(rates * total, total), alpha, 0) for limit in system.limits)
+    tests = (
+        upper_limits_by_pair(limit.excess, limit, Binomial(rates * total, total), alpha, 0) for limit in system.limits
+    )
     lacking = np.concatenate([cells[excess > 0].ravel() for excess, cells in tests])
     return _grow(total, lacking, lambda size: is_proven(system, rates * size, size, alpha))
 

@@ -8,6 +8,7 @@ from fairbound._audit.schema import left_out_json
 from fairbound._choosing.attribution import Driver, Drivers, GroupDrivers
 from fairbound._choosing.paired import Change
 from fairbound._choosing.results import GroupResult, ModelResult, Swaps
+from fairbound._rates import Bound
 from fairbound._reporting import Source, library_versions, schema
 from fairbound._reporting.schema import Json
 
@@ -19,7 +20,7 @@ def comparison_json(
     source: Source,
     trained_here: list[str],
     selection_rate: float | None,
-    min_rate: float | None,
+    bound: Bound,
 ) -> Json:
     """``audit`` is that of the incumbent, which is the first of the ``models``."""
     counts, settings = audit.counts, audit.settings
@@ -33,7 +34,7 @@ def comparison_json(
         "assume": settings.assume,
         "trained_here": trained_here,
         "selection_rate": selection_rate,
-        "min_rate": min_rate,
+        **schema.rate_bound(bound),
         "confidence": settings.confidence,
         "pos_label": favourable,
         "n_rows": counts.n_rows,

@@ -7,6 +7,7 @@ from fairbound._cli.flags.bound import BoundFlags
 _SPELT_ALIKE = (
     *(each.name for each in fields(BoundFlags)),
     "confidence",
+    "counts",
     "false_negative_cost",
     "false_positive_cost",
     "favorable_side",
@@ -18,6 +19,7 @@ _SPELT_ALIKE = (
     "selection_rate",
     "strata",
     "task",
+    "threshold",
     "unknown_groups",
 )
 

@@ -9,7 +9,7 @@ from fairbound._monitoring.rates import GroupRates
 from fairbound._monitoring.result.document import describe, headline, on_rates
 from fairbound._monitoring.result.tables import evidence_of
 from fairbound._monitoring.settings import LABEL_DELAY
-from fairbound._rates import Bound, Criterion
+from fairbound._rates import RATE_METRICS, Bound, Criterion
 from fairbound._render import (
     Report,
 )
@@ -107,7 +107,7 @@ def _period(found: Findings, at: int | None) -> Any:
 def _period_json(found: Findings, at: int) -> schema.Json:
     fairness, drift = found.fairness, found.drift
     evidence, metrics = fairness.evidence if fairness else None, {name: own[at] for name, own in found.metrics.items()}
-    no_groups: schema.Json = {"gap": None, "ratio": None, "lowest_rate": None, "groups": []}
+    no_groups: schema.Json = {**_disparity({}), "groups": []}
     return {
         "period": _period(found, at),
         "n_rows": int(found.rows[at]),
@@ -141,7 +141,7 @@ def _rates(fairness: Fairness, found: GroupRates, metrics: dict[str, float], at:
 
 
 def _disparity(metrics: dict[str, float]) -> schema.Json:
-    return {"gap": metrics["gap"], "ratio": metrics["ratio"], "lowest_rate": metrics["lowest rate"]}
+    return {name.replace(" ", "_"): metrics.get(name) for name in ("gap", "ratio", *RATE_METRICS)}
 
 
 def _worst(found: Findings) -> schema.Json | None:

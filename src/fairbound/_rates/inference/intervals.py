@@ -46,14 +46,14 @@ def worst_case(cells: Cells, accepted: Floats, total: Floats, alpha: float) -> t
 
 def at_worst(comparison: RateComparison, evidence: Evidence, alpha: float) -> tuple[float, float]:
     """One comparison's greatest gap and least ratio."""
-    pairs = Limit(comparison.standards, comparison.cells)
-    gap, ratio = (harms(harm, pairs, evidence, alpha)[0].max(initial=least) for harm, least in _HARMS)
+    pairs = Limit(comparison.reference_cells, comparison.cells)
+    gap, ratio = (upper_limits_by_pair(harm, pairs, evidence, alpha)[0].max(initial=least) for harm, least in _HARMS)
     return float(gap), float(0 - ratio)
 
 
 def at_best(comparison: RateComparison, evidence: Evidence, tail: float) -> tuple[float, float]:
     """One comparison's least gap and greatest ratio, given that every pair's claim at ``tail`` holds."""
-    pairs = Limit(comparison.standards, comparison.cells)
+    pairs = Limit(comparison.reference_cells, comparison.cells)
     gap, ratio = (_least_harm(harm, pairs, evidence, tail, least) for harm, least in _HARMS)
     return gap, 0 - ratio
 
@@ -65,7 +65,7 @@ def is_proven(system: System, accepted: Floats, total: Floats, alpha: float) -> 
 
 def proves(evidence: Evidence, system: System, alpha: float) -> bool:
     """Whether every row holds in the population. If one does not, this is True with probability at most ``alpha``."""
-    tests = (harms(limit.excess, limit, evidence, alpha, 0)[0] for limit in system.limits)
+    tests = (upper_limits_by_pair(limit.excess, limit, evidence, alpha, 0)[0] for limit in system.limits)
     return bool(evidence.total.all()) and all(np.all(excess <= 0) for excess in tests)
 
 
@@ -80,7 +80,7 @@ def claims(system: System) -> int:
     return sum(max(len(high), 1) * max(len(low), 1) - len(high & low) for high, low in sides)
 
 
-def harms(
+def upper_limits_by_pair(
     harm: Harm, limit: Limit, evidence: Evidence, alpha: float, above: float | None = None
 ) -> tuple[Floats, Positions]:
     """For each of a limit's rows, the most that the harm could be, and the row's cells.

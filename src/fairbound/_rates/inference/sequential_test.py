@@ -107,10 +107,7 @@ def count_constraints(system: System) -> int:
 
 
 def _rows(system: System) -> Iterator[tuple[int, Limit, int, NDArray[np.intp]]]:
-    for number, limit in enumerate(system.limits):
-        for high in limit.high.tolist() or [-1]:
-            if len(lows := limit.low[limit.low != high] if len(limit.low) else np.array([-1])):
-                yield number, limit, high, lows
+    return ((number, limit, *pair) for number, limit in enumerate(system.limits) for pair in limit.pairs())
 
 
 def _forecast(part: Floats, whole: Floats, prior: Floats) -> Floats:

@@ -149,7 +149,7 @@ def _verdict(summary: ModelSummary) -> Verdict:
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
-        cause = cause_of_degeneracy(guarantee.unconstrained_counted, guarantee.bound.rarest)
+        cause = cause_of_degeneracy(guarantee.unconstrained_counted, guarantee.bound.rare_share)
         free = guarantee.unconstrained_counted.selection_rate
         was = f", against {percent(free if selected > 0.5 else 1 - free)} without a bound" * (not cause)
         headline = (

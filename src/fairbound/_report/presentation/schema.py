@@ -59,6 +59,7 @@ def frontier_json(frontier: "Frontier", criterion: Criterion, bound: Bound, colu
         **_terms(frontier.terms),
         "columns": columns,
         **schema.objective(frontier.training_objective.decision_costs, gain=frontier.training_objective.gain),
+        **schema.rate_bound(bound),
         **schema.selection_bound(bound),
         "over": frontier.over,
         "points": [_point(each) for each in frontier.points],

@@ -50,6 +50,13 @@ def _estimated_groups(assume: str | None) -> str:
     return " ".join([*parts, *phrases.ASSUMPTIONS.values()])
 
 
+def _rate_outside_bound(
+    model: str, groups: Sequence[str], at_least: float | None = None, at_most: float | None = None
+) -> str:
+    where = f"above the ceiling of {at_most:g}" if at_least is None else f"below the floor of {at_least:g}"
+    return f"Under '{model}', {names(groups)} would be {where}."
+
+
 MESSAGES: dict[str, str | Callable[..., str]] = {
     "trained_on_these_rows": (
         "'{model}' was trained on these very rows, which makes it look better than it is, so there is no finding. "
@@ -57,7 +64,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     ),
     "selection_rates_differ": _selection_rates_differ,
     "threshold_moved": _threshold_moved,
-    "below_min_rate": "Under '{model}', {groups:names} would be below the floor of {min_rate:g}.",
+    "rate_outside_bound": _rate_outside_bound,
     "criterion_differs": _criterion_differs,
     "tiers_not_compared": (
         "'{model}' also has its bound where {tiers:levels} are selected. To compare there, give each as the selection "

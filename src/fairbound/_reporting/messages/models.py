@@ -71,6 +71,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "control_group": phrases.held_against,
     "within_strata": phrases.WITHIN_STRATA,
     "bounds_not_met": _bounds_not_met,
+    "rates_bounded": "Every model but the one without a bound also has {bound}.",
     "selection_capped": "Every model selects at most {share:percent} of the rows, also the one without a bound.",
     "selection_fixed": "Every model selects {share:percent} of the rows, also the one without a bound.",
     "frontier_tiers": _frontier_tiers,

@@ -7,7 +7,7 @@ from fairbound._render import names, series
 from fairbound._reporting import phrases
 
 _LEAVE_OUT_SMALL = "To leave out a very small group, give min_group_size (--min-group-size)."
-_GIVE_BOUND = "give that bound as max_gap, min_ratio or min_rate (--max-gap, --min-ratio or --min-rate)."
+_GIVE_BOUND = "give that bound itself, such as max_gap or min_ratio (--max-gap or --min-ratio)."
 
 
 def _no_rate(periods: Sequence[str], groups: Sequence[str], stratified: bool) -> str:

@@ -34,7 +34,7 @@ def ratio(approved, group):
 
 
 def ratios(model, X, group):
-    """At the model's own cut-off, and at each tier's."""
+    """At the model's own threshold, and at each tier's."""
     scores = model.decision_function(X)
     return [ratio(scores > cut, group) for cut in (0, *model.tier_cutoffs_)]
 

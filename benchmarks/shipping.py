@@ -55,7 +55,7 @@ def exports():
 
 
 def differences(model, rows):
-    """A row differs if its decision does, or its side of any tier's cut-off."""
+    """A row differs if its decision does, or its side of any tier's threshold."""
     decisions, cuts = model.predict(rows), np.append(0, model.tier_cutoffs_)
     scores = model.decision_function(rows)[:, None] * (1 if model.favourable_ == model.classes_[1] else -1)
     counts, largest = {}, 0
@@ -69,7 +69,7 @@ def differences(model, rows):
         "Rows": f"{len(rows):,}",
         **counts,
         "Largest difference in a score": f"{largest:.0e}",
-        "Nearest score to a cut-off": f"{np.abs(scores - cuts).min():.0e}",
+        "Nearest score to a threshold": f"{np.abs(scores - cuts).min():.0e}",
         "versions": versions(),
     }
 

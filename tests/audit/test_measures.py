@@ -1,4 +1,4 @@
-"""The adverse-impact table, performance, strata, classes and cut-offs, each against independent code."""
+"""The adverse-impact table, performance, strata, classes and thresholds, each against independent code."""
 
 import numpy as np
 import pandas as pd
@@ -212,8 +212,8 @@ def test_counts_weights_and_dask_give_the_figures_of_the_expanded_table(name):
     [
         ({"task": "regression", "threshold": 0.5}, "Leave threshold out"),
         ({"task": "regression", "min_ratio": 0.8}, "only max_gap"),
-        ({"task": "regression", "strata": STRATUM}, "strata need one cut-off"),
-        ({"task": "regression", "constraint": "predictive_parity"}, "needs one cut-off"),
+        ({"task": "regression", "strata": STRATUM}, "strata need one threshold"),
+        ({"task": "regression", "constraint": "predictive_parity"}, "needs one threshold"),
         ({"task": "multiclass"}, "classes, and the limit is 50"),
         ({"task": "multiclass", "pos_label": 1}, "Leave pos_label out"),
         ({"threshold": "mean"}, "or 'median'"),

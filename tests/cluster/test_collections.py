@@ -168,7 +168,7 @@ def test_what_reaches_the_client_does_not_grow_with_the_partitions():
         assert recount(rows[1], fitted.predict(rows[0]), rows[2])[0] <= 0.02
         return np.sort(sizes)[-2:]
 
-    # The largest answer is the window of rows near the cut-off, and the next is a sum.
+    # The largest answer is the window of rows near the threshold, and the next is a sum.
     assert np.all(largest_answer(30) <= 1.1 * largest_answer(2))
 
 

@@ -36,7 +36,9 @@ def test_a_floor_alone_is_met_closely_and_brings_no_gap(constraint, floor, learn
 def test_a_floor_holds_with_a_gap_or_conflicts_with_a_cap():
     found = rates(FairClassifier(max_gap=0.05, min_rate=0.5).fit(X, y, sensitive_features=group))
     assert min(found) >= 0.5 and np.ptp(found) <= 0.05
-    points = frontier(FairClassifier(min_rate=0.5), X, y, sensitive_features=group, gaps=[0.5, 0.1]).points
+    curve = frontier(FairClassifier(min_rate=0.5), X, y, sensitive_features=group, gaps=[0.5, 0.1])
+    assert curve.to_dict()["min_rate"] == 0.5 and "every rate at least 0.5" in " ".join(str(curve).split())
+    points = curve.points
     assert [min(rate.value for rate in point.held_out_rates) > 0.42 for point in points] == [False, True, True]
     with pytest.raises(FairnessError, match="at most 0.3 and every rate at least 0.4"):
         FairClassifier(min_rate=0.4, max_selection_rate=0.3).fit(X, y, sensitive_features=group)

@@ -1,4 +1,4 @@
-"""Failures, strata, cut-offs and scores keep their error rates at the boundary, and a disparity is found soon."""
+"""Failures, strata, thresholds and scores keep their error rates at the boundary, and a disparity is found soon."""
 
 from itertools import product
 

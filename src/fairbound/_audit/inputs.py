@@ -162,7 +162,7 @@ def check_values(contents: Contents, settings: AuditSettings) -> None:
     if pos_label is not None and len(seen) > 2:
         raise ValueError(
             f"{argument('y_true')} holds {listing(labels)} but {argument('y_pred')} holds {listing(decisions)}. Use "
-            f"the same two labels in both, or give threshold (--threshold) if {argument('y_pred')} holds scores."
+            f"the same two labels in both, or give {argument('threshold')} if {argument('y_pred')} holds scores."
         )
     if pos_label is not None and len(seen) == 2 and pos_label not in seen:
         raise ValueError(f"The favourable label {pos_label!r} is not among the labels: {listing(seen)}.")
@@ -192,8 +192,8 @@ def _check_given(given: AuditColumns, settings: AuditSettings) -> None:
         )
     if given.strata is not None and settings.task == "regression":
         raise ValueError(
-            f"{argument('strata')} need one cut-off. Give threshold instead of {argument('task', 'regression')}, or "
-            "audit each stratum."
+            f"{argument('strata')} need one threshold. Give {argument('threshold')} instead of "
+            f"{argument('task', 'regression')}, or audit each stratum."
         )
 
 
@@ -229,8 +229,8 @@ def _people(counts: Any, n_rows: int) -> Floats:
     people = check_weights(counts, n_rows, "counts")
     if counts is not None and (bad := np.count_nonzero((people % 1 > 0) | (people > _MOST_PEOPLE))):
         raise ValueError(
-            f"counts must be whole numbers of people, up to {_MOST_PEOPLE:g}, but is not in {bad:,} rows. "
-            f"Give other weights as {argument('sample_weight')}."
+            f"{argument('counts')} must be whole numbers of people, up to {_MOST_PEOPLE:g}, but is not in {bad:,} "
+            f"rows. Give other weights as {argument('sample_weight')}."
         )
     return people
 
@@ -240,8 +240,8 @@ def _check_two_values(name: str, values: list[Any], pos_label: Any) -> None:
         numbers = all(isinstance(value, int | float) for value in values)
         amounts = numbers and (len(values) > FEW_VALUES or any(value % 1 for value in values))
         fixes = {
-            "If they are scores, give threshold (--threshold).": numbers and name == "y_pred",
-            f"To compare amounts at every threshold, give {argument('task', 'regression')} and no threshold.": amounts,
+            f"If they are scores, give {argument('threshold')}.": numbers and name == "y_pred",
+            f"To compare amounts at every threshold, give {argument('task', 'regression')} and no {argument('threshold')}.": amounts,
             "Merge them into a favourable and an unfavourable label (--favorable and --unfavorable, repeated), or "
             f"compare every class with {argument('task', 'multiclass')}.": not amounts,
         }
@@ -260,7 +260,7 @@ def _numbers(data: Any, name: str) -> NDArray[np.floating]:
         return as_floats(column)
     except (TypeError, ValueError) as error:
         fix = (
-            "Leave threshold and task out if it holds decisions."
+            f"Leave {argument('threshold')} and {argument('task')} out if it holds decisions."
             if name == "y_pred"
             else f"Give {argument('pos_label')} if it holds labels."
         )

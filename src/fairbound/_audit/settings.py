@@ -57,29 +57,34 @@ class AuditSettings:
         if not (number or isinstance(self.threshold, str | None)) or (
             not number and self.threshold not in (None, "median")
         ):
-            raise ValueError(f"threshold must be a finite number or 'median', but got {self.threshold!r}.")
+            raise ValueError(
+                f"{argument('threshold')} must be a finite number or 'median', but got {self.threshold!r}."
+            )
         if self.favorable_side is not None:
             check_choice("favorable_side", self.favorable_side, ("high", "low"))
             if not self.has_scores:
                 raise ValueError(
-                    f"{argument('favorable_side')} says which side of a threshold is favourable. Give threshold too."
+                    f"{argument('favorable_side')} says which side of a threshold is favourable. Give "
+                    f"{argument('threshold')} too."
                 )
         if self.task == "multiclass":
             self._refuse("every class is compared in turn", threshold=self.threshold, pos_label=self.pos_label)
         if self.task == "regression":
-            self._refuse("every cut-off is compared", threshold=self.threshold)
-            why = f"at the last cut-off any rate is near 0, so only {argument('max_gap')} can be met"
+            self._refuse("every threshold is compared", threshold=self.threshold)
+            why = f"at the last threshold any rate is near 0, so only {argument('max_gap')} can be met"
             self._refuse(why, **{name: getattr(self.bound, name) for name in GROUP_ARGUMENTS if name != "max_gap"})
             if not all(rate.has_fixed_rows for rate in self.criterion.rates):
                 raise ValueError(
-                    f"{self.criterion.constraint!r} needs one cut-off. Give threshold, and leave task out."
+                    f"{self.criterion.constraint!r} needs one threshold. Give {argument('threshold')}, and leave "
+                    f"{argument('task')} out."
                 )
 
     def _refuse(self, why: str, **idle: Any) -> None:
         for name, value in idle.items():
             if value is not None:
                 raise ValueError(
-                    f"With {argument('task', self.task)}, {why}. Leave {argument(name)} out, or leave task out."
+                    f"With {argument('task', self.task)}, {why}. Leave {argument(name)} out, or leave "
+                    f"{argument('task')} out."
                 )
 
     @property

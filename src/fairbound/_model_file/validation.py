@@ -58,7 +58,7 @@ def _fitted(fitted: Any, groupwise: bool, filled: bool) -> None:
         check_guarantee(guarantee, fitted.population, filled)
     n_tiers = 0 if groupwise else len(build(guarantee.bound).tiers)
     rules = filter(None, (fitted.rule, fitted.unconstrained, fitted.baseline))
-    require(all(len(rule.tiers) == n_tiers for rule in rules), "the tiers' cut-offs")
+    require(all(len(rule.tiers) == n_tiers for rule in rules), "the tiers' thresholds")
     _source(fitted.source or {})
     if fitted.profile is not None:
         _profile(fitted.profile, width, filled)
@@ -138,8 +138,8 @@ def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
     """The shape of one row's scores."""
     require(is_record(rule, "Rule") and rule.coef.ndim <= 2, "the rule")
     check_array(rule.coef, _features(rule.features, width) + 1, *rule.coef.shape[1:])
-    require(isinstance(rule.tiers, tuple), "the tiers' cut-offs")
-    require(all(isinstance(cut, float) and isfinite(cut) for cut in rule.tiers), "the tiers' cut-offs")
+    require(isinstance(rule.tiers, tuple), "the tiers' thresholds")
+    require(all(isinstance(cut, float) and isfinite(cut) for cut in rule.tiers), "the tiers' thresholds")
     return rule.coef.shape[1:]
 
 

@@ -22,9 +22,9 @@ ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
     "Nothing was learned from the certification rows: no model, encoder, feature or setting.",
     "This was the only attempt. Retrying on the same rows, with another seed, bound or learner, voids the certificate.",
-    "It covers the listed groups only, and the model's own cut-off only.",
+    "It covers the listed groups only, and the model's own threshold only.",
 )
-AT_TIERS = "It covers the listed groups only, and the model's own cut-off and those of its tiers only."
+AT_TIERS = "It covers the listed groups only, and the model's own threshold and those of its tiers only."
 WITHIN_STRATA = "The strata are weighted by their sizes among the certification rows."
 ESTIMATED = (
     "The groups are only estimated, so this is not exact. It holds for the true groups, give or take chance, if the "

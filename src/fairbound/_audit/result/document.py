@@ -48,7 +48,7 @@ def describe(summary: Summary, source: Source) -> Document:
     sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]
     sections += [*performance_sections(summary), _method(summary), _record(summary, source)]
     subtitle = phrases.across(settings.criterion, summary.counts.groups.columns, estimated=bool(moments))
-    subtitle += {"multiclass": ", for every class", "regression": ", at every cut-off"}.get(settings.task, "")
+    subtitle += {"multiclass": ", for every class", "regression": ", at every threshold"}.get(settings.task, "")
     if summary.stratified:
         subtitle += f", within strata of {summary.counts.strata}"
     return Document("Fairness audit", subtitle, _verdict(summary), sections)
@@ -81,7 +81,7 @@ def _verdict(summary: Summary) -> Verdict:
     ]
     if summary.curves:
         worst = max(metrics.bounded, key=lambda each: each.gap)
-        tiles[1] = ("Worst cut-off", significant(worst.cutoff or 0, 6) if worst.gap > 0 else "none")
+        tiles[1] = ("Worst threshold", significant(worst.cutoff or 0, 6) if worst.gap > 0 else "none")
     if summary.pooled:
         tiles.insert(2, ("Pooled gap", with_level(disparity.gap(summary.pooled, bound))))
     if weighted := summary.weighted_counts:
@@ -138,7 +138,7 @@ def _worst(summary: Summary) -> Iterator[str]:
         start = "Within strata, the" if summary.stratified else "The"
         if worst.cutoff is not None:
             scores = phrases.selected_scores(worst.cutoff, low=summary.settings.low)
-            start = f"At the worst cut-off, with {scores} selected, the"
+            start = f"At the worst threshold, with {scores} selected, the"
         yield f"{start} {phrases.rate_name(worst.rate, worst.outcome)} runs from {rate(low)} to {rate(high)}.{control}"
     if pooled := summary.pooled:
         yield (
@@ -210,7 +210,7 @@ def _method(summary: Summary) -> Section:
         "and that neither the model nor its threshold was chosen on them.",
     ]
     if not summary.curves:
-        items.append("An audit measures these decisions. It says nothing about the model at another cut-off.")
+        items.append("An audit measures these decisions. It says nothing about the model at another threshold.")
     return Section("How to read this", [Bullets([*items, phrases.LIMITS])])
 
 

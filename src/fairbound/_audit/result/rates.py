@@ -141,8 +141,8 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
     name = phrases.rate_name(each.rate, each.outcome)
     title, note = name[0].upper() + name[1:], f"Gap {disparity.gap(each, settings.bound).inline}"
     if curves:
-        meaning = f"at the worst cut-off, with {phrases.selected_scores(each.cutoff, low=settings.low)} selected"
-        note += f". Each group's {interval} holds at every cut-off at once."
+        meaning = f"at the worst threshold, with {phrases.selected_scores(each.cutoff, low=settings.low)} selected"
+        note += f". Each group's {interval} holds at every threshold at once."
     else:
         meaning = rate.meaning if each.outcome is None else "that class counts as favourable, and all others do not"
         note += f", ratio {disparity.ratio(each, settings.bound).inline}."

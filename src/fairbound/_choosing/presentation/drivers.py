@@ -41,7 +41,7 @@ def describe(found: Drivers) -> Document:
         "A part says how this model uses a feature. It is not what dropping the feature would gain: others may take "
         "its place. Retrain without it, and use compare.",
         "A share is above 100% or below 0% where features pull in opposite directions. Mean scores are not "
-        "selection rates, which depend on the cut-off.",
+        "selection rates, which depend on the threshold.",
         "The AUC is that of telling the group from the reference by one feature alone, on rows not used to learn how: "
         "0.5 is chance and 1 is certainty. Several features together can tell more.",
     ]

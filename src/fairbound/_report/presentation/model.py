@@ -72,7 +72,7 @@ def describe(summary: ModelSummary) -> Document:
         if held_out.confidence:
             how = "approximate, even" if held_out.weighted_counts or weighted else "exact"
             note += f" The {level(held_out.confidence)} intervals are {how} if the rows are new and independent."
-            note += " Each cut-off's are its own, and the verdict allows for all of them." * bool(held_out.tiers)
+            note += " Each threshold's are its own, and the verdict allows for all of them." * bool(held_out.tiers)
         sections.append(section(held_out, "held-out", note))
     if estimated := guarantee.estimated or bool(held_out and held_out.weighted_counts):
         sections.append(Section("Estimated groups", [Bullets([*phrases.ASSUMPTIONS.values(), phrases.UNCONFIRMED])]))
@@ -118,7 +118,7 @@ def _alternatives(summary: ModelSummary) -> Section:
         if frontier.fixed_shares != bound.fixed_shares:
             note += " The frontier was traced with another selection rate or other tiers, so it is no like comparison."
         elif bound.tiers:
-            note += " Each bound also holds at the tiers; the figures are at each model's own cut-off."
+            note += " Each bound also holds at the tiers; the figures are at each model's own threshold."
         elements += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
     return Section("Alternatives tried", elements)
 
@@ -203,7 +203,7 @@ def _promise(summary: ModelSummary) -> list[Section]:
     if (certificate := guarantee.certificate) and summary.tested:
         gap = number(summary.tested[0], at_most=guarantee.bound.max_gap)
         ratio = number(summary.tested[1], at_least=guarantee.bound.min_ratio)
-        worst = ", at the worst cut-off," * bool(guarantee.bound.tiers)
+        worst = ", at the worst threshold," * bool(guarantee.bound.tiers)
         promise += [
             Paragraph(
                 f"Of {certificate.candidates} candidates lined up beforehand, {certificate.passed} passed "
@@ -213,7 +213,7 @@ def _promise(summary: ModelSummary) -> list[Section]:
             Bullets(certificate.assumptions),
         ]
     tiers = " and those of its tiers" * bool(guarantee.bound.tiers)
-    promise.append(Paragraph(f"The bound holds at the model's own cut-off{tiers} only. {phrases.LIMITS}"))
+    promise.append(Paragraph(f"The bound holds at the model's own threshold{tiers} only. {phrases.LIMITS}"))
     facts = [("Favourable label", str(summary.favourable)), ("Objective", summary.objective.words)]
     command = summary.settings.command
     facts.append(("Command that repeats it", command) if command else ("Call that repeats it", summary.settings.call))

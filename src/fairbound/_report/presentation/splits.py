@@ -155,4 +155,4 @@ def _tier_table(split: SplitMetrics, bound: Bound) -> Table:
     header = ["Cut-off", "Score above", "Selected", *map(str.capitalize, writers)]
     header += [f"{name.capitalize()} without a bound"] * bool(split.unconstrained)
     header += [f"{name.capitalize()} by weighted counts"] * bool(split.weighted_counts)
-    return Table("The bound at each cut-off of the favourable score", header, rows)
+    return Table("The bound at each threshold of the favourable score", header, rows)

@@ -22,7 +22,7 @@ def _selection_rates_differ(
 
 def _threshold_moved(model: str, own_selected: int, selected: int, guaranteed: bool) -> str:
     text = (
-        f"'{model}' was moved off its own cut-off, which selects {count(own_selected)} of these rows and not "
+        f"'{model}' was moved off its own threshold, which selects {count(own_selected)} of these rows and not "
         f"{count(selected)}."
     )
     return f"{text} Its guarantee does not apply at this one." if guaranteed else text

@@ -25,7 +25,7 @@ def _bounds_not_met(bounds: Sequence[float]) -> str:
 
 def _frontier_tiers(tiers: Sequence[float]) -> str:
     where = Bound(tiers=tuple(tiers)).tier_words
-    return f"Each bound holds {where}. Figures are at a model's own cut-off unless they name a tier."
+    return f"Each bound holds {where}. Figures are at a model's own threshold unless they name a tier."
 
 
 def _incumbent_threshold(
@@ -37,7 +37,7 @@ def _incumbent_threshold(
         text = f"The incumbent's scores are cut to select {share}, ties staying together"
     text += f"; the model without a bound selects {percent(unconstrained_selection_rate)}."
     if moved and guaranteed:
-        text += " That is not the incumbent's own cut-off, so its guarantee does not apply."
+        text += " That is not the incumbent's own threshold, so its guarantee does not apply."
     if at_tiers:
         text += " At each tier its scores are cut to select as many as that model's."
     return f"{text} If it was trained on any of those rows, they flatter it."

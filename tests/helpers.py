@@ -72,3 +72,8 @@ def estimated_data(n=20_000, seed=0):
     member = rng.random(n) < chance
     X = np.column_stack([rng.standard_normal(n) - 1.2 * member, rng.standard_normal(n), place])
     return X, (X[:, 0] + X[:, 1] + rng.standard_normal(n) > 0).astype(int), chance, member
+
+
+def quick_first(n_quick, cases):
+    """Test cases of which `make test` runs the first few, and `make test-slow` the rest."""
+    return [pytest.param(case, marks=[pytest.mark.slow] * (at >= n_quick)) for at, case in enumerate(cases)]

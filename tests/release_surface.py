@@ -108,7 +108,7 @@ def further_results():
         "frontier of ratios": frontier(lending, X, y, ratios=[0.6], incumbent=score, **sex),
         "audit of scores": audit(hired, score, threshold=0.5, min_ratio=0.8, min_rate=0.1, control_group="a", **sex),
         "audit of classes": audit(groups["region"], np.roll(groups["region"], 1), task="multiclass", **sex),
-        "audit of every threshold": audit(None, score, task="regression", max_gap=0.1, **sex),
+        "audit of every cut-off": audit(None, score, task="regression", max_gap=0.1, **sex),
     }
     for name in ("lending", "strata", "probabilities"):
         found[f"report with {name}"] = report(fitted(name), X, y, **who(name, groups))

@@ -24,7 +24,7 @@ AUDITS = {
     "median": {"y_true": Y, "y_pred": SCORE, "threshold": "median", "control_group": "a", "min_group_size": 400},
     "strata": {"y_true": Y, "y_pred": SCORE, "threshold": 0.5, "strata": STRATUM, "constraint": "predictive_parity"},
     "classes": {"y_true": TRUE_CLASS, "y_pred": CLASS, "task": "multiclass", "strata": STRATUM},
-    "cut-offs": {"y_true": Y, "y_pred": SCORE, "task": "regression", "constraint": "equalized_odds"},
+    "thresholds": {"y_true": Y, "y_pred": SCORE, "task": "regression", "constraint": "equalized_odds"},
     "amounts": {"y_true": SCORE**2, "y_pred": SCORE, "task": "regression", "group_labels": {"a": "x", "c": "x"}},
 }
 

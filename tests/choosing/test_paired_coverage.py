@@ -4,6 +4,7 @@ Run as a script, it prints the manual's table.
 """
 
 import numpy as np
+import pytest
 
 from fairbound import compare
 
@@ -58,6 +59,7 @@ def simulate(name, runs, repair, seed=0):
     return covered.min() / runs, fairer / runs
 
 
+@pytest.mark.slow
 def test_equally_fair_challengers_are_seldom_called_fairer():
     coverage, fairer = simulate("Two groups", 60, repair=0)
     assert coverage >= 0.9 and fairer <= 0.05

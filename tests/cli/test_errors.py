@@ -135,6 +135,7 @@ def test_piped_input_and_a_closed_output_are_quiet(prepared):
     assert done.returncode == 141 and b"Error" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("redirect", ["2>&-", "2>/dev/full", ">&-", ">/dev/full"])
 def test_broken_streams(prepared, redirect):

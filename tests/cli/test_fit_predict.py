@@ -168,6 +168,7 @@ def test_frontier(run):
     assert all("<svg" in Path(name).read_text(encoding="utf-8") for name in ("plot.svg", "page.html"))
 
 
+@pytest.mark.slow
 def test_demo(run):
     done = run("demo --out=-shown")
     assert done.code == 0 and "CC BY 4.0" in done.err and len(done.out.splitlines()) < 70
@@ -194,6 +195,7 @@ def test_demo_stops_at_a_step_that_fails_and_says_why(run):
     assert Path("shown").is_dir()
 
 
+@pytest.mark.slow
 def test_raw_compas_trains(run):
     path = data_folder() / "compas-scores-two-years.csv.gz"
     done = run(f"fit {path} --target two_year_recid --favorable 0 --sensitive sex --test-size 0 --out m")

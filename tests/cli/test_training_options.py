@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from applicants import applicants
+from helpers import quick_first
 
 from fairbound import FairClassifier, frontier, load, report
 from fairbound._files.loading.labelled import TEST, SplitSizes
@@ -120,7 +121,9 @@ def test_the_frontier_equals_pythons(run, case):
         assert [found[name] for name in figures] == pytest.approx([point[name] for name in figures])
 
 
-@pytest.mark.parametrize("case", ["control", "unknown", "rate", "tiers", "gain", "strata", "bands", "indicators"])
+@pytest.mark.parametrize(
+    "case", quick_first(2, ["control", "unknown", "rate", "tiers", "gain", "strata", "bands", "indicators"])
+)
 def test_a_certification_file_is_read_with_the_same_options(run, case):
     (flags, settings, arguments), more = CASES[case], applicants(3000, seed=1)
     more.drop("profit").with_columns(pl.col("race", "said", "term").str.to_uppercase()).write_csv("more.csv")

@@ -212,6 +212,7 @@ def test_what_needs_all_rows_in_memory_refuses_dask(model):
         model.reasons(spread["X"])
 
 
+@pytest.mark.slow
 def test_input_in_memory_does_not_import_dask():
     code = (
         "import sys, numpy, fairbound; rows = numpy.arange(200); "

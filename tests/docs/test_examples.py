@@ -13,6 +13,7 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 import pytest
+from helpers import quick_first
 
 import fairbound
 from fairbound._cli import main
@@ -79,7 +80,9 @@ def demo(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name
+    "page",
+    quick_first(2, [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))]),
+    ids=lambda page: page.name,
 )
 def test_the_examples_print_what_is_shown(page, demo, tmp_path, monkeypatch):
     folder, tour = demo

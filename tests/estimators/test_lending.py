@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import quick_first
 from lending_rows import LEARNERS, check_bound, drawn_problem, loans, rates_of, worst
 from scipy import stats
 
@@ -9,7 +10,7 @@ from fairbound import FairClassifier, FairnessError, audit
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", quick_first(6, range(15)))
 def test_every_mixture_of_bounds_holds_by_an_independent_recount(seed):
     rows, settings, data = drawn_problem(seed)
     check_bound(FairClassifier(**settings).fit(rows.X, rows.y, **data), rows, settings, data)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import CONDITIONS, data_folder, recount
+from helpers import CONDITIONS, data_folder, quick_first, recount
 
 from fairbound import FairClassifier, FairnessError, Kernel, Linear, datasets
 from fairbound.datasets._adult import read_adult
@@ -34,7 +34,7 @@ def awkward(seed):
     return X, y, group, weight, FairClassifier(learner, constraint=list(CONDITIONS)[rng.integers(4)], **bound)
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", quick_first(12, range(36)))
 def test_the_bound_holds_or_fit_raises(seed):
     X, y, group, weight, model = awkward(seed)
     try:
@@ -90,6 +90,7 @@ def test_a_hundred_groups():
     assert model.score(X, y) > 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", ["adult", "celeba", "dutch", "compas", "communities", "german"])
 def test_the_papers_six_tables(table):
     data = getattr(datasets, f"load_{table}")(None if table == "adult" else data_folder())
@@ -109,6 +110,7 @@ def adult():
     return table.drop("income", "sex", "race", "fnlwgt", "education"), (table["income"] == ">50K").to_numpy(), groups
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "constraint", "bound", "most_error"),
     [

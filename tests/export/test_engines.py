@@ -56,6 +56,7 @@ def real(table, learner):
     return fit(learner, rows, labels, groups, **settings), spoilt(rows)
 
 
+@pytest.mark.slow
 @each_engine
 @each_learner
 @pytest.mark.parametrize("table", ["adult", "hmda"])

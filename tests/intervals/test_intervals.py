@@ -92,6 +92,7 @@ def test_three_groups_need_no_correction_by_enumeration():
         assert stats.binom.pmf(outcomes, sizes, rates).prod(axis=1) @ wrong <= alpha
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "rates"),
     [

@@ -35,11 +35,11 @@ def flipped(weights):
 
 
 DAMAGE = [
-    ("lending", "rule.tiers", shorter, "cut-offs"),
-    ("lending", "rule.tiers.0", lambda _: np.nan, "cut-offs"),
-    ("lending", "rule.tiers.0", str, "cut-offs"),
-    ("lending", "unconstrained.tiers", list, "cut-offs"),
-    ("linear", "rule.tiers", lambda _: (1.0,), "cut-offs"),
+    ("lending", "rule.tiers", shorter, "thresholds"),
+    ("lending", "rule.tiers.0", lambda _: np.nan, "thresholds"),
+    ("lending", "rule.tiers.0", str, "thresholds"),
+    ("lending", "unconstrained.tiers", list, "thresholds"),
+    ("linear", "rule.tiers", lambda _: (1.0,), "thresholds"),
     ("lending", "guarantee.bound", lambda _: None, "bound"),
     ("lending", "guarantee.bound.tiers", shorter, "counts"),
     ("lending", "guarantee.counts", lambda _: (), "counts"),

@@ -67,6 +67,7 @@ OVERSIZED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 def test_predict_refuses_under_a_memory_cap(tmp_path):
     cases = {name: case for name, case in OVERSIZED.items() if name != "trees" or find_spec("lightgbm")}

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import base_data
+from helpers import base_data, quick_first
 
 from fairbound import DegenerateModelWarning, FairClassifier, Kernel, Linear, PreferenceClassifier, load, save
 
@@ -36,7 +36,7 @@ def quietly(model, X, y, group):
         return model.fit(X, y, sensitive_features=group)
 
 
-@pytest.mark.parametrize("seed", range(15))  # every number of groups with every preference
+@pytest.mark.parametrize("seed", quick_first(6, range(15)))  # every number of groups with every preference
 def test_preferences_hold_and_accuracy_is_at_least_the_baselines(seed):
     X, y, group = problem(seed)
     preference = PREFERENCES[seed % 3]

@@ -49,6 +49,7 @@ def test_an_interrupted_run_resumes_and_redoes_only_damaged_jobs(tmp_path):
     assert runner.run("", mean_of_column, other, [0]) == {0: other.X[:, 0].mean()}
 
 
+@pytest.mark.slow
 def test_a_job_has_the_same_result_in_another_process(tmp_path):
     job = ModelSettings("Zafar", "rbf", "DDP", 1e-3, landmarks=20), DataSplit(0, 200, 100)
     serial, parallel = (Runner(tmp_path / str(n), n).run("", fit_and_measure, TOY, [job]) for n in (1, 2))

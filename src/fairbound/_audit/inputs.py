@@ -241,7 +241,7 @@ def _check_two_values(name: str, values: list[Any], pos_label: Any) -> None:
         amounts = numbers and (len(values) > FEW_VALUES or any(value % 1 for value in values))
         fixes = {
             f"If they are scores, give {argument('threshold')}.": numbers and name == "y_pred",
-            f"To compare amounts at every threshold, give {argument('task', 'regression')} and no {argument('threshold')}.": amounts,
+            f"To compare amounts at every threshold, give {argument('task', 'regression')} and no threshold.": amounts,
             "Merge them into a favourable and an unfavourable label (--favorable and --unfavorable, repeated), or "
             f"compare every class with {argument('task', 'multiclass')}.": not amounts,
         }

@@ -169,7 +169,7 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
 def _curves_chart(curves: Curves, worst: float | None) -> LineChart:
     own = zip(curves.groups, curves.rates, curves.margins, strict=True)
     lines = [Series(name, curves.thresholds, rates, margin=margin) for name, rates, margin in own]
-    return LineChart("Cut-off", RATES[curves.rate].title.capitalize(), lines, from_zero=False, mark=worst)
+    return LineChart("Threshold", RATES[curves.rate].title.capitalize(), lines, from_zero=False, mark=worst)
 
 
 def _stratified(each: StratifiedComparison, weighted: bool) -> Iterator[Element]:

@@ -152,7 +152,7 @@ def _tier_table(split: SplitMetrics, bound: Bound) -> Table:
         row(f"Tier of {level(tier.share)}", tier.cutoff, tier.model, tier.unconstrained, tier.weighted_counts)
         for tier in split.tiers
     ]
-    header = ["Cut-off", "Score above", "Selected", *map(str.capitalize, writers)]
+    header = ["Threshold", "Score above", "Selected", *map(str.capitalize, writers)]
     header += [f"{name.capitalize()} without a bound"] * bool(split.unconstrained)
     header += [f"{name.capitalize()} by weighted counts"] * bool(split.weighted_counts)
     return Table("The bound at each threshold of the favourable score", header, rows)

@@ -1,5 +1,6 @@
 """From an audit's coded rows to its counts. Every block is counted where it is, into tables of one shape."""
 
+import math
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add, attrgetter
@@ -21,7 +22,6 @@ from fairbound._data import (
     Groups,
     conventional_favourable,
     cross_tabulate,
-    factorize,
     merge_groups,
 )
 from fairbound._rates import Counts
@@ -141,9 +141,11 @@ def _count_classes(
     shape = [
         max(size, 1) for size in (coding.n_groups, len(coding.strata), len(own.survey.labels) + 1, len(own.decisions))
     ]
-    cell, cells = factorize(np.ravel_multi_index(codes, shape))
-    group, stratum, label, decision = np.unravel_index(np.array(cells, np.intp), shape)
-    people, weight, squares = (cross_tabulate((len(cells),), (cell,), each) for each in weights)
+    cell, n_cells = np.ravel_multi_index(codes, shape), math.prod(shape)
+    cells, cell = (np.arange(n_cells), cell) if n_cells < len(cell) else np.unique(cell, return_inverse=True)
+    group, stratum, label, decision = np.unravel_index(cells, shape)
+    people = cross_tabulate((len(cells),), (cell,), weights[0])
+    weight, squares = (people if each is None else cross_tabulate((len(cells),), (cell,), each) for each in weights[1:])
     details = Details(stratum=stratum if coding.strata else None)
 
     def count(outcome: Any, by: Floats) -> Counts:

@@ -144,14 +144,15 @@ def test_a_bound_that_cannot_be_tested_is_no_pass():
 def test_periods_are_put_in_order(model, ordered):
     found = monitor(model, base_data(6)[0], period=pd.Series(ordered).iloc[[2, 0, 1, 2, 2, 1]].reset_index(drop=True))
     assert column(found, "n_rows") == [1, 2, 3]
-    assert "input_note" not in codes(found)
+    assert "periods_in_given_order" not in codes(found)
 
 
 def test_dates_are_taken_by_month_and_an_unknown_order_is_owned(model):
     X, days = base_data(91)[0], pd.date_range("2024-01-01", periods=91)
     found = monitor(model, X, period=days, every="month")
     assert (column(found, "period"), column(found, "n_rows")) == (["2024-01", "2024-02", "2024-03"], [31, 29, 31])
-    assert "'spring', 'autumn'" in diagnostic(monitor(model, X[:2], period=["spring", "autumn"]), "input_note")["text"]
+    seasons = monitor(model, X[:2], period=["spring", "autumn"])
+    assert diagnostic(seasons, "periods_in_given_order") == {"periods": ["spring", "autumn"]}
 
 
 @pytest.mark.parametrize(

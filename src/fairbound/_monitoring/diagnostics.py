@@ -14,7 +14,7 @@ from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.periods import period_name
 from fairbound._monitoring.settings import MonitorSettings
 from fairbound._rates import Counts
-from fairbound._reporting import Diagnostic, advisory, blocking, checks, input_notes, schema
+from fairbound._reporting import Diagnostic, advisory, blocking, checks, schema
 
 _MOST_UNDATED = 0.25  # of a typical period's rows: more rows without a period may be a large part of the latest one
 
@@ -29,7 +29,7 @@ def diagnose(
     found += _of_drift(monitored, drift)
     if history.undated:
         found.append(advisory("rows_without_period", rows=history.undated))
-    return found + input_notes(filter(None, [history.calendar.caution]))
+    return found + list(filter(None, [history.calendar.assumption]))
 
 
 def _blockers(
@@ -57,7 +57,7 @@ def _blockers(
 def _of_the_latest_periods(history: History, settings: MonitorSettings, fairness: Fairness) -> Iterator[Diagnostic]:
     """Faults in the latest period that has its labels, or after it. If the order is a guess, any may be the latest."""
     coverage = fairness.coverage
-    since = 0 if history.calendar.caution else max(len(coverage.waiting) - 1 - coverage.delay, 0)
+    since = 0 if history.calendar.assumption else max(len(coverage.waiting) - 1 - coverage.delay, 0)
     faults = coverage.faults_since(since)
     yield from (_of_untested(each, history, blocks_pass=True) for each in faults)
     groups = (name for each in fairness.cells.comparisons for name in each.names)

@@ -11,6 +11,7 @@ import polars as pl
 
 from fairbound._base import listing
 from fairbound._files.parsing.dates import parse_dates
+from fairbound._reporting import Diagnostic, advisory
 
 GRAINS = "day", "week", "month", "quarter", "year"
 MOST_PERIODS = 1000  # each has a line in the report; more are most likely dates that were meant to be grouped
@@ -31,7 +32,6 @@ _FORMS = (
     ("quarter", rf"q(?P<quarter>[1-4]){_MARK}*{_YEAR}"),
     ("year", _YEAR),
 )
-_SHORT_YEARS = "The two digits beside each month's name in the periods were read as a year, and not as a day."
 
 
 class Calendar(NamedTuple):
@@ -39,7 +39,7 @@ class Calendar(NamedTuple):
 
     periods: list[Any]
     places: dict[Any, int]
-    caution: str | None
+    assumption: Diagnostic | None
 
 
 class _Dated(NamedTuple):
@@ -47,7 +47,7 @@ class _Dated(NamedTuple):
 
     starts: list[datetime]
     grain: str
-    caution: str | None = None
+    assumption: Diagnostic | None = None
 
 
 def calendar(values: list[Any], levels: Sequence[Any], every: str | None, date_order: str | None) -> Calendar:
@@ -56,7 +56,7 @@ def calendar(values: list[Any], levels: Sequence[Any], every: str | None, date_o
         raise ValueError("No row has a period. Give some rows, and each one's period, such as its month.")
     if every is None:
         _check_number(len(values))
-        (keys, caution), labels = _order(values, levels, date_order), values
+        (keys, assumption), labels = _order(values, levels, date_order), values
     else:
         dated = _dated(values, date_order)
         if dated is None or GRAINS.index(dated.grain) > GRAINS.index(every):
@@ -65,12 +65,12 @@ def calendar(values: list[Any], levels: Sequence[Any], every: str | None, date_o
                 "Give dates, or leave out every (--every) to take each value as a period."
             )
         keys = labels = [_named(start, every) for start in dated.starts]
-        caution = dated.caution
+        assumption = dated.assumption
     label = dict(zip(reversed(keys), reversed(labels), strict=True))
     _check_number(len(label))
     place = {key: at for at, key in enumerate(sorted(label))}
     places = {value: place[key] for value, key in zip(values, keys, strict=True)}
-    return Calendar([label[key] for key in place], places, caution)
+    return Calendar([label[key] for key in place], places, assumption)
 
 
 def period_name(period: Any) -> str:
@@ -88,7 +88,7 @@ def _check_number(n_periods: int) -> None:
         )
 
 
-def _order(values: list[Any], levels: Sequence[Any], date_order: str | None) -> tuple[list[Any], str | None]:
+def _order(values: list[Any], levels: Sequence[Any], date_order: str | None) -> tuple[list[Any], Diagnostic | None]:
     """A key to sort each value by, and what that assumes. Values with one key are spellings of one period."""
     if levels and set(values) <= set(levels):
         return list(map(list(levels).index, values)), None
@@ -96,7 +96,7 @@ def _order(values: list[Any], levels: Sequence[Any], date_order: str | None) -> 
         with suppress(TypeError):
             return list(map(sorted(values).index, values)), None
     if dated := _dated(values, date_order):
-        return dated.starts, dated.caution
+        return dated.starts, dated.assumption
     texts = _texts(values)
     if all(re.fullmatch(r"[-+]?\d+(\.\d+)?", text) for text in texts):
         return list(map(float, texts)), None
@@ -108,19 +108,16 @@ def _order(values: list[Any], levels: Sequence[Any], date_order: str | None) -> 
         years = [own for own in varying if all(re.fullmatch(_YEAR, str(number)) for number in own)]
         if varying and len(varying) - len(years) <= 1 and len(years) <= 1:
             return list(zip(*years, *varying, strict=True)), None
-    caution = (
-        f"The periods' names do not tell their order, so they were taken as they first appear: {listing(values)}. "
-        "If that is wrong, give dates or numbers."
-    )
-    return list(range(len(values))), caution if len(values) > 1 else None
+    assumption = advisory("periods_in_given_order", periods=list(map(period_name, values)))
+    return list(range(len(values))), assumption if len(values) > 1 else None
 
 
-def _month_order(months: list[int]) -> tuple[list[int], str]:
+def _month_order(months: list[int]) -> tuple[list[int], Diagnostic]:
     """Order months that have no year. If they appear in a run such as November, December, January, that is kept."""
     after_first = [(month - months[0]) % 12 for month in months]
     if after_first == sorted(after_first):
-        return after_first, "The periods name months without a year, and were taken in the order of their first rows."
-    return months, "The periods name months without a year, and were taken as those of one year, from January on."
+        return after_first, advisory("months_without_year", as_given=True)
+    return months, advisory("months_without_year", as_given=False)
 
 
 def _texts(values: list[Any]) -> list[str]:
@@ -140,7 +137,9 @@ def _dated(values: list[Any], date_order: str | None) -> _Dated | None:
                     return _Dated(starts, grain)
                 # As months, the days Mar 01 and Mar 08 would lie years apart.
                 gaps = (later - earlier for earlier, later in pairwise(sorted(starts)))
-                return _Dated(starts, grain, _SHORT_YEARS) if all(gap.days < 365 for gap in gaps) else None
+                return (
+                    _Dated(starts, grain, advisory("two_digit_years")) if all(gap.days < 365 for gap in gaps) else None
+                )
     readings = parse_dates(pl.Series([period_name(value).strip() for value in values], dtype=pl.String))
     whole = [own for order, own in readings.items() if date_order in (None, order) and not own.has_nulls()]
     if len(whole) == 2 and len(differing := (whole[0] != whole[1]).arg_true()):

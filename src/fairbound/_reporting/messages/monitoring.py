@@ -140,4 +140,19 @@ _LIMITING_A_TEST: dict[str, str | Callable[..., str]] = {
     "selection_rate_not_checked": _selection_rate_not_checked,
 }
 
-MESSAGES = _OF_PERIODS | _PREVENTING_A_TEST | _LIMITING_A_TEST
+
+def _months_without_year(as_given: bool) -> str:
+    order = "in the order of their first rows" if as_given else "as those of one year, from January on"
+    return f"The periods name months without a year, and were taken {order}."
+
+
+_OF_THE_ORDER: dict[str, str | Callable[..., str]] = {
+    "two_digit_years": "The two digits beside each month's name in the periods were read as a year, and not as a day.",
+    "months_without_year": _months_without_year,
+    "periods_in_given_order": (
+        "The periods' names do not tell their order, so they were taken as they first appear: {periods:names}. If that "
+        "is wrong, give dates or numbers."
+    ),
+}
+
+MESSAGES = _OF_PERIODS | _PREVENTING_A_TEST | _LIMITING_A_TEST | _OF_THE_ORDER

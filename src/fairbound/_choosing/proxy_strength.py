@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairbound._choosing.metrics import auc_of_counts
-from fairbound._data import Floats, column_types, dense, parse
+from fairbound._data import Floats, column_types, cross_tabulate, dense, parse
 from fairbound._rates import share_of
 
 _BANDS = 20  # of a number, by quantile: they catch any shape, and lose under 0.005 of a smooth column's AUC
@@ -22,8 +22,7 @@ def proxy_aucs(X: Any, names: tuple[str, ...], group: NDArray[np.intp], base: in
     aucs = np.empty((n_groups, len(names)))
     for at, codes in _coded(X, names):
         shape = 2, n_groups + 1, codes.max() + 1
-        sizes = np.bincount(np.ravel_multi_index((half, group + 1, codes), shape), minlength=np.prod(shape))
-        one, other = sizes.reshape(shape)[:, 1:]
+        one, other = cross_tabulate(shape, (half, group + 1, codes))[:, 1:]
         aucs[:, at] = (_auc(one, other, base) + _auc(other, one, base)) / 2
     return aucs
 

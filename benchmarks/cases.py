@@ -59,7 +59,7 @@ def in_rounds(case):
 @in_rounds
 def adult():
     data = tables.adult_60_40()
-    yield trained("Adult 60/40", "plain fit", peers.plain, *data)
+    yield trained("Adult 60/40", "unconstrained fit", peers.plain, *data)
     for method, train in {
         "fairbound": peers.fairbound,
         "ExponentiatedGradient": peers.exponentiated_gradient,
@@ -86,14 +86,14 @@ def seven():
 @in_rounds
 def boosting():
     data, learner = tables.adult_60_40(), HistGradientBoostingClassifier(random_state=0)
-    yield trained("Histogram boosting", "plain fit", partial(peers.plain, learner=learner), *data)
+    yield trained("Histogram boosting", "unconstrained fit", partial(peers.plain, learner=learner), *data)
     for strategy in ("adjust", "refit"):
         train = partial(peers.fairbound, learner=learner, max_gap=0.01, strategy=strategy)
         yield trained("Histogram boosting", strategy, train, *data)
 
 
 def _large(work, training, test):
-    yield trained(work, "plain fit", peers.plain, training, test)
+    yield trained(work, "unconstrained fit", peers.plain, training, test)
     yield trained(work, "fairbound", partial(peers.fairbound, max_gap=0.01), training, test)
 
 

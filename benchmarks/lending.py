@@ -59,7 +59,7 @@ def lending():
         _, approved, auc, bad, *seen = np.mean(runs, axis=0)
         yield {
             "Bound": name,
-            "Lowest ratio, counted rows": f"{min(run[0] for run in runs):.4f}",
+            "Lowest ratio, validation set": f"{min(run[0] for run in runs):.4f}",
             "Approved": f"{approved:.1%}",
             "Ratio": ", ".join(f"{each:.3f}" for each in seen),
             "AUC": f"{auc:.3f}",

@@ -28,7 +28,7 @@ def table(header, rows):
 
 
 def figure(value, digits):
-    return "" if value is None else f"{value:,.{digits}f}"
+    return "" if value is None else f"{value:z,.{digits}f}"
 
 
 def timings(records):
@@ -65,7 +65,7 @@ def ratios(results):
             (adult, peer, adult, "fairbound")
             for peer in ("ExponentiatedGradient", "OxonFair", "ThresholdOptimizer", "CVXPY")
         ),
-        (adult, "fairbound", adult, "plain fit"),
+        (adult, "fairbound", adult, "unconstrained fit"),
         (adult, "20-point frontier", adult, "fairbound"),
         *(
             (work, "ExponentiatedGradient", work, "fairbound")
@@ -76,10 +76,10 @@ def ratios(results):
             (work, "reasons", work, "pred_contrib")
             for work in dict.fromkeys(each["work"] for each in results.get("reasons_cost", []))
         ),
-        ("Histogram boosting", "adjust", "Histogram boosting", "plain fit"),
+        ("Histogram boosting", "adjust", "Histogram boosting", "unconstrained fit"),
         ("HMDA, ratio 0.8", "certified", "HMDA, ratio 0.8", "no certificate"),
         *(
-            (work, "fairbound", work, "plain fit")
+            (work, "fairbound", work, "unconstrained fit")
             for work in dict.fromkeys(each["work"] for name in ("dense", "sparse") for each in results.get(name, []))
         ),
         *((work, "one CVXPY solve", work, "whole search") for work in (search, "SearchFair on CelebA, 400 x 400")),

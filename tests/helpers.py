@@ -1,10 +1,12 @@
-"""Data and independent recounts that the tests share."""
+"""Data, independent recounts and the command's entry point, which the tests share."""
 
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from fairbound._cli import main as main
 
 CONDITIONS = {
     "demographic_parity": [(0, 1)],
@@ -54,6 +56,11 @@ def recount(y, decisions, group, constraint="demographic_parity", weight=None):
         gaps.append(max(rates) - min(rates))
         ratios.append(min(rates) / max(rates) if max(rates) else np.nan)
     return max(gaps), np.min(ratios)
+
+
+def drawn_first(n_rows, count):
+    """A mask of the rows that ``fit`` sets aside with its default seed: the test set, then the certification set."""
+    return np.random.default_rng(0).permutation(n_rows) < count
 
 
 def data_folder():

@@ -129,7 +129,7 @@ def test_wu_bounds_the_true_gap_when_shared_rows_make_it_feasible(seed):
 
 def test_a_met_relaxation_with_a_large_true_gap_warns():
     toy = make_toy()
-    with pytest.warns(ConvergenceWarning, match="relaxed constraint is met, but the true DDP"):
+    with pytest.warns(ConvergenceWarning, match="relaxed.*true DDP"):
         RelaxedClassifier().fit(toy.X, toy.y, toy.sensitive_features)
 
 

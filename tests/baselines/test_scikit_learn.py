@@ -48,7 +48,7 @@ def test_each_rule_makes_its_own_choice():
 
 
 def test_without_a_fair_candidate_the_fairest_is_chosen_with_a_warning():
-    with pytest.warns(UserWarning, match="No candidate has a gap under 0.05"):
+    with pytest.warns(UserWarning, match="candidate.*0.05"):
         assert best_fair_accuracy({"mean_test_accuracy": [0.9, 0.8], "mean_test_gap": [-0.3, -0.1]}) == 1
 
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 import pytest
+from helpers import main
 from messy import as_text, loans
-
-from fairbound._cli import main
 
 
 class Outcome(NamedTuple):

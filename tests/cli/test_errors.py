@@ -159,4 +159,4 @@ def test_a_failure_in_the_estimator_is_not_called_ours(run, monkeypatch):
 
 def test_a_missing_table_is_not_called_damaged(run):
     found = run("audit absent.csv --prediction hired --sensitive sex")
-    assert found.code == 2 and "Error: There is no file 'absent.csv'." in found.err and "damaged" not in found.err
+    assert found.code == 2 and "no file 'absent.csv'" in found.err and "damaged" not in found.err

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 from engines import ENGINES
+from helpers import main
 from messy import AGE, CITY, COVER, INCOME, as_text, changed, loans, money
 
 from fairbound import load
-from fairbound._cli import main
 from fairbound._export import exporting
 
 CODED = changed(changed(loans(600), [AGE], lambda cell: cell or "-999"), [COVER], lambda cell: cell or "?")
@@ -59,7 +59,7 @@ def test_text_with_a_point_between_thousands_gets_no_decision_outside_the_comman
     cells = cells.with_columns(pl.col("debt ratio").str.replace(",", "."))
     decided = pl.Series(ENGINES["sqlite"](Path("m.sql"), cells, "applicants")["prediction"]).is_not_null()
     assert decided.to_list() == (~cells["income"].str.contains("[.]")).to_list()
-    with pytest.raises(ValueError, match="'income' is read as numbers"):
+    with pytest.raises(ValueError, match="'income'.*numbers"):
         load("m").predict(cells)
 
 

@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import CONDITIONS, base_data, data_folder, recount
+from helpers import CONDITIONS, base_data, data_folder, drawn_first, main, recount
 from messy import FORMS, HEADER, as_text, loans, typed
 
 from fairbound import FairClassifier, SearchFair, load, save
-from fairbound._cli import main
-from fairbound._files.loading.labelled import TRAINING, SplitSizes
 
 ROWS = loans()
 JOB = "--target approved --sensitive sex --test-size 0 --out m"
@@ -223,7 +221,7 @@ def test_adult_files_given_names(run):
 
 def test_nothing_about_the_columns_is_learned_from_rows_kept_apart(run):
     X, y, group = base_data(3000)
-    apart = SplitSizes(0.2, 0.35, 0).draw(3000) != TRAINING
+    apart = drawn_first(3000, 600 + 840)
     clean = pl.DataFrame(
         {"row": range(3000), "u": X[:, 0], "v": X[:, 1], "code": np.arange(3000) % 7, "y": y, "g": group}
     )

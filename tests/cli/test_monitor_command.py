@@ -7,10 +7,8 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import recount
+from helpers import main, recount
 from messy import loans, typed
-
-from fairbound._cli import main
 
 WATCH = "monitor model.fairbound later.csv --period month"
 

@@ -10,10 +10,9 @@ import numpy as np
 import polars as pl
 import pytest
 from applicants import applicants
-from helpers import quick_first
+from helpers import drawn_first, quick_first
 
 from fairbound import FairClassifier, frontier, load, report
-from fairbound._files.loading.labelled import TEST, SplitSizes
 
 TABLE = applicants(1500)
 FEATURES = ["income", "debt", "term"]
@@ -84,7 +83,7 @@ def assert_same(model):
 
 
 def split():
-    held_out = SplitSizes(0.2).draw(len(TABLE)) == TEST
+    held_out = drawn_first(len(TABLE), round(0.2 * len(TABLE)))
     return TABLE.filter(~held_out), TABLE.filter(held_out)
 
 

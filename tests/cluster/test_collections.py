@@ -183,7 +183,7 @@ def test_workers_know_the_size_of_a_block():
 
 
 def test_rows_that_do_not_match_are_refused(model):
-    with pytest.raises(ValueError, match="y has 1499 rows but X has 1500"):
+    with pytest.raises(ValueError, match="y .*1499.*X .*1500"):
         FairClassifier().fit(**arrays() | {"y": da.from_array(Y[1:], 700)})
     with pytest.raises(ValueError, match="no rows"):
         FairClassifier().fit(arrays()["X"][:0], Y[:0], sensitive_features=GROUP[:0])

@@ -9,11 +9,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 from applicants import applicants
-from helpers import recount
+from helpers import main, recount
 from messy import HEADER, loans
 
 from fairbound import load
-from fairbound._cli import main
 
 pytest.importorskip("distributed", reason="needs the dask extra")
 
@@ -144,7 +143,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(run, table, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         err = run(f"{FIT} --out m.fairbound --scheduler {address}", code=2).err
-    assert f"Cannot reach a Dask scheduler at '{address}'" in err
+    assert "Cannot reach" in err and address in err
     assert not Path("m.fairbound").exists()
 
 

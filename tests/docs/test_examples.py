@@ -13,10 +13,9 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 import pytest
-from helpers import quick_first
+from helpers import main, quick_first
 
 import fairbound
-from fairbound._cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,7 +12,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 
 from fairbound import Boosted, FairClassifier, frontier, load, report, save
-from fairbound._learners.trees import lightgbm_text
 
 lightgbm = pytest.importorskip("lightgbm")
 SMALL = {"n_estimators": 24, "num_leaves": 8}
@@ -72,8 +71,8 @@ def test_the_model_is_one_ensemble_that_lightgbm_scores_alike():
     model = FairClassifier(Boosted(**SMALL)).fit(X, y, sensitive_features=group)
     rule = model.fitted_.rule
     booster, values = lightgbm.Booster(model_str=rule.features.text), iter(rule.coef)
-    for number, tree in enumerate(lightgbm_text.trees(rule.features.text)):
-        for leaf in range(int(tree["num_leaves"])):
+    for number, tree in enumerate(booster.dump_model()["tree_info"]):
+        for leaf in range(tree["num_leaves"]):
             booster.set_leaf_output(number, leaf, next(values))
     np.testing.assert_allclose(booster.predict(X, raw_score=True) + next(values), model.decision_function(X), atol=1e-9)
 

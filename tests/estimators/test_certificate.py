@@ -129,7 +129,7 @@ def test_testing_stops_at_the_first_failure(monkeypatch):
 
 
 def test_too_few_rows_say_which_groups_how_many_and_what_they_could_support():
-    with pytest.raises(FairnessError, match=r"gap of about 0\.\d+.*'b' has \d+ .* \d"):
+    with pytest.raises(FairnessError, match=r"gap .*0\.\d+.*'b' has \d+.* \d"):
         FairClassifier(max_gap=0.03, confidence=0.95).fit(X[:600], y[:600], sensitive_features=group[:600])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from helpers import main
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import Boosted, FairClassifier, Kernel, report, save
-from fairbound._cli import main
 
 lightgbm = pytest.importorskip("lightgbm")
 

@@ -4,12 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from helpers import CONDITIONS, base_data
+from helpers import CONDITIONS, base_data, main
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import FairClassifier, FairnessError, audit, frontier, report
-from fairbound._cli import main
 
 X, y, group = base_data(4000)
 
@@ -40,7 +39,7 @@ def test_a_floor_holds_with_a_gap_or_conflicts_with_a_cap():
     assert curve.to_dict()["min_rate"] == 0.5 and "every rate at least 0.5" in " ".join(str(curve).split())
     points = curve.points
     assert [min(rate.value for rate in point.held_out_rates) > 0.42 for point in points] == [False, True, True]
-    with pytest.raises(FairnessError, match="at most 0.3 and every rate at least 0.4"):
+    with pytest.raises(FairnessError, match="at most 0.3.*at least 0.4"):
         FairClassifier(min_rate=0.4, max_selection_rate=0.3).fit(X, y, sensitive_features=group)
 
 

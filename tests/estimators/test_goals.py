@@ -59,7 +59,7 @@ def test_a_cap_and_a_ratio_hold_together():
 
 def test_a_cap_and_a_ratio_that_cannot_both_hold_raise():
     model = FairClassifier(min_ratio=0.8, max_selection_rate=0.1)
-    with pytest.raises(FairnessError, match="nearest has a gap of .* Loosen"):
+    with pytest.raises(FairnessError, match="nearest.*gap.*Loosen"):
         model.fit((group == "a")[:, None], y, sensitive_features=group)
     assert not hasattr(model, "guarantee_")
 

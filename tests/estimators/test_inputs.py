@@ -61,7 +61,7 @@ def test_columns_match_by_name_and_unseen_categories_are_pooled():
     np.testing.assert_array_equal(model.decision_function(shuffled), model.decision_function(frame))
     with pytest.raises(ValueError, match="lacks columns.*'job'"):
         model.predict(frame.drop("job"))
-    with pytest.raises(ValueError, match="'income' is read as numbers, but holds 'high'"):
+    with pytest.raises(ValueError, match="'income'.*numbers.*'high'"):
         model.predict(frame.with_columns(income=pl.lit("high")))
 
 
@@ -74,7 +74,7 @@ def test_codes_in_an_array_are_read_alike_in_any_batch():
 
 
 def test_numbers_written_as_text_warn():
-    with pytest.warns(UserWarning, match="Most values of column 'pay' are too rare.*convert them"):
+    with pytest.warns(UserWarning, match="'pay'.*too rare.*convert"):
         fit(pl.DataFrame({"pay": [f"{value:.3f} EUR" for value in X[:, 0]], "u": X[:, 1]}))
 
 
@@ -82,11 +82,11 @@ def test_codes_may_lose_their_zeros_but_not_be_replaced():
     frame = pl.DataFrame({"code": np.where(X[:, 1] > 0, "01", "02"), "u": X[:, 0]})
     model = fit(frame)
     np.testing.assert_array_equal(model.decision_function(frame.cast({"code": int})), model.decision_function(frame))
-    with pytest.raises(ValueError, match="'code' holds .*in training it held numbers"):
+    with pytest.raises(ValueError, match="'code'.*training.*numbers"):
         model.predict(frame.with_columns(code=pl.lit("full time")))
     with pytest.raises(ValueError, match="'code' holds '1"):
         model.predict(frame.with_columns(code="1" + pl.col("code")))
-    with pytest.warns(UserWarning, match="No value of column 'code' was common"):
+    with pytest.warns(UserWarning, match="'code'.*common"):
         model.predict(frame.with_columns(code=pl.lit("03")))
 
 
@@ -177,7 +177,7 @@ def test_labels_of_any_type_come_back(labels, expected):
 
 
 def test_unconventional_labels_warn_without_pos_label():
-    with pytest.warns(UserWarning, match="Taking 'good' as the favourable label"):
+    with pytest.warns(UserWarning, match="'good'.*favourable"):
         fit(y=np.where(y, "good", "bad"))
 
 
@@ -218,7 +218,7 @@ def test_small_groups_are_named_in_a_warning():
 
 def test_a_group_without_positives_is_undefined_for_opportunity_but_fine_for_parity():
     labels = np.where(group == "b", 0, y)
-    with pytest.raises(FairnessError, match=r"undefined for 'b' \(rows with the favourable label\)"):
+    with pytest.raises(FairnessError, match=r"undefined.*'b'.*\bfavourable"):
         fit(y=labels, constraint="equal_opportunity")
     assert recount(labels, fit(y=labels).predict(X), group)[0] <= GAP
 

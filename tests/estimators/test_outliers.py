@@ -38,7 +38,7 @@ def fit(table, learner=None, max_gap=0.3, **settings):
 )
 def test_one_outlier_costs_nothing_and_is_named(learner, form):
     table = form(spoilt())
-    with pytest.warns(UserWarning, match=r"column 'x0' holds (999999999|1000000000) in row 1234 "):
+    with pytest.warns(UserWarning, match=r"'x0'.*(999999999|1000000000).*row 1234 "):
         model = fit(table, learner)
     assert model.score(*FRESH) == pytest.approx(fit(X, learner).score(*FRESH), abs=0.005)
     assert recount(y, model.predict(table), group)[0] == pytest.approx(model.guarantee_.gap, abs=1e-12)

@@ -92,7 +92,7 @@ def test_a_frozen_model_is_adjusted_on_all_the_rows_given():
     assert recount(y, model.predict(X), group)[0] <= 0.02
     assert model.score(X, y) > 0.68
     assert model.guarantee_.pretrained and model.guarantee_.scope == "held_out"
-    with pytest.raises(ValueError, match="frozen estimator cannot be trained again"):
+    with pytest.raises(ValueError, match="frozen estimator.*trained"):
         FairClassifier(FrozenEstimator(forest), strategy="refit").fit(X, y, sensitive_features=group)
     with pytest.raises(ValueError, match="fitted on these labels"):
         FairClassifier(FrozenEstimator(forest)).fit(X, 2 * y - 1, sensitive_features=group)
@@ -195,7 +195,7 @@ def test_a_frozen_model_inside_another_is_as_accurate_as_alone(wrap):
         for each in (frozen, FROZEN_INSIDE[wrap](frozen))
     )
     assert inside.score(*fresh[:2]) == pytest.approx(alone.score(*fresh[:2]), abs=0.01)
-    with pytest.raises(ValueError, match="frozen estimator cannot be trained again"):
+    with pytest.raises(ValueError, match="frozen estimator.*trained"):
         inside.set_params(strategy="refit").fit(X, y, sensitive_features=group)
 
 

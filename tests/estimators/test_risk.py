@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import main
 from scipy.special import expit
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import Boosted, FairClassifier, Linear, load, report, save
-from fairbound._cli import main
 
 
 def people(n, seed):

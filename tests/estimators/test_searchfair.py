@@ -77,7 +77,7 @@ def test_a_bracket_that_is_too_narrow_is_widened():
 
 def test_it_warns_when_the_gap_stays_large_or_the_model_is_constant():
     X, y, group = base_data()
-    with pytest.warns(ConvergenceWarning, match="fairest model has a DDP of 0.2"):
+    with pytest.warns(ConvergenceWarning, match="fairest.*DDP of 0.2"):
         SearchFair(max_search_iter=0).fit(X, y, group)
     with pytest.warns(DegenerateModelWarning):
         SearchFair().fit(np.ones_like(X), y, group)
@@ -113,6 +113,6 @@ def test_three_groups_are_sent_to_fair_classifier():
 
 def test_labels_without_a_convention_are_pointed_out():
     X, y, group = base_data(200)
-    with pytest.warns(UserWarning, match="Taking 'deny' as the favourable") as caught:
+    with pytest.warns(UserWarning, match="'deny'.*favourable") as caught:
         SearchFair(stop_criterion=1).fit(X, np.where(y, "approve", "deny"), group)
     assert caught[0].filename == __file__

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 from engines import ENGINES, exported, spoilt
+from helpers import main
 from saved_models import features, people, small_lightgbm, small_xgboost, table
 
 from fairbound import Boosted, FairClassifier, Linear, load, report, save
-from fairbound._cli import main
 from fairbound._export import exporting
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

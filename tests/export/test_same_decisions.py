@@ -9,12 +9,11 @@ import pandas as pd
 import polars as pl
 import pytest
 from engines import DATABASES, ENGINES, exported, postgresql
-from helpers import recount
+from helpers import main, recount
 from saved_models import small_lightgbm, small_xgboost
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import Boosted, FairClassifier, export, load, save
-from fairbound._cli import main
 from fairbound._data import Column
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

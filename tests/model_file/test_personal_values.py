@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import base_data
+from helpers import base_data, main
 from saved_models import small_lightgbm, small_xgboost
 from sklearn.frozen import FrozenEstimator
 
 from fairbound import Boosted, FairClassifier, export, load, save
-from fairbound._cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 X, y, group = base_data(3000)

@@ -15,11 +15,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import joblib
+from helpers import main
 from release_models import COMMAND_MODELS, answers, exported, fitted, lightgbm_estimators, small_estimators
 from release_surface import surface
 
 from fairbound import load, metrics, save
-from fairbound._cli import main
 
 
 def pin(folder):

@@ -9,16 +9,13 @@ import numpy as np
 import polars as pl
 import pytest
 from engines import exported
-from helpers import recount
+from helpers import main, recount
 from release_models import answers, people, who
 from release_surface import surface
 from saved_models import FIXTURES
 from sklearn.base import clone
 
 from fairbound import load, report, save
-from fairbound._cli import main
-from fairbound._files.loading.comparison import read_features
-from fairbound._files.options import Options
 
 PINNED = Path(__file__).parent / "pinned"
 MODELS = sorted([*PINNED.glob("*/*.fairbound"), *PINNED.glob("*/*.joblib")])
@@ -81,7 +78,11 @@ def test_the_commands_models_read_their_tables_as_they_did(file, tmp_path):
 @each(sorted(PINNED.glob("*/command-linear.*[db]")))
 def test_the_commands_models_clean_cells_up_in_python_and_in_sql_too(file, tmp_path):
     model, expected = opened(file), pl.read_csv(file.with_suffix(".csv"))["score"]
-    rows = read_features(model, file.parent / "applicants.csv", Options(), lambda _: None)
+    rows = pl.read_csv(file.parent / "applicants.csv", separator=";", decimal_comma=True, null_values="-999")
+    rows = rows.with_columns(
+        pl.col("debt ratio").str.strip_suffix("%").str.replace(",", ".").cast(pl.Float64) / 100,
+        pl.col("joined").str.to_datetime("%d.%m.%Y"),
+    )[list(model.feature_names_in_)]
     untidy = rows.with_columns(pl.selectors.string().str.to_uppercase().str.pad_start(30))
     assert not untidy.equals(rows)
     np.testing.assert_allclose(np.abs(model.decision_function(untidy)), expected.abs(), atol=1e-9)

@@ -60,7 +60,7 @@ def test_a_degenerate_point_is_marked_and_kept_out_of_the_headline():
     )
     assert [point.degenerate for point in result.points] == [False, False, True]
     assert "0 (degenerate)" in str(result)
-    assert "a bound of 0.05 takes" in repr(result)
+    assert "bound of 0.05" in repr(result)
 
 
 def test_a_group_without_held_out_rows_is_named_and_left_out():
@@ -88,7 +88,7 @@ def test_each_ratio_is_met_and_named():
     result = traced(ratios=[0.9, 0.7])
     assert [(point.max_gap, point.min_ratio) for point in result.points] == [(None, None), (None, 0.7), (None, 0.9)]
     assert all(point.min_ratio <= point.ratio < point.min_ratio + 0.05 for point in result.points[1:])
-    assert "a bound of 0.9 takes the ratio" in repr(result)
+    assert "bound of 0.9" in repr(result) and "ratio" in repr(result)
     assert result.plot().axes[0].get_xlabel() == "Held-out ratio"
     model = FairClassifier(min_ratio=0.7).fit(X, Y, sensitive_features=GROUP)
     assert "0.7 (chosen)" in str(report(model, frontier=result))

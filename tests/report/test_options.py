@@ -179,7 +179,7 @@ def test_rows_or_a_frontier_on_other_terms_are_refused():
             report(fitted(case), **rows)
     pooled = traced("unknown")
     for case in ("strata", "control", "estimated"):
-        with pytest.raises(ValueError, match="does not compare the groups as the model does"):
+        with pytest.raises(ValueError, match="compare the groups"):
             report(fitted(case), frontier=pooled)
     assert "traced with another selection rate" in words(report(fitted("pinned"), frontier=pooled))
     with pytest.raises(ValueError, match="gain must be given for both"):

@@ -17,7 +17,6 @@ import pytest
 from rich.cells import cell_len
 
 from fairbound import audit
-from fairbound._render import number, percent
 
 COLUMN = "</title><i>race</i> $x$"
 NAMES = [
@@ -160,12 +159,16 @@ def test_many_groups_are_all_drawn_in_panels_that_fit_a_page():
     assert re.findall(r">(region \d+)</text>", "".join(panels)) == names
 
 
+def shown(first, second, **bound):
+    """The words of an audit of two groups of 100,000 people, of whom so many are selected."""
+    counts = [first, 100_000 - first, second, 100_000 - second]
+    result = audit(None, [1, 0, 1, 0], sensitive_features=list("aabb"), counts=counts, **bound)
+    return {word.strip(".,;:()") for word in str(result).split()}
+
+
 def test_rounding_never_hides_which_side_of_the_bound_a_figure_is_on():
-    assert [str(number(gap, at_most=0.02)) for gap in (0.02004, 0.01996, 0.02, 0.0312)] == [
-        "0.02004",
-        "0.020",
-        "0.020",
-        "0.031",
-    ]
-    assert str(number(0.7999, at_least=0.8)) == "0.7999"
-    assert [str(percent(share)) for share in (0, 0.0002, 0.9998, 1)] == ["0.0%", "0.02%", "99.98%", "100.0%"]
+    for more, gap in {2004: "0.02004", 1996: "0.020", 2000: "0.020", 3120: "0.031"}.items():
+        assert gap in shown(50_000 + more, 50_000, max_gap=0.02)
+    assert "0.7999" in shown(50_000, 39_995, min_ratio=0.8)
+    assert {"0.02%", "99.98%"} <= shown(20, 99_980)
+    assert {"0.0%", "100.0%"} <= shown(0, 100_000)

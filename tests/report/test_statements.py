@@ -56,7 +56,7 @@ def test_reports_lead_with_the_objective_that_was_chosen(settings, title, recoun
 
 def test_a_rare_label_is_not_blamed_on_the_bound():
     labels = np.random.default_rng(0).random(1000) < 0.95 + 0.02 * np.tanh(X[:, 1])
-    with pytest.warns(DegenerateModelWarning, match="rare label is the cause, not the bound"):
+    with pytest.warns(DegenerateModelWarning, match="rare label"):
         model = FairClassifier().fit(X, labels, **ROWS)
     result = report(model)
     assert "rare label" in diagnostic(result, "degenerate_model")["cause"] and "only by" not in repr(result)

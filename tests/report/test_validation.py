@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from diagnostics import codes, diagnostic
-from helpers import base_data
+from helpers import base_data, main
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -20,7 +20,6 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 from fairbound import FairClassifier, Linear, load, report
-from fairbound._cli import main
 
 X, Y, GROUP = base_data(600)
 NEW_X, NEW_Y, NEW_GROUP = base_data(1500, seed=1)

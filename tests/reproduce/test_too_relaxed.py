@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from helpers import base_data, data_folder, recount
+from helpers import base_data, data_folder, main, recount
 
 from fairbound import SearchFair
-from fairbound._cli import main
 from fairbound._reproduce.jobs import Runner
 from fairbound._reproduce.too_relaxed import summary, sweeps, toy
 from fairbound._reproduce.too_relaxed.comparison import compare

@@ -5,8 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-
-from fairbound._cli import main
+from helpers import main
 
 NAMES = ["Age >= 62", "a=b:c, d", "sex=F", 'the "x" [1].*']
 

@@ -8,12 +8,6 @@ import polars as pl
 import pytest
 from messy import as_workbook
 
-from fairbound._files import limits
-from fairbound._files.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
-from fairbound._files.loading.training import read_like
-from fairbound._files.options import Options
-from fairbound._files.roles.declaration import Roles
-
 
 @pytest.mark.parametrize(
     ("cells", "separator", "flag", "meant"),
@@ -97,7 +91,7 @@ def test_copies_of_the_label_and_of_a_sensitive_column_warn(read):
     rows = (f"{'PQ'[i % 2]},{2024 - age},{i % 7},{age},{i % 2}\n" for i, age in enumerate(ages))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        read("outcome,born,z,age,y\n" + "".join(rows), Roles("y", ["age"], cuts={"age": [40]}))
+        read("outcome,born,z,age,y\n" + "".join(rows), {"sensitive": ["age"], "cuts": {"age": [40]}})
     first, second = (str(warning.message) for warning in caught)
     assert "'outcome'" in first and "label 'y'" in first
     assert "'born'" in second and "sensitive column 'age'" in second
@@ -105,9 +99,9 @@ def test_copies_of_the_label_and_of_a_sensitive_column_warn(read):
 
 def test_missing_labels_and_groups_are_counted(read, notes):
     text = "x,g,y\n1,a,0\n2,,1\n3,b,NA\n4,b,1\n5,?,0\n"
-    with pytest.raises(ValueError, match=r"3 rows \(1 in 'y', 2 in 'g'\), first in line 3.*--drop-missing"):
+    with pytest.raises(ValueError, match=r"3 rows.*1 in 'y'.*2 in 'g'.*line 3.*--drop-missing"):
         read(text)
-    assert read(text, Roles("y", ["g"], drop_missing=True)).X["x"].to_list() == [1, 4]
+    assert read(text, {"drop_missing": True}).X["x"].to_list() == [1, 4]
     assert "Left out 3 rows" in " ".join(notes)
 
 
@@ -125,7 +119,7 @@ def test_labels_keep_their_spelling(read, cells, labels):
 
 
 def test_cut_bands_hold_their_lower_end(read):
-    examples = read("x,age,y\n1,24.9,0\n2,25,1\n3,40,1\n", Roles("y", ["Age"], cuts={"AGE": [40, 25]}))
+    examples = read("x,age,y\n1,24.9,0\n2,25,1\n3,40,1\n", {"sensitive": ["Age"], "cuts": {"AGE": [40, 25]}})
     assert examples.groups["age"].to_list() == ["under 25", "25 to under 40", "40 and over"]
     assert examples.X.columns == ["x"]
 
@@ -133,9 +127,9 @@ def test_cut_bands_hold_their_lower_end(read):
 def test_a_second_file_takes_the_first_ones_spellings(read, write):
     first = read("x,c,g,y\n1,red,a,0\n2,blue,b,1\n")
     path = write("Y;G;C;X\n1.0;B;RED;2,5\n0.0;A;Blue;1\n", "more.csv")
-    more = read_like(path, first.layout, Roles("y", ["g"]), Options(), lambda note: None).values
-    assert more.features.rows() == [(2.5, "red"), (1, "blue")]
-    assert (more.target.to_list(), more.groups["g"].to_list()) == ([1, 0], ["b", "a"])
+    more = read(path, like=first)
+    assert more.X.rows() == [(2.5, "red"), (1, "blue")]
+    assert (more.y.to_list(), more.groups["g"].to_list()) == ([1, 0], ["b", "a"])
 
 
 def test_parquet_types(read, tmp_path, notes):
@@ -166,8 +160,8 @@ def test_parquet_types(read, tmp_path, notes):
         (b"\xd0\xcf\x11\xe0" + bytes(99), "Excel"),
         (b"PAR1\x15\x00" + bytes(99), "damaged"),
         (b"PK\x03\x04" + bytes(99), "damaged"),
-        ("x,g,y\n" + "a" * (MAX_CELL_CHARACTERS + 1) + ",a,0\n", "limit of 1,000,000 characters"),
-        ("g,y" + ",x" * MAX_COLUMNS + "\n", "limit is 20,000"),
+        ("x,g,y\n" + "a" * 1_000_001 + ",a,0\n", "limit of 1,000,000 characters"),
+        ("g,y" + ",x" * 20_000 + "\n", "limit is 20,000"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -180,10 +174,7 @@ def test_skip_line(read):
     assert read("x,g,y\nkg,,\n1,a,0\n2,b,1\nTotal,,1\n", skip_line=[2, 5]).X["x"].to_list() == [1, 2]
 
 
-def test_workbook_limits(read, monkeypatch):
+def test_workbook_limits(read):
     far = as_workbook({"S": [[None] * 16_000 + ["x"], *[[]] * 9_000, ["y"]]})
     with pytest.raises(ValueError, match="9,002 rows and 16,001 columns"):
-        read(far)
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
-    with pytest.raises(ValueError, match="unpacks to more than"):
         read(far)

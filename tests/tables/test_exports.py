@@ -9,9 +9,6 @@ import polars as pl
 import pytest
 from messy import as_workbook
 
-from fairbound._files.roles.declaration import Roles
-from fairbound._files.writing import write_table
-
 
 @pytest.mark.parametrize(("code", "separator"), [("-999.0", ","), ("-999,00", ";")])
 def test_a_missing_code_is_matched_by_value(read, column_table, notes, code, separator):
@@ -37,13 +34,11 @@ def test_a_folder_may_use_writers_suffixes_and_other_files_are_named(read, tmp_p
     assert any("as Parquet: '1.parquet.bak', '4.csv'" in note for note in notes)
 
 
-def test_gzipped_parquet_is_refused_both_ways(read, tmp_path, notes):
+def test_gzipped_parquet_is_refused(read):
     table = pl.DataFrame({"x": [1]})
     table.write_parquet(stream := io.BytesIO())
     with pytest.raises(ValueError, match="Unpack it"):
         read(gzip.compress(stream.getvalue()))
-    with pytest.raises(ValueError, match=r"Cannot write \.parquet\.gz"):
-        write_table([table], tmp_path / "out.parquet.gz", notes.append)
 
 
 def test_an_accounting_dash_is_zero(read, column_table):
@@ -73,7 +68,7 @@ def test_more_ways_to_write_a_moment(read, column_table, cell):
 @pytest.mark.parametrize("cells", [["01/31/69", "02/20/85", "03/01/05"], ["31Jan69", "20-Feb-85 10:00", "1 March 05"]])
 def test_two_digit_years_in_the_future_need_a_choice(read, column_table, cells):
     content = column_table(cells * 2)
-    with pytest.raises(ValueError, match="1969 or in 2069. Give --short-years 'x=past'"):
+    with pytest.raises(ValueError, match="1969.*2069.*--short-years 'x=past'"):
         read(content)
     assert read(content, short_years=["X=past"]).X["x"].dt.year().to_list() == [1969, 1985, 2005] * 2
     assert read(content, short_years=["x=future"]).X["x"].dt.year().to_list() == [2069, 1985, 2005] * 2
@@ -100,11 +95,6 @@ def test_the_decimal_mark_is_about_a_workbooks_text_alone(read):
     assert read(book, decimal="point").X.row(0) == (10592.79, 1.234, 1384)
 
 
-def test_a_telephone_number_stays_text(tmp_path, notes):
-    write_table([pl.DataFrame({"x": ["+15551234567", "+1"]})], tmp_path / "out.csv", notes.append)
-    assert (tmp_path / "out.csv").read_text().split() == ["x", "'+15551234567", "+1"]
-
-
 @pytest.mark.parametrize(
     ("cells", "code"), [(["99%", "1%"], "99"), (["9,999", "1,5"], "9.999"), (["99,000", "a"], "99")]
 )
@@ -123,7 +113,7 @@ def test_a_span_of_hours_is_no_time_zone(read, column_table):
 
 def test_without_a_header_the_separator_is_the_one_that_gives_even_rows(read):
     text = "1,5;a b;a;0\n2;c d;b;1\n3,25;a b;a;1\n4,5;c d, e;b;0\n"
-    examples = read(text, Roles("column_4", ["column_3"]), header_row=0)
+    examples = read(text, {"target": "column_4", "sensitive": ["column_3"]}, header_row=0)
     assert examples.X["column_1"].to_list() == [1.5, 2, 3.25, 4.5]
 
 

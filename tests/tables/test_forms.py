@@ -12,11 +12,8 @@ from helpers import data_folder
 from messy import FORMS, HEADER, as_text, as_workbook, loans, typed
 from polars.testing import assert_frame_equal
 
-from fairbound._files.readers import delimited
-from fairbound._files.roles.declaration import Roles
-
 ROWS = loans()
-ROLES = Roles("approved", ["sex"])
+ROLES = {"target": "approved", "sensitive": ["sex"]}
 
 
 def assert_clean(examples):
@@ -52,8 +49,8 @@ def test_each_guess_is_reported(read, notes, form, said):
     assert said in " ".join(notes).replace("'NO' into 'no'", "'YES' into 'yes'")
 
 
-def test_blocks_may_end_inside_a_quoted_cell(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 150)
+def test_blocks_may_end_inside_a_quoted_cell(read, batch_size):
+    batch_size(150)
     text = as_text([[f'{row[0]}\n"\n' if i % 5 else row[0], *row[1:]] for i, row in enumerate(ROWS)])
     assert_clean(read(text, ROLES))
 
@@ -62,7 +59,7 @@ def test_names_for_a_file_without_a_header(read):
     text = as_text(ROWS, header=None)
     assert_clean(read(text, ROLES, names=",".join(HEADER)))
     assert_clean(read(as_text(ROWS, header=list("abcdefghij")), ROLES, names=",".join(HEADER), header_row=1))
-    assert read(text, Roles("column_10", ["column_9"]), header_row=0).X.height == len(ROWS)
+    assert read(text, {"target": "column_10", "sensitive": ["column_9"]}, header_row=0).X.height == len(ROWS)
     with pytest.raises(ValueError, match="no header.*--names"):
         read(text, ROLES)
     with pytest.raises(ValueError, match="3 names.*10 fields"):
@@ -117,7 +114,9 @@ def test_a_workbooks_error_cells_are_missing_and_reported(read, notes, tmp_path)
 @pytest.mark.filterwarnings("ignore:Feature")
 def test_raw_compas(read, notes):
     with pytest.warns(UserWarning, match="--drop 'is_recid'"):
-        examples = read(data_folder() / "compas-scores-two-years.csv.gz", Roles("two_year_recid", ["race"]))
+        examples = read(
+            data_folder() / "compas-scores-two-years.csv.gz", {"target": "two_year_recid", "sensitive": ["race"]}
+        )
     assert examples.X.height == 7214
     private = {"id", "name", "first", "last", "c_case_number", "r_case_number", "vr_case_number"}
     assert not (private | {"decile_score_2", "violent_recid", "type_of_assessment"}) & set(examples.X.columns)
@@ -135,7 +134,7 @@ def test_raw_compas(read, notes):
 )
 def test_uci_files_given_names(read, file, width, label, rows, numeric):
     names = [f"c{number}" for number in range(1, width + 1)]
-    examples = read(data_folder() / file, Roles(names[-1], ["c9"]), names=",".join(names))
+    examples = read(data_folder() / file, {"target": names[-1], "sensitive": ["c9"]}, names=",".join(names))
     assert examples.X.shape == (rows, width - 2)
     assert examples.X.dtypes.count(pl.Float64) == numeric
     assert examples.y.n_unique() == 2 and label in examples.y

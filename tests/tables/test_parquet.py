@@ -3,21 +3,13 @@
 import datetime
 import json
 import shutil
+from pathlib import Path
 
 import duckdb
 import pandas as pd
 import polars as pl
 import pytest
-
-from fairbound._cli import main
-from fairbound._files.options import Options
-from fairbound._files.readers.opening import open_table
-from fairbound._files.readers.parquet_folder import parquet_parts
-
-
-def cells(source):
-    with open_table(source, [], Options(), print) as table:
-        return table.read(table.columns).cells
+from helpers import main
 
 
 def save(folder, files):
@@ -27,15 +19,15 @@ def save(folder, files):
     return folder
 
 
-def test_only_subfolders_are_partitions_and_their_values_stay_as_written(tmp_path):
+def test_only_subfolders_are_partitions_and_their_values_stay_as_written(cells, parts, tmp_path):
     values = ["00501", "__HIVE_DEFAULT_PARTITION__", "a%2Fb%20c"]
     folder = save(tmp_path / "group=a" / "year=1", {f"zip={value}/0.parquet": {"group": ["b"]} for value in values})
     expected = {"group": ["b"] * 3, "zip": ["00501", None, "a/b c"]}
     assert cells(folder).to_dict(as_series=False) == expected
-    assert pl.concat(map(cells, parquet_parts(folder, print))).to_dict(as_series=False) == expected
+    assert pl.concat(map(cells, parts(folder))).to_dict(as_series=False) == expected
 
 
-def test_a_files_own_column_wins_over_a_partition(tmp_path):
+def test_a_files_own_column_wins_over_a_partition(cells, tmp_path):
     assert cells(save(tmp_path, {"zip=501/0.parquet": {"zip": ["00501"]}})).rows() == [("00501",)]
 
 
@@ -54,7 +46,7 @@ def test_a_files_own_column_wins_over_a_partition(tmp_path):
         ),
     ],
 )
-def test_types_that_differ_without_loss_are_read(tmp_path, first, second, expected):
+def test_types_that_differ_without_loss_are_read(cells, tmp_path, first, second, expected):
     folder = save(tmp_path, {"0.parquet": {"x": first, "y": [0]}, "1.parquet": {"y": [1], "x": second}})
     assert cells(folder).to_dict(as_series=False) == {"x": expected, "y": [0, 1]}
 
@@ -67,7 +59,7 @@ def test_types_that_differ_without_loss_are_read(tmp_path, first, second, expect
         ({"x": [1], "z": [1]}, "'0.parquet' and '1.parquet' has the columns 'z'"),
     ],
 )
-def test_other_differences_are_named(tmp_path, second, message):
+def test_other_differences_are_named(cells, tmp_path, second, message):
     with pytest.raises(ValueError, match=message):
         cells(save(tmp_path, {"0.parquet": {"x": [2**53 + 1]}, "1.parquet": second}))
 
@@ -99,7 +91,7 @@ def decisions(selected):
     return pl.DataFrame({"g": ["a"] * 100 + ["b"] * 100, "y": [int(i < n) for n in selected for i in range(100)]})
 
 
-def test_the_current_version_of_a_delta_table_is_read(tmp_path, capsys):
+def test_the_current_version_of_a_delta_table_is_read(cells, tmp_path, capsys):
     pytest.importorskip("deltalake")
     job, found = ["audit", str(tmp_path), "--prediction", "y", "--sensitive", "g", "--json"], []
     for selected in ([30, 60], [50, 27]):
@@ -122,18 +114,18 @@ def test_the_current_version_of_a_delta_table_is_read(tmp_path, capsys):
         ("_spark_metadata/0", "Spark stream"),
     ],
 )
-def test_files_that_a_log_governs_are_never_read_as_a_plain_folder(tmp_path, log, kind):
+def test_files_that_a_log_governs_are_never_read_as_a_plain_folder(cells, parts, tmp_path, log, kind):
     table = save(tmp_path / "lake" / "table", {"data/0.parquet": {"x": [1]}})
     (table / log).parent.mkdir()
     (table / log).write_text("{}")
-    for source in (table, table / "data", table.parent, shutil.make_archive(tmp_path / "sent", "zip", table)):
+    for source in (table, table / "data", table.parent, Path(shutil.make_archive(tmp_path / "sent", "zip", table))):
         with pytest.raises((ValueError, ImportError), match=kind):
             cells(source)
     with pytest.raises(ValueError, match=kind):
-        parquet_parts(table, print)  # as for --scheduler
+        parts(table)  # as for --scheduler
 
 
-def test_files_that_databricks_has_removed_are_an_error(tmp_path):
+def test_files_that_databricks_has_removed_are_an_error(cells, tmp_path):
     save(tmp_path, {"new.parquet": {"x": [1]}, "old.parquet": {"x": [2]}})
     (tmp_path / "_committed_2").write_text('{"added": ["new.parquet"], "removed": ["old.parquet"]}')
     with pytest.raises(ValueError, match="lists as removed"):
@@ -142,13 +134,13 @@ def test_files_that_databricks_has_removed_are_an_error(tmp_path):
     assert cells(tmp_path).rows() == [(1,)]
 
 
-def test_a_partition_may_start_with_an_underscore(tmp_path):
+def test_a_partition_may_start_with_an_underscore(cells, tmp_path):
     files = {"_day=1/0.parquet": {"x": [1]}, "_temporary/0.parquet": {"x": [2]}}
     assert cells(save(tmp_path, files)).rows() == [(1, "1")]
 
 
 @pytest.mark.parametrize("name", ["1.parquet.c000", "part-1.csv", "year=2024/rows.csv.gz", "link"])
-def test_a_part_that_would_be_left_out_is_an_error(tmp_path, name):
+def test_a_part_that_would_be_left_out_is_an_error(cells, tmp_path, name):
     folder = save(tmp_path / "data", {"year=2024/0.parquet": {"x": [1]}})
     if name == "link":
         (folder / name).symlink_to(save(tmp_path / "more", {"0.parquet": {"x": [2]}}))

@@ -16,12 +16,7 @@ import xlwt
 from messy import as_workbook
 from polars.testing import assert_frame_equal
 
-from fairbound._files.loading.model_input import stream_features
-from fairbound._files.messages import Caution
-from fairbound._files.options import Options
-from fairbound._files.readers.opening import open_table
 from fairbound._files.readers.statistical import reader, readstat
-from fairbound._files.roles.declaration import Roles
 
 FRAME = pl.DataFrame(
     {
@@ -53,11 +48,6 @@ def xls(**sheets):
                 sheet.write(row, column, cell, *[dated] * isinstance(cell, date))
     book.save(stream := io.BytesIO())
     return stream.getvalue()
-
-
-def cells_of(path, **options):
-    with open_table(path, [], Options(**options), print) as table:
-        return table.read(table.columns).cells
 
 
 def same(one, other):
@@ -132,10 +122,10 @@ def test_codes_show_as_their_labels(kind, save, read, notes):
     same(read(path, numeric=["g", "Y"]), read(CSV))
 
 
-def test_codes_with_one_label_are_merged_with_a_caution(save, read, notes):
+def test_codes_with_one_label_are_merged_with_a_caution(save, read, cautions):
     examples = read(save(columns={"g": [1.0, 1, 2, 3] * 6}, labels={"g": {1: "a", 2: "b", 3: "b"}}))
     assert set(examples.groups["g"]) == {"a", "b"}
-    assert any("share a label: 'b'" in note for note in notes if isinstance(note, Caution))
+    assert "label: 'b'" in cautions()
 
 
 def test_a_partly_labelled_column_needs_the_users_word(save, read):
@@ -148,28 +138,26 @@ def test_a_partly_labelled_column_needs_the_users_word(save, read):
 
 
 @pytest.mark.parametrize("flags", [{"missing": ["x=99"]}, {"numeric": ["x"]}, {"categorical": ["x"]}])
-def test_prediction_reads_labels_as_training_did(flags, save, read, notes):
+def test_prediction_reads_labels_as_training_did(flags, save, read, stream):
     path = save(columns={"x": AGES}, labels={"x": {99: "refused"}})
-    like = (trained := read(path, **flags)).layout
-    [(features, _)] = stream_features(path, like.columns, like.source, [], Options(), notes.append)
+    trained = read(path, **flags)
+    [(features, _)] = stream(path, like=trained)
     assert_frame_equal(features, trained.X)
 
 
-def test_a_label_that_training_never_saw_is_no_number(save, read, notes):
-    like, path = read(CSV).layout, save(columns={"x": AGES}, labels={"x": {99: "refused"}})
+def test_a_label_that_training_never_saw_is_no_number(save, read, stream):
+    like, path = read(CSV), save(columns={"x": AGES}, labels={"x": {99: "refused"}})
     with pytest.raises(ValueError, match="--not-missing x=99"):
-        list(stream_features(path, like.columns, like.source, [], Options(), notes.append))
-    [(features, _)] = stream_features(path, like.columns, like.source, [], Options(not_missing=["x=99"]), notes.append)
+        list(stream(path, like=like))
+    [(features, _)] = stream(path, like=like, not_missing=["x=99"])
     assert features["x"].to_list() == AGES
 
 
-def test_declared_missing_codes(save, notes):
+def test_declared_missing_codes(cells, save, cautions):
     path = save(columns={"x": AGES}, missing_ranges={"x": [{"lo": 55, "hi": 100}], "town": ["00501"]})
-    with open_table(path, ["x"], Options(not_missing=["x=60"]), notes.append) as table:
-        cells = table.read(["x", "town"]).cells
-    assert cells[3:6].rows() == [(50, "Köln"), (60, None), (None, None)]
-    (caution,) = (note for note in notes if isinstance(note, Caution))
-    assert all(part in caution for part in ("99", "'x'", "4 rows", "--not-missing"))
+    found = cells(path, ["x", "town"], named=["x"], not_missing=["x=60"])
+    assert found[3:6].rows() == [(50, "Köln"), (60, None), (None, None)]
+    assert all(part in cautions() for part in ("99", "'x'", "4 rows", "--not-missing")) and "'town'" not in cautions()
 
 
 def test_statas_lettered_gaps_and_single_precision(read, tmp_path):
@@ -220,14 +208,14 @@ SPSS_DAY, DAY = (date(2024, 7, 1) - date(1582, 10, 14)).days * 86_400, (date(202
         ("xport", "DOLLAR8.", 12, 12),
     ],
 )
-def test_a_display_format_makes_a_date_or_a_duration(save, kind, display, stored, expected):
+def test_a_display_format_makes_a_date_or_a_duration(cells, save, kind, display, stored, expected):
     path = save(kind, {"x": [float(stored), None] * 12}, variable_format={"x": display})
-    assert cells_of(path)["x"][:2].to_list() == [expected, None]
+    assert cells(path)["x"][:2].to_list() == [expected, None]
 
 
-def test_flags_keep_a_dates_number_and_a_time_of_day(save):
+def test_flags_keep_a_dates_number_and_a_time_of_day(cells, save):
     path = save("dta", {"x": [774.0] * 24, "t": [3.6e6] * 24}, variable_format={"x": "%tm", "t": "%tcHH:MM"})
-    assert cells_of(path, numeric=["x"], categorical=["t"]).select("x", "t").row(0) == (774, time(1))
+    assert cells(path, numeric=["x"], categorical=["t"]).select("x", "t").row(0) == (774, time(1))
 
 
 def test_too_many_rows_and_tables_are_refused(save, read):
@@ -247,7 +235,7 @@ def test_the_missing_extra_is_named(read, monkeypatch):
 
 
 def test_a_comment_above_json_lines_is_named_and_can_be_skipped(read):
-    with pytest.raises(ValueError, match="Line 1 is not one whole JSON"):
+    with pytest.raises(ValueError, match="Line 1 .*JSON"):
         read(b"# exported\n" + LINES)
     assert read(b"# exported\n" + LINES, skip_line=[1]).X.equals(read(LINES).X)
 
@@ -266,7 +254,7 @@ def test_json_keys_may_come_late_and_hold_lists(read, notes):
 
 def test_nested_json_keys_are_named_with_dots(read):
     nested = ({"loan": {"x": x, "to": {"town": town}}, "person": {"g": g}, "y": y} for x, _, town, g, y in FRAME.rows())
-    examples = read("\n".join(map(json.dumps, nested)), Roles("y", ["person.g"]))
+    examples = read("\n".join(map(json.dumps, nested)), {"sensitive": ["person.g"]})
     assert examples.X.to_dict(as_series=False) == {"loan.x": list(FRAME["x"]), "loan.to.town": list(FRAME["town"])}
     assert examples.groups["person.g"].to_list() == FRAME["g"].to_list()
 
@@ -280,7 +268,7 @@ def test_a_json_document_is_named_as_one(read, orient, indent):
 
 
 def test_brackets_in_a_header_are_not_json(read):
-    assert read("[x],[[g]],y\n1,a,0\n2,b,1\n", Roles("y", ["[[g]]"])).X["[x]"].to_list() == [1, 2]
+    assert read("[x],[[g]],y\n1,a,0\n2,b,1\n", {"sensitive": ["[[g]]"]}).X["[x]"].to_list() == [1, 2]
 
 
 def locked():
@@ -301,7 +289,7 @@ REFUSED = {
     "damaged or cut short": lambda: XLS[:1500],
     "workbook unpacks to more": lambda: xls(S=[["x" * 30_000] * 50] * 50),
     "password-protected SPSS": lambda: b"\x1c" + bytes(7) + b"ENCRYPTEDSAV",
-    "Line 24 is not one whole JSON": lambda: LINES[:-9],
+    "Line 24 .*JSON": lambda: LINES[:-9],
     "Line 25 .* key twice": lambda: LINES + b'{"y": 1, "y": 0}',
     "Line 25 .*recursion": lambda: LINES + b'{"y": ' + b"[" * 100_000,
     "limit is 20,000": lambda: json.dumps(dict.fromkeys(range(20_001))),

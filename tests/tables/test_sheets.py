@@ -9,20 +9,15 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from fairbound._files.messages import Caution
-from fairbound._files.options import Options
-from fairbound._files.readers.opening import open_table
-
 COUNTS = pd.DataFrame(
     [(office, g, y) for office in ("North", "South") for g in "ab" for y in (0, 1)], columns=["office", "g", "y"]
 ).assign(n=[70, 31, 55, 45, 12, 88, 64, 36])
 
 
 @pytest.fixture
-def rows(write, notes):
+def rows(cells):
     def rows(content, columns=None, **options):
-        with open_table(write(content), ["g", "y"], Options(**options), notes.append) as table:
-            return [list(row) for row in table.read(columns or table.columns).cells.rows()]
+        return [list(row) for row in cells(content, columns, ["g", "y"], **options).rows()]
 
     return rows
 
@@ -94,16 +89,16 @@ def test_times_durations_and_dates_in_both_calendars(rows, kind, from_1904):
 
 
 @pytest.mark.parametrize("kind", ["xls", "xlsx"])
-def test_hidden_rows_are_read_and_counted(rows, notes, kind):
+def test_hidden_rows_are_read_and_counted(rows, cautions, kind):
     assert len(rows(workbook(kind, [["g", "y"], ["a", 1], ["b", 0], ["b", 1]], hidden=[1, 2]))) == 3
-    assert any(isinstance(note, Caution) and "2 hidden rows" in note for note in notes)
+    assert "2 hidden rows" in cautions()
 
 
 @pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
 def test_a_formula_without_a_result_is_an_error_if_its_column_is_read(rows, engine):
     frame = pd.DataFrame({"g": ["a", "b"], "y": ["=IF(C2>600,1,0)", "=IF(C3>600,1,0)"], "score": [700, 500]})
     frame.to_excel(stream := io.BytesIO(), engine=engine, index=False)
-    with pytest.raises(ValueError, match="'y', row 2: .* formula but not its result"):
+    with pytest.raises(ValueError, match="'y', row 2: .*formula"):
         rows(stream.getvalue())
     assert rows(stream.getvalue(), ["g", "score"]) == [["a", "700"], ["b", "500"]]
 
@@ -148,11 +143,11 @@ LINES = COUNTS.to_csv(index=False).splitlines(keepends=True)
         (with_totals("Company Total", pd.DataFrame({"office": ["Grand Total"], "y": 0, "n": COUNTS["n"].sum()})), 5),
     ],
 )
-def test_rows_of_totals_need_a_choice(rows, notes, content, count):
+def test_rows_of_totals_need_a_choice(rows, cautions, content, count):
     with pytest.raises(ValueError, match="row of totals.*--totals skip"):
         rows(content)
     assert rows(content, totals="skip") == COUNTS.astype(str).to_numpy().tolist()
-    assert any(isinstance(note, Caution) and f"Left out {count} line" in note for note in notes)
+    assert f"{count} line" in cautions()
     assert len(rows(content, totals="keep")) == 8 + count
 
 

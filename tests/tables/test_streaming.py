@@ -1,28 +1,12 @@
-"""Reading new rows with the types of training, and writing results."""
+"""Reading new rows with the types of training."""
 
-import csv
 import gzip
 from datetime import timedelta
 
 import polars as pl
 import pytest
 
-from fairbound._data import Column
-from fairbound._files.loading.model_input import stream_features
-from fairbound._files.options import Options
-from fairbound._files.readers import delimited, parquet
-from fairbound._files.writing import write_table
-
-NUMBER = [Column("x", "number")]
-
-
-@pytest.fixture
-def stream(write, notes):
-    def stream(content, columns=NUMBER, like=None, keep=(), **options):
-        columns, source = (like.layout.columns, like.layout.source) if like else (columns, {})
-        return stream_features(write(content), columns, source, keep, Options(**options), notes.append)
-
-    return stream
+NUMBER = [("x", "number")]
 
 
 def values(batches):
@@ -30,7 +14,7 @@ def values(batches):
 
 
 def test_columns_match_by_name_with_the_types_of_training(stream, notes):
-    columns = [*NUMBER, Column("code", "category", ("007", "V45", "NA")), Column("b", "boolean")]
+    columns = [*NUMBER, ("code", "category", ("007", "V45", "NA")), ("b", "boolean")]
     [(features, [ids])] = stream("B,extra,id,Code,x\n1,u,001,7,\nno,u,002,NA,2\n,u,003,9,3\n", columns, keep=["id"])
     assert features.rows() == [(None, "007", True), (2, "NA", False), (3, "9", None)]
     assert features.columns == ["x", "code", "b"]
@@ -40,11 +24,11 @@ def test_columns_match_by_name_with_the_types_of_training(stream, notes):
 
 def test_missing_columns_are_named(stream):
     with pytest.raises(ValueError, match="needs: 'u', 'v'"):
-        values(stream("x,z\n1,2\n", [*NUMBER, Column("u", "number"), Column("v", "date")]))
+        values(stream("x,z\n1,2\n", [*NUMBER, ("u", "number"), ("v", "date")]))
 
 
 def test_a_row_that_equals_a_numbered_header_is_kept(stream):
-    assert values(stream("0,1\n0,1\n1,1\n", [Column("0", "number"), Column("1", "number")])) == [(0, 1), (1, 1)]
+    assert values(stream("0,1\n0,1\n1,1\n", [("0", "number"), ("1", "number")])) == [(0, 1), (1, 1)]
 
 
 def test_one_column_and_no_rows(stream):
@@ -54,16 +38,16 @@ def test_one_column_and_no_rows(stream):
 
 @pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
 @pytest.mark.parametrize("late", ["high", "2,5"])
-def test_batches_are_small_and_a_late_change_is_caught(stream, monkeypatch, pack, late):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1200)
+def test_batches_are_small_and_a_late_change_is_caught(stream, batch_size, pack, late):
+    batch_size(1200)
     sizes = []
     with pytest.raises(ValueError, match=f"line 2002: '{late}'"):
         sizes.extend(features.height for features, _ in stream(pack("x;z\n" + "1.5;0\n" * 2000 + f"{late};0\n")))
     assert len(sizes) > 5 and max(sizes) < 250
 
 
-def test_parquet_comes_in_batches(stream, tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "BATCH_ROWS", 100)
+def test_parquet_comes_in_batches(stream, tmp_path, batch_size):
+    batch_size(100)
     pl.DataFrame({"x": range(1000)}).write_parquet(tmp_path / "t")
     batches = list(stream((tmp_path / "t").read_bytes()))
     assert len(batches) == 10 and values(batches) == [(x,) for x in range(1000)]
@@ -104,52 +88,20 @@ def test_empty_features_are_counted(stream, notes):
     assert any("'x' (2 rows)" in note for note in notes)
 
 
-CELLS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "-1.5e3", "<=50K", 'a,"b"\n']
-
-
-def test_formulas_are_escaped_and_numbers_are_not(tmp_path, notes):
-    write_table([pl.DataFrame({"=name": CELLS, "score": -1.5})], tmp_path / "out.csv", notes.append)
-    with (tmp_path / "out.csv").open(newline="") as file:
-        header, *rows = csv.reader(file)
-    assert header == ["'=name", "score"]
-    assert rows == [["'" * (i < 6) + cell, "-1.5"] for i, cell in enumerate(CELLS)]
-    assert "7 cells" in notes[0]
-
-
-@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])
-def test_verbatim_output(tmp_path, notes, name):
-    batch = pl.DataFrame({"text": CELLS})
-    write_table([batch] * 12, tmp_path / name, notes.append, verbatim="csv" in name)
-    back = (pl.read_csv if "csv" in name else pl.read_parquet)(tmp_path / name)
-    assert back["text"].to_list() == CELLS * 12 and not notes
-
-
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_a_failure_leaves_the_old_file_whole(tmp_path, name):
-    def batches():
-        yield pl.DataFrame({"x": [1]})
-        raise ValueError("late")
-
-    (tmp_path / name).write_text("old")
-    with pytest.raises(ValueError, match="late"):
-        write_table(batches(), tmp_path / name, print)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
 def test_a_model_remembers_the_century_of_two_digit_years(read, stream):
     like = read("x,g,y\n31/01/65,a,0\n28/02/90,b,1\n", short_years=["x=past"])
     assert [day.year for (day,) in values(stream("x,z\n30/03/60,0\n", like=like))] == [1960]
 
 
-def test_a_duration_is_carried_through_as_text(tmp_path, notes):
+def test_a_duration_is_carried_through_as_text(stream, tmp_path):
     pl.DataFrame({"x": [1.0], "shift": [timedelta(hours=8.5)]}).write_parquet(path := tmp_path / "shifts.parquet")
-    [(_, kept)] = stream_features(path, NUMBER, {}, ["shift"], Options(), notes.append)
+    [(_, kept)] = stream(path, keep=["shift"])
     assert kept[0].to_list() == ["8:30:00"]
 
 
 @pytest.mark.parametrize(("content", "names"), [("x,z\n1,1\n,\n2,2\n", "xz"), ('x\n1\n""\n2\n', "x")])
 def test_an_empty_row_among_bare_features_needs_a_choice(stream, content, names):
-    columns = [Column(name, "number") for name in names]
+    columns = [(name, "number") for name in names]
     with pytest.raises(ValueError, match="Line 3.*--empty-rows"):
         values(stream(content, columns))
     assert [row[0] for row in values(stream(content, columns, empty_rows="keep"))] == [1, None, 2]
@@ -161,11 +113,11 @@ def test_empty_rows_at_the_end_or_beside_a_key_are_skipped(stream):
 
 
 def test_a_first_row_of_negatives_is_no_row_of_units(stream):
-    assert values(stream("x,z\n(5),(1.5)\n1,2\n", [*NUMBER, Column("z", "number")])) == [(-5, -1.5), (1, 2)]
+    assert values(stream("x,z\n(5),(1.5)\n1,2\n", [*NUMBER, ("z", "number")])) == [(-5, -1.5), (1, 2)]
 
 
 def test_a_first_row_of_dashes_is_an_empty_row(stream):
-    content, both = "x,z\n-,-\n1,2\n", [*NUMBER, Column("z", "number")]
+    content, both = "x,z\n-,-\n1,2\n", [*NUMBER, ("z", "number")]
     assert values(stream(content)) == [(1,)]
     with pytest.raises(ValueError, match="--empty-rows"):
         values(stream(content, both))
@@ -173,4 +125,4 @@ def test_a_first_row_of_dashes_is_an_empty_row(stream):
 
 
 def test_a_null_character_in_json_makes_no_new_category(stream):
-    assert values(stream('{"c": "a\\u0000"}\n', [Column("c", "category", ("a", "b"))])) == [("a",)]
+    assert values(stream('{"c": "a\\u0000"}\n', [("c", "category", ("a", "b"))])) == [("a",)]

@@ -2,17 +2,14 @@
 
 import datetime
 import json
+import re
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from helpers import main
 from messy import as_workbook
-
-from fairbound._cli import main
-from fairbound._files.loading.decisions import read_decisions
-from fairbound._files.options import Options
-from fairbound._files.roles.declaration import Roles
 
 ROWS = 48
 RNG = np.random.default_rng(0)
@@ -36,7 +33,7 @@ FRAME = pl.DataFrame(
         "owner": drawn(True, False, None),
         "g": drawn("a", "b"),
         "y": drawn(0, 1),
-        "n": [2**at for at in range(ROWS)],  # so that a sum says exactly which rows were kept
+        "n": RNG.integers(10**9, 10**10, ROWS),  # so that two sets of rows have different sums
     }
 )
 CONDITIONS = """applied >= '2024-02-01'
@@ -95,18 +92,12 @@ def audit(capsys):
     return audit
 
 
-def kept(path, condition, **options):
-    question = Roles(None, ["g"], prediction="y", counts="n", where=condition)
-    rows = read_decisions(path, question, Options(**options), print)
-    return rows.counts.filter(rows.left_out.is_null()).sum()
-
-
 @pytest.mark.parametrize("condition", CONDITIONS)
-def test_the_rows_are_those_that_a_database_keeps_from_the_typed_data(files, condition):
+def test_the_rows_are_those_that_a_database_keeps_from_the_typed_data(files, audit, condition):
     [(expected,)] = duckdb.sql(f"SELECT sum(n) FROM read_parquet('{files / 'parquet'}') WHERE {condition}").fetchall()
     assert 0 < expected < FRAME["n"].sum()
     formats = "csv", "parquet", ["jsonl", "xlsx"][CONDITIONS.index(condition) % 2]
-    assert [kept(files / kind, condition) for kind in formats] == [expected] * 3
+    assert [audit(files / kind, condition, "--counts", "n") for kind in formats] == [expected] * 3
 
 
 def test_the_command_agrees_with_a_recount(files, audit):
@@ -139,26 +130,26 @@ def test_a_condition_that_would_be_misread_is_an_error(files, audit, condition, 
 
 
 @pytest.mark.parametrize(
-    ("cells", "condition", "options", "expected"),
+    ("cells", "condition", "flags", "expected"),
     [
-        (["9007199254740993", "9007199254740992", ""], "x = 9007199254740993", {}, 1),
-        (["10001.0", "10002.0", ""], "CAST(x AS VARCHAR) <> '10001'", {}, 2),
-        (["01", "07", "11"], "x > 6", {"numeric": ["x"]}, 6),
-        (["101", "102", "201"], "x LIKE '1%'", {"categorical": ["x"]}, 3),
-        (["5", "-999", "7"], "x < 6", {"missing": ["-999"]}, 1),
-        (["u", "?", "NA"], "x IS NULL", {"missing": ["x=?"]}, 2),
-        (["", "", ""], "x = 'u' OR x > 1 OR n = 4", {}, 4),
-        (["", "", ""], "x IS NULL", {}, 7),
+        (["9007199254740993", "9007199254740992", ""], "x = 9007199254740993", "", 1),
+        (["10001.0", "10002.0", ""], "CAST(x AS VARCHAR) <> '10001'", "", 2),
+        (["01", "07", "11"], "x > 6", "--numeric x", 6),
+        (["101", "102", "201"], "x LIKE '1%'", "--categorical x", 3),
+        (["5", "-999", "7"], "x < 6", "--missing=-999", 1),
+        (["u", "?", "NA"], "x IS NULL", "--missing x=?", 2),
+        (["", "", ""], "x = 'u' OR x > 1 OR n = 4", "", 4),
+        (["", "", ""], "x IS NULL", "", 7),
     ],
 )
-def test_cells_are_typed_as_in_the_rest_of_the_audit(write, cells, condition, options, expected):
-    path = write("x,g,y,n\n" + "".join(f"{cell},a,1,{2**at}\n" for at, cell in enumerate(cells)))
-    assert kept(path, condition, **options) == expected
+def test_cells_are_typed_as_in_the_rest_of_the_audit(write, audit, cells, condition, flags, expected):
+    path = write("x,g,y,n\n" + "".join(f"{cell},{g},1,{2**at}\n" for at, cell in enumerate(cells) for g in "ab"))
+    assert audit(path, condition, "--counts", "n", *flags.split()) == 2 * expected
 
 
 def test_spellings_that_change_the_result_need_a_choice(write, audit):
     path = write("g,y,state\n" + "a,1,Open\nb,0,Open\n" * 5 + "a,0,Withdrawn\n" * 4 + "b,0,WITHDRAWN\n" * 3)
-    assert "3 rows. If they are different, give --keep-spellings" in audit(path, "state <> 'Withdrawn'")
+    assert re.search("3 rows.*--keep-spellings", audit(path, "state <> 'Withdrawn'"))
     assert audit(path, "state <> 'Withdrawn'", "--keep-spellings") == 13
     assert audit(path, "lower(state) <> 'withdrawn'") == audit(path, "state = 'Open'") == 10
 

@@ -1,6 +1,5 @@
 """``fairbound monitor``, and the warning of ``predict``."""
 
-import contextlib
 import json
 import shutil
 from pathlib import Path
@@ -143,24 +142,17 @@ def test_a_code_for_unknown_is_not_cut_into_a_band(run, later):
     ],
     ids=["renamed", "blank", "recoded"],
 )
-def test_a_folder_whose_latest_file_is_broken_never_exits_0(run, later, monkeypatch, change):
-    dask = pytest.importorskip("dask", reason="needs the dask extra")
-    pytest.importorskip("distributed", reason="needs the dask extra")
-    monkeypatch.setattr("fairbound._cli.inputs.connected", lambda _: contextlib.nullcontext())
+def test_a_folder_whose_latest_file_is_broken_never_exits_0(run, later, local, change):
     Path("folder").mkdir()
     later[:3000].write_parquet("folder/part-0.parquet")
     change(later[3000:]).write_parquet("folder/part-1.parquet")
-    with dask.config.set(scheduler="synchronous"):
-        for where in ("", "--scheduler local"):
-            outcome = run(f"monitor model.fairbound folder --period month {where}")
-            assert (outcome.code == 2 and "sex" in outcome.err) or outcome.code == 3, outcome.err
+    for where in ("", local):
+        outcome = run(f"monitor model.fairbound folder --period month {where}")
+        assert (outcome.code == 2 and "sex" in outcome.err) or outcome.code == 3, outcome.err
 
 
 @pytest.mark.parametrize("groups", ["", "--sensitive who --indicators who=male,female"])
-def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch, groups):
-    dask = pytest.importorskip("dask", reason="needs the dask extra")
-    pytest.importorskip("distributed", reason="needs the dask extra")
-    monkeypatch.setattr("fairbound._cli.inputs.connected", lambda _: contextlib.nullcontext())
+def test_a_folder_on_workers_gives_the_same_figures(run, later, local, groups):
     Path("folder").mkdir()
     table = corrupted(later).sort("sex")
     table = table.with_columns((pl.col("sex") == name).cast(int).alias(name) for name in ("male", "female"))
@@ -168,8 +160,7 @@ def test_a_folder_on_workers_gives_the_same_figures(run, later, monkeypatch, gro
     for number, part in enumerate([table.clear(), table[:1200], table[1200:3000], last]):
         part.write_parquet(f"folder/part-{number}.parquet")
     line = f"monitor model.fairbound folder --period month --target approved --strata city {groups} --json"
-    with dask.config.set(scheduler="synchronous"):
-        here, spread = run(line), run(f"{line} --scheduler local")
+    here, spread = run(line), run(f"{line} {local}")
     assert here.code == spread.code == 1, spread.err
     assert json.loads(here.out)["periods"] == json.loads(spread.out)["periods"]
 

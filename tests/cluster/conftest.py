@@ -19,11 +19,3 @@ def cluster():
 def client(cluster):
     with cluster.get_client() as client:
         yield client
-
-
-@pytest.fixture
-def no_client():
-    """Dask's own scheduler runs the same tasks at a fraction of a cluster's cost for each."""
-    dask = pytest.importorskip("dask", reason="needs the dask extra")
-    with dask.config.set(scheduler="synchronous"):
-        yield

@@ -1,6 +1,5 @@
 """``--scheduler``, against the same commands in memory."""
 
-import contextlib
 import json
 import shlex
 import socket
@@ -46,13 +45,6 @@ def run(tmp_path, monkeypatch, capsys):
         return outcome[1]
 
     return run
-
-
-@pytest.fixture
-def local(no_client, monkeypatch):
-    """The flag, with the workers' tasks run in this process."""
-    monkeypatch.setattr("fairbound._cli.inputs.connected", lambda _: contextlib.nullcontext())
-    return "--scheduler local"
 
 
 @pytest.mark.slow

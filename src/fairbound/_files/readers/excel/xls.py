@@ -1,7 +1,7 @@
 """A sheet of an xls workbook.
 
 It is read by xlrd, which takes memory only for the cells that it finds. The xlsx reader would allocate whatever
-the file declares, and abort the process if there is too little.
+the file declares, and abort the process if there is too little. Nor does it report merged cells or hidden rows.
 """
 
 import io

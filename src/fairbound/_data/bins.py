@@ -37,7 +37,7 @@ class _Grid(NamedTuple):
 
     def keys(self, block: Block) -> NDArray[np.uint64]:
         """The group and the stratum in the high bits, and a hash of the levels in the low ones."""
-        (gain, stratum, chances), levels = block.details, [np.zeros(len(block))]
+        (gain, stratum, chances, _), levels = block.details, [np.zeros(len(block))]
         if gain is not None:
             levels.append(np.sign(gain) * np.ceil(self.fineness * np.arcsinh(np.abs(gain) / self.unit)))
         if chances is not None:
@@ -128,7 +128,7 @@ def _sums(block: Block, coding: GroupLabelCoding) -> tuple[Floats, Floats, Float
     def by_bin(values: Floats) -> Floats:
         return np.bincount(coding.group[block.code], block.weight * values, coding.n_groups).astype(float)
 
-    (gain, _, chances), nothing = block.details, np.empty(0)
+    (gain, _, chances, _), nothing = block.details, np.empty(0)
     return (
         np.bincount(block.code, block.weight, len(coding)).astype(float),
         nothing if gain is None else by_bin(gain),

@@ -16,6 +16,7 @@ from fairbound._data.backends.partitions import is_partitioned, lazily, over_row
 from fairbound._data.columns import check_weights
 from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import block_slices, n_rows, take, take_rows
+from fairbound._data.features.repeats import find_repeats
 from fairbound._data.features.schema import Schema, as_table
 from fairbound._data.population import Population
 from fairbound._data.survey import FitArguments, Survey, Surveyed, merge_surveys, survey_rows
@@ -105,6 +106,7 @@ def check_data(
     if not checked:
         refuse_dask(_OUTSIDE, *given)
     opened = over_rows(partial(_open_first, sensitive_columns, checked), given._asdict())
+    opened = opened.map(_with_repeats) if given.person_id is None else opened
     schema, found, dropped = opened.fold(_merge, _findings)
     population = Population.of(found, pos_label, keep_unknown)
     intake = _checked(opened, population, given, checked, dropped)
@@ -122,6 +124,7 @@ def check_more_data(given: FitArguments, schema: Schema, known: Population) -> t
     if not schema.checked:
         refuse_dask(_OUTSIDE, *given)
     opened = over_rows(partial(_open, schema), given._asdict())
+    opened = opened.map(_with_repeats) if given.person_id is None else opened
     _, found, dropped = opened.fold(_merge, _findings)
     population = known.extended(found)
     return population, _checked(opened, population, given, schema.checked, dropped)
@@ -161,6 +164,13 @@ def _open(schema: Schema, *arguments: Any) -> _Opened:
     if kept is None:
         return _Opened(schema, X, surveyed, weight, None)
     return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept, len(weight) - len(kept))
+
+
+def _with_repeats(opened: _Opened) -> _Opened:
+    found, label, group, _ = opened.surveyed
+    # An estimated group may follow from the address alone, so the label must agree too.
+    repeats = find_repeats(opened.X, 2 * group + label if found.estimated else group)
+    return opened._replace(surveyed=opened.surveyed._replace(survey=found._replace(repeats=repeats)))
 
 
 def _check_given(given: FitArguments) -> None:

@@ -117,12 +117,10 @@ def check_length(name: str, length: int, other: str, expected: int) -> None:
         raise ValueError(f"{name} has {length} rows but {other} has {expected}. Give one value for every row.")
 
 
-def refuse_missing(name: str, missing: Any) -> None:
+def refuse_missing(name: str, missing: Any, fix: str = "Fill it in, or drop those rows.") -> None:
     """Raise an error for an argument that lacks a value in so many rows, if in any."""
     if missing:
-        raise ValueError(
-            f"{argument(name)} is missing (NaN or None) in {missing:,} rows. Fill it in, or drop those rows."
-        )
+        raise ValueError(f"{argument(name)} is missing (NaN or None) in {missing:,} rows. {fix}")
 
 
 def as_floats(column: Any) -> NDArray[np.floating]:

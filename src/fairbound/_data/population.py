@@ -1,6 +1,6 @@
 """The labels and groups of training rows, checked and reduced to one small integer per row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ class Population:
 
     The rows may lie in ``strata``, and their groups may be only ``estimated``, under what the user will ``assume``.
     The favourable label is ``guessed`` if neither the user nor a convention says which it is. ``read_columns``
-    names the features that are the sensitive attribute itself.
+    names the features that are the sensitive attribute itself. ``repeats`` says how the features of the rows that were
+    checked last show several rows for each person, if they do and no ``person_id`` was given. It is not saved.
     """
 
     classes: list[Any]
@@ -36,6 +37,7 @@ class Population:
     assume: str | None = None
     guessed: bool = False
     read_columns: tuple[str, ...] = ()
+    repeats: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, found: Survey, pos_label: Any = None, keep_unknown: bool = False) -> "Population":
@@ -74,7 +76,8 @@ class Population:
             )
         wanted = conventional_favourable(classes) if pos_label is None else pos_label
         favourable = 1 if wanted is None else classes.index(wanted)
-        return cls(classes, favourable, groups, np.zeros(2 * len(groups)), found.strata, found.estimated)
+        weight = np.zeros(2 * len(groups))
+        return cls(classes, favourable, groups, weight, found.strata, found.estimated, repeats=found.repeats)
 
     def check_groups_are_not_labels(self, rows: Floats) -> None:
         """Raise an error if the label was given as a sensitive column, given the number of rows of each code."""
@@ -107,7 +110,10 @@ class Population:
         groups = merge_groups([self.groups, found.groups])
         check_groups(groups)
         strata = found.strata and merge_groups([self.strata or found.strata, found.strata])
-        return replace(self, groups=groups, weight=np.zeros(2 * len(groups)), strata=strata, estimated=found.estimated)
+        weight = np.zeros(2 * len(groups))
+        return replace(
+            self, groups=groups, weight=weight, strata=strata, estimated=found.estimated, repeats=found.repeats
+        )
 
     @property
     def coding(self) -> GroupLabelCoding:

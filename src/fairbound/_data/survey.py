@@ -5,6 +5,7 @@ Data may come in many blocks. Each block is coded on its own (`survey_rows`), th
 """
 
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,17 @@ from numpy.typing import NDArray
 
 from fairbound._base import argument
 from fairbound._data.backends.blocks import Details, Floats
-from fairbound._data.columns import Coded, as_floats, check_length, factorize, factorize_named, single_column
+from fairbound._data.columns import (
+    Coded,
+    as_floats,
+    check_length,
+    factorize,
+    factorize_named,
+    refuse_missing,
+    single_column,
+)
 from fairbound._data.features.exact_copies import Copies
+from fairbound._data.features.frames import category_text
 from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, merge_groups
 from fairbound._data.labels import sorted_classes
 from fairbound._data.probabilities import code_probabilities
@@ -23,7 +33,10 @@ EVERYONE = Groups((), ((),))
 
 
 class FitArguments(NamedTuple):
-    """The user's arguments, or one block of them, as they came."""
+    """The user's arguments, or one block of them, as they came.
+
+    A ``person_id`` of False states that the rows are independent.
+    """
 
     X: Any
     y: Any
@@ -32,6 +45,7 @@ class FitArguments(NamedTuple):
     gain: Any = None
     strata: Any = None
     group_probabilities: Any = None
+    person_id: Any = None
 
     @classmethod
     def of(cls, rows: Any, name: str, most: int = 4) -> "FitArguments":
@@ -52,6 +66,7 @@ class Survey(NamedTuple):
     Attributes:
         estimated: Whether the groups are only estimated, by probabilities.
         copies: In training data, the features that repeat the label or the groups.
+        repeats: How the features show that people have several rows, if they do and no person was named.
     """
 
     labels: list[Any]
@@ -62,6 +77,7 @@ class Survey(NamedTuple):
     missing_groups: int = 0
     missing_strata: int = 0
     copies: Copies = Copies()
+    repeats: str | None = None
 
 
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
@@ -81,6 +97,7 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
         sum(each.missing_groups for each in surveys),
         sum(each.missing_strata for each in surveys),
         Copies.common([each.copies for each in surveys]),
+        next((each.repeats for each in surveys if each.repeats), None),
     )
 
 
@@ -124,7 +141,7 @@ def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_na
     _check_combination(given)
     label = Coded(np.broadcast_to(np.intp(-1), n_rows), [])
     groups, group, chances = EVERYONE, np.broadcast_to(np.intp(0), n_rows), None
-    strata = stratum = gain = None
+    strata = stratum = gain = person = None
     if given.y is not None:
         label = factorize_named(single_column(given.y, label_name), label_name)
         check_length(label_name, len(label.codes), rows_name, n_rows)
@@ -140,7 +157,18 @@ def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_na
         check_length("strata", len(stratum), rows_name, n_rows)
     if given.gain is not None:
         gain = _gain(given.gain, n_rows)
-    return _surveyed(label, groups, group, strata, Details(gain, stratum, chances))
+    if given.person_id is not None and given.person_id is not False:
+        person = _people(given.person_id)
+        check_length("person_id", len(person), rows_name, n_rows)
+    return _surveyed(label, groups, group, strata, Details(gain, stratum, chances, person))
+
+
+def _people(given: Any) -> NDArray[np.int64]:
+    """A hash of each row's identifier. 7, 7.0 and "7" are one person, since files differ in how they hold numbers."""
+    codes, values = factorize_named(single_column(given, "person_id"), "person_id")
+    refuse_missing("person_id", np.count_nonzero(codes < 0), "Give each an identifier, or drop those rows.")
+    digests = (blake2b(category_text(value).encode(errors="replace"), digest_size=8).digest() for value in values)
+    return np.frombuffer(b"".join(digests), "<i8")[codes]
 
 
 def _check_combination(given: FitArguments) -> None:

@@ -17,7 +17,7 @@ class Totals(NamedTuple):
         weights: The weight of each code, up to the last that occurs. Estimated groups share a row by their chances.
         extremes: The lowest and the highest weight of a row.
         gain: The weighted sum of the sizes of the rows' gains.
-        detailed: Whether the rows have any details.
+        detailed: Whether the rows have gains, strata or estimated groups.
     """
 
     sizes: list[int]
@@ -32,7 +32,7 @@ class Totals(NamedTuple):
 
 
 def _of_block(block: Block) -> Totals:
-    (gain, _, chances), weight = block.details, block.weight
+    (gain, stratum, chances, _), weight = block.details, block.weight
     if chances is None:
         weights = np.bincount(block.code, weight).astype(float)
     else:
@@ -40,7 +40,7 @@ def _of_block(block: Block) -> Totals:
         weights = (chances.T @ (weight[:, None] * label)).ravel()
     extremes = weight.min(initial=np.inf), weight.max(initial=-np.inf)
     size = 0 if gain is None else float(weight @ np.abs(gain))
-    return Totals([len(block)], weights, extremes, size, any(each is not None for each in block.details))
+    return Totals([len(block)], weights, extremes, size, any(each is not None for each in (gain, stratum, chances)))
 
 
 def _merged(parts: list[Totals]) -> Totals:

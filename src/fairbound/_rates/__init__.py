@@ -5,7 +5,7 @@ from fairbound._rates.binned_cells import by_bin
 from fairbound._rates.bound import GROUP_ARGUMENTS, RATE_ARGUMENTS, RATE_METRICS, Bound
 from fairbound._rates.cells import Cells, RateComparison, make_cells
 from fairbound._rates.conflict import refuse_conflict
-from fairbound._rates.counts import Counts
+from fairbound._rates.counts import Counts, count_decisions
 from fairbound._rates.criterion import Criterion
 from fairbound._rates.decision_costs import DecisionCosts
 from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_degenerate, warn_if_degenerate
@@ -34,6 +34,7 @@ from fairbound._rates.inference.intervals import (
     upper_limits_by_pair,
     worst_case,
 )
+from fairbound._rates.inference.people import People, PersonTables
 from fairbound._rates.inference.sequential_test import (
     Periods,
     SequentialEvidence,

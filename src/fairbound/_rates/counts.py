@@ -1,18 +1,19 @@
 """The table of counts. Every rate, interval, verdict and report in the package is computed from one."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import NO_DETAILS, Block, Coded, Details, Floats, GroupLabelCoding, cross_tabulate
+from fairbound._data import NO_DETAILS, Block, Blocks, Coded, Details, Floats, GroupLabelCoding, Totals, cross_tabulate
 from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.cells import Cells
 from fairbound._rates.inference.estimated_groups import Moments
 from fairbound._rates.inference.evidence import Binomial, Evidence, effective_counts
 from fairbound._rates.inference.intervals import at_worst
+from fairbound._rates.inference.people import People, PersonTables
 from fairbound._rates.inference.strata import Stratified, comparable_strata
 
 
@@ -29,6 +30,8 @@ class Counts:
             person out among the groups by their probabilities.
         gain: What the selected people earn together, if each has a gain.
         squares: If the weights are unequal and the rates need intervals, the same counts with each weight squared.
+        people: If a person may have several rows and the rates need intervals, the same products within each person.
+            There are then always ``squares``, which limit the precision to that of independent rows.
     """
 
     table: Floats
@@ -37,6 +40,7 @@ class Counts:
     moments: Moments | None = None
     gain: float | None = None
     squares: "Counts | None" = None
+    people: People | PersonTables | None = None
 
     @classmethod
     def of(
@@ -49,7 +53,7 @@ class Counts:
         period: Coded | None = None,
     ) -> "Counts":
         """Count some rows, given each one's code for its group and label, and its decision."""
-        gain, stratum, chances = details
+        gain, stratum, chances, _ = details
         total = None if gain is None else float(np.sum(gain * accepted * (1 if weight is None else weight)))
         if chances is not None:
             moments = Moments.of(chances, coding.favourable[code], accepted, weight, coding.assume)
@@ -61,6 +65,30 @@ class Counts:
             shape, codes = (len(period.values), *shape), (period.codes, *codes)
         table = cross_tabulate(shape, codes, weight).reshape(*shape[:-3], coding.n_groups, coding.n_labels, *shape[-2:])
         return cls(np.ascontiguousarray(table.swapaxes(-3, -2)), strata, gain=total)
+
+    @classmethod
+    def for_intervals(
+        cls,
+        coding: GroupLabelCoding,
+        code: NDArray[np.intp],
+        accepted: NDArray[np.bool_],
+        weight: Floats | None = None,
+        details: Details = NO_DETAILS,
+    ) -> "Counts":
+        """`of`, with what the intervals need to allow for weights and for people who have several rows."""
+        count = partial(cls.of, coding, code, accepted, details=details)
+        counts, (_, stratum, chances, person) = count(weight), details
+        if person is None and weight is None:
+            return counts
+        counts = replace(counts, squares=counts if weight is None else count(weight**2))
+        if person is None:
+            return counts
+        group, shares = coding.group[code], 1.0 if weight is None else weight
+        if chances is not None:
+            group, shares = np.arange(coding.n_groups)[:, None], chances.T * shares
+        place = group * counts.table.shape[1] + (0 if stratum is None else stratum)
+        entry = 4 * place + 2 * coding.favourable[code] + accepted
+        return replace(counts, people=PersonTables.of(person, entry, shares, counts.table.shape))
 
     @classmethod
     def of_block(cls, coding: GroupLabelCoding, block: Block, accepted: NDArray[np.bool_]) -> "Counts":
@@ -82,6 +110,7 @@ class Counts:
             both(self.moments, other.moments),
             both(self.gain, other.gain),
             both(self.squares, other.squares),
+            both(self.people, other.people),
         )
 
     # Totals. Those that are arrays keep any axis of periods.
@@ -98,6 +127,11 @@ class Counts:
     @property
     def total(self) -> float:
         return float(self.weights.sum())
+
+    @property
+    def n_people(self) -> int | None:
+        """How many people the rows belong to, if that was counted."""
+        return self.people.summary.n_people if self.people else None
 
     @property
     def confusion(self) -> Floats:
@@ -168,11 +202,17 @@ class Counts:
             self.moments and self.moments.regrouped(places, n_groups),
             self.gain,
             self.squares and self.squares.regrouped(places, n_groups),
+            self.people and self.people.summary.regrouped(places, n_groups, 4 * self.table.shape[1]),
         )
 
     def without_strata(self) -> "Counts":
         squares = self.squares and self.squares.without_strata()
-        return replace(self, table=self.weights[:, None], strata=(), stratum_sizes=None, squares=squares)
+        people = self.people and self.people.summary.without_strata(self.table.shape[1])
+        return replace(self, table=self.weights[:, None], strata=(), stratum_sizes=None, squares=squares, people=people)
+
+    def anonymous(self) -> "Counts":
+        """Without the people's identifiers and own tables. Only counts of other people can then be added."""
+        return replace(self, people=self.people and self.people.summary)
 
     def assuming(self, assume: str | None) -> "Counts":
         """With estimated groups' rates taken under another assumption."""
@@ -183,19 +223,32 @@ class Counts:
     def evidence(self, cells: Cells, compared: Any = slice(None)) -> Evidence:
         """The rates of the cells of one comparison, and their confidence limits."""
         if self.moments:
-            return self.moments.evidence(cells, self.squares.moments if self.squares else None)
+            squares = self.squares.moments if self.squares else None
+            return self.moments.evidence(cells, squares, self.people.summary if self.people else None)
         if self.strata:
             return self.within_strata(cells, compared)
         counts = cells.counts(self.weights)
-        return Binomial(*effective_counts(counts, cells.counts(self.squares.weights)) if self.squares else counts)
+        found = Binomial(*effective_counts(counts, cells.counts(self.squares.weights)) if self.squares else counts)
+        kept = self._independent_share(cells, found, share_of(1, counts[1][:, None]))
+        return Binomial(found.accepted * kept, found.total * kept)
 
     def within_strata(self, cells: Cells, compared: Any = slice(None)) -> Stratified:
         """The same by stratum. Only the cells that are ``compared`` decide which strata are set aside."""
         accepted, total = cells.counts(self.table)
         sizes = self.by_stratum * comparable_strata(total[compared])
+        shares = np.nan_to_num(share_of(sizes, sizes.sum()))
+        steps = share_of(shares, total)
         if self.squares:
             accepted, total = effective_counts((accepted, total), cells.counts(self.squares.table))
-        return Stratified(accepted, total, np.nan_to_num(share_of(sizes, sizes.sum())))
+        kept = self._independent_share(cells, Stratified(accepted, total, shares), steps)[:, None]
+        return Stratified(accepted * kept, total * kept, shares)
+
+    def _independent_share(self, cells: Cells, by_rows: Evidence, steps: Floats) -> Floats:
+        """One over each cell's design effect: the share of its evidence that is left when people are the units."""
+        if self.people is None:
+            return np.ones(len(cells))
+        spread = self.people.summary.spread(cells.groups, np.nan_to_num(steps), cells.masks, by_rows.rates)
+        return np.fmin(share_of(spread.rows, by_rows.total), 1)
 
     def rates(self, cells: Cells) -> Floats:
         """Each cell's rate; NaN where it is undefined."""
@@ -216,3 +269,13 @@ class Counts:
             return np.nan, np.nan
         gaps, ratios = zip(*(at_worst(*each, alpha) for each in found), strict=True)
         return max(gaps), min(ratios)
+
+
+def count_decisions(rows: Blocks[Block], accepted: Blocks[NDArray[np.bool_]], coding: GroupLabelCoding) -> Counts:
+    """The counts of each block's decisions, whose intervals allow for weights and for people with several rows."""
+    lowest, highest = Totals.of(rows).extremes
+    return rows.sum(_count_block, accepted, coding, not lowest == highest == 1).anonymous()
+
+
+def _count_block(block: Block, accepted: NDArray[np.bool_], coding: GroupLabelCoding, weighted: bool) -> Counts:
+    return Counts.for_intervals(coding, block.code, accepted, block.weight if weighted else None, block.details)

@@ -75,11 +75,15 @@ def row_slices(n_rows: int, values_per_row: float) -> list[slice]:
 
 
 class Details(NamedTuple):
-    """What else the user said of each row: what accepting it earns, its stratum, and its chance of each group."""
+    """What else the user said of each row: its gain, its stratum, its chance of each group, and its person.
+
+    ``person`` is a hash of the identifier, so it is equal for one person in every block and every data set.
+    """
 
     gain: Floats | None = None
     stratum: NDArray[np.intp] | None = None
     chances: Floats | None = None
+    person: NDArray[np.int64] | None = None
 
     def only(self, rows: Any) -> "Details":
         return Details(*(None if each is None else each[rows] for each in self))

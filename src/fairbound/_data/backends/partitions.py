@@ -38,7 +38,7 @@ def over_rows(function: Callable[..., Result], arguments: Mapping[str, Any]) -> 
         return Blocks([function(*arguments.values())])
     columns: dict[tuple[str, Any], Any] = {}
     for name, value in arguments.items():
-        if value is not None:
+        if value is not None and value is not False:  # person_id=False is no column
             named = value if isinstance(value, Mapping) else {None: value}
             columns |= {(name, key): column for key, column in named.items()}
     first, *others = (aligned := _aligned(columns)).values()

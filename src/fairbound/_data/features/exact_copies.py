@@ -85,7 +85,7 @@ def _copies(X: Any, codes: NDArray[np.intp], *, of_label: bool) -> tuple[str, ..
 
 def _repeat_label(X: Any, label: NDArray[np.intp], least_rows: int, near: float) -> Mask:
     """Which columns are copies of the label: their value removes all but a ``near`` share of the errors in it."""
-    values, kinds = _as_matrix(X)
+    values, kinds = as_matrix(X)
     values, label = values[label >= 0], label[label >= 0]
     order = np.argsort(values, axis=0)  # blank cells come last
     values = np.take_along_axis(values, order, 0)
@@ -103,7 +103,7 @@ def _repeat_label(X: Any, label: NDArray[np.intp], least_rows: int, near: float)
 
 def _repeat_groups(X: Any, codes: NDArray[np.intp], least_rows: int) -> Mask:
     """Which columns are copies of a sensitive column, as `Copies` defines them."""
-    values, kinds = _as_matrix(X)
+    values, kinds = as_matrix(X)
     order = np.argsort(codes, kind="stable")
     values, codes = values[order][codes[order] >= 0], codes[order][codes[order] >= 0]
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
@@ -119,7 +119,7 @@ def _repeat_groups(X: Any, codes: NDArray[np.intp], least_rows: int) -> Mask:
     return related & (n_values > 1) & (n_codes > 1) & (least_rows * n_codes <= n_rows)
 
 
-def _as_matrix(X: Any) -> tuple[Floats, NDArray[np.str_]]:
+def as_matrix(X: Any) -> tuple[Floats, NDArray[np.str_]]:
     """The cells as finite numbers, with NaN for blanks; and whether each column is a "number", "text" or "other"."""
     if is_matrix(X):
         return np.clip(dense(X).astype(float), -1e300, 1e300), np.full(X.shape[1], "number")

@@ -25,6 +25,7 @@ from fairbound._data import Floats
 from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.cells import Cells
 from fairbound._rates.inference.identification import RateBounds, binned_sums
+from fairbound._rates.inference.people import People, widening_for_correlation
 
 LEAST_WORTH = 10  # a cell that is worth fewer rows of known group has no limits: the normal tail would not serve
 _EXTRA_ROWS = 2  # the error of so many rows is added, which keeps a limit near the exact one at a rate of 0 or 1
@@ -125,7 +126,7 @@ class Moments:
         binned = None if self.binned is None else regroup(self.binned, places, n_groups)
         return Moments(regroup(once, places, n_groups), binned, self.assume)
 
-    def evidence(self, cells: Cells, squares: "Moments | None" = None) -> Estimated:
+    def evidence(self, cells: Cells, squares: "Moments | None" = None, people: People | None = None) -> Estimated:
         """The estimated rates. For unequal weights, ``squares`` holds the same sums with each weight squared.
 
         The sandwich covariance is taken about each cell's own rate and not about the fitted values. That needs no
@@ -142,12 +143,16 @@ class Moments:
         residuals = cells.masks[:, 0] - np.nan_to_num(estimates)[:, None, None] * among
         covariance = np.einsum("celd,cld,eld->ce", overlap, residuals, residuals)
         variance = np.diag(covariance) + share_of(_EXTRA_ROWS, worth) ** 2
-        # The variance of a x - b y is at most 1 + |correlation| times what it would be if they were independent.
-        opposed = np.nan_to_num(-covariance / np.sqrt(np.outer(variance, variance))).max(axis=1, initial=0)
+        variance *= widening_for_correlation(covariance, variance)
+        kept = np.ones(len(cells))
+        if people:
+            spread = people.spread(shares, kept[:, None], cells.masks, estimates.clip(0, 1))
+            kept = np.fmin(share_of(spread.people, worth), 1)
+            variance = np.maximum(variance, spread.variance + share_of(_EXTRA_ROWS, worth * kept) ** 2)
         bounds = None
         if self.assume is None and self.binned is not None and squares.binned is not None:
-            bounds = RateBounds.of(cells, self.binned, squares.binned)
-        return Estimated(estimates, np.sqrt(variance * (1 + opposed)), worth, bounds)
+            bounds = RateBounds.of(cells, self.binned, squares.binned, kept)
+        return Estimated(estimates, np.sqrt(variance), worth * kept, bounds)
 
     @cached_property
     def _inverse(self) -> Floats:

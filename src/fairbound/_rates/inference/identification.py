@@ -55,9 +55,13 @@ class RateBounds:
     scale: Floats
 
     @classmethod
-    def of(cls, cells: Cells, sums: Floats, squares: Floats) -> "RateBounds":
-        """From `binned_sums`, and the same sums with each weight squared."""
+    def of(cls, cells: Cells, sums: Floats, squares: Floats, kept: Floats) -> "RateBounds":
+        """From `binned_sums`, and the same sums with each weight squared.
+
+        ``kept`` is each cell's effective number of people over its effective number of rows.
+        """
         sums, squares = (np.tensordot(cells.groups, each, 1) for each in (sums, squares))
+        squares = np.nan_to_num(share_of(squares.T, kept)).T
         masks = np.stack([cells.masks[:, 0], cells.masks[:, 1] - cells.masks[:, 0]], axis=1)
         cases = np.einsum("cpld,cbld->cpb", masks, sums[:, 0])
         rows, members = (sums[:, None, power].sum(axis=(3, 4)) for power in (0, 1))

@@ -218,7 +218,7 @@ def test_counts_weights_and_dask_give_the_figures_of_the_expanded_table(name):
         ({"task": "multiclass", "pos_label": 1}, "Leave pos_label out"),
         ({"threshold": "mean"}, "or 'median'"),
         ({"threshold": 0.5, "strata": np.arange(3000)}, "limit is 1,000"),
-        ({"threshold": 0.5, "strata": [None, *STRATUM[1:]]}, "strata is missing in 1 rows"),
+        ({"threshold": 0.5, "strata": [None, *STRATUM[1:]]}, "strata is missing .* in 1 rows"),
     ],
 )
 def test_an_option_that_cannot_apply_is_refused(settings, message):

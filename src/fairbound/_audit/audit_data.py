@@ -48,6 +48,7 @@ class AuditData:
         whole_weights: Whether every weight is a whole number.
         score_range: The least and the greatest score, if there are scores.
         strata: The name of the column of strata, if there is one.
+        n_people: How many people the rows belong to, if each row's person was given.
     """
 
     groups: Groups
@@ -63,6 +64,7 @@ class AuditData:
     whole_weights: bool
     score_range: tuple[float, float]
     strata: str | None
+    n_people: int | None
 
     @property
     def n_rows(self) -> int:
@@ -70,8 +72,13 @@ class AuditData:
 
     @property
     def approximate(self) -> bool:
-        """Whether the intervals are only approximate, as they are for unequal weights and for estimated groups."""
-        return self.weighted or self.moments is not None
+        """Whether the intervals are only approximate, as with unequal weights, repeated people or estimated groups."""
+        return self.weighted or self.repeated or self.moments is not None
+
+    @property
+    def repeated(self) -> bool:
+        """Whether the intervals allow for people who have several rows."""
+        return self.counted.people is not None
 
     @property
     def moments(self) -> Moments | None:
@@ -93,6 +100,11 @@ class AuditData:
         for (reason, values), rows in self.left_out.items():
             sizes[reason, None if None in values else group_name(values)] += rows
         return [LeftOut(*key, sizes[key]) for key in sorted(sizes, key=str)]
+
+    def anonymous(self) -> "AuditData":
+        """Without each person's own counts, which only a comparison of models needs."""
+        classes = {name: counts.anonymous() for name, counts in self.classes.items()}
+        return replace(self, counted=self.counted.anonymous(), classes=classes)
 
     def with_unknown(self, missing: Mapping[str, list[str]]) -> "AuditData":
         """The same counts, with some values of the sensitive columns read as an unknown group."""

@@ -42,10 +42,11 @@ def audit(
     indicators: Mapping[str, Sequence[str]] | None = None,
     group_labels: Mapping[Any, Any] | None = None,
     assume: str | None = None,
+    person_id: Any = None,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
-    The intervals are only approximate for estimated groups and for unequal weights.
+    The intervals are only approximate for estimated groups, for unequal weights, and if people have several rows.
     Any column may be a Dask array, series or frame, and is then counted where it is.
 
     Args:
@@ -88,6 +89,8 @@ def audit(
             column name to such names. Other arguments then name a group by its label.
         assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption, which
             the data cannot test. The gap, the ratio, their intervals and the verdict then follow its estimate.
+        person_id: Each row's person, if a person may have several rows. The rates still count every row, but the
+            intervals, the tests and the verdict take people as the independent units.
 
     Returns:
         The metrics and the verdict. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
@@ -130,7 +133,9 @@ def audit(
         assume=assume,
         outcome=name_of(y_pred),
     )
-    rows = AuditColumns(y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities)
+    rows = AuditColumns(
+        y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities, person_id
+    )
     return audit_rows(rows, settings)
 
 
@@ -142,7 +147,7 @@ def audit_rows(rows: AuditColumns, settings: AuditSettings) -> AuditResult:
         settings = replace(settings, median=coded.fold(joined, all_scores).median)
 
     def summary_with(own: AuditSettings) -> Summary:
-        return summarise(count_blocks(coded, own), own)
+        return summarise(count_blocks(coded, own).anonymous(), own)
 
     summary = summary_with(settings)
     if settings.pos_label is None and settings.task != "multiclass":
@@ -155,7 +160,7 @@ def audit_rows(rows: AuditColumns, settings: AuditSettings) -> AuditResult:
         criterion = replace(settings.criterion, constraint="demographic_parity")
         unlabelled = replace(settings, criterion=criterion)
         everyone = summarise(
-            count_blocks(blocks.map(without_labels).map(code_rows, unlabelled), unlabelled), unlabelled
+            count_blocks(blocks.map(without_labels).map(code_rows, unlabelled), unlabelled).anonymous(), unlabelled
         )
         if everyone.counts.n_rows > summary.counts.n_rows:
             summary = allowing_for_missing_labels(summary, everyone)

@@ -24,7 +24,7 @@ from fairbound._data import (
     cross_tabulate,
     merge_groups,
 )
-from fairbound._rates import Counts
+from fairbound._rates import Counts, share_of
 from fairbound._render import reading_order
 
 
@@ -62,6 +62,10 @@ def count_blocks(blocks: Blocks[CodedRows], settings: AuditSettings) -> AuditDat
     axes = _axes(blocks.fold(merge_contents, attrgetter("contents")), settings)
     sums, contents = blocks.fold(partial(reduce, _added), _count, axes, settings), axes.contents
     values = [] if axes.classes else contents.decisions or contents.survey.labels
+    n_people = sums.weighted.n_people
+    if n_people == sums.people.total and not axes.weighted:  # everyone has one row, so the exact intervals hold
+        weighted, *classes = (replace(each, squares=None, people=None) for each in (sums.weighted, *sums.classes))
+        sums = sums._replace(weighted=weighted, classes=classes)
     return AuditData(
         groups=axes.groups,
         rows=sums.people,
@@ -76,6 +80,7 @@ def count_blocks(blocks: Blocks[CodedRows], settings: AuditSettings) -> AuditDat
         whole_weights=contents.whole_weights,
         score_range=contents.score_range,
         strata=contents.strata_name,
+        n_people=n_people,
     )
 
 
@@ -108,12 +113,10 @@ def _axes(contents: Contents, settings: AuditSettings) -> _Axes:
 def _count(rows: CodedRows, axes: _Axes, settings: AuditSettings) -> _Sums:
     group, details = rows.surveyed.numbered(axes.groups, axes.strata)
     own, everyone, coding = rows.contents, axes.contents, axes.coding
-    weight = squares = None
-    if axes.weighted and rows.weight is not None:
-        weight = rows.weight if rows.people is None else rows.weight * rows.people
-        squares = weight * rows.weight
+    each = rows.weight if axes.weighted else None
+    weight = each if each is None or rows.people is None else each * rows.people
     if axes.classes:
-        return _count_classes(rows, axes, group, details, (rows.people, weight, squares))
+        return _count_classes(rows, axes, group, details, each)
 
     favourable = _favourable(everyone.survey.labels, settings)
     code = coding.of(group, _equal(rows.surveyed.label, own.survey.labels, favourable) if own.labelled else 0)
@@ -127,39 +130,41 @@ def _count(rows: CodedRows, axes: _Axes, settings: AuditSettings) -> _Sums:
         for at, found in scores_by_code(code, rows.predicted, rows.amounts, rows.people, weight, ranked=ranked):
             key = axes.groups.values[coding.group[at]], int(coding.favourable[at])
             scores[key] = found.capped(settings.task == "binary")
-    count = partial(Counts.of, coding, code, accepted, details=details)
-    people = count(rows.people)
-    return _Sums(people, people if weight is None else replace(count(weight), squares=count(squares)), [], scores)
+    counted = Counts.for_intervals(coding, code, accepted, each, details, rows.people)
+    people = counted if counted.squares is None else Counts.of(coding, code, accepted, rows.people, details)
+    return _Sums(people, counted, [], scores)
 
 
 def _count_classes(
-    rows: CodedRows, axes: _Axes, group: NDArray[np.intp], details: Details, weights: tuple[Floats | None, ...]
+    rows: CodedRows, axes: _Axes, group: NDArray[np.intp], details: Details, weight: Floats | None
 ) -> _Sums:
     """Each class against the rest. Equal rows are merged first, so that the work does not grow with the classes."""
-    own, coding = rows.contents, axes.coding
-    codes = group, 0 if details.stratum is None else details.stratum, rows.surveyed.label + 1, rows.predicted
-    shape = [
-        max(size, 1) for size in (coding.n_groups, len(coding.strata), len(own.survey.labels) + 1, len(own.decisions))
-    ]
-    cell, n_cells = np.ravel_multi_index(codes, shape), math.prod(shape)
-    cells, cell = (np.arange(n_cells), cell) if n_cells < len(cell) else np.unique(cell, return_inverse=True)
-    group, stratum, label, decision = np.unravel_index(cells, shape)
-    people = cross_tabulate((len(cells),), (cell,), weights[0])
-    weight, squares = (people if each is None else cross_tabulate((len(cells),), (cell,), each) for each in weights[1:])
-    details = Details(stratum=stratum if coding.strata else None)
-
-    def count(outcome: Any, by: Floats) -> Counts:
-        code = coding.of(group, _equal(label - 1, own.survey.labels, outcome))
-        return Counts.of(coding, code, _equal(decision, own.decisions, outcome), by, details)
-
-    def weighted(outcome: Any) -> Counts:
-        return (
-            replace(count(outcome, weight), squares=count(outcome, squares))
-            if axes.weighted
-            else count(outcome, people)
+    own, coding, people = rows.contents, axes.coding, rows.people
+    label, decision = rows.surveyed.label + 1, rows.predicted
+    if details.person is None:
+        codes = group, 0 if details.stratum is None else details.stratum, label, decision
+        sizes = coding.n_groups, len(coding.strata), len(own.survey.labels) + 1, len(own.decisions)
+        shape = [max(size, 1) for size in sizes]
+        cell, n_cells = np.ravel_multi_index(codes, shape), math.prod(shape)
+        cells, cell = (np.arange(n_cells), cell) if n_cells < len(cell) else np.unique(cell, return_inverse=True)
+        group, stratum, label, decision = np.unravel_index(cells, shape)
+        details, total = (
+            Details(stratum=stratum if coding.strata else None),
+            partial(cross_tabulate, (len(cells),), (cell,)),
         )
+        copies = people = total(rows.people)
+        if weight is not None:  # copies of one weight that have the same sum and the same sum of squares
+            first, second = (total(weight**power * (1 if rows.people is None else rows.people)) for power in (1, 2))
+            weight, copies = np.nan_to_num(share_of(second, first)), np.nan_to_num(share_of(first**2, second))
+    else:
+        copies = None
 
-    return _Sums(count(None, people), weighted(None), list(map(weighted, axes.classes)), {})
+    def count(outcome: Any, weight: Floats | None, details: Details, copies: Floats | None) -> Counts:
+        code = coding.of(group, _equal(label - 1, own.survey.labels, outcome))
+        return Counts.for_intervals(coding, code, _equal(decision, own.decisions, outcome), weight, details, copies)
+
+    counted, *classes = (count(outcome, weight, details, copies) for outcome in (None, *axes.classes))
+    return _Sums(count(None, None, details._replace(person=None), people), counted, classes, {})
 
 
 def _added(one: _Sums, other: _Sums) -> _Sums:

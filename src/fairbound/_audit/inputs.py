@@ -26,6 +26,7 @@ from fairbound._data import (
     factorize_named,
     merge_surveys,
     named_columns,
+    refuse_missing,
     single_column,
     survey_rows,
 )
@@ -49,6 +50,7 @@ class AuditColumns(NamedTuple):
     left_out: Any = None
     strata: Any = None
     group_probabilities: Any = None
+    person_id: Any = None
 
 
 class Contents(NamedTuple):
@@ -95,7 +97,7 @@ def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
         labels, amounts = None, _numbers(labels, "y_true")
         check_length("y_true", len(amounts), "y_pred", n_rows)
     about = FitArguments(
-        None, labels, given.sensitive_features, strata=given.strata, group_probabilities=given.group_probabilities
+        None, labels, given.sensitive_features, None, None, given.strata, given.group_probabilities, given.person_id
     )
     surveyed = survey_rows(about, n_rows, "y_true", "y_pred")
     weight = None if given.sample_weight is None else check_weights(given.sample_weight, n_rows)
@@ -111,10 +113,10 @@ def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
 
     found, finite = surveyed.survey, settings.task == "regression"
     values, decisions = predicted if isinstance(predicted, Coded) else (predicted, [])
-    _refuse_missing("y_pred", np.count_nonzero(np.isnan(values) if settings.has_scores else values < 0))
-    _refuse_missing("y_true", found.missing_labels * (labels is not None))
-    _refuse_missing("y_true", 0 if amounts is None else np.count_nonzero(np.isnan(amounts)))
-    _refuse_missing("strata", found.missing_strata)
+    refuse_missing("y_pred", np.count_nonzero(np.isnan(values) if settings.has_scores else values < 0))
+    unlabelled = found.missing_labels * (labels is not None) if amounts is None else np.count_nonzero(np.isnan(amounts))
+    refuse_missing("y_true", unlabelled, "Fill them in, or audit demographic parity without true labels.")
+    refuse_missing("strata", found.missing_strata)
     for name, column in (("y_pred", values), ("y_true", amounts)):
         if finite and column is not None and np.isinf(column).any():
             raise ValueError(
@@ -184,6 +186,11 @@ def _check_given(given: AuditColumns, settings: AuditSettings) -> None:
             f"An audit needs {argument('y_pred')} and {argument('sensitive_features')}, each with one value per row. "
             f"If the groups are only estimated, give {argument('group_probabilities')} instead."
         )
+    if given.counts is not None and given.person_id is not None and given.person_id is not False:
+        raise ValueError(
+            f"With {argument('counts')} a row stands for several people, so it has no {argument('person_id')}. If the "
+            "column counts one person's decisions, give a row for each decision instead."
+        )
     check_assume(settings.assume, estimated)
     if estimated and (settings.naming.indicators or settings.task != "binary"):
         name = "indicators" if settings.naming.indicators else argument("task", settings.task)
@@ -217,12 +224,6 @@ def _coded(data: Any, name: str) -> Coded:
 
 def _only(column: Any, kept: NDArray[np.bool_]) -> Any:
     return column.only(kept) if isinstance(column, Coded) else None if column is None else column[kept]
-
-
-def _refuse_missing(name: str, missing: Any) -> None:
-    if missing:
-        fix = "audit demographic parity without true labels" if name == "y_true" else "leave them out"
-        raise ValueError(f"{argument(name)} is missing in {missing:,} rows. Fill them in, or {fix}.")
 
 
 def _people(counts: Any, n_rows: int) -> Floats:

@@ -160,6 +160,8 @@ def _hash(counts: AuditData, by_class: OneVsRest) -> str:
         ascii((name, [f"{weight:.12g}" for weight in own.flat]))
         for name, own in zip(counts.groups.names, tables, strict=True)
     ]
+    if people := counts.counted.people:
+        lines.append(ascii((counts.n_people, f"{people.summary.products.sum():.9g}")))
     for key, own in counts.scores.items():
         if own.values is not None and own.most == np.inf:  # without a threshold, every score matters
             curve = own.curve(counts.weighted)

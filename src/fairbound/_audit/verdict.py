@@ -1,5 +1,6 @@
 """Pass, fail or inconclusive: the rows of the bound's system, tested with exact limits."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
@@ -58,15 +59,17 @@ def shortfalls(cells: Cells, counts: Counts, bound: Bound, confidence: float) ->
     system, (accepted, total), alpha = bound.system(cells), cells.counts(counts.weights), (1 - confidence) / 2
     if not total.all():
         return ()
+    rows, effects = total, np.concatenate([counts.design_effects(own) for own in cells.per_comparison()])
+    accepted, total = accepted / effects, total / effects
     outcome: Outcome = "pass"
     if (needed := rows_needed(system, accepted, total, alpha)) is None:
         outcome, needed = "fail", rows_to_refute(system, accepted, total, alpha / claims(system))
     if needed is None:
         return ()
     lacking = (
-        Shortfall(each.rate.name, each.columns, name, int(rows), int(enough), outcome)
+        Shortfall(each.rate.name, each.columns, name, int(rows[cell]), math.ceil(needed[cell] * effects[cell]), outcome)
         for each in cells.comparisons
-        for name, rows, enough in zip(each.names, total[each.cells], needed[each.cells], strict=True)
-        if enough > rows
+        for name, cell in zip(each.names, each.cells, strict=True)
+        if needed[cell] > total[cell]
     )
     return tuple(sorted(lacking, key=lambda each: (each.columns, reading_order(each.group))))

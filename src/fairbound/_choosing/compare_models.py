@@ -20,12 +20,15 @@ from fairbound._data import (
     check_weights,
     factorize,
     factorize_named,
+    n_rows,
     name_of,
     refuse_dask,
+    refuse_missing,
+    refuse_repeats,
     single_column,
     sorted_classes,
+    survey_rows,
 )
-from fairbound._data.columns import refuse_missing
 from fairbound._estimators import TableClassifier, is_training_data
 from fairbound._rates import Criterion
 
@@ -49,6 +52,7 @@ def compare(
     favorable_side: str | Mapping[Any, str] | None = None,
     sample_weight: Any = None,
     assume: str | None = None,
+    person_id: Any = None,
 ) -> Comparison:
     """Hold challengers against an incumbent at the same selection rate: is any fairer beyond chance, at what cost?
 
@@ -76,6 +80,9 @@ def compare(
         sample_weight: A weight for each row. Unequal weights give no intervals, and so no finding.
         assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption. Without
             it, a finding must hold for every assignment of people to groups that agrees with the probabilities.
+        person_id: Each row's person, if a person may have several rows. The intervals then take people as the
+            independent units. If `X` visibly repeats people, give this, or False to state that the rows are
+            independent.
 
     Returns:
         The metrics and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
@@ -109,12 +116,21 @@ def compare(
     )
     settings = AuditSettings(criterion, confidence, pos_label, assume=assume)
     rows = AuditColumns(
-        y, None, sensitive_features, sample_weight, strata=strata, group_probabilities=group_probabilities
+        y,
+        None,
+        sensitive_features,
+        sample_weight,
+        strata=strata,
+        group_probabilities=group_probabilities,
+        person_id=person_id,
     )
     refuse_dask("compare", models, X, *rows)
     check_aligned(
         X=X, **{"y" if name == "y_true" else name: own for name, own in rows._asdict().items()}, models=models
     )
+    if X is not None and person_id is None:
+        about = FitArguments(X, y, sensitive_features, group_probabilities=group_probabilities)
+        refuse_repeats(survey_rows(about, n_rows(X)).repeats_in(X))
     answers = {str(name): asked(value, X, sensitive_features) for name, value in models.items()}
     given = FitArguments(X, y, sensitive_features, sample_weight, None, strata, group_probabilities)
     for name, model in models.items():
@@ -128,21 +144,24 @@ def compare_rows(
 ) -> Comparison:
     """``answers`` are columns, or models that have been `asked`, for all the rows, also those left out."""
     truth = factorize_named(single_column(rows.y_true, "y"), "y")
-    n_rows = len(truth.codes)
-    weight = check_weights(rows.sample_weight, n_rows)
-    kept = np.ones(n_rows, bool) if rows.left_out is None else factorize(rows.left_out).codes < 0
+    size = len(truth.codes)
+    weight = check_weights(rows.sample_weight, size)
+    kept = np.ones(size, bool) if rows.left_out is None else factorize(rows.left_out).codes < 0
     truth, weight = truth.only(kept), weight[kept]
     labels = _labels(truth, name_of(rows.y_true), settings.pos_label, answers)
     good, sides = truth.codes == truth.values.index(labels[1]), _sides(side, answers)
     outputs = {
-        name: output_of(name, of_rows(name, value, kept, "y", n_rows), sides.get(name), labels, good)
+        name: output_of(name, of_rows(name, value, kept, "y", size), sides.get(name), labels, good)
         for name, value in answers.items()
     }
     decided = _decided(outputs, rate, weight)
+    person = (
+        survey_rows(FitArguments(None, None, person_id=rows.person_id), size, rows_name="y").details.only(kept).person
+    )
     first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in outputs.items()}
 
     def counted(chosen: Mask) -> AuditData:
-        y_true, y_pred = np.zeros((2, n_rows), np.int8)
+        y_true, y_pred = np.zeros((2, size), np.int8)
         y_true[kept], y_pred[kept] = good, chosen
         return count_rows(rows._replace(y_true=y_true, y_pred=y_pred), AuditSettings(assume=settings.assume))
 
@@ -160,7 +179,7 @@ def compare_rows(
             )
             for name, (own, both) in counts.items()
         }
-        return Comparison(entries, good, labels[1], replace(settings, presumed_missing=missing), rate)
+        return Comparison(entries, good, person, labels[1], replace(settings, presumed_missing=missing), rate)
 
     result = reading(settings.presumed_missing)
     words = [word for own in settings.presumed_missing.values() for word in own]

@@ -37,6 +37,7 @@ class Comparison(Report):
         self,
         entries: Mapping[str, AuditedModel],
         good: Mask,
+        person: Any,
         favourable: Any,
         settings: AuditSettings,
         rate: float | None,
@@ -44,7 +45,7 @@ class Comparison(Report):
         first, *challengers = entries.values()
         audit, counts = first.audit, first.audit.counts
         tail = None if counts.weighted else (1 - settings.confidence) / 2 / len(challengers)
-        models = {name: result_of(own, first, good, tail) for name, own in entries.items()}
+        models = {name: result_of(own, first, good, person, tail) for name, own in entries.items()}
         self.fairer = [name for name, own in models.items() if own.finding == "fairer"]
         source = provenance(audit, call="compare(...)")
         trained_here = [name for name, own in entries.items() if own.output.trained_here]

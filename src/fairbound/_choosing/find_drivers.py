@@ -23,6 +23,7 @@ from fairbound._choosing.presentation.drivers import describe
 from fairbound._choosing.presentation.schema import drivers_json
 from fairbound._choosing.proxy_strength import proxy_aucs
 from fairbound._data import (
+    FitArguments,
     Groups,
     check_aligned,
     check_groups,
@@ -31,6 +32,7 @@ from fairbound._data import (
     code_groups,
     column_names,
     refuse_dask,
+    survey_rows,
 )
 from fairbound._estimators import seed_of
 from fairbound._estimators.problem import SMALL_GROUP
@@ -55,6 +57,7 @@ def drivers(
     random_state: Any = 0,
     strata: None = None,
     group_probabilities: None = None,
+    person_id: Any = None,
 ) -> Report:
     """What each feature adds to the difference between the groups' mean scores, and how well it predicts the group.
 
@@ -72,6 +75,8 @@ def drivers(
         random_state: The seed of the sampling, and of the halves on which a feature is tried as a proxy.
         strata: This raises an error. For one stratum, give its rows alone.
         group_probabilities: This raises an error, since the likeliest group understates every difference.
+        person_id: Each row's person, if a person may have several rows. A feature is then tried as a proxy on other
+            people than it was learned from, so that it cannot score by recognising them.
 
     Returns:
         Each group's features, the largest part first. Print it, or use `to_dict`, `to_html` or `to_excel`.
@@ -104,8 +109,8 @@ def drivers(
         )
     if sensitive_features is None:
         raise ValueError(f"drivers needs each row's group. Give {argument('sensitive_features')}.")
-    refuse_dask("drivers", X, sensitive_features)
-    check_aligned(X=X, sensitive_features=sensitive_features)
+    refuse_dask("drivers", X, sensitive_features, person_id)
+    check_aligned(X=X, sensitive_features=sensitive_features, person_id=person_id)
     towards = favourable_of(classes_of(model), pos_label, getattr(deciding_part(model), "favourable_", None))
     X, rng = check_table(own_columns(model, X)), np.random.default_rng(seed_of(random_state))
     if X.shape[1] > _MOST_FEATURES:
@@ -122,7 +127,8 @@ def drivers(
     if not np.isfinite(means).all():
         raise ValueError("Some rows have no finite score. Check them for values far outside the training range.")
     base = int(means.argmax()) if control is None else control
-    aucs, found = proxy_aucs(X, names, group, base, rng), []
+    person = survey_rows(FitArguments(X, None, person_id=person_id), len(group)).details.person
+    aucs, found = proxy_aucs(X, names, group, person, base, rng), []
     for at in np.argsort(means, kind="stable"):
         difference, features = float(means[at] - means[base]), []
         if at != base:

@@ -8,21 +8,23 @@ worst, so taking every pair as a candidate costs no confidence; choosing among t
 could be its worst share it. Thresholds are taken as fixed: the freedom of the rates to differ is counted as noise.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import ndtri
 
 from fairbound._choosing.metrics import placements
 from fairbound._data import Floats
-from fairbound._rates import Cells, Counts, share_of
+from fairbound._rates import Cells, Counts, PersonTables, loadings, share_of
 from fairbound._render import Span
 
 _RIVAL = 4  # standard errors behind the worst pair; chance puts the truly worst further back once in 30,000 times
 _MOST_RIVALS = 20  # more could only narrow a limit, and the work grows with them
+_FEW_PEOPLE = 4  # a variance from n people is widened by 4 / n, about as Student's t and Bessel's correction would
 _TINY = 1e-100  # stands in for a rate of 0 in a denominator
 
 
@@ -47,12 +49,19 @@ class Change:
         return 0 if self.interval is None else int(self.interval[0] > 0) - int(self.interval[1] < 0)
 
 
-def auc_change(first: Floats | None, second: Floats | None, good: Any, value: float, tail: float | None) -> Change:
-    """With DeLong's variance."""
+def auc_change(
+    first: Floats | None, second: Floats | None, good: Any, person: Any, value: float, tail: float | None
+) -> Change:
+    """With DeLong's variance. Given each row's ``person``, their terms are first summed, as Obuchowski does."""
     if first is None or second is None or tail is None or min(good.sum(), (~good).sum()) < 2:
         return Change(value)
     steps = (after - before for before, after in zip(placements(first, good), placements(second, good), strict=True))
-    return Change.within(value, sum(step.var(ddof=1) / len(step) for step in steps), tail)
+    terms: Any = np.empty(len(good))
+    for rows, step, sign in zip((~good, good), steps, (-1, 1), strict=True):
+        terms[rows] = sign * (step - step.mean()) / np.sqrt(len(step) * (len(step) - 1))
+    if person is not None:
+        terms = np.bincount(np.unique(person, return_inverse=True)[1], terms)
+    return Change.within(value, terms @ terms * (1 if person is None else 1 + _FEW_PEOPLE / len(terms)), tail)
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,15 @@ class Paired:
         """``both`` counts as selected the rows that both models select, which settles every pair of decisions."""
         rates, worth, loads, steps = map(np.array, zip(_terms(cells, first), _terms(cells, second), strict=True))
         residuals = cells.masks[:, 0] - np.nan_to_num(rates)[..., None, None] * cells.masks[:, 1]
+        if isinstance(first.people, PersonTables) and isinstance(second.people, PersonTables):
+            models = zip((first.people, second.people), loads, steps, residuals, strict=True)
+            errors = sparse.hstack([people.tables @ loadings(*terms).T for people, *terms in models])
+            # Each model gets a stray person, where it would get a stray row below.
+            stray = np.concatenate(
+                [first.people.summary.greatest_share(*own) for own in zip(loads, steps, strict=True)]
+            )
+            covariance = (errors.T @ errors).toarray() + np.diag(np.minimum(stray, 1) ** 2)
+            return cls(rates, covariance.reshape(2 * rates.shape))
         one, other, (rest, shared) = _sums(first)[1], _sums(second)[1], _sums(both)
         joint = {(0, 0): rest + 2 * shared - one - other, (1, 0): one - shared, (0, 1): other - shared, (1, 1): shared}
         # One stray row for each model, as in Bonett and Price's interval, keeps a few swaps from seeming sure.
@@ -130,6 +148,7 @@ def _sums(counts: Counts) -> Floats:
 
 def _terms(cells: Cells, counts: Counts) -> tuple[Floats, Floats, Floats, Floats]:
     """Each cell's rate and worth in rows; and, as two factors, what a row of each group and stratum counts in it."""
+    counts = replace(counts, people=None)
     found: list[Any] = [counts.evidence(own) for own in cells.per_comparison()]
     rates, worth = (np.concatenate([getattr(each, name) for each in found]) for name in ("rates", "total"))
     if counts.strata:

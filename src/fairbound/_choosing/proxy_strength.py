@@ -15,10 +15,14 @@ _BANDS = 20  # of a number, by quantile: they catch any shape, and lose under 0.
 _PRIOR = 5  # rows at the overall share are added to each value, so that a rare one does not rank first by chance
 
 
-def proxy_aucs(X: Any, names: tuple[str, ...], group: NDArray[np.intp], base: int, rng: np.random.Generator) -> Floats:
+def proxy_aucs(
+    X: Any, names: tuple[str, ...], group: NDArray[np.intp], person: Any, base: int, rng: np.random.Generator
+) -> Floats:
     """By group and column, against the group ``base``. NaN for a group of one row. Rows of group -1 are passed over."""
-    half, n_groups = np.empty(len(group), np.intp), group.max() + 1
-    half[np.lexsort((rng.random(len(group)), group))] = np.arange(len(group)) % 2
+    _, first, place = np.unique(np.arange(len(group)) if person is None else person, True, True)
+    half, n_groups = np.empty(len(first), np.intp), group.max() + 1
+    half[np.lexsort((rng.random(len(first)), group[first]))] = np.arange(len(first)) % 2
+    half = half[place]
     aucs = np.empty((n_groups, len(names)))
     for at, codes in _coded(X, names):
         shape = 2, n_groups + 1, codes.max() + 1

@@ -1,9 +1,9 @@
 """Each model's metrics, and their changes from the incumbent's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -85,7 +85,7 @@ class ModelResult:
     swaps: list[Swaps]
 
 
-def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | None) -> ModelResult:
+def result_of(own: AuditedModel, first: AuditedModel, good: Mask, person: Any, tail: float | None) -> ModelResult:
     """Each limit errs with a chance of ``tail``, which the groups' own limits share."""
     counts, metrics, output = own.audit.counts, own.audit.metrics, own.output
     cells = own.audit.settings.criterion.cells(counts.groups)
@@ -106,7 +106,7 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, tail: float | 
         )
         changes = {name: paired.worst(pairs, of_groups, ratio=name == "ratio") for name in ("ratio", "gap")}
         changes |= _overall(counts_of_models, tail)
-        changes["auc"] = auc_change(first.output.scores, output.scores, good, own.auc - first.auc, tail)
+        changes["auc"] = auc_change(first.output.scores, output.scores, good, person, own.auc - first.auc, tail)
         by_group = {
             (each.rate.name, each.columns, name): (
                 paired.rate(cell, shared),
@@ -162,7 +162,8 @@ def _sign(own: AuditedModel, first: AuditedModel, change: Change) -> int:
 
 
 def _overall(counts_of_models: list[Counts], tail: float | None) -> dict[str, Change]:
-    pooled = (Counts.pooled(each.confusion[None]) for each in counts_of_models)
+    merged = (each.regrouped([0] * len(each.table), 1).without_strata() for each in counts_of_models)
+    pooled = (replace(each, moments=None, squares=None) for each in merged)
     paired = Paired.of(make_cells(Groups(("",), (("all",),)), list(_OVERALL.values())), *pooled)
     return {name: paired.rate(cell, tail) for cell, name in enumerate(_OVERALL)}
 

@@ -46,7 +46,7 @@ from fairbound._data.features.frames import (
     take,
     take_rows,
 )
-from fairbound._data.features.repeats import find_repeats, repeats_message
+from fairbound._data.features.repeats import find_repeats, refuse_repeats, repeats_message
 from fairbound._data.features.schema import Schema, only_columns
 from fairbound._data.features.spelling import trimmed
 from fairbound._data.groups import (

@@ -16,7 +16,6 @@ from fairbound._data.backends.partitions import is_partitioned, lazily, over_row
 from fairbound._data.columns import check_weights
 from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import block_slices, n_rows, take, take_rows
-from fairbound._data.features.repeats import find_repeats
 from fairbound._data.features.schema import Schema, as_table
 from fairbound._data.population import Population
 from fairbound._data.survey import FitArguments, Survey, Surveyed, merge_surveys, survey_rows
@@ -167,10 +166,8 @@ def _open(schema: Schema, *arguments: Any) -> _Opened:
 
 
 def _with_repeats(opened: _Opened) -> _Opened:
-    found, label, group, _ = opened.surveyed
-    # An estimated group may follow from the address alone, so the label must agree too.
-    repeats = find_repeats(opened.X, 2 * group + label if found.estimated else group)
-    return opened._replace(surveyed=opened.surveyed._replace(survey=found._replace(repeats=repeats)))
+    found = opened.surveyed.survey._replace(repeats=opened.surveyed.repeats_in(opened.X))
+    return opened._replace(surveyed=opened.surveyed._replace(survey=found))
 
 
 def _check_given(given: FitArguments) -> None:

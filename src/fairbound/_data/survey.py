@@ -24,6 +24,7 @@ from fairbound._data.columns import (
 )
 from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import category_text
+from fairbound._data.features.repeats import find_repeats
 from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, merge_groups
 from fairbound._data.labels import sorted_classes
 from fairbound._data.probabilities import code_probabilities
@@ -119,6 +120,11 @@ class Surveyed(NamedTuple):
         groups, group = (found.groups, group) if found.estimated else _used(found.groups, group)
         strata, stratum = (None, None) if found.strata is None else _used(found.strata, details.stratum)
         return _surveyed(label, groups, group, strata, details._replace(stratum=stratum))
+
+    def repeats_in(self, X: Any) -> str | None:
+        """How the rows' features visibly repeat people, if they do."""
+        # An estimated group may follow from the address alone, so the label must agree too.
+        return find_repeats(X, 2 * self.group + self.label if self.survey.estimated else self.group)
 
     def numbered(self, groups: Groups, strata: Groups | None) -> tuple[NDArray[np.intp], Details]:
         """Each row's group and details, as positions in the groups and the strata of all the blocks."""

@@ -28,15 +28,17 @@ from fairbound._data import (
     n_rows,
     over_rows,
     refuse_dask,
+    refuse_repeats,
     single_column,
     survey_rows,
 )
 from fairbound._drift import N_SLOTS
 from fairbound._estimators import has_training_counts, is_training_data
 from fairbound._monitoring.monitored_model import MonitoredModel
+from fairbound._monitoring.people import PooledWindow, pooled_windows
 from fairbound._monitoring.periods import Calendar, calendar
 from fairbound._monitoring.settings import MonitorSettings
-from fairbound._rates import Counts
+from fairbound._rates import Counts, PersonTables
 
 UNKNOWN = 2  # the label of a row whose outcome is not known yet
 _MOST_COUNTS = 10_000_000  # in a table of counts, which every block makes: 80 MB
@@ -50,6 +52,7 @@ class MonitorColumns(NamedTuple):
     sensitive_features: Any = None
     y: Any = None
     strata: Any = None
+    person_id: Any = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class History:
         bins: The rows by period, feature and bin, if the model has a profile.
         undated: How many rows have no period, and are in no count.
         reused: Whether these are the rows that the model was trained on.
+        windows: If each row's person was given, the counts of every window of periods.
     """
 
     calendar: Calendar
@@ -75,6 +79,11 @@ class History:
     bins: NDArray[np.intp] | None
     undated: int
     reused: bool
+    windows: list[PooledWindow]
+
+    @property
+    def n_people(self) -> int | None:
+        return self.windows[-1].people.n_people if self.windows else None
 
     @property
     def by_stratum(self) -> Floats:
@@ -106,6 +115,8 @@ def count_history(monitored: MonitoredModel, rows: MonitorColumns, settings: Mon
         refuse_dask("An outside estimator", *rows)
     opened = over_rows(partial(_open, monitored, settings.drift_only), rows._asdict())
     found = opened.fold(_merge, _findings)
+    if rows.person_id is None:
+        refuse_repeats(found.survey.repeats)
     periods = calendar(found.periods, found.levels, settings.every, settings.date_order)
     for label in found.survey.labels:
         check_choice("label", label, monitored.classes)
@@ -122,12 +133,13 @@ def count_history(monitored: MonitoredModel, rows: MonitorColumns, settings: Mon
         )
     every, bins = opened.sum(_count, monitored, periods, groups or EVERYONE, strata)
     counts = (
-        replace(every, table=every.table[:-1]),
+        replace(every, table=every.table[:-1], people=None),
         bins[:-1] if monitored.profile else None,
         int(every.table[-1].sum()),
     )
     reused = _are_training_rows(monitored, rows, every.weights.sum(axis=(0, 2)), settings)
-    return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused)
+    windows = list(pooled_windows(every.table[:-1], every.people)) if isinstance(every.people, PersonTables) else []
+    return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused, windows)
 
 
 def _are_training_rows(
@@ -155,9 +167,10 @@ def _open(monitored: MonitoredModel, drift_only: bool, *columns: Any) -> _Opened
     selected = monitored.selects(rows.X, sensitive)
     period = factorize_named(column := single_column(rows.period, "period"), "period")
     check_length("period", len(period.codes), "X", len(selected))
-    surveyed = survey_rows(
-        FitArguments(None, rows.y, None if drift_only else sensitive, strata=rows.strata), len(selected)
-    )
+    about = FitArguments(None, rows.y, None if drift_only else sensitive, strata=rows.strata, person_id=rows.person_id)
+    surveyed = survey_rows(about, len(selected))
+    if rows.person_id is None:
+        surveyed = surveyed._replace(survey=surveyed.survey._replace(repeats=surveyed.repeats_in(rows.X)))
     if monitored.groups and (groups := surveyed.survey.groups).columns:
         surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, monitored.groups)))
     X = monitored.schema.features(rows.X) if monitored.schema and monitored.profile else None
@@ -209,6 +222,9 @@ def _count(
     group, details = opened.surveyed.numbered(groups, strata)
     labels = np.array([*(value == monitored.favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
     coding = GroupLabelCoding(len(groups), tuple(strata.names), n_labels=UNKNOWN + 1)
-    details = Details(stratum=np.zeros_like(group) if details.stratum is None else details.stratum)
-    counts = Counts.of(coding, coding.of(group, labels[opened.surveyed.label]), opened.selected, None, details, period)
+    stratum, label = np.zeros_like(group) if details.stratum is None else details.stratum, labels[opened.surveyed.label]
+    counts = Counts.of(coding, coding.of(group, label), opened.selected, None, Details(stratum=stratum), period)
+    if details.person is not None:
+        entry = np.ravel_multi_index((period.codes, group, stratum, label, opened.selected), counts.table.shape)
+        counts = replace(counts, people=PersonTables.of(details.person, entry, 1.0, counts.table.shape))
     return counts, monitored.profile.count(opened.X, period.codes, len(period.values)) if monitored.profile else 0

@@ -64,7 +64,12 @@ def evaluate_drift(monitored: MonitoredModel, history: History, settings: Monito
             np.concatenate(own, axis=at) for own, at in zip(zip(*parts, strict=True), (1, 0, 0), strict=True)
         )
         shifts = shift(counts, reference)
-        least = least_shifts(counts, reference, n_bins, settings.alpha * spending(n_periods))
+        least = least_shifts(counts, reference, n_bins, settings.alpha * spending(n_periods)) * (not history.windows)
+        for each in history.windows:  # Hoeffding's inequality then holds for the people, and not for the rows
+            start, stop, share = each.window
+            pooled = counts[start:stop].sum(axis=0, keepdims=True) * each.independent_share
+            (own,) = least_shifts(pooled, reference, n_bins, np.array([settings.alpha * share]))
+            least[stop - 1] = np.fmax(least[stop - 1], own)
     alarms = np.minimum(least, shifts) > settings.max_shift
     return Drift(
         profile.names if profile else (),

@@ -24,6 +24,7 @@ from fairbound._rates import (
     count_constraints,
     make_cells,
     sequential_test,
+    windowed_test,
 )
 from fairbound._rates.cells import Named
 
@@ -114,7 +115,14 @@ def evaluate_fairness(monitored: MonitoredModel, history: History, settings: Mon
 
     def test(own: Cells, n_rows: int | None) -> tuple[SequentialEvidence, int | None]:
         periods = _periods(by_period.only(_among(shown, own)), history, ~coverage.misleading, own, trained)
-        found = sequential_test(bound.system(own), periods, n_rows)
+        if history.windows:
+            effects = [
+                (each.window, each.design_effects(own, history.stratified, needs_labels=criterion.needs_labels))
+                for each in history.windows
+            ]
+            found = windowed_test(bound.system(own), periods, effects, n_rows)
+        else:
+            found = sequential_test(bound.system(own), periods, n_rows)
         return found, next(map(int, np.flatnonzero(found.log_evidence >= -np.log(settings.alpha))), None)
 
     found, first, first_with_new = None, None, None

@@ -31,6 +31,7 @@ def monitor(
     label_delay: int = LABEL_DELAY,
     drift_only: bool = False,
     group_probabilities: None = None,
+    person_id: Any = None,
 ) -> MonitorResult:
     """Watch a model period by period: its selection rate, each feature's drift, and its bound.
 
@@ -61,6 +62,9 @@ def monitor(
         label_delay: How many of the latest periods may be waiting for labels. With more, the verdict is inconclusive.
         drift_only: Test for drift alone, and not the bound. Use it if the groups are not recorded.
         group_probabilities: This raises an error, since there is no such test for estimated groups.
+        person_id: Each row's person, if a person may have several rows, in one period or in many. The tests then take
+            people as the independent units. If `X` visibly repeats people, give this, or False to state that the rows
+            are independent.
 
     Returns:
         The metrics, with `breach` and `drift`: the first period in which each was established, or None.
@@ -95,7 +99,8 @@ def monitor(
         min_rate=min_rate,
     )
     settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only)
-    return monitor_rows(MonitoredModel.of(model), MonitorColumns(X, period, sensitive_features, y, strata), settings)
+    rows = MonitorColumns(X, period, sensitive_features, y, strata, person_id)
+    return monitor_rows(MonitoredModel.of(model), rows, settings)
 
 
 def monitor_rows(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> MonitorResult:

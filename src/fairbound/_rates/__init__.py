@@ -34,13 +34,15 @@ from fairbound._rates.inference.intervals import (
     upper_limits_by_pair,
     worst_case,
 )
-from fairbound._rates.inference.people import People, PersonTables
+from fairbound._rates.inference.people import People, PersonTables, loadings
 from fairbound._rates.inference.sequential_test import (
     Periods,
     SequentialEvidence,
+    Window,
     count_constraints,
     sequential_test,
     spending,
+    windowed_test,
 )
 from fairbound._rates.inference.strata import MOST_SET_ASIDE, Stratified, comparable_strata
 from fairbound._rates.linear_constraints import ROUNDING, System

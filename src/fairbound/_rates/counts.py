@@ -74,13 +74,18 @@ class Counts:
         accepted: NDArray[np.bool_],
         weight: Floats | None = None,
         details: Details = NO_DETAILS,
+        copies: Floats | None = None,
     ) -> "Counts":
-        """`of`, with what the intervals need to allow for weights and for people who have several rows."""
+        """`of`, with what the intervals need to allow for weights and for people who have several rows.
+
+        ``copies`` is the number of different people that each row stands for, if the rows name no person.
+        """
         count = partial(cls.of, coding, code, accepted, details=details)
-        counts, (_, stratum, chances, person) = count(weight), details
+        total: Any = copies if weight is None else weight if copies is None else weight * copies
+        counts, (_, stratum, chances, person) = count(total), details
         if person is None and weight is None:
             return counts
-        counts = replace(counts, squares=counts if weight is None else count(weight**2))
+        counts = replace(counts, squares=counts if weight is None else count(weight * total))
         if person is None:
             return counts
         group, shares = coding.group[code], 1.0 if weight is None else weight
@@ -202,13 +207,20 @@ class Counts:
             self.moments and self.moments.regrouped(places, n_groups),
             self.gain,
             self.squares and self.squares.regrouped(places, n_groups),
-            self.people and self.people.summary.regrouped(places, n_groups, 4 * self.table.shape[1]),
+            self.people and self._moved_people(places, n_groups, self.table.shape[1]),
         )
 
     def without_strata(self) -> "Counts":
         squares = self.squares and self.squares.without_strata()
-        people = self.people and self.people.summary.without_strata(self.table.shape[1])
+        people = self.people and self._moved_people(np.arange(len(self.table)), len(self.table), 1)
         return replace(self, table=self.weights[:, None], strata=(), stratum_sizes=None, squares=squares, people=people)
+
+    def _moved_people(self, places: Any, n_groups: int, n_strata: int) -> People | PersonTables:
+        """With the groups at other places, and the strata kept or else merged into one."""
+        assert self.people is not None
+        group, stratum, case = np.indices((*self.table.shape[:2], 4)).reshape(3, -1)
+        entries = 4 * (np.asarray(places)[group] * n_strata + stratum % n_strata) + case
+        return self.people.moved(entries.clip(-1), (n_groups, n_strata, 2, 2))
 
     def anonymous(self) -> "Counts":
         """Without the people's identifiers and own tables. Only counts of other people can then be added."""
@@ -229,7 +241,7 @@ class Counts:
             return self.within_strata(cells, compared)
         counts = cells.counts(self.weights)
         found = Binomial(*effective_counts(counts, cells.counts(self.squares.weights)) if self.squares else counts)
-        kept = self._independent_share(cells, found, share_of(1, counts[1][:, None]))
+        kept = self._independent_share(cells, found.rates, found.total, share_of(1, counts[1][:, None]))
         return Binomial(found.accepted * kept, found.total * kept)
 
     def within_strata(self, cells: Cells, compared: Any = slice(None)) -> Stratified:
@@ -240,15 +252,34 @@ class Counts:
         steps = share_of(shares, total)
         if self.squares:
             accepted, total = effective_counts((accepted, total), cells.counts(self.squares.table))
-        kept = self._independent_share(cells, Stratified(accepted, total, shares), steps)[:, None]
+        found = Stratified(accepted, total, shares)
+        kept = self._independent_share(cells, found.rates, found.size, steps)[:, None]
         return Stratified(accepted * kept, total * kept, shares)
 
-    def _independent_share(self, cells: Cells, by_rows: Evidence, steps: Floats) -> Floats:
+    def _independent_share(self, cells: Cells, rates: Floats, size: Floats, steps: Floats) -> Floats:
         """One over each cell's design effect: the share of its evidence that is left when people are the units."""
         if self.people is None:
             return np.ones(len(cells))
-        spread = self.people.summary.spread(cells.groups, np.nan_to_num(steps), cells.masks, by_rows.rates)
-        return np.fmin(share_of(spread.rows, by_rows.total), 1)
+        spread = self.people.summary.spread(cells.groups, np.nan_to_num(steps), cells.masks, rates)
+        return np.fmin(share_of(spread.rows, size), 1)
+
+    def design_effects(self, cells: Cells, compared: Any = slice(None)) -> Floats:
+        """By what factor the variance of each cell's rate grows because people have several rows."""
+        if self.people is None:
+            return np.ones(len(cells))
+        rows, people = (
+            each.within_strata(cells, compared).size if self.strata else each.evidence(cells).total
+            for each in (replace(self, people=None), self)
+        )
+        return np.fmax(share_of(rows, people), 1)
+
+    def fewest_independent(self, cells: Cells) -> Floats:
+        """Each pooled cell's effective size (Kish) if a person's rows are all alike, whatever is measured of them."""
+        total = cells.counts(self.weights)[1]
+        if self.people is None:
+            return np.nan_to_num(share_of(total**2, cells.counts(self.squares.weights)[1])) if self.squares else total
+        steps = np.nan_to_num(share_of(1, total))[:, None].repeat(self.table.shape[1], axis=1)
+        return self.people.summary.spread(cells.groups, steps, cells.masks, 0 * total).fewest
 
     def rates(self, cells: Cells) -> Floats:
         """Each cell's rate; NaN where it is undefined."""

@@ -114,3 +114,8 @@ def by_estimator(assume: str | None) -> str:
 def if_assumed(assume: str | None) -> str:
     """The condition that ends a finding about estimated groups."""
     return f", if the assumption of the {assume} estimator holds" if assume else ""
+
+
+def independent(n_people: int | None) -> str:
+    """What the intervals take to be independent, as it follows "assume"."""
+    return "independent rows" if n_people is None else f"independent people, of whom there are {n_people:,}"

@@ -16,19 +16,23 @@ _NORMAL_FROM = 10_000  # a standard deviation reached at about a billion rows, w
 _TIE = 1e-9  # tables whose log probabilities differ by less are equally likely
 
 
-def with_impact(own: GroupMetrics, reference: GroupMetrics, highest: GroupMetrics, *, tests: bool) -> GroupMetrics:
-    """The group with its shortfall against the reference group; and its ``tests``, which need unweighted counts.
+def with_impact(
+    own: GroupMetrics, reference: GroupMetrics, highest: GroupMetrics, sizes: tuple[float, float] | None
+) -> GroupMetrics:
+    """The group with its shortfall against the reference group; and its tests, given the two groups' ``sizes``.
 
+    The sizes are the rows or, if people have several, the effective numbers of independent rows.
     The four-fifths rule is about the group with the highest rate, whichever group is the reference.
     """
     ratio, shortfall = float(share_of(own.rate, highest.rate)), np.maximum((reference.rate - own.rate) * own.rows, 0)
     flag = None if math.isnan(ratio) else ratio >= FOUR_FIFTHS - ROUNDING
     own = replace(own, ratio_to_highest=ratio, four_fifths=flag, shortfall=float(shortfall))
-    if not (tests and own.rows and reference.rows):
+    n, m = map(round, sizes or (0, 0))
+    if not (n and m):
         return own
-    pooled = (own.selected + reference.selected) / (own.rows + reference.rows)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / own.rows + 1 / reference.rows))
-    p = fisher_p(*map(int, (own.selected, own.rows, reference.selected, reference.rows)))
+    x, y = round(own.rate * n), round(reference.rate * m)
+    pooled = (x + y) / (n + m)
+    error, p = math.sqrt(pooled * (1 - pooled) * (1 / n + 1 / m)), fisher_p(x, n, y, m)
     return replace(own, fisher_p=p, z=(own.rate - reference.rate) / error if error else 0.0)
 
 

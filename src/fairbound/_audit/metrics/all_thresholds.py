@@ -20,7 +20,7 @@ from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics, Me
 from fairbound._audit.score_distributions import NO_SCORES, Curve, ScoreDistribution, quantiles
 from fairbound._audit.settings import AuditSettings
 from fairbound._data import Floats, Groups
-from fairbound._rates import Bound, Rate, claims, share_of
+from fairbound._rates import Bound, Rate, claims, make_cells, share_of
 
 _DRAWN = 40  # a curve is drawn at each 2.5% of the rows, but not at the ends, where one outlier would flatten it
 
@@ -63,20 +63,9 @@ def measure_all_thresholds(
         for rate in criterion.rates:
             labels = {label for label, _ in rate.among}
             scores = scores_of(counts, places, len(known), labels)
-            squares = (counts.counted.squares or counts.counted).regrouped(places, len(known)).weights
+            effective = counts.counted.regrouped(places, len(known)).fewest_independent(make_cells(known, [rate]))
             pairs = shared if columns in criterion.views(groups) else None
-            found.append(
-                _compare(
-                    known,
-                    scores,
-                    rate,
-                    settings,
-                    counts.weighted,
-                    squares[:, sorted(labels)].sum(axis=(1, 2)),
-                    pairs,
-                    reference,
-                )
-            )
+            found.append(_compare(known, scores, rate, settings, counts.weighted, effective, pairs, reference))
     return worst_of([each for each, _ in found], counts.counted.total), [curves for _, curves in found]
 
 
@@ -86,11 +75,11 @@ def _compare(
     rate: Rate,
     settings: AuditSettings,
     weighted: bool,
-    squares: Floats,
+    effective: Floats,
     shared: int | None,
     reference: dict[str, Any],
 ) -> tuple[ComparisonMetrics, Curves]:
-    """``squares`` holds each group's sum of squared weights, which gives its effective size (Kish)."""
+    """``effective`` holds each group's effective number of independent rows."""
     curves, alpha = [each.curve(weighted) for each in scores], 1 - settings.confidence
     compared, sizes = compared_among(groups, rate, settings.criterion), np.array([each.total for each in curves])
 
@@ -122,7 +111,7 @@ def _compare(
         else float(min([np.inf, *(each.values[0] for each in curves if each.total)]))
     )
 
-    inverse = 1 / np.fmax(share_of(sizes[:-1] ** 2, squares), np.finfo(float).tiny ** 0.5)
+    inverse = 1 / np.fmax(effective, np.finfo(float).tiny ** 0.5)
     spread = np.sqrt((inverse[:, None] + inverse) / 2)[held]
     searched = gammainccinv(2, alpha / 2 / max(shared or held.sum(), 1))
     least = (lead[held] - np.sqrt(searched) * spread).max(initial=0)

@@ -172,8 +172,10 @@ class _Method:
             for cell, name in enumerate(groups.names)
         ]
         if base is not None and highest is not None:
-            tests = alpha is not None and isinstance(evidence, Binomial) and not own_counts.squares
-            rows = [with_impact(row, rows[base], rows[highest], tests=tests) for row in rows]
+            unweighted = not own_counts.squares or np.array_equal(own_counts.squares.table, own_counts.table)
+            tests = alpha is not None and isinstance(evidence, Binomial) and unweighted
+            sizes = [(size, evidence.total[base]) if tests else None for size in evidence.total]
+            rows = [with_impact(row, rows[base], rows[highest], own) for row, own in zip(rows, sizes, strict=True)]
         selected, size = np.tensordot(rate.masks, unknown.confusion)
         return ComparisonMetrics(
             rate=rate.name,

@@ -1,7 +1,7 @@
 """How well each group is decided and scored. These metrics stand beside the verdict, and never enter it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +16,18 @@ from fairbound._audit.metrics.records import whole
 from fairbound._audit.score_distributions import Curve, ScoreMoments, quantiles
 from fairbound._audit.settings import AuditSettings
 from fairbound._data import Floats, Groups
-from fairbound._rates import PERFORMANCE, Binomial, Evidence, Stratified, make_cells, share_of
+from fairbound._rates import (
+    FALSE_POSITIVE_RATE,
+    PERFORMANCE,
+    SELECTION_RATE,
+    TRUE_POSITIVE_RATE,
+    Binomial,
+    Counts,
+    Evidence,
+    Stratified,
+    make_cells,
+    share_of,
+)
 from fairbound._render import Span
 
 _BANDS = 5  # of the score, with about equal numbers of rows: few enough for a small group, and for a page's width
@@ -65,21 +76,22 @@ def performance(
         rows: list[dict[str, Any]] = [
             {"group": name, "rows": whole(size)} for name, size in zip(groups.names, sizes, strict=True)
         ]
+        kept = _independent_shares(groups, counts.counted.regrouped(places, len(groups)))
         if labelled and settings.task != "regression":
             regrouped = {name: own_counts.regrouped(places, len(groups)) for name, own_counts in by_class.items()}
-            found += _of_decisions(groups, regrouped, tail)
+            found += _of_decisions(groups, regrouped, tail, kept[2])
         if counts.scores:
             bad, good = (scores_of(counts, places, len(groups), {label})[:-1] for label in (0, 1))
             pairs = list(zip(bad, good, strict=True))
             moments = [one.moments[counts.weighted].joined(other.moments[counts.weighted]) for one, other in pairs]
             wanted = tuple((dict(settings.criterion.control) | reference).get(column) for column in columns)
             base = groups.values.index(wanted) if wanted in groups.values else int(sizes.argmax())
-            found += _of_moments([_steady(each) for each in moments], base, tail, counts.weighted)
+            found += _of_moments([_steady(each) for each in moments], base, tail, counts.weighted, kept[2])
             if ranked and all(each.values is not None for each in bad + good):
                 curves = [(one.curve(counts.weighted), other.curve(counts.weighted)) for one, other in pairs]
-                found.append(auc_of(curves, tail, low=settings.low))
-                for row, own in zip(rows, curves, strict=True):
-                    row["calibration"] = calibration_of(*own, edges, None if counts.weighted else tail)
+                found.append(auc_of(curves, tail, low=settings.low, kept=kept[:2].T))
+                for row, own, share in zip(rows, curves, kept[2], strict=True):
+                    row["calibration"] = calibration_of(*own, edges, None if counts.weighted else tail, share)
         for name, values, limits in found:
             for at, row in enumerate(rows):
                 row[name] = float(values[at])
@@ -93,19 +105,34 @@ def _limits(evidence: Evidence, tail: Any) -> Floats:
     return np.array([evidence.lower(every, tail), evidence.upper(every, tail)])
 
 
-def _of_decisions(groups: Groups, by_class: OneVsRest, tail: float) -> Iterator[Column]:
+def _independent_shares(groups: Groups, counts: Counts) -> Floats:
+    """The least share of each group's rows that count as independent: of label 0, of label 1, and of all.
+
+    Here and below, ``kept`` is such a share. It is 1 unless people have several rows.
+    """
+    if counts.people is None:
+        return np.ones((3, len(groups)))
+    every = (make_cells(groups, [rate]) for rate in (FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, SELECTION_RATE))
+    return np.fmin([share_of(counts.fewest_independent(own), own.counts(counts.weights)[1]) for own in every], 1)
+
+
+def _of_decisions(groups: Groups, by_class: OneVsRest, tail: float, kept: Floats) -> Iterator[Column]:
     tables = np.array([own_counts.weights for own_counts in by_class.values()])
+    shares = np.array([_independent_shares(groups, own_counts)[:2] for own_counts in by_class.values()])
+    own: Evidence
     if None in by_class:
+        pooled = replace(by_class[None].without_strata(), squares=None)
         for rate in PERFORMANCE:
-            own = Binomial(*make_cells(groups, [rate]).counts(by_class[None].weights))
+            own = pooled.evidence(make_cells(groups, [rate]))
             yield rate.name, own.rates, _limits(own, tail)
         tables = np.array([tables[0], tables[0, :, ::-1, ::-1]])
-    right, size = tables[:, :, 1, 1], tables[:, :, 1].sum(axis=2)
+        shares = np.array([shares[0], shares[0, ::-1]])
+    right, size, share = tables[:, :, 1, 1], tables[:, :, 1].sum(axis=2), shares[:, 1]
     if None not in by_class:
-        own = Binomial(right.sum(axis=0), size.sum(axis=0))
+        own = Binomial(right.sum(axis=0) * kept, size.sum(axis=0) * kept)
         yield "accuracy", own.rates, _limits(own, tail)
-        right, size = right[size.any(axis=1)], size[size.any(axis=1)]
-    recalls = [Binomial(*pair) for pair in zip(right, size, strict=True)]
+        right, size, share = (each[size.any(axis=1)] for each in (right, size, share))
+    recalls = [Binomial(*pair) for pair in zip(right * share, size * share, strict=True)]
     limits = np.mean([_limits(each, tail / len(recalls)) for each in recalls], axis=0)
     yield "balanced_accuracy", np.mean([each.rates for each in recalls], axis=0), limits
 
@@ -116,7 +143,7 @@ def _steady(moments: ScoreMoments) -> ScoreMoments:
     return ScoreMoments(weight, mean, squares, np.array(errors))
 
 
-def _of_moments(moments: list[ScoreMoments], base: int, tail: float, weighted: bool) -> Iterator[Column]:
+def _of_moments(moments: list[ScoreMoments], base: int, tail: float, weighted: bool, kept: Any = 1) -> Iterator[Column]:
     """The difference of means is in pooled standard deviations. Its interval supposes scores that are about normal."""
     size, mean, squares, errors = map(np.array, zip(*moments, strict=True))
     mean = np.where(size > 0, mean, np.nan)
@@ -125,7 +152,9 @@ def _of_moments(moments: list[ScoreMoments], base: int, tail: float, weighted: b
     with np.errstate(invalid="ignore"):
         difference = share_of(mean - mean[base], np.sqrt(share_of(squares + squares[base], freedom)))
     centre = difference * (1 - share_of(1, 4 * freedom))
-    error = np.sqrt(share_of(1, size) + share_of(1, size[base]) + share_of(difference**2, 2 * freedom))
+    effective = size * kept
+    of_deviation = share_of(difference**2, 2 * (effective + effective[base] - 2))
+    error = np.sqrt(share_of(1, effective) + share_of(1, effective[base]) + of_deviation)
     error[base] = np.nan
     yield "standardised_mean_difference", difference, centre + np.outer([1, -1], ndtri(tail) * error)
     if not np.isnan(errors).any():
@@ -134,12 +163,12 @@ def _of_moments(moments: list[ScoreMoments], base: int, tail: float, weighted: b
         yield "root_mean_squared_error", np.sqrt(square), None
 
 
-def auc_of(curves: list[tuple[Curve, Curve]], tail: float, *, low: bool) -> Column:
+def auc_of(curves: list[tuple[Curve, Curve]], tail: float, *, low: bool, kept: Any = 1) -> Column:
     """As a U-statistic, it obeys Chernoff's bound for as many trials as the rarer label has rows (Hoeffding)."""
     wins = [_wins(*pair) for pair in curves]
     sizes = np.array([(bad.total, good.total) for bad, good in curves])
     auc = share_of(wins, sizes.prod(axis=1))
-    auc, trials = 1 - auc if low else auc, sizes.min(axis=1, keepdims=True)
+    auc, trials = 1 - auc if low else auc, (sizes * kept).min(axis=1, keepdims=True)
     return "auc", auc, _limits(Stratified(np.nan_to_num(auc)[:, None] * trials, trials, np.ones(1)), tail)
 
 
@@ -158,12 +187,13 @@ def _band_sums(curve: Curve, edges: Floats) -> Floats:
         return np.array([curve.values[start:end] @ weight[start:end] for start, end in pairwise([0, *ends])])
 
 
-def calibration_of(bad: Curve, good: Curve, edges: Floats, tail: float | None) -> list[Band]:
+def calibration_of(bad: Curve, good: Curve, edges: Floats, tail: float | None, kept: float = 1) -> list[Band]:
     """The share of the second curve in each band of the scores."""
     others, favourable = (np.diff(each.below(edges, inclusive=True), prepend=0) for each in (bad, good))
     sums = _band_sums(bad, edges) + _band_sums(good, edges)
     own = Binomial(favourable, others + favourable)
-    limits, means = None if tail is None else _limits(own, tail).T.tolist(), share_of(sums, own.total)
+    limits = None if tail is None else _limits(Binomial(own.accepted * kept, own.total * kept), tail).T.tolist()
+    means = share_of(sums, own.total)
     return [
         Band(
             float(edges[at]),

@@ -10,7 +10,7 @@ from fairbound._audit.audit_data import OneVsRest
 from fairbound._audit.group_names import in_order
 from fairbound._audit.metrics.records import ComparisonMetrics, Metrics, Share, whole
 from fairbound._data import Floats, Groups
-from fairbound._rates import RATES, ROUNDING, make_cells, share_of
+from fairbound._rates import RATES, ROUNDING, Stratified, make_cells, share_of
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class StratifiedComparison:
     weights: list[float]
     groups: list[StratifiedGroup]
     reversed: list[tuple[str, str]]
+    design_effect: float
 
     def chance(self, pair: tuple[str, str]) -> float:
         """The lower p-value of a pair's two leads, pooled and within strata. It is NaN where there is no test."""
@@ -47,7 +48,7 @@ class StratifiedComparison:
         cells = [[(each.selected, each.rows) for each in own.strata] for own in self.groups if own.group in pair]
         x, n = np.transpose(cells, (2, 0, 1))
         pooled = _deviations(x.sum(axis=1, keepdims=True), n.sum(axis=1, keepdims=True), np.ones(1))
-        return float(chdtrc(1, max(pooled, _deviations(x, n, np.array(self.weights))) ** 2))
+        return float(chdtrc(1, max(pooled, _deviations(x, n, np.array(self.weights))) ** 2 / self.design_effect))
 
 
 def _deviations(x: Floats, n: Floats, weights: Floats) -> float:
@@ -66,15 +67,16 @@ def within_strata(
         own_counts = by_class[each.outcome].regrouped(places, len(known))
         if own_counts.strata:
             kept = np.array([not group.too_small for group in each.groups])
-            found = replace(own_counts, squares=None).within_strata(
-                make_cells(known, [RATES[each.rate]]), kept
-            )  # to be shown
-            yield _stratified(each, own_counts.strata, found.accepted, found.sizes, found.shares, weighted)
+            cells = make_cells(known, [RATES[each.rate]])
+            found = replace(own_counts, squares=None, people=None).within_strata(cells, kept)  # to be shown
+            yield _stratified(each, own_counts.strata, found, own_counts.design_effects(cells, kept), weighted)
 
 
 def _stratified(
-    each: ComparisonMetrics, strata: tuple[str, ...], x: Floats, n: Floats, shares: Floats, weighted: bool
+    each: ComparisonMetrics, strata: tuple[str, ...], found: Stratified, effects: Floats, weighted: bool
 ) -> StratifiedComparison:
+    """The test's statistic is divided by the greater of the two groups' design ``effects``, after Rao and Scott."""
+    x, n, shares = found.accepted, found.sizes, found.shares
     names = [group.group for group in each.groups]
     base = int(n.sum(axis=1).argmax()) if each.reference is None else names.index(each.reference)
     y, m = x[base], n[base]
@@ -82,7 +84,7 @@ def _stratified(
     odds = share_of(*(np.nansum(share_of(own, total), axis=1) for own in (x * (m - y), (n - x) * y)))
     excess = np.nansum(x - share_of(n * selected, total), axis=1)
     variance = np.nansum(share_of(n * m * selected * (total - selected), total**2 * (total - 1)), axis=1)
-    statistic = share_of(excess**2, variance * (not weighted))
+    statistic = share_of(excess**2, variance * np.maximum(effects, effects[base]) * (not weighted))
     statistic[base] = np.nan
     pooled, stratified = share_of(x.sum(axis=1), n.sum(axis=1)), share_of(x, n)
     rates = np.array([np.nan if group.too_small else group.rate for group in each.groups])
@@ -107,5 +109,5 @@ def _stratified(
     ]
     flipped = [(names[a], names[b]) for a, b in pairs if each.control in (None, names[a], names[b])]
     return StratifiedComparison(
-        each.rate, each.columns, each.outcome, names[base], strata, shares.tolist(), rows, flipped
+        each.rate, each.columns, each.outcome, names[base], strata, shares.tolist(), rows, flipped, float(effects.max())
     )

@@ -68,6 +68,7 @@ def _json(summary: Summary, source: Source) -> schema.Json:
         "score_range": counts.score_range if settings.has_scores else None,
         "weighted": counts.weighted,
         "n_rows": counts.n_rows,
+        "n_people": counts.n_people,
         "unknown_rows": int(counts.unknown.total),
         "left_out_rows": counts.left_out.total(),
         "left_out": left_out_json(counts),

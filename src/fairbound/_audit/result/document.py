@@ -79,6 +79,8 @@ def _verdict(summary: Summary) -> Verdict:
         (f"Ratio{of_what}", with_level(disparity.ratio(metrics, bound))),
         ("Rows", count(summary.counts.n_rows).with_note(selected)),
     ]
+    if summary.counts.n_people is not None:
+        tiles.append(("People", count(summary.counts.n_people)))
     if summary.curves:
         worst = max(metrics.bounded, key=lambda each: each.gap)
         tiles[1] = ("Worst threshold", significant(worst.cutoff or 0, 6) if worst.gap > 0 else "none")
@@ -206,9 +208,14 @@ def _method(summary: Summary) -> Section:
         "picked the worst pair of groups.",
         "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "
         "inconclusive.",
-        "The intervals suppose that the rows were drawn independently from the population of interest, "
-        "and that neither the model nor its threshold was chosen on them.",
+        f"The intervals suppose that the {'people' if summary.counts.repeated else 'rows'} were drawn independently "
+        "from the population of interest, and that neither the model nor its threshold was chosen on them.",
     ]
+    if summary.counts.repeated:
+        items.append(
+            "Some people have several rows. The rates count every row. The intervals and the p-values are based on "
+            "the effective number of independent rows, and further rows help only if they are of new people."
+        )
     if not summary.curves:
         items.append("An audit measures these decisions. It says nothing about the model at another threshold.")
     return Section("How to read this", [Bullets([*items, phrases.LIMITS])])

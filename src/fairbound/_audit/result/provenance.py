@@ -22,6 +22,7 @@ def _call(settings: AuditSettings, counts: AuditData) -> str:
     given = {name: value for name, value in _arguments(settings).items() if repr(value) != repr(defaults[name])}
     columns = [] if counts.strata is None else [f"strata=<{counts.strata}>"]
     columns += [] if counts.moments is None else ["group_probabilities=..."]
+    columns += [] if counts.n_people is None else ["person_id=..."]
     return written_call("audit", given, *columns)
 
 

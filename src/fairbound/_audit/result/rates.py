@@ -88,7 +88,7 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
 
 def strata_sections(summary: Summary) -> Iterator[Section]:
     """The test across the strata, and each stratum's rates."""
-    if elements := [block for each in summary.stratified for block in _stratified(each, summary.counts.weighted)]:
+    if elements := [block for each in summary.stratified for block in _stratified(each, summary.counts.approximate)]:
         note = (
             "The Mantel-Haenszel test asks whether a group's odds differ from the reference group's within strata. "
             "It is two-sided, without a continuity correction. It is approximate, and is not the verdict. "
@@ -172,7 +172,7 @@ def _curves_chart(curves: Curves, worst: float | None) -> LineChart:
     return LineChart("Threshold", RATES[curves.rate].title.capitalize(), lines, from_zero=False, mark=worst)
 
 
-def _stratified(each: StratifiedComparison, weighted: bool) -> Iterator[Element]:
+def _stratified(each: StratifiedComparison, untested: bool) -> Iterator[Element]:
     what = f"{phrases.rate_name(each.rate, each.outcome)} by {phrases.intersection(each.columns)}"
     tests: list[Row] = [
         [
@@ -195,7 +195,7 @@ def _stratified(each: StratifiedComparison, weighted: bool) -> Iterator[Element]
             f"{stratum}: {own.group}",
             percent(weight),
             *_counts(own.strata[at]),
-            *(["reference", ""] if own is base else _against(own.strata[at], base.strata[at], weighted)),
+            *(["reference", ""] if own is base else _against(own.strata[at], base.strata[at], untested)),
         ]
         for at, (stratum, weight) in enumerate(zip(each.strata, each.weights, strict=True))
         for own in each.groups
@@ -204,9 +204,9 @@ def _stratified(each: StratifiedComparison, weighted: bool) -> Iterator[Element]
     yield Table(f"Each stratum: {what}", header, rows)
 
 
-def _against(own: Share, base: Share, weighted: bool) -> Row:
+def _against(own: Share, base: Share, untested: bool) -> Row:
     """A group's impact ratio and test in one stratum."""
     if not (own.rows and base.rows):
         return ["", ""]
-    p = None if weighted else fisher_p(*map(int, (own.selected, own.rows, base.selected, base.rows)))
+    p = None if untested else fisher_p(*map(int, (own.selected, own.rows, base.selected, base.rows)))
     return [number(own.rate / base.rate if base.rate else math.nan, at_least=FOUR_FIFTHS), p_value(p)]

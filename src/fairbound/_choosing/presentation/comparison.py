@@ -182,8 +182,8 @@ def _method(audit: Summary) -> Bullets:
             "challenger alone, and rows swapped out by the incumbent alone.",
             f"The {level(audit.settings.confidence)} intervals of the changes are paired and approximate. Each "
             "figure's hold for all the challengers together, and the groups' also for all the groups together.",
-            "They assume independent rows. If labels are known only for those once selected, the figures are about "
-            "them and not about all applicants.",
+            f"They assume {phrases.independent(audit.counts.n_people)}. If labels are known only for those once "
+            "selected, the figures are about them and not about all applicants.",
             phrases.LIMITS,
         ]
     )

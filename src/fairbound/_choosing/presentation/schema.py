@@ -38,6 +38,7 @@ def comparison_json(
         "confidence": settings.confidence,
         "pos_label": favourable,
         "n_rows": counts.n_rows,
+        "n_people": counts.n_people,
         "unknown_rows": round(counts.unknown.total),
         "left_out": left_out_json(counts),
         "models": {name: _model(own) for name, own in models.items()},

@@ -38,7 +38,7 @@ _SHARED = re.compile(
 )
 
 
-def sampled_rows(n_rows: int) -> NDArray[np.intp]:
+def _sampled_rows(n_rows: int) -> NDArray[np.intp]:
     """The positions of the rows that are looked at, in random order."""
     size = min(n_rows, max(_FEWEST_SAMPLED, int(_SAMPLE * n_rows**0.5)))
     return np.random.default_rng(0).choice(n_rows, size, replace=False)
@@ -48,7 +48,7 @@ def find_repeats(X: Any, group: NDArray[np.intp]) -> str | None:
     """A clause that says how the rows visibly repeat people, or None. ``group`` is a code for each row's group."""
     if len(getattr(X, "shape", ())) != 2 or not all(X.shape):
         return None
-    rows = sampled_rows(X.shape[0])
+    rows, X = _sampled_rows(X.shape[0]), X.tocsr() if sparse.issparse(X) else X
     sample, group, growth = take(X, rows), group[rows], len(group) / len(rows)
     frame = as_frame(sample)
     tried = np.unique(np.linspace(0, X.shape[1] - 1, _MOST_COLUMNS).astype(np.intp))
@@ -85,6 +85,12 @@ def repeats_message(repeats: str) -> str:
         f"Give each row's person as {argument('person_id')}, or state that the rows are independent with "
         f"{'person_id=False' if independent == 'independent_rows' else independent}."
     )
+
+
+def refuse_repeats(repeats: str | None) -> None:
+    """Raise an error if `find_repeats` found anything."""
+    if repeats:
+        raise ValueError(repeats_message(repeats))
 
 
 def _words(name: Any) -> str:

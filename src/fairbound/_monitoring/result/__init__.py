@@ -89,6 +89,7 @@ def _json(found: Findings, source: Source) -> schema.Json:
         "stratified": history.stratified,
         "pos_label": found.monitored.favourable,
         "n_rows": int(found.rows.sum()),
+        "n_people": history.n_people,
         "training_selection_rate": found.drift.trained_rate,
         "periods": [_period_json(found, at) for at in range(len(found.names))],
         "provenance": source.to_json(),
@@ -165,7 +166,11 @@ def _source(found: Findings) -> Source:
         arguments["label_delay"] = settings.label_delay
     if settings.drift_only:
         arguments["drift_only"] = True
-    call = written_call("monitor", {name: value for name, value in arguments.items() if value is not None})
+    call = written_call(
+        "monitor",
+        {name: value for name, value in arguments.items() if value is not None},
+        *["person_id=..."] * bool(found.history.windows),
+    )
     return Source.today(settings.origin, call, int(found.rows.sum()), {"with no period": undated} if undated else {})
 
 
@@ -174,4 +179,6 @@ def _hash(found: Findings) -> str:
     digest = hashlib.sha256(repr([found.names, history.groups and history.groups.names]).encode())
     for counts in (history.counts.table, history.bins):
         digest.update(b"" if counts is None else counts.astype("<i8").tobytes())
+    for each in history.windows:
+        digest.update(f"{each.people.products.sum():.0f} ".encode())
     return digest.hexdigest()

@@ -40,7 +40,8 @@ def describe(found: Findings, record: Section) -> Document:
     span = (
         f"one period, {periods[0]}" if len(periods) == 1 else f"{len(periods)} periods, {periods[0]} to {periods[-1]}"
     )
-    subtitle = f"{count(found.rows.sum())} rows in {span}"
+    people = f" of {count(n_people)} people" if (n_people := found.history.n_people) else ""
+    subtitle = f"{count(found.rows.sum())} rows{people} in {span}"
     if fairness and found.history.groups:
         subtitle += f"; {phrases.across(fairness.criterion, found.history.groups.columns)}"
         subtitle += ", within strata" * found.history.stratified
@@ -195,6 +196,7 @@ def _promises(found: Findings) -> list[str]:
     return [
         *[breach] * bool(found.fairness and found.fairness.evidence),
         *[drift] * bool(found.drift.shifts.size),
-        "This assumes independent rows, and that each run starts from the same first period, with the same settings, "
+        f"This assumes {phrases.independent(found.history.n_people)}, and "
+        "that each run starts from the same first period, with the same settings, "
         "and only adds complete periods. A single period's figures are as seen, and carry its noise.",
     ]

@@ -29,9 +29,15 @@ or groups. Without strata the step is not needed, and the stake may depend on th
 **Combining periods.** The evidence is a weighted mean of running products of e-values, over several stakes and over
 every starting period, so that good early periods do not hide a late change. Under the null hypothesis it is a
 non-negative supermartingale. By Ville's inequality it ever reaches 1 / alpha with a chance of at most alpha.
+
+**People who recur.** The periods are then not independent, so their e-values cannot be multiplied. Instead each window
+of recent periods is one bet, whose strata are its periods and whose counts are the effective numbers of independent
+rows. The evidence is a weighted sum of the e-values so far. It never falls, so by Markov's inequality it ever reaches
+1 / alpha with a chance of at most alpha, however the windows depend on each other. Effective counts are estimates, so
+this test is approximate.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +86,21 @@ class SequentialEvidence(NamedTuple):
     low: NDArray[np.intp]
 
 
+class Window(NamedTuple):
+    """The periods from ``start`` up to but not including ``stop``, and their share of the chance of a false alarm."""
+
+    start: int
+    stop: int
+    share: float
+
+    @classmethod
+    def every(cls, n_periods: int) -> Iterator["Window"]:
+        """For each period, the last 1, 2, 4... periods up to it, and all of them."""
+        for stop, share in enumerate(spending(n_periods).tolist(), 1):
+            lengths = {stop, *(2**power for power in range(stop.bit_length()))}
+            yield from (cls(stop - length, stop, share / len(lengths)) for length in sorted(lengths))
+
+
 def spending(n_periods: int) -> Floats:
     """Each period's part of a whole that never runs out, and does not depend on how many periods will follow."""
     return -np.diff(_unspent(n_periods))
@@ -87,12 +108,45 @@ def spending(n_periods: int) -> Floats:
 
 def sequential_test(system: System, periods: Periods, n_rows: int | None = None) -> SequentialEvidence:
     """Bet against each of a system's rows. They share alpha equally with others, to ``n_rows`` in all."""
-    every = np.arange(len(periods.sizes))
+    payoffs = _payoffs(periods)
+    return _strongest(system, len(periods.sizes), n_rows, lambda *row: _wealth(payoffs(*row)))
+
+
+def windowed_test(
+    system: System, periods: Periods, effects: Sequence[tuple[Window, Floats]], n_rows: int | None = None
+) -> SequentialEvidence:
+    """`sequential_test` for people who recur, given each window and the design effect of each cell in it."""
+    n_periods, bets = len(periods.sizes), []
+    totals = periods.totals * (periods.sizes.sum(axis=(1, 2)) > 0)[:, None]  # none while labels are awaited
+    for (start, stop, _), effect in effects:
+        accepted, sizes = (np.hstack([*each[start:stop]])[None] / effect[:, None] for each in periods[:2])
+        rows = totals[start:stop].reshape(1, -1) / effect.min()
+        shares = None if periods.shares is None else periods.shares * effect.min() / effect
+        bets.append(_payoffs(Periods(accepted, sizes, rows, periods.guess, shares)))
+
+    def wealth(limit: Limit, high: int, lows: NDArray[np.intp]) -> Floats:
+        won = np.full((n_periods, len(lows)), -np.inf)
+        for ((_, stop, share), _), payoffs in zip(effects, bets, strict=True):
+            (own,) = payoffs(limit, high, lows)
+            won[stop - 1] = np.logaddexp(won[stop - 1], np.logaddexp.reduce(own, axis=1) + np.log(share / own.shape[1]))
+        return np.logaddexp(np.logaddexp.accumulate(won), np.log(_unspent(n_periods)[1:, None]))
+
+    return _strongest(system, n_periods, n_rows, wealth)
+
+
+def _payoffs(periods: Periods) -> Callable[..., Floats]:
+    """`_Bets.payoffs` of every size and kind of bet."""
     bets = _Bets(periods, _SIZES, blind=False), _Bets(periods, _BLIND_SIZES, blind=True)
+    return lambda *row: np.concatenate([each.payoffs(*row) for each in bets], axis=-1)
+
+
+def _strongest(
+    system: System, n_periods: int, n_rows: int | None, wealth_of: Callable[..., Floats]
+) -> SequentialEvidence:
+    every = np.arange(n_periods)
     found = SequentialEvidence(np.full(len(every), -np.inf), *np.full((3, len(every)), -1))
     for number, limit, high, lows in _rows(system):
-        payoffs = np.concatenate([each.payoffs(limit, high, lows) for each in bets], axis=-1)
-        wealth = _wealth(payoffs) - np.log(n_rows or count_constraints(system))
+        wealth = wealth_of(limit, high, lows) - np.log(n_rows or count_constraints(system))
         best = wealth.argmax(axis=1)
         own = wealth[every, best], number, high, lows[best]
         found = SequentialEvidence(

@@ -52,13 +52,14 @@ class Stratified:
         return np.clip(means, 0, 1) if used.any() else means * np.nan
 
     @property
-    def total(self) -> Floats:
-        """The size of a simple random sample that is as precise.
+    def size(self) -> Floats:
+        """The size of a simple random sample that is as precise."""
+        return np.nan_to_num(share_of(1, (self.shares * self._steps).sum(axis=1)))
 
-        It is 0, so that no bound can be proven, if the rate is undefined or much of the cell is set aside.
-        """
-        usable = ~np.isnan(self.rates) & (self.set_aside <= MOST_SET_ASIDE)
-        return np.nan_to_num(share_of(1, (self.shares * self._steps).sum(axis=1))) * usable
+    @property
+    def total(self) -> Floats:
+        """`size`; or 0, so that no bound can be proven, if the rate is undefined or much of the cell is set aside."""
+        return self.size * (~np.isnan(self.rates) & (self.set_aside <= MOST_SET_ASIDE))
 
     def lower(self, cell: Any, tail: Any) -> Floats:
         return _limit(self._below, cell, tail)

@@ -155,9 +155,8 @@ def compare_rows(
         for name, value in answers.items()
     }
     decided = _decided(outputs, rate, weight)
-    person = (
-        survey_rows(FitArguments(None, None, person_id=rows.person_id), size, rows_name="y").details.only(kept).person
-    )
+    named = survey_rows(FitArguments(None, None, person_id=rows.person_id), size, rows_name="y")
+    person = named.details.only(kept).person
     first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in outputs.items()}
 
     def counted(chosen: Mask) -> AuditData:

@@ -46,7 +46,7 @@ from fairbound._data.features.frames import (
     take,
     take_rows,
 )
-from fairbound._data.features.repeats import find_repeats, refuse_repeats, repeats_message
+from fairbound._data.features.repeats import find_repeats, refuse_repeats, repeats_message, screened_columns
 from fairbound._data.features.schema import Schema, only_columns
 from fairbound._data.features.spelling import trimmed
 from fairbound._data.groups import (
@@ -70,5 +70,5 @@ from fairbound._data.labels import (
 )
 from fairbound._data.population import Population
 from fairbound._data.sample import representative
-from fairbound._data.survey import EVERYONE, FitArguments, Survey, Surveyed, merge_surveys, survey_rows
+from fairbound._data.survey import EVERYONE, FitArguments, Survey, Surveyed, merge_surveys, person_hashes, survey_rows
 from fairbound._data.totals import Totals

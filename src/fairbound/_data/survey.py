@@ -121,10 +121,14 @@ class Surveyed(NamedTuple):
         strata, stratum = (None, None) if found.strata is None else _used(found.strata, details.stratum)
         return _surveyed(label, groups, group, strata, details._replace(stratum=stratum))
 
+    @property
+    def traits(self) -> NDArray[np.intp]:
+        """A code that one person's rows share. Neighbours share an estimated group, so the label is then part of it."""
+        return (len(self.survey.labels) + 1) * self.group + self.label if self.survey.estimated else self.group
+
     def repeats_in(self, X: Any) -> str | None:
         """How the rows' features visibly repeat people, if they do."""
-        # An estimated group may follow from the address alone, so the label must agree too.
-        return find_repeats(X, 2 * self.group + self.label if self.survey.estimated else self.group)
+        return find_repeats(X, self.traits)
 
     def numbered(self, groups: Groups, strata: Groups | None) -> tuple[NDArray[np.intp], Details]:
         """Each row's group and details, as positions in the groups and the strata of all the blocks."""
@@ -164,12 +168,12 @@ def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_na
     if given.gain is not None:
         gain = _gain(given.gain, n_rows)
     if given.person_id is not None and given.person_id is not False:
-        person = _people(given.person_id)
+        person = person_hashes(given.person_id)
         check_length("person_id", len(person), rows_name, n_rows)
     return _surveyed(label, groups, group, strata, Details(gain, stratum, chances, person))
 
 
-def _people(given: Any) -> NDArray[np.int64]:
+def person_hashes(given: Any) -> NDArray[np.int64]:
     """A hash of each row's identifier. 7, 7.0 and "7" are one person, since files differ in how they hold numbers."""
     codes, values = factorize_named(single_column(given, "person_id"), "person_id")
     refuse_missing("person_id", np.count_nonzero(codes < 0), "Give each an identifier, or drop those rows.")

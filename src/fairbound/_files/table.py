@@ -16,14 +16,20 @@ from fairbound._files.options import Options
 from fairbound._files.parsing.dates import with_full_years
 from fairbound._files.parsing.text import keys, stripped
 
+_SAMPLE = 50  # times the root of the number of rows: enough to find repeated people even after a narrow --where
+
 
 @dataclass(frozen=True)
 class CellBatch:
-    """Rows of uninterpreted cells, and the line or row that each came from."""
+    """Rows of uninterpreted cells, and the line or row that each came from.
+
+    ``sample`` holds further columns for a random sample of the rows, and the positions of those rows.
+    """
 
     cells: pl.DataFrame
     lines: pl.Series
     unit: str
+    sample: tuple[pl.DataFrame, NDArray[np.intp]] | None = None
 
     def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "CellBatch":
         """The chosen rows."""
@@ -123,10 +129,24 @@ class TableReader:
             announce("Reading rows", done)
             yield batch
 
-    def read(self, columns: Sequence[str], *, unique: Sequence[str] = ()) -> CellBatch:
-        """Read all the batches as one. A file without rows is an error."""
-        parts = list(self.batches(columns, unique=unique))
-        cells = pl.concat([part.cells for part in parts])
-        if cells.is_empty():
+    def read(self, columns: Sequence[str], *, unique: Sequence[str] = (), sampled: Sequence[str] = ()) -> CellBatch:
+        """Read all the batches as one, but keep only a sample of the ``sampled`` columns. No rows are an error."""
+        parts, samples, n_rows, rng = [], [], 0, np.random.default_rng(0)
+        for part in self.batches([*columns, *sampled], unique=unique):
+            if sampled:  # the share that is kept only falls as rows are read, so the last sample lies within these
+                draws = rng.random(part.cells.height)
+                kept = np.flatnonzero(draws * (n_rows + len(draws)) ** 0.5 < _SAMPLE)
+                samples.append((part.cells[kept, list(sampled)], n_rows + kept, draws[kept]))
+                part = replace(part, cells=part.cells.drop(name for name in sampled if name not in columns))
+            parts.append(part)
+            n_rows += part.cells.height
+        if not n_rows:
             raise ValueError(NO_ROWS)
-        return CellBatch(cells, pl.concat([part.lines for part in parts]), parts[0].unit)
+        batch = CellBatch(
+            pl.concat([part.cells for part in parts]), pl.concat([part.lines for part in parts]), part.unit
+        )
+        if not sampled:
+            return batch
+        cells, positions, drawn = zip(*samples, strict=True)
+        chosen = np.concatenate(drawn) * n_rows**0.5 < _SAMPLE
+        return replace(batch, sample=(pl.concat(cells).filter(chosen), np.concatenate(positions)[chosen]))

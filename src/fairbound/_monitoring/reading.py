@@ -13,6 +13,7 @@ from fairbound._files.options import Options
 from fairbound._files.parsing.text import Vocabulary, undeclared_words
 from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
+from fairbound._files.roles.repeats import check_repeats, columns_to_screen
 from fairbound._files.roles.values import RoleValues, parse_roles, read_role_cells
 from fairbound._files.table import CellBatch, TableReader
 from fairbound._monitoring.monitored_model import MonitoredModel
@@ -24,7 +25,7 @@ def read_monitored(monitored: MonitoredModel, source: Source, roles: Roles, opti
     with open_table(source, [*(column.name for column in features), *roles.columns], options, note) as table:
         converter, unique = converter_for(table, features, record)
         roles = _as_in_training(roles, monitored, record, table)
-        batch = read_role_cells(table, roles, converter.columns, unique)
+        batch = read_role_cells(table, roles, converter.columns, unique, columns_to_screen(table, roles))
     X = converter.convert(batch)
     converter.report()
 
@@ -37,6 +38,7 @@ def read_monitored(monitored: MonitoredModel, source: Source, roles: Roles, opti
         for name, values in known.items()
     }
     values = parse_roles(roles, batch, table, real_labels=list(map(str, monitored.classes)), real_groups=real_groups)
+    check_repeats(batch, values)
 
     def as_text(column: pl.Series, known: Sequence[Any] = ()) -> pl.Series:
         vocabulary = Vocabulary([value for value in known if value is not None], exact=options.keep_spellings)

@@ -121,6 +121,7 @@ def as_audited(values: "RoleValues") -> "AuditColumns":
         left_out=values.left_out,
         strata=values.strata,
         group_probabilities=values.probabilities,
+        person_id=values.person_id,
     )
 
 

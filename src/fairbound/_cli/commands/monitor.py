@@ -82,7 +82,8 @@ def monitor(
     settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only, reading.date_order)
     with working_on(data, scheduler) as file:
         values, _ = file.read(partial(read_monitored, monitored), roles, reading, notes, all_columns=True)
-        rows = MonitorColumns(values.features, values.period, values.groups, values.target, values.strata)
+        person_id = False if values.person_id is None else values.person_id  # the reader has looked for repeats
+        rows = MonitorColumns(values.features, values.period, values.groups, values.target, values.strata, person_id)
         result = monitor_rows(monitored, rows, replace(settings, origin=file.origin()))
     output.deliver(result, notes)
     return _EXIT_CODES.get(result.verdict, ExitCode.DONE)

@@ -22,23 +22,31 @@ Where = Annotated[
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)
 class GroupFlags:
-    """The sensitive columns.
+    """The sensitive columns, and whose each row is.
 
     Attributes:
         sensitive: A column of groups. Repeat for more; their intersection is compared too.
         cut: Cut a sensitive column, or the strata, into bands, as in age=25,40. Repeat for more.
         indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
             --sensitive sex. Repeat for more.
+        person_id: The column that says whose each row is, if a person may have several. Splits keep a person's rows
+            together, and uncertainty is computed over people. It is never a feature.
+        independent_rows: State that the rows are independent, although an identifier recurs or many rows are identical.
     """
 
     sensitive: list[str] = field(default_factory=list)
     cut: Sequence[str] = ()
     indicators: Sequence[str] = ()
+    person_id: str | None = None
+    independent_rows: bool = False
 
     def roles(self, **others: Any) -> "Roles":
         """The roles that these flags give, together with any others."""
         from fairbound._files.roles.declaration import Roles
 
+        if self.person_id is not None and self.independent_rows:
+            raise ValueError("--person-id says that a person's rows are dependent. Leave it or --independent-rows out.")
+        others |= {"person": self.person_id, "independent": self.independent_rows}
         return Roles(sensitive=self.sensitive, cuts=self._cuts(), indicators=self._indicators(), **others)
 
     def _cuts(self) -> dict[str, list[float]]:

@@ -6,6 +6,7 @@ Only a sample of the rows is read.
 """
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,28 +39,40 @@ _SHARED = re.compile(
 )
 
 
-def _sampled_rows(n_rows: int) -> NDArray[np.intp]:
+def _sampled_rows(n_rows: int, growth: float) -> NDArray[np.intp]:
     """The positions of the rows that are looked at, in random order."""
-    size = min(n_rows, max(_FEWEST_SAMPLED, int(_SAMPLE * n_rows**0.5)))
+    size = min(n_rows, max(_FEWEST_SAMPLED, int(_SAMPLE * (growth * n_rows) ** 0.5)))
     return np.random.default_rng(0).choice(n_rows, size, replace=False)
 
 
-def find_repeats(X: Any, group: NDArray[np.intp]) -> str | None:
-    """A clause that says how the rows visibly repeat people, or None. ``group`` is a code for each row's group."""
+def screened_columns(names: Sequence[Any]) -> list[int]:
+    """The positions of the columns that are looked at."""
+    named = (at for at, name in enumerate(names) if _IDENTIFIER.fullmatch(_words(name)) or _is_person(name))
+    return sorted({*_spaced(len(names)), *named})
+
+
+def _spaced(n_columns: int) -> list[int]:
+    return np.linspace(0, n_columns - 1, min(n_columns, _MOST_COLUMNS)).round().astype(int).tolist()
+
+
+def find_repeats(X: Any, group: NDArray[np.intp], growth: float = 1) -> str | None:
+    """A clause that says how the rows visibly repeat people, or None. ``group`` is a code for each row's group.
+
+    If the rows are themselves a random sample, they are 1 in ``growth`` of all.
+    """
     if len(getattr(X, "shape", ())) != 2 or not all(X.shape):
         return None
-    rows, X = _sampled_rows(X.shape[0]), X.tocsr() if sparse.issparse(X) else X
-    sample, group, growth = take(X, rows), group[rows], len(group) / len(rows)
+    rows, X = _sampled_rows(X.shape[0], growth), X.tocsr() if sparse.issparse(X) else X
+    sample, group, growth = take(X, rows), group[rows], growth * len(group) / len(rows)
     frame = as_frame(sample)
-    tried = np.unique(np.linspace(0, X.shape[1] - 1, _MOST_COLUMNS).astype(np.intp))
+    tried: Any = _spaced(X.shape[1])
     if sparse.issparse(sample):
         columns, filled = np.unique(sample.indices, return_counts=True)
         tried = np.union1d(columns[np.argsort(-filled, kind="stable")[:_MOST_COLUMNS]], [0])
     if frame is None:
         sample, names = sample[:, tried], [f"x{at}" for at in tried]
     else:
-        named = [at for at, name in enumerate(frame.columns) if _IDENTIFIER.fullmatch(_words(name)) or _is_person(name)]
-        frame = frame[:, sorted({*tried.tolist(), *named})]
+        frame = frame[:, screened_columns(frame.columns)]
         sample, names = frame.to_native(), list(map(str, frame.columns))
     values, kinds = as_matrix(sample)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0) > 0, axis=0)

@@ -29,7 +29,8 @@ from fairbound._files.readers.opening import open_table
 from fairbound._files.readers.parquet_folder import ParquetPart, parquet_parts
 from fairbound._files.readers.signatures import is_parquet
 from fairbound._files.roles.declaration import Roles
-from fairbound._files.roles.values import MOST_DISTINCT, RoleValues
+from fairbound._files.roles.repeats import columns_to_screen
+from fairbound._files.roles.values import MOST_DISTINCT, RoleValues, parse_names
 from fairbound._files.table import CellBatch
 from fairbound._files.writing import write_table
 
@@ -187,7 +188,9 @@ def _sample(
     file: ParquetPart, roles: Roles, all_columns: bool, share: float, split: SplitSizes, options: Options
 ) -> _Sample:
     with open_table(file, [], options, ignore) as table:
-        batch = table.read(table.columns if all_columns else list(map(table.require, roles.columns)))
+        columns = [*map(table.require, roles.columns), *columns_to_screen(table, roles)]
+        batch = table.read(table.columns if all_columns else columns)
+        person_id = parse_names(batch.cells[table.require(roles.person)], options, "person") if roles.person else None
         named = [batch.cells[table.require(name)] for name in roles.columns if name not in roles.numeric_columns]
     chosen = np.random.default_rng(_salt(file)).random(batch.cells.height) < share
     for column in named:
@@ -195,7 +198,7 @@ def _sample(
             chosen[column.arg_unique().head(MOST_DISTINCT).to_numpy()] = True
     sample = batch.only(chosen)
     lines = sample.lines.cast(pl.String) + f" of {file.name!r}"
-    return replace(sample, lines=lines), split.draw(len(chosen), *_salt(file))[chosen]
+    return replace(sample, lines=lines), split.draw(len(chosen), *_salt(file), person_id=person_id)[chosen]
 
 
 def _on_joined_samples(

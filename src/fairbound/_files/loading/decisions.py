@@ -12,6 +12,7 @@ from fairbound._files.parsing.text import is_missing_word, null_where, nulls, un
 from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
 from fairbound._files.roles.labels import respell
+from fairbound._files.roles.repeats import check_repeats, columns_to_screen
 from fairbound._files.roles.values import RoleValues, missing_value_reasons, parse_roles, read_role_cells
 from fairbound._files.roles.where import Condition
 
@@ -28,7 +29,7 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
     """
     with open_table(source, roles.columns, options, note) as table:
         roles = roles.resolved(table)
-        batch = read_role_cells(table, roles)
+        batch = read_role_cells(table, roles, sampled=columns_to_screen(table, roles))
     left_out = nulls(batch.cells.height)
     if roles.where is not None:
         left_out = Condition(roles.where).reasons(batch, table)
@@ -41,6 +42,7 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
     values = parse_roles(roles, batch, table, real_labels=codes, real_groups=real_groups)
 
     prediction, target, weight, counts = values.prediction, values.target, values.weight, values.counts
+    person = values.person_id
     if roles.numeric_prediction:
         prediction = narrowed(prediction, batch.cells[prediction.name])
     elif roles.codes:
@@ -54,19 +56,25 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
         prediction = respell(prediction, target, options)
 
     # Only rows that still count need values, so these columns are null exactly where one is lacking.
-    needed = [column for column in (prediction, target, values.strata, weight, counts) if column is not None]
+    needed = [column for column in (prediction, target, values.strata, weight, counts, person) if column is not None]
     needed = [null_where(column.is_null(), column.is_null() & left_out.is_null()) for column in needed]
     advice = _BLANK_DECISION if has_decisions and needed[0].has_nulls() else ""
     left_out = left_out.fill_null(missing_value_reasons(needed, batch, roles, advice))
     weight, counts = (None if column is None else column.fill_null(1) for column in (weight, counts))
-    return values._replace(prediction=prediction, target=target, weight=weight, counts=counts, left_out=left_out)
+    if person is not None and person.has_nulls():  # those rows are left out
+        values = values._replace(person_id=person.fill_null(strategy="forward").fill_null(strategy="backward"))
+    values = values._replace(prediction=prediction, target=target, weight=weight, counts=counts, left_out=left_out)
+    check_repeats(batch, values, left_out.is_null().to_numpy())
+    return values
 
 
-def read_groups(source: Source, roles: Roles, options: Options, note: Note) -> pl.DataFrame:
-    """Read the sensitive columns alone. A word such as NA is a missing value."""
+def read_groups(source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
+    """Read the sensitive columns and any identifier alone. A word such as NA is a missing value."""
     with open_table(source, roles.columns, options, note) as table:
         roles = roles.resolved(table)
-        return parse_roles(roles, read_role_cells(table, roles), table).groups
+        batch = read_role_cells(table, roles, sampled=columns_to_screen(table, roles))
+    check_repeats(batch, values := parse_roles(roles, batch, table))
+    return values
 
 
 def presumed_missing(groups: pl.DataFrame | None, options: Options) -> dict[str, list[str]]:

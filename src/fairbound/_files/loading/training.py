@@ -16,6 +16,7 @@ from fairbound._files.options import Options
 from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
 from fairbound._files.roles.features import select_features
+from fairbound._files.roles.repeats import check_repeats, columns_to_screen
 from fairbound._files.roles.screening import warn_of_copies, warn_of_protected
 from fairbound._files.roles.values import RoleValues, missing_value_reasons, parse_roles, read_role_cells
 from fairbound._files.table import CellBatch, TableReader
@@ -37,16 +38,18 @@ def read_training(
         excluded = [name for name in roles.columns if name != roles.strata] + list(roles.drop)
         excluded += [later for name in excluded for later in table.repeats.get(name, ())]
         candidates = [name for name in table.columns if name not in excluded]
-        batch = read_role_cells(table, roles, candidates)
+        batch = read_role_cells(table, roles, candidates, sampled=columns_to_screen(table, roles))
     values, complete = _parse_labelled(roles, batch, table)
     if isinstance(split, SplitSizes):
         subset = np.full(len(complete), TRAINING, np.int8)
-        subset[complete] = split.draw(int(complete.sum()))
+        subset[complete] = split.draw(int(complete.sum()), person_id=values.only(complete).person_id)
     else:
         subset = split
     features, columns, record = select_features(candidates, batch, pl.Series(subset == TRAINING), table)
     known = values.only(complete).distinct(roles)._replace(features=features[:0])
-    data = LabelledData(values._replace(features=features), subset, TrainingLayout(columns, record, known))
+    data = LabelledData(
+        values._replace(features=features), subset, TrainingLayout(columns, record, known, roles.independent)
+    )
 
     training = data.only(complete & (subset == TRAINING)).values
     sensitive = {} if training.groups is None else training.groups.to_dict()
@@ -70,11 +73,11 @@ def read_like(
     with open_table(source, [*roles.columns, *(column.name for column in layout.columns)], options, note) as table:
         roles = replace(roles, drop=()).resolved(table)
         converter, unique = converter_for(table, layout.columns, layout.source)
-        batch = read_role_cells(table, roles, converter.columns, unique)
+        batch = read_role_cells(table, roles, converter.columns, unique, columns_to_screen(table, roles))
     features, (values, complete) = converter.convert(batch), _parse_labelled(roles, batch, table)
     converter.report()
     values = values.respelt(layout.known, options)._replace(features=features)
-    return LabelledData(values, split.draw(len(complete), *salt), layout).only(complete)
+    return LabelledData(values, split.draw(len(complete), *salt, person_id=values.person_id), layout).only(complete)
 
 
 def _parse_labelled(roles: Roles, batch: CellBatch, table: TableReader) -> tuple[RoleValues, NDArray[np.bool_]]:
@@ -86,12 +89,14 @@ def _parse_labelled(roles: Roles, batch: CellBatch, table: TableReader) -> tuple
         groups = values.groups.get_columns()
     else:  # an estimated group is unknown only if all its probabilities are blank
         groups = [values.probabilities.max_horizontal().rename(", ".join(values.probabilities.columns))]
-    needed = [each for each in (values.target, *groups, values.weight, values.gain, values.strata) if each is not None]
+    columns = values.target, *groups, values.weight, values.gain, values.strata, values.person_id
+    needed = [each for each in columns if each is not None]
     advice = _KEEP_UNKNOWN if any(column.has_nulls() for column in groups) else ""
     reasons = missing_value_reasons(needed, batch, roles, advice)
     if reasons.count():
         _note_left_out(reasons, values.groups, table)
-    return values, reasons.is_null().to_numpy()
+    check_repeats(batch, values, complete := reasons.is_null().to_numpy())
+    return values, complete
 
 
 def _note_left_out(reasons: pl.Series, groups: pl.DataFrame | None, table: TableReader) -> None:

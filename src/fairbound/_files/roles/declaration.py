@@ -21,6 +21,7 @@ _SINGLE_COLUMN_ROLES = {
     "counts": "--counts",
     "gain": "--gain",
     "strata": "--strata",
+    "person": "--person-id",
 }
 
 
@@ -37,6 +38,7 @@ class Roles:
         numeric_target: Whether the target is an amount, and not a label.
         drop_missing: Whether a row that lacks a needed value is left out, instead of raising an error.
         keep_unknown: Whether training keeps the rows whose group is missing.
+        independent: Whether the user has stated that the rows are independent, even if they seem to repeat people.
     """
 
     target: str | None = None
@@ -48,6 +50,7 @@ class Roles:
     counts: str | None = None
     gain: str | None = None
     strata: str | None = None
+    person: str | None = None
     probabilities: Sequence[str] = ()
     indicators: Indicators = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
@@ -58,6 +61,7 @@ class Roles:
     numeric_target: bool = False
     drop_missing: bool = False
     keep_unknown: bool = False
+    independent: bool = False
 
     @property
     def group_columns(self) -> list[str]:
@@ -65,10 +69,15 @@ class Roles:
         return [column for name in self.sensitive for column in self.indicators.get(name, [name])]
 
     @property
+    def role_columns(self) -> list[str]:
+        """The columns that have a role."""
+        return [name for _, name in self._by_flag()]
+
+    @property
     def columns(self) -> list[str]:
         """Every column that the file must have."""
         filtered = [] if self.where is None else Condition(self.where).columns
-        return [*(name for _, name in self._by_flag()), *filtered]
+        return [*self.role_columns, *filtered]
 
     @property
     def numeric_columns(self) -> list[str]:

@@ -35,6 +35,7 @@ class RoleValues(NamedTuple):
     weight: Any = None
     counts: Any = None
     gain: Any = None
+    person_id: Any = None
     features: Any = None
     left_out: Any = None
 
@@ -78,11 +79,15 @@ class RoleValues(NamedTuple):
 
 
 def read_role_cells(
-    table: TableReader, roles: Roles, features: Iterable[str] = (), unique: Sequence[str] = ()
+    table: TableReader,
+    roles: Roles,
+    features: Iterable[str] = (),
+    unique: Sequence[str] = (),
+    sampled: Sequence[str] = (),
 ) -> CellBatch:
-    """Read the cells of the roles' columns and of any features. See `TableReader.batches` for ``unique``."""
+    """Read the cells of the roles' columns and of any features. See `TableReader.read` for the rest."""
     columns = list(map(table.require, roles.columns))
-    return table.read([*columns, *features], unique=[*columns, *unique])
+    return table.read([*columns, *features], unique=[*columns, *unique], sampled=sampled)
 
 
 def parse_roles(
@@ -130,13 +135,14 @@ def parse_roles(
     return RoleValues(
         target=outcome(roles.target, roles.numeric_target),
         prediction=outcome(roles.prediction, roles.numeric_prediction),
-        period=None if roles.period is None else _parse_periods(batch.cells[roles.period], table.options),
+        period=None if roles.period is None else parse_names(batch.cells[roles.period], table.options, "period"),
         groups=pl.DataFrame(groups) if groups else None,
         probabilities=pl.DataFrame([numbers[name] for name in roles.probabilities]) if roles.probabilities else None,
         strata=None if roles.strata is None else categories(roles.strata),
         weight=weights(roles.weight),
         counts=weights(roles.counts),
         gain=None if roles.gain is None else numbers[roles.gain],
+        person_id=None if roles.person is None else parse_names(batch.cells[roles.person], table.options, "person"),
     )
 
 
@@ -156,12 +162,12 @@ def missing_value_reasons(columns: Sequence[pl.Series], batch: CellBatch, roles:
     return reasons
 
 
-def _parse_periods(cells: pl.Series, options: Options) -> pl.Series:
+def parse_names(cells: pl.Series, options: Options, what: str) -> pl.Series:
     """Text stays text, since 2024.1 and 2024.10 may be two months, unless it is all plain whole numbers."""
     if not is_scalar(cells):
-        raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot name a period.")
+        raise ValueError(f"Column {cells.name!r} holds {cells.dtype}, which cannot name a {what}.")
     if cells.dtype != pl.String:
-        return cells
+        return cells.fill_nan(None) if cells.dtype.is_float() else cells
     text = stripped(cells)
     text = null_where(text, is_missing_word(text, options, among_numbers=True))
     numbers = text.cast(pl.Int64, strict=False)

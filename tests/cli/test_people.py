@@ -82,3 +82,11 @@ def test_a_split_keeps_a_person_together(salted):
     subset = np.concatenate(files) if salted else split.draw(6000, person_id=person)
     assert (subset.reshape(12, 500) == subset[:500]).all()
     assert np.bincount(subset) / 6000 == pytest.approx([0.6, 0.2, 0.2], abs=0.06)
+
+
+def test_a_person_may_have_rows_in_several_files_of_a_cluster(run, local):
+    PANEL.write_parquet("panel", partition_by="month")
+    line = AUDIT.replace("panel.csv", "panel")
+    assert "'customer_id'" in run(f"{line} {local}").err
+    here, there = (run(f"{line} --person-id customer_id --json {flag}").record for flag in ("", local))
+    assert (there["n_people"], there["gap_interval"]) == (500, pytest.approx(here["gap_interval"]))

@@ -113,6 +113,15 @@ class Curve(NamedTuple):
         return self.sums[np.searchsorted(self.values, thresholds, "right" if inclusive else "left")]
 
 
+def area_under_roc(bad: Curve, good: Curve) -> float:
+    """The chance that the favourable label has the higher score, a tie counting half. It is NaN without both labels."""
+    if not (bad.total and good.total):
+        return np.nan
+    at = np.searchsorted(bad.values, good.values)
+    tied = bad.values.take(at, mode="clip") == good.values
+    return float(np.diff(good.sums) @ (bad.sums[at] + bad.sums[at + tied]) / 2 / (bad.total * good.total))
+
+
 def quantiles(curves: Sequence[Curve], shares: Floats) -> Floats:
     """The least scores that have these shares of all the curves' weight at or below them, found without merging."""
     curves = [each for each in curves if len(each.values)]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairbound._audit.score_distributions import Curve, area_under_roc
 from fairbound._data import Floats
 from fairbound._rates import Counts, share_of
 
@@ -22,14 +23,9 @@ def auc(scores: Floats, good: NDArray[np.bool_], weight: Floats | None = None) -
 
 
 def auc_of_counts(positives: NDArray[Any], negatives: NDArray[Any]) -> float:
-    """The area under the ROC curve, from the weight of each class at each distinct score, lowest score first.
-
-    scikit-learn's ``roc_auc_score`` gives the same, but its checks of the input cost more than this sum.
-    """
-    from scipy.integrate import trapezoid
-
-    true_positives, false_positives = (np.append(0, each[::-1].cumsum()) for each in (positives, negatives))
-    return float(share_of(trapezoid(true_positives, false_positives), true_positives[-1] * false_positives[-1]))
+    """The area under the ROC curve, from the weight of each class at each distinct score, lowest score first."""
+    ranks = np.arange(len(positives), dtype=float)
+    return area_under_roc(*(Curve(ranks, np.append(0, each.cumsum())) for each in (negatives, positives)))
 
 
 def placements(scores: Floats, good: NDArray[np.bool_]) -> tuple[Floats, Floats]:

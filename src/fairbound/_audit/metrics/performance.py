@@ -13,7 +13,7 @@ from fairbound._audit.group_names import in_order
 from fairbound._audit.metrics.all_thresholds import scores_of
 from fairbound._audit.metrics.group_rates import group_tail, shown_views
 from fairbound._audit.metrics.records import whole
-from fairbound._audit.score_distributions import Curve, ScoreMoments, quantiles
+from fairbound._audit.score_distributions import Curve, ScoreMoments, area_under_roc, quantiles
 from fairbound._audit.settings import AuditSettings
 from fairbound._data import Floats, Groups
 from fairbound._rates import (
@@ -165,20 +165,10 @@ def _of_moments(moments: list[ScoreMoments], base: int, tail: float, weighted: b
 
 def auc_of(curves: list[tuple[Curve, Curve]], tail: float, *, low: bool, kept: Any = 1) -> Column:
     """As a U-statistic, it obeys Chernoff's bound for as many trials as the rarer label has rows (Hoeffding)."""
-    wins = [_wins(*pair) for pair in curves]
     sizes = np.array([(bad.total, good.total) for bad, good in curves])
-    auc = share_of(wins, sizes.prod(axis=1))
+    auc = np.array([area_under_roc(*pair) for pair in curves])
     auc, trials = 1 - auc if low else auc, (sizes * kept).min(axis=1, keepdims=True)
     return "auc", auc, _limits(Stratified(np.nan_to_num(auc)[:, None] * trials, trials, np.ones(1)), tail)
-
-
-def _wins(bad: Curve, good: Curve) -> float:
-    """The weight of the pairs in which the favourable label has the higher score, a tie counting half."""
-    if not len(bad.values):
-        return 0
-    at = np.searchsorted(bad.values, good.values)
-    tied = bad.values.take(at, mode="clip") == good.values
-    return float(np.diff(good.sums) @ (bad.sums[at] + bad.sums[at + tied]) / 2)
 
 
 def _band_sums(curve: Curve, edges: Floats) -> Floats:

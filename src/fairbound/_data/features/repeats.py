@@ -24,6 +24,7 @@ _MOST_COLUMNS = 24  # evenly spaced, besides those that are named like identifie
 _LEAST_OTHER_ROWS = 0.1  # of the same person, for the average row; fewer widen an interval by under 5%
 _MOST_OTHER_ROWS = 100  # with more, a column that is not named like an identifier is taken for a category
 _FEWEST_VALUES = 20  # of a continuous column
+_FEWEST_UNNAMED = 200  # values of a column that is not named like an identifier; an age or a grade has fewer
 _LEAST_MIXED = 10  # recurring values that chance would spread over several groups; with fewer, the groups tell nothing
 _MOST_MIXED = 0.05  # the share of those that may be spread all the same, as after corrections
 
@@ -32,7 +33,9 @@ _PERSON = re.compile(
     r"(.* )?(ssn|mrn|(person|individual|customer|cust|client|applicant|borrower|patient|member|employee|emp|user"
     rf"|student|candidate|subject|participant|respondent|defendant|policyholder) ?{_ID})"
 )
-_IDENTIFIER = re.compile(rf"(.* )?({_ID}|person|customer|client|applicant|borrower|patient|employee|user|email)")
+_IDENTIFIER = re.compile(
+    rf"(.* )?({_ID}|[cpu]id|account|person|customer|client|applicant|borrower|patient|employee|user|email)"
+)
 _SHARED = re.compile(
     r"\b(zip|post(al|code)?|tract|county|city|town|area|region|district|branch|store|office|school|product|job|title"
     r"|occupation|first|last|given|surname|forename|weight)(code|name|id)?\b"
@@ -81,7 +84,8 @@ def find_repeats(X: Any, group: NDArray[np.intp], growth: float = 1) -> str | No
     for at, name in enumerate(names):
         is_person, is_identifier = _is_person(name), bool(_IDENTIFIER.fullmatch(_words(name)))
         continuous[at] &= not (is_person or is_identifier)
-        if whole[at] and (is_person or (n_values[at] >= _FEWEST_VALUES and not _SHARED.search(_words(name)))):
+        fewest = _FEWEST_VALUES if is_identifier else _FEWEST_UNNAMED
+        if whole[at] and (is_person or (n_values[at] >= fewest and not _SHARED.search(_words(name)))):
             known = ~np.isnan(values[:, at])
             if _identifies(values[known, at, None], None if is_person else group[known], growth, is_identifier):
                 return f"the column {name!r} looks like a person's identifier, and its values recur"

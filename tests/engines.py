@@ -44,7 +44,7 @@ def created(rows, table):
 
 
 def in_days(rows):
-    return rows.with_columns(pl.selectors.duration().dt.total_microseconds() / 86_400e6)
+    return rows.with_columns(pl.selectors.duration().dt.total_microseconds() / pl.Series([86_400e6] * len(rows)))
 
 
 def answer(cursor):

@@ -1,6 +1,10 @@
 from . import baselines as baselines, datasets as datasets, metrics as metrics
 from ._audit.auditing import audit as audit
-from ._base.errors import DegenerateModelWarning as DegenerateModelWarning, FairnessError as FairnessError
+from ._base.errors import (
+    DegenerateModelWarning as DegenerateModelWarning,
+    FairnessError as FairnessError,
+    UnsupportedBoundWarning as UnsupportedBoundWarning,
+)
 from ._choosing.compare_models import compare as compare
 from ._choosing.find_drivers import drivers as drivers
 from ._estimators.fair import FairClassifier as FairClassifier
@@ -14,6 +18,7 @@ from ._monitoring.monitoring import monitor as monitor
 from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
 from ._report.frontier_search import frontier as frontier
 from ._report.model_report import report as report
+from ._report.planning import plan as plan
 from ._searchfair.estimator import SearchFair as SearchFair
 
 __version__: str

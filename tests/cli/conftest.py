@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 def prepared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loans")
     (folder / "loans.csv").write_bytes(as_text(loans()).encode())
-    job = shlex.split("--target approved --sensitive sex --test-size 0 --max-gap 0.05")
+    job = shlex.split("--target approved --sensitive sex --test-size 0 --max-gap 0.05 --no-margin")
     assert main(["fit", str(folder / "loans.csv"), *job, "--out", str(folder / "loans.fairbound")]) == 0
     return folder
 

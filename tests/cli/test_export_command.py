@@ -50,7 +50,10 @@ def test_the_check_gives_the_engine_cells_that_only_predict_can_read(run, out):
 
 def test_text_with_a_point_between_thousands_gets_no_decision_outside_the_command(run):
     german = as_text(money(loans(), "{:,.0f}", ".,"), delimiter=";")
-    assert run("fit de.csv --target approved --sensitive sex --max-gap 0.1 --out m", **{"de.csv": german}).code == 0
+    assert (
+        run("fit de.csv --target approved --sensitive sex --max-gap 0.1 --no-margin --out m", **{"de.csv": german}).code
+        == 0
+    )
     checked, cells = (
         run("export m --out m.sql --check de.csv"),
         pl.read_csv("de.csv", separator=";", infer_schema=False),

@@ -13,7 +13,7 @@ from messy import FORMS, HEADER, as_text, loans, typed
 from fairbound import FairClassifier, SearchFair, load, save
 
 ROWS = loans()
-JOB = "--target approved --sensitive sex --test-size 0 --out m"
+JOB = "--target approved --sensitive sex --test-size 0 --no-margin --out m"
 FIT = f"fit loans.csv {JOB}"
 TRUTH = typed(ROWS)
 
@@ -105,7 +105,7 @@ def test_score_is_higher_for_the_favourable_label(run):
 
 
 def test_held_out_rows_report_and_json(run):
-    line = "fit loans.csv --target approved --sensitive sex --out m --json"
+    line = "fit loans.csv --target approved --sensitive sex --no-margin --out m --json"
     done = run(f"{line} --report page.html")
     assert done.code == 0 and load("m").guarantee_.n_rows == 192
     assert json.loads(done.out)["frontier"] and "<svg" in Path("page.html").read_text(encoding="utf-8")
@@ -206,7 +206,7 @@ def test_german_credit_trains_given_names(run):
     path = data_folder() / "german.data"
     names = "--names " + ",".join(f"c{number}" for number in range(1, 22))
     job = "--target c21 --favorable 1 --sensitive c13 --cut c13=25 --test-size 0 --out m"
-    assert run(f"fit {path} {names} {job}").code == 0
+    assert run(f"fit {path} {names} {job}").code == 3  # a thousand rows are too few for the bound
     table = run(f"predict m {path} {names} --keep c13").table
     assert recount(np.zeros(1000), table["prediction"] == 1, table["c13"] >= 25)[0] <= 0.02
 

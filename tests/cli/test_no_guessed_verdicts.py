@@ -152,7 +152,7 @@ def test_a_fit_on_estimated_groups_is_inconclusive_unless_an_assumption_is_accep
 def test_a_model_is_not_compared_on_its_own_training_rows(run):
     job = "--target approved --sensitive sex"
     assert run(f"fit loans.csv {job} --max-gap 1 --out free.fairbound").code == 0
-    assert run(f"fit loans.csv {job} --max-gap 0.02 --test-size 0 --out fair.fairbound").code == 0
+    assert run(f"fit loans.csv {job} --max-gap 0.02 --test-size 0 --no-margin --out fair.fairbound").code == 0
     models = f"{job} --incumbent free.fairbound --challenger fair.fairbound --json"
     lines = Path("loans.csv").read_text("utf-8").splitlines()
     Path("sorted.csv").write_text("\n".join([lines[0], *reversed(lines[1:])]), "utf-8")

@@ -15,7 +15,7 @@ JOB = "loans.csv --target approved --sensitive sex"
 AUDIT = "audit loans.csv --prediction approved --sensitive sex"
 FRONTIER = f"frontier {JOB} --gaps 0.1"
 COMMANDS = [
-    f"fit {JOB} --max-gap 0.1 --out other.csv",
+    f"fit {JOB} --max-gap 0.1 --no-margin --out other.csv",
     "predict loans.fairbound loans.csv --keep id --reasons 2 --risk --out other.csv",
     "predict loans.fairbound loans.csv --out other.csv.gz",
     "predict loans.fairbound loans.csv --out other.parquet",

@@ -96,8 +96,8 @@ def without_options():
 def test_fit_and_its_report_equal_pythons(run, case):
     (flags, settings, arguments), (train, test) = CASES[case], split()
     done = run(f"fit {job(flags)} --max-gap 0.04 --out m --json")
-    assert done.code == (3 if "--group-probability" in flags else 0), done.err
     model = in_python(train, settings | {"max_gap": 0.04}, arguments)
+    assert done.code == (0 if model.guarantee_.supported else 3), done.err
     assert_same(model)
     assert (model.predict(TABLE[FEATURES]) != without_options()).any()
     expected = report(model, test[FEATURES], test["repaid"], **arguments(test)).to_dict()["held_out"]
@@ -185,7 +185,7 @@ def test_features_that_give_an_attribute_away_are_named(run):
 
 
 def test_the_strata_are_a_feature_unless_dropped(run):
-    assert run(f"fit {job(f'{RACE} --strata term')} --drop term --out m").code == 0
+    assert run(f"fit {job(f'{RACE} --strata term')} --drop term --no-margin --out m").code == 0
     assert list(load("m").feature_names_in_) == ["income", "debt"]
     assert load("m").guarantee_.stratified
 
@@ -238,7 +238,7 @@ def test_every_command_of_a_lenders_search_takes_indicators(run):
     table = TABLE.with_columns(month=pl.int_range(pl.len()) % 3)
     table[[*FEATURES, "white", "black", "asian", "repaid"]].write_csv("train.csv")
     table.write_csv("new.csv")
-    assert run(f"fit train.csv --target repaid {MARKS} --unknown-groups keep --out m.fairbound").code == 0
+    assert run(f"fit train.csv --target repaid {MARKS} --unknown-groups keep --no-margin --out m.fairbound").code == 0
 
     def figures(job, groups):
         found = json.loads(run(f"{job} {groups} --json").out)

@@ -15,7 +15,7 @@ from fairbound import load
 
 pytest.importorskip("distributed", reason="needs the dask extra")
 
-FIT = "fit loans --target approved --sensitive sex --max-gap 0.05"
+FIT = "fit loans --target approved --sensitive sex --max-gap 0.05 --no-margin"
 
 
 def write_folder(table, rows_per_file=200):
@@ -152,7 +152,7 @@ def test_the_training_options_reach_a_folder(run, local, flags):
     table = applicants(900)
     unused = [name for name in table.columns[4:] if name not in flags.replace("=", " ").replace(",", " ").split()]
     write_folder(table.drop(unused), 300)
-    job = f"fit loans --target repaid --drop year {flags} --unknown-groups keep --max-gap 0.06"
+    job = f"fit loans --target repaid --drop year {flags} --unknown-groups keep --max-gap 0.06 --no-margin"
     spread, memory = (json.loads(run(f"{job} --test-size 0 --out m --json {more}").out) for more in (local, ""))
     for key in ("accuracy", "gap", "ratio", "selection_rate", "objective_value"):
         assert spread["counted"]["unconstrained"][key] == pytest.approx(memory["counted"]["unconstrained"][key])

@@ -34,12 +34,14 @@ def counted(model, X, y, group, weight=None):
 
 @pytest.mark.parametrize("constraint", CONDITIONS)
 @pytest.mark.parametrize("monotone", [None, {0: 1, 1: -1}])
-def test_the_bound_holds_on_the_held_out_rows(constraint, monotone):
+def test_the_bound_holds_on_the_rows_that_the_guarantee_names(constraint, monotone):
     X, y, group = crossing(4000)
     weight = np.random.default_rng(1).uniform(0.5, 2, len(y))
     model = FairClassifier(Boosted(monotone_constraints=monotone, **SMALL), constraint=constraint, max_gap=0.04)
-    model.fit(X, y, sensitive_features=group, sample_weight=weight)
-    assert model.guarantee_.counted_on == "held_out"
+    model.set_params(margin=constraint == "demographic_parity").fit(
+        X, y, sensitive_features=group, sample_weight=weight
+    )
+    assert model.guarantee_.counted_on == ("training" if model.margin else "held_out")
     assert counted(model, X, y, group, weight)[0] <= 0.04
     assert model.score(*crossing(4000, seed=1)[:2]) > 0.72
 

@@ -15,9 +15,9 @@ from fairbound._data.backends.blocks import in_memory
 from fairbound._data.checked_data import CheckedData
 from fairbound._data.groups import Groups
 from fairbound._estimators import certification
-from fairbound._estimators.certification_rows import CertificationSet
+from fairbound._estimators.further_rows import CertificationSet
 from fairbound._learners.rule import Rule
-from fairbound._rates import Counts
+from fairbound._rates import Counts, RateEstimates
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import make_cells
 from fairbound._rates.notions import rates_of
@@ -42,16 +42,21 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified(monkeypatch):
     member = np.repeat([0, 1, 2], [4000, 4000, 12])
     cells = make_cells(Groups(("group",), (("a",), ("b",), ("c",))), rates_of("demographic_parity"))
     model = EvaluatedRule(Rule(FirstColumn(), np.array([1, -0.5])), (Counts.pooled(np.full((3, 2, 2), 100.0)),), 1.0)
-    prepared = SimpleNamespace(problem=SimpleNamespace(n_rows=1200), validation=SimpleNamespace(cells=cells))
+    prepared, near = (
+        SimpleNamespace(validation=SimpleNamespace(cells=cells, has_people=False)),
+        RateEstimates.of(cells, model.counts),
+    )
     path = [SimpleNamespace(model=model, is_feasible=True)]
-    search = SimpleNamespace(prepared=prepared, bound=Bound(0.15), unconstrained=model, path=lambda bounds: path)
+    search = SimpleNamespace(prepared=prepared, bound=Bound(0.15), unconstrained=model, estimates_of=lambda *_: near)
     monkeypatch.setattr(certification, "advice", lambda *_: "")  # which simulates for longer than the test takes
     wrong = 0
     for _ in range(120):
         accepted = rng.random(len(member)) < rates[member]
         rows = CheckedData(in_memory(1.0 * accepted[:, None], 2 * member), None)
         with suppress(FairnessError):
-            wrong += certification.certify(search, CertificationSet(rows, cells.coding, 0.35), 0.97)[1].passed
+            wrong += certification.certify(search, path, near, CertificationSet(rows, cells.coding, 0.35), 0.97)[
+                2
+            ].passed
     assert wrong <= binom.ppf(0.99, 120, 0.03)
 
 

@@ -23,7 +23,9 @@ def rates(model, X=X, y=y, group=group):
 @pytest.mark.parametrize("learner", [None, LogisticRegression()], ids=["linear", "adjust"])
 @pytest.mark.parametrize(("constraint", "floor"), [("demographic_parity", 0.4), ("equal_opportunity", 0.75)])
 def test_a_floor_alone_is_met_closely_and_brings_no_gap(constraint, floor, learner):
-    model = FairClassifier(learner, constraint=constraint, min_rate=floor).fit(X, y, sensitive_features=group)
+    model = FairClassifier(learner, constraint=constraint, min_rate=floor, margin=False).fit(
+        X, y, sensitive_features=group
+    )
     rows = slice(None) if model.guarantee_.rows is None else model.guarantee_.rows
     found = rates(model, X[rows], y[rows], group[rows])
     assert floor <= min(found) <= floor + 0.03

@@ -16,8 +16,8 @@ def fitted(*learner, **settings):
 
 
 @pytest.mark.parametrize("gap", [0.10, 0.05, 0.01, None])
-def test_the_gap_is_the_number_typed_and_no_tighter(gap):
-    reached = recount(y, fitted(max_gap=gap).predict(X), group)[0]
+def test_without_a_margin_the_gap_is_the_number_typed_and_no_tighter(gap):
+    reached = recount(y, fitted(max_gap=gap, margin=False).predict(X), group)[0]
     assert (gap or 0.02) - 0.015 <= reached <= (gap or 0.02)
 
 

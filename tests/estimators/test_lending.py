@@ -61,7 +61,7 @@ def test_training_on_gains_earns_more_on_fresh_rows(learner):
 
     earned = [
         gain(fresh)
-        @ FairClassifier(**LEARNERS[learner](), max_gap=0.1)
+        @ FairClassifier(**LEARNERS[learner](), max_gap=0.1, margin=False)
         .fit(rows.X, rows.y, sensitive_features=rows.group, gain=given)
         .predict(fresh.X)
         for given in (None, gain(rows))
@@ -109,7 +109,7 @@ def test_certificates_of_the_new_bounds_hold_on_the_population(case):
 def test_the_guarantee_and_the_audit_agree_within_strata():
     rows = loans()
     who = {"sensitive_features": rows.group, "strata": rows.product}
-    model = FairClassifier(max_gap=0.03, control_group="a").fit(rows.X, rows.y, **who)
+    model = FairClassifier(max_gap=0.03, control_group="a", margin=False).fit(rows.X, rows.y, **who)
     result = audit(rows.y, model.predict(rows.X), **who, control_group="a")
     assert result.gap == pytest.approx(model.guarantee_.gap) and 0.02 < result.gap <= 0.03
 

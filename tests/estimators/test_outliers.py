@@ -29,7 +29,7 @@ def spoilt(value=999999999, rows=1234, table=X):
 
 
 def fit(table, learner=None, max_gap=0.3, **settings):
-    return FairClassifier(learner, max_gap=max_gap, **settings).fit(table, y, sensitive_features=group)
+    return FairClassifier(learner, max_gap=max_gap, margin=False, **settings).fit(table, y, sensitive_features=group)
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])

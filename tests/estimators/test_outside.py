@@ -43,7 +43,9 @@ def held_out_gap(model, X, y=y, group=group, weight=None):
 @pytest.mark.parametrize("strategy", ["adjust", "refit"])
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_bound_holds_on_rows_held_out_from_the_estimator(learner, strategy):
-    model = FairClassifier(LEARNERS[learner](), strategy=strategy, max_gap=0.1).fit(X, y, sensitive_features=group)
+    model = FairClassifier(LEARNERS[learner](), strategy=strategy, max_gap=0.1, margin=False).fit(
+        X, y, sensitive_features=group
+    )
     assert model.guarantee_.scope == "held_out"
     assert len(model.guarantee_.rows) == pytest.approx(500, abs=4)
     assert held_out_gap(model, X) <= 0.1
@@ -77,7 +79,9 @@ def test_frames_reach_the_estimator_unchanged_and_never_its_held_out_rows(strate
             seen["predict"].append(X)
             return super().predict_proba(X)
 
-    model = FairClassifier(Spy(max_iter=5), strategy=strategy, max_gap=0.15).fit(FRAME, y, sensitive_features=group)
+    model = FairClassifier(Spy(max_iter=5), strategy=strategy, max_gap=0.15, margin=False).fit(
+        FRAME, y, sensitive_features=group
+    )
     assert held_out_gap(model, FRAME) <= 0.15
     assert seen["predict"][-1] is FRAME
     for frame in seen["fit"] + seen["predict"]:
@@ -191,7 +195,7 @@ FROZEN_INSIDE = {
 def test_a_frozen_model_inside_another_is_as_accurate_as_alone(wrap):
     frozen, fresh = FrozenEstimator(LogisticRegression().fit(*base_data(seed=2)[:2])), base_data(8000, seed=1)
     alone, inside = (
-        FairClassifier(each, max_gap=0.03).fit(*base_data()[:2], sensitive_features=base_data()[2])
+        FairClassifier(each, max_gap=0.03, margin=False).fit(*base_data()[:2], sensitive_features=base_data()[2])
         for each in (frozen, FROZEN_INSIDE[wrap](frozen))
     )
     assert inside.score(*fresh[:2]) == pytest.approx(alone.score(*fresh[:2]), abs=0.01)

@@ -68,12 +68,12 @@ def test_renaming_the_groups_changes_nothing(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_whole_weights_equal_repeated_rows(seed):
+def test_without_a_margin_whole_weights_equal_repeated_rows(seed):
     rng = np.random.default_rng(seed)
     group = rng.integers(0, 3, 300)
     X = rng.standard_normal((300, 4)) + group[:, None] * [0.6, 0, -0.3, 0]
     y, weight = (X[:, 0] + X[:, 1] + rng.standard_normal(300) > 0.5).astype(int), rng.integers(0, 4, 300)
-    model = FairClassifier(constraint=list(CONDITIONS)[seed % 4], max_gap=0.05)
+    model = FairClassifier(constraint=list(CONDITIONS)[seed % 4], max_gap=0.05, margin=False)
     weighted = model.fit(X, y, sensitive_features=group, sample_weight=weight).decision_function(X)
     rows = rng.permutation(np.repeat(np.arange(300), weight))
     repeated = model.fit(X[rows], y[rows], sensitive_features=group[rows]).decision_function(X)

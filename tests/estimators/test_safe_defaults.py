@@ -153,7 +153,7 @@ class TestEstimatedGroups:
         model = FairClassifier(min_ratio=0.95, assume="weighted").fit(X, y, group_probabilities=chance)
         low, high = sorted(np.average(model.predict(X), weights=own) for own in (chance, 1 - chance))
         assert model.guarantee_.supported and model.guarantee_.ratio == pytest.approx(low / high)
-        assert 0.95 <= low / high < 0.97
+        assert 0.96 < low / high < 0.995
         assert report(model).to_dict()["verdict"] == "met"
 
 
@@ -236,7 +236,7 @@ def test_every_report_says_when_the_model_reads_the_attribute(container):
 def test_following_the_advice_on_small_groups_ends_the_warning(constraint):
     pytest.importorskip("lightgbm")
     group = np.where(np.arange(2000) < 80, "c", GROUP)
-    model = FairClassifier(Boosted(n_estimators=10), constraint=constraint, max_gap=0.2)
+    model = FairClassifier(Boosted(n_estimators=10), constraint=constraint, max_gap=0.2, margin=False)
     with pytest.warns(UserWarning, match="min_group_size=") as caught:
         model.fit(X, Y, sensitive_features=group)
     advised = int(re.search(r"min_group_size=(\d+)", str(caught[0].message))[1])

@@ -31,7 +31,7 @@ def test_it_is_within_half_a_point_of_a_mixed_integer_programme(seed):
     y = (1.5 * score + rng.logistic(size=4000) > 0).astype(int)
     pattern = np.unique(30 * group + np.argsort(np.argsort(score)) * 30 // 4000, return_inverse=True)[1]
     X = np.eye(pattern.max() + 1)[pattern]
-    model = FairClassifier(constraint=constraint, max_gap=0.05).fit(X, y, sensitive_features=group)
+    model = FairClassifier(constraint=constraint, max_gap=0.05, margin=False).fit(X, y, sensitive_features=group)
     assert recount(y, model.predict(X), group, constraint)[0] <= 0.05
     assert -1e-9 <= 1 - model.score(X, y) - fewest_errors(pattern, y, group, constraint, 0.05) <= 0.005
 

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from helpers import base_data, recount
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from fairbound import Boosted, FairClassifier, Kernel
 from fairbound._data import Blocks, FitArguments
-from fairbound._estimators import open_rows, problem_of
+from fairbound._estimators import open_rows, problem_of, searches_on
 from fairbound._estimators.splits import stratified_folds, validation_split
 from fairbound._rates import Bound
 from fairbound._search import solve, solve_path
@@ -37,8 +36,12 @@ def opened(y=y, strata=None, **settings):
 
 
 def prepared(**settings):
-    problem, *arguments = opened(**settings)
-    return problem.search(*arguments)[0].prepared
+    return search_on(*opened(**settings)).prepared
+
+
+def search_on(problem, *arguments):
+    task = problem.task(*arguments)
+    return problem.search(task, problem.learner.prepare(task))
 
 
 def scores(solution):
@@ -71,7 +74,7 @@ def test_a_warm_start_saves_calls_of_the_oracle():
     oracle, cold, warm = prepared(), Counting(), Counting()
     first = solve(replace(oracle, oracle=cold), Bound(0.15))
     second = solve(replace(oracle, oracle=warm), Bound(0.15), warm_start=first)
-    assert warm.calls == 1 < cold.calls
+    assert warm.calls == 0 < cold.calls
     assert second.is_feasible and second.cost == pytest.approx(first.cost, abs=0.005)
 
 
@@ -97,11 +100,10 @@ def test_constraints_on_other_rates_need_another_oracle(bound):
         solve(prepared(), bound)
 
 
-@pytest.mark.parametrize("learner", ["boosted", "adjust"])
+@pytest.mark.parametrize("learner", ["linear", "boosted", "adjust"])
 def test_the_caller_chooses_the_validation_set(learner):
     (problem, population, data, _), chosen = opened(max_gap=0.1, **LEARNERS[learner]), np.arange(len(y)) % 3 == 0
-    search, _ = problem.search(population, data, Blocks([chosen]))
-    model = search.best()
+    model = search_on(problem, population, data, Blocks([chosen])).best()
     assert model.counted.total == chosen.sum()
     assert recount(y[chosen], model.rule.scores(X[chosen]) > 0, group[chosen])[0] <= 0.1
 
@@ -115,24 +117,10 @@ def test_folds_hold_each_row_once_and_are_stratified():
     assert np.ptp([np.bincount(cell, fold) for fold in folds], axis=0).max() <= 1
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-def test_an_out_of_fold_score_predicts_the_label_without_having_seen_it(learner):
-    problem, population, data, held_out = opened(**LEARNERS[learner])
-    folds = stratified_folds(population, data, 3, seed=0)
-    first = joined(folds[0])
-    found, flipped = (
-        joined(problem.learner.out_of_fold_scores(problem.task(*arguments, held_out), folds))
-        for arguments in ((population, data), opened(y ^ first, **LEARNERS[learner])[1:3])
-    )
-    assert roc_auc_score(y, found) > 0.78
-    np.testing.assert_array_equal(flipped[first], found[first])
-    assert np.abs(flipped - found)[~first].mean() > 0.05
-
-
-def test_out_of_fold_scores_are_those_of_separate_fits():
-    problem, population, data, _ = opened()
-    folds = stratified_folds(population, data, 2, seed=0)
-    found = joined(problem.learner.out_of_fold_scores(problem.task(population, data), folds))
-    for fold in map(joined, folds):
-        model = FairClassifier(max_gap=1).fit(X[~fold], y[~fold], sensitive_features=group[~fold])
-        np.testing.assert_allclose(found[fold], model.decision_function(X[fold]), atol=1e-9)
+def test_the_search_sees_the_out_of_fold_scores_of_separate_fits():
+    problem, population, data, _ = opened(max_gap=0.1, **LEARNERS["adjust"])
+    found = next(searches_on(problem, population, data)).search.prepared.unconstrained.fit.scores
+    expected = []
+    for fold in map(joined, stratified_folds(population, data, 3, seed=0)):
+        expected += (LogisticRegression().fit(X[~fold], y[~fold]).predict_proba(X[fold])[:, 1] - 0.5).tolist()
+    assert np.corrcoef(joined(found), expected)[0, 1] > 1 - 1e-6

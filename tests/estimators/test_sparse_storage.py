@@ -43,6 +43,6 @@ def test_whole_weights_still_equal_repeated_rows():
     X, y, group = indicator_data()
     weight = np.random.default_rng(0).integers(0, 4, len(y))
     rows = np.repeat(np.arange(len(y)), weight)
-    weighted = FairClassifier().fit(X, y, sensitive_features=group, sample_weight=weight)
-    repeated = FairClassifier().fit(X[rows], y[rows], sensitive_features=group[rows])
+    weighted = FairClassifier(margin=False).fit(X, y, sensitive_features=group, sample_weight=weight)
+    repeated = FairClassifier(margin=False).fit(X[rows], y[rows], sensitive_features=group[rows])
     np.testing.assert_allclose(weighted.decision_function(X), repeated.decision_function(X), atol=1e-6)

@@ -115,7 +115,7 @@ def test_lightgbm_keeps_its_pandas_categories(frozen, tmp_path):
 
 def test_a_linear_model_holds_no_training_row(path):
     everything = b"".join(members(path).values())
-    assert len(everything) < X.nbytes
+    assert len(everything) < 16_000
     assert not any(
         struct.pack("<d", value) in everything or repr(value).encode() in everything for value in X[:, 0].tolist()
     )

@@ -24,12 +24,14 @@ RECORD_KEYS = {
     "Counted": "tally strata moments gain squares",
     "Encoder": "names types categories fill shift flagged mean variance scale codes trims limits",
     "Fitted": "schema population rule guarantee aim unconstrained baseline source risk profile",
+    "FoldProbabilities": "folds",
+    "Forecast": "gap gap_interval ratio ratio_interval probability small_groups overfits",
     "Forest": "text encoder",
     "Groups": "columns values declared",
     "Guarantee": (
         "constraint bound grouping crossed counted_on n_rows rows tally unconstrained_tally weighted pretrained "
         "degenerate sensitive_use certificate provenance min_group_size small control counts unconstrained_counts "
-        "each_column read_columns"
+        "each_column read_columns margin cross_fitted forecast n_people repeats"
     ),
     "JointTrees": "outcome layout groups label",
     "Layout": "names types categories codes trims",
@@ -47,6 +49,7 @@ RECORD_KEYS = {
     "Schema": "names width sensitive checked inputs needs_names booleans",
     "Similarities": "encoder similarity",
     "Similarity": "kernel gamma degree landmarks",
+    "SmallGroup": "name rows rows_needed",
     "Strata": "names weights sizes",
     "Tally": "weights",
     "Trees": "text encoder settings",

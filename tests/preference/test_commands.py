@@ -85,7 +85,7 @@ def test_a_model_from_python_with_groups_spelt_otherwise(run, in_frame):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--margin", "need --preference"),
+        ("--baseline-benefits 0.5", "needs --preference"),
         ("--preference both --max-gap 0", "--max-gap"),
         ("--preference both --model boosted", "--model boosted"),
         ("--preference both --objective balanced_accuracy", "--objective"),

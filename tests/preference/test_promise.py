@@ -41,8 +41,8 @@ def test_preferences_hold_and_accuracy_is_at_least_the_baselines(seed):
     X, y, group = problem(seed)
     preference = PREFERENCES[seed % 3]
     learner = Kernel(landmarks=15) if seed in (0, 1, 7) else Linear(loss="hinge" if seed in (5, 10) else "logistic")
-    model = quietly(PreferenceClassifier(learner, preference=preference), X, y, group)
-    baseline = quietly(FairClassifier(learner, max_gap=0.01), X, y, group).predict(X)
+    model = quietly(PreferenceClassifier(learner, preference=preference, margin=False), X, y, group)
+    baseline = quietly(FairClassifier(learner, max_gap=0.01, margin=False), X, y, group).predict(X)
     counts, names = accepted(model, X, group)
     sizes = np.array([np.sum(group == name) for name in names])
     floors = np.array([baseline[group == name].sum() for name in names])
@@ -76,7 +76,9 @@ def test_a_supplied_share_is_met_with_no_row_to_spare():
         np.repeat(["a", "b"], [300, 100]),
         (X[:, 0] > 1) * 1,
     )  # each further row of b that is accepted is an error
-    model = PreferenceClassifier(baseline_benefits={"a": 0, "b": 0.55}).fit(X, y, sensitive_features=group)
+    model = PreferenceClassifier(baseline_benefits={"a": 0, "b": 0.55}, margin=False).fit(
+        X, y, sensitive_features=group
+    )
     b = model.groups_.index("b")
     assert model.benefits_[b, b] == 0.55  # not 0.56, although 0.55 * 100 is above 55 in floating point
 

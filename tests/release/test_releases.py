@@ -19,6 +19,8 @@ from fairbound import load, report, save
 
 PINNED = Path(__file__).parent / "pinned"
 MODELS = sorted([*PINNED.glob("*/*.fairbound"), *PINNED.glob("*/*.joblib")])
+# Defaults that were changed on purpose. The changelog gives the upgrade step.
+CHANGED = {"PreferenceClassifier: margin defaults to False", "fairbound fit: --margin defaults to False"}
 
 
 def each(files):
@@ -39,7 +41,7 @@ def today():
 @each(sorted(PINNED.glob("*/*.txt")))
 def test_nothing_is_removed_renamed_or_newly_required(file, today):
     pinned, current = set(file.read_text().splitlines()), set(today[file.stem])
-    assert sorted(line for line in pinned - current if ": requires " not in line) == []
+    assert sorted(line for line in pinned - current if ": requires " not in line and line not in CHANGED) == []
     owners = {line.partition(": ")[0] for line in pinned}
     assert [line for line in current - pinned if line.partition(": requires ")[0] in owners] == []
 

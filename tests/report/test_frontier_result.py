@@ -85,7 +85,7 @@ def traced(model=None, held_out=NEW, **settings):
 
 
 def test_each_ratio_is_met_and_named():
-    result = traced(ratios=[0.9, 0.7])
+    result = traced(FairClassifier(margin=False), ratios=[0.9, 0.7])
     assert [(point.max_gap, point.min_ratio) for point in result.points] == [(None, None), (None, 0.7), (None, 0.9)]
     assert all(point.min_ratio <= point.ratio < point.min_ratio + 0.05 for point in result.points[1:])
     assert "bound of 0.9" in repr(result) and "ratio" in repr(result)

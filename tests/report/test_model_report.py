@@ -20,7 +20,7 @@ NEW_X, NEW_Y, NEW_GROUP = base_data(1500, seed=1)
 
 @pytest.fixture(scope="module")
 def model():
-    return FairClassifier(max_gap=0.05).fit(X, Y, sensitive_features=GROUP)
+    return FairClassifier(max_gap=0.05, margin=False).fit(X, Y, sensitive_features=GROUP)
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_without_held_out_rows_nothing_is_said_of_them(model):
     result = report(model)
     assert result.to_dict()["held_out"] is None
     text = words(result).lower()
-    assert "held-out" not in text and "nothing is guaranteed" in text
+    assert "held-out" not in text and "without a margin" in text
 
 
 def test_a_certificate_is_shown_with_its_rows_limits_and_assumptions():
@@ -107,7 +107,7 @@ def test_a_certificate_is_shown_with_its_rows_limits_and_assumptions():
 
 
 def test_an_outside_estimator_is_reported_on_its_tuning_rows():
-    tuned = FairClassifier(LogisticRegression(), max_gap=0.05).fit(X, Y, sensitive_features=GROUP)
+    tuned = FairClassifier(LogisticRegression(), max_gap=0.05, margin=False).fit(X, Y, sensitive_features=GROUP)
     text = words(report(tuned))
     assert f"On the {tuned.guarantee_.n_rows:,} tuning rows" in text
     assert "training rows" not in text

@@ -103,7 +103,7 @@ def test_leaks_are_found_on_held_out_rows_and_named_beside_the_verdict():
     ],
 )
 def test_what_cannot_be_screened_is_not_called_clean(learner, form):
-    model = FairClassifier(learner, max_gap=0.2).fit(form(X), Y, sensitive_features=GROUP)
+    model = FairClassifier(learner, max_gap=0.2, margin=False).fit(form(X), Y, sensitive_features=GROUP)
     result = report(model, form(NEW_X), NEW_Y, sensitive_features=NEW_GROUP)
     assert result.to_dict()["features"]["screened_on"] is None
     assert result.to_dict()["ranking"]["groups"][0]["auc"] > 0.6

@@ -6,6 +6,7 @@ from fairbound._base.errors import (
     MOST_LISTED,
     DegenerateModelWarning,
     FairnessError,
+    UnsupportedBoundWarning,
     check_choice,
     check_count,
     check_positive,

@@ -1,4 +1,4 @@
-"""The package's own error and warning, and the wording that many messages share.
+"""The package's own error and warnings, and the wording that many messages share.
 
 Bad input is always a plain ``ValueError`` whose message names the cause and the fix.
 """
@@ -47,6 +47,24 @@ class DegenerateModelWarning(UserWarning):
         ...     except DegenerateModelWarning as warning:
         ...         print(warning)
         The model gives the favourable decision to 100.0% of the rows. ...
+    """
+
+
+class UnsupportedBoundWarning(UserWarning):
+    """The data cannot support the bound on new data. The model is the best attempt.
+
+    Examples:
+        To stop at such a model, make the warning an error:
+
+        >>> import warnings
+        >>> from fairbound import FairClassifier, UnsupportedBoundWarning, datasets
+        >>> toy = datasets.make_toy()
+        >>> with warnings.catch_warnings(action="error", category=UnsupportedBoundWarning):
+        ...     try:
+        ...         FairClassifier(max_gap=0.01).fit(toy.X, toy.y, sensitive_features=toy.sensitive_features)
+        ...     except UnsupportedBoundWarning as warning:
+        ...         print(warning)
+        The data cannot support the bound on new data. The group ...
     """
 
 

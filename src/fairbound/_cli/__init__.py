@@ -20,13 +20,26 @@ from cyclopts import App, CycloptsError, Parameter, Token, convert
 
 from fairbound import __version__
 from fairbound._base import FairnessError, using_flags
-from fairbound._cli.commands import audit, compare, demo, drivers, export, fit, frontier, monitor, predict, reproduce
+from fairbound._cli.commands import (
+    audit,
+    compare,
+    demo,
+    drivers,
+    export,
+    fit,
+    frontier,
+    monitor,
+    plan,
+    predict,
+    reproduce,
+)
 from fairbound._cli.flags.names import ARGUMENT_FLAGS
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     demo.demo,
+    plan.plan,
     fit.fit,
     predict.predict,
     export.export,

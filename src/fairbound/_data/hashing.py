@@ -64,22 +64,22 @@ def _hash_sum(block: Block) -> int:
     return int((hashes ^ (hashes >> np.uint64(29))).sum())
 
 
-def refuse_reuse(training: Blocks[Block], certification: Blocks[Block]) -> None:
-    """Raise an error if certification rows repeat training rows far more often than those repeat each other.
+def refuse_reuse(training: Blocks[Block], further: Blocks[Block], name: str) -> None:
+    """Raise an error if further rows, called ``name``, repeat training rows far more than those repeat each other.
 
     Of a long table only the rows with the lowest hashes are compared, a sample that keeps equal rows together.
     """
     seen, counts = training.fold(_lowest, _hash_counts)
     sampled = len(seen) == _COMPARED_ROWS
-    repeated, compared = certification.sum(_repeats, seen, sampled)
+    repeated, compared = further.sum(_repeats, seen, sampled)
     if not compared:
         return
     unseen = (counts == 1).sum() / counts.sum()  # Good and Turing's estimate of the chance that a fresh row is new
     noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / compared))
     if repeated / compared > 1 - unseen + _DEVIATIONS * noise:
         raise ValueError(
-            f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} certification rows are also training "
-            "rows. A certificate needs rows that nothing was learned from: give others, or let fit split them off."
+            f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} {name} rows are also training "
+            "rows. They must be rows that nothing was learned from: give others, or let fit split them off."
         )
 
 

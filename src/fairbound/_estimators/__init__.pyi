@@ -5,13 +5,13 @@ from .base import (
     open_rows as open_rows,
     seed_of as seed_of,
 )
-from .certification_rows import CERTIFICATION_SHARE as CERTIFICATION_SHARE
-from .fair import FairClassifier as FairClassifier, problem_of as problem_of
+from .fair import FairClassifier as FairClassifier, open_problem as open_problem, problem_of as problem_of
 from .fitted import Fitted as Fitted
-from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem
+from .further_rows import CERTIFICATION_SHARE as CERTIFICATION_SHARE
+from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem, has_people as has_people
 from .risk import Risk as Risk
-from .selection import single_split_search as single_split_search
-from .splits import random_split as random_split
+from .searches import searches_on as searches_on
+from .splits import one_row_each as one_row_each, people_of as people_of, random_split as random_split
 from .training_rows import (
     has_training_counts as has_training_counts,
     has_training_hash as has_training_hash,

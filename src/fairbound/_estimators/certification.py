@@ -8,67 +8,72 @@ every threshold. That is an intersection-union test, which needs no correction e
 """
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 from scipy.special import ndtri
 
 from fairbound._base import FairnessError, announce
 from fairbound._estimators.certification_advice import advice
-from fairbound._estimators.certification_rows import CertificationSet
-from fairbound._rates import ASSUMPTIONS, AT_TIERS, WITHIN_STRATA, Bound, Certificate, Counts, is_degenerate, proves
-from fairbound._search import EvaluatedRule, Search, evaluate_rules, tightening
+from fairbound._estimators.further_rows import CertificationSet
+from fairbound._rates import (
+    ASSUMPTIONS,
+    AT_TIERS,
+    BY_PERSON,
+    WITHIN_STRATA,
+    Certificate,
+    Counts,
+    Margin,
+    RateEstimates,
+    calibrated_margin,
+    is_degenerate,
+    proves,
+)
+from fairbound._search import EvaluatedRule, Search, Solution, estimates_near, evaluate_rules
 
 _MOST_MODELS = 17  # a finer path would cost more fits than it gains accuracy
+_LEAST_STEP = 0.25  # in standard errors of the test; models that are closer would pass or fail together
+_MOST_RATIO = 4  # of the validation rows to the certification rows; with more, the path would be too coarse
 _SURE = 3  # standard errors of room beyond the test's own; a model with so much is conservative enough to go first
-_UNSURE = 0.1, 0.9  # a rate nearer to 0 or 1 may not stay there under the bound
 
 
-def _models_to_test(search: Search, n_rows: int, confidence: float) -> list[EvaluatedRule]:
-    """Models that meet the bound on the validation set, with the most conservative first.
+def path_to_test(
+    search: Search, n_test_rows: int, confidence: float, keeps_margin: bool
+) -> tuple[list[Solution], RateEstimates]:
+    """Models with ever larger margins, up to one that is almost sure to pass, and the estimates behind the margins.
 
-    A degenerate model would pass the test and mean nothing, so it is included only if there is no other.
+    Each pair of groups has a margin in proportion to its standard errors, as the test's own limits are. So the first
+    model to be tested keeps small groups close to the others, without forcing large groups together.
     """
-    bounds = []
-    for bound in tightening(search.bound, _MOST_MODELS):
-        bounds.append(bound)
-        if _is_safe(search, bound, n_rows, confidence):
-            break
-    path = search.path(bounds)
-    models = [solution.model for solution in reversed(path) if solution.is_feasible]
-    if not models:
+    bound, n_rows = search.bound, len(search.prepared.validation.data)
+    scale = np.sqrt(
+        min(n_rows / max(n_test_rows, 1), _MOST_RATIO)
+    )  # the test's standard errors, in those of the validation set
+    typical = Margin(bound, search.first_estimates, ndtri(confidence) * scale + 1)
+    near, _ = estimates_near(search, typical)
+    least = calibrated_margin(bound, near).z if keeps_margin else 0
+    most = min((ndtri(confidence) + _SURE) * np.hypot(1, scale), Margin(bound, near).z_at_whole_bound()[1])
+    n_models = int(np.clip((most - least) / (_LEAST_STEP * scale), 1, _MOST_MODELS - 1)) + 1
+    sizes = np.unique(np.linspace(least, max(least, most), n_models))
+    path = search.path([Margin(bound, near, z) for z in sizes])
+    return (path if path[0].is_feasible else search.path([bound])), near
+
+
+def certify(
+    search: Search, path: list[Solution], near: RateEstimates, test: CertificationSet, confidence: float
+) -> tuple[EvaluatedRule, RateEstimates, Certificate]:
+    """The last model to pass before the first failure, its rates on the population, and its certificate.
+
+    A degenerate model would pass the test and mean nothing, so it is tested only if there is no other.
+    """
+    if not (feasible := [each for each in reversed(path) if each.is_feasible]):
         raise search.failure(path[0])
-    free = search.unconstrained.counted
-    return [model for model in models if not is_degenerate(model.counted, search.bound.rare_share, free)] or models[-1:]
-
-
-def _is_safe(search: Search, tighter: Bound, n_rows: int, confidence: float) -> bool:
-    """Whether a model that meets a tighter bound is almost sure to pass on so many new rows.
-
-    The standard error of a rate p over n validation rows is ``sqrt(p (1 - p) / n * (1 + n_validation / n_rows))``.
-    """
-    n_validation = search.prepared.problem.n_rows / len(tighter.fixed_shares)
-    for counted, cells in product(search.unconstrained.counts, search.prepared.validation.cells.per_comparison()):
-        evidence = counted.evidence(cells)
-        rates, sizes = np.clip(evidence.rates, *_UNSURE), np.maximum(evidence.total, 1)
-        overall = rates @ sizes / sizes.sum()  # which the bound draws the rates towards
-        variance = np.maximum(rates * (1 - rates), overall * (1 - overall))
-        margin = (ndtri(confidence) + _SURE) * np.sqrt(variance / sizes * (1 + n_validation / n_rows))
-        for own, tight in zip(*(each.fairness.system(cells).limits for each in (search.bound, tighter)), strict=True):
-            ends = own.ends(rates, rates)
-            need = own.slope * margin[own.high].max(initial=0) + margin[own.low].max(initial=0)
-            if not tight.excess(*ends) - own.excess(*ends) >= need:
-                return False
-    return True
-
-
-def certify(search: Search, test: CertificationSet, confidence: float) -> tuple[EvaluatedRule, Certificate]:
-    """The last model to pass before the first failure, and its certificate."""
-    models, cells = _models_to_test(search, len(test.data), confidence), search.prepared.validation.cells
+    free, rare = search.unconstrained.counted, search.bound.rare_share
+    solutions = [each for each in feasible if not is_degenerate(each.model.counted, rare, free)] or feasible[-1:]
+    models, cells = [each.model for each in solutions], search.prepared.validation.cells
     announce("Certifying")
     tested = evaluate_rules(test.data.rows, [model.rule for model in models], test.coding)
     if test.share is None:
-        _check_alike(models[0].counted, tested[0].counted)
+        _check_alike(models[-1].counted, tested[-1].counted)
     bound, shares = search.bound.fairness, search.bound.fixed_shares
     systems = [bound.system(own) for own in cells.per_comparison()]
 
@@ -82,13 +87,14 @@ def certify(search: Search, test: CertificationSet, confidence: float) -> tuple[
     if not passed:
         at = next(failures(tested[0]))
         where = f"At the tier that selects {shares[at] or 0:g}: " * bool(at)
-        path = [model.counts[at] for model in models]
-        raise FairnessError(where + advice(path, tested[0].counts[at], cells, bound, confidence, test.share))
+        counts = [model.counts[at] for model in models]
+        raise FairnessError(where + advice(counts, tested[0].counts[at], cells, bound, confidence, test.share))
     model, last = tested[passed - 1], AT_TIERS if len(shares) > 1 else ASSUMPTIONS[-1]
-    assumptions = *ASSUMPTIONS[:-1], last, *[WITHIN_STRATA] * bool(test.coding.strata)
-    return models[passed - 1], Certificate(
-        confidence, model.counts, test.data.positions, len(models), passed, assumptions
-    )
+    first = BY_PERSON if search.prepared.validation.has_people else ASSUMPTIONS[0]
+    assumptions = first, *ASSUMPTIONS[1:-1], last, *[WITHIN_STRATA] * bool(test.coding.strata)
+    estimates = search.estimates_of(solutions[passed - 1], near.bias)
+    certificate = Certificate(confidence, model.counts, test.data.positions, len(models), passed, assumptions)
+    return models[passed - 1], estimates.pooled_with(RateEstimates.of(near.cells, model.counts)), certificate
 
 
 def _check_alike(training: Counts, supplied: Counts) -> None:

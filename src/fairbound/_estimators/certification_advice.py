@@ -12,11 +12,10 @@ from scipy.special import ndtri
 from fairbound._base import MOST_LISTED
 from fairbound._data import Floats
 from fairbound._rates import RATE_METRICS, Bound, Cells, Counts, is_proven
+from fairbound._rates.new_data.forecast import MOST_ROWS, least_sufficient
 
 _SUCCESS = 0.8  # the share of fits that should pass with the advised number of rows
 _DRAWS = 2000  # puts that share within about 0.01
-_GROWTH = 1.05  # between the sizes tried, which is finer than the advice is accurate
-_MOST_ROWS = 1e9  # no advice beyond this is of use
 
 
 def advice(
@@ -88,13 +87,7 @@ def _rows_wanted(
         unlucky = drawn[:, np.argsort(system.excess(drawn + margin, drawn - margin))[int(_SUCCESS * _DRAWS)]]
         return is_proven(system, unlucky * total, total, alpha)
 
-    too_few, enough = tested.total if split else 1.0, _MOST_ROWS
-    if not passes(enough):
-        return np.inf
-    while enough > _GROWTH * too_few:
-        middle = np.sqrt(too_few * enough)
-        too_few, enough = (too_few, middle) if passes(middle) else (middle, enough)
-    return float(enough)
+    return least_sufficient(passes, tested.total if split else 1.0, MOST_ROWS)
 
 
 def _shares(cells: Cells, tested: Counts) -> Floats:

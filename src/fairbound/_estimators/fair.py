@@ -1,6 +1,5 @@
 """FairClassifier: the bound you type is the bound you get."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -12,39 +11,39 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import check_count, check_share, progress_bar
+from fairbound._base import check_choice, check_count, check_share, progress_bar
 from fairbound._data import (
+    CheckedData,
     FitArguments,
     Floats,
+    Population,
+    Schema,
     apply,
-    provenance,
     refuse_dask,
 )
-from fairbound._drift import profile_of, warn_if_far
-from fairbound._estimators.base import TableClassifier, confirm_read_columns, open_rows, seed_of
+from fairbound._drift import warn_if_far
+from fairbound._estimators.base import TableClassifier, open_rows, seed_of
+from fairbound._estimators.finishing import fitted_from
 from fairbound._estimators.fitted import Fitted
-from fairbound._estimators.problem import DEFAULT_GAP, Problem
-from fairbound._estimators.risk import calibrated
+from fairbound._estimators.further_rows import validation_rows
+from fairbound._estimators.problem import DEFAULT_GAP, Problem, has_people
 from fairbound._estimators.selection import selector_for
-from fairbound._learners import Learner, Reasons, as_learner, stating_reads
+from fairbound._learners import Learner, Reasons, as_learner
 from fairbound._rates import (
-    UNSUPPORTED,
     Bound,
     Criterion,
     DecisionCosts,
     Guarantee,
-    check_ties,
-    is_degenerate,
-    warn_if_degenerate,
 )
-from fairbound._reporting.phrases import ASSUME
 
 
 class FairClassifier(TableClassifier):
     """The most accurate classifier found whose gap or ratio between groups is within a bound.
 
-    Its decisions are deterministic and need no sensitive attribute. `fit` either meets the bound, on the rows
-    that `guarantee_` names, or raises `FairnessError`.
+    Its decisions are deterministic and need no sensitive attribute. It aims far enough inside the bound that the bound
+    holds on new data in about nine fits out of ten. `guarantee_` says what gap to expect there, and whether the data
+    are enough for that claim. The bound always holds exactly on the rows that `guarantee_` names, or `fit` raises
+    `FairnessError`.
 
     Args:
         estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn classifier; one already fitted
@@ -55,6 +54,8 @@ class FairClassifier(TableClassifier):
             `min_rate`.
         min_ratio: The least that the lowest group's rate may be, as a share of the highest's.
         min_rate: A floor under every group's compared rate.
+        margin: Aim inside the bound by as much as sampling error and overfitting call for. If False, the model uses
+            the whole bound on the rows that it is tuned on, and will often break it on new data.
         min_group_size: Groups with fewer rows, or if this is below 1 a smaller share of the rows, are left out of
             the bound and named in the guarantee. Their rows still train.
         control_group: Hold each group against this one alone, so that only a shortfall counts. With several
@@ -92,9 +93,9 @@ class FairClassifier(TableClassifier):
         >>> plain = FairClassifier(max_gap=1).fit(X, y, sensitive_features=group)
         >>> plain.guarantee_.gap > 0.1
         True
-        >>> model = FairClassifier(max_gap=0.05).fit(X, y, sensitive_features=group)
-        >>> model.guarantee_.gap <= 0.05, model.guarantee_.scope
-        (True, 'training')
+        >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
+        >>> model.guarantee_.gap <= 0.1, model.guarantee_.supported
+        (True, True)
         >>> model.score(X, y) > 0.8
         True
 
@@ -119,6 +120,7 @@ class FairClassifier(TableClassifier):
         max_gap: float | None = None,
         min_ratio: float | None = None,
         min_rate: float | None = None,
+        margin: bool = True,
         min_group_size: float | None = None,
         control_group: Any = None,
         unknown_groups: str = "refuse",
@@ -142,6 +144,7 @@ class FairClassifier(TableClassifier):
         self.max_gap = max_gap
         self.min_ratio = min_ratio
         self.min_rate = min_rate
+        self.margin = margin
         self.min_group_size = min_group_size
         self.control_group = control_group
         self.unknown_groups = unknown_groups
@@ -180,10 +183,12 @@ class FairClassifier(TableClassifier):
         *,
         sensitive_features: Any = None,
         sample_weight: Any = None,
+        validation: Any = None,
         certification: Any = None,
         gain: Any = None,
         strata: Any = None,
         group_probabilities: Any = None,
+        person_id: Any = None,
     ) -> Self:
         """Train a model that meets the bound.
 
@@ -192,9 +197,12 @@ class FairClassifier(TableClassifier):
                 With `Linear` or `Kernel`, this and the other columns may be Dask arrays or frames.
             y: Two labels, of any type.
             sensitive_features: Each row's group: one column or several, of any type.
-            sample_weight: Weights the loss, the rates and the scaling alike.
-            certification: With `confidence`, the rows to certify on, as `(X, y, sensitive_features)`, or
-                `(X, y)` with `sensitive_columns`, or a dict of this method's arguments. Nothing may have been learned
+            sample_weight: Weights the loss, the rates and the scaling alike. For the margin, a heavy row is still one
+                row of evidence.
+            validation: Your own rows to tune the bound on, such as a later period, as `(X, y, sensitive_features)`, or
+                `(X, y)` with `sensitive_columns`, or a dict of this method's arguments. The learner then trains on all
+                of X, and the forecast is for the population that these rows come from.
+            certification: With `confidence`, the rows to certify on, in the same form. Nothing may have been learned
                 from them. A Pipeline's earlier steps do not transform them, so give `estimator` a Pipeline of those
                 steps and a classifier.
             gain: What giving each row the favourable decision earns, negative for a loss. The total is maximised,
@@ -203,54 +211,19 @@ class FairClassifier(TableClassifier):
                 strata's sizes.
             group_probabilities: In place of `sensitive_features`, each row's chance of each group, a column a
                 group. The bound is then on estimated rates. It is reported as met only if `assume` is given.
+            person_id: If a person may have several rows, each row's person. Splits then keep a person's rows
+                together, and the margin and any certificate count people. False states that the rows are independent.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
         """
-        problem = problem_of(self)
+        given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
         with progress_bar(self.verbose):
-            given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
-            schema, population, intake = open_rows(
-                self, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
-            )
-            problem = problem.with_groups_resolved(population, intake)
             selector = selector_for(self.confidence, certification)
-            model, search, prepared, training, certificate = selector.select(problem, schema, population, intake)
-            free, validation = search.unconstrained, search.prepared.validation
-            n_rows = len(validation.data)
-            risk = calibrated(search.prepared.learned, search.prepared.problem.cells.coding, n_rows)
-        population = confirm_read_columns(population, schema, intake, model.rule)
-        guarantee = Guarantee(
-            criterion=replace(problem.criterion, control_group=None),
-            grouping=population.groups,
-            counted_on="held_out" if validation.is_held_out else "training",
-            n_rows=n_rows,
-            rows=None if n_rows == len(intake) + intake.dropped else validation.data.positions,
-            weighted=intake.is_weighted(),
-            pretrained=problem.learner.is_pretrained,
-            degenerate=is_degenerate(model.counted, problem.bound.rare_share, free.counted),
-            sensitive_use=stating_reads(prepared.sensitive_use, population.read_columns),
-            certificate=certificate,
-            provenance=provenance(intake.rows, problem.seed),
-            counts=model.counts,
-            unconstrained_counts=free.counts,
-            read_columns=population.read_columns,
-        )
-        check_ties(guarantee)
-        profile = profile_of(training, schema, model.rule.features.encoder)
-        self.fitted_ = Fitted(
-            schema,
-            population,
-            model.rule,
-            guarantee,
-            free.rule,
-            decision_costs=problem.decision_costs,
-            risk=risk,
-            profile=profile,
-        )
-        warn_if_degenerate(model.counted, problem.bound.rare_share, free.counted)
-        if not guarantee.supported:
-            warnings.warn(f"{UNSUPPORTED} {ASSUME}", UserWarning, stacklevel=2)
+            problem, schema, population, data = open_problem(self, given)
+            supplied = validation_rows(validation, problem, schema, population, data)
+            selection = selector.select(problem, schema, population, data, supplied)
+            self.fitted_ = fitted_from(selection, problem, schema, population, data, supplied is not None)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -343,9 +316,22 @@ class FairClassifier(TableClassifier):
         return tags
 
 
+def open_problem(
+    model: FairClassifier, given: FitArguments, problem: Problem | None = None
+) -> tuple[Problem, Schema, Population, CheckedData]:
+    """The arguments of ``fit``, checked, and the model's problem on them, unless another is given."""
+    problem = problem or problem_of(model)
+    schema, population, data = open_rows(
+        model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
+    )
+    problem = replace(problem, has_people=has_people(given), checks_repeats=given.person_id is None)
+    return problem.with_groups_resolved(population, data), schema, population, data
+
+
 def problem_of(model: FairClassifier) -> Problem:
     """A model's settings, checked."""
     check_share("confidence", model.confidence, ends=False)
+    check_choice("value of margin", model.margin, (True, False))
     tiers = () if model.tiers is None else tuple(np.ravel(model.tiers).tolist())
     parts: dict[str, Any] = {part.name: getattr(model, part.name) for part in fields(Bound)} | {"tiers": tiers}
     bound = Bound(**parts)
@@ -355,4 +341,5 @@ def problem_of(model: FairClassifier) -> Problem:
         Criterion(model.constraint, bound, bool(model.crossed), model.min_group_size, model.control_group),
         seed_of(model.random_state),
         DecisionCosts(model.objective, model.false_positive_cost, model.false_negative_cost),
+        bool(model.margin),
     )

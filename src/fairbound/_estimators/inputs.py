@@ -10,7 +10,7 @@ from fairbound._data import DAY, Column, Schema
 from fairbound._data.features.frames import category_text
 from fairbound._data.features.spelling import MISSING
 from fairbound._drift import Profile
-from fairbound._learners import Layout, Rule
+from fairbound._learners import Layout, Rule, folds_of
 from fairbound._learners.adapters.library_input import NO_CATEGORY
 
 
@@ -21,9 +21,9 @@ def completed(
 
     If the command has just trained the model, its reader's description, ``read``, takes the place of the schema's.
     """
-    layout, outcome = rules[0].features.encoder, getattr(rules[0].features, "outcome", None)
+    layout = rules[0].features.encoder
     inputs: Iterable[Column] | None = read or schema.inputs
-    layouts: list[Layout | Profile] = [each for rule in rules for each in _layouts(rule)]
+    layouts: list[Layout | Profile] = [each for rule in rules for each in _layouts(rule.features)]
     layouts += [profile] if profile else []
     used = defaultdict[str, list[str]](list)
     for each in layouts:
@@ -32,12 +32,13 @@ def completed(
     for column in schema.inputs if schema.inputs and read else ():  # a cluster's reader sees a sample
         used[column.name] += column.categories or ()
     if layout is None:
-        assert outcome is not None
-        schema = replace(schema, needs_names=outcome.reorders(schema.names))
+        outcomes = [each.outcome for each in folds_of(rules[0].features)]
+        schema = replace(schema, needs_names=outcomes[0].reorders(schema.names))
         held = {name for each in layouts for name in _category_names(each)} if layouts else None
-        if (own := outcome.categories(schema.names, held)) is None or schema.width is None:
+        by_fold = [each.categories(schema.names, held) for each in outcomes]
+        if (own := by_fold[0]) is None or schema.width is None:
             return schema
-        for name, levels in own.items():
+        for name, levels in (pair for each in by_fold for pair in each.items()):
             used[name] += [category_text(level) for level in levels if level != NO_CATEGORY]
         if inputs is None:  # LightGBM and XGBoost know no words for a missing value, and tell upper case from lower
             columns = (Column(name, "category", match="trimmed", not_missing=(*MISSING, "none")) for name in own)
@@ -49,15 +50,16 @@ def completed(
     return replace(schema, inputs=tuple(inputs))
 
 
-def _layouts(rule: Rule) -> Iterator[Layout]:
-    """The encoder of a rule, and those of its models of group membership."""
-    if rule.features.encoder is not None:
-        yield rule.features.encoder
-    for model in getattr(rule.features, "memberships", ()):
-        if hasattr(model, "layout"):
-            yield model.layout
-        elif hasattr(model, "rule"):
-            yield from _layouts(model.rule)
+def _layouts(features: Any) -> Iterator[Layout]:
+    """The encoder of a rule's features, and those of its models of group membership."""
+    for fold in folds_of(features):
+        if fold.encoder is not None:
+            yield fold.encoder
+        for model in getattr(fold, "memberships", ()):
+            if hasattr(model, "layout"):
+                yield model.layout
+            elif hasattr(model, "rule"):
+                yield from _layouts(model.rule.features)
 
 
 def _category_names(layout: Layout | Profile) -> list[str]:

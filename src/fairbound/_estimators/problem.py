@@ -6,11 +6,24 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fairbound._base import MOST_LISTED, announce, argument
+from fairbound._base import MOST_LISTED, argument
 from fairbound._data import Bins, Block, CheckedData, FitArguments, Floats, GroupLabelCoding, Population
-from fairbound._learners import Learner, Mask, Prepared, Task
-from fairbound._rates import Bound, Cells, Counts, Criterion, DecisionCosts, by_bin, refuse_conflict
+from fairbound._learners import CrossFittedOracle, Learner, Mask, Prepared, Task
+from fairbound._rates import (
+    Bound,
+    Cells,
+    Counts,
+    Criterion,
+    DecisionCosts,
+    Margin,
+    RateEstimates,
+    assumed_estimates,
+    by_bin,
+    count_decisions,
+    refuse_conflict,
+)
 from fairbound._search import ConstrainedProblem, PreparedOracle, Search, ValidationSet
 
 DEFAULT_GAP = 0.02  # when no bound is given
@@ -19,13 +32,21 @@ SMALL_GROUP = 30  # with fewer rows, a rate's standard error is about a tenth
 
 @dataclass(frozen=True)
 class Problem:
-    """What to learn with, what to bound and what to aim for."""
+    """What to learn with, what to bound and what to aim for.
+
+    Attributes:
+        has_people: Whether the rows came with a ``person_id``.
+        checks_repeats: False if the user stated that the rows are independent, which then holds for further rows too.
+    """
 
     learner: Learner
     criterion: Criterion
     seed: int
     decision_costs: DecisionCosts = field(default_factory=DecisionCosts)
-    rows_by_group: Floats | None = field(default=None, compare=False)
+    margin: bool = False
+    has_people: bool = False
+    checks_repeats: bool = True
+    rows_by_group: Floats = field(default_factory=lambda: np.empty(0), compare=False)
 
     @property
     def bound(self) -> Bound:
@@ -41,7 +62,12 @@ class Problem:
         return replace(self, criterion=self.criterion.resolve(population.groups, rows), rows_by_group=rows)
 
     def task(
-        self, population: Population, data: CheckedData, held_out: Mask | None = None, tightest: float = 1
+        self,
+        population: Population,
+        data: CheckedData,
+        held_out: Mask | None = None,
+        tightest: float = 1,
+        margin: Margin | None = None,
     ) -> Task:
         """What the learner is asked to do on these data, of which the rows ``held_out`` are the validation set.
 
@@ -57,29 +83,50 @@ class Problem:
             cells = by_bin(cells, bins, means, data.rows.sum(_counted, coding))
         refuse_conflict(self.bound, cells, means.weight)
         bound, error_costs = self.bound.tightened(tightest), partial(self.decision_costs.net, bins.coding)
-        return Task(binned, held_out, population, bins, cells, bound, error_costs, means, self.seed)
+        return Task(binned, held_out, population, bins, cells, bound, error_costs, means, self.seed, margin)
 
-    def search(
-        self, population: Population, data: CheckedData, held_out: Mask | None = None, tightest: float = 1
-    ) -> tuple[Search, Prepared]:
-        """Prepare the learner for the `task` with these arguments, and fit it without a bound."""
-        task, coding = self.task(population, data, held_out, tightest), population.coding
-        announce("Training")
-        prepared = self.learner.prepare(task)
+    def assumed_estimates(self, population: Population, data: CheckedData) -> RateEstimates:
+        """How precisely these rows would measure the rates of a typical model."""
+        labels = count_decisions(data.rows, data.rows.map(_labels, population.coding), population.coding)
+        return assumed_estimates(self._searched(population).cells(population.groups), self.bound, labels)
 
-        bins, means = task.bins, task.validation_means
-        is_held_out = held_out is not None or self.learner.is_pretrained
-        rows, which = bins.coarsen(task.validation), " among those left to learn from"
-        cells, weight = self._searched(population).cells(population.groups), rows.weights(len(coding))
-        cells.check(weight, which)
-        sizes = np.maximum(weight, rows.unweighted().weights(len(coding)))
-        _warn_of_small_cells(cells, sizes, self.rows_by_group, "held-out" if is_held_out else "training")
-        if not bins.plain:
-            cells = by_bin(cells, bins, means, rows.rows.sum(_counted, coding), which)
+    def search(self, task: Task, prepared: Prepared) -> Search:
+        """The search with a learner that has been prepared for a task. This fits the model without a bound."""
+        population, bins, means = task.population, task.bins, task.validation_means
+        coding, rows, which = population.coding, bins.coarsen(task.validation), " among those left to learn from"
+        searched, weight = self._searched(population).cells(population.groups), rows.weights(len(coding))
+        searched.check(weight, which)
+        cells = searched if bins.plain else by_bin(searched, bins, means, rows.rows.sum(_counted, coding), which)
         n_rows = max(len(rows), round(weight.sum()))  # whole weights count as repeated rows
         problem = ConstrainedProblem(cells, self.bound, means.weight, task.error_costs(means), n_rows)
-        validation = ValidationSet(rows, coding, self.criterion.cells(population.groups), is_held_out, not bins.plain)
-        return Search(PreparedOracle.of(prepared.oracle, problem, validation), self.bound), prepared
+        is_held_out = task.held_out is not None or self.learner.is_pretrained
+        validation = ValidationSet(
+            rows,
+            coding,
+            self.criterion.cells(population.groups),
+            searched,
+            is_held_out,
+            not bins.plain,
+            self.has_people,
+        )
+        if isinstance(oracle := prepared.oracle, CrossFittedOracle):
+            projected = bins.coarsen(replace(task.data, rows=oracle.projected_data))
+            validation = validation._replace(data=projected, projection=oracle.projection)
+        return Search(PreparedOracle.of(oracle, problem, validation), self.bound)
+
+    def warn_of_small_cells(self, validation: ValidationSet) -> None:
+        rows, cells, n_codes = validation.data, validation.searched_cells, len(validation.coding)
+        sizes = cells.within @ np.maximum(rows.weights(n_codes), rows.unweighted().weights(n_codes))
+        if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
+            names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
+            names += f" and {len(small) - MOST_LISTED} more" * (len(small) > MOST_LISTED)
+            message = (
+                f"Too few {'held-out' if validation.is_held_out else 'training'} rows to learn a group's rate "
+                f"from (under {SMALL_GROUP}): {names}. The bound will hold on these rows, perhaps at great cost in "
+                "accuracy, but says little about other members of those groups. Add rows of those groups, or merge "
+                f"them{_leaving_out(cells, small, self.rows_by_group)}."
+            )
+            warnings.warn(message, UserWarning, stacklevel=5)
 
     def _searched(self, population: Population) -> Criterion:
         """The notion without the constraints on single columns, if those on the intersection imply them.
@@ -92,8 +139,16 @@ class Problem:
         return replace(criterion, each_column=not implied)
 
 
+def has_people(given: FitArguments) -> bool:
+    return given.person_id is not None and given.person_id is not False
+
+
 def _counted(block: Block, coding: GroupLabelCoding) -> Counts:
     return Counts.of_block(coding, block, np.ones(len(block), dtype=bool))
+
+
+def _labels(block: Block, coding: GroupLabelCoding) -> NDArray[np.bool_]:
+    return coding.favourable[block.code]
 
 
 def _check_combinations(population: Population, cells: Cells) -> None:
@@ -104,23 +159,9 @@ def _check_combinations(population: Population, cells: Cells) -> None:
         )
 
 
-def _warn_of_small_cells(cells: Cells, rows: Floats, rows_by_group: Floats | None, name: str) -> None:
-    sizes = cells.within @ rows
-    if len(small := np.flatnonzero(sizes < SMALL_GROUP)):
-        names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
-        names += f" and {len(small) - MOST_LISTED} more" * (len(small) > MOST_LISTED)
-        message = (
-            f"Too few {name} rows to learn a group's rate from (under {SMALL_GROUP}): "
-            f"{names}. The bound will hold on these rows, perhaps at great cost in accuracy, but says little about "
-            f"other members of those groups. Add rows of those groups, or merge them"
-            f"{_leaving_out(cells, small, rows_by_group)}."
-        )
-        warnings.warn(message, UserWarning, stacklevel=6)
-
-
-def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats | None) -> str:
+def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats) -> str:
     """The ``min_group_size`` that leaves these cells out, if it leaves enough to compare. It counts all rows given."""
-    if rows_by_group is None:
+    if not len(rows_by_group):
         return ""
     given = cells.groups @ rows_by_group
     kept = given >= (least := int(given[small].max()) + 1)

@@ -4,38 +4,60 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from fairbound._data import CheckedData, Population, Schema
-from fairbound._estimators.certification import certify
-from fairbound._estimators.certification_rows import set_aside
+from fairbound._estimators.certification import certify, path_to_test
+from fairbound._estimators.further_rows import set_aside
 from fairbound._estimators.problem import Problem
-from fairbound._estimators.splits import validation_split
-from fairbound._learners import Prepared
-from fairbound._rates import Certificate
-from fairbound._search import EvaluatedRule, Search
+from fairbound._estimators.searches import PreparedSearch, searches_on
+from fairbound._rates import Certificate, RateEstimates
+from fairbound._search import EvaluatedRule, solve, solve_with_margin
 
-_CERTIFIED_PART = 0.5  # of the bound: about what is left for the model once a certificate has taken its margin
+_CERTIFIED_PART = 0.6  # of the bound: about what a certificate's test leaves for the model and its margin
 
 
 class Selection(NamedTuple):
-    """The chosen model, the search and the learner that fitted it, the data that they saw, and any certificate."""
+    """The chosen model, its rates on the population, the search and the data that it came from, and any certificate."""
 
     model: EvaluatedRule
-    search: Search
-    prepared: Prepared
+    estimates: RateEstimates
+    prepared: PreparedSearch
     data: CheckedData
     certificate: Certificate | None = None
 
 
 class Selector(Protocol):
-    def select(self, problem: Problem, schema: Schema, population: Population, data: CheckedData) -> Selection:
-        """Split the data, fit models with `Problem.search`, and choose one."""
+    def select(
+        self,
+        problem: Problem,
+        schema: Schema,
+        population: Population,
+        data: CheckedData,
+        validation: CheckedData | None,
+    ) -> Selection:
+        """Split the data, fit models with one of the `searches_on`, and choose one."""
 
 
-class InSample:
-    """Chooses the cheapest model that meets the bound on the validation set. It claims nothing about other rows."""
+class Cheapest:
+    """Chooses the cheapest model that meets the bound on the validation set, with a margin if the problem has one."""
 
-    def select(self, problem: Problem, schema: Schema, population: Population, data: CheckedData) -> Selection:
-        search, prepared = single_split_search(problem, population, data)
-        return Selection(search.best(), search, prepared, data)
+    def select(
+        self,
+        problem: Problem,
+        schema: Schema,
+        population: Population,
+        data: CheckedData,
+        validation: CheckedData | None,
+    ) -> Selection:
+        for prepared in searches_on(problem, population, data, validation):
+            search = prepared.search
+            if problem.margin:
+                solution, estimates = solve_with_margin(search)
+            else:
+                estimates = search.estimates_of(solution := solve(search.prepared, search.bound))
+            if not search.needs_held_out_rows(solution):
+                break
+        if not solution.is_feasible:
+            raise search.failure(solution)
+        return Selection(solution.model, estimates, prepared, data)
 
 
 @dataclass(frozen=True)
@@ -48,11 +70,23 @@ class Certified:
     confidence: float
     rows: Any = None
 
-    def select(self, problem: Problem, schema: Schema, population: Population, data: CheckedData) -> Selection:
-        data, test = set_aside(problem, schema, population, data, self.rows)
-        search, prepared = single_split_search(problem, population, data, _CERTIFIED_PART)
-        model, certificate = certify(search, test, self.confidence)
-        return Selection(model, search, prepared, data, certificate)
+    def select(
+        self,
+        problem: Problem,
+        schema: Schema,
+        population: Population,
+        data: CheckedData,
+        validation: CheckedData | None,
+    ) -> Selection:
+        data, test = set_aside(problem, schema, population, data, self.rows, validation)
+        for prepared in searches_on(problem, population, data, validation, _CERTIFIED_PART):
+            path, near = path_to_test(prepared.search, len(test.data), self.confidence, problem.margin)
+            if not any(
+                prepared.search.needs_held_out_rows(each) for each in path if each.is_feasible or each is path[0]
+            ):
+                break
+        model, estimates, certificate = certify(prepared.search, path, near, test, self.confidence)
+        return Selection(model, estimates, prepared, data, certificate)
 
 
 def selector_for(confidence: float | None, certification: Any) -> Selector:
@@ -61,11 +95,4 @@ def selector_for(confidence: float | None, certification: Any) -> Selector:
         return Certified(confidence, certification)
     if certification is not None:
         raise ValueError("Certification rows were given without a confidence. Set confidence, such as 0.95.")
-    return InSample()
-
-
-def single_split_search(
-    problem: Problem, population: Population, data: CheckedData, tightest: float = 1
-) -> tuple[Search, Prepared]:
-    """The search on these data, with one validation set held out if the learner needs it."""
-    return problem.search(population, data, validation_split(problem.learner, population, data, problem.seed), tightest)
+    return Cheapest()

@@ -1,8 +1,13 @@
-"""Every split of the data that training makes: at random, into a validation set, and into folds."""
+"""Every split of the data that training makes: at random, into a validation set, and into folds.
 
+If the rows have a ``person_id``, people are drawn in place of rows, so that a person's rows stay together.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +15,14 @@ from numpy.typing import NDArray
 from fairbound._data import Block, CheckedData, Floats, Population, at_random, by_code
 from fairbound._learners import Learner, Mask
 
-_VALIDATION_SHARE = 0.25  # enough rows to enforce a bound on, while the estimator loses little by their absence
+VALIDATION_SHARE = 0.25  # enough rows to enforce a bound on, while the estimator loses little by their absence
 _RARE_ROWS, _RARE_PART = 400, 0.02  # a rare group has fewer rows, and with all rarer ones at most this part of them
 _RARE_SHARE = 2 / 3  # held out of a rare group; the rest still shows what its members look like
 
 
 def random_split(data: CheckedData, share: float, seed: int) -> tuple[CheckedData, CheckedData]:
     """The rest, and a share of the rows drawn without looking at them. A certificate needs such a draw."""
-    return data.split(partial(at_random, share), seed)
+    return data.split(partial(_by_person, partial(at_random, share), share, seed), seed)
 
 
 def validation_split(learner: Learner, population: Population, data: CheckedData, seed: int) -> Mask | None:
@@ -31,7 +36,7 @@ def validation_split(learner: Learner, population: Population, data: CheckedData
     sizes = data.rows.sum(_sizes, True, len(coding))
     rows = coding.by_group(sizes).sum(axis=1)
     rare = (rows < _RARE_ROWS) & ((rows[None] <= rows[:, None]) @ rows <= _RARE_PART * rows.sum())
-    shares = np.where(rare & (not population.estimated), _RARE_SHARE, _VALIDATION_SHARE)[coding.group]
+    shares = np.where(rare & (not population.estimated), _RARE_SHARE, VALIDATION_SHARE)[coding.group]
     held_out = _stratified(population, data, shares, seed)
     if not coding.by_group(sizes - data.rows.sum(_sizes, held_out, len(coding))).sum(axis=0).all():
         raise ValueError(
@@ -53,7 +58,42 @@ def stratified_folds(population: Population, data: CheckedData, n_folds: int, se
 def _stratified(population: Population, data: CheckedData, shares: Floats, seed: int) -> Mask:
     """Draw each group-label code's share of its rows, in every stratum."""
     by_stratum = replace(data, rows=data.rows.map(_coded_by_stratum, len(shares)))
-    return by_stratum.pick(partial(by_code, np.tile(shares, len(population.coding.strata) or 1)), seed)
+    choose = partial(by_code, np.tile(shares, len(population.coding.strata) or 1))
+    return by_stratum.pick(partial(_by_person, choose, shares.min(), seed + 1), seed)
+
+
+def one_row_each(data: CheckedData, reference: CheckedData, seed: int) -> CheckedData:
+    """Independent rows, drawn from data in memory that hold several for each person.
+
+    A person with m rows is kept with the probability ``m / M``, where M is the most that a person has in the
+    ``reference`` data, and one of those rows is drawn at random. This is rejection sampling, so the result is an exact
+    sample of the population's rows.
+    """
+    most_rows = np.unique(people_of(reference), return_counts=True)[1].max()
+    _, person, sizes = np.unique(people_of(data), return_inverse=True, return_counts=True)
+    drawn = np.random.default_rng(seed).integers(np.maximum(sizes, most_rows))  # a place that may lie past the last row
+    kept = np.zeros(len(person), dtype=bool)
+    kept[np.argsort(person, kind="stable")[(np.cumsum(sizes) - sizes + drawn)[drawn < sizes]]] = True
+    return data.divide(kept)[1]
+
+
+def people_of(data: CheckedData) -> NDArray[np.int64]:
+    """Each row's person."""
+    return np.concatenate(data.rows.gather(attrgetter("details.person")))
+
+
+def _by_person(
+    otherwise: Callable[[Block, np.random.Generator], NDArray[np.bool_]],
+    share: float,
+    seed: int,
+    block: Block,
+    rng: np.random.Generator,
+) -> NDArray[np.bool_]:
+    """Pick a share of the people, the same in every block. The identifiers are already hashes."""
+    if block.details.person is None:
+        return otherwise(block, rng)
+    factor = np.random.default_rng(seed).integers(2**64, dtype=np.uint64) | np.uint64(1)
+    return (block.details.person.view(np.uint64) * factor >> np.uint64(11)) < share * 2.0**53
 
 
 def _coded_by_stratum(block: Block, n_codes: int) -> Block:

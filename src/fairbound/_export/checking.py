@@ -101,7 +101,8 @@ def onnxruntime() -> Any:
 def _storable(cells: pl.Series) -> pl.Series:
     """Cells in a type that SQLite has. Dates become ISO 8601 text, and durations days."""
     if cells.dtype == pl.Duration:
-        return cells.dt.total_microseconds() / (DAY * 1e6)
+        # polars would multiply by the reciprocal of a single number, which can move a value across a tree's threshold.
+        return cells.dt.total_microseconds() / pl.repeat(DAY * 1e6, len(cells), eager=True)
     return cells if cells.dtype.is_integer() or cells.dtype.is_float() else cells.cast(pl.String)
 
 

@@ -130,7 +130,8 @@ def _read(column: InputColumn, at: int) -> tuple[str, str | None]:
     value, other_forms = double(raw), []
     if described.kind == "duration":
         is_duration, length = duration(f"TRIM({text})")
-        value, other_forms = case([(is_duration, length)], double(text)), [is_duration]
+        # SQLite's text keeps only 15 digits of a number of days, so the whole microseconds are restored.
+        value, other_forms = case([(is_duration, length)], f"ROUND({double(text)} * 864e8) / 864e8"), [is_duration]
     elif column.binary:
         value = case(((literal(each), str(truth)) for each, truth in described.truths.items()), double(text), word)
         other_forms = [is_among(word, described.truths)]

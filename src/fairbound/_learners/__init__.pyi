@@ -1,5 +1,8 @@
 from .adapters.adapter import as_learner as as_learner
-from .adapters.adjust import GroupProbabilities as GroupProbabilities
+from .adapters.adjust import (
+    FoldProbabilities as FoldProbabilities,
+    GroupProbabilities as GroupProbabilities,
+)
 from .adapters.membership import JointTrees as JointTrees, OneVsRestModel as OneVsRestModel
 from .adapters.predictor import Predictor as Predictor, unwrap as unwrap
 from .adapters.refit import LabelProbability as LabelProbability
@@ -9,6 +12,11 @@ from .convex.kernel import Kernel as Kernel, RowKernel as RowKernel, Similaritie
 from .convex.linear import ConvexLearner as ConvexLearner, Linear as Linear
 from .convex.oracle import ConvexOracle as ConvexOracle
 from .convex.similarity import Similarity as Similarity, check_kernel as check_kernel
+from .cross_fitting import (
+    CrossFittedOracle as CrossFittedOracle,
+    FixedFeaturesOracle as FixedFeaturesOracle,
+    Projection as Projection,
+)
 from .encoding.encoder import Encoder as Encoder, Layout as Layout, fit_encoder as fit_encoder
 from .explanations.directions import Directions as Directions
 from .explanations.reasons import Reasons as Reasons, contributions as contributions, explain as explain
@@ -20,7 +28,7 @@ from .learner import (
     stating_reads as stating_reads,
 )
 from .oracle import Costs as Costs, Fit as Fit, Oracle as Oracle
-from .rule import Rule as Rule
+from .rule import Rule as Rule, folds_of as folds_of
 from .trees.lightgbm_trees import (
     EncodedTrees as EncodedTrees,
     Trees as Trees,

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from fairbound._data import BinMeans, Bins, Block, Blocks, CheckedData, Floats, Population, take
-from fairbound._learners.oracle import Costs, Oracle
-from fairbound._learners.rule import Rule
-from fairbound._rates import Bound, Cells, reads_attribute
+from fairbound._data import BinMeans, Bins, Blocks, CheckedData, Floats, Population
+from fairbound._learners.oracle import Oracle
+from fairbound._learners.rule import Features
+from fairbound._rates import Bound, Cells, Margin, System, reads_attribute
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
 REWEIGHTED = f"The sensitive attribute was used in training, to count the groups' rates and weight the rows. {BLIND}"
@@ -35,6 +35,7 @@ class Task:
         held_out: Which rows form the validation set. If it is None, all rows serve both to train and to validate.
         cells: The rates that will be bounded.
         bound: About the tightest bound that will be asked for.
+        margin: If the aim is to meet the bound on new data, the margin that a typical model would need.
         error_costs: Given the `BinMeans` of any rows, what accepting a row costs more than rejecting it, by code.
     """
 
@@ -47,24 +48,32 @@ class Task:
     error_costs: Callable[[BinMeans], Floats]
     means: BinMeans
     seed: int
+    margin: Margin | None = None
+
+    @property
+    def system(self) -> System:
+        """The constraints on the groups' rates that will probably be asked for, at one threshold."""
+        return self.margin.at_threshold(0, self.cells) if self.margin else self.bound.fairness.system(self.cells)
 
     @property
     def training(self) -> CheckedData:
-        return self.data if self.held_out is None else self.data.side(self.held_out, False)
+        return self._side(False)
 
     @cached_property
     def validation(self) -> CheckedData:
         """The rows on which the bound is enforced."""
-        return self.data if self.held_out is None else self.data.side(self.held_out, True)
+        return self._side(True)
+
+    def _side(self, is_held_out: bool) -> CheckedData:
+        """Without the empty blocks, which a user's own validation set leaves on each side."""
+        if self.held_out is None:
+            return self.data
+        side = self.data.side(self.held_out, is_held_out)
+        return replace(side, rows=side.rows.only(np.flatnonzero(side.totals.sizes)))
 
     @cached_property
     def validation_means(self) -> BinMeans:
         return self.means if self.held_out is None else self.bins.means(self.validation)
-
-    def without(self, fold: Mask) -> "Task":
-        """The same task on the rows outside a fold."""
-        data, held_out = self.data.side(fold, False), self.held_out and self.held_out.map(_outside, fold)
-        return replace(self, data=data, held_out=held_out, means=self.bins.means(data))
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,11 @@ class Learner(BaseEstimator):
         return False
 
     @property
+    def can_cross_fit(self) -> bool:
+        """Whether it has `cross_fit`."""
+        return False
+
+    @property
     def is_pretrained(self) -> bool:
         """Whether any of it was fitted elsewhere, on rows that cannot be known here."""
         return False
@@ -101,26 +115,6 @@ class Learner(BaseEstimator):
         """Do all the training that does not depend on the multipliers."""
         raise NotImplementedError
 
-    def out_of_fold_scores(self, task: Task, folds: Sequence[Mask]) -> Blocks[Floats]:
-        """Each row's score under the unconstrained model that was trained without that row's fold.
-
-        The ``folds`` must not overlap. A row that is in none of them gets NaN.
-        """
-        rules = []
-        for rest in map(task.without, folds):
-            error = rest.error_costs(rest.validation_means)
-            fit = self.prepare(rest).oracle.fit(Costs(error, np.zeros_like(error)))
-            rules.append(fit.rule(fit.coef))
-        return task.data.rows.map(_scores_by_fold, rules, *folds)
-
-
-def _outside(values: NDArray[np.bool_], fold: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return values[~fold]
-
-
-def _scores_by_fold(block: Block, rules: list[Rule], *folds: NDArray[np.bool_]) -> Floats:
-    scores = np.full(len(block), np.nan)
-    for rule, fold in zip(rules, folds, strict=True):
-        if fold.any():
-            scores[fold] = rule.scores(take(block.X, np.flatnonzero(fold)))
-    return scores
+    def cross_fit(self, tasks: Sequence[Task]) -> tuple[list[Prepared], Features]:
+        """`prepare` for tasks on the same data that each hold out one fold, and all their features side by side."""
+        raise NotImplementedError

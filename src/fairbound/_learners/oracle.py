@@ -69,6 +69,10 @@ class Fit:
         free: The coefficients, besides the intercept, that may be changed one at a time.
         fix_thresholds: If shares of the rows must be selected, moves the thresholds in some coefficients to do that.
         sample: For large data, the oracle on a sample of the rows. Its fit is the ``surrogate``.
+        leave_one_out: If the model was trained on the ``rows``: by code, how much more of their weight would be above
+            a threshold if each row were scored by a model that was trained without it.
+        final_scores: If the ``rows`` give out-of-fold scores: the same rows, and the scores that the trained model
+            gives them at some coefficients.
     """
 
     rows: Blocks[Block]
@@ -82,6 +86,8 @@ class Fit:
     free: tuple[int, ...] = ()
     fix_thresholds: Callable[[Floats], Floats] | None = None
     sample: "Oracle | None" = None
+    leave_one_out: Callable[[float], Floats] | None = None
+    final_scores: Callable[[Floats], tuple[Blocks[Block], Blocks[Floats]]] | None = None
 
 
 class Oracle(Protocol):

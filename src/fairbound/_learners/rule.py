@@ -32,3 +32,8 @@ class Rule:
 
     def scores(self, X: Any) -> Floats:
         return self.features.times(X, self.coef[:-1]) + self.coef[-1]
+
+
+def folds_of(features: Features) -> tuple[Any, ...]:
+    """The features of each fold of a cross-fitted outside estimator, or else these features alone."""
+    return getattr(features, "folds", (features,))

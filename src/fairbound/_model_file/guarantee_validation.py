@@ -32,8 +32,22 @@ def check_guarantee(guarantee: Stored, population: Stored, filled: bool) -> None
             _counted(counted, population, supplied=at == 2)
             if filled:
                 _sums(counted, tally, own=counted is counts[0])
+    require(isinstance(guarantee.n_people, int | None) and isinstance(guarantee.repeats, str | None), "the people")
+    if guarantee.forecast is not None:
+        _forecast(guarantee.forecast)
     if control and filled:
         require(_lists_groups(build(guarantee)), "the control group")
+
+
+def _forecast(forecast: Any) -> None:
+    require(is_record(forecast, "Forecast") and isinstance(forecast.small_groups, tuple), "the forecast")
+    intervals = forecast.gap_interval, forecast.ratio_interval
+    require(all(isinstance(each, tuple) and len(each) == 2 for each in intervals), "the forecast")
+    shares = forecast.gap, forecast.ratio, forecast.probability, *intervals[0], *intervals[1]
+    require(all(isinstance(share, float) and 0 <= share <= 1 for share in shares), "the forecast")
+    for group in forecast.small_groups:
+        require(is_record(group, "SmallGroup") and isinstance(group.name, str), "the forecast")
+        require(type(group.rows) is type(group.rows_needed) is int, "the forecast")
 
 
 def _lists_groups(guarantee: Any) -> bool:

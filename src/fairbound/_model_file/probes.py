@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairbound._estimators import TableClassifier
-from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVsRestModel, Predictor, Rule
+from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVsRestModel, Predictor, Rule, folds_of
 from fairbound._learners.trees import lightgbm_text
 from fairbound._learners.trees.xgboost_text import trees as xgb_trees
 from fairbound._learners.trees.xgboost_trees import XGBTrees
@@ -55,7 +55,8 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
         yield part.scores, (part.features.encoder, part.features.trees)
     elif isinstance(part, Rule):
         features: Any = part.features
-        outside = [features.outcome, *getattr(features, "memberships", ())] if hasattr(features, "outcome") else []
+        folds = [each for each in folds_of(features) if hasattr(each, "outcome")]
+        outside = [model for each in folds for model in (each.outcome, *getattr(each, "memberships", ()))]
         yield part.scores, features.encoder or _for_trees(outside[0].trees)
         for inner in outside:
             yield from _scorers(inner)

@@ -156,6 +156,12 @@ def _features(features: Any, width: int | None) -> int:
     if is_record(features, "Confidence"):
         require(_chances(features.outcome, width) == 2, "the trees")
         return 1
+    if is_record(features, "FoldProbabilities"):
+        folds = features.folds
+        require(
+            isinstance(folds, tuple) and folds and all(is_record(each, "CellChances") for each in folds), "the rule"
+        )
+        return sum(_features(each, width) for each in folds)
     require(is_record(features, "CellChances"), "the rule")
     require(is_record(features.outcome, "Predictor") and isinstance(features.memberships, tuple), "the rule")
     require(_chances(features.outcome, width) == 2, "the trees")

@@ -7,9 +7,18 @@ from typing import Any, Self, cast
 import numpy as np
 
 from fairbound._base import check_choice, progress_bar
-from fairbound._data import FitArguments, Floats, Groups, Population, provenance, refuse_dask
+from fairbound._data import (
+    CheckedData,
+    FitArguments,
+    Floats,
+    Groups,
+    Population,
+    provenance,
+    refuse_dask,
+    refuse_repeats,
+)
 from fairbound._drift import profile_of
-from fairbound._estimators import Fitted, Problem, open_rows, seed_of
+from fairbound._estimators import Fitted, Problem, has_people, open_rows, people_of, seed_of
 from fairbound._learners import ConvexLearner, ConvexOracle, Linear
 from fairbound._preference.groupwise import GroupwiseClassifier, by_group
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
@@ -27,8 +36,8 @@ class PreferenceClassifier(GroupwiseClassifier):
     **It uses the sensitive attribute in each decision, which some laws forbid in hiring and lending.**
 
     A group's *benefit* is the share of it given the favourable decision. The preferences hold exactly on the
-    training rows. Without `margin` or `baseline_benefits`, training accuracy is never below that of the parity
-    baseline, `FairClassifier(estimator, max_gap=0.01)`.
+    training rows. With `margin=False` and no `baseline_benefits`, training accuracy is never below that of the parity
+    baseline, `FairClassifier(estimator, max_gap=0.01, margin=False)`.
 
     Args:
         estimator: `Linear` (the default) or `Kernel`.
@@ -36,8 +45,8 @@ class PreferenceClassifier(GroupwiseClassifier):
             no group would benefit more from another group's classifier. Or `"both"`.
         baseline_benefits: Unless for treatment alone, the benefits to reach in place of the parity baseline's: one
             share for all groups, or a mapping from each group to its share.
-        margin: Accept the square root of each group's size more of its rows than is needed, so that the
-            preferences are likelier to hold on new rows. It is no guarantee there.
+        margin: Exceed each preference by at least two standard errors, so that it will probably also hold on new
+            data. This accepts the square root of each group's size more of its rows than is needed.
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no, unless the name of
             `y` says that 1 is the harm.
         random_state: The seed for drawing landmarks.
@@ -74,7 +83,7 @@ class PreferenceClassifier(GroupwiseClassifier):
         *,
         preference: str = "impact",
         baseline_benefits: Any = None,
-        margin: bool = False,
+        margin: bool = True,
         pos_label: Any = None,
         random_state: Any = 0,
         sensitive_columns: Any = None,
@@ -104,13 +113,15 @@ class PreferenceClassifier(GroupwiseClassifier):
         """Each group's benefit under the parity baseline on the training rows, or as supplied."""
         return self.guarantee_.baseline_benefits
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, person_id: Any = None) -> Self:
         """Train the groups' classifiers.
 
         Args:
             X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
             y: Two labels, of any type.
             sensitive_features: Each row's group: one column, or several whose combinations are the groups.
+            person_id: If a person may have several rows, each row's person. The margin then grows to allow for that.
+                False states that the rows are independent.
         """
         check_choice("preference", self.preference, PREFERENCES)
         check_choice("margin", self.margin, (False, True))
@@ -118,13 +129,16 @@ class PreferenceClassifier(GroupwiseClassifier):
             raise ValueError(f"estimator must be Linear() or Kernel(), not {self.estimator!r}.")
         if self.preference == "treatment" and self.baseline_benefits is not None:
             raise ValueError("Preferred treatment has no baseline. Leave out its benefits, or ask for 'both'.")
-        refuse_dask(type(self).__name__, X, y, sensitive_features)
+        given = FitArguments(X, y, sensitive_features, person_id=person_id)
+        refuse_dask(type(self).__name__, *given)
         problem = Problem(self.estimator or Linear(), Criterion.of(max_gap=BASELINE_GAP), seed_of(self.random_state))
         with progress_bar(self.verbose):
-            schema, population, intake = open_rows(self, FitArguments(X, y, sensitive_features))
-            parity, _ = problem.search(population, intake)
+            schema, population, intake = open_rows(self, given)
+            refuse_repeats(population.repeats if self.margin else None)
+            parity = problem.search(task := problem.task(population, intake), problem.learner.prepare(task))
+            problem.warn_of_small_cells(parity.prepared.validation)
             baseline, targets = self._targets(parity, population.groups)
-            requirements = self._requirements(population, targets)
+            requirements = self._requirements(population, targets, intake if has_people(given) else None)
             search = PreferenceSearch(cast(ConvexOracle, parity.oracle), intake, requirements)
             rules = [search.separate(), search.shared(parity.unconstrained.rule)]
             if baseline is not None and not (self.margin and self.preference != "treatment"):
@@ -163,10 +177,16 @@ class PreferenceClassifier(GroupwiseClassifier):
             warnings.warn(message, UserWarning, stacklevel=3)
         return baseline, benefits
 
-    def _requirements(self, population: Population, targets: Floats) -> Requirements:
+    def _requirements(self, population: Population, targets: Floats, by_person: CheckedData | None) -> Requirements:
         """The preferences as numbers of rows, where ``targets`` is each group's benefit to reach."""
         sizes = population.coding.by_group(population.weight).sum(axis=1).astype(np.intp)
-        margin = np.ceil(np.sqrt(sizes)).astype(np.intp) * bool(self.margin)
+        squares = (
+            sizes  # the sum over the people of their squared numbers of rows, which is at least 4 times the variance
+        )
+        if by_person is not None:
+            _, person, rows = np.unique(people_of(by_person), return_inverse=True, return_counts=True)
+            squares = np.bincount(population.coding.group[by_person.code], rows[person], len(sizes)).astype(np.intp)
+        margin = np.ceil(np.sqrt(squares)).astype(np.intp) * bool(self.margin)
         # The least k with k / size >= target. The product may be rounded either way: 0.55 * 100 is above 55.
         least = np.ceil(targets * sizes).astype(np.intp)
         least += (least / sizes < targets) * 1 - ((least - 1) / sizes >= targets)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binom
 
-from fairbound._data import FitArguments, Floats, refuse_dask
-from fairbound._estimators import Fitted
+from fairbound._data import FitArguments, Floats, refuse_dask, refuse_repeats
+from fairbound._estimators import Fitted, has_people, one_row_each
 from fairbound._preference.groupwise import groups_of
 from fairbound._preference.guarantee import PreferenceGuarantee
 from fairbound._preference.search import CrossCounts, scores_of, shortfalls
@@ -62,6 +62,10 @@ def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: FitArguments) -
     refuse_dask("PreferenceClassifier", *given)
     group, coding = groups_of(fitted, given.X, given.sensitive_features), fitted.population.coding
     wider, rows = fitted.check_data(given)
+    refuse_repeats(wider.repeats)
+    if has_people(given):  # the exact tests need independent rows
+        rows = one_row_each(rows, rows, seed=0)
+        group = group[rows.positions]
     code = coding.of(group, wider.coding.favourable[rows.code])
     accepted, alone, *parity = (scores_of(rows, rule) > 0 for rule in fitted.rules)
     own, free = (each[np.arange(len(group)), group] for each in (accepted, alone))

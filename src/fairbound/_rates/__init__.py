@@ -12,6 +12,7 @@ from fairbound._rates.degeneracy import ADVICE, FEW, cause_of_degeneracy, is_deg
 from fairbound._rates.guarantee import (
     ASSUMPTIONS,
     AT_TIERS,
+    BY_PERSON,
     ESTIMATED,
     FAR_FROM_SHARE,
     PRETRAINED,
@@ -46,6 +47,10 @@ from fairbound._rates.inference.sequential_test import (
 )
 from fairbound._rates.inference.strata import MOST_SET_ASIDE, Stratified, comparable_strata
 from fairbound._rates.linear_constraints import ROUNDING, System
+from fairbound._rates.new_data.assumed_model import assumed_estimates
+from fairbound._rates.new_data.estimates import RateEstimates
+from fairbound._rates.new_data.forecast import Forecast, SmallGroup, forecast_of
+from fairbound._rates.new_data.margin import Margin, calibrated_margin
 from fairbound._rates.notions import (
     FALSE_POSITIVE_RATE,
     PERFORMANCE,

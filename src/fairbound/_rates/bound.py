@@ -180,6 +180,11 @@ class Bound:
             value == (_PARTS[name].side == "at_most") for name, value in self._given.items() if _PARTS[name].metric
         )
 
+    @property
+    def exact(self) -> "Bound":
+        """The constraints that must hold exactly on the validation set. A bound has no margin, so they are its own."""
+        return self
+
     def constrained_cells(self, cells: Cells) -> Cells:
         """The cells at one threshold: these, and everyone's selection rate if a part is about it."""
         return cells.with_everyone() if self.without_fairness else cells
@@ -187,7 +192,7 @@ class Bound:
     def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:
         """The bound's rows over the `constrained_cells`, which are repeated for each tier.
 
-        A fixed share may be missed by ``band``. The rows about the groups are moved in by ``inset``.
+        A fixed share may be missed by ``band``. The other rows are moved in by ``inset``.
         """
         counted, limits = self.constrained_cells(cells), list[Limit]()
         for copy, share in enumerate(self.fixed_shares):
@@ -199,7 +204,7 @@ class Bound:
                     own = (limit(value, first + each.reference_cells, first + each.cells) for each in cells.comparisons)
                     limits += [each._replace(offset=each.offset - inset) for each in own]
                 elif limit and not copy:
-                    limits.append(limit(value, everyone, everyone))
+                    limits.append(limit(value - inset, everyone, everyone))
             if share is not None:
                 limits += [Limit(high=everyone, offset=share + band), Limit(low=everyone, slope=0, offset=band - share)]
         return System(counted.repeated(len(self.fixed_shares)) if self.tiers else counted, tuple(limits))

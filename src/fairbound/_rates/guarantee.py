@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import FairnessError, listing
-from fairbound._data import Floats, Groups, Provenance
+from fairbound._data import Floats, Groups, Provenance, repeats_message
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Named
 from fairbound._rates.counts import Counts
 from fairbound._rates.criterion import Criterion
+from fairbound._rates.new_data import wording
+from fairbound._rates.new_data.forecast import Forecast
 
 FAR_FROM_SHARE = 0.005  # half a point shows in any report
 _TOO_FAR_FROM_SHARE = 0.05  # a model that is five points off does not select the share that was asked for
@@ -25,6 +27,10 @@ ASSUMPTIONS = (
     "It covers the listed groups only, and the model's own threshold only.",
 )
 AT_TIERS = "It covers the listed groups only, and the model's own threshold and those of its tiers only."
+BY_PERSON = (
+    "The people were drawn independently from the population that the model will decide about. The test used at most "
+    "one row of each. Nobody counts for more rows than the most that one person has in the training data."
+)
 WITHIN_STRATA = "The strata are weighted by their sizes among the certification rows."
 ESTIMATED = (
     "The groups are only estimated, so this is not exact. It holds for the true groups, give or take chance, if the "
@@ -95,10 +101,11 @@ class Guarantee:
 
     Attributes:
         criterion: Which rates are bounded, by how much, and which groups are compared.
-        counted_on: Where the bound holds: `"training"` rows, or rows `"held_out"` from the training of `Boosted` or
-            an outside estimator. It holds there exactly, unless the groups are `estimated`.
+        counted_on: Where the bound holds exactly, unless the groups are `estimated`: on the `"training"` rows, on rows
+            `"held_out"` from the training of `Boosted` or an outside estimator, or on your own `"validation"` set.
         n_rows: How many rows those are.
-        rows: Their positions in the data given to `fit`; None when they are all of it, or on Dask.
+        rows: Their positions in the data given to `fit`; It is None if `Linear`, `Kernel` or a frozen estimator
+            used all of it, if they are your own validation set, or on Dask.
         counts: The counts of those rows, at the model's threshold and at each tier's.
         unconstrained_counts: The same for the model without a bound.
         weighted: Whether the rates are weighted by unequal sample weights.
@@ -109,6 +116,11 @@ class Guarantee:
         certificate: The extension of the bound to the population, if `confidence` was given.
         provenance: The seed, versions and data hash.
         read_columns: The features that are the sensitive attribute itself, so that each decision reads it.
+        margin: Whether the model aims inside its bound, so that the bound holds on new data.
+        cross_fitted: Whether the model is the mean of three, and its bound was tuned on their out-of-fold decisions.
+        forecast: What to expect on new data. A model from release 1.1 or earlier has none.
+        n_people: How many people the `n_rows` belong to, if `person_id` was given.
+        repeats: How the data show that people have several rows, if they do and no `person_id` was given.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets
@@ -117,14 +129,16 @@ class Guarantee:
         >>> model = FairClassifier(max_gap=0.1).fit(X, y, sensitive_features=group)
         >>> print(model.guarantee_)
         Demographic parity, gap at most 0.1, across group (protected, unprotected). This holds exactly on
-        the 600 training rows. Nothing is guaranteed for other rows.
+        the 600 training rows. On new data from the same population, expect a gap of ...
+        >>> model.guarantee_.supported, model.guarantee_.expected_gap < 0.1
+        (True, True)
         >>> model.guarantee_.groups, model.guarantee_.certificate
         (['protected', 'unprotected'], None)
     """
 
     criterion: Criterion
     grouping: Groups = field(repr=False)
-    counted_on: Literal["training", "held_out"]
+    counted_on: Literal["training", "held_out", "validation"]
     n_rows: int
     rows: NDArray[np.intp] | None = field(repr=False)
     counts: tuple[Counts, ...] = field(repr=False)
@@ -136,6 +150,11 @@ class Guarantee:
     certificate: Certificate | None
     provenance: Provenance = field(repr=False)
     read_columns: tuple[str, ...] = ()
+    margin: bool = False
+    cross_fitted: bool = False
+    forecast: Forecast | None = None
+    n_people: int | None = None
+    repeats: str | None = None
 
     @property
     def constraint(self) -> str:
@@ -208,13 +227,61 @@ class Guarantee:
         return self.counted.moments.assume if self.counted.moments else None
 
     @property
+    def lacks_assumption(self) -> bool:
+        """Whether the groups are only estimated, and nothing ties their rates to those of the true groups."""
+        return self.estimated and self.assume is None
+
+    @property
     def supported(self) -> bool:
-        """Whether the data support the bound. For estimated groups they do not, unless `assume` was given."""
-        return not self.estimated or self.assume is not None
+        """Whether the data support the claim that the bound holds on new data, in about nine fits out of ten."""
+        if self.certificate:
+            return True
+        return bool(self.forecast and self.forecast.supported and not self.lacks_assumption and not self.repeats)
+
+    @property
+    def why_unsupported(self) -> str | None:
+        """Why the bound is not reported as met, or None. A model without a margin claims nothing about new data."""
+        if self.lacks_assumption:
+            return UNSUPPORTED
+        if self.supported or not self.margin or not self.forecast:
+            return None
+        if self.repeats:
+            return repeats_message(self.repeats)
+        return f"The data cannot support the bound on new data. {wording.cause(self.forecast)}"
+
+    @property
+    def expected_gap(self) -> float:
+        """The gap to expect on the population. It is NaN for a model that has no `forecast`."""
+        return self.forecast.gap if self.forecast else np.nan
+
+    @property
+    def expected_gap_interval(self) -> tuple[float, float]:
+        """A 90% interval for that gap."""
+        return self.forecast.gap_interval if self.forecast else (np.nan, np.nan)
+
+    @property
+    def expected_ratio(self) -> float:
+        """The ratio to expect on the population."""
+        return self.forecast.ratio if self.forecast else np.nan
+
+    @property
+    def expected_ratio_interval(self) -> tuple[float, float]:
+        """A 90% interval for that ratio."""
+        return self.forecast.ratio_interval if self.forecast else (np.nan, np.nan)
+
+    @property
+    def outlook(self) -> str:
+        """What to expect on new data, in words."""
+        if self.forecast is None or self.lacks_assumption:
+            return "Nothing is guaranteed for other rows."
+        if self.repeats:
+            return "No forecast for new data can be trusted, because the data seem to repeat people."
+        said = wording.expectation(self.forecast, self.bound), wording.probability(self.forecast), wording.ESTIMATE
+        return " ".join(["The model was trained without a margin."] * (not self.margin) + [*said])
 
     @property
     def scope(self) -> str:
-        """Where the promise holds: `"training"`, `"held_out"`, or with a certificate `"population"`."""
+        """Where the promise holds: on the rows that it is `counted_on`, or with a certificate on the `"population"`."""
         return "population" if self.certificate else self.counted_on
 
     @property
@@ -236,7 +303,11 @@ class Guarantee:
     def __str__(self) -> str:
         views = {each.columns: each.names for each in self.criterion.cells(self.grouping).comparisons}
         groups = "; and across ".join(f"{' x '.join(key)} ({', '.join(names)})" for key, names in views.items())
-        rows = "training rows" if self.counted_on == "training" else "rows held out from the estimator's training"
+        rows = (
+            "rows held out from the estimator's training"
+            if self.counted_on == "held_out"
+            else f"{self.counted_on} rows"
+        )
         rows = f"the {self.n_rows:,} {'weighted ' * self.weighted}{rows}"
         text = f"{self.constraint.replace('_', ' ').capitalize()}, {self.bound}, across {groups}"
         if strata := self.counted.strata:
@@ -268,7 +339,7 @@ class Guarantee:
         if self.pretrained:
             text += f" {PRETRAINED}"
         if self.certificate is None:
-            return f"{text} Nothing is guaranteed for other rows."
+            return " ".join(filter(None, [text, None if self.lacks_assumption else self.why_unsupported, self.outlook]))
         certified = replace(self.bound.fairness, tiers=self.bound.tiers)
         return (
             f"{text} Certified for the population, on {self.certificate.n_rows:,} rows that nothing was learned "

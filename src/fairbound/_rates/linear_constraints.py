@@ -26,7 +26,8 @@ class Limit(NamedTuple):
     """The rows ``slope * rates[h] - rates[l] <= offset``, for every h in ``high`` and every other l in ``low``.
 
     With no ``high`` cell that rate reads as 1, and with no ``low`` cell as 0. A ``ratio`` is undefined, and so never
-    met, where the high rates are all 0.
+    met, where the high rates are all 0. To leave a margin, each high rate is first ``raised`` and each low rate
+    ``lowered`` by an amount of its own.
     """
 
     high: NDArray[np.intp] = _NO_CELLS
@@ -34,6 +35,8 @@ class Limit(NamedTuple):
     slope: float = 1
     offset: float = 0
     ratio: bool = False
+    raised: Floats | float = 0
+    lowered: Floats | float = 0
 
     @property
     def is_comparison(self) -> bool:
@@ -52,8 +55,20 @@ class Limit(NamedTuple):
 
     def ends(self, upper: Floats, lower: Floats) -> tuple[Floats, Floats]:
         """The two rates of the worst row, with each rate at its upper or its lower value, whichever is worse."""
-        top = upper[self.high].max(axis=0) if len(self.high) else np.ones(upper.shape[1:])
-        return top, lower[self.low].min(axis=0) if len(self.low) else np.zeros(lower.shape[1:])
+        return _ends(*self.sides(upper, lower))
+
+    def sides(self, upper: Floats, lower: Floats) -> tuple[Floats, Floats]:
+        """The high rates and the low rates, with their margins."""
+        return (upper[self.high].T + self.raised).T, (lower[self.low].T - self.lowered).T
+
+    def shifted(self, offsets: Floats) -> "Limit":
+        """The same constraints on ``rates + offsets``."""
+        return self._replace(raised=self.raised + offsets[self.high], lowered=self.lowered - offsets[self.low])
+
+
+def _ends(high: Floats, low: Floats) -> tuple[Floats, Floats]:
+    top = high.max(axis=0) if len(high) else np.ones(high.shape[1:])
+    return top, low.min(axis=0) if len(low) else np.zeros(low.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -82,9 +97,10 @@ class System:
         """How far each rate may rise, and fall, with the others held still. Negative room is a violation."""
         up, down = np.ones_like(rates), np.ones_like(rates)
         for limit in self.limits:
-            top, bottom = limit.ends(rates, rates)
-            up[limit.high] = np.minimum(up[limit.high], -limit.excess(rates[limit.high], bottom))
-            down[limit.low] = np.minimum(down[limit.low], -limit.excess(top, rates[limit.low]))
+            high, low = limit.sides(rates, rates)
+            top, bottom = _ends(high, low)
+            up[limit.high] = np.minimum(up[limit.high], -limit.excess(high, bottom))
+            down[limit.low] = np.minimum(down[limit.low], -limit.excess(top, low))
         return up, down
 
     def violation(self, rates: Floats) -> Floats:
@@ -106,7 +122,14 @@ class System:
             parts += [(limit.slope * unit[cell], -level, limit.offset) for cell in limit.high]
             parts += [(-unit[cell], level, 0 if len(limit.high) else limit.offset - limit.slope) for cell in limit.low]
         A, C, b = map(np.array, zip(*parts, strict=True))
-        return A, C, b
+        return A, C, b - self._margins
+
+    @cached_property
+    def _margins(self) -> Floats:
+        """The margin in each row of `matrices`."""
+        zeros = np.zeros(len(self.cells))
+        sides = ((limit.slope, *limit.sides(zeros, zeros)) for limit in self.limits)
+        return np.concatenate([np.append(slope * high, -low) for slope, high, low in sides])
 
     def levels_and_slack(self, rates: Floats) -> tuple[Floats, Floats]:
         """Levels that suit these rates, and for each row of `matrices` the most slack that it could be given."""
@@ -115,9 +138,8 @@ class System:
             limit.offset + (1 - limit.slope) * (middle if len(limit.high) else 1)
             for limit, middle in zip(self.limits, middles, strict=True)
         ]
-        return np.subtract(middles, np.divide(slack, 2)), np.repeat(
-            slack, [len(limit.high) + len(limit.low) for limit in self.limits]
-        ) / 2
+        by_row = np.repeat(slack, [len(limit.high) + len(limit.low) for limit in self.limits])
+        return np.subtract(middles, np.divide(slack, 2)), np.maximum(by_row / 2 - self._margins, 0)
 
     def nearest(self, rates: Floats, jacobian: Floats, inset: Floats | float = 0) -> tuple[Floats, Floats]:
         """The shortest step that takes ``rates + jacobian @ step`` inside the bound, and the rates' multipliers.

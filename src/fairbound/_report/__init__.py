@@ -2,3 +2,4 @@
 
 from fairbound._report.frontier_search import frontier
 from fairbound._report.model_report import report
+from fairbound._report.planning import Plan, plan, plan_for

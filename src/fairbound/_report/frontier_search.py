@@ -11,10 +11,10 @@ from fairbound._estimators import (
     DEFAULT_GAP,
     FairClassifier,
     confirm_read_columns,
-    open_rows,
+    open_problem,
     problem_of,
     random_split,
-    single_split_search,
+    searches_on,
 )
 from fairbound._rates import Bound
 from fairbound._report.frontier_result import Frontier
@@ -22,7 +22,7 @@ from fairbound._report.incumbent import held_out_aucs, place_incumbent, read_inc
 from fairbound._report.points import Point
 from fairbound._report.terms import check_terms
 from fairbound._reporting import Diagnostic, advisory
-from fairbound._search import Search, evaluate_rules, tightening
+from fairbound._search import Search, evaluate_rules, solve_path_with_margins, tightening
 
 _POINTS = 20
 
@@ -43,6 +43,7 @@ def frontier(
     gain: Any = None,
     strata: Any = None,
     group_probabilities: Any = None,
+    person_id: Any = None,
 ) -> Frontier:
     """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
 
@@ -67,6 +68,7 @@ def frontier(
         gain: As for `fit`. The mean gain a row then takes the place of accuracy.
         strata: As for `fit`.
         group_probabilities: As for `fit`. Every gap and ratio is then an estimate.
+        person_id: As for `fit`.
 
     Returns:
         The points, which print as a table and can be plotted.
@@ -90,11 +92,8 @@ def frontier(
     prepared_for, tightest = _bound_to_prepare_for(problem.bound, gaps, ratios)
     problem = replace(problem, criterion=replace(problem.criterion, bound=prepared_for))
     with progress_bar(model.verbose):
-        given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
-        schema, population, intake = open_rows(
-            model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
-        )
-        problem = problem.with_groups_resolved(population, intake)
+        given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
+        problem, schema, population, intake = open_problem(model, given, problem)
         diagnostics: list[Diagnostic] = []
         if held_out is None:
             check_share("test_size", test_size, ends=False)
@@ -111,9 +110,18 @@ def frontier(
                     "neither. Give held_out as a dict of fit's arguments."
                 )
         in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
-        search, _ = single_split_search(problem, population, intake, tightest)
-        bounds = _bounds(search, gaps, ratios)
-        met = list(zip(bounds, search.path(bounds), strict=True))
+        for prepared in searches_on(problem, population, intake, tightest=tightest):
+            bounds = _bounds(search := prepared.search, gaps, ratios)
+            met = list(
+                zip(
+                    bounds,
+                    solve_path_with_margins(search, bounds) if problem.margin else search.path(bounds),
+                    strict=True,
+                )
+            )
+            if not any(search.needs_held_out_rows(each) for _, each in met):
+                break
+        problem.warn_of_small_cells(search.prepared.validation)
         found = [(Bound(), search.unconstrained), *((bound, each.model) for bound, each in met if each.is_feasible)]
         rules = [each.rule for _, each in found]
         tests, aucs = evaluate_rules(testing.rows, rules, wider.coding), held_out_aucs(testing, rules, wider.coding)

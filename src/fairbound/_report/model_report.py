@@ -31,6 +31,7 @@ def report(
     gain: Any = None,
     strata: Any = None,
     group_probabilities: Any = None,
+    person_id: Any = None,
 ) -> Report:
     """Describe a fitted model for the person who must approve it.
 
@@ -40,7 +41,7 @@ def report(
 
     Args:
         model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
-            and any envy, and takes none of the arguments after `sensitive_features`.
+            and any envy, and takes only `person_id` of the arguments after `sensitive_features`.
         X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
             the AUC, the calibration and the screen for leaks.
         y: Their true labels.
@@ -52,6 +53,7 @@ def report(
         strata: Each held-out row's stratum, if the model was trained within strata.
         group_probabilities: Each held-out row's chance of each group, in place of `sensitive_features`. The
             intervals are then approximate.
+        person_id: Each held-out row's person, if a person may have several rows; or False if the rows are independent.
 
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
@@ -64,14 +66,14 @@ def report(
         >>> new = datasets.make_toy(200, random_state=1)
         >>> result = report(model, new.X, new.y, sensitive_features=new.sensitive_features)
         >>> result
-        <Report: Bound met. The model meets the bound (gap at most 0.1) on its 600 training rows.>
+        <Report: Bound met. The model meets the bound (gap at most 0.1) on its 600 training rows, ...>
 
         The new rows are too few to show whether it holds beyond those:
 
         >>> result.to_dict()["held_out_verdict"]
         'inconclusive'
     """
-    held_out = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities)
+    held_out = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
     given = held_out if any(part is not None for part in held_out) else None
     if given and (X is None or y is None):
         raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")

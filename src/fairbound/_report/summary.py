@@ -10,10 +10,11 @@ import numpy as np
 from fairbound._audit import Metrics, Outcome, verdict_of
 from fairbound._audit.diagnostics import intersection_not_bounded
 from fairbound._base import argument
-from fairbound._data import Block, CheckedData, FitArguments, Population, at_random, itself
+from fairbound._data import Block, CheckedData, FitArguments, Population, at_random, itself, refuse_repeats
 from fairbound._data.features.near_copies import SCREENED_ROWS
 from fairbound._estimators import FairClassifier, Fitted, has_training_counts, has_training_hash
-from fairbound._rates import Counts, Guarantee
+from fairbound._rates import Counts, Guarantee, RateEstimates
+from fairbound._rates.new_data.planning import disparity_by_chance
 from fairbound._report.diagnostics import feature_leaks, of_held_out_rows, of_probabilities, on
 from fairbound._report.features import FeatureSummary, features_of
 from fairbound._report.frontier_result import Frontier
@@ -29,14 +30,17 @@ from fairbound._reporting import (
     input_notes,
     prevents_pass,
 )
-from fairbound._search import evaluate_rules
+from fairbound._search import evaluate_for_intervals
 
 _CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
 _MOST_RANKED = 200_000  # held-out rows, whose scores are sorted in this process: AUC is then good to about 0.002
 
 
 class HeldOut(NamedTuple):
-    """A model on held-out rows. ``screened`` holds those that the features are to be screened for leaks on."""
+    """A model on held-out rows. ``screened`` holds those that the features are to be screened for leaks on.
+
+    ``by_chance`` is the largest gap and the smallest ratio that a model with equal rates would usually show on them.
+    """
 
     metrics: SplitMetrics
     verdict: Outcome | None
@@ -45,6 +49,7 @@ class HeldOut(NamedTuple):
     population: Population
     screened: list[Block]
     diagnostics: list[Diagnostic]
+    by_chance: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class ModelSummary:
     @property
     def split_name(self) -> str:
         """What the rows that the bound is counted on are called."""
-        return "training" if self.guarantee.counted_on == "training" else "tuning"
+        return "tuning" if self.guarantee.counted_on == "held_out" else self.guarantee.counted_on
 
 
 def summarise(model: FairClassifier, given: FitArguments | None, frontier: Frontier | None) -> ModelSummary:
@@ -134,26 +139,24 @@ def _on_held_out_rows(
         )
     population, rows = fitted.check_data(given)
     check_terms(fitted.population, population)
+    refuse_repeats(population.repeats)
     reused = has_training_hash(fitted, rows)
     weighted = rows.is_weighted()  # equal weights add no evidence, so the intervals then count rows
     rows = rows if weighted else rows.unweighted()
-    own, other = evaluate_rules(rows.rows, fitted.rules, population.coding)
+    own, other = evaluate_for_intervals(rows, fitted.rules, population.coding)
     if not own.counted.total:
         raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
     reused = reused or has_training_counts(guarantee, own.counted)
-    if weighted:
-        (squares,) = evaluate_rules(rows.rows.map(_squared), [fitted.rule], population.coding)
-        pairs = zip(own.counts, squares.counts, strict=True)
-        own = own._replace(counts=tuple(replace(counted, squares=each) for counted, each in pairs))
     seen, places = present_in(population.groups, criterion, own.counted)
     counts, free = ([each.regrouped(places, len(seen)) for each in evaluated.counts] for evaluated in (own, other))
+    is_approximate = weighted or own.counted.people is not None
     confidence, n_rows = None if reused else _CONFIDENCE, len(rows) + rows.dropped
     free = free if training.unconstrained else []
     metrics = measure(seen, counts=counts, free=free, n_rows=n_rows, confidence=confidence)
 
     parts = [part for part in _some(rows, _MOST_RANKED).rows.gather(scored, fitted) if part]
     views = [] if population.estimated else guarantee.grouping.views(criterion.crossed)
-    ranking = rank(parts, population, views, None if weighted else confidence)
+    ranking = rank(parts, population, views, None if is_approximate else confidence)
     screened: list[Block] = []
     if "copies" not in (fitted.source or {}):
         screened = [block for block in _some(rows, SCREENED_ROWS).rows.gather(itself) if len(block)]
@@ -169,7 +172,12 @@ def _on_held_out_rows(
     verdict = verdict_of(criterion.cells(seen), counts, criterion.bound.fairness, confidence) if confidence else None
     if verdict == "pass" and prevents_pass(diagnostics):
         verdict = "inconclusive"
-    return HeldOut(metrics, verdict, weighted, ranking, population, screened, diagnostics)
+    by_chance = (
+        disparity_by_chance(RateEstimates.of(criterion.cells(seen), counts))
+        if confidence and not np.isnan(metrics.model.gap)
+        else None
+    )
+    return HeldOut(metrics, verdict, is_approximate, ranking, population, screened, diagnostics, by_chance)
 
 
 def _some(rows: CheckedData, most: int) -> CheckedData:
@@ -186,7 +194,3 @@ def _bare(split: SplitMetrics) -> SplitMetrics:
 
     tiers = tuple(replace(tier, model=stripped(tier.model)) for tier in split.tiers)
     return replace(split, model=stripped(split.model), tiers=tiers)
-
-
-def _squared(block: Block) -> Block:
-    return replace(block, weight=block.weight**2)

@@ -82,6 +82,7 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
         **schema.selection_bound(guarantee.bound),
         **schema.objective(fitted.decision_costs),
         "tiers": guarantee.bound.tiers or None,
+        "margin": guarantee.margin,
         "confidence": certificate and certificate.confidence,
         "random_state": guarantee.provenance.seed,
         "pos_label": fitted.favourable,
@@ -99,6 +100,8 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
         "strata": guarantee.stratified,
         "gain": guarantee.counted.gain is not None,
         "sample_weight": guarantee.weighted,
+        "person_id": guarantee.n_people is not None,
+        "validation": guarantee.counted_on == "validation",
         "certification": _supplied(fitted),
     }
     data = ["X", "y", *(f"{name}={name}" for name, used in rows.items() if used)]
@@ -121,7 +124,7 @@ def _supplied(fitted: Fitted[Guarantee]) -> bool:
     guarantee = fitted.guarantee
     if guarantee.certificate is None or guarantee.certificate.rows is not None:
         return False
-    return guarantee.counted_on == "held_out" or bool(np.isclose(guarantee.tally.sum(), fitted.population.weight.sum()))
+    return guarantee.counted_on != "training" or bool(np.isclose(guarantee.tally.sum(), fitted.population.weight.sum()))
 
 
 def _written(value: Any) -> str:

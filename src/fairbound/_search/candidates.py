@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairbound._data import Floats
 from fairbound._learners import Rule
 from fairbound._search.constrained_problem import ConstrainedProblem
 from fairbound._search.dual_newton import LOOSE, TIGHT, Iterate, dual_newton, has_converged
 from fairbound._search.line_search import max_rounds
 from fairbound._search.prepared import PreparedOracle
-from fairbound._search.repair import SMALL_DATA, is_far, penalised_cost, repair
+from fairbound._search.repair import SMALL_DATA, Repaired, is_far, penalised_cost, repair
 from fairbound._search.ties import TIE, rounded
 
 _PATIENCE = 4, 1  # rounds of line searches without a gain that end a refinement, on small and on large data
@@ -22,10 +23,17 @@ _ONE_SIDED = 0.05  # with a smaller share of the rows on one side of the thresho
 
 
 class Candidate(NamedTuple):
-    """A model that the search expects to be feasible, and its cost."""
+    """A model, with its cost and its rates as the search counts them."""
 
     cost: float
     rule: Rule
+    rates: Floats
+
+    @classmethod
+    def of(cls, start: Iterate, problem: ConstrainedProblem, repaired: Repaired | None = None) -> "Candidate":
+        """The model of an iterate, or the result of repairing it."""
+        cost, coef, rates = repaired or (problem.cost(start.counts), start.fit.coef, problem.rates(start.counts))
+        return cls(cost, start.fit.rule(coef), rates)
 
 
 def cold_start(prepared: PreparedOracle, problem: ConstrainedProblem) -> Iterate:
@@ -40,6 +48,13 @@ def cold_start(prepared: PreparedOracle, problem: ConstrainedProblem) -> Iterate
     return dual_newton(prepared.oracle, single, start, LOOSE)[0]
 
 
+def approach(prepared: PreparedOracle, problem: ConstrainedProblem) -> Iterate:
+    """An iterate that is near the constraints, from the dual method alone."""
+    if problem.is_feasible(prepared.unconstrained.counts):
+        return prepared.unconstrained
+    return dual_newton(prepared.oracle, replace(problem, tie_band=1), cold_start(prepared, problem), TIGHT)[0]
+
+
 def propose(
     prepared: PreparedOracle, problem: ConstrainedProblem, start: Iterate, refine: bool
 ) -> tuple[list[Candidate], Iterate]:
@@ -51,7 +66,7 @@ def propose(
     constants = _constant_models(plain, problem)
     if problem.is_feasible(plain.counts):  # the fallbacks serve only if one of its scores is too near the threshold
         fallbacks = _repaired([plain], problem, patience=0) + constants
-        return [Candidate(problem.cost(plain.counts), plain.rule), *_ranked(fallbacks)], plain
+        return [Candidate.of(plain, problem), *_ranked(fallbacks)], plain
 
     patience = _PATIENCE[is_large] if refine else 0
     tolerance = TIGHT if refine or start.is_bounded else LOOSE  # repair is slow under bounds on the coefficients
@@ -66,7 +81,7 @@ def propose(
     is_costly = _least_cost(found) > problem.cost(plain.counts) + _COSTLY[is_large]
     if is_costly and (refine or not is_large) and _restart_may_pay(plain, best, problem):
         restarted = repair(plain, problem, patience, is_far=True)
-        found += [Candidate(restarted.cost, plain.fit.rule(restarted.coef))] if restarted else []
+        found += [Candidate.of(plain, problem, restarted)] if restarted else []
     return _ranked(constants + found), best
 
 
@@ -78,10 +93,8 @@ def _repaired(
     for each in iterates:
         if problem.cost(each.counts) >= _least_cost(found) - _WORTHWHILE:
             continue
-        if repaired := repair(each, problem, patience, is_far(problem, each)):
-            found.append(Candidate(repaired.cost, each.fit.rule(repaired.coef)))
-        elif problem.is_feasible(each.counts):
-            found.append(Candidate(problem.cost(each.counts), each.rule))
+        if (repaired := repair(each, problem, patience, is_far(problem, each))) or problem.is_feasible(each.counts):
+            found.append(Candidate.of(each, problem, repaired))
     return found
 
 
@@ -106,12 +119,15 @@ def _restart_may_pay(plain: Iterate, best: Iterate, problem: ConstrainedProblem)
 
 
 def _constant_models(plain: Iterate, problem: ConstrainedProblem) -> list[Candidate]:
-    """Rejecting everyone and accepting everyone, as far as they are feasible."""
-    zeros = np.zeros(len(plain.fit.coef) - 1)
+    """Rejecting everyone and accepting everyone, as far as they are feasible. They need no margin."""
+    zeros, exact = (
+        np.zeros(len(plain.fit.coef) - 1),
+        replace(problem, constraints=problem.constraints.exact, offsets=None),
+    )
     return [
-        Candidate(problem.cost(counts), plain.fit.rule(np.append(zeros, 1 if accept else -1)))
+        Candidate(problem.cost(counts), plain.fit.rule(np.append(zeros, 1 if accept else -1)), problem.rates(counts))
         for accept in (False, True)
-        if problem.is_feasible(counts := plain.counts.constant(accept))
+        if exact.is_feasible(counts := plain.counts.constant(accept))
     ]
 
 

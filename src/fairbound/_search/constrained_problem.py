@@ -22,11 +22,15 @@ class Constraints(Protocol):
     def fixed_shares(self) -> tuple[float | None, ...]:
         """The share of the rows that each threshold must select. The model's own comes first, and is None if free."""
 
+    @property
+    def exact(self) -> "Constraints":
+        """The constraints without any margin. They are what ``predict`` must meet on the validation set."""
+
     def constrained_cells(self, cells: Cells) -> Cells:
         """The rates that are constrained at each threshold: these, and perhaps everyone's selection rate."""
 
     def system(self, cells: Cells, band: float = 0, inset: float = 0) -> System:
-        """The linear constraints. Fixed shares may be missed by ``band``. Fairness rows move in by ``inset``."""
+        """The linear constraints. Fixed shares may be missed by ``band``. Other rows move in by ``inset``."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class ConstrainedProblem:
         band: How far a fixed selection rate may be missed while the threshold is held still.
         tie_band: How far it may be missed once the threshold has been moved to meet it, because of tied scores.
         inset: How far inside the constraints to stay.
+        offsets: Shape (n_rates,). With cross-fitting, how far the rates of ``predict`` were found to lie above the
+            out-of-fold rates. The exact constraints must then also hold for the rates plus these offsets.
         compares_groups: If false, only the constraints on single rates apply, such as a cap or a floor.
     """
 
@@ -56,6 +62,7 @@ class ConstrainedProblem:
     band: float = 0
     tie_band: float = 0
     inset: float = 0
+    offsets: Floats | None = None
     compares_groups: bool = True
 
     @property
@@ -65,7 +72,10 @@ class ConstrainedProblem:
 
     @cached_property
     def system(self) -> System:
-        system = self.constraints.system(self.cells, self.tie_band, self.inset)
+        system = self.constraints.system(self.cells, self.tie_band, self.inset * (self.offsets is None))
+        if self.offsets is not None:
+            exact = self.constraints.exact.system(self.cells, self.tie_band, self.inset)
+            system = replace(system, limits=(*system.limits, *(each.shifted(self.offsets) for each in exact.limits)))
         single = tuple(limit for limit in system.limits if not limit.is_comparison)
         return system if self.compares_groups else replace(system, limits=single)
 

@@ -58,6 +58,11 @@ class Iterate:
         return self.fit.response(self.jacobian.T)
 
     @cached_property
+    def overfitting(self) -> Floats:
+        """How much higher the rates are expected to be on new rows, shape (n_rates,)."""
+        return self.jacobian @ self.fit.leave_one_out(0) if self.fit.leave_one_out else np.zeros(len(self.jacobian))
+
+    @cached_property
     def surrogate(self) -> "Iterate":
         """The iterate of the fit's surrogate, if it has one."""
         if (fit := self.fit.surrogate) is None:

@@ -27,6 +27,7 @@ _THRESHOLDS = np.sinh(np.linspace(-4, 4, 800)) / 2  # in mean |scores|: dense ne
 class Repaired(NamedTuple):
     cost: float
     coef: Floats
+    rates: Floats
 
 
 def repair(start: Iterate, problem: ConstrainedProblem, patience: int, is_far: bool) -> Repaired | None:
@@ -41,7 +42,11 @@ def repair(start: Iterate, problem: ConstrainedProblem, patience: int, is_far: b
         found = _line_searches(start, fit.coef, decisions, directions, problem, patience)
     if (is_far and start.counts.by_decision.all()) or not found:  # for constant decisions, slopes are mostly rounding
         stages = list(augmented_lagrangian(fit, directions, decisions, problem))
-        feasible = [Repaired(problem.cost(each.counts), at) for at, each in stages if problem.is_feasible(each.counts)]
+        feasible = [
+            Repaired(problem.cost(each.counts), at, problem.rates(each.counts))
+            for at, each in stages
+            if problem.is_feasible(each.counts)
+        ]
         found += feasible or _move_threshold(fit.rows, *stages[-1], problem)
         best = min(stages, key=lambda stage: penalised_cost(problem, stage[1].counts, np.ones(1)))
         found += _line_searches(start, *best, directions, problem, patience)
@@ -82,7 +87,7 @@ def _line_searches(
     penalty = np.full(len(start.multipliers), max(_ABOVE_MULTIPLIER * np.abs(start.multipliers).max(), _LEAST_PENALTY))
     search = LineSearch(near, problem.with_narrow_band, decisions, penalty, headroom)
     search.run(patience)
-    return [] if search.best is None else [Repaired(search.best.cost, coef + near.basis @ search.best.t)]
+    return [] if (best := search.best) is None else [Repaired(best.cost, coef + near.basis @ best.t, best.rates)]
 
 
 def _move_threshold(
@@ -94,9 +99,11 @@ def _move_threshold(
     thresholds, table = _THRESHOLDS * decisions.scale, np.vstack([problem.unit_cost, problem.rate_map.matrix])
     sums = rows.sum(_sums_above, coef, thresholds, table)
     costs = problem.cost(decisions.counts.constant(False)) + sums[0]
-    costs[~problem.system.admits(problem.rate_map.rates(sums[1:]), NOISE)] = np.inf
+    rates = problem.rate_map.rates(sums[1:])
+    costs[~problem.system.admits(rates, NOISE)] = np.inf
     best = first_minimum(costs)
-    return [Repaired(costs[best], np.append(coef[:-1], coef[-1] - thresholds[best]))] if costs[best] < np.inf else []
+    moved = np.append(coef[:-1], coef[-1] - thresholds[best])
+    return [Repaired(costs[best], moved, rates[:, best])] if costs[best] < np.inf else []
 
 
 def _sums_above(block: Block, coef: Floats, thresholds: Floats, table: Floats) -> Floats:

@@ -1,18 +1,21 @@
 """Models for a user's bound, for tighter versions of it, and for no bound at all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fairbound._base import FairnessError
+from fairbound._data import Floats
 from fairbound._learners import Oracle
-from fairbound._rates import Bound
+from fairbound._rates import Bound, RateEstimates
+from fairbound._search.constrained_problem import Constraints
 from fairbound._search.evaluation import EvaluatedRule
 from fairbound._search.prepared import PreparedOracle
 from fairbound._search.solve import Solution, solve, solve_path
 
+_MOST_CORRECTION = 0.01  # the most that a cross-fitted model may lose to meet the bound on its own training rows
 _TIGHTEST = 1 / 64  # of a bound's allowance; usually only a constant model has a gap of exactly 0
 
 
@@ -37,20 +40,52 @@ class Search:
         """The model without the fairness constraints. It keeps the costs, and any limit on how many are selected."""
         rest, plain, validation = self.bound.without_fairness, self.prepared.unconstrained, self.prepared.validation
         is_met = not rest or self.prepared.problem_for(rest).is_feasible(plain.counts)
-        if not is_met and (solution := solve(self.prepared, rest)).is_feasible:
+        if rest and (validation.is_cross_fitted or not is_met) and (solution := solve(self.prepared, rest)).is_feasible:
             return solution.model
-        if validation.is_binned or len(rest.fixed_shares) > 1:
-            return validation.evaluate([plain.rule])[0]
-        return EvaluatedRule(plain.rule, (plain.counts,), np.inf)  # which saves a pass over the rows
+        if self._is_plainly_counted and not validation.is_cross_fitted and len(rest.fixed_shares) == 1:
+            return EvaluatedRule(plain.rule, (plain.counts,), np.inf)  # which saves a pass over the rows
+        return validation.evaluate([plain.rule])[0]
 
-    def path(self, bounds: Sequence[Bound]) -> list[Solution]:
+    @cached_property
+    def first_estimates(self) -> RateEstimates:
+        """The rates of the unconstrained model, and how precisely the validation set measures them."""
+        is_counted = self._is_plainly_counted and not self.bound.without_fairness
+        counts = (self.prepared.unconstrained.counts,) if is_counted else self.unconstrained.counts
+        return RateEstimates.of(self.prepared.validation.searched_cells, counts)
+
+    @property
+    def _is_plainly_counted(self) -> bool:
+        """Whether the search's own counts are by group, and are those of independent rows."""
+        own = self.prepared.validation
+        return not (own.is_binned or own.has_people or own.data.totals.extremes != (1, 1))
+
+    def estimates_of(self, solution: Solution, bias: Floats | None = None) -> RateEstimates:
+        """The rates that a solution has on the population. Its ``bias`` is measured, unless it is given."""
+        validation = self.prepared.validation
+        found = RateEstimates.of(validation.searched_cells, solution.model.counts)
+        if validation.is_cross_fitted:
+            return replace(found, rates=self.by_threshold(solution.candidate.rates))
+        if bias is None:
+            assert solution.iterate is not None
+            bias = self.by_threshold(solution.iterate.overfitting)
+        return replace(found, bias=bias * solution.model.counted.by_decision.all())  # a constant model cannot overfit
+
+    def needs_held_out_rows(self, solution: Solution) -> bool:
+        """Whether cross-fitting has failed, because the model decides its own training rows too unlike new ones."""
+        is_costly = not solution.is_feasible or solution.cost > solution.first_cost + _MOST_CORRECTION
+        return self.prepared.validation.is_cross_fitted and is_costly
+
+    def by_threshold(self, values: Floats) -> Floats:
+        """A value for each of the search's rates, in the shape of `RateEstimates`."""
+        return values.reshape(len(self.bound.fixed_shares), -1)[:, : len(self.prepared.validation.searched_cells)]
+
+    def path(self, bounds: Sequence[Constraints]) -> list[Solution]:
         """A solution for each bound. The loosest must come first."""
         return solve_path(self.prepared, bounds)
 
     def best(self) -> EvaluatedRule:
-        """The cheapest model found that meets the bound."""
-        (solution,) = self.path([self.bound])
-        if not solution.is_feasible:
+        """The cheapest model found that meets the bound, without a margin."""
+        if not (solution := solve(self.prepared, self.bound)).is_feasible:
             raise self.failure(solution)
         return solution.model
 

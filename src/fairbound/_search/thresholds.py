@@ -4,6 +4,7 @@ For each tier, the rows are copied with codes of their own and one more feature,
 threshold. The rest of the search then sees one model with one threshold, and a few more constraints.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -91,6 +92,7 @@ class FixedRateOracle:
             free=tuple(range(len(fit.coef) - 1, len(coef) - 1)),
             fix_thresholds=partial(self._fix_thresholds, fit),
             sample=fit.sample and FixedRateOracle(fit.sample, self.shares, self.weight),
+            leave_one_out=fit.leave_one_out and partial(self._leave_one_out, fit.leave_one_out, thresholds),
         )
 
     def _thresholds(self, rows: Blocks[Block], scores: Blocks[Floats]) -> Floats:
@@ -105,12 +107,17 @@ class FixedRateOracle:
     def _without_tiers(self, coef: Floats) -> Floats:
         return np.append(coef[: len(coef) - 1 - self.n_tiers], coef[-1])
 
+    def _leave_one_out(self, change: Callable[[float], Floats], thresholds: Floats, shift: float) -> Floats:
+        return np.concatenate([change(each + shift) for each in thresholds])
+
     def _fix_thresholds(self, fit: Fit, coef: Floats) -> Floats:
         own = self._without_tiers(coef)
         return self._with_thresholds(own, self._thresholds(fit.rows, fit.rows.map(Block.scores, own)))
 
     def _rule(self, fit: Fit, coef: Floats) -> Rule:
-        coef = self._fix_thresholds(fit, coef)
+        own = self._without_tiers(coef)
+        rows, scores = fit.final_scores(own) if fit.final_scores else (fit.rows, fit.rows.map(Block.scores, own))
+        coef = self._with_thresholds(own, self._thresholds(rows, scores))
         tiers = -coef[len(coef) - 1 - self.n_tiers : -1]
         return replace(fit.rule(self._without_tiers(coef)), tiers=tuple(tiers.tolist()))
 

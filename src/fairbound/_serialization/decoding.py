@@ -111,7 +111,7 @@ def build_model(name: str, settings: dict[str, Any], fitted: dict[str, Any]) -> 
         return import_extra("lightgbm", "boosting", "This model").LGBMClassifier(**build(settings))
     if name in CLASSIFIERS:
         return getattr(xgboost_module(), name)(**build(settings))
-    estimator = ESTIMATORS[name].cls(**build(settings))
+    estimator = ESTIMATORS[name].cls(**{**ESTIMATORS[name].optional, **build(settings)})
     vars(estimator).update(fitted_attributes(name, fitted))
     return estimator
 

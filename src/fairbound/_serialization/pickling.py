@@ -76,7 +76,12 @@ def attributes_from(cls: type, state: dict[str, Any]) -> dict[str, Any]:
         )
     tree = upgraded(state["model"], state["format_version"])
     settings, fitted = decode_model(tree, {}, state["objects"])
-    return default_settings(cls) | build(settings) | fitted_attributes(tree["estimator"], fitted)
+    return (
+        default_settings(cls)
+        | dict(ESTIMATORS[tree["estimator"]].optional)
+        | build(settings)
+        | fitted_attributes(tree["estimator"], fitted)
+    )
 
 
 def default_settings(cls: type) -> dict[str, Any]:

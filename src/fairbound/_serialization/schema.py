@@ -88,10 +88,12 @@ class Estimator:
     Attributes:
         path: The class, as ``module:name``. A public class is given by its public module.
         fitted: For each stored key, the fitted attribute that it holds.
+        optional: The settings that a file may lack and whose value is then not today's default, with that value.
     """
 
     path: str
     fitted: Mapping[str, str] = field(default_factory=dict)
+    optional: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def cls(self) -> Any:
@@ -170,9 +172,16 @@ RECORDS = {
             "unconstrained_counts": (),
             "each_column": False,
             "read_columns": (),
+            "margin": False,
+            "cross_fitted": False,
+            "forecast": None,
+            "n_people": None,
+            "repeats": None,
         },
         read=_read_guarantee,
     ),
+    "Forecast": Record("_rates:Forecast", "gap gap_interval ratio ratio_interval probability small_groups overfits"),
+    "SmallGroup": Record("_rates:SmallGroup", "name rows rows_needed"),
     "Bound": Record("_rates:Bound", None),
     "Certificate": Record(
         "_rates:Certificate",
@@ -204,6 +213,7 @@ RECORDS = {
     "Forest": Record("_learners:Forest", "text encoder"),
     "Confidence": Record("_learners:LabelProbability", "outcome"),
     "CellChances": Record("_learners:GroupProbabilities", "outcome memberships labels"),
+    "FoldProbabilities": Record("_learners:FoldProbabilities", "folds"),
     "OneVersusRest": Record("_learners:OneVsRestModel", "outcome rule"),
     "JointTrees": Record("_learners:JointTrees", "outcome layout groups label"),
     "Predictor": Record("_learners:Predictor", "estimator positions", {"names": None}),
@@ -219,7 +229,7 @@ _ON_LANDMARKS = {
     "feature_names_in": "feature_names_in_",
 }
 ESTIMATORS = {
-    "FairClassifier": Estimator("fairbound:FairClassifier", {"fitted": "fitted_"}),
+    "FairClassifier": Estimator("fairbound:FairClassifier", {"fitted": "fitted_"}, {"margin": False}),
     "PreferenceClassifier": Estimator("fairbound:PreferenceClassifier", {"fitted": "fitted_"}),
     "SearchFair": Estimator("fairbound:SearchFair", _ON_LANDMARKS | {"lambda": "lambda_", "trace": "trace_"}),
     "Linear": Estimator("fairbound:Linear"),

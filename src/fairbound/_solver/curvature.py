@@ -22,16 +22,32 @@ _CG_STEPS = 100  # each is a pass over the rows, and a truncated solve still giv
 _CG_RESIDUAL = 0.05  # a rough direction will do, since the next Newton step corrects it
 _EVEN_RIDGE = 0.5  # smallest penalty / largest; below this, the Woodbury identity loses precision
 _FEW_ACTIVE = 0.6  # active rows for each coefficient, below which the Woodbury factor is the cheaper one
+_PROBES = 4  # each row's leverage is then rough, but only sums over many rows are used
 _JITTERS = np.logspace(-14, 1, 6)  # collinear columns under a negligible ridge can round to indefinite
 
 
 @dataclass(frozen=True)
 class Hessian:
-    """The Gram matrix weighted by each row's curvature (None if it was not formed), and its inverse with the ridge."""
+    """The Gram matrix weighted by each row's curvature (None if it was not formed), and its inverse with the ridge.
+
+    ``upper`` is the Cholesky factor U in ``H = U' U``, if that was computed.
+    """
 
     curvatures: Blocks[Floats]
     gram: Floats | None
     inverse: Inverse
+    upper: Floats | None = None
+
+    def inverse_root(self, rows: Blocks[Block], ridge: Floats) -> Floats:
+        """R, shape (n_coef, k), such that ``R R' = H^-1``. Without a factor, that holds only on average.
+
+        R is then ``H^-1 V / sqrt(k)``, where the k columns of V are random with the covariance H.
+        """
+        if self.upper is not None:
+            return np.asarray(np.linalg.inv(self.upper), float)
+        seeds = np.random.SeedSequence(0).spawn(len(rows.parts) + 1)
+        of_ridge = np.sqrt(2 * ridge)[:, None] * np.random.default_rng(seeds.pop()).normal(size=(len(ridge), _PROBES))
+        return self.inverse(rows.sum(_random_sums, self.curvatures, Blocks(seeds)) + of_ridge) / np.sqrt(_PROBES)
 
 
 def hessian(
@@ -60,7 +76,8 @@ def hessian(
         matrix = gram.copy()
         np.fill_diagonal(matrix, diagonal * (1 + jitter))
         with suppress(np.linalg.LinAlgError):
-            return Hessian(curvatures, gram, partial(_substitute, np.asarray(np.linalg.cholesky(matrix), float).T))
+            upper = np.asarray(np.linalg.cholesky(matrix), float).T
+            return Hessian(curvatures, gram, partial(_substitute, upper), upper)
     if previous is not None:
         return hessian(rows, curvatures, ridge)
     raise ValueError("The features are too large to compute with. Rescale X.")
@@ -74,6 +91,11 @@ def _substitute(upper: Floats, target: Floats) -> Floats:
     """
     columns = target.reshape(len(target), -1).T
     return np.array([dtrsv(upper, dtrsv(upper, column, trans=1)) for column in columns]).T.reshape(target.shape)
+
+
+def _random_sums(block: Block, curvature: Floats, seed: np.random.SeedSequence) -> Floats:
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (len(block), _PROBES))
+    return block.weighted_sum(np.sqrt(curvature)[:, None] * signs)
 
 
 def _active_rows(block: Block, curvature: Floats) -> Floats:

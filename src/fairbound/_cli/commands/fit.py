@@ -30,6 +30,7 @@ def fit(
     bound: BoundFlags = NO_BOUND,
     confidence: Annotated[float | None, Parameter(group=BOUND)] = None,
     certification: Annotated[Path | None, Parameter(group=BOUND)] = None,
+    validation: Annotated[Path | None, Parameter(group=BOUND)] = None,
     preferences: PreferenceFlags = NO_PREFERENCE,
     learner: LearnerFlags = DEFAULT_LEARNER,
     out: Annotated[Path, Parameter(group=OUTPUT)],
@@ -40,16 +41,18 @@ def fit(
 ) -> int:
     """Train a model that meets a fairness bound, save it, and report on it.
 
-    If no bound is given, it is --max-gap 0.02.
+    If no bound is given, it is --max-gap 0.02. The command exits with 3 if the data cannot support the bound on new
+    data. The model is then the best attempt.
 
     Args:
         confidence: Certify the bound for the population, at this level, such as 0.95.
         certification: A file of rows to certify on, instead of setting some of DATA aside.
+        validation: A file of rows to tune the bound on, such as a later period. The model then trains on DATA alone.
         out: The model file to write.
         no_frontier: Leave the frontier out of --report, which saves fitting it.
     """
     roles = columns.roles()
-    output.check(data, certification, others={SAVED_MODEL: out})
+    output.check(data, certification, validation, others={SAVED_MODEL: out})
     if certification is not None and confidence is None:
         raise ValueError("--certification needs --confidence, such as 0.95.")
     if scheduler is not None and learner.model == "boosted":
@@ -59,6 +62,7 @@ def fit(
         model = learner.classifier(columns, **bound.arguments(), confidence=confidence)
     else:
         others = ["--confidence"] * (confidence is not None) + ["--scheduler"] * (scheduler is not None)
+        others += ["--validation"] * (validation is not None)
         model = preferences.classifier(columns, learner, changed_flags(bound, NO_BOUND) + others)
     from fairbound._data import FitArguments, SetAside, features_hash
     from fairbound._estimators import CERTIFICATION_SHARE
@@ -77,11 +81,14 @@ def fit(
         arguments = train.arguments()
         if aside:
             arguments["certification"] = SetAside(train.set_aside())
-        elif certification is not None:
-            notes.turn_to(certification)
-            with input_file(certification, scheduler) as second:
-                more = loaders.read_like(second.path, layout, replace(roles, gain=None), reading, notes)
-                arguments["certification"], hashes[second.name] = more.arguments(), second.sha256()
+        further = ("certification", certification, replace(roles, gain=None)), ("validation", validation, roles)
+        for name, path, its_roles in further:
+            if path is None:
+                continue
+            notes.turn_to(path)
+            with input_file(path, scheduler) as second:
+                more = loaders.read_like(second.path, layout, its_roles, reading, notes)
+                arguments[name], hashes[second.name] = more.arguments(), second.sha256()
         model.fit(**arguments)
         origin = {"command": COMMAND.get(), "files": hashes, "exclusions": list(notes.cautions)}
         if test:
@@ -115,7 +122,7 @@ def _save(model: Any, path: Path, overwrite: bool) -> bool:
 def _exit_code(model: Any) -> ExitCode:
     if model.guarantee_.degenerate:
         return ExitCode.NOT_MET
-    return ExitCode.DONE if getattr(model.guarantee_, "supported", True) else ExitCode.INCONCLUSIVE
+    return ExitCode.INCONCLUSIVE if getattr(model.guarantee_, "why_unsupported", None) else ExitCode.DONE
 
 
 def _holds_usable_model(path: Path) -> bool:

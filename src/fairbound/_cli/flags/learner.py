@@ -33,6 +33,7 @@ class LearnerFlags:
         max_selection_rate: The largest share of all rows that may get the favourable decision.
         selection_rate: The share of all rows that gets the favourable decision, such as 0.85.
         tier: A further share, such as 0.5: the bound also holds where it is selected, by score. Repeat for more.
+        margin: Aim inside the bound, so that it holds on new data. With --no-margin it holds only on the training data.
         test_size: The share of rows held out for the report; 0 trains on every row.
         seed: The seed of the split and of the learner.
     """
@@ -46,6 +47,7 @@ class LearnerFlags:
     max_selection_rate: float | None = None
     selection_rate: Annotated[float | None, Parameter(group=BOUND)] = None
     tier: Annotated[Sequence[float], Parameter(group=BOUND)] = ()
+    margin: Annotated[bool, Parameter(group=BOUND, negative="--no-margin")] = True
     test_size: float = 0.2
     seed: int = 0
 
@@ -81,6 +83,7 @@ class LearnerFlags:
 
         return FairClassifier(
             self.estimator(),
+            margin=self.margin,
             crossed=not columns.no_crossed,
             strategy="refit" if self.strategy == "refit" else "adjust",
             objective=self.objective,

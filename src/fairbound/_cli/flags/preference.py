@@ -22,6 +22,9 @@ _ALLOWED = {
     "--model",
     "--test-size",
     "--seed",
+    "--margin",
+    "--person-id",
+    "--independent-rows",
     "--sensitive",
     "--cut",
     "--drop-missing",
@@ -39,16 +42,14 @@ class PreferenceFlags:
     Attributes:
         preference: Train a classifier for each group: no worse than parity (impact), or without envy (treatment).
         baseline_benefits: For impact, the share to accept instead of parity's: 0.4, or Female=0.4 for each group.
-        margin: Accept a few more rows than needed, so that the preference is likelier to hold on new rows.
     """
 
     preference: Literal["impact", "treatment", "both"] | None = None
     baseline_benefits: Sequence[str] = ()
-    margin: bool = False
 
     def __post_init__(self) -> None:
-        if self.preference is None and (self.baseline_benefits or self.margin):
-            raise ValueError("--baseline-benefits and --margin need --preference, such as impact.")
+        if self.preference is None and self.baseline_benefits:
+            raise ValueError("--baseline-benefits needs --preference, such as impact.")
 
     def classifier(
         self, columns: TrainingColumnFlags, learner: LearnerFlags, others: Sequence[str]
@@ -65,7 +66,7 @@ class PreferenceFlags:
             learner.estimator(),
             preference=self.preference,
             baseline_benefits=self._benefits(),
-            margin=self.margin,
+            margin=learner.margin,
             random_state=learner.seed,
         )
 

@@ -1,12 +1,13 @@
 """Any scikit-learn classifier as a learner, made fair by *adjust* or by *refit*."""
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from fairbound._base import check_choice
-from fairbound._learners.adapters.adjust import adjust_oracle, classes_of
+from fairbound._learners.adapters.adjust import AdjustOracle, FoldProbabilities, adjust_oracle, classes_of
 from fairbound._learners.adapters.membership import fit_memberships
 from fairbound._learners.adapters.predictor import (
     Predictor,
@@ -45,10 +46,19 @@ class Outside(Learner):
         return not is_frozen(self.estimator)
 
     @property
+    def can_cross_fit(self) -> bool:
+        """The purpose of *refit* is to yield one ordinary model."""
+        return self.needs_validation and self.strategy == "adjust"
+
+    def cross_fit(self, tasks: Sequence[Task]) -> tuple[list[Prepared], FoldProbabilities]:
+        members = [self.prepare(task, is_fold=True) for task in tasks]
+        return members, FoldProbabilities(tuple(cast(AdjustOracle, each.oracle).features for each in members))
+
+    @property
     def is_pretrained(self) -> bool:
         return has_frozen_part(self.estimator)
 
-    def prepare(self, task: Task) -> Prepared:
+    def prepare(self, task: Task, is_fold: bool = False) -> Prepared:
         estimator, population, coding = self.estimator, task.population, task.cells.coding
         order = np.array([1 - population.favourable, population.favourable])  # unfavourable first
         labels, frozen = population.class_array[order], is_frozen(estimator)
@@ -68,7 +78,9 @@ class Outside(Learner):
         if self.strategy == "adjust" and is_monotone(outcome.estimator):
             raise ValueError(_NOT_MONOTONE.format(" with the estimator unfrozen" * fixed))
         classes = classes_of(task.cells, task.means)
-        memberships = fit_memberships(outcome, None if fixed else learn, fitting, classes, task.seed, frozen)
+        memberships = fit_memberships(
+            outcome, None if fixed else learn, fitting, classes, task.seed, task.held_out is None, is_fold
+        )
         adjust = adjust_oracle(outcome, tuple(memberships), validation, classes)
         if self.strategy == "refit":
             return Prepared(RefitOracle(learn, training, validation, coding, adjust))

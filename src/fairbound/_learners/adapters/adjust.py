@@ -53,6 +53,20 @@ class GroupProbabilities:
         return self.matrix(X) @ weights
 
 
+@dataclass(frozen=True, eq=False)
+class FoldProbabilities:
+    """The `GroupProbabilities` of each fold of a cross-fitted model, side by side."""
+
+    folds: tuple[GroupProbabilities, ...]
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.folds[0].encoder
+
+    def times(self, X: Any, weights: Floats) -> Floats:
+        return np.hstack([each.matrix(X) for each in self.folds]) @ weights
+
+
 @dataclass(frozen=True)
 class AdjustOracle:
     """The validation rows as `GroupProbabilities`, and the map from costs to coefficients, shape (n_coef, n_codes)."""
@@ -62,6 +76,11 @@ class AdjustOracle:
     expectation: Floats
 
     has_uncancelled_form: ClassVar[bool] = False
+
+    @property
+    def directions(self) -> Floats:
+        """The trained model has the same features as the rows."""
+        return np.eye(len(self.expectation) - 1)
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         coef = self.expectation @ -costs.total

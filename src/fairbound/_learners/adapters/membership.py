@@ -27,6 +27,7 @@ _FEWEST_ROWS = 2000  # on fewer, trees are noisier than a linear model is biased
 _MOST_GROUPS = 16  # each costs its own trees, in every decision
 _ROUNDS, _RATE = (30, 60), 0.2  # fewest and most rounds, each of which grows a tree for every group
 _TREES = 100  # in all, if the rounds allow: as many as a usual model of the label has
+_LEAVES, _FOLD_LEAVES = 31, 12  # the libraries' usual number, and one that hardly memorises a small group
 _RIDGE = 5  # keeps the leaves of a group with a few dozen rows from running off
 _GROUP_ROWS = 20_000  # a larger group is thinned to about so many rows, since the smaller ones set the noise
 
@@ -62,12 +63,19 @@ Membership = Predictor | OneVsRestModel | JointTrees
 
 
 def fit_memberships(
-    outcome: Predictor, learn: Learn | None, fitting: CheckedData, cells: Cells, seed: int, in_sample: bool
+    outcome: Predictor,
+    learn: Learn | None,
+    fitting: CheckedData,
+    cells: Cells,
+    seed: int,
+    in_sample: bool,
+    is_fold: bool,
 ) -> Iterator[Membership]:
     """For each comparison, the model of which of its cells a row is in, given that it is in one.
 
     Inputs that are not tabular, such as texts, can be read only by the user's estimator, so ``learn`` serves for those.
     If these rows are also the validation set (``in_sample``), trees would memorise them, so the model is linear.
+    A cross-fitted model must meet the bound on its training rows too, so the trees for a fold are small.
     """
     (training,), coding = fitting.rows.parts, cells.coding
     try:
@@ -92,7 +100,7 @@ def fit_memberships(
             and (member @ weight).all()
         ):
             if (key := cells.groups[each.cells].tobytes()) not in ensembles:
-                ensembles[key] = _joint_trees(outcome, inputs, cells, each, seed)
+                ensembles[key] = _joint_trees(outcome, inputs, cells, each, seed, _FOLD_LEAVES if is_fold else _LEAVES)
             yield replace(ensembles[key], label=int(not each.rate.masks[1, 0].any()))
         else:
             among = member.sum(axis=0) / (member.sum(axis=0) @ weight or 1)
@@ -100,7 +108,9 @@ def fit_memberships(
             yield OneVsRestModel(outcome, linear().rule(coef))
 
 
-def _joint_trees(outcome: Predictor, inputs: Block, cells: Cells, comparison: RateComparison, seed: int) -> JointTrees:
+def _joint_trees(
+    outcome: Predictor, inputs: Block, cells: Cells, comparison: RateComparison, seed: int, leaves: int
+) -> JointTrees:
     """By LightGBM or XGBoost if that is the user's library, so that the model can be saved; else by scikit-learn."""
     member = cells.groups[comparison.cells][:, cells.coding.group]
     rows, group, sampling_weight = _drawn(member, inputs.code, seed)
@@ -115,16 +125,20 @@ def _joint_trees(outcome: Predictor, inputs: Block, cells: Cells, comparison: Ra
     settings: dict[str, Any] = {"learning_rate": _RATE, "random_state": seed}
     if is_lightgbm(own := unwrap(outcome.estimator)[-1]) or isinstance(own, EncodedTrees):
         settings |= REPEATABLE | {"n_jobs": getattr(own, "n_jobs", None) or 0}
-        model = lightgbm_module().LGBMClassifier(n_estimators=rounds, reg_lambda=_RIDGE, **settings)
+        model = lightgbm_module().LGBMClassifier(num_leaves=leaves, n_estimators=rounds, reg_lambda=_RIDGE, **settings)
         model.fit(X, group, sample_weight=weight, categorical_feature=layout.categorical)
     elif is_xgboost(own):
-        model = like(own, X.shape[1], layout.categorical, n_estimators=rounds, reg_lambda=_RIDGE, **settings)
+        model = like(
+            own, X.shape[1], layout.categorical, n_estimators=rounds, reg_lambda=_RIDGE, max_leaves=leaves, **settings
+        )
         model.fit(X, group, sample_weight=weight)
     else:
         from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
 
         settings |= {"categorical_features": layout.categorical or None, "early_stopping": False}
-        model = HistGradientBoostingClassifier(max_iter=rounds, l2_regularization=_RIDGE, **settings)
+        model = HistGradientBoostingClassifier(
+            max_iter=rounds, max_leaf_nodes=leaves, l2_regularization=_RIDGE, **settings
+        )
         model.fit(np.where(np.isnan(X).all(axis=0), 0, X), group, sample_weight=weight)
     return JointTrees(outcome, layout, Predictor(model, np.arange(len(member))), 0)
 

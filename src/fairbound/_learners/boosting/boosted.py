@@ -1,6 +1,6 @@
 """The boosted learner: its settings, and the rows as LightGBM takes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -12,8 +12,8 @@ from fairbound._base import check_choice, check_count, check_positive, check_sha
 from fairbound._data import Block, refuse_dask
 from fairbound._learners.boosting.controller import BinnedRows
 from fairbound._learners.boosting.forest import Forest
-from fairbound._learners.boosting.leaf_oracle import leaf_oracle, rows_near_threshold
-from fairbound._learners.boosting.loop import boost
+from fairbound._learners.boosting.leaf_oracle import LeafOracle, leaf_oracle, rows_near_threshold
+from fairbound._learners.boosting.loop import Split, boost
 from fairbound._learners.encoding.encoder import Layout, fit_layout
 from fairbound._learners.learner import Learner, Prepared, Task
 from fairbound._learners.trees.lightgbm_text import MOST_LEAVES
@@ -24,11 +24,15 @@ class Boosted(Learner):
     """Boosted trees that are trained towards the bound. Needs the `boosting` extra (LightGBM).
 
     The result is one ensemble and one threshold; no model of the groups takes part in a decision. Categories and
-    missing values go to the trees as they are. A quarter of the rows is held out, and more of a rare group, to stop
-    early and to enforce the bound on.
+    missing values go to the trees as they are.
+
+    The bound is tuned on rows that the trees were not trained on. If the data are ample, a quarter of them is held out
+    for that. Otherwise the model is cross-fitted: it is the mean of three ensembles, each trained on two thirds of the
+    rows with half as many trees at twice the learning rate.
 
     Args:
-        n_estimators: The most trees. Up to half learn the label alone, and fewer once that stops helping.
+        n_estimators: The most trees, unless the model is cross-fitted. Up to half learn the label alone,
+            and fewer once that stops helping.
         learning_rate: The share of each tree's step that is taken.
         num_leaves: The most leaves in a tree.
         monotone_constraints: For some columns, by name (or by position, in an array), +1 if a higher value must
@@ -45,8 +49,8 @@ class Boosted(Learner):
         >>> X, y, group = toy.X, toy.y, toy.sensitive_features
         >>> trees = Boosted(n_estimators=20, monotone_constraints={1: +1})
         >>> model = FairClassifier(trees, max_gap=0.1).fit(X, y, sensitive_features=group)
-        >>> model.guarantee_.gap <= 0.1, model.guarantee_.scope
-        (True, 'held_out')
+        >>> model.guarantee_.gap <= 0.1, model.guarantee_.cross_fitted
+        (True, True)
         >>> scores = model.decision_function([[2, value] for value in range(-4, 5)]).tolist()
         >>> scores == sorted(scores)
         True
@@ -83,16 +87,29 @@ class Boosted(Learner):
     def needs_validation(self) -> bool:
         return True
 
+    @property
+    def can_cross_fit(self) -> bool:
+        return True
+
     def prepare(self, task: Task) -> Prepared:
-        settings, lightgbm, intake, coding = self._settings(task.seed), lightgbm_module(), task.data, task.cells.coding
+        return Prepared(self._oracles([task])[0][0])
+
+    def cross_fit(self, tasks: Sequence[Task]) -> tuple[list[Prepared], Forest]:
+        oracles, layout = self._oracles(tasks)
+        return list(map(Prepared, oracles)), Forest.joined([each.forest for each in oracles], layout)
+
+    def _oracles(self, tasks: Sequence[Task]) -> tuple[list[LeafOracle], Layout]:
+        """An oracle for each task. The tasks differ only in their validation sets, so the data are binned once."""
+        task, lightgbm = tasks[0], lightgbm_module()
+        settings, intake, coding = self._settings(task.seed), task.data, task.cells.coding
         refuse_dask("Boosted", spread=intake.positions is None)
         layout, coded = fit_layout(intake)
         signs = self._signs(layout)
         settings |= {"monotone_constraints": signs} if any(signs) else {}
-        assert task.held_out is not None
-        held, code = np.concatenate(task.held_out.parts), intake.code
-        weight = np.concatenate([block.weight for block in intake.rows.parts])
-        code_weight = np.bincount(code[held], weight[held], len(coding)).astype(float)
+        masks = [np.concatenate(each.held_out.parts) for each in tasks if each.held_out]
+        code, weight = intake.code, np.concatenate([block.weight for block in intake.rows.parts])
+        tuned = np.any(masks, axis=0)
+        code_weight = np.bincount(code[tuned], weight[tuned], len(coding)).astype(float)
         error = task.error_costs(task.means._replace(weight=code_weight)) * code_weight.sum()
 
         # The costs become weights, which puts the threshold at 0. LightGBM's limits on leaves expect weights near 1.
@@ -107,18 +124,22 @@ class Boosted(Learner):
         )
         if not any(map(data.construct().feature_num_bin, range(len(layout.names)))):
             raise ValueError("No column varies enough for a tree to split on it. Give more rows or other columns.")
-        rows = np.flatnonzero(~held), np.flatnonzero(held)
-        training, validation = (BinnedRows(data.subset(each, settings), code[each], scaled[each]) for each in rows)
-        ensemble = boost(settings, self.n_estimators, training, validation, task.bound, task.cells, error)
-        del data, training, validation
+        splits = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in masks]
+        binned = [
+            Split(*(BinnedRows(data.subset(each, settings), code[each], scaled[each]) for each in rows))
+            for rows in splits
+        ]
+        ensembles = boost(settings, self.n_estimators, binned, task.bound, task.system, error)
+        del data, binned
 
-        chosen = rows_near_threshold(ensemble)
-        near_rows, held_rows = (
-            Block(_taken(coded, each), code[each], weight[each]) for each in (rows[0][chosen], rows[1])
-        )
-        forest, cells = Forest.of(ensemble.text, layout), task.cells.spanning()
-        oracle = leaf_oracle(forest, ensemble, chosen, near_rows, held_rows, cells, error, any(signs))
-        return Prepared(oracle)
+        oracles, cells = [], task.cells.spanning()
+        for (trained, held), ensemble in zip(splits, ensembles, strict=True):
+            chosen, forest = rows_near_threshold(ensemble), Forest.of(ensemble.text, layout)
+            near, own = (Block(_taken(coded, each), code[each], weight[each]) for each in (trained[chosen], held))
+            oracles.append(
+                leaf_oracle(forest, ensemble, chosen, near, own, cells, error, any(signs), bool(task.margin))
+            )
+        return oracles, layout
 
     def _settings(self, seed: int) -> dict[str, Any]:
         check_count("n_estimators", self.n_estimators, least=2)

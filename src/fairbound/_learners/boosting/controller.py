@@ -44,6 +44,16 @@ class ControlStep(NamedTuple):
     penalty: Floats
     threshold: float
 
+    def gradient(self, scores: Singles, code: NDArray[np.intp], weight: Singles) -> Singles:
+        """The penalty's part in each training row's gradient. It mainly affects scores near the threshold."""
+        penalty = self.penalty.astype(np.float32)[code]
+        if not self.threshold:
+            return weight * penalty / (1 + (scores / _HALF_WIDTH) ** 2)
+        near = weight / (1 + ((scores - self.threshold) / (float(_FIXED_RATE_WIDTH * scores.std()) or 1)) ** 2) ** 2
+        near *= weight.sum() / near.sum()
+        # The mean is removed, because a penalty on everyone would only move the threshold.
+        return near * (penalty - np.sum(near * penalty) / weight.sum())
+
 
 class Controller:
     """Controls the rates at the threshold that selects a ``share`` of the rows, or at most a ``cap``, or else at 0.
@@ -88,16 +98,6 @@ class Controller:
             for metric in (leverage / _PROPORTIONAL, leverage / _INTEGRAL)
         )
         return ControlStep(multipliers @ jacobian * self.weight.sum() / 2, threshold)
-
-    def gradient(self, step: ControlStep, scores: Singles, weight: Singles) -> Singles:
-        """The penalty's part in each training row's gradient. It mainly affects scores near the threshold."""
-        penalty = step.penalty.astype(np.float32)[self.training.code]
-        if not step.threshold:
-            return weight * penalty / (1 + (scores / _HALF_WIDTH) ** 2)
-        near = weight / (1 + ((scores - step.threshold) / (float(_FIXED_RATE_WIDTH * scores.std()) or 1)) ** 2) ** 2
-        near *= weight.sum() / near.sum()
-        # The mean is removed, because a penalty on everyone would only move the threshold.
-        return near * (penalty - np.sum(near * penalty) / weight.sum())
 
     def _adapted_gain(self, rates: Floats) -> float:
         """A factor on the gains. How far a narrow penalty moves the rates differs much between data sets."""

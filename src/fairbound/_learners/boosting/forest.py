@@ -1,5 +1,6 @@
 """An ensemble as features: a row has a 1 for its leaf in each tree, so the coefficients are the leaves' values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,11 @@ class Forest:
         """Newly grown trees, without the categories and the ranges of training that no split depends on."""
         used = {column: codes for column, codes in lightgbm_text.used_codes(text).items() if codes}
         return cls(lightgbm_text.without_ranges(text), layout.with_only(used))
+
+    @classmethod
+    def joined(cls, forests: Sequence["Forest"], layout: Layout) -> "Forest":
+        """The trees of several forests that were grown on one layout, one forest after another."""
+        return cls.of(lightgbm_text.joined([each.text for each in forests]), layout)
 
     @cached_property
     def starts(self) -> NDArray[np.intp]:

@@ -78,6 +78,7 @@ def leaf_oracle(
     cells: Cells,
     error: Floats,
     monotone: bool,
+    has_margin: bool,
 ) -> LeafOracle:
     """The oracle for a trained ensemble. ``training`` holds the coded training ``rows``.
 
@@ -90,7 +91,7 @@ def leaf_oracle(
     first = max(ensemble.n_plain, n_trees - _MOST_TREES, int(np.searchsorted(starts, starts[-1] - _MOST_LEAVES)))
     tree, last = np.repeat(np.arange(n_trees), np.diff(starts)), slice(starts[first], None)
     validation = replace(validation, X=forest.indicators(forest.leaves(validation.X, first), first), intercept=False)
-    gram, sums, curvature = _newton_terms(forest, first, ensemble, rows, training, validation, cells, price)
+    gram, sums, curvature = _newton_terms(forest, first, ensemble, rows, training, validation, cells, price, has_margin)
     if monotone:
         changes = values[last, None] * (tree[last, None] == np.arange(first, n_trees))
         basis = np.column_stack([changes, tree[last] == first])  # one tree's leaves together are a constant
@@ -137,12 +138,13 @@ def _newton_terms(
     validation: Block,
     cells: Cells,
     price: Floats,
+    has_margin: bool,
 ) -> tuple[Floats, Floats, float]:
     """The Hessian of the leaves from tree ``first`` on, the right-hand sides, and the mean curvature of a row.
 
-    The right-hand sides, shape (n_leaves, 1 + n_rates), are for the label and for each rate. That of a small group
-    comes mostly from its validation rows. Those must meet the bound however untypical they are, and moving them alone
-    costs least and leaves the group's other members unchanged.
+    The right-hand sides, shape (n_leaves, 1 + n_rates), are for the label and for each rate. Without a margin, that
+    of a small group comes mostly from its validation rows. Those must meet the bound however untypical they are, and
+    moving them alone costs least. With a margin, they must stay typical of the group's other members.
     """
     weight, n_codes = training.weight / training.weight.mean(), len(price)
     before, after = (expit(scores[rows].astype(float)) for scores in ensemble.training)
@@ -153,6 +155,7 @@ def _newton_terms(
     label = training.weighted_sum(weight * price[training.code] * (ensemble.target[rows] - before))
     common, own = (side.sums_by_code(side.weight, n_codes) @ cells.member.T for side in (training, validation))
     few = FEW_ROWS / (FEW_ROWS + np.abs(cells.member @ np.bincount(validation.code, minlength=n_codes)))
+    few *= not has_margin
     own *= len(ensemble.target) / validation.weight.sum()
     sums = np.column_stack([label, (1 - few) * common + few * own])
     return gram + _RIDGE / 4 * np.eye(len(gram)), sums, float(curvature.mean()) or 1.0

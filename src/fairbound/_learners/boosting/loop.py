@@ -3,8 +3,12 @@
 The first trees are *plain*: they learn the label alone. For the *penalised* trees that follow, the gradient of row i is
 ``cost_i (sigmoid(f_i) - target_i) + penalty_i K(f_i - threshold)``, where K is a bell-shaped kernel. A `Controller`
 sets the penalty from the smoothed rates on the validation set.
+
+With cross-fitting, there is an ensemble for each fold. They grow side by side, and one controller sees all the folds.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +17,17 @@ from fairbound._base import announce
 from fairbound._data import Floats
 from fairbound._learners.boosting.controller import BinnedRows, Controller, ControlStep, Singles, sigmoid
 from fairbound._learners.trees.lightgbm_trees import lightgbm_module
-from fairbound._rates import Bound, Cells
+from fairbound._rates import Bound, System
 
 _PLAIN_SHARE = 0.5  # of the trees: a penalty from the start would distort the splits that matter most
 _PATIENCE = 10  # trees without a gain on the validation set, after which the label has been learned
 _FEWEST_PENALISED = 20  # the multipliers need about so many trees to settle
 _RATE_FACTOR = 2  # the penalised trees' learning rate is this much higher, since they learn two things
 _LEAST_CURVATURE = 0.1  # or a penalty on rows with extreme scores would give their leaves huge values
+_FOLD_SPEED = 2  # a fold's ensemble takes this many times fewer and longer steps, since the mean of three is smoother
+# Added to the ridge penalty of a fold's penalised trees. They would otherwise memorise the members of small groups, and
+# the final model must meet the bound on those rows too.
+_FOLD_RIDGE = 30
 _SETTLED = 3  # the last third of the multipliers are averaged
 
 
@@ -42,100 +50,131 @@ class Ensemble(NamedTuple):
     settled: list[ControlStep]
 
 
+class Split(NamedTuple):
+    """The rows of one ensemble."""
+
+    training: BinnedRows
+    validation: BinnedRows
+
+
 def boost(
     settings: dict[str, Any],
     n_trees: int,
-    training: BinnedRows,
-    validation: BinnedRows,
+    splits: list[Split],
     bound: Bound,
-    cells: Cells,
+    system: System,
     error: Floats,
-) -> Ensemble:
-    """Grow at most ``n_trees``. ``error``, shape (n_codes,), is the cost of accepting a row: about 1 or -1."""
-    booster = lightgbm_module().Booster(settings, training.data)
-    booster.add_valid(validation.data, "held out")
-    unfavourable = (error >= 0)[validation.code].astype(np.float32)
-    weight = (validation.weight * np.abs(error)[validation.code]).astype(np.float32)
-    learned = _grow_plain(booster, max(1, round(_PLAIN_SHARE * n_trees)), unfavourable, weight)
-    n_plain = booster.current_iteration()
-    booster.reset_parameter({"learning_rate": min(_RATE_FACTOR * settings["learning_rate"], 1)})
-    system = bound.fairness.system(cells)
+) -> list[Ensemble]:
+    """Grow an ensemble for each split, towards the ``system`` at each of the bound's thresholds.
+
+    ``error``, shape (n_codes,), is the cost of accepting a row: about 1 or -1.
+    """
+    penalised = {}
+    if len(splits) > 1:
+        settings, n_trees = (
+            settings | {"learning_rate": min(_FOLD_SPEED * settings["learning_rate"], 1)},
+            max(n_trees // _FOLD_SPEED, 2),
+        )
+        penalised["reg_lambda"] = settings["reg_lambda"] + _FOLD_RIDGE
+    members = [_Member(settings, split, error) for split in splits]
+    learned = _grow_plain(members, max(1, round(_PLAIN_SHARE * n_trees)))
+    penalised["learning_rate"] = min(_RATE_FACTOR * settings["learning_rate"], 1)
+    for member in members:
+        member.start_penalised(penalised, learned)
+    n_plain = max(member.n_plain for member in members)
+
+    # With folds, every row is in a validation set, so the controller needs no training rows.
+    validation = BinnedRows(
+        None, *(np.concatenate(own) for own in list(zip(*(each.validation for each in splits), strict=True))[1:])
+    )
+    training = splits[0].training if len(splits) == 1 else BinnedRows(None, validation.code[:0], validation.weight[:0])
     controllers = [
         Controller(training, validation, system, share, bound.max_selection_rate) for share in bound.fixed_shares
     ]
-    lagrangian = _Lagrangian(booster, training, controllers, error, learned)
+    history: list[list[ControlStep]] = []
     for _ in range(min(n_trees - n_plain, max(n_plain, _FEWEST_PENALISED))):
         announce("Training")
-        if booster.update(fobj=lagrangian.objective):
+        scores = np.concatenate([member.validation_scores() for member in members], dtype=np.float32)
+        own = _scores(members[0].booster.eval_train).astype(np.float32) if len(training.code) else scores[:0]
+        history.append([each.step(own, scores) for each in controllers])
+        if all([member.booster.update(fobj=partial(member.objective, history[-1])) for member in members]):  # noqa: C419
             break
-    last = zip(*lagrangian.history[-len(lagrangian.history) // _SETTLED :], strict=True)
+    last = zip(*history[-len(history) // _SETTLED :], strict=True)
     settled = [ControlStep(*(np.mean(each, axis=0) for each in zip(*steps, strict=True))) for steps in last]
-    (first, validation_first), ends = lagrangian.first, (lagrangian.latest, _validation_scores(booster))
-    return Ensemble(
-        booster.model_to_string(), n_plain, (first, ends[0]), (validation_first, ends[1]), lagrangian.target, settled
-    )
+    return [member.finished(settled) for member in members]
 
 
-def _grow_plain(booster: Any, n_trees: int, unfavourable: Singles, weight: Singles) -> bool:
+def _grow_plain(members: list["_Member"], n_trees: int) -> bool:
     """Whether the label was learned before the trees ran out.
 
     It ends on a change to the trees, since LightGBM would otherwise show these probabilities again as the raw scores.
     """
     losses: list[float] = []
-    booster.update()
+    for member in members:
+        member.booster.update()
     for _ in range(n_trees - 1):
         announce("Training")
-        right = np.abs(_validation_scores(booster) - unfavourable)
-        losses.append(-float(weight @ np.log(right + np.finfo(np.float32).tiny)))
+        losses.append(sum(member.validation_loss() for member in members))
         if len(losses) - np.argmin(losses) > _PATIENCE:
-            for _ in range(_PATIENCE):
-                booster.rollback_one_iter()
+            for member in members * _PATIENCE:
+                member.booster.rollback_one_iter()
             return True
-        if booster.update():  # nothing is left to split
+        if any([member.booster.update() for member in members]):  # noqa: C419  (nothing is left to split)
             return True
     return False
 
 
-def _validation_scores(booster: Any) -> Floats:
-    """The validation probabilities, or raw scores under a custom objective. LightGBM shows them only to a metric."""
+def _scores(evaluate: Callable[..., Any]) -> Floats:
+    """The probabilities, or raw scores under a custom objective. LightGBM shows them only to a metric."""
     shown: list[Floats] = []
 
     def metric(scores: Floats, _: Any) -> list[Any]:
         shown.append(scores.copy())
         return []
 
-    booster.eval_valid(metric)
+    evaluate(metric)
     return shown[0]
 
 
-class _Lagrangian:
-    """LightGBM's objective: the label's loss, and the controllers' penalties."""
+class _Member:
+    """One ensemble while it grows."""
 
+    n_plain: int
     first: tuple[Singles, Floats]
     latest: Singles
 
-    def __init__(
-        self, booster: Any, training: BinnedRows, controllers: list[Controller], error: Floats, learned: bool
-    ) -> None:
-        self.booster, self.controllers, self.learned, self.history = (
-            booster,
-            controllers,
-            learned,
-            list[list[ControlStep]](),
-        )
-        self.weight = training.weight.astype(np.float32)
+    def __init__(self, settings: dict[str, Any], split: Split, error: Floats) -> None:
+        training, validation = split
+        self.booster = lightgbm_module().Booster(settings, training.data)
+        self.booster.add_valid(validation.data, "held out")
+        self.code, self.weight = training.code, training.weight.astype(np.float32)
         self.priced = self.weight * np.abs(error).astype(np.float32)[training.code]
         self.target: Singles = (error < 0)[training.code].astype(np.float32)
+        self.unfavourable = (error >= 0)[validation.code].astype(np.float32)
+        self.validation_price = (validation.weight * np.abs(error)[validation.code]).astype(np.float32)
 
-    def objective(self, scores: Floats, _: Any) -> tuple[Singles, Singles]:
-        """Each training row's gradient and curvature."""
-        self.latest, validation = scores.astype(np.float32), _validation_scores(self.booster)
+    def validation_scores(self) -> Floats:
+        return _scores(self.booster.eval_valid)
+
+    def validation_loss(self) -> float:
+        right = np.abs(self.validation_scores() - self.unfavourable)
+        return -float(self.validation_price @ np.log(right + np.finfo(np.float32).tiny))
+
+    def start_penalised(self, settings: dict[str, Any], learned: bool) -> None:
+        self.n_plain = self.booster.current_iteration()
+        self.booster.reset_parameter(settings | {"objective": "none"})
+        self.first = _scores(self.booster.eval_train).astype(np.float32), self.validation_scores()
+        self.target = sigmoid(self.first[0]) if learned else self.target  # more of the label would only be overfitted
+
+    def objective(self, steps: list[ControlStep], scores: Floats, _: Any) -> tuple[Singles, Singles]:
+        """Each training row's gradient and curvature, from the label's loss and the penalty at each threshold."""
+        self.latest = scores.astype(np.float32)
         probability = sigmoid(self.latest)
-        if not self.history:
-            self.first = self.latest, validation
-            self.target = probability if self.learned else self.target  # more of the label would only be overfitted
-        self.history.append([each.step(self.latest, validation.astype(np.float32)) for each in self.controllers])
         gradient = self.priced * (probability - self.target)
-        for each, step in zip(self.controllers, self.history[-1], strict=True):
-            gradient += each.gradient(step, self.latest, self.weight)
+        for step in steps:
+            gradient += step.gradient(self.latest, self.code, self.weight)
         return gradient, self.priced * np.maximum(probability * (1 - probability), _LEAST_CURVATURE)
+
+    def finished(self, settled: list[ControlStep]) -> Ensemble:
+        training, validation = (self.first[0], self.latest), (self.first[1], self.validation_scores())
+        return Ensemble(self.booster.model_to_string(), self.n_plain, training, validation, self.target, settled)

@@ -7,6 +7,7 @@ from fairbound._base import check_choice, check_count, check_positive, listing
 from fairbound._data import Block, Blocks, CheckedData
 from fairbound._learners.convex.oracle import ConvexOracle
 from fairbound._learners.convex.sparse_storage import with_sparse_storage
+from fairbound._learners.convex.validated import ValidatedOracle
 from fairbound._learners.encoding.encoder import Encoder, fit_encoder
 from fairbound._learners.learner import Learner, Prepared, Task
 from fairbound._learners.rule import Rule
@@ -17,17 +18,23 @@ _LEAST_RIDGE = 1e-7  # keeps collinear columns solvable on large data
 
 
 class ConvexLearner(Learner):
-    """A convex loss on fixed features. It barely overfits, so its bound is enforced on its training rows."""
+    """A convex loss on fixed features. Its overfitting can be measured, so it needs no validation set."""
 
     loss: str
     reg_beta: float | None
     max_iter: int
 
     def prepare(self, task: Task) -> Prepared:
-        return Prepared(self.oracle(task.data, task.seed))
+        if task.held_out is None:
+            return Prepared(self.oracle(task.data, task.seed))
+        return Prepared(ValidatedOracle.of(self._on_all_rows(task.data, task.seed, task.training), task.held_out))
 
     def oracle(self, intake: CheckedData, seed: int) -> ConvexOracle:
         """Encode the rows of checked data, ready to be fitted at any costs."""
+        return with_sparse_storage(self._on_all_rows(intake, seed, intake).sampled(len(intake)), len(intake))
+
+    def _on_all_rows(self, intake: CheckedData, seed: int, training: CheckedData) -> ConvexOracle:
+        """The ridge penalty suits the number of ``training`` rows."""
         check_choice("loss", self.loss, LOSSES)
         check_count("max_iter", self.max_iter)
         if self.reg_beta is not None:
@@ -40,8 +47,8 @@ class ConvexLearner(Learner):
             )
             warnings.warn(message, UserWarning, stacklevel=2)
         # Whole weights count as repeated rows; weights that add up to 1 must not count as one row.
-        beta = self.reg_beta or max(_RIDGE / max(intake.totals.weights.sum(), len(intake)), _LEAST_RIDGE)
-        return with_sparse_storage(self.on_features(encoder, encoded, beta, seed).sampled(len(intake)), len(intake))
+        beta = self.reg_beta or max(_RIDGE / max(training.totals.weights.sum(), len(training)), _LEAST_RIDGE)
+        return self.on_features(encoder, encoded, beta, seed)
 
     def on_features(self, encoder: Encoder, rows: Blocks[Block], beta: float, seed: int) -> ConvexOracle:
         raise NotImplementedError
@@ -60,8 +67,8 @@ class Linear(ConvexLearner):
         >>> from fairbound import FairClassifier, Linear, datasets
         >>> toy = datasets.make_toy()
         >>> X, y, group = toy.X, toy.y, toy.sensitive_features
-        >>> model = FairClassifier(Linear(loss="squared"), min_ratio=0.9).fit(X, y, sensitive_features=group)
-        >>> model.guarantee_.ratio >= 0.9
+        >>> model = FairClassifier(Linear(loss="squared"), min_ratio=0.8).fit(X, y, sensitive_features=group)
+        >>> model.guarantee_.ratio >= 0.8
         True
     """
 

@@ -6,12 +6,13 @@ the penalty as ``-H^-1 dg/dpenalty``, shape (n_coef, n_codes), where H is the He
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import ClassVar
 
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats, representative
+from fairbound._learners.convex.leave_one_out import leave_one_out
 from fairbound._learners.oracle import Costs, Fit, LossWeights
 from fairbound._learners.rule import Rule
 from fairbound._solver import SMOOTH, Hessian, Minimum, Objective, Term, hessian, minimise
@@ -78,16 +79,33 @@ class ConvexOracle:
         solution = self.solve(weights.a, weights.b, warm, _WARM_TOLERANCE if start else _TOLERANCE)
         assert solution.scores is not None
         response = surrogate.response if surrogate else partial(self._response, weights, solution)
-        return Fit(
-            self.rows, solution.coef, solution.scores, self.rule, response, surrogate, solution, sample=self.sample
+        root = cache(
+            partial(
+                ConvexOracle._inverse_root, self.sample or self, weights, surrogate.state if surrogate else solution
+            )
         )
+        change = partial(leave_one_out, self.rows, self._smooth_loss, weights, solution, root)
+        parts = self.rows, solution.coef, solution.scores, self.rule, response, surrogate, solution
+        return Fit(*parts, sample=self.sample, leave_one_out=change)
+
+    @property
+    def _smooth_loss(self) -> str:
+        """The hinge's derivatives jump, so those of the logistic loss stand in for them."""
+        return self.loss if self.loss in SMOOTH else "logistic"
+
+    def _smooth_hessian(self, weights: LossWeights, solution: Minimum) -> Hessian:
+        """The Hessian that is already factorised, if there is one."""
+        if self.loss in SMOOTH and solution.hessian is not None:
+            return solution.hessian
+        return self._hessian(self._smooth_loss, weights.a, weights.b, solution)
 
     def _response(self, weights: LossWeights, solution: Minimum, penalties: Floats) -> Floats:
-        """Differentiate the optimality condition, with the Hessian that is already factorised."""
-        loss, curvature = self.loss, solution.hessian
-        if loss not in SMOOTH or curvature is None:  # the hinge's response jumps, so the logistic's stands in
-            loss, curvature = "logistic", self._hessian("logistic", weights.a, weights.b, solution)
-        return -curvature.inverse(self.rows.sum(_gradient_slopes, loss, weights, solution.scores) @ penalties)
+        """Differentiate the optimality condition."""
+        slopes = self.rows.sum(_gradient_slopes, self._smooth_loss, weights, solution.scores)
+        return -self._smooth_hessian(weights, solution).inverse(slopes @ penalties)
+
+    def _inverse_root(self, weights: LossWeights, solution: Minimum) -> Floats:
+        return self._smooth_hessian(weights, solution).inverse_root(self.rows, np.append(self.ridge, _INTERCEPT_RIDGE))
 
 
 def _curvatures(block: Block, loss: str, a: Floats, b: Floats, scores: Floats) -> Floats:

@@ -22,7 +22,7 @@ from fairbound._learners.adapters.library_input import order_of
 from fairbound._learners.adapters.membership import JointTrees, OneVsRestModel
 from fairbound._learners.boosting.forest import Forest
 from fairbound._learners.encoding.encoder import Encoder
-from fairbound._learners.rule import Rule
+from fairbound._learners.rule import Rule, folds_of
 from fairbound._learners.trees import lightgbm_text, xgboost_text
 from fairbound._learners.trees.lightgbm_trees import Trees
 from fairbound._learners.trees.xgboost_trees import XGBTrees
@@ -110,7 +110,7 @@ class Directions:
 
     def _is_missing(self, at: int, values: Floats) -> Any:
         """Whether the model takes each value for a missing one, as it does an outlier beyond the encoder's limits."""
-        features: Any = self.rule.features
+        features = folds_of(self.rule.features)[0]
         if isinstance(features, Encoder) and features.limits is not None:
             low, high = features.limits[:, np.argmax(features.origin == at)]
             return ~((low <= values) & (values <= high))
@@ -138,7 +138,15 @@ class Directions:
     @cached_property
     def _thresholds(self) -> dict[int, list[float]] | None:
         """The values at which the score changes, by input column. None unless the model is boosted trees."""
-        features: Any = self.rule.features
+        found = defaultdict(list)
+        for features in folds_of(self.rule.features):
+            if (pairs := self._split_points(features)) is None:
+                return None
+            for column, value in pairs:
+                found[column].append(value)
+        return dict(found)
+
+    def _split_points(self, features: Any) -> list[tuple[int, float]] | None:
         if isinstance(features, Forest):
             pairs = list(_splits(features.trees, features.encoder.order))
         elif (trees := getattr(getattr(features, "outcome", None), "trees", None)) is None:
@@ -153,10 +161,7 @@ class Directions:
                 pairs += _splits(groups.groups.trees, groups.layout.order)
             elif isinstance(groups, OneVsRestModel):
                 pairs += _usual_range(groups.rule.features)
-        found = defaultdict(list)
-        for column, value in pairs:
-            found[column].append(value)
-        return dict(found)
+        return pairs
 
 
 def _splits(trees: Trees | XGBTrees, origin: Any, shift: Floats | None = None) -> Iterator[tuple[int, float]]:

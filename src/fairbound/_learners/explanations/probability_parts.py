@@ -3,6 +3,7 @@
 Each step that is not a sum scales the parts by its slope between the baseline and the row, which leaves no remainder.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,13 +66,15 @@ def linear_parts(rule: Rule, X: Any) -> Parts:
     return Parts(coef[-1] + encoder.mean @ coef[:-1], np.stack(added, axis=1))
 
 
-def feature_parts(features: GroupProbabilities | LabelProbability, X: Any) -> Parts:
-    """The features of *adjust* or *refit*."""
-    outcome = _chances(features.outcome, X)
-    found = [outcome.mixed(np.array([[0, 1]]))]
-    if isinstance(features, GroupProbabilities):
-        for model, labels in zip(features.memberships, features.labels, strict=True):
-            found.append(_chances(model, X).times(outcome.mixed(labels[None] * 1.0)))
+def feature_parts(folds: Sequence[GroupProbabilities | LabelProbability], X: Any) -> Parts:
+    """The features of *adjust* or *refit*, one fold after another."""
+    found = []
+    for features in folds:
+        outcome = _chances(features.outcome, X)
+        found.append(outcome.mixed(np.array([[0, 1]])))
+        if isinstance(features, GroupProbabilities):
+            for model, labels in zip(features.memberships, features.labels, strict=True):
+                found.append(_chances(model, X).times(outcome.mixed(labels[None] * 1.0)))
     return Parts(np.concatenate([each.base for each in found]), np.hstack([each.added for each in found]))
 
 

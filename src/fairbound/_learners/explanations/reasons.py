@@ -19,7 +19,7 @@ from fairbound._learners.boosting.forest import Forest
 from fairbound._learners.encoding.encoder import Encoder
 from fairbound._learners.explanations.directions import Directions
 from fairbound._learners.explanations.probability_parts import Parts, feature_parts, linear_parts
-from fairbound._learners.rule import Rule
+from fairbound._learners.rule import Rule, folds_of
 
 DIRECTIONS = "low", "high", "missing"
 _CELLS = 2**23  # numbers in the largest array of one batch of rows: 64 MB
@@ -81,7 +81,7 @@ def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:
 
 
 def _scores(rule: Rule, X: Any) -> Floats:
-    if not isinstance(rule.features, Encoder | Forest | GroupProbabilities | LabelProbability):
+    if not isinstance(folds_of(rule.features)[0], Encoder | Forest | GroupProbabilities | LabelProbability):
         raise ValueError(_NOT_ADDITIVE.format("it is a kernel model"))
     return rule.scores(X)
 
@@ -186,5 +186,4 @@ def _tree_parts(rule: Rule, X: Any) -> Parts:
     if isinstance(rule.features, Forest):
         found = rule.features.contributions(X, rule.coef[:-1])
         return Parts(found[:1, -1], found[:, None, np.argsort(rule.features.encoder.order)])
-    assert isinstance(rule.features, GroupProbabilities | LabelProbability)
-    return feature_parts(rule.features, X).mixed(rule.coef[None, :-1])
+    return feature_parts(folds_of(rule.features), X).mixed(rule.coef[None, :-1])

@@ -69,6 +69,14 @@ def without_ranges(text: str) -> str:
     return text.replace(f"\nfeature_infos={infos}\n", f"\nfeature_infos={hidden}\n", 1)
 
 
+def joined(texts: list[str]) -> str:
+    """One text with the trees of several, which must have the same header but for the trees' sizes."""
+    bodies = [found[1] for text in texts for found in _TREE.finditer(text)]
+    own = [f"Tree={number}\n{body}\n\n" for number, body in enumerate(bodies)]
+    head, tail = texts[0][: texts[0].index("\ntree_sizes=")], texts[0][texts[0].index("end of trees") :]
+    return f"{head}\ntree_sizes={spelt(np.array(list(map(len, own))))}\n\n{''.join(own)}{tail}"
+
+
 def with_pandas_categories(text: str, categories: list[list[Any]]) -> str:
     head, found, _ = text.rpartition("\npandas_categorical:")
     return f"{head}{found}{json.dumps(categories)}\n" if found and categories else text

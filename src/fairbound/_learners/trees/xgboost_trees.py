@@ -19,7 +19,6 @@ from fairbound._learners.trees import xgboost_text
 CLASSIFIERS = "XGBClassifier", "XGBRFClassifier"
 _LOG_ODDS = "binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax"
 _OLDEST = 3, 1, 3  # earlier releases misread the categories' names, or an intercept that is written as a list
-_LEAVES = 31  # as LightGBM's and scikit-learn's models of the groups have
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ class XGBTrees:
 def like(own: Any, width: int, categorical: list[int], **settings: Any) -> Any:
     """An unfitted classifier for coded columns, which shares only its threads with the user's ``own``."""
     types = ["c" if at in categorical else "q" for at in range(width)]
-    shape = {"grow_policy": "lossguide", "max_leaves": _LEAVES, "max_depth": 0}
+    shape = {"grow_policy": "lossguide", "max_depth": 0}
     return xgboost_module().XGBClassifier(
         feature_types=types, enable_categorical=True, n_jobs=own.n_jobs, **shape, **settings
     )

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from fairbound._audit import both_estimates
 from fairbound._audit.metrics import disparity
-from fairbound._rates import UNSUPPORTED, Bound, cause_of_degeneracy
+from fairbound._rates import Bound, cause_of_degeneracy
+from fairbound._rates.new_data import wording
 from fairbound._render import (
     Bullets,
     Document,
@@ -53,7 +54,7 @@ def describe(summary: ModelSummary) -> Document:
 
     holds = "holds here for the estimated rates" if guarantee.estimated else "holds exactly here"
     note = f"The bound {holds}. The model was fitted to these rows, so they have no intervals."
-    if guarantee.counted_on == "held_out":
+    if guarantee.counted_on != "training":
         note = (
             f"These rows were held out from the estimator's training, and the bound {holds}. "
             "The decision rule was tuned on them, so they have no intervals."
@@ -127,25 +128,32 @@ def _verdict(summary: ModelSummary) -> Verdict:
     guarantee, counted, held_out = summary.guarantee, summary.counted, summary.held_out
     rows = f"{count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.split_name} rows"
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}"
-    verdict = Verdict("good", "Bound met", f"{met}.")
-    details = ["Nothing is guaranteed for other rows, because the model has no certificate."]
+    verdict = Verdict("good", "Bound met", f"{met}{', with a margin for new data' * guarantee.margin}.")
+    details = [guarantee.outlook]
     if counted.regression and counted.weighted_counts:
         verdict = Verdict("caution", "Bound met by estimate", f"{met}{phrases.if_assumed(guarantee.assume)}.")
         estimates = counted.regression, counted.weighted_counts
         details.insert(0, both_estimates(*estimates, guarantee.bound.fairness, guarantee.assume))
-    if not guarantee.supported:
-        verdict = Verdict("caution", "Inconclusive", UNSUPPORTED)
+    if reason := guarantee.why_unsupported:
+        verdict = Verdict("caution", "Inconclusive" if guarantee.lacks_assumption else "Bound not supported", reason)
+        if guarantee.forecast and not (guarantee.lacks_assumption or guarantee.repeats):
+            details += [f"{met}. {wording.advice(guarantee.forecast)}"]
     if guarantee.certificate:
         sure = level(guarantee.certificate.confidence)
         certified = replace(guarantee.bound.fairness, tiers=guarantee.bound.tiers)
         headline = f"The model meets the bound ({certified}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}."]
+        details += [wording.expectation(guarantee.forecast, guarantee.bound)] if guarantee.forecast else []
     details.append(phrases.favourable(summary.favourable))
     if held_out:
-        details.append(" ".join(_on_held_out_rows(held_out.metrics, guarantee.bound, held_out.verdict)))
+        details.append(
+            " ".join(_on_held_out_rows(held_out.metrics, guarantee.bound, held_out.verdict, held_out.by_chance))
+        )
         if held_out.verdict == "fail":
-            verdict = replace(verdict, tone="caution", word=f"{verdict.word}, but broken on held-out rows")
+            verdict = replace(
+                verdict, tone="caution", word=f"{verdict.word}, {'and' if reason else 'but'} broken on held-out rows"
+            )
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
@@ -162,7 +170,9 @@ def _verdict(summary: ModelSummary) -> Verdict:
     return replace(verdict, details=details, metrics=list(_headline_metrics(summary)))
 
 
-def _on_held_out_rows(held_out: SplitMetrics, bound: Bound, outcome: str | None) -> Iterator[str]:
+def _on_held_out_rows(
+    held_out: SplitMetrics, bound: Bound, outcome: str | None, by_chance: tuple[float, float] | None
+) -> Iterator[str]:
     def found(own: SplitMetrics | TierMetrics) -> str:
         text = disparity.clause(own.model, bound.fairness)
         if own.weighted_counts and held_out.assume != "weighted":
@@ -172,6 +182,13 @@ def _on_held_out_rows(held_out: SplitMetrics, bound: Bound, outcome: str | None)
     yield f"On {count(held_out.n_rows)} held-out rows {found(held_out)}."
     for tier in held_out.tiers:
         yield f"At the tier of {level(tier.share)} {found(tier)}."
+    if by_chance and (shown := bound.limits.keys() & {"gap", "ratio"}):
+        found_by_chance = {
+            "gap": f"a gap of up to {number(by_chance[0])}",
+            "ratio": f"a ratio as low as {number(by_chance[1])}",
+        }
+        amounts = " and ".join(found_by_chance[each] for each in sorted(shown))
+        yield f"A perfectly fair model could show {amounts} there by chance."
     if outcome:
         yield _HELD_OUT_VERDICTS[outcome]
         if held_out.weighted_counts and held_out.assume:

@@ -38,6 +38,9 @@ def model_json(summary: "ModelSummary") -> Json:
         "certification": summary.certification and _split(summary.certification),
         "held_out": held_out and _split(held_out.metrics),
         "held_out_verdict": held_out and held_out.verdict,
+        "held_out_by_chance": held_out
+        and held_out.by_chance
+        and dict(zip(("gap", "ratio"), held_out.by_chance, strict=True)),
         "frontier": summary.frontier and [_point(each) for each in summary.frontier.points],
         "ranking": held_out and _ranking(held_out.ranking),
         "data": _data(summary.data),
@@ -70,7 +73,7 @@ def frontier_json(frontier: "Frontier", criterion: Criterion, bound: Bound, colu
 def _verdict(guarantee: Guarantee) -> str:
     if guarantee.degenerate:
         return "degenerate"
-    return "certified" if guarantee.certificate else "met" if guarantee.supported else "inconclusive"
+    return "certified" if guarantee.certificate else "inconclusive" if guarantee.why_unsupported else "met"
 
 
 def _guarantee(guarantee: Guarantee, tested: tuple[float, float] | None) -> Json:
@@ -94,9 +97,26 @@ def _guarantee(guarantee: Guarantee, tested: tuple[float, float] | None) -> Json
         "pretrained": guarantee.pretrained,
         "degenerate": guarantee.degenerate,
         "supported": guarantee.supported,
+        "margin": guarantee.margin,
+        "cross_fitted": guarantee.cross_fitted,
+        "n_people": guarantee.n_people,
+        **_forecast(guarantee),
         "read_columns": guarantee.read_columns,
         "sensitive_use": guarantee.sensitive_use,
         "certificate": certificate,
+    }
+
+
+def _forecast(guarantee: Guarantee) -> Json:
+    forecast = guarantee.forecast
+    groups = forecast.small_groups if forecast else ()
+    return {
+        "expected_gap": guarantee.expected_gap,
+        "expected_gap_interval": forecast and forecast.gap_interval,
+        "expected_ratio": guarantee.expected_ratio,
+        "expected_ratio_interval": forecast and forecast.ratio_interval,
+        "probability": forecast and forecast.probability,
+        "lacking_rows": [{"group": each.name, "rows": each.rows, "rows_needed": each.rows_needed} for each in groups],
     }
 
 

@@ -29,9 +29,12 @@ def data_section(data: TrainingData, guarantee: Guarantee, n_held_out: int | Non
         facts.append(("Of unknown group", f"{count(data.unknown_rows)}, which were learned from"))
     if strata := guarantee.counted.strata:
         facts.append((f"Strata ({len(strata):,})", names(strata, _MOST_NAMED)))
-    use = "Training rows" if guarantee.counted_on == "training" else "Tuning rows"
-    apart = ". The learner was not trained on them" * (guarantee.counted_on == "held_out" and not guarantee.pretrained)
+    use = "Tuning rows" if guarantee.counted_on == "held_out" else f"{guarantee.counted_on.capitalize()} rows"
+    apart = ". The learner was not trained on them" * (guarantee.counted_on != "training" and not guarantee.pretrained)
+    apart += ". The model is cross-fitted, so its margin was tuned on out-of-fold decisions" * guarantee.cross_fitted
     facts.append((use, f"{count(guarantee.n_rows)}, on which the bound is counted{apart}"))
+    if guarantee.n_people:
+        facts.append(("People in those rows", count(guarantee.n_people)))
     if guarantee.certificate:
         facts.append(("Certification rows", count(guarantee.certificate.n_rows)))
     if n_held_out is not None:

@@ -96,6 +96,6 @@ def _model(job: PreferenceJob, X: Any, names: list[Any]) -> FairClassifier | Pre
     # Kernel standardises the columns, so its width is scaled to match the one on raw features.
     learner = Kernel(gamma=GAMMA * X.var(axis=0).mean(), landmarks=_LANDMARKS) if curved else Linear()
     if preference == "parity" or preference is None:
-        return FairClassifier(learner, max_gap=BASELINE_GAP)
+        return FairClassifier(learner, max_gap=BASELINE_GAP, margin=False)
     supplied = job.supplied and dict(zip(names, job.supplied, strict=True))
     return PreferenceClassifier(learner, preference=preference, baseline_benefits=supplied, margin=kind == "margin")

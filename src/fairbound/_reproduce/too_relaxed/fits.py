@@ -36,7 +36,9 @@ class ModelSettings:
         if self.method == "FairClassifier":
             learner = fairbound.Linear() if self.kernel == "linear" else fairbound.Kernel()
             constraint = NOTIONS[str(self.notion)]
-            return fairbound.FairClassifier(learner, constraint=constraint, max_gap=MAX_GAP, random_state=seed)
+            return fairbound.FairClassifier(
+                learner, constraint=constraint, max_gap=MAX_GAP, margin=False, random_state=seed
+            )
         shared: dict[str, Any] = {"kernel": self.kernel, "gamma": self.gamma, "reason_points": self.landmarks}
         shared |= {"fairness_notion": self.notion or "DDP", "random_state": seed}
         if self.method == "Cotter":

@@ -1,0 +1,87 @@
+"""From the model that a selector chose to the `Fitted` value, with its guarantee and the warnings that it calls for."""
+
+import warnings
+from dataclasses import replace
+
+from fairbound._base import UnsupportedBoundWarning
+from fairbound._data import CheckedData, Population, Schema, provenance
+from fairbound._drift import profile_of
+from fairbound._estimators.base import confirm_read_columns
+from fairbound._estimators.fitted import Fitted
+from fairbound._estimators.problem import Problem
+from fairbound._estimators.risk import calibrated
+from fairbound._estimators.selection import Selection
+from fairbound._learners import stating_reads
+from fairbound._rates import Counts, Guarantee, check_ties, forecast_of, is_degenerate, warn_if_degenerate
+from fairbound._rates.new_data import wording
+from fairbound._reporting.phrases import ASSUME
+
+
+def fitted_from(
+    selection: Selection,
+    problem: Problem,
+    schema: Schema,
+    population: Population,
+    data: CheckedData,
+    has_validation: bool,
+) -> Fitted[Guarantee]:
+    """``data`` are all the rows that were given to ``fit``, apart from the user's own validation set, if it has one."""
+    model, (search, sensitive_use) = selection.model, selection.prepared
+    free, validation, rare_share = search.unconstrained, search.prepared.validation, problem.bound.rare_share
+    population, n_rows = confirm_read_columns(population, schema, data, model.rule), len(validation.data)
+    is_everything = n_rows == len(data) + data.dropped and not validation.is_cross_fitted
+    rows_by_group = problem.rows_by_group
+    if has_validation:
+        rows_by_group = validation.coding.by_group(validation.data.unweighted().weights(len(validation.coding))).sum(
+            axis=1
+        )
+    guarantee = Guarantee(
+        criterion=replace(problem.criterion, control_group=None),
+        grouping=population.groups,
+        counted_on="validation" if has_validation else "held_out" if validation.is_held_out else "training",
+        n_rows=n_rows,
+        rows=None if has_validation or is_everything else validation.data.positions,
+        weighted=(validation.data if has_validation else data).is_weighted(),
+        pretrained=problem.learner.is_pretrained,
+        degenerate=is_degenerate(model.counted, rare_share, free.counted),
+        sensitive_use=stating_reads(sensitive_use, population.read_columns),
+        certificate=selection.certificate,
+        provenance=provenance(data.rows, problem.seed),
+        counts=tuple(map(_to_store, model.counts)),
+        unconstrained_counts=tuple(map(_to_store, free.counts)),
+        read_columns=population.read_columns,
+        margin=problem.margin,
+        cross_fitted=validation.is_cross_fitted,
+        forecast=forecast_of(selection.estimates, problem.bound, rows_by_group),
+        n_people=model.counted.n_people,
+        repeats=population.repeats,
+    )
+    check_ties(guarantee)
+    problem.warn_of_small_cells(validation)
+    warn_if_degenerate(model.counted, rare_share, free.counted)
+    _warn_if_unsupported(guarantee)
+    return Fitted(
+        schema,
+        population,
+        model.rule,
+        guarantee,
+        free.rule,
+        decision_costs=problem.decision_costs,
+        risk=calibrated(search.prepared.learned, search.prepared.problem.cells.coding, n_rows),
+        profile=profile_of(selection.data, schema, model.rule.features.encoder),
+    )
+
+
+def _to_store(counts: Counts) -> Counts:
+    """Without what only intervals need. A model's own rows have no intervals."""
+    return replace(counts, squares=None, people=None)
+
+
+def _warn_if_unsupported(guarantee: Guarantee) -> None:
+    if not (message := guarantee.why_unsupported):
+        return
+    if guarantee.lacks_assumption:
+        message += f" {ASSUME}"
+    elif (forecast := guarantee.forecast) and not guarantee.repeats:
+        message += f" {wording.expectation(forecast, guarantee.bound)} {wording.advice(forecast)}"
+    warnings.warn(message, UnsupportedBoundWarning, stacklevel=4)

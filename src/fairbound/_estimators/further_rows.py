@@ -1,0 +1,134 @@
+"""The certification set and the user's own validation set, and the checks that they are fit for their purpose."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairbound._base import argument, listing
+from fairbound._data import (
+    CheckedData,
+    FitArguments,
+    GroupLabelCoding,
+    Population,
+    Schema,
+    SetAside,
+    check_more_data,
+    refuse_dask,
+    refuse_repeats,
+    refuse_reuse,
+)
+from fairbound._estimators.problem import Problem, has_people
+from fairbound._estimators.splits import one_row_each, people_of, random_split
+
+CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
+
+
+class CertificationSet(NamedTuple):
+    """Rows that nothing learns from. ``share`` is their part of the user's data, unless they were given separately."""
+
+    data: CheckedData
+    coding: GroupLabelCoding
+    share: float | None
+
+
+def set_aside(
+    problem: Problem,
+    schema: Schema,
+    population: Population,
+    intake: CheckedData,
+    certification: Any,
+    validation: CheckedData | None,
+) -> tuple[CheckedData, CertificationSet]:
+    """The rows to learn from, and the certification rows. They are split before anything is learned."""
+    if population.estimated:
+        raise ValueError(
+            f"confidence cannot be combined with {argument('group_probabilities')}, because estimated groups have no "
+            "exact test. Leave it out, and audit fresh rows for an approximate interval."
+        )
+    refuse_repeats(population.repeats)
+    if problem.has_people:
+        refuse_dask(f"A certificate with {argument('person_id')}", spread=intake.positions is None)
+    if intake.is_weighted():
+        raise ValueError(
+            "confidence cannot be combined with unequal sample weights, because weighted rows are not "
+            "independent trials. Leave out one of the two."
+        )
+    if isinstance(certification, SetAside | None):
+        if problem.learner.is_pretrained:
+            raise ValueError(
+                "A frozen estimator may have been trained on these rows, so they cannot certify it. Give rows "
+                "that it has never seen as certification=(X, y, sensitive_features)."
+            )
+        if certification is None:
+            training, untouched = random_split(intake, CERTIFICATION_SHARE, problem.seed)
+        else:
+            training, untouched = intake.divide(certification.chosen)
+        return training, CertificationSet(
+            _independent(problem, untouched, training), population.coding, CERTIFICATION_SHARE
+        )
+    wider, untouched = _supplied("certification", certification, problem, schema, population, intake)
+    if untouched.is_weighted():
+        raise ValueError("Certification rows take no weights, because weighted rows are not independent trials.")
+    if validation is not None:
+        _check_disjoint("certification", problem, validation, untouched)
+    return intake, CertificationSet(
+        replace(_independent(problem, untouched, intake), positions=None), wider.coding, None
+    )
+
+
+def _independent(problem: Problem, test: CheckedData, training: CheckedData) -> CheckedData:
+    """The rows to test. The exact test needs independent rows, so it gets at most one of each person's."""
+    if problem.has_people:
+        test = one_row_each(test, training, problem.seed)
+    return test.unweighted()
+
+
+def validation_rows(
+    given: Any, problem: Problem, schema: Schema, population: Population, intake: CheckedData
+) -> CheckedData | None:
+    """The ``validation`` argument of `FairClassifier.fit`, checked."""
+    if given is None:
+        return None
+    wider, rows = _supplied("validation", given, problem, schema, population, intake)
+    if new := wider.coding.strata[len(population.coding.strata) :]:
+        raise ValueError(
+            f"The validation rows have strata that are not in the training rows: {listing(new)}. Drop those rows, or "
+            "train on those strata too."
+        )
+    if bool(rows.totals.gain) != bool(intake.totals.gain):
+        raise ValueError(
+            f"{argument('gain')} must be given for both the training rows and the validation rows, or for neither. "
+            "Give validation as a dict of fit's arguments."
+        )
+    return rows
+
+
+def _supplied(
+    name: str, given: Any, problem: Problem, schema: Schema, population: Population, intake: CheckedData
+) -> tuple[Population, CheckedData]:
+    wider, rows = check_more_data(given := FitArguments.of(given, name, 3), schema, population)
+    own = wider.estimated, bool(wider.strata), has_people(given)
+    if own != (population.estimated, bool(population.strata), problem.has_people):
+        raise ValueError(
+            f"The {name} rows need strata, group probabilities and person_id if the training rows have them, and not "
+            f"otherwise. Give {name} as a dict of fit's arguments."
+        )
+    refuse_repeats(wider.repeats if problem.checks_repeats else None)
+    if new := wider.groups.names[len(population.groups) :]:
+        raise ValueError(
+            f"The {name} rows have groups that are missing, or not in the training rows: {listing(new)}. "
+            "Drop those rows, or train on those groups too."
+        )
+    _check_disjoint(name, problem, intake, rows)
+    return wider, rows
+
+
+def _check_disjoint(name: str, problem: Problem, seen: CheckedData, new: CheckedData) -> None:
+    if not problem.has_people:
+        refuse_reuse(seen.rows, new.rows, name)
+    elif shared := len(np.intersect1d(people_of(seen), people_of(new))):
+        raise ValueError(
+            f"{shared:,} people in the {name} rows also have rows that the model learns from. Give each person's rows "
+            "to one data set only."
+        )

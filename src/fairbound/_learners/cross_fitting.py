@@ -1,0 +1,104 @@
+"""Cross-fitting: one model for each fold, trained on the other folds, and a final model that is their mean.
+
+The search sees each row's score under the one model that was not trained on it, so every row helps both to train and
+to tune. All the models share their multipliers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from fairbound._data import Block, Blocks, Floats
+from fairbound._learners.oracle import Costs, Fit, Oracle
+from fairbound._learners.rule import Features, Rule
+
+
+class FixedFeaturesOracle(Oracle, Protocol):
+    """An oracle whose validation rows have the same dense features at any costs."""
+
+    @property
+    def rows(self) -> Blocks[Block]: ...
+
+    @property
+    def directions(self) -> Floats:
+        """The trained model's coefficients behind each of those features, in a column for each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Scores rows that hold a model's features times an orthonormal ``basis``, which must span its coefficients.
+
+    The model's own prediction code then runs once, however many of its candidates are evaluated.
+    """
+
+    basis: Floats
+    encoder: None = None
+
+    def times(self, X: Any, weights: Floats) -> Floats:
+        return X @ (self.basis.T @ weights)
+
+
+@dataclass(frozen=True)
+class CrossFittedOracle:
+    """The coefficients are those of each member in turn, with its intercept, and then an intercept for all.
+
+    Attributes:
+        members: For each fold, the oracle whose validation set it is.
+        features: The features of all the members' trained models, side by side.
+        data: All the rows, in the user's own columns.
+    """
+
+    members: Sequence[FixedFeaturesOracle]
+    features: Features
+    data: Blocks[Block]
+
+    has_uncancelled_form: ClassVar[bool] = False
+
+    @cached_property
+    def rows(self) -> Blocks[Block]:
+        """One fold after another. A row's features are 0 in the columns of the other folds' members."""
+        blocks = [block for member in self.members for block in member.rows.parts]
+        own = [np.vstack([block.X for block in member.rows.parts]) for member in self.members]
+        X = block_diag(*(np.column_stack([each, np.ones(len(each))]) for each in own))
+        code, weight = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("code", "weight"))
+        return Blocks([Block(X, code, weight)])
+
+    @cached_property
+    def projection(self) -> Projection:
+        return Projection(block_diag(*(np.linalg.qr(member.directions)[0] for member in self.members)))
+
+    @cached_property
+    def projected_data(self) -> Blocks[Block]:
+        """All the rows, in the form that the `projection` scores."""
+        return self.data.map(_projected, self.features, self.projection.basis)
+
+    def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
+        n_folds = len(self.members)  # each member expects costs that add up to 1 over its own fold
+        fits = [each.fit(Costs(n_folds * costs.error, n_folds * costs.penalty)) for each in self.members]
+        coef = np.concatenate([*(each.coef for each in fits), [0]])
+        lowest = np.concatenate([*(np.broadcast_to(each.lowest, len(each.coef)) for each in fits), [-np.inf]])
+        rule, scores = partial(self._rule, fits), self.rows.map(Block.scores, coef)
+        final = partial(self._final_scores, fits)
+        return Fit(self.rows, coef, scores, rule, partial(_response, fits), lowest=lowest, final_scores=final)
+
+    def _rule(self, fits: list[Fit], coef: Floats) -> Rule:
+        *parts, shared = np.split(coef, np.cumsum([len(each.coef) for each in fits]))
+        own = [each.rule(part).coef / len(fits) for each, part in zip(fits, parts, strict=True)]
+        intercept = shared + sum(each[-1] for each in own)
+        return Rule(self.features, np.concatenate([*(each[:-1] for each in own), intercept]))
+
+    def _final_scores(self, fits: list[Fit], coef: Floats) -> tuple[Blocks[Block], Blocks[Floats]]:
+        rule = replace(self._rule(fits, coef), features=self.projection)
+        return self.projected_data, Blocks([rule.scores(block.X) for block in self.projected_data.parts])
+
+
+def _projected(block: Block, features: Features, basis: Floats) -> Block:
+    return replace(block, X=features.times(block.X, basis) if len(block) else np.empty((0, basis.shape[1])))
+
+
+def _response(fits: list[Fit], penalties: Floats) -> Floats:
+    return np.vstack([*(each.response(len(fits) * penalties) for each in fits), np.zeros(penalties.shape[1])])

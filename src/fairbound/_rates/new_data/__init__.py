@@ -1,0 +1,1 @@
+"""What a model's rates will be on new data, and the margin that keeps them within the bound there."""

@@ -1,0 +1,120 @@
+"""A plan as a document and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fairbound._data import Floats, Population
+from fairbound._rates import UNSUPPORTED, Criterion, RateEstimates, SmallGroup
+from fairbound._rates.new_data import wording
+from fairbound._rates.new_data.assumed_model import ASSUMED_AUC
+from fairbound._render import Cell, Document, Paragraph, Section, Table, Verdict, count, number, percent
+from fairbound._reporting import Diagnostic, phrases, schema
+from fairbound._reporting.schema import Json
+
+_METHOD = (
+    "A bound is supported if a model that aims well inside it would keep it on new data from the same population at "
+    "least nine times in ten. No model has been trained, so the rates above are those of a typical one. It has an "
+    f"AUC of {ASSUMED_AUC}, and selects as many people as have the favourable label, unless the bound says how many. "
+    "It is assumed not to overfit. With many features and few rows, training may find that the data support less."
+)
+
+
+@dataclass(frozen=True)
+class PlanSummary:
+    """All that a plan reports. ``has_enough_rows`` does not consider whether the groups are only estimated."""
+
+    criterion: Criterion
+    population: Population
+    n_rows: int
+    estimates: RateEstimates
+    rows_by_group: Floats
+    has_enough_rows: bool
+    smallest_gap: float
+    largest_ratio: float
+    rows_needed: int | None
+    small_groups: tuple[SmallGroup, ...]
+    diagnostics: list[Diagnostic]
+
+    @property
+    def lacks_assumption(self) -> bool:
+        return self.population.estimated and self.population.assume is None
+
+    @property
+    def supported(self) -> bool:
+        return self.has_enough_rows and not self.lacks_assumption
+
+    def cells(self) -> Iterator[Json]:
+        """Each compared rate of each group."""
+        own, needed = self.estimates, {each.name: each.rows_needed for each in self.small_groups}
+        rows = own.cells.groups @ self.rows_by_group
+        for each in own.cells.comparisons:
+            for name, cell in sorted(zip(each.names, each.cells, strict=True)):
+                yield {
+                    "rate": each.rate.name,
+                    "columns": each.columns,
+                    "group": name,
+                    "rows": round(rows[cell]),
+                    "assumed_rate": own.rates[0, cell],
+                    "standard_error": own.errors[0, cell],
+                    "rows_needed": needed.get(name),
+                }
+
+
+def plan_json(summary: PlanSummary) -> Json:
+    return {
+        "kind": "plan",
+        "verdict": "supported" if summary.supported else "inconclusive",
+        "supported": summary.supported,
+        **schema.who_is_compared(summary.criterion),
+        **schema.fairness_bound(summary.criterion.bound),
+        **schema.selection_bound(summary.criterion.bound),
+        "columns": summary.population.groups.columns,
+        "n_rows": summary.n_rows,
+        "smallest_gap": summary.smallest_gap,
+        "largest_ratio": summary.largest_ratio,
+        "rows_needed": summary.rows_needed,
+        "groups": list(summary.cells()),
+    }
+
+
+def describe(summary: PlanSummary) -> Document:
+    population, cells = summary.population, list(summary.cells())
+    header = ["Group", "Rows", "Assumed rate", "Standard error", *["Rows needed"] * bool(summary.small_groups)]
+    tables = []
+    for each in summary.estimates.cells.comparisons:
+        own = (cell for cell in cells if (cell["rate"], cell["columns"]) == (each.rate.name, each.columns))
+        tables.append(
+            Table(phrases.rate_by(each.rate.name, each.columns), header, [_row(cell)[: len(header)] for cell in own])
+        )
+    sections = [Section("How precisely each rate would be known", [*tables, Paragraph(_METHOD, aside=True)])]
+    subtitle = phrases.across(summary.criterion, population.groups.columns, estimated=population.estimated)
+    return Document("Plan", subtitle, _verdict(summary), sections)
+
+
+def _row(cell: Json) -> list[Cell]:
+    needed = count(cell["rows_needed"]) if cell["rows_needed"] else "enough"
+    return [cell["group"], count(cell["rows"]), percent(cell["assumed_rate"]), number(cell["standard_error"]), needed]
+
+
+def _verdict(summary: PlanSummary) -> Verdict:
+    subject, bound = f"These {count(summary.n_rows)} rows", f"the bound ({summary.criterion.bound})"
+    metrics: list[tuple[str, Cell]] = [
+        ("Smallest gap supported", f"{summary.smallest_gap:g}"),
+        ("Largest ratio supported", f"{summary.largest_ratio:g}"),
+        (
+            "Rows needed, with this mix of groups",
+            count(summary.rows_needed) if summary.rows_needed else "no number is enough",
+        ),
+    ]
+    if summary.supported:
+        return Verdict(
+            "good", "Supported", f"{subject} are enough to train a model that keeps {bound} on new data.", (), metrics
+        )
+    details = [f"{UNSUPPORTED} {phrases.ASSUME}"] * summary.lacks_assumption
+    if summary.has_enough_rows:
+        return Verdict("caution", "Not supported", details[0], (), metrics)
+    lacking = f" {wording.lacking_rows(summary.small_groups)}" if summary.small_groups else ""
+    details.append("Add rows, merge small groups, or loosen the bound.")
+    return Verdict(
+        "caution", "Not supported", f"{subject} are too few for {bound} to hold on new data.{lacking}", details, metrics
+    )

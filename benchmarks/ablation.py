@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.search_problems import FAMILIES, Data
 from fairbound import FairClassifier
 from fairbound._data import Block, FitArguments
-from fairbound._estimators import open_rows, problem_of, single_split_search
+from fairbound._estimators import open_rows, problem_of, searches_on
 from fairbound._search import PreparedOracle, Search, tightening
 from fairbound._search.line_search import LineSearch
 from fairbound._search.thresholds import with_selection_prices
@@ -120,7 +120,7 @@ def solver(model: FairClassifier, training: Data, test: Data, n_bounds: int) -> 
     _, population, data = open_rows(model, FitArguments(*training), problem.learner.reads_table)
     problem = problem.with_groups_resolved(population, data)
     with patch.object(PreparedOracle, "of") as spy:
-        single_split_search(problem, population, data)
+        next(searches_on(problem, population, data))
     is_favourable = test[1] == population.classes[population.favourable]
 
     def run(off: dict[str, Any]) -> Result:

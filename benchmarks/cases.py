@@ -20,8 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks import peers, tables
-from benchmarks.measure import measure, quality
-from fairbound import FairClassifier, Kernel, SearchFair, audit, datasets, frontier
+from benchmarks.measure import measure, quality, without_margin
+from fairbound import Kernel, SearchFair, audit, datasets, frontier
 from fairbound.datasets._adult import read_adult
 
 ROOT, FIRST_RELEASE = Path(__file__).parents[1], "5083cbb"
@@ -72,7 +72,7 @@ def adult():
     yield timed(
         "Adult 60/40",
         "20-point frontier",
-        lambda: frontier(FairClassifier(), X, y, sensitive_features=sex, held_out=test),
+        lambda: frontier(without_margin(), X, y, sensitive_features=sex, held_out=test),
     )
 
 
@@ -142,7 +142,7 @@ def one_row():
         ("frame", make_column_transformer(text, remainder=StandardScaler()), (raw, table["income"], table["sex"])),
         ("array", StandardScaler(), (X, y, sex)),
     ):
-        ours = FairClassifier().fit(*rows[:2], sensitive_features=rows[2])
+        ours = without_margin().fit(*rows[:2], sensitive_features=rows[2])
         for method, model in {
             "Pipeline": make_pipeline(encoder, peers.logistic()).fit(*rows[:2]),
             "fairbound": ours,
@@ -154,7 +154,7 @@ def one_row():
 
 def kernel_prediction():
     X, y, group = tables.base(1_000_000, width=20)
-    model = FairClassifier(Kernel(landmarks=1000)).fit(X[:2000], y[:2000], sensitive_features=group[:2000])
+    model = without_margin(Kernel(landmarks=1000)).fit(X[:2000], y[:2000], sensitive_features=group[:2000])
     yield timed("Kernel prediction 1,000,000 x 1,000", "fairbound", partial(model.predict, X))
 
 

@@ -17,7 +17,8 @@ from dask.task_spec import DataNode
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
 
-from fairbound import FairClassifier, Kernel, Linear
+from benchmarks.measure import without_margin
+from fairbound import Kernel, Linear
 
 WORKERS = 2
 MAX_GAP = 0.01
@@ -106,7 +107,7 @@ def main():
     )
     with cluster, CountingClient(cluster) as client:
         workers, start = set(client.nthreads()), time.perf_counter()
-        model = FairClassifier((Kernel if settings.kernel else Linear)(loss=settings.loss), max_gap=MAX_GAP)
+        model = without_margin((Kernel if settings.kernel else Linear)(loss=settings.loss), max_gap=MAX_GAP)
         model.fit(X, y, sensitive_features=group)
         print(f"Fitted in {time.perf_counter() - start:.0f} s, with up to {client.spilled / 1e6:,.0f} MB on disk")
         print(f"Workers restarted: {len(workers - set(client.nthreads()))}")

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks import tables
-from benchmarks.measure import measure
-from fairbound import FairClassifier, audit, compare, monitor
+from benchmarks.measure import measure, without_margin
+from fairbound import audit, compare, monitor
 
 BASE = {"rows": 100_000, "columns": 10, "groups": 3}
 PERIODS = 12
@@ -18,9 +18,9 @@ def jobs(rows, columns, groups):
     rng = np.random.default_rng(1)
     group = np.where(second, rng.integers(groups // 2, size=rows), rng.integers(groups // 2, groups, size=rows))
     who = {"sensitive_features": group}
-    plain, fair = (FairClassifier(max_gap=bound).fit(X, y, **who) for bound in (1, 0.2))
+    plain, fair = (without_margin(max_gap=bound).fit(X, y, **who) for bound in (1, 0.2))
     return {
-        "fit": partial(FairClassifier(max_gap=0.2).fit, X, y, **who),
+        "fit": partial(without_margin(max_gap=0.2).fit, X, y, **who),
         "audit": partial(audit, y, fair.predict(X), **who, max_gap=0.25),
         "compare": partial(compare, {"plain": plain, "fair": fair}, X, y, **who),
         "monitor": partial(monitor, fair, X, period=np.arange(rows) * PERIODS // rows, y=y, **who),

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.measure import measure
+from benchmarks.measure import measure, without_margin
 from benchmarks.tables import shuffled
-from fairbound import Boosted, FairClassifier, audit
+from fairbound import Boosted, audit
 
 SEEDS = 0, 1, 2
 APPROVED, TRAINING = 0.85, 112_000
@@ -26,7 +26,7 @@ def applicants():
 def fit(X, y, group, seed=0, **bound):
     signs = {column.name: int(np.sign(np.corrcoef(column, y)[0, 1])) for column in X}
     lending = {"control_group": CONTROL, "unknown_groups": "keep", "selection_rate": APPROVED, "random_state": seed}
-    return FairClassifier(Boosted(monotone_constraints=signs), **lending, **bound).fit(X, y, sensitive_features=group)
+    return without_margin(Boosted(monotone_constraints=signs), **lending, **bound).fit(X, y, sensitive_features=group)
 
 
 def ratio(approved, group):
@@ -95,7 +95,7 @@ def estimated_groups():
             runs = []
             for seed in range(10):
                 (X, y, _, chances), fresh = estimated_world(seed, 100_000), estimated_world(100 + seed, 100_000)
-                model = FairClassifier(learner, min_ratio=bound, assume="regression").fit(
+                model = without_margin(learner, min_ratio=bound, assume="regression").fit(
                     X, y, group_probabilities=chances
                 )
                 decisions, (member, chances) = model.predict(fresh[0]), fresh[2:]

@@ -5,11 +5,17 @@ import gc
 import re
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from fairbound import FairClassifier
+
 CONDITIONS = {"demographic_parity": [(0, 1)], "equal_opportunity": [(1,)], "equalized_odds": [(1,), (0,)]}
+
+# Most benchmarks hold every method to the same bound on the same rows. `new_data` measures the margin.
+without_margin = partial(FairClassifier, margin=False)
 
 
 def measure(work, budget=2.0):

@@ -8,8 +8,8 @@ import polars as pl
 from scipy.stats import norm
 
 from benchmarks import tables
-from benchmarks.measure import measure
-from fairbound import FairClassifier, monitor
+from benchmarks.measure import measure, without_margin
+from fairbound import monitor
 from fairbound._data import FitArguments
 from fairbound._drift import profile_of
 from fairbound._estimators import open_rows
@@ -34,7 +34,7 @@ STRATIFIED = (  # the bound, the strata's shares, the second group's share of ea
 def decider(shares, rng):
     """A model for groups of these shares, and a function that draws rows to which it gives the decisions wanted."""
     X, y, _ = tables.base(100_000)
-    model = FairClassifier(max_gap=BOUND).fit(X, y, sensitive_features=rng.choice(len(shares), len(y), p=shares))
+    model = without_margin(max_gap=BOUND).fit(X, y, sensitive_features=rng.choice(len(shares), len(y), p=shares))
     pool = tables.base(100_000, seed=1)[0]
     pool, rejected = pool[np.argsort(model.decision_function(pool))], np.sum(model.predict(pool) == 0)
     return model, lambda selected: pool[rng.integers(rejected * selected, np.where(selected, len(pool), rejected))]
@@ -147,7 +147,7 @@ def real_months():
     ):
         X, y, group = load()
         half = len(y) // 2
-        model = FairClassifier(max_gap=0.1, random_state=0, **settings)
+        model = without_margin(max_gap=0.1, random_state=0, **settings)
         model.fit(X[:half], y[:half], sensitive_features=group[:half])
         X, month = X[half:], np.arange(len(y) - half) % 24 + 1
         corrupted = X.with_columns(X[column] * np.where(month == 12, 10, 1))
@@ -168,7 +168,7 @@ def real_months():
 def cost():
     """The aggregates beside the fit that includes them, and `predict` with its look at the rows and without."""
     for work, (X, y, group) in {"Adult 60/40": tables.adult_60_40()[0], "HMDA": mortgages()}.items():
-        fit = partial(FairClassifier(max_gap=0.01).fit, X, y, sensitive_features=group)
+        fit = partial(without_margin(max_gap=0.01).fit, X, y, sensitive_features=group)
         model = fit()
         schema, _, intake = open_rows(model, FitArguments(X, y, group, None), True)
         for method, task in {

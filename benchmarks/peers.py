@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from fairbound import FairClassifier
+from benchmarks.measure import without_margin
 
 MOMENTS = {
     "demographic_parity": reductions.DemographicParity,
@@ -29,7 +29,7 @@ def plain(X, y, group, learner=None):
 
 
 def fairbound(X, y, group, learner=None, **settings):
-    model = FairClassifier(learner, **settings).fit(X, y, sensitive_features=group)
+    model = without_margin(learner, **settings).fit(X, y, sensitive_features=group)
     return lambda X, group: model.predict(X)
 
 

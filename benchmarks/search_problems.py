@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import lending, tables
+from benchmarks.measure import without_margin
 from fairbound import Boosted, FairClassifier, Kernel, datasets
 from fairbound.datasets._sources import data_folder
 
@@ -50,7 +51,7 @@ def two_groups() -> Problems:
         data = getattr(datasets, f"load_{name}")(data_folder())
         for seed, (constraint, gap) in enumerate([(PARITY, 0.01), (OPPORTUNITY, 0.01), (PARITY, 0.05), (ODDS, 0.03)]):
             parts = split(data.X, data.y, data.sensitive_features, data.train_size, seed)
-            yield f"{name}, {constraint} {gap}", FairClassifier(constraint=constraint, max_gap=gap), *parts
+            yield f"{name}, {constraint} {gap}", without_margin(constraint=constraint, max_gap=gap), *parts
 
 
 def several_groups() -> Problems:
@@ -62,31 +63,31 @@ def several_groups() -> Problems:
         ("race", OPPORTUNITY, 0.05),
         ("race x sex", PARITY, 0.05),
     ):
-        model = FairClassifier(constraint=constraint, max_gap=gap)
+        model = without_margin(constraint=constraint, max_gap=gap)
         yield f"adult, {columns}, {constraint} {gap}", model, *tables.adult_uci(columns)
         yield f"adult sample, {columns}, {constraint} {gap}", model, *split(X, y, groups[columns], 8000)
-    yield "adult, race, ratio 0.8", FairClassifier(min_ratio=0.8), *tables.adult_uci("race")
+    yield "adult, race, ratio 0.8", without_margin(min_ratio=0.8), *tables.adult_uci("race")
     races = census("RAC1P", (1, 2, 6))
     for n_rows in (5000, 30_000, 100_000):
         for constraint, gap in ((PARITY, 0.05), (ODDS, 0.1)):
-            model = FairClassifier(constraint=constraint, max_gap=gap)
+            model = without_margin(constraint=constraint, max_gap=gap)
             yield f"census {n_rows}, four races, {constraint} {gap}", model, *split(*races, n_rows)
     for seed in range(12):
         data = shifted_groups(2000 + TEST_ROWS, 3 + seed % 4, (3, 5, 10)[seed % 3], seed)
-        model = FairClassifier(constraint=(PARITY, ODDS)[seed // 6], max_gap=(0.04, 0.1)[seed % 2])
+        model = without_margin(constraint=(PARITY, ODDS)[seed // 6], max_gap=(0.04, 0.1)[seed % 2])
         yield f"synthetic {seed}", model, *split(*data, 2000)
 
 
 def many_groups() -> Problems:
-    yield "census, nine races", FairClassifier(max_gap=0.05, min_group_size=30), *split(*census("RAC1P"), 30_000)
+    yield "census, nine races", without_margin(max_gap=0.05, min_group_size=30), *split(*census("RAC1P"), 30_000)
     for n_groups, width, constraint, gap in ((12, 20, ODDS, 0.15), (20, 30, PARITY, 0.1), (50, 60, PARITY, 0.2)):
         data = shifted_groups(10_000 + TEST_ROWS, n_groups, width, n_groups)
-        yield f"{n_groups} shifted groups", FairClassifier(constraint=constraint, max_gap=gap), *split(*data, 10_000)
+        yield f"{n_groups} shifted groups", without_margin(constraint=constraint, max_gap=gap), *split(*data, 10_000)
     X, y, _ = tables.base(20_000 + TEST_ROWS)
     for n_groups in (20, 60, 120):
         group = np.random.default_rng(1).integers(n_groups, size=len(y))
         parts = split(np.c_[X, np.eye(n_groups)[group]], y, group, 20_000)
-        yield f"{n_groups} one-hot groups", FairClassifier(constraint=ODDS, max_gap=0.1), *parts
+        yield f"{n_groups} one-hot groups", without_margin(constraint=ODDS, max_gap=0.1), *parts
 
 
 def other_learners() -> Problems:
@@ -94,7 +95,7 @@ def other_learners() -> Problems:
     small = split(*tables.base(4000 + TEST_ROWS), 4000)
     for groups, constraint, gap in (("sex", PARITY, 0.02), ("four races", PARITY, 0.05), ("four races", ODDS, 0.1)):
         for name, learner in (("Boosted", Boosted()), ("adjust", LGBMClassifier(n_estimators=50, verbose=-1))):
-            model = FairClassifier(learner, constraint=constraint, max_gap=gap)
+            model = without_margin(learner, constraint=constraint, max_gap=gap)
             yield f"{name}, {groups}, {constraint}", model, *data[groups]
     for constraint in (PARITY, ODDS):
         for name, learner, strategy in (
@@ -103,7 +104,7 @@ def other_learners() -> Problems:
             ("refit", LogisticRegression(), "refit"),
             ("refit tree", DecisionTreeClassifier(max_depth=5), "refit"),
         ):
-            model = FairClassifier(learner, constraint=constraint, max_gap=0.03, strategy=strategy)
+            model = without_margin(learner, constraint=constraint, max_gap=0.03, strategy=strategy)
             yield f"{name}, {constraint}", model, *small
 
 
@@ -119,21 +120,21 @@ def other_bounds() -> Problems:
             "tiers": {"min_ratio": 0.6, "selection_rate": 0.85, "tiers": (0.5, 0.7)},
             "cap": {"max_gap": 0.1, "max_selection_rate": 0.85},
         }.items():
-            yield f"mortgages, {name}, {title}", FairClassifier(learner, **bound), *mortgages
-    yield "mortgages, floor", FairClassifier(max_gap=0.05, min_rate=0.15, pos_label=0), *mortgages
+            yield f"mortgages, {name}, {title}", without_margin(learner, **bound), *mortgages
+    yield "mortgages, floor", without_margin(max_gap=0.05, min_rate=0.15, pos_label=0), *mortgages
     for title, bound in {
         "selection rate": {"max_gap": 0.1, "selection_rate": 0.4},
         "tiers": {"max_gap": 0.15, "tiers": (0.2, 0.6)},
         "cap": {"min_ratio": 0.7, "max_selection_rate": 0.2},
         "precision": {"max_gap": 0.05, "constraint": "predictive_parity"},
     }.items():
-        yield f"census, {title}", FairClassifier(**bound), *races
+        yield f"census, {title}", without_margin(**bound), *races
 
 
 def small_data() -> Problems:
     for seed in range(24):
         data = shifted_groups(1000 + TEST_ROWS, 2 + seed % 3, (2, 4, 8, 4)[seed % 4], 100 + seed)
-        model = FairClassifier(constraint=(PARITY, OPPORTUNITY, ODDS, ODDS)[seed // 6], max_gap=(0.02, 0.05)[seed % 2])
+        model = without_margin(constraint=(PARITY, OPPORTUNITY, ODDS, ODDS)[seed // 6], max_gap=(0.02, 0.05)[seed % 2])
         yield f"small synthetic {seed}", model, *split(*data, 1000)
 
 
@@ -145,23 +146,23 @@ def tied_scores() -> Problems:
             "opportunity": {"max_gap": 0.03, "constraint": OPPORTUNITY},
             "selection rate": {"max_gap": 0.1, "selection_rate": 0.4},
         }.items():
-            yield f"{name}, {title}", FairClassifier(learner, **bound), *split(features, y, group, 10_000)
+            yield f"{name}, {title}", without_margin(learner, **bound), *split(features, y, group, 10_000)
 
 
 def large_data() -> Problems:
     dense = split(*tables.base(300_000 + TEST_ROWS, width=60), 300_000)
-    yield "dense, parity", FairClassifier(max_gap=0.01), *split(*tables.base(10**6 + TEST_ROWS, width=20), 10**6)
-    yield "dense, odds", FairClassifier(max_gap=0.02, constraint=ODDS), *dense
-    yield "census 300000, four races", FairClassifier(max_gap=0.05), *split(*census("RAC1P", (1, 2, 6)), 300_000)
+    yield "dense, parity", without_margin(max_gap=0.01), *split(*tables.base(10**6 + TEST_ROWS, width=20), 10**6)
+    yield "dense, odds", without_margin(max_gap=0.02, constraint=ODDS), *dense
+    yield "census 300000, four races", without_margin(max_gap=0.05), *split(*census("RAC1P", (1, 2, 6)), 300_000)
 
 
 def paths() -> Problems:
     """These are solved for a whole path of bounds, as a frontier or a certificate would solve them."""
-    yield "adult, sex", FairClassifier(max_gap=0.15), *tables.adult_60_40()
-    yield "synthetic", FairClassifier(max_gap=0.3), *split(*tables.base(2000 + TEST_ROWS), 2000)
+    yield "adult, sex", without_margin(max_gap=0.15), *tables.adult_60_40()
+    yield "synthetic", without_margin(max_gap=0.3), *split(*tables.base(2000 + TEST_ROWS), 2000)
     races = split(*census("RAC1P", (1, 2, 6)), 25_000)
-    yield "census", FairClassifier(max_gap=0.2), *races
-    yield "census, monotone", FairClassifier(Boosted(monotone_constraints={0: 1}), max_gap=0.2), *races
+    yield "census", without_margin(max_gap=0.2), *races
+    yield "census, monotone", without_margin(Boosted(monotone_constraints={0: 1}), max_gap=0.2), *races
 
 
 FAMILIES = (

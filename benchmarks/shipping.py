@@ -13,8 +13,8 @@ import psycopg
 from lightgbm import Booster, LGBMClassifier
 
 from benchmarks import tables
-from benchmarks.measure import measure
-from fairbound import Boosted, FairClassifier, Linear
+from benchmarks.measure import measure, without_margin
+from fairbound import Boosted, Linear
 from fairbound._learners import Forest
 from fairbound.datasets._adult import read_adult
 from tests.engines import ENGINES, exported, spoilt
@@ -50,7 +50,7 @@ def exports():
         rows = pl.concat([X, spoilt(X)])
         trees = Boosted(monotone_constraints={f"{column}{ODD}": sign for column, sign in monotone.items()})
         for learner in (Linear(), trees):
-            model = FairClassifier(learner, **settings).fit(X, y, sensitive_features=group)
+            model = without_margin(learner, **settings).fit(X, y, sensitive_features=group)
             yield {"Table": name, "Learner": f"`{type(learner).__name__}`", **differences(model, rows)}
 
 
@@ -97,7 +97,7 @@ def reasons_cost():
     X, y, sex = table.drop("PINCP", "SEX").to_numpy().astype(float), table["PINCP"], table["SEX"]
     rows = X[EXPLAINED : 2 * EXPLAINED]
     for name, learner in {"Boosted": Boosted(), "adjust": LGBMClassifier(verbose=-1, n_jobs=0)}.items():
-        model = FairClassifier(learner, max_gap=0.02)
+        model = without_margin(learner, max_gap=0.02)
         model.fit(X[:EXPLAINED], y[:EXPLAINED], sensitive_features=sex[:EXPLAINED])
         tasks = {}
         for method, booster in ensembles(model.fitted_.rule.features).items():

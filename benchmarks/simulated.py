@@ -7,7 +7,7 @@ such a population follow from an integral. Any other model's are counted on a la
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 CONSTRAINTS = (
     "demographic_parity",
@@ -53,8 +53,6 @@ class Population:
         size = np.linalg.norm(slope) + 1e-300
         along, level = self.coef @ slope / size, self.means @ self.coef + self.intercepts
         selected = ndtr((self.means @ slope + scores[-1]) / size)
-        from scipy.special import ndtri
-
         score = -ndtri(np.maximum(selected[:, None] * _POINTS, 1e-300))  # evenly spread over those who are selected
         both = selected * ndtr((level[:, None] + along * score) / np.sqrt(1 + self.coef @ self.coef - along**2)).mean(
             axis=1

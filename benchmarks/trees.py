@@ -14,9 +14,9 @@ from oxonfair import DataDict, FairPredictor, group_metrics
 from sklearn.model_selection import train_test_split
 
 from benchmarks import peers, tables
-from benchmarks.measure import gap, measure
+from benchmarks.measure import gap, measure, without_margin
 from benchmarks.tables import shuffled
-from fairbound import Boosted, FairClassifier
+from fairbound import Boosted
 from fairbound.datasets import load_dutch
 from fairbound.datasets._adult import read_adult
 
@@ -80,7 +80,7 @@ def plain(X, y, group, constraint, max_gap, seed):
 
 
 def fair(learner, X, y, group, constraint, max_gap, seed):
-    model = FairClassifier(learner, constraint=constraint, max_gap=max_gap, random_state=seed)
+    model = without_margin(learner, constraint=constraint, max_gap=max_gap, random_state=seed)
     return model.fit(X, y, sensitive_features=group).predict
 
 

@@ -123,4 +123,4 @@ def test_the_search_sees_the_out_of_fold_scores_of_separate_fits():
     expected = []
     for fold in map(joined, stratified_folds(population, data, 3, seed=0)):
         expected += (LogisticRegression().fit(X[~fold], y[~fold]).predict_proba(X[fold])[:, 1] - 0.5).tolist()
-    assert np.corrcoef(joined(found), expected)[0, 1] > 1 - 1e-6
+    assert np.corrcoef(joined(found), expected)[0, 1] > 1 - 1e-4

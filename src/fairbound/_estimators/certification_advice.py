@@ -5,6 +5,7 @@ certification rows they differ by the sampling error of both sets. A power calcu
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -39,14 +40,15 @@ def advice(
         lines += _supported_rates(tested, cells, bound, 1 - confidence)
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
-    validation = path[0]
+    validation = replace(path[0], squares=None, people=None)
     # On few rows the fairest model drifts towards one decision for all, which more rows may or may not undo.
     evenest = min(path, key=lambda each: abs(each.selection_rate - 0.5))
     guesses = (_expected_rates(cells, validation, overall) for overall in (validation, evenest))
     size = max(
         _rows_wanted(rates, validation, tested, cells, bound, 1 - confidence, share is not None) for rates in guesses
     )
-    if size < np.inf and not tested.strata:  # limits within strata are wider than those that the advice draws
+    # The advice simulates independent rows without strata, and would be too low for any others.
+    if size < np.inf and not tested.strata and path[0].people is None:
         if share is None:
             more = _rounded_up(size / validation.total)
             rows = f"{_rounded_up(size):,.0f} certification rows"

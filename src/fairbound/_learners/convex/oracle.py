@@ -84,7 +84,7 @@ class ConvexOracle:
                 ConvexOracle._inverse_root, self.sample or self, weights, surrogate.state if surrogate else solution
             )
         )
-        change = partial(leave_one_out, self.rows, self._smooth_loss, weights, solution, root)
+        change = partial(leave_one_out, self.rows, self.loss, weights, solution, root)
         parts = self.rows, solution.coef, solution.scores, self.rule, response, surrogate, solution
         return Fit(*parts, sample=self.sample, leave_one_out=change)
 

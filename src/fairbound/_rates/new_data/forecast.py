@@ -37,7 +37,7 @@ class Forecast:
         ratio_interval: A 90% interval for the ratio.
         probability: The probability that the bound holds on the population.
         small_groups: If the bound is not supported, the groups that have too few rows for it, fewest first.
-        overfits: Whether the bound would be supported if the model did as well on new rows as on its own.
+        overfits: If the bound is not supported, whether overfitting adds more to the gap than a standard error does.
     """
 
     gap: float
@@ -61,8 +61,8 @@ def forecast_of(estimates: RateEstimates, bound: Bound, rows_by_group: Floats) -
     found = Forecast(middle, (best, worst), 1 - usual, (1 - furthest, 1 - nearest), estimates.probability(bound))
     if found.supported:
         return found
-    unbiased = replace(estimates, bias=np.zeros_like(estimates.bias))
-    overfits = best_probability(unbiased, bound) >= LEVEL > best_probability(estimates, bound)
+    own_gap = disparities(estimates.cells, estimates.rates[..., None])[0]
+    overfits = bool(gap[0] - own_gap[0] > estimates.errors.max())
     return replace(found, small_groups=small_groups(estimates, bound, rows_by_group), overfits=overfits)
 
 

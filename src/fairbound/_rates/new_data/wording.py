@@ -48,7 +48,7 @@ def cause(forecast: Forecast) -> str:
 def advice(forecast: Forecast) -> str:
     """What to do about it."""
     if forecast.overfits:
-        return "The model overfits its training rows. Add rows, use fewer features, or loosen the bound."
+        return "The model overfits its training rows. Add rows, use fewer features, or raise the learner's reg_beta."
     if forecast.small_groups:
         return "Add rows, merge small groups, or loosen the bound."
     return "Add features, try another learner, or loosen the bound."

@@ -85,6 +85,11 @@ class AuditData:
         return self.counted.moments
 
     @property
+    def basis(self) -> str | None:
+        """For estimated groups, see `Moments.basis`."""
+        return self.moments.basis if self.moments else None
+
+    @property
     def by_class(self) -> OneVsRest:
         return dict[str | None, Counts](self.classes.items()) or {None: self.counted}
 

@@ -13,7 +13,7 @@ from fairbound._audit.missing_values import allowing_for_missing_labels, allowin
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import AuditSettings
 from fairbound._audit.summary import Summary, summarise
-from fairbound._data import check_outcome_name, name_of, over_rows
+from fairbound._data import check_known_in_memory, check_outcome_name, name_of, over_rows
 from fairbound._rates import Criterion
 
 
@@ -54,9 +54,10 @@ def audit(
         y_pred: The decisions, or scores if `threshold` is given.
         sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
             are counted and shown, and enter no gap.
-        group_probabilities: In place of `sensitive_features`, each row's chance of being in each group, as BISG
-            gives it: a column a group, or one column for one group against the rest. The rates are then estimated
-            both by regression and by weighted counts. The verdict relies on neither, unless `assume` is given.
+        group_probabilities: Each row's chance of being in each group, as BISG gives it: a column a group, or one
+            column for one group against the rest. The rates are then estimated both by regression and by weighted
+            counts. The verdict relies on neither, unless `assume` is given. If some rows' groups are known, give those
+            as `sensitive_features`, missing elsewhere. They correct the estimate, and `assume` is not needed.
         constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
             `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or `"predictive_parity"`.
         max_gap: The most that the highest rate may exceed the lowest by.
@@ -141,6 +142,7 @@ def audit(
 
 def audit_rows(rows: AuditColumns, settings: AuditSettings) -> AuditResult:
     """Count each block of the rows where it is, and judge the sum."""
+    check_known_in_memory(rows.sensitive_features, rows.group_probabilities, *rows)
     blocks = over_rows(AuditColumns, rows._asdict())
     coded = blocks.map(code_rows, settings)
     if settings.threshold == "median":

@@ -1,6 +1,7 @@
 """From an audit's coded rows to its counts. Every block is counted where it is, into tables of one shape."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add, attrgetter
@@ -52,9 +53,15 @@ class _Sums(NamedTuple):
     scores: ScoresByCode
 
 
-def count_rows(rows: AuditColumns, settings: AuditSettings) -> AuditData:
-    """Count rows that are in memory."""
-    return count_blocks(Blocks([code_rows(rows, settings)]), settings)
+def count_rows(rows: AuditColumns, settings: AuditSettings, decisions: Sequence[Any]) -> list[AuditData]:
+    """Count rows that are in memory once for each mask of ``decisions``, which omits the rows that are left out.
+
+    Known groups correct estimated ones once for all, so that the counts can be compared row by row.
+    """
+    coded = code_rows(rows._replace(y_pred=np.zeros(len(rows.y_true), np.int8)), settings)
+    surveyed = coded.surveyed.corrected(decisions, [coded.weight], copies=coded.people)
+    coded = coded._replace(surveyed=surveyed, contents=coded.contents._replace(decisions=[0, 1]))
+    return [count_blocks(Blocks([coded._replace(predicted=each.astype(np.intp))]), settings) for each in decisions]
 
 
 def count_blocks(blocks: Blocks[CodedRows], settings: AuditSettings) -> AuditData:
@@ -111,20 +118,23 @@ def _axes(contents: Contents, settings: AuditSettings) -> _Axes:
 
 
 def _count(rows: CodedRows, axes: _Axes, settings: AuditSettings) -> _Sums:
-    group, details = rows.surveyed.numbered(axes.groups, axes.strata)
     own, everyone, coding = rows.contents, axes.contents, axes.coding
     each = rows.weight if axes.weighted else None
     weight = each if each is None or rows.people is None else each * rows.people
     if axes.classes:
-        return _count_classes(rows, axes, group, details, each)
+        return _count_classes(rows, axes, *rows.surveyed.numbered(axes.groups, axes.strata), each)
 
-    favourable = _favourable(everyone.survey.labels, settings)
-    code = coding.of(group, _equal(rows.surveyed.label, own.survey.labels, favourable) if own.labelled else 0)
-    scores: ScoresByCode = {}
     if not settings.has_scores:
         accepted = _equal(rows.predicted, own.decisions, _favourable(everyone.decisions, settings))
     else:
         accepted = _selected(rows.predicted, settings)
+    surveyed = rows.surveyed.corrected(
+        [accepted], [rows.predicted if settings.has_scores else None, each], copies=rows.people
+    )
+    group, details = surveyed.numbered(axes.groups, axes.strata)
+    favourable = _favourable(everyone.survey.labels, settings)
+    code = coding.of(group, _equal(surveyed.label, own.survey.labels, favourable) if own.labelled else 0)
+    scores: ScoresByCode = {}
     if settings.has_scores and not own.survey.estimated:
         ranked = own.labelled or settings.task == "regression"
         for at, found in scores_by_code(code, rows.predicted, rows.amounts, rows.people, weight, ranked=ranked):

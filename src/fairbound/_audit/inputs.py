@@ -191,7 +191,7 @@ def _check_given(given: AuditColumns, settings: AuditSettings) -> None:
             f"With {argument('counts')} a row stands for several people, so it has no {argument('person_id')}. If the "
             "column counts one person's decisions, give a row for each decision instead."
         )
-    check_assume(settings.assume, estimated)
+    check_assume(settings.assume, estimated, given.sensitive_features is not None)
     if estimated and (settings.naming.indicators or settings.task != "binary"):
         name = "indicators" if settings.naming.indicators else argument("task", settings.task)
         raise ValueError(

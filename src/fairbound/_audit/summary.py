@@ -29,7 +29,7 @@ class Summary:
     """Everything that an audit found. With strata, ``pooled`` holds the metrics that disregard them.
 
     With estimated groups, ``metrics`` are those of the estimator that is assumed, or else the regression's, and
-    ``regression`` and ``weighted_counts`` hold both estimates.
+    ``regression`` and ``weighted_counts`` hold both estimates. They are None if known rows correct the estimate.
     """
 
     settings: AuditSettings
@@ -111,14 +111,15 @@ def _summary(counts: AuditData, settings: AuditSettings) -> Summary:
         verdict = "inconclusive"
     plain = not (counts.weighted or stratified or counts.moments) and settings.task == "binary"
     unsettled = verdict == "inconclusive" and plain and not blocked
+    has_two_estimates = counts.moments and counts.basis != "known"
     return Summary(
         settings=settings,
         counts=counts,
         favourable=counts.favourable,
         metrics=metrics,
         pooled=measured({name: own.without_strata() for name, own in by_class.items()}) if stratified else None,
-        regression=measured({None: counts.counted.assuming("regression")}, None) if counts.moments else None,
-        weighted_counts=measured(None, None) if counts.moments else None,
+        regression=measured({None: counts.counted.assuming("regression")}, None) if has_two_estimates else None,
+        weighted_counts=measured(None, None) if has_two_estimates else None,
         stratified=stratified,
         curves=curves,
         performance=[] if counts.moments else list(performance(counts, settings, by_class, reference)),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import AuditColumns, AuditData, AuditSettings, count_rows, summarise
+from fairbound._audit import AuditColumns, AuditSettings, count_rows, summarise
 from fairbound._base import argument, check_choice, check_share, listing
 from fairbound._choosing.comparison import Comparison
 from fairbound._choosing.models import favourable_of
@@ -71,7 +71,8 @@ def compare(
         min_rate: A floor under every group's rate. A model that is below it on these rows is named.
         crossed: With several sensitive columns, whether to compare their intersection as well as each column.
         strata: A column within whose values like is compared with like.
-        group_probabilities: In place of `sensitive_features`, a column for each group with each row's chance of it.
+        group_probabilities: A column for each group with each row's chance of it, if groups are estimated.
+            `sensitive_features` may then hold the groups that are known, and be missing elsewhere.
         confidence: The level of the intervals. Those of the differences hold for all the challengers together.
         pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
         favorable_side: Whether `"high"` or `"low"` values of the columns are favourable; or a mapping from a
@@ -159,12 +160,11 @@ def compare_rows(
     person = named.details.only(kept).person
     first, aucs = next(iter(decided.values())), {name: own.auc(good, weight) for name, own in outputs.items()}
 
-    def counted(chosen: Mask) -> AuditData:
-        y_true, y_pred = np.zeros((2, size), np.int8)
-        y_true[kept], y_pred[kept] = good, chosen
-        return count_rows(rows._replace(y_true=y_true, y_pred=y_pred), AuditSettings(assume=settings.assume))
-
-    counts = {name: (counted(own), counted(own & first)) for name, own in decided.items()}
+    y_true = np.zeros(size, np.int8)
+    y_true[kept] = good
+    masks = [each for own in decided.values() for each in (own, own & first)]
+    found = count_rows(rows._replace(y_true=y_true), AuditSettings(assume=settings.assume), masks)
+    counts = dict(zip(decided, zip(found[::2], found[1::2], strict=True), strict=True))
     vacuous = replace(settings, criterion=settings.criterion.updated(max_gap=1), pos_label=None, presumed_missing={})
 
     def reading(missing: Mapping[str, list[str]]) -> Comparison:

@@ -22,7 +22,9 @@ def diagnose_comparison(
     counts = next(iter(entries.values())).audit.counts
     if counts.weighted:
         yield blocking("no_paired_intervals")
-    if counts.moments:
+    if counts.counted.known_share is not None:
+        yield advisory("known_rows", share=counts.rows.known_share)
+    elif counts.moments:
         yield advisory("estimated_groups", assume=settings.assume)
 
 

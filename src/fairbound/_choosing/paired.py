@@ -83,12 +83,16 @@ class Paired:
             stray = np.concatenate(
                 [first.people.summary.greatest_share(*own) for own in zip(loads, steps, strict=True)]
             )
-            covariance = (errors.T @ errors).toarray() + np.diag(np.minimum(stray, 1) ** 2)
+            covariance = (
+                (errors.T @ errors).toarray()
+                + np.diag(np.minimum(stray, 1) ** 2)
+                + _of_known_rows(cells, first, second)
+            )
             return cls(rates, covariance.reshape(2 * rates.shape))
         one, other, (rest, shared) = _sums(first)[1], _sums(second)[1], _sums(both)
         joint = {(0, 0): rest + 2 * shared - one - other, (1, 0): one - shared, (0, 1): other - shared, (1, 1): shared}
         # One stray row for each model, as in Bonett and Price's interval, keeps a few swaps from seeming sure.
-        covariance = np.diag(np.nan_to_num(share_of(1, worth.ravel() ** 2)))
+        covariance = np.diag(np.nan_to_num(share_of(1, worth.ravel() ** 2))) + _of_known_rows(cells, first, second)
         for stratum, label, (decisions, rows) in product(range(steps.shape[2]), (0, 1), joint.items()):
             pull = (loads * (steps[..., stratum] * residuals[(0, 1), :, label, decisions])[..., None]).reshape(
                 rates.size, -1
@@ -144,6 +148,15 @@ def _sums(counts: Counts) -> Floats:
     if counts.moments:
         return np.moveaxis(counts.moments.products, -1, 0)
     return np.moveaxis(counts.table, -1, 0)
+
+
+def _of_known_rows(cells: Cells, *models: Counts) -> Floats | float:
+    """What `KnownRows` adds to the covariance. Its shift counts as one standard error, which the models share."""
+    found: list[Any] = [each.evidence(cells) for each in models if each.known_share is not None]
+    if not found:
+        return 0
+    shift = np.concatenate([each.known.shift for each in found])
+    return np.diag(np.concatenate([each.known.variance for each in found])) + np.outer(shift, shift)
 
 
 def _terms(cells: Cells, counts: Counts) -> tuple[Floats, Floats, Floats, Floats]:

@@ -93,8 +93,8 @@ def result_of(own: AuditedModel, first: AuditedModel, good: Mask, person: Any, t
     by_group: dict[object, tuple[Change, Change]] = {}
     if own is not first:
         counts_of_models = [each.counted for each in (first.audit.counts, counts, own.both)]
-        # Paired intervals for estimated groups rest on the estimator's assumption.
-        of_groups = None if counts.moments and not counts.moments.assume else tail
+        # Paired intervals for estimated groups rest on known rows, or on the estimator's assumption.
+        of_groups = None if counts.moments and not counts.moments.basis else tail
         paired, shared = Paired.of(cells, *counts_of_models), of_groups and of_groups / len(cells)
         pairs = np.array(
             [

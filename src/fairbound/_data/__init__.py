@@ -70,5 +70,14 @@ from fairbound._data.labels import (
 )
 from fairbound._data.population import Population
 from fairbound._data.sample import representative
-from fairbound._data.survey import EVERYONE, FitArguments, Survey, Surveyed, merge_surveys, person_hashes, survey_rows
+from fairbound._data.survey import (
+    EVERYONE,
+    FitArguments,
+    Survey,
+    Surveyed,
+    check_known_in_memory,
+    merge_surveys,
+    person_hashes,
+    survey_rows,
+)
 from fairbound._data.totals import Totals

@@ -37,11 +37,13 @@ class _Grid(NamedTuple):
 
     def keys(self, block: Block) -> NDArray[np.uint64]:
         """The group and the stratum in the high bits, and a hash of the levels in the low ones."""
-        (gain, stratum, chances, _), levels = block.details, [np.zeros(len(block))]
+        (gain, stratum, chances, *_), levels = block.details, [np.zeros(len(block))]
         if gain is not None:
             levels.append(np.sign(gain) * np.ceil(self.fineness * np.arcsinh(np.abs(gain) / self.unit)))
         if chances is not None:
-            levels += list(np.rint(self.fineness * _CHANCE_LEVELS * chances.T))
+            size = abs(chances).sum(axis=1)  # above 1 only for a row of known group, which stands for several
+            levels += list(np.rint(self.fineness * _CHANCE_LEVELS * chances.T / size))
+            levels += [] if block.details.known is None else [np.ceil(self.fineness * np.log(size).round(6))]
         mixed = np.random.default_rng(0).integers(2**40, size=len(levels)) @ np.array(levels, np.int64) % 2**40
         return ((self.coarse.group[block.code] << 52) + ((0 if stratum is None else stratum) << 40) + mixed).astype(
             np.uint64
@@ -128,7 +130,7 @@ def _sums(block: Block, coding: GroupLabelCoding) -> tuple[Floats, Floats, Float
     def by_bin(values: Floats) -> Floats:
         return np.bincount(coding.group[block.code], block.weight * values, coding.n_groups).astype(float)
 
-    (gain, _, chances, _), nothing = block.details, np.empty(0)
+    (gain, _, chances, *_), nothing = block.details, np.empty(0)
     return (
         np.bincount(block.code, block.weight, len(coding)).astype(float),
         nothing if gain is None else by_bin(gain),

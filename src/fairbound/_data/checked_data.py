@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from fairbound._data.backends.blocks import Block, Blocks, Floats
 from fairbound._data.backends.dask_detection import is_dask, refuse_dask
 from fairbound._data.backends.partitions import is_partitioned, lazily, over_rows, stand_in
-from fairbound._data.columns import check_weights
+from fairbound._data.columns import check_weights, name_of
 from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import block_slices, n_rows, take, take_rows
 from fairbound._data.features.schema import Schema, as_table
 from fairbound._data.population import Population
-from fairbound._data.survey import FitArguments, Survey, Surveyed, merge_surveys, survey_rows
+from fairbound._data.survey import FitArguments, Survey, Surveyed, check_known_in_memory, merge_surveys, survey_rows
 from fairbound._data.totals import Totals
 
 _OUTSIDE = "An outside estimator"
@@ -104,6 +104,9 @@ def check_data(
     """Check and code the arguments of ``fit``. Rows of weight 0 are dropped, as if they had not been given."""
     if not checked:
         refuse_dask(_OUTSIDE, *given)
+    check_known_in_memory(
+        given.sensitive_features if sensitive_columns is None else (), given.group_probabilities, *given
+    )
     opened = over_rows(partial(_open_first, sensitive_columns, checked), given._asdict())
     opened = opened.map(_with_repeats) if given.person_id is None else opened
     schema, found, dropped = opened.fold(_merge, _findings)
@@ -114,6 +117,7 @@ def check_data(
     weight = intake.weights(len(population.weight))
     population.check_groups_are_not_labels(weight * len(intake) / weight.sum())
     named = population.groups.names if population.estimated else population.groups.columns
+    named = [*named, name_of(given.sensitive_features) or ""] if population.partly_known else named
     read = dict.fromkeys([*(name for name in schema.names or () if name in named), *(found.copies.of_groups or ())])
     return schema, replace(population, weight=weight, read_columns=tuple(read)), intake
 
@@ -122,6 +126,7 @@ def check_more_data(given: FitArguments, schema: Schema, known: Population) -> t
     """Check and code further rows for a fitted model. Their groups follow the known ones, and may be missing."""
     if not schema.checked:
         refuse_dask(_OUTSIDE, *given)
+    check_known_in_memory(schema.sensitive or given.sensitive_features, given.group_probabilities, *given)
     opened = over_rows(partial(_open, schema), given._asdict())
     opened = opened.map(_with_repeats) if given.person_id is None else opened
     _, found, dropped = opened.fold(_merge, _findings)
@@ -146,7 +151,7 @@ def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, empty
 def _open_first(sensitive_columns: Any, checked: bool, X: Any, *others: Any) -> _Opened:
     X = as_table(X, checked or sensitive_columns is not None)
     opened = _open(Schema.of(X, sensitive_columns, checked), X, *others)
-    found, label, group, _ = opened.surveyed
+    found, label, group, *_ = opened.surveyed
     views = [] if found.estimated else found.groups.views(crossed=False)
     copies = Copies.of(opened.X, label, [found.groups.project(columns)[1][group] for columns in views])
     return opened._replace(surveyed=opened.surveyed._replace(survey=found._replace(copies=copies)))
@@ -160,9 +165,10 @@ def _open(schema: Schema, *arguments: Any) -> _Opened:
     given = given._replace(sensitive_features=schema.groups(given.X, given.sensitive_features))
     _check_given(given)
     surveyed = survey_rows(given, n_rows(X))
-    if kept is None:
-        return _Opened(schema, X, surveyed, weight, None)
-    return _Opened(schema, take(X, kept), surveyed.only(kept), weight[kept], kept, len(weight) - len(kept))
+    dropped = 0 if kept is None else len(weight) - len(kept)
+    if kept is not None:
+        X, surveyed, weight = take(X, kept), surveyed.only(kept), weight[kept]
+    return _Opened(schema, X, surveyed.corrected(numbers=[weight, surveyed.details.gain], X=X), weight, kept, dropped)
 
 
 def _with_repeats(opened: _Opened) -> _Opened:

@@ -23,6 +23,7 @@ class Population:
     """The two labels in order, which of them is favourable, the groups, and the weight of each code.
 
     The rows may lie in ``strata``, and their groups may be only ``estimated``, under what the user will ``assume``.
+    Estimated groups are ``partly_known`` if some rows' true groups correct them.
     The favourable label is ``guessed`` if neither the user nor a convention says which it is. ``read_columns``
     names the features that are the sensitive attribute itself. ``repeats`` says how the features of the rows that were
     checked last show several rows for each person, if they do and no ``person_id`` was given. It is not saved.
@@ -37,6 +38,7 @@ class Population:
     assume: str | None = None
     guessed: bool = False
     read_columns: tuple[str, ...] = ()
+    partly_known: bool = field(default=False, kw_only=True)
     repeats: str | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -77,7 +79,16 @@ class Population:
         wanted = conventional_favourable(classes) if pos_label is None else pos_label
         favourable = 1 if wanted is None else classes.index(wanted)
         weight = np.zeros(2 * len(groups))
-        return cls(classes, favourable, groups, weight, found.strata, found.estimated, repeats=found.repeats)
+        return cls(
+            classes,
+            favourable,
+            groups,
+            weight,
+            found.strata,
+            found.estimated,
+            partly_known=found.partly_known,
+            repeats=found.repeats,
+        )
 
     def check_groups_are_not_labels(self, rows: Floats) -> None:
         """Raise an error if the label was given as a sensitive column, given the number of rows of each code."""
@@ -112,7 +123,13 @@ class Population:
         strata = found.strata and merge_groups([self.strata or found.strata, found.strata])
         weight = np.zeros(2 * len(groups))
         return replace(
-            self, groups=groups, weight=weight, strata=strata, estimated=found.estimated, repeats=found.repeats
+            self,
+            groups=groups,
+            weight=weight,
+            strata=strata,
+            estimated=found.estimated,
+            partly_known=found.partly_known,
+            repeats=found.repeats,
         )
 
     @property

@@ -19,13 +19,18 @@ def estimated_groups(names: list[str]) -> Groups:
     return Groups(("group",), tuple((name,) for name in every))
 
 
-def check_assume(assume: Any, estimated: bool) -> None:
-    """Raise an error for an unknown assumption, or for one about groups that are not estimated."""
+def check_assume(assume: Any, estimated: bool, partly_known: bool) -> None:
+    """Raise an error for an unknown assumption, or for one about groups that are not merely estimated."""
     if assume is not None:
         check_choice("value of assume", assume, ("regression", "weighted"))
         if not estimated:
             raise ValueError(
                 f"assume (--assume) is about estimated groups. Leave it out, or give {argument('group_probabilities')}."
+            )
+        if partly_known:
+            raise ValueError(
+                f"The known groups in {argument('sensitive_features')} take the place of an estimator's assumption. "
+                "Leave out assume (--assume), or else the known groups."
             )
 
 

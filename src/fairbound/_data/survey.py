@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fairbound._base import argument
 from fairbound._data.backends.blocks import Details, Floats
+from fairbound._data.backends.partitions import is_partitioned
 from fairbound._data.columns import (
     Coded,
     as_floats,
@@ -26,6 +27,9 @@ from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import category_text
 from fairbound._data.features.repeats import find_repeats
 from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, merge_groups
+from fairbound._data.known_groups.design import parsed_features
+from fairbound._data.known_groups.matching import code_known
+from fairbound._data.known_groups.memberships import corrected_memberships
 from fairbound._data.labels import sorted_classes
 from fairbound._data.probabilities import code_probabilities
 
@@ -68,6 +72,7 @@ class Survey(NamedTuple):
         estimated: Whether the groups are only estimated, by probabilities.
         copies: In training data, the features that repeat the label or the groups.
         repeats: How the features show that people have several rows, if they do and no person was named.
+        partly_known: Whether a column of known groups was given beside the probabilities.
     """
 
     labels: list[Any]
@@ -79,6 +84,7 @@ class Survey(NamedTuple):
     missing_strata: int = 0
     copies: Copies = Copies()
     repeats: str | None = None
+    partly_known: bool = False
 
 
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
@@ -99,19 +105,22 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
         sum(each.missing_strata for each in surveys),
         Copies.common([each.copies for each in surveys]),
         next((each.repeats for each in surveys if each.repeats), None),
+        surveys[0].partly_known,
     )
 
 
 class Surveyed(NamedTuple):
     """A block's survey, and each row's position in its labels, groups and strata. A missing label is -1.
 
-    A row whose group is only estimated stands with the likeliest.
+    A row whose group is only estimated stands with the likeliest. ``known`` is its known group or -1, if both were
+    given, until the details have been `corrected`.
     """
 
     survey: Survey
     label: NDArray[np.intp]
     group: NDArray[np.intp]
     details: Details
+    known: NDArray[np.intp] | None = None
 
     def only(self, rows: NDArray[Any]) -> "Surveyed":
         """Some of the rows, as if the others had not been there."""
@@ -119,7 +128,30 @@ class Surveyed(NamedTuple):
         label = Coded(self.label, found.labels).only(rows) if found.labels else Coded(self.label[rows], [])
         groups, group = (found.groups, group) if found.estimated else _used(found.groups, group)
         strata, stratum = (None, None) if found.strata is None else _used(found.strata, details.stratum)
-        return _surveyed(label, groups, group, strata, details._replace(stratum=stratum))
+        known = None if self.known is None else self.known[rows]
+        return _surveyed(label, groups, group, strata, details._replace(stratum=stratum), known)
+
+    def corrected(
+        self, decisions: Sequence[Any] = (), numbers: Sequence[Any] = (), X: Any = None, copies: Floats | None = None
+    ) -> "Surveyed":
+        """With estimated groups corrected by the known ones, for counting these decisions or any made from ``X``.
+
+        ``numbers`` are other columns, or None, that may bear on a row's group or on whether it is known.
+        """
+        if self.known is None or not len(self.known):
+            return self
+        labels = [repr(each) for each in self.survey.labels]
+        cases = [self.label == labels.index(max(labels))] if labels else []
+        details = corrected_memberships(
+            self.details,
+            self.known,
+            int(np.count_nonzero(~self.survey.groups.unknown)),
+            [*cases, *decisions],
+            [each for each in numbers if each is not None],
+            None if X is None else parsed_features(X),
+            copies,
+        )
+        return self._replace(details=details, known=None)
 
     @property
     def traits(self) -> NDArray[np.intp]:
@@ -139,7 +171,9 @@ class Surveyed(NamedTuple):
             return group, details
         places = groups.locate(own.groups)
         if details.chances is not None:
-            details = details._replace(chances=details.chances @ np.eye(len(groups))[places])
+            moved = np.eye(len(groups))[places]
+            known = None if details.known is None else details.known @ moved
+            details = details._replace(chances=details.chances @ moved, known=known)
         return places[group], details
 
 
@@ -151,17 +185,20 @@ def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_na
     _check_combination(given)
     label = Coded(np.broadcast_to(np.intp(-1), n_rows), [])
     groups, group, chances = EVERYONE, np.broadcast_to(np.intp(0), n_rows), None
-    strata = stratum = gain = person = None
+    strata = stratum = gain = person = known = None
     if given.y is not None:
         label = factorize_named(single_column(given.y, label_name), label_name)
         check_length(label_name, len(label.codes), rows_name, n_rows)
-    if given.sensitive_features is not None:
+    if given.sensitive_features is not None and given.group_probabilities is None:
         groups, group = code_groups(given.sensitive_features)
         check_length("sensitive_features", len(group), rows_name, n_rows)
     if given.group_probabilities is not None:
         groups, chances = code_probabilities(given.group_probabilities)
         check_length("group_probabilities", len(chances), rows_name, n_rows)
         group = chances.argmax(axis=1)
+        if given.sensitive_features is not None:
+            known = code_known(given.sensitive_features, groups, chances)
+            group = np.where(groups.unknown[group] & (known >= 0), known, group)
     if given.strata is not None:
         strata, stratum = code_groups({"strata": single_column(given.strata, "strata")})
         check_length("strata", len(stratum), rows_name, n_rows)
@@ -170,7 +207,7 @@ def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_na
     if given.person_id is not None and given.person_id is not False:
         person = person_hashes(given.person_id)
         check_length("person_id", len(person), rows_name, n_rows)
-    return _surveyed(label, groups, group, strata, Details(gain, stratum, chances, person))
+    return _surveyed(label, groups, group, strata, Details(gain, stratum, chances, person), known)
 
 
 def person_hashes(given: Any) -> NDArray[np.int64]:
@@ -181,14 +218,19 @@ def person_hashes(given: Any) -> NDArray[np.int64]:
     return np.frombuffer(b"".join(digests), "<i8")[codes]
 
 
+def check_known_in_memory(sensitive_features: Any, group_probabilities: Any, *others: Any) -> None:
+    """Raise an error if known groups are to correct estimated ones in data that come in partitions."""
+    both = sensitive_features, group_probabilities
+    if all(each is not None for each in both) and is_partitioned(*both, *others):
+        raise ValueError(
+            f"{argument('sensitive_features')} together with {argument('group_probabilities')} needs all the rows in "
+            "memory, so it does not run on Dask. Give the data, or a sample of them, in memory."
+        )
+
+
 def _check_combination(given: FitArguments) -> None:
     if given.group_probabilities is None:
         return
-    if given.sensitive_features is not None:
-        raise ValueError(
-            f"{argument('group_probabilities')} takes the place of {argument('sensitive_features')}, so give only "
-            "one. A row of known group can have a probability of 1 for it."
-        )
     if given.strata is not None:
         raise ValueError(
             f"{argument('strata')} cannot be combined with {argument('group_probabilities')}: the probabilities are "
@@ -197,12 +239,11 @@ def _check_combination(given: FitArguments) -> None:
 
 
 def _surveyed(
-    label: Coded, groups: Groups, group: NDArray[np.intp], strata: Groups | None, details: Details
+    label: Coded, groups: Groups, group: NDArray[np.intp], strata: Groups | None, details: Details, known: Any
 ) -> Surveyed:
     missing = int(np.count_nonzero(label.codes < 0)), _n_unknown(groups, group), _n_unknown(strata, details.stratum)
-    return Surveyed(
-        Survey(label.values, groups, strata, details.chances is not None, *missing), label.codes, group, details
-    )
+    found = Survey(label.values, groups, strata, details.chances is not None, *missing, partly_known=known is not None)
+    return Surveyed(found, label.codes, group, details, known)
 
 
 def _n_unknown(groups: Groups | None, codes: Any) -> int:

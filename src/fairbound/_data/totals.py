@@ -32,7 +32,7 @@ class Totals(NamedTuple):
 
 
 def _of_block(block: Block) -> Totals:
-    (gain, stratum, chances, _), weight = block.details, block.weight
+    (gain, stratum, chances, *_), weight = block.details, block.weight
     if chances is None:
         weights = np.bincount(block.code, weight).astype(float)
     else:

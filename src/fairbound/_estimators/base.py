@@ -124,7 +124,7 @@ def open_rows(
     check_choice("value of unknown_groups", model.unknown_groups, ("refuse", "keep"))
     keep = model.unknown_groups == "keep"
     schema, population, intake = check_data(given, model.sensitive_columns, model.pos_label, checked, keep)
-    check_assume(model.assume, population.estimated)
+    check_assume(model.assume, population.estimated, population.partly_known)
     guessed = model.pos_label is None and settle_favourable(
         population.classes,
         name_of(given.y),

@@ -209,8 +209,9 @@ class FairClassifier(TableClassifier):
                 in place of accuracy. Rates still count people.
             strata: Each row's stratum. A group's rate is then the mean of its rates within strata, weighted by the
                 strata's sizes.
-            group_probabilities: In place of `sensitive_features`, each row's chance of each group, a column a
-                group. The bound is then on estimated rates. It is reported as met only if `assume` is given.
+            group_probabilities: Each row's chance of each group, a column a group, if groups are only estimated.
+                `sensitive_features` may then hold the groups that are known, and be missing elsewhere. Without those,
+                the bound is reported as met only if `assume` is given.
             person_id: If a person may have several rows, each row's person. Splits then keep a person's rows
                 together, and the margin and any certificate count people. False states that the rows are independent.
 

@@ -108,11 +108,11 @@ def _supplied(
     name: str, given: Any, problem: Problem, schema: Schema, population: Population, intake: CheckedData
 ) -> tuple[Population, CheckedData]:
     wider, rows = check_more_data(given := FitArguments.of(given, name, 3), schema, population)
-    own = wider.estimated, bool(wider.strata), has_people(given)
-    if own != (population.estimated, bool(population.strata), problem.has_people):
+    own = wider.estimated, wider.partly_known, bool(wider.strata), has_people(given)
+    if own != (population.estimated, population.partly_known, bool(population.strata), problem.has_people):
         raise ValueError(
-            f"The {name} rows need strata, group probabilities and person_id if the training rows have them, and not "
-            f"otherwise. Give {name} as a dict of fit's arguments."
+            f"The {name} rows need strata, group probabilities, known groups and person_id if the training rows have "
+            f"them, and not otherwise. Give {name} as a dict of fit's arguments."
         )
     refuse_repeats(wider.repeats if problem.checks_repeats else None)
     if new := wider.groups.names[len(population.groups) :]:

@@ -73,6 +73,9 @@ def _counted(counted: Any, population: Stored, supplied: bool) -> None:
     if population.estimated:
         check_array(counted.moments.products, n_groups, n_groups, 2, 2)
         require(counted.moments.assume == population.assume, "the groups")
+        require((counted.moments.known is not None) is population.partly_known, "the groups")
+        if population.partly_known:
+            check_array(counted.moments.known, n_groups, 3, 2, 2)
         if counted.moments.binned is not None:
             check_array(counted.moments.binned, n_groups, 3, N_BINS, 2, 2)
 
@@ -80,10 +83,13 @@ def _counted(counted: Any, population: Stored, supplied: bool) -> None:
 def _sums(counted: Stored, tally: Floats, own: bool) -> None:
     """Every threshold counts the same rows as ``tally``, and the model's ``own`` the same decisions."""
     weights = counted.tally.weights
+    is_signed = (
+        counted.moments and counted.moments.known is not None
+    )  # known rows have negative weights in other groups
 
     def adds_up(parts: Floats, axis: Any, whole: Floats, what: str) -> None:
         room = _ROUNDING * tally.sum()
-        require(parts.min() >= 0 and np.all(np.abs(parts.sum(axis) - whole) <= room), what)
+        require((is_signed or parts.min() >= 0) and np.all(np.abs(parts.sum(axis) - whole) <= room), what)
 
     adds_up(weights, () if own else 2, tally if own else tally.sum(axis=2), "the counts")
     if counted.strata:

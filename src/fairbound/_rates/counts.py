@@ -53,10 +53,10 @@ class Counts:
         period: Coded | None = None,
     ) -> "Counts":
         """Count some rows, given each one's code for its group and label, and its decision."""
-        gain, stratum, chances, _ = details
+        gain, stratum, chances, _, known = details
         total = None if gain is None else float(np.sum(gain * accepted * (1 if weight is None else weight)))
         if chances is not None:
-            moments = Moments.of(chances, coding.favourable[code], accepted, weight, coding.assume)
+            moments = Moments.of(chances, coding.favourable[code], accepted, weight, coding.assume, known)
             return cls(moments.weights[:, None], moments=moments, gain=total)
         strata = () if stratum is None else coding.strata
         shape: tuple[int, ...] = len(coding), max(len(strata), 1), 2
@@ -82,7 +82,7 @@ class Counts:
         """
         count = partial(cls.of, coding, code, accepted, details=details)
         total: Any = copies if weight is None else weight if copies is None else weight * copies
-        counts, (_, stratum, chances, person) = count(total), details
+        counts, (_, stratum, chances, person, _) = count(total), details
         if person is None and weight is None:
             return counts
         counts = replace(counts, squares=counts if weight is None else count(weight * total))
@@ -137,6 +137,12 @@ class Counts:
     def n_people(self) -> int | None:
         """How many people the rows belong to, if that was counted."""
         return self.people.summary.n_people if self.people else None
+
+    @property
+    def known_share(self) -> float | None:
+        """The share of the people whose group is known, if those correct estimated groups."""
+        sums = self.moments.known_sums if self.moments else None
+        return None if sums is None else float(share_of(sums.members.sum(), self.total))
 
     @property
     def confusion(self) -> Floats:

@@ -44,6 +44,10 @@ _WEIGHTED = (
     "The groups are only estimated, so this is not exact. It holds for the true groups, give or take chance, if the "
     "probabilities are calibrated and people with the same probabilities are decided alike whatever their true group."
 )
+KNOWN_ROWS = (
+    "This assumes that whether a person's group is known does not depend on the group itself, among people with the "
+    "same probabilities, label and {given}."
+)
 PRETRAINED = (
     "The estimator was fitted beforehand, and the rows given are assumed to be new to it. If it was trained on "
     "them, they are not held out, and any certificate is void."
@@ -227,9 +231,14 @@ class Guarantee:
         return self.counted.moments.assume if self.counted.moments else None
 
     @property
+    def known_share(self) -> float | None:
+        """For estimated groups, the share of the rows whose group was also known, if any were given."""
+        return self.counted.known_share
+
+    @property
     def lacks_assumption(self) -> bool:
         """Whether the groups are only estimated, and nothing ties their rates to those of the true groups."""
-        return self.estimated and self.assume is None
+        return self.estimated and self.assume is None and self.known_share is None
 
     @property
     def supported(self) -> bool:
@@ -247,7 +256,8 @@ class Guarantee:
             return None
         if self.repeats:
             return repeats_message(self.repeats)
-        return f"The data cannot support the bound on new data. {wording.cause(self.forecast)}"
+        known = " Rows whose group is known would help the most." * (self.known_share is not None)
+        return f"The data cannot support the bound on new data. {wording.cause(self.forecast)}{known}"
 
     @property
     def expected_gap(self) -> float:
@@ -319,7 +329,12 @@ class Guarantee:
                 text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:
             text += f", each held against {' and '.join(str(value) for _, value in self.control)} alone"
-        if self.assume == "weighted":
+        if self.known_share is not None:
+            text += (
+                f". This holds for the estimated rates on {rows}, as corrected by the {self.known_share:.1%} of them "
+                f"whose group is known. {KNOWN_ROWS.format(given='features')}"
+            )
+        elif self.assume == "weighted":
             text += f". This holds for the counts weighted by the probabilities on {rows}. {_WEIGHTED}"
         elif moments := self.counted.moments:
             text += f". {UNSUPPORTED}" if moments.binned is not None and not self.supported else "."

@@ -46,7 +46,7 @@ def of_held_out_rows(
         yield advisory("unequal_weights").about(data="held_out")
     if training.total_gain is not None and held_out.total_gain is None:
         yield advisory("held_out_without_gain")
-    if training.weighted_counts and not held_out.weighted_counts:
+    if training.is_estimated and not held_out.is_estimated:
         yield advisory("groups_taken_as_true").about(data="held_out")
     covered, seen = (
         dict.fromkeys((each.columns, group.group) for each in split.model.bounded for group in each.groups)

@@ -51,8 +51,8 @@ def report(
             constraint, and compare the groups as the model does.
         gain: What a favourable decision earns on each held-out row, if the model was trained on gains.
         strata: Each held-out row's stratum, if the model was trained within strata.
-        group_probabilities: Each held-out row's chance of each group, in place of `sensitive_features`. The
-            intervals are then approximate.
+        group_probabilities: Each held-out row's chance of each group. The intervals are then approximate.
+            `sensitive_features` may hold the groups that are known, and be missing elsewhere.
         person_id: Each held-out row's person, if a person may have several rows; or False if the rows are independent.
 
     Returns:

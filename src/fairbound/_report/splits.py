@@ -26,7 +26,7 @@ class SplitMetrics:
     """Three models on the same rows. ``confidence`` is the level of the model's intervals, if it has any.
 
     If the groups are only estimated, the metrics are those of the estimator that is assumed, or else the regression's.
-    ``regression`` and ``weighted_counts`` hold both estimates.
+    ``regression`` and ``weighted_counts`` hold both estimates, unless a ``known_share`` of the rows corrects them.
     """
 
     n_rows: int
@@ -40,6 +40,11 @@ class SplitMetrics:
     tiers: tuple[TierMetrics, ...]
     regression: Metrics | None
     assume: str | None
+    known_share: float | None
+
+    @property
+    def is_estimated(self) -> bool:
+        return self.weighted_counts is not None or self.known_share is not None
 
     @property
     def how(self) -> str:
@@ -47,8 +52,8 @@ class SplitMetrics:
         return (
             " within strata"
             if self.stratified
-            else f" {phrases.by_estimator(self.assume)}"
-            if self.weighted_counts
+            else f" {phrases.by_estimator(self.assume if self.known_share is None else 'known')}"
+            if self.is_estimated
             else ""
         )
 
@@ -87,11 +92,13 @@ def measure_split(
         weighted,
         counts[0].gain,
         tuple(TierMetrics(share, cutoff, *own) for (share, cutoff), own in zip(cutoffs, tiers, strict=True)),
-        metrics(counts[0].assuming("regression")) if counts[0].moments else None,
+        metrics(counts[0].assuming("regression")) if weighted else None,
         counts[0].moments.assume if counts[0].moments else None,
+        counts[0].known_share,
     )
 
 
 def weighted_counts(groups: Groups, counted: Counts, criterion: Criterion) -> Metrics | None:
-    """The second estimate, if the groups are only estimated."""
-    return measure(groups, Counts.pooled(counted.weights), criterion) if counted.moments else None
+    """The second estimate, if the groups are only estimated and none is known."""
+    is_uncorrected = counted.moments and counted.known_share is None
+    return measure(groups, Counts.pooled(counted.weights), criterion) if is_uncorrected else None

@@ -24,11 +24,18 @@ class Terms:
     stratified: bool = False
     estimated: bool = False
     assume: str | None = None
+    partly_known: bool = False
 
     @classmethod
     def of(cls, criterion: Criterion, counted: Counts) -> "Terms":
         moments = counted.moments
-        return cls(criterion.control, bool(counted.strata), moments is not None, moments.assume if moments else None)
+        return cls(
+            criterion.control,
+            bool(counted.strata),
+            moments is not None,
+            moments.assume if moments else None,
+            counted.known_share is not None,
+        )
 
     def subtitle(self, criterion: Criterion, columns: tuple[str, ...]) -> str:
         across = phrases.across(criterion, columns, estimated=self.estimated)

@@ -95,7 +95,8 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
     usual = FairClassifier().get_params(deep=False)
     arguments = [f"{name}={text}" for name, text in settings.items() if text != _written(usual.get(name))]
     rows = {
-        "sensitive_features": not (fitted.schema.sensitive or guarantee.estimated),
+        "sensitive_features": not fitted.schema.sensitive
+        and (fitted.population.partly_known or not guarantee.estimated),
         "group_probabilities": guarantee.estimated,
         "strata": guarantee.stratified,
         "gain": guarantee.counted.gain is not None,

@@ -11,6 +11,7 @@ from fairbound._render import reading_order
 from fairbound._reporting import schema
 from fairbound._reporting.diagnostics import Diagnostic, advisory, blocking
 
+_UNSEEN = 0.75  # of a rate's variance; chance alone seldom hides so much of it from the known rows
 _IMPOSSIBLE = 3  # standard errors beyond 0 or 1; chance puts an estimate there about once in a thousand
 
 
@@ -72,7 +73,15 @@ def group_probabilities(moments: Moments | None, cells: Cells) -> Iterator[Diagn
     found = moments.evidence(cells)
     collinear = cells.groups @ ~moments.identified > 0
     faults = {"collinear_probabilities": collinear, "weak_probabilities": ~collinear & (found.total < LEAST_WORTH)}
-    if moments.assume:
+    if known := found.known:
+        few = known.members < LEAST_WORTH
+        is_unseen = ~few & (known.variance > _UNSEEN * found.errors**2)
+        faults = {"few_known_rows": few, "weak_probabilities": ~few & ~is_unseen & (found.total < LEAST_WORTH)}
+        widened = {"known_rows_unlike_others": is_unseen, "known_rows_disagree": abs(known.shift) > found.errors}
+        for code, own in widened.items():
+            if (own := own & ~few).any():
+                yield advisory(code, groups=[cells.describe(cell) for cell in np.flatnonzero(own).tolist()])
+    elif moments.assume:
         faults["impossible_estimate"] = abs(found.estimates - found.rates) > _IMPOSSIBLE * found.errors
     for code, faulty in faults.items():
         if faulty.any():

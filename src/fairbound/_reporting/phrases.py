@@ -5,7 +5,8 @@ from typing import Any
 
 from fairbound._data import MAX_GROUPS
 from fairbound._rates import RATES, Criterion
-from fairbound._render import names, series
+from fairbound._rates.guarantee import KNOWN_ROWS
+from fairbound._render import names, percent, series
 
 LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
@@ -106,14 +107,29 @@ def rate_by(rate: str, columns: Sequence[str]) -> str:
     return f"{RATES[rate].title.capitalize()} by {intersection(columns)}"
 
 
-def by_estimator(assume: str | None) -> str:
-    """How the main results about estimated groups are made."""
-    return "by weighted counts" if assume == "weighted" else "by regression"
+def by_estimator(basis: str | None) -> str:
+    """How the main results about estimated groups are made, given `Moments.basis`."""
+    return {"weighted": "by weighted counts", "known": "as corrected by known groups"}.get(basis or "", "by regression")
 
 
-def if_assumed(assume: str | None) -> str:
+def assumptions(basis: str | None, given: str) -> dict[str, str]:
+    """What each estimate assumes. ``given`` is what known rows were matched on, beside probabilities and labels."""
+    return {"known_rows": KNOWN_ROWS.format(given=given)} if basis == "known" else ASSUMPTIONS
+
+
+def known_rows(share: float, given: str) -> str:
+    """The sentences that stand beside a finding about estimated groups, if some are known."""
+    return (
+        f"The groups are estimated from probabilities, and corrected by the {percent(share)} of people whose group is "
+        f"known. {KNOWN_ROWS.format(given=given)}"
+    )
+
+
+def if_assumed(basis: str | None) -> str:
     """The condition that ends a finding about estimated groups."""
-    return f", if the assumption of the {assume} estimator holds" if assume else ""
+    if basis == "known":
+        return ", if the people of known group are typical of those like them"
+    return f", if the assumption of the {basis} estimator holds" if basis else ""
 
 
 def independent(n_people: int | None) -> str:

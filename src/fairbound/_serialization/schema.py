@@ -156,7 +156,14 @@ RECORDS = {
     "Population": Record(
         "_data:Population",
         "classes favourable groups weight",
-        {"strata": None, "estimated": False, "assume": None, "guessed": False, "read_columns": ()},
+        {
+            "strata": None,
+            "estimated": False,
+            "assume": None,
+            "guessed": False,
+            "read_columns": (),
+            "partly_known": False,
+        },
     ),
     "Groups": Record("_data:Groups", "columns values", {"declared": ()}),
     # Its guarantee
@@ -194,7 +201,7 @@ RECORDS = {
     ),
     "Tally": Record(None, "weights"),
     "Strata": Record(None, "names weights sizes"),
-    "Moments": Record("_rates:Moments", "products", {"binned": None, "assume": None}),
+    "Moments": Record("_rates:Moments", "products", {"binned": None, "assume": None, "known": None}),
     "Provenance": Record("_data:Provenance", "seed versions data_hash", {"features_hash": None}),
     "PreferenceGuarantee": Record(
         "_preference:PreferenceGuarantee",

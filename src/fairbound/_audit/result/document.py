@@ -57,7 +57,7 @@ def describe(summary: Summary, source: Source) -> Document:
 def _verdict(summary: Summary) -> Verdict:
     bound, metrics = summary.settings.bound, summary.metrics
     sure, found = level(summary.settings.confidence), disparity.clause(metrics, bound)
-    sure, assuming = "about " * summary.counts.approximate + sure, phrases.if_assumed(summary.settings.assume)
+    sure, assuming = "about " * summary.counts.approximate + sure, phrases.if_assumed(summary.counts.basis)
     tone: Tone
     if summary.verdict is None:
         tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
@@ -102,6 +102,8 @@ def _details(summary: Summary) -> Iterator[str]:
         yield phrases.favourable(summary.favourable, settings.outcome)
     if summary.regression and summary.weighted_counts:
         yield both_estimates(summary.regression, summary.weighted_counts, bound, settings.assume)
+    if (share := summary.counts.rows.known_share) is not None:
+        yield phrases.known_rows(share, "score" if settings.has_scores else "decision")
     yield from _lowest_impact_ratio(summary)
     if settings.criterion.control:
         yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in metrics.bounded)))

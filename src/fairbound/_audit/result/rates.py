@@ -132,7 +132,7 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
     how = (
         " within strata"
         if summary.stratified
-        else f" {phrases.by_estimator(settings.assume)}"
+        else f" {phrases.by_estimator(summary.counts.basis)}"
         if summary.counts.moments
         else ""
     )

@@ -69,10 +69,10 @@ def describe(
         verdict = Verdict("caution", "Inconclusive", headline, details)
     if fairer:
         who = f"{names(fairer)} {'is' if len(fairer) == 1 else 'are'} fairer"
-        assuming = phrases.if_assumed(audit.settings.assume)
+        assuming = phrases.if_assumed(counts.basis)
         rate = f"{'Both select' if len(fairer) == 1 else 'Each selects'} {rate}"
         verdict = Verdict("good", "Fairer", f"{who} than '{incumbent}' beyond chance{assuming}. {rate}", details)
-    sections = [Section("The models", [_overview(models, estimated=bool(counts.moments))])]
+    sections = [Section("The models", [_overview(models, estimated=bool(audit.weighted_counts))])]
     for name, own in challengers:
         elements = [_changes(own, first), *_groups(own, first), *_swaps(own, bool(counts.moments))]
         sections.append(Section(f"'{name}' against '{incumbent}'", elements))

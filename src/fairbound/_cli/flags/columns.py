@@ -82,8 +82,9 @@ class PeopleFlags(GroupFlags):
     """Who is compared: the groups, known or estimated, the strata and the weights.
 
     Attributes:
-        group_probability: In place of --sensitive, the columns that hold each row's chance of being in each group,
-            as BISG gives them. One column alone means that group against the rest.
+        group_probability: The columns that hold each row's chance of being in each group, as BISG gives them. One
+            column alone means that group against the rest. --sensitive may then name a column of the groups that are
+            known, which is blank in the other rows.
         assume: With --group-probability, accept the assumption of this estimator, which the data cannot test. The
             result then follows its estimate.
         no_crossed: Compare each sensitive column on its own, and not their intersection.
@@ -100,8 +101,8 @@ class PeopleFlags(GroupFlags):
     drop_missing: bool = False
 
     def roles(self, **others: Any) -> "Roles":
-        if bool(self.sensitive) == bool(self.group_probability):
-            raise ValueError("Name the groups with --sensitive, or else their estimates with --group-probability.")
+        if not (self.sensitive or self.group_probability):
+            raise ValueError("Name the groups with --sensitive, or their estimates with --group-probability.")
         return super().roles(
             probabilities=self.group_probability,
             strata=self.strata,

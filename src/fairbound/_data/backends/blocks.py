@@ -78,12 +78,15 @@ class Details(NamedTuple):
     """What else the user said of each row: its gain, its stratum, its chance of each group, and its person.
 
     ``person`` is a hash of the identifier, so it is equal for one person in every block and every data set.
+    If some rows' groups are known, ``chances`` are the weights of `known_groups.memberships`, which may be negative,
+    and ``known`` holds its further terms.
     """
 
     gain: Floats | None = None
     stratum: NDArray[np.intp] | None = None
     chances: Floats | None = None
     person: NDArray[np.int64] | None = None
+    known: Floats | None = None
 
     def only(self, rows: Any) -> "Details":
         return Details(*(None if each is None else each[rows] for each in self))

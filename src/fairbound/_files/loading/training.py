@@ -87,8 +87,10 @@ def _parse_labelled(roles: Roles, batch: CellBatch, table: TableReader) -> tuple
         groups = []
     elif values.probabilities is None:
         groups = values.groups.get_columns()
-    else:  # an estimated group is unknown only if all its probabilities are blank
-        groups = [values.probabilities.max_horizontal().rename(", ".join(values.probabilities.columns))]
+    else:  # an estimated group is unknown only if all its probabilities are blank, and it has no known group
+        known = [] if values.groups is None else [column.is_not_null().replace(False, None) for column in values.groups]
+        given = pl.DataFrame([*values.probabilities, *known]).cast(pl.Float64)
+        groups = [given.max_horizontal().rename(", ".join(values.probabilities.columns))]
     columns = values.target, *groups, values.weight, values.gain, values.strata, values.person_id
     needed = [each for each in columns if each is not None]
     advice = _KEEP_UNKNOWN if any(column.has_nulls() for column in groups) else ""

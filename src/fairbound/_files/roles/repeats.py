@@ -31,7 +31,7 @@ def check_repeats(batch: CellBatch, values: RoleValues, used: Any = None) -> Non
         cells, positions = cells.filter(used[positions]), positions[used[positions]]
     if not (len(positions) and (columns := [_typed(each) for each in cells if is_scalar(each)])):
         return
-    if values.groups is not None:
+    if values.groups is not None and values.probabilities is None:
         group = values.groups[positions].hash_rows().to_numpy()
     elif values.probabilities is not None:
         label = values.prediction if values.target is None else values.target

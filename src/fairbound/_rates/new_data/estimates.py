@@ -37,7 +37,7 @@ class RateEstimates:
         found = [[each.evidence(own) for own in cells.per_comparison()] for each in counts]
         rates, sizes = (
             np.nan_to_num([np.concatenate([getattr(each, name) for each in own]) for own in found])
-            for name in ("rates", "total")
+            for name in ("rates", "size" if counts[0].moments else "total")
         )
         return cls(cells, rates, sizes, np.zeros_like(rates))
 

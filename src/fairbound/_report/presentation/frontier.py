@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairbound._rates import RATES, UNSUPPORTED
+from fairbound._rates.guarantee import KNOWN_ROWS
 from fairbound._render import (
     Bullets,
     Cell,
@@ -44,12 +45,15 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any) -> Document:
         f"Each bound {holds} on the rows that its model was tuned on (the training {over}). The held-out "
         "figures are estimates, and carry no guarantee."
     ]
-    if estimated := frontier.terms.estimated or free.held_out_cutoffs[0].weighted_counts_gap is not None:
+    is_uncorrected = frontier.terms.estimated and not frontier.terms.partly_known
+    if frontier.terms.partly_known:
+        details.append(f"Estimated groups are corrected by those that are known. {KNOWN_ROWS.format(given='features')}")
+    if estimated := is_uncorrected or free.held_out_cutoffs[0].weighted_counts_gap is not None:
         details.append(
             f"Groups are estimated from probabilities, so their figures are not exact. They are "
             f"{phrases.by_estimator(assume)}, and those by weighted counts are shown below, with what each assumes."
         )
-    if frontier.terms.estimated and not assume:
+    if is_uncorrected and not assume:
         details.append(f"{UNSUPPORTED} {phrases.ASSUME}")
     if favourable is not None:
         details.append(phrases.favourable(favourable))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fairbound._audit import both_estimates
 from fairbound._audit.metrics import disparity
 from fairbound._rates import Bound, cause_of_degeneracy
+from fairbound._rates.guarantee import KNOWN_ROWS
 from fairbound._rates.new_data import wording
 from fairbound._render import (
     Bullets,
@@ -71,11 +72,12 @@ def describe(summary: ModelSummary) -> Document:
     if held_out:
         note = "These figures are a check, and no part of the guarantee."
         if held_out.confidence:
-            how = "approximate, even" if held_out.weighted_counts or weighted else "exact"
+            how = "approximate, even" if held_out.is_estimated or weighted else "exact"
             note += f" The {level(held_out.confidence)} intervals are {how} if the rows are new and independent."
             note += " Each threshold's are its own, and the verdict allows for all of them." * bool(held_out.tiers)
         sections.append(section(held_out, "held-out", note))
-    if estimated := guarantee.estimated or bool(held_out and held_out.weighted_counts):
+    estimated = guarantee.estimated or bool(held_out and held_out.is_estimated)
+    if summary.counted.weighted_counts or (held_out and held_out.weighted_counts):
         sections.append(Section("Estimated groups", [Bullets([*phrases.ASSUMPTIONS.values(), phrases.UNCONFIRMED])]))
     n_held_out = held_out.n_rows if held_out else None
     ranking = ranking_section(
@@ -134,6 +136,9 @@ def _verdict(summary: ModelSummary) -> Verdict:
         verdict = Verdict("caution", "Bound met by estimate", f"{met}{phrases.if_assumed(guarantee.assume)}.")
         estimates = counted.regression, counted.weighted_counts
         details.insert(0, both_estimates(*estimates, guarantee.bound.fairness, guarantee.assume))
+    if guarantee.known_share is not None:
+        verdict = Verdict("good", "Bound met by estimate", verdict.headline)
+        details.insert(0, phrases.known_rows(guarantee.known_share, "features"))
     if reason := guarantee.why_unsupported:
         verdict = Verdict("caution", "Inconclusive" if guarantee.lacks_assumption else "Bound not supported", reason)
         if guarantee.forecast and not (guarantee.lacks_assumption or guarantee.repeats):
@@ -193,6 +198,8 @@ def _on_held_out_rows(
         yield _HELD_OUT_VERDICTS[outcome]
         if held_out.weighted_counts and held_out.assume:
             yield "That finding is approximate, and rests on the assumption about estimated groups."
+    if held_out.known_share is not None:
+        yield f"The group is known for {percent(held_out.known_share)} of them. {KNOWN_ROWS.format(given='features')}"
 
 
 def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fairbound._data import Floats, Population
 from fairbound._rates import UNSUPPORTED, Criterion, RateEstimates, SmallGroup
+from fairbound._rates.guarantee import KNOWN_ROWS
 from fairbound._rates.new_data import wording
 from fairbound._rates.new_data.assumed_model import ASSUMED_AUC
 from fairbound._render import Cell, Document, Paragraph, Section, Table, Verdict, count, number, percent
@@ -37,7 +38,7 @@ class PlanSummary:
 
     @property
     def lacks_assumption(self) -> bool:
-        return self.population.estimated and self.population.assume is None
+        return self.population.estimated and self.population.assume is None and not self.population.partly_known
 
     @property
     def supported(self) -> bool:
@@ -106,11 +107,16 @@ def _verdict(summary: PlanSummary) -> Verdict:
             count(summary.rows_needed) if summary.rows_needed else "no number is enough",
         ),
     ]
+    details = [KNOWN_ROWS.format(given="features")] * summary.population.partly_known
     if summary.supported:
         return Verdict(
-            "good", "Supported", f"{subject} are enough to train a model that keeps {bound} on new data.", (), metrics
+            "good",
+            "Supported",
+            f"{subject} are enough to train a model that keeps {bound} on new data.",
+            details,
+            metrics,
         )
-    details = [f"{UNSUPPORTED} {phrases.ASSUME}"] * summary.lacks_assumption
+    details += [f"{UNSUPPORTED} {phrases.ASSUME}"] * summary.lacks_assumption
     if summary.has_enough_rows:
         return Verdict("caution", "Not supported", details[0], (), metrics)
     lacking = f" {wording.lacking_rows(summary.small_groups)}" if summary.small_groups else ""

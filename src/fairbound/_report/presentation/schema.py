@@ -125,7 +125,12 @@ def _optional(metrics: Metrics | None) -> Json | None:
 
 
 def _terms(terms: Terms) -> Json:
-    return {"stratified": terms.stratified, "estimated": terms.estimated, "assume": terms.assume}
+    return {
+        "stratified": terms.stratified,
+        "estimated": terms.estimated,
+        "assume": terms.assume,
+        "partly_known": terms.partly_known,
+    }
 
 
 def _split(split: SplitMetrics) -> Json:
@@ -141,6 +146,7 @@ def _split(split: SplitMetrics) -> Json:
         "tiers": [_tier(each) for each in split.tiers],
         "regression": _optional(split.regression),
         "assume": split.assume,
+        "known_share": split.known_share,
     }
 
 

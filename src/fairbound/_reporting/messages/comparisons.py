@@ -74,6 +74,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
         "'{model}' was trained on gains, which are not compared here. A frontier with an incumbent has them."
     ),
     "no_paired_intervals": "The weights are unequal, so there are no intervals, and nothing is shown beyond chance.",
+    "known_rows": lambda share: phrases.known_rows(share, "decisions"),
     "estimated_groups": _estimated_groups,
     "control_group_not_used": (
         "The model's bound is against {groups:names}. To hold the scores against that group, give control_group."

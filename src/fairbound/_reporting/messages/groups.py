@@ -95,6 +95,19 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
         f"The probabilities say too little about {{groups:series}}: less than {LEAST_WORTH} rows of known group would. "
         "Add rows, merge groups, or use a better proxy."
     ),
+    "few_known_rows": (
+        f"Fewer than {LEAST_WORTH} people are known to be in {{groups:series}}, which is too few to check the "
+        "probabilities. Add people of known group, or merge groups."
+    ),
+    "known_rows_unlike_others": (
+        "Some kinds of people hardly ever have a known group, as when it is recorded only for those who were accepted. "
+        "The intervals of {groups:series} are wide for that reason. Find the group of a random sample of everyone."
+    ),
+    "known_rows_disagree": (
+        "The known groups imply other group sizes than the probabilities do. Either the probabilities are not "
+        "calibrated, or some groups are more likely to be known. The intervals of {groups:series} allow for both. If "
+        "the known rows are a random sample, calibrate the probabilities on them to narrow the intervals."
+    ),
     "impossible_estimate": (
         "The regression puts the rate of {groups:series} outside 0% to 100% by more than chance would, so its "
         "assumptions do not hold here. The rate is shown at the nearer end, and cannot pass."

@@ -1,0 +1,1 @@
+"""Estimated groups, when some rows also have a known group."""

@@ -60,7 +60,7 @@ def _hash_sum(block: Block) -> int:
     X = block.X
     if len(getattr(X, "shape", ())) == 2 and not sparse.issparse(X):
         X = only_columns(X, np.unique(np.linspace(0, X.shape[1] - 1, _HASHED_COLUMNS).astype(int)).tolist())
-    hashes = _row_hashes(X, np.ones(len(block), np.uint64))
+    hashes = row_hashes(X, np.ones(len(block), np.uint64))
     return int((hashes ^ (hashes >> np.uint64(29))).sum())
 
 
@@ -84,7 +84,7 @@ def refuse_reuse(training: Blocks[Block], further: Blocks[Block], name: str) -> 
 
 
 def _hash_counts(block: Block) -> _Counted:
-    hashes = _row_hashes(block.X, block.code)
+    hashes = row_hashes(block.X, block.code)
     return _lowest([(hashes, np.ones(len(hashes)))])
 
 
@@ -95,7 +95,7 @@ def _lowest(parts: list[_Counted]) -> _Counted:
 
 
 def _repeats(block: Block, seen: NDArray[np.uint64], sampled: bool) -> tuple[int, int]:
-    hashes = _row_hashes(block.X, block.code)
+    hashes = row_hashes(block.X, block.code)
     compared = hashes[hashes <= seen[-1]] if sampled else hashes
     return int(np.isin(compared, seen).sum()), len(compared)
 
@@ -131,7 +131,8 @@ def _checksums(column: Any) -> NDArray[np.float64]:
     return np.array([*(zlib.crc32(repr(value).encode()) for value in values), -1.0])[codes]
 
 
-def _row_hashes(X: Any, seeds: NDArray[Any]) -> NDArray[np.uint64]:
+def row_hashes(X: Any, seeds: NDArray[Any]) -> NDArray[np.uint64]:
+    """A hash of each row's values and its seed."""
     arrays = _arrays(X)
     if sparse.issparse(X):
         arrays = iter([X @ np.random.default_rng(0).random(X.shape[1])])

@@ -75,7 +75,7 @@ def group_probabilities(moments: Moments | None, cells: Cells) -> Iterator[Diagn
     faults = {"collinear_probabilities": collinear, "weak_probabilities": ~collinear & (found.total < LEAST_WORTH)}
     if known := found.known:
         few = known.members < LEAST_WORTH
-        is_unseen = ~few & (known.variance > _UNSEEN * found.errors**2)
+        is_unseen = ~few & (known.unseen * found.total > _UNSEEN)
         faults = {"few_known_rows": few, "weak_probabilities": ~few & ~is_unseen & (found.total < LEAST_WORTH)}
         widened = {"known_rows_unlike_others": is_unseen, "known_rows_disagree": abs(known.shift) > found.errors}
         for code, own in widened.items():

@@ -23,6 +23,7 @@ from scipy.special import log_softmax, softmax
 
 from fairbound._data.backends.blocks import Details, Floats, row_slices
 from fairbound._data.features.frames import Parsed
+from fairbound._data.hashing import row_hashes
 from fairbound._data.known_groups.design import Design
 
 _FOLDS = 4
@@ -33,6 +34,7 @@ _LEAST_CHANCE = 1e-3  # a probability of 0 can be wrong, so the model of q start
 _MOST_FITTED = 20_000  # known rows, and as many others; more would hardly change the models
 _FEWEST_SHARING = 30  # no known row stands for more than one in so many of all the rows
 _TILTING_STEPS = 30
+_HASHED = 16  # columns, which are enough to tell rows apart
 
 
 def corrected_memberships(
@@ -62,7 +64,8 @@ def corrected_memberships(
     indicators = [np.ones(len(known)), *cases, *(cases[0] & other for other in cases[1:])]
     indicators.append(given.max(axis=1) == 1)  # in case the probabilities were overwritten where the group is known
     design = Design.of(np.column_stack(indicators), [start - start.mean(axis=1, keepdims=True), *numbers], features)
-    order = np.lexsort((*design.numbers.T[:8], *design.cases.T, known))  # so that the rows' own order does not matter
+    # The rows are shuffled by their contents, so that their own order does not matter.
+    order = np.argsort(row_hashes(np.hstack([design.cases, design.numbers[:, :_HASHED]]), known + 1), kind="stable")
     folds = _folds(order, copies, details.person)
 
     counted = order[copies[order] > 0]
@@ -160,5 +163,6 @@ def _tilted(q: Floats, copies: Floats, sizes: Floats) -> Floats:
     """The probabilities, with each group's odds multiplied by the constant that gives the groups these sizes."""
     odds, tiny = np.ones(len(sizes)), np.finfo(float).eps
     for _ in range(_TILTING_STEPS):
-        odds *= (sizes + tiny) / (odds * (copies / (q @ odds + tiny) @ q) + tiny)
-    return q * odds / (q @ odds + tiny)[:, None]
+        odds *= (sizes + tiny) / (odds * (copies / np.maximum(q @ odds, tiny**2) @ q) + tiny)
+        odds = np.maximum(odds / odds.max(), tiny)
+    return q * odds / np.maximum(q @ odds, tiny**2)[:, None]

@@ -191,7 +191,7 @@ class Moments:
             variance = np.maximum(variance, spread.variance + share_of(_EXTRA_ROWS, worth * kept) ** 2)
         worth, bounds, shift = worth * kept, None, np.zeros(len(cells))
         if known:
-            known = known._replace(members=known.members * kept, variance=np.nan_to_num(share_of(known.variance, kept)))
+            known = known.for_people(kept)
             variance, shift = variance + known.variance, known.shift
             worth = np.where(known.members < LEAST_WORTH, np.minimum(worth, np.maximum(known.members, 1)), worth)
         binomial = np.nan_to_num(estimates * (1 - estimates))

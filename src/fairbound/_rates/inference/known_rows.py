@@ -56,3 +56,8 @@ class KnownRows(NamedTuple):
             cells.rates(counts + sums.tilt).clip(0, 1) - rates,
         )
         return cls(*np.nan_to_num(found))
+
+    def for_people(self, kept: Floats) -> "KnownRows":
+        """``kept`` is each cell's effective number of people over its effective number of rows."""
+        unseen, variance = (np.nan_to_num(share_of(each, kept)) for each in (self.unseen, self.variance))
+        return KnownRows(self.members * kept, unseen, variance, self.shift)

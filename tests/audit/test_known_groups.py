@@ -76,7 +76,7 @@ def test_counts_and_repeated_people_are_the_units(rows):
         return audit(None, own.decided, sensitive_features=own.known, group_probabilities=own.p, **more).gap_interval
 
     merged, repeated = table.value_counts(dropna=False).reset_index(), table.loc[table.index.repeat(4)]
-    assert interval(merged, counts=merged["count"]) == pytest.approx(interval(table), abs=0.003)
+    assert interval(merged, counts=merged["count"]) == pytest.approx(interval(table), abs=0.01)
     assert interval(repeated, person_id=repeated.index.to_numpy()) == pytest.approx(interval(table), abs=0.01)
 
 

@@ -159,7 +159,7 @@ def test_control_group_small_groups_and_weights():
         ({"group_probabilities": ["f", "m"]}, "must hold numbers"),
         ({"group_probabilities": [0.4]}, "group_probabilities has 1 rows but y_pred has 2"),
         ({"group_probabilities": [None, None]}, "unknown in every row"),
-        ({"group_probabilities": [0.4, 0.2], "sensitive_features": [0, 1]}, "give only one"),
+        ({"group_probabilities": [0.4, 0.2], "sensitive_features": ["a", "b"]}, "matches none"),
         ({"group_probabilities": [0.4, 0.2], "strata": [0, 1]}, "strata cannot be combined"),
         ({"group_probabilities": [0.4, 0.2], "task": "regression"}, "cannot be used with task='regression'"),
         ({}, "needs y_pred and sensitive_features"),

@@ -108,3 +108,10 @@ def test_the_forecast_allows_for_the_correlation_of_estimated_groups():
         gaps.append(np.polyfit(chance, y := rng.random(4000) < 0.5, 1)[0])
     found = plan(y, group_probabilities=chance, assume="regression", max_gap=0.2).to_dict()
     assert np.hypot(*(each["standard_error"] for each in found["groups"])) == pytest.approx(np.std(gaps), rel=0.1)
+
+
+def test_groups_that_are_known_only_above_a_score_do_not_support_the_bound():
+    X, y, groups = partly_known(share=0.3)
+    groups["sensitive_features"][X[:, 0] + X[:, 1] < 0] = None
+    with pytest.warns(UnsupportedBoundWarning):
+        assert not FairClassifier(min_ratio=0.8).fit(X, y, **groups).guarantee_.supported

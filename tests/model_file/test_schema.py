@@ -35,9 +35,9 @@ RECORD_KEYS = {
     ),
     "JointTrees": "outcome layout groups label",
     "Layout": "names types categories codes trims",
-    "Moments": "products binned assume",
+    "Moments": "products binned assume known",
     "OneVersusRest": "outcome rule",
-    "Population": "classes favourable groups weight strata estimated assume guessed read_columns",
+    "Population": "classes favourable groups weight strata estimated assume guessed read_columns partly_known",
     "Predictor": "estimator positions names",
     "PreferenceGuarantee": (
         "preference margin grouping tallies unconstrained_tally baseline_tally baseline_benefits provenance"

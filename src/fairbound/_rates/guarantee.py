@@ -331,8 +331,8 @@ class Guarantee:
             text += f", each held against {' and '.join(str(value) for _, value in self.control)} alone"
         if self.known_share is not None:
             text += (
-                f". This holds for the estimated rates on {rows}, as corrected by the {100 * self.known_share:.3g}% of them "
-                f"whose group is known. {KNOWN_ROWS.format(given='features')}"
+                f". This holds for the estimated rates on {rows}, as corrected by the "
+                f"{100 * self.known_share:.3g}% of them whose group is known. {KNOWN_ROWS.format(given='features')}"
             )
         elif self.assume == "weighted":
             text += f". This holds for the counts weighted by the probabilities on {rows}. {_WEIGHTED}"

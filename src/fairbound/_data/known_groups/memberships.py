@@ -4,8 +4,8 @@ Each row's probabilities are replaced by the augmented inverse-probability weigh
 
     a = q + known / pi * (one_hot(group) - q)
 
-Here q is the probability of each group and pi the probability that the group is known. Both are ridge-penalised
-logistic regressions on the given probabilities, the label, and the features or the decisions, and q is cross-fitted.
+Here q is the probability of each group and pi the probability that the group is known. Both are cross-fitted,
+ridge-penalised logistic regressions on the given probabilities, the label, and the features or the decisions.
 The weights sum to 1 in each row, and some are negative. Counts weighted by them are unbiased if either model is right,
 provided that whether a group is known does not depend on the group itself, given those columns.
 
@@ -33,6 +33,7 @@ _KNOWN_CASE_PENALTY = 0.01  # so that pi is near 0 for a label or a decision tha
 _LEAST_CHANCE = 1e-3  # a probability of 0 can be wrong, so the model of q starts no lower
 _MOST_FITTED = 20_000  # known rows, and as many others; more would hardly change the models
 _FEWEST_SHARING = 30  # no known row stands for more than one in so many of all the rows
+_UNSEEN_ROWS = 0.5  # known rows that are expected among rows of a kind that has none
 _TILTING_STEPS = 30
 _HASHED = 16  # columns, which are enough to tell rows apart
 
@@ -72,9 +73,8 @@ def corrected_memberships(
     sample, others = (_thinned(counted[is_known[counted] == side], folds) for side in (True, False))
     q = _predicted(design, member, start, [sample], _GROUP_CASE_PENALTY, folds)
     outcome = np.column_stack([is_known, ~is_known])
-    pi = _predicted(design, outcome, np.zeros(outcome.shape), [sample, others], _KNOWN_CASE_PENALTY)[:, :1]
-    n_rows = max(copies.sum(), 1)
-    pi = np.maximum(pi, 1 / n_rows) if len(others[0]) else np.ones_like(pi)
+    pi = _predicted(design, outcome, np.zeros(outcome.shape), [sample, others], _KNOWN_CASE_PENALTY, folds)
+    pi, n_rows = _calibrated(pi[:, 0], is_known, copies)[:, None], copies.sum()
     a = q + is_known[:, None] * np.minimum(1 / pi, max(n_rows / _FEWEST_SHARING, 1)) * (member - q)
 
     has_estimate, chances = copies[:, None] > 0, details.chances.copy()
@@ -111,14 +111,15 @@ def _predicted(
     start: Floats,
     samples: list[tuple[NDArray[np.intp], Floats]],
     case_penalty: float,
-    folds: Floats | None = None,
+    folds: Floats,
 ) -> Floats:
-    """Each row's probability of each outcome, with ``start`` added to the logits. With ``folds``, it is out of fold."""
+    """Each row's out-of-fold probability of each outcome, with ``start`` added to the logits."""
     rows, weights = map(np.concatenate, zip(*samples, strict=True))
     X, y, offset, weight = design.matrix(rows), outcome[rows], start[rows], weights.sum(axis=1)
     is_case = np.arange(X.shape[1]) < design.cases.shape[1]
 
-    def cross_validated() -> Iterator[tuple[float, Floats, list[Floats]]]:
+    def cross_validated() -> Iterator[list[Floats]]:
+        """The folds' coefficients under ever weaker penalties, for as long as they predict better."""
         coef, least = np.zeros((X.shape[1], y.shape[1])), np.inf
         for strength in _PENALTIES:
             penalty, fits, loss = np.where(is_case, case_penalty, strength)[:, None], [], 0.0
@@ -127,17 +128,32 @@ def _predicted(
                 loss -= own @ (log_softmax(offset + X @ coef, axis=1) * y).sum(axis=1)
             if loss >= least:
                 return
-            yield (least := loss), penalty, fits
+            least = loss
+            yield fits
 
-    *_, (_, penalty, fits) = cross_validated()
-    if folds is None:
-        fits, folds = [_logistic(X, y, offset, weight, penalty, fits[0])], np.ones((len(start), 1))
+    *_, fits = cross_validated()
     shares, found = folds / np.maximum(folds.sum(axis=1, keepdims=True), 1), np.zeros(start.shape)
     for part in row_slices(len(start), min(X.shape[1], 1000)):
         own = design.matrix(part)
         for coef, share in zip(fits, shares[part].T, strict=True):
             found[part] += share[:, None] * softmax(start[part] + own @ coef, axis=1)
     return found
+
+
+def _calibrated(predicted: Floats, is_known: NDArray[np.bool_], copies: Floats) -> Floats:
+    """The isotonic regression of being known on its prediction.
+
+    It follows a sharp rule, such as "only above a certain score", that a logistic curve would smooth over.
+    """
+    from scipy.optimize import isotonic_regression
+
+    counted = copies > 0
+    place = np.unique(predicted[counted].round(9), return_inverse=True)[1]
+    rows, known = (np.bincount(place, each[counted]) for each in (copies, copies * is_known))
+    found = isotonic_regression(known / rows, weights=rows)
+    is_empty, pi = found.x == 0, np.ones(len(predicted))
+    pi[counted] = np.where(is_empty, _UNSEEN_ROWS / max(rows[is_empty].sum(), 1), found.x)[place]
+    return pi
 
 
 def _logistic(X: Any, y: NDArray[np.bool_], offset: Floats, weight: Floats, penalty: Floats, coef: Floats) -> Floats:

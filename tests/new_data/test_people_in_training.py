@@ -9,6 +9,7 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import FairClassifier, FairnessError, PreferenceClassifier, UnsupportedBoundWarning, frontier, report
+from fairbound.datasets._adult import read_adult
 
 POPULATION = base_data(100_000, seed=999)
 
@@ -118,3 +119,11 @@ def test_reports_frontiers_and_preferences_take_people():
     preferring = PreferenceClassifier(baseline_benefits=0.5).fit(X, y, **who)
     assert preferring.benefits_.diagonal().min() > 0.5 + 1 / np.sqrt(400)
     assert report(preferring, X_new, y_new, **who_new).to_dict()["held_out"]["n_rows"] <= 500
+
+
+def test_adults_survey_weights_are_not_taken_for_people():
+    table = read_adult().select("age", "hours-per-week", "fnlwgt", "sex", "income")
+    for seed in range(12):
+        rows = table.sample(12_000 + 3000 * seed, seed=seed)
+        model = FairClassifier(max_gap=1, sensitive_columns="sex", pos_label=">50K")
+        assert model.fit(rows.drop("income"), rows["income"]).guarantee_.repeats is None

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _PAST_ROWS = 32_561  # UCI's own training rows
+_SAMPLE_ROWS = 8000  # few enough that the other rows make a much larger sample to audit
 _MONTHS, _FAULTY_MONTH, _WEEKS_A_MONTH = 12, 9, 4
 _SHOWN_ROWS = 3
 _JOB = "--target income --favorable '>50K' --sensitive sex"
@@ -28,37 +29,54 @@ class _DemoStep(NamedTuple):
 
 _STEPS = (
     _DemoStep(
-        "1. Audit. A model with no real bound plays the one in use. How does it treat new rows?",
+        "1. Plan. Are the 8,000 people in sample.csv enough for a gap of at most 0.05 to hold on new data?",
+        f"plan sample.csv {_JOB} --max-gap 0.05 --test-size 0",
+        shown=(1, 2),
+    ),
+    _DemoStep(
+        "2. Train a model. It aims inside the bound, and says what gap to expect.",
+        f"fit sample.csv {_JOB} --drop race,fnlwgt --max-gap 0.05 --test-size 0 --out first.fairbound",
+        shown=(1, 2),
+    ),
+    _DemoStep(
+        "3. Audit its decisions about the other 40,842 people, whom it has not seen.",
+        "predict first.fairbound year.csv --keep sex --keep income --out year-decisions.csv",
+    ),
+    _DemoStep(
+        "",
+        f"audit year-decisions.csv --prediction prediction {_JOB} --max-gap 0.05",
+        shown=(1, 2),
+        code=ExitCode.INCONCLUSIVE,
+    ),
+    _DemoStep(
+        "4. Monitor the same people as they arrive, over twelve made-up months.",
+        "monitor first.fairbound year.csv --period month",
+        shown=(1, 3),
+    ),
+    _DemoStep(
+        "5. Replace a model in use. Here it is played by a model with no real bound, which fails its audit.",
         f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 1 --out in-use.fairbound",
     ),
     _DemoStep("", "predict in-use.fairbound new.csv --keep sex --keep income --out in-use.csv"),
     _DemoStep(
         "",
         f"audit in-use.csv --prediction score --threshold 0 {_JOB} --max-gap 0.02 --report audit.html",
-        shown=(1, 2),
+        shown=(1,),
         code=ExitCode.NOT_MET,
     ),
+    _DemoStep("", f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 0.02 --out adult.fairbound --report report.html"),
     _DemoStep(
-        "2. Train a model that meets the bound.",
-        f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 0.02 --out adult.fairbound --report report.html",
-        shown=(1, 2, 5),
-    ),
-    _DemoStep(
-        "3. Compare the two at the same selection rate, on rows that neither was trained on.",
+        "",
         f"compare new.csv --incumbent in-use.fairbound --challenger adult.fairbound {_JOB} --report compare.html",
-        shown=(2, 3),
+        shown=(2,),
     ),
     _DemoStep(
-        "4. Decide, with the reasons for each decision.",
+        "6. Decide with the new model, with the reasons for each decision. Then export it as SQL, and check the query.",
         "predict adult.fairbound adult.csv --keep sex --keep income --reasons 2 --out decisions.csv",
     ),
+    _DemoStep("", "export adult.fairbound --out adult.sql --check new.csv", shown=(0,)),
     _DemoStep(
-        "5. Export the model as SQL, and check the query.",
-        "export adult.fairbound --out adult.sql --check new.csv",
-        shown=(0,),
-    ),
-    _DemoStep(
-        f"6. Watch it. The months are made up, and in month {_FAULTY_MONTH} hours come by the month, not the week.",
+        f"7. Catch a fault. In month {_FAULTY_MONTH} of months.csv, hours are given by the month and not by the week.",
         "monitor adult.fairbound months.csv --period month --report monitoring.html",
         shown=(1,),
         code=ExitCode.NOT_MET,
@@ -67,7 +85,7 @@ _STEPS = (
 
 
 def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
-    """Audit, train, compare, explain, export and monitor on the Adult census data, which come with the package.
+    """Plan, train, audit and monitor a model on the Adult census data, which come with the package. Then see the rest.
 
     Args:
         out: The folder for the data, the models, the reports and the decisions.
@@ -100,14 +118,19 @@ def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
 
 
 def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
-    """The whole data set, its two parts, and the second part divided into months of which one has a fault."""
+    """The whole data set and two ways to split it. The second part of each is also divided into months."""
     import polars as pl
+    from sklearn.model_selection import train_test_split
 
+    month = pl.int_range(pl.len()) * _MONTHS // pl.len() + 1
+    sample, rest = train_test_split(adult, train_size=_SAMPLE_ROWS, random_state=0)
     new, hours = adult[_PAST_ROWS:], pl.col("hours-per-week")
-    months = new.with_columns(month=pl.int_range(pl.len()) * _MONTHS // pl.len() + 1)
+    months = new.with_columns(month=month)
     faulty = pl.when(pl.col("month") == _FAULTY_MONTH).then(hours * _WEEKS_A_MONTH).otherwise(hours)
     return {
         "adult.csv": adult,
+        "sample.csv": sample,
+        "year.csv": rest.with_columns(month=month),
         "past.csv": adult[:_PAST_ROWS],
         "new.csv": new,
         "months.csv": months.with_columns(faulty),

@@ -27,6 +27,9 @@ _FEWEST_VALUES = 20  # of a continuous column
 _FEWEST_UNNAMED = 200  # values of a column that is not named like an identifier; an age or a grade has fewer
 _LEAST_MIXED = 10  # recurring values that chance would spread over several groups; with fewer, the groups tell nothing
 _MOST_MIXED = 0.05  # the share of those that may be spread all the same, as after corrections
+# The same two for one column that is not named like an identifier. A survey's weights, such as Adult's, also recur
+# within a group, and only a large sample shows that some of them are spread.
+_UNNAMED_LEAST_MIXED, _UNNAMED_MOST_MIXED = 60, 0.02
 
 _ID = r"(id|identifier|key|no|nr|num|number|ref|uuid|guid|hash)"
 _PERSON = re.compile(
@@ -136,4 +139,6 @@ def _identifies(keys: Floats, group: NDArray[np.intp] | None, growth: float, is_
     firsts = np.random.default_rng(0).permutation(group[starts]) if is_identifier else group[starts]
     expected = np.count_nonzero(sizes > 1) * np.count_nonzero(np.diff(firsts)) / len(firsts)
     few_rows = is_identifier or other_rows <= _MOST_OTHER_ROWS
-    return bool(few_rows and expected >= _LEAST_MIXED and mixed <= _MOST_MIXED * expected)
+    is_unnamed = keys.shape[1] == 1 and not is_identifier
+    least, most = (_UNNAMED_LEAST_MIXED, _UNNAMED_MOST_MIXED) if is_unnamed else (_LEAST_MIXED, _MOST_MIXED)
+    return bool(few_rows and expected >= least and mixed <= most * expected)

@@ -170,7 +170,10 @@ def test_frontier(run):
 def test_demo(run):
     done = run("demo --out=-shown")
     assert done.code == 0 and "CC BY 4.0" in done.err and len(done.out.splitlines()) < 90
-    assert all(words in done.out for words in ("SUPPORTED", "BOUND MET", "PASS", "NO ALARM", "FAIL", "fairer", "reason_2", " 0 of ", "BREACH"))
+    assert all(
+        words in done.out
+        for words in ("SUPPORTED", "BOUND MET", "PASS", "NO ALARM", "FAIL", "fairer", "reason_2", " 0 of ", "BREACH")
+    )
     names = {file.name for file in Path("-shown").iterdir()}
     assert names >= {"adult.csv", "adult.fairbound", "report.html", "decisions.csv"}
     assert names >= {"audit.html", "compare.html", "adult.sql", "monitoring.html"}

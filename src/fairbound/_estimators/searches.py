@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairbound._base import announce
 from fairbound._data import Blocks, CheckedData, Population, refuse_dask
 from fairbound._estimators.problem import Problem
 from fairbound._estimators.splits import VALIDATION_SHARE, stratified_folds, validation_split
-from fairbound._learners import CrossFittedOracle, FixedFeaturesOracle, Prepared, Task
+from fairbound._learners import CrossFittedOracle, FixedFeaturesOracle, Mask, Prepared, Task
 from fairbound._rates import Margin
 from fairbound._search import Search
 
@@ -76,19 +77,24 @@ def _should_cross_fit(problem: Problem, population: Population, data: CheckedDat
 
 def _cross_fitted(problem: Problem, task: Task, data: CheckedData) -> Iterator[PreparedSearch]:
     """The search on all the folds, and then that with the first fold's model alone, which is already trained."""
-    folds = [replace(task, held_out=each) for each in stratified_folds(task.population, data, N_FOLDS, problem.seed)]
+    masks = stratified_folds(task.population, data, N_FOLDS, problem.seed)
+    folds, numbers = [replace(task, held_out=each) for each in masks], masks[0].map(_fold_numbers, *masks[1:])
     members, features = problem.learner.cross_fit(folds)
     oracles = [cast(FixedFeaturesOracle, each.oracle) for each in members]
-    oracle = CrossFittedOracle(oracles, features, task.data.rows)
+    oracle = CrossFittedOracle(oracles, features, task.data.rows, numbers)
     yield _prepared(problem, task, replace(members[0], oracle=oracle))
     yield _prepared(problem, folds[0], members[0])
+
+
+def _fold_numbers(*masks: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.argmax(masks, axis=0)
 
 
 def _prepared(problem: Problem, task: Task, prepared: Prepared) -> PreparedSearch:
     return PreparedSearch(problem.search(task, prepared), prepared.sensitive_use)
 
 
-def _joined(data: CheckedData, validation: CheckedData) -> tuple[CheckedData, Blocks[np.ndarray]]:
+def _joined(data: CheckedData, validation: CheckedData) -> tuple[CheckedData, Mask]:
     """The blocks of both data sets, and which rows are the validation set."""
     refuse_dask("validation", spread=data.positions is None or validation.positions is None)
     rows = Blocks[object]([*data.rows.parts, *validation.rows.parts])

@@ -69,8 +69,8 @@ class Fit:
         free: The coefficients, besides the intercept, that may be changed one at a time.
         fix_thresholds: If shares of the rows must be selected, moves the thresholds in some coefficients to do that.
         sample: For large data, the oracle on a sample of the rows. Its fit is the ``surrogate``.
-        leave_one_out: If the model was trained on the ``rows``: by code, how much more of their weight would be above
-            a threshold if each row were scored by a model that was trained without it.
+        bias: By code, how much more weight the trained model would have above a threshold if the ``rows`` were new to
+            it. There is none if they already are.
         final_scores: If the ``rows`` give out-of-fold scores: the same rows, and the scores that the trained model
             gives them at some coefficients.
     """
@@ -86,7 +86,7 @@ class Fit:
     free: tuple[int, ...] = ()
     fix_thresholds: Callable[[Floats], Floats] | None = None
     sample: "Oracle | None" = None
-    leave_one_out: Callable[[float], Floats] | None = None
+    bias: Callable[[float], Floats] | None = None
     final_scores: Callable[[Floats], tuple[Blocks[Block], Blocks[Floats]]] | None = None
 
 

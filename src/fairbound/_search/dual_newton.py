@@ -58,9 +58,9 @@ class Iterate:
         return self.fit.response(self.jacobian.T)
 
     @cached_property
-    def overfitting(self) -> Floats:
+    def bias(self) -> Floats:
         """How much higher the rates are expected to be on new rows, shape (n_rates,)."""
-        return self.jacobian @ self.fit.leave_one_out(0) if self.fit.leave_one_out else np.zeros(len(self.jacobian))
+        return self.jacobian @ self.fit.bias(0) if self.fit.bias else np.zeros(len(self.jacobian))
 
     @cached_property
     def surrogate(self) -> "Iterate":

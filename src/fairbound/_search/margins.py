@@ -68,19 +68,19 @@ def estimates_near(search: Search, margin: Margin) -> tuple[RateEstimates, Itera
     """An iterate that is near a margin, and its estimates in the form that `calibrated_margin` takes."""
     problem = search.prepared.problem_for(margin)
     iterate = approach(search.prepared, problem)
-    rates, bias = map(search.by_threshold, (problem.rates(iterate.counts), iterate.overfitting))
+    rates, bias = map(search.by_threshold, (problem.rates(iterate.counts), iterate.bias))
     return _moved_outwards(search, replace(margin.estimates, rates=rates, bias=bias), iterate.multipliers), iterate
 
 
 def solve_path_with_margins(search: Search, bounds: Sequence[Bound]) -> list[Solution]:
     """A solution for each of some ever tighter bounds. Where a margin leaves no useful model, there is none.
 
-    Overfitting is measured at the two ends of the path, and interpolated between them.
+    The bias is measured at the two ends of the path, and interpolated between them.
     """
     if len(bounds) < 2:
         return [solve_with_margin(replace(search, bound=each))[0] for each in bounds]
     first, (last, _) = search.first_estimates, estimates_near(search, Margin(bounds[-1], search.first_estimates))
-    bias = search.by_threshold(search.prepared.unconstrained.overfitting)
+    bias = search.by_threshold(search.prepared.unconstrained.bias)
     excess = np.array([each.fairness.system(first.cells).excess(first.rates.T, first.rates.T).max() for each in bounds])
     shares = np.clip(excess / max(excess[-1], np.finfo(float).eps), 0, 1)
     estimates = (replace(first, bias=bias + share * (last.bias - bias)) for share in shares)

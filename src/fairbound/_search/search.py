@@ -64,10 +64,10 @@ class Search:
         validation = self.prepared.validation
         found = RateEstimates.of(validation.searched_cells, solution.model.counts)
         if validation.is_cross_fitted:
-            return replace(found, rates=self.by_threshold(solution.candidate.rates))
+            found = replace(found, rates=self.by_threshold(solution.candidate.rates))
         if bias is None:
             assert solution.iterate is not None
-            bias = self.by_threshold(solution.iterate.overfitting)
+            bias = self.by_threshold(solution.iterate.bias)
         return replace(found, bias=bias * solution.model.counted.by_decision.all())  # a constant model cannot overfit
 
     def needs_held_out_rows(self, solution: Solution) -> bool:

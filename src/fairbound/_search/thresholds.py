@@ -92,7 +92,7 @@ class FixedRateOracle:
             free=tuple(range(len(fit.coef) - 1, len(coef) - 1)),
             fix_thresholds=partial(self._fix_thresholds, fit),
             sample=fit.sample and FixedRateOracle(fit.sample, self.shares, self.weight),
-            leave_one_out=fit.leave_one_out and partial(self._leave_one_out, fit.leave_one_out, thresholds),
+            bias=fit.bias and partial(self._bias, fit.bias, thresholds),
         )
 
     def _thresholds(self, rows: Blocks[Block], scores: Blocks[Floats]) -> Floats:
@@ -107,7 +107,7 @@ class FixedRateOracle:
     def _without_tiers(self, coef: Floats) -> Floats:
         return np.append(coef[: len(coef) - 1 - self.n_tiers], coef[-1])
 
-    def _leave_one_out(self, change: Callable[[float], Floats], thresholds: Floats, shift: float) -> Floats:
+    def _bias(self, change: Callable[[float], Floats], thresholds: Floats, shift: float) -> Floats:
         return np.concatenate([change(each + shift) for each in thresholds])
 
     def _fix_thresholds(self, fit: Fit, coef: Floats) -> Floats:

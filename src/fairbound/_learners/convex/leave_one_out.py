@@ -41,7 +41,7 @@ class _Model(NamedTuple):
 def leave_one_out(
     rows: Blocks[Block], loss: str, weights: LossWeights, minimum: Minimum, root: Callable[[], Floats], threshold: float
 ) -> Floats:
-    """`Fit.leave_one_out` for a convex fit."""
+    """`Fit.bias` for a convex fit."""
     distance, weight, n_rows, has_people = rows.sum(_totals, minimum.scores, threshold, len(weights.a))
     model = _Model(loss, weights, root(), threshold, _WIDTH * distance / weight.sum() or 1.0)
     if has_people:  # a person's rows may lie in different blocks, so some people's rows are brought together

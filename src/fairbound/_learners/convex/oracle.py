@@ -86,7 +86,7 @@ class ConvexOracle:
         )
         change = partial(leave_one_out, self.rows, self.loss, weights, solution, root)
         parts = self.rows, solution.coef, solution.scores, self.rule, response, surrogate, solution
-        return Fit(*parts, sample=self.sample, leave_one_out=change)
+        return Fit(*parts, sample=self.sample, bias=change)
 
     @property
     def _smooth_loss(self) -> str:

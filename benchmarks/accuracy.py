@@ -54,11 +54,11 @@ def boosting_seeds():
     yield _mean("race, ratio 0.8", "fairbound", [quality(peers.fairbound(*ratio[0], min_ratio=0.8), *ratio)])
 
 
-def _fresh_gap(name, seed, confidence):
+def _fresh_gap(name, seed, **settings):
     """One model's gap on 200,000 fresh rows; None if no certificate was issued."""
     learner, n, constraint, bound, _ = CERTIFICATES[name]
     (X, y, group), fresh = tables.base(n, seed), tables.base(200_000, SAMPLES + seed)
-    model = FairClassifier(learner, constraint=constraint, max_gap=bound, confidence=confidence)
+    model = FairClassifier(learner, constraint=constraint, max_gap=bound, **settings)
     try:
         model.fit(X, y, sensitive_features=group)
     except FairnessError:
@@ -67,10 +67,12 @@ def _fresh_gap(name, seed, confidence):
 
 
 def certificates():
-    """Each model's gap on fresh rows, with and without a certificate."""
+    """Each model's gap on fresh rows, with a certificate, and with neither a certificate nor a margin."""
     for name, (_, n, constraint, bound, confidence) in CERTIFICATES.items():
         gaps = {
-            level: Parallel(n_jobs=-1)(delayed(_fresh_gap)(name, seed, level) for seed in range(SAMPLES))
+            level: Parallel(n_jobs=-1)(
+                delayed(_fresh_gap)(name, seed, confidence=level, margin=level is not None) for seed in range(SAMPLES)
+            )
             for level in (None, confidence)
         }
         settings = {"rows": n, "constraint": constraint, "max_gap": bound}

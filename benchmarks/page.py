@@ -11,7 +11,17 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 BLUE, GREY = "#1d4e89", "#8a94a3"
-LISTED = "false_breaches", "strata_breaches", "delays", "real_months", "lending", "estimated_groups", "growth"
+LISTED = (
+    "false_breaches",
+    "strata_breaches",
+    "delays",
+    "real_months",
+    "lending",
+    "estimated_groups",
+    "growth",
+    "overfitting",
+    "margin_cost",
+)
 
 
 def machine():
@@ -126,6 +136,23 @@ def trees(records):
     return table(["Problem", *methods], [[work, *(cells.get((work, each), "") for each in methods)] for work in works])
 
 
+def new_data(records):
+    """One row a method, and one column a problem: the mean test error, and the fits that broke the bound."""
+
+    def broke(fits):
+        return f"{sum(each['test_gap'] > each['max_gap'] for each in fits)} of {len(fits)}"
+
+    def cell(fits):
+        return f"{np.mean([each['test_error'] for each in fits]):.4f}; {broke(fits)}" if fits else "no model"
+
+    works, methods = (list(dict.fromkeys(each[key] for each in records)) for key in ("work", "method"))
+    rows = []
+    for method in methods:
+        own = [each for each in records if each["method"] == method]
+        rows.append([method, *(cell([each for each in own if each["work"] == work]) for work in works), broke(own)])
+    return table(["Method", *works, "Broke the bound"], rows)
+
+
 def listed(records):
     """Records whose keys are the headings."""
     header = [key for key in records[0] if key != "threads"]
@@ -145,7 +172,7 @@ def certificates(records):
     rows = [
         [
             f"{each['work']}, {each['rows']:,} rows, {each['constraint'].replace('_', ' ')} {each['max_gap']}",
-            str(each["confidence"] or "none"),
+            str(each["confidence"] or "none, and no margin"),
             f"{len(issued(each)) / len(each['gaps']):.1%}",
             f"{np.sum(issued(each) > each['max_gap']) / len(each['gaps']):.1%}",
             figure(issued(each).mean(), 3),
@@ -207,6 +234,10 @@ def write_page(results):
     parts = {
         "machine": results["machine"],
         "ratios": ratios(results),
+        "new_data": new_data(
+            of("new_data", *(f"new_data_{each}" for each in ("no_margin", "certified", "oxonfair", "fairlearn")))
+        ),
+        "simulation": listed(of("simulation_linear", "simulation_boosted")),
         "peers": timings(of("adult", "boosting")),
         "seven": timings(of("seven")),
         "scale": timings(

@@ -28,6 +28,7 @@ _FOLD_SPEED = 2  # a fold's ensemble takes this many times fewer and longer step
 # Added to the ridge penalty of a fold's penalised trees. They would otherwise memorise the members of small groups, and
 # the final model must meet the bound on those rows too.
 _FOLD_RIDGE = 30
+_FOLD_LEAST_CURVATURE = 0.04  # lower, because that ridge penalty also keeps the leaves' values in check
 _SETTLED = 3  # the last third of the multipliers are averaged
 
 
@@ -69,14 +70,15 @@ def boost(
 
     ``error``, shape (n_codes,), is the cost of accepting a row: about 1 or -1.
     """
-    penalised = {}
+    penalised, least_curvature = {}, _LEAST_CURVATURE
     if len(splits) > 1:
         settings, n_trees = (
             settings | {"learning_rate": min(_FOLD_SPEED * settings["learning_rate"], 1)},
             max(n_trees // _FOLD_SPEED, 2),
         )
         penalised["reg_lambda"] = settings["reg_lambda"] + _FOLD_RIDGE
-    members = [_Member(settings, split, error) for split in splits]
+        least_curvature = _FOLD_LEAST_CURVATURE
+    members = [_Member(settings, split, error, least_curvature) for split in splits]
     learned = _grow_plain(members, max(1, round(_PLAIN_SHARE * n_trees)))
     penalised["learning_rate"] = min(_RATE_FACTOR * settings["learning_rate"], 1)
     for member in members:
@@ -143,8 +145,8 @@ class _Member:
     first: tuple[Singles, Floats]
     latest: Singles
 
-    def __init__(self, settings: dict[str, Any], split: Split, error: Floats) -> None:
-        training, validation = split
+    def __init__(self, settings: dict[str, Any], split: Split, error: Floats, least_curvature: float) -> None:
+        (training, validation), self.least_curvature = split, least_curvature
         self.booster = lightgbm_module().Booster(settings, training.data)
         self.booster.add_valid(validation.data, "held out")
         self.code, self.weight = training.code, training.weight.astype(np.float32)
@@ -173,7 +175,7 @@ class _Member:
         gradient = self.priced * (probability - self.target)
         for step in steps:
             gradient += step.gradient(self.latest, self.code, self.weight)
-        return gradient, self.priced * np.maximum(probability * (1 - probability), _LEAST_CURVATURE)
+        return gradient, self.priced * np.maximum(probability * (1 - probability), self.least_curvature)
 
     def finished(self, settled: list[ControlStep]) -> Ensemble:
         training, validation = (self.first[0], self.latest), (self.first[1], self.validation_scores())

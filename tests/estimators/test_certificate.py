@@ -47,7 +47,13 @@ def test_a_small_group_that_breaks_the_bound_is_seldom_certified(monkeypatch):
         RateEstimates.of(cells, model.counts),
     )
     path = [SimpleNamespace(model=model, is_feasible=True)]
-    search = SimpleNamespace(prepared=prepared, bound=Bound(0.15), unconstrained=model, estimates_of=lambda *_: near)
+    search = SimpleNamespace(
+        prepared=prepared,
+        bound=Bound(0.15),
+        unconstrained=model,
+        estimates_of=lambda *_: near,
+        needs_held_out_rows=lambda _: False,
+    )
     monkeypatch.setattr(certification, "advice", lambda *_: "")  # which simulates for longer than the test takes
     wrong = 0
     for _ in range(120):

@@ -55,7 +55,7 @@ def path_to_test(
     n_models = int(np.clip((most - least) / (_LEAST_STEP * scale), 1, _MOST_MODELS - 1)) + 1
     sizes = np.unique(np.linspace(least, max(least, most), n_models))
     path = search.path([Margin(bound, near, z) for z in sizes])
-    return (path if path[0].is_feasible else search.path([bound])), near
+    return (path if search.is_useful(path[0]) or search.needs_held_out_rows(path[0]) else search.path([bound])), near
 
 
 def certify(
@@ -65,7 +65,7 @@ def certify(
 
     A degenerate model would pass the test and mean nothing, so it is tested only if there is no other.
     """
-    if not (feasible := [each for each in reversed(path) if each.is_feasible]):
+    if not (feasible := [each for each in reversed(path) if each.is_feasible and not search.needs_held_out_rows(each)]):
         raise search.failure(path[0])
     free, rare = search.unconstrained.counted, search.bound.rare_share
     solutions = [each for each in feasible if not is_degenerate(each.model.counted, rare, free)] or feasible[-1:]

@@ -81,9 +81,7 @@ class Certified:
         data, test = set_aside(problem, schema, population, data, self.rows, validation)
         for prepared in searches_on(problem, population, data, validation, _CERTIFIED_PART):
             path, near = path_to_test(prepared.search, len(test.data), self.confidence, problem.margin)
-            if not any(
-                prepared.search.needs_held_out_rows(each) for each in path if each.is_feasible or each is path[0]
-            ):
+            if not prepared.search.needs_held_out_rows(path[0]):
                 break
         model, estimates, certificate = certify(prepared.search, path, near, test, self.confidence)
         return Selection(model, estimates, prepared, data, certificate)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from fairbound._base import argument, check_count, check_share, progress_bar
-from fairbound._data import FitArguments, check_more_data, features_hash
+from fairbound._data import CheckedData, FitArguments, Population, check_more_data, features_hash
 from fairbound._estimators import (
     DEFAULT_GAP,
     FairClassifier,
+    Problem,
     confirm_read_columns,
     open_problem,
     problem_of,
@@ -22,7 +23,7 @@ from fairbound._report.incumbent import held_out_aucs, place_incumbent, read_inc
 from fairbound._report.points import Point
 from fairbound._report.terms import check_terms
 from fairbound._reporting import Diagnostic, advisory
-from fairbound._search import Search, evaluate_rules, solve_path_with_margins, tightening
+from fairbound._search import Search, Solution, evaluate_rules, solve_path_with_margins, tightening
 
 _POINTS = 20
 
@@ -110,17 +111,7 @@ def frontier(
                     "neither. Give held_out as a dict of fit's arguments."
                 )
         in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)
-        for prepared in searches_on(problem, population, intake, tightest=tightest):
-            bounds = _bounds(search := prepared.search, gaps, ratios)
-            met = list(
-                zip(
-                    bounds,
-                    solve_path_with_margins(search, bounds) if problem.margin else search.path(bounds),
-                    strict=True,
-                )
-            )
-            if not any(search.needs_held_out_rows(each) for _, each in met):
-                break
+        search, met = _solutions(problem, population, intake, tightest, gaps, ratios)
         problem.warn_of_small_cells(search.prepared.validation)
         found = [(Bound(), search.unconstrained), *((bound, each.model) for bound, each in met if each.is_feasible)]
         rules = [each.rule for _, each in found]
@@ -144,6 +135,22 @@ def frontier(
         favourable=population.classes[population.favourable],
         diagnostics=diagnostics,
     )
+
+
+def _solutions(
+    problem: Problem, population: Population, data: CheckedData, tightest: float, gaps: Any, ratios: Any
+) -> tuple[Search, list[tuple[Bound, Solution]]]:
+    """The search, and each bound with its solution. As in a fit, a bound that cross-fitting fails is solved without."""
+    searches = (each.search for each in searches_on(problem, population, data, tightest=tightest))
+
+    def solved(search: Search, bounds: list[Bound]) -> dict[Bound, Solution]:
+        path = solve_path_with_margins(search, bounds) if problem.margin else search.path(bounds)
+        return dict(zip(bounds, path, strict=True))
+
+    found = solved(first := next(searches), _bounds(first, gaps, ratios))
+    if failed := [bound for bound, solution in found.items() if first.needs_held_out_rows(solution)]:
+        found |= solved(next(searches), failed)
+    return first, list(found.items())
 
 
 def _bound_to_prepare_for(bound: Bound, gaps: Any, ratios: Any) -> tuple[Bound, float]:

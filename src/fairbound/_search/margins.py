@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairbound._data import Floats
-from fairbound._rates import Bound, Margin, RateEstimates, calibrated_margin, is_degenerate
+from fairbound._rates import Bound, Margin, RateEstimates, calibrated_margin
 from fairbound._rates.new_data.forecast import disparities
 from fairbound._rates.new_data.margin import SUPPORTED
 from fairbound._search.candidates import approach
@@ -31,7 +31,7 @@ def solve_with_margin(search: Search) -> tuple[Solution, RateEstimates]:
     margin makes the model degenerate, or costs more than a point of accuracy for each point of the expected gap.
     """
     solution, found = _calibrated_solution(search)
-    is_useful, free = _is_useful(search, solution), search.prepared.problem.cost(search.prepared.unconstrained.counts)
+    is_useful, free = search.is_useful(solution), search.prepared.problem.cost(search.prepared.unconstrained.counts)
     if search.needs_held_out_rows(solution) or (
         is_useful and (found.probability(search.bound) >= SUPPORTED or solution.cost <= free + _CHEAP)
     ):
@@ -39,7 +39,7 @@ def solve_with_margin(search: Search) -> tuple[Solution, RateEstimates]:
     other = solve(search.prepared, search.bound)
     without = search.estimates_of(other)
     is_worthwhile = is_useful and solution.cost - other.cost <= max(_expected_gap(without) - _expected_gap(found), 0)
-    is_kept = solution.is_feasible and (is_worthwhile or not _is_useful(search, other))
+    is_kept = solution.is_feasible and (is_worthwhile or not search.is_useful(other))
     return (solution, found) if is_kept else (other, without)
 
 
@@ -47,13 +47,13 @@ def _calibrated_solution(search: Search) -> tuple[Solution, RateEstimates]:
     bound, (near, start) = search.bound, estimates_near(search, Margin(search.bound, search.first_estimates))
     solution = solve(search.prepared, calibrated_margin(bound, near), warm_start=start)
     found = search.estimates_of(solution, near.bias)
-    if (probability := found.probability(bound)) >= _DISAPPOINTING or not _is_useful(search, solution):
+    if (probability := found.probability(bound)) >= _DISAPPOINTING or not search.is_useful(solution):
         return solution, found
     margin = calibrated_margin(bound, _moved_outwards(search, found, solution.multipliers))
     if margin.probability() >= max(probability + _LEAST_GAIN, SUPPORTED):
         other = solve(search.prepared, margin, warm_start=solution)
         if (
-            _is_useful(search, other)
+            search.is_useful(other)
             and (better := search.estimates_of(other, near.bias)).probability(bound) > probability
         ):
             return other, better
@@ -86,21 +86,13 @@ def solve_path_with_margins(search: Search, bounds: Sequence[Bound]) -> list[Sol
     estimates = (replace(first, bias=bias + share * (last.bias - bias)) for share in shares)
     path = search.path(list(map(calibrated_margin, bounds, estimates)))
     useless = [
-        at for at, each in enumerate(path) if not _is_useful(search, each) and not search.needs_held_out_rows(each)
+        at for at, each in enumerate(path) if not search.is_useful(each) and not search.needs_held_out_rows(each)
     ]
     for at, other in zip(useless, search.path([bounds[at] for at in useless]), strict=True):
-        path[at] = other if _is_useful(search, other) or not path[at].is_feasible else path[at]
+        path[at] = other if search.is_useful(other) or not path[at].is_feasible else path[at]
     return path
 
 
 def _moved_outwards(search: Search, estimates: RateEstimates, multipliers: Floats) -> RateEstimates:
     """Each binding rate is moved by a standard error, so that it would also be binding under a smaller margin."""
     return replace(estimates, rates=estimates.rates + np.sign(search.by_threshold(multipliers)) * estimates.errors)
-
-
-def _is_useful(search: Search, solution: Solution) -> bool:
-    """Whether it is feasible, and is not degenerate unless the unconstrained model is."""
-    free, rare = search.prepared.unconstrained.counts, search.bound.rare_share
-    if search.bound.has_fixed_share or search.bound.cap is not None:
-        free = search.unconstrained.counted
-    return solution.is_feasible and (not is_degenerate(solution.model.counted, rare, free) or is_degenerate(free, rare))

@@ -9,7 +9,7 @@ import numpy as np
 from fairbound._base import FairnessError
 from fairbound._data import Floats
 from fairbound._learners import Oracle
-from fairbound._rates import Bound, RateEstimates
+from fairbound._rates import Bound, RateEstimates, is_degenerate
 from fairbound._search.constrained_problem import Constraints
 from fairbound._search.evaluation import EvaluatedRule
 from fairbound._search.prepared import PreparedOracle
@@ -69,6 +69,14 @@ class Search:
             assert solution.iterate is not None
             bias = self.by_threshold(solution.iterate.bias)
         return replace(found, bias=bias * solution.model.counted.by_decision.all())  # a constant model cannot overfit
+
+    def is_useful(self, solution: Solution) -> bool:
+        """Whether it is feasible, and is not degenerate unless the unconstrained model is."""
+        free = self.unconstrained.counted if self.bound.without_fairness else self.prepared.unconstrained.counts
+        rare = self.bound.rare_share
+        return solution.is_feasible and (
+            not is_degenerate(solution.model.counted, rare, free) or is_degenerate(free, rare)
+        )
 
     def needs_held_out_rows(self, solution: Solution) -> bool:
         """Whether cross-fitting has failed, because the model decides its own training rows too unlike new ones."""

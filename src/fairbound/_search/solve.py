@@ -21,6 +21,7 @@ from fairbound._search.prepared import PreparedOracle
 from fairbound._search.ties import rounded
 
 _MAX_ATTEMPTS = 6  # the second nearly always passes, and each later one aims twice as far inside
+_MAX_CROSS_FITTED_ATTEMPTS = 3  # these have another search to fall back on
 _LEAST_INSET = 1e-6  # for a model that missed by no more than rounding
 _FIRST_INSET_ROWS = 20  # of the largest group: about how far the offsets change from one model to the next
 _ROUNDING_ROOM = 1e-3  # the share of the safe margin that must survive the rounding of a trained model's scores
@@ -100,14 +101,15 @@ def _solve_in_turn(
     proposals = _propose_in_turn(oracle, dict(enumerate(problems)), start, refine)
     latest, first_costs = dict(proposals), [(each.candidates or [each.nearest])[0].cost for each in proposals.values()]
     found: dict[int, Solution] = {}
-    for attempt in range(1, _MAX_ATTEMPTS + 1):
+    n_attempts = _MAX_CROSS_FITTED_ATTEMPTS if oracle.validation.is_cross_fitted else _MAX_ATTEMPTS
+    for attempt in range(1, n_attempts + 1):
         passed, failures = _first_feasible(oracle, proposals)
         for at, (model, candidate) in passed.items():
             solution = Solution(
                 model, True, candidate, first_costs[at], proposals[at].multipliers, proposals[at].iterate
             )
             found[at] = min(found.get(at, solution), solution, key=_preference)
-        if not failures or attempt == _MAX_ATTEMPTS:
+        if not failures or attempt == n_attempts:
             break
         tighter = {at: _corrected(proposals[at].problem, failures[at]) for at in sorted(failures)}
         proposals = _propose_in_turn(oracle, tighter, proposals[min(tighter)].multipliers, refine)

@@ -72,10 +72,8 @@ def boost(
     """
     penalised, least_curvature = {}, _LEAST_CURVATURE
     if len(splits) > 1:
-        settings, n_trees = (
-            settings | {"learning_rate": min(_FOLD_SPEED * settings["learning_rate"], 1)},
-            max(n_trees // _FOLD_SPEED, 2),
-        )
+        settings = settings | {"learning_rate": min(_FOLD_SPEED * settings["learning_rate"], 1)}
+        n_trees = max(n_trees // _FOLD_SPEED, 2)
         penalised["reg_lambda"] = settings["reg_lambda"] + _FOLD_RIDGE
         least_curvature = _FOLD_LEAST_CURVATURE
     members = [_Member(settings, split, error, least_curvature) for split in splits]
@@ -86,10 +84,10 @@ def boost(
     n_plain = max(member.n_plain for member in members)
 
     # With folds, every row is in a validation set, so the controller needs no training rows.
-    validation = BinnedRows(
-        None, *(np.concatenate(own) for own in list(zip(*(each.validation for each in splits), strict=True))[1:])
-    )
-    training = splits[0].training if len(splits) == 1 else BinnedRows(None, validation.code[:0], validation.weight[:0])
+    code = np.concatenate([each.validation.code for each in splits])
+    weight = np.concatenate([each.validation.weight for each in splits])
+    validation = BinnedRows(None, code, weight)
+    training = splits[0].training if len(splits) == 1 else BinnedRows(None, code[:0], weight[:0])
     controllers = [
         Controller(training, validation, system, share, bound.max_selection_rate) for share in bound.fixed_shares
     ]

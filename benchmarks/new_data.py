@@ -126,6 +126,38 @@ def overfitting():
     }
 
 
+def _partly_known(n, seed):
+    """A feature shares the source of the probabilities, so training can move their estimate and not the truth."""
+    rng = np.random.default_rng(seed)
+    place = rng.standard_normal(n)
+    chance = 1 / (1 + np.exp(1 - 1.5 * place - 0.7 * rng.standard_normal(n)))
+    member = rng.random(n) < chance
+    X = np.column_stack([rng.standard_normal(n) - 1.2 * member, rng.standard_normal(n), place])
+    known = np.where(rng.random(n) < 0.1, member, np.nan)
+    return X, (X[:, 0] + X[:, 1] + rng.standard_normal(n) > 0).astype(int), chance, member, known
+
+
+def known_groups():
+    X_new, y_new, _, member, _ = _partly_known(300_000, 1000)
+    for title in ("None", "A tenth"):
+        found = []
+        for seed in range(40):
+            X, y, chance, _, known = _partly_known(20_000, seed)
+            who = {"group_probabilities": chance, "sensitive_features": None if title == "None" else known}
+            model = FairClassifier(min_ratio=0.8).fit(X, y, **who)
+            decisions = model.predict(X_new)
+            low, high = sorted(decisions[member == each].mean() for each in (False, True))
+            found.append((model.guarantee_.supported, low / high, np.mean(decisions != y_new)))
+        supported, ratios, errors = np.transpose(found)
+        yield {
+            "Groups known": title,
+            "Supported": f"{supported.mean():.0%}",
+            "True ratio": f"{ratios.mean():.3f} ({ratios.min():.3f} to {ratios.max():.3f})",
+            "Fits under 0.8": f"{np.sum(ratios < 0.8)} of {len(ratios)}",
+            "Error": f"{errors.mean():.3f} (at most {errors.max():.3f})",
+        }
+
+
 def margin_cost():
     """The methods take turns, so that a slow spell of the machine does not fall on one of them."""
     cases = {work: (census(column)[0][0], *rest) for work, (column, *rest) in PROBLEMS.items()}
@@ -162,5 +194,6 @@ NEW_DATA_STUDIES = {
     "new_data_fairlearn": partial(on_census, {"fairlearn": trees.fairlearn}),
     **{f"simulation_{name.lower()}": partial(simulation, name) for name in SIMULATED},
     "overfitting": overfitting,
+    "known_groups": known_groups,
     "margin_cost": margin_cost,
 }

@@ -20,6 +20,7 @@ LISTED = (
     "estimated_groups",
     "growth",
     "overfitting",
+    "known_groups",
     "margin_cost",
 )
 

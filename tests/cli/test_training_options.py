@@ -194,7 +194,6 @@ def test_the_strata_are_a_feature_unless_dropped(run):
     ("flags", "message"),
     [
         ("", "--sensitive"),
-        (f"{RACE} --group-probability p_white", "--sensitive"),
         ("--sensitive said", "--unknown-groups keep"),
         ("--group-probability p_white p_other", "--unknown-groups keep"),
         (f"{RACE} --control-group whit", "'white'"),

@@ -134,7 +134,7 @@ def test_a_conflict_names_its_parts_and_no_others(settings, named, unnamed):
     [
         ({"confidence": 0.9}, ["group_probabilities"], "no exact test"),
         ({}, ["group_probabilities", "strata"], "not calibrated within strata"),
-        ({}, ["group_probabilities", "sensitive_features"], "only one"),
+        ({}, ["group_probabilities", "sensitive_features"], "matches none"),
         ({"constraint": "predictive_parity"}, ["sensitive_features", "strata"], "cannot be trained within strata"),
         ({"false_positive_cost": 2}, ["sensitive_features", "gain"], "already says"),
         ({"control_group": "z"}, ["sensitive_features"], "Unknown control group 'z'"),

@@ -25,9 +25,9 @@ _FEWEST_PENALISED = 20  # the multipliers need about so many trees to settle
 _RATE_FACTOR = 2  # the penalised trees' learning rate is this much higher, since they learn two things
 _LEAST_CURVATURE = 0.1  # or a penalty on rows with extreme scores would give their leaves huge values
 _FOLD_SPEED = 2  # a fold's ensemble takes this many times fewer and longer steps, since the mean of three is smoother
-# Added to the ridge penalty of a fold's penalised trees. They would otherwise memorise the members of small groups, and
-# the final model must meet the bound on those rows too.
-_FOLD_RIDGE = 30
+# A fold's penalised trees have a further ridge penalty and few leaves. They would otherwise memorise the members of
+# small groups, and the final model must meet the bound on those rows too.
+_FOLD_RIDGE, _FOLD_LEAVES = 30, 16
 _FOLD_LEAST_CURVATURE = 0.04  # lower, because that ridge penalty also keeps the leaves' values in check
 _SETTLED = 3  # the last third of the multipliers are averaged
 
@@ -75,6 +75,7 @@ def boost(
         settings = settings | {"learning_rate": min(_FOLD_SPEED * settings["learning_rate"], 1)}
         n_trees = max(n_trees // _FOLD_SPEED, 2)
         penalised["reg_lambda"] = settings["reg_lambda"] + _FOLD_RIDGE
+        penalised["num_leaves"] = min(settings["num_leaves"], _FOLD_LEAVES)
         least_curvature = _FOLD_LEAST_CURVATURE
     members = [_Member(settings, split, error, least_curvature) for split in splits]
     learned = _grow_plain(members, max(1, round(_PLAIN_SHARE * n_trees)))

@@ -13,11 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import check_choice, check_count, check_share, progress_bar
 from fairbound._data import (
-    CheckedData,
     FitArguments,
     Floats,
-    Population,
-    Schema,
     apply,
     refuse_dask,
 )
@@ -26,7 +23,7 @@ from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.finishing import fitted_from
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.further_rows import validation_rows
-from fairbound._estimators.problem import DEFAULT_GAP, Problem, has_people
+from fairbound._estimators.problem import DEFAULT_GAP, FitInput, Problem, has_people
 from fairbound._estimators.selection import selector_for
 from fairbound._learners import Learner, Reasons, as_learner
 from fairbound._rates import (
@@ -218,13 +215,12 @@ class FairClassifier(TableClassifier):
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
         """
-        given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
+        arguments = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
         with progress_bar(self.verbose):
             selector = selector_for(self.confidence, certification)
-            problem, schema, population, data = open_problem(self, given)
-            supplied = validation_rows(validation, problem, schema, population, data)
-            selection = selector.select(problem, schema, population, data, supplied)
-            self.fitted_ = fitted_from(selection, problem, schema, population, data, supplied is not None)
+            given = open_problem(self, arguments)
+            given = given._replace(validation=validation_rows(validation, given))
+            self.fitted_ = fitted_from(selector.select(given), given)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -317,16 +313,14 @@ class FairClassifier(TableClassifier):
         return tags
 
 
-def open_problem(
-    model: FairClassifier, given: FitArguments, problem: Problem | None = None
-) -> tuple[Problem, Schema, Population, CheckedData]:
+def open_problem(model: FairClassifier, given: FitArguments, problem: Problem | None = None) -> FitInput:
     """The arguments of ``fit``, checked, and the model's problem on them, unless another is given."""
     problem = problem or problem_of(model)
     schema, population, data = open_rows(
         model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
     )
     problem = replace(problem, has_people=has_people(given), checks_repeats=given.person_id is None)
-    return problem.with_groups_resolved(population, data), schema, population, data
+    return FitInput(problem.with_groups_resolved(population, data), schema, population, data)
 
 
 def problem_of(model: FairClassifier) -> Problem:

@@ -4,11 +4,11 @@ import warnings
 from dataclasses import replace
 
 from fairbound._base import UnsupportedBoundWarning
-from fairbound._data import CheckedData, Population, Schema, provenance
+from fairbound._data import provenance
 from fairbound._drift import profile_of
 from fairbound._estimators.base import confirm_read_columns
 from fairbound._estimators.fitted import Fitted
-from fairbound._estimators.problem import Problem
+from fairbound._estimators.problem import FitInput
 from fairbound._estimators.risk import calibrated
 from fairbound._estimators.selection import Selection
 from fairbound._learners import stating_reads
@@ -17,15 +17,9 @@ from fairbound._rates.new_data import wording
 from fairbound._reporting.phrases import ASSUME
 
 
-def fitted_from(
-    selection: Selection,
-    problem: Problem,
-    schema: Schema,
-    population: Population,
-    data: CheckedData,
-    has_validation: bool,
-) -> Fitted[Guarantee]:
-    """``data`` are all the rows that were given to ``fit``, apart from the user's own validation set, if it has one."""
+def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
+    problem, schema, population, data, supplied = given
+    has_validation = supplied is not None
     model, (search, sensitive_use) = selection.model, selection.prepared
     free, validation, rare_share = search.unconstrained, search.prepared.validation, problem.bound.rare_share
     population, n_rows = confirm_read_columns(population, schema, data, model.rule), len(validation.data)

@@ -11,14 +11,13 @@ from fairbound._data import (
     FitArguments,
     GroupLabelCoding,
     Population,
-    Schema,
     SetAside,
     check_more_data,
     refuse_dask,
     refuse_repeats,
     refuse_reuse,
 )
-from fairbound._estimators.problem import Problem, has_people
+from fairbound._estimators.problem import FitInput, Problem, has_people
 from fairbound._estimators.splits import one_row_each, people_of, random_split
 
 CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
@@ -32,15 +31,9 @@ class CertificationSet(NamedTuple):
     share: float | None
 
 
-def set_aside(
-    problem: Problem,
-    schema: Schema,
-    population: Population,
-    intake: CheckedData,
-    certification: Any,
-    validation: CheckedData | None,
-) -> tuple[CheckedData, CertificationSet]:
+def set_aside(given: FitInput, certification: Any) -> tuple[CheckedData, CertificationSet]:
     """The rows to learn from, and the certification rows. They are split before anything is learned."""
+    problem, _, population, intake, validation = given
     if population.estimated:
         raise ValueError(
             f"confidence cannot be combined with {argument('group_probabilities')}, because estimated groups have no "
@@ -67,7 +60,7 @@ def set_aside(
         return training, CertificationSet(
             _independent(problem, untouched, training), population.coding, CERTIFICATION_SHARE
         )
-    wider, untouched = _supplied("certification", certification, problem, schema, population, intake)
+    wider, untouched = _supplied("certification", certification, given)
     if untouched.is_weighted():
         raise ValueError("Certification rows take no weights, because weighted rows are not independent trials.")
     if validation is not None:
@@ -84,19 +77,17 @@ def _independent(problem: Problem, test: CheckedData, training: CheckedData) -> 
     return test.unweighted()
 
 
-def validation_rows(
-    given: Any, problem: Problem, schema: Schema, population: Population, intake: CheckedData
-) -> CheckedData | None:
+def validation_rows(validation: Any, given: FitInput) -> CheckedData | None:
     """The ``validation`` argument of `FairClassifier.fit`, checked."""
-    if given is None:
+    if validation is None:
         return None
-    wider, rows = _supplied("validation", given, problem, schema, population, intake)
-    if new := wider.coding.strata[len(population.coding.strata) :]:
+    wider, rows = _supplied("validation", validation, given)
+    if new := wider.coding.strata[len(given.population.coding.strata) :]:
         raise ValueError(
             f"The validation rows have strata that are not in the training rows: {listing(new)}. Drop those rows, or "
             "train on those strata too."
         )
-    if bool(rows.totals.gain) != bool(intake.totals.gain):
+    if bool(rows.totals.gain) != bool(given.data.totals.gain):
         raise ValueError(
             f"{argument('gain')} must be given for both the training rows and the validation rows, or for neither. "
             "Give validation as a dict of fit's arguments."
@@ -104,11 +95,10 @@ def validation_rows(
     return rows
 
 
-def _supplied(
-    name: str, given: Any, problem: Problem, schema: Schema, population: Population, intake: CheckedData
-) -> tuple[Population, CheckedData]:
-    wider, rows = check_more_data(given := FitArguments.of(given, name, 3), schema, population)
-    own = wider.estimated, wider.partly_known, bool(wider.strata), has_people(given)
+def _supplied(name: str, further: Any, given: FitInput) -> tuple[Population, CheckedData]:
+    problem, schema, population, intake, _ = given
+    wider, rows = check_more_data(arguments := FitArguments.of(further, name, 3), schema, population)
+    own = wider.estimated, wider.partly_known, bool(wider.strata), has_people(arguments)
     if own != (population.estimated, population.partly_known, bool(population.strata), problem.has_people):
         raise ValueError(
             f"The {name} rows need strata, group probabilities, known groups and person_id if the training rows have "

@@ -3,13 +3,13 @@
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import MOST_LISTED, argument
-from fairbound._data import Bins, Block, CheckedData, FitArguments, Floats, GroupLabelCoding, Population
+from fairbound._data import Bins, Block, CheckedData, FitArguments, Floats, GroupLabelCoding, Population, Schema
 from fairbound._learners import CrossFittedOracle, Learner, Mask, Prepared, Task
 from fairbound._rates import (
     Bound,
@@ -137,6 +137,16 @@ class Problem:
         criterion = self.criterion
         implied = not (criterion.small or criterion.control or population.strata or population.groups.unknown.any())
         return replace(criterion, each_column=not implied)
+
+
+class FitInput(NamedTuple):
+    """The arguments of ``fit``, checked, and the problem on them. ``validation`` is the user's own validation set."""
+
+    problem: Problem
+    schema: Schema
+    population: Population
+    data: CheckedData
+    validation: CheckedData | None = None
 
 
 def has_people(given: FitArguments) -> bool:

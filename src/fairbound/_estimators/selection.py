@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from fairbound._data import CheckedData, Population, Schema
+from fairbound._data import CheckedData
 from fairbound._estimators.certification import certify, path_to_test
 from fairbound._estimators.further_rows import set_aside
-from fairbound._estimators.problem import Problem
+from fairbound._estimators.problem import FitInput
 from fairbound._estimators.searches import PreparedSearch, searches_on
 from fairbound._rates import Certificate, RateEstimates
 from fairbound._search import EvaluatedRule, solve, solve_with_margin
@@ -25,31 +25,17 @@ class Selection(NamedTuple):
 
 
 class Selector(Protocol):
-    def select(
-        self,
-        problem: Problem,
-        schema: Schema,
-        population: Population,
-        data: CheckedData,
-        validation: CheckedData | None,
-    ) -> Selection:
+    def select(self, given: FitInput) -> Selection:
         """Split the data, fit models with one of the `searches_on`, and choose one."""
 
 
 class Cheapest:
     """Chooses the cheapest model that meets the bound on the validation set, with a margin if the problem has one."""
 
-    def select(
-        self,
-        problem: Problem,
-        schema: Schema,
-        population: Population,
-        data: CheckedData,
-        validation: CheckedData | None,
-    ) -> Selection:
-        for prepared in searches_on(problem, population, data, validation):
+    def select(self, given: FitInput) -> Selection:
+        for prepared in searches_on(given.problem, given.population, given.data, given.validation):
             search = prepared.search
-            if problem.margin:
+            if given.problem.margin:
                 solution, estimates = solve_with_margin(search)
             else:
                 estimates = search.estimates_of(solution := solve(search.prepared, search.bound))
@@ -57,7 +43,7 @@ class Cheapest:
                 break
         if not solution.is_feasible:
             raise search.failure(solution)
-        return Selection(solution.model, estimates, prepared, data)
+        return Selection(solution.model, estimates, prepared, given.data)
 
 
 @dataclass(frozen=True)
@@ -70,16 +56,9 @@ class Certified:
     confidence: float
     rows: Any = None
 
-    def select(
-        self,
-        problem: Problem,
-        schema: Schema,
-        population: Population,
-        data: CheckedData,
-        validation: CheckedData | None,
-    ) -> Selection:
-        data, test = set_aside(problem, schema, population, data, self.rows, validation)
-        for prepared in searches_on(problem, population, data, validation, _CERTIFIED_PART):
+    def select(self, given: FitInput) -> Selection:
+        problem, (data, test) = given.problem, set_aside(given, self.rows)
+        for prepared in searches_on(problem, given.population, data, given.validation, _CERTIFIED_PART):
             path, near = path_to_test(prepared.search, len(test.data), self.confidence, problem.margin)
             if not prepared.search.needs_held_out_rows(path[0]):
                 break

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._data import CheckedData, FitArguments, features_hash
+from fairbound._data import CheckedData, FitArguments, Floats, features_hash
 from fairbound._estimators.fitted import Fitted
-from fairbound._rates import Counts, Guarantee
+from fairbound._rates import Guarantee
 from fairbound._search import evaluate_rules
 
 _SAME = 1e-9  # shares this close are the same counts, added in another order
@@ -18,13 +18,17 @@ def has_training_hash(fitted: Fitted[Any], rows: CheckedData) -> bool:
     return any(known) and features_hash(rows.rows) in known
 
 
-def has_training_counts(guarantee: Guarantee, tally: Counts) -> bool:
-    """Whether a model's decisions have the very counts that it recorded, as those on its own rows do in any order."""
-    fitted = [guarantee.tally]
+def has_training_counts(guarantee: Guarantee, weights: Floats) -> bool:
+    """Whether a model's decisions have the very counts that it recorded, as those on its own rows do in any order.
+
+    ``weights`` are by group, label and decision, or by group and decision if the labels are not known.
+    """
+    recorded = [guarantee.tally]
     if guarantee.certificate:
-        fitted += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
-    shares = tally.weights / tally.total  # equal weights may have been counted in one and not the other
-    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, _SAME, 0) for own in fitted)
+        recorded += [guarantee.certificate.tally, guarantee.tally + guarantee.certificate.tally]
+    recorded = [own.sum(axis=1) if weights.ndim == 2 else own for own in recorded]
+    shares = weights / weights.sum()  # equal weights may have been counted in one and not the other
+    return any(own.shape == shares.shape and np.allclose(own / own.sum(), shares, _SAME, 0) for own in recorded)
 
 
 def is_training_data(fitted: Fitted[Any], given: FitArguments) -> bool:
@@ -39,4 +43,6 @@ def is_training_data(fitted: Fitted[Any], given: FitArguments) -> bool:
         return True
     if not isinstance(fitted.guarantee, Guarantee):
         return False
-    return has_training_counts(fitted.guarantee, evaluate_rules(rows.rows, [fitted.rule], population.coding)[0].counted)
+    return has_training_counts(
+        fitted.guarantee, evaluate_rules(rows.rows, [fitted.rule], population.coding)[0].counted.weights
+    )

@@ -150,10 +150,7 @@ def _are_training_rows(
         return False
     if (fitted := monitored.model.fitted_).has_read(settings.origin.sha256 if settings.origin else None):
         return True
-    unlabelled = replace(
-        guarantee, counts=(Counts.pooled(guarantee.tally.sum(axis=1, keepdims=True)),), certificate=None
-    )
-    if has_training_counts(unlabelled, Counts.pooled(decided[:, None])):
+    if has_training_counts(guarantee, decided):
         return True
     given = FitArguments(rows.X, rows.y, rows.sensitive_features, strata=rows.strata)
     return bool(decided.sum() == fitted.population.weight.sum()) and is_training_data(fitted, given)

@@ -94,7 +94,7 @@ def frontier(
     problem = replace(problem, criterion=replace(problem.criterion, bound=prepared_for))
     with progress_bar(model.verbose):
         given = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
-        problem, schema, population, intake = open_problem(model, given, problem)
+        problem, schema, population, intake, _ = open_problem(model, given, problem)
         diagnostics: list[Diagnostic] = []
         if held_out is None:
             check_share("test_size", test_size, ends=False)

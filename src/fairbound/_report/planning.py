@@ -108,7 +108,7 @@ def plan_for(model: FairClassifier, given: FitArguments) -> Plan:
     refuse_dask("plan", *given)
     if given.X is None:
         given = given._replace(X=np.zeros((len(single_column(given.y, "y")), 1)))
-    problem, _, population, data = open_problem(model, given)
+    problem, _, population, data, _ = open_problem(model, given)
     refuse_repeats(population.repeats)
     problem.task(population, data)  # raises the errors that training would, such as for an undefined rate
     bound, estimates = problem.bound, problem.assumed_estimates(population, data)

@@ -146,7 +146,7 @@ def _on_held_out_rows(
     own, other = evaluate_for_intervals(rows, fitted.rules, population.coding)
     if not own.counted.total:
         raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
-    reused = reused or has_training_counts(guarantee, own.counted)
+    reused = reused or has_training_counts(guarantee, own.counted.weights)
     seen, places = present_in(population.groups, criterion, own.counted)
     counts, free = ([each.regrouped(places, len(seen)) for each in evaluated.counts] for evaluated in (own, other))
     is_approximate = weighted or own.counted.people is not None

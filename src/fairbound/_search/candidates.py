@@ -62,11 +62,13 @@ def propose(
 
     To ``refine`` is to go on lowering the cost after a feasible model has been found.
     """
-    plain, is_large = prepared.unconstrained, problem.n_rows > SMALL_DATA
-    constants = _constant_models(plain, problem)
-    if problem.is_feasible(plain.counts):  # the fallbacks serve only if one of its scores is too near the threshold
-        fallbacks = _repaired([plain], problem, patience=0) + constants
-        return [Candidate.of(plain, problem), *_ranked(fallbacks)], plain
+    unconstrained, is_large = prepared.unconstrained, problem.n_rows > SMALL_DATA
+    constants = _constant_models(unconstrained, problem)
+    if problem.is_feasible(
+        unconstrained.counts
+    ):  # the fallbacks serve only if one of its scores is too near the threshold
+        fallbacks = _repaired([unconstrained], problem, patience=0) + constants
+        return [Candidate.of(unconstrained, problem), *_ranked(fallbacks)], unconstrained
 
     patience = _PATIENCE[is_large] if refine else 0
     tolerance = TIGHT if refine or start.is_bounded else LOOSE  # repair is slow under bounds on the coefficients
@@ -77,11 +79,13 @@ def propose(
     if refine and (is_stuck or _least_cost(found) >= _least_cost(constants) - TIE):
         found = _repaired(others[:_MORE_ITERATES], problem, patience, found)
     if refine and prepared.oracle.has_uncancelled_form and _is_disappointing(found, constants, best, problem):
-        found += _repaired(dual_newton(prepared.oracle, relaxed, plain, tolerance, cancel=False)[:1], problem, patience)
-    is_costly = _least_cost(found) > problem.cost(plain.counts) + _COSTLY[is_large]
-    if is_costly and (refine or not is_large) and _restart_may_pay(plain, best, problem):
-        restarted = repair(plain, problem, patience, is_far=True)
-        found += [Candidate.of(plain, problem, restarted)] if restarted else []
+        found += _repaired(
+            dual_newton(prepared.oracle, relaxed, unconstrained, tolerance, cancel=False)[:1], problem, patience
+        )
+    is_costly = _least_cost(found) > problem.cost(unconstrained.counts) + _COSTLY[is_large]
+    if is_costly and (refine or not is_large) and _restart_may_pay(unconstrained, best, problem):
+        restarted = repair(unconstrained, problem, patience, is_far=True)
+        found += [Candidate.of(unconstrained, problem, restarted)] if restarted else []
     return _ranked(constants + found), best
 
 
@@ -108,26 +112,32 @@ def _is_disappointing(
     return _least_cost(found) >= min(_least_cost(constants) - TIE, expected)
 
 
-def _restart_may_pay(plain: Iterate, best: Iterate, problem: ConstrainedProblem) -> bool:
+def _restart_may_pay(unconstrained: Iterate, best: Iterate, problem: ConstrainedProblem) -> bool:
     """Whether to run the augmented Lagrangian from the unconstrained fit. On large data, it is tried on the sample."""
-    if not (plain.response.size and max_rounds(problem)) or (best is plain and is_far(problem, plain)):
+    if not (unconstrained.response.size and max_rounds(problem)) or (
+        best is unconstrained and is_far(problem, unconstrained)
+    ):
         return False
-    if plain.fit.sample is None:
+    if unconstrained.fit.sample is None:
         return True
-    restarted, repaired = (repair(each.surrogate, problem, patience=0, is_far=each is plain) for each in (plain, best))
+    restarted, repaired = (
+        repair(each.surrogate, problem, patience=0, is_far=each is unconstrained) for each in (unconstrained, best)
+    )
     return repaired is None or (restarted is not None and restarted.cost < repaired.cost - _WORTHWHILE)
 
 
-def _constant_models(plain: Iterate, problem: ConstrainedProblem) -> list[Candidate]:
+def _constant_models(unconstrained: Iterate, problem: ConstrainedProblem) -> list[Candidate]:
     """Rejecting everyone and accepting everyone, as far as they are feasible. They need no margin."""
     zeros, exact = (
-        np.zeros(len(plain.fit.coef) - 1),
+        np.zeros(len(unconstrained.fit.coef) - 1),
         replace(problem, constraints=problem.constraints.exact, offsets=None),
     )
     return [
-        Candidate(problem.cost(counts), plain.fit.rule(np.append(zeros, 1 if accept else -1)), problem.rates(counts))
+        Candidate(
+            problem.cost(counts), unconstrained.fit.rule(np.append(zeros, 1 if accept else -1)), problem.rates(counts)
+        )
         for accept in (False, True)
-        if exact.is_feasible(counts := plain.counts.constant(accept))
+        if exact.is_feasible(counts := unconstrained.counts.constant(accept))
     ]
 
 

@@ -31,11 +31,11 @@ class PreparedOracle:
                 FixedRateOracle(oracle, problem.constraints.fixed_shares, problem.weight),
                 with_tiers(problem),
             )
-        plain = fit_at(oracle, problem, np.zeros(len(problem.jacobian)))
+        unconstrained = fit_at(oracle, problem, np.zeros(len(problem.jacobian)))
         if problem.has_fixed_rate:
-            problem = with_selection_prices(problem, plain)
-        problem = replace(problem, reference=plain.counts.by_code[1])
-        return cls(oracle, problem, replace(plain, jacobian=problem.jacobian), validation)
+            problem = with_selection_prices(problem, unconstrained)
+        problem = replace(problem, reference=unconstrained.counts.by_code[1])
+        return cls(oracle, problem, replace(unconstrained, jacobian=problem.jacobian), validation)
 
     @property
     def learned(self) -> Fit:

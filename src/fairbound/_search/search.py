@@ -38,13 +38,13 @@ class Search:
     @cached_property
     def unconstrained(self) -> EvaluatedRule:
         """The model without the fairness constraints. It keeps the costs, and any limit on how many are selected."""
-        rest, plain, validation = self.bound.without_fairness, self.prepared.unconstrained, self.prepared.validation
-        is_met = not rest or self.prepared.problem_for(rest).is_feasible(plain.counts)
+        rest, iterate, validation = self.bound.without_fairness, self.prepared.unconstrained, self.prepared.validation
+        is_met = not rest or self.prepared.problem_for(rest).is_feasible(iterate.counts)
         if rest and (validation.is_cross_fitted or not is_met) and (solution := solve(self.prepared, rest)).is_feasible:
             return solution.model
         if self._is_plainly_counted and not validation.is_cross_fitted and len(rest.fixed_shares) == 1:
-            return EvaluatedRule(plain.rule, (plain.counts,), np.inf)  # which saves a pass over the rows
-        return validation.evaluate([plain.rule])[0]
+            return EvaluatedRule(iterate.rule, (iterate.counts,), np.inf)  # which saves a pass over the rows
+        return validation.evaluate([iterate.rule])[0]
 
     @cached_property
     def first_estimates(self) -> RateEstimates:

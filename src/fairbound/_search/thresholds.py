@@ -34,15 +34,16 @@ def with_tiers(problem: ConstrainedProblem) -> ConstrainedProblem:
     return replace(problem, weight=np.tile(problem.weight, copies), error=error, n_rows=copies * problem.n_rows)
 
 
-def with_selection_prices(problem: ConstrainedProblem, plain: Iterate) -> ConstrainedProblem:
+def with_selection_prices(problem: ConstrainedProblem, unconstrained: Iterate) -> ConstrainedProblem:
     """The problem with a price for each fixed selection rate, and a band as wide as the unconstrained fit's ties need.
 
     The price is the mean cost of accepting the rows at the threshold: ``sum(s'(f) error) / sum(s'(f))``, weighted.
     """
-    targets, fit = problem.constraints.fixed_shares, plain.fit
-    density = fit.rows.sum(acceptance_gradient, fit.scores, plain.decisions.bandwidth, len(problem.weight))[-1]
+    targets, fit = problem.constraints.fixed_shares, unconstrained.fit
+    density = fit.rows.sum(acceptance_gradient, fit.scores, unconstrained.decisions.bandwidth, len(problem.weight))[-1]
     density, error, accepted, weight = (
-        each.reshape(len(targets), -1) for each in (density, problem.error, plain.counts.by_code[1], problem.weight)
+        each.reshape(len(targets), -1)
+        for each in (density, problem.error, unconstrained.counts.by_code[1], problem.weight)
     )
     prices = (density * error).sum(axis=1) / density.sum(axis=1) * [target is not None for target in targets]
     shares = accepted.sum(axis=1) / weight.sum(axis=1)

@@ -160,7 +160,7 @@ def test_training_rows_are_refused_for_certification(rows):
 def test_supplied_rows_in_other_units_are_refused():
     X_new, y_new, group_new = base_data(seed=1)
     model = FairClassifier(max_gap=0.35, confidence=0.95)
-    with pytest.raises(ValueError, match="not alike.*Pipeline"):
+    with pytest.raises(ValueError, match="not alike"):
         model.fit(X, y, sensitive_features=group, certification=(10 * X_new + 50, y_new, group_new))
 
 

@@ -25,7 +25,9 @@ RECORD_KEYS = {
     "Encoder": "names types categories fill shift flagged mean variance scale codes trims limits",
     "Fitted": "schema population rule guarantee aim unconstrained baseline source risk profile",
     "FoldProbabilities": "folds",
-    "Forecast": "gap gap_interval ratio ratio_interval probability small_groups overfits",
+    "Forecast": (
+        "gap gap_interval ratio ratio_interval lowest_rate lowest_rate_interval probability small_groups overfits"
+    ),
     "Forest": "text encoder",
     "Groups": "columns values declared",
     "Guarantee": (

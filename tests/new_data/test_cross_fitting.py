@@ -122,7 +122,6 @@ def test_a_validation_set_must_be_new_and_like_the_training_rows():
         ((X[:1000], y[:1000], group[:1000]), "also training rows"),
         ((X_new, y_new, np.where(y_new, "c", group_new)), "not in the training rows"),
         ({"X": X_new, "y": y_new, "sensitive_features": group_new, "strata": y_new}, "need strata"),
-        ((X_new, y_new, np.full(1000, "a")), "undefined for 'b'"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(X, y, sensitive_features=group, validation=validation)

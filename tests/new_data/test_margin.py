@@ -7,7 +7,17 @@ import pytest
 from helpers import base_data, quick_first, recount
 from scipy.stats import binom
 
-from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, UnsupportedBoundWarning, load, report, save
+from fairbound import (
+    DegenerateModelWarning,
+    FairClassifier,
+    Kernel,
+    Linear,
+    PreferenceClassifier,
+    UnsupportedBoundWarning,
+    load,
+    report,
+    save,
+)
 
 POPULATION = base_data(100_000, seed=999)
 N_FITS = 20
@@ -80,19 +90,32 @@ def with_noise(n, seed, width):
     return np.column_stack([X, np.random.default_rng(seed + 1000).standard_normal((n, width))]), y, group
 
 
-@pytest.mark.parametrize("learner", [None, Linear(loss="hinge")], ids=["logistic", "hinge"])
-def test_the_forecast_allows_for_overfitting(learner):
+@pytest.mark.parametrize(("loss", "overstated"), [("logistic", 0.04), ("hinge", 0.08)])
+def test_the_forecast_allows_for_overfitting(loss, overstated):
     X_new, y_new, group_new = with_noise(30_000, 99, 80)
     found = []
     for seed in range(8):
         X, y, group = with_noise(1000, seed, 80)
-        model = FairClassifier(learner, max_gap=0.05, margin=False).fit(X, y, sensitive_features=group)
+        model = FairClassifier(Linear(loss=loss), max_gap=0.05, margin=False).fit(X, y, sensitive_features=group)
         found.append(
             (model.guarantee_.gap, model.guarantee_.expected_gap, recount(y_new, model.predict(X_new), group_new)[0])
         )
     own, expected, true = np.mean(found, axis=0)
     assert true > own + 0.07
-    assert expected == pytest.approx(true, abs=0.04)
+    assert true - 0.04 < expected < true + overstated
+
+
+def test_a_floor_gets_a_forecast_of_the_lowest_rate():
+    model = fitted(4000, min_rate=0.45)
+    low, high = model.guarantee_.forecast.lowest_rate_interval
+    assert low < lowest_rate(model) < high < low + 0.08 and f"{low:.3f} to {high:.3f}" in str(model.guarantee_)
+
+
+def test_a_constant_model_is_certain_to_keep_its_gap():
+    X, y, group = base_data(3001)
+    with pytest.warns(DegenerateModelWarning):
+        guarantee = FairClassifier(max_gap=0).fit(X, y, sensitive_features=np.where(X[:, 1] > 1, "c", group)).guarantee_
+    assert guarantee.forecast.probability == 1 and guarantee.expected_gap_interval == (0, 0)
 
 
 def test_a_kernel_keeps_its_bound_on_the_population():

@@ -84,6 +84,24 @@ def test_certificates_are_seldom_wrong():
     assert len(gaps) > 30 and np.sum(np.greater(gaps, 0.15)) <= binom.ppf(0.99, 40, 0.1)
 
 
+def test_a_certificate_counts_people_with_more_rows_than_any_in_training():
+    (X, y, group), (X_new, y_new, group_new) = base_data(6000), base_data(20_000, seed=1)
+    person = np.repeat(np.arange(len(y_new)), np.where((group_new == "a") & (X_new[:, 1] > 0.5), 2, 1))
+    rows = {"X": X_new[person], "y": y_new[person], "sensitive_features": group_new[person], "person_id": -1 - person}
+    with pytest.raises(FairnessError):
+        FairClassifier(max_gap=0.1, confidence=0.95).fit(
+            X, y, sensitive_features=group, person_id=np.arange(len(y)), certification=rows
+        )
+
+
+def test_too_few_people_to_hold_out_are_refused():
+    X, y, group = base_data(600)
+    with pytest.raises(ValueError, match="too few people"):
+        FairClassifier(LogisticRegression(), max_gap=0.1).fit(
+            X, y, sensitive_features=group, person_id=np.arange(600) % 2
+        )
+
+
 def test_visibly_repeated_people_get_no_claim_until_the_user_says_which_it_is():
     X, y, who = panel(400, noise=0)
     group = {"sensitive_features": who["sensitive_features"]}

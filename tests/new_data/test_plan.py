@@ -47,6 +47,16 @@ def test_small_groups_can_be_left_out_and_people_count_once():
     assert repeated.smallest_gap == pytest.approx(plan(y, sensitive_features=group).smallest_gap, rel=0.1)
 
 
+@pytest.mark.parametrize("limit", ["selection_rate", "max_selection_rate"])
+def test_a_floor_near_the_selection_rate_needs_many_rows(limit):
+    def needed(floor):
+        return plan(y, sensitive_features=group, min_rate=floor, **{limit: 0.4}).rows_needed
+
+    assert needed(0.4) is None
+    # With equal rates, the smaller group's would have to be at least 1.28 standard errors above the floor.
+    assert needed(0.39) > 0.24 * (1.28 / 0.01) ** 2 > needed(0.3)
+
+
 def test_what_no_number_of_rows_can_support():
     assert plan(y, sensitive_features=group, max_gap=0).rows_needed is None
     with pytest.raises(FairnessError, match="undefined"):
@@ -68,5 +78,6 @@ def test_the_commands_tell_one_story(gap, code, tmp_path, monkeypatch, capsys):
     assert (planned_code, fit_code) == (code, code)
     assert planned["n_rows"] == fitted["counted"]["n_rows"]
     assert planned["supported"] == fitted["guarantee"]["supported"] == load("model").guarantee_.supported
+    assert planned["test_size"] == 0.2
     assert run("fit --no-margin --out model")[0] == 0
     assert run("fit --validation later.csv --overwrite --out model")[1]["counted"]["n_rows"] == 2000

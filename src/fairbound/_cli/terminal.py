@@ -41,17 +41,18 @@ class Notes:
 
     def __init__(self) -> None:
         self.cautions: list[str] = []
-        self._where = ""
+        self._where = self._heading = ""
 
     def __call__(self, text: str) -> None:
-        note(text)
+        note(f"{self._heading}{text}")
+        self._heading = ""
         if isinstance(text, Caution) and f"{self._where}{text}" not in self.cautions:
             self.cautions.append(f"{self._where}{text}")
 
     def turn_to(self, file: Path) -> None:
-        """Announce that the following notes are about another file."""
+        """The following notes are about another file, which is named before the first of them."""
         self._where = f"In {file.name!r}: "
-        note(f"In {str(file)!r}:")
+        self._heading = f"In {str(file)!r}:\n"
 
 
 @contextmanager

@@ -64,7 +64,7 @@ def _hash_sum(block: Block) -> int:
     return int((hashes ^ (hashes >> np.uint64(29))).sum())
 
 
-def refuse_reuse(training: Blocks[Block], further: Blocks[Block], name: str) -> None:
+def refuse_reuse(training: Blocks[Block], further: Blocks[Block], name: str, earlier: str = "training") -> None:
     """Raise an error if further rows, called ``name``, repeat training rows far more than those repeat each other.
 
     Of a long table only the rows with the lowest hashes are compared, a sample that keeps equal rows together.
@@ -78,7 +78,7 @@ def refuse_reuse(training: Blocks[Block], further: Blocks[Block], name: str) -> 
     noise = np.sqrt((1 - unseen + 1 / counts.sum()) * unseen * (2 / counts.sum() + 1 / compared))
     if repeated / compared > 1 - unseen + _DEVIATIONS * noise:
         raise ValueError(
-            f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} {name} rows are also training "
+            f"{repeated:,} of {'a sample of' if sampled else 'the'} {compared:,} {name} rows are also {earlier} "
             "rows. They must be rows that nothing was learned from: give others, or let fit split them off."
         )
 

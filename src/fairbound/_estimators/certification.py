@@ -104,6 +104,5 @@ def _check_alike(training: Counts, supplied: Counts) -> None:
     if shift > np.log(2) + 2 * np.sqrt(np.sum(1 / counts)):  # the odds differ twofold, by two standard errors more
         raise ValueError(
             f"The model selects {training.selection_rate:.1%} of the training rows but {supplied.selection_rate:.1%} "
-            "of the certification rows, so they are not alike. Give both in the same form. A Pipeline's earlier "
-            "steps do not transform certification rows: put those steps inside FairClassifier's estimator."
+            "of the certification rows, so they are not alike. Give both in the same form and units."
         )

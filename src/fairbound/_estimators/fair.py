@@ -200,8 +200,8 @@ class FairClassifier(TableClassifier):
                 `(X, y)` with `sensitive_columns`, or a dict of this method's arguments. The learner then trains on all
                 of X, and the forecast is for the population that these rows come from.
             certification: With `confidence`, the rows to certify on, in the same form. Nothing may have been learned
-                from them. A Pipeline's earlier steps do not transform them, so give `estimator` a Pipeline of those
-                steps and a classifier.
+                from them. Neither these nor `validation` can be given through a Pipeline, whose earlier steps would not
+                transform them. Give `estimator` a Pipeline of those steps and a classifier instead.
             gain: What giving each row the favourable decision earns, negative for a loss. The total is maximised,
                 in place of accuracy. Rates still count people.
             strata: Each row's stratum. A group's rate is then the mean of its rates within strata, weighted by the

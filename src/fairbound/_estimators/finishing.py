@@ -29,6 +29,7 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
         rows_by_group = validation.coding.by_group(validation.data.unweighted().weights(len(validation.coding))).sum(
             axis=1
         )
+    estimates = selection.estimates if model.rule.coef[:-1].any() else selection.estimates.of_constant_model()
     guarantee = Guarantee(
         criterion=replace(problem.criterion, control_group=None),
         grouping=population.groups,
@@ -46,7 +47,7 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
         read_columns=population.read_columns,
         margin=problem.margin,
         cross_fitted=validation.is_cross_fitted,
-        forecast=forecast_of(selection.estimates, problem.bound, rows_by_group),
+        forecast=forecast_of(estimates, problem.bound, rows_by_group),
         n_people=model.counted.n_people,
         repeats=population.repeats,
     )

@@ -1,11 +1,13 @@
 """The certification set and the user's own validation set, and the checks that they are fit for their purpose."""
 
+import traceback
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
-from fairbound._base import argument, listing
+from fairbound._base import MOST_LISTED, argument, listing
 from fairbound._data import (
     CheckedData,
     FitArguments,
@@ -57,23 +59,19 @@ def set_aside(given: FitInput, certification: Any) -> tuple[CheckedData, Certifi
             training, untouched = random_split(intake, CERTIFICATION_SHARE, problem.seed)
         else:
             training, untouched = intake.divide(certification.chosen)
-        return training, CertificationSet(
-            _independent(problem, untouched, training), population.coding, CERTIFICATION_SHARE
-        )
+        return training, CertificationSet(_independent(problem, untouched), population.coding, CERTIFICATION_SHARE)
     wider, untouched = _supplied("certification", certification, given)
     if untouched.is_weighted():
         raise ValueError("Certification rows take no weights, because weighted rows are not independent trials.")
     if validation is not None:
-        _check_disjoint("certification", problem, validation, untouched)
-    return intake, CertificationSet(
-        replace(_independent(problem, untouched, intake), positions=None), wider.coding, None
-    )
+        _check_disjoint(problem, validation, "validation", untouched, "certification")
+    return intake, CertificationSet(replace(_independent(problem, untouched), positions=None), wider.coding, None)
 
 
-def _independent(problem: Problem, test: CheckedData, training: CheckedData) -> CheckedData:
+def _independent(problem: Problem, test: CheckedData) -> CheckedData:
     """The rows to test. The exact test needs independent rows, so it gets at most one of each person's."""
     if problem.has_people:
-        test = one_row_each(test, training, problem.seed)
+        test = one_row_each(test, problem.seed)
     return test.unweighted()
 
 
@@ -87,6 +85,12 @@ def validation_rows(validation: Any, given: FitInput) -> CheckedData | None:
             f"The validation rows have strata that are not in the training rows: {listing(new)}. Drop those rows, or "
             "train on those strata too."
         )
+    cells, weight = given.problem.criterion.cells(given.population.groups), rows.weights(len(given.population.coding))
+    if len(empty := np.flatnonzero(cells.within @ weight == 0)):
+        raise ValueError(
+            f"The validation set has no rows for {', '.join(map(cells.describe, empty[:MOST_LISTED]))}, so the bound "
+            f"cannot be tuned on it. Add such rows, or leave the group out with {argument('min_group_size')}."
+        )
     if bool(rows.totals.gain) != bool(given.data.totals.gain):
         raise ValueError(
             f"{argument('gain')} must be given for both the training rows and the validation rows, or for neither. "
@@ -97,6 +101,7 @@ def validation_rows(validation: Any, given: FitInput) -> CheckedData | None:
 
 def _supplied(name: str, further: Any, given: FitInput) -> tuple[Population, CheckedData]:
     problem, schema, population, intake, _ = given
+    _refuse_earlier_steps(name)
     wider, rows = check_more_data(arguments := FitArguments.of(further, name, 3), schema, population)
     own = wider.estimated, wider.partly_known, bool(wider.strata), has_people(arguments)
     if own != (population.estimated, population.partly_known, bool(population.strata), problem.has_people):
@@ -110,15 +115,30 @@ def _supplied(name: str, further: Any, given: FitInput) -> tuple[Population, Che
             f"The {name} rows have groups that are missing, or not in the training rows: {listing(new)}. "
             "Drop those rows, or train on those groups too."
         )
-    _check_disjoint(name, problem, intake, rows)
+    _check_disjoint(problem, intake, "training", rows, name)
     return wider, rows
 
 
-def _check_disjoint(name: str, problem: Problem, seen: CheckedData, new: CheckedData) -> None:
+def _refuse_earlier_steps(name: str) -> None:
+    """A Pipeline transforms X for its last step, but passes further rows on as they are.
+
+    The rows themselves cannot show that reliably, so this looks for a Pipeline among the callers of ``fit``.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        caller = frame.f_locals.get("self")
+        if isinstance(caller, Pipeline) and any(hasattr(step, "transform") for _, step in caller.steps[:-1]):
+            raise ValueError(
+                f"The earlier steps of a Pipeline do not transform the {name} rows. Give FairClassifier a Pipeline of "
+                "those steps and a classifier as its estimator, or leave the steps out: Linear, Kernel and Boosted "
+                "need no scaling or encoding."
+            )
+
+
+def _check_disjoint(problem: Problem, seen: CheckedData, seen_name: str, new: CheckedData, name: str) -> None:
     if not problem.has_people:
-        refuse_reuse(seen.rows, new.rows, name)
+        refuse_reuse(seen.rows, new.rows, name, seen_name)
     elif shared := len(np.intersect1d(people_of(seen), people_of(new))):
         raise ValueError(
-            f"{shared:,} people in the {name} rows also have rows that the model learns from. Give each person's rows "
+            f"{shared:,} people in the {name} rows also have {seen_name} rows. Give each person's rows "
             "to one data set only."
         )

@@ -38,7 +38,13 @@ def validation_split(learner: Learner, population: Population, data: CheckedData
     rare = (rows < _RARE_ROWS) & ((rows[None] <= rows[:, None]) @ rows <= _RARE_PART * rows.sum())
     shares = np.where(rare & (not population.estimated), _RARE_SHARE, VALIDATION_SHARE)[coding.group]
     held_out = _stratified(population, data, shares, seed)
-    if not coding.by_group(sizes - data.rows.sum(_sizes, held_out, len(coding))).sum(axis=0).all():
+    held_out_sizes = data.rows.sum(_sizes, held_out, len(coding))
+    if held_out_sizes.sum() in (0, sizes.sum()):
+        raise ValueError(
+            "There are too few people to hold some of them out. Give more people's rows, or use Linear, which needs no "
+            "held-out rows."
+        )
+    if not coding.by_group(sizes - held_out_sizes).sum(axis=0).all():
         raise ValueError(
             "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
             "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
@@ -62,16 +68,18 @@ def _stratified(population: Population, data: CheckedData, shares: Floats, seed:
     return by_stratum.pick(partial(_by_person, choose, shares.min(), seed + 1), seed)
 
 
-def one_row_each(data: CheckedData, reference: CheckedData, seed: int) -> CheckedData:
+def one_row_each(data: CheckedData, seed: int) -> CheckedData:
     """Independent rows, drawn from data in memory that hold several for each person.
 
-    A person with m rows is kept with the probability ``m / M``, where M is the most that a person has in the
-    ``reference`` data, and one of those rows is drawn at random. This is rejection sampling, so the result is an exact
-    sample of the population's rows.
+    The person with the most rows, M, is left out. Anyone else, with m rows, is kept with the probability ``m / M``, and
+    one of those rows is drawn at random. This is rejection sampling, so the result is an exact sample of the rows of
+    the population's people who have no more rows than the first one.
     """
-    most_rows = np.unique(people_of(reference), return_counts=True)[1].max()
+    rng = np.random.default_rng(seed)
     _, person, sizes = np.unique(people_of(data), return_inverse=True, return_counts=True)
-    drawn = np.random.default_rng(seed).integers(np.maximum(sizes, most_rows))  # a place that may lie past the last row
+    largest = np.argmax(sizes + rng.random(len(sizes)))  # ties are broken at random
+    drawn = rng.integers(sizes[largest], size=len(sizes))  # a place that may lie past the person's last row
+    drawn[largest] = sizes[largest]
     kept = np.zeros(len(person), dtype=bool)
     kept[np.argsort(person, kind="stable")[(np.cumsum(sizes) - sizes + drawn)[drawn < sizes]]] = True
     return data.divide(kept)[1]

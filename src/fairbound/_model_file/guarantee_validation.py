@@ -41,7 +41,7 @@ def check_guarantee(guarantee: Stored, population: Stored, filled: bool) -> None
 
 def _forecast(forecast: Any) -> None:
     require(is_record(forecast, "Forecast") and isinstance(forecast.small_groups, tuple), "the forecast")
-    intervals = forecast.gap_interval, forecast.ratio_interval
+    intervals = forecast.gap_interval, forecast.ratio_interval, forecast.lowest_rate_interval
     require(all(isinstance(each, tuple) and len(each) == 2 for each in intervals), "the forecast")
     shares = forecast.gap, forecast.ratio, forecast.probability, *intervals[0], *intervals[1]
     require(all(isinstance(share, float) and 0 <= share <= 1 for share in shares), "the forecast")

@@ -64,7 +64,7 @@ def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: FitArguments) -
     wider, rows = fitted.check_data(given)
     refuse_repeats(wider.repeats)
     if has_people(given):  # the exact tests need independent rows
-        rows = one_row_each(rows, rows, seed=0)
+        rows = one_row_each(rows, seed=0)
         group = group[rows.positions]
     code = coding.of(group, wider.coding.favourable[rows.code])
     accepted, alone, *parity = (scores_of(rows, rule) > 0 for rule in fitted.rules)

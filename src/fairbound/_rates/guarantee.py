@@ -29,7 +29,7 @@ ASSUMPTIONS = (
 AT_TIERS = "It covers the listed groups only, and the model's own threshold and those of its tiers only."
 BY_PERSON = (
     "The people were drawn independently from the population that the model will decide about. The test used at most "
-    "one row of each. Nobody counts for more rows than the most that one person has in the training data."
+    "one row of each. It does not cover people with more rows than anyone in the certification set."
 )
 WITHIN_STRATA = "The strata are weighted by their sizes among the certification rows."
 ESTIMATED = (
@@ -257,7 +257,8 @@ class Guarantee:
         if self.repeats:
             return repeats_message(self.repeats)
         known = " Rows whose group is known would help the most." * (self.known_share is not None)
-        return f"The data cannot support the bound on new data. {wording.cause(self.forecast)}{known}"
+        people = " The further rows must be about other people." * bool(self.n_people and self.forecast.small_groups)
+        return f"The data cannot support the bound on new data. {wording.cause(self.forecast)}{known}{people}"
 
     @property
     def expected_gap(self) -> float:

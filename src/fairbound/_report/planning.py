@@ -103,8 +103,11 @@ def plan(
     return plan_for(FairClassifier(**settings), given)
 
 
-def plan_for(model: FairClassifier, given: FitArguments) -> Plan:
-    """The plan for a model's settings. The features, if there are any, are only checked for repeated people."""
+def plan_for(model: FairClassifier, given: FitArguments, test_size: float = 0) -> Plan:
+    """The plan for a model's settings. The features, if there are any, are only checked for repeated people.
+
+    ``test_size`` is the share of a file that was held out before these rows were given.
+    """
     refuse_dask("plan", *given)
     if given.X is None:
         given = given._replace(X=np.zeros((len(single_column(given.y, "y")), 1)))
@@ -126,5 +129,6 @@ def plan_for(model: FairClassifier, given: FitArguments) -> Plan:
         min(needed, len(data)) if needed and enough else needed,
         () if enough else small_groups(estimates, bound, rows),
         list(checks.groups_too_small(problem.criterion)),
+        test_size,
     )
     return Plan(summary)

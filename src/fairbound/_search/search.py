@@ -60,12 +60,15 @@ class Search:
         return not (own.is_binned or own.has_people or own.data.totals.extremes != (1, 1))
 
     def estimates_of(self, solution: Solution, bias: Floats | None = None) -> RateEstimates:
-        """The rates that a solution has on the population. Its ``bias`` is measured, unless it is given."""
+        """The rates that a solution has on the population. Its ``bias`` is measured, unless it is given.
+
+        The bias of a precision depends too much on how many rows the model selects to be taken from another model.
+        """
         validation = self.prepared.validation
         found = RateEstimates.of(validation.searched_cells, solution.model.counts)
         if validation.is_cross_fitted:
             found = replace(found, rates=self.by_threshold(solution.candidate.rates))
-        if bias is None:
+        if bias is None or (solution.iterate and validation.searched_cells.moving.any()):
             assert solution.iterate is not None
             bias = self.by_threshold(solution.iterate.bias)
         return replace(found, bias=bias * solution.model.counted.by_decision.all())  # a constant model cannot overfit

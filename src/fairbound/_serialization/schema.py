@@ -187,7 +187,10 @@ RECORDS = {
         },
         read=_read_guarantee,
     ),
-    "Forecast": Record("_rates:Forecast", "gap gap_interval ratio ratio_interval probability small_groups overfits"),
+    "Forecast": Record(
+        "_rates:Forecast",
+        "gap gap_interval ratio ratio_interval lowest_rate lowest_rate_interval probability small_groups overfits",
+    ),
     "SmallGroup": Record("_rates:SmallGroup", "name rows rows_needed"),
     "Bound": Record("_rates:Bound", None),
     "Certificate": Record(

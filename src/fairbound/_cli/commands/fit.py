@@ -47,7 +47,7 @@ def fit(
     Args:
         confidence: Certify the bound for the population, at this level, such as 0.95.
         certification: A file of rows to certify on, instead of setting some of DATA aside.
-        validation: A file of rows to tune the bound on, such as a later period. The model then trains on DATA alone.
+        validation: A file of rows to tune the bound on, such as a later period. The model does not train on them.
         out: The model file to write.
         no_frontier: Leave the frontier out of --report, which saves fitting it.
     """

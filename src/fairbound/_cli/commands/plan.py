@@ -51,6 +51,6 @@ def plan(
         labelled = read_training(file.path, roles, reading, notes, SplitSizes(test_size, 0, learner.seed))
         control = bound.control_argument(labelled.layout.known.group_values())
         model.set_params(pos_label=columns.pos_label(labelled.labels()), **control)
-        result = plan_for(model, FitArguments(**labelled.train_test()[0].arguments()))
+        result = plan_for(model, FitArguments(**labelled.train_test()[0].arguments()), test_size)
     output.deliver(result, notes)
     return ExitCode.DONE if result.supported else ExitCode.INCONCLUSIVE

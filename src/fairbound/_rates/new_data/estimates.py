@@ -12,6 +12,7 @@ from fairbound._rates.cells import Cells
 from fairbound._rates.counts import Counts
 
 _DRAWS = 4000  # puts a probability near 0.9 within 0.005
+_ENDLESS = 1e300  # rows, which leave a standard error of exactly 0
 _MOST_VALUES = 400_000  # with hundreds of rates, there are fewer draws
 
 
@@ -72,6 +73,10 @@ class RateEstimates:
     def with_sizes(self, sizes: Floats) -> "RateEstimates":
         """As if they came from so many rows. Overfitting falls in proportion to the rows."""
         return replace(self, sizes=sizes, bias=self.bias * (self.sizes + 1) / (sizes + 1))
+
+    def of_constant_model(self) -> "RateEstimates":
+        """A model that gives everyone the same decision has the same rates on any rows, apart from its precision."""
+        return self.with_sizes(np.where(self.cells.moving, self.sizes, _ENDLESS))
 
     def pooled_with(self, other: "RateEstimates") -> "RateEstimates":
         """Combined with estimates from other rows, each weighted by its size."""

@@ -35,6 +35,8 @@ class Forecast:
         gap_interval: A 90% interval for the gap.
         ratio: The same for the ratio.
         ratio_interval: A 90% interval for the ratio.
+        lowest_rate: The same for the lowest of the compared rates.
+        lowest_rate_interval: A 90% interval for that rate.
         probability: The probability that the bound holds on the population.
         small_groups: If the bound is not supported, the groups that have too few rows for it, fewest first.
         overfits: If the bound is not supported, whether overfitting adds more to the gap than a standard error does.
@@ -44,6 +46,8 @@ class Forecast:
     gap_interval: tuple[float, float]
     ratio: float
     ratio_interval: tuple[float, float]
+    lowest_rate: float
+    lowest_rate_interval: tuple[float, float]
     probability: float
     small_groups: tuple[SmallGroup, ...] = ()
     overfits: bool = False
@@ -55,10 +59,13 @@ class Forecast:
 
 def forecast_of(estimates: RateEstimates, bound: Bound, rows_by_group: Floats) -> Forecast:
     """The forecast for a model with these estimates, whose groups had so many rows."""
-    gaps, ratios = disparities(estimates.cells, estimates.draws())
+    gaps, ratios = disparities(estimates.cells, draws := estimates.draws())
     gap, ratio = disparities(estimates.cells, estimates.expected[..., None])
     (best, middle, worst), (nearest, usual, furthest) = _summary(gaps, gap[0]), _summary(1 - ratios, 1 - ratio[0])
-    found = Forecast(middle, (best, worst), 1 - usual, (1 - furthest, 1 - nearest), estimates.probability(bound))
+    high, lowest, low = (1 - each for each in _summary(1 - draws.min(axis=(0, 1)), 1 - estimates.expected.min()))
+    found = Forecast(
+        middle, (best, worst), 1 - usual, (1 - furthest, 1 - nearest), lowest, (low, high), estimates.probability(bound)
+    )
     if found.supported:
         return found
     own_gap = disparities(estimates.cells, estimates.rates[..., None])[0]

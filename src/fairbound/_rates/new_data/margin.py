@@ -6,6 +6,7 @@ constraint at once with the probability `AIM`. It therefore grows with the numbe
 """
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Cells
 from fairbound._rates.linear_constraints import Limit, System
 from fairbound._rates.new_data.estimates import RateEstimates
+from fairbound._rates.notions import SELECTION_RATE
 
 AIM = 0.9  # the result is a little higher, since a finished model seldom lies on all of its binding constraints
 SUPPORTED = 0.85  # a model whose probability is lower is not said to keep its bound about nine times in ten
@@ -69,7 +71,18 @@ class Margin:
             rates + errors * self.at_threshold(at, estimates.cells).nearest(rates, np.diag(errors))[0]
             for at, (rates, errors) in enumerate(zip(estimates.rates, estimates.errors, strict=True))
         ]
-        return replace(estimates, rates=np.array(nearest)).probability(self.bound)
+        return replace(estimates, rates=self._within_selection_limits(np.array(nearest))).probability(self.bound)
+
+    def _within_selection_limits(self, rates: Floats) -> Floats:
+        """Where the share that is selected is fixed or capped, one group's rate can rise only as another's falls."""
+        own = self.estimates
+        for (at, share), each in product(enumerate(self.fixed_shares), own.cells.comparisons):
+            before, after = np.average(
+                [own.rates[at, each.cells], rates[at, each.cells]], 1, own.sizes[at, each.cells] + 1
+            )
+            cap = self.bound.max_selection_rate if each.rate == SELECTION_RATE else None
+            rates[at, each.cells] -= max(after - (before if share else cap or 1), 0)
+        return rates
 
     def z_at_whole_bound(self) -> tuple[float, float]:
         """The z at which the margin takes the whole bound, for the noisiest pair of rates and the most precise."""

@@ -9,11 +9,15 @@ ESTIMATE = "This is an estimate, not a certificate."
 
 def expectation(forecast: Forecast, bound: Bound) -> str:
     """The sentence that gives the gap or the ratio to expect."""
-    found = {"gap": (forecast.gap, forecast.gap_interval), "ratio": (forecast.ratio, forecast.ratio_interval)}
-    shown = {name: own for name, own in found.items() if name in bound.limits} or {"gap": found["gap"]}
+    found = (
+        (bound.max_gap, "gap", forecast.gap, forecast.gap_interval),
+        (bound.min_ratio, "ratio", forecast.ratio, forecast.ratio_interval),
+        (bound.min_rate, "lowest rate", forecast.lowest_rate, forecast.lowest_rate_interval),
+    )
     parts = (
         f"a {name} of {value:.3f} ({LEVEL:.0%} interval {low:.3f} to {high:.3f})"
-        for name, (value, (low, high)) in shown.items()
+        for limit, name, value, (low, high) in found
+        if limit is not None
     )
     return f"On new data from the same population, expect {' and '.join(parts)}."
 
@@ -48,7 +52,7 @@ def cause(forecast: Forecast) -> str:
 def advice(forecast: Forecast) -> str:
     """What to do about it."""
     if forecast.overfits:
-        return "The model overfits its training rows. Add rows, use fewer features, or raise the learner's reg_beta."
+        return "The model overfits its training rows. Add rows, use fewer features, or regularise the learner more."
     if forecast.small_groups:
         return "Add rows, merge small groups, or loosen the bound."
     return "Add features, try another learner, or loosen the bound."

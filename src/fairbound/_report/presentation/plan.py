@@ -8,6 +8,7 @@ from fairbound._rates import UNSUPPORTED, Criterion, RateEstimates, SmallGroup
 from fairbound._rates.guarantee import KNOWN_ROWS
 from fairbound._rates.new_data import wording
 from fairbound._rates.new_data.assumed_model import ASSUMED_AUC
+from fairbound._rates.new_data.forecast import rounded_up
 from fairbound._render import Cell, Document, Paragraph, Section, Table, Verdict, count, number, percent
 from fairbound._reporting import Diagnostic, phrases, schema
 from fairbound._reporting.schema import Json
@@ -35,6 +36,7 @@ class PlanSummary:
     rows_needed: int | None
     small_groups: tuple[SmallGroup, ...]
     diagnostics: list[Diagnostic]
+    test_size: float
 
     @property
     def lacks_assumption(self) -> bool:
@@ -71,6 +73,7 @@ def plan_json(summary: PlanSummary) -> Json:
         **schema.selection_bound(summary.criterion.bound),
         "columns": summary.population.groups.columns,
         "n_rows": summary.n_rows,
+        "test_size": summary.test_size,
         "smallest_gap": summary.smallest_gap,
         "largest_ratio": summary.largest_ratio,
         "rows_needed": summary.rows_needed,
@@ -98,7 +101,10 @@ def _row(cell: Json) -> list[Cell]:
 
 
 def _verdict(summary: PlanSummary) -> Verdict:
-    subject, bound = f"These {count(summary.n_rows)} rows", f"the bound ({summary.criterion.bound})"
+    subject, bound = (
+        f"These {count(summary.n_rows)} {'training ' * bool(summary.test_size)}rows",
+        f"the bound ({summary.criterion.bound})",
+    )
     metrics: list[tuple[str, Cell]] = [
         ("Smallest gap supported", f"{summary.smallest_gap:g}"),
         ("Largest ratio supported", f"{summary.largest_ratio:g}"),
@@ -108,6 +114,12 @@ def _verdict(summary: PlanSummary) -> Verdict:
         ),
     ]
     details = [KNOWN_ROWS.format(given="features")] * summary.population.partly_known
+    if summary.test_size and summary.rows_needed:
+        in_file = rounded_up(summary.rows_needed / (1 - summary.test_size))
+        details.append(
+            f"All these counts are of training rows. With {100 * summary.test_size:g}% held out for testing "
+            f"(--test-size), the file needs about {count(in_file)} rows."
+        )
     if summary.supported:
         return Verdict(
             "good",
@@ -118,7 +130,10 @@ def _verdict(summary: PlanSummary) -> Verdict:
         )
     details += [f"{UNSUPPORTED} {phrases.ASSUME}"] * summary.lacks_assumption
     if summary.has_enough_rows:
-        return Verdict("caution", "Not supported", details[0], (), metrics)
+        return Verdict("caution", "Not supported", details[-1], details[:-1], metrics)
+    if summary.rows_needed is None:
+        headline = f"No number of rows is enough for {bound} to hold on new data."
+        return Verdict("caution", "Not supported", headline, [*details, "Loosen the bound."], metrics)
     lacking = f" {wording.lacking_rows(summary.small_groups)}" if summary.small_groups else ""
     details.append("Add rows, merge small groups, or loosen the bound.")
     return Verdict(

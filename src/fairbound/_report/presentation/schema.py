@@ -115,6 +115,8 @@ def _forecast(guarantee: Guarantee) -> Json:
         "expected_gap_interval": forecast and forecast.gap_interval,
         "expected_ratio": guarantee.expected_ratio,
         "expected_ratio_interval": forecast and forecast.ratio_interval,
+        "expected_lowest_rate": forecast and forecast.lowest_rate,
+        "expected_lowest_rate_interval": forecast and forecast.lowest_rate_interval,
         "probability": forecast and forecast.probability,
         "lacking_rows": [{"group": each.name, "rows": each.rows, "rows_needed": each.rows_needed} for each in groups],
     }

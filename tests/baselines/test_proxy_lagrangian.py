@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import base_data, recount
+from helpers import base_data, data_folder, recount
 
-from fairbound._searchfair.two_player_game import best_ranked, hinge_slopes, stationary, swap_update
+from fairbound._searchfair.two_player_game import best_iterate, hinge_slopes, stationary, swap_update
 from fairbound.baselines import ProxyLagrangianClassifier
+from fairbound.datasets import load_dutch
 
 
 def test_the_multipliers_are_the_matrixs_leading_eigenvector():
@@ -34,13 +35,24 @@ def test_slopes_are_those_of_the_hinge_loss_and_the_two_hinge_bounds():
         return np.array([loss, up[plus].mean() + down[~plus].mean(), down[plus].mean() + up[~plus].mean()])
 
     numeric = np.array([(values(scores + 1e-7 * step) - values(scores)) / 1e-7 for step in np.eye(30)]).T
-    np.testing.assert_allclose(hinge_slopes(scores, sign, np.where(plus, 1 / 10, -1 / 20)), numeric, atol=1e-6)
+    contrast = np.where(plus, 1 / 10, -1 / 20)
+    np.testing.assert_allclose(hinge_slopes(scores, np.array([-sign / 30, contrast, -contrast])), numeric, atol=1e-6)
 
 
-def test_the_iterate_with_the_best_worse_rank_is_kept():
-    errors = np.array([0.1, 0.2, 0.3, 0.4])
-    assert best_ranked(errors, np.array([0.4, 0.2, 0.3, 0.1])) == 1
-    assert best_ranked(errors, np.array([-0.1, -0.2, -0.3, -0.4])) == 0  # all are feasible, so error decides
+def test_a_fair_iterate_is_kept_however_many_unfair_ones_there_are():
+    errors, gaps = np.array([0.26, 0.25, *[0.21] * 50, 0.35]), np.array([0.001, 0.008, *[0.1] * 50, 0.15])
+    assert best_iterate(errors, gaps) == 1
+    assert best_iterate(errors, gaps - 0.2) == 2  # all are feasible, so error decides
+
+
+@pytest.mark.slow
+def test_the_game_closes_the_gap_on_dutch():
+    dutch = load_dutch(data_folder())
+    rows = np.random.default_rng(0).permutation(len(dutch.y))[:10_000]
+    X, y, group = 1.0 * (dutch.X[rows] > 0), dutch.y[rows], dutch.sensitive_features[rows]
+    model = ProxyLagrangianClassifier().fit(X, y, group)
+    assert recount(y, model.predict(X), group)[0] < 0.02
+    assert model.score(X, y) > 0.72
 
 
 @pytest.mark.parametrize(("notion", "constraint"), [("DDP", "demographic_parity"), ("DEO", "equal_opportunity")])

@@ -30,6 +30,10 @@ LANDMARKS, BETA = 200, 2e-4
 TOY = replace(make_toy(300), train_size=200)
 
 
+def linear_models(*methods):
+    return tuple(ModelSettings(method, "linear", "DDP", BETA, landmarks=LANDMARKS) for method in methods)
+
+
 def mean_of_column(data, column):
     if column > 1:
         raise KeyboardInterrupt
@@ -50,9 +54,9 @@ def test_an_interrupted_run_resumes_and_redoes_only_damaged_jobs(tmp_path):
 
 @pytest.mark.slow
 def test_a_job_has_the_same_result_in_another_process(tmp_path):
-    job = ModelSettings("Zafar", "rbf", "DDP", 1e-3, landmarks=20), DataSplit(0, 200, 100)
+    job = (ModelSettings("SearchFair", "rbf", "DDP", 1e-3, landmarks=20),), DataSplit(0, 200, 100)
     serial, parallel = (Runner(tmp_path / str(n), n).run("", fit_and_measure, TOY, [job]) for n in (1, 2))
-    assert parallel[job] == pytest.approx(serial[job], abs=1e-6)
+    assert parallel[job][0] == pytest.approx(serial[job][0], abs=1e-6)
 
 
 def test_folds_partition_the_training_rows_and_never_touch_the_test_rows():
@@ -121,10 +125,7 @@ def test_finding_the_gap_moves_through_zero_as_lambda_grows(adult):
 @pytest.mark.filterwarnings("ignore")
 def test_finding_the_fair_models_of_the_papers_adult_are_constant():
     adult, split = load_adult(binary=True), DataSplit(0, 10_000, 20_000)
-    plain, *fair = (
-        fit_and_measure(adult, (ModelSettings(method, "linear", "DDP", BETA, landmarks=LANDMARKS), split))
-        for method in ("Unconstrained", "Zafar", "SearchFair")
-    )
+    plain, *fair = fit_and_measure(adult, (linear_models("Unconstrained", "Zafar", "SearchFair"), split))
     assert [plain[key] for key in ("DDP", "relaxed DDP", "error")] == pytest.approx([0.25, 0.86, 0.19], abs=0.03)
     assert max(each["selection_rate"] for each in fair) < 0.01
 
@@ -137,10 +138,7 @@ def test_only_continuous_columns_stay_standardised(adult):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_finding_the_linear_relaxation_is_met_but_unfair_on_celeba():
     celeba, split = load_celeba(data_folder()), DataSplit(0, 10_000, 20_000)
-    zafar, search = (
-        fit_and_measure(celeba, (ModelSettings(method, "linear", "DDP", BETA, landmarks=LANDMARKS), split))
-        for method in ("Zafar", "SearchFair")
-    )
+    zafar, search = fit_and_measure(celeba, (linear_models("Zafar", "SearchFair"), split))
     assert abs(zafar["relaxed DDP"]) < 0.05 and abs(zafar["DDP"]) > 0.17
     assert abs(search["relaxed DDP"]) > 0.3 and abs(search["DDP"]) < 0.05
 

@@ -45,14 +45,18 @@ class Request:
 def reproduce(experiment: str, request: Request) -> str:
     """Run an experiment, and write and return its summary."""
     from fairbound._reproduce.jobs import Runner
-    from fairbound._reproduce.output import write_text
+    from fairbound._reproduce.output import markdown_table, write_text
 
     check_choice("experiment", experiment, EXPERIMENTS)
     check_choice("setting", request.setting, SETTINGS)
     module = import_module(EXPERIMENTS[experiment])
     for table in request.tables:
         check_choice("table", table, module.TABLES)
-    parts = module.run(request, Runner(request.out / "jobs", request.n_jobs))
+    runner = Runner(request.out / "jobs", request.n_jobs)
+    parts = module.run(request, runner)
+    if runner.seconds:
+        minutes = [[name, f"{sum(jobs.values()) / 60:.1f}"] for name, jobs in runner.seconds.items()]
+        parts += ["### Processor time", markdown_table(["Data set", "Minutes"], minutes)]
     text = "\n\n".join(filter(None, parts)) + "\n"
     write_text(request.out / "summary.md", text)
     return text

@@ -1,10 +1,11 @@
 """Running jobs in parallel, keeping each result on disk so that an interrupted run resumes."""
 
 import json
+import time
 import warnings
 from collections.abc import Callable, Iterable
 from contextvars import Context
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,10 +22,14 @@ Job = TypeVar("Job")
 
 @dataclass(frozen=True)
 class Runner:
-    """Where finished jobs are kept, and how many processes do the rest."""
+    """Where finished jobs are kept, and how many processes do the rest.
+
+    ``seconds`` gathers the processor time of each job that was asked for, by the name of its data set and its file.
+    """
 
     folder: Path
     n_jobs: int = 1
+    seconds: dict[str, dict[Path, float]] = field(default_factory=dict)
 
     def run(
         self, stage: str, work: Callable[[Dataset, Job], Any], data: Dataset, jobs: Iterable[Job]
@@ -36,16 +41,17 @@ class Runner:
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         paths = {job: self.path(work, data, job) for job in jobs}
-        results = {job: _stored_result(path) for job, path in paths.items()}
-        waiting = [job for job, result in results.items() if result is None]
+        records = {job: _stored_record(path) for job, path in paths.items()}
+        waiting = [job for job, record in records.items() if "result" not in record]
         if waiting:
             announce(stage, len(paths) - len(waiting), len(paths))
             calls = (joblib.delayed(_run_without_progress)(work, data, job, paths[job]) for job in waiting)
             finished = joblib.Parallel(self.n_jobs, return_as="generator_unordered")(calls)
-            for done, (job, result) in enumerate(finished, len(paths) - len(waiting) + 1):
-                results[job] = result
+            for done, (job, record) in enumerate(finished, len(paths) - len(waiting) + 1):
+                records[job] = record
                 announce(stage, done, len(paths))
-        return results
+        self.seconds.setdefault(data.name, {}).update({paths[job]: records[job].get("seconds", 0) for job in paths})
+        return {job: record["result"] for job, record in records.items()}
 
     def path(self, work: Callable[..., Any], data: Dataset, job: object) -> Path:
         """The file of a job's result. Other data, settings or releases never share one."""
@@ -58,11 +64,11 @@ def _fingerprint(data: Dataset) -> str:
     return str(joblib.hash((data.X, data.y, data.sensitive_features)))
 
 
-def _stored_result(path: Path) -> Any:
+def _stored_record(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_bytes())["result"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return None
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
 
 
 def _run_without_progress(*args: Any) -> Any:
@@ -75,9 +81,11 @@ def _run(work: Callable[[Dataset, Job], Any], data: Dataset, job: Job, path: Pat
     with warnings.catch_warnings(record=True) as caught:
         for category in (ConvergenceWarning, DegenerateModelWarning):
             warnings.simplefilter("always", category)
+        start = time.process_time()
         result = work(data, job)
+        seconds = time.process_time() - start
     notes = sorted({str(warning.message) for warning in caught})
-    record = json.dumps({"table": data.name, "job": repr(job), "result": result, "warnings": notes})
+    record = json.dumps({"table": data.name, "job": repr(job), "result": result, "warnings": notes, "seconds": seconds})
     with atomic_write(path) as stream:
         stream.write(record.encode())
-    return job, json.loads(record)["result"]
+    return job, json.loads(record)

@@ -1,6 +1,6 @@
 """What `SearchFair` and its baselines share: two groups, and a classifier on similarities to landmarks."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -8,70 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from fairbound._base import check_choice, check_positive, listing
 from fairbound._data import (
-    Block,
-    Blocks,
     FitArguments,
     Floats,
     check_aligned,
     check_data,
-    in_memory,
     refuse_dask,
     settle_favourable,
-    sorted_classes,
 )
 from fairbound._estimators import BinaryClassifier
 from fairbound._learners import Similarity, check_kernel
-from fairbound._rates import SELECTION_RATE, TRUE_POSITIVE_RATE, Cells, Counts, make_cells
-from fairbound._solver import Objective, Term
+from fairbound._searchfair.problem import TwoGroupProblem
+from fairbound._searchfair.training_set import NOTIONS, TrainingSet, distinct_rows
 
-NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
 NOTICEABLE_EXCESS = 0.05  # a baseline never meets its tolerance exactly, so only a gap this far over it is warned of
 LANDMARK_SHARE, MAX_LANDMARKS = 0.7, 1000  # as in the paper's experiments
-
-
-@dataclass(frozen=True)
-class TwoGroupProblem:
-    """A training problem in the paper's terms. Group +1 is the larger of the two group values.
-
-    Attributes:
-        features: The similarities in the basis that is solved in, shape (n_rows, n_features). There is no intercept.
-        code: Each row's group-label code, shape (n_rows,).
-        cells: The two rates that are compared.
-        contrast: By code, shape (4,): ``1 / n`` for the n compared rows of group +1, ``-1 / n`` for those of group -1,
-            and otherwise 0. Its sum over the accepted rows is the signed DDP or DEO, and its product with the scores
-            is the linear relaxation.
-    """
-
-    features: Floats
-    code: NDArray[np.intp]
-    cells: Cells
-    contrast: Floats
-
-    @property
-    def rows(self) -> Blocks[Block]:
-        return in_memory(self.features, self.code, intercept=False)
-
-    @property
-    def sign(self) -> Floats:
-        """Each row's label as +1 or -1."""
-        return np.where(self.cells.coding.favourable[self.code], 1.0, -1.0)
-
-    def risk(self, loss: str, beta: float) -> Objective:
-        """The regularised empirical risk, ``mean loss(y f) + beta |coef|^2``."""
-        favourable = self.cells.coding.favourable
-        mean_loss = Term(loss, favourable / len(self.code), ~favourable / len(self.code))
-        return Objective((mean_loss,), np.full(self.features.shape[1], beta))
-
-    def counts(self, coef: Floats, intercept: float = 0) -> Counts:
-        """The confusion counts of the decisions at these coefficients."""
-        return Counts.of(self.cells.coding, self.code, self.features @ coef > -intercept)
-
-    def signed_gap(self, counts: Counts) -> float:
-        """Group +1's rate minus group -1's."""
-        return float(np.sign(self.cells.member @ self.contrast) @ self.cells.rates(counts.weights))
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 class SimilarityClassifier(BinaryClassifier):
@@ -95,6 +50,11 @@ class SimilarityClassifier(BinaryClassifier):
             y: Two labels, of any type.
             sensitive_features: Each row's group, one of two.
         """
+        self._fit_on(self._training_set(X, y, sensitive_features))
+        return self
+
+    def _training_set(self, X: Any, y: Any, sensitive_features: Any) -> TrainingSet:
+        """Check the data and draw the landmarks. The arguments are those of `fit`."""
         check_choice("fairness_notion", self.fairness_notion, NOTIONS)
         check_kernel(self.kernel, self.gamma, self.degree)
         refuse_dask(type(self).__name__, X, y, sensitive_features)
@@ -102,25 +62,26 @@ class SimilarityClassifier(BinaryClassifier):
         X = validate_data(self, X, dtype=np.float64)
         _, population, intake = check_data(FitArguments(X, y, sensitive_features))
         fix = "Give y as True where it is favourable."
-        settle_favourable(
-            population.classes, None, matters=NOTIONS[self.fairness_notion] != SELECTION_RATE, fix=fix, stacklevel=2
-        )
+        settle_favourable(population.classes, None, matters=self.fairness_notion != "DDP", fix=fix, stacklevel=3)
         if len(population.groups) != 2:
             raise ValueError(
                 f"{type(self).__name__} compares exactly two groups, but there are {len(population.groups)} "
                 f"({listing(population.groups.names)}). Use FairClassifier, which takes any number."
             )
-        cells = make_cells(population.groups, [NOTIONS[self.fairness_notion]])
-        cells.check(population.weight)
-        sign = 1 if sorted_classes(population.groups.values)[1] == population.groups.values[0] else -1
-        contrast = np.array([sign, -sign]) / (cells.member @ population.weight) @ cells.member
-
         chosen = check_random_state(self.random_state).choice(len(X), self._n_landmarks(len(X)), replace=False)
         similarity = Similarity(self.kernel, self.gamma or 1 / X.shape[1], self.degree, X[chosen])
-        features, rotation = self._features(similarity, X)
-        coef = self._solve(TwoGroupProblem(features, intake.code, cells, contrast))
-        self.classes_, self._similarity, self.coef_ = population.class_array, similarity, rotation @ coef
-        return self
+        return TrainingSet(X, intake.code, population, similarity)
+
+    def _fit_on(self, data: TrainingSet) -> None:
+        """Train on a training set, which may be that of another model with the same similarity.
+
+        Such models share their features, and each starts from the last one's solutions.
+        """
+        features, weights = self._features(data)
+        with _BLAS.limit(limits=1):  # see `PrincipalAxes`
+            coef = self._solve(data.problem(self.fairness_notion, features))
+        self.classes_, self._similarity = data.population.class_array, data.similarity
+        self.coef_ = data.alpha(weights @ coef)
 
     @property
     def reason_points_(self) -> Floats:
@@ -157,15 +118,10 @@ class SimilarityClassifier(BinaryClassifier):
         check_aligned(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 
-    def _features(self, similarity: Similarity, X: Floats) -> tuple[Floats, Floats]:
-        """The features to solve on, and the matrix that turns their coefficients into alpha."""
-        rotation = similarity.rotation(X, self._beta())
-        return similarity.times(X, rotation), rotation
-
-    def _beta(self) -> float:
-        """The ridge penalty, which decides how weak a direction may be dropped."""
+    def _features(self, data: TrainingSet) -> tuple[Floats, Floats]:
+        """The features to solve on, and the matrix that turns their coefficients into distinct landmarks' weights."""
         check_positive("reg_beta", self.reg_beta)
-        return self.reg_beta
+        return data.components(self.reg_beta)
 
     def _solve(self, problem: TwoGroupProblem) -> Floats:
         """The coefficients of ``problem.features``."""
@@ -180,3 +136,24 @@ class SimilarityClassifier(BinaryClassifier):
         if isinstance(points, Real) and 0 < points <= 1:
             return max(1, round(points * n_rows))
         raise ValueError(f"reason_points must be a share (a float up to 1.0) or a count (an int), not {points!r}.")
+
+
+def fit_together(models: Sequence[SimilarityClassifier], X: Floats, y: Any, sensitive_features: Any) -> None:
+    """Fit models that have the same kernel, landmarks and seed, far more quickly than one by one.
+
+    They share their features, and each solve starts from the same solve at the next larger ``reg_beta``.
+    """
+    data = models[0]._training_set(X, y, sensitive_features)  # noqa: SLF001
+    models = sorted(models, key=lambda model: -getattr(model, "reg_beta", np.inf))
+    if hasattr(models[-1], "reg_beta"):
+        data.components(models[-1].reg_beta)  # these include the components of every larger penalty
+    for model in models:
+        model.n_features_in_ = X.shape[1]
+        model._fit_on(data)  # noqa: SLF001
+
+
+def score_together(models: Sequence[SimilarityClassifier], X: Floats) -> Floats:
+    """The scores of models that were fitted together, shape (n_models, n_rows)."""
+    patterns, pattern = distinct_rows(X)
+    scores = models[0]._similarity.times(patterns, np.column_stack([model.coef_ for model in models]))  # noqa: SLF001
+    return (scores + [getattr(model, "intercept_", 0) for model in models]).T[:, pattern]

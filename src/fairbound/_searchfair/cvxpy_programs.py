@@ -7,7 +7,7 @@ import numpy as np
 
 from fairbound._base import announce, import_extra
 from fairbound._data import Floats
-from fairbound._searchfair.base import TwoGroupProblem
+from fairbound._searchfair.problem import TwoGroupProblem
 
 FEASIBLE = 1e-6  # an excess this small is the solver's own inexactness, and counts as met
 
@@ -26,14 +26,14 @@ class _CvxpyProgram:
     def __init__(self, problem: TwoGroupProblem, loss: str, beta: float, purpose: str) -> None:
         cp = self.cp = import_extra("cvxpy", "baselines", purpose)
         # Similarities can be in the thousands, which an interior-point method handles badly.
-        self._scale = np.sqrt(np.mean(problem.features**2, axis=0) + beta)
+        self._scale = np.sqrt(problem.axes.strength + beta)
         self.features = problem.features / self._scale
-        self.coef, self.scores = cp.Variable(len(self._scale)), cp.Variable(len(problem.code))
-        margins = cp.multiply(problem.sign, self.scores)
-        penalty = beta * cp.sum_squares(self.coef / self._scale)
-        self.risk = cp.mean(_loss(cp, loss, margins)) + penalty
-        contrast = problem.contrast[problem.code]
-        self.plus, self.minus = np.maximum(contrast, 0), np.maximum(-contrast, 0)
+        self.coef, self.scores = cp.Variable(len(self._scale)), cp.Variable(len(self.features))
+        self.risk = beta * cp.sum_squares(self.coef / self._scale)
+        (mean_loss,) = problem.risk(loss, beta).terms
+        for cost, sign in ((mean_loss.a, 1), (mean_loss.b, -1)):
+            self.risk += cost[cost > 0] @ _loss(cp, loss, sign * self.scores[cost > 0])
+        self.plus, self.minus = (problem.sizes @ np.maximum(sign * problem.contrast, 0) for sign in (1, -1))
 
     def solve(self, objective: Any, constraints: list[Any]) -> float:
         link = self.scores == self.features @ self.coef

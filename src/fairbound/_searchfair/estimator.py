@@ -7,13 +7,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbound._base import check_choice, check_count, check_positive, check_share
-from fairbound._data import Floats
+from fairbound._data import Blocks, Floats
 from fairbound._rates import warn_if_degenerate
-from fairbound._searchfair.base import SimilarityClassifier, TwoGroupProblem
+from fairbound._searchfair.base import SimilarityClassifier
 from fairbound._searchfair.bisection import bisect
-from fairbound._solver import LOSSES, Minimum, Objective, Term, minimise
+from fairbound._searchfair.problem import TOLERANCE, TwoGroupProblem
+from fairbound._solver import LOSSES, Duals, Minimum, Objective, Tolerance, midway
 
 _NOTICEABLE_GAP = 0.01  # with a stop_criterion of 0, which is seldom reached, warn at its default instead
+_ROUGHEST = 1e-2  # the tolerance of a solve whose gap is far from 0
+_ZERO_GRADIENT = 1e-10  # as a share of the features' size; a smaller gradient is rounding
 
 
 class Trial(NamedTuple):
@@ -56,7 +59,11 @@ class SearchFair(SimilarityClassifier):
     Attributes:
         lambda_: The multiplier chosen: positive when it pushes the larger of the two group values down.
         trace_: Every solve in order, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
-            minus the other's.
+            minus the other's. A trial that is far from fair only has to give the sign of its gap, so it is solved
+            less exactly.
+        gradient_at_zero_: The check of the paper's Appendix A: the smallest norm of the objective's gradient at the
+            zero function, over the range of multipliers searched. If it is 0, the zero function is one of the
+            solutions, the gap need not be continuous in lambda, and `fit` warns.
         coef_: Alpha, the weight of each landmark in `reason_points_`.
 
     Examples:
@@ -109,37 +116,83 @@ class SearchFair(SimilarityClassifier):
         """
         risk, cost = problem.risk(self.loss_name, self.reg_beta), multiplier * problem.contrast
         if self.fairness_regularizer == "linear":
-            return Objective(risk.terms, risk.ridge, linear=cost)
+            return Objective(risk.terms, risk.ridge, linear=problem.sizes @ cost)
         if multiplier == 0:
             return risk
-        return Objective((*risk.terms, Term(self.wu_bound, np.maximum(-cost, 0), np.maximum(cost, 0))), risk.ridge)
+        bound = problem.term(self.wu_bound, np.maximum(-cost, 0), np.maximum(cost, 0))
+        return Objective((*risk.terms, bound), risk.ridge)
 
     def _solve(self, problem: TwoGroupProblem) -> Floats:
         self._check_search()
-        rows = problem.rows
-        trace: list[Trial] = []
-        solutions: list[Minimum] = []
+        solved: dict[float, tuple[Objective, Minimum]] = {}
+        trials: dict[float, Trial] = {}
 
-        def gap_at(multiplier: float) -> float:
-            """Solve at a multiplier, with a warm start from the nearest one so far, and record the trial."""
-            nearest = np.argmin([abs(trial.multiplier - multiplier) for trial in trace[::-1]] or [0])
-            start = solutions[-1 - nearest] if solutions else None
-            solutions.append(minimise(rows, self._objective(problem, multiplier), start))
-            counts = problem.counts(solutions[-1].coef)
-            trace.append(Trial(multiplier, problem.signed_gap(counts), counts.accuracy))
-            return trace[-1].gap
+        def gap_at(multiplier: float, exactly: bool = False) -> float:
+            objective = self._objective(problem, multiplier)
+            tolerance = TOLERANCE if exactly else self._tolerance(problem)
+            solved[multiplier] = objective, self._minimum(problem, multiplier, objective, solved, tolerance)
+            counts = problem.counts(problem.features @ solved[multiplier][1].coef)
+            trials[multiplier] = Trial(multiplier, problem.signed_gap(counts), counts.accuracy)
+            return trials[multiplier].gap
 
         sign = -1.0 if gap_at(0.0) < 0 else 1.0
-        first = gap_at(sign * self.lambda_min) if self.lambda_min else trace[0].gap
+        first = gap_at(sign * self.lambda_min) if self.lambda_min else trials[0.0].gap
         search = self.lambda_min, self.lambda_max, sign * first, self.stop_criterion, self.max_search_iter
         bisect(lambda size: sign * gap_at(sign * size), *search)
 
         # The fairest model seen; but of those under the criterion, which may include a constant one, the most accurate.
-        ranks = [(max(abs(trial.gap), self.stop_criterion), -trial.accuracy) for trial in trace]
-        best = ranks.index(min(ranks))
-        self.lambda_, self.trace_ = trace[best].multiplier, trace
-        self._warn(problem, trace[best], solutions[best])
-        return solutions[best].coef
+        exact = {0.0}
+        while True:
+            best = min(trials.values(), key=lambda trial: (max(abs(trial.gap), self.stop_criterion), -trial.accuracy))
+            if best.multiplier in exact or abs(best.gap) <= self.stop_criterion + np.sqrt(TOLERANCE):
+                break
+            gap_at(best.multiplier, exactly=True)
+            exact.add(best.multiplier)
+        self.lambda_, self.trace_ = best.multiplier, list(trials.values())
+        self.gradient_at_zero_ = self._gradient_at_zero(problem, sign * max(self.lambda_max, *map(abs, trials)))
+        self._warn(problem, best, solved[best.multiplier][1])
+        return solved[best.multiplier][1].coef
+
+    def _tolerance(self, problem: TwoGroupProblem) -> Tolerance:
+        """The error in the gap grows as the square root of the error in the objective, and must not change its sign."""
+
+        def from_scores(scores: Blocks[Floats]) -> float:
+            gap = abs(problem.pattern_contrast @ (scores.parts[0] > 0))
+            return min(max(max(gap - self.stop_criterion, 0) ** 2, TOLERANCE), _ROUGHEST)
+
+        return from_scores
+
+    def _minimum(
+        self,
+        problem: TwoGroupProblem,
+        multiplier: float,
+        objective: Objective,
+        solved: dict[float, tuple[Objective, Minimum]],
+        tolerance: Tolerance,
+    ) -> Minimum:
+        """Solve at a multiplier, starting between the solutions on each side of it, or else from the nearest one."""
+        if multiplier == 0:
+            return problem.unconstrained(self.loss_name, self.reg_beta)
+        below, above = [each for each in solved if each <= multiplier], [each for each in solved if each >= multiplier]
+        if below and above:
+            start = solved[multiplier][1] if multiplier in solved else midway(solved[max(below)], solved[min(above)])
+            return problem.solve(objective, start, tolerance)
+        name = self.fairness_notion, self.fairness_regularizer, self.wu_bound, self.loss_name, self.stop_criterion
+        nearest = solved[max(below) if below else min(above)][1]
+        return problem.solve_as((*name, multiplier), objective, nearest, tolerance)
+
+    def _gradient_at_zero(self, problem: TwoGroupProblem, farthest: float) -> float:
+        """The gradient at ``f = 0`` is linear in the multiplier, so this is the distance from 0 to a line segment."""
+        (block,), ones = problem.rows.parts, np.ones(len(problem.sizes))
+        exact_hinge = Duals(ones, ones, 1.0)  # both of its sides are linear around a score of 0
+        first, last = (
+            block.weighted_sum(self._objective(problem, multiplier).rowwise(block, 0 * ones, exact_hinge)[1])
+            for multiplier in (np.copysign(self.lambda_min, farthest), farthest)
+        )
+        along = last - first
+        position = np.clip(-first @ along / max(along @ along, np.finfo(float).tiny), 0, 1)
+        norm = float(np.linalg.norm(first + position * along))
+        return norm if norm > _ZERO_GRADIENT * np.sqrt(problem.axes.strength.sum()) else 0.0
 
     def _check_search(self) -> None:
         check_choice("fairness_regularizer", self.fairness_regularizer, ("wu", "linear"))
@@ -152,16 +205,22 @@ class SearchFair(SimilarityClassifier):
             raise ValueError(f"lambda_min must be from 0 to lambda_max, but got {self.lambda_min!r}.")
 
     def _warn(self, problem: TwoGroupProblem, trial: Trial, solution: Minimum) -> None:
-        warn_if_degenerate(problem.counts(solution.coef))
+        warn_if_degenerate(problem.counts(problem.features @ solution.coef))
+        if not self.gradient_at_zero_:
+            message = (
+                "The zero function solves SearchFair's problem at one of the multipliers, so the gap may jump past 0 "
+                "there. Give more informative features, or change fairness_regularizer."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         if abs(trial.gap) > (self.stop_criterion or _NOTICEABLE_GAP):
             message = (
                 f"SearchFair's fairest model has a {self.fairness_notion} of {abs(trial.gap):.4f} on the training "
                 "rows. Raise max_search_iter, or use FairClassifier, which meets its bound or raises."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         if not solution.converged:
             message = (
                 f"The solver stopped up to {solution.remaining:.2g} above the minimum after {solution.steps} steps. "
                 f"Scale X, or raise reg_beta (now {self.reg_beta:g})."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)

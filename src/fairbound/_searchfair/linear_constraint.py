@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairbound._searchfair.base import TwoGroupProblem
+from fairbound._searchfair.problem import TwoGroupProblem
 from fairbound._solver import Minimum, Objective, minimise
 
 _MAX_ITER = 30  # only a cap: the coefficient is put exactly on the boundary afterwards
@@ -13,39 +13,47 @@ _PENALTY, _MIN_TAU = 10, 1e-4  # rho is this over tau^2, so that the penalty at 
 _NO_CONTRAST = 1e-12  # groups' mean features this close differ only by rounding
 
 
-def solve_linear(problem: TwoGroupProblem, risk: Objective, tau: float) -> Minimum:
-    """Minimise ``risk(w)`` subject to ``|normal . w| <= tau``, which the result meets up to rounding.
+def solve_linear(problem: TwoGroupProblem, loss: str, beta: float, tau: float) -> Minimum:
+    """Minimise the risk subject to ``|normal . w| <= tau``, which the result meets up to rounding.
 
-    ``normal``, shape (n_features,), is the difference of the groups' mean features. A Householder reflection
-    ``I - v v^T`` turns the constraint into ``|scale * w_0| <= tau``, and leaves the ridge penalty as it is. If the
-    unconstrained minimum breaks the constraint, the solution lies on its boundary, ``scale * w_0 = boundary``. The
+    ``normal``, shape (n_features,), is the difference of the groups' mean features. With a tau of 0, the features
+    are projected on the plane that is orthogonal to it, and the ridge penalty then keeps w in that plane.
+
+    Otherwise, if the unconstrained minimum breaks the constraint, the solution lies on its boundary. A Householder
+    reflection ``I - v v^T`` turns that into ``scale * w_0 = boundary``, and leaves the ridge penalty as it is. The
     method of multipliers (Nocedal and Wright, 2006, section 17.3) then repeats
 
         w = argmin risk(w) + rho (scale * w_0 - target)^2,    target += boundary - scale * w_0.
 
     The square is given to the solver as a larger ridge penalty on w_0, and a term that is linear in the scores.
     """
-    normal = problem.contrast[problem.code] @ problem.features
-    if np.linalg.norm(normal) <= _NO_CONTRAST * np.abs(problem.features).max():  # no model can break the constraint
-        return minimise(problem.rows, risk)
-    first = np.eye(1, len(normal))[0]
-    scale = -np.copysign(np.linalg.norm(normal), normal[0])
+    risk, normal = problem.risk(loss, beta), problem.pattern_contrast @ problem.features
+    length = np.linalg.norm(normal)
+    if length <= _NO_CONTRAST * np.sqrt(problem.axes.strength.sum()):  # no model can break the constraint
+        return problem.unconstrained(loss, beta)
+    if tau == 0:
+        unit = normal / length
+        projected = replace(problem, features=problem.features - np.outer(problem.features @ unit, unit))
+        solution = projected.solve_as((loss, "equal mean scores", *problem.contrast), risk)
+        return replace(solution, coef=solution.coef - (unit @ solution.coef) * unit)
+
+    solution = problem.unconstrained(loss, beta)
+    if abs(normal @ solution.coef) <= tau:
+        return solution
+    first, scale = np.eye(1, len(normal))[0], -np.copysign(length, normal[0])
     v = normal - scale * first
     v *= np.sqrt(2) / np.linalg.norm(v)
     rows = replace(problem, features=problem.features - np.outer(problem.features @ v, v)).rows
-
-    solution = minimise(rows, risk) if tau else Minimum(np.zeros(len(normal)))
-    coef = solution.coef
-    if abs(scale * coef[0]) >= tau:
-        boundary = target = np.copysign(tau, scale * coef[0])
-        rho = _PENALTY / max(tau, _MIN_TAU) ** 2
-        ridge = risk.ridge + rho * scale**2 * first
-        for _ in range(_MAX_ITER):
-            augmented = Objective(risk.terms, ridge, linear=-2 * rho * target * problem.contrast)
-            solution = minimise(rows, augmented, solution, _TOLERANCE / (1 + 2 * rho * tau**2))
-            residual = boundary - scale * solution.coef[0]
-            if abs(residual) <= _TOLERANCE:
-                break
-            target += residual
-        coef = np.concatenate([[boundary / scale], solution.coef[1:]])
+    boundary = target = np.copysign(tau, normal @ solution.coef)
+    solution = Minimum(solution.coef - (v @ solution.coef) * v, duals=solution.duals)
+    rho = _PENALTY / max(tau, _MIN_TAU) ** 2
+    ridge = risk.ridge + rho * scale**2 * first
+    for _ in range(_MAX_ITER):
+        augmented = Objective(risk.terms, ridge, linear=-2 * rho * target * problem.pattern_contrast)
+        solution = minimise(rows, augmented, solution, _TOLERANCE / (1 + 2 * rho * tau**2))
+        residual = boundary - scale * solution.coef[0]
+        if abs(residual) <= _TOLERANCE:
+            break
+        target += residual
+    coef = np.concatenate([[boundary / scale], solution.coef[1:]])
     return replace(solution, coef=coef - (v @ coef) * v)

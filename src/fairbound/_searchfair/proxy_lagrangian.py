@@ -9,10 +9,11 @@ from sklearn.utils import check_random_state
 
 from fairbound._base import check_count, check_positive, check_share
 from fairbound._data import Floats
-from fairbound._learners import Similarity
 from fairbound._rates import warn_if_degenerate
-from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroupProblem
-from fairbound._searchfair.two_player_game import best_ranked, play
+from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier
+from fairbound._searchfair.problem import TwoGroupProblem
+from fairbound._searchfair.training_set import TrainingSet
+from fairbound._searchfair.two_player_game import best_iterate, play
 
 _RANK_TOLERANCE = 1e-10  # weaker directions among the landmarks are rounding, which inverting would blow up
 
@@ -21,9 +22,9 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
     """The two-player game of Cotter, Jiang and Sridharan (2019), reduced to one deterministic model.
 
     The model takes Adam steps on the hinge loss plus hinge surrogates for the two sides of the constraint; its
-    opponent weights the three by the true violations. Of the models stored on the way, the one whose worse
-    rank, by error or by violation, is best is kept. It has an intercept and no regularisation, and does not
-    guarantee `tau`: `fit` warns when the training gap is more than 0.05 above it.
+    opponent weights the three by the true violations. Of the models stored on the way, the most accurate
+    one whose violation is within 0.01 of the smallest is kept. It has an intercept and no regularisation, and does
+    not guarantee `tau`: `fit` warns when the training gap is more than 0.05 above it.
 
     Args:
         tau: The gap to aim for.
@@ -88,13 +89,14 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         """
         return super().decision_function(X) + self.intercept_
 
-    def _features(self, similarity: Similarity, X: Floats) -> tuple[Floats, Floats]:
+    def _features(self, data: TrainingSet) -> tuple[Floats, Floats]:
         if self.kernel != "linear":
-            return similarity(X), np.eye(len(similarity.landmarks))
+            # Adam takes the same step for each copy of a landmark, and its steps do not depend on a feature's scale.
+            return data.merged(data.patterns) * data.copies, np.diag(data.copies).astype(float)
         # The combinations of landmarks that give back the columns of X, as far as the landmarks span them.
-        extended = np.column_stack([similarity.landmarks, np.ones(len(similarity.landmarks))])
+        extended = np.column_stack([data.merged.landmarks, np.ones(len(data.copies))])
         columns = np.linalg.pinv(extended, rtol=_RANK_TOLERANCE).T[:, :-1]
-        return similarity.times(X, columns), columns
+        return data.merged.times(data.patterns, columns), columns
 
     def _solve(self, problem: TwoGroupProblem) -> Floats:
         check_share("tau", self.tau)
@@ -103,9 +105,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         check_positive("learning_rate", self.learning_rate)
         check_positive("multiplier_rate", self.multiplier_rate)
         weights, intercepts = play(
-            problem.features,
-            problem.sign,
-            problem.contrast[problem.code],
+            problem,
             tau=self.tau,
             steps=self.max_iter,
             batch_size=self.batch_size,
@@ -113,9 +113,9 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
             multiplier_rate=self.multiplier_rate,
             rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
         )
-        all_counts = list(map(problem.counts, weights, intercepts))
+        all_counts = list(map(problem.counts, weights @ problem.features.T + intercepts[:, None]))
         gaps = np.array([problem.signed_gap(counts) for counts in all_counts])
-        best = best_ranked(1 - np.array([counts.accuracy for counts in all_counts]), np.abs(gaps) - self.tau)
+        best = best_iterate(1 - np.array([counts.accuracy for counts in all_counts]), np.abs(gaps) - self.tau)
         self.gap_, self.intercept_, self.n_iter_ = float(gaps[best]), float(intercepts[best]), self.max_iter
 
         warn_if_degenerate(all_counts[best])
@@ -124,5 +124,5 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
                 f"The game's best model has a {self.fairness_notion} of {abs(self.gap_):.3f} on the training "
                 "rows. Scale X, raise max_iter, or use FairClassifier, which meets its bound or raises."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return weights[best]

@@ -10,10 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from fairbound._base import check_choice
 from fairbound._data import Floats
 from fairbound._rates import warn_if_degenerate
-from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier, TwoGroupProblem
+from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier
 from fairbound._searchfair.cvxpy_programs import FEASIBLE, solve_convex_concave, solve_wu
 from fairbound._searchfair.linear_constraint import solve_linear
-from fairbound._solver import LOSSES, minimise
+from fairbound._searchfair.problem import TwoGroupProblem
+from fairbound._solver import LOSSES
 
 
 class RelaxedClassifier(SimilarityClassifier):
@@ -97,21 +98,23 @@ class RelaxedClassifier(SimilarityClassifier):
             coef, violation = solve_convex_concave(problem, self.loss_name, self.reg_beta, self.tau)
         else:
             coef, violation = self._solve_without_cvxpy(problem), 0.0
-        counts = problem.counts(coef)
+        counts = problem.counts(problem.features @ coef)
         self.feasible_, self.gap_ = bool(violation <= FEASIBLE), problem.signed_gap(counts)
         self.violation_ = 0.0 if self.feasible_ else float(violation)
 
         warn_if_degenerate(counts)
         if message := self._warning(lower):
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return coef
 
     def _solve_without_cvxpy(self, problem: TwoGroupProblem) -> Floats:
-        risk = problem.risk(self.loss_name, self.reg_beta)
-        solution = solve_linear(problem, risk, self.tau) if self.relaxation else minimise(problem.rows, risk)
+        if self.relaxation:
+            solution = solve_linear(problem, self.loss_name, self.reg_beta, self.tau)
+        else:
+            solution = problem.unconstrained(self.loss_name, self.reg_beta)
         if not solution.converged:
             message = f"The solver did not converge. Scale X, or raise reg_beta (now {self.reg_beta:g})."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         return solution.coef
 
     def _warning(self, lower: float) -> str | None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fairbound._base import check_choice, listing
 from fairbound._data import Floats, as_floats, check_aligned, check_length, factorize, single_column, sorted_classes
-from fairbound._searchfair.base import NOTIONS
+from fairbound._searchfair.training_set import NOTIONS
 
 
 def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:

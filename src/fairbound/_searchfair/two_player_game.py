@@ -6,23 +6,26 @@ hinge. The other player sets the multipliers, shape (3,), which sum to one. It s
 multiplicatively, and plays that matrix's stationary distribution.
 """
 
+from collections.abc import Iterator
+from itertools import chain, count, islice
+
 import numpy as np
-from scipy.stats import rankdata
+from numpy.typing import NDArray
 
 from fairbound._base import announce
 from fairbound._data import Floats
+from fairbound._searchfair.problem import TwoGroupProblem
 
 _N_STORED = 200  # models kept to choose from, each of which is then counted on every row
 _ADAM_DECAY = 0.9, 0.999  # Adam's usual values
 _FIRST_MULTIPLIERS = 0.7, 0.15, 0.15  # mostly the loss, and the two sides of the constraint alike
 _MIN_ENTRY = 1e-6  # the least entry of the stochastic matrix, which keeps its stationary distribution unique
+_NEARLY_FAIREST = 0.01  # the gap at which SearchFair stops by default
 _ADAM_EPSILON = 1e-8  # Adam's usual value
 
 
 def play(
-    features: Floats,
-    sign: Floats,
-    contrast: Floats,
+    problem: TwoGroupProblem,
     *,
     tau: float,
     steps: int,
@@ -31,44 +34,49 @@ def play(
     multiplier_rate: float,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
-    """Play on minibatches, and return the weights (one model a row) and intercepts stored along the way.
-
-    ``features`` has shape (n_rows, n_features). ``sign`` is the label as +1 or -1, and
-    ``contrast @ decisions`` is the signed gap.
-    """
-    n, width = features.shape
+    """Play on minibatches, and return the weights (one model a row) and intercepts stored along the way."""
+    sizes = problem.sizes.astype(int)
+    pattern, code = np.divmod(np.repeat(np.arange(sizes.size), sizes.ravel()), sizes.shape[1])
+    n_rows, batch_size = len(code), min(batch_size, len(code))
     # Similarities share a large common part, which would swamp the steps. The intercept absorbs it instead.
-    centre = features.mean(axis=0)
-    model, first_moment, second_moment = np.zeros((3, width + 1))
+    centre = problem.axes.share @ problem.features
+    features = np.ones((len(sizes), len(centre) + 1), np.float32)  # a minibatch's noise dwarfs the rounding
+    features[:, :-1] = problem.features - centre
+    sign, contrast = np.where(problem.cells.coding.favourable, 1, -1), problem.contrast * n_rows / batch_size
+    costs = np.array([-sign / batch_size, contrast, -contrast], np.float32)
+
+    model, first_moment, second_moment = np.zeros((3, features.shape[1]), np.float32)
     matrix = np.outer(_FIRST_MULTIPLIERS, np.ones(3))
     stored = []
-    for step in range(1, steps + 1):
-        rows = rng.integers(n, size=batch_size) if batch_size < n else np.arange(n)
-        batch, share = features[rows], contrast[rows] * n / len(rows)
-        scores = batch @ model[:-1] + (model[-1] - centre @ model[:-1])
-        multipliers = stationary(matrix)
+    for step, rows in enumerate(_minibatches(n_rows, batch_size, steps, rng), 1):
+        batch, batch_costs = features.take(pattern[rows], axis=0), costs.take(code[rows], axis=1)
+        scores, multipliers = batch @ model, stationary(matrix)
         # At fixed step sizes the players circle each other. The multipliers settle first, and then the model.
         decay = (1 - (step - 1) / steps) ** 2
 
-        slope = multipliers @ hinge_slopes(scores, sign[rows], share)
-        gradient = np.append(slope @ batch - slope.sum() * centre, slope.sum())
+        gradient = multipliers.astype(np.float32) @ hinge_slopes(scores, batch_costs) @ batch
         first_moment += (1 - _ADAM_DECAY[0]) * (gradient - first_moment)
         second_moment += (1 - _ADAM_DECAY[1]) * (gradient**2 - second_moment)
         size = np.sqrt(second_moment / (1 - _ADAM_DECAY[1] ** step)) + _ADAM_EPSILON
-        model -= learning_rate * decay * first_moment / (1 - _ADAM_DECAY[0] ** step) / size
+        model -= learning_rate * decay / (1 - _ADAM_DECAY[0] ** step) * first_moment / size
 
-        gap = share @ (scores > 0)
+        gap = float(batch_costs[1] @ (scores > 0))
         matrix = swap_update(matrix, multipliers, np.array([0, gap - tau, -gap - tau]), multiplier_rate * decay**2)
         if (steps - step) % max(1, steps // _N_STORED) == 0:
-            stored.append((model[:-1].copy(), model[-1] - model[:-1] @ centre))
+            stored.append(model.astype(float))
             announce("Playing the two-player game", step, steps)
-    weights, intercepts = zip(*stored, strict=True)
-    return np.array(weights), np.array(intercepts)
+    weights = np.array(stored)[:, :-1]
+    return weights, np.array(stored)[:, -1] - weights @ centre
 
 
-def hinge_slopes(scores: Floats, sign: Floats, contrast: Floats) -> Floats:
-    """The derivatives in the scores of the mean loss and of the two bounds on the gap, shape (3, n_rows)."""
-    costs = np.array([-sign / len(sign), contrast, -contrast])
+def _minibatches(n_rows: int, size: int, steps: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+    """The rows of each step. Each epoch goes through all the rows in a new order, so their noise largely cancels."""
+    epochs = (rng.permutation(n_rows)[: n_rows - n_rows % size].reshape(-1, size) for _ in count())
+    return islice(chain.from_iterable(epochs), steps)
+
+
+def hinge_slopes(scores: NDArray[np.floating], costs: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The derivatives in the scores of ``sum |cost| max(0, 1 + sign(cost) score)``, for each row of ``costs``."""
     return costs * (np.sign(costs) * scores > -1)
 
 
@@ -85,7 +93,11 @@ def swap_update(matrix: Floats, multipliers: Floats, violations: Floats, rate: f
     return grown / grown.sum(axis=0)
 
 
-def best_ranked(errors: Floats, violations: Floats) -> int:
-    """The iterate whose worse rank, by error or by violation, is best; among equals the most accurate."""
-    worse = np.maximum(rankdata(errors, "min"), rankdata(np.maximum(violations, 0), "min"))
-    return int(np.lexsort((violations, errors, worse))[0])
+def best_iterate(errors: Floats, violations: Floats) -> int:
+    """The most accurate of the iterates whose violation is within 0.01 of the smallest one.
+
+    Cotter et al. rank the iterates by error and by violation, and keep the one whose worse rank is best. That depends
+    on where the iterates happen to gather, so it can pass over every one that meets the constraint.
+    """
+    violations = np.maximum(violations, 0)
+    return int(np.lexsort((violations, errors, violations > violations.min() + _NEARLY_FAIREST))[0])

@@ -241,7 +241,10 @@ _ON_LANDMARKS = {
 ESTIMATORS = {
     "FairClassifier": Estimator("fairbound:FairClassifier", {"fitted": "fitted_"}, {"margin": False}),
     "PreferenceClassifier": Estimator("fairbound:PreferenceClassifier", {"fitted": "fitted_"}),
-    "SearchFair": Estimator("fairbound:SearchFair", _ON_LANDMARKS | {"lambda": "lambda_", "trace": "trace_"}),
+    "SearchFair": Estimator(
+        "fairbound:SearchFair",
+        _ON_LANDMARKS | {"lambda": "lambda_", "trace": "trace_", "gradient_at_zero": "gradient_at_zero_"},
+    ),
     "Linear": Estimator("fairbound:Linear"),
     "Kernel": Estimator("fairbound:Kernel"),
     "SteeredTrees": Estimator("fairbound:Boosted"),  # release 1.0 had already given the name "Boosted" to the next

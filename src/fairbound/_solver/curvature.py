@@ -50,6 +50,10 @@ class Hessian:
         return self.inverse(rows.sum(_random_sums, self.curvatures, Blocks(seeds)) + of_ridge) / np.sqrt(_PROBES)
 
 
+Factorise = Callable[[Blocks[Block], Blocks[Floats], Floats, int, Hessian | None], Hessian]
+"""`hessian`, or another function with its arguments."""
+
+
 def hessian(
     rows: Blocks[Block],
     curvatures: Blocks[Floats],

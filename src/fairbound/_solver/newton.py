@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
-from fairbound._solver.curvature import Hessian, hessian
+from fairbound._solver.curvature import Factorise, Hessian
 from fairbound._solver.losses import Duals
 from fairbound._solver.objective import Objective
 
@@ -46,6 +46,7 @@ class Minimum:
         duals: The hinge's multipliers.
         scores: The rows' scores there.
         from_sample: Whether it was found on a sample of large data. The next solve may then use single precision.
+        distance: How far the scores are thought to be from those of the next solve, as a root mean square.
     """
 
     coef: Floats
@@ -58,6 +59,7 @@ class Minimum:
     duals: Blocks[Duals] | None = None
     scores: Blocks[Floats] | None = None
     from_sample: bool = False
+    distance: float = np.inf
 
 
 class _Rows(NamedTuple):
@@ -76,7 +78,9 @@ class _Point(NamedTuple):
     rows: Blocks[_Rows]
 
 
-def newton(rows: Blocks[Block], objective: Objective, start: Minimum, tol: float, max_steps: int) -> Minimum:
+def newton(
+    rows: Blocks[Block], objective: Objective, start: Minimum, tol: float, max_steps: int, factorise: Factorise
+) -> Minimum:
     """Step from ``start`` until the Newton decrement is within ``tol`` of the objective, relatively."""
     factor, duals = start.hessian, start.duals
     single_precision = start.from_sample and duals is None
@@ -108,7 +112,7 @@ def newton(rows: Blocks[Block], objective: Objective, start: Minimum, tol: float
         fresh = factor is None or searched or remaining > _SLOW / stride * previous
         if fresh:
             curvatures = point.rows.map(attrgetter("curvature"))
-            factor = hessian(rows, curvatures, objective.ridge, stride, factor if is_hinge else None)
+            factor = factorise(rows, curvatures, objective.ridge, stride, factor if is_hinge else None)
             direction = -factor.inverse(point.gradient)
             remaining = -0.5 * float(point.gradient @ direction)
         steps, previous = steps + 1, remaining

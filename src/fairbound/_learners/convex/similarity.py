@@ -1,4 +1,4 @@
-"""Similarities to landmarks, and the well-conditioned features that stand in for them during a solve."""
+"""Similarities to landmarks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,22 +46,6 @@ class Similarity:
         for rows in row_slices(X.shape[0], len(weights)) if X.shape[0] else ():
             result[rows] = self(X[rows]) @ weights
         return result
-
-    def rotation(self, X: Floats, beta: float) -> Floats:
-        """Orthonormal combinations of the landmarks, without those too weak on ``X`` to matter beside ``beta``.
-
-        Solving on ``times(X, rotation)`` and taking ``alpha = rotation @ coef`` keeps the penalty on alpha.
-        Dropping directions of mean square below ``s`` raises the objective by at most about ``s / (4 beta)``.
-        """
-        if self.kernel == "linear":  # the similarities span no more than the columns and a constant
-            extended = np.column_stack([self.landmarks, np.ones(len(self.landmarks))])
-            return np.linalg.svd(extended, full_matrices=False)[0]
-        gram = np.zeros((len(self.landmarks),) * 2)
-        for rows in row_slices(len(X), len(self.landmarks)):
-            values = self(X[rows])
-            gram += values.T @ values
-        strength, vectors = np.linalg.eigh(gram / len(X))
-        return vectors[:, strength >= min(max(1e-4 * beta, 1e-16 * strength[-1]), strength[-1])]
 
     def whitening(self) -> Floats:
         """Combinations of the landmarks on which a plain ridge is the kernel's own norm (Nystroem features)."""

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairbound._reproduce.jobs import Runner
-from fairbound._reproduce.too_relaxed.fits import NOTIONS, DataSplit, FitJob, ModelSettings, fit_and_measure
+from fairbound._reproduce.too_relaxed.fits import NOTIONS, DataSplit, FitJob, ModelSettings, Result, run_fits
 from fairbound._reproduce.too_relaxed.protocol import ComparisonProtocol
 from fairbound._searchfair import LANDMARK_SHARE
 from fairbound.baselines import best_accuracy, best_fair_accuracy, nvp
@@ -51,7 +51,7 @@ def compare(
         for seed in range(1 if protocol.tune_once else protocol.splits)
     }
     jobs = (job for folds in trials.values() for job in folds)
-    validated = runner.run(f"{data.name}: cross-validating", fit_and_measure, data, jobs)
+    validated = run_fits(runner, f"{data.name}: cross-validating", data, jobs)
 
     fits: dict[tuple[str, Configuration, int], FitJob] = {}
     for rule, (configuration, models) in product(RULES, candidates.items()):
@@ -63,13 +63,14 @@ def compare(
                     rule, configuration.notion, [[validated[job] for job in trials[m, tuned]] for m in models]
                 )
             fits[rule, configuration, seed] = models[best], DataSplit(seed, train, test)
-    results = runner.run(f"{data.name}: training", fit_and_measure, data, fits.values())
+    results = run_fits(runner, f"{data.name}: training", data, fits.values())
     rows = [
         {"table": data.name, "rule": rule, **configuration._asdict(), "split": seed}
         | _metrics(job[0], configuration.notion, results[job])
         for (rule, configuration, seed), job in fits.items()
     ]
-    return pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"reg_beta": pl.Float64, "gamma": pl.Float64})
+    optional = dict.fromkeys(("reg_beta", "gamma", "gradient_at_zero"), pl.Float64)
+    return pl.DataFrame(rows, infer_schema_length=None, schema_overrides=optional)
 
 
 def _candidates(
@@ -88,8 +89,9 @@ def _candidates(
         "SearchFair": replace(model, stop_criterion=0),
         "Unconstrained": replace(model, notion=None),
     }.get(method, replace(model, method="Zafar"))  # Donini's constraint is Zafar's
-    # The simplest model comes first, and so wins a tie.
-    return [replace(model, beta=beta, gamma=gamma) for beta in sorted(betas, reverse=True) for gamma in widths]
+    # The weakest penalty comes first, and so wins a tie, as in a scikit-learn search over `paper_grid`. Models that tie
+    # are mostly constant ones, and on all the training rows the weakest penalty is the least likely to stay constant.
+    return [replace(model, beta=beta, gamma=gamma) for beta in sorted(betas) for gamma in widths]
 
 
 def _folds(model: ModelSettings, seed: int, train: int, protocol: ComparisonProtocol) -> list[FitJob]:
@@ -106,7 +108,7 @@ def _folds(model: ModelSettings, seed: int, train: int, protocol: ComparisonProt
     return [(trial, DataSplit(seed, rows, fold=fold, folds=protocol.folds)) for fold in range(protocol.folds)]
 
 
-def _choose(rule: str, notion: str, results: list[list[dict[str, float]]]) -> int:
+def _choose(rule: str, notion: str, results: list[list[Result]]) -> int:
     """A rule's choice, from each candidate's results on each fold. An undefined gap counts as the worst."""
     errors, gaps = (np.array([[fold[key] for fold in folds] for folds in results]) for key in ("error", notion))
     gaps = np.nan_to_num(np.abs(gaps), nan=1.0)
@@ -114,7 +116,7 @@ def _choose(rule: str, notion: str, results: list[list[dict[str, float]]]) -> in
         return RULES[rule]({"mean_test_accuracy": 1 - errors.mean(axis=1), "mean_test_gap": gaps.mean(axis=1)})
 
 
-def _metrics(model: ModelSettings, notion: str, result: dict[str, float]) -> dict[str, float | None]:
+def _metrics(model: ModelSettings, notion: str, result: Result) -> dict[str, float | None]:
     return {
         "reg_beta": model.beta,
         "gamma": model.gamma,
@@ -123,4 +125,5 @@ def _metrics(model: ModelSettings, notion: str, result: dict[str, float]) -> dic
         "error": result["error"],
         "selection_rate": result["selection_rate"],
         "train_gap": result[f"train {notion}"],
+        "gradient_at_zero": result["gradient_at_zero"] if model.method == "SearchFair" else None,
     }

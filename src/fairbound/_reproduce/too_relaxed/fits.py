@@ -1,6 +1,9 @@
-"""One job of the comparison: train one model on one split or fold, and measure it."""
+"""The jobs of the comparison: train the models that share their features on one split or fold, and measure them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,8 @@ from sklearn.dummy import DummyClassifier
 
 import fairbound
 from fairbound._data import Floats
-from fairbound._estimators import BinaryClassifier
+from fairbound._reproduce.jobs import Runner
+from fairbound._searchfair import fit_together, score_together
 from fairbound.baselines import ProxyLagrangianClassifier, RelaxedClassifier
 from fairbound.datasets import Dataset
 from fairbound.metrics import linear_relaxation, signed_gap
@@ -31,7 +35,7 @@ class ModelSettings:
     stop_criterion: float | None = None
     steps: int | None = None
 
-    def build(self, seed: int) -> BinaryClassifier:
+    def build(self, seed: int) -> Any:
         """The estimator."""
         if self.method == "FairClassifier":
             learner = fairbound.Linear() if self.kernel == "linear" else fairbound.Kernel()
@@ -76,25 +80,47 @@ class DataSplit:
 
 
 FitJob = tuple[ModelSettings, DataSplit]
+Result = dict[str, float]
 
 
-def fit_and_measure(data: Dataset, job: FitJob) -> dict[str, float]:
-    """The metrics of `measure` on the test rows, and both signed gaps on the training rows."""
-    model, split = job
+def run_fits(runner: Runner, stage: str, data: Dataset, fits: Iterable[FitJob]) -> dict[FitJob, Result]:
+    """Each fit's result. The fits that can share their features are one job."""
+    batches: dict[Any, list[ModelSettings]] = defaultdict(list)
+    for model, split in dict.fromkeys(fits):
+        if model.landmarks is None:
+            batches[split, model].append(model)
+        else:
+            batches[split, model.kernel, model.gamma, model.landmarks, model.method == "Cotter"].append(model)
+    jobs = [(tuple(models), split) for (split, *_), models in batches.items()]
+    results = runner.run(stage, fit_and_measure, data, jobs)
+    return {(model, job[1]): result for job in jobs for model, result in zip(job[0], results[job], strict=True)}
+
+
+def fit_and_measure(data: Dataset, job: tuple[tuple[ModelSettings, ...], DataSplit]) -> list[Result]:
+    """For each model, the metrics of `measure` on the test rows, and both signed gaps on the training rows."""
+    models, split = job
     train, test = split.rows(data)
-    if model.method == "Constant":
-        majority = DummyClassifier().fit(data.X[train], data.y[train])
-        on_train, on_test = (2.0 * majority.predict(data.X[rows]) - 1 for rows in (train, test))
+    X, training = data.X[np.append(train, test)], (data.X[train], data.y[train])
+    if models[0].method == "Constant":
+        estimators = [DummyClassifier().fit(*training)]
+        scores = [2.0 * estimators[0].predict(X) - 1]
+    elif models[0].method == "FairClassifier":
+        estimators = [models[0].build(split.seed).fit(*training, sensitive_features=data.sensitive_features[train])]
+        scores = [estimators[0].decision_function(X)]
     else:
-        estimator = model.build(split.seed)
-        estimator.fit(data.X[train], data.y[train], sensitive_features=data.sensitive_features[train])
-        on_train, on_test = (estimator.decision_function(data.X[rows]) for rows in (train, test))
-    return measure(data, test, on_test) | {
-        f"train {notion}": _compare(signed_gap, data, train, on_train, notion) for notion in NOTIONS
-    }
+        estimators = [model.build(split.seed) for model in models]
+        fit_together(estimators, *training, data.sensitive_features[train])
+        scores = list(score_together(estimators, X))
+    results = []
+    for estimator, own in zip(estimators, scores, strict=True):
+        on_train, on_test = np.split(own, [len(train)])
+        gaps = {f"train {notion}": _compare(signed_gap, data, train, on_train, notion) for notion in NOTIONS}
+        zero = {"gradient_at_zero": getattr(estimator, "gradient_at_zero_", float("nan"))}
+        results.append(measure(data, test, on_test) | gaps | zero)
+    return results
 
 
-def measure(data: Dataset, rows: NDArray[np.intp], scores: Floats) -> dict[str, float]:
+def measure(data: Dataset, rows: NDArray[np.intp], scores: Floats) -> Result:
     """The error, selection rate, signed gaps and linear relaxations of some rows' scores."""
     metrics = {
         "error": float(np.mean((scores > 0) != data.y[rows])),
@@ -109,6 +135,12 @@ def measure(data: Dataset, rows: NDArray[np.intp], scores: Floats) -> dict[str, 
 def _compare(metric: Any, data: Dataset, rows: NDArray[np.intp], scores: Floats, notion: str) -> float:
     """A metric, or NaN where a small table leaves a group without rows to compare."""
     try:
-        return metric(data.y[rows], scores, sensitive_features=data.sensitive_features[rows], fairness_notion=notion)
+        return metric(data.y[rows], scores, sensitive_features=_is_group_plus(data)[rows], fairness_notion=notion)
     except ValueError:
         return float("nan")
+
+
+@lru_cache(1)
+def _is_group_plus(data: Dataset) -> NDArray[np.bool_]:
+    """The groups as booleans, which the metrics read far more quickly than names."""
+    return data.sensitive_features == np.unique(data.sensitive_features)[-1]

@@ -12,7 +12,6 @@ from fairbound._reproduce.output import markdown_table, picture
 from fairbound._reproduce.too_relaxed.fits import DataSplit, measure
 from fairbound._reproduce.too_relaxed.protocol import ComparisonProtocol
 from fairbound._searchfair import SearchFair, TwoGroupProblem
-from fairbound._solver import minimise
 from fairbound.baselines import RelaxedClassifier
 from fairbound.datasets import Dataset
 
@@ -34,7 +33,7 @@ class _FixedMultiplier(SearchFair):
     """SearchFair's problem, solved at ``lambda_max`` alone."""
 
     def _solve(self, problem: TwoGroupProblem) -> Floats:
-        return minimise(problem.rows, self._objective(problem, self.lambda_max)).coef
+        return problem.solve(self._objective(problem, self.lambda_max)).coef
 
 
 def fit_point(data: Dataset, point: SweepPoint) -> dict[str, float]:

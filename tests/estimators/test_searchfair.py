@@ -16,24 +16,30 @@ SIMILARITIES = {
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    ("kernel", "notion", "regularizer", "beta"),
+    ("kernel", "notion", "regularizer", "beta", "decimals", "landmarks"),
     [
-        ("linear", "DDP", "wu", 1e-6),
-        ("rbf", "DDP", "wu", 1e-6),
-        ("rbf", "DEO", "wu", 1e-2),
-        ("poly", "DDP", "wu", 1e-4),
-        (laplacian_kernel, "DDP", "linear", 1e-3),
+        ("linear", "DDP", "wu", 1e-6, 9, 40),
+        ("rbf", "DDP", "wu", 1e-6, 9, 40),
+        ("rbf", "DEO", "wu", 1e-2, 9, 40),
+        ("poly", "DDP", "wu", 1e-4, 9, 40),
+        (laplacian_kernel, "DDP", "linear", 1e-3, 9, 40),
+        # Whole numbers give many equal rows and equal landmarks, which are merged.
+        ("linear", "DDP", "wu", 1e-1, 0, 100),
+        ("rbf", "DDP", "wu", 1e-2, 0, 100),
+        # So many features are factorised in single precision.
+        (laplacian_kernel, "DDP", "wu", 1e-6, 9, 180),
     ],
 )
-def test_the_model_solves_problem_6_at_its_lambda(kernel, notion, regularizer, beta):
+def test_the_model_solves_problem_6_at_its_lambda(kernel, notion, regularizer, beta, decimals, landmarks):
     cp = pytest.importorskip("cvxpy")
     X, y, group = base_data(200)
-    model = SearchFair(notion, regularizer, kernel=kernel, reg_beta=beta, reason_points=40).fit(X, y, group)
+    X = X.round(decimals)
+    model = SearchFair(notion, regularizer, kernel=kernel, reg_beta=beta, reason_points=landmarks).fit(X, y, group)
     assert model.lambda_ != 0
     K = SIMILARITIES[kernel](X, model.reason_points_)
     np.testing.assert_allclose(model.decision_function(X), K @ model.coef_, atol=1e-7)
 
-    alpha = cp.Variable(40)
+    alpha = cp.Variable(landmarks)
     counted = (y == 1) | (notion == "DDP")
     f, sign = K @ alpha, np.sign(model.lambda_)
     larger, smaller = sign * f[(group == "b") & counted], sign * f[(group == "a") & counted]
@@ -53,6 +59,24 @@ def test_the_search_closes_the_gap(notion, constraint, loss):
     model = SearchFair(notion, loss_name=loss, wu_bound=loss).fit(X, y, group)
     assert recount(y, model.predict(X), group, constraint)[0] < 0.01
     assert model.score(X, y) > 0.68
+
+
+def test_the_gradient_at_the_zero_function_is_that_of_appendix_a():
+    X, y, group = base_data(200)
+    model = SearchFair(kernel="rbf", reason_points=30).fit(X, y, group)
+    K = rbf_kernel(X, model.reason_points_, gamma=1 / 3)
+    of_loss, of_bound = -(2 * y - 1) @ K / len(y), K[group == "b"].mean(axis=0) - K[group == "a"].mean(axis=0)
+    norms = [np.linalg.norm(of_loss + size * of_bound) for size in np.linspace(0, np.sign(model.lambda_), 2001)]
+    assert model.gradient_at_zero_ == pytest.approx(min(norms), rel=1e-3)
+
+
+def test_it_warns_when_the_zero_function_is_a_solution():
+    """Each row occurs with both labels, so no score does better than 0."""
+    X, y = np.random.default_rng(0).normal(size=(50, 2)).repeat(2, axis=0), np.arange(100) % 2
+    with pytest.warns(UserWarning) as caught:
+        model = SearchFair().fit(X, y, X[:, 0] > 0)
+    assert model.gradient_at_zero_ == 0
+    assert any("zero function" in str(warning.message) for warning in caught)
 
 
 def test_lambda_is_positive_when_it_pushes_the_larger_group_value_down():

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 from helpers import base_data, data_folder, main, recount
+from scipy.stats import ttest_ind_from_stats
 
 from fairbound import SearchFair
 from fairbound._reproduce.jobs import Runner
@@ -59,6 +61,18 @@ def test_a_job_has_the_same_result_in_another_process(tmp_path):
     assert parallel[job][0] == pytest.approx(serial[job][0], abs=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_models_that_share_a_job_are_those_fitted_one_by_one():
+    methods = [("Unconstrained", None), *product(("Zafar", "SearchFair"), ("DDP", "DEO"))]
+    models = tuple(
+        ModelSettings(name, "rbf", notion, beta, 0.5, 40) for name, notion in methods for beta in (1e-5, 1e-2)
+    )
+    split = DataSplit(0, 200, 100)
+    for model, together in zip(models, fit_and_measure(TOY, (models, split)), strict=True):
+        (alone,) = fit_and_measure(TOY, ((model,), split))
+        assert together == pytest.approx(alone, abs=0.03, rel=0.03, nan_ok=True)
+
+
 def test_folds_partition_the_training_rows_and_never_touch_the_test_rows():
     train, test = DataSplit(3, 200, 100).rows(TOY)
     folds = [DataSplit(3, 200, fold=fold, folds=5).rows(TOY) for fold in range(5)]
@@ -87,16 +101,20 @@ def test_a_result_is_that_of_the_chosen_model_fitted_by_hand(tmp_path):
     assert (abs(row["gap"]), row["error"]) == pytest.approx((gap, np.mean(decisions != TOY.y[test])))
 
 
-def test_the_summary_averages_sizes_and_marks_what_differs_from_the_paper():
-    line = {"table": "CelebA", "rule": "best_accuracy", "method": "Zafar", "kernel": "linear"}
-    rows = [
-        line | {"notion": notion, "gap": gap, "relaxed": 0.02, "error": 0.19}
+def test_the_summary_compares_with_the_paper_by_standard_errors():
+    """The paper has a gap of 0.21 ± 0.01 here, a relaxed score of 0.02 ± 0.01 and an error of 0.16 ± 0.00."""
+    line = {"table": "CelebA", "rule": "best_accuracy", "method": "Zafar", "kernel": "linear", "train_gap": 0.0}
+    rows = pl.DataFrame(
+        line | {"notion": notion, "gap": gap, "relaxed": relaxed, "error": 0.164}
         for notion in ("DDP", "DEO")
-        for gap in (-0.09, 0.11)
-    ]
-    text = summary.tabulate(summary.summarise(pl.DataFrame(rows), beside_paper=True))
-    assert "| **0.10 ± 0.01** (0.21) | 0.02 ± 0.00 (0.02) | 0.19 ± 0.00 (0.16) |" in text
-    assert "(" not in summary.tabulate(summary.summarise(pl.DataFrame(rows), beside_paper=False))
+        for gap, relaxed in [(-0.18, 0.0), (0.188, 0.12)] * 5
+    )
+    means = summary.summarise(rows, beside_paper=True)
+    welch = ttest_ind_from_stats(0.184, np.std([0.18, 0.188] * 5, ddof=1), 10, 0.205, 0.01, 10, equal_var=False)
+    assert means["gap_standard_errors"][0] == pytest.approx(welch.statistic)
+    # The gap is nearer to the paper's than the relaxed score is, but it varies far less between the splits.
+    assert "| **0.18 ± 0.00** (0.21) | 0.06 ± 0.06 (0.02) | 0.16 ± 0.00 (0.16) |" in summary.tabulate(means)
+    assert "(" not in summary.tabulate(summary.summarise(rows, beside_paper=False))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

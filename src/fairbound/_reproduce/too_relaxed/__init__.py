@@ -59,11 +59,13 @@ def run(request: Request, runner: Runner) -> list[str]:
 def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request: Request) -> list[str]:
     """Plot Figures 5 to 13, and return their tables."""
     means = summary.summarise(results, beside_paper=request.own is None)
-    main, parts = means.filter(rule=MAIN_RULE), [summary.LEGEND]
+    write_text(request.out / "means.csv", means.write_csv(float_precision=4))
+    main, parts = means.filter(rule=MAIN_RULE), [summary.LEGEND, summary.zero_function_check(results)]
     if request.own is None:
-        parts[0] += f" The published mean is in brackets; bold differs from it by more than {summary.NOTABLE}."
+        parts[0] += f" The published mean is in brackets. Bold is over {summary.NOTABLE} standard errors from it."
         if request.setting == "quick":
             parts[0] += " The quick setting trains on far fewer rows than the paper, so many cells will differ."
+        parts += ["### Agreement with the paper", summary.agreement(main)]
     for name, data in tables.items():
         number = _NUMBERS.get(name)
         summary.plot(

@@ -11,28 +11,67 @@ from fairbound._reproduce.output import markdown_table, picture
 from fairbound._reproduce.too_relaxed.comparison import MAIN_RULE, METHODS
 from fairbound._reproduce.too_relaxed.fits import NOTIONS
 
-NOTABLE = 0.03  # a mean further from the published one is set in bold: beyond what rounding to two places explains
+NOTABLE = 3  # standard errors; an exact replica of the paper would differ by more in about one cell of a hundred
 LEGEND = (
     "A cell is the mean ± standard deviation over the splits, on the test rows. Gaps are absolute, "
     "and LR is the linear relaxation."
 )
 
-_MEASURES = ("gap", "relaxed", "error")
+_MEASURES = {"gap": "Gaps", "relaxed": "Relaxed scores", "error": "Errors"}
+_PAPER_SPLITS, _PAPER_ROUNDING = 10, 0.005
 _LINE = ("table", "rule", "method", "kernel", "notion")
 _KERNELS = {"linear": (-0.19, "#1f4e8c", "o"), "rbf": (0.19, "#c4560c", "s")}
 
 
 def summarise(results: pl.DataFrame, beside_paper: bool) -> pl.DataFrame:
-    """Each line's mean and deviation of each measure, and the paper's mean where it gives one."""
+    """Each line's mean and deviation of each measure, and how they compare with the paper's where it gives them."""
     sizes = {measure: pl.col(measure).fill_nan(None).abs() for measure in _MEASURES}
     summary = results.group_by(_LINE, maintain_order=True).agg(
+        splits=pl.len(),
         **{measure: size.mean() for measure, size in sizes.items()},
-        **{f"{measure}_sd": size.std(ddof=0) for measure, size in sizes.items()},
+        **{f"{measure}_sd": size.std().fill_null(0) for measure, size in sizes.items()},
+        signed_gap=pl.col("gap").fill_nan(None).mean(),
+        train_gap=pl.col("train_gap").abs().mean(),
+        worst_train_gap=pl.col("train_gap").abs().max(),
     )
     # The tables of Figures 6 to 11. The paper gives no numbers for the other two rules.
     published = pl.read_csv(Path(__file__).with_name("published.csv")).with_columns(rule=pl.lit(MAIN_RULE))
     published = published if beside_paper else published.clear()
-    return summary.join(published, _LINE, how="left", suffix="_paper", maintain_order="left")
+    summary = summary.join(published, _LINE, how="left", suffix="_paper", maintain_order="left")
+    return summary.with_columns(**{f"{measure}_standard_errors": _distance(measure) for measure in _MEASURES})
+
+
+def _distance(measure: str) -> pl.Expr:
+    """Welch's statistic: how many standard errors our mean lies from the nearest value that rounds to the paper's.
+
+    A published deviation of 0.00 stands for any up to 0.005, so it is taken to be half of that.
+    """
+    difference = pl.col(measure) - pl.col(f"{measure}_paper")
+    their_deviation = pl.col(f"{measure}_sd_paper").clip(_PAPER_ROUNDING / 2)
+    error = (pl.col(f"{measure}_sd") ** 2 / pl.col("splits") + their_deviation**2 / _PAPER_SPLITS).sqrt()
+    return difference.sign() * (difference.abs() - _PAPER_ROUNDING).clip(0) / error
+
+
+def agreement(summary: pl.DataFrame) -> str:
+    """For each method and kernel, how many of the published means ours are near."""
+    compared = summary.filter(pl.col("method") != "Constant").drop_nulls("gap_paper")
+    parts = [*compared.group_by("method", "kernel", maintain_order=True), (("All", ""), compared)]
+    rows = []
+    for names, lines in parts:
+        distances = (lines[f"{measure}_standard_errors"].abs() for measure in _MEASURES)
+        counts = (f"{(each <= 2).sum()} / {(each <= NOTABLE).sum()}" for each in distances)
+        rows.append([*map(str, names), str(len(lines)), *counts])
+    legend = f"Each cell counts the means that are within 2 / within {NOTABLE} standard errors of the paper's."
+    return f"{legend}\n\n{markdown_table(['Method', 'Kernel', 'Means', *_MEASURES.values()], rows)}"
+
+
+def zero_function_check(results: pl.DataFrame) -> str:
+    """The check of the paper's Appendix A, over the SearchFair models that were tested."""
+    norms = results.filter(rule=MAIN_RULE, method="SearchFair")["gradient_at_zero"]
+    return (
+        f"The zero function solves SearchFair's problem at some multiplier in {(norms == 0).sum()} of {len(norms)} "
+        f"fits (Appendix A). The smallest norm of the gradient at that function is {norms.to_numpy().min():.2g}."
+    )
 
 
 def tabulate(summary: pl.DataFrame) -> str:
@@ -51,7 +90,7 @@ def _cell(line: dict[str, Any], measure: str) -> str:
     text = f"{ours:.2f} ± {line[f'{measure}_sd']:.2f}"
     if paper is None:
         return text
-    return f"**{text}** ({paper:.2f})" if round(abs(round(ours, 2) - paper), 2) > NOTABLE else f"{text} ({paper:.2f})"
+    return f"**{text}** ({paper:.2f})" if abs(line[f"{measure}_standard_errors"]) > NOTABLE else f"{text} ({paper:.2f})"
 
 
 def plot(path: Path, summary: pl.DataFrame) -> None:

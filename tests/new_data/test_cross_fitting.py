@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from fairbound import Boosted, FairClassifier, Kernel, load, report, save
+from fairbound import Boosted, FairClassifier, Kernel, datasets, load, report, save
 
 lightgbm = pytest.importorskip("lightgbm")
 X, y, group = base_data(4000)
@@ -76,6 +76,21 @@ def test_selection_rates_hold_for_the_models_own_decisions(learner):
         assert recount(y, scores > threshold, group)[0] <= 0.08
     capped = fit(LEARNERS[learner], max_selection_rate=0.25)
     assert capped.guarantee_.cross_fitted and 0.2 < capped.predict(X).mean() <= 0.25
+
+
+@pytest.mark.slow
+def test_the_forecast_allows_for_averaging_the_members():
+    """Adult's features say little about race, so each member closes the gap in its own way, and their mean less so."""
+    adult, errors = datasets.load_adult(), []
+    black = adult.X[:, adult.feature_names.index("race=Black")] > 0
+    private = ("race=", "marital", "relationship", "native", "age")
+    X = adult.X[:, [not name.startswith(private) for name in adult.feature_names]]
+    for seed in range(8):
+        train, test = np.split(np.random.default_rng(seed).permutation(len(X)), [20_000])
+        model = FairClassifier(Boosted(), min_ratio=0.8, selection_rate=0.4)
+        model.fit(X[train], adult.y[train], sensitive_features=black[train])
+        errors.append(recount(adult.y[test], model.predict(X[test]), black[test])[1] - model.guarantee_.expected_ratio)
+    assert np.mean(errors) == pytest.approx(0, abs=0.025)
 
 
 def test_a_learner_that_memorises_its_rows_is_tuned_on_held_out_ones():

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairbound._base import announce
 from fairbound._data import Blocks, CheckedData, Population, refuse_dask
@@ -78,16 +77,12 @@ def _should_cross_fit(problem: Problem, population: Population, data: CheckedDat
 def _cross_fitted(problem: Problem, task: Task, data: CheckedData) -> Iterator[PreparedSearch]:
     """The search on all the folds, and then that with the first fold's model alone, which is already trained."""
     masks = stratified_folds(task.population, data, N_FOLDS, problem.seed)
-    folds, numbers = [replace(task, held_out=each) for each in masks], masks[0].map(_fold_numbers, *masks[1:])
+    folds = [replace(task, held_out=each) for each in masks]
     members, features = problem.learner.cross_fit(folds)
     oracles = [cast(FixedFeaturesOracle, each.oracle) for each in members]
-    oracle = CrossFittedOracle(oracles, features, task.data.rows, numbers)
+    oracle = CrossFittedOracle(oracles, features, task.data.rows)
     yield _prepared(problem, task, replace(members[0], oracle=oracle))
     yield _prepared(problem, folds[0], members[0])
-
-
-def _fold_numbers(*masks: NDArray[np.bool_]) -> NDArray[np.intp]:
-    return np.argmax(masks, axis=0)
 
 
 def _prepared(problem: Problem, task: Task, prepared: Prepared) -> PreparedSearch:

@@ -10,14 +10,13 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._learners.oracle import Costs, Fit, Oracle
 from fairbound._learners.rule import Features, Rule
 
-_WIDTH = 0.1  # of the mean |score|: decisions are smoothed over this, so that a bias does not hang on a few rows
+_WIDTH = 0.02  # of the mean |score|: decisions are smoothed over this, so that a bias does not hang on a few rows
 
 
 class FixedFeaturesOracle(Oracle, Protocol):
@@ -53,13 +52,11 @@ class CrossFittedOracle:
         members: For each fold, the oracle whose validation set it is.
         features: The features of all the members' trained models, side by side.
         data: All the rows, in the user's own columns.
-        fold: Each row's fold. There must be at least three.
     """
 
     members: Sequence[FixedFeaturesOracle]
     features: Features
     data: Blocks[Block]
-    fold: Blocks[NDArray[np.intp]]
 
     has_uncancelled_form: ClassVar[bool] = False
 
@@ -101,14 +98,14 @@ class CrossFittedOracle:
     def _effect_of_averaging(self, fits: list[Fit], n_codes: int, threshold: float) -> Floats:
         """By code, how much more weight the members' mean accepts than a single member does.
 
-        A single member's scores are noisier, and noise moves each group's rate towards a half. So a gap is often a
-        little wider for the mean than the out-of-fold scores show. Half the difference between two members
-        stands in for that noise. It is measured on their training rows, where they differ more, so it errs on the safe
-        side.
+        Each member narrows the gap partly by moving the rows near its own threshold, and those differ between members.
+        So the gap is often wider for the mean than the out-of-fold scores show. The difference is measured on all the
+        rows. Memorising a row moves the mean score as much as it moves the members' scores on average, so it
+        largely cancels.
         """
         own = [each.rule(each.coef).coef for each in fits]
         coef = np.vstack([block_diag(*(each[:-1, None] for each in own)), [each[-1] for each in own]])
-        return self.projected_data.sum(_effect_of_noise, self.fold, Rule(self.projection, coef), threshold, n_codes)
+        return self.projected_data.sum(_mean_less_members, Rule(self.projection, coef), threshold, n_codes)
 
     def _final_scores(self, fits: list[Fit], coef: Floats) -> tuple[Blocks[Block], Blocks[Floats]]:
         rule = replace(self._rule(fits, coef), features=self.projection)
@@ -119,13 +116,12 @@ def _projected(block: Block, features: Features, basis: Floats) -> Block:
     return replace(block, X=features.times(block.X, basis) if len(block) else np.empty((0, basis.shape[1])))
 
 
-def _effect_of_noise(block: Block, fold: NDArray[np.intp], members: Rule, threshold: float, n_codes: int) -> Floats:
-    """How much the accepted weight falls when half the difference of two members is added to the out-of-fold scores."""
-    scores, rows = members.scores(block.X) - threshold, np.arange(len(block))
-    own, first, second = (scores[rows, (fold + step) % scores.shape[1]] for step in range(3))
-    width, noise = _WIDTH * np.abs(own).mean() or 1.0, (first - second) / 2
-    plain, raised, lowered = (np.clip(each / width, -1, 1) / 2 for each in (own, own + noise, own - noise))
-    return np.bincount(block.code, block.weight * (plain - (raised + lowered) / 2), n_codes).astype(float)
+def _mean_less_members(block: Block, members: Rule, threshold: float, n_codes: int) -> Floats:
+    """By code, the weight that the members' mean score accepts, less the mean of the weights that they accept."""
+    scores = members.scores(block.X) - threshold
+    width = _WIDTH * np.abs(scores).mean() or 1.0
+    of_mean, of_members = (np.clip(each / width, -1, 1) / 2 for each in (scores.mean(axis=1), scores))
+    return np.bincount(block.code, block.weight * (of_mean - of_members.mean(axis=1)), n_codes).astype(float)
 
 
 def _response(fits: list[Fit], penalties: Floats) -> Floats:

@@ -62,13 +62,14 @@ class Search:
     def estimates_of(self, solution: Solution, bias: Floats | None = None) -> RateEstimates:
         """The rates that a solution has on the population. Its ``bias`` is measured, unless it is given.
 
-        The bias of a precision depends too much on how many rows the model selects to be taken from another model.
+        The bias of a precision, and that of a cross-fitted model, change too quickly to be taken from another model.
         """
         validation = self.prepared.validation
         found = RateEstimates.of(validation.searched_cells, solution.model.counts)
         if validation.is_cross_fitted:
             found = replace(found, rates=self.by_threshold(solution.candidate.rates))
-        if bias is None or (solution.iterate and validation.searched_cells.moving.any()):
+        changes_quickly = validation.is_cross_fitted or validation.searched_cells.moving.any()
+        if bias is None or (solution.iterate and changes_quickly):
             assert solution.iterate is not None
             bias = self.by_threshold(solution.iterate.bias)
         return replace(found, bias=bias * solution.model.counted.by_decision.all())  # a constant model cannot overfit

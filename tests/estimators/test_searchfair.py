@@ -3,6 +3,7 @@ import pytest
 from helpers import base_data, recount
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
+from sklearn.svm import LinearSVC
 
 from fairbound import DegenerateModelWarning, SearchFair
 
@@ -59,6 +60,21 @@ def test_the_search_closes_the_gap(notion, constraint, loss):
     model = SearchFair(notion, loss_name=loss, wu_bound=loss).fit(X, y, group)
     assert recount(y, model.predict(X), group, constraint)[0] < 0.01
     assert model.score(X, y) > 0.68
+
+
+@pytest.mark.slow
+def test_single_precision_on_large_data_reaches_the_minimum_of_liblinear():
+    rng = np.random.default_rng(0)
+    X, beta = rng.normal(size=(4000, 8)), 1e-3
+    y = X[:, 0] * X[:, 1] + rng.normal(size=len(X)) > 0
+    model = SearchFair(kernel="rbf", reg_beta=beta, reason_points=400, stop_criterion=1).fit(X, y, X[:, 2] > 0)
+    K = rbf_kernel(X, model.reason_points_)
+    other = LinearSVC(loss="hinge", C=1 / (2 * beta * len(X)), fit_intercept=False, tol=1e-5, max_iter=10**5).fit(K, y)
+    ours, least = (
+        np.maximum(0, 1 - (2 * y - 1) * (K @ alpha)).mean() + beta * alpha @ alpha
+        for alpha in (model.coef_, other.coef_[0])
+    )
+    assert ours == pytest.approx(least, rel=1e-4)
 
 
 def test_the_gradient_at_the_zero_function_is_that_of_appendix_a():

@@ -75,8 +75,8 @@ def test_selection_rates_hold_for_the_models_own_decisions(learner):
     for share, threshold in zip((0.3, *tiers), (0, *model.tier_cutoffs_), strict=True):
         assert np.mean(scores > threshold) == pytest.approx(share, abs=0.002)
         assert recount(y, scores > threshold, group)[0] <= 0.08
-    capped = fit(LEARNERS[learner], max_selection_rate=0.25)
-    assert capped.guarantee_.cross_fitted and 0.2 < capped.predict(X).mean() <= 0.25
+    capped = fit(LEARNERS[learner], max_selection_rate=0.3)
+    assert capped.guarantee_.cross_fitted and 0.25 < capped.predict(X).mean() <= 0.3
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._rates import Cells, Counts
-from fairbound._solver import Minimum, Objective, PrincipalAxes, Term, Tolerance, minimise
+from fairbound._solver import Minimum, Objective, PrincipalAxes, Term, Tolerance
 
 TOLERANCE = 1e-4  # of the objective, relatively; its sampling error is about a hundred times larger
 _SMOOTH_TOLERANCE = 1e-6  # without the hinge, this costs only a step or two more
@@ -49,8 +49,7 @@ class TwoGroupProblem:
 
     @cached_property
     def axes(self) -> PrincipalAxes:
-        share = self.sizes.sum(axis=1) / self.sizes.sum()
-        return PrincipalAxes(share, np.einsum("i,ij,ij->j", share, self.features, self.features))
+        return PrincipalAxes(self.rows.parts[0], self.sizes.sum(axis=1) / self.sizes.sum())
 
     def term(self, loss: str, low: Floats, high: Floats) -> Term:
         """The sum over the rows of ``low loss(f) + high loss(-f)``, where the costs are by code, shape (4,)."""
@@ -64,7 +63,7 @@ class TwoGroupProblem:
 
     def solve(self, objective: Objective, start: Minimum | None = None, tol: Tolerance = TOLERANCE) -> Minimum:
         """Minimise an objective, from the solution of a nearby one if there is one. ``tol`` is for the hinge."""
-        return minimise(self.rows, objective, start, tol if objective.hinge else _SMOOTH_TOLERANCE, factorise=self.axes)
+        return self.axes.minimise(objective, start, tol if objective.hinge else _SMOOTH_TOLERANCE)
 
     def solve_as(
         self, name: Hashable, objective: Objective, start: Minimum | None = None, tol: Tolerance = TOLERANCE

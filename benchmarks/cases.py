@@ -21,7 +21,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks import peers, tables
 from benchmarks.measure import measure, quality, without_margin
-from fairbound import Kernel, SearchFair, audit, datasets, frontier
+from fairbound import Kernel, SearchFair, audit, frontier
 from fairbound.datasets._adult import read_adult
 
 ROOT, FIRST_RELEASE = Path(__file__).parents[1], "5083cbb"
@@ -124,13 +124,6 @@ def searchfair():
     )
     large = SearchFair(kernel="rbf", reason_points=1000)
     yield timed("SearchFair 10,000 x 1,000", "whole search", lambda: large.fit(X[:10_000], y[:10_000], sex[:10_000]))
-    faces, work = datasets.load_celeba(), "SearchFair on CelebA, 400 x 400"
-    rows = np.random.default_rng(0).choice(len(faces.y), 400, replace=False)
-    X, y, group = (np.asarray(part)[rows] for part in (faces.X, faces.y, faces.sensitive_features))
-    model, figures = measure(lambda: SearchFair(kernel="rbf", reason_points=400).fit(X, y, group))
-    yield {"work": work, "method": "whole search", **figures}
-    K, larger = rbf_kernel(X, model.reason_points_), group == np.unique(group)[1]
-    yield timed(work, "one CVXPY solve", partial(peers.cvxpy_problem_6, K, y == y.max(), larger, model.lambda_, 1e-3))
 
 
 def one_row():

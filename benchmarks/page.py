@@ -22,6 +22,7 @@ LISTED = (
     "overfitting",
     "known_groups",
     "margin_cost",
+    "small_search",
 )
 
 
@@ -93,7 +94,7 @@ def ratios(results):
             (work, "fairbound", work, "unconstrained fit")
             for work in dict.fromkeys(each["work"] for name in ("dense", "sparse") for each in results.get(name, []))
         ),
-        *((work, "one CVXPY solve", work, "whole search") for work in (search, "SearchFair on CelebA, 400 x 400")),
+        (search, "one CVXPY solve", search, "whole search"),
         *((work, "fairbound", work, "Pipeline") for work in ("1,000 single rows, frame", "1,000 single rows, array")),
         *(
             ("CSV of 100,000 rows", each, "CSV of 100,000 rows", f"{each}, first release")

@@ -68,11 +68,12 @@ def cvxpy_relaxation(X, y, group, max_gap):
     return lambda X, group: ((X - floor) @ w.value + b.value > 0).astype(int)
 
 
-def cvxpy_problem_6(K, y, larger, multiplier, beta):
-    """One solve of SearchFair's problem at a given multiplier."""
+def cvxpy_problem_6(K, y, larger, multiplier, beta, compared=True):
+    """One solve of SearchFair's problem at a given multiplier. DEO compares only the positive rows."""
     alpha = cp.Variable(K.shape[1])
     f, side = K @ alpha, np.sign(multiplier) * np.where(larger, 1, -1)
-    bound = cp.pos(1 + cp.multiply(side, f)) @ np.where(larger, 1 / larger.sum(), 1 / (~larger).sum())
+    sizes = np.sum(larger & compared), np.sum(~larger & compared)
+    bound = cp.pos(1 + cp.multiply(side, f)) @ (compared / np.where(larger, *sizes))
     risk = cp.mean(cp.pos(1 - cp.multiply(2 * y - 1, f)))
     cp.Problem(cp.Minimize(risk + abs(multiplier) * bound + beta * cp.sum_squares(alpha))).solve(solver="CLARABEL")
     return alpha.value

@@ -38,11 +38,16 @@ _NUMBERS = {name: number for number, name in enumerate(_LOADERS, 6)}
 _OTHER_RULES = {"nvp": (12, "NVP"), "best_fair_accuracy": (13, "the best accuracy under a gap of 0.05")}
 
 
+def load_paper_tables(request: Request) -> tuple[dict[str, datasets.Dataset], list[str]]:
+    """As `load_tables`, with only the continuous columns standardised, as in the paper."""
+    tables, absent = load_tables(request, _LOADERS)
+    return {name: with_indicators(data) for name, data in tables.items()}, absent
+
+
 def run(request: Request, runner: Runner) -> list[str]:
     """Write every figure that the chosen tables allow and each split's numbers, and return the summary."""
     protocol, out = PROTOCOLS[request.setting], request.out
-    tables, absent = load_tables(request, _LOADERS)
-    tables = {name: with_indicators(data) for name, data in tables.items()}  # the paper scales only continuous ones
+    tables, absent = load_paper_tables(request)
     out.mkdir(parents=True, exist_ok=True)
     parts = [f"## Too Relaxed to Be Fair: the {request.setting} setting", *absent]
     if "toy" in request.tables or not (request.tables or request.own):

@@ -1,0 +1,69 @@
+"""SearchFair against CVXPY, and how other readings of the first paper's preprocessing change its baselines."""
+
+import tempfile
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import minmax_scale, scale
+
+from benchmarks import peers
+from benchmarks.measure import measure
+from fairbound import SearchFair
+from fairbound._reproduce import Request
+from fairbound._reproduce.jobs import Runner
+from fairbound._reproduce.too_relaxed import load_paper_tables, summary
+from fairbound._reproduce.too_relaxed.comparison import MAIN_RULE, compare
+from fairbound._reproduce.too_relaxed.protocol import PROTOCOLS
+
+SMALL_ROWS = 400
+
+
+def _tables(*names):
+    return load_paper_tables(Request(Path(), tables=names))[0]
+
+
+def small_search():
+    """The time of one CVXPY solve over that of the whole search, with all its ten steps."""
+    for data in _tables().values():
+        rows = np.random.default_rng(0).choice(len(data.y), SMALL_ROWS, replace=False)
+        X, y, group = data.X[rows], data.y[rows], data.sensitive_features[rows]
+        ratios = {}
+        for kernel, notion in product(("linear", "rbf"), ("DDP", "DEO")):
+            model, ours = measure(partial(SearchFair(notion, kernel=kernel, stop_criterion=0).fit, X, y, group))
+            K = rbf_kernel(X, model.reason_points_) if kernel == "rbf" else X @ model.reason_points_.T + 1
+            compared = (y == 1) | (notion == "DDP")
+            problem = K, y, group == np.unique(group)[1], model.lambda_, model.reg_beta, compared
+            theirs = measure(partial(peers.cvxpy_problem_6, *problem))[1]
+            ratios[f"{kernel}, {notion}"] = f"{theirs['seconds'] / ours['seconds']:.1f}"
+        yield {"Data set": data.name, **ratios}
+
+
+def _numbered_categories(data):
+    """One standardised column for each categorical feature, which numbers its values in order."""
+    features = np.array([name.partition("=")[0] for name in data.feature_names])
+    return scale(np.column_stack([data.X[:, features == name].argmax(axis=1) for name in dict.fromkeys(features)]))
+
+
+READINGS = {
+    ("dutch", "Categories as numbers"): _numbered_categories,
+    ("communities", "As published, from 0 to 1"): lambda data: minmax_scale(data.X),
+}
+
+
+def readings():
+    """The unconstrained model and Zafar's at the full protocol, beside the published means."""
+    for (name, title), features in READINGS.items():
+        data = _tables(name)[name]
+        with tempfile.TemporaryDirectory() as folder:
+            other, runner = replace(data, X=features(data)), Runner(Path(folder), -1)
+            results = compare(other, PROTOCOLS["full"], runner, ["Zafar", "Unconstrained"])
+        means = summary.summarise(results.filter(pl.col("rule") == MAIN_RULE), beside_paper=True)
+        yield {"title": f"{data.name}: {title}", "table": summary.tabulate(means)}
+
+
+PAPER_STUDIES = {"small_search": small_search, "readings": readings}

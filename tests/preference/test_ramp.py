@@ -5,10 +5,12 @@ import warnings
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from fairbound._preference.ramp import _RampTrainer
+from fairbound._preference.ramp_dual import DualProgram
 from fairbound._preference.ramp_primal import GroupData, PrimalProgram, RampConstraint
 from fairbound.baselines import RampClassifier
 from fairbound.datasets import make_preference
@@ -47,7 +49,6 @@ def svm_scores(group):
 
 
 def test_with_slack_constraints_the_dual_is_each_groups_svm_without_its_intercept():
-    pytest.importorskip("cvxpy")
     # A heavily penalised baseline has small scores, so the floors on the ramps are slack.
     model = fitted(CURVED, "impact", reg_beta=0.5 / len(CURVED.y), baseline_reg_beta=100, dual=True, **RBF)
     for group in (0, 1):
@@ -83,14 +84,50 @@ def test_a_primal_step_agrees_with_a_cone_solver(loss):
     assert objective.value == pytest.approx(best, abs=1e-4)
 
 
+def curved_groups():
+    features = Nystroem(gamma=0.1, n_components=12, random_state=0).fit_transform(CURVED.X)
+    X, y = np.column_stack([features, np.ones(200)]), 2.0 * CURVED.y - 1
+    return [GroupData(X[own], y[own]) for own in (CURVED.sensitive_features == z for z in (0, 1))]
+
+
+def svm_dual(cp, rows, cost):
+    """The supplement's weights, objective and constraints for one group."""
+    alpha = cp.Variable(len(rows.labels), bounds=[0, cost])
+    weights = (rows.labels * rows.features[:, :-1].T) @ alpha
+    return weights, cp.sum_squares(weights) / 2 - cp.sum(alpha), rows.labels @ alpha == 0
+
+
+@pytest.mark.parametrize(("penalty", "floor"), [(0.05, 0.6), (5, 0.6), (4000, 0.6), (4000, 50)])
+def test_a_dual_step_agrees_with_a_cone_solver(penalty, floor):
+    cp, groups, costs = pytest.importorskip("cvxpy"), curved_groups(), (1, 0.1)
+    tangents = np.array([(rows.features[:, 0] > 0.01) @ rows.features / len(rows.labels) for rows in groups])
+    constraints = [RampConstraint(0, floor), RampConstraint(0, rival=1), RampConstraint(1, rival=0)]
+    program = DualProgram(groups, [1 / (2 * cost * 200) for cost in costs])
+    found = program.step(constraints, tangents, penalty, np.zeros_like(tangents))
+
+    weights, objectives, balanced = zip(*(svm_dual(cp, *each) for each in zip(groups, costs, strict=True)), strict=True)
+    own = [tangents[z, :-1] @ weights[z] for z in (0, 1)]
+    envy = [cp.pos(cp.mean(cp.pos(groups[z].features[:, :-1] @ weights[1 - z])) - own[z]) for z in (0, 1)]
+    slack = cp.pos(floor - own[0]) + sum(envy)
+    cp.Problem(cp.Minimize(sum(objectives) + 200 * penalty * slack), list(balanced)).solve(solver="CLARABEL")
+    np.testing.assert_allclose(found, [[*each.value, 0] for each in weights], atol=0.002)
+
+
+def test_the_dual_parity_classifier_agrees_with_a_cone_solver_even_if_a_contrast_repeats():
+    cp, (rows, other) = pytest.importorskip("cvxpy"), curved_groups()
+    contrast = other.features.mean(axis=0) - rows.features.mean(axis=0)
+    found = DualProgram([rows], [0.5 / len(rows.labels)]).parity(np.array([contrast, contrast]))
+    weights, objective, balanced = svm_dual(cp, rows, 1)
+    cp.Problem(cp.Minimize(objective), [balanced, contrast[:-1] @ weights == 0]).solve(solver="CLARABEL")
+    np.testing.assert_allclose(found[:-1], weights.value, atol=0.002)
+
+
 @pytest.mark.parametrize(
     ("data", "settings"),
     [(LINEAR, {}), (LINEAR, {"loss_name": "hinge"}), (CURVED, RBF), (CURVED, {**RBF, "dual": True})],
     ids=["logistic", "hinge", "kernel", "dual"],
 )
 def test_the_ramp_constraints_hold_and_the_baseline_has_zero_covariance(data, settings):
-    if "dual" in settings:
-        pytest.importorskip("cvxpy")
     settings = {"reg_beta": 0.003, "landmarks": 25, **settings}
     parity, model = fitted(data, "parity", **settings), fitted(data, "both", **settings)
     assert abs(np.cov(scores(parity, data.X, 0), data.sensitive_features)[0, 1]) < 1e-6

@@ -66,8 +66,8 @@ class RampClassifier(GroupwiseClassifier):
         kernel: `"linear"`, `"rbf"`, `"poly"` or a function, as in `Kernel`.
         gamma: The kernel's width, as in `Kernel`.
         landmarks: How many training rows represent the kernel. With all of them it is exact.
-        dual: Solve the supplement's SVM dual, whose score has no intercept. It needs the hinge loss and the
-            `baselines` extra, and suits up to a few thousand rows.
+        dual: Solve the supplement's SVM dual, whose score has no intercept. It needs the hinge loss. Its time
+            grows with the number of rows times the square of `landmarks`.
         pos_label: The favourable label; by default `classes_[1]`.
         random_state: The seed for the landmarks and the split.
 

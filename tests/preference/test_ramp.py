@@ -1,6 +1,8 @@
 """The paper's method against independent solvers."""
 
 import warnings
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -143,6 +145,35 @@ def test_the_ramp_can_be_met_without_the_benefit_and_validation_repairs_that():
     tuned = RampClassifier(reg_beta=[0.01, 5], baseline_reg_beta=0.01).fit(*arguments)
     assert naive.violation_ > 0.25 > 0.05 > tuned.violation_
     assert dict(zip(tuned.groups_, tuned.reg_beta_, strict=True)) == {0: 5, 1: 0.01}
+
+
+def test_the_baseline_takes_a_large_penalty_only_if_a_small_one_overfits():
+    # A few more favourable labels shift a heavily penalised baseline's threshold, which makes it the more accurate.
+    data = make_preference("linear", 6000)
+    kept = (data.y == 1) | (np.arange(6000) >= 60)
+    data = replace(data, X=data.X[kept], y=data.y[kept], sensitive_features=data.sensitive_features[kept])
+    small, large = (
+        fitted(data, "parity", reg_beta=beta).score(data.X, data.y, sensitive_features=data.sensitive_features)
+        for beta in (0.01, 5)
+    )
+    assert large > small
+    assert fitted(data, "parity", reg_beta=[5, 0.01]).baseline_reg_beta_ == 0.01
+    noise = replace(CURVED, y=np.arange(200) % 2)
+    assert fitted(noise, "parity", reg_beta=[1e-7, 1], kernel="rbf", gamma=2, landmarks=60).baseline_reg_beta_ == 1
+
+
+@pytest.mark.parametrize("preference", ["impact", "treatment", "both"])
+def test_the_search_scores_each_pair_of_penalties_as_a_fit_of_that_pair_would(preference):
+    X, y = np.column_stack([LINEAR.X, np.ones(2000)]), 2.0 * LINEAR.y - 1
+    groups = [GroupData(X[own], y[own]) for own in (LINEAR.sensitive_features == z for z in (0, 1))]
+    trainer, pairs = _RampTrainer(preference, "logistic", False, False), list(product((0.01, 5), repeat=2))
+    baseline = trainer.baseline(groups, 0.01)
+    best = max(
+        pairs, key=lambda pair: trainer._validation_score(groups, trainer.train(groups, pair, baseline), baseline)
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        assert trainer.choose(groups, groups, [0.01], pairs) == (0.01, best)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ from fairbound._preference.ramp_primal import (
     convex_concave,
     max_violation,
     ramp,
+    unconstrained,
 )
 from fairbound._preference.search import shortfalls
 
@@ -60,7 +61,8 @@ class RampClassifier(GroupwiseClassifier):
             From a list, every combination for the groups is tried on a 70/30 split, and the most accurate one
             whose true benefits meet the preference on the 30% is refitted on all rows.
         baseline_reg_beta: The parity classifier's penalty, or a list of candidates. By default it is
-            `reg_beta`, or the least of a mapping.
+            `reg_beta`, or the least of a mapping. From a list, the one with the lowest validation loss is used. The
+            paper uses accuracy, which ignores the scale of the scores that the ramp constraints depend on.
         tolerant: In choosing from a list, let a benefit be 90% of its target and up to 0.03 short, as the paper
             does on real data.
         kernel: `"linear"`, `"rbf"`, `"poly"` or a function, as in `Kernel`.
@@ -75,6 +77,7 @@ class RampClassifier(GroupwiseClassifier):
         benefits_: The share of each group's training rows (row) that each group's classifier (column) accepts.
         baseline_benefits_: Each group's benefit under the parity classifier; None if that plays no part.
         reg_beta_: The penalty used for each group.
+        baseline_reg_beta_: The penalty used for the parity classifier; None if that plays no part.
         feasible_: Whether the ramp constraints are met.
         violation_: The largest shortfall of a true benefit on the training rows.
 
@@ -147,6 +150,7 @@ class RampClassifier(GroupwiseClassifier):
         self.fitted_ = Fitted(schema, population, oracle.rule(coef.T), guarantee=None)
         self.reg_beta_, self.benefits_ = np.array(betas), _benefits(whole, coef)
         self.baseline_benefits_ = None if baseline is None else _benefits(whole, baseline)
+        self.baseline_reg_beta_ = None if baseline is None else baseline_beta
         self.feasible_ = max_violation(whole, trainer.constraints(whole, baseline), coef) <= FEASIBLE
         self.violation_ = float(shortfalls(self.preference, self.benefits_, self.baseline_benefits_).max())
         if not self.feasible_ or self.violation_ > _NOTICEABLE_VIOLATION:
@@ -202,11 +206,8 @@ class _RampTrainer:
         return self._program([pooled], [beta]).parity(means[1:] - means[0])
 
     def constraints(self, groups: Sequence[GroupData], baseline: Floats | None) -> list[RampConstraint]:
-        floors = (
-            [] if baseline is None else [RampConstraint(at, ramp(rows, baseline)) for at, rows in enumerate(groups)]
-        )
         pairs = permutations(range(len(groups)), 2) if self.preference in ("treatment", "both") else ()
-        return floors + [RampConstraint(group, rival=rival) for group, rival in pairs]
+        return _floors(groups, baseline) + [RampConstraint(group, rival=rival) for group, rival in pairs]
 
     def train(self, groups: Sequence[GroupData], betas: Sequence[float], baseline: Floats | None) -> Floats:
         """Each group's coefficients, one a row."""
@@ -214,7 +215,7 @@ class _RampTrainer:
             return np.tile(baseline, (len(groups), 1))
         if self.preference is None:
             return np.array([self._alone(rows, beta) for rows, beta in zip(groups, betas, strict=True)])
-        return convex_concave(self._program(groups, betas), self.constraints(groups, baseline))
+        return self._jointly(groups, betas, baseline, self._separately(groups, betas, baseline))
 
     def choose(
         self,
@@ -226,23 +227,51 @@ class _RampTrainer:
         """The parity classifier's penalty, and the groups'."""
         if len(shared) == len(choices) == 1:
             return shared[0], choices[0] if self.preference != "parity" else (shared[0],) * len(training)
-        beta, baseline = max(
-            ((beta, self.baseline(training, beta)) for beta in shared),
-            key=lambda each: 0 if each[1] is None else sum(_n_correct(rows, each[1]) for rows in validation),
-        )
+        beta, baseline = self._choose_baseline(training, validation, shared)
         if self.preference == "parity":
             return beta, (beta,) * len(training)
         if self.preference is None:
             options = map(sorted, map(set, zip(*choices, strict=True)))
             return beta, tuple(map(self._best_alone, training, validation, options))
+        # A group's separate solution does not depend on the others' penalties, so one fit serves every combination.
+        separate = {own: self._separately(training, [own] * len(training), baseline) for own in set().union(*choices)}
         scores: list[tuple[float, int]] = []
         for betas in choices:
             announce("Choosing the penalties", len(scores), len(choices))
-            scores.append(self._validation_score(validation, self.train(training, betas, baseline), baseline))
+            start = np.array([separate[own][group] for group, own in enumerate(betas)])
+            scores.append(self._validation_score(validation, self._jointly(training, betas, baseline, start), baseline))
         if max(scores)[0] < 0:
             message = "No penalties meet the preference on the validation rows; taking the nearest. Widen reg_beta."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return beta, choices[scores.index(max(scores))]
+
+    def _choose_baseline(
+        self, training: Sequence[GroupData], validation: Sequence[GroupData], betas: list[float]
+    ) -> tuple[float, Floats | None]:
+        """The penalty with the lowest validation loss, and its classifier.
+
+        The paper takes the best validation accuracy. But the baseline's ramps become the other models' floors, and
+        they depend on the scale of its scores, which accuracy ignores. A large penalty can win by a slight shift of
+        the threshold while it shrinks the floors toward 0. The loss depends on the scale too.
+        """
+        fits = {beta: coef for beta in betas if (coef := self.baseline(training, beta)) is not None}
+        if not fits:
+            return min(betas), None
+        unpenalised = PrimalProgram(validation, [0] * len(validation), self.loss)
+        return min(fits.items(), key=lambda fit: unpenalised.risk(np.tile(fit[1], (len(validation), 1)))[0])
+
+    def _separately(self, groups: Sequence[GroupData], betas: Sequence[float], baseline: Floats | None) -> Floats:
+        """The solution without preferred treatment, whose constraints are the only ones that link the groups."""
+        program = self._program(groups, betas)
+        return convex_concave(program, _floors(groups, baseline), unconstrained(program))
+
+    def _jointly(
+        self, groups: Sequence[GroupData], betas: Sequence[float], baseline: Floats | None, separate: Floats
+    ) -> Floats:
+        """The solution under all the constraints, starting from the ``separate`` one."""
+        if self.preference == "impact":
+            return separate
+        return convex_concave(self._program(groups, betas), self.constraints(groups, baseline), separate)
 
     def _validation_score(
         self, validation: Sequence[GroupData], coef: Floats, baseline: Floats | None
@@ -257,7 +286,7 @@ class _RampTrainer:
         return max(options, key=lambda beta: _n_correct(validation, self._alone(training, beta)))
 
     def _alone(self, rows: GroupData, beta: float) -> Floats:
-        return convex_concave(self._program([rows], [beta]), [])[0]
+        return unconstrained(self._program([rows], [beta]))[0]
 
     def _program(self, groups: Sequence[GroupData], betas: Sequence[float]) -> RampProgram:
         return DualProgram(groups, betas) if self.dual else PrimalProgram(groups, betas, self.loss)
@@ -277,6 +306,11 @@ def _split(oracle: ConvexOracle, groups: Groups, seed: int, validating: bool) ->
             raise ValueError(f"Group {name!r} has too few rows to split for validation. Give one reg_beta, not a list.")
     parts = [np.ones(len(X), bool), ~held & validating, held & validating]
     return [[GroupData(X[part & each], sign[part & each]) for each in members] for part in parts]
+
+
+def _floors(groups: Sequence[GroupData], baseline: Floats | None) -> list[RampConstraint]:
+    """The constraints of preferred impact."""
+    return [] if baseline is None else [RampConstraint(at, ramp(rows, baseline)) for at, rows in enumerate(groups)]
 
 
 def _benefits(groups: Sequence[GroupData], coef: Floats) -> Floats:

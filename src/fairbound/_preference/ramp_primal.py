@@ -71,11 +71,17 @@ def max_violation(groups: Sequence[GroupData], constraints: Sequence[RampConstra
     return max([0.0, *gaps])
 
 
-def convex_concave(program: RampProgram, constraints: Sequence[RampConstraint]) -> Floats:
-    """A local minimum. A tangent lies below its ramp, so a step without slack meets the constraints."""
-    groups = program.groups
-    zeros = np.zeros((len(groups), groups[0].features.shape[1]))
-    coef = program.step([], zeros, 0, zeros)
+def unconstrained(program: RampProgram) -> Floats:
+    zeros = np.zeros((len(program.groups), program.groups[0].features.shape[1]))
+    return program.step([], zeros, 0, zeros)
+
+
+def convex_concave(program: RampProgram, constraints: Sequence[RampConstraint], start: Floats) -> Floats:
+    """A local minimum, from a ``start`` that is a minimum under fewer constraints.
+
+    A tangent lies below its ramp, so a step without slack meets the constraints.
+    """
+    groups, coef = program.groups, start
     if max_violation(groups, constraints, coef) <= FEASIBLE:
         return coef
     accepted = [_first_accepted(rows.features @ own) for rows, own in zip(groups, coef, strict=True)]
@@ -148,7 +154,7 @@ class PrimalProgram:
     def parity(self, contrasts: Floats) -> Floats:
         (rows,), basis = self.groups, null_space(contrasts[:, :-1])  # orthonormal, so the penalty is unchanged
         within = GroupData(np.column_stack([rows.features[:, :-1] @ basis, rows.features[:, -1]]), rows.labels)
-        (coef,) = convex_concave(PrimalProgram([within], self.betas, self.loss), [])
+        (coef,) = unconstrained(PrimalProgram([within], self.betas, self.loss))
         return np.append(basis @ coef[:-1], coef[-1])
 
     def risk(self, coef: Floats) -> tuple[float, Floats]:

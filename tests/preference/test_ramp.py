@@ -188,6 +188,23 @@ def test_the_validation_tolerance_is_90_percent_and_three_points(target, benefit
     ) == met
 
 
+def test_floors_that_the_dual_cannot_reach_are_reported_after_a_few_steps(monkeypatch):
+    penalties, step = [], DualProgram.step
+    monkeypatch.setattr(DualProgram, "step", lambda *args: penalties.append(args[3]) or step(*args))
+    # So large a penalty bounds each alpha, and with them the scores, far below the baseline's.
+    model = RampClassifier("impact", reg_beta=10, baseline_reg_beta=0.001, dual=True, landmarks=12, **RBF)
+    with pytest.warns(ConvergenceWarning, match="are not met"):
+        model.fit(CURVED.X, CURVED.y, CURVED.sensitive_features)
+    assert len(penalties) < 15 and penalties[-1] > 1000
+
+
+def test_a_larger_penalty_raises_the_benefit_even_where_the_procedure_starts_with_almost_nobody_accepted():
+    data = make_preference("linear", 6000)
+    models = (fitted(data, reg_beta={0: beta, 1: 0.01}, baseline_reg_beta=0.01) for beta in np.arange(1, 2.2, 0.1))
+    benefits = [model.benefits_.diagonal().min() for model in models]
+    assert benefits == sorted(benefits)
+
+
 def test_three_groups():
     group = LINEAR.sensitive_features + (LINEAR.X[:, 0] > 3)
     model = RampClassifier("treatment", reg_beta=0.01)

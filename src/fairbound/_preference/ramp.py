@@ -269,7 +269,7 @@ class _RampTrainer:
         self, groups: Sequence[GroupData], betas: Sequence[float], baseline: Floats | None, separate: Floats
     ) -> Floats:
         """The solution under all the constraints, starting from the ``separate`` one."""
-        if self.preference == "impact":
+        if max_violation(groups, self.constraints(groups, None), separate) <= FEASIBLE:  # it has no envy to remove
             return separate
         return convex_concave(self._program(groups, betas), self.constraints(groups, baseline), separate)
 

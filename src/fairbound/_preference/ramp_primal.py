@@ -23,7 +23,7 @@ from scipy.optimize import minimize
 from fairbound._data import Floats
 from fairbound._solver import logistic
 
-_MAX_ITER, _FIRST_PENALTY, _PENALTY_GROWTH = 50, 0.5, 1.2  # a slowly growing penalty lets the tangents move first
+_PENALTIES = tuple(0.5 * 1.2**number for number in range(50))  # a slowly growing penalty lets the tangents move first
 FEASIBLE = 1e-4  # a violation this small counts as met, because each step is solved only roughly
 _CONVERGED = 0.002  # when so small a share of decisions changes, the next tangent is all but the same
 _SLSQP = {"maxiter": 300, "ftol": 1e-7}  # well inside FEASIBLE, and capped because a hinge is not quite smooth
@@ -85,15 +85,23 @@ def convex_concave(program: RampProgram, constraints: Sequence[RampConstraint], 
     if max_violation(groups, constraints, coef) <= FEASIBLE:
         return coef
     accepted = [_first_accepted(rows.features @ own) for rows, own in zip(groups, coef, strict=True)]
-    for number in range(_MAX_ITER):
+    violation = np.inf
+    for penalty in _PENALTIES:
         tangents = np.array([each @ rows.features / len(each) for rows, each in zip(groups, accepted, strict=True)])
-        coef = program.step(constraints, tangents, _FIRST_PENALTY * _PENALTY_GROWTH**number, coef)
+        coef = program.step(constraints, tangents, penalty, coef)
         before, accepted = accepted, [rows.features @ own > 0 for rows, own in zip(groups, coef, strict=True)]
         # A group with nobody accepted has a flat tangent, from which it could never recover.
         accepted = [now if now.any() else old for now, old in zip(accepted, before, strict=True)]
         converged = all(np.mean(now != old) <= _CONVERGED for now, old in zip(accepted, before, strict=True))
-        if converged and max_violation(groups, constraints, coef) <= FEASIBLE:
+        previous, violation = violation, max_violation(groups, constraints, coef)
+        if converged and violation <= FEASIBLE:
             break
+        if converged and violation > previous - FEASIBLE:
+            # Nothing moved. Stop if the largest penalty would not help either. If it would, go on slowly all the same:
+            # a sudden large penalty overshoots, and ends at a worse local minimum.
+            utmost = program.step(constraints, tangents, _PENALTIES[-1], coef)
+            if max_violation(groups, constraints, utmost) > violation - FEASIBLE:
+                break
     return coef
 
 

@@ -10,25 +10,16 @@ from scipy.special import expit, logsumexp
 from fairbound._base import check_choice, check_count
 from fairbound.datasets import _adult
 from fairbound.datasets._dataset import Dataset, encode
-from fairbound.datasets._sources import Folder, PublishedFile
+from fairbound.datasets._sources import Folder
+from fairbound.datasets._stop_and_frisk import read_stops
 from fairbound.datasets._too_relaxed import COMPAS_CREDIT, read_compas
-
-STOP_AND_FRISK = PublishedFile(
-    "sqf_2012_cpw_subset.csv",
-    "66c1a003730480b32f024d114d2b2c7a77ad39ccfb784a94bd3cfe621a94f2c8",
-    "https://github.com/ececaliskan123/Analysis-of-Stop-and-Frisk-Data-by-NYPD (the 2012 rows of df.rds, as CSV)",
-    downloadable=False,
-)
-STOP_AND_FRISK_CAVEAT = (
-    "The stop-and-frisk table has about half of the paper's stops, not a random half, and lacks some of its "
-    "features, so results on it are not comparable with the paper's."
-)
 
 TRAINING_SHARE = 0.7  # the paper's 70/30 split
 _ANGLE = np.pi / 8
 # Each Gaussian's mean and covariance, for the unfavourable label and then the favourable one.
 _LINEAR = ([((-2, -2), ((10, 1), (1, 3)))], [((2, 2), ((5, 1), (1, 5)))])
 _NONLINEAR = ([((4, -4), ((4, 2), (2, 5))), ((-4, 6), ((6, 2), (2, 3)))], [*_LINEAR[1], *_LINEAR[0]])
+_CLASSES = {"linear": _LINEAR, "nonlinear": _NONLINEAR}
 # The supplement prints [4 4; 2 5], which is no covariance. SciPy's density reads its lower triangle, as above,
 # and NumPy's legacy sampler draws from this matrix instead.
 _DRAWN_AS = {(4, -4): ((3.471, 2.820), (2.820, 5.749))}
@@ -56,7 +47,7 @@ def make_preference(shape: str = "linear", n_samples: int = 4000, random_state: 
     """
     check_choice("shape", shape, ("linear", "nonlinear"))
     check_count("n_samples", n_samples, least=2)
-    rng, classes = np.random.default_rng(random_state), _LINEAR if shape == "linear" else _NONLINEAR
+    rng, classes = np.random.default_rng(random_state), _CLASSES[shape]
     y = rng.permutation(np.arange(n_samples) % 2)
     clouds = [
         rng.multivariate_normal(mean, _DRAWN_AS.get(mean, covariance), n_samples, method="cholesky")
@@ -78,13 +69,14 @@ def load_preference(name: str, folder: Folder = None, random_state: int | None =
     - `"adult"`: the 45,222 complete rows, grouped by sex; 1 is a high income. The paper keeps only
       non-sensitive features, so race is left out too.
     - `"stop_and_frisk"`: New York's stops of Black and White people on suspicion of a weapon in 2012, with the
-      labels balanced; 1 is no weapon. **This is about half of the paper's table** (2,250 rows against 5,832),
-      not a random half, and it lacks some of the paper's features.
+      labels balanced; 1 is no weapon. It is read from the NYPD's file for that year, `2012.csv`. Without that file
+      it is read from the extract `sqf_2012_cpw_subset.csv`. **The extract is about half of the paper's table**
+      (2,250 rows against 5,832), not a random half, and it lacks some of the paper's features.
 
     Args:
         name: Which table.
         folder: Where its file is, plain or gzipped; by default `$FAIRBOUND_DATA`. Without either, Adult comes from
-            the package and COMPAS is downloaded once, but `sqf_2012_cpw_subset.csv` is never downloaded.
+            the package and COMPAS is downloaded once, but the stops are never downloaded.
         random_state: The seed for balancing the stops.
 
     Examples:
@@ -104,26 +96,16 @@ def load_preference(name: str, folder: Folder = None, random_state: int | None =
         table = _adult.read_adult(folder).drop_nulls().with_columns(pl.col("native-country") == "United-States")
         features = table.drop("income", "sex", "race", "fnlwgt")
         return _encoded("Adult", features, table["income"] == ">50K", table["sex"], _adult.CREDIT)
-    return _stop_and_frisk(folder, np.random.default_rng(random_state))
+    return _encoded(*read_stops(folder, np.random.default_rng(random_state)))
 
 
-def _stop_and_frisk(folder: Folder, rng: np.random.Generator) -> Dataset:
-    table = pl.read_csv(STOP_AND_FRISK.read(folder), infer_schema_length=None).filter(pl.col("race").is_in(["B", "W"]))
-    armed = table["weaponfound"].to_numpy() == 1
-    unarmed = rng.choice(np.flatnonzero(~armed), armed.sum(), replace=False)
-    table = table[np.union1d(np.flatnonzero(armed), unarmed)]
-    # Ages and weights run from 0 to 999 in the records; impossible ones count as missing.
-    features = table.select(
-        pl.col("^cs_.*$", "radio", "offunif") == "Y",
-        pl.col("sex", "trhsloc", "inout", "height"),
-        pl.col("pct").cast(pl.String),
-        pl.col("perobs").log1p(),
-        pl.when(pl.col("age").is_between(10, 90)).then("age"),
-        pl.when(pl.col("weight").is_between(70, 400)).then("weight"),
+def favourable_chance(shape: str, X: Any) -> Any:
+    """P(y = 1 | x) in the synthetic data. The group is drawn from x alone, so it says nothing more about y."""
+    unfavourable, favourable = (
+        _log_density([(mean, _DRAWN_AS.get(mean, covariance)) for mean, covariance in mixture], X)
+        for mixture in _CLASSES[shape]
     )
-    race = table["race"].replace({"B": "Black", "W": "White"})
-    credit = f"Stop, Question and Frisk 2012: New York City Police Department; no open licence. {STOP_AND_FRISK_CAVEAT}"
-    return _encoded("Stop-and-frisk (about half of the paper's)", features, table["weaponfound"] == 0, race, credit)
+    return expit(favourable - unfavourable)
 
 
 def _encoded(name: str, features: pl.DataFrame, favourable: pl.Series, group: pl.Series, credit: str) -> Dataset:

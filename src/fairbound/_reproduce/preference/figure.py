@@ -13,17 +13,16 @@ from fairbound._reproduce.preference.fits import MESH, Method
 from fairbound.datasets import Dataset
 
 _COLUMNS = {None: "Unconstrained", "parity": "Parity", "treatment": "Preferred treatment", "impact": "Preferred impact"}
-_METHODS = {"ramp": "The paper's method (SVM)", "fairbound": "fairbound"}
+_METHODS = {"ramp": "The paper's method: the SVM dual, with no intercept in any panel", "fairbound": "fairbound"}
 _LABELS = (("#c4560c", "unfavourable label"), ("#1f4e8c", "favourable label"))
 _ACCEPTED = "#d5e3f5"
 _POINTS = 160
 
 
 def draw(path: Path, data: Dataset, results: Mapping[Method, Any]) -> None:
-    """Two rows of panels for each method that has results, one for each group."""
-    kinds = [kind for kind in _METHODS if Method(kind, "impact") in results]
-    with picture(path, 9, 0.4 + 4.7 * len(kinds)) as figure:
-        for kind, part in zip(kinds, figure.subfigures(len(kinds), squeeze=False).ravel(), strict=True):
+    """Two rows of panels for each method, one for each group."""
+    with picture(path, 9, 9.8) as figure:
+        for kind, part in zip(_METHODS, figure.subfigures(len(_METHODS), squeeze=False).ravel(), strict=True):
             part.suptitle(_METHODS[kind], fontweight="bold")
             panels = part.subplots(2, len(_COLUMNS))
             for column, (preference, title) in zip(panels.T, _COLUMNS.items(), strict=True):

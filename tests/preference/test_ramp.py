@@ -1,14 +1,18 @@
 """The paper's method against independent solvers."""
 
 import warnings
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from fairbound._preference.ramp import _RampTrainer
+from fairbound._preference.ramp_dual import DualProgram
 from fairbound._preference.ramp_primal import GroupData, PrimalProgram, RampConstraint
 from fairbound.baselines import RampClassifier
 from fairbound.datasets import make_preference
@@ -47,7 +51,6 @@ def svm_scores(group):
 
 
 def test_with_slack_constraints_the_dual_is_each_groups_svm_without_its_intercept():
-    pytest.importorskip("cvxpy")
     # A heavily penalised baseline has small scores, so the floors on the ramps are slack.
     model = fitted(CURVED, "impact", reg_beta=0.5 / len(CURVED.y), baseline_reg_beta=100, dual=True, **RBF)
     for group in (0, 1):
@@ -83,14 +86,50 @@ def test_a_primal_step_agrees_with_a_cone_solver(loss):
     assert objective.value == pytest.approx(best, abs=1e-4)
 
 
+def curved_groups():
+    features = Nystroem(gamma=0.1, n_components=12, random_state=0).fit_transform(CURVED.X)
+    X, y = np.column_stack([features, np.ones(200)]), 2.0 * CURVED.y - 1
+    return [GroupData(X[own], y[own]) for own in (CURVED.sensitive_features == z for z in (0, 1))]
+
+
+def svm_dual(cp, rows, cost):
+    """The supplement's weights, objective and constraints for one group."""
+    alpha = cp.Variable(len(rows.labels), bounds=[0, cost])
+    weights = (rows.labels * rows.features[:, :-1].T) @ alpha
+    return weights, cp.sum_squares(weights) / 2 - cp.sum(alpha), rows.labels @ alpha == 0
+
+
+@pytest.mark.parametrize(("penalty", "floor"), [(0.05, 0.6), (5, 0.6), (4000, 0.6), (4000, 50)])
+def test_a_dual_step_agrees_with_a_cone_solver(penalty, floor):
+    cp, groups, costs = pytest.importorskip("cvxpy"), curved_groups(), (1, 0.1)
+    tangents = np.array([(rows.features[:, 0] > 0.01) @ rows.features / len(rows.labels) for rows in groups])
+    constraints = [RampConstraint(0, floor), RampConstraint(0, rival=1), RampConstraint(1, rival=0)]
+    program = DualProgram(groups, [1 / (2 * cost * 200) for cost in costs])
+    found = program.step(constraints, tangents, penalty, np.zeros_like(tangents))
+
+    weights, objectives, balanced = zip(*(svm_dual(cp, *each) for each in zip(groups, costs, strict=True)), strict=True)
+    own = [tangents[z, :-1] @ weights[z] for z in (0, 1)]
+    envy = [cp.pos(cp.mean(cp.pos(groups[z].features[:, :-1] @ weights[1 - z])) - own[z]) for z in (0, 1)]
+    slack = cp.pos(floor - own[0]) + sum(envy)
+    cp.Problem(cp.Minimize(sum(objectives) + 200 * penalty * slack), list(balanced)).solve(solver="CLARABEL")
+    np.testing.assert_allclose(found, [[*each.value, 0] for each in weights], atol=0.002)
+
+
+def test_the_dual_parity_classifier_agrees_with_a_cone_solver_even_if_a_contrast_repeats():
+    cp, (rows, other) = pytest.importorskip("cvxpy"), curved_groups()
+    contrast = other.features.mean(axis=0) - rows.features.mean(axis=0)
+    found = DualProgram([rows], [0.5 / len(rows.labels)]).parity(np.array([contrast, contrast]))
+    weights, objective, balanced = svm_dual(cp, rows, 1)
+    cp.Problem(cp.Minimize(objective), [balanced, contrast[:-1] @ weights == 0]).solve(solver="CLARABEL")
+    np.testing.assert_allclose(found[:-1], weights.value, atol=0.002)
+
+
 @pytest.mark.parametrize(
     ("data", "settings"),
     [(LINEAR, {}), (LINEAR, {"loss_name": "hinge"}), (CURVED, RBF), (CURVED, {**RBF, "dual": True})],
     ids=["logistic", "hinge", "kernel", "dual"],
 )
 def test_the_ramp_constraints_hold_and_the_baseline_has_zero_covariance(data, settings):
-    if "dual" in settings:
-        pytest.importorskip("cvxpy")
     settings = {"reg_beta": 0.003, "landmarks": 25, **settings}
     parity, model = fitted(data, "parity", **settings), fitted(data, "both", **settings)
     assert abs(np.cov(scores(parity, data.X, 0), data.sensitive_features)[0, 1]) < 1e-6
@@ -108,6 +147,35 @@ def test_the_ramp_can_be_met_without_the_benefit_and_validation_repairs_that():
     assert dict(zip(tuned.groups_, tuned.reg_beta_, strict=True)) == {0: 5, 1: 0.01}
 
 
+def test_the_baseline_takes_a_large_penalty_only_if_a_small_one_overfits():
+    # A few more favourable labels shift a heavily penalised baseline's threshold, which makes it the more accurate.
+    data = make_preference("linear", 6000)
+    kept = (data.y == 1) | (np.arange(6000) >= 60)
+    data = replace(data, X=data.X[kept], y=data.y[kept], sensitive_features=data.sensitive_features[kept])
+    small, large = (
+        fitted(data, "parity", reg_beta=beta).score(data.X, data.y, sensitive_features=data.sensitive_features)
+        for beta in (0.01, 5)
+    )
+    assert large > small
+    assert fitted(data, "parity", reg_beta=[5, 0.01]).baseline_reg_beta_ == 0.01
+    noise = replace(CURVED, y=np.arange(200) % 2)
+    assert fitted(noise, "parity", reg_beta=[1e-7, 1], kernel="rbf", gamma=2, landmarks=60).baseline_reg_beta_ == 1
+
+
+@pytest.mark.parametrize("preference", ["impact", "treatment", "both"])
+def test_the_search_scores_each_pair_of_penalties_as_a_fit_of_that_pair_would(preference):
+    X, y = np.column_stack([LINEAR.X, np.ones(2000)]), 2.0 * LINEAR.y - 1
+    groups = [GroupData(X[own], y[own]) for own in (LINEAR.sensitive_features == z for z in (0, 1))]
+    trainer, pairs = _RampTrainer(preference, "logistic", False, False), list(product((0.01, 5), repeat=2))
+    baseline = trainer.baseline(groups, 0.01)
+    best = max(
+        pairs, key=lambda pair: trainer._validation_score(groups, trainer.train(groups, pair, baseline), baseline)
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        assert trainer.choose(groups, groups, [0.01], pairs) == (0.01, best)
+
+
 @pytest.mark.parametrize(
     ("target", "benefit", "tolerant", "met"),
     [(50, 48, True, True), (50, 46, True, False), (10, 8, True, False), (50, 49, False, False), (50, 50, False, True)],
@@ -118,6 +186,23 @@ def test_the_validation_tolerance_is_90_percent_and_three_points(target, benefit
     assert (
         _RampTrainer("impact", "logistic", False, tolerant)._validation_score([rows, rows], coef, baseline)[0] == 0
     ) == met
+
+
+def test_floors_that_the_dual_cannot_reach_are_reported_after_a_few_steps(monkeypatch):
+    penalties, step = [], DualProgram.step
+    monkeypatch.setattr(DualProgram, "step", lambda *args: penalties.append(args[3]) or step(*args))
+    # So large a penalty bounds each alpha, and with them the scores, far below the baseline's.
+    model = RampClassifier("impact", reg_beta=10, baseline_reg_beta=0.001, dual=True, landmarks=12, **RBF)
+    with pytest.warns(ConvergenceWarning, match="are not met"):
+        model.fit(CURVED.X, CURVED.y, CURVED.sensitive_features)
+    assert len(penalties) < 15 and penalties[-1] > 1000
+
+
+def test_a_larger_penalty_raises_the_benefit_even_where_the_procedure_starts_with_almost_nobody_accepted():
+    data = make_preference("linear", 6000)
+    models = (fitted(data, reg_beta={0: beta, 1: 0.01}, baseline_reg_beta=0.01) for beta in np.arange(1, 2.2, 0.1))
+    benefits = [model.benefits_.diagonal().min() for model in models]
+    assert benefits == sorted(benefits)
 
 
 def test_three_groups():

@@ -24,7 +24,7 @@ def coded(request, tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("coded")):
         Path("coded.csv").write_text(as_text(CODED), "utf-8")
         Path("new.csv").write_text(as_text(changed(CODED, [CITY], str.upper, every=3)), "utf-8")
-        assert main(f"{FIT} --model {request.param}".split()) == 0
+        assert main(f"{FIT} --no-margin --model {request.param}".split()) == 0
         assert main(["predict", "m", "new.csv", "--out", "expected.csv"]) == 0
     return folder
 

@@ -201,6 +201,7 @@ def mixed_audit(rng):
     return rows, flags, meaning, unknown
 
 
+@pytest.mark.slow
 def test_a_pass_meets_a_recount_and_names_all_that_it_left_out(run):
     passes = with_omissions = 0
     for seed in range(80):

@@ -190,9 +190,9 @@ def test_demo_spares_a_table_of_the_same_name(run, name):
 
 
 def test_demo_stops_at_a_step_that_fails_and_says_why(run):
-    Path("shown/in-use.fairbound").mkdir(parents=True)
+    Path("shown/first.fairbound").mkdir(parents=True)
     done = run("demo --out shown")
-    assert done.code == 2 and "'in-use.fairbound' is not a file" in done.err and "predict" not in done.out
+    assert done.code == 2 and "'first.fairbound' is not a file" in done.err and "predict" not in done.out
     assert Path("shown").is_dir()
 
 

@@ -108,6 +108,7 @@ def test_fit_and_its_report_equal_pythons(run, case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_frontier_equals_pythons(run, case):
     (flags, settings, arguments), (train, test) = CASES[case], split()
     done = run(f"frontier {job(flags)} --ratios 0.9 --json")

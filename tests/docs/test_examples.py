@@ -23,7 +23,7 @@ EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```(?:\n\n```text\n(.*?)^```)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 FIGURE = re.compile(r"[-+]?\d+(?:\.\d+)?%|[-+]?\d+\.\d{3,}")
 WORD = re.compile(rf"{FIGURE.pattern}|-{{3,}}|\w+|\S")
-EXTRAS = {"dask": "distributed", "convex_concave": "cvxpy", "RampClassifier": "cvxpy", "boosted": "lightgbm"}
+EXTRAS = {"dask": "distributed", "convex_concave": "cvxpy", "boosted": "lightgbm"}
 EXTRAS |= {"Boosted": "lightgbm", "onnx": "onnxruntime"}
 
 

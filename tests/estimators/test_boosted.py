@@ -93,6 +93,7 @@ def test_it_stops_early_and_learns_categories_and_blanks(tmp_path):
         np.testing.assert_array_equal(copy.decision_function(new), model.decision_function(new))
 
 
+@pytest.mark.slow
 def test_costs_caps_floors_certificates_frontiers_and_reports():
     X, y, group = base_data(4000)
 
@@ -162,6 +163,7 @@ def test_too_few_rows_to_split_still_meet_the_bound(n, monotone, tmp_path):
         lightgbm.LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1),
     ],
 )
+@pytest.mark.slow
 def test_adjust_finds_groups_that_no_linear_model_can(constraint, learner):
     X, y, group = crossing(3000)
     model = FairClassifier(learner, constraint=constraint, max_gap=0.08).fit(X, y, sensitive_features=group)

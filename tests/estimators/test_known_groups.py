@@ -64,6 +64,7 @@ def test_the_plan_counts_on_the_known_rows():
 @pytest.mark.parametrize(
     "convert", [sparse.csr_array, lambda X: pd.DataFrame(X).assign(sign=np.where(X[:, 2] > 0, "a", "b"))]
 )
+@pytest.mark.slow
 def test_known_rows_that_are_chosen_by_a_feature(convert):
     X, y, groups = partly_known(share=0.4)
     groups["sensitive_features"][(X[:, 0] < 0) & (np.arange(len(y)) % 4 > 0)] = None

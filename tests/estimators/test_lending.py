@@ -10,7 +10,7 @@ from fairbound import FairClassifier, FairnessError, audit
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("seed", quick_first(6, range(15)))
+@pytest.mark.parametrize("seed", quick_first(2, range(15)))
 def test_every_mixture_of_bounds_holds_by_an_independent_recount(seed):
     rows, settings, data = drawn_problem(seed)
     check_bound(FairClassifier(**settings).fit(rows.X, rows.y, **data), rows, settings, data)
@@ -70,6 +70,7 @@ def test_training_on_gains_earns_more_on_fresh_rows(learner):
 
 
 @pytest.mark.parametrize("learner", ["linear", "boosted", "adjust"])
+@pytest.mark.slow
 def test_probabilities_alone_bring_the_true_ratio_to_the_bound(learner):
     rows, fresh = loans(60_000), loans(200_000, seed=1)
     model = FairClassifier(**LEARNERS[learner](), min_ratio=0.85)

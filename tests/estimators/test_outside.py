@@ -155,6 +155,7 @@ def test_columns_that_a_pipeline_drops_reach_no_decision():
 
 
 @pytest.mark.parametrize("group", [group, np.char.add(group, (X[:, 2] > 0).astype(str))], ids=["two", "four"])
+@pytest.mark.slow
 def test_a_pipeline_on_plain_text(group):
     texts = [" ".join(f"w{column}_{int(2 * value) + 9}" for column, value in enumerate(row)) for row in X]
     model = FairClassifier(make_pipeline(CountVectorizer(), LogisticRegression()))

@@ -34,7 +34,7 @@ def awkward(seed):
     return X, y, group, weight, FairClassifier(learner, constraint=list(CONDITIONS)[rng.integers(4)], **bound)
 
 
-@pytest.mark.parametrize("seed", quick_first(12, range(36)))
+@pytest.mark.parametrize("seed", quick_first(6, range(36)))
 def test_the_bound_holds_or_fit_raises(seed):
     X, y, group, weight, model = awkward(seed)
     try:

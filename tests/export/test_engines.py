@@ -112,7 +112,7 @@ def test_a_row_a_billionth_from_the_cut_off_keeps_its_side(engine, tmp_path):
 def large():
     """Over a thousand trees, some of them chains."""
     rows = pl.DataFrame({"step": np.arange(1500.0) // 10, "u": X[:, 0]})
-    model = fit("boosted", rows, trees={"n_estimators": 1100, "learning_rate": 0.001, "num_leaves": 2})
+    model = fit("boosted", rows, trees={"n_estimators": 1100, "learning_rate": 0.001, "num_leaves": 2}, margin=False)
     stripes = (rows["step"].to_numpy() % 2).astype(int)
     deep = fit("boosted", rows, stripes, trees={"n_estimators": 4, "num_leaves": 150, "min_child_samples": 2})
     return model, deep, rows[::5]

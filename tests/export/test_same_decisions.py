@@ -136,6 +136,7 @@ def test_python_and_the_command_agree(learner, trainer, trained, tmp_path):
     np.testing.assert_allclose(load(path).decision_function(as_text), load(path).decision_function(X), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_python_and_the_command_agree_on_the_commands_lightgbm(trained, tmp_path):
     X, *_ = people(1, respelt=0.3)
     python_and_the_command_agree(trained("lightgbm", "csv"), X, in_pandas(X), tmp_path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import base_data, recount
+from helpers import base_data, quick_first, recount
 from saved_models import FIXTURES, KINDS, skip_without_library
 from sklearn.frozen import FrozenEstimator
 
@@ -69,7 +69,7 @@ SETTINGS = [
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+@pytest.mark.parametrize("settings", quick_first(2, SETTINGS), ids=str)
 def test_lightgbm_scores_alike_whatever_its_settings(settings, tmp_path):
     model = FairClassifier(lightgbm(**settings), max_gap=0.05).fit(X, y, sensitive_features=group)
     save(model, tmp_path / "model")

@@ -67,7 +67,7 @@ FITTED_KEYS = {
     "ProxyLagrangianClassifier": "classes similarity coef n_features_in feature_names_in",
     "RampClassifier": "fitted",
     "RelaxedClassifier": "classes similarity coef n_features_in feature_names_in",
-    "SearchFair": "classes similarity coef n_features_in feature_names_in lambda trace",
+    "SearchFair": "classes similarity coef n_features_in feature_names_in lambda trace gradient_at_zero",
     "SteeredTrees": "",
 }
 LINEAR = FIXTURES / "version-2" / "linear.fairbound"

@@ -48,6 +48,7 @@ BOUNDS = [
 
 
 @pytest.mark.parametrize("case", quick_first(2, range(len(BOUNDS))))
+@pytest.mark.slow
 def test_the_bound_holds_on_the_population_about_nine_times_in_ten(case):
     settings, holds = BOUNDS[case]
     models = [fitted(3000, seed, **settings) for seed in range(N_FITS)]

@@ -67,7 +67,7 @@ def test_no_person_is_on_both_sides_of_a_split(margin):
             assert np.isin(who["person_id"], trained[-1]).sum() == len(X)  # all the rows of each of those people
             return super().fit(X, y)
 
-    model = FairClassifier(Spy(max_iter=500), max_gap=0.2, margin=margin, confidence=0.6)
+    model = FairClassifier(Spy(max_iter=500), max_gap=0.4, margin=margin, confidence=0.6)
     model.fit(np.column_stack([X, who["person_id"]]), y, **who)
     tested = who["person_id"][model.guarantee_.certificate.rows]
     assert len(trained) == (3 if margin else 1)

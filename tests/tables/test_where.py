@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import main
+from helpers import main, quick_first
 from messy import as_workbook
 
 ROWS = 48
@@ -92,7 +92,7 @@ def audit(capsys):
     return audit
 
 
-@pytest.mark.parametrize("condition", CONDITIONS)
+@pytest.mark.parametrize("condition", quick_first(8, CONDITIONS))
 def test_the_rows_are_those_that_a_database_keeps_from_the_typed_data(files, audit, condition):
     [(expected,)] = duckdb.sql(f"SELECT sum(n) FROM read_parquet('{files / 'parquet'}') WHERE {condition}").fetchall()
     assert 0 < expected < FRAME["n"].sum()

@@ -74,3 +74,10 @@ def test_a_wider_tau_is_used_for_accuracy():
     tight, wide = (ProxyLagrangianClassifier(tau, reason_points=50, max_iter=800).fit(X, y, group) for tau in (0, 0.15))
     assert 0.1 < abs(wide.gap_) < 0.17
     assert wide.score(X, y) > tight.score(X, y) + 0.02
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
+def test_huge_similarities_do_not_overflow():
+    X, y, group = base_data(400)
+    model = ProxyLagrangianClassifier(1, kernel="poly", reason_points=40, max_iter=300).fit(3000 * X, y, group)
+    assert model.score(3000 * X, y) > 0.7

@@ -77,6 +77,15 @@ def test_single_precision_on_large_data_reaches_the_minimum_of_liblinear():
     assert ours == pytest.approx(least, rel=1e-4)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("income", [1e4, 5e5])
+def test_an_unscaled_column_does_not_hide_the_others(income):
+    X, y, group = base_data(600)
+    wider = np.column_stack([X, np.random.default_rng(1).normal(income, 0.3 * income, len(X))])
+    with_income, without = (SearchFair(stop_criterion=0.03).fit(each, y, group).score(each, y) for each in (wider, X))
+    assert with_income == pytest.approx(without, abs=0.03)
+
+
 def test_the_gradient_at_the_zero_function_is_that_of_appendix_a():
     X, y, group = base_data(200)
     model = SearchFair(kernel="rbf", reason_points=30).fit(X, y, group)
@@ -119,8 +128,9 @@ def test_it_warns_when_the_gap_stays_large_or_the_model_is_constant():
     X, y, group = base_data()
     with pytest.warns(ConvergenceWarning, match="fairest.*DDP of 0.2"):
         SearchFair(max_search_iter=0).fit(X, y, group)
-    with pytest.warns(DegenerateModelWarning):
+    with pytest.warns(DegenerateModelWarning) as caught:
         SearchFair().fit(np.ones_like(X), y, group)
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 @pytest.mark.parametrize(("points", "expected"), [(None, 210), (0.1, 30), (1.0, 300), (1, 1), (5000, 300)])

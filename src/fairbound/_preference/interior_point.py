@@ -11,11 +11,12 @@ Optimization", section 16.6). The block of x in the Newton system is diagonal, s
 O(n_bounded n_free^2). A general sparse solver does that dense elimination without BLAS, and is many times slower.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lu_factor, lu_solve
+from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
 
 from fairbound._data import Floats
 
@@ -50,7 +51,9 @@ def interior_point(M: Floats, q: Floats, boxes: Sequence[Box], start: Floats) ->
             least, best = error, point.free
         if error <= _TOLERANCE or not np.isfinite(error) or least <= _ACCEPTABLE < error:
             break
-        point = system.step(point, residuals)
+        # A singular system gives an error that is not finite, which ends the loop.
+        with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
+            point = system.step(point, residuals)
     if least > _ACCEPTABLE:
         raise ArithmeticError(f"The interior-point method stopped at a relative error of {least:.1e}.")
     return best

@@ -37,7 +37,9 @@ def cause_of_degeneracy(unconstrained: Counts | None, cap: float | None = None) 
     )
 
 
-def warn_if_degenerate(counts: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> None:
+def warn_if_degenerate(
+    counts: Counts, cap: float | None = None, unconstrained: Counts | None = None, stacklevel: int = 2
+) -> None:
     """Raise a `DegenerateModelWarning` for a model that `is_degenerate`."""
     if is_degenerate(counts, cap, unconstrained):
         rejected, accepted = counts.by_decision / counts.total
@@ -46,4 +48,4 @@ def warn_if_degenerate(counts: Counts, cap: float | None = None, unconstrained: 
             f"{max(accepted, rejected):.1%} of the rows. Treating everyone alike meets any gap, so its fairness says "
             f"little. {cause_of_degeneracy(unconstrained, cap) or ADVICE}"
         )
-        warnings.warn(message, DegenerateModelWarning, stacklevel=3)
+        warnings.warn(message, DegenerateModelWarning, stacklevel=stacklevel + 1)

@@ -24,7 +24,7 @@ Job = TypeVar("Job")
 class Runner:
     """Where finished jobs are kept, and how many processes do the rest.
 
-    ``seconds`` gathers the processor time of each job that was asked for, by the name of its data set and its file.
+    ``seconds[data.name][path]`` is the processor time of each job so far, also of those that were already finished.
     """
 
     folder: Path

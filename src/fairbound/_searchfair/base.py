@@ -141,7 +141,8 @@ class SimilarityClassifier(BinaryClassifier):
 def fit_together(models: Sequence[SimilarityClassifier], X: Floats, y: Any, sensitive_features: Any) -> None:
     """Fit models that have the same kernel, landmarks and seed, far more quickly than one by one.
 
-    They share their features, and each solve starts from the same solve at the next larger ``reg_beta``.
+    They share their features and the unconstrained solution. Their first solves start from those at the next larger
+    ``reg_beta``.
     """
     data = models[0]._training_set(X, y, sensitive_features)  # noqa: SLF001
     models = sorted(models, key=lambda model: -getattr(model, "reg_beta", np.inf))

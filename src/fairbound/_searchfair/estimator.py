@@ -16,7 +16,7 @@ from fairbound._solver import LOSSES, Duals, Minimum, Objective, Tolerance, midw
 
 _NOTICEABLE_GAP = 0.01  # with a stop_criterion of 0, which is seldom reached, warn at its default instead
 _ROUGHEST = 1e-2  # the tolerance of a solve whose gap is far from 0
-_ZERO_GRADIENT = 1e-10  # as a share of the features' size; a smaller gradient is rounding
+_ZERO_GRADIENT = 1e-10, 1e-15  # a gradient is rounding under these shares of its own feature and of the largest one
 
 
 class Trial(NamedTuple):
@@ -59,8 +59,8 @@ class SearchFair(SimilarityClassifier):
     Attributes:
         lambda_: The multiplier chosen: positive when it pushes the larger of the two group values down.
         trace_: Every solve in order, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
-            minus the other's. A trial that is far from fair only has to give the sign of its gap, so it is solved
-            less exactly.
+            minus the other's. The search needs only the sign of a large gap, so such a trial's gap and accuracy are
+            approximate.
         gradient_at_zero_: The check of the paper's Appendix A: the smallest norm of the objective's gradient at the
             zero function, over the range of multipliers searched. If it is 0, the zero function is one of the
             solutions, the gap need not be continuous in lambda, and `fit` warns.
@@ -149,12 +149,16 @@ class SearchFair(SimilarityClassifier):
             gap_at(best.multiplier, exactly=True)
             exact.add(best.multiplier)
         self.lambda_, self.trace_ = best.multiplier, list(trials.values())
-        self.gradient_at_zero_ = self._gradient_at_zero(problem, sign * max(self.lambda_max, *map(abs, trials)))
+        searched = [self.lambda_min, self.lambda_max, *(abs(each) for each in trials if each)]
+        self.gradient_at_zero_ = self._gradient_at_zero(problem, sign * min(searched), sign * max(searched))
         self._warn(problem, best, solved[best.multiplier][1])
         return solved[best.multiplier][1].coef
 
     def _tolerance(self, problem: TwoGroupProblem) -> Tolerance:
-        """The error in the gap grows as the square root of the error in the objective, and must not change its sign."""
+        """A tolerance that is the square of the gap's distance from `stop_criterion`, within limits.
+
+        The error in the gap grows as the square root of the error in the objective, so this keeps the gap's sign right.
+        """
 
         def from_scores(scores: Blocks[Floats]) -> float:
             gap = abs(problem.pattern_contrast @ (scores.parts[0] > 0))
@@ -181,18 +185,19 @@ class SearchFair(SimilarityClassifier):
         nearest = solved[max(below) if below else min(above)][1]
         return problem.solve_as((*name, multiplier), objective, nearest, tolerance)
 
-    def _gradient_at_zero(self, problem: TwoGroupProblem, farthest: float) -> float:
+    def _gradient_at_zero(self, problem: TwoGroupProblem, nearest: float, farthest: float) -> float:
         """The gradient at ``f = 0`` is linear in the multiplier, so this is the distance from 0 to a line segment."""
         (block,), ones = problem.rows.parts, np.ones(len(problem.sizes))
         exact_hinge = Duals(ones, ones, 1.0)  # both of its sides are linear around a score of 0
         first, last = (
             block.weighted_sum(self._objective(problem, multiplier).rowwise(block, 0 * ones, exact_hinge)[1])
-            for multiplier in (np.copysign(self.lambda_min, farthest), farthest)
+            for multiplier in (nearest, farthest)
         )
         along = last - first
         position = np.clip(-first @ along / max(along @ along, np.finfo(float).tiny), 0, 1)
-        norm = float(np.linalg.norm(first + position * along))
-        return norm if norm > _ZERO_GRADIENT * np.sqrt(problem.axes.strength.sum()) else 0.0
+        gradient, size = first + position * along, np.sqrt(problem.axes.strength)
+        is_zero = np.all(np.abs(gradient) <= _ZERO_GRADIENT[0] * size + _ZERO_GRADIENT[1] * size.max())
+        return 0.0 if is_zero else float(np.linalg.norm(gradient))
 
     def _check_search(self) -> None:
         check_choice("fairness_regularizer", self.fairness_regularizer, ("wu", "linear"))
@@ -205,7 +210,7 @@ class SearchFair(SimilarityClassifier):
             raise ValueError(f"lambda_min must be from 0 to lambda_max, but got {self.lambda_min!r}.")
 
     def _warn(self, problem: TwoGroupProblem, trial: Trial, solution: Minimum) -> None:
-        warn_if_degenerate(problem.counts(problem.features @ solution.coef))
+        warn_if_degenerate(problem.counts(problem.features @ solution.coef), stacklevel=5)
         if not self.gradient_at_zero_:
             message = (
                 "The zero function solves SearchFair's problem at one of the multipliers, so the gap may jump past 0 "

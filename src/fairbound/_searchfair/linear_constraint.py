@@ -29,7 +29,7 @@ def solve_linear(problem: TwoGroupProblem, loss: str, beta: float, tau: float) -
     """
     risk, normal = problem.risk(loss, beta), problem.pattern_contrast @ problem.features
     length = np.linalg.norm(normal)
-    if length <= _NO_CONTRAST * np.sqrt(problem.axes.strength.sum()):  # no model can break the constraint
+    if np.all(np.abs(normal) <= _NO_CONTRAST * np.sqrt(problem.axes.strength.max())):  # no model can break it
         return problem.unconstrained(loss, beta)
     if tau == 0:
         unit = normal / length

@@ -74,7 +74,7 @@ class TwoGroupProblem:
             earlier_beta, start = self.earlier[name]
             if earlier_beta == beta:
                 return start
-            # A smaller penalty keeps more features, and those of a larger one come first.
+            # A smaller penalty adds features at the end, and their coefficients start at 0.
             start = Minimum(np.append(start.coef, np.zeros(width))[:width], duals=start.duals)
         self.earlier[name] = beta, replace(self.solve(objective, start, tol), hessian=None)
         return self.earlier[name][1]

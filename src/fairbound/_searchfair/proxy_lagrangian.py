@@ -118,7 +118,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         best = best_iterate(1 - np.array([counts.accuracy for counts in all_counts]), np.abs(gaps) - self.tau)
         self.gap_, self.intercept_, self.n_iter_ = float(gaps[best]), float(intercepts[best]), self.max_iter
 
-        warn_if_degenerate(all_counts[best])
+        warn_if_degenerate(all_counts[best], stacklevel=4)
         if abs(self.gap_) > self.tau + NOTICEABLE_EXCESS:
             message = (
                 f"The game's best model has a {self.fairness_notion} of {abs(self.gap_):.3f} on the training "

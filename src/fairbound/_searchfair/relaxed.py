@@ -102,7 +102,7 @@ class RelaxedClassifier(SimilarityClassifier):
         self.feasible_, self.gap_ = bool(violation <= FEASIBLE), problem.signed_gap(counts)
         self.violation_ = 0.0 if self.feasible_ else float(violation)
 
-        warn_if_degenerate(counts)
+        warn_if_degenerate(counts, stacklevel=4)
         if message := self._warning(lower):
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return coef

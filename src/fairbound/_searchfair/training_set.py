@@ -20,7 +20,7 @@ from fairbound._solver import Minimum
 NOTIONS = {"DDP": SELECTION_RATE, "DEO": TRUE_POSITIVE_RATE}
 
 _NEGLIGIBLE = 1e-4  # leaving out directions of mean square under s raises the objective by about s / (4 beta) at most
-_ROUNDING = 1e-16  # of the strongest direction
+_ROUNDING = 1e-16  # a mean square under this share of the largest one is lost in the rounding of the Gram matrix
 
 
 class TrainingSet:
@@ -55,13 +55,15 @@ class TrainingSet:
         return TwoGroupProblem(features, self.sizes, cells, contrast, self._solutions)
 
     def components(self, beta: float) -> tuple[Floats, Floats]:
-        """The principal components of the similarities that matter beside the ridge penalty, with the strongest first.
+        """The principal components of the similarities, from the strongest to the weakest that can affect the solution.
 
         Returns the components, shape (n_patterns, k), and the matrix that turns their coefficients into weights of the
         distinct landmarks, shape (n_distinct, k). The penalty on the coefficients equals the penalty on alpha.
         """
         strength, axes = self._principal_axes
-        width = max(1, int(np.sum(strength >= max(_NEGLIGIBLE * beta, _ROUNDING * strength[0]))))
+        # The linear kernel has few components, and one unscaled column can make all the others look like rounding.
+        least = 0 if self.merged.kernel == "linear" else max(_NEGLIGIBLE * beta, _ROUNDING * strength[0])
+        width = max(1, int(np.sum(strength >= least)))
         if width > (known := self._components.shape[1]):
             self._components = np.hstack([self._components, self.merged.times(self.patterns, axes[:, known:width])])
         return self._components[:, :width], axes[:, :width]

@@ -8,6 +8,7 @@ multiplicatively, and plays that matrix's stationary distribution.
 
 from collections.abc import Iterator
 from itertools import chain, count, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ _ADAM_DECAY = 0.9, 0.999  # Adam's usual values
 _FIRST_MULTIPLIERS = 0.7, 0.15, 0.15  # mostly the loss, and the two sides of the constraint alike
 _MIN_ENTRY = 1e-6  # the least entry of the stochastic matrix, which keeps its stationary distribution unique
 _NEARLY_FAIREST = 0.01  # the gap at which SearchFair stops by default
+_LARGEST_SINGLE = 1e4  # single precision is quicker, but larger features would lose their digits or overflow in it
 _ADAM_EPSILON = 1e-8  # Adam's usual value
 
 
@@ -37,15 +39,16 @@ def play(
     """Play on minibatches, and return the weights (one model a row) and intercepts stored along the way."""
     sizes = problem.sizes.astype(int)
     pattern, code = np.divmod(np.repeat(np.arange(sizes.size), sizes.ravel()), sizes.shape[1])
-    n_rows, batch_size = len(code), min(batch_size, len(code))
+    n_rows, batch_size = len(code), min(int(batch_size), len(code))
     # Similarities share a large common part, which would swamp the steps. The intercept absorbs it instead.
     centre = problem.axes.share @ problem.features
-    features = np.ones((len(sizes), len(centre) + 1), np.float32)  # a minibatch's noise dwarfs the rounding
+    dtype: Any = np.float32 if np.abs(problem.features).max() < _LARGEST_SINGLE else np.float64
+    features = np.ones((len(sizes), len(centre) + 1), dtype)
     features[:, :-1] = problem.features - centre
     sign, contrast = np.where(problem.cells.coding.favourable, 1, -1), problem.contrast * n_rows / batch_size
-    costs = np.array([-sign / batch_size, contrast, -contrast], np.float32)
+    costs = np.array([-sign / batch_size, contrast, -contrast], dtype)
 
-    model, first_moment, second_moment = np.zeros((3, features.shape[1]), np.float32)
+    model, first_moment, second_moment = np.zeros((3, features.shape[1]), dtype)
     matrix = np.outer(_FIRST_MULTIPLIERS, np.ones(3))
     stored = []
     for step, rows in enumerate(_minibatches(n_rows, batch_size, steps, rng), 1):
@@ -54,7 +57,7 @@ def play(
         # At fixed step sizes the players circle each other. The multipliers settle first, and then the model.
         decay = (1 - (step - 1) / steps) ** 2
 
-        gradient = multipliers.astype(np.float32) @ hinge_slopes(scores, batch_costs) @ batch
+        gradient = multipliers.astype(dtype) @ hinge_slopes(scores, batch_costs) @ batch
         first_moment += (1 - _ADAM_DECAY[0]) * (gradient - first_moment)
         second_moment += (1 - _ADAM_DECAY[1]) * (gradient**2 - second_moment)
         size = np.sqrt(second_moment / (1 - _ADAM_DECAY[1] ** step)) + _ADAM_EPSILON

@@ -3,8 +3,8 @@
 With gradient g and Hessian H, the direction is ``d = -H^-1 g``, shape (n_coef,). Half the squared Newton decrement,
 ``g' H^-1 g / 2``, estimates how far the objective is above its minimum, and is the stopping criterion.
 
-The gradient is always exact. The Hessian costs far more, so on large data it is estimated from a sample. It is reused
-in later steps and later solves for as long as the decrement falls quickly.
+The gradient is taken on all the rows. The Hessian costs far more, so on large data it is estimated from a sample. It is
+reused in later steps and later solves for as long as the decrement falls quickly.
 """
 
 from dataclasses import dataclass

@@ -2,8 +2,8 @@
 
 Such are the principal components of kernel features. Most of them are so weak that the ridge penalty outweighs their
 curvature, so only the leading block of ``H = X' diag(c) X + 2 diag(ridge)`` is formed, and the rest is taken to be the
-ridge. A wide block is factorised in single precision. Neither shortcut changes the solution, because the gradient and
-the stopping criterion stay exact.
+ridge. That changes the Newton steps, but not the minimum that they lead to. Unless the ridge penalty is tiny, a wide
+Hessian is factorised in single precision, and a large block also multiplies its weaker columns in single precision.
 """
 
 from dataclasses import dataclass, replace
@@ -26,7 +26,9 @@ _FEW_ACTIVE = 0.4  # active rows for each coefficient, below which the Woodbury 
 _JITTER = 1e-6  # of the diagonal, which covers the rounding of single precision
 _EXACT_COLUMNS = 16  # the strongest, whose rounding in single precision would swamp the gradient
 _CACHED_VALUES = 1_200_000  # a smaller block fits in the processor's cache, and gains nothing from single precision
-_SAFE_STRENGTH = 1e7  # times the ridge penalty; the rounding of weaker features adds under 1e-6 to the duality gap
+# Single precision is used if the weaker columns' mean squares add up to less than this many times the ridge penalty.
+# Their rounding then adds less than 1e-6 to the duality gap.
+_SAFE_STRENGTH = 1e7
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,16 @@ class PrincipalAxes:
         is_large = self.block.X.size > _CACHED_VALUES and len(self.strength) > _WIDE
         is_safe = self.strength[_EXACT_COLUMNS:].sum() < _SAFE_STRENGTH * objective.ridge.min()
         rows: Blocks[Block] = Blocks([self._mixed if is_large and is_safe else self.block])
-        return minimise(rows, objective, start, tol, factorise=self._hessian)
+        return minimise(rows, objective, start, tol, factorise=partial(self._hessian, is_safe))
 
     def _hessian(
-        self, rows: Blocks[Block], curvatures: Blocks[Floats], ridge: Floats, stride: int, previous: Hessian | None
+        self,
+        is_safe: bool,
+        rows: Blocks[Block],
+        curvatures: Blocks[Floats],
+        ridge: Floats,
+        stride: int,
+        previous: Hessian | None,
     ) -> Hessian:
         (block,), (curvature,) = rows.parts, curvatures.parts
         if previous is not None and previous.gram is not None and stride == 1:
@@ -80,7 +88,7 @@ class PrincipalAxes:
             strong = np.max(curvature / self.share) * self.strength > _WEAK * ridge
             width, previous = 1 + np.flatnonzero(strong).max(initial=0), None
         X, leading = block.X[:, :width], None
-        if width >= _WIDE and np.count_nonzero(curvature[::stride]) >= _FEW_ACTIVE * width and stride == 1:
+        if is_safe and stride == 1 and width >= _WIDE and np.count_nonzero(curvature) >= _FEW_ACTIVE * width:
             leading = _in_single_precision(X, curvatures, ridge[:width], previous)
         if leading is None:
             leading = hessian(Blocks([replace(block, X=X)]), curvatures, ridge[:width], stride)

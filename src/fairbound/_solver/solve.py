@@ -19,7 +19,7 @@ Tolerance = float | Callable[[Blocks[Floats]], float]
 """A relative tolerance, or a function that gives it from the rows' current scores."""
 
 _FIRST_SHARPNESS = 2.5  # wide smoothing at first, so that many rows have curvature and Newton's method is stable
-_SHARPEST_START = 1e3  # a start that is near the solution is smoothed over about its distance from it, up to this
+_NEAREST_START = 1e-3  # a nearby start is smoothed over twice its distance from the solution, taken as at least this
 _GROWTH = 2.0  # gentle, so that each solve starts near the next one's answer
 _SHARPEST = 1e5  # the Hessian grows with the sharpness, and must stay fit to factorise
 _INNER = 0.01  # how exactly to solve each smoothed problem, as a share of the duality gap so far
@@ -44,7 +44,7 @@ def minimise(
     # The gradient's share of the duality gap is exact for penalised coefficients. An all but free
     # intercept borrows the others' penalty, since its own would never let the loop end.
     ridge = np.maximum(objective.ridge, np.median(objective.ridge[:-1]) if len(objective.ridge) > 1 else 0)
-    sharpness = max(_FIRST_SHARPNESS, 0.5 / max(solution.distance, 1 / _SHARPEST_START))
+    sharpness = max(_FIRST_SHARPNESS, 0.5 / max(solution.distance, _NEAREST_START))
     steps, gap = 0, _FIRST_GAP
     duals = rows.map(_restart, solution.duals, sharpness)
     while True:

@@ -199,7 +199,7 @@ def test_demo_stops_at_a_step_that_fails_and_says_why(run):
 @pytest.mark.slow
 def test_raw_compas_trains(run):
     path = data_folder() / "compas-scores-two-years.csv.gz"
-    done = run(f"fit {path} --target two_year_recid --favorable 0 --sensitive sex --test-size 0 --out m")
+    done = run(f"fit {path} --target two_year_recid --favorable 0 --sensitive sex --test-size 0 --no-margin --out m")
     assert done.code == 0 and "--drop 'is_recid'" in done.err
     table = run(f"predict m {path} --keep sex").table
     assert recount(np.zeros(table.height), table["prediction"], table["sex"])[0] <= 0.02

@@ -94,7 +94,7 @@ CERTIFIED = {
 def test_certificates_of_the_new_bounds_hold_on_the_population(case):
     fresh, settings, broken = loans(60_000, seed=99), {"max_gap": 0.12} | CERTIFIED[case], []
     for seed in range(4):
-        rows = loans(16_000, seed)
+        rows = loans(24_000, seed)
         strata = [each.product if case == "strata" else None for each in (rows, fresh)]
         model = FairClassifier(**settings, confidence=0.95)
         model.fit(rows.X, rows.y, sensitive_features=rows.group, strata=strata[0])

@@ -128,7 +128,7 @@ def test_adult_with_many_groups(adult, columns, constraint, bound, most_error):
     X, y, groups = adult
     n = 32_561
     sensitive = {name: groups[name][:n] for name in columns}
-    model = FairClassifier(constraint=constraint, **bound).fit(X[:n], y[:n], sensitive_features=sensitive)
+    model = FairClassifier(constraint=constraint, margin=False, **bound).fit(X[:n], y[:n], sensitive_features=sensitive)
     crossing = ["/".join(values) for values in zip(*sensitive.values(), strict=True)]
     gap, ratio = recount(y[:n], model.predict(X[:n]), crossing, constraint)
     assert gap <= bound.get("max_gap", 1)

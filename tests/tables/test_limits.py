@@ -24,7 +24,7 @@ for folder in map(str.strip, sys.stdin):
         for stream in (1, 2):
             os.dup2(os.open(str(stream), os.O_WRONLY | os.O_CREAT), stream)
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30,) * 2)
-        os._exit(main(["fit", "table", "--target", "y", "--sensitive", "g", "--out", "model.fairbound"]))
+        os._exit(main(["fit", "table", "--target", "y", "--sensitive", "g", "--no-margin", "--out", "model.fairbound"]))
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 """
 SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"

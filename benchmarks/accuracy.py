@@ -79,7 +79,7 @@ def certificates():
         for level, found in gaps.items():
             yield {
                 "work": name,
-                "method": "certified" if level else "uncertified",
+                "method": "certified" if level else "no margin",
                 "confidence": level,
                 **settings,
                 "gaps": found,

@@ -260,6 +260,7 @@ def write_page(results):
         **({"exports": exports(results["exports"])} if "exports" in results else {}),
         "accuracy": accuracies(of("six_tables", "boosting_seeds")),
         "certificates": certificates(of("certificates")),
+        **{name: results[name][0]["table"] for name in ("dutch_numbered", "communities_unscaled") if name in results},
         **{name: listed(results[name]) for name in LISTED if name in results},
     }
     for page in DOCS.glob("*.md"):

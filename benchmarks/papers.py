@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import minmax_scale, scale
 
@@ -49,21 +48,18 @@ def _numbered_categories(data):
     return scale(np.column_stack([data.X[:, features == name].argmax(axis=1) for name in dict.fromkeys(features)]))
 
 
-READINGS = {
-    ("dutch", "Categories as numbers"): _numbered_categories,
-    ("communities", "As published, from 0 to 1"): lambda data: minmax_scale(data.X),
+def _with_lines(name, features, methods, kernels):
+    """Some lines of the paper's table at the full protocol, with other features."""
+    data = _tables(name)[name]
+    with tempfile.TemporaryDirectory() as folder:
+        results = compare(replace(data, X=features(data)), PROTOCOLS["full"], Runner(Path(folder)), methods, kernels)
+    yield {"table": summary.tabulate(summary.summarise(results.filter(rule=MAIN_RULE), beside_paper=True))}
+
+
+PAPER_STUDIES = {
+    "small_search": small_search,
+    "dutch_numbered": partial(_with_lines, "dutch", _numbered_categories, ["Zafar", "Unconstrained"], ["linear"]),
+    "communities_unscaled": partial(
+        _with_lines, "communities", lambda data: minmax_scale(data.X), ["Zafar", "Unconstrained"], ["linear", "rbf"]
+    ),
 }
-
-
-def readings():
-    """The unconstrained model and Zafar's at the full protocol, beside the published means."""
-    for (name, title), features in READINGS.items():
-        data = _tables(name)[name]
-        with tempfile.TemporaryDirectory() as folder:
-            other, runner = replace(data, X=features(data)), Runner(Path(folder), -1)
-            results = compare(other, PROTOCOLS["full"], runner, ["Zafar", "Unconstrained"])
-        means = summary.summarise(results.filter(pl.col("rule") == MAIN_RULE), beside_paper=True)
-        yield {"title": f"{data.name}: {title}", "table": summary.tabulate(means)}
-
-
-PAPER_STUDIES = {"small_search": small_search, "readings": readings}

@@ -17,6 +17,7 @@ from fairbound.baselines import best_accuracy, best_fair_accuracy, nvp
 from fairbound.datasets import Dataset
 
 METHODS = ("SearchFair", "Zafar", "Donini", "Cotter", "Unconstrained", "Constant", "FairClassifier")
+KERNELS = ("linear", "rbf")
 RULES: dict[str, Any] = {rule.__name__: rule for rule in (best_accuracy, nvp, best_fair_accuracy)}
 MAIN_RULE = "best_accuracy"
 
@@ -30,7 +31,11 @@ class Configuration(NamedTuple):
 
 
 def compare(
-    data: Dataset, protocol: ComparisonProtocol, runner: Runner, methods: Sequence[str] = METHODS
+    data: Dataset,
+    protocol: ComparisonProtocol,
+    runner: Runner,
+    methods: Sequence[str] = METHODS,
+    kernels: Sequence[str] = KERNELS,
 ) -> pl.DataFrame:
     """One row for each rule, method, kernel, notion and split. The gaps keep their sign."""
     train = min(data.train_size, protocol.train_rows or data.train_size)
@@ -40,7 +45,7 @@ def compare(
             Configuration(method, kernel, notion), protocol, train, data.X.shape[1]
         )
         for method in methods
-        for kernel in (("none",) if method == "Constant" else ("linear", "rbf"))
+        for kernel in (("none",) if method == "Constant" else kernels)
         for notion in NOTIONS
     }
     trials = {

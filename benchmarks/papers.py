@@ -43,9 +43,10 @@ def small_search():
 
 
 def _numbered_categories(data):
-    """One standardised column for each categorical feature, which numbers its values in order."""
-    features = np.array([name.partition("=")[0] for name in data.feature_names])
-    return scale(np.column_stack([data.X[:, features == name].argmax(axis=1) for name in dict.fromkeys(features)]))
+    """The file's codes, taken as numbers and standardised, in place of one column for each code."""
+    features, codes = np.transpose([name.split("=") for name in data.feature_names])
+    columns = [data.X[:, features == name] @ codes[features == name].astype(float) for name in dict.fromkeys(features)]
+    return scale(np.column_stack(columns))
 
 
 def _with_lines(name, features, methods, kernels):

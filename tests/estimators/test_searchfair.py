@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from helpers import base_data, recount
+from helpers import base_data, data_folder, recount
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
 from sklearn.svm import LinearSVC
 
 from fairbound import DegenerateModelWarning, SearchFair
+from fairbound.datasets import load_dutch
 
 SIMILARITIES = {
     "linear": lambda A, B: A @ B.T + 1,
@@ -84,6 +85,18 @@ def test_an_unscaled_column_does_not_hide_the_others(income):
     wider = np.column_stack([X, np.random.default_rng(1).normal(income, 0.3 * income, len(X))])
     with_income, without = (SearchFair(stop_criterion=0.03).fit(each, y, group).score(each, y) for each in (wider, X))
     assert with_income == pytest.approx(without, abs=0.03)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_nearly_flat_objective_does_not_mislead_the_search():
+    """On Dutch's categories, models with gaps from -0.1 to 0.15 solve the problem almost equally well."""
+    dutch = load_dutch(data_folder())
+    gaps = []
+    for rows in np.split(np.random.default_rng(0).permutation(len(dutch.y))[:48_000], 6):
+        X, y, group = 1.0 * (dutch.X[rows] > 0), dutch.y[rows], dutch.sensitive_features[rows]
+        gaps.append(recount(y, SearchFair().fit(X, y, group).predict(X), group)[0])
+    assert np.median(gaps) < 0.05
 
 
 def test_the_gradient_at_the_zero_function_is_that_of_appendix_a():

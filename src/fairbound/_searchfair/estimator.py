@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fairbound._base import check_choice, check_count, check_positive, check_share
 from fairbound._data import Blocks, Floats
 from fairbound._rates import warn_if_degenerate
-from fairbound._searchfair.base import SimilarityClassifier
+from fairbound._searchfair.base import NOTICEABLE_EXCESS, SimilarityClassifier
 from fairbound._searchfair.bisection import bisect
 from fairbound._searchfair.problem import TOLERANCE, TwoGroupProblem
 from fairbound._solver import LOSSES, Duals, Minimum, Objective, Tolerance, midway
@@ -126,8 +126,11 @@ class SearchFair(SimilarityClassifier):
         self._check_search()
         solved: dict[float, tuple[Objective, Minimum]] = {}
         trials: dict[float, Trial] = {}
+        exact: set[float] = set()
 
-        def gap_at(multiplier: float, exactly: bool = False) -> float:
+        def gap_at(multiplier: float, exactly: bool) -> float:
+            if exactly:
+                exact.add(multiplier)
             objective = self._objective(problem, multiplier)
             tolerance = TOLERANCE if exactly else self._tolerance(problem)
             solved[multiplier] = objective, self._minimum(problem, multiplier, objective, solved, tolerance)
@@ -135,19 +138,25 @@ class SearchFair(SimilarityClassifier):
             trials[multiplier] = Trial(multiplier, problem.signed_gap(counts), counts.accuracy)
             return trials[multiplier].gap
 
-        sign = -1.0 if gap_at(0.0) < 0 else 1.0
-        first = gap_at(sign * self.lambda_min) if self.lambda_min else trials[0.0].gap
-        search = self.lambda_min, self.lambda_max, sign * first, self.stop_criterion, self.max_search_iter
-        bisect(lambda size: sign * gap_at(sign * size), *search)
+        def search(exactly: bool) -> None:
+            first = gap_at(sign * self.lambda_min, exactly) if self.lambda_min else trials[0.0].gap
+            settings = self.lambda_min, self.lambda_max, sign * first, self.stop_criterion, self.max_search_iter
+            bisect(lambda size: sign * gap_at(sign * size, exactly), *settings)
 
-        # The fairest model seen; but of those under the criterion, which may include a constant one, the most accurate.
-        exact = {0.0}
-        while True:
-            best = min(trials.values(), key=lambda trial: (max(abs(trial.gap), self.stop_criterion), -trial.accuracy))
-            if best.multiplier in exact or abs(best.gap) <= self.stop_criterion + np.sqrt(TOLERANCE):
-                break
-            gap_at(best.multiplier, exactly=True)
-            exact.add(best.multiplier)
+        def chosen() -> Trial:
+            """The fairest trial, solved exactly. Of several under the criterion, the most accurate is taken."""
+            while True:
+                best = min(trials.values(), key=lambda each: (max(abs(each.gap), self.stop_criterion), -each.accuracy))
+                if best.multiplier in exact or abs(best.gap) <= self.stop_criterion + np.sqrt(TOLERANCE):
+                    return best
+                gap_at(best.multiplier, exactly=True)
+
+        sign = -1.0 if gap_at(0.0, exactly=True) < 0 else 1.0
+        search(exactly=False)
+        # Where the objective is nearly flat, a rough solve can get even the sign of a large gap wrong.
+        if abs((best := chosen()).gap) > self.stop_criterion + NOTICEABLE_EXCESS:
+            search(exactly=True)
+            best = chosen()
         self.lambda_, self.trace_ = best.multiplier, list(trials.values())
         searched = [self.lambda_min, self.lambda_max, *(abs(each) for each in trials if each)]
         self.gradient_at_zero_ = self._gradient_at_zero(problem, sign * min(searched), sign * max(searched))
@@ -157,7 +166,7 @@ class SearchFair(SimilarityClassifier):
     def _tolerance(self, problem: TwoGroupProblem) -> Tolerance:
         """A tolerance that is the square of the gap's distance from `stop_criterion`, within limits.
 
-        The error in the gap grows as the square root of the error in the objective, so this keeps the gap's sign right.
+        The error in the gap grows as the square root of the error in the objective, so the gap's sign is seldom wrong.
         """
 
         def from_scores(scores: Blocks[Floats]) -> float:

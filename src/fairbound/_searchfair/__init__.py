@@ -11,6 +11,7 @@ from fairbound._searchfair.relaxed_scores import (
     donini_slack,
     linear_relaxation,
     signed_gap,
+    sorts_last,
     wu_lower_bound,
     wu_upper_bound,
 )

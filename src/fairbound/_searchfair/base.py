@@ -1,6 +1,7 @@
 """What `SearchFair` and its baselines share: two groups, and a classifier on similarities to landmarks."""
 
 from collections.abc import Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -26,7 +27,12 @@ from fairbound._searchfair.training_set import NOTIONS, TrainingSet, distinct_ro
 
 NOTICEABLE_EXCESS = 0.05  # a baseline never meets its tolerance exactly, so only a gap this far over it is warned of
 LANDMARK_SHARE, MAX_LANDMARKS = 0.7, 1000  # as in the paper's experiments
-_BLAS = ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the libraries is slow, so it is left until the first fit."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 class SimilarityClassifier(BinaryClassifier):
@@ -78,7 +84,7 @@ class SimilarityClassifier(BinaryClassifier):
         Such models share their features, and each starts from the last one's solutions.
         """
         features, weights = self._features(data)
-        with _BLAS.limit(limits=1):  # see `PrincipalAxes`
+        with _blas().limit(limits=1):  # see `PrincipalAxes`
             coef = self._solve(data.problem(self.fairness_notion, features))
         self.classes_, self._similarity = data.population.class_array, data.similarity
         self.coef_ = data.alpha(weights @ coef)

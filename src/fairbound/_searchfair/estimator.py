@@ -58,7 +58,7 @@ class SearchFair(SimilarityClassifier):
 
     Attributes:
         lambda_: The multiplier chosen: positive when it pushes the larger of the two group values down.
-        trace_: Every solve in order, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
+        trace_: Each multiplier tried, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
             minus the other's. The search needs only the sign of a large gap, so such a trial's gap and accuracy are
             approximate.
         gradient_at_zero_: The check of the paper's Appendix A: the smallest norm of the objective's gradient at the

@@ -64,8 +64,8 @@ class TrainingSet:
         # The linear kernel has few components, and one unscaled column can make all the others look like rounding.
         least = 0 if self.merged.kernel == "linear" else max(_NEGLIGIBLE * beta, _ROUNDING * strength[0])
         width = max(1, int(np.sum(strength >= least)))
-        if width > (known := self._components.shape[1]):
-            self._components = np.hstack([self._components, self.merged.times(self.patterns, axes[:, known:width])])
+        if width > self._components.shape[1]:
+            self._components = self.merged.times(self.patterns, axes[:, :width])
         return self._components[:, :width], axes[:, :width]
 
     def alpha(self, weights: Floats) -> Floats:

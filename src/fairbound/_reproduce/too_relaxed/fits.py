@@ -13,7 +13,7 @@ from sklearn.dummy import DummyClassifier
 import fairbound
 from fairbound._data import Floats
 from fairbound._reproduce.jobs import Runner
-from fairbound._searchfair import fit_together, score_together
+from fairbound._searchfair import fit_together, score_together, sorts_last
 from fairbound.baselines import ProxyLagrangianClassifier, RelaxedClassifier
 from fairbound.datasets import Dataset
 from fairbound.metrics import linear_relaxation, signed_gap
@@ -143,4 +143,4 @@ def _compare(metric: Any, data: Dataset, rows: NDArray[np.intp], scores: Floats,
 @lru_cache(1)
 def _is_group_plus(data: Dataset) -> NDArray[np.bool_]:
     """The groups as booleans, which the metrics read far more quickly than names."""
-    return data.sensitive_features == np.unique(data.sensitive_features)[-1]
+    return sorts_last(data.sensitive_features, "sensitive_features")

@@ -19,6 +19,8 @@ from ._preference.estimator import PreferenceClassifier as PreferenceClassifier
 from ._report.frontier_search import frontier as frontier
 from ._report.model_report import report as report
 from ._report.planning import plan as plan
+from ._reviews.matching import match as match
+from ._reviews.regression import regress as regress
 from ._searchfair.estimator import SearchFair as SearchFair
 
 __version__: str

@@ -1,19 +1,16 @@
 """The `audit` function: rows are counted where they are, and the counts are judged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from fairbound._audit.counting import all_scores, count_blocks
-from fairbound._audit.favourable_side import check_side, side_is_guessed
 from fairbound._audit.group_names import GroupNames
-from fairbound._audit.inputs import AuditColumns, code_rows, without_labels
-from fairbound._audit.metrics.all_thresholds import joined
-from fairbound._audit.missing_values import allowing_for_missing_labels, allowing_for_unknown_groups
+from fairbound._audit.inputs import AuditColumns
+from fairbound._audit.judging import summary_of
+from fairbound._audit.parts import audit_parts
+from fairbound._audit.parts.result import AuditInParts
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import AuditSettings
-from fairbound._audit.summary import Summary, summarise
-from fairbound._data import check_known_in_memory, check_outcome_name, name_of, over_rows
+from fairbound._data import check_known_in_memory, name_of, over_rows
 from fairbound._rates import Criterion
 
 
@@ -43,6 +40,10 @@ def audit(
     group_labels: Mapping[Any, Any] | None = None,
     assume: str | None = None,
     person_id: Any = None,
+    rule: str | None = None,
+    stages: Any = None,
+    by: Any = None,
+    scores: Any = None,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
@@ -51,7 +52,7 @@ def audit(
 
     Args:
         y_true: The true labels. They may be None for demographic parity.
-        y_pred: The decisions, or scores if `threshold` is given.
+        y_pred: The decisions, or scores if `threshold` is given. With `stages` it is the last step, and may be None.
         sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
             are counted and shown, and enter no gap.
         group_probabilities: Each row's chance of being in each group, as BISG gives it: a column a group, or one
@@ -80,8 +81,8 @@ def audit(
             beside the verdict, but enter no gap.
         control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a
             mapping from each column's name to its value.
-        strata: A column, such as the department. A group's rate is then the mean of its rates within strata,
-            weighted by the strata's sizes.
+        strata: One column or several, such as the department. A group's rate is then the mean of its rates within
+            strata, weighted by the strata's sizes.
         task: `"binary"`; `"multiclass"` for the worst gap over classes; or `"regression"` for the worst gap over all
             thresholds of a score, which takes only `max_gap` as a bound.
         indicators: Attributes that come as one 0/1 column a group, as in `{"sex": ["male", "female"]}`. The
@@ -92,9 +93,19 @@ def audit(
             the data cannot test. The gap, the ratio, their intervals and the verdict then follow its estimate.
         person_id: Each row's person, if a person may have several rows. The rates still count every row, but the
             intervals, the tests and the verdict take people as the independent units.
+        rule: `"four-fifths"` gives the verdict by the test that US employment regulators describe, in place of a bound.
+            It fails if a group's rate is under 0.8 of the highest, and the difference is significant at 5%. It passes
+            if no group is under 0.8.
+        stages: The steps of a selection process, in order: a data frame or a mapping, whose columns say who passed
+            each step. Each step is audited among those who reached it, and so is the whole process. `pos_label` may
+            map each step's name to its own label.
+        by: One column or several, such as the job group. Each value gets a separate audit, in one report.
+        scores: The scores behind the decisions. The share of each group that scores above the median, which is called
+            the scoring rate, is audited too.
 
     Returns:
-        The metrics and the verdict. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
+        The metrics and the verdict. Print the result, or use its `to_frame`, `to_dict`, `to_html` or `to_excel`. With
+        `stages`, `by` or `scores`, the result holds an audit of each part.
 
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
@@ -130,40 +141,22 @@ def audit(
         favorable_side,
         reference,
         task=task,
-        naming=GroupNames({} if indicators is None else indicators, {} if group_labels is None else group_labels),
+        naming=GroupNames.of(indicators, group_labels),
         assume=assume,
         outcome=name_of(y_pred),
+        rule=rule,
+        has_score_column=scores is not None,
     )
     rows = AuditColumns(
         y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities, person_id
     )
-    return audit_rows(rows, settings)
+    return audit_rows(rows._replace(stages=stages, by=by, scores=scores), settings)
 
 
 def audit_rows(rows: AuditColumns, settings: AuditSettings) -> AuditResult:
-    """Count each block of the rows where it is, and judge the sum."""
+    """Audit the rows as a whole, or in parts if they have stages, scores or ``by``."""
     check_known_in_memory(rows.sensitive_features, rows.group_probabilities, *rows)
-    blocks = over_rows(AuditColumns, rows._asdict())
-    coded = blocks.map(code_rows, settings)
-    if settings.threshold == "median":
-        settings = replace(settings, median=coded.fold(joined, all_scores).median)
-
-    def summary_with(own: AuditSettings) -> Summary:
-        return summarise(count_blocks(coded, own).anonymous(), own)
-
-    summary = summary_with(settings)
-    if settings.pos_label is None and settings.task != "multiclass":
-        for column, labels in ((rows.y_pred, summary.counts.decisions), (rows.y_true, summary.counts.labels)):
-            if labels:
-                check_outcome_name(name_of(column), labels)
-    if side_is_guessed(summary):
-        check_side(summary, summary_with(replace(settings, favorable_side="low")))
-    if summary.verdict and summary.counts.left_out and rows.y_true is not None:
-        criterion = replace(settings.criterion, constraint="demographic_parity")
-        unlabelled = replace(settings, criterion=criterion)
-        everyone = summarise(
-            count_blocks(blocks.map(without_labels).map(code_rows, unlabelled), unlabelled).anonymous(), unlabelled
-        )
-        if everyone.counts.n_rows > summary.counts.n_rows:
-            summary = allowing_for_missing_labels(summary, everyone)
-    return AuditResult(allowing_for_unknown_groups(summary))
+    blocks, settings = over_rows(AuditColumns, rows._asdict()), settings.under_rule()
+    if rows.stages is None and rows.by is None and rows.scores is None:
+        return AuditResult(summary_of(blocks, settings, rows.y_true))
+    return AuditInParts(audit_parts(rows, blocks, settings))

@@ -36,7 +36,8 @@ def diagnose(
     if criterion.bound.min_ratio is not None and math.isnan(metrics.ratio) and not math.isnan(metrics.gap):
         yield blocking("undefined_ratio")
     if binary:
-        yield from checks.same_decision(criterion, groups, counts.rows, **_scale(counts, settings))
+        if not (settings.is_part and counts.rows.selection_rate == 1 and not counts.left_out):  # a step that all pass
+            yield from checks.same_decision(criterion, groups, counts.rows, **_scale(counts, settings))
         yield from _decisions_oppose_labels(counts, settings)
     else:
         yield from _same_prediction(counts, settings, by_class)
@@ -52,13 +53,17 @@ def diagnose(
         yield advisory("too_many_scores", limit=MOST_RANKED)
     if counts.weighted and counts.whole_weights:
         yield advisory("whole_weights")
-    if left_out := counts.left_out.total():
-        total, estimated = left_out + counts.n_rows, counts.moments is not None
-        yield advisory("rows_left_out", left_out=left_out_json(counts), total=total, estimated=estimated)
+    yield from rows_left_out(counts)
     yield from checks.rows_without_group(groups, counts.rows, binary=binary)
     yield from checks.groups_too_small(criterion)
     yield from checks.groups_without_rows(groups, criterion.crossed)
     yield from intersection_not_bounded(metrics, groups.columns, criterion)
+
+
+def rows_left_out(counts: AuditData) -> Iterator[Diagnostic]:
+    if left_out := counts.left_out.total():
+        total, estimated = left_out + counts.n_rows, counts.moments is not None
+        yield advisory("rows_left_out", left_out=left_out_json(counts), total=total, estimated=estimated)
 
 
 def undefined_rates(metrics: Metrics) -> Iterator[Diagnostic]:

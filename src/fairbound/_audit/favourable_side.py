@@ -5,6 +5,14 @@ from fairbound._audit.summary import Summary
 from fairbound._base import argument
 
 
+def side_is_known(summary: Summary) -> bool:
+    """Whether the user or the labels have said which outcome is the better one. Several classes have no better one."""
+    settings = summary.settings
+    if not settings.has_scores or settings.favorable_side is not None:
+        return settings.task != "multiclass"
+    return bool(label_agreement(summary.counts, by_score=settings.task == "regression") > SIGNIFICANT)
+
+
 def side_is_guessed(summary: Summary) -> bool:
     """Whether high scores were taken as favourable without the user or the labels saying so, and it could matter."""
     settings = summary.settings

@@ -1,6 +1,6 @@
 """What groups are called: indicator columns read as one, labels for codes, and the group that a user names."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbound._audit.audit_data import AuditData, Values
 from fairbound._base import check_choice, listing
-from fairbound._data import Groups
+from fairbound._data import Groups, code_groups
 from fairbound._render import reading_order
 
 SEVERAL, NONE = "two or more", "none of these"
@@ -29,6 +29,11 @@ class GroupNames:
         if not isinstance(self.labels, Mapping):
             raise ValueError("group_labels must map codes to names, as in {'sex': {1: 'Male', 2: 'Female'}}.")
 
+    @classmethod
+    def of(cls, indicators: Any = None, labels: Any = None) -> "GroupNames":
+        """From the public arguments, which may be None."""
+        return cls({} if indicators is None else indicators, {} if labels is None else labels)
+
     def columns(self, given: Iterable[str]) -> tuple[str, ...]:
         """The attributes that these sensitive columns make."""
         owners = {str(column): name for name, own in self.indicators.items() for column in own}
@@ -38,14 +43,31 @@ class GroupNames:
         """The counts under the groups' final names."""
         if not (self.indicators or self.labels):
             return counts
-        given, columns = counts.groups.columns, self.columns(counts.groups.columns)
+        columns, labels = self.columns(counts.groups.columns), self._labels(self.columns(counts.groups.columns))
+        known = [*counts.groups.declared, *((name, str(each)) for name, own in self.indicators.items() for each in own)]
+        known += [(column, str(code)) for column, own in labels.items() for code in own]
+        by_text = {(column, str(code)): str(name) for column, own in labels.items() for code, name in own.items()}
+        declared = [(pair[0], by_text.get(pair, pair[1])) for pair in known if pair[0] in columns]
+        return counts.renamed(columns, self.renaming(counts.groups.columns), declared)
+
+    def of_rows(self, sensitive_features: Any) -> Any:
+        """Each row's group under its final name, for a caller that works on the rows and not on their counts."""
+        if sensitive_features is None or not (self.indicators or self.labels):
+            return sensitive_features
+        groups, codes = code_groups(sensitive_features)
+        named = list(map(self.renaming(groups.columns), groups.values))
+        columns = enumerate(self.columns(groups.columns))
+        return {name: np.fromiter((own[at] for own in named), object)[codes] for at, name in columns}
+
+    def renaming(self, given: tuple[str, ...]) -> Callable[[Values], Values]:
+        """The function from a group's values in these sensitive columns to its final ones."""
         indicators = {name: list(map(str, own)) for name, own in self.indicators.items()}
         for name, own in indicators.items():
             if name in given and name not in own:
                 raise ValueError(f"{name!r} names both a sensitive column and a set of indicators. Rename one.")
             for column in own:
                 check_choice("sensitive column in indicators", column, given)
-        labels = self._labels(columns)
+        labels = self._labels(columns := self.columns(given))
 
         def labelled(column: str, value: Any) -> Any:
             own = labels.get(column, {})
@@ -56,12 +78,7 @@ class GroupNames:
             row |= {name: marked_group({column: row[column] for column in own}) for name, own in indicators.items()}
             return tuple(labelled(column, row[column]) for column in columns)
 
-        known = [*counts.groups.declared, *((name, column) for name, own in indicators.items() for column in own)]
-        known += [(column, str(code)) for column, own in labels.items() for code in own]
-        by_text = {(column, str(code)): str(name) for column, own in labels.items() for code, name in own.items()}
-        return counts.renamed(
-            columns, rename, [(pair[0], by_text.get(pair, pair[1])) for pair in known if pair[0] in columns]
-        )
+        return rename
 
     def _labels(self, columns: tuple[str, ...]) -> dict[str, Mapping[Any, Any]]:
         if all(isinstance(own, Mapping) for own in self.labels.values()):

@@ -40,7 +40,10 @@ Omitted = Counter[tuple[str, tuple[Any, ...]]]
 
 
 class AuditColumns(NamedTuple):
-    """The rows given to an audit. ``left_out`` says of each why it is in no metric, or nothing if it counts."""
+    """The rows given to an audit. ``left_out`` says of each why it is in no metric, or nothing if it counts.
+
+    The last three divide the audit into parts.
+    """
 
     y_true: Any
     y_pred: Any
@@ -51,6 +54,9 @@ class AuditColumns(NamedTuple):
     strata: Any = None
     group_probabilities: Any = None
     person_id: Any = None
+    stages: Any = None
+    by: Any = None
+    scores: Any = None
 
 
 class Contents(NamedTuple):
@@ -77,6 +83,7 @@ class CodedRows(NamedTuple):
     """One block's rows, without those that are left out. ``people`` and ``weight`` are None if they were not given.
 
     ``predicted`` holds scores, or positions in the block's decisions. ``amounts`` are the true values of a regression.
+    ``kept`` says which of the block's rows these are.
     """
 
     contents: Contents
@@ -85,6 +92,7 @@ class CodedRows(NamedTuple):
     amounts: NDArray[Any] | None
     people: Floats | None
     weight: Floats | None
+    kept: NDArray[np.bool_]
 
 
 def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
@@ -101,7 +109,7 @@ def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
     )
     surveyed = survey_rows(about, n_rows, "y_true", "y_pred")
     weight = None if given.sample_weight is None else check_weights(given.sample_weight, n_rows)
-    people = None if given.counts is None else _people(given.counts, n_rows)
+    people = None if given.counts is None else people_counted(given.counts, n_rows, given.person_id)
 
     kept, left_out = np.ones(n_rows, bool) if people is None else people > 0, Omitted()
     if given.left_out is not None:
@@ -130,10 +138,10 @@ def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
         weight is None or not np.any(weight % 1),
         _range_of(values, values) if settings.has_scores else (np.inf, -np.inf),
         left_out,
-        None if given.strata is None else next(iter(named_columns(given.strata, "stratum"))),
+        None if given.strata is None else " x ".join(named_columns(given.strata, "stratum")),
     )
     check_values(contents, settings)  # so that a column of scores is not passed on as millions of labels
-    return CodedRows(contents, surveyed, values, amounts, people, weight)
+    return CodedRows(contents, surveyed, values, amounts, people, weight, kept)
 
 
 def merge_contents(blocks: Sequence[Contents]) -> Contents:
@@ -158,6 +166,11 @@ def check_values(contents: Contents, settings: AuditSettings) -> None:
                 f"{argument('task', 'regression')}."
             )
         return
+    check_two_labels(labels, decisions, pos_label)
+
+
+def check_two_labels(labels: list[Any], decisions: list[Any], pos_label: Any) -> None:
+    """Raise an error unless the true labels and the decisions have two values, and the favourable one is known."""
     for name, values in (("y_true", labels), ("y_pred", decisions)):
         _check_two_values(name, values, pos_label)
     seen = list(dict.fromkeys(decisions + labels))
@@ -172,7 +185,8 @@ def check_values(contents: Contents, settings: AuditSettings) -> None:
 
 def without_labels(given: AuditColumns) -> AuditColumns:
     """The rows without their labels, and with those put back that were left out only for lack of one."""
-    columns = (nw.from_native(each, series_only=True) for each in (given.y_pred, given.strata) if each is not None)
+    needed = given.y_pred, *({} if given.strata is None else named_columns(given.strata, "stratum")).values()
+    columns = (nw.from_native(each, series_only=True) for each in needed)
     lacks_more = np.any([column.is_null().to_numpy() for column in columns], axis=0)
     unlabelled, (why, reasons) = nw.from_native(given.y_true, series_only=True).is_null(), factorize(given.left_out)
     why = np.where(unlabelled.to_numpy() & ~lacks_more, -1, why)
@@ -186,10 +200,10 @@ def _check_given(given: AuditColumns, settings: AuditSettings) -> None:
             f"An audit needs {argument('y_pred')} and {argument('sensitive_features')}, each with one value per row. "
             f"If the groups are only estimated, give {argument('group_probabilities')} instead."
         )
-    if given.counts is not None and given.person_id is not None and given.person_id is not False:
+    if estimated and settings.rule:
         raise ValueError(
-            f"With {argument('counts')} a row stands for several people, so it has no {argument('person_id')}. If the "
-            "column counts one person's decisions, give a row for each decision instead."
+            f"{argument('rule', settings.rule)} counts people, and {argument('group_probabilities')} only estimates "
+            f"their groups. Give {argument('min_ratio', 0.8)} instead."
         )
     check_assume(settings.assume, estimated, given.sensitive_features is not None)
     if estimated and (settings.naming.indicators or settings.task != "binary"):
@@ -226,9 +240,15 @@ def _only(column: Any, kept: NDArray[np.bool_]) -> Any:
     return column.only(kept) if isinstance(column, Coded) else None if column is None else column[kept]
 
 
-def _people(counts: Any, n_rows: int) -> Floats:
+def people_counted(counts: Any, n_rows: int, person_id: Any) -> Floats:
+    """How many people each row stands for."""
+    if person_id is not None and person_id is not False:
+        raise ValueError(
+            f"With {argument('counts')} a row stands for several people, so it has no {argument('person_id')}. If the "
+            "column counts one person's decisions, give a row for each decision instead."
+        )
     people = check_weights(counts, n_rows, "counts")
-    if counts is not None and (bad := np.count_nonzero((people % 1 > 0) | (people > _MOST_PEOPLE))):
+    if bad := np.count_nonzero((people % 1 > 0) | (people > _MOST_PEOPLE)):
         raise ValueError(
             f"{argument('counts')} must be whole numbers of people, up to {_MOST_PEOPLE:g}, but is not in {bad:,} "
             f"rows. Give other weights as {argument('sample_weight')}."

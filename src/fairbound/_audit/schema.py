@@ -99,6 +99,7 @@ def _stratified_group(group: StratifiedGroup) -> Json:
         "group": group.group,
         "pooled_rate": group.pooled_rate,
         "odds_ratio": group.odds_ratio,
+        "odds_ratio_interval": group.odds_ratio_interval,
         "mantel_haenszel": group.mantel_haenszel,
         "mantel_haenszel_p": group.mantel_haenszel_p,
         "strata": [_share(each) for each in group.strata],

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 from fairbound._audit.group_names import GroupNames
+from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS
 from fairbound._base import argument, check_choice, check_share
 from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion
 
@@ -31,6 +32,10 @@ class AuditSettings:
         origin: Where the rows came from and what was typed, if a command asked.
         outcome: The name of the column of decisions or scores, if it has one.
         accepts_missing: Whether the user has said that the verdict is to be about the people of known group alone.
+        drops_undecided: Whether people who lack a stage's result or a score are left out, instead of raising an error.
+        has_score_column: Whether scores were given beside the decisions.
+        is_part: Whether the rows are one stage or one value of ``by``, in which some groups may be absent.
+        event: What happened to those selected, such as "passed 'interview'", if the labels do not say.
     """
 
     criterion: Criterion = field(default_factory=Criterion)
@@ -47,6 +52,11 @@ class AuditSettings:
     assume: str | None = None
     outcome: str | None = None
     accepts_missing: bool = False
+    rule: str | None = None
+    drops_undecided: bool = False
+    has_score_column: bool = False
+    is_part: bool = False
+    event: str | None = None
 
     def __post_init__(self) -> None:
         if self.confidence is None:
@@ -62,11 +72,13 @@ class AuditSettings:
             )
         if self.favorable_side is not None:
             check_choice("favorable_side", self.favorable_side, ("high", "low"))
-            if not self.has_scores:
+            if not (self.has_scores or self.has_score_column):
                 raise ValueError(
                     f"{argument('favorable_side')} says which side of a threshold is favourable. Give "
                     f"{argument('threshold')} too."
                 )
+        if self.rule is not None:
+            self._check_rule()
         if self.task == "multiclass":
             self._refuse("every class is compared in turn", threshold=self.threshold, pos_label=self.pos_label)
         if self.task == "regression":
@@ -78,6 +90,22 @@ class AuditSettings:
                     f"{self.criterion.constraint!r} needs one threshold. Give {argument('threshold')}, and leave "
                     f"{argument('task')} out."
                 )
+
+    def _check_rule(self) -> None:
+        check_choice("rule", self.rule, ("four-fifths",))
+        criterion, bound = self.criterion, self.bound
+        idle = {name: getattr(bound, name) is not None for name in GROUP_ARGUMENTS}
+        idle |= {"min_ratio": bound.min_ratio not in (None, FOUR_FIFTHS), "task": self.task != "binary"}
+        idle |= {"constraint": criterion.needs_labels, "control_group": criterion.has_control}
+        for name in filter(idle.get, idle):
+            raise ValueError(
+                f"{argument('rule', self.rule)} is a test of its own: it compares each group's selection rate with "
+                f"0.8 of the highest. Leave out {argument(name)}, or the rule."
+            )
+
+    def under_rule(self) -> "AuditSettings":
+        """With the bound that the rule stands for, if there is a rule."""
+        return replace(self, criterion=self.criterion.updated(min_ratio=FOUR_FIFTHS)) if self.rule else self
 
     def _refuse(self, why: str, **idle: Any) -> None:
         for name, value in idle.items():

@@ -9,6 +9,7 @@ import numpy as np
 
 from fairbound._audit.audit_data import AuditData, OneVsRest
 from fairbound._audit.diagnostics import diagnose
+from fairbound._audit.four_fifths import LowGroup, low_groups, verdict_of_rule
 from fairbound._audit.metrics.all_thresholds import Curves, measure_all_thresholds
 from fairbound._audit.metrics.group_rates import measure
 from fairbound._audit.metrics.performance import Performance, performance
@@ -24,12 +25,17 @@ from fairbound._reporting import Diagnostic, checks, prevents_pass
 _READINGS = "--missing", "--not-missing"
 
 
+class NothingToCompare(ValueError):
+    """The rows hold too few groups, or lack the control group. One part of an audit may, while the others go on."""
+
+
 @dataclass(frozen=True)
 class Summary:
     """Everything that an audit found. With strata, ``pooled`` holds the metrics that disregard them.
 
     With estimated groups, ``metrics`` are those of the estimator that is assumed, or else the regression's, and
     ``regression`` and ``weighted_counts`` hold both estimates. They are None if known rows correct the estimate.
+    ``low_groups`` are found only under the four-fifths rule.
     """
 
     settings: AuditSettings
@@ -46,6 +52,7 @@ class Summary:
     diagnostics: tuple[Diagnostic, ...]
     shortfalls: tuple[Shortfall, ...] | None
     data_hash: str
+    low_groups: list[LowGroup]
 
 
 def summarise(counts: AuditData, settings: AuditSettings) -> Summary:
@@ -62,7 +69,7 @@ def summarise(counts: AuditData, settings: AuditSettings) -> Summary:
     try:
         unknown = _summary(counts.with_unknown(settings.presumed_missing), settings)
     except ValueError as error:
-        raise ValueError(f"{error} {words} was read as an unknown group; {flags[1]} reads it as a group.") from None
+        raise type(error)(f"{error} {words} was read as an unknown group; {flags[1]} reads it as a group.") from None
     if unknown.verdict in ("pass", "inconclusive") and len(counts.groups) <= MAX_GROUPS:  # one more group ends no fail
         named = _summary(counts, settings)
         if named.verdict != unknown.verdict:
@@ -79,14 +86,19 @@ def summarise(counts: AuditData, settings: AuditSettings) -> Summary:
 
 def _summary(counts: AuditData, settings: AuditSettings) -> Summary:
     counts = settings.naming.apply(counts)
-    _check(counts, settings)
-    groups, confidence = counts.groups, settings.confidence
-    settings = replace(settings, criterion=settings.criterion.resolve(groups, counts.rows.by_group))
+    if settings.is_part:
+        counts, settings = _among_those_present(counts, settings)
+    groups, confidence, by_class = counts.groups, settings.confidence, counts.by_class
+    try:
+        _check(counts, settings)
+        settings = replace(settings, criterion=settings.criterion.resolve(groups, counts.rows.by_group))
+        cells = settings.criterion.cells(groups)
+    except ValueError as error:
+        raise (NothingToCompare(error) if settings.is_part else error) from None
     criterion, bound = settings.criterion, settings.bound
     reference = chosen_values(groups, settings.reference, "reference")
-    cells, by_class = criterion.cells(groups), counts.by_class
 
-    def measured(own: OneVsRest | None, confidence: float | None = confidence) -> Metrics:
+    def measured(own: OneVsRest | None, confidence: float | None = confidence, reference: Any = reference) -> Metrics:
         return measure(
             groups,
             Counts.pooled(counts.counted.weights),
@@ -104,13 +116,15 @@ def _summary(counts: AuditData, settings: AuditSettings) -> Summary:
     else:
         metrics, curves = measured(by_class), []
         verdict = verdict_of(cells, by_class.values(), bound, confidence) if bound else None
-    stratified = list(within_strata(groups, by_class, metrics, weighted=counts.weighted))
+    low = low_groups(measured(by_class, reference={}) if reference else metrics) if settings.rule else []
+    verdict = verdict_of_rule(low) if settings.rule else verdict
+    stratified = list(within_strata(groups, by_class, metrics, confidence, weighted=counts.weighted))
     diagnostics = tuple(diagnose(counts, settings, metrics, by_class, stratified))
     blocked = prevents_pass(diagnostics)
     if verdict == "pass" and blocked:
         verdict = "inconclusive"
     plain = not (counts.weighted or stratified or counts.moments) and settings.task == "binary"
-    unsettled = verdict == "inconclusive" and plain and not blocked
+    unsettled = verdict == "inconclusive" and plain and not (blocked or settings.rule)
     has_two_estimates = counts.moments and counts.basis != "known"
     return Summary(
         settings=settings,
@@ -127,7 +141,25 @@ def _summary(counts: AuditData, settings: AuditSettings) -> Summary:
         diagnostics=diagnostics,
         shortfalls=shortfalls(cells, counts.counted, bound, settings.confidence) if unsettled else None,
         data_hash=_hash(counts, by_class),
+        low_groups=low,
     )
+
+
+def _among_those_present(counts: AuditData, settings: AuditSettings) -> tuple[AuditData, AuditSettings]:
+    """A part's counts without the attributes that do not vary in it, such as sex in a job that only men applied for.
+
+    Its reference group is dropped if it has no rows here. The whole audit has resolved that and the control by column.
+    """
+    known = {name: counts.groups.project((name,))[0].given for name in counts.groups.columns}
+    if (varying := tuple(name for name, own in known.items() if len(own) > 1)) and len(varying) < len(known):
+        places = [counts.groups.columns.index(name) for name in varying]
+        counts = counts.renamed(varying, lambda values: tuple(values[at] for at in places), [])
+    control = {name: own for name, own in (settings.criterion.control_group or {}).items() if name in varying}
+    reference = {
+        name: own for name, own in (settings.reference or {}).items() if name in varying and own in known[name]
+    }
+    criterion = settings.criterion.updated(control_group=control or None)
+    return counts, replace(settings, criterion=criterion, reference=reference or None)
 
 
 def _check(counts: AuditData, settings: AuditSettings) -> None:
@@ -137,6 +169,12 @@ def _check(counts: AuditData, settings: AuditSettings) -> None:
         raise ValueError(f"There are no rows to audit.{f' All were left out: {why}.' * bool(why)}")
     if counts.moments and counts.unknown.total == counts.rows.total:
         raise ValueError("The group probabilities are blank, so the group is unknown in every row. Check the columns.")
+    if settings.rule and (counts.weighted or counts.strata):
+        given, instead = ("strata", "by") if counts.strata else ("sample_weight", "counts")
+        raise ValueError(
+            f"{argument('rule', settings.rule)} compares plain counts of people, so it takes no {argument(given)}. "
+            f"Give {argument(instead)} in its place, or give {argument('min_ratio', 0.8)} in place of the rule."
+        )
     if counts.labels is None and settings.criterion.needs_labels:
         raise ValueError(
             f"{settings.criterion.constraint!r} compares error rates, so it needs the true labels. "

@@ -1,6 +1,6 @@
 """Errors, progress and safe writing: what every layer may use. Nothing here imports NumPy."""
 
-from fairbound._base.arguments import FLAGS, argument, using_flags
+from fairbound._base.arguments import FLAGS, argument, calling, using_flags
 from fairbound._base.atomic import atomic_folder, atomic_write
 from fairbound._base.errors import (
     MOST_LISTED,

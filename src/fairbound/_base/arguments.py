@@ -1,7 +1,7 @@
 """How a message names an argument: as Python spells it, or as its flag while a command is running."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("FLAGS", default=None)
@@ -24,3 +24,12 @@ def using_flags(flags: Mapping[str, str] | None) -> Iterator[None]:
         yield
     finally:
         FLAGS.reset(token)
+
+
+def calling(*, in_python: bool = False, **names: str) -> AbstractContextManager[None]:
+    """Let the messages that are written inside the block call some arguments by other names.
+
+    With ``in_python``, a command goes on naming their flags.
+    """
+    flags = dict(FLAGS.get() or {})
+    return using_flags(names | flags if in_python else flags | names)

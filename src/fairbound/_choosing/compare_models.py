@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._audit import AuditColumns, AuditSettings, count_rows, summarise
+from fairbound._audit import AuditColumns, AuditSettings, GroupNames, count_rows, summarise
 from fairbound._base import argument, check_choice, check_share, listing
 from fairbound._choosing.comparison import Comparison
 from fairbound._choosing.models import favourable_of
@@ -53,6 +53,7 @@ def compare(
     sample_weight: Any = None,
     assume: str | None = None,
     person_id: Any = None,
+    group_labels: Mapping[Any, Any] | None = None,
 ) -> Comparison:
     """Hold challengers against an incumbent at the same selection rate: is any fairer beyond chance, at what cost?
 
@@ -70,7 +71,7 @@ def compare(
         min_group_size: A number of rows, or a share below 1. Smaller groups are shown, but enter no gap.
         min_rate: A floor under every group's rate. A model that is below it on these rows is named.
         crossed: With several sensitive columns, whether to compare their intersection as well as each column.
-        strata: A column within whose values like is compared with like.
+        strata: One column or several, within whose values like is compared with like.
         group_probabilities: A column for each group with each row's chance of it, if groups are estimated.
             `sensitive_features` may then hold the groups that are known, and be missing elsewhere.
         confidence: The level of the intervals. Those of the differences hold for all the challengers together.
@@ -84,6 +85,7 @@ def compare(
         person_id: Each row's person, if a person may have several rows. The intervals then take people as the
             independent units. If `X` visibly repeats people, give this, or False to state that the rows are
             independent.
+        group_labels: Names for coded groups, as for `audit`.
 
     Returns:
         The metrics and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.
@@ -106,6 +108,8 @@ def compare(
     """
     if not isinstance(models, Mapping) or len(set(map(str, models))) < max(len(models), 2):
         raise ValueError("models must map two or more different names to models, as in {'old': a, 'new': b}.")
+    if group_labels and sensitive_features is None:
+        raise ValueError("group_labels names the codes of sensitive_features. Give those, or leave it out.")
     if y is None or (sensitive_features is None and group_probabilities is None):
         raise ValueError("compare needs y, and sensitive_features or else group_probabilities.")
     criterion = Criterion.of(
@@ -137,6 +141,7 @@ def compare(
     for name, model in models.items():
         if isinstance(model, TableClassifier) and is_training_data(model.fitted_, given):
             answers[str(name)] = replace(answers[str(name)], trained_here=True)
+    rows = rows._replace(sensitive_features=GroupNames.of(labels=group_labels).of_rows(sensitive_features))
     return compare_rows(answers, rows, settings, selection_rate, favorable_side)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairbound._audit import AuditSettings, provenance
+from fairbound._audit import AuditSettings, source_of
 from fairbound._choosing.diagnostics import diagnose_comparison
 from fairbound._choosing.outputs import Mask
 from fairbound._choosing.presentation.comparison import describe
-from fairbound._choosing.presentation.schema import comparison_json
+from fairbound._choosing.presentation.schema import comparison_json, comparison_records
 from fairbound._choosing.results import AuditedModel, result_of
 from fairbound._render import Report
 from fairbound._reporting import with_diagnostics
@@ -47,8 +47,9 @@ class Comparison(Report):
         tail = None if counts.weighted else (1 - settings.confidence) / 2 / len(challengers)
         models = {name: result_of(own, first, good, person, tail) for name, own in entries.items()}
         self.fairer = [name for name, own in models.items() if own.finding == "fairer"]
-        source = provenance(audit, call="compare(...)")
+        source = source_of(counts, settings.origin, "compare(...)")
         trained_here = [name for name, own in entries.items() if own.output.trained_here]
         record = comparison_json(models, audit, favourable, source, trained_here, rate, settings.bound)
         document = describe(models, audit, favourable, source, trained_here)
-        super().__init__(*with_diagnostics(record, document, list(diagnose_comparison(entries, models, settings))))
+        diagnostics = list(diagnose_comparison(entries, models, settings))
+        super().__init__(*with_diagnostics(record, document, diagnostics), comparison_records(models))

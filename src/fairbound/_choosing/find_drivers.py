@@ -1,11 +1,12 @@
 """The `drivers` function: which features carry a disparity, and which stand in for the group."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairbound._audit import in_order
+from fairbound._audit import GroupNames, in_order
 from fairbound._base import argument, listing
 from fairbound._choosing.attribution import Driver, Drivers, GroupDrivers, exact_means, sampled_parts
 from fairbound._choosing.diagnostics import diagnose_drivers
@@ -20,7 +21,7 @@ from fairbound._choosing.models import (
     scores_of,
 )
 from fairbound._choosing.presentation.drivers import describe
-from fairbound._choosing.presentation.schema import drivers_json
+from fairbound._choosing.presentation.schema import drivers_json, drivers_records
 from fairbound._choosing.proxy_strength import proxy_aucs
 from fairbound._data import (
     FitArguments,
@@ -58,6 +59,7 @@ def drivers(
     strata: None = None,
     group_probabilities: None = None,
     person_id: Any = None,
+    group_labels: Mapping[Any, Any] | None = None,
 ) -> Report:
     """What each feature adds to the difference between the groups' mean scores, and how well it predicts the group.
 
@@ -77,6 +79,7 @@ def drivers(
         group_probabilities: This raises an error, since the likeliest group understates every difference.
         person_id: Each row's person, if a person may have several rows. A feature is then tried as a proxy on other
             people than it was learned from, so that it cannot score by recognising them.
+        group_labels: Names for coded groups, as for `audit`.
 
     Returns:
         Each group's features, the largest part first. Print it, or use `to_dict`, `to_html` or `to_excel`.
@@ -116,7 +119,8 @@ def drivers(
     if X.shape[1] > _MOST_FEATURES:
         raise ValueError(f"The model has {X.shape[1]:,} features, and drivers takes up to {_MOST_FEATURES:,}.")
     names = column_names(X) or tuple(getattr(model, "feature_names_in_", (f"x{at}" for at in range(X.shape[1]))))
-    groups, group, control, diagnostics = _compared(sensitive_features, X.shape[0], control_group, min_group_size)
+    named = GroupNames.of(labels=group_labels).of_rows(sensitive_features)
+    groups, group, control, diagnostics = _compared(named, X.shape[0], control_group, min_group_size)
     diagnostics += diagnose_drivers(guarantee_of(model), has_control=control is not None)
     sizes, score = np.bincount(group + 1)[1:], partial(scores_of, model, towards=towards)
     if exact := exact_means(model, X, group, towards):
@@ -143,7 +147,7 @@ def drivers(
             features = [Driver(names[own], *metrics[own]) for own in np.argsort(-np.abs(parts), kind="stable")]
         found.append(GroupDrivers(groups.names[at], int(sizes[at]), float(means[at]), difference, features))
     result = Drivers(found, groups.names[base], groups.columns, towards, scale, exact=bool(exact))
-    return Report(*with_diagnostics(drivers_json(result), describe(result), diagnostics))
+    return Report(*with_diagnostics(drivers_json(result), describe(result), diagnostics), drivers_records(result))
 
 
 def _compared(

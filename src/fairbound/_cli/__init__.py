@@ -28,9 +28,11 @@ from fairbound._cli.commands import (
     export,
     fit,
     frontier,
+    match,
     monitor,
     plan,
     predict,
+    regress,
     reproduce,
 )
 from fairbound._cli.flags.names import ARGUMENT_FLAGS
@@ -44,6 +46,8 @@ COMMANDS: tuple[Callable[..., int], ...] = (
     predict.predict,
     export.export,
     audit.audit,
+    regress.regress,
+    match.match,
     monitor.monitor,
     frontier.frontier,
     compare.compare,

@@ -31,6 +31,7 @@ from fairbound._data.columns import (
     name_of,
     named_columns,
     refuse_missing,
+    rows_of,
     single_column,
 )
 from fairbound._data.features.description import DAY, Column

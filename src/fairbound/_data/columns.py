@@ -103,6 +103,18 @@ def single_column(data: Any, name: str) -> Any:
     return next(iter(columns.values()))
 
 
+def rows_of(data: Any, positions: NDArray[np.intp]) -> Any:
+    """Some rows of whatever `named_columns` takes. None and False, which stand for no column, stay as they are."""
+    if data is None or data is False:
+        return data
+    if isinstance(data, Mapping):
+        return {name: rows_of(column, positions) for name, column in data.items()}
+    wrapped = nw.from_native(data, allow_series=True, eager_only=True, pass_through=True)
+    if isinstance(wrapped, nw.DataFrame | nw.Series):
+        return wrapped[positions].to_native()
+    return (data if hasattr(data, "factorize") else _as_array(data))[positions]
+
+
 def name_of(column: Any) -> str | None:
     """The name of a series, or of the only column of a data frame or a mapping; None if it has none."""
     names = list(column if isinstance(column, Mapping) else getattr(column, "columns", ()))

@@ -135,6 +135,15 @@ def code_groups(sensitive_features: Any) -> tuple[Groups, NDArray[np.intp]]:
     return Groups(tuple(columns), tuple(crossed.values), declared), crossed.codes
 
 
+def code_strata(given: Any) -> tuple[Groups, NDArray[np.intp]]:
+    """The strata, and each row's stratum. With several columns, a stratum is one combination of their values."""
+    found, codes = code_groups(named_columns(given, "strata"))
+    if len(found.columns) == 1:
+        return Groups(("strata",), found.values, tuple(("strata", level) for _, level in found.declared)), codes
+    places, names = factorize([None if blank else name for name, blank in zip(found.names, found.unknown, strict=True)])
+    return code_groups({"strata": np.array([*names, None], dtype=object)[places[codes]]})
+
+
 def merge_groups(parts: Iterable[Groups]) -> Groups:
     """The groups found in consecutive blocks of rows, as if they had been found in one."""
     parts = list(parts)

@@ -26,7 +26,7 @@ from fairbound._data.columns import (
 from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import category_text
 from fairbound._data.features.repeats import find_repeats
-from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, merge_groups
+from fairbound._data.groups import HOPELESS, Groups, check_strata, code_groups, code_strata, merge_groups
 from fairbound._data.known_groups.design import parsed_features
 from fairbound._data.known_groups.matching import code_known
 from fairbound._data.known_groups.memberships import corrected_memberships
@@ -200,7 +200,7 @@ def survey_rows(given: FitArguments, n_rows: int, label_name: str = "y", rows_na
             known = code_known(given.sensitive_features, groups, chances)
             group = np.where(groups.unknown[group] & (known >= 0), known, group)
     if given.strata is not None:
-        strata, stratum = code_groups({"strata": single_column(given.strata, "strata")})
+        strata, stratum = code_strata(given.strata)
         check_length("strata", len(stratum), rows_name, n_rows)
     if given.gain is not None:
         gain = _gain(given.gain, n_rows)

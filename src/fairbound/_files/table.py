@@ -33,7 +33,11 @@ class CellBatch:
 
     def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "CellBatch":
         """The chosen rows."""
-        return CellBatch(self.cells.filter(chosen), self.lines.filter(chosen), self.unit)
+        sample = None
+        if self.sample is not None:
+            (cells, positions), mask = self.sample, np.asarray(chosen)
+            sample = cells.filter(mask[positions]), (np.cumsum(mask) - 1)[positions[mask[positions]]]
+        return CellBatch(self.cells.filter(chosen), self.lines.filter(chosen), self.unit, sample)
 
     def place(self, position: int) -> str:
         """Where a row is in the file, such as ``line 12``."""

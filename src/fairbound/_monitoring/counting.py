@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import check_choice
+from fairbound._audit import people_counted
 from fairbound._data import (
     EVERYONE,
     Coded,
@@ -38,14 +38,14 @@ from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.people import PooledWindow, pooled_windows
 from fairbound._monitoring.periods import Calendar, calendar
 from fairbound._monitoring.settings import MonitorSettings
-from fairbound._rates import Counts, PersonTables
+from fairbound._rates import Counts, PersonTables, share_of
 
 UNKNOWN = 2  # the label of a row whose outcome is not known yet
 _MOST_COUNTS = 10_000_000  # in a table of counts, which every block makes: 80 MB
 
 
 class MonitorColumns(NamedTuple):
-    """The rows given to a monitor."""
+    """The rows given to a monitor. Without a model, ``X`` holds the decisions."""
 
     X: Any
     period: Any
@@ -53,6 +53,7 @@ class MonitorColumns(NamedTuple):
     y: Any = None
     strata: Any = None
     person_id: Any = None
+    counts: Any = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class History:
         undated: How many rows have no period, and are in no count.
         reused: Whether these are the rows that the model was trained on.
         windows: If each row's person was given, the counts of every window of periods.
+        favourable: The favourable label.
     """
 
     calendar: Calendar
@@ -80,6 +82,7 @@ class History:
     undated: int
     reused: bool
     windows: list[PooledWindow]
+    favourable: Any
 
     @property
     def n_people(self) -> int | None:
@@ -90,6 +93,15 @@ class History:
         """The rows by period and stratum, without those of no stratum."""
         return self.counts.by_stratum[:, :-1]
 
+    @property
+    def pooled(self) -> Counts:
+        """All the periods together. A row without a label is shared out as the labelled rows with its decision are."""
+        weights = self.counts.table.sum(axis=(0, 2))
+        known, unknown = weights[:, :UNKNOWN], weights[:, UNKNOWN:]
+        return Counts.pooled(
+            known + unknown * np.nan_to_num(share_of(known, known.sum(axis=1, keepdims=True)), nan=0.5)
+        )
+
 
 class _Found(NamedTuple):
     """What some rows hold: their periods, the order that the period column declares, and their survey."""
@@ -97,6 +109,7 @@ class _Found(NamedTuple):
     periods: list[Any]
     levels: list[Any]
     survey: Survey
+    decisions: list[Any]
 
 
 class _Opened(NamedTuple):
@@ -105,21 +118,23 @@ class _Opened(NamedTuple):
     period: NDArray[np.intp]
     selected: NDArray[np.bool_]
     X: Any
+    copies: Floats | None
 
 
 def count_history(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> History:
     """Decide and count each block of the rows where it is."""
     if rows.X is None or rows.period is None or isinstance(rows.period, str):
-        raise ValueError("monitor needs X, and as period a column with each row's period, such as table['month'].")
+        raise ValueError(
+            "monitor needs X or decisions, and as period a column with each row's period, such as table['month']."
+        )
     if monitored.schema and not monitored.schema.checked:
         refuse_dask("An outside estimator", *rows)
-    opened = over_rows(partial(_open, monitored, settings.drift_only), rows._asdict())
+    opened = over_rows(partial(_open, monitored, settings), rows._asdict())
     found = opened.fold(_merge, _findings)
     if rows.person_id is None:
         refuse_repeats(found.survey.repeats)
     periods = calendar(found.periods, found.levels, settings.every, settings.date_order)
-    for label in found.survey.labels:
-        check_choice("label", label, monitored.classes)
+    favourable = monitored.favourable(found.survey.labels, found.decisions)
     given, groups = found.survey.groups.columns, None
     if given:
         check_groups(groups := merge_groups([each for each in (monitored.groups, found.survey.groups) if each]))
@@ -131,7 +146,7 @@ def count_history(monitored: MonitoredModel, rows: MonitorColumns, settings: Mon
             f"{shape[0] - 1:,} periods are too many for so many features, groups and strata. Take longer periods "
             "with every (--every), or fewer strata."
         )
-    every, bins = opened.sum(_count, monitored, periods, groups or EVERYONE, strata)
+    every, bins = opened.sum(_count, monitored, periods, groups or EVERYONE, strata, favourable)
     counts = (
         replace(every, table=every.table[:-1], people=None),
         bins[:-1] if monitored.profile else None,
@@ -139,7 +154,8 @@ def count_history(monitored: MonitoredModel, rows: MonitorColumns, settings: Mon
     )
     reused = _are_training_rows(monitored, rows, every.weights.sum(axis=(0, 2)), settings)
     windows = list(pooled_windows(every.table[:-1], every.people)) if isinstance(every.people, PersonTables) else []
-    return History(periods, groups, given, rows.y is not None, rows.strata is not None, *counts, reused, windows)
+    labelled, stratified = rows.y is not None, rows.strata is not None
+    return History(periods, groups, given, labelled, stratified, *counts, reused, windows, favourable)
 
 
 def _are_training_rows(
@@ -148,30 +164,34 @@ def _are_training_rows(
     """Recognise them by the file's hash, by the rows by group and decision, or by the rows' own hash."""
     if (guarantee := monitored.guarantee) is None:
         return False
-    if (fitted := monitored.model.fitted_).has_read(settings.origin.sha256 if settings.origin else None):
+    if settings.holds_training_rows or has_training_counts(guarantee, decided):
         return True
-    if has_training_counts(guarantee, decided):
-        return True
+    fitted = monitored.model.fitted_
     given = FitArguments(rows.X, rows.y, rows.sensitive_features, strata=rows.strata)
     return bool(decided.sum() == fitted.population.weight.sum()) and is_training_data(fitted, given)
 
 
-def _open(monitored: MonitoredModel, drift_only: bool, *columns: Any) -> _Opened:
+def _open(monitored: MonitoredModel, settings: MonitorSettings, *columns: Any) -> _Opened:
     rows = MonitorColumns(*columns)
     if not n_rows(rows.X):
         raise ValueError("There are no rows to monitor. Give some rows.")
     sensitive = monitored.sensitive_in(rows.X) if rows.sensitive_features is None else rows.sensitive_features
-    selected = monitored.selects(rows.X, sensitive)
+    selected, decisions = monitored.selects(rows.X, sensitive)
+    sensitive = None if settings.drift_only else settings.naming.of_rows(sensitive)
     period = factorize_named(column := single_column(rows.period, "period"), "period")
-    check_length("period", len(period.codes), "X", len(selected))
-    about = FitArguments(None, rows.y, None if drift_only else sensitive, strata=rows.strata, person_id=rows.person_id)
-    surveyed = survey_rows(about, len(selected))
-    if rows.person_id is None:
+    check_length(
+        "period", len(period.codes), name := "X" if monitored.model is not None else "decisions", len(selected)
+    )
+    about = FitArguments(None, rows.y, sensitive, strata=rows.strata, person_id=rows.person_id)
+    surveyed = survey_rows(about, len(selected), rows_name=name)
+    if rows.person_id is None and monitored.model is not None:
         surveyed = surveyed._replace(survey=surveyed.survey._replace(repeats=surveyed.repeats_in(rows.X)))
     if monitored.groups and (groups := surveyed.survey.groups).columns:
         surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, monitored.groups)))
     X = monitored.schema.features(rows.X) if monitored.schema and monitored.profile else None
-    return _Opened(_Found(period.values, _levels(column), surveyed.survey), surveyed, period.codes, selected, X)
+    found = _Found(period.values, _levels(column), surveyed.survey, decisions)
+    copies = None if rows.counts is None else people_counted(rows.counts, len(selected), rows.person_id)
+    return _Opened(found, surveyed, period.codes, selected, X, copies)
 
 
 def _levels(column: Any) -> list[Any]:
@@ -201,7 +221,8 @@ def _findings(opened: _Opened) -> _Found:
 
 def _merge(parts: list[_Found]) -> _Found:
     periods = dict.fromkeys(value for each in parts for value in each.periods)
-    return _Found(list(periods), parts[0].levels, merge_surveys([each.survey for each in parts]))
+    decisions = dict.fromkeys(value for each in parts for value in each.decisions)
+    return _Found(list(periods), parts[0].levels, merge_surveys([each.survey for each in parts]), list(decisions))
 
 
 def _unknown_last(strata: Groups | None) -> Groups:
@@ -211,16 +232,18 @@ def _unknown_last(strata: Groups | None) -> Groups:
 
 
 def _count(
-    opened: _Opened, monitored: MonitoredModel, periods: Calendar, groups: Groups, strata: Groups
+    opened: _Opened, monitored: MonitoredModel, periods: Calendar, groups: Groups, strata: Groups, favourable: Any
 ) -> tuple[Counts, Any]:
     """A block's counts and bins by period, with the rows that lack a period in one more."""
     places = np.array([*map(periods.places.get, opened.found.periods), len(periods.periods)])
     period = Coded(places[opened.period], [*periods.periods, None])
     group, details = opened.surveyed.numbered(groups, strata)
-    labels = np.array([*(value == monitored.favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
+    labels = np.array([*(value == favourable for value in opened.found.survey.labels), UNKNOWN], np.intp)
     coding = GroupLabelCoding(len(groups), tuple(strata.names), n_labels=UNKNOWN + 1)
     stratum, label = np.zeros_like(group) if details.stratum is None else details.stratum, labels[opened.surveyed.label]
-    counts = Counts.of(coding, coding.of(group, label), opened.selected, None, Details(stratum=stratum), period)
+    counts = Counts.of(
+        coding, coding.of(group, label), opened.selected, opened.copies, Details(stratum=stratum), period
+    )
     if details.person is not None:
         entry = np.ravel_multi_index((period.codes, group, stratum, label, opened.selected), counts.table.shape)
         counts = replace(counts, people=PersonTables.of(details.person, entry, 1.0, counts.table.shape))

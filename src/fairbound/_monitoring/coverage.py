@@ -2,6 +2,7 @@
 
 A monitor that compares nobody raises no alarm, so each way in which its input can break is looked for here. The
 checks read only the training counts and the periods so far, so a later period never changes an earlier one's result.
+Without a model, all the periods together take the place of the training counts.
 """
 
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from fairbound._monitoring.counting import UNKNOWN, History
 from fairbound._monitoring.labels import CHANCE, Mask, is_lower
 from fairbound._monitoring.monitored_model import MonitoredModel
 from fairbound._monitoring.rates import GroupRates
-from fairbound._rates import MOST_SET_ASIDE, Cells, share_of
+from fairbound._rates import MOST_SET_ASIDE, Cells, Counts, share_of
 
 _MUCH = 0.1  # of a period's rows: more than this, newly unknown or in strata that lack a group, can hide a breach
 _SOME = 0.01  # a smaller rise in the share of unknown rows is ignored, even if those rows are unlike the others
@@ -84,7 +85,7 @@ def find_coverage(
 ) -> Coverage:
     """Check every period's input. ``awaiting`` is from `awaiting_labels`, or None if the rates need no labels."""
     names = [name for each in cells.comparisons for name in each.names]
-    totals, trained = history.by_stratum, monitored.trained(history.counts.table.shape[1])
+    totals, trained = history.by_stratum, _usual(monitored, history)
     members = np.einsum("cg,pg->pc", cells.groups, history.counts.by_group)
     shares, rows = share_of(cells.groups @ trained.by_group, trained.total), history.counts.confusion.sum(axis=(1, 2))
     waiting: Mask = np.zeros(len(rows), bool) if awaiting is None else np.count_nonzero(awaiting, axis=1) > 0
@@ -121,6 +122,11 @@ def find_coverage(
     return Coverage([each for each in untested if each.periods.any()], compared, waiting, misleading)
 
 
+def _usual(monitored: MonitoredModel, history: History) -> Counts:
+    """The counts that each period is expected to resemble."""
+    return history.pooled if monitored.model is None else monitored.trained(history.counts.table.shape[1])
+
+
 def _unexplained(missing: Mask, rows: Floats, chance: Floats | float) -> Mask:
     """Where something is ``missing`` from a period's rows, and is too common to be missing by chance.
 
@@ -153,8 +159,10 @@ def _whole_periods(
     """Faults that concern every group: a code, the periods, and those in which a false breach could follow."""
     assert history.groups is not None
     cases, everyone = history.counts.table, history.counts.by_decision
-    trained, unknown = monitored.trained(len(history.groups)), history.groups.unknown
+    trained, unknown = _usual(monitored, history), history.groups.unknown
     usual, never = trained.by_group[unknown].sum() / trained.total, np.zeros(len(cases), bool)
+    if monitored.model is None:  # groups that went missing later must not count as usual
+        usual = cases[0, unknown].sum() / max(cases[0].sum(), 1)
     many, selective = _blanked(cases[:, unknown].sum(axis=(1, 2, 3)), everyone, usual)
     yield "unknown_group", many | selective, selective
     many, selective = _blanked(cases[:, :, -1].sum(axis=(1, 2)), everyone, 0)
@@ -169,7 +177,7 @@ def _whole_periods(
         alike = _one_value(labels, trained.by_label.min() / trained.total)
         yield "one_label", alike, alike
         against = is_lower(outcomes[:, 1, 1], labels[:, 1], outcomes[:, 0, 1], labels[:, 0]) & labelled
-        against &= trained.error_rates.sum() < 1  # in training, the decisions agreed with the labels
+        against &= monitored.model is None or trained.error_rates.sum() < 1  # they agreed in training, if known
         yield "reversed_labels", against, against
     if history.stratified:
         totals = history.by_stratum

@@ -86,6 +86,8 @@ def _of_the_bound(
 ) -> Iterator[Diagnostic]:
     """How the test differs from the model's own bound."""
     guarantee, bound = monitored.guarantee, monitored.bound
+    if monitored.model is None:
+        return
     if guarantee is None:
         yield advisory("model_without_bound", estimator=type(monitored.model).__name__)
         return
@@ -132,6 +134,8 @@ def _of_the_groups(
 
 
 def _of_drift(monitored: MonitoredModel, drift: Drift) -> Iterator[Diagnostic]:
+    if monitored.model is None:
+        return
     if (profile := monitored.profile) is None:
         yield advisory("features_not_checked")
     else:

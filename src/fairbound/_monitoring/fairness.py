@@ -145,7 +145,7 @@ def _check(monitored: MonitoredModel, history: History, settings: MonitorSetting
         raise ValueError(
             f"{argument(idle[0])} is about groups, and none were given. Give {argument('sensitive_features')}."
         )
-    if monitored.groups is None and settings.bound:
+    if monitored.model is not None and monitored.groups is None and settings.bound:
         raise ValueError("A SearchFair model keeps no groups to hold to a bound. Leave the bound out, and use audit.")
     if history.groups and not history.stratified and monitored.guarantee and monitored.guarantee.stratified:
         raise ValueError(

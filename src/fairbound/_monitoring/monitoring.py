@@ -1,19 +1,23 @@
 """The `monitor` function: rows are decided and counted where they are, and the counts are judged in order."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from fairbound._audit import GroupNames
+from fairbound._base import argument
+from fairbound._data import name_of
 from fairbound._monitoring.counting import MonitorColumns, count_history
 from fairbound._monitoring.drift import evaluate_drift
 from fairbound._monitoring.fairness import evaluate_fairness
 from fairbound._monitoring.findings import Findings
-from fairbound._monitoring.monitored_model import MonitoredModel
+from fairbound._monitoring.monitored_model import MonitoredDecisions, MonitoredModel
 from fairbound._monitoring.result import MonitorResult
 from fairbound._monitoring.settings import LABEL_DELAY, MAX_SHIFT, NO_PROBABILITIES, MonitorSettings, given
 
 
 def monitor(
-    model: Any,
-    X: Any,
+    model: Any = None,
+    X: Any = None,
     *,
     period: Any,
     sensitive_features: Any = None,
@@ -32,8 +36,17 @@ def monitor(
     drift_only: bool = False,
     group_probabilities: None = None,
     person_id: Any = None,
+    group_labels: Mapping[Any, Any] | None = None,
+    decisions: Any = None,
+    pos_label: Any = None,
+    threshold: float | None = None,
+    favorable_side: str | None = None,
+    counts: Any = None,
+    crossed: bool | None = None,
 ) -> MonitorResult:
     """Watch a model period by period: its selection rate, each feature's drift, and its bound.
+
+    For any other system, such as a vendor's, give its `decisions` and a bound in place of `model` and `X`.
 
     Run it again as each period ends, on all the periods so far. Looking often does not inflate false alarms.
 
@@ -51,7 +64,8 @@ def monitor(
         every: Take dates by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`. By default, each value of
             `period` is a period.
         max_shift: The share of a period's rows that must have changed a feature's bin, or their decision, for drift.
-        strata: A column within whose values like is compared with like. A model trained with strata needs it.
+        strata: One column or several, within whose values like is compared with like. A model trained with strata needs
+            it.
         constraint: The notion to test, in place of the model's own.
         max_gap: A gap to test. This and the next two take the place of the model's whole bound.
         min_ratio: A ratio to test.
@@ -65,6 +79,14 @@ def monitor(
         person_id: Each row's person, if a person may have several rows, in one period or in many. The tests then take
             people as the independent units. If `X` visibly repeats people, give this, or False to state that the rows
             are independent.
+        group_labels: Names for coded groups, as for `audit`.
+        decisions: Any system's decisions, or its scores if `threshold` is given. Only the bound is then tested, since
+            there are no training data to measure drift from. The remaining arguments go with this one.
+        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
+        threshold: Read `decisions` as scores, with this threshold.
+        favorable_side: `"high"` if a score at or above the threshold is favourable, and `"low"` if one below it is.
+        counts: How many people each row stands for.
+        crossed: False compares each sensitive column on its own, and not their intersection too.
 
     Returns:
         The metrics, with `breach` and `drift`: the first period in which each was established, or None.
@@ -87,6 +109,13 @@ def monitor(
         ('drift', '2025-03')
         >>> [period["drifted"] for period in result.to_dict()["periods"]]
         [[], [], ['x0']]
+
+        A vendor's system starts to approve fewer women in March:
+
+        >>> month, sex = ["2025-02"] * 4 + ["2025-03"] * 4, ["F", "F", "M", "M"] * 2
+        >>> approved, people = [1, 0] * 4, [300, 200, 300, 200, 150, 350, 300, 200]
+        >>> monitor(decisions=approved, period=month, sensitive_features=sex, counts=people, max_gap=0.05).breach
+        '2025-03'
     """
     if group_probabilities is not None:
         raise ValueError(NO_PROBABILITIES)
@@ -97,13 +126,39 @@ def monitor(
         max_gap=max_gap,
         min_ratio=min_ratio,
         min_rate=min_rate,
+        crossed=crossed,
     )
-    settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only)
-    rows = MonitorColumns(X, period, sensitive_features, y, strata, person_id)
-    return monitor_rows(MonitoredModel.of(model), rows, settings)
+    naming = GroupNames.of(labels=group_labels)
+    settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only, naming=naming)
+    rows = MonitorColumns(X, period, sensitive_features, y, strata, person_id, counts)
+    reading = given(pos_label=pos_label, threshold=threshold, favorable_side=favorable_side)
+    if decisions is None:
+        for name in (*reading, *given(counts=counts, crossed=crossed)):
+            raise ValueError(f"{name} goes with decisions, and a model keeps its own. Leave it out.")
+        return monitor_rows(MonitoredModel.of(model), rows, settings)
+    if model is not None or X is not None:
+        raise ValueError("Give either a model and X, or decisions, but not both.")
+    monitored = MonitoredDecisions(name=name_of(decisions), **reading)
+    return monitor_rows(monitored, rows._replace(X=decisions), settings)
 
 
 def monitor_rows(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> MonitorResult:
+    if monitored.model is None:
+        _check_without_model(rows, settings)
+    monitored = monitored.named(settings.naming)
     history = count_history(monitored, rows, settings)
     evaluated = evaluate_fairness(monitored, history, settings), evaluate_drift(monitored, history, settings)
     return MonitorResult(Findings(monitored, settings, history, *evaluated))
+
+
+def _check_without_model(rows: MonitorColumns, settings: MonitorSettings) -> None:
+    if settings.drift_only or settings.max_shift != MAX_SHIFT:
+        raise ValueError(
+            f"Drift is measured from a model's training data, so without a model leave out {argument('max_shift')} and "
+            f"{argument('drift_only')}."
+        )
+    if rows.sensitive_features is None or not settings.bound:
+        raise ValueError(
+            f"Without a model, give the groups as {argument('sensitive_features')}, and a bound such as "
+            f"{argument('max_gap', 0.05)} or {argument('min_ratio', 0.8)}."
+        )

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._files.loading.decisions import read_decisions
 from fairbound._files.loading.model_input import as_model_input, converter_for, input_columns, training_record
 from fairbound._files.messages import Note
 from fairbound._files.options import Options
@@ -15,6 +16,7 @@ from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
 from fairbound._files.roles.repeats import check_repeats, columns_to_screen
 from fairbound._files.roles.values import RoleValues, parse_roles, read_role_cells
+from fairbound._files.roles.where import note_left_out, rows_where
 from fairbound._files.table import CellBatch, TableReader
 from fairbound._monitoring.monitored_model import MonitoredModel
 
@@ -26,6 +28,7 @@ def read_monitored(monitored: MonitoredModel, source: Source, roles: Roles, opti
         converter, unique = converter_for(table, features, record)
         roles = _as_in_training(roles, monitored, record, table)
         batch = read_role_cells(table, roles, converter.columns, unique, columns_to_screen(table, roles))
+    batch, _ = rows_where(roles.where, batch, table)
     X = converter.convert(batch)
     converter.report()
 
@@ -55,8 +58,15 @@ def read_monitored(monitored: MonitoredModel, source: Source, roles: Roles, opti
     return values._replace(features=as_model_input(monitored.model, X))
 
 
+def read_monitored_decisions(source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
+    """Read any system's decisions as an audit does, and drop the rows that it would leave out."""
+    values = read_decisions(source, replace(roles, may_lack_labels=True), options, note)
+    note_left_out(values.left_out, note)
+    return values.only(values.left_out.is_null().to_numpy())
+
+
 def _as_in_training(roles: Roles, monitored: MonitoredModel, record: Mapping[str, Any], table: TableReader) -> Roles:
-    """Resolve the roles, taking the sensitive columns, their indicators and their cuts from training by default."""
+    """Resolve the roles, taking the sensitive columns, their indicators, cuts and labels from training."""
     names = roles.sensitive or (monitored.groups.columns if monitored.groups else ())
     trained = record.get("indicators", {})
     indicators = {name: trained[name] for name in names if name in trained and table.find(name) is None}
@@ -69,8 +79,9 @@ def _as_in_training(roles: Roles, monitored: MonitoredModel, record: Mapping[str
             table.note(f"Took the groups from {listing(found)}, as in training.")
     roles = completed.resolved(table)
     cuts = {table.find(name) or name: points for name, points in record.get("cuts", {}).items()}
-    cuts = {name: points for name, points in cuts.items() if name in (*roles.group_columns, roles.strata)}
-    return replace(roles, cuts={**cuts, **roles.cuts})
+    cuts = {name: points for name, points in cuts.items() if name in (*roles.group_columns, *roles.strata)}
+    labels = record.get("group_labels", ()) if roles.sensitive else ()
+    return replace(roles, cuts={**cuts, **roles.cuts}, labels=labels)
 
 
 def _as_classes(text: pl.Series, monitored: MonitoredModel, batch: CellBatch) -> pl.Series:

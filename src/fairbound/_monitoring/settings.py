@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
-from fairbound._audit import Origin
+from fairbound._audit import GroupNames, Origin
 from fairbound._base import check_choice, check_share
 from fairbound._monitoring.periods import GRAINS
 from fairbound._rates import Bound, Criterion
@@ -26,6 +26,7 @@ class MonitorSettings:
         comparison: The arguments, such as ``max_gap``, that take the place of those of the model's own criterion.
         date_order: How a command was told to read 01/02/2024.
         origin: Where the rows came from and what was typed, if a command asked.
+        holds_training_rows: Whether a command has recognised the rows as some that the model was trained on.
     """
 
     confidence: float = 0.95
@@ -36,6 +37,8 @@ class MonitorSettings:
     drift_only: bool = False
     date_order: str | None = None
     origin: Origin | None = None
+    naming: GroupNames = field(default_factory=GroupNames)
+    holds_training_rows: bool = False
 
     def __post_init__(self) -> None:
         for name in ("confidence", "max_shift"):

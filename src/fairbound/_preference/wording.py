@@ -1,6 +1,7 @@
 """The report on a `PreferenceClassifier`."""
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from fairbound._data import FitArguments
@@ -8,7 +9,7 @@ from fairbound._estimators import Fitted
 from fairbound._preference.guarantee import BASELINE_GAP, PreferenceGuarantee
 from fairbound._preference.metrics import CONFIDENCE, PreferenceMetrics, Violation, on_held_out_rows, on_training_rows
 from fairbound._preference.search import CrossCounts
-from fairbound._rates import Counts, cause_of_degeneracy
+from fairbound._rates import SELECTION_RATE, Counts, cause_of_degeneracy
 from fairbound._render import (
     Bullets,
     Cell,
@@ -17,6 +18,7 @@ from fairbound._render import (
     Number,
     Paragraph,
     Report,
+    Scope,
     Section,
     Table,
     Verdict,
@@ -26,6 +28,7 @@ from fairbound._render import (
     points,
 )
 from fairbound._reporting import (
+    Disparity,
     RateColumn,
     advisory,
     checks,
@@ -69,23 +72,56 @@ def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: FitArgument
             diagnostics.append(advisory("held_out_absent_groups", groups=absent))
     subtitle = f"{_TITLES[guarantee.preference]} across {phrases.intersection(guarantee.grouping.columns)}"
     verdict = _verdict(guarantee, counted, tested)
-    document = Document("Fairness report", subtitle, verdict, [*sections, *_promise(guarantee, fitted.favourable)])
-    return Report(*with_diagnostics(_json(fitted, counted, tested), document, diagnostics))
+    shown, rows = (tested, "held-out") if tested else (counted, "training")
+    main = next(each for each in sections[-1].elements if isinstance(each, Table))
+    data = f"{count(counted.n_rows)} training rows" + (f" and {count(tested.n_rows)} held-out rows" if tested else "")
+    method = f"Each group has a classifier of its own. {guarantee.sensitive_use} {_on_other_rows(tested)}"
+    scope = Scope(f"{data}. {phrases.favourable(fitted.favourable)}", method)
+    sections += _promise(guarantee, fitted.favourable)
+    document = Document("Fairness report", subtitle, _finding(guarantee, shown, rows), verdict, main, scope, sections)
+    return Report(*with_diagnostics(_json(fitted, counted, tested), document, diagnostics), _records(guarantee, shown))
+
+
+def _records(guarantee: PreferenceGuarantee, metrics: PreferenceMetrics) -> list[schema.Json]:
+    return [
+        {
+            "group": name,
+            "rows": metrics.rows[at],
+            "benefit": metrics.benefits[at][at],
+            "baseline_benefit": metrics.baseline_benefits[at],
+            "unconstrained_benefit": metrics.unconstrained_benefits[at],
+        }
+        for at, name in enumerate(guarantee.grouping.names)
+    ]
+
+
+def _finding(guarantee: PreferenceGuarantee, metrics: PreferenceMetrics, rows: str) -> str:
+    present = sorted((each for each in _records(guarantee, metrics) if each["rows"]), key=itemgetter("benefit"))
+    low, high = (itemgetter("group", "benefit")(each) for each in (present[0], present[-1]))
+    if low[1] == high[1]:
+        return f"On the {rows} rows, {percent(low[1])} of each group got the favourable decision."
+    found = Disparity(SELECTION_RATE.name, guarantee.grouping.columns, *low, *high)
+    return f"On the {rows} rows, {found.rates()}. Their baseline is {percent(present[0]['baseline_benefit'])}."
+
+
+def _on_other_rows(tested: PreferenceMetrics | None) -> str:
+    if tested is None:
+        return "Nothing is guaranteed for other rows."
+    found = "the preference holds too"
+    if any(each.requested for each in tested.shortfalls):
+        found = f"the largest shortfall is {100 * tested.violation:.2g} points"
+        found += ", and chance does not explain it all" if _is_broken(tested) else ", which chance could explain"
+    return f"Nothing is guaranteed for other rows. On {count(tested.n_rows)} held-out rows {found}."
+
+
+def _is_broken(tested: PreferenceMetrics) -> bool:
+    return any(each.requested and each.beyond_chance for each in tested.shortfalls)
 
 
 def _verdict(guarantee: PreferenceGuarantee, counted: PreferenceMetrics, tested: PreferenceMetrics | None) -> Verdict:
     verdict = Verdict("good", "Preference met", guarantee.promise)
-    details = [guarantee.sensitive_use, "Nothing is guaranteed for other rows."]
-    if tested:
-        broken = [each for each in tested.shortfalls if each.requested]
-        finding = "the preference holds too"
-        if broken:
-            certain = any(each.beyond_chance for each in broken)
-            finding = f"the largest shortfall is {100 * tested.violation:.2g} points"
-            finding += ", and chance does not explain it all" if certain else ", which chance could explain"
-            if certain:
-                verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
-        details.append(f"On {count(tested.n_rows)} held-out rows {finding}.")
+    if tested and _is_broken(tested):
+        verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
     if guarantee.degenerate:
         cause = cause_of_degeneracy(Counts.pooled(guarantee.unconstrained_tally))
         headline = "The model meets the preference only by giving nearly everyone the same decision."
@@ -96,7 +132,7 @@ def _verdict(guarantee: PreferenceGuarantee, counted: PreferenceMetrics, tested:
         for rows, metrics in (("Training", counted), ("Held-out", tested))
         if metrics
     ]
-    return replace(verdict, details=details, metrics=accuracies)
+    return replace(verdict, metrics=accuracies)
 
 
 def _other_accuracies(metrics: PreferenceMetrics) -> str:

@@ -54,6 +54,7 @@ from fairbound._rates.new_data.margin import Margin, calibrated_margin
 from fairbound._rates.notions import (
     FALSE_POSITIVE_RATE,
     PERFORMANCE,
+    PRECISION,
     RATES,
     SELECTION_RATE,
     TRUE_POSITIVE_RATE,

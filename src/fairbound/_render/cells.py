@@ -156,6 +156,12 @@ def amount(value: float, *, signed: bool = False) -> Number:
     return fixed(value, _places_for(value, 4), signed=signed, grouped=True)
 
 
+def exact(value: float) -> Number:
+    """A value from the user's data, to at most six significant digits. A missing one is blank."""
+    shown = significant(value, 6)
+    return replace(shown, format=shown.format._replace(grouped=abs(value) >= 10_000)).or_text()
+
+
 def _places_for(value: float, digits: int) -> int:
     """The decimal places that show so many significant digits."""
     return max(digits - 1 - math.floor(math.log10(abs(value))), 0) if value and math.isfinite(value) else 0

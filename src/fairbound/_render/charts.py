@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from rich.cells import chop_cells
 
 from fairbound._base import atomic_write
@@ -40,6 +40,7 @@ _MARKERS = "os^DvPX<>p"
 _WIDTH = 4.0
 _LABEL_CELLS = 46
 _DOTS_PER_PANEL = 20
+_MOST_ODDS = 1000  # a wider interval runs off the chart, so that the other rows can still be read
 _MARKS_ON_CURVE = 6  # more would hide the curve
 _OTHER_SCRIPTS = (
     "Noto Sans CJK",
@@ -70,6 +71,7 @@ _STYLE = {
 _VALUE: dict[str, Any] = {"marker": "o", "markersize": 6.5, "color": _ACCENT, "linestyle": "none"}
 _BEFORE: dict[str, Any] = _VALUE | {"color": _MUTED, "markerfacecolor": "white", "markeredgewidth": 1.2}
 _INTERVAL: dict[str, Any] = {"color": _PALE, "linewidth": 4, "solid_capstyle": "butt"}
+_LEVEL: dict[str, Any] = {"color": _INK, "linewidth": 0.8, "linestyle": "--"}
 _MARKS: dict[str, dict[str, Any]] = {
     "hollow": _BEFORE | {"markersize": 8, "color": _INK},
     "star": _VALUE | {"marker": "*", "markersize": 16, "color": _COLOURS[1], "markeredgecolor": _INK},
@@ -133,10 +135,33 @@ def _percentages(axis: Any) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.6g}%"))
 
 
+def _limits(chart: DotChart) -> tuple[float, float]:
+    """The ends of the axis, which all the panels of a chart share."""
+    values = (x for dot in chart.dots for x in (dot.value, dot.before, chart.mark, *(dot.interval or ())))
+    reach = np.array([x for x in values if x is not None and np.isfinite(x)])
+    if chart.scale == "share":
+        return 0, min(1.08 * (reach.max(initial=0) or 1), 1)
+    if chart.scale == "odds":
+        reach = np.log(reach.clip(1 / _MOST_ODDS, _MOST_ODDS))
+    ends = np.array([reach.min(), reach.max()]) + 0.08 * (np.ptp(reach) or 1) * np.array([-1, 1])
+    left, right = np.exp(ends) if chart.scale == "odds" else ends
+    return left, right
+
+
+def _ticks(axis: Any, scale: str, left: float, right: float) -> None:
+    if scale in ("share", "change"):
+        _percentages(axis)
+        return
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_locator(NullLocator())
+    if scale == "odds" and right > 4 * left:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if right < 300 * left else (1,)))
+
+
 def _dot_figure(chart: DotChart, dots: Sequence[Dot]) -> Figure:
     """Names stand above their rows, so the layout never depends on a font that only the browser has."""
-    reach = [x for dot in chart.dots for x in (dot.value, dot.before or 0, *(dot.interval or ())) if x > 0]
-    right = min(1.08 * max(reach, default=1), 1)
+    left, right = _limits(chart)
     labels = [_wrap(dot.label, _LABEL_CELLS) for dot in dots]
     line, top, bottom = 0.16, 0.3, 0.44  # inches, which are also the vertical units
     rows = np.cumsum([0.24 + line * len(label) for label in labels]) - 0.13
@@ -144,17 +169,25 @@ def _dot_figure(chart: DotChart, dots: Sequence[Dot]) -> Figure:
     height = top + body + bottom
     figure = Figure(figsize=(_WIDTH, height))
     axes = figure.add_axes((0.035, bottom / height, 0.91, body / height))
-    axes.set(xlim=(0, right), ylim=(body, 0), yticks=[], xlabel=chart.axis)
+    axes.set(
+        xscale="log" if chart.scale == "odds" else "linear",
+        xlim=(left, right),
+        ylim=(body, 0),
+        yticks=[],
+        xlabel=chart.axis,
+    )
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
-    _percentages(axes.xaxis)
+    _ticks(axes.xaxis, chart.scale, left, right)
+    if chart.mark is not None:
+        axes.axvline(chart.mark, **_LEVEL)
     for dot, label, y in zip(dots, labels, rows, strict=True):
         for up, text in enumerate(reversed(label)):
-            axes.text(0, y - 0.1 - line * up, text)
+            axes.text(left, y - 0.1 - line * up, text)
         if np.isnan(dot.value):
-            axes.text(0, y + 0.05, "undefined", color=_MUTED, style="italic")
+            axes.text(left, y + 0.05, "undefined", color=_MUTED, style="italic")
             continue
-        axes.plot([0, right], [y, y], color=_GRID, linewidth=0.8)
+        axes.plot([left, right], [y, y], color=_GRID, linewidth=0.8)
         if dot.interval:
             axes.plot(dot.interval, [y, y], **_INTERVAL)
         if dot.before is not None:
@@ -163,12 +196,12 @@ def _dot_figure(chart: DotChart, dots: Sequence[Dot]) -> Figure:
         axes.plot(dot.value, y, clip_on=False, **_VALUE)
     keys = [
         (Line2D([], [], **look), text)
-        for look, text in zip((_VALUE, _INTERVAL, _BEFORE), chart.legend, strict=True)
+        for look, text in zip((_VALUE, _INTERVAL, _BEFORE, _LEVEL), (*chart.legend, chart.mark_name), strict=True)
         if text
     ]
     if keys:
         handles, texts = zip(*keys, strict=True)
-        figure.legend(handles, texts, loc="upper left", ncols=3, fontsize=8, handlelength=1.2, borderaxespad=0.3)
+        figure.legend(handles, texts, loc="upper left", ncols=4, fontsize=8, handlelength=1.2, borderaxespad=0.3)
     return figure
 
 
@@ -217,10 +250,15 @@ def _draw_lines(axes: Axes, chart: LineChart, labels: list[str]) -> None:
             axes.fill_between(series.x, *ends, color=_COLOURS[turn], alpha=0.15, linewidth=0)
         handles += axes.plot(series.x, series.y, clip_on=False, **_MARKS.get(series.style, look))
     if chart.mark is not None:
-        axes.axvline(chart.mark, color=_INK, linewidth=0.8, linestyle="--")
+        axes.axvline(chart.mark, **_LEVEL)
     axes.set(xlabel=chart.x_axis, ylabel=chart.y_axis, xlim=(0 if chart.from_zero else None, None))
     axes.grid()
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if chart.steps:
+        width = _LABEL_CELLS // len(chart.steps)
+        axes.set_xticks(
+            range(len(chart.steps)), ["\n".join(_wrap(step, width)[:2]) for step in chart.steps], fontsize=8
+        )
     if chart.shares:
         _percentages(axes.yaxis)
     others = len(chart.series) - len(named)

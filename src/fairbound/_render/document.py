@@ -1,5 +1,6 @@
 """What a report is made of. Every string is plain text, which each renderer escapes for itself."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from fairbound._render.cells import Cell, Span
 Tone = Literal["good", "bad", "caution", "neutral"]
 
 _COLUMNS_PER_PAGE = 4  # beside the names
+_SUMMARY_ROWS = 10  # of the main table, so that the summary fits one printed page
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -19,7 +21,7 @@ def visible(text: str) -> str:
 
 
 class Dot(NamedTuple):
-    """One row of a `DotChart`: a share, its interval, and what it was before."""
+    """One row of a `DotChart`: a value, its interval, and what it was before."""
 
     label: str
     value: float
@@ -29,11 +31,18 @@ class Dot(NamedTuple):
 
 @dataclass(frozen=True)
 class DotChart:
-    """Shares, one to a row. ``legend`` names the value, the interval and the earlier value."""
+    """Values, one to a row, of which ``mark`` is drawn as a line.
+
+    ``legend`` names the value, the interval and the earlier value. Shares are drawn from 0, and odds ratios on a
+    logarithmic axis. A change is a share that may be negative.
+    """
 
     axis: str
     dots: Sequence[Dot]
     legend: tuple[str, str, str] = ("", "", "")
+    scale: Literal["share", "change", "number", "odds"] = "share"
+    mark: float | None = None
+    mark_name: str = ""
 
 
 class Series(NamedTuple):
@@ -48,7 +57,10 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class LineChart:
-    """Shares, or else plain numbers (upwards), against numbers (across), of which one may be marked by a line."""
+    """Shares, or else plain numbers (upwards), against numbers (across), of which one may be marked by a line.
+
+    With ``steps``, the numbers across are 0, 1, 2 and so on, and are shown by these names.
+    """
 
     x_axis: str
     y_axis: str
@@ -56,6 +68,7 @@ class LineChart:
     shares: bool = True
     from_zero: bool = True
     mark: float | None = None
+    steps: Sequence[str] = ()
 
 
 class Track(NamedTuple):
@@ -123,7 +136,11 @@ class Facts:
 class Table:
     """Rows that each start with a name and go on with values. Pages draw ``chart`` beside them.
 
-    ``label`` is a short name, for where a long caption would be cut.
+    Attributes:
+        label: A short name, for where a long caption would be cut.
+        note: What is said below the table.
+        most_shown: If only a workbook is to hold all of it, how many of the first rows and columns are shown elsewhere.
+        keeps: Which rows the summary shows, if this is the main table and is too long for it.
     """
 
     caption: str
@@ -131,6 +148,38 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     chart: Chart | None = None
     label: str = ""
+    note: str = ""
+    most_shown: tuple[int, int] | None = None
+    keeps: Literal["first", "latest", "lowest and highest"] = "first"
+
+    @property
+    def shown(self) -> "Table":
+        """The table as text and HTML show it."""
+        if self.most_shown is None:
+            return self
+        n_rows, n_columns = self.most_shown
+        rest = "The workbook (--report FILE.xlsx, or to_excel) has them all, with further columns."
+        first = self._only(range(len(self.rows))[:n_rows], "first", rest)
+        return replace(first, header=first.header[:n_columns], rows=[row[:n_columns] for row in first.rows])
+
+    @property
+    def summary(self) -> "Table":
+        """The table with few enough rows for the first page."""
+        if len(self.rows) <= _SUMMARY_ROWS:
+            return self
+        rows: Sequence[int] = range(len(self.rows))
+        if self.keeps == "lowest and highest" and isinstance(self.chart, DotChart):
+            values = [dot.value for dot in self.chart.dots]
+            rows = sorted((at for at, value in enumerate(values) if not math.isnan(value)), key=values.__getitem__)
+            rows = sorted({*rows[: _SUMMARY_ROWS - 2], *rows[-2:]})
+        kept = rows[-_SUMMARY_ROWS:] if self.keeps == "latest" else rows[:_SUMMARY_ROWS]
+        return self._only(kept, self.keeps, "The whole table follows.")
+
+    def _only(self, kept: Sequence[int], which: str, rest: str) -> "Table":
+        note, chart = f"These are the {which} {len(kept)} of {len(self.rows):,} rows. {rest} {self.note}", self.chart
+        if isinstance(chart, DotChart):
+            chart = replace(chart, dots=[chart.dots[at] for at in kept if at < len(chart.dots)])
+        return replace(self, rows=[self.rows[at] for at in kept], chart=chart, note=note.strip())
 
     def in_parts(self, continued: str) -> "list[Table]":
         """The table cut into parts that each fit a page. Those after the first have the caption ``continued``."""
@@ -155,20 +204,63 @@ class Section:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What opens a report: a word, a sentence, their explanation, and the few numbers that matter most."""
+    """A word, a sentence, and the few numbers that matter most.
+
+    ``reasons`` say what prevents a better verdict, and stand beside it. ``details`` follow the summary.
+    """
 
     tone: Tone
     word: str
     headline: str
     details: Sequence[str] = ()
     metrics: Sequence[tuple[str, Cell]] = ()
+    reasons: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a result covers, so that its summary can be read on its own.
+
+    Attributes:
+        period: The time that the data are from, if it is known.
+        file_notes: What the reader of a file left out or merged.
+        cautions: Whatever else limits what the result means.
+    """
+
+    data: str
+    method: str
+    period: str | None = None
+    left_out: Sequence[str] = ()
+    file_notes: Sequence[str] = ()
+    cautions: Sequence[str] = ()
+
+    @property
+    def facts(self) -> Facts:
+        left_out = " ".join([*self.left_out, *self.file_notes]) or "No one."
+        pairs = [("Data", self.data), ("Period", self.period or "Not stated."), ("Method", self.method)]
+        pairs.append(("Left out or merged" if self.file_notes else "Left out", left_out))
+        return Facts([*pairs, *(("Caution", text) for text in self.cautions)])
 
 
 @dataclass(frozen=True)
 class Document:
-    """A whole report."""
+    """A whole report. Its summary is the finding, the verdict, the ``main`` table with its chart, and the scope.
+
+    The main table is one of those in the ``sections``.
+    """
 
     title: str
     subtitle: str
+    finding: str
     verdict: Verdict
+    main: Table
+    scope: Scope
     sections: Sequence[Section]
+
+    @property
+    def details(self) -> list[Section]:
+        """What follows the summary. The main table is not repeated if the summary holds all of it."""
+        repeated = self.main if self.main.summary is self.main else None
+        sections = [Section("About this result", [*map(Paragraph, self.verdict.details)]), *self.sections]
+        kept = (replace(each, elements=[own for own in each.elements if own is not repeated]) for each in sections)
+        return [each for each in kept if each.elements]

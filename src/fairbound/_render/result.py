@@ -1,21 +1,30 @@
-"""The object that users are handed: one summary, and the five ways to read it."""
+"""The object that users are handed: one summary, and the ways to read it."""
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fairbound._base import REPORT_FILE, atomic_write, check_overwrite
 from fairbound._render.document import Document, visible
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 INPUT_NOTE = "input_note"  # the code of a diagnostic whose text comes from a file reader
 
 
 class Report:
-    """A summary to print, to show in a notebook, or to keep as JSON, a page or a workbook. It holds no one's row.
+    """A summary to print, to show in a notebook, or to keep as JSON, a page, a workbook or a data frame.
+
+    It holds no one's own values, unless it is the result of `match`.
+
+    Attributes:
+        finding: One or two sentences that say who is worst off, and by how much. The report opens with them.
 
     Examples:
         >>> from fairbound import audit
@@ -27,9 +36,25 @@ class Report:
         >>> result.to_excel("audit.xlsx")
     """
 
-    def __init__(self, summary: dict[str, Any], document: Document) -> None:
-        self._summary = summary
+    def __init__(self, summary: dict[str, Any], document: Document, records: Sequence[Mapping[str, Any]]) -> None:
+        self.finding: str = document.finding
+        self._summary: dict[str, Any] = summary | {"finding": document.finding, "data_period": document.scope.period}
         self._document = document
+        self._records = records
+
+    def with_period(self, period: str) -> Self:
+        """A copy of the report that states which time its data are from.
+
+        Args:
+            period: Any text, such as `"January to June 2026"`.
+        """
+        return self._changed({"data_period": str(period)}, period=str(period))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The main table as a pandas data frame, with unrounded values. An undefined value is missing."""
+        import pandas as pd
+
+        return pd.DataFrame(self._records)
 
     def to_dict(self) -> dict[str, Any]:
         """Every result, as strict JSON types. An undefined value is None."""
@@ -50,7 +75,7 @@ class Report:
             stream.write(page.encode())
 
     def to_excel(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the report as an xlsx workbook: the verdict and the record first, then a sheet for each table.
+        """Write the report as an xlsx workbook: the summary and the record first, then a sheet for each table.
 
         Numbers are stored unrounded, with a format that shows the report's digits. Names are always text.
 
@@ -65,7 +90,7 @@ class Report:
         with atomic_write(path) as stream:
             stream.write(workbook)
 
-    def noting(self, notes: Sequence[str]) -> "Report":
+    def noting(self, notes: Sequence[str]) -> Self:
         """The report with a file reader's notes as further diagnostics, in every rendering.
 
         A model keeps the notes on its training file, so its report may have some of them already.
@@ -73,12 +98,17 @@ class Report:
         known = [each["values"]["text"] for each in self._summary["diagnostics"] if each["code"] == INPUT_NOTE]
         notes = [text for text in notes if text not in known]
         added = [{"code": INPUT_NOTE, "blocks_pass": False, "values": {"text": text}} for text in notes]
-        summary = self._summary | {
+        summary = {
             "cautions": [*self._summary["cautions"], *notes],
             "diagnostics": [*self._summary["diagnostics"], *added],
         }
-        verdict = replace(self._document.verdict, details=[*self._document.verdict.details, *notes])
-        return Report(summary, replace(self._document, verdict=verdict))
+        return self._changed(summary, file_notes=[*self._document.scope.file_notes, *notes])
+
+    def _changed(self, summary: dict[str, Any], **scope: Any) -> Self:
+        changed = copy(self)
+        document = replace(self._document, scope=replace(self._document.scope, **scope))
+        vars(changed).update(_summary=self._summary | summary, _document=document)
+        return changed
 
     def _repr_html_(self) -> str:
         from fairbound._render.page import render_page

@@ -23,12 +23,14 @@ def render_text(document: Document) -> str:
     verdict = document.verdict
     parts: list[RenderableType] = [
         _text(f"{document.title}: {document.subtitle}"),
+        _text(document.finding),
         _text(f"{verdict.word.upper()}. {verdict.headline}"),
-        *map(_text, verdict.details),
+        *map(_text, verdict.reasons),
     ]
     if verdict.metrics:
         parts.append(_aligned([(label, cell, _aside(cell)) for label, cell in verdict.metrics]))
-    for section in document.sections:
+    parts += [_element(document.main.summary), _element(document.scope.facts)]
+    for section in document.details:
         title = visible(section.title)
         parts.append(Text(f"{title}\n{'=' * min(cell_len(title), WIDTH)}"))
         parts += map(_element, section.elements)
@@ -49,7 +51,7 @@ def _element(element: Element) -> RenderableType:
         return _text(element.text)
     if isinstance(element, Bullets):
         return _aligned([("-", item) for item in element.items], gap=1)
-    return _aligned(element.pairs) if isinstance(element, Facts) else _table(element)
+    return _aligned(element.pairs) if isinstance(element, Facts) else _table(element.shown)
 
 
 def _aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> Grid:
@@ -87,7 +89,7 @@ def _table(table: Table) -> RenderableType:
         for row, name in enumerate(names):
             grid.add_row(_text(name), *(_text(columns[at][row].rjust(sizes[at])) for at in part))
         shown += [grid, Text()]
-    return Group(*shown[:-1])
+    return Group(*shown, _text(table.note)) if table.note else Group(*shown[:-1])
 
 
 def _aside(cell: Cell) -> str:

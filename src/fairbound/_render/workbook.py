@@ -1,4 +1,4 @@
-"""A document as an Excel workbook: the verdict and the record on the first sheet, then a sheet for each table."""
+"""A document as an Excel workbook: the summary and the record on the first sheet, then a sheet for each table."""
 
 import io
 import math
@@ -45,10 +45,15 @@ def render_workbook(document: Document) -> bytes:
         book.set_properties({"author": "fairbound"})  # by which the command line recognises its own reports
         first, verdict = _Sheet(book, "Summary"), document.verdict
         first.say(f"{document.title}: {document.subtitle}", "title")
+        first.say(document.finding, verdict.tone)
         first.say(f"{verdict.word}. {verdict.headline}", verdict.tone)
-        first.add(Bullets(verdict.details))
+        first.add(Bullets(verdict.reasons))
         if verdict.metrics:
             first.add(Table("", ["Figure", "Value"], verdict.metrics))
+        first.say(document.main.caption, "title")
+        first.add(document.main.summary)
+        first.add(document.scope.facts)
+        first.add(Bullets(verdict.details))
         for section in document.sections:
             if not any(isinstance(element, Table) for element in section.elements):
                 first.say(section.title, "title")
@@ -58,6 +63,7 @@ def render_workbook(document: Document) -> bytes:
                 title = ": ".join(filter(None, (section.title, table.caption)))
                 sheet = _Sheet(book, table.label or table.caption or section.title)
                 sheet.say(title, "title")
+                sheet.freeze_header()
                 for element in (table, *prose):
                     sheet.add(element)
     return stream.getvalue()
@@ -130,6 +136,10 @@ class _Sheet:
             )
         )
 
+    def freeze_header(self) -> None:
+        """Keep the next row and the first column in view."""
+        self._sheet.freeze_panes(self._row + 1, 1)
+
     def say(self, text: Cell, style: str = "text", column: int = 0) -> None:
         """Add a row of running text."""
         self._sheet.merge_range(self._row, column, self._row, _PROSE_COLUMNS - 1, "", self._format(style, "General"))
@@ -144,6 +154,9 @@ class _Sheet:
             self._line(headings, "names", "heading")
             for cells in zip(*columns, strict=True):
                 self._line(cells, "text", "word")
+            if element.note:
+                self._row += 1
+                self.say(element.note)
         elif isinstance(element, Facts):
             for term, value in element.pairs:
                 self._write(0, term, "text")

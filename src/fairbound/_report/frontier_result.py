@@ -9,11 +9,13 @@ import numpy as np
 
 from fairbound._audit import measure
 from fairbound._audit.diagnostics import intersection_not_bounded
+from fairbound._audit.metrics import disparity
 from fairbound._base import CHART_FILE, check_overwrite
 from fairbound._data import Groups
 from fairbound._rates import Bound, Counts, Criterion, DecisionCosts
 from fairbound._render import (
     Report,
+    count,
 )
 from fairbound._report.diagnostics import of_frontier_held_out_rows, of_frontier_thresholds, of_probabilities, on
 from fairbound._report.objective import TrainingObjective
@@ -122,10 +124,18 @@ class Frontier(Report):
             limits = [each.max_gap if over == "gap" else each.min_ratio for each in unmet]
             diagnostics.append(advisory("bounds_not_met", bounds=limits))
         diagnostics += of_frontier_thresholds(bound)
-        document = describe(self, self.terms.subtitle(criterion, groups.columns), favourable)
-        super().__init__(
-            *with_diagnostics(frontier_json(self, criterion, bound, groups.columns), document, diagnostics)
+        by = Bound(max_gap=1) if over == "gap" else Bound(min_ratio=0)
+        opening = f"without a bound{', within strata' * bool(first.strata)}, "
+        finding = disparity.finding(free, by, opening, estimated=first.moments is not None)
+        data = (
+            f"The bounds were tuned on {count(round(trained.total))} rows, and tested on {count(round(first.total))}."
         )
+        document = describe(self, self.terms.subtitle(criterion, groups.columns), favourable, finding, data)
+        record = frontier_json(self, criterion, bound, groups.columns)
+        records = [
+            {key: own for key, own in each.items() if not isinstance(own, list | tuple)} for each in record["points"]
+        ]
+        super().__init__(*with_diagnostics(record, document, diagnostics), records)
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> "Figure":
         """Draw the held-out objective, and each group's held-out rate, against the gap or the ratio.

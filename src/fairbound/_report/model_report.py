@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from fairbound._audit.metrics import disparity
 from fairbound._data import FitArguments
 from fairbound._estimators import FairClassifier
 from fairbound._preference import PreferenceClassifier, preference_report
@@ -35,9 +36,10 @@ def report(
 ) -> Report:
     """Describe a fitted model for the person who must approve it.
 
-    The report opens with the verdict. It gives each group's rate beside the unconstrained and the constant
-    model, AUC and calibration, who gains and who loses, the alternatives tried, and exactly what is guaranteed. Then
-    come the data and exclusions, the features and any leaks, the settings, and the call that repeats the fit.
+    The report opens with the finding and the verdict. It gives each group's rate beside the unconstrained and the
+    constant model, AUC and calibration, who gains and who loses, the alternatives tried, and exactly what is
+    guaranteed. Then come the data and exclusions, the features and any leaks, the settings, and the call that repeats
+    the fit.
 
     Args:
         model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
@@ -104,4 +106,5 @@ def report(
             "strata, group_probabilities and assume."
         )
     summary = summarise(model, given, frontier)
-    return Report(*with_diagnostics(model_json(summary), describe(summary), summary.diagnostics))
+    finished = with_diagnostics(model_json(summary), describe(summary), summary.diagnostics)
+    return Report(*finished, disparity.group_records(summary.main_split[0].model))

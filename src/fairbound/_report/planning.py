@@ -9,7 +9,7 @@ from fairbound._estimators import FairClassifier, open_problem
 from fairbound._rates.new_data import planning
 from fairbound._rates.new_data.forecast import rounded_up, small_groups
 from fairbound._render import Report
-from fairbound._report.presentation.plan import PlanSummary, describe, plan_json
+from fairbound._report.presentation.plan import PlanSummary, describe, plan_json, plan_records
 from fairbound._reporting import checks, with_diagnostics
 
 
@@ -32,7 +32,9 @@ class Plan(Report):
     """
 
     def __init__(self, summary: PlanSummary) -> None:
-        super().__init__(*with_diagnostics(plan_json(summary), describe(summary), summary.diagnostics))
+        super().__init__(
+            *with_diagnostics(plan_json(summary), describe(summary), summary.diagnostics), plan_records(summary)
+        )
         self.supported: bool = summary.supported
         self.smallest_gap: float = summary.smallest_gap
         self.largest_ratio: float = summary.largest_ratio

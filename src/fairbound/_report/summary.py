@@ -78,6 +78,11 @@ class ModelSummary:
         """What the rows that the bound is counted on are called."""
         return "tuning" if self.guarantee.counted_on == "held_out" else self.guarantee.counted_on
 
+    @property
+    def main_split(self) -> tuple[SplitMetrics, str]:
+        """The rows that the finding is about, and their name. They are the held-out ones, if there are any."""
+        return (self.held_out.metrics, "held-out") if self.held_out else (self.counted, self.split_name)
+
 
 def summarise(model: FairClassifier, given: FitArguments | None, frontier: Frontier | None) -> ModelSummary:
     """Measure the model once on each split of the data. ``given`` holds any held-out rows."""

@@ -1,12 +1,13 @@
 """The phrases about groups, rates and assumptions that several reports use."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairbound._data import MAX_GROUPS
 from fairbound._rates import RATES, Criterion
 from fairbound._rates.guarantee import KNOWN_ROWS
-from fairbound._render import names, percent, series
+from fairbound._render import count, names, percent, reading_order, series
 
 LIMITS = (
     "A gap between rates is one measure of fairness. It does not show why groups differ, whether the labels "
@@ -39,6 +40,21 @@ def intersection(columns: Sequence[str]) -> str:
     return " x ".join(columns)
 
 
+def people(columns: Sequence[str], group: str) -> str:
+    """The members of a group, in the user's own column names: ``people whose sex is 'F'``."""
+    return f"people whose {series(columns)} {'is' if len(columns) == 1 else 'are'} '{group}'"
+
+
+def sentence(text: str) -> str:
+    """The text with a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def decisions(n_rows: float, n_people: int | None = None) -> str:
+    """How many decisions were counted, and about how many people if that is known."""
+    return f"{count(n_rows)} decisions" + ("" if n_people is None else f" about {count(n_people)} people")
+
+
 def constraint(name: str) -> str:
     """A constraint's name as words."""
     return name.replace("_", " ")
@@ -66,6 +82,14 @@ def groups_by_column(groups: Sequence[Mapping[str, Any]]) -> str:
     for each in groups:
         views.setdefault(intersection(each["columns"]), []).append(each["group"])
     return "; ".join(f"{names(own, most=MAX_GROUPS)} in {view}" for view, own in views.items())
+
+
+def rows_by_group(records: Sequence[Mapping[str, Any]]) -> str:
+    """Records of ``group`` and ``rows``, added up by group: ``12 of 'F' and 3 of unknown group``."""
+    sizes = Counter[str]()
+    for each in records:
+        sizes["unknown group" if each["group"] is None else f"'{each['group']}'"] += each["rows"]
+    return series([f"{count(sizes[name])} of {name}" for name in sorted(sizes, key=reading_order)])
 
 
 def periods(items: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from importlib import import_module
 
 import numpy as np
 import scipy
@@ -21,6 +22,7 @@ class Source:
         command: The command that was typed or, if ``from_python``, the call.
         where: The command's filter.
         exclusions: By reason, the number of rows that were read but not used.
+        left_out_groups: The same rows by group, in words, if their groups are known.
     """
 
     date: str
@@ -31,6 +33,7 @@ class Source:
     where: str | None
     rows_read: int
     exclusions: dict[str, int]
+    left_out_groups: str | None = None
 
     @classmethod
     def today(
@@ -44,6 +47,11 @@ class Source:
         command, file, sha256, where = origin or (call, None, None, None)
         date, rows_read = datetime.now(UTC).date().isoformat(), rows_used + sum(exclusions.values())
         return cls(date, command, origin is None, file, sha256, where, rows_read, dict(sorted(exclusions.items())))
+
+    def about(self, rows: str) -> str:
+        """A sentence on the data: what the ``rows`` are, their file and their filter."""
+        file = "" if self.file is None else f" from '{self.file}'"
+        return f"{rows}{file}{'' if self.where is None else f', where {self.where}'}."
 
     def to_json(self) -> Json:
         return {
@@ -63,9 +71,10 @@ def written_call(function: str, arguments: Mapping[str, object], *more: str) -> 
     return f"{function}({', '.join(['...', *given, *more])})"
 
 
-def library_versions() -> dict[str, str]:
-    """The versions of the libraries that counts and tests depend on."""
-    return {"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__}
+def library_versions(*others: str) -> dict[str, str]:
+    """The versions of the libraries that counts and tests depend on, and of any others."""
+    own = {"fairbound": __version__, "numpy": np.__version__, "scipy": scipy.__version__}
+    return own | {name: import_module(name).__version__ for name in others}
 
 
 def record_section(source: Source, facts: Mapping[str, str | None], hashes: Mapping[str, str | None]) -> Section:
@@ -79,6 +88,7 @@ def record_section(source: Source, facts: Mapping[str, str | None], hashes: Mapp
         "Filter": source.where,
         "Rows read": count(source.rows_read),
         "Rows left out": left_out or "none",
+        "Their groups": source.left_out_groups,
         **facts,
         "Versions": _listed(library_versions()),
         **hashes,

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
-from fairbound._render import Cell, Document, Dot, DotChart, Span, Table, percent
+from fairbound._render import INPUT_NOTE, Cell, Document, Dot, DotChart, Span, Table, percent
 from fairbound._reporting.diagnostics import Diagnostic
-from fairbound._reporting.messages import sentences
+from fairbound._reporting.messages import LEFT_OUT, sentences
 from fairbound._reporting.schema import Json
 
+_PLACES = {INPUT_NOTE: "file_notes"} | dict.fromkeys(LEFT_OUT, "left_out")
 
-def with_diagnostics(
-    record: Json, document: Document, diagnostics: Sequence[Diagnostic], *, blocking_first: bool = False
-) -> tuple[Json, Document]:
+
+def with_diagnostics(record: Json, document: Document, diagnostics: Sequence[Diagnostic]) -> tuple[Json, Document]:
     """A report's JSON and document, each with the diagnostics added. Every report is finished here.
 
-    Their sentences close the verdict box. With ``blocking_first``, those that prevent a pass open it.
+    All are in the summary. Those that prevent a pass stand beside the verdict, and the others in the scope.
     """
     said = list(zip(diagnostics, sentences(diagnostics), strict=True))
     record = record | {
@@ -24,10 +24,13 @@ def with_diagnostics(
             {"code": each.code, "blocks_pass": each.blocks_pass, "values": each.values} for each, _ in said
         ],
     }
-    first = [text for each, text in said if blocking_first and each.blocks_pass]
-    last = [text for each, text in said if not (blocking_first and each.blocks_pass)]
-    verdict = replace(document.verdict, details=[*first, *document.verdict.details, *last])
-    return record, replace(document, verdict=verdict)
+    placed: dict[str, list[str]] = {"left_out": [], "file_notes": [], "cautions": []}
+    for each, text in said:
+        if not each.blocks_pass:
+            placed[_PLACES.get(each.code, "cautions")].append(text)
+    verdict = replace(document.verdict, reasons=[text for each, text in said if each.blocks_pass])
+    scope = replace(document.scope, **cast(dict[str, Any], placed))
+    return record, replace(document, verdict=verdict, scope=scope)
 
 
 class RateColumn(NamedTuple):
@@ -67,4 +70,4 @@ def rates_table(
         rows.append(["(unknown)", *(unknown.get(heading, "") for heading in list(cells)[1:])])
     legend = rates.heading, rates.interval_name, baseline.heading if baseline else ""
     chart = DotChart(axis, list(map(Dot, groups, rates.rates, intervals, before)), legend)
-    return Table(caption, list(cells), rows, chart)
+    return Table(caption, list(cells), rows, chart, keeps="lowest and highest")

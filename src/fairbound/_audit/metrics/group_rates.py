@@ -138,7 +138,7 @@ class _Method:
         gap, ratio = compared.disparity(rates) if len(compared.cells) > 1 else (np.nan, np.nan)
         wanted = tuple(self.reference.get(column) for column in groups.columns)
         chosen = groups.values.index(wanted) if wanted in groups.values else None
-        highest = int(np.nanargmax(np.where(kept, rates, np.nan))) if defined[kept].any() else None
+        highest = max(np.flatnonzero(kept & defined).tolist(), key=lambda at: (rates[at], total[at]), default=None)
         base = highest if chosen is None else chosen
 
         gap_interval = ratio_interval = None

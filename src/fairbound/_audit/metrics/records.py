@@ -69,8 +69,9 @@ class ComparisonMetrics:
 
     @property
     def highest(self) -> GroupMetrics | None:
-        """The compared group with the highest rate, if any has a rate."""
-        return max((own for own in self.compared if not math.isnan(own.rate)), key=lambda own: own.rate, default=None)
+        """The compared group with the highest rate, if any has a rate. Of several, it is the largest."""
+        defined = (own for own in self.compared if not math.isnan(own.rate))
+        return max(defined, key=lambda own: (own.rate, own.rows), default=None)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtri
 
 from fairbound._audit.audit_data import OneVsRest
 from fairbound._audit.group_names import in_order
 from fairbound._audit.metrics.records import ComparisonMetrics, Metrics, Share, whole
 from fairbound._data import Floats, Groups
 from fairbound._rates import RATES, ROUNDING, Stratified, make_cells, share_of
+from fairbound._render import Span
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class StratifiedGroup:
     group: str
     pooled_rate: float
     odds_ratio: float
+    odds_ratio_interval: Span | None
     mantel_haenszel: float
     mantel_haenszel_p: float
     strata: list[Share]
@@ -59,9 +61,9 @@ def _deviations(x: Floats, n: Floats, weights: Floats) -> float:
 
 
 def within_strata(
-    groups: Groups, by_class: OneVsRest, metrics: Metrics, *, weighted: bool
+    groups: Groups, by_class: OneVsRest, metrics: Metrics, confidence: float, *, weighted: bool
 ) -> Iterator[StratifiedComparison]:
-    """Each bounded comparison's strata. Unequal weights allow no test."""
+    """Each bounded comparison's strata. Unequal weights allow no test and no interval."""
     for each in metrics.bounded:
         known, places = in_order(groups, each.columns)
         own_counts = by_class[each.outcome].regrouped(places, len(known))
@@ -69,22 +71,38 @@ def within_strata(
             kept = np.array([not group.too_small for group in each.groups])
             cells = make_cells(known, [RATES[each.rate]])
             found = replace(own_counts, squares=None, people=None).within_strata(cells, kept)  # to be shown
-            yield _stratified(each, own_counts.strata, found, own_counts.design_effects(cells, kept), weighted)
+            effects = own_counts.design_effects(cells, kept)
+            yield _stratified(each, own_counts.strata, found, effects, None if weighted else confidence)
+
+
+def _common_odds_ratio(x: Floats, n: Floats, y: Floats, m: Floats) -> tuple[Floats, Floats]:
+    """The Mantel-Haenszel odds ratio of x in n against y in m, and the variance of its logarithm.
+
+    The last axis is the stratum. The variance is that of Robins, Breslow and Greenland (1986), which holds both for a
+    few large strata and for many small ones.
+    """
+    r, s, p = (np.nan_to_num(share_of(own, n + m)) for own in (x * (m - y), (n - x) * y, x + m - y))
+    q, sum_r, sum_s = 1 - p, r.sum(axis=1), s.sum(axis=1)
+    terms = (p * r, sum_r**2), (p * s + q * r, sum_r * sum_s), (q * s, sum_s**2)
+    return share_of(sum_r, sum_s), np.sum([share_of(own.sum(axis=1), 2 * scale) for own, scale in terms], axis=0)
 
 
 def _stratified(
-    each: ComparisonMetrics, strata: tuple[str, ...], found: Stratified, effects: Floats, weighted: bool
+    each: ComparisonMetrics, strata: tuple[str, ...], found: Stratified, effects: Floats, confidence: float | None
 ) -> StratifiedComparison:
-    """The test's statistic is divided by the greater of the two groups' design ``effects``, after Rao and Scott."""
+    """Variances are multiplied by the greater of the two groups' design ``effects``, after Rao and Scott."""
     x, n, shares = found.accepted, found.sizes, found.shares
     names = [group.group for group in each.groups]
     base = int(n.sum(axis=1).argmax()) if each.reference is None else names.index(each.reference)
     y, m = x[base], n[base]
     total, selected = n + m, x + y
-    odds = share_of(*(np.nansum(share_of(own, total), axis=1) for own in (x * (m - y), (n - x) * y)))
+    effect = np.maximum(effects, effects[base])
+    odds, log_variance = _common_odds_ratio(x, n, y, m)
+    reach = np.exp(ndtri((1 + (confidence or np.nan)) / 2) * np.sqrt(log_variance * effect))
+    reach[base] = np.nan
     excess = np.nansum(x - share_of(n * selected, total), axis=1)
     variance = np.nansum(share_of(n * m * selected * (total - selected), total**2 * (total - 1)), axis=1)
-    statistic = share_of(excess**2, variance * np.maximum(effects, effects[base]) * (not weighted))
+    statistic = share_of(excess**2, variance * effect * (confidence is not None))
     statistic[base] = np.nan
     pooled, stratified = share_of(x.sum(axis=1), n.sum(axis=1)), share_of(x, n)
     rates = np.array([np.nan if group.too_small else group.rate for group in each.groups])
@@ -96,6 +114,7 @@ def _stratified(
             name,
             float(pooled[at]),
             float(odds[at]),
+            (float(odds[at] / reach[at]), float(odds[at] * reach[at])) if np.isfinite(reach[at]) else None,
             float(statistic[at]),
             float(chdtrc(1, statistic[at])),
             [

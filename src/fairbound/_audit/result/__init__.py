@@ -2,6 +2,8 @@
 
 import math
 
+from fairbound._audit.metrics import disparity
+from fairbound._audit.metrics.records import Metrics
 from fairbound._audit.result.document import describe
 from fairbound._audit.result.provenance import provenance
 from fairbound._audit.schema import (
@@ -13,6 +15,7 @@ from fairbound._audit.schema import (
     strata_json,
 )
 from fairbound._audit.summary import Summary
+from fairbound._audit.verdict import Outcome
 from fairbound._render import Report
 from fairbound._reporting import Source, library_versions, phrases, schema, with_diagnostics
 
@@ -23,7 +26,7 @@ class AuditResult(Report):
     Attributes:
         verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
             `"inconclusive"`, as it is when everyone gets one decision or another diagnostic prevents a pass. It is None
-            without a bound.
+            without a bound. Under `rule`, it is the verdict of that rule.
         gap: The highest group's rate, or the control group's, minus the lowest; of several such gaps, the worst. It
             is NaN if a rate is undefined.
         ratio: The lowest rate over the highest, likewise; NaN if a rate is undefined or no one is selected.
@@ -42,13 +45,16 @@ class AuditResult(Report):
     """
 
     def __init__(self, summary: Summary) -> None:
-        metrics = summary.metrics
-        self.verdict = summary.verdict
+        self._hold(summary.verdict, summary.metrics)
+        source = provenance(summary)
+        finished = with_diagnostics(_json(summary, source), describe(summary, source), summary.diagnostics)
+        super().__init__(*finished, disparity.group_records(summary.metrics))
+
+    def _hold(self, verdict: Outcome | None, metrics: Metrics) -> None:
+        self.verdict = verdict
         self.gap, self.ratio = metrics.gap, metrics.ratio
         self.gap_interval = metrics.gap_interval or (math.nan, math.nan)
         self.ratio_interval = metrics.ratio_interval or (math.nan, math.nan)
-        source = provenance(summary)
-        super().__init__(*with_diagnostics(_json(summary, source), describe(summary, source), summary.diagnostics))
 
 
 def _json(summary: Summary, source: Source) -> schema.Json:
@@ -57,6 +63,7 @@ def _json(summary: Summary, source: Source) -> schema.Json:
         "kind": "audit",
         "verdict": summary.verdict,
         "task": settings.task,
+        "rule": settings.rule,
         **schema.who_is_compared(settings.criterion),
         **schema.fairness_bound(settings.bound),
         "confidence": settings.confidence,

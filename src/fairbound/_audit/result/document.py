@@ -2,34 +2,28 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fairbound._audit.diagnostics import threshold_of
-from fairbound._audit.metrics import disparity
 from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS
-from fairbound._audit.metrics.records import GroupMetrics
-from fairbound._audit.result.estimated_groups import both_estimates, estimates_section
+from fairbound._audit.result import first_page
+from fairbound._audit.result.estimated_groups import estimates_section
 from fairbound._audit.result.performance import performance_sections
-from fairbound._audit.result.rates import adverse_impact, rate_sections, selection_rates, strata_sections
+from fairbound._audit.result.rates import adverse_impact, rate_sections, rate_tables, selection_rates, strata_sections
 from fairbound._audit.summary import Summary
 from fairbound._rates import RATES, SELECTION_RATE
 from fairbound._render import (
     Bullets,
     Cell,
     Document,
-    Number,
     Paragraph,
     Section,
     Table,
-    Tone,
-    Verdict,
     count,
     level,
     names,
     number,
     p_value,
-    percent,
-    series,
-    significant,
 )
 from fairbound._reporting import (
     Source,
@@ -39,83 +33,44 @@ from fairbound._reporting import (
 
 
 def describe(summary: Summary, source: Source) -> Document:
-    """The verdict, what would settle it, each column's groups, and the method."""
-    settings = summary.settings
-    sections = [_rows_needed(summary)] if summary.shortfalls else []
+    """The summary, each column's groups, what would settle the verdict, and the method."""
+    settings, tables = summary.settings, rate_tables(summary)
+    main = tables[summary.metrics.comparisons.index(first_page.main_comparison(summary))]
+    sections = list(adverse_impact(summary)) if settings.rule else []
     if (moments := summary.counts.moments) and summary.regression and summary.weighted_counts:
         cells = settings.criterion.cells(summary.counts.groups)
         sections.append(estimates_section(moments, cells, summary.regression, summary.weighted_counts, settings.bound))
-    sections += [*rate_sections(summary), *strata_sections(summary), *adverse_impact(summary)]
-    sections += [*performance_sections(summary), _method(summary), _record(summary, source)]
-    subtitle = phrases.across(settings.criterion, summary.counts.groups.columns, estimated=bool(moments))
+    sections += [*rate_sections(summary, tables), *strata_sections(summary)]
+    sections += [] if settings.rule else adverse_impact(summary)
+    sections += [_rows_needed(summary)] if summary.shortfalls else []
+    sections += [*performance_sections(summary), method_section(summary), record(summary, source)]
+    verdict = replace(first_page.verdict(summary), details=list(_details(summary)))
+    finding, scope = first_page.finding(summary), first_page.scope(summary, source)
+    return Document("Fairness audit", subtitle_of(summary), finding, verdict, main, scope, sections)
+
+
+def subtitle_of(summary: Summary) -> str:
+    settings = summary.settings
+    subtitle = phrases.across(settings.criterion, summary.counts.groups.columns, estimated=bool(summary.counts.moments))
+    if settings.rule:
+        subtitle = f"the four-fifths rule{subtitle.removeprefix(phrases.constraint(settings.criterion.constraint))}"
     subtitle += {"multiclass": ", for every class", "regression": ", at every threshold"}.get(settings.task, "")
-    if summary.stratified:
-        subtitle += f", within strata of {summary.counts.strata}"
-    return Document("Fairness audit", subtitle, _verdict(summary), sections)
+    return subtitle + f", within strata of {summary.counts.strata}" * bool(summary.stratified)
 
 
-def _verdict(summary: Summary) -> Verdict:
-    bound, metrics = summary.settings.bound, summary.metrics
-    sure, found = level(summary.settings.confidence), disparity.clause(metrics, bound)
-    sure, assuming = "about " * summary.counts.approximate + sure, phrases.if_assumed(summary.counts.basis)
-    tone: Tone
-    if summary.verdict is None:
-        tone, headline = "neutral", f"No bound was set, so there is no verdict. On these rows {found}."
-    elif summary.verdict == "pass":
-        tone, headline = "good", f"The decisions meet the bound ({bound}), with {sure} confidence{assuming}."
-    elif summary.verdict == "fail":
-        tone, headline = "bad", f"The decisions break the bound ({bound}), with {sure} confidence{assuming}."
-    else:
-        tone, headline = "caution", f"These rows cannot show whether the decisions meet the bound ({bound})."
-
-    def with_level(metric: Number) -> Number:
-        return metric.with_note(f"{sure} interval") if metric.interval else metric
-
-    selected = "" if math.isnan(metrics.selection_rate) else f"{percent(metrics.selection_rate)} selected"
-    rates = summary.settings.criterion.rates
-    of_what = f" of {series([f'{rate.title}s' for rate in rates])}" * (rates != (SELECTION_RATE,))
-    tiles: list[tuple[str, Cell]] = [
-        ("Gap", with_level(disparity.gap(metrics, bound))),
-        (f"Ratio{of_what}", with_level(disparity.ratio(metrics, bound))),
-        ("Rows", count(summary.counts.n_rows).with_note(selected)),
+def tables_of(summary: Summary) -> list[Table]:
+    """The tables that the verdict is about, for a report that holds several audits."""
+    if summary.settings.rule:
+        return [each for section in adverse_impact(summary) for each in section.elements if isinstance(each, Table)]
+    return [
+        table for each, table in zip(summary.metrics.comparisons, rate_tables(summary), strict=True) if each.bounded
     ]
-    if summary.counts.n_people is not None:
-        tiles.append(("People", count(summary.counts.n_people)))
-    if summary.curves:
-        worst = max(metrics.bounded, key=lambda each: each.gap)
-        tiles[1] = ("Worst threshold", significant(worst.cutoff or 0, 6) if worst.gap > 0 else "none")
-    if summary.pooled:
-        tiles.insert(2, ("Pooled gap", with_level(disparity.gap(summary.pooled, bound))))
-    if weighted := summary.weighted_counts:
-        ratio = disparity.ratio(weighted, bound).with_note(f"gap {number(weighted.gap)}")
-        tiles.insert(2, ("Weighted counts' ratio", ratio))
-    if not math.isnan(metrics.accuracy):
-        tiles.append(("Accuracy", percent(metrics.accuracy)))
-    return Verdict(tone, (summary.verdict or "measured").capitalize(), headline, list(_details(summary)), tiles)
 
 
 def _details(summary: Summary) -> Iterator[str]:
-    metrics, bound = summary.metrics, summary.settings.bound
-    yield from _worst(summary)
-    settings = summary.settings
-    if settings.task == "binary" and not settings.has_scores:
-        yield phrases.favourable(summary.favourable, settings.outcome)
-    if summary.regression and summary.weighted_counts:
-        yield both_estimates(summary.regression, summary.weighted_counts, bound, settings.assume)
-    if (share := summary.counts.rows.known_share) is not None:
-        yield phrases.known_rows(share, "score" if settings.has_scores else "decision")
-    yield from _lowest_impact_ratio(summary)
-    if settings.criterion.control:
-        yield phrases.held_against(list(dict.fromkeys(each.control or "" for each in metrics.bounded)))
-    if settings.has_scores:
-        column = f" in '{settings.outcome}'" * (settings.outcome is not None)
-        scores = "The scores{} run from {:g} to {:g}".format(column, *summary.counts.score_range)
-        side = (
-            f"a {'low' if settings.low else 'high'} score"
-            if settings.threshold is None
-            else phrases.selection_rule(**threshold_of(settings), in_sentence=True)
-        )
-        yield f"{scores}, and {side} is taken as favourable."
+    metrics = summary.metrics
+    if not summary.settings.rule:
+        yield from _lowest_impact_ratio(summary)
     if summary.shortfalls:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
         groups = names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)
@@ -126,30 +81,6 @@ def _details(summary: Summary) -> Iterator[str]:
         )
     elif summary.shortfalls is not None and not math.isnan(metrics.ratio):
         yield "The rates lie so near the bound that no practical number of rows would settle it."
-
-
-def _worst(summary: Summary) -> Iterator[str]:
-    def rate(own: GroupMetrics) -> str:
-        if summary.counts.moments:
-            return f"an estimated {percent(own.rate)} for '{own.group}'"
-        rows = f"{count(own.selected)} of " * (not summary.stratified) + str(count(own.rows))
-        return f"{percent(own.rate)} for '{own.group}' ({rows}{' rows' * bool(summary.stratified)})"
-
-    if found := disparity.worst_pair(summary.metrics, summary.settings.bound):
-        worst, low, standard = found
-        high = worst.highest or standard
-        control = f" It is {rate(standard)}, the control group." * (standard.rate < high.rate)
-        start = "Within strata, the" if summary.stratified else "The"
-        if worst.cutoff is not None:
-            scores = phrases.selected_scores(worst.cutoff, low=summary.settings.low)
-            start = f"At the worst threshold, with {scores} selected, the"
-        yield f"{start} {phrases.rate_name(worst.rate, worst.outcome)} runs from {rate(low)} to {rate(high)}.{control}"
-    if pooled := summary.pooled:
-        yield (
-            f"The verdict compares like with like, and does not cover differences that come through "
-            f"{summary.counts.strata}. "
-            f"Pooled, the gap is {number(pooled.gap)} and the ratio {number(pooled.ratio)}."
-        )
 
 
 def _lowest_impact_ratio(summary: Summary) -> Iterator[str]:
@@ -184,7 +115,7 @@ def _rows_needed(summary: Summary) -> Section:
     return Section("What would settle it", [table, Paragraph(note, aside=True)])
 
 
-def _method(summary: Summary) -> Section:
+def method_section(summary: Summary) -> Section:
     items = [
         "The gap is the highest group's rate minus the lowest group's. The ratio is the lowest over the "
         "highest. An impact ratio is one group's selection rate over the reference group's."
@@ -208,7 +139,9 @@ def _method(summary: Summary) -> Section:
         f"The intervals {kind}. Those in one column of a table hold together with {least} "
         f"{level(summary.settings.confidence)} confidence. Each gap's and ratio's interval allows for having "
         "picked the worst pair of groups.",
-        "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "
+        "The intervals are about the wider population. The four-fifths rule does not use them."
+        if summary.settings.rule
+        else "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "
         "inconclusive.",
         f"The intervals suppose that the {'people' if summary.counts.repeated else 'rows'} were drawn independently "
         "from the population of interest, and that neither the model nor its threshold was chosen on them.",
@@ -223,11 +156,11 @@ def _method(summary: Summary) -> Section:
     return Section("How to read this", [Bullets([*items, phrases.LIMITS])])
 
 
-def _record(summary: Summary, source: Source) -> Section:
+def record(summary: Summary, source: Source) -> Section:
     settings, counts = summary.settings, summary.counts
     facts = {
         "Rows audited": f"{count(counts.n_rows)}, {count(counts.unknown.total)} of unknown group",
         "Selected": None if settings.threshold is None else phrases.selection_rule(**threshold_of(settings)),
-        "Favourable label": None if summary.favourable is None else str(summary.favourable),
+        "Favourable label": None if summary.favourable is None or settings.event else str(summary.favourable),
     }
     return record_section(source, facts, {"Hash of the counts": summary.data_hash})

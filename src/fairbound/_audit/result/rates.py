@@ -10,9 +10,10 @@ from fairbound._audit.metrics.all_thresholds import Curves
 from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics, Share
 from fairbound._audit.metrics.strata import StratifiedComparison
 from fairbound._audit.summary import Summary
-from fairbound._rates import RATES, SELECTION_RATE
+from fairbound._rates import RATES, SELECTION_RATE, Bound
 from fairbound._render import (
     Cell,
+    DotChart,
     Element,
     LineChart,
     Paragraph,
@@ -35,12 +36,17 @@ from fairbound._reporting import (
 Row = list[Cell]
 
 
-def rate_sections(summary: Summary) -> Iterator[Section]:
-    """A section for each column, and for the intersection."""
-    views: dict[tuple[str, ...], list[Element]] = {}
+def rate_tables(summary: Summary) -> list[Table]:
+    """A table for each comparison."""
     curves = {(each.rate, each.columns): each for each in summary.curves}
-    for each in summary.metrics.comparisons:
-        views.setdefault(each.columns, []).extend(_comparison(each, summary, curves.get((each.rate, each.columns))))
+    return [_comparison(each, summary, curves.get((each.rate, each.columns))) for each in summary.metrics.comparisons]
+
+
+def rate_sections(summary: Summary, tables: list[Table]) -> Iterator[Section]:
+    """The `rate_tables` in a section for each column, and for the intersection."""
+    views: dict[tuple[str, ...], list[Element]] = {}
+    for each, table in zip(summary.metrics.comparisons, tables, strict=True):
+        views.setdefault(each.columns, []).append(table)
     for columns, elements in views.items():
         yield Section(f"Rates by {phrases.intersection(columns)}", elements)
 
@@ -74,8 +80,9 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
     if elements:
         pooled = " They pool the strata." * (summary.pooled is not None)
         preface = (
-            "These customary figures are not the verdict, and do not show that any law is met. The four-fifths flag "
-            f"takes no account of chance, and the tests none of the number of groups.{pooled}"
+            f"These customary tables {'' if summary.settings.rule else 'are not the verdict, and '}do not show that "
+            "any law is met. The four-fifths flag ignores sample size, and the p-values are not adjusted for "
+            f"multiple comparisons.{pooled}"
         )
         key = (
             "The four-fifths flag compares each group's rate with the highest rate. The other columns compare it with "
@@ -91,7 +98,8 @@ def strata_sections(summary: Summary) -> Iterator[Section]:
     if elements := [block for each in summary.stratified for block in _stratified(each, summary.counts.approximate)]:
         note = (
             "The Mantel-Haenszel test asks whether a group's odds differ from the reference group's within strata. "
-            "It is two-sided, without a continuity correction. It is approximate, and is not the verdict. "
+            "It is two-sided, without a continuity correction. The test and the odds ratio's "
+            f"{level(summary.settings.confidence)} interval are approximate, and are not the verdict. "
             "Each stratum's ratios and Fisher's tests are against the same reference group, and make no "
             "allowance for the number of strata."
         )
@@ -99,7 +107,10 @@ def strata_sections(summary: Summary) -> Iterator[Section]:
 
 
 def _size(summary: Summary) -> str:
-    return "Weight" if summary.counts.weighted else "Expected rows" if summary.counts.moments else "Rows"
+    counts = summary.counts
+    return (
+        "Weight" if counts.weighted else "Expected rows" if counts.moments else "Rows" if counts.repeated else "People"
+    )
 
 
 def _ratio_name(rate: str) -> str:
@@ -127,7 +138,7 @@ def _impact(group: GroupMetrics, each: ComparisonMetrics) -> Row:
     return [ratio, flag, p_value(group.fisher_p), fixed(group.z, 2).or_text(), shortfall]
 
 
-def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None) -> list[Element]:
+def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None) -> Table:
     rate, settings, groups = RATES[each.rate], summary.settings, each.groups
     how = (
         " within strata"
@@ -150,8 +161,9 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
         note += f" The groups' ratios are against '{each.reference}'."
     if summary.verdict is not None:
         note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
+    label = f"{title} by {phrases.intersection(each.columns)}"
     table = rates_table(
-        f"{title}: {meaning}",
+        f"{label}: {meaning}",
         rate.title.capitalize(),
         [_name(group) for group in groups],
         {size: [count(own.rows) for own in groups], "Selected": [count(own.selected) for own in groups]},
@@ -162,8 +174,16 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
         else None,
     )
     chart = _curves_chart(curves, each.cutoff) if curves and curves.thresholds else table.chart
-    label = f"{title} by {phrases.intersection(each.columns)}"
-    return [replace(table, chart=chart, label=label), Paragraph(note, aside=True)]
+    if isinstance(chart, DotChart) and each.bounded and (least := _least_allowed(each, settings.bound)) > 0:
+        chart = replace(chart, mark=least, mark_name="Least allowed")
+    return replace(table, chart=chart, label=label, note=note)
+
+
+def _least_allowed(each: ComparisonMetrics, bound: Bound) -> float:
+    """The lowest rate that the bound allows, beside the highest or the control group's."""
+    standard = next((own for own in each.groups if own.group == each.control), each.highest)
+    rate = standard.rate if standard else 0
+    return max(rate * (bound.min_ratio or 0), 0 if bound.max_gap is None else rate - bound.max_gap, bound.min_rate or 0)
 
 
 def _curves_chart(curves: Curves, worst: float | None) -> LineChart:
@@ -181,7 +201,11 @@ def _stratified(each: StratifiedComparison, untested: bool) -> Iterator[Element]
             *(
                 ["reference", "", ""]
                 if own.group == each.reference
-                else [number(own.odds_ratio), number(own.mantel_haenszel), p_value(own.mantel_haenszel_p)]
+                else [
+                    number(own.odds_ratio, own.odds_ratio_interval),
+                    number(own.mantel_haenszel),
+                    p_value(own.mantel_haenszel_p),
+                ]
             ),
         ]
         for own in each.groups

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from fairbound._audit import Summary
+from fairbound._audit.metrics import disparity
 from fairbound._choosing.paired import Change
 from fairbound._choosing.results import ModelResult
-from fairbound._rates import RATES
+from fairbound._rates import RATES, Bound
 from fairbound._render import (
     Bullets,
     Cell,
@@ -18,6 +22,7 @@ from fairbound._render import (
     DotChart,
     Element,
     Number,
+    Scope,
     Section,
     Table,
     Verdict,
@@ -58,21 +63,18 @@ def describe(
     (incumbent, first), *challengers = models.items()
     counts, criterion = audit.counts, audit.settings.criterion
     fairer = [name for name, own in challengers if own.finding == "fairer"]
-    rate = f"{percent(first.selection_rate)} of the rows, and the favourable label is '{favourable}'."
-    details = [_finding(name, own, first) for name, own in challengers]
-    details.append("The findings hold only if no model was trained or chosen on these rows.")
-    verdict = Verdict(
-        "neutral", "None fairer", f"No challenger is shown to be fairer than '{incumbent}'. It selects {rate}", details
-    )
+    details = [_changes_in_words(name, own, first) for name, own in challengers]
+    verdict = Verdict("neutral", "None fairer", f"No challenger is shown to be fairer than '{incumbent}'.")
     if trained_here:
         headline = f"These are the training rows of {names(trained_here)}, so the comparison would not be fair."
-        verdict = Verdict("caution", "Inconclusive", headline, details)
+        verdict = Verdict("caution", "Inconclusive", headline)
     if fairer:
         who = f"{names(fairer)} {'is' if len(fairer) == 1 else 'are'} fairer"
-        assuming = phrases.if_assumed(counts.basis)
-        rate = f"{'Both select' if len(fairer) == 1 else 'Each selects'} {rate}"
-        verdict = Verdict("good", "Fairer", f"{who} than '{incumbent}' beyond chance{assuming}. {rate}", details)
-    sections = [Section("The models", [_overview(models, estimated=bool(audit.weighted_counts))])]
+        verdict = Verdict(
+            "good", "Fairer", f"{who} than '{incumbent}' beyond chance{phrases.if_assumed(counts.basis)}."
+        )
+    main = _overview(models, estimated=bool(audit.weighted_counts))
+    sections = [Section("The models", [main])]
     for name, own in challengers:
         elements = [_changes(own, first), *_groups(own, first), *_swaps(own, bool(counts.moments))]
         sections.append(Section(f"'{name}' against '{incumbent}'", elements))
@@ -81,7 +83,24 @@ def describe(
     subtitle = phrases.across(criterion, counts.groups.columns, estimated=bool(counts.moments))
     subtitle += f", within strata of {counts.strata}" * bool(counts.strata)
     subtitle += f", against {names(phrases.control_names(criterion.control))}" * bool(criterion.control)
-    return Document("Comparison of models", subtitle, verdict, sections)
+    rows = source.about(f"{count(counts.n_rows)} rows")
+    method = (
+        f"Each model decides about the same people. '{incumbent}' selects {percent(first.selection_rate)} of them, and "
+        "a challenger is fairer if it selects as many and its ratio is higher beyond chance. That holds only if no "
+        "model was trained or chosen on these rows."
+    )
+    scope = Scope(f"{rows} The favourable label is '{favourable}'.", method)
+    verdict = replace(verdict, details=details)
+    return Document("Comparison of models", subtitle, _finding(models, audit), verdict, main, scope, sections)
+
+
+def _finding(models: Mapping[str, ModelResult], audit: Summary) -> str:
+    """Who is worst off under the incumbent, and the ratio of the best challenger."""
+    (incumbent, _), *challengers = models.items()
+    opening = f"under '{incumbent}'{', within strata' * bool(audit.stratified)}, "
+    found = disparity.finding(audit.metrics, Bound(min_ratio=0), opening, estimated=bool(audit.counts.moments))
+    best, own = max(challengers, key=lambda each: (each[1].finding == "fairer", np.nan_to_num(each[1].ratio)))
+    return f"{found.removesuffix('.')}; under '{best}' the lowest ratio is {number(own.ratio)}."
 
 
 def _change(change: Change | None, *, in_points: bool = False) -> Number:
@@ -97,7 +116,7 @@ def _change(change: Change | None, *, in_points: bool = False) -> Number:
     return write(change.value).with_interval(change.interval, write)
 
 
-def _finding(name: str, own: ModelResult, first: ModelResult) -> str:
+def _changes_in_words(name: str, own: ModelResult, first: ModelResult) -> str:
     def moves(metric: str) -> str:
         write = _METRICS[metric][1]
         change = _change(own.changes[metric], in_points=write is _SHARE)

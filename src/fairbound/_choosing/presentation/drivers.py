@@ -8,6 +8,7 @@ from fairbound._render import (
     Dot,
     DotChart,
     Number,
+    Scope,
     Section,
     Table,
     Verdict,
@@ -32,8 +33,13 @@ _ESTIMATE = (
 def describe(found: Drivers) -> Document:
     groups, reference, scale, exact = found.groups, found.reference, found.scale, found.exact
     others = [each for each in groups if each.features]
-    headline, *details = (_sentences(each, reference, scale) for each in others[:_NAMED])
-    details.append(f"{_EXACT if exact else _ESTIMATE} A higher {scale} points to the label '{found.favourable}'.")
+    finding, *details = (_difference(each, found) for each in others[:_NAMED])
+    headline, *causes = (_causes(each) for each in others[:_NAMED])
+    details = [f"{difference} {cause}" for difference, cause in zip(details, causes, strict=True)]
+    data = (
+        f"{count(sum(each.rows for each in groups))} rows. A higher {scale} points to the label '{found.favourable}'."
+    )
+    tables = [_table(each, reference, exact) for each in others]
     means: list[list[Cell]] = [
         [each.group, count(each.rows), number(each.mean_score), _signed(each.difference)] for each in groups
     ]
@@ -47,22 +53,27 @@ def describe(found: Drivers) -> Document:
     ]
     sections = [
         Section("The groups", [Table(f"Mean {scale}", ["Group", "Rows", "Mean", "Difference"], means)]),
-        Section("The features", [_table(each, reference, exact) for each in others]),
+        Section("The features", tables),
         Section("How to read this", [Bullets(notes)]),
     ]
     verdict = Verdict("neutral", "Drivers" if exact else "Estimated drivers", headline, details)
-    return Document("Drivers of disparity", f"by {phrases.intersection(found.columns)}", verdict, sections)
+    subtitle, scope = f"by {phrases.intersection(found.columns)}", Scope(data, _EXACT if exact else _ESTIMATE)
+    return Document("Drivers of disparity", subtitle, finding, verdict, tables[0], scope, sections)
 
 
 def _signed(value: float) -> Number:
     return fixed(value, 3, signed=True)
 
 
-def _sentences(own: GroupDrivers, reference: str, scale: str) -> str:
-    side = "below" if own.difference < 0 else "above"
-    text = f"The mean {scale} of '{own.group}' is {abs(own.difference):.3f} {side} that of '{reference}'."
+def _difference(own: GroupDrivers, found: Drivers) -> str:
+    side, who = "below" if own.difference < 0 else "above", phrases.people(found.columns, own.group)
+    return f"The mean {found.scale} of {who} is {abs(own.difference):.3f} {side} that of '{found.reference}'."
+
+
+def _causes(own: GroupDrivers) -> str:
+    text = "No feature adds to the difference."
     if main := [f"'{each.feature}' ({each.share:.0%})" for each in own.features if each.share > 0][:_NAMED]:
-        text += f" The largest parts come from {series(main)}."
+        text = f"The largest parts come from {series(main)}."
     if proxies := [each for each in own.features if each.proxy_auc >= _PROXY_AUC]:
         best = max(proxies, key=lambda each: each.proxy_auc)
         text += f" The group is best given away by '{best.feature}' (AUC {best.proxy_auc:.2f})."

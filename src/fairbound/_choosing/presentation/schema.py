@@ -129,3 +129,14 @@ def _driver(driver: Driver) -> Json:
         "share": driver.share,
         "proxy_auc": driver.proxy_auc,
     }
+
+
+def drivers_records(found: Drivers) -> list[Json]:
+    """The rows of a data frame: one for each group and feature."""
+    return [{"group": group.group, **_driver(each)} for group in found.groups for each in group.features]
+
+
+def comparison_records(models: Mapping[str, ModelResult]) -> list[Json]:
+    """The rows of a data frame: one for each model."""
+    columns = "finding", "ratio", "gap", "selection_rate", "bad_rate", "auc", "accuracy"
+    return [{"model": name, **{key: getattr(own, key) for key in columns}} for name, own in models.items()]

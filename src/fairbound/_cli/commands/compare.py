@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from fairbound._cli.commands.audit import as_audited
 from fairbound._cli.flags.bound import NO_COMPARISON, ComparisonFlags
-from fairbound._cli.flags.columns import NO_PEOPLE, PeopleFlags, Where
+from fairbound._cli.flags.columns import NO_PEOPLE, PeopleFlags
 from fairbound._cli.flags.common import BOUND, COLUMNS, DETECT, TEXT_REPORT, Data, Reading, ReportFlags
 from fairbound._cli.inputs import working_on
 from fairbound._cli.terminal import ExitCode, Notes
@@ -24,7 +24,6 @@ def compare(
     favorable: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     favorable_side: Annotated[Sequence[str], Parameter(group=COLUMNS)] = (),
     people: PeopleFlags = NO_PEOPLE,
-    where: Where = None,
     selection_rate: Annotated[float | None, Parameter(group=BOUND)] = None,
     comparison: ComparisonFlags = NO_COMPARISON,
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
@@ -44,7 +43,7 @@ def compare(
             with decisions of its own.
         confidence: The level of the intervals.
     """
-    names, roles = [incumbent, *challenger], people.roles(target=target, where=where)
+    names, roles = [incumbent, *challenger], people.roles(target=target)
     if len(set(names)) < len(names):
         raise ValueError("--incumbent and --challenger name a model twice. Give each once.")
     output.check(data, *map(Path, names))
@@ -57,11 +56,11 @@ def compare(
 
     notes, criterion = Notes(), Criterion.of(**comparison.arguments(), crossed=not people.no_crossed)
     with working_on(data) as file:
-        values, origin = read_decisions(file.path, roles, reading, notes), file.origin(where)
+        values, origin = read_decisions(file.path, roles, reading, notes), file.origin(people.where)
         outputs = {name: read_model_output(file.path, name, values.target, reading, notes) for name in names}
         for name, model_output in outputs.items():
             if isinstance(model_output, ModelOutput):
-                outputs[name] = with_training_facts(model_output, name, file.path, origin.sha256, values, reading)
+                outputs[name] = with_training_facts(model_output, name, file.path, origin, values, reading)
             elif (blank := model_output.is_null() & values.left_out.is_null()).any():
                 if not people.drop_missing:
                     raise ValueError(
@@ -70,7 +69,7 @@ def compare(
                     )
                 values = values._replace(left_out=values.left_out.set(blank, f"with no value in {name!r}"))
         settings = AuditSettings(
-            criterion.updated(**comparison.control_argument(values.group_values())),
+            criterion.updated(**comparison.control_argument(people, values.group_values())),
             confidence,
             None if favorable is None else spell(favorable, values.target.drop_nulls().unique()),
             presumed_missing=presumed_missing(values.groups, reading),

@@ -75,7 +75,7 @@ def fit(
         split = SplitSizes(learner.test_size, aside, learner.seed)
         labelled = loaders.read_training(file.path, roles, reading, notes, split)
         layout, pos_label, hashes = labelled.layout, columns.pos_label(labelled.labels()), {file.name: file.sha256()}
-        model.set_params(pos_label=pos_label, **bound.control_argument(layout.known.group_values()))
+        model.set_params(pos_label=pos_label, **bound.control_argument(columns, layout.known.group_values()))
         train, test = labelled.train_test()
         del labelled  # the two sets are copies
         arguments = train.arguments()

@@ -65,7 +65,8 @@ def frontier(
         if incumbent is not None:
             read = read_model_output(file.path, incumbent, test.values.target, reading, notes)
             wanted["incumbent"] = read.only(test.position) if isinstance(read, ModelOutput) else read[test.position]
-        model.set_params(pos_label=pos_label, **comparison.control_argument(labelled.layout.known.group_values()))
+        control = comparison.control_argument(columns, labelled.layout.known.group_values())
+        model.set_params(pos_label=pos_label, **control)
         result = compute(model, **train.arguments(), **wanted, held_out=test.arguments())
     if plot is not None:
         result.plot(plot, overwrite=True)

@@ -49,7 +49,7 @@ def plan(
     notes, model = Notes(), learner.classifier(columns, **bound.arguments())
     with working_on(data) as file:
         labelled = read_training(file.path, roles, reading, notes, SplitSizes(test_size, 0, learner.seed))
-        control = bound.control_argument(labelled.layout.known.group_values())
+        control = bound.control_argument(columns, labelled.layout.known.group_values())
         model.set_params(pos_label=columns.pos_label(labelled.labels()), **control)
         result = plan_for(model, FitArguments(**labelled.train_test()[0].arguments()), test_size)
     output.deliver(result, notes)

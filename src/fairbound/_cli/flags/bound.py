@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from cyclopts import Parameter
 
 from fairbound._cli.flags.common import BOUND
-from fairbound._cli.flags.group_names import named_groups
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from fairbound._audit import GroupNames
+    from fairbound._cli.flags.columns import GroupFlags
 
 Constraint = Literal[
     "demographic_parity", "equal_opportunity", "false_positive_rate_parity", "equalized_odds", "predictive_parity"
@@ -41,9 +40,9 @@ class ComparisonFlags:
         """The flags as Python's keyword arguments, except the control group, whose spelling depends on the data."""
         return {name: value for name, value in vars(self).items() if value is not None and name != "control_group"}
 
-    def control_argument(self, groups: "pl.DataFrame", naming: "GroupNames | None" = None) -> dict[str, Any]:
+    def control_argument(self, flags: "GroupFlags", groups: "pl.DataFrame") -> dict[str, Any]:
         """The control group as a keyword argument, spelt as among these groups. It is empty if there is none."""
-        control = named_groups("--control-group", self.control_group, groups, naming)
+        control = flags.named("--control-group", self.control_group, groups)
         return {"control_group": control} if control else {}
 
 

@@ -12,23 +12,24 @@ from fairbound._cli.flags.common import BOUND, COLUMNS
 from fairbound._files.options import split_names, splits
 
 if TYPE_CHECKING:
-    from fairbound._files.roles.declaration import Roles
+    import polars as pl
 
-Where = Annotated[
-    str | None, Parameter(group=COLUMNS, help="Keep the rows that meet this SQL condition, and count the rest.")
-]
+    from fairbound._audit import GroupNames
+    from fairbound._files.roles.declaration import Roles
 
 
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)
 class GroupFlags:
-    """The sensitive columns, and whose each row is.
+    """The sensitive columns, the rows to keep, and whose each row is.
 
     Attributes:
         sensitive: A column of groups. Repeat for more; their intersection is compared too.
         cut: Cut a sensitive column, or the strata, into bands, as in age=25,40. Repeat for more.
         indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
             --sensitive sex. Repeat for more.
+        group_label: A name for a coded group, as in sex:1=Male. Repeat for more.
+        where: Keep the rows that meet this SQL condition, and count the rest.
         person_id: The column that says whose each row is, if a person may have several. Splits keep a person's rows
             together, and uncertainty is computed over people. It is never a feature.
         independent_rows: State that the rows are independent, although an identifier recurs or many rows are identical.
@@ -37,6 +38,8 @@ class GroupFlags:
     sensitive: list[str] = field(default_factory=list)
     cut: Sequence[str] = ()
     indicators: Sequence[str] = ()
+    group_label: Sequence[str] = ()
+    where: str | None = None
     person_id: str | None = None
     independent_rows: bool = False
 
@@ -47,7 +50,23 @@ class GroupFlags:
         if self.person_id is not None and self.independent_rows:
             raise ValueError("--person-id says that a person's rows are dependent. Leave it or --independent-rows out.")
         others |= {"person": self.person_id, "independent": self.independent_rows}
+        others |= {"labels": self.group_label, "where": self.where}
         return Roles(sensitive=self.sensitive, cuts=self._cuts(), indicators=self._indicators(), **others)
+
+    def named(self, flag: str, typed: Sequence[str], groups: "pl.DataFrame") -> dict[str, Any] | None:
+        """The group that a flag names in each column, by its label or its code, among groups that have been read."""
+        from fairbound._files.roles.group_names import named_groups
+
+        return named_groups(flag, typed, groups, self.naming(groups))
+
+    def naming(self, groups: "pl.DataFrame") -> "GroupNames":
+        """The labels of these groups, and the attributes that still come as indicator columns among them."""
+        from fairbound._files.roles.group_names import group_naming
+
+        indicators = {
+            name: own for name, own in self._indicators().items() if name not in groups.columns or name in own
+        }
+        return group_naming(indicators, self.group_label, groups)
 
     def _cuts(self) -> dict[str, list[float]]:
         cuts: dict[str, list[float]] = {}
@@ -88,7 +107,8 @@ class PeopleFlags(GroupFlags):
         assume: With --group-probability, accept the assumption of this estimator, which the data cannot test. The
             result then follows its estimate.
         no_crossed: Compare each sensitive column on its own, and not their intersection.
-        strata: A column, such as the department or the product, within whose values the groups are compared.
+        strata: A column, such as the department or the product, within whose values the groups are compared. Repeat
+            for more: a stratum is then one combination of their values.
         sample_weight: A column of row weights.
         drop_missing: Leave out rows that lack a needed value, instead of stopping.
     """
@@ -96,7 +116,7 @@ class PeopleFlags(GroupFlags):
     group_probability: Annotated[Sequence[str], Parameter(consume_multiple=True)] = ()
     assume: Literal["regression", "weighted"] | None = None
     no_crossed: bool = False
-    strata: str | None = None
+    strata: Sequence[str] = ()
     sample_weight: str | None = None
     drop_missing: bool = False
 

@@ -43,10 +43,12 @@ class ReportFlags:
 
     Attributes:
         report: Also write the report to this .html or .xlsx file. Repeat for both.
+        data_period: The time that the data are from, as the report is to state it, such as "January to June 2026".
         json: Print JSON instead of text.
     """
 
     report: Sequence[Path] = ()
+    data_period: str | None = None
     json: bool = False
     overwrite: Overwrite = False
 
@@ -58,6 +60,8 @@ class ReportFlags:
     def deliver(self, result: "Report", notes: Notes) -> None:
         """Write the report's files, which `check` has allowed, and print it on standard output."""
         result = result.noting(notes.cautions)
+        if self.data_period is not None:
+            result = result.with_period(self.data_period)
         for path in self.report:
             (result.to_excel if path.suffix.lower() == ".xlsx" else result.to_html)(path, overwrite=True)
             note(f"Wrote the report to {str(path)!r}.")

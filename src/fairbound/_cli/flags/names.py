@@ -6,8 +6,13 @@ from fairbound._cli.flags.bound import BoundFlags
 
 _SPELT_ALIKE = (
     *(each.name for each in fields(BoundFlags)),
+    "by",
     "confidence",
+    "log",
+    "rule",
     "counts",
+    "drift_only",
+    "exact",
     "false_negative_cost",
     "false_positive_cost",
     "favorable_side",
@@ -30,6 +35,9 @@ ARGUMENT_FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SPELT_ALIKE} 
     "pos_label": "--favorable",
     "random_state": "--seed",
     "sensitive_features": "--sensitive",
+    "scores": "--score",
+    "stages": "--stage",
+    "controls": "--control",
     "tiers": "--tier",
     "y_pred": "--prediction",
     "y_true": "--target",

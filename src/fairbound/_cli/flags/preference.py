@@ -27,6 +27,8 @@ _ALLOWED = {
     "--independent-rows",
     "--sensitive",
     "--cut",
+    "--group-label",
+    "--where",
     "--drop-missing",
     "--target",
     "--favorable",

@@ -87,7 +87,7 @@ def read_values(
     if known.groups is not None and not roles.sensitive:  # the loader chose the groups, so every file must have them
         roles = replace(roles, sensitive=known.groups.columns)
     files = folder.files.map(_naming_file, partial(_file_values, loader, roles, options, known))
-    return folder.columns(files, known.present()), known
+    return folder.columns(files.only(np.flatnonzero(files.gather(_length)).tolist() or [0]), known.present()), known
 
 
 def write_predictions(
@@ -140,10 +140,10 @@ class _Folder:
     def columns(self, files: Blocks[RoleValues], present: Iterable[str]) -> RoleValues:
         """Turn blocks of values into a block of each column, and report how many rows were read."""
         if not (n_rows := files.sum(_length)):
-            raise ValueError("Every row has a missing value. Check the column names.")
+            raise ValueError("Every row has a missing value, or does not meet --where. Check the column names.")
         text = f"The workers read {counted(n_rows, 'row')} from {counted(len(files.parts), 'file')}"
         lost = self.n_rows - n_rows
-        self.note(Caution(f"{text}, and left out {lost:,} with a missing value.") if lost else f"{text}.")
+        self.note(Caution(f"{text}, and left out {lost:,} with a missing value or by --where.") if lost else f"{text}.")
         return RoleValues(**{role: files.map(attrgetter(role)) for role in present})
 
     def labelled(self, layout: TrainingLayout, roles: Roles, split: SplitSizes) -> DistributedData:

@@ -7,12 +7,14 @@ from typing import Any
 
 import polars as pl
 
+from fairbound._audit import Origin
 from fairbound._choosing import ModelOutput, guarantee_of, knows_favourable
 from fairbound._data import FitArguments
 from fairbound._estimators import is_training_data
 from fairbound._files.loading.model_input import (
     as_model_input,
     fitted_of,
+    holds_training_rows,
     input_columns,
     stream_features,
     training_record,
@@ -58,12 +60,12 @@ def _predictions(model: Any, path: Path, labels: Sequence[Any], options: Options
 
 
 def with_training_facts(
-    output: ModelOutput, model_file: str, path: Path, sha256: str | None, values: RoleValues, options: Options
+    output: ModelOutput, model_file: str, path: Path, origin: Origin, values: RoleValues, options: Options
 ) -> ModelOutput:
     """Add a model file's guarantee, and whether the data in ``path`` are those that it was trained on."""
     model = load(model_file)
-    fitted, trained_here = fitted_of(model), False
-    if fitted is not None and not (trained_here := fitted.has_read(sha256)):
+    trained_here = holds_training_rows(model, path, origin.sha256, origin.where, options)
+    if (fitted := fitted_of(model)) and not trained_here:
         X = read_features(model, path, options, ignore)
         given = FitArguments(X, values.target, values.groups, values.weight, None, values.strata)
         trained_here = is_training_data(fitted, given)

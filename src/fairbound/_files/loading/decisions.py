@@ -1,25 +1,34 @@
 """Loading a file of decisions or scores to audit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from fairbound._files.messages import Note
+from fairbound._files.messages import Note, ignore
 from fairbound._files.options import Options
-from fairbound._files.parsing.numbers import narrowed
-from fairbound._files.parsing.text import is_missing_word, null_where, nulls, undeclared_words
+from fairbound._files.parsing.conversion import Converter
+from fairbound._files.parsing.inference import describe_column, forced_kinds, infer_kind
+from fairbound._files.parsing.numbers import narrowed, whole_as_integers
+from fairbound._files.parsing.text import is_missing_word, null_where, nulls, stripped, undeclared_words
 from fairbound._files.readers.opening import Source, open_table
 from fairbound._files.roles.declaration import Roles
-from fairbound._files.roles.labels import respell
+from fairbound._files.roles.labels import parse_labels, parse_numeric, respell
 from fairbound._files.roles.repeats import check_repeats, columns_to_screen
-from fairbound._files.roles.values import RoleValues, missing_value_reasons, parse_roles, read_role_cells
-from fairbound._files.roles.where import Condition
+from fairbound._files.roles.values import RoleValues, columns_in, missing_value_reasons, parse_roles, read_role_cells
+from fairbound._files.roles.where import Condition, rows_where
+from fairbound._files.table import CellBatch, TableReader
 
 Loader = Callable[[Source, Roles, Options, Note], RoleValues]
 """A function such as `read_decisions`."""
 
-_BLANK_DECISION = " If a blank cell is itself a decision, say so with --unfavorable '' or --favorable ''."
+_BLANK_DECISION = (
+    " If a blank cell is itself a decision, name it beside that decision's other codes, with --unfavorable '' or "
+    "--favorable ''."
+)
 
 
 def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
@@ -29,6 +38,8 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
     """
     with open_table(source, roles.columns, options, note) as table:
         roles = roles.resolved(table)
+        if roles.controls:
+            roles.check_one_role_each()
         batch = read_role_cells(table, roles, sampled=columns_to_screen(table, roles))
     left_out = nulls(batch.cells.height)
     if roles.where is not None:
@@ -43,20 +54,26 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
 
     prediction, target, weight, counts = values.prediction, values.target, values.weight, values.counts
     person = values.person_id
-    if roles.numeric_prediction:
+    if prediction is not None and roles.numeric_prediction:
         prediction = narrowed(prediction, batch.cells[prediction.name])
-    elif roles.codes:
+    elif prediction is not None and roles.codes:
         prediction, reasons = roles.codes.merge(prediction, note, exact=options.keep_spellings)
         left_out = left_out.fill_null(reasons)
     if roles.codes and target is not None and not roles.numeric_target:
         target, reasons = roles.codes.merge(target, note, exact=options.keep_spellings)
-        left_out = left_out.fill_null(reasons)
+        left_out = left_out if roles.may_lack_labels else left_out.fill_null(reasons)
+    if roles.codes and roles.stages:  # a code matters only to those who reached its step, which the audit finds out
+        merged = (roles.codes.merge(column, note, exact=options.keep_spellings)[0] for column in values.stages)
+        values = values._replace(stages=pl.DataFrame(list(merged)))
+    if roles.controls:
+        values = values._replace(features=_controls(roles.controls, batch, table), identifier=_identifier(roles, batch))
     has_decisions = prediction is not None and not roles.numeric_prediction
     if has_decisions and target is not None:
         prediction = respell(prediction, target, options)
 
     # Only rows that still count need values, so these columns are null exactly where one is lacking.
-    needed = [column for column in (prediction, target, values.strata, weight, counts, person) if column is not None]
+    optional = () if roles.may_lack_labels else (target, values.strata)
+    needed = columns_in(prediction, *optional, values.by, weight, counts, person)
     needed = [null_where(column.is_null(), column.is_null() & left_out.is_null()) for column in needed]
     advice = _BLANK_DECISION if has_decisions and needed[0].has_nulls() else ""
     left_out = left_out.fill_null(missing_value_reasons(needed, batch, roles, advice))
@@ -68,13 +85,39 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
     return values
 
 
-def read_groups(source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
-    """Read the sensitive columns and any identifier alone. A word such as NA is a missing value."""
+def _controls(names: Sequence[str], batch: CellBatch, table: TableReader) -> pl.DataFrame:
+    """Columns of any type, read as a model's features are."""
+    forced = forced_kinds(table)
+    converter = Converter(table, {name: describe_column(name, forced.get(name), batch, table) for name in names})
+    values = converter.convert(batch)
+    converter.report()
+    return values
+
+
+def _identifier(roles: Roles, batch: CellBatch) -> pl.Series:
+    """Each row's identifier as it is written, or else its place in the file."""
+    return batch.lines.rename(batch.unit) if roles.identifier is None else stripped(batch.cells[roles.identifier])
+
+
+def outcome_values(source: Source, name: str, options: Options) -> list[Any]:
+    """A column's distinct values, as numbers if it holds numbers, in whatever way they are written."""
+    with open_table(source, [name], options, ignore) as table:
+        batch = table.read([name := table.require(name)])
+    is_number = forced_kinds(table).get(name, infer_kind(name, batch, table)) == "number"
+    values = (
+        whole_as_integers(parse_numeric([name], batch, table)[name]) if is_number else parse_labels(name, batch, table)
+    )
+    return values.drop_nulls().unique().to_list()
+
+
+def read_groups(source: Source, roles: Roles, options: Options, note: Note) -> tuple[RoleValues, NDArray[np.bool_]]:
+    """The groups and people of the rows that meet any filter, and a mask of those. A word such as NA is missing."""
     with open_table(source, roles.columns, options, note) as table:
         roles = roles.resolved(table)
         batch = read_role_cells(table, roles, sampled=columns_to_screen(table, roles))
+    batch, kept = rows_where(roles.where, batch, table)
     check_repeats(batch, values := parse_roles(roles, batch, table))
-    return values
+    return values, kept
 
 
 def presumed_missing(groups: pl.DataFrame | None, options: Options) -> dict[str, list[str]]:

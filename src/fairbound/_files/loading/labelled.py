@@ -72,7 +72,7 @@ class LabelledData:
 
     Attributes:
         subset: For each row, `TRAINING`, `TEST` or `CERTIFICATION`.
-        position: Where each row stood in the file, once some have been left out.
+        position: Where each row stood in the file, if that is needed.
     """
 
     values: RoleValues

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,11 +12,12 @@ from fairbound._base import listing
 from fairbound._data import Column
 from fairbound._data.features.frames import ENCODED_AS
 from fairbound._estimators import Fitted
-from fairbound._files.messages import LISTED_COLUMNS, Note
+from fairbound._files.messages import LISTED_COLUMNS, Note, ignore
 from fairbound._files.options import Options
 from fairbound._files.parsing.conversion import Converter
 from fairbound._files.parsing.text import is_scalar, stripped
 from fairbound._files.readers.opening import open_table
+from fairbound._files.roles.where import Condition
 from fairbound._files.table import TableReader
 
 
@@ -27,6 +29,19 @@ def fitted_of(model: Any) -> Fitted[Any] | None:
 def training_record(model: Any) -> Mapping[str, Any]:
     """How the model's training file was read. It is empty for a model that was fitted in Python."""
     return (fitted.source if (fitted := fitted_of(model)) else None) or {}
+
+
+def holds_training_rows(model: Any, path: Path, sha256: str | None, where: str | None, options: Options) -> bool:
+    """Whether the command trained the model on this file, and on any of the rows that meet ``where``."""
+    if not ((fitted := fitted_of(model)) and fitted.has_read(sha256)):
+        return False
+    if (trained := training_record(model).get("where")) is None:
+        return True
+    both = Condition(trained if where is None else f"({trained}\n) AND ({where}\n)")
+    with open_table(path, both.columns, options, ignore) as table:
+        return any(
+            both.reasons(batch, table).has_nulls() for batch in table.batches([*map(table.require, both.columns)])
+        )
 
 
 def input_columns(model: Any) -> list[Column]:

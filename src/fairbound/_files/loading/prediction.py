@@ -1,7 +1,7 @@
 """Running a model over a file, batch by batch, to produce the output of ``predict``."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -23,6 +23,7 @@ from fairbound._files.loading.model_input import (
 from fairbound._files.messages import Note
 from fairbound._files.options import Options
 from fairbound._files.parsing.text import Vocabulary
+from fairbound._files.roles.group_names import labelled
 from fairbound._files.roles.labels import bands
 from fairbound._rates import Guarantee
 
@@ -55,7 +56,7 @@ def stream_predictions(
     columns = {column.name: column for column in (*sensitive, *features)}
     for rows, kept in stream_features(path, list(columns.values()), source, extras.keep, options, note):
         rows.columns = list(columns)
-        own = {"sensitive_features": _as_trained(rows, groups, cuts)} if groups and rows.height else {}
+        own = {"sensitive_features": _as_trained(rows, groups, source)} if groups and rows.height else {}
         X = rows[[column.name for column in features]]
         outputs = {column.name: column for column in _output_columns(model, X, own, extras)}
         batch_check.see(X)
@@ -85,13 +86,13 @@ def for_batches(model: Any) -> Any:
     return model
 
 
-def _as_trained(rows: pl.DataFrame, groups: Groups, cuts: dict[str, list[float]]) -> pl.DataFrame:
+def _as_trained(rows: pl.DataFrame, groups: Groups, source: Mapping[str, Any]) -> pl.DataFrame:
     """Groups as text in the training file's spelling. Unknown ones stay as they are, for the model to name."""
-    columns = {}
-    for name, known in zip(groups.columns, zip(*groups.values, strict=True), strict=True):
-        text = bands(rows[name], cuts[name]) if name in cuts else rows[name].cast(pl.String)
-        columns[name] = Vocabulary(list(dict.fromkeys(map(str, known)))).respelt(text)
-    return pl.DataFrame(columns)
+    cuts = source.get("cuts", {})
+    texts = (bands(rows[name], cuts[name]) if name in cuts else rows[name].cast(pl.String) for name in groups.columns)
+    named = labelled(pl.DataFrame(list(texts)), source.get("group_labels", ()))
+    known = (list(dict.fromkeys(map(str, own))) for own in zip(*groups.values, strict=True))
+    return pl.DataFrame({each.name: Vocabulary(own).respelt(each) for each, own in zip(named, known, strict=True)})
 
 
 def _output_columns(

@@ -18,7 +18,8 @@ from fairbound._files.roles.declaration import Roles
 from fairbound._files.roles.features import select_features
 from fairbound._files.roles.repeats import check_repeats, columns_to_screen
 from fairbound._files.roles.screening import warn_of_copies, warn_of_protected
-from fairbound._files.roles.values import RoleValues, missing_value_reasons, parse_roles, read_role_cells
+from fairbound._files.roles.values import RoleValues, columns_in, missing_value_reasons, parse_roles, read_role_cells
+from fairbound._files.roles.where import rows_where
 from fairbound._files.table import CellBatch, TableReader
 
 _KEEP_UNKNOWN = " To learn from rows of unknown group, in no gap, give --unknown-groups keep."
@@ -35,27 +36,28 @@ def read_training(
     with open_table(source, [*roles.columns, *roles.drop], options, note) as table:
         roles = roles.resolved(table)
         roles.check_one_role_each()
-        excluded = [name for name in roles.columns if name != roles.strata] + list(roles.drop)
+        excluded = [name for name in roles.role_columns if name not in roles.strata] + list(roles.drop)
         excluded += [later for name in excluded for later in table.repeats.get(name, ())]
         candidates = [name for name in table.columns if name not in excluded]
         batch = read_role_cells(table, roles, candidates, sampled=columns_to_screen(table, roles))
+    batch, kept = rows_where(roles.where, batch, table)
     values, complete = _parse_labelled(roles, batch, table)
     if isinstance(split, SplitSizes):
         subset = np.full(len(complete), TRAINING, np.int8)
         subset[complete] = split.draw(int(complete.sum()), person_id=values.only(complete).person_id)
     else:
-        subset = split
+        subset = split[kept]
     features, columns, record = select_features(candidates, batch, pl.Series(subset == TRAINING), table)
     known = values.only(complete).distinct(roles)._replace(features=features[:0])
-    data = LabelledData(
-        values._replace(features=features), subset, TrainingLayout(columns, record, known, roles.independent)
-    )
+    layout = TrainingLayout(columns, record, known, roles.independent)
+    data = LabelledData(values._replace(features=features), subset, layout, np.flatnonzero(kept))
 
     training = data.only(complete & (subset == TRAINING)).values
     sensitive = {} if training.groups is None else training.groups.to_dict()
     record["copies"] = list(map(list, warn_of_copies(training.features, training.target, sensitive)))
     record["left_out"] = dict.fromkeys(roles.drop, "dropped by name") | record["left_out"]
     record["cuts"], record["indicators"] = roles.cuts, roles.indicators
+    record |= {name: own for name, own in (("where", roles.where), ("group_labels", list(roles.labels))) if own}
     warn_of_protected(training.features, {name: sensitive[name] for name in roles.indicators}, note)
     return data if complete.all() else data.only(complete)
 
@@ -74,6 +76,7 @@ def read_like(
         roles = replace(roles, drop=()).resolved(table)
         converter, unique = converter_for(table, layout.columns, layout.source)
         batch = read_role_cells(table, roles, converter.columns, unique, columns_to_screen(table, roles))
+    batch, _ = rows_where(roles.where, batch, table)
     features, (values, complete) = converter.convert(batch), _parse_labelled(roles, batch, table)
     converter.report()
     values = values.respelt(layout.known, options)._replace(features=features)
@@ -91,8 +94,7 @@ def _parse_labelled(roles: Roles, batch: CellBatch, table: TableReader) -> tuple
         known = [] if values.groups is None else [column.is_not_null().replace(False, None) for column in values.groups]
         given = pl.DataFrame([*values.probabilities, *known]).cast(pl.Float64)
         groups = [given.max_horizontal().rename(", ".join(values.probabilities.columns))]
-    columns = values.target, *groups, values.weight, values.gain, values.strata, values.person_id
-    needed = [each for each in columns if each is not None]
+    needed = columns_in(values.target, *groups, values.weight, values.gain, values.strata, values.person_id)
     advice = _KEEP_UNKNOWN if any(column.has_nulls() for column in groups) else ""
     reasons = missing_value_reasons(needed, batch, roles, advice)
     if reasons.count():

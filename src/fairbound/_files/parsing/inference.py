@@ -22,6 +22,12 @@ _LIKELY = {
 }
 
 
+def forced_kinds(table: TableReader) -> dict[str, Kind]:
+    """The types that ``--numeric`` and ``--categorical`` give to columns."""
+    forced: dict[str, Kind] = {table.require(name): "number" for name in table.options.numeric}
+    return forced | {table.require(name): "category" for name in table.options.categorical}
+
+
 def describe_column(name: str, forced: Kind | None, batch: CellBatch, table: TableReader) -> Column:
     """Describe a column, with the type that is ``forced`` or else inferred. Durations are read in days."""
     cells = batch.cells[name]

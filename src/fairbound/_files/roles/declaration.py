@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
+from fairbound._files.options import split_names
 from fairbound._files.roles.outcome_codes import OutcomeCodes
 from fairbound._files.roles.where import Condition
 from fairbound._files.table import TableReader
@@ -20,8 +21,15 @@ _SINGLE_COLUMN_ROLES = {
     "weight": "--sample-weight",
     "counts": "--counts",
     "gain": "--gain",
-    "strata": "--strata",
     "person": "--person-id",
+    "score": "--score",
+    "identifier": "--id",
+}
+_SEVERAL_COLUMN_ROLES = {
+    "probabilities": "--group-probability",
+    "strata": "--strata",
+    "stages": "--stage",
+    "by": "--by",
 }
 
 
@@ -31,6 +39,10 @@ class Roles:
 
     Attributes:
         probabilities: The columns of estimated group membership, in place of ``sensitive``.
+        score: The scores behind the decisions of an audit.
+        controls: The columns that `regress` controls for, or that `match` compares.
+        identifier: The column by which `match` names each row.
+        labels: Each ``--group-label``, as typed.
         drop: Columns that must not become features.
         where: A SQL condition that selects the rows.
         codes: The codes of each outcome, if the labels or decisions have several.
@@ -38,6 +50,7 @@ class Roles:
         numeric_target: Whether the target is an amount, and not a label.
         drop_missing: Whether a row that lacks a needed value is left out, instead of raising an error.
         keep_unknown: Whether training keeps the rows whose group is missing.
+        may_lack_labels: Whether a row needs no true label and no stratum, as in monitoring.
         independent: Whether the user has stated that the rows are independent, even if they seem to repeat people.
     """
 
@@ -49,7 +62,13 @@ class Roles:
     weight: str | None = None
     counts: str | None = None
     gain: str | None = None
-    strata: str | None = None
+    strata: Sequence[str] = ()
+    stages: Sequence[str] = ()
+    by: Sequence[str] = ()
+    score: str | None = None
+    controls: Sequence[str] = ()
+    identifier: str | None = None
+    labels: Sequence[str] = ()
     person: str | None = None
     probabilities: Sequence[str] = ()
     indicators: Indicators = field(default_factory=dict)
@@ -61,6 +80,7 @@ class Roles:
     numeric_target: bool = False
     drop_missing: bool = False
     keep_unknown: bool = False
+    may_lack_labels: bool = False
     independent: bool = False
 
     @property
@@ -82,7 +102,7 @@ class Roles:
     @property
     def numeric_columns(self) -> list[str]:
         """The columns that must hold numbers."""
-        names = [*self.cuts, self.weight, self.counts, self.gain, *self.probabilities]
+        names = [*self.cuts, self.weight, self.counts, self.gain, self.score, *self.probabilities]
         names += [self.prediction] * self.numeric_prediction + [self.target] * self.numeric_target
         return [name for name in names if name is not None]
 
@@ -92,6 +112,10 @@ class Roles:
         def require(names: Sequence[str]) -> list[str]:
             return list(dict.fromkeys(map(table.require, names)))
 
+        def listed(texts: Sequence[str]) -> list[str]:
+            return require([name for text in texts for name in ([text] if table.find(text) else split_names(text))])
+
+        several: dict[str, Any] = {role: require(getattr(self, role)) for role in _SEVERAL_COLUMN_ROLES}
         typed = {role: getattr(self, role) for role in _SINGLE_COLUMN_ROLES}
         single: dict[str, Any] = {role: table.require(name) for role, name in typed.items() if name is not None}
         indicators = {name: require(columns) for name, columns in self.indicators.items()}
@@ -101,16 +125,17 @@ class Roles:
         sensitive = list(dict.fromkeys(name if name in indicators else table.require(name) for name in self.sensitive))
         cuts = {table.require(name): sorted(set(points)) for name, points in self.cuts.items()}
         for name in cuts:
-            if name in indicators or name not in (*sensitive, single.get("strata")):
+            if name in indicators or name not in (*sensitive, *several["strata"], *several["by"]):
                 raise ValueError(f"--cut is for sensitive columns. Add --sensitive {name!r}.")
         return replace(
             self,
             **single,
+            **several,
             sensitive=sensitive,
             indicators=indicators,
             cuts=cuts,
-            probabilities=require(self.probabilities),
-            drop=require([name for text in self.drop for name in ([text] if table.find(text) else text.split(","))]),
+            controls=listed(self.controls),
+            drop=listed(self.drop),
         )
 
     def check_one_role_each(self) -> None:
@@ -125,6 +150,7 @@ class Roles:
         """Each column that has a role, after the flag that gave it."""
         named = [("--sensitive", name) for name in self.sensitive if name not in self.indicators]
         named += [("--indicators", name) for columns in self.indicators.values() for name in columns]
-        named += [("--group-probability", name) for name in self.probabilities]
+        named += [(flag, name) for role, flag in _SEVERAL_COLUMN_ROLES.items() for name in getattr(self, role)]
+        named += [("--control", name) for name in self.controls]
         named += [(flag, getattr(self, role)) for role, flag in _SINGLE_COLUMN_ROLES.items()]
         return [(flag, name) for flag, name in named if name is not None]

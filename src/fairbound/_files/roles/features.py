@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
-from fairbound._data import Column, Kind
+from fairbound._data import Column
 from fairbound._files.messages import LISTED_COLUMNS, Note, counted
 from fairbound._files.parsing.conversion import Converter
-from fairbound._files.parsing.inference import describe_column
+from fairbound._files.parsing.inference import describe_column, forced_kinds
 from fairbound._files.parsing.numbers import typical_size
 from fairbound._files.parsing.text import is_scalar
 from fairbound._files.roles.screening import MIXED, why_unusable
@@ -26,8 +26,7 @@ def select_features(
 ) -> tuple[pl.DataFrame, list[Column], dict[str, Any]]:
     """The usable columns among the candidates, their description, and how the file was read."""
     options, seen = table.options, batch if training.all() else batch.only(training)
-    forced: dict[str, Kind] = {table.require(name): "number" for name in options.numeric}
-    forced |= {table.require(name): "category" for name in options.categorical}
+    forced = forced_kinds(table)
     left_out = _unusable_by_type(candidates, seen, table.repeats)
     columns = {
         name: describe_column(name, forced.get(name), seen, table) for name in candidates if name not in left_out

@@ -54,8 +54,9 @@ class OutcomeCodes:
         else:
             outcome = outcome.set(outcome.is_null() & (text != ""), int(not self.favourable))
         for side, word in ((1, "favourable"), (0, "unfavourable")):
-            codes = listing(text.filter((outcome == side).fill_null(False)).unique().sort(), _NAMED_CODES)
-            note(Caution(f"In {column.name!r}, counted {codes or 'no code'} as {word}."))
+            codes = text.filter((outcome == side).fill_null(False)).unique().sort()
+            if codes.to_list() != [self.labels[side]]:  # one code, which the user typed, needs no note
+                note(Caution(f"In {column.name!r}, counted {listing(codes, _NAMED_CODES) or 'no code'} as {word}."))
         return pl.Series(column.name, self.labels).gather(outcome), reasons
 
 

@@ -12,6 +12,7 @@ from fairbound._files.messages import counted
 from fairbound._files.options import Options
 from fairbound._files.parsing.text import is_missing_word, is_scalar, null_where, nulls, stripped
 from fairbound._files.roles.declaration import Roles
+from fairbound._files.roles.group_names import labelled, typed_codes
 from fairbound._files.roles.labels import bands, parse_indicators, parse_labels, parse_numeric, respell
 from fairbound._files.roles.missing_codes import check_cut
 from fairbound._files.table import CellBatch, TableReader
@@ -22,7 +23,7 @@ MOST_DISTINCT = 300  # more labels or groups than these are an error, so no more
 class RoleValues(NamedTuple):
     """A data set's columns by role, with None for a role that no column has.
 
-    Each is a polars series, or a frame for ``groups``, ``probabilities`` and ``features``. On a cluster, each is
+    Each is a polars series, or a frame for a role that several columns may have. On a cluster, each is
     `Blocks` of those. A missing value is null. ``left_out`` says why a row is to be left out, and is null if it counts.
     """
 
@@ -38,6 +39,10 @@ class RoleValues(NamedTuple):
     person_id: Any = None
     features: Any = None
     left_out: Any = None
+    stages: Any = None
+    by: Any = None
+    score: Any = None
+    identifier: Any = None
 
     def present(self) -> dict[str, Any]:
         """The columns that are not None, by role."""
@@ -49,7 +54,7 @@ class RoleValues(NamedTuple):
 
     def distinct(self, roles: Roles) -> "RoleValues":
         """The distinct labels, groups and strata. Every other column is emptied."""
-        named = {"groups", "strata", "target", "prediction"}
+        named = {"groups", "strata", "stages", "by", "target", "prediction"}
         named -= {role for role in ("target", "prediction") if getattr(roles, f"numeric_{role}")}
         found = {
             role: column.unique(maintain_order=True).head(MOST_DISTINCT**2) if role in named else column[:0]
@@ -63,9 +68,9 @@ class RoleValues(NamedTuple):
         for role, column in self.present().items():
             if (like := getattr(known, role)) is None:
                 continue
-            if role in ("target", "prediction", "strata"):
+            if role in ("target", "prediction"):
                 changed[role] = respell(column, like, options)
-            elif role in ("groups", "probabilities"):
+            elif role in ("groups", "probabilities", "strata", "stages", "by"):
                 pairs = zip(column, like, strict=True)
                 changed[role] = pl.DataFrame([respell(new, old, options).rename(old.name) for new, old in pairs])
         return self._replace(**changed)
@@ -131,19 +136,35 @@ def parse_roles(
             )
         return numbers[name]
 
-    groups = [categories(name, (real_groups or {}).get(name, ())) for name in roles.sensitive]
+    def frame(columns: Iterable[pl.Series | None]) -> pl.DataFrame | None:
+        return pl.DataFrame(listed) if (listed := list(columns)) else None
+
+    named = typed_codes(roles.labels)
+    groups = frame(categories(name, [*(real_groups or {}).get(name, ()), *named]) for name in roles.sensitive)
+    if roles.labels and groups is None:
+        raise ValueError("--group-label names the codes of a --sensitive column. Give that column, or leave it out.")
     return RoleValues(
         target=outcome(roles.target, roles.numeric_target),
         prediction=outcome(roles.prediction, roles.numeric_prediction),
         period=None if roles.period is None else parse_names(batch.cells[roles.period], table.options, "period"),
-        groups=pl.DataFrame(groups) if groups else None,
-        probabilities=pl.DataFrame([numbers[name] for name in roles.probabilities]) if roles.probabilities else None,
-        strata=None if roles.strata is None else categories(roles.strata),
+        groups=labelled(groups, roles.labels) if groups is not None and roles.labels else groups,
+        probabilities=frame(numbers[name] for name in roles.probabilities),
+        strata=frame(map(categories, roles.strata)),
+        stages=frame(outcome(name, False) for name in roles.stages),
+        by=frame(map(categories, roles.by)),
+        score=outcome(roles.score, True),
         weight=weights(roles.weight),
         counts=weights(roles.counts),
         gain=None if roles.gain is None else numbers[roles.gain],
         person_id=None if roles.person is None else parse_names(batch.cells[roles.person], table.options, "person"),
     )
+
+
+def columns_in(*values: pl.Series | pl.DataFrame | None) -> list[pl.Series]:
+    """The columns of some roles, of which each may have none, one or several."""
+    return [
+        column for each in values if each is not None for column in ([each] if isinstance(each, pl.Series) else each)
+    ]
 
 
 def missing_value_reasons(columns: Sequence[pl.Series], batch: CellBatch, roles: Roles, advice: str = "") -> pl.Series:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairbound._data import DAY, Column
-from fairbound._files.messages import cause_of, counted, ignore
+from fairbound._files.messages import Caution, Note, cause_of, counted, ignore
 from fairbound._files.parsing.conversion import Converter
 from fairbound._files.parsing.dates import date_if_midnight
 from fairbound._files.parsing.inference import describe_column
@@ -99,6 +100,24 @@ class Condition:
                     f"affects {counted(int(differing.sum()), 'row')}. If they are different, give --keep-spellings. "
                     f'Otherwise compare lower("{column.name}"), or list both spellings.'
                 )
+
+
+def rows_where(text: str | None, batch: CellBatch, table: TableReader) -> tuple[CellBatch, NDArray[np.bool_]]:
+    """The rows that meet a condition, if there is one, and a mask of them. A note counts the others."""
+    if text is None:
+        return batch, np.ones(batch.cells.height, bool)
+    reasons = Condition(text).reasons(batch, table)
+    if table.whole and not reasons.has_nulls():
+        raise ValueError(f"No row meets --where {text!r}. Check the condition.")
+    note_left_out(reasons, table.note)
+    return batch.only(kept := reasons.is_null().to_numpy()), kept
+
+
+def note_left_out(reasons: pl.Series, note: Note) -> None:
+    """Report how many rows are left out for each reason."""
+    if reasons.count():
+        why = ", ".join(f"{size:,} {reason}" for reason, size in sorted(reasons.drop_nulls().value_counts().rows()))
+        note(Caution(f"Left out {reasons.count():,} of {counted(len(reasons), 'row')}: {why}."))
 
 
 @contextmanager

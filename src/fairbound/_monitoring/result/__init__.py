@@ -6,7 +6,7 @@ from typing import Any
 from fairbound._monitoring.fairness import Fairness
 from fairbound._monitoring.findings import Findings
 from fairbound._monitoring.rates import GroupRates
-from fairbound._monitoring.result.document import describe, headline, on_rates
+from fairbound._monitoring.result.document import describe
 from fairbound._monitoring.result.tables import evidence_of
 from fairbound._monitoring.settings import LABEL_DELAY
 from fairbound._rates import RATE_METRICS, Bound, Criterion
@@ -24,7 +24,9 @@ from fairbound._reporting import (
 
 
 class MonitorResult(Report):
-    """A model's record period by period. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+    """The record of a model, or of any system's decisions, period by period.
+
+    Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
         breach: The first period in which a breach of the bound was established, or None.
@@ -55,10 +57,11 @@ class MonitorResult(Report):
         fit = getattr(getattr(found.monitored.model, "guarantee_", None), "provenance", None)
         training_hash = fit and fit.data_hash
         record = _json(found, source) | {"data_hash": data_hash, "training_data_hash": training_hash}
-        facts = {"Favourable label": str(found.monitored.favourable)}
+        facts = {"Favourable label": None if (label := found.history.favourable) is None else str(label)}
         hashes = {"Hash of the counts": data_hash, "Hash of the model's training data": training_hash}
-        document = describe(found, record_section(source, facts, hashes))
-        super().__init__(*with_diagnostics(record, document, found.diagnostics, blocking_first=True))
+        document = describe(found, source, record_section(source, facts, hashes))
+        rows = [_frame_row(_period_json(found, at)) for at in range(len(found.names))]
+        super().__init__(*with_diagnostics(record, document, found.diagnostics), rows)
 
 
 def _json(found: Findings, source: Source) -> schema.Json:
@@ -70,7 +73,6 @@ def _json(found: Findings, source: Source) -> schema.Json:
         "breach": _period(found, found.breach),
         "drift": _period(found, found.drift.first),
         "tested_through": _period(found, found.through),
-        "finding": " ".join([headline(found), *on_rates(found)]),
         "worst_period": _worst(found),
         "pooled": fairness and _rates(fairness, fairness.pooled, fairness.pooled_metrics, 0),
         "checked": {
@@ -87,7 +89,7 @@ def _json(found: Findings, source: Source) -> schema.Json:
         "drift_only": settings.drift_only,
         "columns": history.groups.columns if history.groups else (),
         "stratified": history.stratified,
-        "pos_label": found.monitored.favourable,
+        "pos_label": found.history.favourable,
         "n_rows": int(found.rows.sum()),
         "n_people": history.n_people,
         "training_selection_rate": found.drift.trained_rate,
@@ -123,6 +125,11 @@ def _period_json(found: Findings, at: int) -> schema.Json:
         "shifts": dict(zip(drift.names, drift.shifts[at].tolist(), strict=False)),
         "drifted": [drift.names[feature] for feature in drift.features_in(at)],
     }
+
+
+def _frame_row(period: schema.Json) -> schema.Json:
+    columns = "period", "n_rows", "selection_rate", "gap", "ratio", "lowest_rate", "accuracy", "tested", "evidence"
+    return {name: period[name] for name in columns} | {"largest_shift": max(period["shifts"].values(), default=None)}
 
 
 def _rates(fairness: Fairness, found: GroupRates, metrics: dict[str, float], at: int) -> schema.Json:

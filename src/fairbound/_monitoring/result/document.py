@@ -12,10 +12,10 @@ from fairbound._render import (
     Cell,
     Document,
     Paragraph,
+    Scope,
     Section,
     Tone,
     Verdict,
-    count,
     level,
     names,
     number,
@@ -23,6 +23,8 @@ from fairbound._render import (
     series,
 )
 from fairbound._reporting import (
+    Disparity,
+    Source,
     phrases,
 )
 
@@ -35,27 +37,39 @@ _WORDS: dict[str, tuple[Tone, str]] = {
 _EXPLAINED = 3  # features whose drift is put in words beside the verdict
 
 
-def describe(found: Findings, record: Section) -> Document:
+def describe(found: Findings, source: Source, record: Section) -> Document:
     periods, fairness = found.names, found.fairness
-    span = (
-        f"one period, {periods[0]}" if len(periods) == 1 else f"{len(periods)} periods, {periods[0]} to {periods[-1]}"
-    )
-    people = f" of {count(n_people)} people" if (n_people := found.history.n_people) else ""
-    subtitle = f"{count(found.rows.sum())} rows{people} in {span}"
+    subtitle = "drift from the training data"
     if fairness and found.history.groups:
-        subtitle += f"; {phrases.across(fairness.criterion, found.history.groups.columns)}"
+        subtitle = phrases.across(fairness.criterion, found.history.groups.columns)
         subtitle += ", within strata" * found.history.stratified
-    details = [*on_rates(found), *(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
-    details.append(phrases.favourable(found.monitored.favourable))
+    details = [*(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
     verdict = Verdict(*_WORDS[found.verdict], headline(found), details, _latest(found))
+    overview = tables.overview(found)
     sections = [
-        Section("Period by period", [tables.overview(found)]),
+        Section("Period by period", [overview]),
         *([Section("Groups", tables.groups(found, fairness))] if fairness else []),
         *([Section("Features", tables.features(found))] if found.drift.names else []),
         Section("What the alarms mean", [Bullets(_promises(found)), Paragraph(phrases.LIMITS, aside=True)]),
         record,
     ]
-    return Document("Monitoring", subtitle, verdict, sections)
+    data = source.about(phrases.decisions(found.rows.sum(), found.history.n_people))
+    span = f"{periods[0]} to {periods[-1]}, in {len(periods)} periods" if len(periods) > 1 else periods[0]
+    scope = Scope(f"{data} {found.monitored.outcome(found.history.favourable)}", _method(found), span)
+    return Document("Monitoring", subtitle, _finding(found), verdict, overview, scope, sections)
+
+
+def _method(found: Findings) -> str:
+    tested = []
+    if found.fairness and found.fairness.evidence:
+        tested.append(f"the groups' rates were tested against the bound ({found.fairness.bound})")
+    if found.drift.shifts.size:
+        tested.append("the data were compared with the training data")
+    return (
+        f"After each period, {series(tested) or 'the decisions were counted'}. The chance of ever raising a false "
+        f"alarm is at most {level(found.settings.alpha)}{' for each of the two' * (len(tested) > 1)}. The lack of an "
+        "alarm does not prove that a bound holds."
+    )
 
 
 def headline(found: Findings) -> str:
@@ -94,21 +108,24 @@ def _extent(found: Findings) -> str:
     return f"The bound could not be tested{' in full' * bool(found.fairness and found.fairness.evidence)}."
 
 
-def on_rates(found: Findings) -> Iterator[str]:
-    """The worst period with its groups, and all the periods together."""
+def _finding(found: Findings) -> str:
+    """The worst period with its groups, and all the periods together. Without groups, it is about drift."""
     if not (fairness := found.fairness) or not (worst := fairness.worst):
-        return
-    who = [f"{percent(rate)} for '{name}'" for name, rate in zip(worst.groups, worst.rates, strict=True)]
-    shown = [name for name in found.limits if name in ("gap", "ratio")] * (len(who) > 1)
-    own = series([f"a {name} of {tables.written(found, name, worst.metrics[name])}" for name in shown])
-    side = f" That is {'outside' if worst.outside else 'within'} the bound." * bool(fairness.evidence)
-    yield (
-        f"In the worst period, {found.names[worst.period]}, the {worst.comparison.rate.title} was "
-        f"{' against '.join(who)}{f', {own}' * bool(own)}.{side}"
-    )
-    pooled = {name: fairness.pooled_metrics[name] for name in ("gap", *found.limits)}
-    metrics = series([f"the {name} is {tables.written(found, name, value)}" for name, value in pooled.items()])
-    yield f"With the periods{' that could be compared' * bool(fairness.coverage.misleading.any())} pooled, {metrics}."
+        rate, when = percent(found.selection_rates[-1]), found.names_in_text[-1]
+        latest = f"In {when}, {rate} got the favourable decision."
+        return f"No groups were compared. {next(_on_drift(found), latest)}"
+    each, when = worst.comparison, f"In the worst period, {found.names[worst.period]},"
+    name = next(iter(found.limits))
+    pooled = f"With the periods{' that could be compared' * bool(fairness.coverage.misleading.any())} pooled"
+    pooled += f", the {name} is {tables.written(found, name, fairness.pooled_metrics[name])}."
+    if len(worst.groups) == 1:
+        who = phrases.people(each.columns, worst.groups[0])
+        return f"{when} the {each.rate.title} of {who} was {percent(worst.rates[0])}. {pooled}"
+    (low, high), (low_rate, high_rate) = worst.groups, worst.rates
+    if low_rate >= high_rate:
+        return f"No group had a lower {each.rate.title} than '{high}' in any period. {pooled}"
+    disparity = Disparity(each.rate.name, each.columns, low, low_rate, high, high_rate)
+    return f"{when} {disparity.rates()}, {disparity.size(fairness.bound)}. {pooled}"
 
 
 def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:

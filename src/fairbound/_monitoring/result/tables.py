@@ -47,7 +47,7 @@ def overview(found: Findings) -> Table:
         columns["Accuracy"] = [percent(value).or_text() for value in found.accuracies]
     if drift.names:
         columns["Largest shift"] = list(map(number, drift.shifts[:, : len(drift.names)].max(axis=1)))
-    return _by_period("", found, columns, Timeline(found.names, list(_panels(found))))
+    return replace(_by_period("", found, columns, Timeline(found.names, list(_panels(found)))), keeps="latest")
 
 
 def metric(found: Findings, name: str, period: int) -> Number:

@@ -15,6 +15,7 @@ from fairbound._render import (
     LineChart,
     Number,
     Paragraph,
+    Scope,
     Section,
     Series,
     Table,
@@ -35,16 +36,17 @@ if TYPE_CHECKING:
 _MOST_GROUPS_ACROSS = 4  # so many always stand as columns, since they fit a page
 
 
-def describe(frontier: "Frontier", subtitle: str, favourable: Any) -> Document:
+def describe(frontier: "Frontier", subtitle: str, favourable: Any, finding: str, data: str) -> Document:
     """The whole report."""
     models, objective, over = frontier.points, frontier.training_objective, frontier.over
     free, assume = models[0], frontier.terms.assume
     fairest = max(reversed(models), key=lambda point: (point is not free, not point.degenerate))
     holds = "holds for the estimated rates" if frontier.terms.estimated else "holds exactly"
-    details = [
-        f"Each bound {holds} on the rows that its model was tuned on (the training {over}). The held-out "
-        "figures are estimates, and carry no guarantee."
-    ]
+    method = (
+        f"A model was trained for each bound. Each bound {holds} on the rows that its model was tuned on (the training "
+        f"{over}). The held-out figures are estimates, and carry no guarantee."
+    )
+    details: list[str] = []
     is_uncorrected = frontier.terms.estimated and not frontier.terms.partly_known
     if frontier.terms.partly_known:
         details.append(f"Estimated groups are corrected by those that are known. {KNOWN_ROWS.format(given='features')}")
@@ -54,9 +56,9 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any) -> Document:
             f"{phrases.by_estimator(assume)}, and those by weighted counts are shown below, with what each assumes."
         )
     if is_uncorrected and not assume:
-        details.append(f"{UNSUPPORTED} {phrases.ASSUME}")
+        method += f" {UNSUPPORTED} {phrases.ASSUME}"
     if favourable is not None:
-        details.append(phrases.favourable(favourable))
+        data += f" {phrases.favourable(favourable)}"
     if any(point.degenerate for point in models):
         details.append(f"A model marked degenerate gives nearly everyone the same decision, which meets any {over}.")
 
@@ -81,10 +83,9 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any) -> Document:
     ]
     for cells in _comparisons(models):
         who += _rate_tables(frontier, cells)
+    main = objective_table(frontier, objective_chart(frontier))
     sections = [
-        Section(
-            "What each bound costs", [objective_table(frontier, objective_chart(frontier)), _ranking_table(frontier)]
-        ),
+        Section("What each bound costs", [main, _ranking_table(frontier)]),
         Section("Who gains and who loses", who),
     ]
     if len(free.cutoffs) > 1:
@@ -95,7 +96,7 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any) -> Document:
         notes = Bullets([*phrases.ASSUMPTIONS.values(), phrases.UNCONFIRMED])
         sections.insert(1, Section("Estimated groups", [_threshold_table(frontier, 0), notes]))
     verdict = Verdict("neutral", "Trade-off", headline, details)
-    return Document("Fairness frontier", subtitle, verdict, sections)
+    return Document("Fairness frontier", subtitle, finding, verdict, main, Scope(data, method), sections)
 
 
 def charts(frontier: "Frontier") -> list[LineChart]:

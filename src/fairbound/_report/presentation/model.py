@@ -15,17 +15,20 @@ from fairbound._render import (
     Element,
     Number,
     Paragraph,
+    Scope,
     Section,
     Series,
+    Table,
     Verdict,
     count,
     level,
+    names,
     number,
     percent,
 )
 from fairbound._report.presentation.frontier import objective_chart, objective_table
 from fairbound._report.presentation.ranking import ranking_section
-from fairbound._report.presentation.splits import gains_and_losses, split_tables
+from fairbound._report.presentation.splits import gains_and_losses, model_tables, rate_tables
 from fairbound._report.presentation.training import data_section, features_section, settings_section
 from fairbound._report.splits import SplitMetrics, TierMetrics
 from fairbound._report.summary import ModelSummary
@@ -49,8 +52,12 @@ def describe(summary: ModelSummary) -> Document:
     """The verdict, each set of rows, who gains, the alternatives, the promise, and how the model was made."""
     guarantee, bound = summary.guarantee, summary.guarantee.bound
 
+    worst: dict[str, Table] = {}
+
     def section(split: SplitMetrics, name: str, note: str) -> Section:
-        tables = split_tables(split, bound, summary.objective)
+        rates = rate_tables(split, f"the {name} rows")
+        worst[name] = rates[split.model.comparisons.index(disparity.worst_comparison(split.model, bound))]
+        tables = [*model_tables(split, bound, summary.objective), *rates]
         return Section(f"On the {count(split.n_rows)} {name} rows", [Paragraph(note, aside=True), *tables])
 
     holds = "holds here for the estimated rates" if guarantee.estimated else "holds exactly here"
@@ -88,14 +95,36 @@ def describe(summary: ModelSummary) -> Document:
             ranking, elements=[*ranking.elements, Paragraph("Estimated groups have no AUC of their own.")]
         )
     sections.append(ranking)
-    split, name = (held_out, "held-out") if held_out else (summary.counted, summary.split_name)
+    split, name = summary.main_split
     if split.unconstrained:
         sections.append(gains_and_losses(split, split.unconstrained, f"{name} rows"))
     *promise, record = _promise(summary)
     sections += [_alternatives(summary), *promise, data_section(summary.data, guarantee, n_held_out)]
     sections += [features_section(summary.features), settings_section(summary.settings), record]
     subtitle = summary.terms.subtitle(guarantee.criterion, guarantee.grouping.columns)
-    return Document("Fairness report", subtitle, _verdict(summary), sections)
+    finding = _finding(split, name, bound)
+    return Document("Fairness report", subtitle, finding, _verdict(summary), worst[name], _scope(summary), sections)
+
+
+def _finding(split: SplitMetrics, rows: str, bound: Bound) -> str:
+    opening = f"on the {rows} rows{',' * bool(split.how)}{split.how}, "
+    return disparity.finding(split.model, bound, opening, estimated=split.is_estimated)
+
+
+def _scope(summary: ModelSummary) -> Scope:
+    guarantee, held_out = summary.guarantee, summary.held_out
+    files = f", from {names(list(summary.data.files))}" * bool(summary.data.files)
+    tested = f" and {count(held_out.metrics.n_rows)} held-out rows" if held_out else ""
+    data = f"{count(summary.data.rows)} {'weighted ' * guarantee.weighted}rows for training{tested}{files}."
+    method = (
+        f"A {summary.settings.learner} model was trained under a bound on {phrases.constraint(guarantee.constraint)} "
+        f"({guarantee.bound}), and is compared with the same model without a bound."
+    )
+    if held_out:
+        checked = _on_held_out_rows(held_out.metrics, guarantee.bound, held_out.verdict, held_out.by_chance)
+        method = " ".join([method, *checked])
+    outlook = "" if guarantee.certificate else guarantee.outlook
+    return Scope(f"{data} {phrases.favourable(summary.favourable)}", f"{method} {outlook}".strip())
 
 
 def _alternatives(summary: ModelSummary) -> Section:
@@ -131,7 +160,7 @@ def _verdict(summary: ModelSummary) -> Verdict:
     rows = f"{count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.split_name} rows"
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}"
     verdict = Verdict("good", "Bound met", f"{met}{', with a margin for new data' * guarantee.margin}.")
-    details = [guarantee.outlook]
+    details: list[str] = []
     if counted.regression and counted.weighted_counts:
         verdict = Verdict("caution", "Bound met by estimate", f"{met}{phrases.if_assumed(guarantee.assume)}.")
         estimates = counted.regression, counted.weighted_counts
@@ -150,15 +179,9 @@ def _verdict(summary: ModelSummary) -> Verdict:
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}."]
         details += [wording.expectation(guarantee.forecast, guarantee.bound)] if guarantee.forecast else []
-    details.append(phrases.favourable(summary.favourable))
-    if held_out:
-        details.append(
-            " ".join(_on_held_out_rows(held_out.metrics, guarantee.bound, held_out.verdict, held_out.by_chance))
-        )
-        if held_out.verdict == "fail":
-            verdict = replace(
-                verdict, tone="caution", word=f"{verdict.word}, {'and' if reason else 'but'} broken on held-out rows"
-            )
+    if held_out and held_out.verdict == "fail":
+        word = f"{verdict.word}, {'and' if reason else 'but'} broken on held-out rows"
+        verdict = replace(verdict, tone="caution", word=word)
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"

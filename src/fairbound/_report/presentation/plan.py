@@ -9,7 +9,7 @@ from fairbound._rates.guarantee import KNOWN_ROWS
 from fairbound._rates.new_data import wording
 from fairbound._rates.new_data.assumed_model import ASSUMED_AUC
 from fairbound._rates.new_data.forecast import rounded_up
-from fairbound._render import Cell, Document, Paragraph, Section, Table, Verdict, count, number, percent
+from fairbound._render import Cell, Document, Scope, Section, Table, Verdict, count, number, percent
 from fairbound._reporting import Diagnostic, phrases, schema
 from fairbound._reporting.schema import Json
 
@@ -63,6 +63,14 @@ class PlanSummary:
                 }
 
 
+def plan_records(summary: PlanSummary) -> list[Json]:
+    """The rows of a data frame."""
+    return [
+        {"attribute": phrases.intersection(each.pop("columns")), "metric": each.pop("rate"), **each}
+        for each in summary.cells()
+    ]
+
+
 def plan_json(summary: PlanSummary) -> Json:
     return {
         "kind": "plan",
@@ -90,9 +98,17 @@ def describe(summary: PlanSummary) -> Document:
         tables.append(
             Table(phrases.rate_by(each.rate.name, each.columns), header, [_row(cell)[: len(header)] for cell in own])
         )
-    sections = [Section("How precisely each rate would be known", [*tables, Paragraph(_METHOD, aside=True)])]
+    sections = [Section("How precisely each rate would be known", tables)]
+    least = max(cells, key=lambda cell: cell["standard_error"])
+    main = next(each for each in tables if each.caption == phrases.rate_by(least["rate"], least["columns"]))
+    finding = (
+        f"The data say least about {phrases.people(least['columns'], least['group'])}, of whom there are "
+        f"{count(least['rows'])}. Their {phrases.rate_name(least['rate'], None)} would have a standard error of "
+        f"{100 * least['standard_error']:.1f} percentage points."
+    )
+    scope = Scope(f"The labels and groups of {count(summary.n_rows)} training rows.", _METHOD)
     subtitle = phrases.across(summary.criterion, population.groups.columns, estimated=population.estimated)
-    return Document("Plan", subtitle, _verdict(summary), sections)
+    return Document("Plan", subtitle, finding, _verdict(summary), main, scope, sections)
 
 
 def _row(cell: Json) -> list[Cell]:

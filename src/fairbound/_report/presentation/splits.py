@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from fairbound._audit import ComparisonMetrics, Metrics
 from fairbound._audit.metrics import disparity
@@ -35,8 +36,8 @@ _MOST_NAMED = 5  # the largest changes get a sentence each, and the rest share o
 _LOPSIDED = 0.8  # when one label has this share of the rows, accuracy alone flatters the constant model
 
 
-def split_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective) -> list[Table]:
-    """The three models side by side, the bound at each tier, and then each group's rates before and after."""
+def model_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective) -> list[Table]:
+    """The three models side by side, and the bound at each tier."""
     constant = "Selecting everyone" if split.constant.selection_rate else "Selecting no one"
     models = (
         ("This model", split.model),
@@ -68,7 +69,13 @@ def split_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective
         rows.insert(1, [f"This model, {phrases.by_estimator(other)}", *cells, *[""] * (1 + len(metrics))])
     overview = Table("", ["Model", "Gap", "Ratio", "Selected", *map(str.capitalize, metrics)], rows)
     tiers = [_tier_table(split, bound)] if split.tiers else []
-    return [overview, *tiers, *(_rates(split, position) for position in range(len(split.model.comparisons)))]
+    return [overview, *tiers]
+
+
+def rate_tables(split: SplitMetrics, rows: str) -> list[Table]:
+    """For each comparison, the groups' rates with and without the bound."""
+    tables = (_rates(split, position) for position in range(len(split.model.comparisons)))
+    return [replace(each, caption=f"{each.caption}, on {rows}", label=each.caption) for each in tables]
 
 
 def gains_and_losses(split: SplitMetrics, unconstrained: Metrics, rows: str) -> Section:

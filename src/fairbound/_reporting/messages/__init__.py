@@ -13,9 +13,18 @@ from fairbound._data import MAX_GROUPS
 from fairbound._render import count, level, names, percent, series
 from fairbound._reporting import phrases
 from fairbound._reporting.diagnostics import Diagnostic
-from fairbound._reporting.messages import audits, comparisons, groups, models, monitoring
+from fairbound._reporting.messages import audits, comparisons, groups, models, monitoring, reviews
 
 CATALOGUE = groups.MESSAGES | audits.MESSAGES | models.MESSAGES | comparisons.MESSAGES | monitoring.MESSAGES
+CATALOGUE |= reviews.MESSAGES
+
+LEFT_OUT: tuple[str, ...] = (
+    *("rows_left_out", "rows_without_group", "read_as_unknown", "groups_too_small", "groups_without_rows"),
+    *("strata_set_aside", "unknown_groups_left_out", "small_groups_left_out", "held_out_outside_groups"),
+    *("parts_not_compared", "parts_leave_out_more"),
+    *("rows_without_period", "rows_without_stratum", "groups_small_in_training", "groups_not_in_training"),
+)
+"""The codes that say who is in no comparison. A report's summary lists these together."""
 
 _DATA_SETS = {
     "training": "Where the bound is counted",

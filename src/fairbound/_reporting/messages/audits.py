@@ -6,9 +6,10 @@ from typing import Any
 
 from fairbound._base import MOST_LISTED
 from fairbound._rates import MOST_SET_ASIDE, RATES
-from fairbound._render import count, names, percent, reading_order, series
+from fairbound._render import count, names, percent, series
 from fairbound._reporting import phrases
 
+_MOST_GROUPS_NAMED = 4  # on the first page; a report's record names them all
 _Records = Sequence[Mapping[str, Any]]
 
 
@@ -86,14 +87,14 @@ def _tiny_worst_group(rate: str, rows: Mapping[str, float], limit: int) -> str:
 
 
 def _rows_left_out(left_out: _Records, total: int, estimated: bool) -> str:
-    reasons, groups = Counter[str](), Counter[str]()
+    reasons = Counter[str]()
     for each in left_out:
         reasons[each["reason"]] += each["rows"]
-        groups["unknown group" if each["group"] is None else f"'{each['group']}'"] += each["rows"]
     why = series([f"{count(reasons[reason])} {reason}" for reason in sorted(reasons)])
-    who = series([f"{count(groups[name])} of {name}" for name in sorted(groups, key=reading_order)])
-    text = f"Left out of every figure: {count(reasons.total())} of {count(total)} rows ({why})."
-    return text if estimated else f"{text} They are {who}."
+    text = f"{count(reasons.total())} of {count(total)} rows are left out ({why})."
+    if estimated or len({each["group"] for each in left_out}) > _MOST_GROUPS_NAMED:
+        return text
+    return f"{text} They are {phrases.rows_by_group(left_out)}."
 
 
 MESSAGES: dict[str, str | Callable[..., str]] = {
@@ -108,6 +109,8 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "too_many_scores": "A group has over {limit:count} different scores. Round them to get AUC and calibration.",
     "whole_weights": "The weights are whole numbers. If each row stands for that many people, give counts (--counts).",
     "rows_left_out": _rows_left_out,
+    "parts_not_compared": "There are too few groups to compare in {parts:names}.",
+    "parts_leave_out_more": "Further people are left out of {parts:names}. The section on each says who.",
     "unknown_groups_decide": (
         "The people whose '{column}' is unknown are decided so differently that the audit would fail if they belonged "
         "to '{group}'. Fill in their group. To judge only the people of known group, leave the others out "

@@ -19,7 +19,7 @@ def _too_small(groups: Sequence[Mapping[str, Any]], min_group_size: float) -> st
 def _rows_without_group(share: float, rows: float | None, total: float | None, selection_rate: float | None) -> str:
     part = f"{percent(share)} of the" if rows is None or total is None else f"{count(rows)} of the {count(total)}"
     selected = "" if selection_rate is None else f", of which {percent(selection_rate)} are selected"
-    return f"The group is unknown for {part} rows{selected}. They enter no gap that needs the missing value."
+    return f"The group is unknown for {part} rows{selected}. Each is left out of the comparisons that need it."
 
 
 def _read_as_unknown(words: Mapping[str, Sequence[str]]) -> str:
@@ -32,7 +32,7 @@ def _read_as_unknown(words: Mapping[str, Sequence[str]]) -> str:
 def _intersection_not_bounded(
     columns: Sequence[str], gap: float | None, ratio: float | None, max_gap: float | None, min_ratio: float | None
 ) -> str:
-    text = f"The crossing, {phrases.intersection(columns)}, is not bounded"
+    text = f"The intersection, {phrases.intersection(columns)}, is not bounded"
     if gap is None:
         return f"{text}, and has too many groups to show."
     and_ratio = "" if ratio is None else f" and its ratio {number(ratio, at_least=min_ratio)}"

@@ -35,15 +35,15 @@ _OF_PERIODS: dict[str, str | Callable[..., str]] = {
         "{groups:names}."
     ),
     "absent": (
-        "There are no rows of {groups:names} in {periods:periods}. Check that the groups are written as in training. "
+        "There are no rows of {groups:names} in {periods:periods}. Check that the groups are always written alike. "
         + _LEAVE_OUT_SMALL
     ),
     "absent_by_chance": (
         "There were too few rows to compare {groups:names} in {periods:periods}, as can happen in a small group."
     ),
     "shrunk": (
-        "There are far fewer rows of {groups:names} in {periods:periods} than the training data would suggest. Check "
-        "that the groups are filled in, and written as in training."
+        "There are far fewer rows of {groups:names} in {periods:periods} than is usual. Check that the groups are "
+        "filled in, and always written alike."
     ),
     "no_rate": _no_rate,
     "unknown_group": (
@@ -57,14 +57,14 @@ _OF_PERIODS: dict[str, str | Callable[..., str]] = {
         "The stratum is missing for too many of the rows in {periods:periods}. Fill it in, or leave those rows out."
     ),
     "one_decision": (
-        "Everyone compared got the same decision in {periods:periods}, which meets any gap. Check the features."
+        "Everyone compared got the same decision in {periods:periods}, which meets any gap. Check the input."
     ),
     "one_label": (
         "Every known label is the same in {periods:periods}. Check the labels, and leave blank those not known yet."
     ),
     "reversed_labels": (
         "People with the favourable label were selected less often than the others in {periods:periods}. Check that "
-        "the labels are written as in training."
+        "the labels and the decisions mean the same."
     ),
     "one_stratum": "Every row is in the same stratum in {periods:periods}. Check the column of strata.",
 }

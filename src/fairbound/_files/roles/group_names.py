@@ -1,22 +1,17 @@
-"""The flags that name groups, turned into the data set's own spellings."""
+"""What the user typed to name groups, turned into the data set's own spellings."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import polars as pl
+
+from fairbound._audit import GroupNames
 from fairbound._files.options import splits
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from fairbound._audit import GroupNames
+from fairbound._files.roles.labels import spell
 
 
-def group_naming(
-    indicators: Mapping[str, Sequence[str]], labels: Sequence[str], groups: "pl.DataFrame"
-) -> "GroupNames":
+def group_naming(indicators: Mapping[str, Sequence[str]], labels: Sequence[str], groups: pl.DataFrame) -> GroupNames:
     """The indicators, and the labels from ``--group-label``."""
-    from fairbound._audit import GroupNames
-    from fairbound._files.roles.labels import spell
 
     bare = GroupNames({name: [spell(column, groups.columns) for column in own] for name, own in indicators.items()})
     known = _groups_by_column(bare, groups)
@@ -30,13 +25,23 @@ def group_naming(
     return GroupNames(bare.indicators, names)
 
 
-def named_groups(
-    flag: str, typed: Sequence[str], groups: "pl.DataFrame", names: "GroupNames | None" = None
-) -> dict[str, Any] | None:
-    """The group that a flag names in each column, by its label or its code."""
-    from fairbound._audit import GroupNames
+def typed_codes(labels: Sequence[str]) -> list[str]:
+    """Whatever ``--group-label`` could be naming. A word such as NA that has a label is a group, and not a blank."""
+    return [word for text in labels for code, _ in splits(text, "=") for word in (code, code.rpartition(":")[2])]
 
-    names = GroupNames() if names is None else names
+
+def labelled(groups: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
+    """The sensitive columns, with the names from ``--group-label`` in place of their codes."""
+    for column, own in group_naming({}, labels, groups).labels.items():
+        codes = groups[column].drop_nulls().unique()
+        names = pl.Series([str(own.get(code, code)) for code in codes], dtype=pl.String)
+        groups = groups.with_columns(groups[column].replace_strict(codes, names, return_dtype=pl.String))
+    return groups
+
+
+def named_groups(flag: str, typed: Sequence[str], groups: pl.DataFrame, names: GroupNames) -> dict[str, Any] | None:
+    """The group that a flag names in each column, by its label or its code."""
+
     chosen: dict[str, Any] = {}
     known = _groups_by_column(names, groups) if typed else {}
     for text in typed:
@@ -47,12 +52,12 @@ def named_groups(
     return chosen or None
 
 
-def without_labelled(words: dict[str, list[str]], names: "GroupNames") -> dict[str, list[str]]:
+def without_labelled(words: dict[str, list[str]], names: GroupNames) -> dict[str, list[str]]:
     """The words that may mean an unknown group, without those that were given a label."""
     return {column: [word for word in own if word not in names.labels.get(column, ())] for column, own in words.items()}
 
 
-def _groups_by_column(names: "GroupNames", groups: "pl.DataFrame") -> dict[str, list[Any]]:
+def _groups_by_column(names: GroupNames, groups: pl.DataFrame) -> dict[str, list[Any]]:
     """Each sensitive attribute's labels and codes."""
 
     def codes(column: str) -> Sequence[Any]:
@@ -66,7 +71,6 @@ def _readings(text: str, mark: str, known: dict[str, list[Any]]) -> list[tuple[s
 
     Both may contain the mark that separates them. A lone column need not be named.
     """
-    from fairbound._files.roles.labels import spell
 
     pairs = [(spell(name, known), group) for name, group in reversed(splits(text, mark))]
     pairs += [(name, text) for name in known if len(known) == 1]

@@ -1,0 +1,155 @@
+"""The `regress` function: differences between groups, before and after controls."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from fairbound._audit import AuditColumns, AuditSettings, GroupNames
+from fairbound._base import argument, calling, check_choice, listing
+from fairbound._data import (
+    conventional_favourable,
+    factorize_named,
+    find_repeats,
+    name_of,
+    refuse_dask,
+    refuse_repeats,
+    single_column,
+    take,
+)
+from fairbound._rates import Criterion
+from fairbound._reporting import sentences, written_call
+from fairbound._reviews.people import people_of
+from fairbound._reviews.regression.diagnostics import diagnose
+from fairbound._reviews.regression.differences import regression_of
+from fairbound._reviews.regression.findings import RegressionFindings, Scale
+from fairbound._reviews.regression.result import RegressionResult
+
+_CODES = range(-1, 10)  # a column with no other values may hold the codes of several outcomes
+
+
+def regress(
+    y: Any,
+    *,
+    sensitive_features: Any,
+    controls: Any,
+    reference: Any = None,
+    log: bool = False,
+    pos_label: Any = None,
+    favorable_side: str | None = None,
+    task: str | None = None,
+    confidence: float = 0.95,
+    counts: Any = None,
+    sample_weight: Any = None,
+    person_id: Any = None,
+    crossed: bool = True,
+    min_group_size: float | None = None,
+    indicators: Mapping[str, Sequence[str]] | None = None,
+    group_labels: Mapping[Any, Any] | None = None,
+) -> RegressionResult:
+    """Measure how an amount or a decision differs between groups, before and after controlling for other columns.
+
+    An amount, such as pay or an interest rate, is fitted by least squares. A decision, such as an approval, is fitted
+    by logistic regression. The intervals use robust standard errors.
+
+    Args:
+        y: The amounts, or the decisions.
+        sensitive_features: Each row's group. With several columns, each has a regression of its own, and so has their
+            intersection. Rows whose group is missing are left out of the regressions that need it.
+        controls: The columns to control for, as a data frame or a mapping. Text and categorical columns are taken as
+            categories, and any column may have blanks.
+        reference: The group that the others are compared with; for several columns, a mapping from column to value.
+            By default it is the largest.
+        log: Take the logarithm of the amount, so that the report gives the differences as percentages.
+        pos_label: The favourable decision. It may be left out for 0/1, -1/1, true/false and yes/no labels.
+        favorable_side: `"high"` or `"low"`, whichever amounts are better for a person. The finding then names the group
+            that is worst off. Without it, the finding names the largest differences.
+        task: `"regression"` for an amount, or `"binary"` for a decision. It is needed only for single digits, which
+            could be either ratings or codes.
+        confidence: The level of the intervals.
+        counts: How many people each row stands for. Every result equals that of the expanded data.
+        sample_weight: A weight for each row, as in a survey.
+        person_id: Each row's person, if a person may have several rows. The standard errors are then clustered by
+            person. If the controls visibly repeat people, give this, or False to state that the rows are independent.
+        crossed: With several sensitive columns, whether their intersection is compared too.
+        min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
+        indicators: Attributes that come as one 0/1 column for each group, as for `audit`.
+        group_labels: Names for coded groups, as for `audit`.
+
+    Returns:
+        Each group's raw and adjusted difference, and how much of the raw one each control explains.
+
+    Raises:
+        ValueError: If no group has an adjusted difference, or the input cannot be read. The message names the cause.
+
+    Examples:
+        Women earn 5.3 less on average, and 2.0 less than men of the same grade:
+
+        >>> from fairbound import regress
+        >>> pay, sex, grade = [30, 32, 41, 33, 44, 42], list("FFFMMM"), list("aababb")
+        >>> result = regress(pay, sensitive_features=sex, controls={"grade": grade}, reference="M")
+        >>> result.to_frame()[["group", "raw", "adjusted"]].round(1)
+          group  raw  adjusted
+        0     F -5.3      -2.0
+    """
+    refuse_dask("regress", y)
+    stated = task_of(task, is_amount=log or favorable_side is not None, is_decision=pos_label is not None)
+    settings = AuditSettings(
+        Criterion.of(crossed=crossed, min_group_size=min_group_size),
+        confidence,
+        pos_label,
+        favorable_side=favorable_side,
+        reference=reference,
+        task=stated or task_by_values(factorize_named(single_column(y, "y"), "y").values),
+        naming=GroupNames.of(indicators, group_labels),
+        outcome=name_of(y),
+    )
+    rows = AuditColumns(None, y, sensitive_features, sample_weight, counts, person_id=person_id)
+    with calling(y_pred="y"):
+        return regress_rows(rows, controls, settings, log=log)
+
+
+def task_of(task: str | None, *, is_amount: bool, is_decision: bool) -> str | None:
+    """The task that the user's arguments state or imply, if they do."""
+    check_choice("task", task, (None, "binary", "regression"))
+    is_amount, is_decision = is_amount or task == "regression", is_decision or task == "binary"
+    if is_amount and is_decision:
+        raise ValueError(
+            f"{argument('log')} and {argument('favorable_side')} are for an amount, and {argument('pos_label')} is "
+            "for a decision. Give only those that suit the outcome."
+        )
+    return "regression" if is_amount else "binary" if is_decision else None
+
+
+def task_by_values(values: Sequence[Any]) -> str:
+    """Whether an outcome with these distinct values is an amount or a decision."""
+    if not all(isinstance(value, Number) for value in values) or conventional_favourable(values) is not None:
+        return "binary"
+    if all(isinstance(value, int) and value in _CODES for value in values):
+        raise ValueError(
+            f"The outcome holds only {listing(sorted(values))}. If these are amounts, such as ratings, give "
+            f"{argument('task', 'regression')}. If they are codes of decisions, name the favourable one with "
+            f"{argument('pos_label')}."
+        )
+    return "regression"
+
+
+def regress_rows(rows: AuditColumns, controls: Any, settings: AuditSettings, *, log: bool) -> RegressionResult:
+    people = people_of(rows, controls, settings, "controls")
+    if rows.person_id is None and rows.counts is None:
+        refuse_repeats(find_repeats(controls, people.rows.surveyed.group))
+    if log and (bad := np.count_nonzero(people.outcome <= 0)):
+        raise ValueError(
+            f"{argument('log')} needs amounts above 0, but {bad:,} rows have 0 or less. Leave those rows out, or "
+            "compare the amounts themselves."
+        )
+    outcome = np.log(people.outcome) if log else people.outcome
+    views = sorted(people.criterion.views(people.counts.groups), key=len)
+    regressions = [regression_of(people, outcome, people.view(columns)) for columns in views]
+    scale: Scale = "log_difference" if log else "difference" if settings.has_scores else "odds_ratio"
+    found = RegressionFindings(people, scale, regressions, diagnose(people, regressions))
+    if not found.tested:
+        raise ValueError(" ".join(sentences(each for each in found.diagnostics if each.blocks_pass)))
+    given = {"controls": [each.name for each in people.controls], "reference": settings.reference, "log": log}
+    return RegressionResult(found, written_call("regress", given))

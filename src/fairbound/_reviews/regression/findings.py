@@ -1,0 +1,58 @@
+"""Everything that `regress` found, and its verdict."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fairbound._reporting import Diagnostic, prevents_pass
+from fairbound._reviews.people import People
+from fairbound._reviews.regression.differences import Difference, Regression
+
+Scale = Literal["difference", "log_difference", "odds_ratio"]
+RegressionVerdict = Literal["difference", "none_shown", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class RegressionFindings:
+    people: People
+    scale: Scale
+    regressions: list[Regression]
+    diagnostics: list[Diagnostic]
+
+    @property
+    def tested(self) -> list[tuple[Regression, Difference]]:
+        return [(each, own) for each in self.regressions for own in each.differences if own.adjusted.interval]
+
+    @property
+    def significant(self) -> list[tuple[Regression, Difference]]:
+        """The differences that remain significant after Bonferroni's correction for their number."""
+        level = (1 - self.people.settings.confidence) / len(self.tested)
+        return [pair for pair in self.tested if pair[1].adjusted.p_value < level]
+
+    @property
+    def verdict(self) -> RegressionVerdict:
+        if self.significant:
+            return "difference"
+        return "inconclusive" if prevents_pass(self.diagnostics) else "none_shown"
+
+    @property
+    def direction(self) -> int | None:
+        """1 if a higher outcome is better, -1 if a lower one is, and None for an amount whose side was not given."""
+        side = "high" if self.scale == "odds_ratio" else self.people.settings.favorable_side
+        return None if side is None else 1 if side == "high" else -1
+
+    @property
+    def worst(self) -> tuple[Regression, Difference]:
+        """The most adverse difference, or the largest if the side is not known. A significant one comes first."""
+
+        def rank(pair: tuple[Regression, Difference]) -> float:
+            value = pair[1].adjusted.value
+            return -abs(value) if self.direction is None else self.direction * value
+
+        return min(self.significant or self.tested, key=rank)
+
+    def reported(self, coefficient: float) -> float:
+        """A coefficient on the scale of the result, on which log odds become odds ratios."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(coefficient)) if self.scale == "odds_ratio" else coefficient

@@ -9,6 +9,7 @@ nav:
       - gallery.md
   - Audit decisions:
       - audit.md
+      - reviews.md
       - worked-audits.md
       - intervals.md
   - Train a fair model:

@@ -40,7 +40,7 @@ def test_60_of_100_against_18_of_40():
     each = comparison(result)
     assert each["reference"] == "a"
     assert [(own["selected"], own["rows"]) for own in each["groups"].values()] == [(60, 100), (18, 40)]
-    assert "(18 of 40)" in str(result)
+    assert all(words in result.finding for words in ("'b'", "45.0%", "60.0%"))
     assert "against 'a'" in str(result)
 
 

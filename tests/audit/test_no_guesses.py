@@ -102,7 +102,7 @@ def test_more_rows_are_not_promised_to_settle_an_undefined_rate():
 def test_only_a_ratio_of_selection_rates_is_called_an_impact_ratio():
     rows = {"sensitive_features": SEX * 2, "counts": [50, 50, 70, 30, 10, 90, 20, 80], "max_gap": 0.1}
     text = str(audit([1] * 4 + [0] * 4, [1, 0] * 4, constraint="equal_opportunity", **rows))
-    table = text[text.index("True positive rate:") : text.index("Selection rate:")]
+    table = text[text.index("True positive rate by") : text.index("Selection rate by")]
     assert "Ratio of true positive" in table and "Impact ratio" not in table
 
 

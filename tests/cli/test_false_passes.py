@@ -2,7 +2,6 @@
 
 import html
 import json
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -42,13 +41,13 @@ def test_a_score_that_runs_against_the_outcome_passes_only_once_its_side_is_name
     assert (done.code, done.record["ratio"], done.diagnostics) == (1, pytest.approx(0.4), {})
 
 
-def test_every_rendering_has_the_diagnostics_and_the_readers_notes_beside_its_verdict(run):
+def test_every_rendering_has_the_diagnostics_and_the_readers_notes_in_its_summary(run):
     rows = table("group,hired", A_1=900, A_0=900, B_1=900, B_0=900, C_=70, _1=4, _0=4)
     line = f"{HIRED} --drop-missing --skip-line 2"
     text, done = run(f"{line} --report page.html", t=rows).out, run(f"{line} --json")
     assert done.diagnostics.keys() >= {"rows_left_out", "rows_without_group", "groups_without_rows", "input_note"}
-    verdict = re.search(r'<div class="fb-verdict.*?</div>', Path("page.html").read_text("utf-8"), re.DOTALL)[0]
-    for rendering in (text.partition("\n===")[0], html.unescape(verdict)):
+    summary = Path("page.html").read_text("utf-8").partition("<section")[0]
+    for rendering in (text.partition("\n===")[0], html.unescape(summary)):
         assert all(sentence in " ".join(rendering.split()) for sentence in done.record["cautions"])
 
 

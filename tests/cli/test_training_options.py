@@ -251,6 +251,10 @@ def test_every_command_of_a_lenders_search_takes_indicators(run):
         "drivers m.fairbound new.csv --control-group white",
         "monitor m.fairbound new.csv --period month",
     ):
-        named = json.dumps(figures(job, "--sensitive said")).replace('"said"', '"group"')
+        named = (
+            json.dumps(figures(job, "--sensitive said"))
+            .replace('"said"', '"group"')
+            .replace("whose said", "whose group")
+        )
         assert figures(job, MARKS) == json.loads(named)
     assert figures(job, "") == figures(job, MARKS)  # the monitor knows the columns from training

@@ -267,4 +267,6 @@ def test_the_finding_names_the_worst_period_and_the_pooled_gap_without_an_alarm(
     assert record["pooled"]["gap"] == pytest.approx(pooled)
     for text in (str(found), json.dumps(record["finding"])):
         finding = " ".join(text.split()).partition("Period by period")[0]
-        assert all(words in finding for words in ("2024-07", "53.0% for 'b'", "76.0% for 'a'", f"{pooled:.3f}"))
+        assert all(
+            words in finding for words in ("2024-07", "'b' are worst off: 53.0%", "76.0% for 'a'", f"{pooled:.3f}")
+        )

@@ -38,7 +38,8 @@ def test_a_file_readers_note_is_added_once():
 
 def test_the_manual_lists_every_code():
     pages = (
-        (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8") for name in ("audit", "comparing", "monitoring")
+        (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+        for name in ("audit", "reviews", "comparing", "monitoring")
     )
     listed = " ".join(page.partition("## Diagnostics")[2].partition("\n## ")[0] for page in pages)
     assert [code for code in CATALOGUE if f"`{code}`" not in listed] == []

@@ -154,7 +154,8 @@ def test_control_characters_are_spelt_out_and_long_names_wrap():
 
 def test_many_groups_are_all_drawn_in_panels_that_fit_a_page():
     names = [f"region {index}" for index in range(41)]
-    panels = re.findall(r"<svg.*?</svg>", audit_of(names, each=4)._repr_html_(), re.DOTALL)
+    summary, *panels = re.findall(r"<svg.*?</svg>", audit_of(names, each=4)._repr_html_(), re.DOTALL)
+    assert len(re.findall(r">region \d+</text>", summary)) == 8
     assert len(panels) == 3
     assert re.findall(r">(region \d+)</text>", "".join(panels)) == names
 

@@ -11,6 +11,7 @@ from fairbound._render import (
     Facts,
     Paragraph,
     Report,
+    Scope,
     Section,
     Table,
     Verdict,
@@ -31,7 +32,9 @@ def opened(report, tmp_path):
 
 def of(*blocks):
     verdict = Verdict("bad", "Violated", "The gap is wide.", ["One row was left out."])
-    return Report({}, Document("Audit", "hiring", verdict, [Section("Part", [block]) for block in blocks]))
+    main, scope = Table("Main", ["Group", "Rate"], [["a", "low"]]), Scope("Ten people.", "They were counted.")
+    sections = [Section("Part", [block]) for block in blocks]
+    return Report({}, Document("Audit", "hiring", "Group a is worst off.", verdict, main, scope, sections), [])
 
 
 def cells(*sheets):
@@ -42,7 +45,9 @@ def test_the_first_sheet_has_the_verdict_and_the_record(tmp_path):
     book = opened(of(Facts([("File", "007")]), Bullets(["A note."]), Paragraph("More.")), tmp_path)
     assert book.sheetnames == ["Summary"]
     assert [cell for cell in cells(book["Summary"]) if cell != "Part"] == [
-        *("Audit: hiring", "Violated. The gap is wide.", "One row was left out."),
+        *("Audit: hiring", "Group a is worst off.", "Violated. The gap is wide.", "Main", "Group", "Rate", "a", "low"),
+        *("Data", "Ten people.", "Period", "Not stated.", "Method", "They were counted.", "Left out", "No one."),
+        "One row was left out.",
         *("File", "007", "A note.", "More."),
     ]
 

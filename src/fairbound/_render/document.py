@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from fairbound._render.cells import Cell, Span
+from fairbound._render.cells import Cell, Number, Span
 
 Tone = Literal["good", "bad", "caution", "neutral"]
 
 _COLUMNS_PER_PAGE = 4  # beside the names
-_SUMMARY_ROWS = 10  # of the main table, so that the summary fits one printed page
+_SUMMARY_ROWS, _TALL_SUMMARY_ROWS = 12, 8  # of the main table, to fit one printed page; a row with an interval is tall
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -165,14 +165,15 @@ class Table:
     @property
     def summary(self) -> "Table":
         """The table with few enough rows for the first page."""
-        if len(self.rows) <= _SUMMARY_ROWS:
+        is_tall = any(isinstance(cell, Number) and cell.aside for row in self.rows[:_SUMMARY_ROWS] for cell in row)
+        if len(self.rows) <= (most := _TALL_SUMMARY_ROWS if is_tall else _SUMMARY_ROWS):
             return self
         rows: Sequence[int] = range(len(self.rows))
         if self.keeps == "lowest and highest" and isinstance(self.chart, DotChart):
             values = [dot.value for dot in self.chart.dots]
             rows = sorted((at for at, value in enumerate(values) if not math.isnan(value)), key=values.__getitem__)
-            rows = sorted({*rows[: _SUMMARY_ROWS - 2], *rows[-2:]})
-        kept = rows[-_SUMMARY_ROWS:] if self.keeps == "latest" else rows[:_SUMMARY_ROWS]
+            rows = sorted({*rows[: most - 2], *rows[-2:]})
+        kept = rows[-most:] if self.keeps == "latest" else rows[:most]
         return self._only(kept, self.keeps, "The whole table follows.")
 
     def _only(self, kept: Sequence[int], which: str, rest: str) -> "Table":
@@ -206,7 +207,7 @@ class Section:
 class Verdict:
     """A word, a sentence, and the few numbers that matter most.
 
-    ``reasons`` say what prevents a better verdict, and stand beside it. ``details`` follow the summary.
+    ``reasons`` stand beside it, such as what prevents a better verdict. ``details`` follow the summary.
     """
 
     tone: Tone

@@ -14,6 +14,7 @@ from fairbound._render.document import Bullets, Document, Element, Facts, Paragr
 
 WIDTH = 100  # fixed, so that a report reads the same in a terminal and in a log
 _NAME_WIDTH, _HEADING_WIDTH = 18, 18  # longer names and headings wrap, to leave room for the numbers
+_TERM_WIDTH = 24  # a term up to this long stays on one line, so that the text beside it reads on
 _GAP = 2  # between columns: the padding and the rule's blank
 _RULE_UNDER_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -56,6 +57,7 @@ def _element(element: Element) -> RenderableType:
 
 def _aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> Grid:
     grid = Grid.grid(padding=(0, gap))
+    grid.add_column(no_wrap=all(cell_len(str(row[0])) <= _TERM_WIDTH for row in rows))
     for row in rows:
         grid.add_row(*map(_text, row))
     return grid

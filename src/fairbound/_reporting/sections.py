@@ -28,7 +28,8 @@ def with_diagnostics(record: Json, document: Document, diagnostics: Sequence[Dia
     for each, text in said:
         if not each.blocks_pass:
             placed[_PLACES.get(each.code, "cautions")].append(text)
-    verdict = replace(document.verdict, reasons=[text for each, text in said if each.blocks_pass])
+    blocking = [text for each, text in said if each.blocks_pass]
+    verdict = replace(document.verdict, reasons=[*blocking, *document.verdict.reasons])
     scope = replace(document.scope, **cast(dict[str, Any], placed))
     return record, replace(document, verdict=verdict, scope=scope)
 

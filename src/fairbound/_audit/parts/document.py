@@ -13,6 +13,7 @@ from fairbound._audit.parts import Part, Parts
 from fairbound._audit.result import first_page
 from fairbound._audit.result.document import method_section, record, subtitle_of, tables_of
 from fairbound._audit.summary import Summary
+from fairbound._data import Floats
 from fairbound._rates import share_of
 from fairbound._render import (
     Bullets,
@@ -187,7 +188,7 @@ def _step_rates(found: Parts, by: str | None, columns: tuple[str, ...]) -> dict[
 
 
 def _funnel(found: Parts, by: str | None, whole: ComparisonMetrics) -> Table:
-    """Each group's pass rate at each step, beside a chart of the share that is still in the process."""
+    """Each group's pass rate at each step, beside a chart of how its ratio to the reference group changes."""
     steps, rows, lines = _step_rates(found, by, whole.columns), list[list[Cell]](), []
 
     def cell(own: GroupMetrics | None) -> Cell:
@@ -196,13 +197,16 @@ def _funnel(found: Parts, by: str | None, whole: ComparisonMetrics) -> Table:
         ratio = number(own.impact_ratio, at_least=found.settings.bound.min_ratio).or_text()
         return percent(own.rate).with_note(str(ratio))
 
+    def remaining(group: str | None) -> Floats:
+        return np.cumprod([1, *(own[group].rate if group in own else np.nan for own in steps.values())], dtype=float)
+
     for group in sorted(whole.groups, key=lambda each: (each.too_small, each.rate)):
         own = [each.get(group.group) for each in steps.values()]
         rows.append([group.group + " (too small)" * group.too_small, count(group.rows), *map(cell, [*own, group])])
-        remaining = np.cumprod([1, *(np.nan if each is None else each.rate for each in own)])
-        lines += [Series(group.group, range(len(remaining)), remaining.tolist())] * (not group.too_small)
-    what = f"Share who pass each step, by {phrases.intersection(whole.columns)}"
-    chart = LineChart("", "Share still in the process", lines, from_zero=False, steps=["start", *steps])
+        relative = share_of(remaining(group.group), remaining(whole.reference)).tolist()
+        lines += [Series(group.group, range(len(relative)), relative)] * (not group.too_small)
+    what, axis = f"Share who pass each step, by {phrases.intersection(whole.columns)}", "Ratio after each step"
+    chart = LineChart("", axis, lines, shares=False, from_zero=False, steps=["start", *steps])
     standard = "the highest at that step" if not (found.settings.reference or whole.control) else f"'{whole.reference}'"
     note = f"Each rate is among those who reached the step. Beside it is its ratio to {standard}."
     caption, header = what if by is None else f"{by}: {what}", ["Group", "At the start", *steps, "All steps"]

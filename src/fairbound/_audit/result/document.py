@@ -44,7 +44,8 @@ def describe(summary: Summary, source: Source) -> Document:
     sections += [] if settings.rule else adverse_impact(summary)
     sections += [_rows_needed(summary)] if summary.shortfalls else []
     sections += [*performance_sections(summary), method_section(summary), record(summary, source)]
-    verdict = replace(first_page.verdict(summary), details=list(_details(summary)))
+    flagged = [] if settings.rule else list(_lowest_impact_ratio(summary))
+    verdict = replace(first_page.verdict(summary), reasons=flagged, details=list(_what_would_settle(summary)))
     finding, scope = first_page.finding(summary), first_page.scope(summary, source)
     return Document("Fairness audit", subtitle_of(summary), finding, verdict, main, scope, sections)
 
@@ -67,10 +68,8 @@ def tables_of(summary: Summary) -> list[Table]:
     ]
 
 
-def _details(summary: Summary) -> Iterator[str]:
+def _what_would_settle(summary: Summary) -> Iterator[str]:
     metrics = summary.metrics
-    if not summary.settings.rule:
-        yield from _lowest_impact_ratio(summary)
     if summary.shortfalls:
         more = sum(each.rows_needed - each.rows for each in summary.shortfalls)
         groups = names(list(dict.fromkeys(each.group for each in summary.shortfalls)), most=4)

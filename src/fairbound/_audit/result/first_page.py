@@ -49,8 +49,11 @@ def main_pair(summary: Summary) -> tuple[ComparisonMetrics, GroupMetrics, GroupM
 
 
 def main_comparison(summary: Summary) -> ComparisonMetrics:
-    pair = main_pair(summary)
-    return pair[0] if pair else disparity.worst_comparison(summary.metrics, summary.settings.bound)
+    if summary.low_groups:  # which may have been measured against another group than the user's reference
+        return next(
+            each for each in summary.metrics.bounded if each.columns == summary.low_groups[0].comparison.columns
+        )
+    return disparity.worst_comparison(summary.metrics, summary.settings.bound)
 
 
 def finding(summary: Summary, where: str = "") -> str:

@@ -60,11 +60,14 @@ class GroupFlags:
         return named_groups(flag, typed, groups, self.naming(groups))
 
     def naming(self, groups: "pl.DataFrame") -> "GroupNames":
-        """The labels of these groups, and the attributes that still come as indicator columns among them."""
+        """The labels of these groups, and any attributes that have been read as their indicator columns."""
         from fairbound._files.roles.group_names import group_naming
+        from fairbound._files.roles.labels import spell
 
         indicators = {
-            name: own for name, own in self._indicators().items() if name not in groups.columns or name in own
+            name: own
+            for name, own in self._indicators().items()
+            if all(spell(column, groups.columns) in groups.columns for column in own)
         }
         return group_naming(indicators, self.group_label, groups)
 

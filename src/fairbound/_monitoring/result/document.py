@@ -114,10 +114,10 @@ def _finding(found: Findings) -> str:
         rate, when = percent(found.selection_rates[-1]), found.names_in_text[-1]
         latest = f"In {when}, {rate} got the favourable decision."
         return f"No groups were compared. {next(_on_drift(found), latest)}"
-    each, when = worst.comparison, f"In the worst period, {found.names[worst.period]},"
-    name = next(iter(found.limits))
+    each, when = worst.comparison, f"In {found.names_in_text[worst.period]}, the worst period,"
+    together = {name: fairness.pooled_metrics[name] for name in ("gap", *found.limits)}
     pooled = f"With the periods{' that could be compared' * bool(fairness.coverage.misleading.any())} pooled"
-    pooled += f", the {name} is {tables.written(found, name, fairness.pooled_metrics[name])}."
+    pooled += f", {series([f'the {name} is {tables.written(found, name, own)}' for name, own in together.items()])}."
     if len(worst.groups) == 1:
         who = phrases.people(each.columns, worst.groups[0])
         return f"{when} the {each.rate.title} of {who} was {percent(worst.rates[0])}. {pooled}"

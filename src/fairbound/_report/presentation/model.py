@@ -117,14 +117,14 @@ def _scope(summary: ModelSummary) -> Scope:
     tested = f" and {count(held_out.metrics.n_rows)} held-out rows" if held_out else ""
     data = f"{count(summary.data.rows)} {'weighted ' * guarantee.weighted}rows for training{tested}{files}."
     method = (
-        f"A {summary.settings.learner} model was trained under a bound on {phrases.constraint(guarantee.constraint)} "
-        f"({guarantee.bound}), and is compared with the same model without a bound."
+        f"The model ({summary.settings.learner}) was trained under a bound on "
+        f"{phrases.constraint(guarantee.constraint)} ({guarantee.bound}), and is compared with the same model without "
+        "a bound."
     )
     if held_out:
         checked = _on_held_out_rows(held_out.metrics, guarantee.bound, held_out.verdict, held_out.by_chance)
         method = " ".join([method, *checked])
-    outlook = "" if guarantee.certificate else guarantee.outlook
-    return Scope(f"{data} {phrases.favourable(summary.favourable)}", f"{method} {outlook}".strip())
+    return Scope(f"{data} {phrases.favourable(summary.favourable)}", method)
 
 
 def _alternatives(summary: ModelSummary) -> Section:
@@ -160,7 +160,7 @@ def _verdict(summary: ModelSummary) -> Verdict:
     rows = f"{count(counted.n_rows)} {'weighted ' * guarantee.weighted}{summary.split_name} rows"
     met = f"The model meets the bound ({guarantee.bound}) on its {rows}"
     verdict = Verdict("good", "Bound met", f"{met}{', with a margin for new data' * guarantee.margin}.")
-    details: list[str] = []
+    details, reasons = list[str](), [guarantee.outlook]
     if counted.regression and counted.weighted_counts:
         verdict = Verdict("caution", "Bound met by estimate", f"{met}{phrases.if_assumed(guarantee.assume)}.")
         estimates = counted.regression, counted.weighted_counts
@@ -171,14 +171,14 @@ def _verdict(summary: ModelSummary) -> Verdict:
     if reason := guarantee.why_unsupported:
         verdict = Verdict("caution", "Inconclusive" if guarantee.lacks_assumption else "Bound not supported", reason)
         if guarantee.forecast and not (guarantee.lacks_assumption or guarantee.repeats):
-            details += [f"{met}. {wording.advice(guarantee.forecast)}"]
+            reasons += [f"{met}. {wording.advice(guarantee.forecast)}"]
     if guarantee.certificate:
         sure = level(guarantee.certificate.confidence)
         certified = replace(guarantee.bound.fairness, tiers=guarantee.bound.tiers)
         headline = f"The model meets the bound ({certified}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
         details = [f"The certificate rests on the assumptions listed below. {met}."]
-        details += [wording.expectation(guarantee.forecast, guarantee.bound)] if guarantee.forecast else []
+        reasons = [wording.expectation(guarantee.forecast, guarantee.bound)] if guarantee.forecast else []
     if held_out and held_out.verdict == "fail":
         word = f"{verdict.word}, {'and' if reason else 'but'} broken on held-out rows"
         verdict = replace(verdict, tone="caution", word=word)
@@ -195,7 +195,7 @@ def _verdict(summary: ModelSummary) -> Verdict:
         verdict = Verdict("bad", "Degenerate model", headline)
         own, constant = (summary.objective.written(each.objective_value) for each in (counted.model, counted.constant))
         details.insert(0, f"Its {summary.objective.title} is {own}, and one decision for everyone scores {constant}.")
-    return replace(verdict, details=details, metrics=list(_headline_metrics(summary)))
+    return replace(verdict, reasons=reasons, details=details, metrics=list(_headline_metrics(summary)))
 
 
 def _on_held_out_rows(

@@ -1,7 +1,7 @@
 """A plan as a document and as JSON."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairbound._data import Floats, Population
 from fairbound._rates import UNSUPPORTED, Criterion, RateEstimates, SmallGroup
@@ -108,7 +108,9 @@ def describe(summary: PlanSummary) -> Document:
     )
     scope = Scope(f"The labels and groups of {count(summary.n_rows)} training rows.", _METHOD)
     subtitle = phrases.across(summary.criterion, population.groups.columns, estimated=population.estimated)
-    return Document("Plan", subtitle, finding, _verdict(summary), main, scope, sections)
+    verdict = _verdict(summary)
+    verdict = replace(verdict, reasons=verdict.details, details=())  # all are advice that the reader needs at once
+    return Document("Plan", subtitle, finding, verdict, main, scope, sections)
 
 
 def _row(cell: Json) -> list[Cell]:

@@ -114,11 +114,13 @@ def _describe(found: Matches, records: Sequence[Json], source: Source) -> Docume
         "Paired": found.by_group(pairs.rejected[pairs.approved >= 0]),
         "Close pairs": found.by_group(pairs.rejected[pairs.close]),
     }
+    columns: dict[str, list[Cell]] = {heading: list(map(count, own)) for heading, own in sizes.items()}
+    columns["Paired"][view.reference] = columns["Close pairs"][view.reference] = ""
     main = rates_table(
         f"Applicants and pairs by {phrases.intersection(view.groups.columns)}",
         "Share approved",
         [name + " (reference)" * (at == view.reference) for at, name in enumerate(view.groups.names)],
-        {heading: list(map(count, own)) for heading, own in sizes.items()},
+        columns,
         RateColumn("Approved", rates),
     )
     headline = (

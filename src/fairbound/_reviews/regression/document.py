@@ -121,6 +121,12 @@ def _finding(found: RegressionFindings) -> str:
     after, before = (_size(found, own, adjusted=adjusted) for adjusted in (True, False))
     if found.scale == "odds_ratio":
         event = got(found.people.counts.favourable, settings.outcome)
+        for view, none in found.never_selected[:1]:
+            return (
+                f"None of the {count(none.rows)} {phrases.people(view.columns, none.group)} {event}, against "
+                f"{percent(none.mean - none.raw_gap)} for '{view.reference}'. No odds ratio can express that "
+                "difference."
+            )
         return (
             f"After the controls, {who} {event} {after} than '{each.reference}', an odds ratio of "
             f"{_written(found, own.adjusted)}. Before the controls, it was {before.replace(' percentage', '')}."
@@ -155,7 +161,7 @@ def _verdict(found: RegressionFindings) -> Verdict:
     if found.verdict == "difference":
         more = len(found.significant) - 1
         others = f" So {'is 1 other' if more == 1 else f'are {more} others'}." * bool(more)
-        headline = f"The adjusted difference is statistically significant at {level(1 - confidence)}.{others}"
+        headline = f"The adjusted difference for '{own.group}' is statistically significant at {level(1 - confidence)}.{others}"
         verdict = Verdict("bad", "Difference remains", headline)
     name, share = _NAMES[found.scale], _share(own.raw_gap - own.adjusted_gap, own)
     tiles: list[tuple[str, Cell]] = [

@@ -1,6 +1,7 @@
 """Everything that `regress` found, and its verdict."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal
 
 import numpy as np
@@ -29,6 +30,18 @@ class RegressionFindings:
         """The differences that remain significant after Bonferroni's correction for their number."""
         level = (1 - self.people.settings.confidence) / len(self.tested)
         return [pair for pair in self.tested if pair[1].adjusted.p_value < level]
+
+    @property
+    def never_selected(self) -> list[tuple[Regression, Difference]]:
+        """The groups in which no one got the favourable decision, if chance is an unlikely reason, the clearest first."""
+        chances = [
+            ((1 + own.raw_gap) ** own.rows, each, own)
+            for each in self.regressions
+            for own in each.differences
+            if self.scale == "odds_ratio" and own.mean == 0
+        ]
+        unlikely = (each for each in chances if each[0] < 1 - self.people.settings.confidence)
+        return [(each, own) for _, each, own in sorted(unlikely, key=itemgetter(0))]
 
     @property
     def verdict(self) -> RegressionVerdict:

@@ -17,6 +17,8 @@ LISTED = (
     "delays",
     "real_months",
     "lending",
+    "ranking",
+    "calibration",
     "estimated_groups",
     "growth",
     "overfitting",

@@ -92,3 +92,42 @@ def test_a_model_of_the_first_release_says_what_to_do(capsys):
     assert main(["predict", str(path), __file__, "--risk"]) == 2
     assert "Fit it again" in capsys.readouterr().err
     assert report(load(path)).to_dict()["command"] is None
+
+
+def test_the_risk_is_of_the_label_named():
+    model = fitted()
+    np.testing.assert_array_equal(model.predict_risk(NEW_X, label="bad"), model.predict_risk(NEW_X))
+    assert np.abs(model.predict_risk(NEW_X, label="good") - (1 - TRUTH)).mean() < 0.02
+    with pytest.raises(ValueError, match="Unknown label 'Bad'"):
+        model.predict_risk(NEW_X, label="Bad")
+
+
+@pytest.mark.filterwarnings("ignore:Taking")
+def test_a_named_label_needs_no_favourable_one():
+    model = fitted(pos_label=None)
+    assert np.abs(model.predict_risk(NEW_X, label="bad") - TRUTH).mean() < 0.02
+
+
+@pytest.mark.parametrize("favourable", ["good", "bad"])
+@pytest.mark.parametrize("learner", [Linear(loss="hinge"), LogisticRegression(), Boosted(num_leaves=8)])
+def test_probabilities_are_calibrated_as_far_as_the_decisions_allow(learner, favourable):
+    if isinstance(learner, Boosted):
+        pytest.importorskip("lightgbm")
+    model = fitted(learner, pos_label=favourable, max_gap=1, selection_rate=0.7)
+    probabilities, decisions = model.predict_proba(NEW_X), model.predict(NEW_X)
+    np.testing.assert_array_equal(model.classes_[probabilities.argmax(axis=1)], decisions)
+    best = np.where(decisions == "bad", np.maximum(TRUTH, 0.5), np.minimum(TRUTH, 0.5))
+    assert np.abs(probabilities[:, 0] - best).mean() < 0.04
+    _, first = np.unique(model.decision_function(NEW_X).round(6), return_index=True)
+    assert np.diff(probabilities[first, 1]).min() > 0
+
+
+def test_a_cross_fitted_model_is_calibrated_on_rows_that_it_did_not_memorise():
+    pytest.importorskip("lightgbm")
+    from lightgbm import LGBMClassifier
+
+    model = FairClassifier(LGBMClassifier(learning_rate=0.3, verbose=-1), max_gap=0.3, pos_label="good")
+    model.fit(X[:2000], Y[:2000], sensitive_features=GROUP[:2000])
+    assert model.guarantee_.cross_fitted
+    bad = model.predict_proba(NEW_X)[:, 0]
+    assert abs(np.mean((bad - TRUTH)[bad < 0.3])) < 0.04

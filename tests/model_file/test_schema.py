@@ -23,7 +23,7 @@ RECORD_KEYS = {
     "Confidence": "outcome",
     "Counted": "tally strata moments gain squares",
     "Encoder": "names types categories fill shift flagged mean variance scale codes trims limits",
-    "Fitted": "schema population rule guarantee aim unconstrained baseline source risk profile",
+    "Fitted": "schema population rule guarantee aim unconstrained baseline source risk profile calibration",
     "FoldProbabilities": "folds",
     "Forecast": (
         "gap gap_interval ratio ratio_interval lowest_rate lowest_rate_interval probability small_groups overfits"
@@ -46,8 +46,9 @@ RECORD_KEYS = {
     ),
     "Profile": "width positions names types edges categories counts",
     "Provenance": "seed versions data_hash features_hash",
+    "Ranking": "coef lines",
     "Risk": "rule scores chances",
-    "Rule": "features coef tiers",
+    "Rule": "features coef tiers ranking",
     "Schema": "names width sensitive checked inputs needs_names booleans",
     "Similarities": "encoder similarity",
     "Similarity": "kernel gamma degree landmarks",

@@ -9,6 +9,7 @@ from .fair import FairClassifier as FairClassifier, open_problem as open_problem
 from .fitted import Fitted as Fitted
 from .further_rows import CERTIFICATION_SHARE as CERTIFICATION_SHARE
 from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem, has_people as has_people
+from .reranking import reranked as reranked
 from .risk import Risk as Risk
 from .searches import searches_on as searches_on
 from .splits import one_row_each as one_row_each, people_of as people_of, random_split as random_split

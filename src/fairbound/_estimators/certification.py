@@ -60,7 +60,7 @@ def path_to_test(
 
 def certify(
     search: Search, path: list[Solution], near: RateEstimates, test: CertificationSet, confidence: float
-) -> tuple[EvaluatedRule, RateEstimates, Certificate]:
+) -> tuple[Solution, RateEstimates, Certificate]:
     """The last model to pass before the first failure, its rates on the population, and its certificate.
 
     A degenerate model would pass the test and mean nothing, so it is tested only if there is no other.
@@ -94,7 +94,7 @@ def certify(
     assumptions = first, *ASSUMPTIONS[1:-1], last, *[WITHIN_STRATA] * bool(test.coding.strata)
     estimates = search.estimates_of(solutions[passed - 1], near.bias)
     certificate = Certificate(confidence, model.counts, test.data.positions, len(models), passed, assumptions)
-    return models[passed - 1], estimates.pooled_with(RateEstimates.of(near.cells, model.counts)), certificate
+    return solutions[passed - 1], estimates.pooled_with(RateEstimates.of(near.cells, model.counts)), certificate
 
 
 def _check_alike(training: Counts, supplied: Counts) -> None:

@@ -244,23 +244,27 @@ class FairClassifier(TableClassifier):
         return self._apply(Fitted.predict, X, self.classes_[:0])
 
     def predict_proba(self, X: Any) -> Floats:
-        """The score squeezed into 0 to 1, with the threshold at 0.5, for tools that need one: a column a label.
+        """The probability of each of `classes_`, as well calibrated as agreeing with `predict` allows.
 
-        It is no calibrated probability, and calibrating it moves the threshold, which voids the bound.
+        It rises with `decision_function`, and the label that `predict` gives is always above 0.5. So it is barely above
+        0.5 where the bound, the costs or a selection rate make the model decide for the less likely label.
+        `predict_risk` has no such limit.
 
         Args:
             X: The rows, as for `predict`.
         """
         return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
 
-    def predict_risk(self, X: Any) -> Floats:
-        """Each row's chance of the unfavourable label, calibrated on the rows where the bound is enforced.
+    def predict_risk(self, X: Any, *, label: Any = None) -> Floats:
+        """Each row's chance of a label, calibrated on the rows where the bound is enforced.
 
         It comes from the model without a bound, so **it carries no fairness guarantee**: deciding or pricing by it
         undoes the bound. It is for forecasts, such as the losses among the rows that `predict` accepts.
 
         Args:
             X: The rows, as for `predict`.
+            label: One of `classes_`; by default the unfavourable label. Name it where the favourable decision goes to
+                the high risks, as in a care programme.
 
         Examples:
             >>> from fairbound import FairClassifier, datasets
@@ -270,10 +274,12 @@ class FairClassifier(TableClassifier):
             >>> risk = model.predict_risk(X)
             >>> print(f"forecast {risk.mean():.1f}, seen {(y == 0).mean():.1f}")
             forecast 0.5, seen 0.5
+            >>> print(model.predict_risk([[2, 4]], label=1) > 0.5)
+            [ True]
         """
         check_is_fitted(self)
-        self.fitted_.check_risk()
-        return self._apply(Fitted.predict_risk, X, np.empty(0))
+        self.fitted_.check_risk(label)
+        return self._apply(partial(Fitted.predict_risk, label=label), X, np.empty(0))
 
     def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None) -> Reasons:
         """Each decision's `n` main factors, with their values and directions, and every column's part in the score.

@@ -9,7 +9,8 @@ from fairbound._drift import profile_of
 from fairbound._estimators.base import confirm_read_columns
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.problem import FitInput
-from fairbound._estimators.risk import calibrated
+from fairbound._estimators.reranking import reranked
+from fairbound._estimators.risk import calibrated, risk_of
 from fairbound._estimators.selection import Selection
 from fairbound._learners import stating_reads
 from fairbound._rates import Counts, Guarantee, check_ties, forecast_of, is_degenerate, warn_if_degenerate
@@ -20,7 +21,7 @@ from fairbound._reporting.phrases import ASSUME
 def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
     problem, schema, population, data, supplied = given
     has_validation = supplied is not None
-    model, (search, sensitive_use) = selection.model, selection.prepared
+    model, (search, sensitive_use) = selection.solution.model, selection.prepared
     free, validation, rare_share = search.unconstrained, search.prepared.validation, problem.bound.rare_share
     population, n_rows = confirm_read_columns(population, schema, data, model.rule), len(validation.data)
     is_everything = n_rows == len(data) + data.dropped and not validation.is_cross_fitted
@@ -55,14 +56,17 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
     problem.warn_of_small_cells(validation)
     warn_if_degenerate(model.counted, rare_share, free.counted)
     _warn_if_unsupported(guarantee)
+    rule, scores = reranked(problem.learner, search, selection.solution)
+    learned, coding = search.prepared.learned, search.prepared.problem.cells.coding
     return Fitted(
         schema,
         population,
-        model.rule,
+        rule,
         guarantee,
         free.rule,
         decision_costs=problem.decision_costs,
-        risk=calibrated(search.prepared.learned, search.prepared.problem.cells.coding, n_rows),
+        risk=risk_of(learned, coding, n_rows),
+        calibration=calibrated(rule, learned.rows, scores, coding, n_rows),
         profile=profile_of(selection.data, schema, model.rule.features.encoder),
     )
 

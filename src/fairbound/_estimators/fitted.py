@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fairbound import _learners as learners
+from fairbound._base import check_choice
 from fairbound._data import CheckedData, Column, FitArguments, Floats, Population, Schema, check_more_data
 from fairbound._drift import Profile
 from fairbound._estimators.inputs import completed
@@ -34,6 +35,7 @@ class Fitted(Generic[Promise]):
         risk: The calibrated chance of the unfavourable label. Models of the first release have none.
         source: The command that trained it, the format of its file and what was left out, as JSON.
         profile: Its training rows counted into bins, to tell drift by. Models of the first release have none.
+        calibration: The curve that turns its own score into a probability. Models of earlier releases have none.
     """
 
     schema: Schema
@@ -46,6 +48,7 @@ class Fitted(Generic[Promise]):
     source: dict[str, Any] | None = None
     risk: Risk | None = None
     profile: Profile | None = None
+    calibration: Risk | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "schema", completed(self.schema, self.rules, self.profile, self.source or {}))
@@ -85,22 +88,32 @@ class Fitted(Generic[Promise]):
     def predict(self, X: Any) -> NDArray[Any]:
         return self.population.class_array[(self.decision_function(X) > 0).astype(np.uint8)]
 
-    def predict_risk(self, X: Any) -> Floats:
+    def predict_risk(self, X: Any, label: Any = None) -> Floats:
+        """The chance of a label, by default the unfavourable one."""
         assert self.risk is not None
-        return self.risk.at(_finite(self.risk.rule.scores(X)))
+        risk = self.risk.at(_finite(self.risk.rule.scores(X)))
+        return 1 - risk if label is not None and label == self.favourable else risk
 
     def reasons(self, X: Any, n: int, wording: Mapping[Any, str] | None) -> "learners.Reasons":
         return learners.explain(self.rule, X, n, self.schema.columns, wording)
 
-    def check_risk(self) -> None:
-        """Raise an error unless a user can be given the risk."""
-        self.population.check_favourable("The risk")
+    def check_risk(self, label: Any = None) -> None:
+        """Raise an error unless a user can be given the chance of this label, or else of the unfavourable one."""
+        if label is None:
+            self.population.check_favourable("The risk")
+        else:
+            check_choice("label", label, self.population.classes)
         if self.risk is None:
             raise ValueError("This model has no calibrated risk, as it is from an earlier release. Fit it again.")
 
     def predict_proba(self, X: Any) -> Floats:
         scores = self.decision_function(X)
-        second = expit(np.copysign(np.maximum(np.abs(scores), 4 * np.finfo(float).eps), scores))  # never exactly 0.5
+        least = 4 * np.finfo(float).eps  # so that no probability is exactly 0.5
+        if self.calibration is None:
+            second = expit(np.copysign(np.maximum(np.abs(scores), least), scores))
+        else:
+            distance = self.calibration.distance_from_half(scores if self.population.favourable else -scores)
+            second = 0.5 + np.copysign(np.maximum(distance, least), scores)
         return np.column_stack([1 - second, second])
 
 

@@ -1,4 +1,6 @@
-"""The calibrated risk: the score without a bound, mapped through a decreasing curve fitted to the validation set.
+"""Calibration: a score, mapped to the chance of the unfavourable label by a curve fitted to the validation set.
+
+`predict_risk` calibrates the score without a bound, and `predict_proba` the model's own score.
 
 The curve is centred isotonic regression on bands of the score. Unlike a logistic curve it suits any learner's scale,
 and unlike plain isotonic regression it has no flat steps, so it keeps the score's order.
@@ -10,12 +12,13 @@ from typing import Any
 import numpy as np
 import scipy
 
-from fairbound._data import Block, Floats, GroupLabelCoding, itself
+from fairbound._data import Block, Blocks, Floats, GroupLabelCoding, itself
 from fairbound._learners import Fit, Rule
 
 _MOST_BANDS = 50  # their number is the cube root of the rows, which balances noise and bias; more would change little
 _SAMPLED = 50_000  # scores that place the bands' edges, which need not be exact
 _CLIPPED = 0.1  # of each outermost band: scores beyond it are drawn in, or a wild one would drag the band's mean
+_TIE_BREAK = 1e-4  # the weight of a strictly rising curve, which keeps the order where the calibrated one is level
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +33,45 @@ class Risk:
         """Straight between the known scores, and level beyond them."""
         return np.interp(scores, self.scores, self.chances)
 
+    def distance_from_half(self, scores: Floats) -> Floats:
+        """By how much the probability of the label that each score decides for exceeds 0.5.
 
-def calibrated(fit: Fit, coding: GroupLabelCoding, n_rows: int) -> Risk:
+        Where the other label is the likelier, it is nearly 0. Of all probabilities that agree with the decisions, the
+        calibrated ones clipped at 0.5 have the least log loss and Brier score.
+        """
+        distance = np.maximum(np.where(scores > 0, 1, -1) * (0.5 - self.at(scores)), 0)
+        rising = np.abs(scores) / (np.abs(scores) + (np.abs(self.scores).max() or 1)) / 2
+        return (1 - _TIE_BREAK) * distance + _TIE_BREAK * rising
+
+
+def risk_of(fit: Fit, coding: GroupLabelCoding, n_rows: int) -> Risk:
     """The risk of a fit. It reuses the fit's own scores, so no row is scored again."""
+    sample = fit.surrogate.scores if fit.surrogate and fit.sample else None
+    return calibrated(fit.rule(fit.coef), fit.rows, fit.scores, coding, n_rows, sample)
+
+
+def calibrated(
+    rule: Rule,
+    rows: Blocks[Block],
+    scores: Blocks[Floats],
+    coding: GroupLabelCoding,
+    n_rows: int,
+    sample: Blocks[Floats] | None = None,
+) -> Risk:
+    """The curve for a rule's ``scores`` on some ``rows``. A ``sample`` of such scores may place the bands."""
     n_bands = int(np.clip(np.cbrt(n_rows), 2, _MOST_BANDS))
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
     shares[[0, -1]] = _CLIPPED * shares[1], 1 - _CLIPPED * shares[1]
-    some = fit.surrogate.scores if fit.surrogate and fit.sample else fit.scores.map(_thinned, -(-n_rows // _SAMPLED))
+    some = scores.map(_thinned, -(-n_rows // _SAMPLED)) if sample is None else sample
     edges = np.quantile(np.sort(np.concatenate(some.gather(itself))), shares)
-    sums = fit.rows.sum(_band_sums, fit.scores, edges, coding)
-    weight, unfavourable, scores = sums[:, sums[0] > 0]
+    sums = rows.sum(_band_sums, scores, edges, coding)
+    weight, unfavourable, totals = sums[:, sums[0] > 0]
     one_row = weight.sum() / n_rows  # each band gets one more row, of the overall risk, so that none is 0 or 1
     chances = (unfavourable + one_row * unfavourable.sum() / weight.sum()) / (weight + one_row)
     pooled = scipy.optimize.isotonic_regression(chances, weights=weight, increasing=False)
     starts = pooled.blocks[:-1]
-    centres = np.maximum.accumulate(np.add.reduceat(scores, starts) / pooled.weights)  # in order, despite rounding
-    return Risk(fit.rule(fit.coef), centres, pooled.x[starts].copy())
+    centres = np.maximum.accumulate(np.add.reduceat(totals, starts) / pooled.weights)  # in order, despite rounding
+    return Risk(rule, centres, pooled.x[starts].copy())
 
 
 def _thinned(scores: Floats, stride: int) -> Floats:

@@ -9,7 +9,7 @@ from fairbound._estimators.further_rows import set_aside
 from fairbound._estimators.problem import FitInput
 from fairbound._estimators.searches import PreparedSearch, searches_on
 from fairbound._rates import Certificate, RateEstimates
-from fairbound._search import EvaluatedRule, solve, solve_with_margin
+from fairbound._search import Solution, solve, solve_with_margin
 
 _CERTIFIED_PART = 0.6  # of the bound: about what a certificate's test leaves for the model and its margin
 
@@ -17,7 +17,7 @@ _CERTIFIED_PART = 0.6  # of the bound: about what a certificate's test leaves fo
 class Selection(NamedTuple):
     """The chosen model, its rates on the population, the search and the data that it came from, and any certificate."""
 
-    model: EvaluatedRule
+    solution: Solution
     estimates: RateEstimates
     prepared: PreparedSearch
     data: CheckedData
@@ -43,7 +43,7 @@ class Cheapest:
                 break
         if not solution.is_feasible:
             raise search.failure(solution)
-        return Selection(solution.model, estimates, prepared, given.data)
+        return Selection(solution, estimates, prepared, given.data)
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ class Certified:
             path, near = path_to_test(prepared.search, len(test.data), self.confidence, problem.margin)
             if not prepared.search.needs_held_out_rows(path[0]):
                 break
-        model, estimates, certificate = certify(prepared.search, path, near, test, self.confidence)
-        return Selection(model, estimates, prepared, data, certificate)
+        solution, estimates, certificate = certify(prepared.search, path, near, test, self.confidence)
+        return Selection(solution, estimates, prepared, data, certificate)
 
 
 def selector_for(confidence: float | None, certification: Any) -> Selector:

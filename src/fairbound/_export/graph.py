@@ -12,7 +12,7 @@ from fairbound._base import import_extra
 from fairbound._data.features.description import MOST_DAYS
 from fairbound._data.features.spelling import SPACES, Step
 from fairbound._export.columns import UNSEEN, InputColumn, capitals
-from fairbound._export.plan import OUTPUTS, Plan, without_output_names
+from fairbound._export.plan import OUTPUTS, Plan, Sum, without_output_names
 from fairbound._export.terms import LinearTerms, Split, Tree
 from fairbound._learners.encoding.moments import LARGEST
 
@@ -56,11 +56,7 @@ def graph(plan: Plan) -> bytes:
             warnings.warn(message, UserWarning, stacklevel=3)
     node = _Graph(list(names.values()))
     coded = [_read(node, column, names[column.name]) for column in plan.coded]
-    terms = _lines(node, plan.terms, coded) if isinstance(plan.terms, LinearTerms) else _trees(node, plan.terms, coded)
-    for column, value in zip(plan.coded, coded, strict=True):
-        if column.described.kind == "duration":
-            terms.append(node("Where", node("Greater", node("Abs", value), float(MOST_DAYS)), np.nan, 0.0))
-    score = node("Add", node("ReduceSum", node("Concat", *terms, axis=1), [1], keepdims=0), plan.intercept, out="score")
+    score = node("Identity", _score(node, plan, coded), out="score")
     side = node("Where", node("IsNaN", score), len(plan.labels), node("Where", node("Greater", score, 0.0), 1, 0))
     labels = np.array(plan.labels, object if isinstance(plan.labels[0], str) else None)
     node(
@@ -83,6 +79,29 @@ def graph(plan: Plan) -> bytes:
         shares, cuts = map(json.dumps, zip(*plan.tiers.items(), strict=True))
         helper.set_model_props(model, {"tiers": shares, "tier_cutoffs": cuts})
     return model.SerializeToString()
+
+
+def _score(node: _Graph, plan: Plan, coded: list[str]) -> str:
+    faults = [
+        node("Where", node("Greater", node("Abs", value), float(MOST_DAYS)), np.nan, 0.0)
+        for column, value in zip(plan.coded, coded, strict=True)
+        if column.described.kind == "duration"
+    ]
+    score = decision = _sum(node, plan.decision, coded, faults)
+    if plan.unconstrained:
+        unconstrained = _sum(node, plan.unconstrained, coded, faults)
+        for low, high, offset, slope in plan.intervals:
+            inside = node("And", node("Greater", decision, low), node("Less", decision, high))
+            line = node("Add", node("Mul", unconstrained, slope), offset)
+            score = node("Where", inside, node("Min", node("Max", line, low), high), score)
+    return score
+
+
+def _sum(node: _Graph, score: Sum, coded: list[str], faults: list[str]) -> str:
+    """The ``faults`` add NaN to a row that has no score, and 0 to any other."""
+    own = score.terms
+    terms = _lines(node, own, coded) if isinstance(own, LinearTerms) else _trees(node, own, coded)
+    return node("Add", node("ReduceSum", node("Concat", *terms, *faults, axis=1), [1], keepdims=0), score.intercept)
 
 
 def _read(node: _Graph, column: InputColumn, value: str) -> str:

@@ -2,34 +2,46 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.utils.validation import check_is_fitted
 
+from fairbound._data import Floats
 from fairbound._estimators import FairClassifier
 from fairbound._export.columns import InputColumn, inputs
 from fairbound._export.terms import LinearTerms, Tree, binary_columns, linear_terms, trees
-from fairbound._learners import Encoder, Forest, Similarities
+from fairbound._learners import Encoder, Forest, Interval, Similarities
 
 OUTPUTS = "prediction", "score"
 _ADVICE = "Train a FairClassifier with Linear or Boosted (--model linear, or --model boosted without --strategy)."
 
 
+class Sum(NamedTuple):
+    """A score that is the ``terms`` plus the ``intercept``."""
+
+    terms: LinearTerms | list[Tree]
+    intercept: float
+
+
 @dataclass(frozen=True)
 class Plan:
-    """The score is the ``terms`` plus the ``intercept``, and above 0 it gives the second of the ``labels``.
+    """A model's score, which above 0 gives the second of the ``labels``.
 
     Attributes:
         inputs: The raw columns, in the user's order.
         coded: The same in the order that the terms count them: the numbers and dates, then the categories.
+        decision: The decision score. It is the model's score, except within the ``intervals``.
+        unconstrained: The score that ranks the rows within the ``intervals``, if there are any.
+        intervals: Those of the model's `Ranking`.
         labels: The unfavourable label and the favourable one: both text, booleans, whole numbers or floats.
         tiers: The threshold on the score of each tier, by the share that it selects.
     """
 
     inputs: list[InputColumn]
     coded: list[InputColumn]
-    terms: LinearTerms | list[Tree]
-    intercept: float
+    decision: Sum
+    unconstrained: Sum | None
+    intervals: list[Interval]
     labels: list[Any]
     tiers: dict[float, float]
 
@@ -40,7 +52,7 @@ def plan_of(model: Any) -> Plan:
         raise ValueError(f"A {type(model).__name__} cannot be exported. {_ADVICE}")
     check_is_fitted(model)
     fitted = model.fitted_
-    features, coef = fitted.rule.features, fitted.rule.coef
+    features, ranking = fitted.rule.features, fitted.rule.ranking
     if not isinstance(features, Encoder | Forest):
         kind = "a kernel" if isinstance(features, Similarities) else "an outside estimator, adjusted or refitted,"
         raise ValueError(f"A model with {kind} cannot be exported. {_ADVICE}")
@@ -50,10 +62,14 @@ def plan_of(model: Any) -> Plan:
     # The trees of an earlier release come with categories that they do not use.
     layout = Forest.of(features.text, features.encoder).encoder if isinstance(features, Forest) else features
     columns = list(inputs(fitted.schema.columns, layout, binary_columns(features)))
-    terms = trees(features, coef) if isinstance(features, Forest) else linear_terms(features, coef)
     coded = [columns[at] for at in features.encoder.order]
     tiers = dict(zip(map(float, fitted.guarantee.bound.tiers), map(float, fitted.rule.tiers), strict=True))
-    return Plan(columns, coded, terms, float(coef[-1]), labels, tiers)
+    unconstrained, intervals = (_sum(features, ranking.coef), ranking.intervals) if ranking else (None, [])
+    return Plan(columns, coded, _sum(features, fitted.rule.coef), unconstrained, intervals, labels, tiers)
+
+
+def _sum(features: Encoder | Forest, coef: Floats) -> Sum:
+    return Sum(trees(features, coef) if isinstance(features, Forest) else linear_terms(features, coef), float(coef[-1]))
 
 
 def without_output_names(names: Sequence[str]) -> list[str]:

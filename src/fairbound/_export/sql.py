@@ -9,7 +9,7 @@ from fairbound._base import listing
 from fairbound._data.features.description import MOST_DAYS
 from fairbound._data.features.spelling import SPACES
 from fairbound._export.columns import UNSEEN, InputColumn, capitals
-from fairbound._export.plan import Plan, without_output_names
+from fairbound._export.plan import Plan, Sum, without_output_names
 from fairbound._export.sql_text import (
     case,
     days,
@@ -25,6 +25,7 @@ from fairbound._export.sql_text import (
     whole_number,
 )
 from fairbound._export.terms import LinearTerms, Split, Tree
+from fairbound._learners import Interval
 from fairbound._learners.encoding.moments import LARGEST
 
 # No table is so long. It keeps an engine from pasting a layer into the next at every use of a column, and PostgreSQL
@@ -57,8 +58,10 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     read = [_read(column, at) for at, column in enumerate(plan.coded)]
     layers["coded"] = [*kept, *(f"{value} AS c{at}" for at, (value, _) in enumerate(read))]
     layers["coded"].append(f"{case(((unreadable, 'NULL') for _, unreadable in read if unreadable), '0')} AS readable")
-    terms = _lines(plan.terms) if isinstance(plan.terms, LinearTerms) else map(_tree, plan.terms)
-    score = total([*map(double, terms), double(literal(plan.intercept)), "readable"])
+    score = _sum(plan.decision)
+    if plan.unconstrained:
+        layers["summed"] = [*kept, f"{score} AS decision", f"{_sum(plan.unconstrained)} AS unconstrained"]
+        score = case(map(_ranked, plan.intervals), "decision")
     source, steps = f"{name(table)} AS t", []
     for alias, columns in layers.items():
         alias += "_rows" * (alias == table.lower())
@@ -68,9 +71,22 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     shown = [f"{alias} AS {name(each)}" for alias, each in zip(kept, without_output_names(keep), strict=True)]
     notes = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
     notes += _FOLDING * ("folded_1" in layers)
-    notes += "" if isinstance(plan.terms, LinearTerms) else _NO_JIT
+    notes += "" if isinstance(plan.decision.terms, LinearTerms) else _NO_JIT
     scored = f"(\nWITH {', '.join(steps)}\n{_select([*kept, f'{score} AS score'], source)} {_FENCE}\n) AS scored"
     return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], scored) + "\n"
+
+
+def _sum(score: Sum) -> str:
+    terms = _lines(score.terms) if isinstance(score.terms, LinearTerms) else map(_tree, score.terms)
+    return total([*map(double, terms), double(literal(score.intercept)), "readable"])
+
+
+def _ranked(interval: Interval) -> tuple[str, str]:
+    """The condition that a row is in an interval, and its score there. The engines share no name for a maximum."""
+    line = f"{double(literal(interval.offset))} + {double(literal(interval.slope))} * unconstrained"
+    ends = [(sign, double(literal(end))) for sign, end in ((">", interval.low), ("<", interval.high)) if isfinite(end)]
+    inside = " AND ".join(f"decision {sign} {end}" for sign, end in ends)
+    return inside, case(((f"{end} {sign} {line}", end) for sign, end in ends), line)
 
 
 def _select(columns: list[str], source: str) -> str:

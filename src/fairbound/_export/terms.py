@@ -56,8 +56,10 @@ def linear_terms(encoder: Encoder, coef: Floats) -> LinearTerms:
 
 
 def trees(forest: Forest, coef: Floats) -> list[Tree]:
+    """Trees whose leaves are all 0 are left out, unless all the trees are."""
     leaves = np.split(coef, forest.starts[1:])
-    return [Tree(_splits(tree), own) for tree, own in zip(lightgbm_text.trees(forest.text), leaves, strict=False)]
+    found = [Tree(_splits(tree), own) for tree, own in zip(lightgbm_text.trees(forest.text), leaves, strict=False)]
+    return [tree for tree in found if tree.leaves.any()] or found
 
 
 def binary_columns(features: Encoder | Forest) -> list[int]:

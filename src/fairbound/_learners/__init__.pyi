@@ -28,6 +28,7 @@ from .learner import (
     stating_reads as stating_reads,
 )
 from .oracle import Costs as Costs, Fit as Fit, Oracle as Oracle
+from .ranking import Interval as Interval, Ranking as Ranking
 from .rule import Rule as Rule, folds_of as folds_of
 from .trees.lightgbm_trees import (
     EncodedTrees as EncodedTrees,

@@ -107,6 +107,14 @@ class Learner(BaseEstimator):
         return False
 
     @property
+    def can_rerank(self) -> bool:
+        """Whether its models may have a `Ranking`. They must then all have the same features, and data in memory.
+
+        A learner that is chosen for the simple form of its score, such as a linear one, must keep that form.
+        """
+        return False
+
+    @property
     def is_pretrained(self) -> bool:
         """Whether any of it was fitted elsewhere, on rows that cannot be known here."""
         return False

@@ -1,10 +1,13 @@
 """A trained model: a linear function of some fitted features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
+
+import numpy as np
 
 from fairbound._data import Floats
 from fairbound._learners.encoding.encoder import Layout
+from fairbound._learners.ranking import Ranking
 
 
 class Features(Protocol):
@@ -23,15 +26,24 @@ class Rule:
     """A trained model: features, and their coefficients followed by an intercept. A score above 0 is favourable.
 
     With a matrix of coefficients it is several models at once, one in each column. ``tiers`` are further thresholds on
-    the same score.
+    the same score. A ``ranking`` reorders the rows between the thresholds, and changes no decision or tier.
     """
 
     features: Features
     coef: Floats
     tiers: tuple[float, ...] = ()
+    ranking: Ranking | None = None
+
+    @property
+    def without_ranking(self) -> "Rule":
+        """The rule whose score is the decision score, which is linear in the features."""
+        return replace(self, ranking=None)
 
     def scores(self, X: Any) -> Floats:
-        return self.features.times(X, self.coef[:-1]) + self.coef[-1]
+        if self.ranking is None:
+            return self.features.times(X, self.coef[:-1]) + self.coef[-1]
+        both = Rule(self.features, np.column_stack([self.coef, self.ranking.coef]))
+        return self.ranking.scores(*both.scores(X).T)
 
 
 def folds_of(features: Features) -> tuple[Any, ...]:

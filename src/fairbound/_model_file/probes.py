@@ -21,7 +21,7 @@ _ROUNDING = 1e-9  # of the largest score: a copy's arrays may be laid out, and s
 
 
 def decides_alike(model: Any, copy: Any) -> bool:
-    """Whether the two have the same columns, labels, thresholds and curve of risk, and score every probe row alike."""
+    """Whether the two have the same columns, labels, thresholds and calibration, and score every probe row alike."""
     if _plain(model) != _plain(copy):
         return False
     with warnings.catch_warnings(action="ignore"):  # made-up rows have no column names, and odd values
@@ -38,8 +38,8 @@ def _plain(model: Any) -> list[Any]:
     if not isinstance(model, TableClassifier):
         return [model.classes_.tolist()]
     fitted = model.fitted_
-    curve = fitted.risk and (fitted.risk.scores.tolist(), fitted.risk.chances.tolist())
-    return [model.classes_.tolist(), fitted.favourable, fitted.schema, [rule.tiers for rule in fitted.rules], curve]
+    curves = [each and (each.scores.tolist(), each.chances.tolist()) for each in (fitted.risk, fitted.calibration)]
+    return [model.classes_.tolist(), fitted.favourable, fitted.schema, [rule.tiers for rule in fitted.rules], curves]
 
 
 def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:

@@ -44,7 +44,7 @@ def _fitted(fitted: Any, groupwise: bool, filled: bool) -> None:
     for rule in (fitted.rule, fitted.unconstrained):
         require(_rule(rule, width) == (n_groups,) * groupwise, "the coefficients")
     require(fitted.baseline is None or (groupwise and _rule(fitted.baseline, width) == ()), "the coefficients")
-    if (risk := fitted.risk) is not None:
+    for risk in (each for each in (fitted.risk, fitted.calibration) if each is not None):
         require(is_record(risk, "Risk") and _rule(risk.rule, width) == (), "the risk")
         for each in (risk.scores, risk.chances):
             check_array(each, len(risk.scores) or 1)
@@ -59,6 +59,8 @@ def _fitted(fitted: Any, groupwise: bool, filled: bool) -> None:
     n_tiers = 0 if groupwise else len(build(guarantee.bound).tiers)
     rules = filter(None, (fitted.rule, fitted.unconstrained, fitted.baseline))
     require(all(len(rule.tiers) == n_tiers for rule in rules), "the tiers' thresholds")
+    if filled and fitted.rule.ranking is not None:
+        _intervals(fitted.rule.ranking.lines, (0, *fitted.rule.tiers))
     _source(fitted.source or {})
     if fitted.profile is not None:
         _profile(fitted.profile, width, filled)
@@ -140,7 +142,20 @@ def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
     check_array(rule.coef, _features(rule.features, width) + 1, *rule.coef.shape[1:])
     require(isinstance(rule.tiers, tuple), "the tiers' thresholds")
     require(all(isinstance(cut, float) and isfinite(cut) for cut in rule.tiers), "the tiers' thresholds")
+    if (ranking := rule.ranking) is not None:
+        require(is_record(ranking, "Ranking") and rule.coef.ndim == 1, "the ranking")
+        require(is_record(rule.features, "Forest", "CellChances", "FoldProbabilities"), "the ranking")
+        check_array(ranking.coef, len(rule.coef))
+        check_array(ranking.lines, min(len(ranking.lines), len(rule.tiers) + 2) or 1, 4, kinds="f")
     return rule.coef.shape[1:]
+
+
+def _intervals(lines: Any, thresholds: tuple[float, ...]) -> None:
+    """A ranking's intervals are in order and hold no threshold, so it changes no decision."""
+    low, high, _, slope = lines.T
+    require(np.all(low < high) and np.all(high[:-1] <= low[1:]), "the ranking")
+    require(np.isfinite(lines[:, 2:]).all() and np.all(slope > 0), "the ranking")
+    require(all(np.all((each < low) | (high < each)) for each in thresholds), "the ranking")
 
 
 def _features(features: Any, width: int | None) -> int:

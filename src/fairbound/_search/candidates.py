@@ -1,13 +1,14 @@
 """Proposing models for one set of constraints: the dual Newton method, feasibility repair, and restarts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fairbound._data import Floats
-from fairbound._learners import Rule
+from fairbound._data import Block, Blocks, Floats
+from fairbound._learners import Fit, Rule
 from fairbound._search.constrained_problem import ConstrainedProblem
 from fairbound._search.dual_newton import LOOSE, TIGHT, Iterate, dual_newton, has_converged
 from fairbound._search.line_search import max_rounds
@@ -23,17 +24,26 @@ _ONE_SIDED = 0.05  # with a smaller share of the rows on one side of the thresho
 
 
 class Candidate(NamedTuple):
-    """A model, with its cost and its rates as the search counts them."""
+    """A model, with its cost and its rates as the search counts them.
+
+    ``scores`` computes the scores behind those counts. They are not kept, because a path has many candidates.
+    """
 
     cost: float
     rule: Rule
     rates: Floats
+    scores: Callable[[], Blocks[Floats]]
 
     @classmethod
     def of(cls, start: Iterate, problem: ConstrainedProblem, repaired: Repaired | None = None) -> "Candidate":
         """The model of an iterate, or the result of repairing it."""
         cost, coef, rates = repaired or (problem.cost(start.counts), start.fit.coef, problem.rates(start.counts))
-        return cls(cost, start.fit.rule(coef), rates)
+        return cls.at(start.fit, coef, cost, rates)
+
+    @classmethod
+    def at(cls, fit: Fit, coef: Floats, cost: float, rates: Floats) -> "Candidate":
+        """The model with these coefficients on a fit's features."""
+        return cls(cost, fit.rule(coef), rates, partial(fit.rows.map, Block.scores, coef))
 
 
 def cold_start(prepared: PreparedOracle, problem: ConstrainedProblem) -> Iterate:
@@ -128,17 +138,12 @@ def _restart_may_pay(unconstrained: Iterate, best: Iterate, problem: Constrained
 
 def _constant_models(unconstrained: Iterate, problem: ConstrainedProblem) -> list[Candidate]:
     """Rejecting everyone and accepting everyone, as far as they are feasible. They need no margin."""
-    zeros, exact = (
-        np.zeros(len(unconstrained.fit.coef) - 1),
-        replace(problem, constraints=problem.constraints.exact, offsets=None),
-    )
-    return [
-        Candidate(
-            problem.cost(counts), unconstrained.fit.rule(np.append(zeros, 1 if accept else -1)), problem.rates(counts)
-        )
-        for accept in (False, True)
-        if exact.is_feasible(counts := unconstrained.counts.constant(accept))
-    ]
+    exact, found = replace(problem, constraints=problem.constraints.exact, offsets=None), []
+    for accept in (False, True):
+        if exact.is_feasible(counts := unconstrained.counts.constant(accept)):
+            coef = np.append(np.zeros(len(unconstrained.fit.coef) - 1), 1 if accept else -1)
+            found.append(Candidate.at(unconstrained.fit, coef, problem.cost(counts), problem.rates(counts)))
+    return found
 
 
 def _least_cost(candidates: list[Candidate]) -> float:

@@ -134,7 +134,7 @@ RECORDS = {
     "Fitted": Record(
         "_estimators:Fitted",
         "schema population rule guarantee aim",
-        {"unconstrained": None, "baseline": None, "source": None, "risk": None, "profile": None},
+        {"unconstrained": None, "baseline": None, "source": None, "risk": None, "profile": None, "calibration": None},
         renamed={"aim": "decision_costs"},
     ),
     "Aim": Record(
@@ -211,7 +211,8 @@ RECORDS = {
         "preference margin grouping tallies unconstrained_tally baseline_tally baseline_benefits provenance",
     ),
     # Its score, and the features that the score is linear in
-    "Rule": Record("_learners:Rule", "features coef", {"tiers": ()}),
+    "Rule": Record("_learners:Rule", "features coef", {"tiers": (), "ranking": None}),
+    "Ranking": Record("_learners:Ranking", "coef lines"),
     "Layout": Record("_learners:Layout", "names types categories", {"codes": None, "trims": False}),
     "Encoder": Record(
         "_learners:Encoder",

@@ -50,6 +50,10 @@ class Outside(Learner):
         """The purpose of *refit* is to yield one ordinary model."""
         return self.needs_validation and self.strategy == "adjust"
 
+    @property
+    def can_rerank(self) -> bool:
+        return self.strategy == "adjust"
+
     def cross_fit(self, tasks: Sequence[Task]) -> tuple[list[Prepared], FoldProbabilities]:
         members = [self.prepare(task, is_fold=True) for task in tasks]
         return members, FoldProbabilities(tuple(cast(AdjustOracle, each.oracle).features for each in members))

@@ -91,6 +91,10 @@ class Boosted(Learner):
     def can_cross_fit(self) -> bool:
         return True
 
+    @property
+    def can_rerank(self) -> bool:
+        return True
+
     def prepare(self, task: Task) -> Prepared:
         return Prepared(self._oracles([task])[0][0])
 

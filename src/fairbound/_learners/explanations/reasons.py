@@ -77,7 +77,7 @@ def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:
     ``X`` holds the feature columns in the training order, as `Rule.scores` takes them, and the result's columns are
     those. A model whose score cannot be split exactly raises ``ValueError``.
     """
-    return _split(rule, X, _scores(rule, X))
+    return _after_ranking(rule, X, *_split(rule.without_ranking, X, _scores(rule.without_ranking, X)))
 
 
 def _scores(rule: Rule, X: Any) -> Floats:
@@ -105,15 +105,45 @@ def _split(rule: Rule, X: Any, scores: Floats) -> tuple[Floats, float]:
     return added + np.abs(added) * np.divide(rest, size, out=np.zeros_like(rest), where=size > 0)[:, None], baseline
 
 
+def _after_ranking(rule: Rule, X: Any, parts: Floats, baseline: float) -> tuple[Floats, float]:
+    """The parts of the decision score, rescaled so that they add up to the score of a rule with a `Ranking`.
+
+    A row's positive parts are multiplied by one factor and its negative parts are divided by it, so each keeps its sign
+    and its place. If the row has no part of the sign that is needed, only its unconstrained score can have moved it in
+    that direction. The parts of that score with that sign then take the place of the same columns' parts.
+    """
+    if rule.ranking is None:
+        return parts, baseline
+    unconstrained = Rule(rule.features, rule.ranking.coef)
+    average = contributions(unconstrained, take(X, slice(1)))[1]
+    baseline = float(rule.ranking.scores(np.array([baseline]), np.array([average]))[0])
+    change = rule.scores(X) - baseline
+    parts = parts * (np.abs(parts) > _NOTHING)
+    if len(rows := np.flatnonzero(~np.any(parts * change[:, None] > 0, axis=1))):
+        others = contributions(unconstrained, take(X, rows))[0]
+        parts[rows] = np.where(others * change[rows, None] > 0, others, parts[rows])
+    up, down = np.maximum(parts, 0), np.maximum(-parts, 0)
+    # The new totals differ by the change, and have the same product as the old ones.
+    both = np.sqrt(change**2 + 4 * up.sum(axis=1) * down.sum(axis=1))
+    return _with_total(up, (both + change) / 2) - _with_total(down, (both - change) / 2), baseline
+
+
+def _with_total(parts: Floats, total: Floats) -> Floats:
+    own = parts.sum(axis=1)
+    return parts * np.divide(total, own, out=np.zeros_like(own), where=own > 0)[:, None]
+
+
 def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any = None) -> Reasons:
     """Split each row's score among the input columns, and name the ``n`` main ones.
 
-    Columns with the same ``wording`` are one reason, whose contribution is the sum of theirs.
+    Columns with the same ``wording`` are one reason, whose contribution is the sum of theirs. The main reasons
+    and their directions come from the decision score, since a `Ranking` changes no decision.
     """
-    scores = _scores(rule, X)  # the parts' sum may round to the other side of the threshold
-    parts, baseline = _split(rule, X, scores)
+    deciding = rule.without_ranking
+    scores = _scores(deciding, X)  # the parts' sum may round to the other side of the threshold
+    parts, baseline = _split(deciding, X, scores)
     names, given = tuple(column.name for column in columns), checked_wording(columns, wording)
-    describe = partial(_described, Directions(rule, columns), check_table(X), scores, parts)
+    describe = partial(_described, Directions(deciding, columns), check_table(X), scores, parts)
     everyone = np.arange(len(scores))
 
     # words[i, j] is the number of the text that column j has in row i.
@@ -141,6 +171,7 @@ def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any 
         return [row[:size] for row, size in zip(table.tolist(), is_reason.sum(axis=1), strict=True)]
 
     texts, main_columns = np.array(list(numbers), object)[order], np.array(names, object)[sources]
+    parts, baseline = _after_ranking(rule, X, parts, baseline)
     return Reasons(listed(texts), names, parts, baseline, listed(main_columns), listed(values), listed(directions))
 
 

@@ -1,0 +1,59 @@
+"""Giving a solution a `Ranking`, if the bound has cost it a noticeable part of its AUC."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairbound._data import Block, Blocks, Floats, itself
+from fairbound._learners import Interval, Learner, Ranking, Rule
+from fairbound._search import Search, Solution
+
+# The share of the rows, nearest to each threshold, that keep their decision scores. These rows stay in the fair order,
+# so a user who moves a threshold slightly, to hold an approval rate, changes the gap only slightly.
+_NEAR = 0.05
+_WIDER = 1.001  # keeps an interval's end off the score of any row, which trees give to many rows at once
+_LEAST_GAIN = 0.005  # in AUC. A smaller gain is not worth a larger export and rescaled contributions
+
+
+def reranked(learner: Learner, search: Search, solution: Solution) -> tuple[Rule, Blocks[Floats]]:
+    """The solution's finished rule, and its scores on the validation set, which are out of fold with cross-fitting."""
+    rule, learned = solution.model.rule, search.prepared.learned
+    scores = learned.rows.map(_without_copies, solution.candidate.scores())
+    if not learner.can_rerank:
+        return rule, scores
+    decision, unconstrained = (np.concatenate(each.gather(itself)) for each in (scores, learned.scores))
+    code, weight = (np.concatenate([getattr(each, name) for each in learned.rows.parts]) for name in ("code", "weight"))
+    intervals = _intervals(decision, unconstrained, weight, sorted({0.0, *rule.tiers}))
+    ranking = Ranking(learned.rule(learned.coef).coef, np.reshape(intervals, (-1, len(Interval._fields))))
+    favourable = search.prepared.problem.cells.coding.favourable[code]
+    before, after = (_auc(each, favourable, weight) for each in (decision, ranking.scores(decision, unconstrained)))
+    if after < before + _LEAST_GAIN:
+        return rule, scores
+    return replace(rule, ranking=ranking), scores.map(ranking.scores, learned.scores)
+
+
+def _without_copies(block: Block, scores: Floats) -> Floats:
+    """The search appends a copy of the rows for each tier."""
+    return scores[: len(block)]
+
+
+def _intervals(decision: Floats, unconstrained: Floats, weight: Floats, thresholds: list[float]) -> list[Interval]:
+    """The intervals between the rows near the thresholds. Each line maps its rows onto its interval."""
+    distances = (np.abs(decision - each) for each in thresholds)
+    widths = _WIDER * np.array([np.quantile(each, _NEAR, weights=weight, method="inverted_cdf") for each in distances])
+    found = []
+    for low, high in zip([-np.inf, *(thresholds + widths)], [*(thresholds - widths), np.inf], strict=True):
+        inside = (low < decision) & (decision < high)
+        if inside.any() and (spread := np.ptp(unconstrained[inside])) and {low, high}.isdisjoint(thresholds):
+            start, end = np.clip([low, high], decision.min(), decision.max())
+            slope = (end - start) / spread
+            found.append(Interval(low, high, start - slope * unconstrained[inside].min(), slope))
+    return found
+
+
+def _auc(scores: Floats, favourable: NDArray[np.bool_], weight: Floats) -> float:
+    """The weighted share of pairs with different labels that are in the right order. A tie counts as half."""
+    rank = np.unique(scores, return_inverse=True)[1]
+    good, bad = (np.bincount(rank, weight * each) for each in (favourable, ~favourable))
+    return float(good @ (np.cumsum(bad) - bad / 2) / (good.sum() * bad.sum() or 1))

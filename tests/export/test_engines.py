@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fairbound import Boosted, FairClassifier, Kernel, PreferenceClassifier, export
 from fairbound._export.graph import graph
-from fairbound._export.plan import plan_of
+from fairbound._export.plan import Sum, plan_of
 from fairbound._export.terms import Split, Tree
 from fairbound._learners.trees import lightgbm_text
 from fairbound.datasets._adult import read_adult
@@ -161,7 +161,7 @@ def test_no_two_children_of_a_split_share_a_number():
     onnx = pytest.importorskip("onnx")
     plan = plan_of(fit("boosted", X))
     lopsided = Tree([Split(0, 0, None, False, 1, 3), Split(0, -1, None, False, 2, 4)], np.arange(3.0))
-    nodes = onnx.load_from_string(graph(replace(plan, terms=[lopsided, Tree([], np.ones(1))]))).graph.node
+    nodes = onnx.load_from_string(graph(replace(plan, decision=Sum([lopsided, Tree([], np.ones(1))], 0.0)))).graph.node
     own = {each.name: each.ints for node in nodes if node.op_type == "TreeEnsemble" for each in node.attribute}
     assert np.all(np.not_equal(own["nodes_truenodeids"], own["nodes_falsenodeids"]))
 

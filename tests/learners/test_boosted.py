@@ -68,7 +68,7 @@ def test_raising_a_constrained_feature_never_lowers_the_score(seed):
             assert np.all(towards * model.decision_function(table.with_columns(pl.col(column) + sign * step)) >= scores)
 
 
-def test_the_model_is_one_ensemble_that_lightgbm_scores_alike():
+def test_the_decision_score_is_one_ensemble_that_lightgbm_scores_alike():
     X, y, group = crossing(3000)
     model = FairClassifier(Boosted(**SMALL)).fit(X, y, sensitive_features=group)
     rule = model.fitted_.rule
@@ -76,7 +76,9 @@ def test_the_model_is_one_ensemble_that_lightgbm_scores_alike():
     for number, tree in enumerate(booster.dump_model()["tree_info"]):
         for leaf in range(tree["num_leaves"]):
             booster.set_leaf_output(number, leaf, next(values))
-    np.testing.assert_allclose(booster.predict(X, raw_score=True) + next(values), model.decision_function(X), atol=1e-9)
+    scores = booster.predict(X, raw_score=True) + next(values)
+    np.testing.assert_allclose(scores, rule.without_ranking.scores(X), atol=1e-9)
+    np.testing.assert_array_equal(scores > 0, model.predict(X))
 
 
 def test_it_stops_early_and_learns_categories_and_blanks(tmp_path):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fairbound import Boosted, FairClassifier
-from fairbound._learners import EncodedTrees, as_trees
+from fairbound._learners import EncodedTrees, as_trees, contributions
 
 X, y, group = base_data(2800)
 THREE = np.where(X[:, 2] > 0.7, "c", group)
@@ -115,7 +115,8 @@ def test_boosted_gives_the_shapley_values_of_its_final_leaves():
         own = list(zip(dumped, forest.starts, strict=False))
         values = [sum(expected(tree["tree_structure"], at, order[:k]) for tree, at in own) for k in range(4)]
         shapley[list(order)] += np.diff(values) / 6
-    np.testing.assert_allclose(model.reasons(X[:1]).contributions[0], shapley, atol=1e-9)
+    np.testing.assert_allclose(contributions(model.fitted_.rule.without_ranking, X[:1])[0][0], shapley, atol=1e-9)
+    np.testing.assert_array_equal(np.argsort(model.reasons(X[:1]).contributions[0]), np.argsort(shapley))
 
 
 @pytest.mark.parametrize("learner", [lightgbm, xgboost])

@@ -227,7 +227,8 @@ class FairClassifier(TableClassifier):
         """The score, with the threshold folded in: above 0 means `classes_[1]`.
 
         It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this threshold and at
-        `tier_cutoffs_`, and at no other.
+        `tier_cutoffs_`, and at no other. Away from those thresholds, `Boosted` and adjusted estimators rank rows as the
+        unconstrained model does, if the bound would otherwise lower the AUC noticeably.
 
         Args:
             X: The rows, as for `predict`.

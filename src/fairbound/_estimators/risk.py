@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import scipy
 
-from fairbound._data import Block, Blocks, Floats, GroupLabelCoding, itself
+from fairbound._data import Block, Blocks, Floats, GroupLabelCoding
 from fairbound._learners import Fit, Rule
 
 _MOST_BANDS = 50  # their number is the cube root of the rows, which balances noise and bias; more would change little
 _SAMPLED = 50_000  # scores that place the bands' edges, which need not be exact
 _CLIPPED = 0.1  # of each outermost band: scores beyond it are drawn in, or a wild one would drag the band's mean
+_MOST_REPEATS = 5  # weights count as repeated rows up to this mean. Larger ones, as in a survey, add no evidence
 _TIE_BREAK = 1e-4  # the weight of a strictly rising curve, which keeps the order where the calibrated one is level
 
 
@@ -46,8 +47,7 @@ class Risk:
 
 def risk_of(fit: Fit, coding: GroupLabelCoding, n_rows: int) -> Risk:
     """The risk of a fit. It reuses the fit's own scores, so no row is scored again."""
-    sample = fit.surrogate.scores if fit.surrogate and fit.sample else None
-    return calibrated(fit.rule(fit.coef), fit.rows, fit.scores, coding, n_rows, sample)
+    return calibrated(fit.rule(fit.coef), fit.rows, fit.scores, coding, n_rows, fit.surrogate if fit.sample else None)
 
 
 def calibrated(
@@ -56,14 +56,17 @@ def calibrated(
     scores: Blocks[Floats],
     coding: GroupLabelCoding,
     n_rows: int,
-    sample: Blocks[Floats] | None = None,
+    sample: Fit | None = None,
 ) -> Risk:
-    """The curve for a rule's ``scores`` on some ``rows``. A ``sample`` of such scores may place the bands."""
+    """The curve for a rule's ``scores`` on some ``rows``. The fit on a ``sample`` of them may place the bands."""
+    stride = -(-n_rows // _SAMPLED)
+    some = sample.rows.gather(_thinned, sample.scores, 1) if sample else rows.gather(_thinned, scores, stride)
+    values, weight = np.hstack(some)
+    n_rows = int(np.clip(round(rows.sum(_weight)), n_rows, _MOST_REPEATS * n_rows))
     n_bands = int(np.clip(np.cbrt(n_rows), 2, _MOST_BANDS))
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
     shares[[0, -1]] = _CLIPPED * shares[1], 1 - _CLIPPED * shares[1]
-    some = scores.map(_thinned, -(-n_rows // _SAMPLED)) if sample is None else sample
-    edges = np.quantile(np.sort(np.concatenate(some.gather(itself))), shares)
+    edges = np.quantile(values, shares, weights=weight, method="inverted_cdf")
     sums = rows.sum(_band_sums, scores, edges, coding)
     weight, unfavourable, totals = sums[:, sums[0] > 0]
     one_row = weight.sum() / n_rows  # each band gets one more row, of the overall risk, so that none is 0 or 1
@@ -74,8 +77,12 @@ def calibrated(
     return Risk(rule, centres, pooled.x[starts].copy())
 
 
-def _thinned(scores: Floats, stride: int) -> Floats:
-    return scores[::stride]
+def _thinned(block: Block, scores: Floats, stride: int) -> Floats:
+    return np.array([scores[::stride], block.weight[::stride]])
+
+
+def _weight(block: Block) -> float:
+    return float(block.weight.sum())
 
 
 def _band_sums(block: Block, scores: Floats, edges: Floats, coding: GroupLabelCoding) -> Any:

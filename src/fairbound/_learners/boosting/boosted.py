@@ -23,7 +23,7 @@ from fairbound._learners.trees.lightgbm_trees import REPEATABLE, for_lightgbm, l
 class Boosted(Learner):
     """Boosted trees that are trained towards the bound. Needs the `boosting` extra (LightGBM).
 
-    The result is one ensemble and one threshold; no model of the groups takes part in a decision. Categories and
+    One ensemble and one threshold make the decisions; no model of the groups takes part in them. Categories and
     missing values go to the trees as they are.
 
     The bound is tuned on rows that the trees were not trained on. If the data are ample, a quarter of them is held out

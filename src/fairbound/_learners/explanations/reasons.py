@@ -40,7 +40,8 @@ class Reasons:
             wording if you gave one.
         columns: The names of the original columns.
         contributions: For each row and column, what the row's value adds to the score, compared with the
-            average training row.
+            average training row. If the model ranks rows by its unconstrained score away from the threshold, these
+            are the parts of the score that decides, rescaled to add up to the score that is returned.
         baseline: The average training row's score. With a row's contributions it sums to that row's score.
         main_columns: For each reason in `main`, its column. Of columns that share a wording, it is the strongest.
         values: For each reason in `main`, the row's value in that column, or None if it has none.

@@ -36,5 +36,5 @@ def test_a_long_table_is_read_some_twenty_times():
 
     with dask.config.set(scheduler=get):
         model = FairClassifier().fit(da.from_array(X, (25_000, -1)), y, sensitive_features=group)
-    assert len(graphs) <= 26
+    assert len(graphs) <= 27
     assert 0 < recount(y, model.predict(X), group)[0] <= 0.02

@@ -58,6 +58,7 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
     _warn_if_unsupported(guarantee)
     rule, scores = reranked(problem.learner, search, selection.solution)
     learned, coding = search.prepared.learned, search.prepared.problem.cells.coding
+    weight = float(validation.data.weights(len(validation.coding)).sum())
     return Fitted(
         schema,
         population,
@@ -65,8 +66,8 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
         guarantee,
         free.rule,
         decision_costs=problem.decision_costs,
-        risk=risk_of(learned, coding, n_rows),
-        calibration=calibrated(rule, learned.rows, scores, coding, n_rows),
+        risk=risk_of(learned, coding, n_rows, weight),
+        calibration=calibrated(rule, learned.rows, scores, coding, n_rows, weight),
         profile=profile_of(selection.data, schema, model.rule.features.encoder),
     )
 

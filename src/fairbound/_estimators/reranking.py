@@ -19,7 +19,8 @@ _LEAST_GAIN = 0.005  # in AUC. A smaller gain is not worth a larger export and r
 def reranked(learner: Learner, search: Search, solution: Solution) -> tuple[Rule, Blocks[Floats]]:
     """The solution's finished rule, and its scores on the validation set, which are out of fold with cross-fitting."""
     rule, learned = solution.model.rule, search.prepared.learned
-    scores = learned.rows.map(_without_copies, solution.candidate.scores())
+    scores = solution.candidate.scores()
+    scores = learned.rows.map(_without_copies, scores) if rule.tiers else scores
     if not learner.can_rerank:
         return rule, scores
     decision, unconstrained = (np.concatenate(each.gather(itself)) for each in (scores, learned.scores))

@@ -45,9 +45,10 @@ class Risk:
         return (1 - _TIE_BREAK) * distance + _TIE_BREAK * rising
 
 
-def risk_of(fit: Fit, coding: GroupLabelCoding, n_rows: int) -> Risk:
+def risk_of(fit: Fit, coding: GroupLabelCoding, n_rows: int, total_weight: float) -> Risk:
     """The risk of a fit. It reuses the fit's own scores, so no row is scored again."""
-    return calibrated(fit.rule(fit.coef), fit.rows, fit.scores, coding, n_rows, fit.surrogate if fit.sample else None)
+    sample = fit.surrogate if fit.sample else None
+    return calibrated(fit.rule(fit.coef), fit.rows, fit.scores, coding, n_rows, total_weight, sample)
 
 
 def calibrated(
@@ -56,13 +57,14 @@ def calibrated(
     scores: Blocks[Floats],
     coding: GroupLabelCoding,
     n_rows: int,
+    total_weight: float,
     sample: Fit | None = None,
 ) -> Risk:
     """The curve for a rule's ``scores`` on some ``rows``. The fit on a ``sample`` of them may place the bands."""
     stride = -(-n_rows // _SAMPLED)
     some = sample.rows.gather(_thinned, sample.scores, 1) if sample else rows.gather(_thinned, scores, stride)
     values, weight = np.hstack(some)
-    n_rows = int(np.clip(round(rows.sum(_weight)), n_rows, _MOST_REPEATS * n_rows))
+    n_rows = int(np.clip(round(total_weight), n_rows, _MOST_REPEATS * n_rows))
     n_bands = int(np.clip(np.cbrt(n_rows), 2, _MOST_BANDS))
     shares = (1 - np.cos(np.linspace(0, np.pi, n_bands + 1))) / 2  # narrower at the ends, where the risk bends most
     shares[[0, -1]] = _CLIPPED * shares[1], 1 - _CLIPPED * shares[1]
@@ -79,10 +81,6 @@ def calibrated(
 
 def _thinned(block: Block, scores: Floats, stride: int) -> Floats:
     return np.array([scores[::stride], block.weight[::stride]])
-
-
-def _weight(block: Block) -> float:
-    return float(block.weight.sum())
 
 
 def _band_sums(block: Block, scores: Floats, edges: Floats, coding: GroupLabelCoding) -> Any:

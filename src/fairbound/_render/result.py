@@ -32,7 +32,9 @@ class Report:
         >>> result = audit(None, hired, sensitive_features=sex, counts=[480, 520, 500, 500], max_gap=0.1)
         >>> result.to_dict()["verdict"], result.to_dict()["n_rows"]
         ('pass', 2000)
-        >>> result.to_html("audit.html")
+        >>> result.to_frame()["rate"].tolist()
+        [0.48, 0.5]
+        >>> result.with_period("2026").to_html("audit.html")
         >>> result.to_excel("audit.xlsx")
     """
 

@@ -15,6 +15,7 @@ from fairbound._estimators import (
     open_problem,
     problem_of,
     random_split,
+    reranked,
     searches_on,
 )
 from fairbound._rates import Bound
@@ -145,6 +146,9 @@ def _solutions(
 
     def solved(search: Search, bounds: list[Bound]) -> dict[Bound, Solution]:
         path = solve_path_with_margins(search, bounds) if problem.margin else search.path(bounds)
+        if problem.learner.can_rerank:
+            rules = [reranked(problem.learner, search, each)[0] for each in path]
+            path = [replace(each, model=each.model._replace(rule=rule)) for each, rule in zip(path, rules, strict=True)]
         return dict(zip(bounds, path, strict=True))
 
     found = solved(first := next(searches), _bounds(first, gaps, ratios))

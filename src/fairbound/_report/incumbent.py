@@ -35,9 +35,10 @@ _ROUNDED = np.float16  # keeps what workers send small, whatever their rows; it 
 def held_out_aucs(testing: CheckedData, rules: Sequence[Rule], coding: GroupLabelCoding) -> list[float]:
     """Each rule's AUC. Rules that share features share the pass."""
     aucs, precision = [], _ROUNDED if testing.positions is None else float
-    for _, run in groupby(rules, key=lambda rule: id(rule.features)):
+    for _, run in groupby(rules, key=lambda rule: id(rule if rule.ranking else rule.features)):
         first, *others = run
-        together = Rule(first.features, np.column_stack([rule.coef for rule in (first, *others)]))
+        coef = np.column_stack([rule.coef for rule in (first, *others)])
+        together = first if first.ranking else Rule(first.features, coef)
         sums = testing.rows.sum(_ranked, together, coding, precision)
         aucs += auc_of([(bad.curve(True), good.curve(True)) for bad, good in sums], 1, low=False)[1].tolist()
     return aucs
@@ -47,7 +48,7 @@ def _ranked(
     block: Block, rules: Rule, coding: GroupLabelCoding, precision: Any
 ) -> tuple[tuple[ScoreDistribution, ...], ...]:
     """For each rule, the scores of the unfavourable labels and of the favourable ones. Those of blocks add."""
-    scores = rules.scores(block.X).T if len(block) else np.empty((rules.coef.shape[1], 0))
+    scores = np.atleast_2d(rules.scores(block.X).T if len(block) else np.empty((*rules.coef.shape[1:], 0)))
     largest, good = np.finfo(precision).max, coding.favourable[block.code]
     return tuple(
         tuple(ScoreDistribution.of(own[rows], None, None, block.weight[rows]) for rows in (~good, good))

@@ -15,6 +15,7 @@ _PAST_ROWS = 32_561  # UCI's own training rows
 _SAMPLE_ROWS = 8000  # few enough that the other rows make a much larger sample to audit
 _MONTHS, _FAULTY_MONTH, _WEEKS_A_MONTH = 12, 9, 4
 _SHOWN_ROWS = 3
+_OPENING = 1, 2  # the paragraphs of a report that hold its finding and its verdict
 _JOB = "--target income --favorable '>50K' --sensitive sex"
 
 
@@ -31,12 +32,12 @@ _STEPS = (
     _DemoStep(
         "1. Plan. Are the 8,000 people in sample.csv enough for a gap of at most 0.05 to hold on new data?",
         f"plan sample.csv {_JOB} --max-gap 0.05 --test-size 0",
-        shown=(1, 2),
+        shown=_OPENING,
     ),
     _DemoStep(
         "2. Train a model. It aims inside the bound, and says what gap to expect.",
         f"fit sample.csv {_JOB} --drop race,fnlwgt --max-gap 0.05 --test-size 0 --out first.fairbound",
-        shown=(1, 2),
+        shown=(*_OPENING, 3),  # and the forecast
     ),
     _DemoStep(
         "3. Audit its decisions about the other 40,842 people, whom it has not seen.",
@@ -45,13 +46,13 @@ _STEPS = (
     _DemoStep(
         "",
         f"audit year-decisions.csv --prediction prediction {_JOB} --max-gap 0.05",
-        shown=(1, 2),
+        shown=_OPENING,
         code=ExitCode.INCONCLUSIVE,
     ),
     _DemoStep(
         "4. Monitor the same people as they arrive, over twelve made-up months.",
         "monitor first.fairbound year.csv --period month",
-        shown=(1, 3),
+        shown=_OPENING,
     ),
     _DemoStep(
         "5. Replace a model in use. Here it is played by a model with no real bound, which fails its audit.",
@@ -61,14 +62,14 @@ _STEPS = (
     _DemoStep(
         "",
         f"audit in-use.csv --prediction score --threshold 0 {_JOB} --max-gap 0.02 --report audit.html",
-        shown=(1,),
+        shown=_OPENING,
         code=ExitCode.NOT_MET,
     ),
     _DemoStep("", f"fit past.csv {_JOB} --drop race,fnlwgt --max-gap 0.02 --out adult.fairbound --report report.html"),
     _DemoStep(
         "",
         f"compare new.csv --incumbent in-use.fairbound --challenger adult.fairbound {_JOB} --report compare.html",
-        shown=(2,),
+        shown=_OPENING,
     ),
     _DemoStep(
         "6. Decide with the new model, with the reasons for each decision. Then export it as SQL, and check the query.",
@@ -78,7 +79,7 @@ _STEPS = (
     _DemoStep(
         f"7. Catch a fault. In month {_FAULTY_MONTH} of months.csv, hours are given by the month and not by the week.",
         "monitor adult.fairbound months.csv --period month --report monitoring.html",
-        shown=(1,),
+        shown=_OPENING,
         code=ExitCode.NOT_MET,
     ),
 )

@@ -82,7 +82,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "strata_pooled": (
         "The model's bound is within strata, and these means pool them. For one stratum, give its rows alone."
     ),
-    "unknown_groups_left_out": "Left out: {rows:count} of the {total:count} rows, whose group is unknown.",
-    "small_groups_left_out": "Left out as too small: {groups:all_names}.",
+    "unknown_groups_left_out": "The group is unknown for {rows:count} of the {total:count} rows, which are left out.",
+    "small_groups_left_out": "Too small to compare: {groups:all_names}.",
     "few_rows": "The figures of {groups:names} rest on fewer than {limit} rows.",
 }

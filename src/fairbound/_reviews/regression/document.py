@@ -161,8 +161,8 @@ def _verdict(found: RegressionFindings) -> Verdict:
     if found.verdict == "difference":
         more = len(found.significant) - 1
         others = f" So {'is 1 other' if more == 1 else f'are {more} others'}." * bool(more)
-        headline = f"The adjusted difference for '{own.group}' is statistically significant at {level(1 - confidence)}.{others}"
-        verdict = Verdict("bad", "Difference remains", headline)
+        headline = f"The adjusted difference for '{own.group}' is statistically significant at {level(1 - confidence)}."
+        verdict = Verdict("bad", "Difference remains", headline + others)
     name, share = _NAMES[found.scale], _share(own.raw_gap - own.adjusted_gap, own)
     tiles: list[tuple[str, Cell]] = [
         (f"Raw {name}", _written(found, own.raw).with_note(f"{level(confidence)} interval")),

@@ -33,7 +33,7 @@ class RegressionFindings:
 
     @property
     def never_selected(self) -> list[tuple[Regression, Difference]]:
-        """The groups in which no one got the favourable decision, if chance is an unlikely reason, the clearest first."""
+        """The groups in which no one got the favourable decision, unless by chance. The clearest comes first."""
         chances = [
             ((1 + own.raw_gap) ** own.rows, each, own)
             for each in self.regressions

@@ -56,6 +56,12 @@ def test_the_finding_of_a_failure_is_the_significant_difference():
     assert "'c' are worst off" in under_the_rule({"a": (100, 100), "b": (0, 2), "c": (60, 140)}).finding
 
 
+def test_a_small_highest_group_does_not_hide_a_clear_difference_between_the_others():
+    result = under_the_rule({"a": (60, 140), "b": (200, 200), "c": (8, 7)})
+    found = result.to_dict()["diagnostics"][-1]["values"]
+    assert result.verdict == "inconclusive" and (found["group"], found["other"], found["ratio"]) == ("a", "b", 0.6)
+
+
 def test_the_rule_covers_the_intersection():
     sex, race = list("FFFFMMMM"), list("aabbaabb")
     rows = {"sensitive_features": {"sex": sex, "race": race}, "counts": [60, 40, 30, 70, 30, 70, 60, 40]}
@@ -119,7 +125,7 @@ def test_a_step_that_everyone_passes_does_not_prevent_a_pass():
     [
         ({"stages": PEOPLE[["hired", "screen"]]}, "in their order"),
         ({"stages": {"rejected": PEOPLE.screen}}, "pos_label"),
-        ({"stages": {"screen": PEOPLE.screen, "test": [None] * N}}, "no result in 'test'"),
+        ({"stages": {"screen": PEOPLE.screen, "test": [None] * N}}, "a fail in 'test'"),
         ({"stages": {"screen": PEOPLE.job}}, "The stage 'screen' holds 3"),
         ({"stages": {"screen": PEOPLE.screen}, "pos_label": {"scren": True}}, "Did you mean 'screen'"),
         ({"stages": {"screen": PEOPLE.screen}, "threshold": 0.5}, "threshold"),

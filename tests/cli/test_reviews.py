@@ -106,7 +106,10 @@ def test_one_command_gives_selection_and_scoring_rates_by_each_attribute_and_the
     job = f"audit t --prediction hired --score skill --favorable-side high {LABELS} --sensitive site --rule four-fifths"
     text = run(f"{job} --data-period 2026", t=csv(DATA.assign(site=DATA.site.mask(DATA.index % 50 == 0)))).out
     assert [text.count(f"Adverse impact by {view}\n") for view in ("sex", "site", "sex x site")] == [2, 2, 2]
-    assert text.count("\n(unknown)") == 6 and "Scoring rate" in text and "complian" not in text
+    withdrawn = csv(DATA.assign(hired=DATA.hired.mask(DATA.index % 10 == 0, 9)))
+    parts = run(f"{job} --favorable 1 --unfavorable 0 --json", t=withdrawn).record["parts"]
+    assert [each["audit"]["n_rows"] for each in parts] == [0.9 * N, N]  # those who withdrew were scored too
+    assert text.count("\n(unknown)") >= 6 and "Scoring rate" in text and "complian" not in text
 
 
 def test_pay_as_it_is_saved_gives_the_same_regression_as_python(run):

@@ -255,3 +255,34 @@ def test_the_mortgage_data_agree_with_statsmodels():
     for name, own in by_group(result).iterrows():
         assert own.adjusted == pytest.approx(np.exp(fit.params[name]), rel=1e-7)
         assert [own.lower, own.upper] == pytest.approx(np.exp(fit.conf_int().loc[name]).tolist(), rel=1e-3)
+
+
+def test_a_verdict_that_rests_on_reading_codes_as_quantities_is_inconclusive():
+    rng = np.random.default_rng(1)
+    job = np.where(
+        rng.random(len(DATA)) < np.where(DATA.race == "Black", 0.5, 0.2), 20, rng.choice([10, 30], len(DATA))
+    )
+    data = DATA.assign(job=job, pay=100 - 10 * (job == 20) + rng.normal(size=len(DATA)))
+    as_numbers, as_categories = reviewed(data, "pay", ["job"]), reviewed(data.astype({"job": str}), "pay", ["job"])
+    assert (as_numbers.verdict, as_categories.verdict) == ("inconclusive", "none_shown")
+    assert codes(as_numbers)["numbers_may_be_codes"]["values"]["adjusted"] == pytest.approx(
+        by_group(as_categories).adjusted["Black"]
+    )
+
+
+def test_the_finding_names_the_reference_group_if_it_is_worst_off():
+    result = regress(
+        DATA.pay,
+        sensitive_features=DATA.race == "Black",
+        controls=DATA[CONTROLS],
+        reference=True,
+        favorable_side="high",
+    )
+    assert "lower for people whose race is 'True'" in result.finding
+
+
+def test_dates_as_text_are_not_taken_for_categories():
+    with pytest.raises(ValueError, match="'hired' holds dates or amounts as text"):
+        reviewed(
+            DATA.assign(hired=(np.datetime64("2020-01-01") + DATA.index.to_numpy() % 300).astype(str)), "pay", ["hired"]
+        )

@@ -10,7 +10,7 @@ from fairbound._audit.parts import audit_parts
 from fairbound._audit.parts.result import AuditInParts
 from fairbound._audit.result import AuditResult
 from fairbound._audit.settings import AuditSettings
-from fairbound._data import check_known_in_memory, name_of, over_rows
+from fairbound._data import check_known_in_memory, columns_of_data, name_of, over_rows
 from fairbound._rates import Criterion
 
 
@@ -44,11 +44,12 @@ def audit(
     stages: Any = None,
     by: Any = None,
     scores: Any = None,
+    data: Any = None,
 ) -> AuditResult:
     """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
 
     The intervals are only approximate for estimated groups, for unequal weights, and if people have several rows.
-    Any column may be a Dask array, series or frame, and is then counted where it is.
+    Any column may be a Dask array, series or frame, and is then counted where it is. For a database, see `data`.
 
     Args:
         y_true: The true labels. They may be None for demographic parity.
@@ -68,7 +69,8 @@ def audit(
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels, unless
             the column's name, such as `rejected`, says that 1 is the harm.
         sample_weight: A weight for each row. Unequal weights give approximate intervals, by effective sample size.
-        counts: How many people each row stands for. Every figure equals that of the expanded table.
+        counts: How many people each row stands for. Every result equals that of the expanded data. With
+            `person_id`, it is the number of decisions about that person.
         threshold: Read `y_pred` as scores, with this threshold. With `"median"`, a score strictly above the median
             of all rows is favourable, or on the low side one strictly below it.
         favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
@@ -102,6 +104,9 @@ def audit(
         by: One column or several, such as the job group. Each value gets a separate audit, in one report.
         scores: The scores behind the decisions. The share of each group that scores above the median, which is called
             the scoring rate, is audited too.
+        data: A data frame of any library, lazy ones included: polars, DuckDB, Ibis, PySpark or Dask. Each argument
+            that has a value for every row is then a column's name, or a list of names. A lazy frame is counted by its
+            own engine, and only the counts are fetched.
 
     Returns:
         The metrics and the verdict. Print the result, or use its `to_frame`, `to_dict`, `to_html` or `to_excel`. With
@@ -143,14 +148,18 @@ def audit(
         task=task,
         naming=GroupNames.of(indicators, group_labels),
         assume=assume,
-        outcome=name_of(y_pred),
+        outcome=y_pred if isinstance(y_pred, str) else name_of(y_pred),
         rule=rule,
         has_score_column=scores is not None,
     )
     rows = AuditColumns(
         y_true, y_pred, sensitive_features, sample_weight, counts, None, strata, group_probabilities, person_id
     )
-    return audit_rows(rows._replace(stages=stages, by=by, scores=scores), settings)
+    rows = rows._replace(stages=stages, by=by, scores=scores)
+    if data is None:
+        return audit_rows(rows, settings)
+    found = columns_of_data(data, rows._asdict(), settings.query(score=y_pred, weight=sample_weight))
+    return audit_rows(AuditColumns(**found.columns), settings).noting(found.notes)
 
 
 def audit_rows(rows: AuditColumns, settings: AuditSettings) -> AuditResult:

@@ -151,6 +151,7 @@ def _count_classes(
     """Each class against the rest. Equal rows are merged first, so that the work does not grow with the classes."""
     own, coding, people = rows.contents, axes.coding, rows.people
     label, decision = rows.surveyed.label + 1, rows.predicted
+    copies = people
     if details.person is None:
         codes = group, 0 if details.stratum is None else details.stratum, label, decision
         sizes = coding.n_groups, len(coding.strata), len(own.survey.labels) + 1, len(own.decisions)
@@ -166,8 +167,6 @@ def _count_classes(
         if weight is not None:  # copies of one weight that have the same sum and the same sum of squares
             first, second = (total(weight**power * (1 if rows.people is None else rows.people)) for power in (1, 2))
             weight, copies = np.nan_to_num(share_of(second, first)), np.nan_to_num(share_of(first**2, second))
-    else:
-        copies = None
 
     def count(outcome: Any, weight: Floats | None, details: Details, copies: Floats | None) -> Counts:
         code = coding.of(group, _equal(label - 1, own.survey.labels, outcome))

@@ -109,7 +109,7 @@ def code_rows(given: AuditColumns, settings: AuditSettings) -> CodedRows:
     )
     surveyed = survey_rows(about, n_rows, "y_true", "y_pred")
     weight = None if given.sample_weight is None else check_weights(given.sample_weight, n_rows)
-    people = None if given.counts is None else people_counted(given.counts, n_rows, given.person_id)
+    people = None if given.counts is None else people_counted(given.counts, n_rows)
 
     kept, left_out = np.ones(n_rows, bool) if people is None else people > 0, Omitted()
     if given.left_out is not None:
@@ -195,6 +195,8 @@ def without_labels(given: AuditColumns) -> AuditColumns:
 
 def _check_given(given: AuditColumns, settings: AuditSettings) -> None:
     estimated = given.group_probabilities is not None
+    if isinstance(given.y_pred, str):
+        raise ValueError(f"y_pred is the text {given.y_pred!r}. If that names a column, give its data frame as data.")
     if given.y_pred is None or (given.sensitive_features is None and not estimated):
         raise ValueError(
             f"An audit needs {argument('y_pred')} and {argument('sensitive_features')}, each with one value per row. "
@@ -240,13 +242,8 @@ def _only(column: Any, kept: NDArray[np.bool_]) -> Any:
     return column.only(kept) if isinstance(column, Coded) else None if column is None else column[kept]
 
 
-def people_counted(counts: Any, n_rows: int, person_id: Any) -> Floats:
-    """How many people each row stands for."""
-    if person_id is not None and person_id is not False:
-        raise ValueError(
-            f"With {argument('counts')} a row stands for several people, so it has no {argument('person_id')}. If the "
-            "column counts one person's decisions, give a row for each decision instead."
-        )
+def people_counted(counts: Any, n_rows: int) -> Floats:
+    """How many rows each row stands for."""
     people = check_weights(counts, n_rows, "counts")
     if bad := np.count_nonzero((people % 1 > 0) | (people > _MOST_PEOPLE)):
         raise ValueError(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fairbound._audit.group_names import GroupNames
 from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS
 from fairbound._base import argument, check_choice, check_share
+from fairbound._data import Query
 from fairbound._rates import GROUP_ARGUMENTS, Bound, Criterion
 
 
@@ -102,6 +103,14 @@ class AuditSettings:
                 f"{argument('rule', self.rule)} is a test of its own: it compares each group's selection rate with "
                 f"0.8 of the highest. Leave out {argument(name)}, or the rule."
             )
+
+    def query(self, *, score: Any = None, weight: Any = None) -> Query:
+        """How an engine may summarise the columns of decisions and of weights, given their names.
+
+        The median, and the gap at every threshold, depend on every score.
+        """
+        score, weight = (name if isinstance(name, str) else None for name in (score, weight))
+        return Query((), weight, score, None if isinstance(self.threshold, str) else self.threshold)
 
     def under_rule(self) -> "AuditSettings":
         """With the bound that the rule stands for, if there is a rule."""

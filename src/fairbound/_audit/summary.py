@@ -9,7 +9,7 @@ import numpy as np
 
 from fairbound._audit.audit_data import AuditData, OneVsRest
 from fairbound._audit.diagnostics import diagnose
-from fairbound._audit.four_fifths import LowGroup, low_groups, verdict_of_rule
+from fairbound._audit.four_fifths import LowGroup, hidden_by_a_small_group, low_groups, verdict_of_rule
 from fairbound._audit.metrics.all_thresholds import Curves, measure_all_thresholds
 from fairbound._audit.metrics.group_rates import measure
 from fairbound._audit.metrics.performance import Performance, performance
@@ -120,6 +120,8 @@ def _summary(counts: AuditData, settings: AuditSettings) -> Summary:
     verdict = verdict_of_rule(low) if settings.rule else verdict
     stratified = list(within_strata(groups, by_class, metrics, confidence, weighted=counts.weighted))
     diagnostics = tuple(diagnose(counts, settings, metrics, by_class, stratified))
+    if verdict == "inconclusive" and not counts.repeated:
+        diagnostics += tuple(hidden_by_a_small_group(low))
     blocked = prevents_pass(diagnostics)
     if verdict == "pass" and blocked:
         verdict = "inconclusive"

@@ -38,6 +38,7 @@ from fairbound._cli.commands import (
 from fairbound._cli.flags.names import ARGUMENT_FLAGS
 from fairbound._cli.streams import safe_streams
 from fairbound._cli.terminal import COMMAND, ExitCode, complain, plain_warnings
+from fairbound._files.addresses import without_secrets
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     demo.demo,
@@ -66,7 +67,7 @@ _OUTPUT_FAULTS: dict[int | None, str] = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. No failure ends in a traceback."""
     typed = sys.argv[1:] if arguments is None else arguments
-    COMMAND.set(" ".join(["fairbound", *map(_quoted, typed)]))
+    COMMAND.set(" ".join(["fairbound", *(_quoted(without_secrets(word)) for word in typed)]))
     arguments = _with_dashes_attached(typed)
     with safe_streams(), plain_warnings(), using_flags(ARGUMENT_FLAGS), _cleanup_on_sigterm():
         try:
@@ -76,7 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return int(code or ExitCode.DONE)
         except CycloptsError as error:
             named = [word for word in arguments[:1] if word in (each.__name__ for each in COMMANDS)]
-            complain(f"{error} See: {' '.join(['fairbound', *named])} --help")
+            problem = " ".join(map(without_secrets, str(error).split(" ")))
+            complain(f"{problem} See: {' '.join(['fairbound', *named])} --help")
         except FairnessError as error:
             complain(error)
             return ExitCode.NOT_MET

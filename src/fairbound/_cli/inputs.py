@@ -1,5 +1,6 @@
 """A command's input, which is read in memory or, with ``--scheduler``, on a Dask cluster."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -26,6 +27,7 @@ Scheduler = Annotated[
     ),
 ]
 
+_MOST_HASHED = 100_000_000  # bytes of Parquet. Hashing more would take longer than counting the rows
 _CONNECT_SECONDS = 10  # a wrong address should fail while the user is still watching
 
 
@@ -46,21 +48,24 @@ class InputFile(NamedTuple):
 
         return read_values(loader, self.path, roles, options, note, all_columns=all_columns)
 
-    def sha256(self) -> str:
-        """The hash of the input's bytes."""
-        from fairbound._files.readers.hashing import input_hash
+    def sha256(self, most_bytes: float = math.inf) -> str | None:
+        """The hash of the input's bytes. A database has none, since it holds more than the table, and may be in use."""
+        from fairbound._files.readers.hashing import input_hash, parquet_size
+        from fairbound._files.readers.opening import is_database
 
+        if is_database(self.path) or parquet_size(self.path) > most_bytes:
+            return None
         if not self.on_cluster:
             return input_hash(self.path)
         from fairbound._data.backends.cluster import ClusterBlocks
 
         return input_hash(self.path, ClusterBlocks)
 
-    def origin(self, where: str | None = None) -> "Origin":
-        """The command line and this input, for a report's provenance."""
+    def origin(self, where: str | None = None, *, is_counted: bool = False) -> "Origin":
+        """The command line and this input, for a report. ``is_counted`` says that an engine may count its rows."""
         from fairbound._audit import Origin
 
-        return Origin(COMMAND.get(), self.name, self.sha256(), where)
+        return Origin(COMMAND.get(), self.name, self.sha256(_MOST_HASHED if is_counted else math.inf), where)
 
 
 @contextmanager

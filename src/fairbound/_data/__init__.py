@@ -15,6 +15,8 @@ from fairbound._data.backends.blocks import (
     stacked,
 )
 from fairbound._data.backends.dask_detection import is_dask, refuse_dask
+from fairbound._data.backends.engines import Query
+from fairbound._data.backends.named_columns import columns_of_data
 from fairbound._data.backends.partitions import over_rows
 from fairbound._data.bins import BinMeans, Bins, renumbered
 from fairbound._data.checked_data import CheckedData, SetAside, apply, at_random, by_code, check_data, check_more_data

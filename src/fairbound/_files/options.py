@@ -14,6 +14,7 @@ class Options:
         separator: The character between fields, or the word tab or space.
         encoding: The encoding of text that is not UTF-8 and has no byte-order mark, such as cp1252.
         sheet: The workbook's sheet, by name or by number from 1.
+        table: The table or view of a database, as NAME or SCHEMA.NAME. It is needed if there are several.
         header_row: The line that holds the column names, counted from 1; 0 if none does.
         names: Comma-separated column names, for a file without a header or to replace --header-row.
         skip_line: A line to leave out, such as a footnote. Repeat for more.
@@ -34,6 +35,7 @@ class Options:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    table: str | None = None
     header_row: int | None = None
     names: str | None = None
     skip_line: Sequence[int] = ()

@@ -1,10 +1,12 @@
 """The interface that every format's reader returns: the column names, and the cells in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -23,13 +25,21 @@ _SAMPLE = 50  # times the root of the number of rows: enough to find repeated pe
 class CellBatch:
     """Rows of uninterpreted cells, and the line or row that each came from.
 
-    ``sample`` holds further columns for a random sample of the rows, and the positions of those rows.
+    ``sample`` holds further columns for a random sample of the rows, and the positions of those rows. If an engine has
+    counted the rows, ``copies`` says how many each stands for, and they have no place.
     """
 
     cells: pl.DataFrame
     lines: pl.Series
     unit: str
     sample: tuple[pl.DataFrame, NDArray[np.intp]] | None = None
+    copies: pl.Series | None = None
+
+    def n_rows(self, chosen: pl.Series | None = None) -> int:
+        """How many of the input's rows these are, or those in a mask."""
+        if self.copies is None:
+            return self.cells.height if chosen is None else int(chosen.sum())
+        return int((self.copies if chosen is None else self.copies.filter(chosen)).sum())
 
     def only(self, chosen: pl.Series | NDArray[np.bool_]) -> "CellBatch":
         """The chosen rows."""
@@ -37,15 +47,36 @@ class CellBatch:
         if self.sample is not None:
             (cells, positions), mask = self.sample, np.asarray(chosen)
             sample = cells.filter(mask[positions]), (np.cumsum(mask) - 1)[positions[mask[positions]]]
-        return CellBatch(self.cells.filter(chosen), self.lines.filter(chosen), self.unit, sample)
+        copies = None if self.copies is None else self.copies.filter(chosen)
+        return CellBatch(self.cells.filter(chosen), self.lines.filter(chosen), self.unit, sample, copies)
 
     def place(self, position: int) -> str:
         """Where a row is in the file, such as ``line 12``."""
-        return f"{self.unit} {self.lines[position]}"
+        return f"{self.unit} {self.lines[position]}" if self.copies is None else f"some {self.unit}"
 
     def selected(self, columns: list[str]) -> Iterator["CellBatch"]:
         """These rows as the only batch of a scan."""
         yield CellBatch(pl.DataFrame([self.cells[name] for name in columns]), self.lines, self.unit)
+
+
+class SqlCondition(NamedTuple):
+    """Text that has been checked to be one expression in DuckDB's dialect, and the columns that it reads."""
+
+    text: str
+    columns: Sequence[str]
+
+
+class Engine(Protocol):
+    """A database, or a lazy scan of Parquet files."""
+
+    def frame(self, columns: Sequence[str], condition: SqlCondition | None = None) -> nw.LazyFrame[Any]:
+        """Some columns. With a condition on some of them, a further column called `MET` holds its value in each row."""
+
+    def errors(self) -> AbstractContextManager[None]:
+        """Turns the engine's own errors into ones that a user can act on."""
+
+
+MET = "meets --where"
 
 
 @dataclass
@@ -60,6 +91,7 @@ class TableReader:
         whole: False for one file of several, which need not have a usable row.
         labelled: The columns whose codes have labels, in the file of a statistics package.
         trained: The type of each feature of the model that reads the file. It decides between codes and labels.
+        engine: What can run queries on the rows, if anything can.
     """
 
     columns: list[str]
@@ -71,6 +103,7 @@ class TableReader:
     whole: bool = True
     labelled: set[str] = field(default_factory=set)
     trained: dict[str, str] = field(default_factory=dict)
+    engine: "Engine | None" = None
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))

@@ -190,7 +190,7 @@ def _open(monitored: MonitoredModel, settings: MonitorSettings, *columns: Any) -
         surveyed = surveyed._replace(survey=surveyed.survey._replace(groups=_as_trained(groups, monitored.groups)))
     X = monitored.schema.features(rows.X) if monitored.schema and monitored.profile else None
     found = _Found(period.values, _levels(column), surveyed.survey, decisions)
-    copies = None if rows.counts is None else people_counted(rows.counts, len(selected), rows.person_id)
+    copies = None if rows.counts is None else people_counted(rows.counts, len(selected))
     return _Opened(found, surveyed, period.codes, selected, X, copies)
 
 
@@ -246,5 +246,10 @@ def _count(
     )
     if details.person is not None:
         entry = np.ravel_multi_index((period.codes, group, stratum, label, opened.selected), counts.table.shape)
-        counts = replace(counts, people=PersonTables.of(details.person, entry, 1.0, counts.table.shape))
+        counts = replace(
+            counts,
+            people=PersonTables.of(
+                details.person, entry, 1.0 if opened.copies is None else opened.copies, counts.table.shape
+            ),
+        )
     return counts, monitored.profile.count(opened.X, period.codes, len(period.values)) if monitored.profile else 0

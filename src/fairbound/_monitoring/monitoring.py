@@ -5,7 +5,7 @@ from typing import Any
 
 from fairbound._audit import GroupNames
 from fairbound._base import argument
-from fairbound._data import name_of
+from fairbound._data import columns_of_data, name_of
 from fairbound._monitoring.counting import MonitorColumns, count_history
 from fairbound._monitoring.drift import evaluate_drift
 from fairbound._monitoring.fairness import evaluate_fairness
@@ -43,6 +43,7 @@ def monitor(
     favorable_side: str | None = None,
     counts: Any = None,
     crossed: bool | None = None,
+    data: Any = None,
 ) -> MonitorResult:
     """Watch a model period by period: its selection rate, each feature's drift, and its bound.
 
@@ -80,6 +81,9 @@ def monitor(
             people as the independent units. If `X` visibly repeats people, give this, or False to state that the rows
             are independent.
         group_labels: Names for coded groups, as for `audit`.
+        data: A data frame of any library, as for `audit`. Each argument that has a value for every row is then a
+            column's name, or a list of names, and `X` is by default the model's own columns. The engine of a lazy frame
+            counts `decisions`, but a model needs its features fetched.
         decisions: Any system's decisions, or its scores if `threshold` is given. Only the bound is then tested, since
             there are no training data to measure drift from. The remaining arguments go with this one.
         pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
@@ -132,14 +136,22 @@ def monitor(
     settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only, naming=naming)
     rows = MonitorColumns(X, period, sensitive_features, y, strata, person_id, counts)
     reading = given(pos_label=pos_label, threshold=threshold, favorable_side=favorable_side)
+    summary = None
     if decisions is None:
         for name in (*reading, *given(counts=counts, crossed=crossed)):
             raise ValueError(f"{name} goes with decisions, and a model keeps its own. Leave it out.")
-        return monitor_rows(MonitoredModel.of(model), rows, settings)
-    if model is not None or X is not None:
+        monitored = MonitoredModel.of(model)
+        if data is not None and X is None:
+            rows = rows._replace(X=list(getattr(model, "feature_names_in_", ())))
+    elif model is not None or X is not None:
         raise ValueError("Give either a model and X, or decisions, but not both.")
-    monitored = MonitoredDecisions(name=name_of(decisions), **reading)
-    return monitor_rows(monitored, rows._replace(X=decisions), settings)
+    else:
+        column = decisions if isinstance(decisions, str) else name_of(decisions)
+        monitored, rows = MonitoredDecisions(name=column, **reading), rows._replace(X=decisions)
+        summary = settings.query(column, threshold, period)
+    if data is not None:
+        rows = MonitorColumns(**columns_of_data(data, rows._asdict(), summary).columns)
+    return monitor_rows(monitored, rows, settings)
 
 
 def monitor_rows(monitored: MonitoredModel, rows: MonitorColumns, settings: MonitorSettings) -> MonitorResult:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._data import Query
 from fairbound._files.loading.decisions import read_decisions
 from fairbound._files.loading.model_input import as_model_input, converter_for, input_columns, training_record
 from fairbound._files.messages import Note
@@ -58,10 +59,10 @@ def read_monitored(monitored: MonitoredModel, source: Source, roles: Roles, opti
     return values._replace(features=as_model_input(monitored.model, X))
 
 
-def read_monitored_decisions(source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
+def read_monitored_decisions(source: Source, roles: Roles, options: Options, note: Note, summary: Query) -> RoleValues:
     """Read any system's decisions as an audit does, and drop the rows that it would leave out."""
-    values = read_decisions(source, replace(roles, may_lack_labels=True), options, note)
-    note_left_out(values.left_out, note)
+    values = read_decisions(source, replace(roles, may_lack_labels=True), options, note, summary)
+    note_left_out(values.left_out, note, values.counts)
     return values.only(values.left_out.is_null().to_numpy())
 
 

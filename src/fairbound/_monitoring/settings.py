@@ -7,6 +7,7 @@ from typing import Any
 
 from fairbound._audit import GroupNames, Origin
 from fairbound._base import check_choice, check_share
+from fairbound._data import Query
 from fairbound._monitoring.periods import GRAINS
 from fairbound._rates import Bound, Criterion
 
@@ -53,6 +54,11 @@ class MonitorSettings:
         if self.every is not None:
             check_choice("value of every", self.every, GRAINS)
         Criterion.of(**self.comparison)
+
+    def query(self, decisions: str | None, threshold: Any, period: Any) -> Query:
+        """How an engine may summarise the columns of decisions and of periods, given their names."""
+        day = period if self.every and isinstance(period, str) else None
+        return Query((), score=decisions, threshold=threshold, ranks=False, day=day)
 
     @property
     def alpha(self) -> float:

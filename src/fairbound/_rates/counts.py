@@ -78,7 +78,7 @@ class Counts:
     ) -> "Counts":
         """`of`, with what the intervals need to allow for weights and for people who have several rows.
 
-        ``copies`` is the number of different people that each row stands for, if the rows name no person.
+        ``copies`` is the number of rows that each stands for. They are of different people, unless it names a person.
         """
         count = partial(cls.of, coding, code, accepted, details=details)
         total: Any = copies if weight is None else weight if copies is None else weight * copies
@@ -88,7 +88,7 @@ class Counts:
         counts = replace(counts, squares=counts if weight is None else count(weight * total))
         if person is None:
             return counts
-        group, shares = coding.group[code], 1.0 if weight is None else weight
+        group, shares = coding.group[code], 1.0 if total is None else total
         if chances is not None:
             group, shares = np.arange(coding.n_groups)[:, None], chances.T * shares
         place = group * counts.table.shape[1] + (0 if stratum is None else stratum)

@@ -158,7 +158,7 @@ class Table:
         if self.most_shown is None:
             return self
         n_rows, n_columns = self.most_shown
-        rest = "The workbook (--report FILE.xlsx, or to_excel) has them all, with further columns."
+        rest = "The workbook (--report FILE.xlsx, or to_excel) has the whole table."
         first = self._only(range(len(self.rows))[:n_rows], "first", rest)
         return replace(first, header=first.header[:n_columns], rows=[row[:n_columns] for row in first.rows])
 

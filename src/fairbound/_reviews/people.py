@@ -1,5 +1,6 @@
 """The people in a review: their groups, their outcomes and the columns on which they are compared."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from fairbound._audit import (
 from fairbound._audit.diagnostics import rows_left_out
 from fairbound._base import argument, listing
 from fairbound._data import (
+    FEW_VALUES,
     Blocks,
     Coded,
     Floats,
@@ -38,6 +40,8 @@ from fairbound._data import (
 from fairbound._data.features.frames import as_numbers, kind_of
 from fairbound._rates import Criterion
 from fairbound._reporting import Diagnostic, checks
+
+_DATE_OR_PRICE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|[$£€]\s*\d")
 
 
 class Control(NamedTuple):
@@ -146,7 +150,15 @@ def _control(name: str, column: Any, kept: NDArray[np.bool_]) -> Control:
     column = rows_of(column, np.flatnonzero(kept))
     typed = nw.from_native(column, series_only=True, pass_through=True)
     if kind_of(typed) == "category":
-        return Control(name, factorize_named(column, f"Column {name!r}"))
+        coded = factorize_named(column, f"Column {name!r}")
+        if len(coded.values) > FEW_VALUES and all(
+            _DATE_OR_PRICE.match(str(value)) for value in coded.values[:FEW_VALUES]
+        ):
+            raise ValueError(
+                f"Column {name!r} holds dates or amounts as text, such as {coded.values[0]!r}, and each would be a "
+                "category of its own. Convert the column to dates or numbers first."
+            )
+        return Control(name, coded)
     if np.isinf(numbers := as_numbers(typed, name)).any():
         raise ValueError(f"Column {name!r} is infinite in some rows. Give finite numbers, or leave those cells blank.")
     return Control(name, numbers)

@@ -11,7 +11,7 @@ from fairbound._audit.metrics import disparity
 from fairbound._audit.metrics.records import ComparisonMetrics, GroupMetrics
 from fairbound._audit.parts import Part, Parts
 from fairbound._audit.result import first_page
-from fairbound._audit.result.document import method_section, record, subtitle_of, tables_of
+from fairbound._audit.result.document import main_table, method_section, record, subtitle_of, tables_of
 from fairbound._audit.summary import Summary
 from fairbound._data import Floats
 from fairbound._rates import share_of
@@ -59,6 +59,8 @@ def describe(found: Parts, source: Source) -> Document:
     main = overview
     if funnels and not found.by and worst.summary:
         main = funnels.get((None, first_page.main_comparison(worst.summary).columns), overview)
+    elif not found.by and worst.summary:
+        main = main_table(worst.summary)
     subtitle = subtitle_of(found.overall) + ", step by step" * bool(found.steps)
     subtitle += f", for each {phrases.intersection(found.by)}" * bool(found.by)
     scope = first_page.scope(found.overall, source)
@@ -121,7 +123,13 @@ def _verdict(found: Parts) -> Verdict:
         headline = f"None of the {n_parts} audits fails {test}, but {tally['inconclusive']} cannot show that it is met."
         headline = headline if tally["inconclusive"] else f"Each audit meets {test}, but together they cannot pass."
     tiles: list[tuple[str, Cell]] = [("Decisions", count(found.overall.counts.n_rows))]
-    if found.verdict:
+    if not (found.by or found.steps):
+        tiles += [
+            (f"{title_of(part, found)}: lowest ratio", number(part.summary.metrics.ratio).with_note(part.verdict or ""))
+            for part in found.parts
+            if part.summary
+        ]
+    elif found.verdict:
         words = {"fail": "Audits failed", "inconclusive": "Inconclusive", "pass": "Passed"}
         tiles += [(word, count(tally[outcome])) for outcome, word in words.items()]  # type: ignore[index]
     return Verdict(*first_page.WORDS[found.verdict], headline, metrics=tiles)
@@ -131,7 +139,12 @@ def _division(found: Parts) -> str:
     """How the rows were divided into parts."""
     said = []
     if found.steps:
-        labels = list(dict.fromkeys("1, true or yes" if own is None else f"'{own}'" for own in found.steps.values()))
+        labels = list(
+            dict.fromkeys(
+                "1, true or yes" if own is None else f"'{own}'".replace(" or ", "' or '")
+                for own in found.steps.values()
+            )
+        )
         said.append(
             f"The steps are {names(list(found.steps), most=len(found.steps))}, and a result of {' or '.join(labels)} "
             "passes a step. Each is audited among those who reached it, and so is the whole process."
@@ -163,12 +176,20 @@ def _overview(found: Parts) -> Table:
         if summary.low_groups:
             size = number(disparity.between(*summary.low_groups[0]).ratio, at_least=bound.min_ratio)
         size = replace(size, interval=None) if found.settings.rule else size
-        rows.append([title, count(summary.counts.n_rows), pair[1].group if pair else "none", size, *verdict])
+        rows.append(
+            [
+                title,
+                count(summary.counts.n_rows),
+                f"{pair[1].group} ({count(pair[1].rows)})" if pair else "none",
+                size,
+                *verdict,
+            ]
+        )
         dots.append(Dot(title, size.value, size.interval and (size.interval[0].value, size.interval[1].value)))
     name, limit = ("Gap", bound.max_gap) if by_gap else ("Ratio", bound.min_ratio)
     interval = "" if found.settings.rule else f"{level(found.settings.confidence)} interval"
     chart = DotChart(name, dots, (name, interval, ""), "number", limit, "" if limit is None else "Bound")
-    header = ["Audit", "Decisions", "Lowest group", name, *["Verdict"] * bool(found.verdict)]
+    header = ["Audit", "Decisions", "Lowest group (its size)", name, *["Verdict"] * bool(found.verdict)]
     return Table("The result of each audit", header, rows, chart)
 
 
@@ -210,7 +231,9 @@ def _funnel(found: Parts, by: str | None, whole: ComparisonMetrics) -> Table:
     standard = "the highest at that step" if not (found.settings.reference or whole.control) else f"'{whole.reference}'"
     note = f"Each rate is among those who reached the step. Beside it is its ratio to {standard}."
     caption, header = what if by is None else f"{by}: {what}", ["Group", "At the start", *steps, "All steps"]
-    return Table(caption, header, rows, None if found.by else chart, f"Steps by {series(whole.columns)}", note)
+    return Table(
+        caption, header, rows, None if found.by else chart, f"{by or 'Steps'} by {series(whole.columns)}", note
+    )
 
 
 def _section(title: str, part: Part, *, is_judged: bool = True) -> Section:

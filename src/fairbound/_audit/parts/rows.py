@@ -87,7 +87,7 @@ def at_step(rows: AuditColumns, settings: AuditSettings, name: str | None) -> Au
     """Those who reached a step, and whether they passed it. Without a name, everyone, and whether they passed all."""
     steps = [step for step in steps_of(rows, settings) if name in (None, step.name)]
     for step in steps:
-        rows = _without(rows, step.undecided, f"no result in {step.name!r}", settings, _BLANK_RESULT)
+        rows = _without(rows, step.undecided, f"neither a pass nor a fail in {step.name!r}", settings, _BLANK_RESULT)
     rows = rows._replace(y_pred=steps[-1].passed.astype(np.int8), stages=None)
     return rows if name is None else _only(rows, steps[0].reached)
 
@@ -98,6 +98,10 @@ def with_scores(rows: AuditColumns, settings: AuditSettings) -> AuditColumns:
         scores = as_floats(single_column(rows.scores, "scores"))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{argument('scores')} must be one column of numbers ({error}).") from error
+    if rows.left_out is not None and settings.outcome is not None:  # a person who withdrew was scored all the same
+        codes, reasons = factorize(rows.left_out)
+        kept = [None if reason.endswith(f" in {settings.outcome!r}") else reason for reason in reasons]
+        rows = rows._replace(left_out=np.array([*kept, None], dtype=object)[codes])
     blank = np.isnan(scores) & _counted(rows, len(scores))
     rows = _without(rows, blank, "no score", settings, "Fill it in, or leave them out (--drop-missing).")
     return rows._replace(y_true=None, y_pred=scores, stages=None)

@@ -35,7 +35,7 @@ from fairbound._reporting import (
 def describe(summary: Summary, source: Source) -> Document:
     """The summary, each column's groups, what would settle the verdict, and the method."""
     settings, tables = summary.settings, rate_tables(summary)
-    main = tables[summary.metrics.comparisons.index(first_page.main_comparison(summary))]
+    main = main_table(summary, tables)
     sections = list(adverse_impact(summary)) if settings.rule else []
     if (moments := summary.counts.moments) and summary.regression and summary.weighted_counts:
         cells = settings.criterion.cells(summary.counts.groups)
@@ -48,6 +48,11 @@ def describe(summary: Summary, source: Source) -> Document:
     verdict = replace(first_page.verdict(summary), reasons=flagged, details=list(_what_would_settle(summary)))
     finding, scope = first_page.finding(summary), first_page.scope(summary, source)
     return Document("Fairness audit", subtitle_of(summary), finding, verdict, main, scope, sections)
+
+
+def main_table(summary: Summary, tables: list[Table] | None = None) -> Table:
+    """The one of the `rate_tables` that the finding is about."""
+    return (tables or rate_tables(summary))[summary.metrics.comparisons.index(first_page.main_comparison(summary))]
 
 
 def subtitle_of(summary: Summary) -> str:

@@ -20,6 +20,7 @@ from fairbound._render import (
     Verdict,
     count,
     level,
+    names,
     number,
     p_value,
     percent,
@@ -86,9 +87,9 @@ def _under_the_rule(summary: Summary) -> str:
         return "Every group's rate is at least four fifths of the highest."
     if not summary.low_groups:
         return "The four-fifths rule cannot be shown to be met, for the reason below."
-    others = sum(each.is_significant for each in summary.low_groups[1:])
     if summary.verdict == "fail":
-        more = f" So it is in {others} more {'comparison' if others == 1 else 'comparisons'}." * bool(others)
+        others = names([each.group.group for each in summary.low_groups[1:] if each.is_significant], most=3)
+        more = f" The same holds for {others}." * bool(others)
         return f"The ratio is under four fifths, and the difference is statistically significant.{more}"
     return "The ratio is under four fifths, but the difference is not statistically significant."
 

@@ -1,8 +1,9 @@
 """An audit's tables of rates: each comparison, adverse impact, and the strata."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from fairbound._audit.metrics import disparity
 from fairbound._audit.metrics.adverse_impact import FOUR_FIFTHS, fisher_p
@@ -34,6 +35,8 @@ from fairbound._reporting import (
 )
 
 Row = list[Cell]
+
+_MOST_STRATUM_ROWS = 300  # in the text and on the page, where no one would read more
 
 
 def rate_tables(summary: Summary) -> list[Table]:
@@ -150,6 +153,7 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
     kind = "band" if curves else "approximate interval" if summary.counts.approximate else "interval"
     interval, size, heading = f"{level(settings.confidence)} {kind}", _size(summary), f"Rate{how}"
     name = phrases.rate_name(each.rate, each.outcome)
+    name = "scoring rate" if settings.threshold == "median" and rate == SELECTION_RATE else name
     title, note = name[0].upper() + name[1:], f"Gap {disparity.gap(each, settings.bound).inline}"
     if curves:
         meaning = f"at the worst threshold, with {phrases.selected_scores(each.cutoff, low=settings.low)} selected"
@@ -213,19 +217,27 @@ def _stratified(each: StratifiedComparison, untested: bool) -> Iterator[Element]
     yield Table(
         f"Mantel-Haenszel test: {what}", ["Group", "Pooled rate", "Common odds ratio", "Chi-squared", "p"], tests
     )
-    base = next(own for own in each.groups if own.group == each.reference)
-    rows: list[Row] = [
-        [
-            f"{stratum}: {own.group}",
-            percent(weight),
-            *_counts(own.strata[at]),
-            *(["reference", ""] if own is base else _against(own.strata[at], base.strata[at], untested)),
-        ]
-        for at, (stratum, weight) in enumerate(zip(each.strata, each.weights, strict=True))
-        for own in each.groups
-    ]
     header = ["Stratum and group", "Stratum's weight", "Rows", "Selected", "Rate", _ratio_name(each.rate), "Fisher's p"]
-    yield Table(f"Each stratum: {what}", header, rows)
+    rows = _StratumRows(each, untested)
+    most_shown = (_MOST_STRATUM_ROWS, len(header)) if len(rows) > _MOST_STRATUM_ROWS else None
+    yield Table(f"Each stratum: {what}", header, rows, most_shown=most_shown)
+
+
+@dataclass(frozen=True)
+class _StratumRows(Sequence[Row]):
+    """A row for each stratum and group. There may be many thousands, each with a test, so each is made when read."""
+
+    comparison: StratifiedComparison
+    untested: bool
+
+    def __len__(self) -> int:
+        return len(self.comparison.strata) * len(self.comparison.groups)
+
+    def __getitem__(self, position: Any) -> Any:
+        each, (at, group) = self.comparison, divmod(position, len(self.comparison.groups))
+        own, base = each.groups[group], next(own for own in each.groups if own.group == each.reference)
+        against = ["reference", ""] if own is base else _against(own.strata[at], base.strata[at], self.untested)
+        return [f"{each.strata[at]}: {own.group}", percent(each.weights[at]), *_counts(own.strata[at]), *against]
 
 
 def _against(own: Share, base: Share, untested: bool) -> Row:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
@@ -92,7 +93,7 @@ def audit(
     # The audit itself combines indicator columns into groups and labels them, so the reader does neither.
     roles = replace(roles, sensitive=roles.group_columns, indicators={}, labels=(), numeric_target=settings.has_amounts)
     with working_on(data, scheduler) as file:
-        values, known = file.read(read_decisions, roles, reading, notes)
+        values, known = file.read(partial(read_decisions, summary=settings.query()), roles, reading, notes)
         groups, pos_label = known.group_values(), settings.pos_label
         if stage:
             pos_label = {step.name: decisions.pos_label(step) for step in known.stages} if pos_label else None
@@ -106,7 +107,7 @@ def audit(
             reference=people.named("--reference", reference, groups),
             criterion=criterion.updated(**bound.control_argument(people, groups)),
             presumed_missing=without_labelled(presumed_missing(known.groups, reading), naming),
-            origin=file.origin(people.where),
+            origin=file.origin(people.where, is_counted=True),
         )
         result = audit_rows(as_audited(values), settings)
     output.deliver(result, notes)

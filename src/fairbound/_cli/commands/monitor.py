@@ -15,6 +15,7 @@ from fairbound._cli.flags.common import (
     BOUND,
     COLUMNS,
     DETECT,
+    PATH_OR_URL,
     TEXT_REPORT,
     Reading,
     ReportFlags,
@@ -36,8 +37,8 @@ _EXIT_CODES = {"breach": ExitCode.NOT_MET, "drift": ExitCode.NOT_MET, "inconclus
 
 
 def monitor(
-    model_or_data: Annotated[Path, Parameter(allow_leading_hyphen=True)],
-    data: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    model_or_data: Annotated[Path, PATH_OR_URL],
+    data: Annotated[Path | None, PATH_OR_URL] = None,
     /,
     *,
     period: Annotated[str, Parameter(group=COLUMNS)],
@@ -49,6 +50,7 @@ def monitor(
     no_crossed: Annotated[bool, Parameter(group=COLUMNS)] = False,
     drop_missing: Annotated[bool, Parameter(group=COLUMNS)] = False,
     group_probability: Annotated[Sequence[str], Parameter(show=False)] = (),
+    rule: Annotated[str | None, Parameter(show=False)] = None,
     confidence: Annotated[float, Parameter(group=BOUND)] = 0.95,
     max_shift: Annotated[float, Parameter(group=BOUND)] = 0.1,
     bound: BoundOverrides = NO_OVERRIDES,
@@ -87,6 +89,10 @@ def monitor(
 
     if group_probability:
         raise ValueError(NO_PROBABILITIES)
+    if rule is not None:
+        raise ValueError(
+            "--rule is for one audit, and cannot be repeated safely. To monitor the ratio, give --min-ratio 0.8."
+        )
     own = changed_flags(decisions, NO_DECISIONS) + ["--no-crossed"] * no_crossed + ["--drop-missing"] * drop_missing
     if data is not None and own:
         raise ValueError(f"{own[0]} goes with --prediction, and not with a model file. Leave it out.")
@@ -94,7 +100,15 @@ def monitor(
     comparison = bound.arguments() | ({"crossed": False} if no_crossed else {})
     settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only, reading.date_order)
     with working_on(data or model_or_data, scheduler) as file:
-        job = _Job(file, roles, groups, bound, replace(settings, origin=file.origin(groups.where)), reading, notes)
+        job = _Job(
+            file,
+            roles,
+            groups,
+            bound,
+            replace(settings, origin=file.origin(groups.where, is_counted=data is None)),
+            reading,
+            notes,
+        )
         result = _of_decisions(decisions, job) if data is None else _of_model(model_or_data, job)
     output.deliver(result, notes)
     return _EXIT_CODES.get(result.verdict, ExitCode.DONE)
@@ -152,7 +166,8 @@ def _of_decisions(flags: DecisionFlags, job: _Job) -> "MonitorResult":
     roles = replace(
         job.roles, prediction=flags.prediction, numeric_prediction=scores, counts=flags.counts, codes=flags.codes
     )
-    values, known = job.file.read(read_monitored_decisions, roles, job.reading, job.notes)
+    summary = job.settings.query(None, flags.cutoff if isinstance(flags.cutoff, float) else None, roles.period)
+    values, known = job.file.read(partial(read_monitored_decisions, summary=summary), roles, job.reading, job.notes)
     monitored = MonitoredDecisions(
         name=known.prediction.name,
         pos_label=flags.pos_label(known.target, None if scores else known.prediction),

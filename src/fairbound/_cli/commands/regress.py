@@ -41,7 +41,8 @@ def regress(
         sample_weight: A column of row weights.
         no_crossed: Compare each sensitive column on its own, and not their intersection.
         log: Take the logarithm of the amount, so that the differences are percentages.
-        task: Whether the outcome is a decision (binary) or an amount (regression). It is needed only for single digits.
+        task: Whether the outcome is a decision (binary) or an amount (regression). It is needed if the outcome holds
+            only whole numbers below 10, which could be either.
         confidence: The level of the intervals.
     """
     output.check(data)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
 
 from fairbound._cli.outputs import REPORT, Output, check_outputs
 from fairbound._cli.terminal import Notes, note
+from fairbound._files.addresses import DatabaseUrl, is_url
 from fairbound._files.options import Options
 
 if TYPE_CHECKING:
@@ -21,12 +22,19 @@ MODEL = Group("Model", sort_key=3)
 OUTPUT = Group("Output", sort_key=4)
 READING = Group("Reading the file", sort_key=5)
 
+
+def _path_or_url(_: Any, tokens: Sequence[Token]) -> Path | DatabaseUrl:
+    return DatabaseUrl(text) if is_url(text := tokens[0].value) else Path(text)
+
+
+PATH_OR_URL = Parameter(allow_leading_hyphen=True, converter=_path_or_url)
 Data = Annotated[
     Path,
+    PATH_OR_URL,
     Parameter(
-        allow_leading_hyphen=True,
         help="Delimited text (also gzipped), Excel, Parquet (also a folder), Delta Lake, JSON Lines, SPSS, Stata, "
-        "SAS, a zip of one of these, or - for standard input.",
+        "SAS, a zip of one of these, or - for standard input. With --table, a DuckDB or SQLite file, or a database "
+        "URL.",
     ),
 ]
 Reading = Annotated[Options, Parameter(name="*", group=READING)]

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairbound._data import Query
+from fairbound._files.loading.counting import counted_cells
 from fairbound._files.messages import Note, ignore
 from fairbound._files.options import Options
 from fairbound._files.parsing.conversion import Converter
@@ -31,8 +33,12 @@ _BLANK_DECISION = (
 )
 
 
-def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -> RoleValues:
+def read_decisions(
+    source: Source, roles: Roles, options: Options, note: Note, summary: Query | None = None
+) -> RoleValues:
     """Read the columns that have a role, for every row.
+
+    Given a ``summary`` of what need not be kept whole, an engine may count the rows instead, into ``counts``.
 
     A word such as NA stays a group unless the user declared it missing, so that the audit can try both readings.
     """
@@ -40,7 +46,8 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
         roles = roles.resolved(table)
         if roles.controls:
             roles.check_one_role_each()
-        batch = read_role_cells(table, roles, sampled=columns_to_screen(table, roles))
+        batch = None if summary is None else counted_cells(table, roles, summary)
+        batch = batch or read_role_cells(table, roles, sampled=columns_to_screen(table, roles))
     left_out = nulls(batch.cells.height)
     if roles.where is not None:
         left_out = Condition(roles.where).reasons(batch, table)
@@ -63,8 +70,12 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
         target, reasons = roles.codes.merge(target, note, exact=options.keep_spellings)
         left_out = left_out if roles.may_lack_labels else left_out.fill_null(reasons)
     if roles.codes and roles.stages:  # a code matters only to those who reached its step, which the audit finds out
-        merged = (roles.codes.merge(column, note, exact=options.keep_spellings)[0] for column in values.stages)
-        values = values._replace(stages=pl.DataFrame(list(merged)))
+        steps, results = values.stages.columns, pl.concat([each.cast(pl.String) for each in values.stages])
+        merged = roles.codes.merge(results.rename(", ".join(steps)), note, exact=options.keep_spellings)[0]
+        size = batch.cells.height
+        values = values._replace(
+            stages=pl.DataFrame({name: merged.slice(at * size, size) for at, name in enumerate(steps)})
+        )
     if roles.controls:
         values = values._replace(features=_controls(roles.controls, batch, table), identifier=_identifier(roles, batch))
     has_decisions = prediction is not None and not roles.numeric_prediction
@@ -78,6 +89,8 @@ def read_decisions(source: Source, roles: Roles, options: Options, note: Note) -
     advice = _BLANK_DECISION if has_decisions and needed[0].has_nulls() else ""
     left_out = left_out.fill_null(missing_value_reasons(needed, batch, roles, advice))
     weight, counts = (None if column is None else column.fill_null(1) for column in (weight, counts))
+    if batch.copies is not None:
+        counts = batch.copies if counts is None else batch.copies * counts
     if person is not None and person.has_nulls():  # those rows are left out
         values = values._replace(person_id=person.fill_null(strategy="forward").fill_null(strategy="backward"))
     values = values._replace(prediction=prediction, target=target, weight=weight, counts=counts, left_out=left_out)

@@ -259,11 +259,13 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, [*map(category_text, values), None], pl.String).gather(codes)
 
 
-def with_merged_spellings(text: pl.Series, name: str, table: TableReader, *, names: bool = False) -> pl.Series:
+def with_merged_spellings(
+    text: pl.Series, name: str, table: TableReader, *, names: bool = False, copies: pl.Series | None = None
+) -> pl.Series:
     """The text with each value in one spelling, unless they are to be kept apart. ``names`` are labels or groups."""
     if table.options.keep_spellings:
         return text
-    text, changes = merge_spellings(text, numbers=names)
+    text, changes = merge_spellings(text, numbers=names, copies=copies)
     if changes:
         old, new = next(iter(changes.items()))
         note = (

@@ -61,9 +61,13 @@ def keys(words: Iterable[Any], *, numbers: bool = False) -> list[str]:
     return fold(pl.Series(texts, dtype=pl.String), numbers=numbers).to_list()
 
 
-def merge_spellings(text: pl.Series, *, numbers: bool = False) -> tuple[pl.Series, dict[str, str]]:
+def merge_spellings(
+    text: pl.Series, *, numbers: bool = False, copies: pl.Series | None = None
+) -> tuple[pl.Series, dict[str, str]]:
     """Give each value its commonest spelling, and say which spellings were replaced by which."""
     counts = text.drop_nulls().rename("spelling").value_counts()
+    if copies is not None:  # how many rows each cell stands for
+        counts = pl.DataFrame({"spelling": text, "count": copies}).drop_nulls().group_by("spelling").sum()
     merged = (
         counts.with_columns(key=fold(counts["spelling"], numbers=numbers))
         .filter(pl.col("key").is_duplicated())

@@ -9,6 +9,7 @@ from fairbound._data import Blocks
 from fairbound._files.messages import ignore
 from fairbound._files.readers.lakehouse import is_delta
 from fairbound._files.readers.parquet_folder import ParquetPart, parquet_parts
+from fairbound._files.readers.signatures import is_parquet
 
 
 def input_hash(path: Path, blocks: type[Blocks[Any]] = Blocks) -> str:
@@ -25,6 +26,13 @@ def input_hash(path: Path, blocks: type[Blocks[Any]] = Blocks) -> str:
         files = parquet_parts(path, ignore)
     lines = (f"{digest}  {file.name}\n" for digest, file in zip(blocks(files).gather(_file_hash), files, strict=True))
     return hashlib.sha256("".join(lines).encode(errors="replace")).hexdigest()
+
+
+def parquet_size(path: Path) -> int:
+    """The bytes of a Parquet file or folder, and 0 for any other input."""
+    if path.is_dir():
+        return 0 if is_delta(path) else sum(part.file.stat().st_size for part in parquet_parts(path, ignore))
+    return path.stat().st_size if is_parquet(path) else 0
 
 
 def _file_hash(file: os.PathLike[str]) -> str:

@@ -15,15 +15,17 @@ from typing import IO, cast
 
 import polars as pl
 
+from fairbound._files.addresses import DatabaseUrl
 from fairbound._files.messages import Note, cause_of
 from fairbound._files.options import Options
 from fairbound._files.readers.archive import extract_table, is_xlsx
+from fairbound._files.readers.database import open_database
 from fairbound._files.readers.decoding import open_text
 from fairbound._files.readers.delimited import open_delimited
 from fairbound._files.readers.json_lines import open_json_lines, starts_as_json
 from fairbound._files.readers.parquet import open_parquet
 from fairbound._files.readers.parquet_folder import ParquetPart
-from fairbound._files.readers.signatures import starts_as_parquet, statistics_format
+from fairbound._files.readers.signatures import database_format, starts_as_parquet, statistics_format
 from fairbound._files.readers.statistical.reader import open_statistics
 from fairbound._files.table import CellBatch, TableReader
 
@@ -46,7 +48,7 @@ _UNSUPPORTED = {
 
 @contextmanager
 def open_table(path: Source, expected: Sequence[str], options: Options, note: Note) -> Iterator[TableReader]:
-    """Open a file, a folder of Parquet files, or standard input (``-``).
+    """Open a file, a folder of Parquet files, a database, or standard input (``-``).
 
     Args:
         path: The file, or cells that have been read already.
@@ -57,6 +59,10 @@ def open_table(path: Source, expected: Sequence[str], options: Options, note: No
     if isinstance(path, CellBatch):
         yield TableReader(path.cells.columns, path.selected, options, note)
         return
+    if isinstance(path, DatabaseUrl):
+        with ExitStack() as stack:
+            yield _checked(open_database(path, "server", stack, options, note))
+        return
     name = repr("standard input" if os.fspath(path) == "-" else Path(path).name)
     with ExitStack() as stack:
         file = stack.enter_context(on_disk(Path(path)))
@@ -65,8 +71,7 @@ def open_table(path: Source, expected: Sequence[str], options: Options, note: No
                 table = open_parquet(path, options, note)
             else:
                 table = _open(file, stack, expected, options, note)
-        options.check_columns(table.columns)
-        scan = table.scan
+        scan = _checked(table).scan
 
         def guarded_scan(columns: list[str]) -> Iterator[CellBatch]:
             with _damage_reported(name):
@@ -76,10 +81,22 @@ def open_table(path: Source, expected: Sequence[str], options: Options, note: No
         yield table
 
 
+def _checked(table: TableReader) -> TableReader:
+    table.options.check_columns(table.columns)
+    return table
+
+
+def is_database(path: Path) -> bool:
+    if isinstance(path, DatabaseUrl) or not path.is_file():
+        return isinstance(path, DatabaseUrl)
+    with path.open("rb") as stream:
+        return database_format(_magic(stream)) is not None
+
+
 @contextmanager
 def on_disk(path: Path) -> Iterator[Path]:
     """The path itself, or for a pipe a temporary copy, since detection and hashing each read the input again."""
-    if str(path) != "-" and (path.is_file() or path.is_dir()):
+    if isinstance(path, DatabaseUrl) or (str(path) != "-" and (path.is_file() or path.is_dir())):
         yield path
         return
     with ExitStack() as stack:
@@ -103,10 +120,14 @@ def _scratch(stack: ExitStack) -> Path:
 def _open(
     path: Path, stack: ExitStack, expected: Sequence[str], options: Options, note: Note, *, zipped: bool = False
 ) -> TableReader:
+    if not is_database(path):
+        options.check_not_given("anything but a database", "table")
     if path.is_dir():
         return open_parquet(path, options, note)
     stream: IO[bytes] = stack.enter_context(path.open("rb"))
     magic = _magic(stream)
+    if kind := database_format(magic):
+        return open_database(path, kind, stack, options, note)
     if magic.startswith(_ZIP) and is_xlsx(path):
         from fairbound._files.readers.excel.xlsx import open_workbook
 

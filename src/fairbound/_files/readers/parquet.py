@@ -2,20 +2,23 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairbound._base import listing
+from fairbound._data.backends.engines import MANY_ROWS
 from fairbound._files.limits import check_width
-from fairbound._files.messages import Note
+from fairbound._files.messages import Note, cause_of
 from fairbound._files.options import Options
+from fairbound._files.readers.database import with_condition
 from fairbound._files.readers.lakehouse import is_delta, scan_delta
 from fairbound._files.readers.parquet_folder import ParquetPart, common_type, parquet_parts
-from fairbound._files.table import CellBatch, TableReader
+from fairbound._files.table import MET, CellBatch, SqlCondition, TableReader
 
 _PERIOD = "pandas.period"
 _PERIODS = {"D": "d", "M": "mo", "Q-DEC": "q", "Y-DEC": "y", "A-DEC": "y"}
@@ -45,21 +48,67 @@ def open_parquet(path: Path | ParquetPart, options: Options, note: Note) -> Tabl
         if odd := sorted(schema.keys() ^ schemas[first].keys()):
             raise ValueError(f"Only one of {first!r} and {name!r} has the columns {listing(odd)}. Export them alike.")
 
-    def scan(columns: list[str]) -> Iterator[CellBatch]:
+    def lazily(columns: Sequence[str]) -> pl.LazyFrame:
         stored = {
             column: common_type(column, files, {name: schema[column] for name, schema in schemas.items()})
             for column in columns
         }
         types = {column: _readable(column, dtype, files.values()) for column, dtype in stored.items()}
-        chosen = pl.concat([_select(files[name], schema, types) for name, schema in schemas.items()])
-        done = 0
+        return pl.concat([_select(files[name], schema, types) for name, schema in schemas.items()])
+
+    def scan(columns: list[str]) -> Iterator[CellBatch]:
+        chosen, done = lazily(columns), 0
         for cells in chosen.collect_batches(chunk_size=BATCH_ROWS):
             yield CellBatch(cells, pl.int_range(done + 1, done + 1 + cells.height, eager=True), "row")
             done += cells.height
         if not done:
-            yield CellBatch(pl.DataFrame(schema=types), pl.Series(dtype=pl.Int64), "row")
+            yield CellBatch(pl.DataFrame(schema=chosen.collect_schema()), pl.Series(dtype=pl.Int64), "row")
 
-    return TableReader(schemas[first].names(), scan, options, note, whole=not isinstance(path, ParquetPart))
+    whole = not isinstance(path, ParquetPart)
+    n_rows = sum(file.select(pl.len()).collect().item() for file in files.values()) if whole else 0
+    engine = _Scan(lazily) if n_rows >= MANY_ROWS else None
+    return TableReader(schemas[first].names(), scan, options, note, whole=whole, engine=engine)
+
+
+class _Scan(NamedTuple):
+    """Large Parquet files as an `Engine`. Polars streams their rows, through DuckDB if there is a condition."""
+
+    lazily: Callable[[Sequence[str]], pl.LazyFrame]
+
+    def frame(self, columns: Sequence[str], condition: SqlCondition | None = None) -> nw.LazyFrame[Any]:
+        rows = self.lazily(columns)
+        if condition is not None:
+            needed = pl.struct(pl.nth(columns.index(name)) for name in condition.columns)
+            rows = rows.with_columns(
+                needed.map_batches(_evaluator(condition), pl.Boolean, is_elementwise=True).alias(MET)
+            )
+        return nw.from_native(rows)
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise ValueError(f"The Parquet data cannot be read: they may be damaged ({cause_of(error)}).") from error
+
+
+def _evaluator(condition: SqlCondition) -> Callable[[pl.Series], pl.Series]:
+    """A function that evaluates the condition on a batch of its columns, in which NaN is a missing value."""
+    import duckdb
+
+    database = duckdb.connect(config={"enable_external_access": False, "threads": 1})
+    database.sql("SET GLOBAL TimeZone = 'UTC'")
+
+    def evaluated(batch: pl.Series) -> pl.Series:
+        rows = pl.DataFrame([each.fill_nan(None) if each.dtype.is_float() else each for each in batch.struct.unnest()])
+        try:
+            with database.cursor() as cursor:
+                met = with_condition(cursor.from_arrow(rows.__arrow_c_stream__()), condition, alone=True)
+                return pl.DataFrame(met)[MET]
+        except duckdb.Error as error:
+            raise ValueError(f"--where {condition.text!r} cannot be used ({cause_of(error)}).") from None
+
+    return evaluated
 
 
 def _scan(part: ParquetPart) -> pl.LazyFrame:

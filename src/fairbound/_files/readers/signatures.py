@@ -6,6 +6,7 @@ from pathlib import Path
 PARQUET_SUFFIXES = ".parquet", ".parq", ".pq"
 _WRITERS_SUFFIXES = "", ".br", ".gz", ".gzip", ".lz4", ".snappy", ".zst", ".zstd"
 CATALOG_SUFFIX = ".sas7bcat"
+_DATABASES = {"sqlite": rb"SQLite format 3\x00", "duckdb": rb".{8}DUCK..\x00{6}"}
 _STATISTICS = {
     "sav": rb"\$FL[23]@\(#\)",
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
@@ -31,3 +32,8 @@ def is_parquet(path: Path) -> bool:
 def statistics_format(start: bytes) -> str | None:
     """Which statistics package's format a file's first bytes are, by pyreadstat's name for it."""
     return next((kind for kind, pattern in _STATISTICS.items() if re.match(pattern, start)), None)
+
+
+def database_format(start: bytes) -> str | None:
+    """Which database a file's first bytes belong to."""
+    return next((kind for kind, pattern in _DATABASES.items() if re.match(pattern, start, re.DOTALL)), None)

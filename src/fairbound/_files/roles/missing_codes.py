@@ -13,6 +13,7 @@ import polars as pl
 from fairbound._data import Floats
 from fairbound._files.options import Options
 from fairbound._files.parsing.percentages import has_sign
+from fairbound._files.table import CellBatch
 
 _USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-9]|88+|77+)")
 _MOST_CODES = 5  # at one end of a column: surveys tell "refused" from "not asked" and so on
@@ -21,14 +22,15 @@ _FAR, _FAR_FOR_A_CODE = 5, 1.5  # times the widest of those spacings
 _LEAST_SHARE = 0.15  # of the range of the other values: a smaller gap is not far outside, however densely they lie
 
 
-def check_cut(column: pl.Series, cells: pl.Series, points: Sequence[float], options: Options) -> None:
+def check_cut(column: pl.Series, batch: CellBatch, points: Sequence[float], options: Options) -> None:
     """Raise an error if cutting a column at these points could put people in the wrong band."""
-    if options.percent is None and has_sign(cells).any() and (column < min(points)).all():
+    if options.percent is None and has_sign(batch.cells[column.name]).any() and (column < min(points)).all():
         raise ValueError(
             f"Column {column.name!r} holds percentages, and it is unclear whether --cut writes 12% as 0.12 or as 12. "
             "Give --percent fraction or --percent points."
         )
-    _check_for_codes(column, points, options)
+    twice = [] if batch.copies is None else [column.filter(batch.copies > 1)]
+    _check_for_codes(pl.concat([column, *twice]), points, options)
 
 
 def _check_for_codes(column: pl.Series, points: Sequence[float], options: Options) -> None:

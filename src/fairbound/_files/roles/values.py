@@ -123,7 +123,7 @@ def parse_roles(
         if name in roles.indicators:
             return parse_indicators(name, roles.indicators[name], batch, table)
         if name in roles.cuts:
-            check_cut(numbers[name], batch.cells[name], roles.cuts[name], table.options)
+            check_cut(numbers[name], batch, roles.cuts[name], table.options)
             return bands(numbers[name], roles.cuts[name])
         return parse_labels(name, batch, table, real=real)
 
@@ -174,9 +174,11 @@ def missing_value_reasons(columns: Sequence[pl.Series], batch: CellBatch, roles:
         if column.has_nulls():
             reasons = reasons.set(column.is_null(), f"with no value in {column.name!r}")
     if reasons.count() and not roles.drop_missing:
-        counts = ", ".join(f"{column.null_count():,} in {column.name!r}" for column in columns if column.has_nulls())
+        counts = ", ".join(
+            f"{batch.n_rows(column.is_null()):,} in {column.name!r}" for column in columns if column.has_nulls()
+        )
         raise ValueError(
-            f"A needed value is missing in {counted(reasons.count(), 'row')} ({counts}), first in "
+            f"A needed value is missing in {counted(batch.n_rows(reasons.is_not_null()), 'row')} ({counts}), first in "
             f"{batch.place(reasons.is_not_null().arg_true()[0])}. Fill them in, or leave those rows out with "
             f"--drop-missing.{advice}"
         )

@@ -20,7 +20,7 @@ from fairbound._files.parsing.inference import describe_column
 from fairbound._files.parsing.numbers import narrowed, whole_as_integers
 from fairbound._files.parsing.percentages import has_sign
 from fairbound._files.parsing.text import is_missing_word, merge_spellings, null_where, stripped, undeclared_words
-from fairbound._files.table import CellBatch, TableReader
+from fairbound._files.table import MET, CellBatch, TableReader
 
 _SETTINGS = {"enable_external_access": False, "python_enable_replacements": False, "threads": 1}
 _OTHER_DATA = {"SUBQUERY", "STAR", "POSITIONAL_REFERENCE"}  # classes of node in DuckDB's syntax tree
@@ -33,6 +33,7 @@ _ADVICE = (
     "Write it as in: age >= 40 AND region = 'North' AND day < '2024-07-01'. Text and dates take single quotes, and a "
     "column's name takes double quotes if it has spaces or punctuation."
 )
+_WHY = pl.Series(["that do not meet --where", None, "that lack a value that --where needs"])
 _TYPES = " To compare a column as text, give --categorical COLUMN, and to compare it as numbers, --numeric COLUMN."
 
 
@@ -50,17 +51,23 @@ class Condition:
         for typed in self.columns:
             if names.setdefault(typed.lower(), table.require(typed)) != table.require(typed):
                 raise ValueError(f"--where cannot tell {typed!r} from {names[typed.lower()]!r}. Rename one of them.")
+        if MET in batch.cells.columns and batch.copies is not None:  # an engine has evaluated it
+            return _WHY.gather(batch.cells[MET].cast(pl.UInt32).fill_null(2))
         values = pl.DataFrame({typed: _typed(name, batch, table) for typed, name in names.items()})
-        if any(dtype.is_temporal() for dtype in values.dtypes) and (date := _UNCLEAR_DATE.search(self.text)):
-            raise ValueError(f"In --where, write {date[0]} with a four-digit year first, and any time in UTC.")
+        if any(dtype.is_temporal() for dtype in values.dtypes):
+            self.check_dates()
         met = self._evaluate(values)
         if not table.options.keep_spellings:
             self._check_spellings(values, met)
         if table.options.percent is None:
             signed = [typed for typed, name in names.items() if has_sign(batch.cells[name]).any()]
             self._check_percentages(values, signed, met)
-        why = pl.Series(["that do not meet --where", None, "that lack a value that --where needs"])
-        return why.gather(met.cast(pl.UInt32).fill_null(2))
+        return _WHY.gather(met.cast(pl.UInt32).fill_null(2))
+
+    def check_dates(self) -> None:
+        """Raise an error for a date that SQL would misread."""
+        if date := _UNCLEAR_DATE.search(self.text):
+            raise ValueError(f"In --where, write {date[0]} with a four-digit year first, and any time in UTC.")
 
     def _evaluate(self, values: pl.DataFrame) -> pl.Series:
         """True, false or null for each row."""
@@ -97,9 +104,16 @@ class Condition:
                 rare = column.filter(differing)[0]
                 raise ValueError(
                     f"--where treats {rare!r} and {changes[rare]!r} in {column.name!r} as different values, which "
-                    f"affects {counted(int(differing.sum()), 'row')}. If they are different, give --keep-spellings. "
+                    "changes the rows that it keeps. If they are different, give --keep-spellings. "
                     f'Otherwise compare lower("{column.name}"), or list both spellings.'
                 )
+
+
+def is_plain_text(name: str, batch: CellBatch, table: TableReader) -> bool:
+    """Whether a column of text means to a condition just what it means to an engine, which does not clean it."""
+    text = batch.cells[name].cast(pl.String)
+    typed = _typed(name, replace(batch, cells=batch.cells.with_columns(text)), table)
+    return typed.dtype == pl.String and typed.equals(text) and not merge_spellings(text)[1]
 
 
 def rows_where(text: str | None, batch: CellBatch, table: TableReader) -> tuple[CellBatch, NDArray[np.bool_]]:
@@ -113,11 +127,13 @@ def rows_where(text: str | None, batch: CellBatch, table: TableReader) -> tuple[
     return batch.only(kept := reasons.is_null().to_numpy()), kept
 
 
-def note_left_out(reasons: pl.Series, note: Note) -> None:
-    """Report how many rows are left out for each reason."""
+def note_left_out(reasons: pl.Series, note: Note, counts: pl.Series | None = None) -> None:
+    """Report how many rows are left out for each reason. ``counts`` says how many each one stands for."""
     if reasons.count():
-        why = ", ".join(f"{size:,} {reason}" for reason, size in sorted(reasons.drop_nulls().value_counts().rows()))
-        note(Caution(f"Left out {reasons.count():,} of {counted(len(reasons), 'row')}: {why}."))
+        rows = pl.DataFrame({"why": reasons, "n": 1 if counts is None else counts.cast(pl.Int64)})
+        sizes = dict(sorted(rows.drop_nulls("why").group_by("why").sum().rows()))
+        why = ", ".join(f"{size:,} {reason}" for reason, size in sizes.items())
+        note(Caution(f"Left out {sum(sizes.values()):,} of {counted(int(rows['n'].sum()), 'row')}: {why}."))
 
 
 @contextmanager

@@ -34,7 +34,13 @@ _MOST_LOG_EVIDENCE = 700  # more would overflow a float
 def overview(found: Findings) -> Table:
     """The main metrics of each period, beside the chart."""
     periods, drift = range(len(found.names)), found.drift
-    alarms = (["breach"] * (at == found.breach) + ["drift"] * bool(drift.alarms[at].any()) for at in periods)
+    outside = found.fairness.outside if found.fairness and found.breach is not None else np.zeros(len(periods), bool)
+    alarms = (
+        ["breach"] * (at == found.breach)
+        + ["still outside"] * bool(outside[at] and at > (found.breach or 0))
+        + ["drift"] * bool(drift.alarms[at].any())
+        for at in periods
+    )
     columns: dict[str, Sequence[Cell]] = {
         "Alarm": list(map(", ".join, alarms)),
         "Rows": list(map(count, found.rows)),

@@ -10,7 +10,7 @@ from string import Formatter
 from typing import Any
 
 from fairbound._data import MAX_GROUPS
-from fairbound._render import count, level, names, percent, series
+from fairbound._render import count, level, names, p_value, percent, series
 from fairbound._reporting import phrases
 from fairbound._reporting.diagnostics import Diagnostic
 from fairbound._reporting.messages import audits, comparisons, groups, models, monitoring, reviews
@@ -36,6 +36,7 @@ _DATA_SETS = {
 _WRITERS: dict[str, Callable[[Any], object]] = {
     "count": count,
     "percent": percent,
+    "p_value": p_value,
     "levels": lambda shares: series([level(share) for share in shares]),
     "series": series,
     "names": names,

@@ -109,6 +109,11 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "too_many_scores": "A group has over {limit:count} different scores. Round them to get AUC and calibration.",
     "whole_weights": "The weights are whole numbers. If each row stands for that many people, give counts (--counts).",
     "rows_left_out": _rows_left_out,
+    "highest_group_is_small": (
+        "The highest rate is that of '{highest}', which has only {rows:count} people. Against '{other}', the ratio of "
+        "'{group}' is {ratio:.3f}, and that difference is significant (p {p:p_value}). To leave out so small a "
+        "group, give min_group_size (--min-group-size)."
+    ),
     "parts_not_compared": "There are too few groups to compare in {parts:names}.",
     "parts_leave_out_more": "Further people are left out of {parts:names}. The section on each says who.",
     "unknown_groups_decide": (

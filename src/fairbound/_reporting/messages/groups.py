@@ -13,13 +13,13 @@ def _too_small(groups: Sequence[Mapping[str, Any]], min_group_size: float) -> st
     size = min_group_size
     least = f"under {100 * size:g}% of the rows" if size < 1 else f"fewer than {size:,.0f} rows"
     who = phrases.groups_by_column(groups)
-    return f"Too small to compare, with {least}: {who}. They are shown, but the bound does not cover them."
+    return f"Too small to compare, with {least}: {who}. They are in no comparison, and no bound covers them."
 
 
 def _rows_without_group(share: float, rows: float | None, total: float | None, selection_rate: float | None) -> str:
     part = f"{percent(share)} of the" if rows is None or total is None else f"{count(rows)} of the {count(total)}"
-    selected = "" if selection_rate is None else f", of which {percent(selection_rate)} are selected"
-    return f"The group is unknown for {part} rows{selected}. Each is left out of the comparisons that need it."
+    selected = "" if selection_rate is None else f" Their selection rate is {percent(selection_rate)}."
+    return f"The group is unknown for {part} rows.{selected} Each is left out of the comparisons that need it."
 
 
 def _read_as_unknown(words: Mapping[str, Sequence[str]]) -> str:

@@ -1,8 +1,9 @@
 """The diagnostics of `regress` and `match`."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
-from fairbound._render import count, names, series
+from fairbound._render import amount, count, names, series
 
 
 def _collinear(control: str, others: Sequence[str], wholly: bool) -> str:
@@ -16,6 +17,15 @@ def _collinear(control: str, others: Sequence[str], wholly: bool) -> str:
 def _blank_controls(rows: Mapping[str, int]) -> str:
     where = series([f"'{name}' ({count(size)})" for name, size in rows.items()])
     return f"Some people have a blank in {where}. They are kept, and a blank is treated as a value of its own."
+
+
+def _may_be_codes(controls: Sequence[str], group: str, scale: str, adjusted: float) -> str:
+    size = f"{math.expm1(adjusted):+.1%}" if scale == "log_difference" else f"{amount(adjusted)}"
+    return (
+        f"The whole numbers in {names(controls)} were taken as quantities. If they are categories, the adjusted "
+        f"{'odds ratio' if scale == 'odds_ratio' else 'difference'} for '{group}' is {size} instead. For codes, or "
+        "for an effect that is no straight line, give the column as categories (--categorical)."
+    )
 
 
 MESSAGES: dict[str, str | Callable[..., str]] = {
@@ -53,6 +63,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "exact_fit": (
         "The controls and the group determine the amount exactly. Check that no control was computed from the amount."
     ),
+    "numbers_may_be_codes": _may_be_codes,
     "blank_controls": _blank_controls,
     "no_counterpart": (
         "For {rows:count} of the rejected applicants, no approved applicant of '{reference}' has the same "

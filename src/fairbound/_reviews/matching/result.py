@@ -128,7 +128,8 @@ def _describe(found: Matches, records: Sequence[Json], source: Source) -> Docume
         f"of '{found.reference}', and {count(pairs.close.sum())} of the pairs are close."
     )
     data = source.about(phrases.decisions(people.counts.n_rows))
-    scope = Scope(f"{data} {phrases.favourable(people.counts.favourable, people.settings.outcome)}", _method(found))
+    meaning = f"Approved means that an applicant {got(people.counts.favourable, people.settings.outcome)}."
+    scope = Scope(f"{data} {meaning}", _method(found))
     sections = [
         Section("Groups", [main]),
         Section("Pairs", [_pairs_table(found, records)]),

@@ -9,6 +9,7 @@ import numpy as np
 from fairbound._audit import AuditColumns, AuditSettings, GroupNames
 from fairbound._base import argument, calling, check_choice, listing
 from fairbound._data import (
+    FEW_VALUES,
     conventional_favourable,
     factorize_named,
     find_repeats,
@@ -20,7 +21,8 @@ from fairbound._data import (
 )
 from fairbound._rates import Criterion
 from fairbound._reporting import sentences, written_call
-from fairbound._reviews.people import people_of
+from fairbound._reviews.people import People, people_of
+from fairbound._reviews.regression.codes import checked_against, with_codes_as_categories
 from fairbound._reviews.regression.diagnostics import diagnose
 from fairbound._reviews.regression.differences import regression_of
 from fairbound._reviews.regression.findings import RegressionFindings, Scale
@@ -65,8 +67,8 @@ def regress(
         pos_label: The favourable decision. It may be left out for 0/1, -1/1, true/false and yes/no labels.
         favorable_side: `"high"` or `"low"`, whichever amounts are better for a person. The finding then names the group
             that is worst off. Without it, the finding names the largest differences.
-        task: `"regression"` for an amount, or `"binary"` for a decision. It is needed only for single digits, which
-            could be either ratings or codes.
+        task: `"regression"` for an amount, or `"binary"` for a decision. It is needed if `y` holds only whole numbers
+            below 10, which could be either ratings or codes.
         confidence: The level of the intervals.
         counts: How many people each row stands for. Every result equals that of the expanded data.
         sample_weight: A weight for each row, as in a survey.
@@ -95,13 +97,18 @@ def regress(
     """
     refuse_dask("regress", y)
     stated = task_of(task, is_amount=log or favorable_side is not None, is_decision=pos_label is not None)
+    values = factorize_named(single_column(y, "y"), "y").values
+    if (text := next((each for each in values if isinstance(each, str)), None)) and (
+        stated == "regression" or len(values) > FEW_VALUES
+    ):
+        raise ValueError(f"y holds text, such as {text!r}. Convert the amounts to numbers first.")
     settings = AuditSettings(
         Criterion.of(crossed=crossed, min_group_size=min_group_size),
         confidence,
         pos_label,
         favorable_side=favorable_side,
         reference=reference,
-        task=stated or task_by_values(factorize_named(single_column(y, "y"), "y").values),
+        task=stated or task_by_values(values),
         naming=GroupNames.of(indicators, group_labels),
         outcome=name_of(y),
     )
@@ -146,10 +153,16 @@ def regress_rows(rows: AuditColumns, controls: Any, settings: AuditSettings, *, 
         )
     outcome = np.log(people.outcome) if log else people.outcome
     views = sorted(people.criterion.views(people.counts.groups), key=len)
-    regressions = [regression_of(people, outcome, people.view(columns)) for columns in views]
     scale: Scale = "log_difference" if log else "difference" if settings.has_scores else "odds_ratio"
-    found = RegressionFindings(people, scale, regressions, diagnose(people, regressions))
-    if not found.tested:
+
+    def findings(own: People) -> RegressionFindings:
+        regressions = [regression_of(own, outcome, own.view(columns)) for columns in views]
+        return RegressionFindings(own, scale, regressions, diagnose(own, regressions))
+
+    if not (found := findings(people)).tested:
         raise ValueError(" ".join(sentences(each for each in found.diagnostics if each.blocks_pass)))
+    recoded, names = with_codes_as_categories(people)
+    if names:
+        found = checked_against(found, findings(recoded), names)
     given = {"controls": [each.name for each in people.controls], "reference": settings.reference, "log": log}
     return RegressionResult(found, written_call("regress", given))

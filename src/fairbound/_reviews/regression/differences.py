@@ -1,7 +1,7 @@
 """Each group's difference from the reference before and after the controls, and what each control explains."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,9 @@ class Estimate(NamedTuple):
     value: float
     interval: Span | None
     p_value: float
+
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, self.interval and (-self.interval[1], -self.interval[0]), self.p_value)
 
 
 class Explained(NamedTuple):
@@ -56,6 +59,17 @@ class Difference:
     raw_gap: float
     explained: list[Explained]
     adjusted_gap: float
+
+    def reversed(self, reference: str) -> "Difference":
+        """The same difference, as that of the reference group from this one."""
+        return replace(
+            self,
+            group=reference,
+            raw=-self.raw,
+            adjusted=-self.adjusted,
+            raw_gap=-self.raw_gap,
+            adjusted_gap=-self.adjusted_gap,
+        )
 
 
 @dataclass(frozen=True)
@@ -150,7 +164,8 @@ def _proxy_strengths(
 ) -> Iterator[float]:
     """For each control alone, the adjusted R squared with which it tells two groups apart."""
     rows = np.isin(group, pair)
-    X, mass, size = design.X[rows], sample.mass[rows], sample.copies[rows].sum()
+    X, mass = design.X[rows], sample.mass[rows]
+    size = sample.copies[rows].sum() if sample.person is None else len(np.unique(sample.person[rows]))
     member = (group[rows] == pair[0]) - np.average(group[rows] == pair[0], weights=mass)
     gram, moments = gram_of(X, mass / mass.sum()), X.T @ (mass * member) / mass.sum()
     for control in range(n_controls):

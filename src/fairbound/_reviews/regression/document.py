@@ -31,6 +31,7 @@ from fairbound._render import (
     p_value,
     percent,
     points,
+    series,
 )
 from fairbound._reporting import Source, got, phrases, record_section
 from fairbound._reviews.people import Control
@@ -70,7 +71,7 @@ def describe(found: RegressionFindings, source: Source) -> Document:
     record = record_section(source, {"Fitted with": f"statsmodels {statsmodels.__version__}"}, {})
     sections += [Section("How to read this", [Bullets(list(_method(found)))]), record]
     main = next(table for each, table in zip(found.regressions, tables, strict=True) if each is found.worst[0])
-    subtitle = f"{_outcome(found)} by {phrases.intersection(found.people.counts.groups.columns)}"
+    subtitle = f"{_outcome(found)} by {series(found.people.counts.groups.columns)}"
     return Document(
         "Differences after controls", subtitle, _finding(found), _verdict(found), main, _scope(found, source), sections
     )
@@ -117,7 +118,10 @@ def _size(found: RegressionFindings, own: Difference, *, adjusted: bool) -> str:
 
 def _finding(found: RegressionFindings) -> str:
     each, own = found.worst
-    who, settings = phrases.people(each.columns, own.group), found.people.settings
+    settings, reference = found.people.settings, each.reference
+    if (found.direction or 0) * own.adjusted.value > 0:  # the reference group is the one that is worse off
+        own, reference = own.reversed(reference), own.group
+    who = phrases.people(each.columns, own.group)
     after, before = (_size(found, own, adjusted=adjusted) for adjusted in (True, False))
     if found.scale == "odds_ratio":
         event = got(found.people.counts.favourable, settings.outcome)
@@ -128,7 +132,7 @@ def _finding(found: RegressionFindings) -> str:
                 "difference."
             )
         return (
-            f"After the controls, {who} {event} {after} than '{each.reference}', an odds ratio of "
+            f"After the controls, {who} {event} {after} than '{reference}', an odds ratio of "
             f"{_written(found, own.adjusted)}. Before the controls, it was {before.replace(' percentage', '')}."
         )
     opposite = [
@@ -139,7 +143,7 @@ def _finding(found: RegressionFindings) -> str:
         other = max(opposite, key=lambda other: abs(other.adjusted.value))
         also = f", and {_size(found, other, adjusted=True)} for '{other.group}'"
     return (
-        f"After the controls, {_outcome(found)} is {after} for {who} than for '{each.reference}'{also}. Before the "
+        f"After the controls, {_outcome(found)} is {after} for {who} than for '{reference}'{also}. Before the "
         f"controls, it was {before}{f' for {own.group!r}' * bool(also)}."
     )
 
@@ -156,13 +160,12 @@ def _verdict(found: RegressionFindings) -> Verdict:
     )
     if found.verdict == "inconclusive":
         verdict = Verdict(
-            "caution", "Inconclusive", "No adjusted difference is significant, but the review is incomplete."
+            "caution", "Inconclusive", "The data do not settle whether a difference remains, for the reason below."
         )
     if found.verdict == "difference":
-        more = len(found.significant) - 1
-        others = f" So {'is 1 other' if more == 1 else f'are {more} others'}." * bool(more)
-        headline = f"The adjusted difference for '{own.group}' is statistically significant at {level(1 - confidence)}."
-        verdict = Verdict("bad", "Difference remains", headline + others)
+        groups = names(list(dict.fromkeys([own.group, *(each.group for _, each in found.significant)])), most=3)
+        headline = f"The adjusted difference is statistically significant at {level(1 - confidence)} for {groups}."
+        verdict = Verdict("bad", "Difference remains", headline)
     name, share = _NAMES[found.scale], _share(own.raw_gap - own.adjusted_gap, own)
     tiles: list[tuple[str, Cell]] = [
         (f"Raw {name}", _written(found, own.raw).with_note(f"{level(confidence)} interval")),
@@ -194,7 +197,9 @@ def _scope(found: RegressionFindings, source: Source) -> Scope:
     data = source.about(f"{count(counts.n_rows)} {'weighted ' * counts.weighted}rows{people}")
     if found.scale == "odds_ratio":
         data += f" {phrases.favourable(counts.favourable, settings.outcome)}"
-    controls = names([each.name for each in found.people.controls], most=30)
+    controls = series(
+        [f"'{name}'" + " (as categories)" * isinstance(own, Coded) for name, own in found.people.controls]
+    )
     errors = "robust standard errors" + ", clustered by person" * bool(counts.n_people)
     model = _MODELS[found.scale].format(_outcome(found))
     return Scope(data, f"{model} on the group and on {controls}, with {errors}. {_LIMITS}")

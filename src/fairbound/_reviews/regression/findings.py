@@ -16,10 +16,13 @@ RegressionVerdict = Literal["difference", "none_shown", "inconclusive"]
 
 @dataclass(frozen=True)
 class RegressionFindings:
+    """``is_fragile`` if the verdict depends on whether some controls are taken as numbers or as categories."""
+
     people: People
     scale: Scale
     regressions: list[Regression]
     diagnostics: list[Diagnostic]
+    is_fragile: bool = False
 
     @property
     def tested(self) -> list[tuple[Regression, Difference]]:
@@ -45,7 +48,7 @@ class RegressionFindings:
 
     @property
     def verdict(self) -> RegressionVerdict:
-        if self.significant:
+        if self.significant and not self.is_fragile:
             return "difference"
         return "inconclusive" if prevents_pass(self.diagnostics) else "none_shown"
 
@@ -57,11 +60,15 @@ class RegressionFindings:
 
     @property
     def worst(self) -> tuple[Regression, Difference]:
-        """The most adverse difference, or the largest if the side is not known. A significant one comes first."""
+        """The difference that the finding is about.
 
-        def rank(pair: tuple[Regression, Difference]) -> float:
+        A significant one comes first, then one of a single attribute, then one against a group other than the
+        reference, and then the largest.
+        """
+
+        def rank(pair: tuple[Regression, Difference]) -> tuple[int, bool, float]:
             value = pair[1].adjusted.value
-            return -abs(value) if self.direction is None else self.direction * value
+            return len(pair[0].columns), (self.direction or 0) * value > 0, -abs(value)
 
         return min(self.significant or self.tested, key=rank)
 

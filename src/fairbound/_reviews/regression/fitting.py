@@ -145,7 +145,7 @@ def _robust_errors(model: _SparseGLM, coef: Floats, rows: Sample, wanted: NDArra
     copies, by_person = rows.copies, sparse.eye_array(len(mean))
     if rows.person is not None:
         person = np.unique(rows.person, return_inverse=True)[1]
-        by_person = sparse.csr_array((np.ones(len(person)), (person, np.arange(len(person)))))
+        by_person = sparse.csr_array((copies, (person, np.arange(len(person)))))
         shares = by_person @ shares
         leverage, copies = np.maximum(leverage, shares[person]), np.ones(len(shares))
     influence = by_person @ (influence / (1 - leverage.clip(max=_FULL_LEVERAGE)) * (leverage < _FULL_LEVERAGE))

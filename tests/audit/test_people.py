@@ -72,8 +72,15 @@ def test_a_person_may_have_rows_in_several_partitions():
 def test_bad_identifiers_are_errors():
     with pytest.raises(ValueError, match="person_id is missing"):
         audit(None, [0, 1], sensitive_features=["a", "b"], person_id=["p", None])
-    with pytest.raises(ValueError, match="several people"):
-        audit(None, [0, 1], sensitive_features=["a", "b"], person_id=[1, 2], counts=[3, 4])
+
+
+def test_counted_rows_of_a_person_are_the_same_as_repeated_rows():
+    counts = np.random.default_rng(0).integers(1, 5, N)
+    people, repeated = np.arange(N), np.repeat(np.arange(N), counts)
+    decided = SCORE > np.median(SCORE)
+    counted = audit(None, decided, sensitive_features=people % 2, person_id=people, counts=counts)
+    expanded = audit(None, decided[repeated], sensitive_features=repeated % 2, person_id=repeated)
+    assert counted.gap_interval == pytest.approx(expanded.gap_interval)
 
 
 @pytest.mark.slow

@@ -21,7 +21,6 @@ PINNED = Path(__file__).parent / "pinned"
 MODELS = sorted([*PINNED.glob("*/*.fairbound"), *PINNED.glob("*/*.joblib")])
 # Defaults that were changed on purpose. The changelog gives the upgrade step.
 CHANGED = {"PreferenceClassifier: margin defaults to False", "fairbound fit: --margin defaults to False"}
-CHANGED.add("fairbound monitor: takes MODEL as argument 1")  # only its name in the help: it may now be the data
 
 
 def each(files):

@@ -37,7 +37,7 @@ _EXIT_CODES = {"breach": ExitCode.NOT_MET, "drift": ExitCode.NOT_MET, "inconclus
 
 
 def monitor(
-    model_or_data: Annotated[Path, PATH_OR_URL],
+    model: Annotated[Path, PATH_OR_URL],
     data: Annotated[Path | None, PATH_OR_URL] = None,
     /,
     *,
@@ -66,7 +66,7 @@ def monitor(
     the bound then default to the model's own, and drift is tested too. A flag such as --max-gap replaces its bound.
 
     Args:
-        model_or_data: A model file, from fit or from save in Python. With --prediction, it is the data file.
+        model: A model file, from fit or from save in Python. With --prediction, give only DATA.
         data: The data file that the model decides about.
         period: The column of periods: dates, numbers, or text such as 2024-03. Give all the periods so far.
         every: Take dates by this length of time, instead of each as a period.
@@ -82,7 +82,7 @@ def monitor(
     """
     if (data is None) == (decisions.prediction is None):
         raise ValueError("Give either MODEL DATA, or DATA with --prediction for any other system's decisions.")
-    output.check(model_or_data, data)
+    output.check(model, data)
 
     from fairbound._monitoring import MonitorSettings
     from fairbound._monitoring.settings import NO_PROBABILITIES
@@ -99,7 +99,7 @@ def monitor(
     roles, notes = groups.roles(period=period, target=target, strata=strata, drop_missing=drop_missing), Notes()
     comparison = bound.arguments() | ({"crossed": False} if no_crossed else {})
     settings = MonitorSettings(confidence, every, max_shift, comparison, label_delay, drift_only, reading.date_order)
-    with working_on(data or model_or_data, scheduler) as file:
+    with working_on(data or model, scheduler) as file:
         job = _Job(
             file,
             roles,
@@ -109,7 +109,7 @@ def monitor(
             reading,
             notes,
         )
-        result = _of_decisions(decisions, job) if data is None else _of_model(model_or_data, job)
+        result = _of_decisions(decisions, job) if data is None else _of_model(model, job)
     output.deliver(result, notes)
     return _EXIT_CODES.get(result.verdict, ExitCode.DONE)
 

@@ -58,7 +58,7 @@ class Condition:
             self.check_dates()
         met = self._evaluate(values)
         if not table.options.keep_spellings:
-            self._check_spellings(values, met)
+            self._check_spellings(values, met, batch)
         if table.options.percent is None:
             signed = [typed for typed, name in names.items() if has_sign(batch.cells[name]).any()]
             self._check_percentages(values, signed, met)
@@ -96,7 +96,7 @@ class Condition:
                     "or as 12. Give --percent fraction or --percent points."
                 )
 
-    def _check_spellings(self, values: pl.DataFrame, met: pl.Series) -> None:
+    def _check_spellings(self, values: pl.DataFrame, met: pl.Series, batch: CellBatch) -> None:
         """SQL compares text as written, but everywhere else the spellings of a value are one value."""
         for column in (each for each in values if each.dtype == pl.String):
             merged, changes = merge_spellings(column)
@@ -104,7 +104,7 @@ class Condition:
                 rare = column.filter(differing)[0]
                 raise ValueError(
                     f"--where treats {rare!r} and {changes[rare]!r} in {column.name!r} as different values, which "
-                    "changes the rows that it keeps. If they are different, give --keep-spellings. "
+                    f"affects {counted(batch.n_rows(differing), 'row')}. If they are different, give --keep-spellings. "
                     f'Otherwise compare lower("{column.name}"), or list both spellings.'
                 )
 

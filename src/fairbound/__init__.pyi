@@ -12,6 +12,7 @@ from ._export.exporting import export as export
 from ._learners.boosting.boosted import Boosted as Boosted
 from ._learners.convex.kernel import Kernel as Kernel
 from ._learners.convex.linear import Linear as Linear
+from ._learners.postprocessing.scores import Scores as Scores
 from ._model_file.loading import load as load
 from ._model_file.saving import save as save
 from ._monitoring.monitoring import monitor as monitor

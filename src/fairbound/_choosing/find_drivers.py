@@ -101,6 +101,10 @@ def drivers(
     """
     if not is_model(model) or not score_method(model):
         raise ValueError(f"drivers takes a fitted classifier with scores first, and not a {type(model).__name__}.")
+    if hasattr(deciding_part(model), "thresholds_"):
+        raise ValueError(
+            "With a threshold for each group, the score depends on the group. Give a model that is blind to it."
+        )
     if isinstance(deciding_part(model), GroupwiseClassifier):
         raise ValueError("A preference model's score depends on the group itself. Give a model that is blind to it.")
     if strata is not None:

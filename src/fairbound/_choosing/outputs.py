@@ -21,7 +21,7 @@ from fairbound._choosing.models import (
 )
 from fairbound._data import Floats, as_floats, check_length, conventional_favourable, factorize, single_column
 from fairbound._data.columns import refuse_missing
-from fairbound._preference import GroupwiseClassifier
+from fairbound._estimators import TableClassifier
 from fairbound._rates import Guarantee
 
 Mask = NDArray[np.bool_]
@@ -74,8 +74,8 @@ def asked(value: Any, X: Any, sensitive_features: Any = None) -> Any:
     if X is None:
         raise ValueError("A model needs the features. Give X, or give its scores as a column.")
     groups = {}
-    if isinstance(value, GroupwiseClassifier):
-        groups = {} if value.fitted_.schema.sensitive else {"sensitive_features": sensitive_features}
+    if isinstance(inner, TableClassifier) and inner.fitted_.reads_groups:
+        groups = {} if inner.fitted_.schema.sensitive else {"sensitive_features": sensitive_features}
     else:
         X = own_columns(value, X)
     towards = getattr(inner, "favourable_", classes[1])

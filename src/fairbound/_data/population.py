@@ -27,6 +27,7 @@ class Population:
     The favourable label is ``guessed`` if neither the user nor a convention says which it is. ``read_columns``
     names the features that are the sensitive attribute itself. ``repeats`` says how the features of the rows that were
     checked last show several rows for each person, if they do and no ``person_id`` was given. It is not saved.
+    If the rows were not ``labelled``, their label says whether an existing score alone would select them.
     """
 
     classes: list[Any]
@@ -39,6 +40,7 @@ class Population:
     guessed: bool = False
     read_columns: tuple[str, ...] = ()
     partly_known: bool = field(default=False, kw_only=True)
+    labelled: bool = field(default=True, kw_only=True)
     repeats: str | None = field(default=None, kw_only=True)
 
     @classmethod

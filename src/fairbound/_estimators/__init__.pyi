@@ -6,7 +6,7 @@ from .base import (
     seed_of as seed_of,
 )
 from .fair import FairClassifier as FairClassifier, open_problem as open_problem, problem_of as problem_of
-from .fitted import Fitted as Fitted
+from .fitted import Fitted as Fitted, fitted_through as fitted_through
 from .further_rows import CERTIFICATION_SHARE as CERTIFICATION_SHARE
 from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem, has_people as has_people
 from .reranking import reranked as reranked

@@ -140,7 +140,7 @@ def confirm_read_columns(population: Population, schema: Schema, intake: Checked
 
     A Pipeline may drop such a column. It has, if swapping the column's values among some rows changes no score.
     """
-    read = population.read_columns
+    read, rule = population.read_columns, rule.base
     if read and not schema.checked:
         (block,) = intake.rows.parts
         X = take(block.X, np.unique(np.linspace(0, len(block) - 1, _SWAPPED_ROWS).astype(np.intp)))

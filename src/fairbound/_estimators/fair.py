@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
-from typing import Any, Self
+from html import escape
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +17,27 @@ from fairbound._data import (
     FitArguments,
     Floats,
     apply,
+    over_rows,
     refuse_dask,
 )
 from fairbound._drift import warn_if_far
 from fairbound._estimators.base import TableClassifier, open_rows, seed_of
 from fairbound._estimators.finishing import fitted_from
-from fairbound._estimators.fitted import Fitted
-from fairbound._estimators.further_rows import validation_rows
+from fairbound._estimators.fitted import Fitted, fitted_through
+from fairbound._estimators.further_rows import validation_rows, with_features
 from fairbound._estimators.problem import DEFAULT_GAP, FitInput, Problem, has_people
 from fairbound._estimators.selection import selector_for
-from fairbound._learners import Learner, Reasons, as_learner
+from fairbound._learners import (
+    GroupThresholds,
+    Learner,
+    Predictor,
+    Reasons,
+    ScoreColumn,
+    Scores,
+    as_learner,
+    folds_of,
+    own_decisions,
+)
 from fairbound._rates import (
     Bound,
     Criterion,
@@ -44,7 +56,7 @@ class FairClassifier(TableClassifier):
 
     Args:
         estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn classifier; one already fitted
-            comes wrapped in `FrozenEstimator`.
+            comes wrapped in `FrozenEstimator`. `Scores` stands for any other model.
         constraint: `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"`,
             `"equalized_odds"` or `"predictive_parity"`.
         max_gap: The most that the highest group's rate may exceed the lowest's; 0.02 without `min_ratio` or
@@ -71,7 +83,8 @@ class FairClassifier(TableClassifier):
             False, only each column.
         strategy: For an outside estimator: `"adjust"` corrects its score with a model of group membership;
             `"refit"` retrains it with weights, which is slower, and yields one ordinary model. `Linear` and
-            `Kernel` are always retrained so, and `Boosted` raises an error for `"refit"`.
+            `Kernel` are always retrained so, and `Boosted` raises an error for `"refit"`. With any learner,
+            `"thresholds"` gives each group its own threshold, so that each decision reads the sensitive attribute.
         objective: `"accuracy"`, or `"balanced_accuracy"` to give both labels the same total weight.
         false_positive_cost: The price of a favourable decision for a row with the unfavourable label.
         false_negative_cost: The price of the opposite error.
@@ -108,6 +121,14 @@ class FairClassifier(TableClassifier):
     """
 
     fitted_: Fitted[Guarantee]
+
+    __metadata_request__fit: ClassVar = {
+        "sensitive_features": True,
+        "X_val": True,
+        "X_cert": True,
+        "validation": True,
+        "certification": True,
+    }
 
     def __init__(
         self,
@@ -173,10 +194,40 @@ class FairClassifier(TableClassifier):
         """
         return np.array(self.fitted_.rule.tiers)
 
+    @property
+    def thresholds_(self) -> dict[Any, float]:
+        """With `strategy="thresholds"`, each group's threshold.
+
+        It applies to the column of `Scores`, to an outside estimator's probability of the favourable label, or to a
+        built-in learner's unconstrained score. A row is selected if it is on the favourable side of the threshold.
+        """
+        rule = self.fitted_.rule
+        if not isinstance(rule.features, GroupThresholds):
+            raise AttributeError("Only a model with strategy='thresholds' has thresholds_.")
+        sign = column.sign if isinstance(column := rule.base.features, ScoreColumn) else 1
+        found = sign * rule.features.thresholds(rule.coef)
+        return dict(zip(self.fitted_.population.groups.given, found.tolist(), strict=True))
+
+    @property
+    def estimator_(self) -> Any:
+        """The fitted outside estimator. **Its own predictions carry no fairness guarantee.**
+
+        A cross-fitted model holds one for each fold, of which this is the first. `estimators_` lists them all.
+        """
+        return self.estimators_[0]
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted outside estimator of each fold, or the only one."""
+        outcomes = [getattr(each, "outcome", None) for each in folds_of(self.fitted_.rule.base.features)]
+        if not isinstance(outcomes[0], Predictor):
+            raise AttributeError("Only a model that wraps an outside estimator has estimator_ and estimators_.")
+        return [each.estimator for each in outcomes if each]
+
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         sensitive_features: Any = None,
         sample_weight: Any = None,
@@ -186,13 +237,15 @@ class FairClassifier(TableClassifier):
         strata: Any = None,
         group_probabilities: Any = None,
         person_id: Any = None,
+        X_val: Any = None,
+        X_cert: Any = None,
     ) -> Self:
         """Train a model that meets the bound.
 
         Args:
             X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
                 With `Linear` or `Kernel`, this and the other columns may be Dask arrays or frames.
-            y: Two labels, of any type.
+            y: Two labels, of any type. It may be None with `Scores`, a `selection_rate` and demographic parity.
             sensitive_features: Each row's group: one column or several, of any type.
             sample_weight: Weights the loss, the rates and the scaling alike. For the margin, a heavy row is still one
                 row of evidence.
@@ -200,8 +253,7 @@ class FairClassifier(TableClassifier):
                 `(X, y)` with `sensitive_columns`, or a dict of this method's arguments. The learner then trains on all
                 of X, and the forecast is for the population that these rows come from.
             certification: With `confidence`, the rows to certify on, in the same form. Nothing may have been learned
-                from them. Neither these nor `validation` can be given through a Pipeline, whose earlier steps would not
-                transform them. Give `estimator` a Pipeline of those steps and a classifier instead.
+                from them.
             gain: What giving each row the favourable decision earns, negative for a loss. The total is maximised,
                 in place of accuracy. Rates still count people.
             strata: Each row's stratum. A group's rate is then the mean of its rates within strata, weighted by the
@@ -211,19 +263,24 @@ class FairClassifier(TableClassifier):
                 the bound is reported as met only if `assume` is given.
             person_id: If a person may have several rows, each row's person. Splits then keep a person's rows
                 together, and the margin and any certificate count people. False states that the rows are independent.
+            X_val: The X of `validation`, which then has None in its place. Use this after the earlier steps of a
+                Pipeline, whose `transform_input=["X_val"]` makes them transform these rows too.
+            X_cert: The X of `certification`, in the same way.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
         """
         arguments = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
         with progress_bar(self.verbose):
+            validation = with_features("validation", validation, X_val)
+            certification = with_features("certification", certification, X_cert)
             selector = selector_for(self.confidence, certification)
             given = open_problem(self, arguments)
             given = given._replace(validation=validation_rows(validation, given))
             self.fitted_ = fitted_from(selector.select(given), given)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The score, with the threshold folded in: above 0 means `classes_[1]`.
 
         It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this threshold and at
@@ -232,19 +289,22 @@ class FairClassifier(TableClassifier):
 
         Args:
             X: The rows, as for `predict`.
+            sensitive_features: Each row's group, for `strategy="thresholds"` only.
         """
-        return self._apply(Fitted.decision_function, X, np.empty(0))
+        return self._apply(Fitted.decision_function, X, sensitive_features, np.empty(0))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
         """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy.
 
         Args:
-            X: The rows, with the features of `fit`. The `sensitive_columns` may be left out.
+            X: The rows, with the features of `fit`. The `sensitive_columns` may be left out, unless each group has its
+                own threshold.
+            sensitive_features: Each row's group, for `strategy="thresholds"` only.
         """
         check_is_fitted(self)
-        return self._apply(Fitted.predict, X, self.classes_[:0])
+        return self._apply(Fitted.predict, X, sensitive_features, self.classes_[:0])
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The probability of each of `classes_`, as well calibrated as agreeing with `predict` allows.
 
         It rises with `decision_function`, and the label that `predict` gives is always above 0.5. So it is barely above
@@ -253,10 +313,11 @@ class FairClassifier(TableClassifier):
 
         Args:
             X: The rows, as for `predict`.
+            sensitive_features: Each row's group, for `strategy="thresholds"` only.
         """
-        return self._apply(Fitted.predict_proba, X, np.empty((0, 2)))
+        return self._apply(Fitted.predict_proba, X, sensitive_features, np.empty((0, 2)))
 
-    def predict_risk(self, X: Any, *, label: Any = None) -> Floats:
+    def predict_risk(self, X: Any, *, label: Any = None, sensitive_features: Any = None) -> Floats:
         """Each row's chance of a label, calibrated on the rows where the bound is enforced.
 
         It comes from the model without a bound, so **it carries no fairness guarantee**: deciding or pricing by it
@@ -266,6 +327,7 @@ class FairClassifier(TableClassifier):
             X: The rows, as for `predict`.
             label: One of `classes_`; by default the unfavourable label. Name it where the favourable decision goes to
                 the high risks, as in a care programme.
+            sensitive_features: Each row's group, for `strategy="thresholds"` only.
 
         Examples:
             >>> from fairbound import FairClassifier, datasets
@@ -280,18 +342,21 @@ class FairClassifier(TableClassifier):
         """
         check_is_fitted(self)
         self.fitted_.check_risk(label)
-        return self._apply(partial(Fitted.predict_risk, label=label), X, np.empty(0))
+        return self._apply(partial(Fitted.predict_risk, label=label), X, sensitive_features, np.empty(0))
 
-    def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None) -> Reasons:
+    def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None, steps: Any = None) -> Reasons:
         """Each decision's `n` main factors, with their values and directions, and every column's part in the score.
 
-        `Linear`, `Boosted`, and LightGBM's and XGBoost's classifiers have them.
+        `Linear`, `Boosted`, and LightGBM's and XGBoost's classifiers and `LogisticRegression` have them, also in a
+        Pipeline whose steps transform each column on its own.
 
         Args:
             X: The rows, in memory.
             n: The most factors to name for a row.
             wording: Your own words for some columns, by name. A key such as `("limit", "low")` gives the words for
                 a `"low"`, `"high"` or `"missing"` value only. Columns with the same words count as one factor.
+            steps: If this model ends a Pipeline, its earlier steps, `pipeline[:-1]`. X and the reasons then have the
+                columns that the Pipeline takes.
 
         Examples:
             >>> from fairbound import FairClassifier, datasets
@@ -304,11 +369,49 @@ class FairClassifier(TableClassifier):
         check_is_fitted(self)
         check_count("n", n)
         refuse_dask("reasons", X)
-        return self.fitted_.reasons(self.fitted_.schema.features(X), n, wording)
+        fitted = self.fitted_ if steps is None else fitted_through(steps, self.fitted_)
+        return fitted.reasons(fitted.schema.features(X), n, wording)
 
-    def _apply(self, method: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> NDArray[Any]:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        """The accuracy of `predict`.
+
+        Args:
+            X: The rows, as for `predict`.
+            y: Their true labels.
+            sample_weight: A weight for each row.
+            sensitive_features: Each row's group, for `strategy="thresholds"` only.
+        """
+        return self._accuracy(X, y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
+
+    def get_metadata_routing(self) -> Any:
+        """With `strategy="thresholds"`, every method that decides asks for `sensitive_features`."""
+        request = super().get_metadata_routing()
+        for method in ("predict", "predict_proba", "decision_function", "score"):
+            own = getattr(request, method)
+            if own.requests.get("sensitive_features") is None:
+                own.add_request(param="sensitive_features", alias=self.strategy == "thresholds")
+        return request
+
+    def _repr_html_inner(self) -> str:
+        diagram = super()._repr_html_inner()
+        return f"{diagram}<p>{escape(str(self.guarantee_))}</p>" if hasattr(self, "fitted_") else diagram
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**kwargs)
+        return bundle | {"text/html": self._repr_html_inner()} if "text/html" in bundle else bundle
+
+    def _apply(self, method: Callable[..., NDArray[Any]], X: Any, groups: Any, empty: NDArray[Any]) -> NDArray[Any]:
         check_is_fitted(self)
-        result = apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
+        if self.fitted_.rule.reads_groups:
+            decide = partial(_with_groups, method, self.fitted_)
+            result = np.concatenate(over_rows(decide, {"X": X, "sensitive_features": groups}).gather(np.asarray))
+        elif groups is not None:
+            raise ValueError(
+                "This model decides without the sensitive attribute. Leave out sensitive_features, which only "
+                "strategy='thresholds' reads."
+            )
+        else:
+            result = apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
         warn_if_far(self.fitted_.profile, self.fitted_.schema, X, stacklevel=3)
         return result
 
@@ -320,13 +423,35 @@ class FairClassifier(TableClassifier):
         return tags
 
 
+def _with_groups(method: Callable[..., NDArray[Any]], fitted: Fitted[Guarantee], X: Any, groups: Any) -> NDArray[Any]:
+    return method(fitted, fitted.input_of(X, groups))
+
+
+def _stand_in_labels(model: FairClassifier, scores: Scores, given: FitArguments, problem: Problem) -> Any:
+    if model.selection_rate is None or model.constraint != "demographic_parity":
+        raise ValueError("Without y, Scores needs a selection_rate and demographic parity. Set those, or give y.")
+    if problem.decision_costs != DecisionCosts() or given.gain is not None or model.pos_label not in (None, 1):
+        raise ValueError(
+            "objective, the costs of errors, gain and pos_label all need labels. Leave them out, or give y."
+        )
+    return own_decisions(scores, given, model.sensitive_columns, model.selection_rate)
+
+
 def open_problem(model: FairClassifier, given: FitArguments, problem: Problem | None = None) -> FitInput:
     """The arguments of ``fit``, checked, and the model's problem on them, unless another is given."""
     problem = problem or problem_of(model)
+    if is_unlabelled := given.y is None and isinstance(model.estimator, Scores):
+        given = given._replace(y=_stand_in_labels(model, model.estimator, given, problem))
     schema, population, data = open_rows(
         model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
     )
-    problem = replace(problem, has_people=has_people(given), checks_repeats=given.person_id is None)
+    population = replace(population, labelled=not is_unlabelled)
+    problem = replace(
+        problem,
+        learner=problem.learner.for_columns(schema),
+        has_people=has_people(given),
+        checks_repeats=given.person_id is None,
+    )
     return FitInput(problem.with_groups_resolved(population, data), schema, population, data)
 
 

@@ -51,6 +51,8 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
         forecast=forecast_of(estimates, problem.bound, rows_by_group),
         n_people=model.counted.n_people,
         repeats=population.repeats,
+        reads_groups=model.rule.reads_groups,
+        labelled=population.labelled,
     )
     check_ties(guarantee)
     problem.warn_of_small_cells(validation)
@@ -60,14 +62,14 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
     learned, coding = search.prepared.learned, search.prepared.problem.cells.coding
     weight = float(validation.data.weights(len(validation.coding)).sum())
     return Fitted(
-        schema,
+        schema if schema.checked else schema.with_kinds(data.rows.parts[0].X),
         population,
         rule,
         guarantee,
         free.rule,
         decision_costs=problem.decision_costs,
-        risk=risk_of(learned, coding, n_rows, weight),
-        calibration=calibrated(rule, learned.rows, scores, coding, n_rows, weight),
+        risk=risk_of(learned, coding, n_rows, weight) if population.labelled else None,
+        calibration=calibrated(rule, learned.rows, scores, coding, n_rows, weight) if population.labelled else None,
         profile=profile_of(selection.data, schema, model.rule.features.encoder),
     )
 

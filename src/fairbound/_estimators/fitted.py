@@ -11,6 +11,7 @@ from scipy.special import expit
 from fairbound import _learners as learners
 from fairbound._base import check_choice
 from fairbound._data import CheckedData, Column, FitArguments, Floats, Population, Schema, check_more_data
+from fairbound._data.features.row_groups import groups_of
 from fairbound._drift import Profile
 from fairbound._estimators.inputs import completed
 from fairbound._estimators.risk import Risk
@@ -59,6 +60,11 @@ class Fitted(Generic[Promise]):
         return [rule for rule in (self.rule, self.unconstrained, self.baseline) if rule is not None]
 
     @property
+    def reads_groups(self) -> bool:
+        """Whether each decision needs the row's group, to choose its classifier or its threshold."""
+        return self.rule.coef.ndim == 2 or self.rule.reads_groups
+
+    @property
     def favourable(self) -> Any:
         return self.population.classes[self.population.favourable]
 
@@ -73,6 +79,11 @@ class Fitted(Generic[Promise]):
     def check_data(self, given: FitArguments) -> tuple[Population, CheckedData]:
         """Further labelled rows, whose groups follow the model's own."""
         return check_more_data(given, self.schema, self.population)
+
+    def input_of(self, X: Any, sensitive_features: Any) -> "learners.Grouped":
+        """The feature columns and the groups of some rows, for a rule that reads the groups."""
+        group = groups_of(self.schema, self.population.groups, X, sensitive_features)
+        return learners.Grouped(self.schema.features(X), group)
 
     def towards_second(self, scores: Floats) -> Floats:
         """Favourable scores as scikit-learn has them: above 0 means the second class."""
@@ -103,6 +114,8 @@ class Fitted(Generic[Promise]):
             self.population.check_favourable("The risk")
         else:
             check_choice("label", label, self.population.classes)
+        if not self.population.labelled:
+            raise ValueError("This model was fitted without labels, so it has no calibrated risk. Give fit y.")
         if self.risk is None:
             raise ValueError("This model has no calibrated risk, as it is from an earlier release. Fit it again.")
 
@@ -115,6 +128,34 @@ class Fitted(Generic[Promise]):
             distance = self.calibration.distance_from_half(scores if self.population.favourable else -scores)
             second = 0.5 + np.copysign(np.maximum(distance, least), scores)
         return np.column_stack([1 - second, second])
+
+
+def fitted_through(steps: Any, fitted: Fitted[Promise]) -> Fitted[Promise]:
+    """A Pipeline's last step, as a model of the columns that its earlier ``steps`` were fitted on."""
+    if not len(getattr(steps, "steps", [steps])):
+        return fitted
+    if fitted.reads_groups or fitted.schema.sensitive:
+        raise ValueError(
+            "This needs a Pipeline whose FairClassifier has no sensitive_columns and no threshold for each group. Call "
+            "the Pipeline's predict in Python, or give its steps and a classifier to FairClassifier as the estimator."
+        )
+    text, width = set[int](), steps.n_features_in_
+    origins = learners.origins_of(steps, range(width), text)
+    text.update(at for at, column in zip(origins, fitted.schema.columns, strict=False) if column.kind == "category")
+    names = tuple(getattr(steps, "feature_names_in_", ())) or None
+    kinds: Any = tuple("category" if at in text else "number" for at in range(width))
+
+    def through(rule: Rule) -> Rule:
+        return replace(rule, features=learners.Transformed(steps, fitted.schema, rule.features))
+
+    return replace(
+        fitted,
+        schema=Schema(names, width, (), checked=False, kinds=kinds, library="pandas" if names else None),
+        rule=through(fitted.rule),
+        unconstrained=None,
+        risk=fitted.risk and replace(fitted.risk, rule=through(fitted.risk.rule)),
+        profile=None,
+    )
 
 
 def _finite(scores: Floats) -> Floats:

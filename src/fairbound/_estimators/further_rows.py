@@ -1,11 +1,9 @@
 """The certification set and the user's own validation set, and the checks that they are fit for their purpose."""
 
-import traceback
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from fairbound._base import MOST_LISTED, argument, listing
 from fairbound._data import (
@@ -19,9 +17,11 @@ from fairbound._data import (
     refuse_repeats,
     refuse_reuse,
 )
+from fairbound._data.features.scales import has_other_scale
 from fairbound._estimators.problem import FitInput, Problem, has_people
 from fairbound._estimators.splits import one_row_each, people_of, random_split
 
+_X_ARGUMENTS = {"validation": "X_val", "certification": "X_cert"}
 CERTIFICATION_SHARE = 0.35  # the rows that learn and the rows that test both add noise, and the learner needs more
 
 
@@ -52,8 +52,8 @@ def set_aside(given: FitInput, certification: Any) -> tuple[CheckedData, Certifi
     if isinstance(certification, SetAside | None):
         if problem.learner.is_pretrained:
             raise ValueError(
-                "A frozen estimator may have been trained on these rows, so they cannot certify it. Give rows "
-                "that it has never seen as certification=(X, y, sensitive_features)."
+                "A frozen estimator, or the model behind a score, may have been trained on these rows, so they cannot "
+                f"certify it. Give rows that it has never seen as {argument('certification')}."
             )
         if certification is None:
             training, untouched = random_split(intake, CERTIFICATION_SHARE, problem.seed)
@@ -101,7 +101,8 @@ def validation_rows(validation: Any, given: FitInput) -> CheckedData | None:
 
 def _supplied(name: str, further: Any, given: FitInput) -> tuple[Population, CheckedData]:
     problem, schema, population, intake, _ = given
-    _refuse_earlier_steps(name)
+    if not population.labelled:
+        raise ValueError(f"{name} needs a model that is fitted with labels. Give y, or leave {name} out.")
     wider, rows = check_more_data(arguments := FitArguments.of(further, name, 3), schema, population)
     own = wider.estimated, wider.partly_known, bool(wider.strata), has_people(arguments)
     if own != (population.estimated, population.partly_known, bool(population.strata), problem.has_people):
@@ -116,22 +117,29 @@ def _supplied(name: str, further: Any, given: FitInput) -> tuple[Population, Che
             "Drop those rows, or train on those groups too."
         )
     _check_disjoint(problem, intake, "training", rows, name)
+    _check_same_units(intake, rows, name)
     return wider, rows
 
 
-def _refuse_earlier_steps(name: str) -> None:
-    """A Pipeline transforms X for its last step, but passes further rows on as they are.
+def with_features(name: str, further: Any, X: Any) -> Any:
+    """Further rows, with their X if it was given as an argument of its own, which a Pipeline can transform."""
+    if X is None:
+        return further
+    given = FitArguments.of({"X": None} | further if isinstance(further, dict) else further, name, 3)
+    if given.X is not None:
+        raise ValueError(f"Both {_X_ARGUMENTS[name]} and the X of {name} were given. Put None in place of the second.")
+    return given._replace(X=X)._asdict()
 
-    The rows themselves cannot show that reliably, so this looks for a Pipeline among the callers of ``fit``.
-    """
-    for frame, _ in traceback.walk_stack(None):
-        caller = frame.f_locals.get("self")
-        if isinstance(caller, Pipeline) and any(hasattr(step, "transform") for _, step in caller.steps[:-1]):
-            raise ValueError(
-                f"The earlier steps of a Pipeline do not transform the {name} rows. Give FairClassifier a Pipeline of "
-                "those steps and a classifier as its estimator, or leave the steps out: Linear, Kernel and Boosted "
-                "need no scaling or encoding."
-            )
+
+def _check_same_units(training: CheckedData, further: CheckedData, name: str) -> None:
+    in_memory = training.positions is not None and further.positions is not None
+    if in_memory and has_other_scale(training.rows.parts, further.rows.parts):
+        own = _X_ARGUMENTS[name]
+        raise ValueError(
+            f"The {name} rows are on another scale than the training rows, as if they had missed the earlier steps of "
+            f"a Pipeline. Transform them in the same way. In a Pipeline, enable metadata routing, set "
+            f"transform_input=[{own!r}], and give {own}=X and {name}=(None, y, sensitive_features)."
+        )
 
 
 def _check_disjoint(problem: Problem, seen: CheckedData, seen_name: str, new: CheckedData, name: str) -> None:

@@ -21,6 +21,9 @@ def completed(
 
     If the command has just trained the model, its reader's description, ``read``, takes the place of the schema's.
     """
+    if hasattr(rules[0].features, "steps"):  # the earlier steps of a Pipeline read the cells in their own way
+        return schema
+    rules = [rule.base for rule in rules]
     layout = rules[0].features.encoder
     inputs: Iterable[Column] | None = read or schema.inputs
     layouts: list[Layout | Profile] = [each for rule in rules for each in _layouts(rule.features)]
@@ -31,7 +34,7 @@ def completed(
             used[name] += [value for value in known if value is not None]
     for column in schema.inputs if schema.inputs and read else ():  # a cluster's reader sees a sample
         used[column.name] += column.categories or ()
-    if layout is None:
+    if layout is None and not schema.checked:
         outcomes = [each.outcome for each in folds_of(rules[0].features)]
         schema = replace(schema, needs_names=outcomes[0].reorders(schema.names))
         held = {name for each in layouts for name in _category_names(each)} if layouts else None
@@ -45,6 +48,7 @@ def completed(
             inputs = [replace(each.with_categories(dict.fromkeys(used[each.name])), complete=False) for each in columns]
             inputs += [Column(name, "boolean") for name in schema.booleans]
     elif inputs is None:
+        assert layout is not None
         inputs = _of_earlier_release(layout, source)
     inputs = (each.restricted_to(used[each.name]) if each.kind == "category" else each for each in inputs)
     return replace(schema, inputs=tuple(inputs))

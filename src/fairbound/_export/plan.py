@@ -53,8 +53,13 @@ def plan_of(model: Any) -> Plan:
     check_is_fitted(model)
     fitted = model.fitted_
     features, ranking = fitted.rule.features, fitted.rule.ranking
+    if fitted.rule.reads_groups:
+        raise ValueError(
+            "A model with one threshold for each group cannot be exported. Apply its thresholds_ to the score "
+            f"yourself, or leave out that strategy. {_ADVICE}"
+        )
     if not isinstance(features, Encoder | Forest):
-        kind = "a kernel" if isinstance(features, Similarities) else "an outside estimator, adjusted or refitted,"
+        kind = "a kernel" if isinstance(features, Similarities) else "an existing score or an outside estimator"
         raise ValueError(f"A model with {kind} cannot be exported. {_ADVICE}")
     labels = fitted.population.class_array.tolist()[:: 1 if fitted.population.favourable else -1]
     if {type(label) for label in labels} not in ({bool}, {int}, {float}):

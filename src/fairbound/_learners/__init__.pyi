@@ -4,10 +4,11 @@ from .adapters.adjust import (
     GroupProbabilities as GroupProbabilities,
 )
 from .adapters.membership import JointTrees as JointTrees, OneVsRestModel as OneVsRestModel
-from .adapters.predictor import Predictor as Predictor, unwrap as unwrap
+from .adapters.predictor import Predictor as Predictor, TreesInPipeline as TreesInPipeline, unwrap as unwrap
 from .adapters.refit import LabelProbability as LabelProbability
 from .boosting.boosted import Boosted as Boosted
 from .boosting.forest import Forest as Forest
+from .calibration import Curve as Curve, calibration_curve as calibration_curve
 from .convex.kernel import Kernel as Kernel, RowKernel as RowKernel, Similarities as Similarities
 from .convex.linear import ConvexLearner as ConvexLearner, Linear as Linear
 from .convex.oracle import ConvexOracle as ConvexOracle
@@ -19,7 +20,9 @@ from .cross_fitting import (
 )
 from .encoding.encoder import Encoder as Encoder, Layout as Layout, fit_encoder as fit_encoder
 from .explanations.directions import Directions as Directions
+from .explanations.origins import origins_of as origins_of
 from .explanations.reasons import Reasons as Reasons, contributions as contributions, explain as explain
+from .explanations.transformed import Transformed as Transformed
 from .learner import (
     Learner as Learner,
     Mask as Mask,
@@ -28,8 +31,16 @@ from .learner import (
     stating_reads as stating_reads,
 )
 from .oracle import Costs as Costs, Fit as Fit, Oracle as Oracle
+from .postprocessing.scores import (
+    CalibratedScore as CalibratedScore,
+    ScoreColumn as ScoreColumn,
+    Scores as Scores,
+    score_quantiles as score_quantiles,
+)
+from .postprocessing.thresholds import GroupThresholds as GroupThresholds, Thresholds as Thresholds
+from .postprocessing.unlabelled import own_decisions as own_decisions
 from .ranking import Interval as Interval, Ranking as Ranking
-from .rule import Rule as Rule, folds_of as folds_of
+from .rule import Grouped as Grouped, Rule as Rule, folds_of as folds_of
 from .trees.lightgbm_trees import (
     EncodedTrees as EncodedTrees,
     Trees as Trees,

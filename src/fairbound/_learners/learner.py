@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from fairbound._data import BinMeans, Bins, Blocks, CheckedData, Floats, Population
-from fairbound._learners.oracle import Oracle
-from fairbound._learners.rule import Features
+from fairbound._data import BinMeans, Bins, Blocks, CheckedData, Floats, Population, Schema
+from fairbound._learners.oracle import Costs, Oracle
+from fairbound._learners.rule import Features, Rule
 from fairbound._rates import Bound, Cells, Margin, System, reads_attribute
 
 BLIND = "Predicting does not ask for the attribute, but a feature that stands in for it is used like any other."
@@ -118,6 +118,16 @@ class Learner(BaseEstimator):
     def is_pretrained(self) -> bool:
         """Whether any of it was fitted elsewhere, on rows that cannot be known here."""
         return False
+
+    def for_columns(self, schema: Schema) -> "Learner":
+        """The learner for data with these columns, after a check of any that its settings name."""
+        return self
+
+    def unconstrained(self, task: Task) -> Rule:
+        """The model that it learns from the task's training rows without a bound."""
+        error = task.error_costs(task.validation_means)
+        fit = self.prepare(task).oracle.fit(Costs(error, np.zeros_like(error)))
+        return fit.rule(fit.coef)
 
     def prepare(self, task: Task) -> Prepared:
         """Do all the training that does not depend on the multipliers."""

@@ -1,11 +1,11 @@
 """A trained model: a linear function of some fitted features."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fairbound._data import Floats
+from fairbound._data import Block, Floats, GroupLabelCoding
 from fairbound._learners.encoding.encoder import Layout
 from fairbound._learners.ranking import Ranking
 
@@ -19,6 +19,13 @@ class Features(Protocol):
 
     def times(self, X: Any, weights: Floats) -> Floats:
         """The features of some rows, times a vector or a matrix."""
+
+
+class Grouped(NamedTuple):
+    """Rows, and each one's position among the training groups: the input of a rule that `Rule.reads_groups`."""
+
+    X: Any
+    group: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +45,19 @@ class Rule:
     def without_ranking(self) -> "Rule":
         """The rule whose score is the decision score, which is linear in the features."""
         return replace(self, ranking=None)
+
+    @property
+    def reads_groups(self) -> bool:
+        return getattr(self.features, "reads_groups", False)
+
+    @property
+    def base(self) -> "Rule":
+        """The rule that reads the feature columns: this one, or the one that the groups' thresholds apply to."""
+        return getattr(self.features, "base", self)
+
+    def input_of(self, block: Block, coding: GroupLabelCoding) -> Any:
+        """What `scores` takes for a block's rows."""
+        return Grouped(block.X, coding.group[block.code]) if self.reads_groups else block.X
 
     def scores(self, X: Any) -> Floats:
         if self.ranking is None:

@@ -1,18 +1,21 @@
 """A model as the JSON tree of a model file, which can hold no code and should identify nobody."""
 
 import math
+from copy import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from fairbound._data import trimmed
 from fairbound._data.features.frames import category_text
-from fairbound._learners import as_trees, is_lightgbm
+from fairbound._learners import TreesInPipeline, as_trees, is_lightgbm, unwrap
 from fairbound._learners.trees import lightgbm_text, xgboost_text
 from fairbound._learners.trees.xgboost_trees import is_xgboost
-from fairbound._serialization import PLAIN, TEXTS, TreeEncoder
+from fairbound._serialization import PLAIN, TEXTS, Stored, TreeEncoder
+from fairbound._serialization.outside import dump_outside
 
 _CUSTOM = (
     "A boosted model with a custom objective cannot be saved, because model files hold no code. Use one of "
@@ -23,9 +26,29 @@ _MANY_CATEGORIES, _ROWS_PER_CATEGORY = 20, 4  # a column with so many categories
 
 def encode(model: Any, arrays: list[NDArray[Any]]) -> Any:
     """The JSON tree of a model. Numeric arrays are added to ``arrays``, and named in the tree."""
+    if isinstance(model, Pipeline):
+        return _with_earlier_steps(model, encode(model[-1], arrays))
     inputs = model.fitted_.schema.inputs if hasattr(model, "fitted_") else None
     used = None if inputs is None else {value for column in inputs for value in column.categories or ()}
     return FileEncoder(arrays, used).tree(model)
+
+
+def _with_earlier_steps(pipeline: Pipeline, tree: Any) -> Any:
+    """The tree of a Pipeline's last step, with the rest of the Pipeline among its fitted parts."""
+    rest = copy(pipeline)
+    rest.steps = [*pipeline.steps[:-1], (pipeline.steps[-1][0], "passthrough")]
+    tree["fitted"]["pipeline"] = {"record": "Skops", "id": -1, "fields": {"archive": dump_outside(rest)}}
+    return tree
+
+
+def _with_trees(estimator: Any) -> Any:
+    """A fitted estimator, with any LightGBM or XGBoost model at the end of its Pipeline in the form that is saved."""
+    *steps, last = unwrap(estimator)
+    if not (trees := as_trees(last)):
+        if _is_boosted(last):
+            raise ValueError(_CUSTOM)
+        return estimator
+    return TreesInPipeline(steps[0] if len(steps) == 1 else make_pipeline(*steps), trees) if steps else trees
 
 
 class FileEncoder(TreeEncoder):
@@ -34,12 +57,14 @@ class FileEncoder(TreeEncoder):
     def __init__(self, arrays: list[NDArray[Any]], used: set[str] | None = None) -> None:
         super().__init__()
         self.arrays, self.used = arrays, used
+        self._outside: dict[int, tuple[Stored, Any]] = {}  # by id(), with the estimator, which keeps that id in use
 
     def fields(self, name: str, value: Any) -> dict[str, Any]:
         fields = super().fields(name, value)
         match name:
             case "Predictor":
-                return fields | {"estimator": value.trees or fields["estimator"]}
+                own = value.trees or _with_trees(value.estimator)
+                return fields | {"estimator": own.estimator if isinstance(own, FrozenEstimator) else own}
             case "Groups":
                 return fields | {"values": tuple(map(_named, fields["values"]))}
             case "Guarantee":
@@ -63,11 +88,14 @@ class FileEncoder(TreeEncoder):
         if isinstance(value, np.random.RandomState):  # its state has moved on; the guarantee records the seed drawn
             return None
         if isinstance(value, FrozenEstimator):
-            if not (trees := as_trees(value)):
-                raise ValueError(_unsaveable(value.estimator))
-            return {"frozen": self.tree(trees)}
+            inner = value.estimator
+            return {"frozen": self.tree(as_trees(inner) or _with_trees(inner))}
         if _is_boosted(value) and not callable(value.objective):
             return self.estimator(type(value).__name__, value.get_params(deep=False), {})
+        if hasattr(value, "fit") and not _is_boosted(value):
+            if id(value) not in self._outside:
+                self._outside[id(value)] = Stored("Skops", archive=dump_outside(value)), value
+            return self.tree(self._outside[id(value)][0])
         for container in (list, tuple, dict):
             if isinstance(value, container):  # a subclass, such as a named tuple
                 return self.tree(container(value))
@@ -109,13 +137,6 @@ def _named(values: tuple[Any, ...]) -> tuple[Any, ...]:
 def _unsaveable(value: Any) -> str:
     if _is_boosted(value):
         return _CUSTOM
-    if hasattr(value, "fit"):
-        name = type(value).__name__
-        return (
-            f"A model that holds a {name} cannot be saved, because model files hold no pickled code. Use Linear, "
-            "Kernel, Boosted, lightgbm.LGBMClassifier or xgboost.XGBClassifier, or store the whole model with "
-            "joblib or skops."
-        )
     if callable(value):
         return "A model that holds a function cannot be saved. Use a named kernel, or store it with joblib."
     return (

@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
             code from it, so set this only for a file that you trust.
 
     Returns:
-        The fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`.
+        The fitted `FairClassifier`, `PreferenceClassifier`, `SearchFair` or Pipeline.
 
     Raises:
         ValueError: If the file is cut, altered, not a model, past a limit, or from a newer release.
@@ -44,7 +44,11 @@ def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
 
 def load_to_decide(path: str | os.PathLike[str]) -> Any:
     """As `load`, but of a `FairClassifier` only its `Fitted`, which spares a linear model scikit-learn's import."""
-    return _load(path, bare=True)
+    if hasattr(model := _load(path, bare=True), "steps"):
+        from fairbound._estimators import fitted_through
+
+        return fitted_through(model[:-1], model[-1].fitted_)
+    return model
 
 
 def _is_pickle(path: str | os.PathLike[str]) -> bool:
@@ -78,11 +82,18 @@ def read(stream: IO[bytes], bare: bool = False) -> Any:
     try:
         tree = upgraded(archive.tree, archive.version)
         kind = tree["estimator"]
-        bare &= kind == "FairClassifier"
+        bare &= kind == "FairClassifier" and "pipeline" not in tree["fitted"]
         settings, fitted = decode_model(tree, archive.arrays, skip_estimators=bare)
         check_model(kind, fitted, filled=False)  # the shapes, before the arrays take any memory
         archive.fill()
         check_model(kind, fitted, filled=True)
-        return build(fitted["fitted"]) if bare else build_model(kind, settings, fitted)
+        if bare:
+            return build(fitted["fitted"])
+        model = build_model(kind, settings, fitted)
+        if "pipeline" not in fitted:
+            return model
+        pipeline = build(fitted["pipeline"])
+        pipeline.steps[-1] = pipeline.steps[-1][0], model
+        return pipeline
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise Refused(f"its contents do not make a model ({error!s:.200})") from None

@@ -3,12 +3,26 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fairbound._estimators import TableClassifier
-from fairbound._learners import Encoder, Forest, JointTrees, Layout, OneVsRestModel, Predictor, Rule, folds_of
+from fairbound._learners import (
+    Encoder,
+    Forest,
+    GroupThresholds,
+    JointTrees,
+    Layout,
+    OneVsRestModel,
+    Predictor,
+    Rule,
+    ScoreColumn,
+    as_trees,
+    folds_of,
+    unwrap,
+)
 from fairbound._learners.trees import lightgbm_text
 from fairbound._learners.trees.xgboost_text import trees as xgb_trees
 from fairbound._learners.trees.xgboost_trees import XGBTrees
@@ -45,26 +59,51 @@ def _plain(model: Any) -> list[Any]:
 def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
     """Every function of rows in a model, with the part of it that knows what those rows look like."""
     if isinstance(part, Predictor):
-        yield part.chances, part.trees
+        last = unwrap(part.estimator)[-1]
+        if part.trees:
+            yield part.chances, part.trees
+        elif trees := as_trees(last):
+            yield trees.predict_proba, trees
+        elif width := getattr(last, "n_features_in_", 0):
+            yield partial(_chances_of_numbers, Predictor(last, part.positions)), np.outer(_STEPS, np.ones(width))
+    elif isinstance(part, Rule) and isinstance(features := part.features, GroupThresholds):
+        yield from _scorers(features.base)
+        yield (
+            partial(_by_group, features, part.coef),
+            np.concatenate([each.scores for each in features.curves])[:, None],
+        )
     elif isinstance(part, OneVsRestModel):
         yield from _scorers(part.rule)
     elif isinstance(part, JointTrees):
         yield from _scorers(part.groups)
-        yield part.layout.transform, (part.layout, part.groups.trees)
+        if part.groups.trees:
+            yield part.layout.transform, (part.layout, part.groups.trees)
     elif isinstance(part, Rule) and isinstance(part.features, Forest):
         yield part.scores, (part.features.encoder, part.features.trees)
-    elif isinstance(part, Rule):
-        features: Any = part.features
-        folds = [each for each in folds_of(features) if hasattr(each, "outcome")]
+    elif isinstance(part, Rule) and not isinstance(part.features, ScoreColumn):
+        folds = [each for each in folds_of(part.features) if hasattr(each, "outcome")]
         outside = [model for each in folds for model in (each.outcome, *getattr(each, "memberships", ()))]
-        yield part.scores, features.encoder or _for_trees(outside[0].trees)
+        if part.features.encoder or outside[0].trees:
+            yield part.scores, part.features.encoder or _for_trees(outside[0].trees)
         for inner in outside:
             yield from _scorers(inner)
     elif hasattr(part, "reason_points_"):
         yield part.decision_function, part.reason_points_
-    else:
+    elif hasattr(part, "fitted_"):
         for rule in part.fitted_.rules + ([part.fitted_.risk.rule] if part.fitted_.risk else []):
             yield from _scorers(rule)
+
+
+def _chances_of_numbers(model: Predictor, rows: Any) -> Any:
+    """No chances if the classifier takes no such rows, as it would if its columns held text."""
+    try:
+        return model.chances(rows)
+    except (ValueError, TypeError):
+        return np.zeros(0)
+
+
+def _by_group(features: GroupThresholds, coef: Any, scores: Any) -> Any:
+    return np.concatenate([*(each.at(scores[:, 0]) for each in features.curves), coef])
 
 
 def _probes(source: Any) -> Iterator[Any]:

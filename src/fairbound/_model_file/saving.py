@@ -3,6 +3,7 @@
 import os
 from typing import Any, get_args
 
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import MODEL_FILE, atomic_write, check_overwrite
@@ -13,12 +14,13 @@ from fairbound._model_file.loading import read
 from fairbound._model_file.probes import decides_alike
 from fairbound._preference import PreferenceClassifier
 from fairbound._searchfair import SearchFair
+from fairbound._serialization.outside import holders_of_training_rows
 
 Model = FairClassifier | PreferenceClassifier | SearchFair
 
 
 def save(
-    model: Model, path: str | os.PathLike[str], *, allow_training_rows: bool = False, overwrite: bool = False
+    model: Model | Pipeline, path: str | os.PathLike[str], *, allow_training_rows: bool = False, overwrite: bool = False
 ) -> None:
     """Write a fitted model, with its encoder and its guarantee, to a file that later releases will open.
 
@@ -26,12 +28,12 @@ def save(
     does.
 
     Args:
-        model: A `FairClassifier`, `PreferenceClassifier` or `SearchFair`. An outside estimator inside it must
-            be LightGBM's or XGBoost's, since others cannot be stored without pickle. Nor can a kernel that is a
-            function.
+        model: A `FairClassifier`, `PreferenceClassifier` or `SearchFair`. It may also be a Pipeline that ends in a
+            `FairClassifier`. Outside estimators and transformers must be scikit-learn's, LightGBM's or XGBoost's.
+            Your own classes and functions cannot be stored without pickle.
         path: The file, by convention ending in `.fairbound`.
-        allow_training_rows: Needed to save a `SearchFair`. Its landmarks are training rows, which anyone who has the
-            file can read.
+        allow_training_rows: Needed to save a model that holds training rows, which anyone who has the file can
+            read, such as a `SearchFair` or a support vector machine.
         overwrite: Needed to replace any file other than a fairbound model file.
 
     Raises:
@@ -47,9 +49,13 @@ def save(
         True
     """
     check_overwrite(path, MODEL_FILE, overwrite)
-    if type(model) not in get_args(Model):
+    last = model[-1] if type(model) is Pipeline and isinstance(model[-1], FairClassifier) else model
+    if type(last) not in get_args(Model):
         names = ", ".join(kind.__name__ for kind in get_args(Model))
-        raise ValueError(f"save takes one of {names}, not {type(model).__name__}. Use joblib or skops for others.")
+        raise ValueError(
+            f"save takes one of {names}, or a Pipeline that ends in a FairClassifier, not {type(model).__name__}. "
+            "Use joblib or skops for others."
+        )
     check_is_fitted(model)
     if isinstance(model, SearchFair) and not allow_training_rows:
         raise ValueError(
@@ -57,10 +63,16 @@ def save(
             "file could read them. To save it anyway, pass allow_training_rows=True, and protect the file as you "
             "protect the data."
         )
+    if not allow_training_rows and (holders := holders_of_training_rows(model)):
+        raise ValueError(
+            f"This model's {' and '.join(holders)} holds training rows, and anyone who has the file could read them. "
+            "To save it anyway, pass allow_training_rows=True, and protect the file as you protect the data."
+        )
     arrays: list[Any] = []
     try:
         draft = pack(encode(model, arrays), arrays)
-        if not decides_alike(model, read(draft)):
+        copy = read(draft)
+        if not decides_alike(last, copy if last is model else copy[-1]):
             raise Refused(
                 "read back, it decides differently, so its bound would not hold. A label or a setting of its "
                 "estimator has no place in the file: leave that out, or store the model with joblib or skops"

@@ -55,6 +55,9 @@ def _fitted(fitted: Any, groupwise: bool, filled: bool) -> None:
     check_array(guarantee.unconstrained_tally, n_groups, 2, 2)
     check_array(guarantee.tallies if groupwise else guarantee.tally, *(n_groups,) * groupwise, n_groups, 2, 2)
     if not groupwise:
+        features = fitted.rule.features
+        require(guarantee.reads_groups == is_record(features, "GroupThresholds"), "the guarantee")
+        require(not guarantee.reads_groups or len(features.curves) == n_groups, "the groups")
         check_guarantee(guarantee, fitted.population, filled)
     n_tiers = 0 if groupwise else len(build(guarantee.bound).tiers)
     rules = filter(None, (fitted.rule, fitted.unconstrained, fitted.baseline))
@@ -105,6 +108,9 @@ def _schema(schema: Any) -> int | None:
     require(schema.width is None or type(schema.width) is int, "the columns")
     width = None if schema.width is None else schema.width - len(set(schema.sensitive))
     require(schema.names is None or check_texts(schema.names) == len(set(schema.names)) == width, "the columns")
+    require(
+        schema.kinds is None or (len(schema.kinds) == width and set(schema.kinds) <= set(get_args(Kind))), "the columns"
+    )
     for column in schema.inputs or ():
         _column(column)
     return width
@@ -168,6 +174,16 @@ def _features(features: Any, width: int | None) -> int:
         n_columns, forest = _layout(features.encoder, width), build(features)
         require(forest.trees.width == n_columns and forest.trees.n_outputs == 1, "the trees")
         return int(forest.starts[-1])
+    if is_record(features, "ScoreColumn"):
+        require(isinstance(features.name, str) and features.sign in (1, -1), "the score")
+        require(type(features.position) is int and 0 <= features.position < (width or 0), "the score")
+        return 1
+    if is_record(features, "GroupThresholds"):
+        require(not is_record(features.base.features, "GroupThresholds"), "the rule")
+        require(_rule(features.base, width) == () and isinstance(features.curves, tuple), "the rule")
+        for curve in features.curves:
+            _curve(curve)
+        return 2 * len(features.curves)
     if is_record(features, "Confidence"):
         require(_chances(features.outcome, width) == 2, "the trees")
         return 1
@@ -178,30 +194,58 @@ def _features(features: Any, width: int | None) -> int:
         )
         return sum(_features(each, width) for each in folds)
     require(is_record(features, "CellChances"), "the rule")
-    require(is_record(features.outcome, "Predictor") and isinstance(features.memberships, tuple), "the rule")
+    require(
+        is_record(features.outcome, "Predictor", "CalibratedScore") and isinstance(features.memberships, tuple),
+        "the rule",
+    )
     require(_chances(features.outcome, width) == 2, "the trees")
     check_array(features.labels, len(features.memberships), 2)
     return 1 + sum(_chances(each, width) for each in features.memberships)
 
 
+def _curve(curve: Any) -> None:
+    require(is_record(curve, "Curve") and isinstance(curve.scale, float) and curve.scale > 0, "the calibration")
+    for each in (curve.scores, curve.chances):
+        check_array(each, len(curve.scores) or 1)
+
+
+def _inputs_of(outcome: Any, width: int | None) -> int | None:
+    """How many columns reach the classifier proper. It is unknown if a Pipeline's steps may have changed them."""
+    return None if is_record(outcome.fields.get("estimator"), "Skops", "TreesInPipeline") else width
+
+
 def _chances(model: Any, width: int | None) -> int:
     """How many classes a model gives the chances of."""
+    if is_record(model, "CalibratedScore"):
+        require(is_record(model.column, "ScoreColumn") and _features(model.column, width) == 1, "the score")
+        _curve(model.curve)
+        return 2
     if is_record(model, "OneVersusRest"):
-        require(is_record(model.outcome, "Predictor") and is_record(model.rule.features, "Encoder"), "the rule")
+        require(
+            is_record(model.outcome, "Predictor", "CalibratedScore") and is_record(model.rule.features, "Encoder"),
+            "the rule",
+        )
         _chances(model.outcome, width)
-        (n_classes,) = _rule(model.rule, width)
+        (n_classes,) = _rule(model.rule, _inputs_of(model.outcome, width))
         require(0 < n_classes <= MAX_GROUPS, "the groups")
         return n_classes
     if is_record(model, "JointTrees"):
         require(is_record(model.outcome, "Predictor") and is_record(model.groups, "Predictor"), "the rule")
         require(_chances(model.outcome, width) == 2 and model.label in (0, 1), "the rule")
-        return _chances(model.groups, _layout(model.layout, width) + 1)
+        return _chances(model.groups, _layout(model.layout, _inputs_of(model.outcome, width)) + 1)
     require(
-        is_record(model, "Predictor") and is_record(model.estimator, "Trees", "XGBTrees"),
+        is_record(model, "Predictor") and is_record(model.estimator, "Trees", "XGBTrees", "Skops", "TreesInPipeline"),
         "the trees",
     )
     check_texts(model.names or ())
-    trees, encoder = build(model.estimator), model.estimator.fields.get("encoder")
+    if is_record(stored := model.estimator, "Skops"):
+        n_classes = len(build(stored).classes_)
+        check_positions(model.positions, n_classes, n_classes)
+        return n_classes
+    if is_record(stored, "TreesInPipeline"):
+        require(is_record(stored.steps, "Skops") and is_record(stored.trees, "Trees", "XGBTrees"), "the trees")
+        stored, width = stored.trees, None
+    trees, encoder = build(stored), stored.fields.get("encoder")
     check_positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
     inputs = width if encoder is None else _encoder(encoder, width)
     require(inputs in (None, trees.width), "the trees")

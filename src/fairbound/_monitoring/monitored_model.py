@@ -24,7 +24,6 @@ from fairbound._drift import Profile
 from fairbound._estimators import FairClassifier
 from fairbound._files.loading.prediction import for_batches
 from fairbound._model_file import Model
-from fairbound._preference import PreferenceClassifier
 from fairbound._rates import Bound, Counts, Criterion, Guarantee
 from fairbound._reporting import phrases
 from fairbound._searchfair import SearchFair
@@ -105,7 +104,7 @@ class MonitoredModel:
 
     def selects(self, X: Any, sensitive_features: Any) -> tuple[NDArray[np.bool_], list[Any]]:
         """Which rows get the favourable decision, and the labels of any decisions that were given."""
-        if self.schema and isinstance(self.model, PreferenceClassifier):
+        if self.schema and self.model.fitted_.reads_groups:
             scores = self.model.decision_function(self.schema.features(X), sensitive_features=sensitive_features)
         else:
             scores = self.model.decision_function(X)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import check_choice, listing
-from fairbound._data import Floats, Groups, apply, check_aligned, check_length, code_groups, n_rows, refuse_dask
+from fairbound._data import Floats, Groups, apply, refuse_dask
+from fairbound._data.features.row_groups import group_positions, groups_of
 from fairbound._drift import warn_if_far
-from fairbound._estimators import Fitted, TableClassifier
+from fairbound._estimators import TableClassifier
 from fairbound._rates import share_of
 
 
@@ -77,33 +78,7 @@ class GroupwiseClassifier(TableClassifier):
         fitted = self.fitted_
         scores = apply(fitted.rule.scores, X, fitted.schema, np.empty(0))
         warn_if_far(fitted.profile, fitted.schema, X, stacklevel=3)
-        return scores, groups_of(fitted, X, sensitive_features)
-
-
-def groups_of(fitted: Fitted[Any], X: Any, sensitive_features: Any) -> NDArray[np.intp]:
-    """Each row's position among the training groups."""
-    check_aligned(X=X, sensitive_features=sensitive_features)
-    schema, known = fitted.schema, fitted.population.groups
-    if schema.sensitive and schema.names is None and np.shape(X)[1] != schema.width:
-        raise ValueError(f"Each decision needs the sensitive columns. Give all {schema.width} columns, as in fit.")
-    if (columns := schema.groups(X, sensitive_features)) is None:
-        raise ValueError("Each decision needs the row's group, to choose its classifier. Pass sensitive_features.")
-    given, codes = code_groups(columns)
-    check_length("sensitive_features", len(codes), "X", n_rows(X))
-    known.check_columns(given)
-    for column in given.columns:
-        if missing := np.count_nonzero(given.project((column,))[1][codes] < 0):
-            raise ValueError(
-                f"Sensitive column {column!r} is missing (NaN or None) in {missing:,} of the rows. Each decision "
-                "needs the row's group: fill it in, or drop those rows."
-            )
-    found = _positions(known, given)
-    if unseen := [name for name, place in zip(given.names, found, strict=True) if place < 0]:
-        raise ValueError(
-            f"The model has no classifier for {listing(unseen)}, unseen in training. Its groups are "
-            f"{listing(known.names)}. Drop those rows, or train on them too."
-        )
-    return found[codes]
+        return scores, groups_of(fitted.schema, fitted.population.groups, X, sensitive_features)
 
 
 def by_group(name: str, setting: Any, groups: Groups) -> list[Any]:
@@ -112,16 +87,9 @@ def by_group(name: str, setting: Any, groups: Groups) -> list[Any]:
         return [setting] * len(groups)
     given = dict(setting)
     keys = Groups(groups.columns, tuple(key if isinstance(key, tuple) else (key,) for key in given))
-    found = dict(zip(_positions(groups, keys).tolist(), zip(keys.names, given.values(), strict=True), strict=True))
+    found = dict(zip(group_positions(groups, keys).tolist(), zip(keys.names, given.values(), strict=True), strict=True))
     if -1 in found:
         check_choice("group", found[-1][0], groups.names)
     if absent := [group for at, group in enumerate(groups.names) if at not in found]:
         raise ValueError(f"{name} lacks {listing(absent)}. Give a value for every group.")
     return [found[at][1] for at in range(len(groups))]
-
-
-def _positions(known: Groups, given: Groups) -> NDArray[np.intp]:
-    """As `Groups.locate`, but also by name, since a model file keeps values such as intervals as text."""
-    named = {name: at for at, name in enumerate(known.names)}
-    by_value, by_name = known.locate(given), [named.get(name, -1) for name in given.names]
-    return np.where(by_value >= 0, by_value, by_name).astype(np.intp)

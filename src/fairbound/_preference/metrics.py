@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.stats import binom
 
 from fairbound._data import FitArguments, Floats, refuse_dask, refuse_repeats
+from fairbound._data.features.row_groups import groups_of
 from fairbound._estimators import Fitted, has_people, one_row_each
-from fairbound._preference.groupwise import groups_of
 from fairbound._preference.guarantee import PreferenceGuarantee
 from fairbound._preference.search import CrossCounts, scores_of, shortfalls
 from fairbound._rates import Counts
@@ -60,7 +60,10 @@ def on_training_rows(guarantee: PreferenceGuarantee) -> PreferenceMetrics:
 
 def on_held_out_rows(fitted: Fitted[PreferenceGuarantee], given: FitArguments) -> PreferenceMetrics:
     refuse_dask("PreferenceClassifier", *given)
-    group, coding = groups_of(fitted, given.X, given.sensitive_features), fitted.population.coding
+    group, coding = (
+        groups_of(fitted.schema, fitted.population.groups, given.X, given.sensitive_features),
+        fitted.population.coding,
+    )
     wider, rows = fitted.check_data(given)
     refuse_repeats(wider.repeats)
     if has_people(given):  # the exact tests need independent rows

@@ -53,6 +53,12 @@ PRETRAINED = (
     "them, they are not held out, and any certificate is void."
 )
 
+READS_GROUP = "The model reads the sensitive attribute in each decision, because each group has its own threshold."
+UNLABELLED = (
+    "The model was fitted without labels, so its accuracy in training is its agreement with the decisions of the "
+    "score alone."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
@@ -119,6 +125,8 @@ class Guarantee:
         sensitive_use: Where the sensitive attribute was used, in plain words.
         certificate: The extension of the bound to the population, if `confidence` was given.
         provenance: The seed, versions and data hash.
+        reads_groups: Whether each group has its own threshold, so that each decision reads the sensitive attribute.
+        labelled: False if `fit` was given no labels.
         read_columns: The features that are the sensitive attribute itself, so that each decision reads it.
         margin: Whether the model aims inside its bound, so that the bound holds on new data.
         cross_fitted: Whether the model is the mean of three, and its bound was tuned on their out-of-fold decisions.
@@ -154,6 +162,8 @@ class Guarantee:
     certificate: Certificate | None
     provenance: Provenance = field(repr=False)
     read_columns: tuple[str, ...] = ()
+    reads_groups: bool = False
+    labelled: bool = True
     margin: bool = False
     cross_fitted: bool = False
     forecast: Forecast | None = None
@@ -350,6 +360,10 @@ class Guarantee:
             text += f" It does not cover {listing(uncovered)}, with no rows."
         if small := [name for columns, name in self.small if columns in views]:
             text += f" It does not cover {', '.join(small)}, with fewer rows than min_group_size asks."
+        if self.reads_groups:
+            text += f" {READS_GROUP}"
+        if not self.labelled:
+            text += f" {UNLABELLED}"
         if self.read_columns:
             text += f" {reads_attribute(self.read_columns)}"
         if self.pretrained:

@@ -51,7 +51,7 @@ def features_of(fitted: Fitted[Guarantee], population: Population, held_out: lis
         screened = "held_out"
         copies += find_copies(table, pl.Series(population.coding.favourable[code]), sensitive)
     left_out, leaks = source.get("left_out", {}), list(dict.fromkeys(copies))
-    directions = Directions(fitted.rule, schema.columns).of_model() if 0 < len(names) <= MOST_COLUMNS else None
+    directions = Directions(fitted.rule.base, schema.columns).of_model() if 0 < len(names) <= MOST_COLUMNS else None
     return FeatureSummary(names, layout.types if layout else None, left_out, screened, leaks, directions)
 
 

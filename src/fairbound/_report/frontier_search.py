@@ -119,6 +119,10 @@ def frontier(
         tests, aucs = evaluate_rules(testing.rows, rules, wider.coding), held_out_aucs(testing, rules, wider.coding)
     if read := confirm_read_columns(population, schema, intake, rules[-1]).read_columns:
         diagnostics.append(advisory("reads_sensitive_feature", columns=read))
+    if rules[-1].reads_groups:
+        diagnostics.append(advisory("group_thresholds"))
+    if not population.labelled:
+        raise ValueError("A frontier shows what each bound costs in accuracy, so it needs labels. Give y.")
     points = [
         Point(bound.max_gap, each.counts, test.counts, bound.min_ratio, auc)
         for (bound, each), test, auc in zip(found, tests, aucs, strict=True)

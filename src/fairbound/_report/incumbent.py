@@ -48,7 +48,9 @@ def _ranked(
     block: Block, rules: Rule, coding: GroupLabelCoding, precision: Any
 ) -> tuple[tuple[ScoreDistribution, ...], ...]:
     """For each rule, the scores of the unfavourable labels and of the favourable ones. Those of blocks add."""
-    scores = np.atleast_2d(rules.scores(block.X).T if len(block) else np.empty((*rules.coef.shape[1:], 0)))
+    scores = np.atleast_2d(
+        rules.scores(rules.input_of(block, coding)).T if len(block) else np.empty((*rules.coef.shape[1:], 0))
+    )
     largest, good = np.finfo(precision).max, coding.favourable[block.code]
     return tuple(
         tuple(ScoreDistribution.of(own[rows], None, None, block.weight[rows]) for rows in (~good, good))

@@ -59,12 +59,13 @@ class ScorePerformance:
     calibration: list[Band]
 
 
-def scored(block: Block, fitted: Fitted[Guarantee]) -> tuple[Any, ...]:
+def scored(block: Block, fitted: Fitted[Guarantee], coding: GroupLabelCoding) -> tuple[Any, ...]:
     """Some rows' codes, weights, scores and risks. A model without a risk has NaN."""
     if not len(block):
         return ()
-    risk = fitted.predict_risk(block.X) if fitted.risk else np.full(len(block), np.nan)
-    return block.code, block.weight, fitted.rule.scores(block.X), risk
+    X = fitted.rule.input_of(block, coding)
+    risk = fitted.predict_risk(X) if fitted.risk else np.full(len(block), np.nan)
+    return block.code, block.weight, fitted.rule.scores(X), risk
 
 
 def rank(

@@ -27,6 +27,7 @@ class SplitMetrics:
 
     If the groups are only estimated, the metrics are those of the estimator that is assumed, or else the regression's.
     ``regression`` and ``weighted_counts`` hold both estimates, unless a ``known_share`` of the rows corrects them.
+    Only held-out rows have an ``auc``.
     """
 
     n_rows: int
@@ -41,6 +42,8 @@ class SplitMetrics:
     regression: Metrics | None
     assume: str | None
     known_share: float | None
+    auc: float | None = None
+    unconstrained_auc: float | None = None
 
     @property
     def is_estimated(self) -> bool:

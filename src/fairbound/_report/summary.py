@@ -18,6 +18,7 @@ from fairbound._rates.new_data.planning import disparity_by_chance
 from fairbound._report.diagnostics import feature_leaks, of_held_out_rows, of_probabilities, on
 from fairbound._report.features import FeatureSummary, features_of
 from fairbound._report.frontier_result import Frontier
+from fairbound._report.incumbent import held_out_aucs
 from fairbound._report.objective import TrainingObjective
 from fairbound._report.ranking import ScorePerformance, low_risk_rejections, rank, scored
 from fairbound._report.splits import SplitMetrics, measure_split
@@ -124,6 +125,10 @@ def _of_the_model(guarantee: Guarantee, metrics: SplitMetrics, counts: Sequence[
     if guarantee.degenerate:
         yield from checks.degenerate_model(tally, guarantee.unconstrained_counted, guarantee.bound.rare_share)
     yield from checks.reads_sensitive_feature(guarantee)
+    if guarantee.reads_groups:
+        yield advisory("group_thresholds")
+    if not guarantee.labelled:
+        yield advisory("fitted_without_labels")
     if guarantee.pretrained:
         yield advisory("pretrained_estimator")
     yield from Terms.of(criterion, guarantee.counted).diagnostics()
@@ -158,8 +163,11 @@ def _on_held_out_rows(
     confidence, n_rows = None if reused else _CONFIDENCE, len(rows) + rows.dropped
     free = free if training.unconstrained else []
     metrics = measure(seen, counts=counts, free=free, n_rows=n_rows, confidence=confidence)
+    auc, without_bound = held_out_aucs(rows, fitted.rules, population.coding)
+    if np.isfinite(auc):
+        metrics = replace(metrics, auc=auc, unconstrained_auc=without_bound if free else None)
 
-    parts = [part for part in _some(rows, _MOST_RANKED).rows.gather(scored, fitted) if part]
+    parts = [part for part in _some(rows, _MOST_RANKED).rows.gather(scored, fitted, population.coding) if part]
     views = [] if population.estimated else guarantee.grouping.views(criterion.crossed)
     ranking = rank(parts, population, views, None if is_approximate else confidence)
     screened: list[Block] = []

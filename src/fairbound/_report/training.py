@@ -105,11 +105,11 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
         "validation": guarantee.counted_on == "validation",
         "certification": _supplied(fitted),
     }
-    data = ["X", "y", *(f"{name}={name}" for name, used in rows.items() if used)]
+    data = ["X", "y" if guarantee.labelled else "None", *(f"{name}={name}" for name, used in rows.items() if used)]
     learner = Linear() if model.estimator is None else model.estimator
     own = learner.get_params(deep=False) if hasattr(learner, "get_params") else {}
     del settings["estimator"], settings["verbose"]
-    if isinstance(learner, Learner):
+    if isinstance(learner, Learner) and not guarantee.reads_groups:
         del settings["strategy"]
     return TrainingSettings(
         type(learner).__name__,

@@ -73,12 +73,12 @@ class ValidationSet(NamedTuple):
 
 def evaluate_rules(rows: Blocks[Block], rules: Sequence[Rule], coding: GroupLabelCoding) -> list[EvaluatedRule]:
     """Count the decisions of trained models. Those that share their features share one pass over the rows."""
-    return _evaluate(rows, rules, partial(Counts.of_block, coding))
+    return _evaluate(rows, rules, partial(Counts.of_block, coding), coding)
 
 
 def evaluate_for_intervals(data: CheckedData, rules: Sequence[Rule], coding: GroupLabelCoding) -> list[EvaluatedRule]:
     """The same, with counts whose precision allows for weights and for people who have several rows."""
-    models = _evaluate(data.rows, rules, partial(_count_for_intervals, coding, data.totals.extremes != (1, 1)))
+    models = _evaluate(data.rows, rules, partial(_count_for_intervals, coding, data.totals.extremes != (1, 1)), coding)
     return [model._replace(counts=tuple(each.anonymous() for each in model.counts)) for model in models]
 
 
@@ -86,7 +86,9 @@ def _count_for_intervals(coding: GroupLabelCoding, weighted: bool, block: Block,
     return Counts.for_intervals(coding, block.code, accepted, block.weight if weighted else None, block.details)
 
 
-def _evaluate(rows: Blocks[Block], rules: Sequence[Rule], count: _Count) -> list[EvaluatedRule]:
+def _evaluate(
+    rows: Blocks[Block], rules: Sequence[Rule], count: _Count, coding: GroupLabelCoding
+) -> list[EvaluatedRule]:
     models: list[EvaluatedRule] = []
     for _, run in groupby(rules, key=lambda rule: id(rule.features)):
         alike = list(run)
@@ -94,7 +96,7 @@ def _evaluate(rows: Blocks[Block], rules: Sequence[Rule], count: _Count) -> list
         models += map(
             EvaluatedRule,
             alike,
-            *rows.fold(_overall, _evaluate_block, together, [rule.tiers for rule in alike], count),
+            *rows.fold(_overall, _evaluate_block, together, [rule.tiers for rule in alike], count, coding),
         )
     return models
 
@@ -107,8 +109,10 @@ def _overall(parts: list[_Found]) -> _Found:
     return reduce(add, counts), np.min(margins, axis=0)
 
 
-def _evaluate_block(block: Block, rules: Rule, tiers: list[tuple[float, ...]], count: _Count) -> _Found:
-    scores = rules.scores(block.X).T if len(block.code) else np.empty((rules.coef.shape[1], 0))
+def _evaluate_block(
+    block: Block, rules: Rule, tiers: list[tuple[float, ...]], count: _Count, coding: GroupLabelCoding
+) -> _Found:
+    scores = rules.scores(rules.input_of(block, coding)).T if len(block.code) else np.empty((rules.coef.shape[1], 0))
     above = [
         [own, *(own - threshold for threshold in thresholds)] for own, thresholds in zip(scores, tiers, strict=True)
     ]

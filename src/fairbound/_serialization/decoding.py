@@ -96,7 +96,7 @@ def build(data: Any) -> Any:
     if cls is Stored:
         if data.built is None:
             record, fields = RECORDS[data.record], build(data.fields)
-            data.built = record.from_fields(fields) if record.path else Stored(data.record, **fields)
+            data.built = record.from_fields(fields) if record.path or record.read else Stored(data.record, **fields)
         return data.built
     if cls is dict:
         return {key: build(item) for key, item in data.items()}

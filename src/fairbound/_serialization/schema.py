@@ -21,6 +21,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fairbound._rates import Certificate, Counts, Criterion, Guarantee
+from fairbound._serialization.outside import load_outside
 
 
 class Stored:
@@ -44,6 +45,7 @@ class Record:
     Attributes:
         path: The class, as ``package:name`` under `fairbound`. None if the record has no class of its own: its
             parent's ``read`` then gets a `Stored`, and its parent's ``write`` returns one.
+            A record with a ``read`` of its own is built by that instead.
         required: The keys that every file has, separated by spaces. None stands for all the fields of a dataclass,
             which suits only a class whose fields are public names.
         optional: The keys that a file may lack, each with the value that it then has.
@@ -145,7 +147,9 @@ RECORDS = {
     "Trial": Record("_searchfair:Trial", "multiplier gap accuracy"),
     # Its input, labels and groups
     "Schema": Record(
-        "_data:Schema", "names width sensitive checked", {"inputs": None, "needs_names": False, "booleans": ()}
+        "_data:Schema",
+        "names width sensitive checked",
+        {"inputs": None, "needs_names": False, "booleans": (), "kinds": None, "library": None},
     ),
     "Column": Record(
         "_data:Column",
@@ -163,6 +167,7 @@ RECORDS = {
             "guessed": False,
             "read_columns": (),
             "partly_known": False,
+            "labelled": True,
         },
     ),
     "Groups": Record("_data:Groups", "columns values", {"declared": ()}),
@@ -184,6 +189,8 @@ RECORDS = {
             "forecast": None,
             "n_people": None,
             "repeats": None,
+            "reads_groups": False,
+            "labelled": True,
         },
         read=_read_guarantee,
     ),
@@ -227,7 +234,13 @@ RECORDS = {
     "FoldProbabilities": Record("_learners:FoldProbabilities", "folds"),
     "OneVersusRest": Record("_learners:OneVsRestModel", "outcome rule"),
     "JointTrees": Record("_learners:JointTrees", "outcome layout groups label"),
-    "Predictor": Record("_learners:Predictor", "estimator positions", {"names": None}),
+    "Predictor": Record("_learners:Predictor", "estimator positions", {"names": None, "centre": None}),
+    "Skops": Record(None, "archive", read=load_outside),
+    "ScoreColumn": Record("_learners:ScoreColumn", "name position sign"),
+    "CalibratedScore": Record("_learners:CalibratedScore", "column curve"),
+    "Curve": Record("_learners:Curve", "scores chances scale"),
+    "GroupThresholds": Record("_learners:GroupThresholds", "base curves"),
+    "TreesInPipeline": Record("_learners:TreesInPipeline", "steps trees"),
     "Trees": Record("_learners:Trees", "text encoder", {"settings": None}),
     "XGBTrees": Record("_learners:XGBTrees", "text missing"),
 }
@@ -248,6 +261,7 @@ ESTIMATORS = {
     ),
     "Linear": Estimator("fairbound:Linear"),
     "Kernel": Estimator("fairbound:Kernel"),
+    "Scores": Estimator("fairbound:Scores"),
     "SteeredTrees": Estimator("fairbound:Boosted"),  # release 1.0 had already given the name "Boosted" to the next
     "Boosted": Estimator("fairbound._learners:EncodedTrees", {"classes": "classes_", "trees": "trees_"}),
     # Only pickles hold these.

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -25,7 +25,6 @@ def frontier(
     gaps: Annotated[str, Parameter(group=BOUND)] = "20",
     ratios: Annotated[str | None, Parameter(group=BOUND)] = None,
     incumbent: Annotated[str | None, Parameter(group=COLUMNS)] = None,
-    favorable_side: Annotated[Literal["high", "low"] | None, Parameter(group=COLUMNS)] = None,
     learner: LearnerFlags = DEFAULT_LEARNER,
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     output: ReportFlags = TEXT_REPORT,
@@ -37,11 +36,13 @@ def frontier(
         gaps: The bounds to try, as in 0.01,0.02,0.05; or how many points to spread evenly.
         ratios: The same for bounds on the ratio, as in 0.8,0.9, in place of --gaps.
         incumbent: The model in use, to show on the same chart: a model file, or a column of scores or decisions,
-            which is then no feature.
-        favorable_side: Whether high or low values of that column are favourable.
+            which is then no feature unless it is also --score. --favorable-side says which values of it are favourable.
         plot: Also draw the frontier in this .png, .svg or .pdf file.
     """
-    roles = columns.roles()
+    roles, favorable_side = columns.roles(), None
+    if incumbent is not None or learner.score is None:
+        favorable_side = learner.favorable_side
+        learner = learner if incumbent == learner.score is not None else replace(learner, favorable_side=None)
     output.check(data, None if incumbent is None else Path(incumbent), others={PLOT: plot})
     if plot is not None:
         check_choice("--plot format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
@@ -55,7 +56,7 @@ def frontier(
     from fairbound._report import frontier as compute
 
     notes, model = Notes(), learner.classifier(columns, **comparison.arguments())
-    if incumbent is not None and not is_model_file(incumbent):
+    if incumbent is not None and not is_model_file(incumbent) and incumbent != learner.score:
         roles = replace(roles, drop=[*roles.drop, incumbent])
     with working_on(data) as file:
         labelled = read_training(file.path, roles, reading, notes, SplitSizes(learner.test_size, 0, learner.seed))

@@ -23,10 +23,13 @@ class LearnerFlags:
     """What is learned, and from which rows.
 
     Attributes:
-        model: The learner. Boosted needs the boosting extra.
+        model: The learner. Boosted needs the boosting extra. Scores makes an existing model's score fair.
+        score: With --model scores, the column that holds the score.
+        favorable_side: Which values of --score are favourable, if the labels do not show it clearly.
         monotone: For a boosted model, COL=+1 if a higher value must never lower the favourable score, or COL=-1 if
             it must never raise it. Repeat for more.
         strategy: Make plain boosted trees fair afterwards, in this way, instead of constraining them as they grow.
+            With any model, thresholds gives each group its own threshold, so each decision reads the group.
         objective: What to make as high as the bound allows.
         false_positive_cost: The cost of a wrong favourable decision.
         false_negative_cost: The cost of a wrong unfavourable decision.
@@ -38,9 +41,13 @@ class LearnerFlags:
         seed: The seed of the split and of the learner.
     """
 
-    model: Literal["linear", "kernel", "boosted"] = "linear"
+    model: Literal["linear", "kernel", "boosted", "scores"] = "linear"
+    score: str | None = None
+    favorable_side: Literal["high", "low"] | None = None
     monotone: Sequence[str] = ()
-    strategy: Annotated[Literal["adjust", "refit"], Parameter(show_default=False)] = cast(Any, _Default("adjust"))
+    strategy: Annotated[Literal["adjust", "refit", "thresholds"], Parameter(show_default=False)] = cast(
+        Any, _Default("adjust")
+    )
     objective: Literal["accuracy", "balanced_accuracy"] = "accuracy"
     false_positive_cost: float = 1.0
     false_negative_cost: float = 1.0
@@ -58,13 +65,19 @@ class LearnerFlags:
             raise ValueError(f"--seed must be from 0 to {2**32 - 1}, but got {self.seed}.")
 
     def estimator(self) -> Any:
-        from fairbound._learners import Boosted, EncodedTrees, Kernel, Linear
+        from fairbound._learners import Boosted, EncodedTrees, Kernel, Linear, Scores
 
-        afterwards = not isinstance(self.strategy, _Default)
+        afterwards = not isinstance(self.strategy, _Default) and self.strategy != "thresholds"
+        if (self.model == "scores") != (self.score is not None):
+            raise ValueError("--model scores and --score COL go together. Give both, or neither.")
+        if self.favorable_side and self.score is None:
+            raise ValueError("--favorable-side says how to read --score. Give that too, with --model scores.")
         if self.strategy == "refit" and self.model != "boosted":
             raise ValueError("--strategy is for --model boosted. Leave it out, or choose that model.")
         if self.monotone and (self.model != "boosted" or afterwards):
             raise ValueError("--monotone needs --model boosted, without --strategy.")
+        if self.score is not None:
+            return Scores(self.score, favorable_side=self.favorable_side)
         if self.model == "boosted":
             return EncodedTrees() if afterwards else Boosted(monotone_constraints=self._signs() or None)
         return Kernel() if self.model == "kernel" else Linear()
@@ -85,7 +98,7 @@ class LearnerFlags:
             self.estimator(),
             margin=self.margin,
             crossed=not columns.no_crossed,
-            strategy="refit" if self.strategy == "refit" else "adjust",
+            strategy="adjust" if isinstance(self.strategy, _Default) else self.strategy,
             objective=self.objective,
             false_positive_cost=self.false_positive_cost,
             false_negative_cost=self.false_negative_cost,

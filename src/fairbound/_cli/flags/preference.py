@@ -61,7 +61,7 @@ class PreferenceFlags:
 
         assert self.preference is not None
         given = changed_flags(learner, DEFAULT_LEARNER) + changed_flags(columns, TrainingColumnFlags(target=""))
-        given += ["--model boosted"] * (learner.model == "boosted")
+        given += [f"--model {learner.model}"] * (learner.model in ("boosted", "scores"))
         if flags := [flag for flag in (*given, *others) if flag not in _ALLOWED]:
             raise ValueError(f"--preference cannot be combined with {' or '.join(flags)}. Leave one out.")
         return PreferenceClassifier(

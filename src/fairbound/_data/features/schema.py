@@ -27,7 +27,7 @@ from fairbound._data.features.frames import (
     native,
     with_columns,
 )
-from fairbound._data.features.spelling import trimmed
+from fairbound._data.features.spelling import MISSING, trimmed
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Schema:
             estimator that reads the cells in its own way.
         needs_names: Whether an outside estimator takes the features in another order, and so only by name.
         booleans: The features that an outside estimator was given as true and false.
+        kinds: If an outside estimator was given a data frame, the kind of each feature, by which files are read for it.
+        library: The library of that data frame, such as ``"pandas"``.
     """
 
     names: tuple[str, ...] | None
@@ -52,6 +54,8 @@ class Schema:
     inputs: tuple[Column, ...] | None = None
     needs_names: bool = False
     booleans: tuple[str, ...] = ()
+    kinds: tuple[Kind, ...] | None = None
+    library: str | None = None
 
     @classmethod
     def of(cls, X: Any, sensitive_columns: Any, checked: bool) -> "Schema":
@@ -85,7 +89,23 @@ class Schema:
         """The description of every feature, in the training order."""
         described = {column.name: column for column in self.inputs or ()}
         names = self.names or (f"x{at}" for at in range(self.n_features))
+        if self.inputs is None and self.kinds:
+            return tuple(map(_as_given, names, self.kinds))
         return tuple(described.get(name) or Column(name, "number") for name in names)
+
+    def with_kinds(self, X: Any) -> "Schema":
+        """With the kinds of the features that an outside estimator was given, if they are a table."""
+        if self.width is None:
+            return self
+        try:
+            table = check_table(X)
+            kinds: tuple[Kind, ...] = (
+                ("number",) * self.n_features if is_matrix(table) else tuple(map(_kind_of_values, columns_of(table)))
+            )
+        except (TypeError, ValueError):
+            return self
+        frame = as_frame(X)
+        return replace(self, kinds=kinds, library=None if frame is None else str(frame.implementation))
 
     def described(self, rows: Blocks[Block]) -> "Schema":
         """With the description of these training rows. The first block, which must have rows, gives the kinds."""
@@ -146,6 +166,20 @@ class Schema:
             if isinstance(column, str):
                 check_choice("sensitive column", column, column_names(X) or ())
         return dense(only_columns(as_table(X, True), list(self.sensitive)))
+
+
+def _kind_of_values(column: Any) -> Kind:
+    """An outside estimator matches categories by value, so those that are numbers must be read as numbers."""
+    kind = kind_of(column)
+    values = factorize(native(column)).values if kind == "category" else ()
+    return kind_of(np.array(values, dtype=object)) if not all(isinstance(each, str) for each in values) else kind
+
+
+def _as_given(name: str, kind: Kind) -> Column:
+    """A column whose text reaches an outside estimator unchanged."""
+    if kind != "category":
+        return Column(name, kind)
+    return Column(name, kind, match="exact", complete=False, not_missing=(*MISSING, "none"))
 
 
 def _kinds(block: Block) -> dict[int, Kind]:

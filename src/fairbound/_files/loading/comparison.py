@@ -35,12 +35,20 @@ def is_model_file(typed: str) -> bool:
     return typed.endswith(".fairbound") or Path(typed).is_file()
 
 
+def _load(path: str) -> Any:
+    if hasattr(model := load(path), "steps"):
+        raise ValueError(
+            f"{path!r} holds a Pipeline. Write its scores with `fairbound predict`, and give that column instead."
+        )
+    return model
+
+
 def read_model_output(
     path: Path, typed: str, labels: pl.Series, options: Options, note: Note
 ) -> ModelOutput | pl.Series:
     """A model file's predictions for every row, or a column, with labels spelt as ``labels`` are."""
     if is_model_file(typed):
-        return _predictions(load(typed), path, labels.drop_nulls().unique().to_list(), options, note)
+        return _predictions(_load(typed), path, labels.drop_nulls().unique().to_list(), options, note)
     with open_table(path, [typed], options, note) as table:
         try:
             name = table.require(typed)
@@ -63,7 +71,7 @@ def with_training_facts(
     output: ModelOutput, model_file: str, path: Path, origin: Origin, values: RoleValues, options: Options
 ) -> ModelOutput:
     """Add a model file's guarantee, and whether the data in ``path`` are those that it was trained on."""
-    model = load(model_file)
+    model = _load(model_file)
     trained_here = holds_training_rows(model, path, origin.sha256, origin.where, options)
     if (fitted := fitted_of(model)) and not trained_here:
         X = read_features(model, path, options, ignore)

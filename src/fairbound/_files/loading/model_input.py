@@ -47,10 +47,11 @@ def holds_training_rows(model: Any, path: Path, sha256: str | None, where: str |
 def input_columns(model: Any) -> list[Column]:
     """The description of the model's columns. A model without one takes only numbers."""
     if fitted := fitted_of(model):
-        if fitted.schema.inputs is None:
+        if fitted.schema.inputs is None and fitted.schema.kinds is None:
             raise ValueError(
-                "This model's library did not keep the names or the places of its categories, so it runs only in "
-                "Python. Give FairClassifier the estimator unfitted, and save that model."
+                "This model was not fitted on a table, or its library did not keep the names or the places of its "
+                "categories, so it runs only in Python. Give FairClassifier a data frame and the estimator unfitted, "
+                "and save that model."
             )
         return list(fitted.schema.columns)
     return [Column(name, "number") for name in _names(model) or (f"x{at}" for at in range(model.n_features_in_))]
@@ -64,7 +65,22 @@ def _names(model: Any) -> tuple[str, ...] | None:
 
 def as_model_input(model: Any, X: pl.DataFrame) -> Any:
     """The features as a frame, or as an array if the model was fitted on a numeric array."""
+    if (fitted := fitted_of(model)) and fitted.schema.inputs is None and fitted.schema.library == "pandas":
+        return _as_pandas(X, fitted.schema.columns)
     return X if _names(model) or pl.String in X.dtypes else X.to_numpy()
+
+
+def _as_pandas(X: pl.DataFrame, columns: Sequence[Column]) -> Any:
+    """As pandas reads a file, with NaN for a missing value, which is what scikit-learn's imputers look for."""
+    import pandas as pd
+
+    def values(cells: pl.Series, column: Column) -> Any:
+        if column.kind == "boolean" and not cells.has_nulls():
+            return cells.cast(pl.Boolean).to_numpy()
+        found = pd.Series(cells.to_numpy())
+        return found.where(found.notna(), float("nan")) if column.kind == "category" else found
+
+    return pd.DataFrame({column.name: values(cells, column) for cells, column in zip(X, columns, strict=True)})
 
 
 def stream_features(

@@ -50,8 +50,12 @@ def stream_predictions(
     features = input_columns(model)
     fitted = fitted_of(model)
     source, batch_check = training_record(model), BatchCheck(fitted.profile if fitted else None)
-    groups = fitted.population.groups if fitted and _is_groupwise(fitted) else None
-    model, cuts = fitted if fitted and not groups else for_batches(model), source.get("cuts", {})
+    groups = fitted.population.groups if fitted and fitted.reads_groups else None
+    cuts = source.get("cuts", {})
+    if fitted and isinstance(fitted.guarantee, Guarantee):
+        model = replace(fitted, schema=replace(fitted.schema, sensitive=(), width=len(features))) if groups else fitted
+    else:
+        model = for_batches(model)
     sensitive = [Column(name, "number" if name in cuts else "category") for name in (groups.columns if groups else ())]
     columns = {column.name: column for column in (*sensitive, *features)}
     for rows, kept in stream_features(path, list(columns.values()), source, extras.keep, options, note):
@@ -71,17 +75,13 @@ def stream_predictions(
         note(f"Warning: {far}")
 
 
-def _is_groupwise(fitted: Fitted[Any]) -> bool:
-    return fitted.rule.coef.ndim == 2
-
-
 def for_batches(model: Any) -> Any:
     """A copy of the model that does not warn of drift in each batch, and takes the groups as a separate argument."""
     if (fitted := fitted_of(model)) is None:
         return model
     model, schema = copy(model), fitted.schema
-    if _is_groupwise(fitted):
-        schema = replace(schema, sensitive=(), width=len(input_columns(model)))
+    if fitted.reads_groups:
+        schema = replace(schema, sensitive=(), width=schema.width and schema.n_features)
     model.fitted_ = replace(model.fitted_, schema=schema, profile=None)
     return model
 
@@ -100,6 +100,8 @@ def _output_columns(
 ) -> list[pl.Series]:
     classes = (fitted.population.class_array if (fitted := fitted_of(model)) else model.classes_).tolist()
     rows = as_model_input(model, X)
+    if groups and isinstance(model, Fitted):
+        rows, groups = model.input_of(rows, **groups), {}
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
     sign = 1 if fitted is None or fitted.population.favourable else -1
     labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))

@@ -14,14 +14,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairbound._data import BinMeans, Block, Blocks, Floats, in_memory
+from fairbound._data import BinMeans, Block, Blocks, CheckedData, Floats, in_memory
 from fairbound._learners.adapters.membership import Membership
-from fairbound._learners.adapters.predictor import Predictor
 from fairbound._learners.encoding.encoder import Encoder
+from fairbound._learners.learner import BLIND
 from fairbound._learners.oracle import Costs, Fit, least_squares_map
 from fairbound._learners.rule import Rule
 from fairbound._rates import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, Cells, RateComparison
 
+MODELLED = (
+    "The sensitive attribute was used in training, to count the groups' rates and to fit a model of group "
+    f"membership from the features. That model is part of this one, and so of every decision. {BLIND}"
+)
 _TIED = 1e-7  # lowers every score, so that a row with a probability of exactly 0.5 is rejected on any processor
 _FEW_OUTSIDE = 0.02  # a smaller share of the rows, in no cell, is not worth a class of its own
 
@@ -31,12 +35,12 @@ class GroupProbabilities:
     """P(favourable | x), then each P(cell | x).
 
     Attributes:
-        outcome: The model of the label, unfavourable first.
+        outcome: The model of the label, unfavourable first: a `Predictor` or a `CalibratedScore`.
         memberships: For each comparison, the model of which of its cells a row is in, given that it is in one.
         labels: For each comparison, whether it holds rows with the unfavourable and with the favourable label.
     """
 
-    outcome: Predictor
+    outcome: Any
     memberships: tuple[Membership, ...]
     labels: Floats
 
@@ -111,7 +115,7 @@ def classes_of(cells: Cells, means: BinMeans) -> Cells:
 
 
 def adjust_oracle(
-    outcome: Predictor, memberships: tuple[Membership, ...], validation: Block, cells: Cells
+    outcome: Any, memberships: tuple[Membership, ...], validation: CheckedData, cells: Cells
 ) -> AdjustOracle:
     """Predict the probabilities of the validation rows, once for all costs."""
     coding = cells.coding
@@ -121,6 +125,12 @@ def adjust_oracle(
     # The costs are a combination of the label, the cells and a constant, so their expectation is the same
     # combination of the probabilities. Scaling by the rows' weight makes the score a share of the mean price.
     indicators = np.column_stack([coding.favourable, cells.member.T, np.ones(len(coding))])
-    rows = in_memory(features.matrix(validation.X), validation.code, validation.weight)
-    weight = np.bincount(validation.code, validation.weight, len(coding)).astype(float)
-    return AdjustOracle(rows, features, least_squares_map(indicators, weight) * validation.weight.sum())
+    rows, weight = validation.rows.map(_as_features, features, len(indicators.T) - 1), validation.weights(len(coding))
+    if validation.positions is not None and len(rows.parts) == 1:
+        (whole,) = rows.parts
+        rows = in_memory(whole.X, whole.code, whole.weight)
+    return AdjustOracle(rows, features, least_squares_map(indicators, weight) * weight.sum())
+
+
+def _as_features(block: Block, features: GroupProbabilities, width: int) -> Block:
+    return Block(features.matrix(block.X) if len(block) else np.empty((0, width)), block.code, block.weight)

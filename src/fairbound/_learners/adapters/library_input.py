@@ -91,6 +91,21 @@ def without_rare_categories(X: Any) -> tuple[Any, dict[int, list[Any]]]:
     return X, levels
 
 
+def with_categories_of(trained: Any, X: Any) -> Any:
+    """Further rows with the categories of a frame that came from `without_rare_categories`."""
+    if not hasattr(X, "iloc"):
+        enums = (each for each in trained if isinstance(each.dtype, nw.get_native_namespace(nw.from_native(X)).Enum))
+        return X.with_columns(
+            X[each.name].cast(str).str.strip_chars(SPACES).cast(each.dtype, strict=False) for each in enums
+        )
+    X = X.copy(deep=False)
+    for at, dtype in ((at, dtype) for at, dtype in enumerate(trained.dtypes) if dtype == "category"):
+        values = X.iloc[:, at].astype(object)
+        values = values if dtype.ordered else values.map(lambda each: trimmed(each) if isinstance(each, str) else each)
+        X.isetitem(at, values.where(values.isin(dtype.categories)).astype(dtype))
+    return X
+
+
 def _common(rows: dict[Any, int], n_rows: int) -> list[Any]:
     """XGBoost needs at least one category, so a column without a common one gets one that no row has."""
     fewest = fewest_rows(n_rows, sum(map(bool, rows.values())))

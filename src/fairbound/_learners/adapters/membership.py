@@ -6,7 +6,7 @@ label would be wrong for the groups.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ _LEAVES, _FOLD_LEAVES = 31, 12  # the libraries' usual number, and one that hard
 _RIDGE = 5  # keeps the leaves of a group with a few dozen rows from running off
 _GROUP_ROWS = 20_000  # a larger group is thinned to about so many rows, since the smaller ones set the noise
 
-Learn = Callable[[Block, NDArray[np.bool_]], Predictor]
+Learn = Callable[..., Predictor]
 """Trains a copy of the estimator on some rows, given which of them are to count as favourable."""
 
 
@@ -39,7 +39,7 @@ Learn = Callable[[Block, NDArray[np.bool_]], Predictor]
 class OneVsRestModel:
     """One logistic model a group, a column each."""
 
-    outcome: Predictor
+    outcome: Any
     rule: Rule
 
     def chances(self, X: Any) -> Floats:
@@ -60,6 +60,25 @@ class JointTrees:
 
 
 Membership = Predictor | OneVsRestModel | JointTrees
+
+
+@dataclass(frozen=True)
+class LinearMemberships:
+    """Fits linear models of membership on the outcome model's ``inputs``, which are encoded once for all of them."""
+
+    outcome: Any
+    inputs: CheckedData
+    n_codes: int
+
+    @cached_property
+    def _oracle(self) -> Any:
+        return Linear().oracle(self.inputs, 0)
+
+    def of(self, member: Floats) -> OneVsRestModel:
+        """``member`` gives each code's share in each class, with shape (n_classes, n_codes)."""
+        among = member.sum(axis=0) / (member.sum(axis=0) @ self.inputs.weights(self.n_codes) or 1)
+        coef = np.column_stack([self._oracle.solve(among * own, among * (1 - own)).coef for own in member])
+        return OneVsRestModel(self.outcome, self._oracle.rule(coef))
 
 
 def fit_memberships(
@@ -88,7 +107,7 @@ def fit_memberships(
             within = take_rows(training, np.flatnonzero(member.sum(axis=0)[training.code]))
             yield learn(within, member[1, within.code] == 1)
         return
-    linear = cache(lambda: Linear().oracle(replace(fitting, rows=Blocks([inputs])), 0))
+    linear = LinearMemberships(outcome, replace(fitting, rows=Blocks([inputs])), len(coding))
     weight, ensembles = np.bincount(training.code, training.weight, len(coding)), dict[bytes, JointTrees]()
     for each in cells.comparisons:
         member = cells.member[each.cells]
@@ -103,9 +122,7 @@ def fit_memberships(
                 ensembles[key] = _joint_trees(outcome, inputs, cells, each, seed, _FOLD_LEAVES if is_fold else _LEAVES)
             yield replace(ensembles[key], label=int(not each.rate.masks[1, 0].any()))
         else:
-            among = member.sum(axis=0) / (member.sum(axis=0) @ weight or 1)
-            coef = np.column_stack([linear().solve(among * own, among * (1 - own)).coef for own in member])
-            yield OneVsRestModel(outcome, linear().rule(coef))
+            yield linear.of(member)
 
 
 def _joint_trees(

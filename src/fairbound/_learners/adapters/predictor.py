@@ -7,26 +7,36 @@ fitted on, and LightGBM and XGBoost get rare categories as missing values.
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 from fairbound._base import listing
 from fairbound._data import Block, Floats, column_names
-from fairbound._learners.adapters.library_input import in_order, names_of, order_of, without_rare_categories
+from fairbound._learners.adapters.early_stopping import fit_stopping_early, stops_early
+from fairbound._learners.adapters.library_input import (
+    in_order,
+    names_of,
+    order_of,
+    with_categories_of,
+    without_rare_categories,
+)
 from fairbound._learners.adapters.weighting import fit_weighted, parts_of
 from fairbound._learners.encoding.encoder import Encoder
 from fairbound._learners.trees import xgboost_text
 from fairbound._learners.trees.lightgbm_trees import Trees, as_trees, is_lightgbm
 from fairbound._learners.trees.xgboost_trees import XGBTrees, is_xgboost
 
+USE_SCORES = "For any other model, put its scores in a column of X, and give Scores(column) as the estimator."
 _MONOTONE = re.compile(r"(^|__)(monotonic_cst|monotone_constraints?|mc)$")
 
 
@@ -34,23 +44,34 @@ _MONOTONE = re.compile(r"(^|__)(monotonic_cst|monotone_constraints?|mc)$")
 class Predictor:
     """A fitted classifier, and where each wanted class stands among its outputs.
 
-    ``names`` are the columns that it was fitted on, in its own order, if they had names.
+    ``names`` are the columns that it was fitted on, in its own order, if they had names. The reasons of a logistic
+    regression compare each row with the ``centre``, which is the mean of its `inputs` in training.
     """
 
     estimator: Any
     positions: NDArray[np.intp]
     names: tuple[str, ...] | None = None
+    centre: Floats | None = None
 
     @classmethod
     def of(cls, estimator: Any, wanted: list[Any]) -> "Predictor":
         if not (known := list(getattr(estimator, "classes_", []))):
-            raise ValueError("The estimator has no classes_. Give a classifier, and if it is frozen, fit it first.")
+            raise ValueError(
+                f"The estimator has no classes_. Give a classifier, and if it is frozen, fit it first. {USE_SCORES}"
+            )
         if len(known) != len(wanted) or any(label not in known for label in wanted):
             raise ValueError(
                 f"The estimator's classes are {np.asarray(known).tolist()}, but the labels here are {wanted}. "
                 "Give a classifier, and if it is frozen, one fitted on these labels."
             )
         return cls(estimator, np.array([known.index(label) for label in wanted]), names_of(estimator) or None)
+
+    def centred_on(self, rows: Block) -> "Predictor":
+        if not isinstance(unwrap(self.estimator)[-1], LogisticRegression):
+            return self
+        inputs = self.inputs(self._arranged(rows.X))
+        inputs = inputs if sparse.issparse(inputs) else np.asarray(inputs, dtype=float)
+        return replace(self, centre=np.ravel(inputs.T @ rows.weight) / rows.weight.sum())
 
     @cached_property
     def trees(self) -> Trees | XGBTrees | None:
@@ -116,10 +137,23 @@ class Predictor:
         return (self.trees if self.trees and self.trees.levels else self.estimator).predict_proba(X)
 
 
+@dataclass(frozen=True, eq=False)
+class TreesInPipeline:
+    """A Pipeline that ends in LightGBM or XGBoost, as a model file holds it."""
+
+    steps: Pipeline
+    trees: Trees | XGBTrees
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.trees.predict_proba(self.steps.transform(X))
+
+
 def unwrap(estimator: Any) -> list[Any]:
     """The transformers in front of the classifier proper, and then that, inside Pipelines, searches and freezing."""
     if isinstance(estimator, Pipeline):
         return [estimator[:-1]] * (len(estimator) > 1) + unwrap(estimator[-1])
+    if isinstance(estimator, TreesInPipeline):
+        return [estimator.steps, estimator.trees]
     if isinstance(estimator, FrozenEstimator):
         return unwrap(estimator.estimator)
     return unwrap(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else [estimator]
@@ -166,11 +200,18 @@ class Trainer:
     spellings: list[NDArray[Any]]
     seed: int
 
-    def __call__(self, rows: Block, favourable: NDArray[np.bool_]) -> Predictor:
+    def __call__(
+        self, rows: Block, favourable: NDArray[np.bool_], validation: tuple[Block, NDArray[np.bool_]] | None = None
+    ) -> Predictor:
+        """``validation`` holds the rows and labels for early stopping. Without it, the training rows serve."""
         labels, *others = self.spellings
         X, levels = self._columns(rows.X)
+        stop_on = None
+        if stops_early(self.estimator):
+            held, wanted = validation or (rows, favourable)
+            stop_on = with_categories_of(X, held.X) if levels else held.X, labels[wanted * 1], held.weight
         try:
-            fitted = train(self.estimator, X, labels[favourable * 1], rows.weight, self.seed)
+            fitted = train(self.estimator, X, labels[favourable * 1], rows.weight, self.seed, stop_on)
             if levels and is_xgboost(fitted):
                 fitted.get_booster().set_attr(**{xgboost_text.LEVELS: json.dumps(levels, default=str)})
             found = Predictor.of(fitted, labels.tolist())
@@ -178,7 +219,7 @@ class Trainer:
             if not others:
                 raise
             self.spellings = others
-            return self(rows, favourable)
+            return self(rows, favourable, validation)
         self.spellings = [labels]
         return found
 
@@ -190,9 +231,11 @@ class Trainer:
         return without_rare_categories(X) if boosted and not callable(self.estimator.objective) else (X, {})
 
 
-def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int) -> Any:
+def train(estimator: Any, X: Any, y: NDArray[Any], weight: Floats, seed: int, stop_on: Any = None) -> Any:
     """Fit a copy, giving it the seed wherever it has none, so that a fit can be repeated."""
     copy = clone(estimator)
     unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
     copy.set_params(**dict.fromkeys(unseeded, seed))
+    if stop_on is not None:
+        return fit_stopping_early(copy, (X, y, weight), stop_on)
     return copy.fit(X, y) if np.all(weight == 1) else fit_weighted(copy, X, y, weight)

@@ -56,7 +56,12 @@ class RefitOracle:
         size = np.round(np.maximum(size, _LIGHTEST), 12)
         weighted = replace(self.training, weight=size * self.training.weight)
         ordinary = np.all(size == 1) and np.array_equal(favourable, label)
-        outcome = self.surrogate.features.outcome if ordinary else self.learn(weighted, favourable)
+        outcome = self.surrogate.features.outcome
+        if not ordinary:
+            own = -costs.total[self.validation.code]
+            weight = self.validation.weight * np.maximum(np.abs(own) / (np.abs(own).mean() or 1), _LIGHTEST)
+            outcome = self.learn(weighted, favourable, (replace(self.validation, weight=weight), own > 0))
+            outcome = replace(outcome, centre=self.surrogate.features.outcome.centre)
         rows = in_memory(outcome.chances(self.validation.X)[:, 1:], self.validation.code, self.validation.weight)
         coef, rule = np.array([1, -0.5]), partial(Rule, LabelProbability(outcome))
         return Fit(rows, coef, rows.map(Block.scores, coef), rule, _no_response, surrogate=self.surrogate.fit(costs))

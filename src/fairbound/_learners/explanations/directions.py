@@ -28,6 +28,7 @@ from fairbound._learners.trees.lightgbm_trees import Trees
 from fairbound._learners.trees.xgboost_trees import XGBTrees
 
 _QUANTILES = np.linspace(0, 1, 10)  # of a column's thresholds, at which one person's curve is evaluated
+_STEPS = np.array([0.1, 0.3, 0.9])
 _BEYOND = 1e-3  # how far past the outermost thresholds to look, relative to their size
 _LARGEST = 1e30  # LightGBM separates missing values from all others with a larger threshold
 _MADE_UP_ROWS = 100
@@ -53,12 +54,28 @@ class Directions:
             sides = np.where(values > 0, 1, -1)
         elif isinstance(self.rule.features, Encoder):
             sides = np.sign(self._coefficients[at] * parts)
+        elif self._thresholds is None:
+            sides = self._sides_in_own_units(X, at, values, scores, parts)
         else:
             grid = self._grid(at, _QUANTILES)
             undone = np.maximum(-np.sign(parts)[:, None] * self._changes(X, at, grid, values, scores), 0)
             sides = np.sign(np.nansum(np.sign(values[:, None] - grid) * undone, axis=1))
         found = np.array([None, "high", "low"])[sides.astype(np.intp)]
         return np.where(self._is_missing(at, values), "missing", found)
+
+    def _sides_in_own_units(self, X: Any, at: int, values: Floats, scores: Floats, parts: Floats) -> Floats:
+        """Without known thresholds, each row's value is moved down and up by a few multiples of its own size."""
+        sides = np.zeros(len(values))
+        for step in (*_STEPS, *-_STEPS):
+            size = np.where(values == 0, 1, np.abs(values))
+            moved = with_columns(X, {at: values + step * size})
+            try:
+                with warnings.catch_warnings(action="ignore"):  # these rows are not the user's own
+                    change = self._without_rounding(self.rule.scores(moved) - scores)
+            except ValueError:  # such as a number that an encoder takes for an unknown category
+                continue
+            sides -= np.sign(step) * np.nan_to_num(np.maximum(-np.sign(parts) * change, 0))
+        return np.sign(sides)
 
     def of_model(self) -> list[dict[str, str]] | None:
         """Whether the score is "rising", "falling", "mixed" or "flat" in each numeric column. None if it is unknown."""

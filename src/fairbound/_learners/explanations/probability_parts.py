@@ -7,14 +7,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import exprel, log_expit, softmax
 
-from fairbound._data import Floats
+from fairbound._data import Floats, check_table, dense
 from fairbound._learners.adapters.adjust import GroupProbabilities
+from fairbound._learners.adapters.library_input import in_order
 from fairbound._learners.adapters.membership import JointTrees, OneVsRestModel
 from fairbound._learners.adapters.predictor import Predictor, unwrap
 from fairbound._learners.adapters.refit import LabelProbability
 from fairbound._learners.encoding.encoder import Encoder
+from fairbound._learners.explanations.origins import by_origin
 from fairbound._learners.rule import Rule
 from fairbound._learners.trees.lightgbm_trees import as_trees
 
@@ -78,20 +81,63 @@ def feature_parts(folds: Sequence[GroupProbabilities | LabelProbability], X: Any
     return Parts(np.concatenate([each.base for each in found]), np.hstack([each.added for each in found]))
 
 
-def _chances(model: Any, X: Any, label: int | None = None) -> Parts:
+def _chances(model: Any, X: Any) -> Parts:
+    """A model's probabilities, split among the user's own columns."""
+    outcome = model if isinstance(model, Predictor) else model.outcome
+    steps = unwrap(outcome.estimator)[:-1]
+    X, places = in_order(X, outcome.names) if steps or outcome.centre is not None else (X, None)
+    inputs = outcome.inputs(X)
     if isinstance(model, OneVsRestModel):
-        return linear_parts(model.rule, X).log_expit().softmax()
-    if isinstance(model, JointTrees):
-        coded = model.layout.transform(X)
-        base, added = _chances(model.groups, np.column_stack([coded, np.full(len(coded), model.label)]), model.label)
-        return Parts(base, added[:, :, np.argsort(model.layout.order)])
-    assert isinstance(model, Predictor)
-    *steps, own = unwrap(model.estimator)
-    if steps:
-        raise ValueError("its Pipeline changes the columns before the classifier sees them")
-    if (trees := as_trees(own)) is None:
+        base, added = linear_parts(model.rule, check_table(inputs)).log_expit().softmax()
+    elif isinstance(model, JointTrees):
+        base, added = _of_joint_trees(model, inputs)
+    else:
+        base, added = _of_classifier(model, inputs)
+    added = by_origin(added, steps, np.shape(X)[1])
+    return Parts(base, added if places is None else added[:, :, places])
+
+
+def _of_joint_trees(model: JointTrees, inputs: Any) -> Parts:
+    def coded(rows: Any) -> Floats:
+        found = dense(model.layout.transform(rows))
+        return np.column_stack([found, np.full(len(found), model.label)])
+
+    if model.groups.trees or model.outcome.centre is None:
+        base, added = _of_classifier(model.groups, coded(inputs), model.label)
+    else:
+        centre = np.append(model.outcome.centre[model.layout.order], model.label)
+        base, added = _by_substitution(model.groups, coded(inputs), centre)
+    return Parts(base, added[:, :, np.argsort(model.layout.order)])
+
+
+def _by_substitution(model: Predictor, rows: Floats, centre: Floats) -> Parts:
+    """For trees whose library gives no contributions: Shapley values, from one order of the columns and its reverse.
+
+    The columns of the ``centre`` are replaced by the row's own one at a time, so the changes add up exactly.
+    """
+    base = model.chances(centre[None])
+    added, columns = np.zeros((len(rows), base.size, len(centre))), np.flatnonzero((rows != centre).any(axis=0))
+    for order in (columns, columns[::-1]):
+        mixed, before = np.tile(centre, (len(rows), 1)), base
+        for at in order:
+            mixed[:, at] = rows[:, at]
+            after = model.chances(mixed)
+            added[:, :, at] += (after - before) / 2
+            before = after
+    return Parts(base[0], added)
+
+
+def _of_classifier(model: Predictor, inputs: Any, label: int | None = None) -> Parts:
+    """The probabilities of the classifier proper, split among its own inputs."""
+    own = unwrap(model.estimator)[-1]
+    if model.centre is not None:
+        added = (dense(inputs) if sparse.issparse(inputs) else np.asarray(inputs, float)) - model.centre
+        baseline = np.full(len(added), (own.coef_ @ model.centre + own.intercept_)[0])
+        found = np.column_stack([added * own.coef_, baseline])[:, None]
+    elif (trees := as_trees(own)) is None:
         raise ValueError(f"it holds a {type(own).__name__}{' with a custom objective' * _is_custom(own)}")
-    found = trees.log_odds(X, label).astype(float)
+    else:
+        found = trees.log_odds(inputs, label).astype(float)
     if found.shape[1] == 1:
         found = np.hstack([np.zeros_like(found), found])
     base, added = Parts(found[0, :, -1], found[:, :, :-1]).softmax()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -18,7 +18,10 @@ from fairbound._learners.adapters.refit import LabelProbability
 from fairbound._learners.boosting.forest import Forest
 from fairbound._learners.encoding.encoder import Encoder
 from fairbound._learners.explanations.directions import Directions
+from fairbound._learners.explanations.origins import by_origin
 from fairbound._learners.explanations.probability_parts import Parts, feature_parts, linear_parts
+from fairbound._learners.explanations.transformed import Transformed
+from fairbound._learners.postprocessing.scores import CalibratedScore
 from fairbound._learners.rule import Rule, folds_of
 
 DIRECTIONS = "low", "high", "missing"
@@ -27,7 +30,8 @@ _ROUNDING = 1e-4  # of the largest coefficient; XGBoost works in single precisio
 _NOTHING = 1e-12  # a part this small is rounding, and no reason
 _NOT_ADDITIVE = (
     "This model's score cannot be split exactly among the columns, because {}. Only a linear model or boosted trees "
-    "have reasons: Linear, Boosted, or LightGBM's or XGBoost's own classifier with its usual objective."
+    "have reasons: Linear, Boosted, or LightGBM's or XGBoost's own classifier with its usual objective, or "
+    "LogisticRegression."
 )
 
 
@@ -82,12 +86,29 @@ def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:
 
 
 def _scores(rule: Rule, X: Any) -> Floats:
-    if not isinstance(folds_of(rule.features)[0], Encoder | Forest | GroupProbabilities | LabelProbability):
+    if rule.reads_groups:
+        raise ValueError(
+            "A model with one threshold for each group gives no reasons, because the group itself would be one of "
+            "them. Use another strategy."
+        )
+    features = folds_of(rule.features.features if isinstance(rule.features, Transformed) else rule.features)[0]
+    if isinstance(getattr(features, "outcome", None), CalibratedScore):
+        raise ValueError(
+            "A model of Scores gives no reasons, because what lies behind the score is unknown here. Train Linear or "
+            "Boosted on the columns if you need reasons."
+        )
+    if not isinstance(features, Encoder | Forest | GroupProbabilities | LabelProbability):
         raise ValueError(_NOT_ADDITIVE.format("it is a kernel model"))
     return rule.scores(X)
 
 
 def _split(rule: Rule, X: Any, scores: Floats) -> tuple[Floats, float]:
+    if isinstance(through := rule.features, Transformed):
+        parts, baseline = _split(replace(rule, features=through.features), through.inputs(X), scores)
+        try:
+            return by_origin(parts, [through.steps], np.shape(X)[1]), baseline
+        except ValueError as cause:
+            raise ValueError(_NOT_ADDITIVE.format(cause)) from None
     if isinstance(rule.features, Encoder):
         base, added = linear_parts(rule, X)
         return added[:, 0], float(base[0])

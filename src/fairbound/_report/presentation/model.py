@@ -7,7 +7,7 @@ from dataclasses import replace
 from fairbound._audit import both_estimates
 from fairbound._audit.metrics import disparity
 from fairbound._rates import Bound, cause_of_degeneracy
-from fairbound._rates.guarantee import KNOWN_ROWS
+from fairbound._rates.guarantee import KNOWN_ROWS, READS_GROUP
 from fairbound._rates.new_data import wording
 from fairbound._render import (
     Bullets,
@@ -195,6 +195,7 @@ def _verdict(summary: ModelSummary) -> Verdict:
         verdict = Verdict("bad", "Degenerate model", headline)
         own, constant = (summary.objective.written(each.objective_value) for each in (counted.model, counted.constant))
         details.insert(0, f"Its {summary.objective.title} is {own}, and one decision for everyone scores {constant}.")
+    reasons += [READS_GROUP] * guarantee.reads_groups
     return replace(verdict, reasons=reasons, details=details, metrics=list(_headline_metrics(summary)))
 
 
@@ -238,6 +239,9 @@ def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:
                 continue
             was = f"{metric(split.unconstrained, bound)} without a bound" if split.unconstrained else ""
             yield f"{rows} {name}", replace(metric(split.model, bound), interval=None, note=was)
+    if summary.held_out and (auc := summary.held_out.metrics.auc) is not None:
+        free = summary.held_out.metrics.unconstrained_auc
+        yield "Held-out AUC", number(auc).with_note("" if free is None else f"{number(free)} without a bound")
     if bound.selection_rate is not None:
         for rows, split in splits.items():
             asked = f"{level(bound.selection_rate)} asked for"

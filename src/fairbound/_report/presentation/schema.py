@@ -102,6 +102,7 @@ def _guarantee(guarantee: Guarantee, tested: tuple[float, float] | None) -> Json
         "n_people": guarantee.n_people,
         **_forecast(guarantee),
         "read_columns": guarantee.read_columns,
+        "reads_groups": guarantee.reads_groups,
         "sensitive_use": guarantee.sensitive_use,
         "certificate": certificate,
     }
@@ -149,6 +150,8 @@ def _split(split: SplitMetrics) -> Json:
         "regression": _optional(split.regression),
         "assume": split.assume,
         "known_share": split.known_share,
+        "auc": split.auc,
+        "unconstrained_auc": split.unconstrained_auc,
     }
 
 

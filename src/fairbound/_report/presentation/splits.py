@@ -52,6 +52,9 @@ def model_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective
     metrics.setdefault("accuracy", lambda own: percent(own.accuracy))
     if _LOPSIDED <= max(split.constant.accuracy, 1 - split.constant.accuracy) < 1:
         metrics.setdefault("balanced accuracy", lambda own: percent(own.balanced_accuracy))
+    if split.auc is not None:
+        aucs = {id(split.model): split.auc, id(split.unconstrained): split.unconstrained_auc}
+        metrics["AUC"] = lambda own: number(aucs.get(id(own)) or 0.5)
     rows: list[list[Cell]] = [
         [
             name,
@@ -67,7 +70,7 @@ def model_tables(split: SplitMetrics, bound: Bound, objective: TrainingObjective
     if own := split.regression if other == "regression" else split.weighted_counts:
         cells = disparity.gap(own, bound), disparity.ratio(own, bound)
         rows.insert(1, [f"This model, {phrases.by_estimator(other)}", *cells, *[""] * (1 + len(metrics))])
-    overview = Table("", ["Model", "Gap", "Ratio", "Selected", *map(str.capitalize, metrics)], rows)
+    overview = Table("", ["Model", "Gap", "Ratio", "Selected", *(each[0].upper() + each[1:] for each in metrics)], rows)
     tiers = [_tier_table(split, bound)] if split.tiers else []
     return [overview, *tiers]
 

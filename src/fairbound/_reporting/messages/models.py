@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from fairbound._rates import ADVICE, PRETRAINED, Bound
+from fairbound._rates.guarantee import READS_GROUP, UNLABELLED
 from fairbound._render import percent, series
 from fairbound._reporting import phrases
 
@@ -46,6 +47,8 @@ def _incumbent_threshold(
 MESSAGES: dict[str, str | Callable[..., str]] = {
     "degenerate_model": _degenerate_model,
     "pretrained_estimator": PRETRAINED,
+    "group_thresholds": READS_GROUP,
+    "fitted_without_labels": UNLABELLED,
     "feature_leak": _feature_leak,
     "baseline_not_comparable": (
         "No model without a bound is shown, because the one kept with this model has no cap. Fit again."

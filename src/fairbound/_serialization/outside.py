@@ -4,6 +4,7 @@ import base64
 import io
 import zipfile
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,6 @@ _TRUSTED = {
     *(f"sklearn.feature_selection._univariate_selection.{name}" for name in ("chi2", "f_classif")),
     *(f"sklearn.metrics._classification.{name}" for name in ("accuracy_score", "f1_score", "log_loss")),
     *(f"sklearn.metrics._ranking.{name}" for name in ("average_precision_score", "roc_auc_score")),
-    *(f"sklearn.utils._metadata_requests.{name}" for name in ("MetadataRequest", "MethodMetadataRequest")),
 }
 _TRAINING_ROWS = "_fit_X", "X_fit_", "X_train_", "X_", "support_vectors_", "component_indices_"
 
@@ -43,10 +43,14 @@ def dump_outside(value: Any) -> str:
     import skops.io
     from skops.io.exceptions import UnsupportedTypeException
 
+    value = deepcopy(value)
+    for part, _ in list(_parts(value)):  # a request for metadata refers to its owner, and skops cannot write a cycle
+        if hasattr(part, "fit"):
+            vars(part).pop("_metadata_request", None)
     try:
         data = skops.io.dumps(value, compression=zipfile.ZIP_DEFLATED)
         untrusted = sorted(set(skops.io.get_untrusted_types(data=data)) - _TRUSTED)
-    except (UnsupportedTypeException, TypeError, AttributeError) as error:
+    except (UnsupportedTypeException, TypeError, AttributeError, RecursionError) as error:
         untrusted = [f"a part that skops cannot write ({error})"]
     if untrusted:
         raise ValueError(

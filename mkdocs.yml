@@ -17,6 +17,8 @@ nav:
       - choosing.md
       - guarantee.md
       - boosted.md
+      - existing-scores.md
+      - pipelines.md
       - dask.md
       - fairlearn.md
   - Replace a model in use:

@@ -63,7 +63,7 @@ def comparison():
         runs = {constraint: [] for constraint in NOTIONS}
         for seed in SEEDS:
             first = np.random.default_rng(seed).random(len(y)) < 0.5
-            base = LGBMClassifier(verbose=-1, random_state=seed).fit(X[first], y[first])
+            base = LGBMClassifier(verbose=-1, n_jobs=1, random_state=seed).fit(X[first], y[first])
             tuning = base.predict_proba(X[~first])[:, 1:], y[~first], group[~first]
             test = base.predict_proba(new_X)[:, 1:], new_y, new_group
             for constraint, found in runs.items():

@@ -55,7 +55,7 @@ def ending():
 
 def frozen():
     inner = FrozenEstimator(
-        make_pipeline(columns(), LGBMClassifier(n_estimators=9, verbose=-1)).fit(*applicants(seed=1)[:2])
+        make_pipeline(columns(), LGBMClassifier(n_estimators=9, verbose=-1, n_jobs=1)).fit(*applicants(seed=1)[:2])
     )
     return FairClassifier(inner, max_gap=0.1).fit(X, y, sensitive_features=group)
 
@@ -63,7 +63,7 @@ def frozen():
 EXPLAINED = {
     "logistic": lambda: wrapping(LogisticRegression()),
     "refit": lambda: wrapping(LogisticRegression(), strategy="refit"),
-    "lightgbm": lambda: wrapping(LGBMClassifier(n_estimators=20, verbose=-1)),
+    "lightgbm": lambda: wrapping(LGBMClassifier(n_estimators=20, verbose=-1, n_jobs=1)),
     "frozen": frozen,
     "ending": ending,
 }
@@ -121,8 +121,8 @@ def test_untrusted_types_and_damaged_trees_are_not_loaded():
 @pytest.mark.parametrize(
     ("estimator", "rounds"),
     [
-        (LGBMClassifier(n_estimators=500, early_stopping_rounds=5, verbose=-1), "best_iteration_"),
-        (XGBClassifier(n_estimators=500, early_stopping_rounds=5, enable_categorical=True), "best_iteration"),
+        (LGBMClassifier(n_estimators=500, early_stopping_rounds=5, verbose=-1, n_jobs=1), "best_iteration_"),
+        (XGBClassifier(n_estimators=500, early_stopping_rounds=5, enable_categorical=True, n_jobs=1), "best_iteration"),
         (HistGradientBoostingClassifier(max_iter=500, early_stopping=True), "n_iter_"),
     ],
 )

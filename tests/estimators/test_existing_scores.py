@@ -78,7 +78,9 @@ def test_the_thresholds_are_the_decisions(settings):
     assert np.array_equal(model.predict(NEW[0], sensitive_features=NEW[2]), expected)
 
 
-@pytest.mark.parametrize("estimator", [Kernel(), Boosted(n_estimators=20, n_jobs=1), LogisticRegression(max_iter=999)], ids=repr)
+@pytest.mark.parametrize(
+    "estimator", [Kernel(), Boosted(n_estimators=20, n_jobs=1), LogisticRegression(max_iter=999)], ids=repr
+)
 def test_thresholds_take_any_learner(estimator, tmp_path):
     save(model := fitted("thresholds", estimator), tmp_path / "m.fairbound")
     decisions, rows = load(tmp_path / "m.fairbound").predict(X, sensitive_features=group), model.guarantee_.rows

@@ -121,9 +121,13 @@ def test_a_linear_model_holds_no_training_row(path):
     )
 
 
+class OwnClassifier(LogisticRegression):
+    pass
+
+
 @pytest.mark.parametrize(
     ("learner", "message"),
-    [(LogisticRegression(), "holds a LogisticRegression.*joblib"), (Kernel(rbf_kernel, landmarks=5), "named kernel")],
+    [(OwnClassifier(), "holds a OwnClassifier.*joblib"), (Kernel(rbf_kernel, landmarks=5), "named kernel")],
 )
 def test_what_cannot_be_saved_is_refused_and_the_old_file_kept(learner, message, path):
     before = path.read_bytes()

@@ -14,6 +14,7 @@ from fairbound._serialization import ESTIMATORS, RECORDS, Stored
 RECORD_KEYS = {
     "Aim": "objective false_positive_cost false_negative_cost",
     "Bound": "max_gap min_ratio max_selection_rate min_rate selection_rate tiers",
+    "CalibratedScore": "column curve",
     "CellChances": "outcome memberships labels",
     "Certificate": "confidence tally rows candidates passed assumptions counts",
     "Column": (
@@ -22,6 +23,7 @@ RECORD_KEYS = {
     ),
     "Confidence": "outcome",
     "Counted": "tally strata moments gain squares",
+    "Curve": "scores chances scale",
     "Encoder": "names types categories fill shift flagged mean variance scale codes trims limits",
     "Fitted": "schema population rule guarantee aim unconstrained baseline source risk profile calibration",
     "FoldProbabilities": "folds",
@@ -29,18 +31,19 @@ RECORD_KEYS = {
         "gap gap_interval ratio ratio_interval lowest_rate lowest_rate_interval probability small_groups overfits"
     ),
     "Forest": "text encoder",
+    "GroupThresholds": "base curves",
     "Groups": "columns values declared",
     "Guarantee": (
         "constraint bound grouping crossed counted_on n_rows rows tally unconstrained_tally weighted pretrained "
         "degenerate sensitive_use certificate provenance min_group_size small control counts unconstrained_counts "
-        "each_column read_columns margin cross_fitted forecast n_people repeats"
+        "each_column read_columns margin cross_fitted forecast n_people repeats reads_groups labelled"
     ),
     "JointTrees": "outcome layout groups label",
     "Layout": "names types categories codes trims",
     "Moments": "products binned assume known",
     "OneVersusRest": "outcome rule",
-    "Population": "classes favourable groups weight strata estimated assume guessed read_columns partly_known",
-    "Predictor": "estimator positions names",
+    "Population": "classes favourable groups weight strata estimated assume guessed read_columns partly_known labelled",
+    "Predictor": "estimator positions names centre",
     "PreferenceGuarantee": (
         "preference margin grouping tallies unconstrained_tally baseline_tally baseline_benefits provenance"
     ),
@@ -49,13 +52,16 @@ RECORD_KEYS = {
     "Ranking": "coef lines",
     "Risk": "rule scores chances",
     "Rule": "features coef tiers ranking",
-    "Schema": "names width sensitive checked inputs needs_names booleans",
+    "Schema": "names width sensitive checked inputs needs_names booleans kinds library",
+    "ScoreColumn": "name position sign",
     "Similarities": "encoder similarity",
     "Similarity": "kernel gamma degree landmarks",
+    "Skops": "archive",
     "SmallGroup": "name rows rows_needed",
     "Strata": "names weights sizes",
     "Tally": "weights",
     "Trees": "text encoder settings",
+    "TreesInPipeline": "steps trees",
     "Trial": "multiplier gap accuracy",
     "XGBTrees": "text missing",
 }
@@ -68,6 +74,7 @@ FITTED_KEYS = {
     "ProxyLagrangianClassifier": "classes similarity coef n_features_in feature_names_in",
     "RampClassifier": "fitted",
     "RelaxedClassifier": "classes similarity coef n_features_in feature_names_in",
+    "Scores": "",
     "SearchFair": "classes similarity coef n_features_in feature_names_in lambda trace gradient_at_zero",
     "SteeredTrees": "",
 }

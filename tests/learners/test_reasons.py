@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import Normalizer
 
 from fairbound import Boosted, FairClassifier
 from fairbound._learners import EncodedTrees, as_trees, contributions
@@ -133,7 +133,7 @@ def test_a_fixed_column_gets_no_part(learner, label):
     ("make", "cause"),
     [
         (lambda: RandomForestClassifier(5), "RandomForestClassifier"),
-        (lambda: make_pipeline(StandardScaler(), lightgbm()), "Pipeline"),
+        (lambda: make_pipeline(Normalizer(), lightgbm()), "Pipeline"),
         (lambda: lightgbm(linear_tree=True), "linear trees"),
         (lambda: lightgbm(pred_early_stop=True), "pred_early_stop"),
         (lambda: lightgbm(objective="regression"), "regression"),

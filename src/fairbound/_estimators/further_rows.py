@@ -53,7 +53,8 @@ def set_aside(given: FitInput, certification: Any) -> tuple[CheckedData, Certifi
         if problem.learner.is_pretrained:
             raise ValueError(
                 "A frozen estimator, or the model behind a score, may have been trained on these rows, so they cannot "
-                f"certify it. Give rows that it has never seen as {argument('certification')}."
+                "certify it. Give rows that it has never seen as certification=(X, y, sensitive_features), or in the "
+                "command as --certification FILE."
             )
         if certification is None:
             training, untouched = random_split(intake, CERTIFICATION_SHARE, problem.seed)
@@ -136,8 +137,9 @@ def _check_same_units(training: CheckedData, further: CheckedData, name: str) ->
     if in_memory and has_other_scale(training.rows.parts, further.rows.parts):
         own = _X_ARGUMENTS[name]
         raise ValueError(
-            f"The {name} rows are on another scale than the training rows, as if they had missed the earlier steps of "
-            f"a Pipeline. Transform them in the same way. In a Pipeline, enable metadata routing, set "
+            f"The {name} rows and the training rows are not alike: they are on different scales, as if one set had "
+            "missed the earlier steps of a Pipeline. Transform both in the same way. In a Pipeline, enable metadata "
+            "routing, set "
             f"transform_input=[{own!r}], and give {own}=X and {name}=(None, y, sensitive_features)."
         )
 

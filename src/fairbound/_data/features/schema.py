@@ -99,7 +99,7 @@ class Schema:
             return self
         try:
             table = check_table(X)
-            kinds: tuple[Kind, ...] = (
+            kinds: Any = (
                 ("number",) * self.n_features if is_matrix(table) else tuple(map(_kind_of_values, columns_of(table)))
             )
         except (TypeError, ValueError):

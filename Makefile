@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # One process a core does better than threads on problems this small.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
-LOWEST ?= test,baselines,boosting,dask,delta,onnx,statistics,xgboost
+LOWEST ?= test,baselines,boosting,dask,databases,delta,onnx,statistics,xgboost
 
 .PHONY: demo test test-slow test-postgres test-lowest lint docs benchmarks
 

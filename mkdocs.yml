@@ -10,6 +10,7 @@ nav:
   - Audit decisions:
       - audit.md
       - reviews.md
+      - databases.md
       - worked-audits.md
       - intervals.md
   - Train a fair model:

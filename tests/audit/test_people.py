@@ -77,7 +77,7 @@ def test_bad_identifiers_are_errors():
 def test_counted_rows_of_a_person_are_the_same_as_repeated_rows():
     counts = np.random.default_rng(0).integers(1, 5, N)
     people, repeated = np.arange(N), np.repeat(np.arange(N), counts)
-    decided = SCORE > np.median(SCORE)
+    decided = np.median(SCORE) < SCORE
     counted = audit(None, decided, sensitive_features=people % 2, person_id=people, counts=counts)
     expanded = audit(None, decided[repeated], sensitive_features=repeated % 2, person_id=repeated)
     assert counted.gap_interval == pytest.approx(expanded.gap_interval)

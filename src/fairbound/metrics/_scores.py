@@ -150,9 +150,8 @@ class _Scorer:
                 "A fairness scorer needs each fold's groups. Call sklearn.set_config(enable_metadata_routing=True) "
                 "and pass sensitive_features to fit, or keep the groups in X and name them with sensitive_columns."
             )
-        groups = (
-            {"sensitive_features": sensitive_features} if isinstance(model, GroupwiseClassifier) and own is None else {}
-        )
+        reads_groups = isinstance(model, GroupwiseClassifier) or hasattr(model, "thresholds_")
+        groups = {"sensitive_features": sensitive_features} if reads_groups and own is None else {}
         symmetric = self.measure is gap and Criterion(self.constraint).is_symmetric
         if self.pos_label is None and not symmetric and hasattr(model, "fitted_"):
             model.fitted_.population.check_favourable("This score")

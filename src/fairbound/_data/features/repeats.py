@@ -53,8 +53,12 @@ def _sampled_rows(n_rows: int, growth: float) -> NDArray[np.intp]:
 
 def screened_columns(names: Sequence[Any]) -> list[int]:
     """The positions of the columns that are looked at."""
-    named = (at for at, name in enumerate(names) if _IDENTIFIER.fullmatch(_words(name)) or _is_person(name))
+    named = (at for at, name in enumerate(names) if is_named_like_identifier(name))
     return sorted({*_spaced(len(names)), *named})
+
+
+def is_named_like_identifier(name: Any) -> bool:
+    return bool(_IDENTIFIER.fullmatch(_words(name))) or _is_person(name)
 
 
 def _spaced(n_columns: int) -> list[int]:

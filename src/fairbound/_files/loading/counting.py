@@ -11,7 +11,7 @@ import polars as pl
 
 from fairbound._data import Query, find_repeats, refuse_repeats
 from fairbound._data.backends.engines import BINNED, count_in_engine, in_memory_frame
-from fairbound._data.features.repeats import _IDENTIFIER, _is_person, _words
+from fairbound._data.features.repeats import is_named_like_identifier
 from fairbound._files.messages import NO_ROWS, Caution
 from fairbound._files.parsing.text import is_scalar
 from fairbound._files.roles.declaration import Roles
@@ -100,10 +100,7 @@ def _check_repeats(engine: Engine, table: TableReader, roles: Roles) -> None:
 
     first = in_memory_frame(engine.frame(list(dict.fromkeys([*screened, *about]))).head(_SCREENED_ROWS))
     check(first, screened)
-    for name in filter(
-        lambda name: _IDENTIFIER.fullmatch(_words(name)) or _is_person(name),
-        screened if first.height == _SCREENED_ROWS else (),
-    ):
+    for name in filter(is_named_like_identifier, screened if first.height == _SCREENED_ROWS else ()):
         if first[name].dtype.is_integer() or first[name].dtype == pl.String:
             ids = first[name].drop_nulls().unique(maintain_order=True).head(_FOLLOWED).to_list()
             frame = engine.frame(list(dict.fromkeys([name, *about])))

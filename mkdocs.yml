@@ -18,6 +18,7 @@ nav:
       - choosing.md
       - guarantee.md
       - boosted.md
+      - classes-and-amounts.md
       - existing-scores.md
       - pipelines.md
       - dask.md

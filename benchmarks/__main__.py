@@ -14,6 +14,7 @@ from benchmarks.growth import GROWTH_STUDIES
 from benchmarks.lending import LENDING_CASES, LENDING_STUDIES
 from benchmarks.monitoring import MONITOR_CASES, MONITOR_STUDIES
 from benchmarks.new_data import NEW_DATA_STUDIES
+from benchmarks.outputs import OUTPUT_STUDIES
 from benchmarks.page import machine, write_page
 from benchmarks.papers import PAPER_STUDIES
 from benchmarks.scores import SCORE_STUDIES
@@ -24,7 +25,7 @@ RESULTS = Path(__file__).with_name("results.json")
 WITH_POSTGRES = Path(__file__).parents[1] / ".ci" / "with-postgres"
 TIMED = CASES | TREE_CASES | MONITOR_CASES | LENDING_CASES
 STUDIED = STUDIES | TREE_STUDIES | MONITOR_STUDIES | SHIPPING_STUDIES | LENDING_STUDIES | GROWTH_STUDIES
-STUDIED |= NEW_DATA_STUDIES | PAPER_STUDIES | SCORE_STUDIES
+STUDIED |= NEW_DATA_STUDIES | PAPER_STUDIES | SCORE_STUDIES | OUTPUT_STUDIES
 ONE_THREAD = ("auditing", *STUDIED)  # MetricFrame takes minutes, and uses one anyway
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 

@@ -25,6 +25,10 @@ LISTED = (
     "known_groups",
     "margin_cost",
     "small_search",
+    "schooling",
+    "hours",
+    "outputs_simulation",
+    "outputs_certificates",
 )
 
 

@@ -25,3 +25,4 @@ from ._reviews.regression import regress as regress
 from ._searchfair.estimator import SearchFair as SearchFair
 
 __version__: str
+from ._estimators.outputs.regressor import FairRegressor as FairRegressor

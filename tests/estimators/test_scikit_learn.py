@@ -7,13 +7,13 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fairbound import FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair
+from fairbound import FairClassifier, FairRegressor, Kernel, Linear, PreferenceClassifier, SearchFair
 from fairbound.metrics import gap_scorer, ratio_scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,6 +30,11 @@ def groups_from(X):
 
 
 class GroupedFair(FairClassifier):
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y, sensitive_features=groups_from(X), sample_weight=sample_weight)
+
+
+class GroupedRegressor(FairRegressor):
     def fit(self, X, y, sample_weight=None):
         return super().fit(X, y, sensitive_features=groups_from(X), sample_weight=sample_weight)
 
@@ -51,6 +56,8 @@ def random_sampling(estimator):
         GroupedFair(max_gap=0.3),
         GroupedFair(Kernel(landmarks=10), max_gap=0.3),
         GroupedFair(LogisticRegression(), max_gap=0.3),
+        GroupedRegressor(),
+        GroupedRegressor(Ridge(), max_mean_gap=0.5),
         GroupedSearchFair(),
     ],
     expected_failed_checks=random_sampling,

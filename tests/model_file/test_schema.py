@@ -13,6 +13,19 @@ from fairbound._serialization import ESTIMATORS, RECORDS, Stored
 # Names may be added here. Removing or changing one makes a new format version.
 RECORD_KEYS = {
     "Aim": "objective false_positive_cost false_negative_cost",
+    "BaseModels": "outcome memberships",
+    "BuiltInModel": "rules link",
+    "CorrectedRule": "features correction",
+    "Correction": "coef intercept proportional knots limits resolution",
+    "FoldModels": "folds",
+    "OutputBound": "max_gap min_ratio output max_mean_gap",
+    "OutputGuarantee": (
+        "constraint bound grouping crossed min_group_size small counted_on n_rows rows counts unconstrained_counts "
+        "weighted pretrained degenerate sensitive_use certificate provenance read_columns margin cross_fitted forecast "
+        "n_people repeats errors means mean_forecast"
+    ),
+    "OutsideModel": "estimator positions names",
+    "PostProcessed": "schema population rule guarantee source profile",
     "Bound": "max_gap min_ratio max_selection_rate min_rate selection_rate tiers",
     "CalibratedScore": "column curve",
     "CellChances": "outcome memberships labels",
@@ -68,6 +81,7 @@ RECORD_KEYS = {
 FITTED_KEYS = {
     "Boosted": "classes trees",
     "FairClassifier": "fitted",
+    "FairRegressor": "fitted",
     "Kernel": "",
     "Linear": "",
     "PreferenceClassifier": "fitted",
@@ -77,6 +91,12 @@ FITTED_KEYS = {
     "Scores": "",
     "SearchFair": "classes similarity coef n_features_in feature_names_in lambda trace gradient_at_zero",
     "SteeredTrees": "",
+}
+# Inherited fields that only a model with two classes sets.
+UNUSED_FIELDS = {
+    "OutputBound": "max_selection_rate min_rate selection_rate tiers",
+    "OutsideModel": "centre",
+    "PostProcessed": "unconstrained baseline decision_costs risk calibration",
 }
 LINEAR = FIXTURES / "version-2" / "linear.fairbound"
 
@@ -92,7 +112,9 @@ def test_the_stored_names_are_those_of_the_format():
 def test_no_field_of_a_stored_class_is_left_out(name):
     record = RECORDS[name]
     fields = getattr(record.cls, "_fields", None) or record.cls.__match_args__
-    assert set(fields) <= {record.renamed.get(key, key) for key in record.keys}
+    assert set(fields) - set(UNUSED_FIELDS.get(name, "").split()) <= {
+        record.renamed.get(key, key) for key in record.keys
+    }
 
 
 def test_a_record_can_be_read_into_another_shape_and_written_back(monkeypatch):

@@ -35,7 +35,7 @@ from fairbound._data import (
     refuse_dask,
     survey_rows,
 )
-from fairbound._estimators import seed_of
+from fairbound._estimators import TableEstimator, seed_of
 from fairbound._estimators.problem import SMALL_GROUP
 from fairbound._preference import GroupwiseClassifier
 from fairbound._rates import Criterion, share_of
@@ -99,6 +99,8 @@ def drivers(
         >>> [(each["feature"], each["share"] > 0.5) for each in lowest["features"]]
         [('x1', True), ('x0', False)]
     """
+    if isinstance(model, TableEstimator) and hasattr(model, "fitted_"):
+        model.fitted_.population.check_binary("drivers")
     if not is_model(model) or not score_method(model):
         raise ValueError(f"drivers takes a fitted classifier with scores first, and not a {type(model).__name__}.")
     if hasattr(deciding_part(model), "thresholds_"):

@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import argument, check_choice, listing
 from fairbound._data import Floats, Schema, column_names, conventional_favourable
-from fairbound._estimators import TableClassifier
+from fairbound._estimators import TableClassifier, TableEstimator
 from fairbound._rates import Guarantee
 
 
@@ -20,6 +20,8 @@ def classes_of(model: Any) -> list[Any]:
     """A fitted binary classifier's two labels."""
     if hasattr(model, "fit"):
         check_is_fitted(model)
+    if isinstance(own := deciding_part(model), TableEstimator):
+        own.fitted_.population.check_binary("This comparison")
     classes = np.asarray(getattr(model, "classes_", ())).tolist()
     if len(classes) != 2:
         found = f"the labels {listing(classes)}" if classes else "no classes_"

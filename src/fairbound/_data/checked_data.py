@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from fairbound._data.backends.blocks import Block, Blocks, Floats
 from fairbound._data.backends.dask_detection import is_dask, refuse_dask
 from fairbound._data.backends.partitions import is_partitioned, lazily, over_rows, stand_in
-from fairbound._data.columns import check_weights, name_of
+from fairbound._data.columns import as_floats, check_weights, name_of, single_column
 from fairbound._data.features.exact_copies import Copies
 from fairbound._data.features.frames import block_slices, n_rows, take, take_rows
 from fairbound._data.features.schema import Schema, as_table
+from fairbound._data.labels import Target
 from fairbound._data.population import Population
 from fairbound._data.survey import FitArguments, Survey, Surveyed, check_known_in_memory, merge_surveys, survey_rows
 from fairbound._data.totals import Totals
@@ -100,6 +101,7 @@ def check_data(
     pos_label: Any = None,
     checked: bool = False,
     keep_unknown: bool = False,
+    target: Target = "binary",
 ) -> tuple[Schema, Population, CheckedData]:
     """Check and code the arguments of ``fit``. Rows of weight 0 are dropped, as if they had not been given."""
     if not checked:
@@ -107,10 +109,11 @@ def check_data(
     check_known_in_memory(
         given.sensitive_features if sensitive_columns is None else (), given.group_probabilities, *given
     )
+    given = _with_amounts(given) if target == "amount" else given
     opened = over_rows(partial(_open_first, sensitive_columns, checked), given._asdict())
     opened = opened.map(_with_repeats) if given.person_id is None else opened
     schema, found, dropped = opened.fold(_merge, _findings)
-    population = Population.of(found, pos_label, keep_unknown)
+    population = Population.of(found, pos_label, keep_unknown, target)
     intake = _checked(opened, population, given, checked, dropped)
     if checked:
         schema = schema.described(intake.rows.only(np.flatnonzero(intake.totals.sizes)))
@@ -127,6 +130,9 @@ def check_more_data(given: FitArguments, schema: Schema, known: Population) -> t
     if not schema.checked:
         refuse_dask(_OUTSIDE, *given)
     check_known_in_memory(schema.sensitive or given.sensitive_features, given.group_probabilities, *given)
+    if not known.is_binary and any(each is not None for each in (given.gain, given.strata, given.group_probabilities)):
+        raise ValueError("gain, strata and group_probabilities are for models with two classes. Leave them out.")
+    given = given if known.classes else _with_amounts(given)
     opened = over_rows(partial(_open, schema), given._asdict())
     opened = opened.map(_with_repeats) if given.person_id is None else opened
     _, found, dropped = opened.fold(_merge, _findings)
@@ -146,6 +152,21 @@ def apply(function: Callable[[Any], NDArray[Any]], X: Any, schema: Schema, empty
     X = schema.features(X)
     slices = block_slices(X) if schema.checked else []
     return function(X) if len(slices) < 2 else np.concatenate([function(take(X, rows)) for rows in slices])
+
+
+def _with_amounts(given: FitArguments) -> FitArguments:
+    """With the amounts in ``y`` moved to ``gain``, which follows the rows through splits, and one label for all."""
+    refuse_dask("Regression", *given)
+    _check_label(given.y)
+    try:
+        amounts = as_floats(single_column(given.y, "y")).astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must be one column of numbers ({error}). For labels, use FairClassifier.") from error
+    if bad := np.count_nonzero(~np.isfinite(amounts)):
+        raise ValueError(f"y is NaN or infinity in {bad:,} rows. Give each an amount, or drop those rows.")
+    if len(amounts) == 1:
+        raise ValueError("There is only 1 sample, so there is nothing to compare. Give more rows.")
+    return given._replace(y=np.ones(len(amounts), np.int8), gain=amounts)
 
 
 def _open_first(sensitive_columns: Any, checked: bool, X: Any, *others: Any) -> _Opened:
@@ -176,15 +197,20 @@ def _with_repeats(opened: _Opened) -> _Opened:
     return opened._replace(surveyed=opened.surveyed._replace(survey=found))
 
 
-def _check_given(given: FitArguments) -> None:
-    """Training needs the labels and the groups. The first two messages are those that scikit-learn expects."""
-    if given.y is None:
+def _check_label(y: Any) -> None:
+    """These messages are those that scikit-learn expects."""
+    if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None. Give each row's true label.")
-    if getattr(given.y, "shape", ())[1:] == (1,):
+    if getattr(y, "shape", ())[1:] == (1,):
         from sklearn.exceptions import DataConversionWarning
 
         message = "A column-vector y was passed when a 1d array was expected. Give y as one column."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
+
+
+def _check_given(given: FitArguments) -> None:
+    """Training needs the labels and the groups."""
+    _check_label(given.y)
     if given.sensitive_features is None and given.group_probabilities is None:
         raise ValueError(
             "Each row's group is needed: pass sensitive_features. In a Pipeline, pass it as "

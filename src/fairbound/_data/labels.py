@@ -3,10 +3,14 @@
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from fairbound._base import argument, listing
 
+Target = Literal["binary", "classes", "amount"]
+"""What a caller can learn: exactly two labels, from two to `MOST_CLASSES` labels, or a number."""
+
+MOST_CLASSES = 50
 _CONVENTIONS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 _HARMS = (
     r"reject\w*|den(y|ied|ials?)|declin\w*|refus\w*|ineligible|disqualif\w*|unfavou?rable|adverse|bad|fail(s|ed|ure)?|"
@@ -67,9 +71,10 @@ def settle_favourable(classes: Sequence[Any], name: object, *, matters: bool, fi
     return True
 
 
-def sorted_classes(labels: Sequence[Any]) -> list[Any]:
-    """The two training labels in scikit-learn's order, or an error if there are not exactly two."""
-    if len(labels) == 2:
+def sorted_classes(labels: Sequence[Any], most: int = 2) -> list[Any]:
+    """The training labels in scikit-learn's order, or an error if there are fewer than two or too many."""
+    is_continuous = any(isinstance(label, float) and not label.is_integer() for label in labels)
+    if len(labels) == 2 or (2 < len(labels) <= most and not is_continuous):
         try:
             return sorted(labels)
         except TypeError:
@@ -78,8 +83,16 @@ def sorted_classes(labels: Sequence[Any]) -> list[Any]:
         raise ValueError(
             f"y holds only one class ({listing(labels)}), so there is nothing to learn. Give rows of both labels."
         )
-    if any(isinstance(label, float) and not label.is_integer() for label in labels):
-        raise ValueError("Unknown label type: y is continuous. Cut it into a favourable and an unfavourable label.")
+    if is_continuous:
+        raise ValueError(
+            "Unknown label type: y is continuous. Cut it into a favourable and an unfavourable label, or predict the "
+            "amount with FairRegressor (fit --task regression)."
+        )
+    if most > 2:
+        raise ValueError(
+            f"y holds {len(labels):,} labels ({listing(labels)}), and the limit is {most}. Merge some of them, or if "
+            "they are amounts, use FairRegressor (fit --task regression)."
+        )
     raise ValueError(
         f"Only binary classification is supported. y holds {len(labels)} labels ({listing(labels)}): "
         "merge them into a favourable and an unfavourable one."

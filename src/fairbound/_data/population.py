@@ -14,13 +14,16 @@ from fairbound._data.columns import (
 )
 from fairbound._data.features.exact_copies import FEWEST_ROWS
 from fairbound._data.groups import MAX_GROUPS, Groups, check_groups, merge_groups
-from fairbound._data.labels import conventional_favourable, sorted_classes
+from fairbound._data.labels import MOST_CLASSES, Target, conventional_favourable, sorted_classes
 from fairbound._data.survey import Survey, Surveyed
 
 
 @dataclass(frozen=True)
 class Population:
     """The two labels in order, which of them is favourable, the groups, and the weight of each code.
+
+    There may instead be several ``classes``, or none if the target is an amount. Every row is then coded as favourable,
+    and its ``details.gain`` holds its amount or the position of its class.
 
     The rows may lie in ``strata``, and their groups may be only ``estimated``, under what the user will ``assume``.
     Estimated groups are ``partly_known`` if some rows' true groups correct them.
@@ -44,7 +47,9 @@ class Population:
     repeats: str | None = field(default=None, kw_only=True)
 
     @classmethod
-    def of(cls, found: Survey, pos_label: Any = None, keep_unknown: bool = False) -> "Population":
+    def of(
+        cls, found: Survey, pos_label: Any = None, keep_unknown: bool = False, target: Target = "binary"
+    ) -> "Population":
         """Check the survey of all the rows. The weights are left at 0 for the caller to add up."""
         refuse_missing("y", found.missing_labels)
         refuse_missing("strata", found.missing_strata)
@@ -59,7 +64,7 @@ class Population:
             raise ValueError("There are no rows to learn from, or every sample weight is zero. Give some rows.")
         if np.inf in labels or -np.inf in labels:
             raise ValueError("y contains infinity. Give each row one of two labels.")
-        classes = sorted_classes(labels)
+        classes = [] if target == "amount" else sorted_classes(labels, MOST_CLASSES if target == "classes" else 2)
         if pos_label is not None and pos_label not in classes:
             raise ValueError(f"pos_label={pos_label!r} is not one of the labels. Choose from: {listing(classes)}.")
         check_groups(groups)
@@ -79,7 +84,7 @@ class Population:
                 "it, so a model would only repeat it. Drop it from the features (--drop)."
             )
         wanted = conventional_favourable(classes) if pos_label is None else pos_label
-        favourable = 1 if wanted is None else classes.index(wanted)
+        favourable = 1 if wanted is None or len(classes) != 2 else classes.index(wanted)
         weight = np.zeros(2 * len(groups))
         return cls(
             classes,
@@ -92,6 +97,10 @@ class Population:
             repeats=found.repeats,
         )
 
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
+
     def check_groups_are_not_labels(self, rows: Floats) -> None:
         """Raise an error if the label was given as a sensitive column, given the number of rows of each code."""
         for column in () if self.estimated else self.groups.columns:
@@ -102,6 +111,15 @@ class Population:
                     f"The sensitive column {column!r} repeats the label: everyone in a group has the same label. "
                     f"Give the column that holds the groups as {argument('sensitive_features')}."
                 )
+
+    def check_binary(self, purpose: str) -> None:
+        """Raise an error unless there are two classes, which ``purpose`` needs."""
+        if not self.is_binary:
+            kind, task = ("has several classes", "multiclass") if self.classes else ("is a regressor", "regression")
+            raise ValueError(
+                f"{purpose} needs a model with two classes, and this one {kind}. Use report, or audit its predictions "
+                f"with {argument('task', task)}."
+            )
 
     def check_favourable(self, purpose: str) -> None:
         """Raise an error if the favourable label, which ``purpose`` depends on, was only guessed."""
@@ -115,7 +133,7 @@ class Population:
         """With the groups of further rows added, which must have the same labels and sensitive columns."""
         refuse_missing("y", found.missing_labels)
         refuse_missing("strata", found.missing_strata)
-        for label in found.labels:
+        for label in found.labels if self.classes else ():
             check_choice("label", label, self.classes)
         if self.strata and not found.strata:
             raise ValueError("The model compares groups within strata. Give the strata of these rows too.")
@@ -145,6 +163,11 @@ class Population:
 
     def code(self, block: Surveyed) -> tuple[NDArray[np.intp], Details]:
         """Each row's code, and its details in this population's numbering."""
-        favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
         group, details = block.numbered(self.groups, self.strata)
+        if not self.is_binary:
+            if self.classes:
+                positions = np.array([self.classes.index(label) for label in block.survey.labels], float)
+                details = details._replace(gain=positions[block.label])
+            return self.coding.of(group, 1), details
+        favourable = np.array([label == self.classes[self.favourable] for label in block.survey.labels], np.intp)
         return self.coding.of(group, favourable[block.label]), details

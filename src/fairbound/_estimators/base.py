@@ -1,8 +1,11 @@
 """What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
 
 import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from html import escape
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -10,14 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import argument, check_choice, listing
+from fairbound._base import argument, check_choice, check_count, listing
 from fairbound._data import (
     CheckedData,
     FitArguments,
     Population,
     Schema,
+    apply,
     check_data,
     check_length,
     check_weights,
@@ -26,21 +31,24 @@ from fairbound._data import (
     itself,
     name_of,
     over_rows,
+    refuse_dask,
     settle_favourable,
     single_column,
     take,
 )
 from fairbound._data.features.frames import as_frame
+from fairbound._data.labels import Target
 from fairbound._data.probabilities import check_assume
-from fairbound._estimators.fitted import Fitted
-from fairbound._learners import Rule
+from fairbound._drift import warn_if_far
+from fairbound._estimators.fitted import Fitted, fitted_through
+from fairbound._learners import Learner, Predictor, Reasons, Rule, folds_of
 from fairbound._serialization import attributes_from, public_module, state_of
 
 _SWAPPED_ROWS = 500
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """The base of every estimator here: its scikit-learn tags, and how it is pickled."""
+class Estimator(BaseEstimator):
+    """The base of every estimator here: what it asks to be routed, and how it is pickled."""
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
@@ -55,6 +63,10 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(attributes_from(type(self), state))
 
+
+class BinaryClassifier(ClassifierMixin, Estimator):
+    """The base of every classifier here."""
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
@@ -62,24 +74,14 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-class TableClassifier(BinaryClassifier):
+class TableEstimator(Estimator):
     """A subclass stores the settings below, calls `open_rows` in ``fit``, and keeps the result as ``fitted_``."""
 
-    pos_label: Any
+    pos_label: Any = None
     sensitive_columns: Any
     unknown_groups: str = "refuse"
     assume: str | None = None
     fitted_: Fitted[Any]
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        """The two labels, in order."""
-        return self.fitted_.population.class_array
-
-    @property
-    def favourable_(self) -> Any:
-        """The favourable label."""
-        return self.fitted_.favourable
 
     @property
     def n_features_in_(self) -> int:
@@ -90,6 +92,88 @@ class TableClassifier(BinaryClassifier):
         if self.fitted_.schema.names is None:
             raise AttributeError("The model was not fitted on named columns.")
         return np.array(self.fitted_.schema.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        if not isinstance(estimator := getattr(self, "estimator", None), Learner | None):
+            with suppress(AttributeError):  # not every estimator has tags
+                tags.input_tags = get_tags(estimator).input_tags
+        return tags
+
+
+class BoundedEstimator(TableEstimator):
+    """What `FairClassifier` and `FairRegressor` share."""
+
+    @property
+    def guarantee_(self) -> Any:
+        return self.fitted_.guarantee
+
+    @property
+    def estimator_(self) -> Any:
+        """The fitted outside estimator. **Its own predictions carry no fairness guarantee.**
+
+        A cross-fitted model holds one for each fold, of which this is the first. `estimators_` lists them all.
+        """
+        return self.estimators_[0]
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted outside estimator of each fold, or the only one."""
+        outcomes = [getattr(each, "outcome", None) for each in folds_of(self.fitted_.rule.base.features)]
+        if not isinstance(outcomes[0], Predictor):
+            raise AttributeError("Only a model that wraps an outside estimator has estimator_ and estimators_.")
+        return [each.estimator for each in outcomes if each]
+
+    def _repr_html_inner(self) -> str:
+        diagram = super()._repr_html_inner()
+        return f"{diagram}<p>{escape(str(self.guarantee_))}</p>" if hasattr(self, "fitted_") else diagram
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**kwargs)
+        return bundle | {"text/html": self._repr_html_inner()} if "text/html" in bundle else bundle
+
+    def _apply(self, name: str, X: Any, groups: Any, empty: NDArray[Any], **arguments: Any) -> NDArray[Any]:
+        """Call a method of the `Fitted` value on a user's rows. ``empty`` is its result for no rows."""
+        check_is_fitted(self)
+        method = partial(getattr(self.fitted_, name), **arguments)
+        if self.fitted_.rule.reads_groups:
+            decide = partial(_with_groups, method, self.fitted_)
+            result = np.concatenate(over_rows(decide, {"X": X, "sensitive_features": groups}).gather(np.asarray))
+        elif groups is not None:
+            raise ValueError(
+                "This model decides without the sensitive attribute. Leave out sensitive_features, which only "
+                "strategy='thresholds' reads."
+            )
+        else:
+            result = apply(method, X, self.fitted_.schema, empty)
+        warn_if_far(self.fitted_.profile, self.fitted_.schema, X, stacklevel=3)
+        return result
+
+    def _reasons(self, X: Any, n: int, wording: Mapping[Any, str] | None, steps: Any = None) -> Reasons:
+        check_is_fitted(self)
+        check_count("n", n)
+        refuse_dask("reasons", X)
+        fitted = self.fitted_ if steps is None else fitted_through(steps, self.fitted_)
+        return fitted.reasons(fitted.schema.features(X), n, wording)
+
+
+def _with_groups(method: Callable[..., NDArray[Any]], fitted: Fitted[Any], X: Any, groups: Any) -> NDArray[Any]:
+    return method(fitted.input_of(X, groups))
+
+
+class TableClassifier(BinaryClassifier, TableEstimator):
+    """A `TableEstimator` that predicts labels."""
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, in order."""
+        return self.fitted_.population.class_array
+
+    @property
+    def favourable_(self) -> Any:
+        """The favourable one of two labels."""
+        return self.fitted_.favourable
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`.
@@ -108,14 +192,14 @@ class TableClassifier(BinaryClassifier):
             raise ValueError("There are no rows to score, or every sample weight is zero. Give some rows.")
         return right / total
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
-
 
 def open_rows(
-    model: TableClassifier, given: FitArguments, checked: bool = True, *, symmetric: bool = False
+    model: TableEstimator,
+    given: FitArguments,
+    checked: bool = True,
+    *,
+    symmetric: bool = False,
+    target: Target = "binary",
 ) -> tuple[Schema, Population, CheckedData]:
     """Take in the arguments of ``fit`` by a model's settings.
 
@@ -123,14 +207,18 @@ def open_rows(
     """
     check_choice("value of unknown_groups", model.unknown_groups, ("refuse", "keep"))
     keep = model.unknown_groups == "keep"
-    schema, population, intake = check_data(given, model.sensitive_columns, model.pos_label, checked, keep)
+    schema, population, intake = check_data(given, model.sensitive_columns, model.pos_label, checked, keep, target)
     check_assume(model.assume, population.estimated, population.partly_known)
-    guessed = model.pos_label is None and settle_favourable(
-        population.classes,
-        name_of(given.y),
-        matters=not symmetric,
-        fix=f"Name it with {argument('pos_label')}.",
-        stacklevel=3,
+    guessed = (
+        population.is_binary
+        and model.pos_label is None
+        and settle_favourable(
+            population.classes,
+            name_of(given.y),
+            matters=not symmetric,
+            fix=f"Name it with {argument('pos_label')}.",
+            stacklevel=3,
+        )
     )
     return schema, replace(population, assume=model.assume, guessed=guessed), intake
 
@@ -176,5 +264,5 @@ def _right(classes: list[Any], y: Any, decisions: NDArray[Any], sample_weight: A
     check_length("y", len(codes), "X", len(decisions))
     if unknown := [value for value in values if value not in classes] + [None] * bool(np.any(codes < 0)):
         raise ValueError(f"y holds {listing(unknown, 3)}. Give each row one of the model's labels: {listing(classes)}.")
-    second = np.array([value == classes[1] for value in values], dtype=bool)[codes]
-    return float(weight @ (second == (decisions == classes[1]))), float(weight.sum())
+    right = sum(weight[codes == at] @ (decisions[codes == at] == value) for at, value in enumerate(values))
+    return float(right), float(weight.sum())

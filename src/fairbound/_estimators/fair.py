@@ -1,41 +1,33 @@
 """FairClassifier: the bound you type is the bound you get."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from functools import partial
-from html import escape
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import check_choice, check_count, check_share, progress_bar
+from fairbound._base import check_choice, check_share, progress_bar
 from fairbound._data import (
     FitArguments,
     Floats,
-    apply,
-    over_rows,
-    refuse_dask,
 )
-from fairbound._drift import warn_if_far
-from fairbound._estimators.base import TableClassifier, open_rows, seed_of
+from fairbound._data.labels import Target
+from fairbound._estimators.base import BoundedEstimator, TableClassifier, open_rows, seed_of
 from fairbound._estimators.finishing import fitted_from
-from fairbound._estimators.fitted import Fitted, fitted_through
+from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.further_rows import validation_rows, with_features
+from fairbound._estimators.outputs.fitting import fit_post_processed, for_several_classes
 from fairbound._estimators.problem import DEFAULT_GAP, FitInput, Problem, has_people
 from fairbound._estimators.selection import selector_for
 from fairbound._learners import (
     GroupThresholds,
-    Learner,
-    Predictor,
     Reasons,
     ScoreColumn,
     Scores,
     as_learner,
-    folds_of,
     own_decisions,
 )
 from fairbound._rates import (
@@ -46,13 +38,16 @@ from fairbound._rates import (
 )
 
 
-class FairClassifier(TableClassifier):
+class FairClassifier(TableClassifier, BoundedEstimator):
     """The most accurate classifier found whose gap or ratio between groups is within a bound.
 
     Its decisions are deterministic and need no sensitive attribute. It aims far enough inside the bound that the bound
     holds on new data in about nine fits out of ten. `guarantee_` says what gap to expect there, and whether the data
     are enough for that claim. The bound always holds exactly on the rows that `guarantee_` names, or `fit` raises
     `FairnessError`.
+
+    With 3 to 50 classes, `max_gap` and `min_ratio` hold for every class, under demographic parity or equal opportunity.
+    The settings that depend on a favourable label are then errors.
 
     Args:
         estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn classifier; one already fitted
@@ -208,22 +203,6 @@ class FairClassifier(TableClassifier):
         found = sign * rule.features.thresholds(rule.coef)
         return dict(zip(self.fitted_.population.groups.given, found.tolist(), strict=True))
 
-    @property
-    def estimator_(self) -> Any:
-        """The fitted outside estimator. **Its own predictions carry no fairness guarantee.**
-
-        A cross-fitted model holds one for each fold, of which this is the first. `estimators_` lists them all.
-        """
-        return self.estimators_[0]
-
-    @property
-    def estimators_(self) -> list[Any]:
-        """The fitted outside estimator of each fold, or the only one."""
-        outcomes = [getattr(each, "outcome", None) for each in folds_of(self.fitted_.rule.base.features)]
-        if not isinstance(outcomes[0], Predictor):
-            raise AttributeError("Only a model that wraps an outside estimator has estimator_ and estimators_.")
-        return [each.estimator for each in outcomes if each]
-
     def fit(
         self,
         X: Any,
@@ -245,7 +224,7 @@ class FairClassifier(TableClassifier):
         Args:
             X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
                 With `Linear` or `Kernel`, this and the other columns may be Dask arrays or frames.
-            y: Two labels, of any type. It may be None with `Scores`, a `selection_rate` and demographic parity.
+            y: Two labels, of any type, or up to 50 classes. It may be None with `Scores`, a `selection_rate` and demographic parity.
             sensitive_features: Each row's group: one column or several, of any type.
             sample_weight: Weights the loss, the rates and the scaling alike. For the margin, a heavy row is still one
                 row of evidence.
@@ -275,13 +254,20 @@ class FairClassifier(TableClassifier):
             validation = with_features("validation", validation, X_val)
             certification = with_features("certification", certification, X_cert)
             selector = selector_for(self.confidence, certification)
-            given = open_problem(self, arguments)
+            given = open_problem(self, arguments, target="classes")
+            if not given.population.is_binary:
+                given = for_several_classes(self, arguments, given)
             given = given._replace(validation=validation_rows(validation, given))
-            self.fitted_ = fitted_from(selector.select(given), given)
+            if given.population.is_binary:
+                self.fitted_ = fitted_from(selector.select(given), given)
+            else:
+                self.fitted_ = fit_post_processed(given, self.confidence, certification)  # type: ignore[assignment]
         return self
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The score, with the threshold folded in: above 0 means `classes_[1]`.
+
+        With several classes there is a score for each, and the highest wins.
 
         It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this threshold and at
         `tier_cutoffs_`, and at no other. Away from those thresholds, `Boosted` and adjusted estimators rank rows as the
@@ -291,7 +277,13 @@ class FairClassifier(TableClassifier):
             X: The rows, as for `predict`.
             sensitive_features: Each row's group, for `strategy="thresholds"` only.
         """
-        return self._apply(Fitted.decision_function, X, sensitive_features, np.empty(0))
+        check_is_fitted(self)
+        return self._apply(
+            "decision_function",
+            X,
+            sensitive_features,
+            np.empty((0,) if len(self.classes_) == 2 else (0, len(self.classes_))),
+        )
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
         """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy.
@@ -302,20 +294,22 @@ class FairClassifier(TableClassifier):
             sensitive_features: Each row's group, for `strategy="thresholds"` only.
         """
         check_is_fitted(self)
-        return self._apply(Fitted.predict, X, sensitive_features, self.classes_[:0])
+        return self._apply("predict", X, sensitive_features, self.classes_[:0])
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The probability of each of `classes_`, as well calibrated as agreeing with `predict` allows.
 
         It rises with `decision_function`, and the label that `predict` gives is always above 0.5. So it is barely above
         0.5 where the bound, the costs or a selection rate make the model decide for the less likely label.
-        `predict_risk` has no such limit.
+        `predict_risk` has no such limit. With several classes, these are the estimator's probabilities, changed as
+        little as is needed to make the predicted class the likeliest.
 
         Args:
             X: The rows, as for `predict`.
             sensitive_features: Each row's group, for `strategy="thresholds"` only.
         """
-        return self._apply(Fitted.predict_proba, X, sensitive_features, np.empty((0, 2)))
+        check_is_fitted(self)
+        return self._apply("predict_proba", X, sensitive_features, np.empty((0, len(self.classes_))))
 
     def predict_risk(self, X: Any, *, label: Any = None, sensitive_features: Any = None) -> Floats:
         """Each row's chance of a label, calibrated on the rows where the bound is enforced.
@@ -326,7 +320,8 @@ class FairClassifier(TableClassifier):
         Args:
             X: The rows, as for `predict`.
             label: One of `classes_`; by default the unfavourable label. Name it where the favourable decision goes to
-                the high risks, as in a care programme.
+                the high risks, as in a care programme. With several classes it is required, and the result is the
+                estimator's own probability, which is not calibrated again.
             sensitive_features: Each row's group, for `strategy="thresholds"` only.
 
         Examples:
@@ -342,7 +337,7 @@ class FairClassifier(TableClassifier):
         """
         check_is_fitted(self)
         self.fitted_.check_risk(label)
-        return self._apply(partial(Fitted.predict_risk, label=label), X, sensitive_features, np.empty(0))
+        return self._apply("predict_risk", X, sensitive_features, np.empty(0), label=label)
 
     def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None, steps: Any = None) -> Reasons:
         """Each decision's `n` main factors, with their values and directions, and every column's part in the score.
@@ -366,11 +361,7 @@ class FairClassifier(TableClassifier):
             >>> model.reasons([[2, -3]], n=1, wording={("x1", "low"): "Too few years in work"}).main
             [['Too few years in work']]
         """
-        check_is_fitted(self)
-        check_count("n", n)
-        refuse_dask("reasons", X)
-        fitted = self.fitted_ if steps is None else fitted_through(steps, self.fitted_)
-        return fitted.reasons(fitted.schema.features(X), n, wording)
+        return self._reasons(X, n, wording, steps)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         """The accuracy of `predict`.
@@ -392,39 +383,10 @@ class FairClassifier(TableClassifier):
                 own.add_request(param="sensitive_features", alias=self.strategy == "thresholds")
         return request
 
-    def _repr_html_inner(self) -> str:
-        diagram = super()._repr_html_inner()
-        return f"{diagram}<p>{escape(str(self.guarantee_))}</p>" if hasattr(self, "fitted_") else diagram
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**kwargs)
-        return bundle | {"text/html": self._repr_html_inner()} if "text/html" in bundle else bundle
-
-    def _apply(self, method: Callable[..., NDArray[Any]], X: Any, groups: Any, empty: NDArray[Any]) -> NDArray[Any]:
-        check_is_fitted(self)
-        if self.fitted_.rule.reads_groups:
-            decide = partial(_with_groups, method, self.fitted_)
-            result = np.concatenate(over_rows(decide, {"X": X, "sensitive_features": groups}).gather(np.asarray))
-        elif groups is not None:
-            raise ValueError(
-                "This model decides without the sensitive attribute. Leave out sensitive_features, which only "
-                "strategy='thresholds' reads."
-            )
-        else:
-            result = apply(partial(method, self.fitted_), X, self.fitted_.schema, empty)
-        warn_if_far(self.fitted_.profile, self.fitted_.schema, X, stacklevel=3)
-        return result
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if not isinstance(self.estimator, Learner | None):
-            with suppress(AttributeError):  # not every classifier has tags
-                tags.input_tags = get_tags(self.estimator).input_tags
+        tags.classifier_tags.multi_class = True
         return tags
-
-
-def _with_groups(method: Callable[..., NDArray[Any]], fitted: Fitted[Guarantee], X: Any, groups: Any) -> NDArray[Any]:
-    return method(fitted, fitted.input_of(X, groups))
 
 
 def _stand_in_labels(model: FairClassifier, scores: Scores, given: FitArguments, problem: Problem) -> Any:
@@ -437,13 +399,15 @@ def _stand_in_labels(model: FairClassifier, scores: Scores, given: FitArguments,
     return own_decisions(scores, given, model.sensitive_columns, model.selection_rate)
 
 
-def open_problem(model: FairClassifier, given: FitArguments, problem: Problem | None = None) -> FitInput:
+def open_problem(
+    model: FairClassifier, given: FitArguments, problem: Problem | None = None, target: Target = "binary"
+) -> FitInput:
     """The arguments of ``fit``, checked, and the model's problem on them, unless another is given."""
     problem = problem or problem_of(model)
     if is_unlabelled := given.y is None and isinstance(model.estimator, Scores):
         given = given._replace(y=_stand_in_labels(model, model.estimator, given, problem))
     schema, population, data = open_rows(
-        model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given)
+        model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given), target=target
     )
     population = replace(population, labelled=not is_unlabelled)
     problem = replace(

@@ -134,6 +134,11 @@ def fitted_through(steps: Any, fitted: Fitted[Promise]) -> Fitted[Promise]:
     """A Pipeline's last step, as a model of the columns that its earlier ``steps`` were fitted on."""
     if not len(getattr(steps, "steps", [steps])):
         return fitted
+    if not fitted.population.is_binary:
+        raise ValueError(
+            "With several classes or an amount, this cannot follow a Pipeline's earlier steps. Call the Pipeline's "
+            "predict in Python, or give the raw columns to the model itself."
+        )
     if fitted.reads_groups or fitted.schema.sensitive:
         raise ValueError(
             "This needs a Pipeline whose FairClassifier has no sensitive_columns and no threshold for each group. Call "

@@ -41,7 +41,7 @@ def is_training_data(fitted: Fitted[Any], given: FitArguments) -> bool:
         return False
     if has_training_hash(fitted, rows):
         return True
-    if not isinstance(fitted.guarantee, Guarantee):
+    if not isinstance(fitted.guarantee, Guarantee) or not fitted.population.is_binary:
         return False
     return has_training_counts(
         fitted.guarantee, evaluate_rules(rows.rows, [fitted.rule], population.coding)[0].counted.weights

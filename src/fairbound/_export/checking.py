@@ -24,6 +24,8 @@ from fairbound._files.messages import Note
 from fairbound._files.options import Options
 from fairbound._files.readers.opening import open_table
 
+_SAME_AMOUNT = 1e-9  # a relative difference that is only rounding error
+
 
 class EngineOutput(NamedTuple):
     """An engine's predictions and scores, which are None and NaN where it gives no decision."""
@@ -67,7 +69,13 @@ def differences(model: FairClassifier, engine: Engine, data: Path, options: Opti
                 continue
             raw = pl.DataFrame([rows.cells[own].rename(column.name) for own, column in converter.columns.items()])
             scores, answers = fitted.rule.scores(converter.convert(rows)), engine(raw, columns)
-            wrong = answers.predictions != np.array(plan.labels, object)[(scores > 0) * 1]
+            side, scores = (
+                ((scores > 0) * 1, scores) if scores.ndim == 1 else (scores.argmax(axis=1), scores.max(axis=1))
+            )
+            if plan.labels:
+                wrong = answers.predictions != np.array(plan.labels, object)[side]
+            else:  # Python rounds an amount to the resolution, and an export does not
+                wrong = ~np.isclose(answers.scores, scores, _SAME_AMOUNT, fitted.rule.correction.resolution)  # type: ignore[attr-defined]
             for cut in plan.tiers.values():
                 wrong |= (answers.scores > cut) != (scores > cut)
             found.differing += (np.flatnonzero(wrong) + found.n_rows + 1).tolist()

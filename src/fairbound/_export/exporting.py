@@ -20,10 +20,11 @@ def export(
 
     Missing values and unseen categories are handled as in `predict`, and all arithmetic is in doubles. Higher scores
     are more favourable, and above 0 is the favourable decision. The thresholds of any `tiers` are in the query's first
-    lines, as comments, and in the graph's metadata.
+    lines, as comments, and in the graph's metadata. With several classes, the score is the predicted class's. For a
+    regressor, both outputs are the amount.
 
     Args:
-        model: A fitted `FairClassifier` with `Linear` or `Boosted`.
+        model: A fitted `FairClassifier` or `FairRegressor` with `Linear` or `Boosted`.
         path: A file ending in `.sql`, for one SELECT that SQLite, DuckDB and PostgreSQL run; or in `.onnx`, for a
             graph with an input of shape (rows, 1) for each column. That needs the `onnx` extra.
         table: For SQL, the name of the table or view that holds the rows.

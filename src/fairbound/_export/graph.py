@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from fairbound._base import import_extra
 from fairbound._data.features.description import MOST_DAYS
 from fairbound._data.features.spelling import SPACES, Step
 from fairbound._export.columns import UNSEEN, InputColumn, capitals
-from fairbound._export.plan import OUTPUTS, Plan, Sum, without_output_names
+from fairbound._export.formulas import Formula, Operation
+from fairbound._export.plan import OUTPUTS, CorrectedPlan, Plan, Sum, without_output_names
 from fairbound._export.terms import LinearTerms, Split, Tree
 from fairbound._learners.encoding.moments import LARGEST
 
@@ -45,7 +47,7 @@ class _Graph:
         return self.onnx.helper.make_tensor_value_info(name, element, ["rows", *shape])
 
 
-def graph(plan: Plan) -> bytes:
+def graph(plan: Plan | CorrectedPlan) -> bytes:
     """The file's bytes. A row that Python would reject stops the run."""
     names = dict(
         zip((each.name for each in plan.inputs), without_output_names([each.name for each in plan.inputs]), strict=True)
@@ -56,12 +58,11 @@ def graph(plan: Plan) -> bytes:
             warnings.warn(message, UserWarning, stacklevel=3)
     node = _Graph(list(names.values()))
     coded = [_read(node, column, names[column.name]) for column in plan.coded]
-    score = node("Identity", _score(node, plan, coded), out="score")
-    side = node("Where", node("IsNaN", score), len(plan.labels), node("Where", node("Greater", score, 0.0), 1, 0))
-    labels = np.array(plan.labels, object if isinstance(plan.labels[0], str) else None)
-    node(
-        "Gather", labels, side, out="prediction", name="a row holds infinity or too long a duration, so it has no score"
-    )
+    score, side = _corrected(node, plan, coded) if isinstance(plan, CorrectedPlan) else _binary(node, plan, coded)
+    labels = np.array(plan.labels or [0.0], object if plan.labels and isinstance(plan.labels[0], str) else None)
+    side = node("Where", node("IsNaN", node("Identity", score, out="score")), len(labels), side)
+    label = node("Gather", labels, side, name="a row holds infinity or too long a duration, so it has no score")
+    node(*(("Identity", label) if plan.labels else ("Add", label, score)), out="prediction")
     helper = node.onnx.helper
     given = [
         node.declared(names[each.name], object if each.described.kind == "category" else float, 1)
@@ -81,12 +82,17 @@ def graph(plan: Plan) -> bytes:
     return model.SerializeToString()
 
 
-def _score(node: _Graph, plan: Plan, coded: list[str]) -> str:
-    faults = [
+def _faults(node: _Graph, plan: Plan | CorrectedPlan, coded: list[str]) -> list[str]:
+    return [
         node("Where", node("Greater", node("Abs", value), float(MOST_DAYS)), np.nan, 0.0)
         for column, value in zip(plan.coded, coded, strict=True)
         if column.described.kind == "duration"
     ]
+
+
+def _binary(node: _Graph, plan: Plan, coded: list[str]) -> tuple[str, Any]:
+    """The score, and the position of the label."""
+    faults = _faults(node, plan, coded)
     score = decision = _sum(node, plan.decision, coded, faults)
     if plan.unconstrained:
         unconstrained = _sum(node, plan.unconstrained, coded, faults)
@@ -94,7 +100,26 @@ def _score(node: _Graph, plan: Plan, coded: list[str]) -> str:
             inside = node("And", node("Greater", decision, low), node("Less", decision, high))
             line = node("Add", node("Mul", unconstrained, slope), offset)
             score = node("Where", inside, node("Min", node("Max", line, low), high), score)
-    return score
+    return score, node("Where", node("Greater", score, 0.0), 1, 0)
+
+
+def _corrected(node: _Graph, plan: CorrectedPlan, coded: list[str]) -> tuple[str, Any]:
+    """As `_binary`. Min and Max need not keep a NaN, so the sums' are added again at the end."""
+    faults = _faults(node, plan, coded)
+    values = sums = [_sum(node, each, coded, faults) for each in plan.sums]
+    for step in plan.steps:
+        values = [_formula(node, values, each) for each in step]
+    best, side = values[0], node("Constant", value=np.array(0))
+    for at, score in enumerate(values[1:], 1):
+        is_higher = node("Greater", score, best)
+        best, side = node("Where", is_higher, score, best), node("Where", is_higher, at, side)
+    return node("Where", node("IsNaN", reduce(partial(node, "Add"), sums)), np.nan, best), side
+
+
+def _formula(node: _Graph, values: list[str], formula: Formula) -> Any:
+    if not isinstance(formula, Operation):
+        return formula if isinstance(formula, float) else values[formula]
+    return node(formula.operator, *(_formula(node, values, each) for each in formula.operands))
 
 
 def _sum(node: _Graph, score: Sum, coded: list[str], faults: list[str]) -> str:

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._data import Floats
-from fairbound._estimators import FairClassifier
+from fairbound._estimators import BuiltInModel, FairClassifier, FairRegressor, PostProcessed
 from fairbound._export.columns import InputColumn, inputs
+from fairbound._export.formulas import Formula, steps_of
 from fairbound._export.terms import LinearTerms, Tree, binary_columns, linear_terms, trees
 from fairbound._learners import Encoder, Forest, Interval, Similarities
 
 OUTPUTS = "prediction", "score"
-_ADVICE = "Train a FairClassifier with Linear or Boosted (--model linear, or --model boosted without --strategy)."
+_ADVICE = "Train a model with Linear or Boosted (--model linear, or --model boosted without --strategy)."
 
 
 class Sum(NamedTuple):
@@ -21,6 +22,24 @@ class Sum(NamedTuple):
 
     terms: LinearTerms | list[Tree]
     intercept: float
+
+
+@dataclass(frozen=True)
+class CorrectedPlan:
+    """A model with several classes, or a regressor. Its ``inputs`` and ``coded`` are those of a `Plan`.
+
+    Attributes:
+        sums: The scores that the first of the ``steps`` reads.
+        steps: The last gives a score for each of the ``labels``, of which the highest wins. If there are no labels, it
+            gives the amount.
+    """
+
+    inputs: list[InputColumn]
+    coded: list[InputColumn]
+    sums: list[Sum]
+    steps: list[list[Formula]]
+    labels: list[Any]
+    tiers: ClassVar[dict[float, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -46,13 +65,15 @@ class Plan:
     tiers: dict[float, float]
 
 
-def plan_of(model: Any) -> Plan:
+def plan_of(model: Any) -> Plan | CorrectedPlan:
     """Describe a linear model or a tree ensemble. Any other model is an error."""
-    if not isinstance(model, FairClassifier):
+    if not isinstance(model, FairClassifier | FairRegressor):
         raise ValueError(f"A {type(model).__name__} cannot be exported. {_ADVICE}")
     check_is_fitted(model)
     fitted = model.fitted_
-    features, ranking = fitted.rule.features, fitted.rule.ranking
+    features: Any = fitted.rule.features
+    if isinstance(fitted, PostProcessed) and isinstance(outcome := fitted.rule.folds[0].outcome, BuiltInModel):
+        features = outcome.rules[0].features
     if fitted.rule.reads_groups:
         raise ValueError(
             "A model with one threshold for each group cannot be exported. Apply its thresholds_ to the score "
@@ -64,11 +85,18 @@ def plan_of(model: Any) -> Plan:
     labels = fitted.population.class_array.tolist()[:: 1 if fitted.population.favourable else -1]
     if {type(label) for label in labels} not in ({bool}, {int}, {float}):
         labels = list(map(str, labels))
+    if isinstance(fitted, PostProcessed):
+        rules, steps = steps_of(fitted.rule)
+        binary = set.intersection(*(set(binary_columns(each)) for each in {rule.features for rule in rules}))  # type: ignore[arg-type]
+        columns = list(inputs(fitted.schema.columns, features.encoder, binary))
+        sums = [_sum(rule.features, rule.coef) for rule in rules]  # type: ignore[arg-type]
+        return CorrectedPlan(columns, [columns[at] for at in features.encoder.order], sums, steps, labels)
     # The trees of an earlier release come with categories that they do not use.
     layout = Forest.of(features.text, features.encoder).encoder if isinstance(features, Forest) else features
     columns = list(inputs(fitted.schema.columns, layout, binary_columns(features)))
     coded = [columns[at] for at in features.encoder.order]
     tiers = dict(zip(map(float, fitted.guarantee.bound.tiers), map(float, fitted.rule.tiers), strict=True))
+    ranking = fitted.rule.ranking
     unconstrained, intervals = (_sum(features, ranking.coef), ranking.intervals) if ranking else (None, [])
     return Plan(columns, coded, _sum(features, fitted.rule.coef), unconstrained, intervals, labels, tiers)
 

@@ -9,7 +9,8 @@ from fairbound._base import listing
 from fairbound._data.features.description import MOST_DAYS
 from fairbound._data.features.spelling import SPACES
 from fairbound._export.columns import UNSEEN, InputColumn, capitals
-from fairbound._export.plan import Plan, Sum, without_output_names
+from fairbound._export.formulas import Formula, Operation
+from fairbound._export.plan import CorrectedPlan, Plan, Sum, without_output_names
 from fairbound._export.sql_text import (
     case,
     days,
@@ -41,7 +42,7 @@ _NESTED = 16  # calls of REPLACE in one layer: SQLite's parser overflows at abou
 _ONE_SPACE = (" ", "\xa0\u3000"), ("\u3000\xa0", ""), ("\xa0\u3000", " ")
 
 
-def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
+def query(plan: Plan | CorrectedPlan, table: str, keep: Sequence[str]) -> str:
     """The users' texts appear only as quoted names and values. A row that Python would reject gets NULL."""
     names = [column.name for column in plan.coded]
     spellings = Counter(each.encode().lower() for each in names)
@@ -58,22 +59,60 @@ def query(plan: Plan, table: str, keep: Sequence[str]) -> str:
     read = [_read(column, at) for at, column in enumerate(plan.coded)]
     layers["coded"] = [*kept, *(f"{value} AS c{at}" for at, (value, _) in enumerate(read))]
     layers["coded"].append(f"{case(((unreadable, 'NULL') for _, unreadable in read if unreadable), '0')} AS readable")
-    score = _sum(plan.decision)
-    if plan.unconstrained:
-        layers["summed"] = [*kept, f"{score} AS decision", f"{_sum(plan.unconstrained)} AS unconstrained"]
-        score = case(map(_ranked, plan.intervals), "decision")
+    further, results, prediction = _corrected(plan) if isinstance(plan, CorrectedPlan) else _binary(plan)
+    layers |= {alias: [*kept, *columns] for alias, columns in further.items()}
     source, steps = f"{name(table)} AS t", []
     for alias, columns in layers.items():
         alias += "_rows" * (alias == table.lower())
         steps.append(f"{alias} AS (\n{_select(columns, source)} {_FENCE}\n)")
         source = alias
-    labels = zip(("score <= 0", "score > 0"), map(literal, plan.labels), strict=True)
     shown = [f"{alias} AS {name(each)}" for alias, each in zip(kept, without_output_names(keep), strict=True)]
     notes = "".join(f"-- Tier {share!r}: score > {literal(cut)}\n" for share, cut in plan.tiers.items())
     notes += _FOLDING * ("folded_1" in layers)
-    notes += "" if isinstance(plan.decision.terms, LinearTerms) else _NO_JIT
-    scored = f"(\nWITH {', '.join(steps)}\n{_select([*kept, f'{score} AS score'], source)} {_FENCE}\n) AS scored"
-    return notes + _select([*shown, f"{case(labels, 'NULL')} AS prediction", "score"], scored) + "\n"
+    notes += (
+        ""
+        if isinstance((plan.sums[0] if isinstance(plan, CorrectedPlan) else plan.decision).terms, LinearTerms)
+        else _NO_JIT
+    )
+    scored = f"(\nWITH {', '.join(steps)}\n{_select([*kept, *results], source)} {_FENCE}\n) AS scored"
+    return notes + _select([*shown, f"{prediction} AS prediction", "score"], scored) + "\n"
+
+
+def _binary(plan: Plan) -> tuple[dict[str, list[str]], list[str], str]:
+    """The layers after the codes, the columns of the last SELECT but one, and the prediction from those columns."""
+    score, layers = _sum(plan.decision), {}
+    if plan.unconstrained:
+        layers["summed"] = [f"{score} AS decision", f"{_sum(plan.unconstrained)} AS unconstrained"]
+        score = case(map(_ranked, plan.intervals), "decision")
+    labels = zip(("score <= 0", "score > 0"), map(literal, plan.labels), strict=True)
+    return layers, [f"{score} AS score"], case(labels, "NULL")
+
+
+def _corrected(plan: CorrectedPlan) -> tuple[dict[str, list[str]], list[str], str]:
+    """As `_binary`. The first class whose score is at least that of every later one has the highest."""
+    steps = [list(map(_sum, plan.sums)), *(list(map(_formula, step)) for step in plan.steps)]
+    layers = {f"step_{number}": [f"{each} AS v{at}" for at, each in enumerate(own)] for number, own in enumerate(steps)}
+    if not plan.labels:
+        return layers, ["v0 AS score"], "score"
+    scores = [f"v{at}" for at in range(len(plan.labels))]
+    wins = [" AND ".join(f"{own} >= {other}" for other in scores[at:]) for at, own in enumerate(scores)]
+    best, label = (case(zip(wins, each, strict=True), "NULL") for each in (scores, map(literal, plan.labels)))
+    return layers, [f"{best} AS score", f"{label} AS predicted"], "predicted"
+
+
+def _formula(formula: Formula) -> str:
+    if not isinstance(formula, Operation):
+        return double(literal(formula)) if isinstance(formula, float) else f"v{formula}"
+    operands = list(map(_formula, formula.operands))
+    match formula.operator:
+        case "Sum":
+            return f"({total(operands)})"
+        case "Exp":
+            return f"EXP({operands[0]})"
+        case "Min" | "Max":
+            value, end = operands
+            return case([(f"{value} {'>' if formula.operator == 'Min' else '<'} {end}", end)], value)
+    return f"({(' * ' if formula.operator == 'Mul' else ' / ').join(operands)})"
 
 
 def _sum(score: Sum) -> str:

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from fairbound._data import trimmed
 from fairbound._data.features.frames import category_text
+from fairbound._estimators.outputs.outside import boosting_library, regression_trees
 from fairbound._learners import TreesInPipeline, as_trees, is_lightgbm, unwrap
 from fairbound._learners.trees import lightgbm_text, xgboost_text
 from fairbound._learners.trees.xgboost_trees import is_xgboost
@@ -44,7 +45,7 @@ def _with_earlier_steps(pipeline: Pipeline, tree: Any) -> Any:
 def _with_trees(estimator: Any) -> Any:
     """A fitted estimator, with any LightGBM or XGBoost model at the end of its Pipeline in the form that is saved."""
     *steps, last = unwrap(estimator)
-    if not (trees := as_trees(last)):
+    if not (trees := as_trees(last) or regression_trees(last)):
         if _is_boosted(last):
             raise ValueError(_CUSTOM)
         return estimator
@@ -62,7 +63,7 @@ class FileEncoder(TreeEncoder):
     def fields(self, name: str, value: Any) -> dict[str, Any]:
         fields = super().fields(name, value)
         match name:
-            case "Predictor":
+            case "Predictor" | "OutsideModel":
                 own = value.trees or _with_trees(value.estimator)
                 return fields | {"estimator": own.estimator if isinstance(own, FrozenEstimator) else own}
             case "Groups":
@@ -126,7 +127,7 @@ def _check_no_identifiers(model: dict[str, Any]) -> None:
 
 
 def _is_boosted(estimator: Any) -> bool:
-    return is_lightgbm(estimator) or is_xgboost(estimator)
+    return is_lightgbm(estimator) or is_xgboost(estimator) or bool(boosting_library(estimator))
 
 
 def _named(values: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
             code from it, so set this only for a file that you trust.
 
     Returns:
-        The fitted `FairClassifier`, `PreferenceClassifier`, `SearchFair` or Pipeline.
+        The fitted `FairClassifier`, `FairRegressor`, `PreferenceClassifier`, `SearchFair` or Pipeline.
 
     Raises:
         ValueError: If the file is cut, altered, not a model, past a limit, or from a newer release.
@@ -82,7 +82,7 @@ def read(stream: IO[bytes], bare: bool = False) -> Any:
     try:
         tree = upgraded(archive.tree, archive.version)
         kind = tree["estimator"]
-        bare &= kind == "FairClassifier" and "pipeline" not in tree["fitted"]
+        bare &= kind in ("FairClassifier", "FairRegressor") and "pipeline" not in tree["fitted"]
         settings, fitted = decode_model(tree, archive.arrays, skip_estimators=bare)
         check_model(kind, fitted, filled=False)  # the shapes, before the arrays take any memory
         archive.fill()

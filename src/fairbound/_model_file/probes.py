@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fairbound._estimators import TableClassifier
+from fairbound._estimators import BuiltInModel, CorrectedRule, TableEstimator
+from fairbound._estimators.outputs.outside import regression_trees
 from fairbound._learners import (
     Encoder,
     Forest,
@@ -49,11 +50,12 @@ def decides_alike(model: Any, copy: Any) -> bool:
 
 
 def _plain(model: Any) -> list[Any]:
-    if not isinstance(model, TableClassifier):
+    if not isinstance(model, TableEstimator):
         return [model.classes_.tolist()]
     fitted = model.fitted_
+    labels = fitted.population.class_array.tolist(), fitted.population.favourable
     curves = [each and (each.scores.tolist(), each.chances.tolist()) for each in (fitted.risk, fitted.calibration)]
-    return [model.classes_.tolist(), fitted.favourable, fitted.schema, [rule.tiers for rule in fitted.rules], curves]
+    return [*labels, fitted.schema, [rule.tiers for rule in fitted.rules], curves]
 
 
 def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
@@ -62,10 +64,10 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
         last = unwrap(part.estimator)[-1]
         if part.trees:
             yield part.chances, part.trees
-        elif trees := as_trees(last):
+        elif trees := as_trees(last) or regression_trees(last):
             yield trees.predict_proba, trees
         elif width := getattr(last, "n_features_in_", 0):
-            yield partial(_chances_of_numbers, Predictor(last, part.positions)), np.outer(_STEPS, np.ones(width))
+            yield partial(_chances_of_numbers, type(part)(last, part.positions)), np.outer(_STEPS, np.ones(width))
     elif isinstance(part, Rule) and isinstance(features := part.features, GroupThresholds):
         yield from _scorers(features.base)
         yield (
@@ -78,6 +80,14 @@ def _scorers(part: Any) -> Iterator[tuple[Any, Any]]:
         yield from _scorers(part.groups)
         if part.groups.trees:
             yield part.layout.transform, (part.layout, part.groups.trees)
+    elif isinstance(part, BuiltInModel):
+        yield from (pair for rule in part.rules for pair in _scorers(rule))
+    elif isinstance(part, CorrectedRule):
+        models = [model for each in part.folds for model in (each.outcome, *each.memberships)]
+        inner = [pair for model in models for pair in _scorers(model)]
+        yield from inner
+        if isinstance(models[0], BuiltInModel) or models[0].trees:
+            yield part.scores, inner[0][1]
     elif isinstance(part, Rule) and isinstance(part.features, Forest):
         yield part.scores, (part.features.encoder, part.features.trees)
     elif isinstance(part, Rule) and not isinstance(part.features, ScoreColumn):

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fairbound._base import MODEL_FILE, atomic_write, check_overwrite
-from fairbound._estimators import FairClassifier
+from fairbound._estimators import FairClassifier, FairRegressor
 from fairbound._model_file.archive import Refused, pack
 from fairbound._model_file.encoding import encode
 from fairbound._model_file.loading import read
@@ -16,7 +16,7 @@ from fairbound._preference import PreferenceClassifier
 from fairbound._searchfair import SearchFair
 from fairbound._serialization.outside import holders_of_training_rows
 
-Model = FairClassifier | PreferenceClassifier | SearchFair
+Model = FairClassifier | FairRegressor | PreferenceClassifier | SearchFair
 
 
 def save(
@@ -28,9 +28,9 @@ def save(
     does.
 
     Args:
-        model: A `FairClassifier`, `PreferenceClassifier` or `SearchFair`. It may also be a Pipeline that ends in a
-            `FairClassifier`. Outside estimators and transformers must be scikit-learn's, LightGBM's or XGBoost's.
-            Your own classes and functions cannot be stored without pickle.
+        model: A `FairClassifier`, `FairRegressor`, `PreferenceClassifier` or `SearchFair`. It may also be a Pipeline
+            that ends in one of the first two. Outside estimators and transformers must be scikit-learn's, LightGBM's or
+            XGBoost's. Your own classes and functions cannot be stored without pickle.
         path: The file, by convention ending in `.fairbound`.
         allow_training_rows: Needed to save a model that holds training rows, which anyone who has the file can
             read, such as a `SearchFair` or a support vector machine.
@@ -49,11 +49,11 @@ def save(
         True
     """
     check_overwrite(path, MODEL_FILE, overwrite)
-    last = model[-1] if type(model) is Pipeline and isinstance(model[-1], FairClassifier) else model
+    last = model[-1] if type(model) is Pipeline and isinstance(model[-1], FairClassifier | FairRegressor) else model
     if type(last) not in get_args(Model):
         names = ", ".join(kind.__name__ for kind in get_args(Model))
         raise ValueError(
-            f"save takes one of {names}, or a Pipeline that ends in a FairClassifier, not {type(model).__name__}. "
+            f"save takes one of {names}, or a Pipeline that ends in one of the first two, not {type(model).__name__}. "
             "Use joblib or skops for others."
         )
     check_is_fitted(model)

@@ -3,7 +3,7 @@
 The checks read the stored records, not the objects that are built from them, so they use the schema's names.
 """
 
-from math import isfinite
+from math import isfinite, prod
 from typing import Any, get_args
 
 import numpy as np
@@ -11,16 +11,22 @@ import numpy as np
 from fairbound import _learners as learners
 from fairbound._data import MAX_GROUPS, Kind
 from fairbound._data.groups import MOST_STRATA
+from fairbound._data.labels import MOST_CLASSES
 from fairbound._drift import N_EDGES, N_SLOTS
 from fairbound._model_file.checks import check_array, check_groups, check_positions, check_texts, is_record, require
 from fairbound._model_file.guarantee_validation import check_guarantee
+from fairbound._model_file.post_processed_validation import check_post_processed
 from fairbound._serialization import Stored, build
+
+_TWO = range(2, 3)
 
 
 def check_model(kind: str, parts: dict[str, Any], filled: bool) -> None:
     """Raise an error unless a model's fitted parts agree. Until they are ``filled``, its arrays are all zeros."""
     if kind == "SearchFair":
         _searchfair(parts, filled)
+    elif kind in ("FairClassifier", "FairRegressor") and is_record(parts["fitted"], "PostProcessed"):
+        _post_processed(parts["fitted"], range(3, MOST_CLASSES + 1) if kind == "FairClassifier" else range(1), filled)
     else:
         require(kind in ("FairClassifier", "PreferenceClassifier"), "the kind of model")
         _fitted(parts["fitted"], kind == "PreferenceClassifier", filled)
@@ -64,6 +70,14 @@ def _fitted(fitted: Any, groupwise: bool, filled: bool) -> None:
     require(all(len(rule.tiers) == n_tiers for rule in rules), "the tiers' thresholds")
     if filled and fitted.rule.ranking is not None:
         _intervals(fitted.rule.ranking.lines, (0, *fitted.rule.tiers))
+    _source(fitted.source or {})
+    if fitted.profile is not None:
+        _profile(fitted.profile, width, filled)
+
+
+def _post_processed(fitted: Any, n_classes: range, filled: bool) -> None:
+    n_groups, width = _population(fitted.population, n_classes), _schema(fitted.schema)
+    check_post_processed(fitted, n_groups, lambda model: _chances(model, width), filled)
     _source(fitted.source or {})
     if fitted.profile is not None:
         _profile(fitted.profile, width, filled)
@@ -127,10 +141,10 @@ def _column(column: Any) -> None:
     require(all(isinstance(size, int | float | None) for size in sizes), "the columns")
 
 
-def _population(population: Any) -> int:
+def _population(population: Any, n_classes: range = _TWO) -> int:
     require(is_record(population, "Population") and isinstance(population.favourable, int), "the labels")
     require(population.favourable in (0, 1), "the labels")
-    _labels(population.classes)
+    _labels(population.classes, n_classes)
     check_array(population.weight, 2 * check_groups(population.groups))
     if population.strata is not None:
         check_groups(population.strata, MOST_STRATA)
@@ -138,8 +152,10 @@ def _population(population: Any) -> int:
     return len(population.groups.values)
 
 
-def _labels(labels: Any) -> None:
-    require(isinstance(labels, list) and len(labels) == len(set(labels)) == 2 and None not in labels, "the labels")
+def _labels(labels: Any, n_classes: range = _TWO) -> None:
+    require(
+        isinstance(labels, list) and len(labels) == len(set(labels)) in n_classes and None not in labels, "the labels"
+    )
 
 
 def _rule(rule: Any, width: int | None) -> tuple[int, ...]:
@@ -216,13 +232,17 @@ def _inputs_of(outcome: Any, width: int | None) -> int | None:
 
 def _chances(model: Any, width: int | None) -> int:
     """How many classes a model gives the chances of."""
+    if is_record(model, "BuiltInModel"):
+        require(model.link in ("identity", "softmax", "one_vs_rest") and isinstance(model.rules, tuple), "the rule")
+        return sum(prod(_rule(each, width)) for each in model.rules)
     if is_record(model, "CalibratedScore"):
         require(is_record(model.column, "ScoreColumn") and _features(model.column, width) == 1, "the score")
         _curve(model.curve)
         return 2
     if is_record(model, "OneVersusRest"):
         require(
-            is_record(model.outcome, "Predictor", "CalibratedScore") and is_record(model.rule.features, "Encoder"),
+            is_record(model.outcome, "Predictor", "CalibratedScore", "OutsideModel")
+            and is_record(model.rule.features, "Encoder"),
             "the rule",
         )
         _chances(model.outcome, width)
@@ -230,26 +250,34 @@ def _chances(model: Any, width: int | None) -> int:
         require(0 < n_classes <= MAX_GROUPS, "the groups")
         return n_classes
     if is_record(model, "JointTrees"):
-        require(is_record(model.outcome, "Predictor") and is_record(model.groups, "Predictor"), "the rule")
-        require(_chances(model.outcome, width) == 2 and model.label in (0, 1), "the rule")
+        require(
+            is_record(model.outcome, "Predictor", "OutsideModel") and is_record(model.groups, "Predictor"), "the rule"
+        )
+        require(_chances(model.outcome, width) and model.label in (0, 1), "the rule")
         return _chances(model.groups, _layout(model.layout, _inputs_of(model.outcome, width)) + 1)
     require(
-        is_record(model, "Predictor") and is_record(model.estimator, "Trees", "XGBTrees", "Skops", "TreesInPipeline"),
+        is_record(model, "Predictor", "OutsideModel")
+        and is_record(model.estimator, "Trees", "XGBTrees", "Skops", "TreesInPipeline"),
         "the trees",
     )
     check_texts(model.names or ())
     if is_record(stored := model.estimator, "Skops"):
-        n_classes = len(build(stored).classes_)
-        check_positions(model.positions, n_classes, n_classes)
-        return n_classes
+        return _outputs(model, len(build(stored).classes_) if len(model.positions) else 1)
     if is_record(stored, "TreesInPipeline"):
         require(is_record(stored.steps, "Skops") and is_record(stored.trees, "Trees", "XGBTrees"), "the trees")
         stored, width = stored.trees, None
     trees, encoder = build(stored), stored.fields.get("encoder")
-    check_positions(model.positions, n_classes := max(trees.n_outputs, 2), n_classes)
+    n_classes = _outputs(model, max(trees.n_outputs, 2 * bool(len(model.positions))))
     inputs = width if encoder is None else _encoder(encoder, width)
     require(inputs in (None, trees.width), "the trees")
     return n_classes
+
+
+def _outputs(model: Any, n_own: int) -> int:
+    """How many outputs a model gives, if its estimator has ``n_own``. An `OutsideModel` may lack some classes."""
+    is_outside = is_record(model, "OutsideModel")
+    check_positions(model.positions + is_outside, len(model.positions) if is_outside else n_own, n_own + is_outside)
+    return len(model.positions) or n_own
 
 
 def _landmarks(similarity: Any, width: int) -> int:

@@ -21,7 +21,7 @@ from fairbound._data import (
     single_column,
 )
 from fairbound._drift import Profile
-from fairbound._estimators import FairClassifier
+from fairbound._estimators import FairClassifier, FairRegressor
 from fairbound._files.loading.prediction import for_batches
 from fairbound._model_file import Model
 from fairbound._rates import Bound, Counts, Criterion, Guarantee
@@ -61,8 +61,9 @@ class MonitoredModel:
                 criterion=Criterion("equal_opportunity" if model.fairness_notion == "DEO" else Criterion.constraint),
             )
         fitted = model.fitted_
+        fitted.population.check_binary("monitor")
         known = for_batches(model), fitted.schema, fitted.population.groups, fitted.profile
-        if isinstance(model, FairClassifier):
+        if isinstance(model, FairClassifier | FairRegressor):
             return cls(*known, Counts.pooled(model.guarantee_.tally), model.guarantee_, model.guarantee_.criterion)
         return cls(*known, Counts.pooled(np.einsum("ggld->gld", model.guarantee_.tallies)))
 

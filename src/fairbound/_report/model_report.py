@@ -6,13 +6,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairbound._audit.metrics import disparity
 from fairbound._data import FitArguments
-from fairbound._estimators import FairClassifier
+from fairbound._estimators import FairClassifier, FairRegressor
 from fairbound._preference import PreferenceClassifier, preference_report
 from fairbound._render import (
     Report,
 )
 from fairbound._report.frontier_result import Frontier
 from fairbound._report.presentation.model import describe
+from fairbound._report.presentation.post_processed import post_processed_report
 from fairbound._report.presentation.schema import model_json
 from fairbound._report.summary import summarise
 from fairbound._report.terms import Terms
@@ -22,7 +23,7 @@ from fairbound._reporting import (
 
 
 def report(
-    model: FairClassifier | PreferenceClassifier,
+    model: FairClassifier | FairRegressor | PreferenceClassifier,
     X: Any = None,
     y: Any = None,
     *,
@@ -39,11 +40,12 @@ def report(
     The report opens with the finding and the verdict. It gives each group's rate beside the unconstrained and the
     constant model, AUC and calibration, who gains and who loses, the alternatives tried, and exactly what is
     guaranteed. Then come the data and exclusions, the features and any leaks, the settings, and the call that repeats
-    the fit.
+    the fit. With several classes or a regressor, it gives each group's share of each class or its mean prediction, the
+    gaps and the error, all with and without the bound.
 
     Args:
-        model: A fitted `FairClassifier`; or a `PreferenceClassifier`, whose report gives the benefit matrix
-            and any envy, and takes only `person_id` of the arguments after `sensitive_features`.
+        model: A fitted `FairClassifier` or `FairRegressor`; or a `PreferenceClassifier`, whose report gives the
+            benefit matrix and any envy, and takes only `person_id` of the arguments after `sensitive_features`.
         X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
             the AUC, the calibration and the screen for leaks.
         y: Their true labels.
@@ -79,10 +81,10 @@ def report(
     given = held_out if any(part is not None for part in held_out) else None
     if given and (X is None or y is None):
         raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
-    if not isinstance(model, FairClassifier | PreferenceClassifier):
+    if not isinstance(model, FairClassifier | FairRegressor | PreferenceClassifier):
         raise ValueError(
-            f"report needs a fitted FairClassifier, but got {type(model).__name__}. Of a Pipeline or a "
-            "search, give the FairClassifier inside it. For any other model, give its decisions to audit."
+            f"report needs a fitted FairClassifier or FairRegressor, but got {type(model).__name__}. Of a Pipeline "
+            "or a search, give the FairClassifier inside it. For any other model, give its decisions to audit."
         )
     check_is_fitted(model)
     if isinstance(model, PreferenceClassifier):
@@ -92,6 +94,10 @@ def report(
                 "group_probabilities. Leave it out."
             )
         return preference_report(model.fitted_, given)
+    if isinstance(model, FairRegressor) or not model.fitted_.population.is_binary:
+        if frontier is not None:
+            raise ValueError("A frontier is for models with two classes. Leave it out.")
+        return post_processed_report(model, given)
     guarantee = model.guarantee_
     if frontier is not None and not isinstance(frontier, Frontier):
         raise ValueError(f"frontier must be a result of fairbound.frontier, but got {frontier!r:.80}.")

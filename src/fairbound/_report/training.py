@@ -91,9 +91,9 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
         recorded["control_group"] = guarantee.control[0][1]
     if guarantee.grouping.unknown.any():
         recorded["unknown_groups"] = "keep"
-    settings = {name: _written(recorded.get(name, value)) for name, value in given.items()}
+    settings = {name: written(recorded.get(name, value)) for name, value in given.items()}
     usual = FairClassifier().get_params(deep=False)
-    arguments = [f"{name}={text}" for name, text in settings.items() if text != _written(usual.get(name))]
+    arguments = [f"{name}={text}" for name, text in settings.items() if text != written(usual.get(name))]
     rows = {
         "sensitive_features": not fitted.schema.sensitive
         and (fitted.population.partly_known or not guarantee.estimated),
@@ -113,7 +113,7 @@ def training_settings(model: FairClassifier) -> TrainingSettings:
         del settings["strategy"]
     return TrainingSettings(
         type(learner).__name__,
-        {name: _written(value) for name, value in own.items()},
+        {name: written(value) for name, value in own.items()},
         settings,
         f"FairClassifier({', '.join(arguments)}).fit({', '.join(data)})",
         (fitted.source or {}).get("command"),
@@ -128,7 +128,7 @@ def _supplied(fitted: Fitted[Guarantee]) -> bool:
     return guarantee.counted_on != "training" or bool(np.isclose(guarantee.tally.sum(), fitted.population.weight.sum()))
 
 
-def _written(value: Any) -> str:
+def written(value: Any) -> str:
     value = value.tolist() if isinstance(value, np.generic) else value
     text = BaseEstimator.__repr__(value, _LONGEST) if isinstance(value, BaseEstimator) else repr(value)
     text = re.sub(r"\n\s*", " ", text)

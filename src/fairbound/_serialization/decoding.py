@@ -107,9 +107,9 @@ def build(data: Any) -> Any:
 
 def build_model(name: str, settings: dict[str, Any], fitted: dict[str, Any]) -> Any:
     """The estimator with this stored name, from its settings and fitted parts as plain data."""
-    if name == "LGBMClassifier":
-        return import_extra("lightgbm", "boosting", "This model").LGBMClassifier(**build(settings))
-    if name in CLASSIFIERS:
+    if name in ("LGBMClassifier", "LGBMRegressor"):
+        return getattr(import_extra("lightgbm", "boosting", "This model"), name)(**build(settings))
+    if name in (*CLASSIFIERS, "XGBRegressor"):
         return getattr(xgboost_module(), name)(**build(settings))
     estimator = ESTIMATORS[name].cls(**{**ESTIMATORS[name].optional, **build(settings)})
     vars(estimator).update(fitted_attributes(name, fitted))

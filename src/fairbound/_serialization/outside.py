@@ -19,6 +19,7 @@ _TRUSTED = {
     _PREDICTOR,
     "functools.partial",  # whose function must be trusted too
     "lightgbm.sklearn.LGBMClassifier",  # unfitted, since its Booster is not trusted
+    "lightgbm.sklearn.LGBMRegressor",
     "numpy.dtype",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
@@ -31,6 +32,7 @@ _TRUSTED = {
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.utils.validation.check_array",
     "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
     *(f"sklearn.feature_selection._univariate_selection.{name}" for name in ("chi2", "f_classif")),
     *(f"sklearn.metrics._classification.{name}" for name in ("accuracy_score", "f1_score", "log_loss")),
     *(f"sklearn.metrics._ranking.{name}" for name in ("average_precision_score", "roc_auc_score")),

@@ -126,6 +126,11 @@ def _read_guarantee(**fields: Any) -> Guarantee:
     return Guarantee(criterion, counts=counts, unconstrained_counts=unconstrained, **fields)
 
 
+def _read_output_guarantee(**fields: Any) -> Guarantee:
+    keys = "constraint", "bound", "crossed", "min_group_size", "small"
+    return RECORDS["OutputGuarantee"].cls(Criterion(**{key: fields.pop(key) for key in keys}), **fields)
+
+
 def _read_certificate(**fields: Any) -> Certificate:
     counts = _pop_counts(fields)
     return Certificate(counts=counts, **fields)
@@ -144,6 +149,7 @@ RECORDS = {
     ),
     "Risk": Record("_estimators:Risk", "rule scores chances"),
     "Profile": Record("_drift:Profile", "width positions names types edges categories counts"),
+    "PostProcessed": Record("_estimators:PostProcessed", "schema population rule guarantee source profile"),
     "Trial": Record("_searchfair:Trial", "multiplier gap accuracy"),
     # Its input, labels and groups
     "Schema": Record(
@@ -194,6 +200,14 @@ RECORDS = {
         },
         read=_read_guarantee,
     ),
+    "OutputGuarantee": Record(
+        "_estimators:OutputGuarantee",
+        "constraint bound grouping crossed min_group_size small counted_on n_rows rows counts unconstrained_counts "
+        "weighted pretrained degenerate sensitive_use certificate provenance read_columns margin cross_fitted forecast "
+        "n_people repeats errors means mean_forecast",
+        read=_read_output_guarantee,
+    ),
+    "OutputBound": Record("_estimators:OutputBound", "max_gap min_ratio output max_mean_gap"),
     "Forecast": Record(
         "_rates:Forecast",
         "gap gap_interval ratio ratio_interval lowest_rate lowest_rate_interval probability small_groups overfits",
@@ -241,6 +255,12 @@ RECORDS = {
     "Curve": Record("_learners:Curve", "scores chances scale"),
     "GroupThresholds": Record("_learners:GroupThresholds", "base curves"),
     "TreesInPipeline": Record("_learners:TreesInPipeline", "steps trees"),
+    "CorrectedRule": Record("_estimators:CorrectedRule", "features correction"),
+    "Correction": Record("_estimators:Correction", "coef intercept proportional knots limits resolution"),
+    "BaseModels": Record("_estimators:BaseModels", "outcome memberships"),
+    "FoldModels": Record("_estimators:FoldModels", "folds"),
+    "BuiltInModel": Record("_estimators:BuiltInModel", "rules link"),
+    "OutsideModel": Record("_estimators:OutsideModel", "estimator positions names"),
     "Trees": Record("_learners:Trees", "text encoder", {"settings": None}),
     "XGBTrees": Record("_learners:XGBTrees", "text missing"),
 }
@@ -254,6 +274,7 @@ _ON_LANDMARKS = {
 }
 ESTIMATORS = {
     "FairClassifier": Estimator("fairbound:FairClassifier", {"fitted": "fitted_"}, {"margin": False}),
+    "FairRegressor": Estimator("fairbound:FairRegressor", {"fitted": "fitted_"}),
     "PreferenceClassifier": Estimator("fairbound:PreferenceClassifier", {"fitted": "fitted_"}),
     "SearchFair": Estimator(
         "fairbound:SearchFair",

@@ -3,13 +3,24 @@
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from fairbound._base import listing
 from fairbound._cli.flags.bound import NO_BOUND, BoundFlags
 from fairbound._cli.flags.columns import TrainingColumnFlags
-from fairbound._cli.flags.common import BOUND, DETECT, OUTPUT, TEXT_REPORT, Data, Reading, ReportFlags, changed_flags
+from fairbound._cli.flags.common import (
+    BOUND,
+    DETECT,
+    MODEL,
+    OUTPUT,
+    TEXT_REPORT,
+    Data,
+    Reading,
+    ReportFlags,
+    changed_flags,
+)
 from fairbound._cli.flags.learner import DEFAULT_LEARNER, LearnerFlags
 from fairbound._cli.flags.preference import NO_PREFERENCE, PreferenceFlags
 from fairbound._cli.inputs import Scheduler, input_file, working_on
@@ -28,6 +39,8 @@ def fit(
     *,
     columns: TrainingColumnFlags,
     bound: BoundFlags = NO_BOUND,
+    max_mean_gap: Annotated[float | None, Parameter(group=BOUND)] = None,
+    task: Annotated[Literal["binary", "multiclass", "regression"] | None, Parameter(group=MODEL)] = None,
     confidence: Annotated[float | None, Parameter(group=BOUND)] = None,
     certification: Annotated[Path | None, Parameter(group=BOUND)] = None,
     validation: Annotated[Path | None, Parameter(group=BOUND)] = None,
@@ -41,24 +54,33 @@ def fit(
 ) -> int:
     """Train a model that meets a fairness bound, save it, and report on it.
 
-    If no bound is given, it is --max-gap 0.02. The command exits with 3 if the data cannot support the bound on new
-    data. The model is then the best attempt.
+    If no bound is given, it is --max-gap 0.02, or 0.05 for regression. The command exits with 3 if the data cannot
+    support the bound on new data. The model is then the best attempt.
 
     Args:
+        max_mean_gap: For regression, the most that two groups' mean predictions may differ, in the target's units.
+        task: By default the target holds labels, and with more than two the bound holds for every class. For
+            regression it holds amounts, and --max-gap holds at every threshold.
         confidence: Certify the bound for the population, at this level, such as 0.95.
         certification: A file of rows to certify on, instead of setting some of DATA aside.
         validation: A file of rows to tune the bound on, such as a later period. The model does not train on them.
         out: The model file to write.
         no_frontier: Leave the frontier out of --report, which saves fitting it.
     """
-    roles = columns.roles()
+    roles = columns.roles(numeric_target=task == "regression")
     output.check(data, certification, validation, others={SAVED_MODEL: out})
     if certification is not None and confidence is None:
         raise ValueError("--certification needs --confidence, such as 0.95.")
     if scheduler is not None and learner.model == "boosted":
         raise ValueError("--model boosted needs all the rows in memory. With --scheduler, use linear or kernel.")
     model: Any
-    if preferences.preference is None:
+    if max_mean_gap is not None and task != "regression":
+        raise ValueError("--max-mean-gap is for amounts. Give --task regression too, or use --max-gap.")
+    if task in ("multiclass", "regression") and (scheduler is not None or preferences.preference is not None):
+        raise ValueError(f"--task {task} cannot be combined with --scheduler or --preference. Leave that out.")
+    if task == "regression":
+        model = learner.regressor(columns, bound, max_mean_gap=max_mean_gap, confidence=confidence)
+    elif preferences.preference is None:
         model = learner.classifier(columns, **bound.arguments(), confidence=confidence)
     else:
         others = ["--confidence"] * (confidence is not None) + ["--scheduler"] * (scheduler is not None)
@@ -74,8 +96,15 @@ def fit(
         loaders = import_module(f"fairbound._files.loading.{'cluster' if file.on_cluster else 'training'}")
         split = SplitSizes(learner.test_size, aside, learner.seed)
         labelled = loaders.read_training(file.path, roles, reading, notes, split)
-        layout, pos_label, hashes = labelled.layout, columns.pos_label(labelled.labels()), {file.name: file.sha256()}
-        model.set_params(pos_label=pos_label, **bound.control_argument(columns, layout.known.group_values()))
+        layout, hashes = labelled.layout, {file.name: file.sha256()}
+        if task != "regression":
+            several = task != "binary" and preferences.preference is None and not file.on_cluster
+            pos_label = columns.pos_label(labels := labelled.labels(), several=several)
+            model.set_params(pos_label=pos_label, **bound.control_argument(columns, layout.known.group_values()))
+            if task == "multiclass" and len(labels) == 2:
+                raise ValueError(f"--target {columns.target!r} holds only two labels. Leave out --task multiclass.")
+            if task is None and len(labels) > 2:
+                note(f"{columns.target!r} holds {len(labels)} classes to predict: {listing(labels)}.")
         train, test = labelled.train_test()
         del labelled  # the two sets are copies
         arguments = train.arguments()
@@ -96,7 +125,7 @@ def fit(
             origin["features_hash"] = features_hash(held_out, added_to=model.guarantee_.provenance.features_hash)
         model.fitted_ = model.fitted_.read_from(layout.source | origin, layout.columns)
         has_frontier = output.report and not no_frontier and preferences.preference is None
-        frontier = _frontier(model, train, test) if has_frontier else None
+        frontier = _frontier(model, train, test) if has_frontier and model.fitted_.population.is_binary else None
         summary = report(model, **(test.arguments() if test else {}), frontier=frontier)
     if not _save(model, out, output.overwrite):
         output = replace(output, report=[path for path in output.report if not path.exists()])

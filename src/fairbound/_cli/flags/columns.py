@@ -141,7 +141,7 @@ class TrainingColumnFlags(PeopleFlags):
     """The roles in training. Every other column is a feature.
 
     Attributes:
-        target: The column of labels.
+        target: The column of labels, or of amounts.
         favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
         drop: A column to leave out of the features, or several with commas between. Repeat for more. The strata are
             a feature unless they are dropped.
@@ -160,12 +160,19 @@ class TrainingColumnFlags(PeopleFlags):
         keep_unknown = self.unknown_groups == "keep"
         return super().roles(target=self.target, drop=self.drop, gain=self.gain, keep_unknown=keep_unknown, **others)
 
-    def pos_label(self, labels: list[Any]) -> Any:
-        """The favourable one of the target's labels, or None if convention says which it is."""
+    def pos_label(self, labels: list[Any], *, several: bool = False) -> Any:
+        """The target's favourable label; None if convention says which it is, or if it has ``several`` classes."""
+        from fairbound._data.labels import MOST_CLASSES
+
+        if several and 2 < len(labels) <= MOST_CLASSES and self.favorable is None:
+            return None
         if len(labels) != 2:
+            fix = " To predict each class, leave out --favorable." * (several and len(labels) > 2)
+            if several and len(labels) > MOST_CLASSES:
+                fix = f" Up to {MOST_CLASSES} classes can be predicted too. For amounts, give --task regression."
             raise ValueError(
                 f"--target {self.target!r} must hold exactly two labels, but it has {len(labels):,}: "
-                f"{listing(labels)}. Give rows of a favourable and an unfavourable label."
+                f"{listing(labels)}. Give rows of a favourable and an unfavourable label.{fix}"
             )
         if (label := favourable_label(self.favorable, labels, self.target)) is not None:
             check_choice("favourable label", label, labels)

@@ -1,16 +1,17 @@
 """The flags that describe the model for ``fit`` and ``frontier``."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
 from fairbound._cli.flags.columns import TrainingColumnFlags
-from fairbound._cli.flags.common import BOUND, MODEL
+from fairbound._cli.flags.common import BOUND, MODEL, changed_flags
 
 if TYPE_CHECKING:
-    from fairbound._estimators import FairClassifier
+    from fairbound._cli.flags.bound import BoundFlags
+    from fairbound._estimators import FairClassifier, FairRegressor
 
 
 class _Default(str):
@@ -107,6 +108,31 @@ class LearnerFlags:
             tiers=tuple(self.tier) or None,
             unknown_groups=columns.unknown_groups,
             assume=columns.assume,
+            random_state=self.seed,
+            **settings,
+        )
+
+    def regressor(self, columns: TrainingColumnFlags, bound: "BoundFlags", **settings: Any) -> "FairRegressor":
+        """An unfitted model. A flag that is only for labels is an error."""
+        from fairbound._estimators import FairRegressor
+
+        usable = replace(
+            DEFAULT_LEARNER, model=self.model, margin=self.margin, test_size=self.test_size, seed=self.seed
+        )
+        flags = changed_flags(self, usable) + changed_flags(
+            replace(bound, max_gap=None, min_group_size=None), type(bound)()
+        )
+        given = {"--favorable": columns.favorable, "--gain": columns.gain, "--strata": columns.strata}
+        given |= {"--group-probability": columns.group_probability, "--assume": columns.assume}
+        if flags := flags + [flag for flag, value in given.items() if value]:
+            raise ValueError(f"--task regression cannot be combined with {', '.join(flags)}. Leave that out.")
+        return FairRegressor(
+            type(self)(model=self.model).estimator(),
+            max_gap=bound.max_gap,
+            min_group_size=bound.min_group_size,
+            margin=self.margin,
+            crossed=not columns.no_crossed,
+            unknown_groups=columns.unknown_groups,
             random_state=self.seed,
             **settings,
         )

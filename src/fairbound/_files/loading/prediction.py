@@ -103,10 +103,12 @@ def _output_columns(
     if groups and isinstance(model, Fitted):
         rows, groups = model.input_of(rows, **groups), {}
     scores = model.decision_function(rows, **groups) if X.height else np.empty(0)
-    sign = 1 if fitted is None or fitted.population.favourable else -1
-    labels = pl.Series("prediction", classes, strict=False).gather((scores > 0).astype(np.uint32))
+    sign, side = 1 if fitted is None or fitted.population.favourable else -1, scores > 0
+    if scores.ndim == 2:  # the predicted class's score, or the amount
+        side, scores = scores.argmax(axis=1), scores.max(axis=1)
+    labels = pl.Series("prediction", classes, strict=False)
     return [
-        labels,
+        labels.gather(side.astype(np.uint32)) if classes else pl.Series("prediction", scores),
         pl.Series("score", sign * scores),
         *_tier(model, sign * scores),
         *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if extras.risk else []),

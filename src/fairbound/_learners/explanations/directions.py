@@ -165,7 +165,7 @@ class Directions:
 
     def _split_points(self, features: Any) -> list[tuple[int, float]] | None:
         if isinstance(features, Forest):
-            pairs = list(_splits(features.trees, features.encoder.order))
+            pairs = list(split_points(features))
         elif (trees := getattr(getattr(features, "outcome", None), "trees", None)) is None:
             return None
         elif encoder := trees.encoder:
@@ -179,6 +179,11 @@ class Directions:
             elif isinstance(groups, OneVsRestModel):
                 pairs += _usual_range(groups.rule.features)
         return pairs
+
+
+def split_points(features: Forest | Encoder) -> Iterator[tuple[int, float]]:
+    """The input columns of a built-in learner's features, each with values around which its score may change."""
+    return _splits(features.trees, features.encoder.order) if isinstance(features, Forest) else _usual_range(features)
 
 
 def _splits(trees: Trees | XGBTrees, origin: Any, shift: Floats | None = None) -> Iterator[tuple[int, float]]:

@@ -46,7 +46,8 @@ class Reasons:
         contributions: For each row and column, what the row's value adds to the score, compared with the
             average training row. If the model ranks rows by its unconstrained score away from the threshold, these
             are the parts of the score that decides, rescaled to add up to the score that is returned.
-        baseline: The average training row's score. With a row's contributions it sums to that row's score.
+        baseline: The average training row's score. With a row's contributions it sums to that row's score. With
+            several classes, the score is that of the row's predicted class, so each row has its own baseline.
         main_columns: For each reason in `main`, its column. Of columns that share a wording, it is the strongest.
         values: For each reason in `main`, the row's value in that column, or None if it has none.
         directions: For each reason in `main`, `"low"`, `"high"` or `"missing"`. A value is low if higher values would
@@ -70,7 +71,7 @@ class Reasons:
     main: list[list[str]]
     columns: tuple[str, ...]
     contributions: Floats
-    baseline: float
+    baseline: float | Floats
     main_columns: list[list[str]]
     values: list[list[Any]]
     directions: list[list[str | None]]
@@ -164,8 +165,19 @@ def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any 
     deciding = rule.without_ranking
     scores = _scores(deciding, X)  # the parts' sum may round to the other side of the threshold
     parts, baseline = _split(deciding, X, scores)
-    names, given = tuple(column.name for column in columns), checked_wording(columns, wording)
-    describe = partial(_described, Directions(deciding, columns), check_table(X), scores, parts)
+    main, *details = main_reasons(Directions(deciding, columns), X, scores, parts, scores > 0, n, wording)
+    return Reasons(main, tuple(column.name for column in columns), *_after_ranking(rule, X, parts, baseline), *details)
+
+
+def main_reasons(
+    model: Directions, X: Any, scores: Floats, parts: Floats, upward: NDArray[np.bool_], n: int, wording: Any
+) -> list[list[list[Any]]]:
+    """The ``main``, ``main_columns``, ``values`` and ``directions`` of `Reasons`.
+
+    A row's reasons are the columns that raise its score if it is ``upward``, and otherwise those that lower it.
+    """
+    names, given = tuple(column.name for column in model.columns), checked_wording(model.columns, wording)
+    describe = partial(_described, model, check_table(X), scores, parts)
     everyone = np.arange(len(scores))
 
     # words[i, j] is the number of the text that column j has in row i.
@@ -177,7 +189,7 @@ def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any 
             if text := given.get((names[at], direction)):
                 words[directions == direction, at] = numbers[text]
 
-    towards = parts * np.where(scores > 0, 1, -1)[:, None]
+    towards = parts * np.where(upward, 1, -1)[:, None]
     joined = np.zeros((len(scores), len(numbers)))
     np.add.at(joined, (everyone[:, None], words), towards)
     order = np.argsort(-joined, axis=1, kind="stable")[:, :n]
@@ -193,8 +205,7 @@ def explain(rule: Rule, X: Any, n: int, columns: Sequence[Column], wording: Any 
         return [row[:size] for row, size in zip(table.tolist(), is_reason.sum(axis=1), strict=True)]
 
     texts, main_columns = np.array(list(numbers), object)[order], np.array(names, object)[sources]
-    parts, baseline = _after_ranking(rule, X, parts, baseline)
-    return Reasons(listed(texts), names, parts, baseline, listed(main_columns), listed(values), listed(directions))
+    return list(map(listed, (texts, main_columns, values, directions)))
 
 
 def _described(

@@ -37,7 +37,7 @@ from fairbound._reporting import (
     phrases,
 )
 
-_HELD_OUT_VERDICTS = {
+HELD_OUT_VERDICTS = {
     "pass": "These rows confirm the bound.",
     "fail": "These rows show that the bound does not carry over to them.",
     "inconclusive": "These rows neither confirm nor refute the bound.",
@@ -219,7 +219,7 @@ def _on_held_out_rows(
         amounts = " and ".join(found_by_chance[each] for each in sorted(shown))
         yield f"A perfectly fair model could show {amounts} there by chance."
     if outcome:
-        yield _HELD_OUT_VERDICTS[outcome]
+        yield HELD_OUT_VERDICTS[outcome]
         if held_out.weighted_counts and held_out.assume:
             yield "That finding is approximate, and rests on the assumption about estimated groups."
     if held_out.known_share is not None:

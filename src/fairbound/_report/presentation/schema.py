@@ -23,7 +23,7 @@ def model_json(summary: "ModelSummary") -> Json:
     guarantee, held_out, settings = summary.guarantee, summary.held_out, summary.settings
     return {
         "kind": "model",
-        "verdict": _verdict(guarantee),
+        "verdict": verdict_code(guarantee),
         **schema.who_is_compared(guarantee.criterion),
         **schema.fairness_bound(guarantee.bound),
         **schema.selection_bound(guarantee.bound),
@@ -70,7 +70,7 @@ def frontier_json(frontier: "Frontier", criterion: Criterion, bound: Bound, colu
     }
 
 
-def _verdict(guarantee: Guarantee) -> str:
+def verdict_code(guarantee: Guarantee) -> str:
     if guarantee.degenerate:
         return "degenerate"
     return "certified" if guarantee.certificate else "inconclusive" if guarantee.why_unsupported else "met"

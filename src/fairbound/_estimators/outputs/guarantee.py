@@ -1,0 +1,105 @@
+"""The bound and the guarantee of a model with several classes, or of a regressor."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from fairbound._data import Floats
+from fairbound._rates import Bound, Forecast, Guarantee
+from fairbound._rates.new_data import wording
+from fairbound._rates.new_data.forecast import LEVEL
+from fairbound._render import amount
+
+
+@dataclass(frozen=True)
+class OutputBound(Bound):
+    """A bound that holds for every ``output``, which is a class or a threshold; and for a regressor, on the means."""
+
+    output: str = "class"
+    max_mean_gap: float | None = None
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __str__(self) -> str:
+        rates, where = super().__str__(), "for every class" if self.output == "class" else "at every threshold"
+        means = [f"mean gap at most {self.max_mean_gap:g}"] if self.max_mean_gap else []
+        return " and ".join([f"{rates} {where}"] * bool(rates) + means)
+
+    @property
+    def bounds_rates(self) -> bool:
+        """Whether it limits the rates, and not only the means."""
+        return not self.is_vacuous
+
+    @property
+    def fairness(self) -> Self:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class OutputGuarantee(Guarantee):
+    """What a classifier with several classes, or a `FairRegressor`, promises. `str()` gives it in plain words.
+
+    It has the attributes of a `Guarantee`. Its `counts` are those of each class against the rest, or those at the worst
+    threshold in each of several ranges. Its gaps and ratios are the worst over all classes or thresholds.
+
+    Attributes:
+        errors: On the rows counted, the error of the model, of the model without a bound, and of the best constant. It
+            is the share of wrong classes, or the root mean squared error.
+        means: For a regressor, each compared group's mean prediction with and without the bound, in two rows.
+        mean_forecast: For a regressor, what to expect of the mean gap on new data.
+    """
+
+    errors: tuple[float, ...] = ()
+    means: Floats | None = field(default=None, repr=False)
+    mean_forecast: Forecast | None = None
+
+    @property
+    def bound(self) -> OutputBound:
+        """The `max_gap`, `min_ratio` and `max_mean_gap` that hold."""
+        assert isinstance(self.criterion.bound, OutputBound)
+        return self.criterion.bound
+
+    @property
+    def gap(self) -> float:
+        """The highest rate minus the lowest on the rows counted, for the worst class or threshold."""
+        return max(each.disparity(self.criterion.cells(self.grouping))[0] for each in self.counts)
+
+    @property
+    def ratio(self) -> float:
+        """The lowest rate over the highest on the rows counted, for the worst class. It is NaN for a regressor."""
+        ratios = [each.disparity(self.criterion.cells(self.grouping))[1] for each in self.counts]
+        return float(np.min(ratios)) if self.means is None else np.nan
+
+    @property
+    def mean_gap(self) -> float:
+        """The highest of the groups' mean predictions minus the lowest, on the rows counted. It is NaN for classes."""
+        return np.nan if self.means is None else self.criterion.cells(self.grouping).worst(self.means[0])[0]
+
+    @property
+    def expected_mean_gap(self) -> float:
+        """The mean gap to expect on the population."""
+        return self.mean_forecast.gap if self.mean_forecast else np.nan
+
+    @property
+    def expected_mean_gap_interval(self) -> tuple[float, float]:
+        """A 90% interval for that gap."""
+        return self.mean_forecast.gap_interval if self.mean_forecast else (np.nan, np.nan)
+
+    @property
+    def expectation(self) -> str:
+        """The sentence that gives the gaps to expect."""
+        assert self.forecast is not None
+        text = wording.expectation(self.forecast, self.bound).removesuffix(".")
+        if not self.bound.max_mean_gap:
+            return f"{text}."
+        low, high = map(amount, self.expected_mean_gap_interval)
+        mean = f"a mean gap of {amount(self.expected_mean_gap)} ({LEVEL:.0%} interval {low} to {high})"
+        return f"{text}{' and ' * (self.bound.max_gap is not None)}{mean}."
+
+    @property
+    def outlook(self) -> str:
+        """What to expect on new data, in words."""
+        assert self.forecast is not None
+        return super().outlook.replace(wording.expectation(self.forecast, self.bound), self.expectation)

@@ -227,7 +227,7 @@ def test_a_group_without_positives_is_undefined_for_opportunity_but_fine_for_par
     ("arguments", "message"),
     [
         ({"y": np.ones(1000)}, "only one class"),
-        ({"y": np.arange(1000) % 3}, "Only binary.*merge"),
+        ({"y": np.arange(1000) % 51}, "limit is 50. Merge"),
         ({"y": [None, *y[1:]]}, "y is missing .* in 1 rows"),
         ({"y": y[:-1]}, "999 rows but X has 1000"),
         ({"group": ["a"] * 1000}, "only one group"),

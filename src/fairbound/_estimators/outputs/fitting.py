@@ -157,7 +157,7 @@ def _cheapest(rows: Rows, keeps_margin: bool) -> Correction:
 
     If every group is small, a margin would follow only noise, so none is tried.
     """
-    found = solve_with_margin(rows) if keeps_margin and rows.sizes.max() >= SMALL_GROUP else None
+    found = solve_with_margin(rows) if keeps_margin and rows.is_attainable and rows.sizes.max() >= SMALL_GROUP else None
     if found is None or not _is_useful(rows, found) or _outlook(rows, found).probability < SUPPORTED:
         other = solve(rows, None)
         if found is None or (other and _is_useful(rows, other) and not _pays(rows, found, other)):
@@ -211,7 +211,7 @@ def _forecasts(rows: Rows, correction: Correction, rows_by_group: Floats) -> tup
 
 def _warn(guarantee: OutputGuarantee, unconstrained_variety: float) -> None:
     if guarantee.degenerate:
-        advice = "Try a looser bound, fewer groups, more rows or more features."
+        advice = f"Try a looser bound or more rows, or leave small groups out with {argument('min_group_size')}."
         if unconstrained_variety <= FEW:
             advice = "The bound is not the cause: the model without it does so too. Add features that tell rows apart."
         message = f"The model gives nearly everyone the same prediction, so its fairness says little. {advice}"

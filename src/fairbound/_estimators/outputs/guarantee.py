@@ -49,6 +49,14 @@ class OutputGuarantee(Guarantee):
             is the share of wrong classes, or the root mean squared error.
         means: For a regressor, each compared group's mean prediction with and without the bound, in two rows.
         mean_forecast: For a regressor, what to expect of the mean gap on new data.
+
+    Examples:
+        >>> from fairbound import FairRegressor, datasets
+        >>> toy = datasets.make_toy()
+        >>> amount = toy.X.sum(axis=1)
+        >>> model = FairRegressor(max_mean_gap=1).fit(toy.X, amount, sensitive_features=toy.sensitive_features)
+        >>> model.guarantee_.mean_gap <= 1, str(model.guarantee_.bound)
+        (True, 'mean gap at most 1')
     """
 
     errors: tuple[float, ...] = ()

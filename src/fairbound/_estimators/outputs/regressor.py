@@ -60,6 +60,8 @@ class FairRegressor(RegressorMixin, BoundedEstimator):
         (True, True)
         >>> model.predict([[0, 0]]).shape
         (1,)
+        >>> model.reasons([[0, 3]], n=1).main
+        [['x1']]
     """
 
     fitted_: PostProcessed

@@ -77,7 +77,8 @@ def solve(rows: Rows, margin: Margin | None, start: Correction | None = None) ->
     system, starts = system_of(rows, margin), list(rows.starts())
     if rows.meets_bound(free := starts[0]) and system.admits(_rates(rows, free)):
         return free
-    for each in [start or free, *starts[1:]]:
+    near = free
+    for each in [start or free, *starts[1:]] if rows.is_attainable else []:
         if found := repair(rows, near := approach(rows, system, each)):
             return found
     return next(filter(rows.meets_bound, [*rows.towards_constant(near), rows.constant(near)]), None)

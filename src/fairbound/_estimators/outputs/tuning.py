@@ -97,6 +97,11 @@ class Rows:
     def bounded(self) -> slice:
         return slice(None)
 
+    @property
+    def is_attainable(self) -> bool:
+        """False if only a model that gives many rows the same prediction could meet the bound."""
+        return True
+
     @cached_property
     def scale(self) -> float:
         """The size of a large change in a score."""
@@ -282,6 +287,12 @@ class AmountRows(Rows):
     @property
     def bounded(self) -> slice:
         return slice(None, -1) if not self.bound.max_mean_gap else slice(None if self.bound.bounds_rates else -1, None)
+
+    @property
+    def is_attainable(self) -> bool:
+        """A group's share jumps by a whole row at some threshold, so a continuous output has a gap of half of that."""
+        heaviest = np.ravel(self.members.max(axis=1).toarray()) / self.totals[0]
+        return not self.bound.bounds_rates or bool(heaviest.max() <= 2 * self.bound.max_gap)
 
     @property
     def unit(self) -> float:

@@ -50,7 +50,7 @@ def files():
         (f"{FIT} --report m", "also given as --out"),
         (f"{FIT} --report nowhere/page.html", "does not exist"),
         (f"{FIT} --report ./loans.csv", "overwrite"),
-        ("fit loans.csv --target city --sensitive sex --out m", "exactly two labels"),
+        ("fit loans.csv --target city --task binary --sensitive sex --out m", "exactly two labels"),
         ("fit loans.csv --target sex --sensitive owner --out m", "--favorable"),
         ("fit absent.csv --target a --sensitive b --out m", "no file 'absent.csv'"),
         ("fit . --target a --sensitive b --out m", "no .parquet files"),

@@ -292,7 +292,7 @@ class AmountRows(Rows):
     def is_attainable(self) -> bool:
         """A group's share jumps by a whole row at some threshold, so a continuous output has a gap of half of that."""
         heaviest = np.ravel(self.members.max(axis=1).toarray()) / self.totals[0]
-        return not self.bound.bounds_rates or bool(heaviest.max() <= 2 * self.bound.max_gap)
+        return not self.bound.bounds_rates or bool(heaviest.max() <= 2 * (self.bound.max_gap or 0))
 
     @property
     def unit(self) -> float:

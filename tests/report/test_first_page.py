@@ -63,3 +63,13 @@ def test_a_long_main_table_keeps_its_extremes_in_the_summary_and_is_repeated_who
     summary, details = text.split("\nData ")
     assert re.findall(r"^g(\d+)", summary, re.MULTILINE) == [*map(str, range(20, 26)), "48", "49"]
     assert all(f"g{at} " in details for at in selected)
+
+
+def test_the_summary_prefers_the_groups_that_are_compared():
+    rows = [*([selected, 100 - selected] for selected in range(20, 50)), [0, 2], [2, 0], [3, 0]]
+    groups = np.repeat([f"g{at}" for at in range(len(rows))], 2)
+    result = fairbound.audit(
+        None, [1, 0] * len(rows), sensitive_features=groups, counts=np.ravel(rows), min_group_size=10
+    )
+    summary = str(result).split("\nData ")[0]
+    assert set(re.findall(r"^g(\d+)", summary, re.MULTILINE)) == {*map(str, range(6)), "28", "29"}

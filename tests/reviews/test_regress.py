@@ -270,6 +270,17 @@ def test_a_verdict_that_rests_on_reading_codes_as_quantities_is_inconclusive():
     )
 
 
+def test_a_difference_that_holds_under_both_readings_of_the_codes_is_the_finding():
+    rng = np.random.default_rng(1)
+    job = np.where(
+        rng.random(len(DATA)) < np.where(DATA.race == "Black", 0.8, 0.2), 20, rng.choice([10, 30], len(DATA))
+    )
+    pay = 100 - 10 * (job == 20) - 3 * (DATA.race == "Asian") + rng.normal(size=len(DATA))
+    result = reviewed(DATA.assign(job=job, pay=pay), "pay", ["job"])
+    assert result.verdict == "difference" and "Asian" in result.finding and "Black" not in result.finding
+    assert codes(result)["numbers_may_be_codes"]["values"]["group"] == "Black"
+
+
 def test_the_finding_names_the_reference_group_if_it_is_worst_off():
     result = regress(
         DATA.pay,

@@ -11,7 +11,8 @@ from fairbound._render.cells import Cell, Number, Span
 Tone = Literal["good", "bad", "caution", "neutral"]
 
 _COLUMNS_PER_PAGE = 4  # beside the names
-_SUMMARY_ROWS, _TALL_SUMMARY_ROWS = 12, 8  # of the main table, to fit one printed page; a row with an interval is tall
+_SUMMARY_ROWS, _TALL_SUMMARY_ROWS = 12, 8  # of the main table, to fit one printed page
+_LONGEST_ON_ONE_LINE = 24  # characters in a cell of that table
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -132,6 +133,11 @@ class Facts:
     pairs: Sequence[tuple[str, Cell]]
 
 
+def _is_tall(cell: Cell) -> bool:
+    """Whether the cell takes two lines on a page."""
+    return bool(cell.aside) if isinstance(cell, Number) else len(str(cell)) > _LONGEST_ON_ONE_LINE
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows that each start with a name and go on with values. Pages draw ``chart`` beside them.
@@ -141,6 +147,7 @@ class Table:
         note: What is said below the table.
         most_shown: If only a workbook is to hold all of it, how many of the first rows and columns are shown elsewhere.
         keeps: Which rows the summary shows, if this is the main table and is too long for it.
+        minor: The positions of rows that the summary leaves out first.
     """
 
     caption: str
@@ -151,6 +158,7 @@ class Table:
     note: str = ""
     most_shown: tuple[int, int] | None = None
     keeps: Literal["first", "latest", "lowest and highest"] = "first"
+    minor: Sequence[int] = ()
 
     @property
     def shown(self) -> "Table":
@@ -165,13 +173,14 @@ class Table:
     @property
     def summary(self) -> "Table":
         """The table with few enough rows for the first page."""
-        is_tall = any(isinstance(cell, Number) and cell.aside for row in self.rows[:_SUMMARY_ROWS] for cell in row)
+        is_tall = any(_is_tall(cell) for row in self.rows[:_SUMMARY_ROWS] for cell in row)
         if len(self.rows) <= (most := _TALL_SUMMARY_ROWS if is_tall else _SUMMARY_ROWS):
             return self
         rows: Sequence[int] = range(len(self.rows))
         if self.keeps == "lowest and highest" and isinstance(self.chart, DotChart):
             values = [dot.value for dot in self.chart.dots]
             rows = sorted((at for at, value in enumerate(values) if not math.isnan(value)), key=values.__getitem__)
+            rows = [at for at in rows if at not in self.minor] or rows
             rows = sorted({*rows[: most - 2], *rows[-2:]})
         kept = rows[-most:] if self.keeps == "latest" else rows[:most]
         return self._only(kept, self.keeps, "The whole table follows.")

@@ -51,7 +51,8 @@ def title_of(part: Part, found: Parts) -> str:
 def describe(found: Parts, source: Source) -> Document:
     overview, worst = _overview(found), next(iter(_worst_first(found)))
     funnels = {(by, each.columns): _funnel(found, by, each) for by, whole in _processes(found) for each in whole}
-    sections = [Section("Every part", [overview]), Section("Where each group is lost", list(funnels.values()))]
+    sections = [Section("Every part", [overview])] if found.by or found.steps else []
+    sections += [Section("Where each group is lost", list(funnels.values()))]
     sections += [_section(title_of(part, found), part) for part in found.parts]
     if found.by:
         sections.append(_section("Everyone together", Part("decisions", None, None, found.overall), is_judged=False))

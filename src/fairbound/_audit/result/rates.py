@@ -180,7 +180,8 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
     chart = _curves_chart(curves, each.cutoff) if curves and curves.thresholds else table.chart
     if isinstance(chart, DotChart) and each.bounded and (least := _least_allowed(each, settings.bound)) > 0:
         chart = replace(chart, mark=least, mark_name="Least allowed")
-    return replace(table, chart=chart, label=label, note=note)
+    small = [at for at, own in enumerate(groups) if own.too_small]
+    return replace(table, chart=chart, label=label, note=note, minor=small)
 
 
 def _least_allowed(each: ComparisonMetrics, bound: Bound) -> float:

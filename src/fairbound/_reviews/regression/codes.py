@@ -11,7 +11,7 @@ from fairbound._data import Coded, factorize
 from fairbound._reporting import Diagnostic
 from fairbound._reviews.people import Control, People
 from fairbound._reviews.regression.design import MOST_TERMS
-from fairbound._reviews.regression.findings import RegressionFindings
+from fairbound._reviews.regression.findings import RegressionFindings, key_of
 
 _ROWS_PER_CODE = 10  # with fewer, the values hardly recur, and are measurements
 
@@ -30,22 +30,26 @@ def with_codes_as_categories(people: People) -> tuple[People, list[str]]:
 
 
 def checked_against(found: RegressionFindings, other: RegressionFindings, names: list[str]) -> RegressionFindings:
-    """The findings, with a diagnostic if the ``other`` reading moves the main difference out of its interval."""
-    each, own = found.worst
-    others = (theirs for view, theirs in other.tested if (view.columns, theirs.group) == (each.columns, own.group))
-    if (theirs := next(others, None)) is None or not (interval := own.adjusted.interval):
-        return found
-    if interval[0] <= theirs.adjusted.value <= interval[1]:
-        return found
+    """The findings, with a diagnostic if the ``other`` reading moves a difference out of its interval.
+
+    That matters for the main difference, and for any that is significant under one reading alone.
+    """
+    theirs = {key_of(*pair): pair[1].adjusted.value for pair in other.tested}
+    moved = [
+        key
+        for each, own in found.tested
+        if (key := key_of(each, own)) in theirs
+        and (interval := own.adjusted.interval)
+        and not interval[0] <= theirs[key] <= interval[1]
+    ]
     before, after = (
-        np.sign(difference.adjusted.value) * any(difference is each for _, each in findings.significant)
-        for findings, difference in ((found, own), (other, theirs))
+        {key_of(*pair): pair[1].adjusted.value > 0 for pair in each.significant} for each in (found, other)
     )
-    values = {
-        "controls": names,
-        "group": own.group,
-        "scale": found.scale,
-        "adjusted": found.reported(theirs.adjusted.value),
-    }
+    fragile = [key for key in moved if before.get(key) != after.get(key)]
+    main = key_of(*found.worst)
+    if main not in moved and not fragile:
+        return found
+    key = main if main in moved else fragile[0]
+    values = {"controls": names, "group": key[1], "scale": found.scale, "adjusted": found.reported(theirs[key])}
     diagnostic = Diagnostic("numbers_may_be_codes", True, values)
-    return replace(found, diagnostics=[diagnostic, *found.diagnostics], is_fragile=bool(before != after))
+    return replace(found, diagnostics=[diagnostic, *found.diagnostics], fragile=fragile)

@@ -163,7 +163,7 @@ def _verdict(found: RegressionFindings) -> Verdict:
             "caution", "Inconclusive", "The data do not settle whether a difference remains, for the reason below."
         )
     if found.verdict == "difference":
-        groups = names(list(dict.fromkeys([own.group, *(each.group for _, each in found.significant)])), most=3)
+        groups = names(list(dict.fromkeys([own.group, *(each.group for _, each in found.established)])), most=3)
         headline = f"The adjusted difference is statistically significant at {level(1 - confidence)} for {groups}."
         verdict = Verdict("bad", "Difference remains", headline)
     name, share = _NAMES[found.scale], _share(own.raw_gap - own.adjusted_gap, own)

@@ -1,5 +1,6 @@
 """Everything that `regress` found, and its verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Literal
@@ -14,15 +15,19 @@ Scale = Literal["difference", "log_difference", "odds_ratio"]
 RegressionVerdict = Literal["difference", "none_shown", "inconclusive"]
 
 
+def key_of(regression: Regression, difference: Difference) -> tuple[tuple[str, ...], str]:
+    return tuple(regression.columns), difference.group
+
+
 @dataclass(frozen=True)
 class RegressionFindings:
-    """``is_fragile`` if the verdict depends on whether some controls are taken as numbers or as categories."""
+    """The ``fragile`` differences are significant or not, depending on whether some controls are categories."""
 
     people: People
     scale: Scale
     regressions: list[Regression]
     diagnostics: list[Diagnostic]
-    is_fragile: bool = False
+    fragile: Sequence[tuple[tuple[str, ...], str]] = ()
 
     @property
     def tested(self) -> list[tuple[Regression, Difference]]:
@@ -33,6 +38,10 @@ class RegressionFindings:
         """The differences that remain significant after Bonferroni's correction for their number."""
         level = (1 - self.people.settings.confidence) / len(self.tested)
         return [pair for pair in self.tested if pair[1].adjusted.p_value < level]
+
+    @property
+    def established(self) -> list[tuple[Regression, Difference]]:
+        return [pair for pair in self.significant if key_of(*pair) not in self.fragile]
 
     @property
     def never_selected(self) -> list[tuple[Regression, Difference]]:
@@ -48,7 +57,7 @@ class RegressionFindings:
 
     @property
     def verdict(self) -> RegressionVerdict:
-        if self.significant and not self.is_fragile:
+        if self.established:
             return "difference"
         return "inconclusive" if prevents_pass(self.diagnostics) else "none_shown"
 
@@ -70,7 +79,7 @@ class RegressionFindings:
             value = pair[1].adjusted.value
             return len(pair[0].columns), (self.direction or 0) * value > 0, -abs(value)
 
-        return min(self.significant or self.tested, key=rank)
+        return min(self.established or self.significant or self.tested, key=rank)
 
     def reported(self, coefficient: float) -> float:
         """A coefficient on the scale of the result, on which log odds become odds ratios."""

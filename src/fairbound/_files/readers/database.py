@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -23,6 +24,7 @@ from fairbound._files.table import MET, CellBatch, SqlCondition, TableReader
 
 _POSTGRES = "postgres", "postgresql"
 _CONNECT_SECONDS = 10
+_MEGABYTES_PER_THREAD = 125  # the least that DuckDB asks for
 
 
 @dataclass(frozen=True)
@@ -110,13 +112,23 @@ def _duckdb_table(path: Any, wanted: str | None, stack: ExitStack) -> Any:
 
     connection = stack.enter_context(duckdb.connect(path, read_only=True))
     connection.sql("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    listed = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = current_database()"
+    listed = connection.sql("FROM information_schema.tables WHERE table_catalog = current_database()")
     tables = {
-        name if schema == "main" else f"{schema}.{name}": (schema, name)
-        for schema, name in connection.sql(listed).fetchall()
+        name if schema == "main" else f"{schema}.{name}": (kind, schema, name)
+        for kind, schema, name in listed.select("table_type, table_schema, table_name").fetchall()
     }
-    parts = tables[_chosen(wanted and wanted.removeprefix("main." * (wanted not in tables)), list(tables))]
+    kind, *parts = tables[_chosen(wanted and wanted.removeprefix("main." * (wanted not in tables)), list(tables))]
+    if kind != "VIEW":  # a view's own query may need any amount of memory
+        _limit_memory(connection, stack)
     return connection.sql("FROM " + ".".join('"{}"'.format(part.replace('"', '""')) for part in parts))
+
+
+def _limit_memory(connection: Any, stack: ExitStack) -> None:
+    """DuckDB would otherwise keep all that it reads in memory. Counts that do not fit go to a private folder."""
+    [(threads,)] = connection.sql("SELECT current_setting('threads')").fetchall()
+    folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+    connection.execute("SET temp_directory = ?", [folder])
+    connection.execute("SET memory_limit = ?", [f"{_MEGABYTES_PER_THREAD * max(threads, 2)}MB"])
 
 
 def _ibis_table(source: Path | DatabaseUrl, wanted: str | None, stack: ExitStack) -> Any:

@@ -157,13 +157,6 @@ def test_training_rows_are_refused_for_certification(rows):
         model.fit(X, y, sensitive_features=group, certification=(X[rows], y[rows], group[rows]))
 
 
-def test_supplied_rows_in_other_units_are_refused():
-    X_new, y_new, group_new = base_data(seed=1)
-    model = FairClassifier(max_gap=0.35, confidence=0.95)
-    with pytest.raises(ValueError, match="not alike"):
-        model.fit(X, y, sensitive_features=group, certification=(10 * X_new + 50, y_new, group_new))
-
-
 def test_rows_of_weight_zero_are_neither_claimed_nor_certified():
     weight = 1.0 * ~((group == "b") & (X[:, 0] < -1.2))
     guarantee = FairClassifier(max_gap=0.3).fit(X, y, sensitive_features=group, sample_weight=weight).guarantee_

@@ -24,7 +24,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from fairbound import FairClassifier, load, save
+from fairbound import FairClassifier, datasets, load, save
 from fairbound._serialization.outside import dump_outside, load_outside
 
 
@@ -139,6 +139,19 @@ def test_transform_input_brings_the_validation_set_through_the_earlier_steps():
         model.fit(X, y, sensitive_features=group, X_val=new_X, validation=(None, new_y, new_group))
     recounted = np.ptp(pd.Series(model.predict(new_X)).groupby(new_group).mean())
     assert model[-1].guarantee_.gap == pytest.approx(recounted)
+
+
+@pytest.mark.parametrize(("name", "own"), [("validation", "X_val"), ("certification", "X_cert")])
+@pytest.mark.parametrize("has_own_X", [False, True])
+def test_further_rows_that_miss_an_imputer_are_refused(name, own, has_own_X):
+    rows, later = (datasets.make_toy(random_state=seed) for seed in (0, 1))
+    given = {name: (None if has_own_X else later.X, later.y, later.sensitive_features)} | {
+        own: later.X if has_own_X else None
+    }
+    given["sensitive_features"] = rows.sensitive_features
+    model = make_pipeline(SimpleImputer(), FairClassifier(max_gap=0.3, confidence=0.9))
+    with pytest.raises(ValueError, match=f"transform_input=..{own}"):
+        model.fit(rows.X, rows.y, **{f"fairclassifier__{key}": value for key, value in given.items()})
 
 
 def test_the_notebook_view_shows_the_guarantee():

@@ -1,9 +1,11 @@
 """The certification set and the user's own validation set, and the checks that they are fit for their purpose."""
 
+import traceback
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from fairbound._base import MOST_LISTED, argument, listing
 from fairbound._data import (
@@ -17,7 +19,6 @@ from fairbound._data import (
     refuse_repeats,
     refuse_reuse,
 )
-from fairbound._data.features.scales import has_other_scale
 from fairbound._estimators.problem import FitInput, Problem, has_people
 from fairbound._estimators.splits import one_row_each, people_of, random_split
 
@@ -118,12 +119,13 @@ def _supplied(name: str, further: Any, given: FitInput) -> tuple[Population, Che
             "Drop those rows, or train on those groups too."
         )
     _check_disjoint(problem, intake, "training", rows, name)
-    _check_same_units(intake, rows, name)
     return wider, rows
 
 
 def with_features(name: str, further: Any, X: Any) -> Any:
     """Further rows, with their X if it was given as an argument of its own, which a Pipeline can transform."""
+    if X is not None or not isinstance(further, SetAside | None):
+        _check_transformed(name, has_own_X=X is not None)
     if X is None:
         return further
     given = FitArguments.of({"X": None} | further if isinstance(further, dict) else further, name, 3)
@@ -132,16 +134,22 @@ def with_features(name: str, further: Any, X: Any) -> Any:
     return given._replace(X=X)._asdict()
 
 
-def _check_same_units(training: CheckedData, further: CheckedData, name: str) -> None:
-    in_memory = training.positions is not None and further.positions is not None
-    if in_memory and has_other_scale(training.rows.parts, further.rows.parts):
-        own = _X_ARGUMENTS[name]
-        raise ValueError(
-            f"The {name} rows and the training rows are not alike: they are on different scales, as if one set had "
-            "missed the earlier steps of a Pipeline. Transform both in the same way. In a Pipeline, enable metadata "
-            "routing, set "
-            f"transform_input=[{own!r}], and give {own}=X and {name}=(None, y, sensitive_features)."
-        )
+def _check_transformed(name: str, *, has_own_X: bool) -> None:
+    """A Pipeline passes further rows on as they are, unless its ``transform_input`` names their X.
+
+    The rows cannot show that they missed a step such as an imputer, and scikit-learn tells an estimator nothing about
+    its Pipeline. So this looks for one among the callers of ``fit``.
+    """
+    own = _X_ARGUMENTS[name]
+    for frame, _ in traceback.walk_stack(None):
+        caller = frame.f_locals.get("self")
+        has_steps = isinstance(caller, Pipeline) and any(hasattr(step, "transform") for _, step in caller.steps[:-1])
+        if has_steps and not (has_own_X and own in (getattr(caller, "transform_input", None) or ())):
+            raise ValueError(
+                f"The earlier steps of the Pipeline do not transform the {name} rows. Give the whole Pipeline as the "
+                f"estimator. Or enable metadata routing, set transform_input=[{own!r}], and give {own}=X and "
+                f"{name}=(None, y, sensitive_features)."
+            )
 
 
 def _check_disjoint(problem: Problem, seen: CheckedData, seen_name: str, new: CheckedData, name: str) -> None:

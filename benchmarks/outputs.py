@@ -129,9 +129,9 @@ def outputs_simulation():
         yield {
             "Learner": learner,
             "Bound": bound,
-            "Problems": n_problems,
-            "Supported": len(found),
-            "Of which keep the bound": int(sum(found)),
+            "Problems": str(n_problems),
+            "Supported": str(len(found)),
+            "Of which keep the bound": str(sum(found)),
         }
 
 
@@ -143,9 +143,9 @@ def outputs_certificates():
                 found.append(_simulated(bound, "Linear", seed, (15_000, 40_000), confidence=0.9)[1])
         yield {
             "Bound": bound,
-            "Problems": N_CERTIFIED,
-            "Certified": len(found),
-            "Of which keep the bound": int(sum(found)),
+            "Problems": str(N_CERTIFIED),
+            "Certified": str(len(found)),
+            "Of which keep the bound": str(sum(found)),
         }
 
 

@@ -12,8 +12,8 @@ from fairbound._render import (
     Report,
 )
 from fairbound._report.frontier_result import Frontier
+from fairbound._report.outputs.document import post_processed_report
 from fairbound._report.presentation.model import describe
-from fairbound._report.presentation.post_processed import post_processed_report
 from fairbound._report.presentation.schema import model_json
 from fairbound._report.summary import summarise
 from fairbound._report.terms import Terms

@@ -32,7 +32,7 @@ from fairbound._render import (
     number,
     percent,
 )
-from fairbound._report.post_processed import OutputSplit, counted_split, held_out_split
+from fairbound._report.outputs.splits import OutputSplit, counted_split, held_out_split
 from fairbound._report.presentation.model import HELD_OUT_VERDICTS
 from fairbound._report.presentation.schema import verdict_code
 from fairbound._report.training import written

@@ -1,0 +1,1 @@
+"""The report on a model with several classes, or on a regressor."""

@@ -81,6 +81,7 @@ def test_the_check_runs_the_file_itself(run, monkeypatch):
         ("export loans.fairbound --out m.sql --check empty.csv", "no rows"),
         ("export loans.fairbound --out m.sql --check words.csv", "lacks columns"),
         ("predict loans.fairbound loans.csv --wording words.csv", "--reasons"),
+        ("predict loans.fairbound loans.csv --adverse-only", "--reasons"),
         ("predict loans.fairbound loans.csv --reasons 1 --wording words.csv", "Did you mean 'income'"),
         ("predict loans.fairbound loans.csv --reasons 1 --wording twice.csv", "repeated column in line 3"),
         ("predict loans.fairbound loans.csv --reasons 1 --wording loans.csv", "column,wording"),
@@ -99,6 +100,14 @@ def test_reasons_in_the_users_wording(run):
     worded = run(f"{line} --wording words.csv", **{"words.csv": words}).table["reason_1"]
     expected = run(line).table["reason_1"].replace({"income": "Pay, before tax", "debt ratio": "'=Debts"})
     assert worded.to_list() == expected.to_list() and "Pay, before tax" in worded
+
+
+def test_adverse_only_leaves_the_favourable_decisions_without_reasons(run):
+    line = "predict loans.fairbound loans.csv --reasons 2"
+    every, adverse = run(line).table, run(f"{line} --adverse-only").table
+    is_adverse = every["score"].cast(float) <= 0
+    assert 0 < is_adverse.mean() < 1 and adverse.filter(is_adverse).equals(every.filter(is_adverse))
+    assert adverse["prediction"].equals(every["prediction"]) and adverse.filter(~is_adverse)["reason_1"].is_null().all()
 
 
 def test_a_wording_in_a_code_page_is_not_sent_to_the_flag_for_the_data(run):

@@ -1,13 +1,14 @@
 """``fairbound export``."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from fairbound._base import listing, progress_bar
-from fairbound._cli.flags.common import DETECT, OUTPUT, Overwrite, Reading, check_no_type_flags
+from fairbound._cli.flags.common import DETECT, OUTPUT, PATH_OR_URL, Overwrite, Reading, check_no_type_flags
 from fairbound._cli.outputs import EXPORT, check_outputs
 from fairbound._cli.terminal import ExitCode, note
 
@@ -17,27 +18,29 @@ def export(
     /,
     *,
     out: Annotated[Path, Parameter(group=OUTPUT)],
-    table: Annotated[str, Parameter(group=OUTPUT)] = "applicants",
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
-    check: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    check: Annotated[Path | None, PATH_OR_URL] = None,
     overwrite: Overwrite = False,
     reading: Reading = DETECT,
 ) -> int:
     """Write a linear or boosted model as SQL or ONNX, which takes the raw columns.
 
+    The SQL reads the table or view that --table names, which is applicants by default.
+
     Args:
         model: A model file, from fit or from save in Python.
         out: A .sql or .onnx file to write.
-        table: The table or view that the SQL reads.
         keep: A column for the SQL to carry through, such as a key. Repeat for more.
-        check: A data file, in any format that predict reads. The file is run on its rows, in SQLite or onnxruntime, and
-            the exit code is 1 if any decision differs from predict's, at the model's threshold or at a tier's.
+        check: A data file or a database, as predict reads them. The file is run on its rows, in SQLite or onnxruntime,
+            and the exit code is 1 if any decision differs from predict's, at the model's threshold or at a tier's.
     """
     check_outputs([(EXPORT, out)], model, check, overwrite=overwrite)
-    if check is None and reading != DETECT:
+    table = "applicants" if reading.table is None else reading.table
+    if check is None and replace(reading, table=None) != DETECT:
         raise ValueError("The flags for reading a file need one to read. Give --check DATA, or leave them out.")
     check_no_type_flags(reading)
     from fairbound._export import checking, exporting
+    from fairbound._files.readers.opening import is_database
     from fairbound._model_file import load
 
     if not (sql := exporting.is_sql(out)) and check is not None:
@@ -47,6 +50,7 @@ def export(
     if check is None:
         return ExitCode.DONE
     engine = checking.sqlite_engine(out, table, keep) if sql else checking.onnx_engine(out)
+    reading = reading if is_database(check) else replace(reading, table=None)
     with progress_bar(True):
         found = checking.differences(fitted, engine, check, reading, note)
     print(

@@ -24,6 +24,7 @@ def predict(
     out: Annotated[Path | None, Parameter(group=OUTPUT, allow_leading_hyphen=True)] = None,
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
     reasons: Annotated[int, Parameter(group=OUTPUT)] = 0,
+    adverse_only: Annotated[bool, Parameter(group=OUTPUT)] = False,
     wording: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     risk: Annotated[bool, Parameter(group=OUTPUT)] = False,
     verbatim: Annotated[bool, Parameter(group=OUTPUT)] = False,
@@ -42,6 +43,7 @@ def predict(
         keep: A column to carry through as text, such as an identifier. Repeat for more.
         reasons: Name up to this many columns that drove each decision, each with its value and whether that is low or
             high. Linear and boosted models only.
+        adverse_only: Give reasons only for the rows with the unfavourable decision, which is quicker.
         wording: A file with the header column,wording: your own words for those columns. Add a column named direction
             to word a low, high or missing value differently.
         risk: Add the calibrated chance of the unfavourable label. It carries no fairness guarantee.
@@ -54,10 +56,11 @@ def predict(
     check_outputs([(decisions, out)], model, data, wording, overwrite=overwrite)
     if reasons < 0:
         raise ValueError(f"--reasons must be a count, such as 4, but got {reasons}.")
-    if wording is not None and not reasons:
-        raise ValueError("--wording is for the reasons. Give --reasons too, such as --reasons 4.")
+    if (wording is not None or adverse_only) and not reasons:
+        flag = "--adverse-only" if adverse_only else "--wording"
+        raise ValueError(f"{flag} is for the reasons. Give --reasons too, such as --reasons 4.")
     check_no_type_flags(reading)
-    from fairbound._files.loading.model_input import input_columns
+    from fairbound._files.loading.model_input import fitted_of, input_columns
     from fairbound._files.loading.prediction import ExtraColumns, stream_predictions
     from fairbound._files.loading.reason_wording import read_wording
     from fairbound._files.writing import write_table
@@ -70,7 +73,11 @@ def predict(
         raise ValueError("--risk needs a model from FairClassifier, or from fit without --preference.")
     if risk:
         fitted.check_risk()
-    extras = ExtraColumns(keep, reasons, None if wording is None else read_wording(wording, note), risk)
+    if adverse_only and (learned := fitted_of(fitted)):
+        learned.population.check_binary("--adverse-only")
+        learned.population.check_favourable("--adverse-only")
+    words = None if wording is None else read_wording(wording, note)
+    extras = ExtraColumns(keep, reasons, words, risk, adverse_only)
     if extras.wording:
         from fairbound._learners.explanations.reasons import checked_wording
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from fairbound._data import Column, Floats, Groups
+from fairbound._data import Column, Floats, Groups, take
 from fairbound._data.features.frames import category_text
 from fairbound._drift import BatchCheck
 from fairbound._estimators import Fitted
@@ -41,6 +42,7 @@ class ExtraColumns(NamedTuple):
     reasons: int = 0
     wording: dict[tuple[str, str | None], str] | None = None
     risk: bool = False
+    adverse_only: bool = False
 
 
 def stream_predictions(
@@ -112,20 +114,22 @@ def _output_columns(
         pl.Series("score", sign * scores),
         *_tier(model, sign * scores),
         *([pl.Series("risk", model.predict_risk(rows) if X.height else scores)] if extras.risk else []),
-        *(_reasons(model, rows, extras) if extras.reasons else []),
+        *(_reasons(model, rows, side != (sign > 0), extras) if extras.reasons else []),
     ]
 
 
-def _reasons(model: Any, rows: Any, extras: ExtraColumns) -> list[pl.Series]:
+def _reasons(model: Any, rows: Any, is_adverse: NDArray[np.bool_], extras: ExtraColumns) -> list[pl.Series]:
     """Every ``reason_1``, ``reason_2``..., and then each one's value and direction, and with a wording its column."""
-    found = model.reasons(rows, extras.reasons, extras.wording) if len(rows) else None
+    explained = np.flatnonzero(is_adverse | (not extras.adverse_only))
+    found = model.reasons(take(rows, explained), extras.reasons, extras.wording) if len(explained) else None
     details = {"_column": "main_columns"} if extras.wording else {}
     details |= {"_value": "values", "_direction": "directions"}
 
     def written(at: int, suffix: str, attribute: str) -> pl.Series:
         cells = (row[at] if at < len(row) else None for row in getattr(found, attribute, ()))
         texts = [None if cell is None else category_text(cell).removesuffix(" 00:00:00") for cell in cells]
-        return pl.Series(f"reason_{at + 1}{suffix}", texts, pl.String)
+        column = pl.Series(f"reason_{at + 1}{suffix}", [None] * len(rows), pl.String)
+        return column.scatter(explained, pl.Series(texts, dtype=pl.String))
 
     ranks = range(min(extras.reasons, rows.shape[1]))
     return [written(at, "", "main") for at in ranks] + [written(at, *each) for at in ranks for each in details.items()]

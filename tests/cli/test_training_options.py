@@ -258,3 +258,9 @@ def test_every_command_of_a_lenders_search_takes_indicators(run):
         )
         assert figures(job, MARKS) == json.loads(named)
     assert figures(job, "") == figures(job, MARKS)  # the monitor knows the columns from training
+
+
+def test_categorical_takes_a_list_of_columns(run):
+    TABLE.select("repaid", "race", a=pl.int_range(pl.len()) % 3, b=pl.int_range(pl.len()) % 7).write_csv("t.csv")
+    said = run("fit t.csv --target repaid --sensitive race --categorical a,b --drop-missing --out m").err
+    assert "Categories: 'a', 'b'" in said

@@ -27,8 +27,8 @@ class Options:
         percent: Whether 12% is written 0.12 (fraction) or 12 (points) where the sign is left off.
         missing: A further spelling of a missing value, such as -999, or race=9 for one column. Repeat for more.
         not_missing: A usual spelling of missing that is a real value here, such as NA or race=NA. Repeat for more.
-        numeric: A column to use as numbers, whatever it looks like. Repeat for more.
-        categorical: A column to use as categories, whatever it looks like. Repeat for more.
+        numeric: A column to use as numbers, whatever it looks like. Separate several with commas.
+        categorical: A column to use as categories, whatever it looks like. Separate several with commas.
         keep_spellings: Keep apart values that differ only in letter case, spaces or a final full stop.
     """
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fairbound._base import announce, check_choice, listing
 from fairbound._files.limits import check_width
 from fairbound._files.messages import NO_ROWS, Caution, Note
-from fairbound._files.options import Options
+from fairbound._files.options import Options, split_names
 from fairbound._files.parsing.dates import with_full_years
 from fairbound._files.parsing.text import keys, stripped
 
@@ -107,6 +107,9 @@ class TableReader:
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))
+        self.options = replace(
+            self.options, numeric=self.listed(self.options.numeric), categorical=self.listed(self.options.categorical)
+        )
         if lines := self.options.skip_line:
             self.note(Caution(f"Left out with --skip-line: {listing(sorted(set(lines)), most=100)}."))
 
@@ -125,6 +128,10 @@ class TableReader:
         if len(matches) > 1:
             raise ValueError(f"Column {name!r} could be any of {listing(matches)}. Spell it as the file does.")
         return matches[0] if matches else None
+
+    def listed(self, texts: Sequence[str]) -> list[str]:
+        """The names in some texts, each of which is a column's name or a list of names with commas."""
+        return [name for text in texts for name in ([text] if self.find(text) or not text else split_names(text))]
 
     def require(self, name: str) -> str:
         """Like ``find``, but an unknown name is an error that lists the columns."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from fairbound._files.options import split_names
 from fairbound._files.roles.outcome_codes import OutcomeCodes
 from fairbound._files.roles.where import Condition
 from fairbound._files.table import TableReader
@@ -113,7 +112,7 @@ class Roles:
             return list(dict.fromkeys(map(table.require, names)))
 
         def listed(texts: Sequence[str]) -> list[str]:
-            return require([name for text in texts for name in ([text] if table.find(text) else split_names(text))])
+            return require(table.listed(texts))
 
         several: dict[str, Any] = {role: require(getattr(self, role)) for role in _SEVERAL_COLUMN_ROLES}
         typed = {role: getattr(self, role) for role in _SINGLE_COLUMN_ROLES}

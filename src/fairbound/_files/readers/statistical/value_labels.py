@@ -72,8 +72,8 @@ class LabelledColumn:
             return lettered
         name, options, trained = self.name, table.options, table.trained.get(self.name)
         mostly = self.storage == "string" or 2 * len(labelled) >= len(codes)
-        numeric = name in map(table.find, table.options.numeric)
-        categorical = name in map(table.find, table.options.categorical) or (trained != "number" if trained else mostly)
+        numeric = name in map(table.find, options.numeric)
+        categorical = name in map(table.find, options.categorical) or (trained != "number" if trained else mostly)
         if numeric or not categorical:
             real = keys(options.for_column(name).not_missing, numbers=True)
             doubtful = [code for code in labelled if _spelt(code) not in real]

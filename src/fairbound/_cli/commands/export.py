@@ -1,16 +1,27 @@
 """``fairbound export``."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from fairbound._base import listing, progress_bar
-from fairbound._cli.flags.common import DETECT, OUTPUT, PATH_OR_URL, Overwrite, Reading, check_no_type_flags
+from fairbound._cli.flags.common import OUTPUT, PATH_OR_URL, READING, Overwrite, check_no_type_flags
 from fairbound._cli.outputs import EXPORT, check_outputs
 from fairbound._cli.terminal import ExitCode, note
+from fairbound._files.options import Options
+
+
+@dataclass(frozen=True)
+class _Reading(Options):
+    """The flags for reading, of which --table belongs to the command itself."""
+
+    table: Annotated[str | None, Parameter(parse=False)] = None
+
+
+_DETECT = _Reading()
 
 
 def export(
@@ -18,25 +29,24 @@ def export(
     /,
     *,
     out: Annotated[Path, Parameter(group=OUTPUT)],
+    table: Annotated[str, Parameter(group=OUTPUT)] = "applicants",
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
     check: Annotated[Path | None, PATH_OR_URL] = None,
     overwrite: Overwrite = False,
-    reading: Reading = DETECT,
+    reading: Annotated[_Reading, Parameter(name="*", group=READING)] = _DETECT,
 ) -> int:
     """Write a linear or boosted model as SQL or ONNX, which takes the raw columns.
-
-    The SQL reads the table or view that --table names, which is applicants by default.
 
     Args:
         model: A model file, from fit or from save in Python.
         out: A .sql or .onnx file to write.
+        table: The table or view that the SQL reads, and that --check reads in a database.
         keep: A column for the SQL to carry through, such as a key. Repeat for more.
         check: A data file or a database, as predict reads them. The file is run on its rows, in SQLite or onnxruntime,
             and the exit code is 1 if any decision differs from predict's, at the model's threshold or at a tier's.
     """
     check_outputs([(EXPORT, out)], model, check, overwrite=overwrite)
-    table = "applicants" if reading.table is None else reading.table
-    if check is None and replace(reading, table=None) != DETECT:
+    if check is None and reading != _DETECT:
         raise ValueError("The flags for reading a file need one to read. Give --check DATA, or leave them out.")
     check_no_type_flags(reading)
     from fairbound._export import checking, exporting
@@ -50,7 +60,7 @@ def export(
     if check is None:
         return ExitCode.DONE
     engine = checking.sqlite_engine(out, table, keep) if sql else checking.onnx_engine(out)
-    reading = reading if is_database(check) else replace(reading, table=None)
+    reading = replace(reading, table=table) if is_database(check) else reading
     with progress_bar(True):
         found = checking.differences(fitted, engine, check, reading, note)
     print(

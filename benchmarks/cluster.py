@@ -83,6 +83,18 @@ def describe(rounds, n_partitions):
         print(f"{field.replace('_', ' '):<20}{cells}  {rounds[np.argmax(sent)].name}")
 
 
+def local_cluster(memory_limit):
+    return LocalCluster(
+        n_workers=WORKERS,
+        threads_per_worker=1,
+        memory_limit=memory_limit,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs="ERROR",
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rows", type=int, default=1_500_000)
@@ -96,16 +108,7 @@ def main():
     X, y, group = table(settings.rows, settings.columns, settings.partition_rows)
     print(f"Table: {X.shape[0]:,} x {X.shape[1]}, {X.nbytes / 1e6:,.0f} MB")
     print(f"Memory limit: {WORKERS} workers x {settings.memory_limit / 1e6:,.0f} MB")
-    cluster = LocalCluster(
-        n_workers=WORKERS,
-        threads_per_worker=1,
-        memory_limit=settings.memory_limit,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs="ERROR",
-    )
-    with cluster, CountingClient(cluster) as client:
+    with local_cluster(settings.memory_limit) as cluster, CountingClient(cluster) as client:
         workers, start = set(client.nthreads()), time.perf_counter()
         model = without_margin((Kernel if settings.kernel else Linear)(loss=settings.loss), max_gap=MAX_GAP)
         model.fit(X, y, sensitive_features=group)

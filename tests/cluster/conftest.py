@@ -19,3 +19,11 @@ def cluster():
 def client(cluster):
     with cluster.get_client() as client:
         yield client
+
+
+@pytest.fixture(autouse=True)
+def rows_stay_on_the_workers():
+    """These data sets are small, and would otherwise be brought to the client."""
+    dask = pytest.importorskip("dask", reason="needs the dask extra")
+    with dask.config.set({"fairbound.collect-rows": 0}):
+        yield

@@ -139,9 +139,6 @@ def test_what_it_cannot_do_is_refused(monkeypatch):
     X, y, group = base_data(200)
     with pytest.raises(ValueError, match="for outside estimators"):
         FairClassifier(Boosted(), strategy="refit").fit(X, y, sensitive_features=group)
-    chunked = pytest.importorskip("dask.array").from_array
-    with pytest.raises(ValueError, match="Boosted does not take Dask"):
-        FairClassifier(Boosted()).fit(chunked(X), chunked(y), sensitive_features=chunked(group))
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(ImportError, match=r"pip install.*boosting"):
         FairClassifier(Boosted()).fit(X, y, sensitive_features=group)

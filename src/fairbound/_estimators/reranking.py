@@ -1,11 +1,12 @@
 """Giving a solution a `Ranking`, if the bound has cost it a noticeable part of its AUC."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import Block, Blocks, Floats, itself
+from fairbound._data import Block, Blocks, Floats
 from fairbound._learners import Interval, Learner, Ranking, Rule
 from fairbound._search import Search, Solution
 
@@ -14,6 +15,7 @@ from fairbound._search import Search, Solution
 _NEAR = 0.05
 _WIDER = 1.001  # keeps an interval's end off the score of any row, which trees give to many rows at once
 _LEAST_GAIN = 0.005  # in AUC. A smaller gain is not worth a larger export and rescaled contributions
+_SAMPLED = 100_000  # rows from a cluster that place the intervals. No decision changes, wherever those lie
 
 
 def reranked(learner: Learner, search: Search, solution: Solution) -> tuple[Rule, Blocks[Floats]]:
@@ -23,8 +25,9 @@ def reranked(learner: Learner, search: Search, solution: Solution) -> tuple[Rule
     scores = learned.rows.map(_without_copies, scores) if rule.tiers else scores
     if not learner.can_rerank:
         return rule, scores
-    decision, unconstrained = (np.concatenate(each.gather(itself)) for each in (scores, learned.scores))
-    code, weight = (np.concatenate([getattr(each, name) for each in learned.rows.parts]) for name in ("code", "weight"))
+    stride = 1 if learned.rows.in_process else -(-len(search.prepared.validation.data) // _SAMPLED)
+    some = learned.rows.gather(_thinned, scores, learned.scores, stride)
+    decision, unconstrained, code, weight = map(np.concatenate, zip(*some, strict=True))
     intervals = _intervals(decision, unconstrained, weight, sorted({0.0, *rule.tiers}))
     ranking = Ranking(learned.rule(learned.coef).coef, np.reshape(intervals, (-1, len(Interval._fields))))
     favourable = search.prepared.problem.cells.coding.favourable[code]
@@ -32,6 +35,10 @@ def reranked(learner: Learner, search: Search, solution: Solution) -> tuple[Rule
     if after < before + _LEAST_GAIN:
         return rule, scores
     return replace(rule, ranking=ranking), scores.map(ranking.scores, learned.scores)
+
+
+def _thinned(block: Block, decision: Floats, unconstrained: Floats, stride: int) -> list[NDArray[Any]]:
+    return [each[::stride] for each in (decision, unconstrained, block.code, block.weight)]
 
 
 def _without_copies(block: Block, scores: Floats) -> Floats:

@@ -39,6 +39,7 @@ def searches_on(
     ``validation`` is the user's own validation set. ``tightest`` is the least share of the bound that will mostly be
     asked for, before any margin.
     """
+    data = data if validation else _collected_if_small(data)
     bound, tuning = problem.bound.tightened(tightest), validation or data
     assumed = (
         problem.assumed_estimates(population, tuning) if problem.margin and problem.learner.needs_validation else None
@@ -59,6 +60,13 @@ def searches_on(
         held_out = validation_split(problem.learner, population, data, problem.seed)
         task = problem.task(population, data, held_out, tightest, held_out_margin)
     yield _prepared(problem, task, problem.learner.prepare(task))
+
+
+def _collected_if_small(data: CheckedData) -> CheckedData:
+    """A small Dask data set is read once, and the search then runs in this process."""
+    if (rows := data.rows.collected_if_small(len(data))) is data.rows:
+        return data
+    return replace(data, rows=rows.only(np.flatnonzero(data.totals.sizes)))
 
 
 def _should_cross_fit(problem: Problem, population: Population, data: CheckedData, held_out: Margin) -> bool:

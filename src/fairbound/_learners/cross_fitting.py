@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from fairbound._data import Block, Blocks, Floats
+from fairbound._data.backends.blocks import concatenated
 from fairbound._learners.oracle import Costs, Fit, Oracle
 from fairbound._learners.rule import Features, Rule
 
@@ -63,11 +64,12 @@ class CrossFittedOracle:
     @cached_property
     def rows(self) -> Blocks[Block]:
         """One fold after another. A row's features are 0 in the columns of the other folds' members."""
-        blocks = [block for member in self.members for block in member.rows.parts]
-        own = [np.vstack([block.X for block in member.rows.parts]) for member in self.members]
-        X = block_diag(*(np.column_stack([each, np.ones(len(each))]) for each in own))
-        code, weight = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("code", "weight"))
-        return Blocks([Block(X, code, weight)])
+        starts = np.cumsum([0, *(member.directions.shape[1] + 1 for member in self.members)]).tolist()
+        first, *others = (
+            member.rows.map(_placed, start, starts[-1]) for member, start in zip(self.members, starts, strict=False)
+        )
+        rows = first.followed_by(others)
+        return Blocks([concatenated(rows.parts)]) if rows.in_process else rows
 
     @cached_property
     def projection(self) -> Projection:
@@ -109,7 +111,18 @@ class CrossFittedOracle:
 
     def _final_scores(self, fits: list[Fit], coef: Floats) -> tuple[Blocks[Block], Blocks[Floats]]:
         rule = replace(self._rule(fits, coef), features=self.projection)
-        return self.projected_data, Blocks([rule.scores(block.X) for block in self.projected_data.parts])
+        return self.projected_data, self.projected_data.map(_scores, rule)
+
+
+def _placed(block: Block, start: int, width: int) -> Block:
+    """One member's rows, with their features and a 1 for its intercept in its own columns."""
+    X, end = np.zeros((len(block), width)), start + block.X.shape[1]
+    X[:, start:end], X[:, end] = block.X, 1
+    return Block(X, block.code, block.weight)
+
+
+def _scores(block: Block, rule: Rule) -> Floats:
+    return rule.scores(block.X)
 
 
 def _projected(block: Block, features: Features, basis: Floats) -> Block:
@@ -118,6 +131,8 @@ def _projected(block: Block, features: Features, basis: Floats) -> Block:
 
 def _mean_less_members(block: Block, members: Rule, threshold: float, n_codes: int) -> Floats:
     """By code, the weight that the members' mean score accepts, less the mean of the weights that they accept."""
+    if not len(block):
+        return np.zeros(n_codes)
     scores = members.scores(block.X) - threshold
     width = _WIDTH * np.abs(scores).mean() or 1.0
     of_mean, of_members = (np.clip(each / width, -1, 1) / 2 for each in (scores.mean(axis=1), scores))

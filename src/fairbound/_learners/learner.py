@@ -108,7 +108,7 @@ class Learner(BaseEstimator):
 
     @property
     def can_rerank(self) -> bool:
-        """Whether its models may have a `Ranking`. They must then all have the same features, and data in memory.
+        """Whether its models may have a `Ranking`. They must then all have the same features.
 
         A learner that is chosen for the simple form of its score, such as a linear one, must keep that form.
         """

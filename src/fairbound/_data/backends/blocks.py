@@ -5,13 +5,16 @@ sparse and Dask input share one solver and one search, and keeps temporary array
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from fairbound._data.backends.hosts import Held, Hosts, Machine
 
 Floats = NDArray[np.float64]
 Part = TypeVar("Part")
@@ -34,12 +37,19 @@ class Blocks(Generic[Part]):
     block by block. Functions must not change their arguments: on a cluster they may be run twice.
     """
 
+    in_process: ClassVar[bool] = True
+    """Whether ``parts`` holds the values themselves."""
+
     def __init__(self, parts: list[Any]) -> None:
         self.parts = parts
 
     def only(self, numbers: Iterable[int]) -> "Blocks[Part]":
         """Some of the blocks."""
         return Blocks([self.parts[number] for number in numbers])
+
+    def followed_by(self, others: Sequence["Blocks[Part]"]) -> "Blocks[Part]":
+        """These blocks, and then those of some others that are held in the same way."""
+        return Blocks([part for each in (self, *others) for part in each.parts])
 
     def map(self, function: Callable[..., Result], *args: Any) -> "Blocks[Result]":
         """The results, kept where the blocks are."""
@@ -56,6 +66,14 @@ class Blocks(Generic[Part]):
     def fold(self, merge: Callable[[list[Any]], Result], function: Callable[..., Any] = itself, *args: Any) -> Result:
         """The results merged into one. On a cluster, ``merge`` is also given runs of its own results, in order."""
         return merge(self.gather(function, *args))
+
+    def collected_if_small(self, n_rows: int) -> "Blocks[Part]":
+        """The blocks in this process, if they are small enough to bring here. They hold ``n_rows`` rows in all."""
+        return self
+
+    def hosted(self, create: Callable[[list[Part], Machine], Held]) -> AbstractContextManager[Hosts[Held]]:
+        """An object on each machine, made from the blocks that it holds. The objects last as long as the context."""
+        return nullcontext(Hosts([create(self.gather(itself), Machine())]))
 
     def _calls(self, args: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
         for number, part in enumerate(self.parts):
@@ -220,6 +238,12 @@ def stacked(matrices: Sequence[Any]) -> Any:
     if any(map(sparse.issparse, matrices)):
         return sparse.vstack(list(map(sparse.csr_array, matrices)), format="csr")
     return np.vstack(matrices)
+
+
+def concatenated(blocks: Sequence[Block]) -> Block:
+    """One block with the features, codes and weights of several, whose features are matrices."""
+    code, weight = (np.concatenate([getattr(each, name) for each in blocks]) for name in ("code", "weight"))
+    return Block(stacked([each.X for each in blocks]), code, weight)
 
 
 def _scale_rows(matrix: Any, factors: Floats) -> Any:

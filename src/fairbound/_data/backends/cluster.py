@@ -9,8 +9,9 @@ reads a block from disk once.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 from uuid import uuid4
 
 import dask
@@ -23,9 +24,13 @@ from scipy import sparse
 
 from fairbound._base import FLAGS, using_flags
 from fairbound._data.backends.blocks import Block, Blocks, Part, Result, add, itself
+from fairbound._data.backends.hosts import Held, Hosts, Machine
 from fairbound._data.features.frames import n_rows
 
 _FAN_IN = 16  # results merged by one task: few levels, and never many results on one worker
+# Data within both limits are about as large as the samples that reach the client from larger data. Dask's setting
+# "fairbound.collect-rows" replaces the first.
+_COLLECTED_ROWS, _COLLECTED_BYTES = 100_000, 100e6
 
 Graph = dict[Any, Any]
 Key = TypeVar("Key")
@@ -33,6 +38,8 @@ Key = TypeVar("Key")
 
 class ClusterBlocks(Blocks[Part]):
     """One value for each block of rows, wherever Dask's current scheduler keeps it."""
+
+    in_process: ClassVar[bool] = False
 
     def __init__(self, parts: list[Any], get: Callable[..., Any] | None = None) -> None:
         super().__init__(parts)
@@ -60,6 +67,10 @@ class ClusterBlocks(Blocks[Part]):
     def only(self, numbers: Iterable[int]) -> "ClusterBlocks[Part]":
         self._run({}, [], [self])
         return ClusterBlocks([self.parts[number] for number in numbers], self._get)
+
+    def followed_by(self, others: Sequence[Blocks[Part]]) -> "ClusterBlocks[Part]":
+        self._run({}, [], [self, *others])
+        return ClusterBlocks(super().followed_by(others).parts, self._get)
 
     def grouped(self, runs: Iterable[slice]) -> "ClusterBlocks[list[Part]]":
         """A list of consecutive blocks in place of each block."""
@@ -92,6 +103,20 @@ class ClusterBlocks(Blocks[Part]):
             graph |= {key: Task(key, merge, List(*map(TaskRef, run))) for key, run in zip(keys, runs, strict=True)}
             if len(keys) == 1:
                 return self._run(graph, keys, step.args)[0]
+
+    def collected_if_small(self, n_rows: int) -> Blocks[Part]:
+        """On small data, a round of messages takes far longer than the work that it asks for."""
+        if n_rows > dask.config.get("fairbound.collect-rows", _COLLECTED_ROWS) or self.sum(_bytes) > _COLLECTED_BYTES:
+            return self
+        return Blocks(self.gather(itself))
+
+    def hosted(self, create: Callable[[list[Part], Machine], Held]) -> AbstractContextManager[Hosts[Held]]:
+        if self._client is None:
+            return super().hosted(create)
+        from fairbound._data.backends.worker_hosts import on_workers
+
+        self._run({}, [], [self])
+        return on_workers(self._client, self.parts, create)
 
     def _run(self, graph: Graph, keys: list[Any], inputs: Sequence[Any]) -> list[Any]:
         """The values of some keys. The inputs that were waiting are computed too, and kept where they are."""
@@ -142,6 +167,10 @@ def _call(call: _Call, *parts: Any) -> Any:
         args.insert(at, arg)
     with using_flags(call.flags):
         return call.function(*args)
+
+
+def _bytes(part: Any) -> int:
+    return sizeof(part)
 
 
 def _name(function: Callable[..., Any]) -> str:

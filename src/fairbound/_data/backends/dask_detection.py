@@ -16,5 +16,6 @@ def refuse_dask(owner: str, *arguments: object, spread: bool = False) -> None:
     if spread or is_dask(*arguments):
         raise ValueError(
             f"{owner} does not take Dask input, because it needs all the rows in memory. Call .compute() on the "
-            "data, or on a sample of it. FairClassifier with Linear or Kernel fits and predicts on Dask."
+            "data, or on a sample of it. FairClassifier fits and predicts on Dask with Linear, Kernel, Boosted "
+            "or Scores."
         )

@@ -36,11 +36,7 @@ def over_rows(function: Callable[..., Result], arguments: Mapping[str, Any]) -> 
     if not is_partitioned(*arguments.values()):
         check_aligned(**arguments)
         return Blocks([function(*arguments.values())])
-    columns: dict[tuple[str, Any], Any] = {}
-    for name, value in arguments.items():
-        if value is not None and value is not False:  # person_id=False is no column
-            named = value if isinstance(value, Mapping) else {None: value}
-            columns |= {(name, key): column for key, column in named.items()}
+    columns = _columns(arguments)
     first, *others = (aligned := _aligned(columns)).values()
     names = {name if key is None else f"{name}[{key!r}]": (name, key) for name, key in columns}
     if len(indexed := with_index({name: columns[key] for name, key in names.items()})) > 1:
@@ -60,10 +56,74 @@ def lazily(function: Callable[[Any], NDArray[Any]], X: Any, empty: NDArray[Any])
     return X.map_blocks(each, chunks=chunks, drop_axis=[1] * (empty.ndim == 1), dtype=empty.dtype, meta=empty)
 
 
+def lazily_over_rows(function: Callable[..., NDArray[Any]], arguments: Mapping[str, Any], empty: NDArray[Any]) -> Any:
+    """As `lazily`, for ``function(*arguments)``. The first is a Dask collection, and the others match its rows.
+
+    Collections with equally many partitions of unknown sizes are matched partition by partition. Any others of unknown
+    sizes must have their rows counted, which is the only thing that may be computed here.
+    """
+    import dask
+    import dask.array as da
+
+    (leader, X), *others = _columns(arguments).items()
+    if not others:
+        return lazily(partial(_call, function, list(arguments), [leader]), X, empty)
+    parts, sizes = _delayed(leader[0], X)
+    columns = [parts]
+    for (name, _), column in others:
+        _check_column(name, column)
+        own, own_sizes = _delayed(name, column)
+        if not (is_dask(column) and len(own) == len(parts) and np.isnan([*sizes, *own_sizes]).any()):
+            sizes, own_sizes = dask.compute(_counted(parts, sizes), _counted(own, own_sizes))
+            check_length(name, sum(own_sizes), leader[0], sum(sizes))
+            runs, spans = _overlaps(np.cumsum([0, *own_sizes]), np.cumsum([0, *sizes]).tolist())
+            own = [dask.delayed(_joined)(own[run], span) for run, span in zip(runs, spans, strict=True)]
+        columns.append(own)
+    keys = [leader, *(key for key, _ in others)]
+    each = dask.delayed(partial(_of_matching, deepcopy(function), list(arguments), keys, empty))
+    chunks = (
+        da.from_delayed(each(*own), (size, *empty.shape[1:]), meta=empty)
+        for size, *own in zip(sizes, *columns, strict=True)
+    )
+    return da.concatenate(list(chunks))
+
+
 def stand_in(X: Any) -> Any:
     """A table in memory with the columns of a Dask collection, and none of its rows."""
     X = _by_rows("X", X)
     return X._meta if hasattr(X, "map_partitions") else np.zeros((1, *X.shape[1:]))  # noqa: SLF001
+
+
+def _columns(arguments: Mapping[str, Any]) -> dict[tuple[str, Any], Any]:
+    """The arguments that were given, by name, and for a mapping of columns also by key."""
+    columns: dict[tuple[str, Any], Any] = {}
+    for name, value in arguments.items():
+        if value is not None and value is not False:  # person_id=False is no column
+            named = value if isinstance(value, Mapping) else {None: value}
+            columns |= {(name, key): column for key, column in named.items()}
+    return columns
+
+
+def _check_column(name: str, column: Any) -> None:
+    if not (is_dask(column) or hasattr(column, "__len__")):
+        raise ValueError(f"{name} must hold one value for every row, but got {column!r:.80}.")
+
+
+def _delayed(name: str, column: Any) -> tuple[list[Any], list[Any]]:
+    """A column's delayed partitions, and the rows in each, or NaN. A column in memory is one partition."""
+    import dask
+
+    if not is_dask(column):
+        return [dask.delayed(column, traverse=False)], [n_rows(column)]
+    parts = (column := _by_rows(name, column)).to_delayed()
+    parts = list(getattr(parts, "flat", parts))
+    return parts, list(column.chunks[0]) if hasattr(column, "rechunk") else [np.nan] * len(parts)
+
+
+def _counted(parts: list[Any], sizes: list[Any]) -> list[Any]:
+    import dask
+
+    return [dask.delayed(n_rows)(part) if np.isnan(size) else size for part, size in zip(parts, sizes, strict=True)]
 
 
 def _by_rows(name: str, collection: Any) -> Any:
@@ -107,8 +167,8 @@ def _aligned(columns: dict[tuple[str, Any], Any]) -> dict[tuple[str, Any], Block
     aligned: dict[tuple[str, Any], Blocks[Any]] = {}
     for key in dict.fromkeys([leader, *held]):
         column = held[key]
-        if key not in sizes and not hasattr(column, "__len__"):
-            raise ValueError(f"{key[0]} must hold one value for every row, but got {column!r:.80}.")
+        if key not in sizes:
+            _check_column(key[0], column)
         check_length(key[0], sum(sizes[key]) if key in sizes else n_rows(column), leader[0], edges[-1])
         if key not in sizes:
             aligned[key] = Blocks([_rows(column, start, stop) for start, stop in pairwise(edges)])
@@ -123,11 +183,18 @@ def _recut(blocks: "ClusterBlocks[Any]", own: NDArray[np.intp], edges: list[int]
     """Blocks that begin at the rows ``own``, cut to begin at ``edges`` instead."""
     if np.array_equal(own, edges):
         return blocks
-    firsts, lasts = np.searchsorted(own, edges[:-1], "right") - 1, np.searchsorted(own, edges[1:])
+    runs, spans = _overlaps(own, edges)
+    return blocks.grouped(runs).map(_joined, Blocks(spans))
+
+
+def _overlaps(own: NDArray[np.intp], edges: list[int]) -> tuple[list[slice], list[tuple[int, int]]]:
+    """For the rows between each two ``edges``, the blocks that hold them, and their places in those blocks."""
+    firsts = np.minimum(np.searchsorted(own, edges[:-1], "right") - 1, len(own) - 2)
+    lasts = np.maximum(np.searchsorted(own, edges[1:]), firsts + 1)
     spans = [
         (start - own[first], stop - own[first]) for first, (start, stop) in zip(firsts, pairwise(edges), strict=True)
     ]
-    return blocks.grouped(map(slice, firsts, lasts)).map(_joined, Blocks(spans))
+    return list(map(slice, firsts, lasts)), spans
 
 
 def _joined(parts: list[Any], span: tuple[int, int]) -> Any:
@@ -136,6 +203,8 @@ def _joined(parts: list[Any], span: tuple[int, int]) -> Any:
     for part in parts:
         pieces.append(_rows(part, max(start, 0), stop))
         start, stop = start - n_rows(part), stop - n_rows(part)
+    if len(pieces) == 1:
+        return pieces[0]
     if isinstance(pieces[0], np.ndarray):
         return np.concatenate(pieces)
     import pandas as pd
@@ -152,6 +221,18 @@ def _call(function: Callable[..., Result], names: list[str], keys: list[tuple[st
     for (name, key), part in zip(keys, parts, strict=True):
         arguments[name] = part if key is None else (arguments[name] or {}) | {key: part}
     return function(*arguments.values())
+
+
+def _of_matching(
+    function: Callable[..., Any], names: list[str], keys: list[tuple[str, Any]], empty: NDArray[Any], *parts: Any
+) -> Any:
+    for (name, _), part in zip(keys, parts, strict=True):
+        if n_rows(part) != n_rows(parts[0]):
+            raise ValueError(
+                f"A partition of {name} has {n_rows(part):,} rows, and that of {names[0]} has {n_rows(parts[0]):,}. "
+                "Take both from one Dask frame, or give Dask arrays whose chunk sizes are known."
+            )
+    return _call(function, names, keys, *parts) if n_rows(parts[0]) else empty
 
 
 def _marks(_: Any, *parts: Any) -> NDArray[np.uint64]:

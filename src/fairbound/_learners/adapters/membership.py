@@ -132,10 +132,10 @@ def _joint_trees(
     member = cells.groups[comparison.cells][:, cells.coding.group]
     rows, group, sampling_weight = _drawn(member, inputs.code, seed)
     inputs = take_rows(inputs, rows)
-    layout, (coded,) = fit_layout(CheckedData(Blocks([inputs]), None), MAX_CATEGORIES)
+    layout, coded = fit_layout(CheckedData(Blocks([inputs]), None), MAX_CATEGORIES)
     by_label = not comparison.rate.masks[1].any(axis=1).all()
     X, weight = (
-        _labelled(coded, cells.coding.favourable[inputs.code] * by_label),
+        _labelled(coded.parts[0].X, cells.coding.favourable[inputs.code] * by_label),
         inputs.weight / inputs.weight.mean() * sampling_weight,
     )
     rounds = int(np.clip(_TREES / (len(member) - (len(member) == 2)), *_ROUNDS))

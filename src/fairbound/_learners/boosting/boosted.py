@@ -1,23 +1,17 @@
-"""The boosted learner: its settings, and the rows as LightGBM takes them."""
+"""The boosted learner: its settings, and the steps from a task to its oracle."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
-
 from fairbound._base import check_choice, check_count, check_positive, check_share
-from fairbound._data import Block, refuse_dask
-from fairbound._learners.boosting.controller import BinnedRows
 from fairbound._learners.boosting.forest import Forest
-from fairbound._learners.boosting.leaf_oracle import LeafOracle, leaf_oracle, rows_near_threshold
-from fairbound._learners.boosting.loop import Split, boost
+from fairbound._learners.boosting.leaf_oracle import LeafOracle, leaf_oracle
+from fairbound._learners.boosting.training import train_in_process, train_on_cluster
 from fairbound._learners.encoding.encoder import Layout, fit_layout
 from fairbound._learners.learner import Learner, Prepared, Task
 from fairbound._learners.trees.lightgbm_text import MOST_LEAVES
-from fairbound._learners.trees.lightgbm_trees import REPEATABLE, for_lightgbm, lightgbm_module
+from fairbound._learners.trees.lightgbm_trees import REPEATABLE, lightgbm_module
 
 
 class Boosted(Learner):
@@ -28,7 +22,8 @@ class Boosted(Learner):
 
     The bound is tuned on rows that the trees were not trained on. If the data are ample, a quarter of them is held out
     for that. Otherwise the model is cross-fitted: it is the mean of three ensembles, each trained on two thirds of the
-    rows with half as many trees at twice the learning rate.
+    rows with half as many trees at twice the learning rate. On a Dask cluster, the trees are grown on the workers by
+    LightGBM's distributed training.
 
     Args:
         n_estimators: The most trees, unless the model is cross-fitted. Up to half learn the label alone,
@@ -41,7 +36,8 @@ class Boosted(Learner):
         min_child_samples: The fewest rows in a leaf.
         reg_lambda: The ridge penalty on the leaves' values.
         colsample_bytree: The share of the columns that each tree may use.
-        n_jobs: The threads to grow trees on; by default OpenMP's number.
+        n_jobs: The threads to grow trees on; by default OpenMP's number. On a Dask cluster, it is the threads on each
+            worker, and by default the worker's own number.
 
     Examples:
         >>> from fairbound import Boosted, FairClassifier, datasets
@@ -103,46 +99,22 @@ class Boosted(Learner):
         return list(map(Prepared, oracles)), Forest.joined([each.forest for each in oracles], layout)
 
     def _oracles(self, tasks: Sequence[Task]) -> tuple[list[LeafOracle], Layout]:
-        """An oracle for each task. The tasks differ only in their validation sets, so the data are binned once."""
-        task, lightgbm = tasks[0], lightgbm_module()
-        settings, intake, coding = self._settings(task.seed), task.data, task.cells.coding
-        refuse_dask("Boosted", spread=intake.positions is None)
-        layout, coded = fit_layout(intake)
+        """An oracle for each task. The tasks differ only in their validation sets, so the data are coded once."""
+        task = tasks[0]
+        lightgbm_module()  # a missing extra is named before any work is done
+        settings, (layout, coded) = self._settings(task.seed), fit_layout(task.data)
         signs = self._signs(layout)
         settings |= {"monotone_constraints": signs} if any(signs) else {}
-        masks = [np.concatenate(each.held_out.parts) for each in tasks if each.held_out]
-        code, weight = intake.code, np.concatenate([block.weight for block in intake.rows.parts])
-        tuned = np.any(masks, axis=0)
-        code_weight = np.bincount(code[tuned], weight[tuned], len(coding)).astype(float)
-        error = task.error_costs(task.means._replace(weight=code_weight)) * code_weight.sum()
-
-        # The costs become weights, which puts the threshold at 0. LightGBM's limits on leaves expect weights near 1.
-        scaled = weight / weight.mean()
-        priced = scaled * np.abs(error)[code]
-        data = lightgbm.Dataset(
-            for_lightgbm(sparse.vstack(coded)) if sparse.issparse(coded[0]) else coded,
-            (error < 0)[code].astype(np.float32),
-            weight=priced if np.ptp(priced) else None,
-            categorical_feature=layout.categorical,
-            params=settings,
-        )
-        if not any(map(data.construct().feature_num_bin, range(len(layout.names)))):
-            raise ValueError("No column varies enough for a tree to split on it. Give more rows or other columns.")
-        splits = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in masks]
-        binned = [
-            Split(*(BinnedRows(data.subset(each, settings), code[each], scaled[each]) for each in rows))
-            for rows in splits
-        ]
-        ensembles = boost(settings, self.n_estimators, binned, task.bound, task.system, error)
-        del data, binned
-
+        train = train_in_process if coded.in_process else train_on_cluster
+        error, trained = train(tasks, coded, layout, settings, self.n_estimators)
         oracles, cells = [], task.cells.spanning()
-        for (trained, held), ensemble in zip(splits, ensembles, strict=True):
-            chosen, forest = rows_near_threshold(ensemble), Forest.of(ensemble.text, layout)
-            near, own = (Block(_taken(coded, each), code[each], weight[each]) for each in (trained[chosen], held))
+        for ensemble, chosen, near, validation in trained:
+            forest = Forest.of(ensemble.text, layout)
             oracles.append(
-                leaf_oracle(forest, ensemble, chosen, near, own, cells, error, any(signs), bool(task.margin))
+                leaf_oracle(forest, ensemble, chosen, near, validation, cells, error, any(signs), bool(task.margin))
             )
+        if not coded.in_process:  # the directions come from samples, but the search counts every validation row
+            oracles = [oracle.on(each.validation.rows) for oracle, each in zip(oracles, tasks, strict=True)]
         return oracles, layout
 
     def _settings(self, seed: int) -> dict[str, Any]:
@@ -185,11 +157,3 @@ class Boosted(Learner):
             signs[name] = int(sign)
         numbers = [sign for sign, kind in zip(signs.values(), layout.types, strict=True) if kind != "category"]
         return numbers + [0] * len(layout.categories)
-
-
-def _taken(blocks: list[Any], rows: NDArray[np.intp]) -> Any:
-    """Some rows, in rising order, of a matrix in blocks."""
-    starts = np.cumsum([0, *(block.shape[0] for block in blocks)])
-    shares = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    parts = [block[own - start] for block, own, start in zip(blocks, shares, starts, strict=False)]
-    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)

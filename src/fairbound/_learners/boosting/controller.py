@@ -38,21 +38,38 @@ class BinnedRows(NamedTuple):
     weight: Floats
 
 
+class ScoredRows(NamedTuple):
+    """Each row's present score, its code and its weight."""
+
+    scores: Singles
+    code: NDArray[np.intp]
+    weight: Singles
+
+
 class ControlStep(NamedTuple):
     """The penalty that the multipliers put on each code, shape (n_codes,), and the threshold."""
 
     penalty: Floats
     threshold: float
 
-    def gradient(self, scores: Singles, code: NDArray[np.intp], weight: Singles) -> Singles:
-        """The penalty's part in each training row's gradient. It mainly affects scores near the threshold."""
-        penalty = self.penalty.astype(np.float32)[code]
+    def gradient(self, rows: ScoredRows, typical: ScoredRows) -> Singles:
+        """The penalty's part in each row's gradient. It mainly affects scores near the threshold.
+
+        The ``typical`` rows stand for the whole training set, of which the ``rows`` may be one machine's part.
+        """
+        penalty = self.penalty.astype(np.float32)
         if not self.threshold:
-            return weight * penalty / (1 + (scores / _HALF_WIDTH) ** 2)
-        near = weight / (1 + ((scores - self.threshold) / (float(_FIXED_RATE_WIDTH * scores.std()) or 1)) ** 2) ** 2
-        near *= weight.sum() / near.sum()
+            return rows.weight * penalty[rows.code] / (1 + (rows.scores / _HALF_WIDTH) ** 2)
+        width, total = float(_FIXED_RATE_WIDTH * typical.scores.std()) or 1, typical.weight.sum()
+
+        def near(some: ScoredRows) -> Singles:
+            return some.weight / (1 + ((some.scores - self.threshold) / width) ** 2) ** 2
+
+        usual = near(typical)
+        factor = total / usual.sum()
         # The mean is removed, because a penalty on everyone would only move the threshold.
-        return near * (penalty - np.sum(near * penalty) / weight.sum())
+        mean = np.sum(usual * factor * penalty[typical.code]) / total
+        return (usual if rows is typical else near(rows)) * factor * (penalty[rows.code] - mean)
 
 
 class Controller:

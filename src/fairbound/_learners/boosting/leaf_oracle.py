@@ -18,7 +18,7 @@ from scipy.special import expit
 from fairbound._data import Block, Blocks, Floats, in_memory
 from fairbound._learners.boosting.controller import FEW_ROWS
 from fairbound._learners.boosting.forest import Forest
-from fairbound._learners.boosting.loop import Ensemble
+from fairbound._learners.boosting.member import Ensemble
 from fairbound._learners.oracle import Costs, Fit, least_squares_map
 from fairbound._learners.rule import Rule
 from fairbound._rates import Cells
@@ -58,6 +58,14 @@ class LeafOracle:
     def rule(self, coef: Floats) -> Rule:
         coef = np.maximum(coef, self.lowest)  # a move to the limit may round past it
         return Rule(self.forest, np.append(self.directions @ coef[:-1], coef[-1]))
+
+    def on(self, rows: Blocks[Block]) -> "LeafOracle":
+        """The same oracle with other validation rows, which are given in the user's own columns."""
+        return replace(self, rows=rows.map(_along, self.forest, self.directions))
+
+
+def _along(block: Block, forest: Forest, directions: Floats) -> Block:
+    return Block(forest.times(block.X, directions), block.code, block.weight)
 
 
 def rows_near_threshold(ensemble: Ensemble) -> NDArray[np.intp]:

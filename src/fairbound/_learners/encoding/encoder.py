@@ -241,14 +241,18 @@ def fit_encoder(intake: CheckedData, keep_outliers: bool = False) -> tuple[Encod
     return encoder, parsed.map(_encode, encoder, found.complete)
 
 
-def fit_layout(intake: CheckedData, most_codes: int = _MOST_CODES) -> tuple[Layout, list[Any]]:
-    """Learn how to read the rows of checked data in memory, and return each block coded."""
+def fit_layout(intake: CheckedData, most_codes: int = _MOST_CODES) -> tuple[Layout, Blocks[Block]]:
+    """Learn how to read the rows of checked data, and return those rows coded."""
     names, types, parsed = _parsed(intake)
     counts = zip(*parsed.sum(category_counts), strict=True)
     layout = Layout(
         names, types, tuple(tuple(_common(count, rows, 0, most_codes)) for count, rows in counts), trims=True
     )
-    return layout, [layout.coded(block.X) for block in parsed.parts]
+    return layout, parsed.map(_coded, layout)
+
+
+def _coded(block: Block, layout: Layout) -> Block:
+    return Block(layout.coded(block.X), block.code, block.weight)
 
 
 def _numeric(names: tuple[str, ...], types: tuple[ColumnType, ...]) -> list[str]:

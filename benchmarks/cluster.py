@@ -1,6 +1,6 @@
 """Train on a table larger than the workers' combined memory limit, and count the passes and the bytes sent.
 
-    python benchmarks/cluster.py [--rows N] [--columns N] [--memory-limit 500MB] [--loss hinge] [--kernel]
+    python benchmarks/cluster.py [--rows N] [--columns N] [--memory-limit 500MB] [--loss hinge] [--kernel|--boosted]
 
 It starts its own two workers on loopback. Bytes are those of the pickled messages, without Dask's own framing.
 """
@@ -17,8 +17,8 @@ from dask.task_spec import DataNode
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
 
-from benchmarks.measure import without_margin
-from fairbound import Kernel, Linear
+from benchmarks.measure import measure, without_margin
+from fairbound import Boosted, Kernel, Linear
 
 WORKERS = 2
 MAX_GAP = 0.01
@@ -103,6 +103,7 @@ def main():
     parser.add_argument("--memory-limit", type=parse_bytes, default="500MB", help="for each worker")
     parser.add_argument("--loss", default="logistic")
     parser.add_argument("--kernel", action="store_true")
+    parser.add_argument("--boosted", action="store_true")
     settings = parser.parse_args()
 
     X, y, group = table(settings.rows, settings.columns, settings.partition_rows)
@@ -110,16 +111,21 @@ def main():
     print(f"Memory limit: {WORKERS} workers x {settings.memory_limit / 1e6:,.0f} MB")
     with local_cluster(settings.memory_limit) as cluster, CountingClient(cluster) as client:
         workers, start = set(client.nthreads()), time.perf_counter()
-        model = without_margin((Kernel if settings.kernel else Linear)(loss=settings.loss), max_gap=MAX_GAP)
-        model.fit(X, y, sensitive_features=group)
+        learner = Boosted() if settings.boosted else (Kernel if settings.kernel else Linear)(loss=settings.loss)
+        model = without_margin(learner, max_gap=MAX_GAP)
+        extra_mb = measure(lambda: model.fit(X, y, sensitive_features=group), budget=0)[1]["extra_mb"]
         print(f"Fitted in {time.perf_counter() - start:.0f} s, with up to {client.spilled / 1e6:,.0f} MB on disk")
+        if extra_mb is not None:
+            print(f"Rise in the peak memory of the client and the scheduler: {extra_mb:,.0f} MB")
         print(f"Workers restarted: {len(workers - set(client.nthreads()))}")
         rounds, decisions = list(client.rounds), model.predict(X)
         rates = ((decisions & member).sum() / member.sum() for member in (group, ~group))
         accuracy, first, second = dask.compute((decisions == y).mean(), *rates)
     print(f"Recounted on every row: gap {abs(first - second):.6f} (bound {MAX_GAP}), accuracy {accuracy:.4f}")
     describe(rounds, X.npartitions)
-    if abs(first - second) > MAX_GAP:
+    if settings.boosted:  # its bound is about the validation set, and not about every row
+        print(f"Gap on the validation set: {model.guarantee_.gap:.6f}")
+    elif abs(first - second) > MAX_GAP:
         raise SystemExit("The bound does not hold.")
 
 

@@ -124,6 +124,22 @@ def test_a_loss_while_the_trees_grow_is_an_error_and_the_cluster_stays_usable(cl
     assert model.fit(rows.drop(columns="y"), rows.y).guarantee_.gap <= 0.1
 
 
+@pytest.mark.slow
+def test_workers_in_this_process_and_a_client_that_is_not_the_default():
+    import distributed
+
+    X, y, group = base_data(4000)
+    chunks = da.from_array(X, (1000, -1)).map_blocks(sparse.csr_array, meta=sparse.csr_array((0, 0)))
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    model = FairClassifier(Boosted(n_estimators=20, colsample_bytree=0.7, n_jobs=1), max_gap=0.1, margin=False)
+    with (
+        distributed.Client(processes=False, n_workers=3, set_as_default=False, **loopback) as client,
+        dask.config.set(scheduler=client),
+    ):
+        own = held_out(model.fit(chunks, y, sensitive_features=group), chunks, y, sensitive_features=group)
+    assert 0 < recount(y[own], model.predict(X[own]), group[own])[0] == pytest.approx(model.guarantee_.gap)
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [2, 7, 12, 17, 22, 27])  # those of Boosted
 def test_every_mixture_of_bounds_holds_without_a_client(seed, no_client):

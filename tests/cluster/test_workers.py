@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import base_data, recount
 
-from fairbound import FairClassifier, audit
+from fairbound import FairClassifier, Scores, audit
 from fairbound._base import progress
 
 da = pytest.importorskip("dask.array", reason="needs the dask extra")
@@ -75,3 +75,20 @@ def test_a_worker_killed_during_a_fit_costs_only_time(cluster, client, no_client
     assert any("encode" in str(key) for key in lost)
     assert np.array_equal(model.predict(X), undisturbed.predict(X))
     assert recount(y, model.predict(X), group)[0] <= 0.02
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("strategy", ["adjust", "thresholds"])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_an_existing_score_is_made_fair_on_the_workers(client, strategy, labelled):
+    X, y, group = base_data(3000)
+    frame = pd.DataFrame({"score": X[:, 0] + X[:, 1], "u": X[:, 0], "group": group, "y": y})
+    frame = frame.sort_values("group", ignore_index=True)
+    spread, columns = dd.from_pandas(frame, npartitions=3), ["score", "u", "group"]
+    settings = {"max_gap": 0.05, "selection_rate": 0.4, "sensitive_columns": "group", "strategy": strategy}
+    model = FairClassifier(Scores("score", favorable_side="high"), **settings)
+    expected = model.fit(frame[columns], frame.y if labelled else None).predict(frame)
+
+    decisions = np.asarray(model.fit(spread[columns], spread.y if labelled else None).predict(spread))
+    assert recount(frame.y, decisions, frame.group)[0] == pytest.approx(model.guarantee_.gap)
+    assert model.guarantee_.gap <= 0.05 and np.mean(decisions == expected) > 0.98

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from distributed import Client, Future, wait
+from distributed import Actor, Client, Future
 from distributed.comm import get_address_host
 
 from fairbound._data.backends.child_process import ChildProcess
@@ -25,7 +25,6 @@ def on_workers(
     client: Client, parts: list[Future], create: Callable[[list[Any], Machine], Held]
 ) -> Iterator[Hosts[Held]]:
     """An object on each worker, made from its share of the parts. Every part goes to exactly one of them."""
-    wait(parts)
     if not (threads := client.nthreads()):
         raise ConnectionError("the cluster has no workers")
     shares = _by_worker(parts, client.who_has(parts), list(threads))
@@ -37,7 +36,9 @@ def on_workers(
         for at, own in shares.items()
     ]
     try:
-        hosts.held = hosts.results(actors)
+        hosts.results(actors)
+        with client.as_current():  # the futures' own results would send their calls through the default client
+            hosts.held = [Actor(_Actor, at, each.key) for at, each in zip(shares, actors, strict=True)]
         yield hosts
     finally:
         hosts.close()

@@ -39,6 +39,7 @@ class LeafOracle:
         plain: Shape (n_coef,). The coefficients without a penalty.
         response: Shape (n_coef, n_codes).
         lowest: The least that each coefficient may be.
+        sample: On a cluster, the same oracle on a sample of the rows, where the multipliers are tuned first.
     """
 
     rows: Blocks[Block]
@@ -47,21 +48,23 @@ class LeafOracle:
     plain: Floats
     response: Floats
     lowest: Floats | float
+    sample: "LeafOracle | None" = None
 
     has_uncancelled_form: ClassVar[bool] = False
 
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         coef = np.maximum(self.plain + self.response @ costs.penalty, self.lowest)
         scores = self.rows.map(Block.scores, coef)
-        return Fit(self.rows, coef, scores, self.rule, partial(np.matmul, self.response), lowest=self.lowest)
+        response, surrogate = partial(np.matmul, self.response), self.sample and self.sample.fit(costs)
+        return Fit(self.rows, coef, scores, self.rule, response, surrogate, lowest=self.lowest, sample=self.sample)
 
     def rule(self, coef: Floats) -> Rule:
         coef = np.maximum(coef, self.lowest)  # a move to the limit may round past it
         return Rule(self.forest, np.append(self.directions @ coef[:-1], coef[-1]))
 
     def on(self, rows: Blocks[Block]) -> "LeafOracle":
-        """The same oracle with other validation rows, which are given in the user's own columns."""
-        return replace(self, rows=rows.map(_along, self.forest, self.directions))
+        """The oracle on all the validation rows, in the user's own columns, if its present rows are their sample."""
+        return replace(self, rows=rows.map(_along, self.forest, self.directions), sample=self)
 
 
 def _along(block: Block, forest: Forest, directions: Floats) -> Block:

@@ -97,7 +97,13 @@ def test_workers_with_unlike_rows_train_one_ordinary_model(client, settings, tmp
 
     save(model, tmp_path / "model.fairbound")
     assert np.array_equal(load(tmp_path / "model.fairbound").predict(frame), model.predict(rows).compute())
-    assert model.guarantee_.forecast is not None and len(model.reasons(new[:50]).main) == 50
+    assert model.guarantee_.forecast is not None
+    reasons = model.reasons(new[:50])
+    np.testing.assert_allclose(reasons.baseline + reasons.contributions.sum(axis=1), model.decision_function(new[:50]))
+    if not model.guarantee_.cross_fitted:  # reasons compare with the average training row, by the rows in each leaf
+        forest, trained = model.fitted_.rule.features, frame.drop(own.index)[columns[:-1]]
+        in_leaves = forest.indicators(forest.leaves(forest.encoder.transform(trained))).sum(axis=0)
+        assert " ".join(re.findall(r"leaf_count=(.*)", text)).split() == [f"{each:.0f}" for each in in_leaves]
     export(model, tmp_path / "model.sql")
 
 

@@ -73,5 +73,12 @@ class Forest:
         found = self.trees.booster.predict(for_lightgbm(coded), start_iteration=first, pred_leaf=True)
         return found.reshape(coded.shape[0], -1)
 
+    def leaf_counts(self, coded: Any) -> NDArray[np.intp]:
+        """How many of some coded rows fall in each leaf."""
+        step, counts = max(_CELLS // len(self.starts), 1), np.zeros(self.starts[-1], np.intp)
+        for at in range(0, coded.shape[0], step):
+            counts += np.bincount((self.leaves(coded[at : at + step]) + self.starts[:-1]).ravel(), None, len(counts))
+        return counts
+
     def __getstate__(self) -> dict[str, Any]:
         return {"text": self.text, "encoder": self.encoder}

@@ -55,7 +55,7 @@ class LeafOracle:
     def fit(self, costs: Costs, start: Fit | None = None, guess: Floats | None = None) -> Fit:
         coef = np.maximum(self.plain + self.response @ costs.penalty, self.lowest)
         scores = self.rows.map(Block.scores, coef)
-        response, surrogate = partial(np.matmul, self.response), self.sample and self.sample.fit(costs)
+        response, surrogate = partial(np.matmul, self.response), self.sample.fit(costs) if self.sample else None
         return Fit(self.rows, coef, scores, self.rule, response, surrogate, lowest=self.lowest, sample=self.sample)
 
     def rule(self, coef: Floats) -> Rule:

@@ -12,12 +12,14 @@ from fairbound._data import Block, Blocks, CheckedData, Floats, take_rows
 from fairbound._learners.boosting.binning import binned
 from fairbound._learners.boosting.controller import BinnedRows
 from fairbound._learners.boosting.distributed import Samples, on_machines
+from fairbound._learners.boosting.forest import Forest
 from fairbound._learners.boosting.leaf_oracle import rows_near_threshold
 from fairbound._learners.boosting.loop import boost
 from fairbound._learners.boosting.member import Ensemble, Split
 from fairbound._learners.boosting.sampling import bounded_sample
 from fairbound._learners.encoding.encoder import Layout
 from fairbound._learners.learner import Task
+from fairbound._learners.trees.lightgbm_text import with_leaf_counts
 
 
 class Trained(NamedTuple):
@@ -71,11 +73,22 @@ def train_on_cluster(
     with on_machines(training, samples, layout, unit) as new_member:
         ensembles = boost(settings, n_trees, splits, task.bound, task.system, error, new_member)
 
-    def trained(ensemble: Ensemble, own: Samples) -> Trained:
-        chosen = rows_near_threshold(ensemble)
+    def trained(ensemble: Ensemble, own: Samples, data: CheckedData) -> Trained:
+        chosen, ensemble = rows_near_threshold(ensemble), _recounted(ensemble, data, layout)
         return Trained(ensemble, chosen, take_rows(own.training, chosen), own.validation)
 
-    return error, map(trained, ensembles, samples)
+    return error, map(trained, ensembles, samples, training)
+
+
+def _recounted(ensemble: Ensemble, training: CheckedData, layout: Layout) -> Ensemble:
+    """Distributed training estimates the rows in each leaf from their curvature. Reasons need the true numbers."""
+    forest = Forest(ensemble.text, layout)
+    counts = np.split(training.rows.sum(_leaf_counts, forest), forest.starts[1:-1])
+    return ensemble._replace(text=with_leaf_counts(ensemble.text, counts))
+
+
+def _leaf_counts(block: Block, forest: Forest) -> NDArray[np.intp]:
+    return forest.leaf_counts(block.X)
 
 
 def _error(task: Task, weight: Floats) -> Floats:

@@ -77,6 +77,21 @@ def joined(texts: list[str]) -> str:
     return f"{head}\ntree_sizes={spelt(np.array(list(map(len, own))))}\n\n{''.join(own)}{tail}"
 
 
+def with_leaf_counts(text: str, counts: list[NDArray[np.intp]]) -> str:
+    """The text with these numbers of rows in each tree's leaves, and their sums at the splits below each root."""
+    remaining = iter(counts)
+
+    def recounted(found: re.Match[str]) -> str:
+        tree, leaves = dict(_FIELD.findall(found[1])), next(remaining)
+        sizes, pairs = np.append(numbers(tree, "internal_count"), leaves), children(tree)
+        for split in range(len(leaves) - 2, 0, -1):  # a split's children come after it
+            sizes[split] = sizes[pairs[split]].sum()
+        tree |= {"leaf_count": spelt(leaves), "internal_count": spelt(sizes[: len(leaves) - 1])}
+        return found[0].replace(found[1], "".join(f"{name}={value}\n" for name, value in tree.items()))
+
+    return joined([_TREE.sub(recounted, text)])
+
+
 def with_pandas_categories(text: str, categories: list[list[Any]]) -> str:
     head, found, _ = text.rpartition("\npandas_categorical:")
     return f"{head}{found}{json.dumps(categories)}\n" if found and categories else text

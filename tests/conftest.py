@@ -13,7 +13,7 @@ gc.set_threshold(100_000)
 def no_client():
     """Dask's own scheduler runs the same tasks at a fraction of a cluster's cost for each."""
     dask = pytest.importorskip("dask", reason="needs the dask extra")
-    with dask.config.set(scheduler="synchronous"):
+    with dask.config.set({"scheduler": "synchronous", "fairbound.collect-rows": 0}):
         yield
 
 

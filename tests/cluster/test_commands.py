@@ -48,6 +48,14 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
+def test_boosted_trees_train_on_a_cluster(cluster, run, table):
+    write_folder(table)
+    run(f"{FIT} --model boosted --out m.fairbound --scheduler {cluster.scheduler_address}")
+    guarantee = load("m.fairbound").guarantee_
+    assert guarantee.counted_on == "held_out" and guarantee.gap <= 0.05
+
+
+@pytest.mark.slow
 def test_fit_predict_and_audit_on_a_cluster(cluster, run, table):
     write_folder(table)
     flag = f"--scheduler {cluster.scheduler_address}"
@@ -114,7 +122,7 @@ def test_a_bad_cell_is_named_and_nothing_is_written(run, table, local):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f"{FIT} --out m.fairbound --model boosted", "use linear or kernel"),
+        (f"{FIT} --out m.fairbound --model boosted --strategy refit", "With --scheduler, leave it out"),
         ("audit loans.csv --prediction approved --sensitive sex", "takes a folder of Parquet files"),
         ("audit loans --prediction approve --sensitive sex", "Did you mean 'approved'"),
         ("predict m.fairbound loans", "a new folder"),

@@ -1,7 +1,7 @@
 """What the estimators that take any table share: labels, columns, seeds and scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -41,6 +41,7 @@ from fairbound._data.labels import Target
 from fairbound._data.probabilities import check_assume
 from fairbound._drift import warn_if_far
 from fairbound._estimators.fitted import Fitted, fitted_through
+from fairbound._estimators.group_decisions import apply_with_groups
 from fairbound._learners import Learner, Predictor, Reasons, Rule, folds_of
 from fairbound._serialization import attributes_from, public_module, state_of
 
@@ -138,8 +139,7 @@ class BoundedEstimator(TableEstimator):
         check_is_fitted(self)
         method = partial(getattr(self.fitted_, name), **arguments)
         if self.fitted_.rule.reads_groups:
-            decide = partial(_with_groups, method, self.fitted_)
-            result = np.concatenate(over_rows(decide, {"X": X, "sensitive_features": groups}).gather(np.asarray))
+            result = apply_with_groups(method, self.fitted_, X, groups, empty)
         elif groups is not None:
             raise ValueError(
                 "This model decides without the sensitive attribute. Leave out sensitive_features, which only "
@@ -156,10 +156,6 @@ class BoundedEstimator(TableEstimator):
         refuse_dask("reasons", X)
         fitted = self.fitted_ if steps is None else fitted_through(steps, self.fitted_)
         return fitted.reasons(fitted.schema.features(X), n, wording)
-
-
-def _with_groups(method: Callable[..., NDArray[Any]], fitted: Fitted[Any], X: Any, groups: Any) -> NDArray[Any]:
-    return method(fitted.input_of(X, groups))
 
 
 class TableClassifier(BinaryClassifier, TableEstimator):

@@ -223,7 +223,7 @@ class FairClassifier(TableClassifier, BoundedEstimator):
 
         Args:
             X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
-                With `Linear` or `Kernel`, this and the other columns may be Dask arrays or frames.
+                With two classes and no outside estimator, this and the other columns may be Dask arrays or frames.
             y: Two labels, of any type, or up to 50 classes. It may be None with `Scores`, a `selection_rate` and
                 demographic parity.
             sensitive_features: Each row's group: one column or several, of any type.

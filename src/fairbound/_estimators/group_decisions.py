@@ -15,7 +15,7 @@ _Method = Callable[..., NDArray[Any]]
 
 
 def apply_with_groups(method: _Method, fitted: Fitted[Any], X: Any, groups: Any, empty: NDArray[Any]) -> NDArray[Any]:
-    """A method of `Fitted` on some rows and their groups. If X is a Dask collection, the result is a lazy Dask array.
+    """A bound method of `Fitted` on some rows and their groups. If X is a Dask collection, the result is a lazy Dask array.
 
     ``empty`` is the method's result for no rows.
     """
@@ -28,4 +28,4 @@ def apply_with_groups(method: _Method, fitted: Fitted[Any], X: Any, groups: Any,
 
 
 def _with_groups(method: _Method, fitted: Fitted[Any], X: Any, groups: Any) -> NDArray[Any]:
-    return method(fitted, fitted.input_of(X, groups))
+    return method(fitted.input_of(X, groups))

@@ -71,8 +71,11 @@ def fit(
     output.check(data, certification, validation, others={SAVED_MODEL: out})
     if certification is not None and confidence is None:
         raise ValueError("--certification needs --confidence, such as 0.95.")
-    if scheduler is not None and learner.model == "boosted":
-        raise ValueError("--model boosted needs all the rows in memory. With --scheduler, use linear or kernel.")
+    if scheduler is not None:
+        from fairbound._learners import EncodedTrees
+
+        if isinstance(learner.estimator(), EncodedTrees):
+            raise ValueError(f"--strategy {learner.strategy} needs the rows in memory. With --scheduler, leave it out.")
     model: Any
     if max_mean_gap is not None and task != "regression":
         raise ValueError("--max-mean-gap is for amounts. Give --task regression too, or use --max-gap.")

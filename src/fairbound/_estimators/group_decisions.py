@@ -15,7 +15,7 @@ _Method = Callable[..., NDArray[Any]]
 
 
 def apply_with_groups(method: _Method, fitted: Fitted[Any], X: Any, groups: Any, empty: NDArray[Any]) -> NDArray[Any]:
-    """A bound method of `Fitted` on some rows and their groups. If X is a Dask collection, the result is a lazy Dask array.
+    """Call a method of ``fitted`` on rows and their groups. If X is a Dask collection, the result is lazy.
 
     ``empty`` is the method's result for no rows.
     """

@@ -103,7 +103,8 @@ class UnconstrainedTrees(Boosted):
         settings, (layout, blocks), lightgbm = self._settings(seed), fit_layout(data), lightgbm_module()
         if any(self._signs(layout)):
             raise ValueError(NOT_MONOTONE)
-        X, target, weight = for_lightgbm(stacked(blocks)), column(data, "gain"), column(data, "weight")
+        X = for_lightgbm(stacked([block.X for block in blocks.parts]))
+        target, weight = column(data, "gain"), column(data, "weight")
         group, weight, pace = population.coding.group[data.code], weight / weight.mean(), min(len(chosen), 2)
 
         def grow(rows: Any, label: Any, n_classes: int, rounds: int, **own: Any) -> list[str]:

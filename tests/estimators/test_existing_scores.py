@@ -10,6 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fairbound import Boosted, FairClassifier, Kernel, Scores, compare, export, frontier, load, monitor, report, save
+from fairbound.metrics import gap_scorer
 
 
 def applicants(n=4000, seed=0):
@@ -154,3 +155,10 @@ def test_the_command(strategy, tmp_path):
     run("fit", *flags, "--max-gap", "0.1", "--test-size", "0", "--out", "m.fairbound")
     run("predict", "m.fairbound", "d.csv", "--risk", "--out", "p.csv")
     assert gap(pd.read_csv(tmp_path / "p.csv")["prediction"].to_numpy(), group) <= 0.1
+
+
+def test_a_scorer_gives_the_groups_to_a_model_with_thresholds():
+    model = FairClassifier(Scores("score"), strategy="thresholds", max_gap=0.1).fit(X, y, sensitive_features=group)
+    new_X, new_y, new_group = NEW
+    rates = pd.Series(model.predict(new_X, sensitive_features=new_group)).groupby(new_group).mean()
+    assert gap_scorer()(model, new_X, new_y, sensitive_features=new_group) == pytest.approx(-np.ptp(rates))

@@ -261,3 +261,10 @@ def test_equal_opportunity_needs_each_class_in_each_group():
     label = np.where((GROUP == "c") & (LABEL == "plus"), "basic", LABEL)
     with pytest.raises(FairnessError, match="'c': it has no rows with the label 'plus'"):
         FairClassifier(constraint="equal_opportunity").fit(X, label, sensitive_features=GROUP)
+
+
+def test_another_spelling_of_a_label_is_not_taken_for_a_class():
+    labels = np.where(np.median(AMOUNT) < AMOUNT, "yes", "no").astype(object)
+    labels[:3] = "Yes "
+    with pytest.raises(ValueError, match="letter case"):
+        FairClassifier().fit(X, labels, sensitive_features=GROUP)

@@ -1,6 +1,7 @@
 """A whole fit with several classes or an amount: split the rows, train both models, correct them, and count."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -52,6 +53,12 @@ def for_several_classes(model: Any, arguments: FitArguments, given: FitInput) ->
     unusable = [name for name in _BINARY_SETTINGS if not np.array_equal(getattr(model, name), defaults[name])]
     unusable += [name for name in ("gain", "strata", "group_probabilities") if getattr(arguments, name) is not None]
     labels = f"y holds {len(given.population.classes)} labels ({listing(given.population.classes)})"
+    spellings = Counter(_tidied(label) for label in given.population.classes)
+    if alike := [label for label in given.population.classes if spellings[_tidied(label)] > 1]:
+        raise ValueError(
+            f"{labels}, and {listing(alike)} differ only in spaces or letter case. Spell each label in one way, or if "
+            "they are different classes, give them different names."
+        )
     if unusable:
         raise ValueError(
             f"{labels}, and {', '.join(map(argument, unusable))} can be used only with two. Leave that out, or merge "
@@ -64,6 +71,10 @@ def for_several_classes(model: Any, arguments: FitArguments, given: FitInput) ->
         )
     bound = OutputBound(problem.bound.max_gap, problem.bound.min_ratio)
     return given._replace(problem=replace(problem, criterion=replace(problem.criterion, bound=bound)))
+
+
+def _tidied(label: object) -> str:
+    return " ".join(str(label).casefold().split())
 
 
 def fit_post_processed(given: FitInput, confidence: float | None, certification: Any) -> PostProcessed:

@@ -8,6 +8,7 @@ from ._base.errors import (
 from ._choosing.compare_models import compare as compare
 from ._choosing.find_drivers import drivers as drivers
 from ._estimators.fair import FairClassifier as FairClassifier
+from ._estimators.outputs.regressor import FairRegressor as FairRegressor
 from ._export.exporting import export as export
 from ._learners.boosting.boosted import Boosted as Boosted
 from ._learners.convex.kernel import Kernel as Kernel
@@ -25,4 +26,3 @@ from ._reviews.regression import regress as regress
 from ._searchfair.estimator import SearchFair as SearchFair
 
 __version__: str
-from ._estimators.outputs.regressor import FairRegressor as FairRegressor

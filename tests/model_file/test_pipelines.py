@@ -24,7 +24,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from fairbound import FairClassifier, datasets, load, save
+from fairbound import FairClassifier, FairRegressor, datasets, load, save
 from fairbound._serialization.outside import dump_outside, load_outside
 
 
@@ -152,6 +152,15 @@ def test_further_rows_that_miss_an_imputer_are_refused(name, own, has_own_X):
     model = make_pipeline(SimpleImputer(), FairClassifier(max_gap=0.3, confidence=0.9))
     with pytest.raises(ValueError, match=f"transform_input=..{own}"):
         model.fit(rows.X, rows.y, **{f"fairclassifier__{key}": value for key, value in given.items()})
+
+
+def test_a_regressor_takes_its_validation_set_through_the_earlier_steps_too():
+    new_X, new_y, new_group = applicants(seed=1)
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(columns(), FairRegressor(max_mean_gap=0.1), transform_input=["X_val"])
+        model.fit(X, y, sensitive_features=group, X_val=new_X, validation=(None, new_y, new_group))
+    recounted = np.ptp(pd.Series(model.predict(new_X)).groupby(new_group).mean())
+    assert model[-1].guarantee_.mean_gap == pytest.approx(recounted)
 
 
 def test_the_notebook_view_shows_the_guarantee():

@@ -43,7 +43,8 @@ class GroupNames:
         """The counts under the groups' final names."""
         if not (self.indicators or self.labels):
             return counts
-        columns, labels = self.columns(counts.groups.columns), self._labels(self.columns(counts.groups.columns))
+        columns = self.columns(counts.groups.columns)
+        labels = self._labels(columns)
         known = [*counts.groups.declared, *((name, str(each)) for name, own in self.indicators.items() for each in own)]
         known += [(column, str(code)) for column, own in labels.items() for code in own]
         by_text = {(column, str(code)): str(name) for column, own in labels.items() for code, name in own.items()}

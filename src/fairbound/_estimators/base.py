@@ -106,6 +106,10 @@ class TableEstimator(Estimator):
 class BoundedEstimator(TableEstimator):
     """What `FairClassifier` and `FairRegressor` share."""
 
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ("sensitive_features", "validation", "certification", "X_val", "X_cert"), True
+    )
+
     @property
     def guarantee_(self) -> Any:
         return self.fitted_.guarantee

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,14 +116,6 @@ class FairClassifier(TableClassifier, BoundedEstimator):
     """
 
     fitted_: Fitted[Guarantee]
-
-    __metadata_request__fit: ClassVar = {
-        "sensitive_features": True,
-        "X_val": True,
-        "X_cert": True,
-        "validation": True,
-        "certification": True,
-    }
 
     def __init__(
         self,

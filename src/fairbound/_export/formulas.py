@@ -29,8 +29,9 @@ def steps_of(rule: CorrectedRule) -> tuple[list[Rule], list[list[Formula]]]:
     for fold in folds:
         by_fold.append([])
         for model in fold:
-            own = list(range(len(rules), len(rules) + len(model.single_rules)))
+            start = len(rules)
             rules += model.single_rules
+            own = list(range(start, len(rules)))
             shares += (_share(at, model) for at in own)
             by_fold[-1] += own if model.link == "identity" else (Operation("Div", (at, _sum(own))) for at in own)
     means: list[Formula] = [Operation("Div", (_sum(each), float(len(folds)))) for each in zip(*by_fold, strict=True)]

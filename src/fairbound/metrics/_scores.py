@@ -9,7 +9,6 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from fairbound._audit import audit
 from fairbound._data import Schema, check_aligned, is_dask, names_a_harm
 from fairbound._learners import unwrap
-from fairbound._preference import GroupwiseClassifier
 from fairbound._rates import Criterion, rates_of
 
 
@@ -150,7 +149,7 @@ class _Scorer:
                 "A fairness scorer needs each fold's groups. Call sklearn.set_config(enable_metadata_routing=True) "
                 "and pass sensitive_features to fit, or keep the groups in X and name them with sensitive_columns."
             )
-        reads_groups = isinstance(model, GroupwiseClassifier) or hasattr(model, "thresholds_")
+        reads_groups = hasattr(model, "fitted_") and model.fitted_.reads_groups
         groups = {"sensitive_features": sensitive_features} if reads_groups and own is None else {}
         symmetric = self.measure is gap and Criterion(self.constraint).is_symmetric
         if self.pos_label is None and not symmetric and hasattr(model, "fitted_"):

@@ -22,10 +22,8 @@ BINNED = (
 
 _FEW_SCORES = 5000  # different values, which are kept as they are
 _BINS_PER_SPREAD = 200  # near the centre, so that a bin holds about 0.2% of normal scores. Further out they widen
-_MOST_IN_BIN, _MOST_TRIES = (
-    0.02,
-    3,
-)  # a fuller bin shows that the first rows were unlike the rest, or that scores crowd near 0
+_MOST_IN_BIN = 0.02  # a fuller bin shows that the first rows were unlike the rest, or that scores crowd near 0
+_MOST_TRIES = 3
 _TINY = 1e-30  # scores nearer to 0 than this share a bin
 
 

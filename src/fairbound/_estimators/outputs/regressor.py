@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -65,8 +65,6 @@ class FairRegressor(RegressorMixin, BoundedEstimator):
     """
 
     fitted_: PostProcessed
-
-    __metadata_request__fit: ClassVar = {"sensitive_features": True, "X_val": True, "X_cert": True}
 
     def __init__(
         self,

@@ -77,11 +77,10 @@ class Rows:
     @cached_property
     def basis(self) -> Floats:
         """Shape (n_groups, n_directions). Groups that are in the same cells share their coefficients."""
-        return np.eye(len(self.cells.groups.T)) if len(self.cells) >= len(self.cells.groups.T) else self._cells_and_rest
-
-    @property
-    def _cells_and_rest(self) -> Floats:
-        return np.column_stack([self.cells.groups.T, np.ones(len(self.cells.groups.T))])
+        n_groups = self.cells.groups.shape[1]
+        if len(self.cells) >= n_groups:
+            return np.eye(n_groups)
+        return np.column_stack([self.cells.groups.T, np.ones(n_groups)])
 
     @cached_property
     def among(self) -> Floats:

@@ -1,6 +1,6 @@
 """Having an engine count an input's rows, so that the loaders read a few rows in place of millions.
 
-The counted rows are cleaned just as a file's rows are, so the results are the same.
+The rows that the engine returns are cleaned in the same way as a file's rows, so the results are the same.
 """
 
 from collections.abc import Sequence

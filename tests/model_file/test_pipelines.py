@@ -163,6 +163,21 @@ def test_a_regressor_takes_its_validation_set_through_the_earlier_steps_too():
     assert model[-1].guarantee_.mean_gap == pytest.approx(recounted)
 
 
+@pytest.mark.parametrize("wraps", [False, True])
+def test_an_encoder_that_stores_identifiers_is_not_saved_unasked(wraps, tmp_path):
+    named = X[["job"]].assign(job=[f"person{at}@example.com" for at in range(len(X))], noise=np.arange(len(X)) % 7)
+    encoder, fair = OneHotEncoder(handle_unknown="ignore"), {"max_gap": 0.5, "margin": False}
+    if wraps:
+        model = FairClassifier(make_pipeline(encoder, LogisticRegression()), **fair).fit(
+            named, y, sensitive_features=group
+        )
+    else:
+        model = make_pipeline(encoder, FairClassifier(**fair)).fit(named, y, fairclassifier__sensitive_features=group)
+    with pytest.raises(ValueError, match="OneHotEncoder stores a category"):
+        save(model, tmp_path / "model.fairbound")
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_notebook_view_shows_the_guarantee():
     model = ending()[-1]
     assert "This holds exactly" in model._repr_html_()

@@ -16,7 +16,7 @@ from fairbound._learners import TreesInPipeline, as_trees, is_lightgbm, unwrap
 from fairbound._learners.trees import lightgbm_text, xgboost_text
 from fairbound._learners.trees.xgboost_trees import is_xgboost
 from fairbound._serialization import PLAIN, TEXTS, Stored, TreeEncoder
-from fairbound._serialization.outside import dump_outside
+from fairbound._serialization.outside import dump_outside, scikit_learn_parts
 
 _CUSTOM = (
     "A boosted model with a custom objective cannot be saved, because model files hold no code. Use one of "
@@ -32,6 +32,13 @@ def encode(model: Any, arrays: list[NDArray[Any]]) -> Any:
     inputs = model.fitted_.schema.inputs if hasattr(model, "fitted_") else None
     used = None if inputs is None else {value for column in inputs for value in column.categories or ()}
     return FileEncoder(arrays, used).tree(model)
+
+
+def identifying_encoders(model: Any, n_rows: float) -> list[str]:
+    """The kinds of encoder inside a model that store a category for nearly every one of its training rows."""
+    most = max(_MANY_CATEGORIES, n_rows / _ROWS_PER_CATEGORY)
+    encoders = (each for each in scikit_learn_parts(model) if hasattr(each, "categories_"))
+    return sorted({type(each).__name__ for each in encoders if max(map(len, each.categories_), default=0) > most})
 
 
 def _with_earlier_steps(pipeline: Pipeline, tree: Any) -> Any:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._base import MODEL_FILE, atomic_write, check_overwrite
 from fairbound._estimators import FairClassifier, FairRegressor
 from fairbound._model_file.archive import Refused, pack
-from fairbound._model_file.encoding import encode
+from fairbound._model_file.encoding import encode, identifying_encoders
 from fairbound._model_file.loading import read
 from fairbound._model_file.probes import decides_alike
 from fairbound._preference import PreferenceClassifier
@@ -68,6 +68,16 @@ def save(
             f"This model's {' and '.join(holders)} holds training rows, and anyone who has the file could read them. "
             "To save it anyway, pass allow_training_rows=True, and protect the file as you protect the data."
         )
+    if not allow_training_rows and isinstance(last, FairClassifier | FairRegressor):
+        own = last.guarantee_
+        if encoders := identifying_encoders(
+            model, own.n_rows if own.weighted else last.fitted_.population.weight.sum()
+        ):
+            raise ValueError(
+                f"This model's {' and '.join(encoders)} stores a category for a large share of the training rows, as "
+                "it would for names or addresses. Leave that column out. To save the model anyway, pass "
+                "allow_training_rows=True, and protect the file as you protect the data."
+            )
     arrays: list[Any] = []
     try:
         draft = pack(encode(model, arrays), arrays)

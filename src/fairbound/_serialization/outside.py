@@ -81,9 +81,13 @@ def load_outside(archive: str) -> Any:
     return value
 
 
+def scikit_learn_parts(value: Any) -> Iterator[Any]:
+    return (part for part, _ in _parts(value) if type(part).__module__.startswith("sklearn."))
+
+
 def holders_of_training_rows(value: Any) -> list[str]:
     """The kinds of estimator inside an object that keep some of their training rows."""
-    own = (part for part, _ in _parts(value) if type(part).__module__.startswith("sklearn."))
+    own = scikit_learn_parts(value)
     return sorted({type(part).__name__ for part in own if getattr(part, "__dict__", {}).keys() & _TRAINING_ROWS})
 
 

@@ -16,6 +16,7 @@ from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -173,9 +174,35 @@ def test_an_encoder_that_stores_identifiers_is_not_saved_unasked(wraps, tmp_path
         )
     else:
         model = make_pipeline(encoder, FairClassifier(**fair)).fit(named, y, fairclassifier__sensitive_features=group)
-    with pytest.raises(ValueError, match="OneHotEncoder stores a category"):
+    with pytest.raises(ValueError, match="OneHotEncoder stores categories"):
         save(model, tmp_path / "model.fairbound")
     assert not list(tmp_path.iterdir())
+
+
+def texts(first_step, column):
+    steps = make_column_transformer((first_step, column), sparse_threshold=0)
+    return FairClassifier(make_pipeline(steps, LogisticRegression()), max_gap=0.5, margin=False)
+
+
+def test_a_few_addresses_in_a_mostly_blank_column_are_not_saved_unasked(tmp_path):
+    rows = pd.DataFrame({"contact": [f"person{at}@example.com" if at < 12 else "none" for at in range(len(X))]})
+    model = texts(OneHotEncoder(handle_unknown="ignore"), ["contact"]).fit(rows, y, sensitive_features=group)
+    with pytest.raises(ValueError, match="OneHotEncoder stores categories"):
+        save(model, tmp_path / "model.fairbound")
+    save(model, tmp_path / "model.fairbound", allow_training_rows=True)
+    assert (load(tmp_path / "model.fairbound").predict(rows) == model.predict(rows)).all()
+
+
+def test_only_a_vocabulary_of_common_words_is_saved_unasked(tmp_path):
+    rows = pd.DataFrame({"note": [f"{job} called surname{at}" for at, job in enumerate(X["job"])]})
+    with pytest.raises(ValueError, match="min_df=10"):
+        save(texts(TfidfVectorizer(), "note").fit(rows, y, sensitive_features=group), tmp_path / "model.fairbound")
+    assert not list(tmp_path.iterdir())
+    model = texts(TfidfVectorizer(min_df=10), "note").fit(rows, y, sensitive_features=group)
+    save(model, tmp_path / "model.fairbound")
+    loaded = load(tmp_path / "model.fairbound")
+    assert (loaded.predict(rows) == model.predict(rows)).all()
+    assert not any("surname" in word for word in loaded.estimator_[0].get_feature_names_out())
 
 
 def test_the_notebook_view_shows_the_guarantee():

@@ -18,7 +18,12 @@ from .cross_fitting import (
     FixedFeaturesOracle as FixedFeaturesOracle,
     Projection as Projection,
 )
-from .encoding.encoder import Encoder as Encoder, Layout as Layout, fit_encoder as fit_encoder
+from .encoding.encoder import (
+    MAX_CATEGORIES as MAX_CATEGORIES,
+    Encoder as Encoder,
+    Layout as Layout,
+    fit_encoder as fit_encoder,
+)
 from .explanations.directions import Directions as Directions
 from .explanations.origins import origins_of as origins_of
 from .explanations.reasons import Reasons as Reasons, contributions as contributions, explain as explain

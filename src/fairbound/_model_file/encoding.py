@@ -15,14 +15,14 @@ from fairbound._estimators.outputs.outside import boosting_library, regression_t
 from fairbound._learners import TreesInPipeline, as_trees, is_lightgbm, unwrap
 from fairbound._learners.trees import lightgbm_text, xgboost_text
 from fairbound._learners.trees.xgboost_trees import is_xgboost
+from fairbound._model_file.privacy import looks_like_identifiers
 from fairbound._serialization import PLAIN, TEXTS, Stored, TreeEncoder
-from fairbound._serialization.outside import dump_outside, scikit_learn_parts
+from fairbound._serialization.outside import dump_outside
 
 _CUSTOM = (
     "A boosted model with a custom objective cannot be saved, because model files hold no code. Use one of "
     "its library's own objectives, or store the whole model with joblib or skops."
 )
-_MANY_CATEGORIES, _ROWS_PER_CATEGORY = 20, 4  # a column with so many categories, of so few rows each, holds identifiers
 
 
 def encode(model: Any, arrays: list[NDArray[Any]]) -> Any:
@@ -32,13 +32,6 @@ def encode(model: Any, arrays: list[NDArray[Any]]) -> Any:
     inputs = model.fitted_.schema.inputs if hasattr(model, "fitted_") else None
     used = None if inputs is None else {value for column in inputs for value in column.categories or ()}
     return FileEncoder(arrays, used).tree(model)
-
-
-def identifying_encoders(model: Any, n_rows: float) -> list[str]:
-    """The kinds of encoder inside a model that store a category for nearly every one of its training rows."""
-    most = max(_MANY_CATEGORIES, n_rows / _ROWS_PER_CATEGORY)
-    encoders = (each for each in scikit_learn_parts(model) if hasattr(each, "categories_"))
-    return sorted({type(each).__name__ for each in encoders if max(map(len, each.categories_), default=0) > most})
 
 
 def _with_earlier_steps(pipeline: Pipeline, tree: Any) -> Any:
@@ -125,7 +118,7 @@ def _without_unused_categories(text: str, used: set[str]) -> str:
 def _check_no_identifiers(model: dict[str, Any]) -> None:
     """A frozen XGBoost model also names every category, and needs them all to predict."""
     most = xgboost_text.most_categories(model)
-    if most > _MANY_CATEGORIES and most > xgboost_text.training_rows(model) / _ROWS_PER_CATEGORY:
+    if looks_like_identifiers(most, xgboost_text.training_rows(model)):
         raise ValueError(
             f"This XGBoost model names {most:,} categories of one column, nearly one for each training row, so its "
             "file could identify people. Fit it without that column, or give FairClassifier the estimator unfitted, "

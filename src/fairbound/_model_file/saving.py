@@ -9,12 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from fairbound._base import MODEL_FILE, atomic_write, check_overwrite
 from fairbound._estimators import FairClassifier, FairRegressor
 from fairbound._model_file.archive import Refused, pack
-from fairbound._model_file.encoding import encode, identifying_encoders
+from fairbound._model_file.encoding import encode
 from fairbound._model_file.loading import read
+from fairbound._model_file.privacy import personal_data_in
 from fairbound._model_file.probes import decides_alike
 from fairbound._preference import PreferenceClassifier
 from fairbound._searchfair import SearchFair
-from fairbound._serialization.outside import holders_of_training_rows
 
 Model = FairClassifier | FairRegressor | PreferenceClassifier | SearchFair
 
@@ -33,7 +33,8 @@ def save(
             XGBoost's. Your own classes and functions cannot be stored without pickle.
         path: The file, by convention ending in `.fairbound`.
         allow_training_rows: Needed to save a model that holds training rows, which anyone who has the file can
-            read, such as a `SearchFair` or a support vector machine.
+            read, such as a `SearchFair` or a support vector machine. It is also needed for an encoder or a text
+            vectoriser whose categories or words may identify people.
         overwrite: Needed to replace any file other than a fairbound model file.
 
     Raises:
@@ -57,27 +58,11 @@ def save(
             "Use joblib or skops for others."
         )
     check_is_fitted(model)
-    if isinstance(model, SearchFair) and not allow_training_rows:
+    if not allow_training_rows and (stored := _personal_data(model, last)):
         raise ValueError(
-            f"This SearchFair model holds {len(model.reason_points_):,} of its training rows, and anyone who has the "
-            "file could read them. To save it anyway, pass allow_training_rows=True, and protect the file as you "
+            f"This {stored} To save the model anyway, pass allow_training_rows=True, and protect the file as you "
             "protect the data."
         )
-    if not allow_training_rows and (holders := holders_of_training_rows(model)):
-        raise ValueError(
-            f"This model's {' and '.join(holders)} holds training rows, and anyone who has the file could read them. "
-            "To save it anyway, pass allow_training_rows=True, and protect the file as you protect the data."
-        )
-    if not allow_training_rows and isinstance(last, FairClassifier | FairRegressor):
-        own = last.guarantee_
-        if encoders := identifying_encoders(
-            model, own.n_rows if own.weighted else last.fitted_.population.weight.sum()
-        ):
-            raise ValueError(
-                f"This model's {' and '.join(encoders)} stores a category for a large share of the training rows, as "
-                "it would for names or addresses. Leave that column out. To save the model anyway, pass "
-                "allow_training_rows=True, and protect the file as you protect the data."
-            )
     arrays: list[Any] = []
     try:
         draft = pack(encode(model, arrays), arrays)
@@ -91,3 +76,16 @@ def save(
         raise ValueError(f"This model cannot be saved: {cause}.") from None
     with atomic_write(path) as stream:
         stream.write(draft.getbuffer())
+
+
+def _personal_data(model: Model | Pipeline, last: Model) -> str | None:
+    """What the file would reveal about people, if anything. ``last`` is the model, or the Pipeline's last step."""
+    if isinstance(last, SearchFair):
+        return (
+            f"SearchFair model holds {len(last.reason_points_):,} of its training rows, and anyone who has the file "
+            "could read them."
+        )
+    if isinstance(last, PreferenceClassifier):
+        return None
+    n_rows = last.guarantee_.n_rows if last.guarantee_.weighted else last.fitted_.population.weight.sum()
+    return next((f"model's {each}" for each in personal_data_in(model, n_rows)), None)

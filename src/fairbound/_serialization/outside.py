@@ -37,7 +37,6 @@ _TRUSTED = {
     *(f"sklearn.metrics._classification.{name}" for name in ("accuracy_score", "f1_score", "log_loss")),
     *(f"sklearn.metrics._ranking.{name}" for name in ("average_precision_score", "roc_auc_score")),
 }
-_TRAINING_ROWS = "_fit_X", "X_fit_", "X_train_", "X_", "support_vectors_", "component_indices_"
 
 
 def dump_outside(value: Any) -> str:
@@ -83,12 +82,6 @@ def load_outside(archive: str) -> Any:
 
 def scikit_learn_parts(value: Any) -> Iterator[Any]:
     return (part for part, _ in _parts(value) if type(part).__module__.startswith("sklearn."))
-
-
-def holders_of_training_rows(value: Any) -> list[str]:
-    """The kinds of estimator inside an object that keep some of their training rows."""
-    own = scikit_learn_parts(value)
-    return sorted({type(part).__name__ for part in own if getattr(part, "__dict__", {}).keys() & _TRAINING_ROWS})
 
 
 def _parts(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:

@@ -1,12 +1,9 @@
 """The timed cases. Each yields one record a method: what ran, on what, and its figures."""
 
-import compileall
-import os
 import subprocess
 import sys
 import tempfile
 from functools import partial, wraps
-from itertools import product
 from pathlib import Path
 from timeit import timeit
 
@@ -24,7 +21,6 @@ from benchmarks.measure import measure, quality, without_margin
 from fairbound import Kernel, SearchFair, audit, frontier
 from fairbound.datasets._adult import read_adult
 
-ROOT, FIRST_RELEASE = Path(__file__).parents[1], "5083cbb"
 SEVEN = [
     ("sex", "demographic_parity", 0.02),
     ("sex", "equalized_odds", 0.02),
@@ -159,27 +155,17 @@ def auditing():
     yield timed(work, "MetricFrame", lambda: MetricFrame(**arguments).difference())
 
 
-def first_release(folder):
-    """The environment in which Python runs the first release, taken from the repository."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT, check=True, capture_output=True)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    for source in (ROOT / "src", Path(folder, "src")):
-        compileall.compile_dir(source, quiet=2)
-    return os.environ | {"PYTHONPATH": str(Path(folder, "src"))}
-
-
 @in_rounds
 def command_line():
-    def seconds(work, method, *arguments, env=None):
-        run = partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True, env=env)
+    def seconds(work, method, *arguments):
+        run = partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True)
         return timed(work, method, run, budget=0) | {"extra_mb": None}
 
     yield seconds("Start-up", "import sklearn", "-c", "import sklearn")
     yield seconds("Start-up", "fairbound --help", "-m", "fairbound", "--help")
     with tempfile.TemporaryDirectory() as folder:
         data, model, out = (Path(folder, name) for name in ("data.csv", "model.fairbound", "out.csv"))
-        old = first_release(folder)
-        for n, releases in ((100_000, {"": None, ", first release": old}), (1_000_000, {"": None})):
+        for n in (100_000, 1_000_000):
             X, y, group = tables.base(n, width=10)
             job = np.array(["clerk", "cook", "pilot"])[np.digitize(X[:, 1], [-0.5, 0.5])]
             pl.DataFrame(X.round(4)).with_columns(job=job, y=y, sex=group, hired=X[:, 0] > 0).write_csv(data)
@@ -188,8 +174,8 @@ def command_line():
                 ("predict", model, data, "--out", out),
                 ("audit", data, "--prediction", "hired", "--sensitive", "sex"),
             )
-            for (release, env), command in product(releases.items(), commands):
-                yield seconds(f"CSV of {n:,} rows", command[0] + release, "-m", "fairbound", *command, env=env)
+            for command in commands:
+                yield seconds(f"CSV of {n:,} rows", command[0], "-m", "fairbound", *command)
 
 
 CASES = {

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairbound._base import argument, check_choice, listing
-from fairbound._choosing.metrics import auc
 from fairbound._choosing.models import (
     classes_of,
     deciding_part,
@@ -23,6 +22,7 @@ from fairbound._data import Floats, as_floats, check_length, conventional_favour
 from fairbound._data.columns import refuse_missing
 from fairbound._estimators import TableClassifier
 from fairbound._rates import Guarantee
+from fairbound._rates.auc import auc
 
 Mask = NDArray[np.bool_]
 

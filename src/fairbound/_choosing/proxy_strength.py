@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairbound._choosing.metrics import auc_of_counts
 from fairbound._data import Floats, column_types, cross_tabulate, dense, parse
 from fairbound._rates import share_of
+from fairbound._rates.auc import auc_of_counts
 
 _BANDS = 20  # of a number, by quantile: they catch any shape, and lose under 0.005 of a smooth column's AUC
 _PRIOR = 5  # rows at the overall share are added to each value, so that a rare one does not rank first by chance

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fairbound._data import Block, Blocks, Floats
 from fairbound._learners import Interval, Learner, Ranking, Rule
+from fairbound._rates.auc import auc
 from fairbound._search import Search, Solution
 
 # The share of the rows, nearest to each threshold, that keep their decision scores. These rows stay in the fair order,
@@ -31,8 +32,8 @@ def reranked(learner: Learner, search: Search, solution: Solution) -> tuple[Rule
     intervals = _intervals(decision, unconstrained, weight, sorted({0.0, *rule.tiers}))
     ranking = Ranking(learned.rule(learned.coef).coef, np.reshape(intervals, (-1, len(Interval._fields))))
     favourable = search.prepared.problem.cells.coding.favourable[code]
-    before, after = (_auc(each, favourable, weight) for each in (decision, ranking.scores(decision, unconstrained)))
-    if after < before + _LEAST_GAIN:
+    before, after = (auc(each, favourable, weight) for each in (decision, ranking.scores(decision, unconstrained)))
+    if not after >= before + _LEAST_GAIN:
         return rule, scores
     return replace(rule, ranking=ranking), scores.map(ranking.scores, learned.scores)
 
@@ -58,10 +59,3 @@ def _intervals(decision: Floats, unconstrained: Floats, weight: Floats, threshol
             slope = (end - start) / spread
             found.append(Interval(low, high, start - slope * unconstrained[inside].min(), slope))
     return found
-
-
-def _auc(scores: Floats, favourable: NDArray[np.bool_], weight: Floats) -> float:
-    """The weighted share of pairs with different labels that are in the right order. A tie counts as half."""
-    rank = np.unique(scores, return_inverse=True)[1]
-    good, bad = (np.bincount(rank, weight * each) for each in (favourable, ~favourable))
-    return float(good @ (np.cumsum(bad) - bad / 2) / (good.sum() * bad.sum() or 1))

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._data import Block, Blocks, Floats, GroupLabelCoding
+from fairbound._data import Block, Blocks, Floats, GroupLabelCoding, take_rows
 from fairbound._rates import Counts
 
 BANDWIDTH = 0.1  # of the mean |score|: wide enough to hold rows of a small group, narrow enough to follow the count
@@ -22,6 +22,7 @@ _SAMPLED_ROWS = 50_000  # enough to whiten any number of directions that a searc
 _COLLINEAR = 1e-7  # a weaker direction is only rounding error
 _SHARE, _ROWS = 1 / 30, (5000, 50_000)  # a working set's size: more than must be flipped, and quick to sort
 _MARGIN, _MARGIN_ROWS = 1e-6, 0.05  # of the mean |score|: far above rounding, and a small part of the rows' spacing
+_SINGLE_ERROR = 0.01  # of a distance: far more than is lost by choosing the rows in single precision
 _SAME = 1e-9  # rows whose scores and slopes differ by less are the same row
 
 _Merge = Callable[[Floats], Floats]
@@ -130,17 +131,24 @@ def _gram(block: Block, coef: Floats, directions: Floats, bandwidth: float, stri
 
 def _nearest(block: Block, coef: Floats, basis: Floats, size: int, n_rows: int, merge: _Merge) -> tuple[Floats, float]:
     """The nearest distinct rows, and the radius. The columns are distance, code, weight, score and then slopes."""
-    moves = block.scores(np.column_stack([coef, basis]))
-    distance = np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
+    columns = np.column_stack([coef, basis])
+    rough = block.rough_scores(columns)
+    is_exact, distance = rough.dtype == float, _distance(rough)
     wanted = min(size, 3 * size * len(distance) // (2 * n_rows) + 30)
     reach = wanted + wanted // 4
     while True:  # many tied rows may merge into too few
-        edge = np.partition(distance, reach)[reach] if reach < len(distance) else np.inf
+        edge = float(np.partition(distance, reach)[reach]) if reach < len(distance) else np.inf
         near = np.flatnonzero(distance < edge)
-        table = merge(np.column_stack([distance[near], block.code[near], block.weight[near], moves[near]]))
+        moves = rough[near] if is_exact else take_rows(block, near).scores(columns)
+        table = merge(np.column_stack([_distance(moves), block.code[near], block.weight[near], moves]))
         if len(table) >= wanted or edge == np.inf:
-            return _first(table, wanted, edge)
+            return _first(table, wanted, edge if is_exact else edge * (1 - _SINGLE_ERROR))
         reach *= 3
+
+
+def _distance(moves: Floats) -> Floats:
+    """``|f| / |slopes|``, from each row's score and then its slopes."""
+    return np.abs(moves[:, 0]) / np.sqrt(np.einsum("ij,ij->i", moves[:, 1:], moves[:, 1:]))
 
 
 def _nearest_of(size: int, merge: _Merge, parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:

@@ -22,9 +22,9 @@ def logistic(f: Floats, a: Any, b: Any) -> Rowwise:
     size = np.abs(f)
     tail = np.exp(-size)
     likelier = 1 / (1 + tail)
-    both, net = a + b, b - a
-    value = both * (0.5 * size - np.log(likelier)) + 0.5 * net * f
-    return value, both * np.copysign(likelier - 0.5, f) + 0.5 * net, both * tail * likelier**2
+    both, half_net = a + b, 0.5 * (b - a)
+    value = both * (0.5 * size - np.log(likelier)) + half_net * f
+    return value, both * np.copysign(likelier - 0.5, f) + half_net, both * tail * likelier**2
 
 
 def squared(f: Floats, a: Any, b: Any) -> Rowwise:

@@ -153,6 +153,10 @@ class Block:
         scores[near] = self.X[near] @ coef[:-1] + coef[-1]
         return scores
 
+    def rough_scores(self, coef: Floats) -> Floats:
+        """`scores` for a matrix of coefficients, wholly in the features' own precision."""
+        return self.scores(coef.astype(np.float32) if self._is_single else coef)
+
     def quick_sum(self, values: Floats) -> Floats:
         """`weighted_sum` of a vector, in the features' own precision."""
         if not self._is_single:

@@ -12,6 +12,7 @@ _END = r"[^\p{L}\x1f]*(\x1f|$)"  # as in "Total:" and "Total (12)"
 _CERTAIN = rf"(?i)(^|\x1f)\s*(grand |sub-? ?)totals?{_END}"
 _LIKELY = rf"(?i)^[\s\x1f]*(totals?|sum|summe|gesamt){_END}"
 _POSSIBLE = r"(?i)(\btotals?:?|(^|\x1f)\s*(all|overall|sum|summe|gesamt))\s*(\x1f|$)"  # as in "Sales Total"
+_WORDS = ["total", "sum", "gesamt", "all"]  # each pattern above needs one of these, which are much quicker to find
 _BLANK = r"(^|\x1f)\s*(\x1f|$)"
 _FEW = 3  # with more rows that start with the word, it may be a category like any other
 _MULTIPLES = 1, 2, 3  # the totals count everyone once; with a grand total, twice; with totals two ways, three times
@@ -43,12 +44,14 @@ class TotalsFilter:
             note(Caution(f"Left out {counted(len(self._skipped), unit)} of totals: {listing(self._skipped)}."))
 
     def _find(self, text: pl.Series, fields: list[pl.Series]) -> pl.Series:
+        self._batches += 1
+        if not (has_word := text.str.contains_any(_WORDS, ascii_case_insensitive=True)).any():
+            return has_word
         found, likely = text.str.contains(_CERTAIN), text.str.contains(_LIKELY)
         self._likely += int(likely.sum())
         if likely.any() and self._likely <= _FEW:
             is_last = pl.Series(np.arange(len(text)) >= len(text) - _FEW)
             found |= likely & (is_last | text.str.contains(_BLANK))
-        self._batches += 1
         if self._batches > 1:  # the sums can agree only in a file that is one batch, as tables of counts are
             return found
         possible = found | likely | text.str.contains(_POSSIBLE)

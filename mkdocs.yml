@@ -4,47 +4,22 @@ theme:
   highlightjs: false
 extra_css: [style.css]
 nav:
-  - Start:
-      - Overview: index.md
-      - gallery.md
-  - Audit decisions:
-      - audit.md
-      - reviews.md
-      - databases.md
-      - worked-audits.md
-      - intervals.md
-  - Train a fair model:
-      - tutorial.md
-      - choosing.md
-      - guarantee.md
-      - boosted.md
-      - classes-and-amounts.md
-      - existing-scores.md
-      - pipelines.md
-      - dask.md
-      - fairlearn.md
-  - Replace a model in use:
-      - lending.md
-      - comparing.md
-      - validation.md
-  - Ship and watch it:
-      - shipping.md
-      - monitoring.md
-      - model-format.md
-  - Reproduce the papers:
-      - baselines.md
-      - too-relaxed.md
-      - preference.md
-  - Look up:
-      - faq.md
-      - glossary.md
-      - command-line.md
-      - input-files.md
-      - reference.md
-      - benchmarks.md
-      - architecture.md
-      - method.md
-      - Changelog: changelog.md
+  - index.md
+  - tutorial.md
+  - metrics.md
+  - training.md
+  - guarantees.md
+  - auditing.md
+  - reviews.md
+  - comparing.md
+  - deploying.md
+  - large-data.md
+  - command-line.md
+  - too-relaxed.md
+  - preference.md
+  - benchmarks.md
+  - reference.md
+  - Changelog: changelog.md
 markdown_extensions:
   - pymdownx.snippets:
       base_path: !relative $config_dir

@@ -1,4 +1,4 @@
-"""Turn off each heuristic of the search in turn, and print the table in docs/method.md.
+"""Turn off each heuristic of the search in turn, and print the results that docs/results/ablation.csv holds.
 
 Run ``python -m benchmarks.ablation`` with FAIRBOUND_DATA set. It takes about five minutes on one core. The source has
 no switches, so a heuristic is turned off by patching a constant or a function. Work is counted, and never timed.

@@ -1,5 +1,10 @@
-"""The manual's tables and plots, made from the results. A table replaces what stands between its markers."""
+"""The manual's tables and plots, made from the results.
 
+A few short tables replace the text between their markers in the manual. The others are written as CSV files, whose
+methods are described in docs/results/methods.csv.
+"""
+
+import csv
 import os
 import platform
 import re
@@ -25,10 +30,20 @@ LISTED = (
     "known_groups",
     "margin_cost",
     "small_search",
+    "exports",
     "schooling",
     "hours",
     "outputs_simulation",
     "outputs_certificates",
+)
+SPEED = (
+    ("`Linear`, Adult", "Adult 60/40", "fairbound", "unconstrained fit"),
+    ("`Linear`, 100,000 rows of 100 numbers", "Dense 100,000 x 100", "fairbound", "unconstrained fit"),
+    ("`Linear`, a million rows of 100 numbers", "Dense 1,000,000 x 100", "fairbound", "unconstrained fit"),
+    ("The same in single precision", "float32 1,000,000 x 100", "fairbound", "unconstrained fit"),
+    ("`Linear`, 200,000 sparse rows of 50,000 columns", "Sparse 200,000 x 50,000", "fairbound", "unconstrained fit"),
+    ("`Boosted`, 100,000 census rows and four races", "Census income, four races", "Boosted", "plain LightGBM"),
+    ("LightGBM with `adjust`, the same rows", "Census income, four races", "adjust", "plain LightGBM"),
 )
 
 
@@ -49,109 +64,33 @@ def figure(value, digits):
     return "" if value is None else f"{value:z,.{digits}f}"
 
 
-def timings(records):
-    """One row a method: seconds on one thread and on two, then the one-thread run's other figures."""
-    two = {(each["work"], each["method"]): each["seconds"] for each in records if each["threads"] == 2}
-    extras = {
-        "extra_mb": ("Extra MB", 0),
-        "test_error": ("Test error", 4),
-        "train_gap": ("Train gap", 4),
-        "test_gap": ("Test gap", 4),
-    }
+def speed(records):
+    """The main timings on one thread, each beside the same work without fairbound."""
+    seconds = {(each["work"], each["method"]): each["seconds"] for each in records if each["threads"] == 1}
+    rows = []
+    for title, work, ours, theirs in SPEED:
+        own, other = seconds[work, ours], seconds[work, theirs]
+        rows.append([title, figure(own, 2), figure(other, 2), figure(own / other, 1)])
+    return table(["Work", "Seconds with a bound", "Seconds without", "Ratio"], rows)
+
+
+def peers(records):
     rows = [
-        [
-            each["work"],
-            each["method"],
-            figure(each["seconds"], 2),
-            figure(two.get((each["work"], each["method"])), 2),
-            *(figure(each.get(key), digits) for key, (_, digits) in extras.items()),
-        ]
+        [each["method"], figure(each["seconds"], 2), *(figure(each[key], 3) for key in ("test_error", "train_gap"))]
         for each in records
-        if each["threads"] == 1
+        if each["threads"] == 1 and "test_error" in each
     ]
-    return table(["Work", "Method", "Seconds, 1 thread", "2 threads", *(title for title, _ in extras.values())], rows)
-
-
-def ratios(results):
-    """Each comparison of two times within one run."""
-    records = [each for found in results.values() if isinstance(found, list) for each in found if "seconds" in each]
-    seconds = {(each["work"], each["method"], each["threads"]): each["seconds"] for each in records}
-    adult, search, audit = "Adult 60/40", "SearchFair 2,000 x 500", "Audit of 10,000,000 rows"
-    census = "Census income, four races"
-    pairs = [
-        *(
-            (adult, peer, adult, "fairbound")
-            for peer in ("ExponentiatedGradient", "OxonFair", "ThresholdOptimizer", "CVXPY")
-        ),
-        (adult, "fairbound", adult, "unconstrained fit"),
-        (adult, "20-point frontier", adult, "fairbound"),
-        *(
-            (work, "ExponentiatedGradient", work, "fairbound")
-            for work in dict.fromkeys(each["work"] for each in results.get("seven", []))
-        ),
-        *((census, method, census, "plain LightGBM") for method in ("Boosted", "adjust")),
-        *(
-            (work, "reasons", work, "pred_contrib")
-            for work in dict.fromkeys(each["work"] for each in results.get("reasons_cost", []))
-        ),
-        ("Histogram boosting", "adjust", "Histogram boosting", "unconstrained fit"),
-        ("HMDA, ratio 0.8", "certified", "HMDA, ratio 0.8", "no certificate"),
-        *(
-            (work, "fairbound", work, "unconstrained fit")
-            for work in dict.fromkeys(each["work"] for name in ("dense", "sparse") for each in results.get(name, []))
-        ),
-        (search, "one CVXPY solve", search, "whole search"),
-        *((work, "fairbound", work, "Pipeline") for work in ("1,000 single rows, frame", "1,000 single rows, array")),
-        *(
-            ("CSV of 100,000 rows", each, "CSV of 100,000 rows", f"{each}, first release")
-            for each in ("predict", "audit")
-        ),
-        (audit, "MetricFrame", audit, "fairbound"),
-        ("Dense 1,000,000 x 100", "fairbound", "Dense 100,000 x 100", "fairbound"),
-        *(
-            ("CSV of 1,000,000 rows", command, "CSV of 100,000 rows", command)
-            for command in ("fit", "predict", "audit")
-        ),
-        ("Start-up", "fairbound --help", "Start-up", "import sklearn"),
-    ]
-    rows = [
-        [work, f"{method} / {other}" if work == base else f"{method}, against a tenth of the rows"]
-        + [
-            figure(seconds[work, method, threads] / seconds[base, other, threads], 2)
-            if (work, method, threads) in seconds
-            else ""
-            for threads in (1, 2)
-        ]
-        for work, method, base, other in pairs
-        if (work, method, 1) in seconds
-    ]
-    return table(["Work", "Time ratio", "1 thread", "2 threads"], rows)
-
-
-def accuracies(records):
-    keys = "test_error", "train_gap", "test_gap"
-    rows = [[each["work"], each["method"], *(figure(each[key], 4) for key in keys)] for each in records]
-    return table(["Work", "Method", "Test error", "Train gap", "Test gap"], rows)
-
-
-def trees(records):
-    """One row a problem, and one column a method."""
-    cells = {
-        (each["work"], each["method"]): f"{each['test_error']:.4f} / {each['test_gap']:.3f} / {each['cpu_seconds']:.1f}"
-        for each in records
-    }
-    works, methods = (list(dict.fromkeys(key[at] for key in cells)) for at in (0, 1))
-    return table(["Problem", *methods], [[work, *(cells.get((work, each), "") for each in methods)] for work in works])
+    return table(["Method", "Seconds", "Test error", "Training gap"], rows)
 
 
 def new_data(records):
-    """One row a method, and one column a problem: the mean test error, and the fits that broke the bound."""
+    """One row a method, and one column a problem: the mean test error. The last counts the broken bounds."""
 
     def broke(fits):
         return f"{sum(each['test_gap'] > each['max_gap'] for each in fits)} of {len(fits)}"
 
     def cell(fits):
-        return f"{np.mean([each['test_error'] for each in fits]):.4f}; {broke(fits)}" if fits else "no model"
+        return figure(np.mean([each["test_error"] for each in fits]), 3) if fits else "no model"
 
     works, methods = (list(dict.fromkeys(each[key] for each in records)) for key in ("work", "method"))
     rows = []
@@ -165,11 +104,6 @@ def listed(records):
     """Records whose keys are the headings."""
     header = [key for key in records[0] if key != "threads"]
     return table(header, [[each[key] for key in header] for each in records])
-
-
-def exports(records):
-    counts = [{key: value for key, value in each.items() if key != "versions"} for each in records]
-    return f"{listed(counts)}\n\nWith {records[0]['versions']}."
 
 
 def issued(record):
@@ -188,28 +122,6 @@ def certificates(records):
         for each in records
     ]
     return table(["Setting", "Confidence", "Fits that return a model", "Fits that break the bound", "Mean gap"], rows)
-
-
-def plot_peers(records):
-    shown = sorted(
-        (each for each in records if each["threads"] == 1 and "test_error" in each), key=lambda each: -each["seconds"]
-    )
-    canvas = Figure(figsize=(9, 2.8), layout="constrained")
-    panels = {
-        "seconds": ("Seconds (log scale)", "%.2f"),
-        "test_error": ("Test error", "%.3f"),
-        "train_gap": ("Train gap (asked for: 0.01)", "%.3f"),
-    }
-    for axes, (key, (title, form)) in zip(canvas.subplots(1, 3, sharey=True), panels.items(), strict=True):
-        colours = [BLUE if each["method"] == "fairbound" else GREY for each in shown]
-        bars = axes.barh(
-            [each["method"] for each in shown], [each[key] for each in shown], color=colours, log=key == "seconds"
-        )
-        axes.bar_label(bars, fmt=form, padding=3, fontsize=9)
-        axes.margins(x=0.25)
-        axes.set_xlabel(title)
-        axes.spines[["top", "right"]].set_visible(False)
-    canvas.savefig(DOCS / "img" / "benchmarks.png", dpi=110)
 
 
 def plot_certificates(records):
@@ -235,46 +147,49 @@ def plot_certificates(records):
     canvas.savefig(DOCS / "img" / "certificates.png", dpi=110)
 
 
+def write_csv(name, rows):
+    with (DOCS / "results" / f"{name.replace('_', '-')}.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def as_rows(records):
+    """A header and a row for each record."""
+    header = list(dict.fromkeys(key for each in records for key in each))
+    rounded = (
+        [round(value, 4) if isinstance(value, float) else value for value in map(each.get, header)] for each in records
+    )
+    return [header, *rounded]
+
+
+def cells_of(markdown):
+    header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in markdown.splitlines())
+    return [header, *rows]
+
+
 def write_page(results):
     def of(*names):
-        return [record for name in names for record in results.get(name, [])]
+        return [record for name in names for record in results[name]]
 
+    timed = [each for found in results.values() if isinstance(found, list) for each in found if "seconds" in each]
+    others = (f"new_data_{each}" for each in ("no_margin", "certified", "oxonfair", "fairlearn"))
     parts = {
         "machine": results["machine"],
-        "ratios": ratios(results),
-        "new_data": new_data(
-            of("new_data", *(f"new_data_{each}" for each in ("no_margin", "certified", "oxonfair", "fairlearn")))
-        ),
+        "new_data": new_data(of("new_data", *others)),
         "simulation": listed(of("simulation_linear", "simulation_boosted")),
-        "peers": timings(of("adult", "boosting")),
-        "seven": timings(of("seven")),
-        "scale": timings(
-            of(
-                "dense",
-                "sparse",
-                "searchfair",
-                "kernel_prediction",
-                "one_row",
-                "auditing",
-                "command_line",
-                "monitoring_cost",
-            )
-        ),
-        "trees": trees(of("trees", "trees_oxonfair", "trees_fairlearn")),
-        "tree_cost": timings(of("tree_cost", "many_groups")),
-        "reasons_cost": timings(of("reasons_cost")),
-        **({"exports": exports(results["exports"])} if "exports" in results else {}),
-        "accuracy": accuracies(of("six_tables", "boosting_seeds")),
         "certificates": certificates(of("certificates")),
-        **{name: results[name][0]["table"] for name in ("dutch_numbered", "communities_unscaled") if name in results},
-        **{name: listed(results[name]) for name in LISTED if name in results},
+        "speed": speed(timed),
+        "peers": peers(of("adult")),
     }
-    for page in DOCS.glob("*.md"):
-        text = before = page.read_text()
-        for name, part in parts.items():
-            text = re.sub(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", rf"\g<1>{part}\n\n\g<2>", text, flags=re.DOTALL)
-        if text != before:
-            page.write_text(text)
-    for name, plot in (("adult", plot_peers), ("certificates", plot_certificates)):
-        if name in results:
-            plot(results[name])
+    text = (page := DOCS / "benchmarks.md").read_text("utf-8")
+    for name, part in parts.items():
+        text = re.sub(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", rf"\g<1>{part}\n\n\g<2>", text, flags=re.DOTALL)
+    page.write_text(text, "utf-8")
+    plot_certificates(of("certificates"))
+
+    write_csv("timings", as_rows(timed))
+    write_csv("trees", as_rows(of("trees", "trees_oxonfair", "trees_fairlearn")))
+    write_csv("accuracy", as_rows(of("six_tables", "boosting_seeds")))
+    for name in LISTED:
+        write_csv(name, as_rows(of(name)))
+    for name in ("dutch_numbered", "communities_unscaled"):
+        write_csv(name, cells_of(results[name][0]["table"]))

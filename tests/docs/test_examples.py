@@ -1,11 +1,10 @@
 """Every example in the README and the manual runs, and prints what its page shows.
 
-A page's blocks run in order, in a folder that holds only what the demo writes. Shown output follows a command, or is
+A page's blocks run in order, in a copy of the demo's folder. Shown output follows a command, or is
 a text block straight after a Python one. See `shows` for how it is matched.
 """
 
 import io
-import os
 import re
 import shlex
 import shutil
@@ -16,9 +15,15 @@ import pytest
 from helpers import main, quick_first
 
 import fairbound
+from fairbound._cli import COMMANDS, _app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("contributing/*.md")),
+]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 FIGURE = re.compile(r"[-+]?\d+(?:\.\d+)?%|[-+]?\d+\.\d{3,}")
@@ -61,9 +66,6 @@ def shows(shown, printed):
 def printed_by(line):
     """Run a command, which must exit with 0 unless its comment says otherwise."""
     program, *arguments = shlex.split(line, comments=True)
-    if program == "cd":
-        os.chdir(*arguments)
-        return ""
     assert program == "fairbound"
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as output:
         code = main(arguments)
@@ -73,9 +75,10 @@ def printed_by(line):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """The demo's folder and output. Many pages start from it, so it runs once."""
+    """The demo's folder. Many pages start from it, so it runs once."""
     with chdir(folder := tmp_path_factory.mktemp("demo")):
-        return folder, printed_by("fairbound demo")
+        assert "NO ALARM" in printed_by("fairbound demo")
+    return folder / "fairbound-demo"
 
 
 @pytest.mark.parametrize(
@@ -84,8 +87,7 @@ def demo(tmp_path_factory):
     ids=lambda page: page.name,
 )
 def test_the_examples_print_what_is_shown(page, demo, tmp_path, monkeypatch):
-    folder, tour = demo
-    monkeypatch.chdir(shutil.copytree(folder, tmp_path / "page"))
+    monkeypatch.chdir(shutil.copytree(demo, tmp_path / "page"))
     examples, namespace = EXAMPLE.findall(page.read_text("utf-8")), {}
     for word, module in EXTRAS.items():
         if any(word in code for _, code, _ in examples):
@@ -97,7 +99,7 @@ def test_the_examples_print_what_is_shown(page, demo, tmp_path, monkeypatch):
             assert shows(shown, output.getvalue()), f"{code}\nprinted:\n{output.getvalue()}"
             continue
         for line, shown in COMMAND.findall(code.replace("\\\n", " ")):
-            printed = tour if line == "fairbound demo" else printed_by(line)
+            printed = printed_by(line)
             assert shows(shown, printed), f"{line}\nprinted:\n{printed}"
 
 
@@ -123,10 +125,19 @@ def test_only_figures_and_layout_may_differ(shown, expected):
     assert shows(shown, "FAIL. The gap is 0.169, at most 0.02; 24.4% of 500\n") == expected
 
 
-def test_the_gallery_quotes_the_demos_own_commands(demo):
-    page = (ROOT / "docs" / "gallery.md").read_text("utf-8").replace(" \\\n   ", "")
-    quoted = re.findall(r"^```sh\n(.*)\n```", page, re.MULTILINE)
-    assert quoted and [command for command in quoted if f"$ {command}\n" not in demo[1]] == []
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.__name__)
+def test_each_commands_help_opens_with_an_example_that_parses(command, capsys):
+    assert main([command.__name__, "--help"]) == 0
+    opening = capsys.readouterr().out.partition("─")[0]
+    examples = re.findall(r"^\s*fairbound (.*)", re.sub(r"\\ *\n", " ", opening), re.MULTILINE)
+    assert examples
+    for example in examples:
+        assert _app().parse_args(shlex.split(example), exit_on_error=False)[0] is command
+
+
+def test_every_file_of_results_has_its_method():
+    methods = (ROOT / "docs" / "results" / "methods.csv").read_text("utf-8")
+    assert [file.name for file in ROOT.glob("docs/results/*.csv") if file.name not in methods] == ["methods.csv"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

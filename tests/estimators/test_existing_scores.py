@@ -60,7 +60,7 @@ def test_they_get_what_other_models_get(strategy, tmp_path):
     result = report(model, new_X, new_y, sensitive_features=new_group)
     assert ("reads the sensitive attribute" in str(result)) == (strategy == "thresholds")
     assert 0.6 < result.to_dict()["held_out"]["auc"] <= result.to_dict()["held_out"]["unconstrained_auc"]
-    assert "Held-out AUC" in str(result)
+    assert "Test AUC" in str(result)
     assert len(frontier(model.set_params(confidence=None), X, y, sensitive_features=group, gaps=3).points) > 2
     assert str(compare({"fair": model, "other": fitted(strategy)}, new_X, new_y, sensitive_features=new_group))
     assert str(monitor(model, new_X, period=np.arange(len(new_y)) // 1000, sensitive_features=new_group))

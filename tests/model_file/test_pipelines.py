@@ -213,10 +213,14 @@ def test_the_notebook_view_shows_the_guarantee():
 
 def test_mlflow_loads_a_logged_model_in_a_new_process(tmp_path):
     pytest.importorskip("mlflow")
-    save(model := ending(), tmp_path / "model.fairbound")
+    save(model := ending(), tmp_path / "adult.fairbound")
     X[:50].to_csv(tmp_path / "rows.csv", index=False)
-    page = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text()
-    log, use = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs" / "deploying.md").read_text()
+    (log,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    use = (
+        "import sys, mlflow, pandas; "
+        "print(mlflow.pyfunc.load_model(sys.argv[1]).predict(pandas.read_csv('rows.csv')).tolist())"
+    )
     local = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_ALLOW_FILE_STORE": "true"}
     local["MLFLOW_TRACKING_URI"] = (tmp_path / "store").as_uri()
 

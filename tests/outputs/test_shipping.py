@@ -148,7 +148,7 @@ def test_the_report_agrees_with_a_recount(task, tmp_path):
         assert found["gap"] == pytest.approx(class_gap(predicted, NEW[3], label))
         assert frame["rate"].tolist() == pytest.approx(class_rates(predicted, NEW[3], label).T.ravel())
     assert found["gap"] < found["unconstrained_gap"]
-    assert result.finding.startswith("On the held-out rows, ")
+    assert result.finding.startswith("On the test rows, ")
     assert result.to_dict()["held_out_verdict"] in ("pass", "inconclusive")
     result.to_html(tmp_path / "report.html")
     result.to_excel(tmp_path / "report.xlsx")

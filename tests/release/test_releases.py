@@ -63,7 +63,7 @@ def test_models_decide_as_they_did(file, tmp_path):
         X, y, groups = people(200, seed=3)
         summary = report(model, X, y, **who(file.stem, groups))
         assert summary.to_dict()["held_out"]["n_rows"] == 200
-        assert "200 held-out rows" in str(summary)
+        assert "200 test rows" in str(summary)
 
 
 @each([file for file in MODELS if file.name.startswith("command")])

@@ -1,5 +1,6 @@
 """Diagnostics as data: the JSON, the sentences, and the manual's list of codes."""
 
+import csv
 import json
 import re
 from pathlib import Path
@@ -37,12 +38,8 @@ def test_a_file_readers_note_is_added_once():
 
 
 def test_the_manual_lists_every_code():
-    pages = (
-        (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-        for name in ("audit", "reviews", "comparing", "monitoring")
-    )
-    listed = " ".join(page.partition("## Diagnostics")[2].partition("\n## ")[0] for page in pages)
-    assert [code for code in CATALOGUE if f"`{code}`" not in listed] == []
+    with (ROOT / "docs" / "tables" / "diagnostics.csv").open(encoding="utf-8") as file:
+        assert {row["Code"] for row in csv.DictReader(file)} == set(CATALOGUE)
 
 
 def test_every_code_that_a_check_names_has_a_message():

@@ -89,7 +89,7 @@ def test_each_ratio_is_met_and_named():
     assert [(point.max_gap, point.min_ratio) for point in result.points] == [(None, None), (None, 0.7), (None, 0.9)]
     assert all(point.min_ratio <= point.ratio < point.min_ratio + 0.05 for point in result.points[1:])
     assert "bound of 0.9" in repr(result) and "ratio" in repr(result)
-    assert result.plot().axes[0].get_xlabel() == "Held-out ratio"
+    assert result.plot().axes[0].get_xlabel() == "Test ratio"
     model = FairClassifier(min_ratio=0.7).fit(X, Y, sensitive_features=GROUP)
     assert "0.7 (chosen)" in str(report(model, frontier=result))
     ratios = [point.min_ratio for point in traced(ratios=4).points]

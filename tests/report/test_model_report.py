@@ -1,6 +1,7 @@
 """The report on a fitted model, against recounts of its own decisions."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_training_and_held_out_figures_are_labelled_apart_and_match_a_recount(mo
     parts = [
         "BOUND MET",
         "On the 1,000 training rows",
-        "On the 1,500 held-out rows",
+        "On the 1,500 test rows",
         "'b' gains",
     ]
     parts += ["What is guaranteed", "Where the sensitive attribute was used", record["data_hash"]]
@@ -87,7 +88,7 @@ def test_without_held_out_rows_nothing_is_said_of_them(model):
     result = report(model)
     assert result.to_dict()["held_out"] is None
     text = words(result).lower()
-    assert "held-out" not in text and "without a margin" in text
+    assert "test" not in text and "without a margin" in text
 
 
 def test_a_certificate_is_shown_with_its_rows_limits_and_assumptions():
@@ -190,9 +191,9 @@ def test_every_key_of_the_json_is_documented(model, curve):
     certified = FairClassifier(max_gap=0.4, confidence=0.9).fit(X, Y, sensitive_features=GROUP)
     results = [report(certified, NEW_X, NEW_Y, sensitive_features=NEW_GROUP), curve]
     results += [audit(Y[:50], NEW_Y[:50], sensitive_features=GROUP[:50], max_gap=0.3)]
-    page = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8").partition("## JSON")[2]
+    listed = re.findall(r"\w+", (Path(__file__).parents[2] / "docs" / "tables" / "json-keys.csv").read_text("utf-8"))
     assert [
-        key for key in keys([each.to_dict() for each in results]) if f"`{key.removesuffix('_interval')}`" not in page
+        key for key in keys([each.to_dict() for each in results]) if key.removesuffix("_interval") not in listed
     ] == []
 
 

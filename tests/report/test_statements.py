@@ -51,7 +51,7 @@ def test_reports_lead_with_the_objective_that_was_chosen(settings, title, recoun
     assert f"Training {title} {form.format(value)}" in head and "Training accuracy" not in head
     curve = frontier(model, X, y, gaps=[0.05], **ROWS)
     assert f"and {title} from" in repr(curve)
-    assert curve.plot().axes[0].get_ylabel() == f"Held-out {title}"
+    assert curve.plot().axes[0].get_ylabel() == f"Test {title}"
 
 
 def test_a_rare_label_is_not_blamed_on_the_bound():

@@ -103,7 +103,7 @@ def marked_group(row: dict[str, Any]) -> str | None:
     for column, value in row.items():
         if value is not None and str(value).lower() not in _MARKS:
             raise ValueError(
-                f"Indicator column {column!r} holds {value!r}. It must hold 0, 1 or nothing: mend it, or declare a "
+                f"Indicator column {column!r} holds {value!r}. It must hold 0, 1 or nothing. Correct it, or declare a "
                 "code for unknown as missing (--missing)."
             )
     marked = [column for column, value in row.items() if _MARKS.get(str(value).lower())]

@@ -63,8 +63,9 @@ def compare(
             None if there are only columns. A fairbound model's own training rows give no finding.
         y: Their true labels.
         sensitive_features: Each row's group. Rows whose group is missing count in every metric but gaps and ratios.
-        selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. Left out,
-            it is that of the first model with decisions of its own. A column of decisions is never changed.
+        selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. By default it
+            is the share selected by the first model that makes decisions and not only scores. A column of decisions is
+            never changed.
         constraint: Which rates the gaps and ratios are about, as for `audit`.
         control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a
             mapping from each column's name to its value.
@@ -74,7 +75,8 @@ def compare(
         strata: One column or several, within whose values like is compared with like.
         group_probabilities: A column for each group with each row's chance of it, if groups are estimated.
             `sensitive_features` may then hold the groups that are known, and be missing elsewhere.
-        confidence: The level of the intervals. Those of the differences hold for all the challengers together.
+        confidence: The confidence level of the intervals. Those of the differences hold for all the challengers
+            together.
         pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
         favorable_side: Whether `"high"` or `"low"` values of the columns are favourable; or a mapping from a
             column's name in `models` to its side. Left out, it is high, but a column that runs against `y` raises
@@ -229,7 +231,8 @@ def _decided(outputs: Mapping[str, ModelOutput], rate: float | None, weight: Any
         check_share("selection_rate", rate, ends=False)
     elif (leader := next((own for own in outputs.values() if own.own is not None), None)) is None:
         raise ValueError(
-            f"Scores alone decide nothing. Give {argument('selection_rate')}, the share of the rows to select."
+            f"Scores need a threshold to become decisions. Give {argument('selection_rate')}, the share of the rows "
+            "to select."
         )
     else:
         rate = float(np.average(leader.decisions(None, weight), weights=weight))

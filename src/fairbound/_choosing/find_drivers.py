@@ -105,10 +105,12 @@ def drivers(
         raise ValueError(f"drivers takes a fitted classifier with scores first, and not a {type(model).__name__}.")
     if hasattr(deciding_part(model), "thresholds_"):
         raise ValueError(
-            "With a threshold for each group, the score depends on the group. Give a model that is blind to it."
+            "With a threshold for each group, the score depends on the group. Give a model that does not use the group."
         )
     if isinstance(deciding_part(model), GroupwiseClassifier):
-        raise ValueError("A preference model's score depends on the group itself. Give a model that is blind to it.")
+        raise ValueError(
+            "A preference model's score depends on the group itself. Give a model that does not use the group."
+        )
     if strata is not None:
         raise ValueError("drivers does not compare within strata. Give the rows of one stratum at a time.")
     if group_probabilities is not None:

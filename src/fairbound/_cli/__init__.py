@@ -158,9 +158,15 @@ def _shown(default: object) -> str | None:
 def _app() -> App:
     app = App(
         name="fairbound",
-        help="Train classifiers whose group fairness bound is the one you typed, and audit any model.",
-        help_epilogue="Exit codes: 0 done or pass, 1 bound not met or drift, 2 bad input, 3 inconclusive.",
-        help_format="plaintext",
+        help=(
+            "Train models that treat groups alike within a bound that you choose, and audit any model's decisions. "
+            "Start with `fairbound demo`, or see an example with `fairbound COMMAND --help`."
+        ),
+        help_epilogue=(
+            "The exit code is 0 for success or a pass, 1 for a broken bound or an alarm, 2 for bad input, and 3 for "
+            "an inconclusive result."
+        ),
+        help_format="markdown",
         version=__version__,
         default_parameter=Parameter(
             converter=_never_none, negative=(), json_list=False, json_dict=False, show_default=_shown

@@ -121,7 +121,7 @@ class Problem:
             names = ", ".join(f"{cells.describe(cell)} has {sizes[cell]:.0f}" for cell in small[:MOST_LISTED])
             names += f" and {len(small) - MOST_LISTED} more" * (len(small) > MOST_LISTED)
             message = (
-                f"Too few {'held-out' if validation.is_held_out else 'training'} rows to learn a group's rate "
+                f"Too few {'validation' if validation.is_held_out else 'training'} rows to learn a group's rate "
                 f"from (under {SMALL_GROUP}): {names}. The bound will hold on these rows, perhaps at great cost in "
                 "accuracy, but says little about other members of those groups. Add rows of those groups, or merge "
                 f"them{_leaving_out(cells, small, self.rows_by_group)}."

@@ -41,13 +41,13 @@ def validation_split(learner: Learner, population: Population, data: CheckedData
     held_out_sizes = data.rows.sum(_sizes, held_out, len(coding))
     if held_out_sizes.sum() in (0, sizes.sum()):
         raise ValueError(
-            "There are too few people to hold some of them out. Give more people's rows, or use Linear, which needs no "
-            "held-out rows."
+            "There are too few people to hold some of them out. Give more people's rows, or use Linear, which needs "
+            "no validation set."
         )
     if not coding.by_group(sizes - held_out_sizes).sum(axis=0).all():
         raise ValueError(
             "Once a quarter of the rows is held out, only one class is left to train the estimator on. "
-            "Give more rows of the rarer label, or use Linear, which needs no held-out rows."
+            "Give more rows of the rarer label, or use Linear, which needs no validation set."
         )
     return held_out
 

@@ -31,7 +31,7 @@ def check_empty(height: int, width: int, filled: int, earlier: int = 0) -> int:
     if empty > MAX_EMPTY_CELLS:
         raise ValueError(
             f"The data span {height:,} rows and {width:,} columns, nearly all empty, and the limit is "
-            f"{MAX_EMPTY_CELLS:,} empty cells. Delete stray cells far from the data, or export them as CSV."
+            f"{MAX_EMPTY_CELLS:,} empty cells. Delete any cells that lie far from the data, or export them as CSV."
         )
     return empty
 

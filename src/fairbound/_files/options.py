@@ -25,8 +25,9 @@ class Options:
         short_years: Whether a column's two-digit years all lie in the past, as in born=past, or may lie in the
             future, as in due=future. Repeat for more.
         percent: Whether 12% is written 0.12 (fraction) or 12 (points) where the sign is left off.
-        missing: A further spelling of a missing value, such as -999, or race=9 for one column. Repeat for more.
-        not_missing: A usual spelling of missing that is a real value here, such as NA or race=NA. Repeat for more.
+        missing: Another value that means missing, such as -999, or race=9 for one column. Repeat for more.
+        not_missing: A value that is normally read as missing but is real in this file, such as NA or race=NA. Repeat
+            for more.
         numeric: A column to use as numbers, whatever it looks like. Separate several with commas.
         categorical: A column to use as categories, whatever it looks like. Separate several with commas.
         keep_spellings: Keep apart values that differ only in letter case, spaces or a final full stop.

@@ -64,7 +64,7 @@ def monitor(
             declaring false drift.
         every: Take dates by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`. By default, each value of
             `period` is a period.
-        max_shift: The share of a period's rows that must have changed a feature's bin, or their decision, for drift.
+        max_shift: How far a feature or the decisions must move from training to count as drift, as a share of the rows.
         strata: One column or several, within whose values like is compared with like. A model trained with strata needs
             it.
         constraint: The notion to test, in place of the model's own.

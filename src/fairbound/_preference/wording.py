@@ -62,19 +62,19 @@ def preference_report(fitted: Fitted[PreferenceGuarantee], held_out: FitArgument
     if held_out is not None:
         tested = on_held_out_rows(fitted, held_out)
         note = (
-            "These figures are a check, and no part of the guarantee. Each shortfall gets an exact one-sided test, "
-            f"at {level(CONFIDENCE)} confidence over all comparisons, if the rows are new and independent."
+            "These results are a check, and are not part of the guarantee. Each shortfall gets an exact one-sided "
+            f"test, at {level(CONFIDENCE)} confidence over all comparisons, if the rows are new and independent."
         )
-        sections.append(_section(guarantee, tested, "held-out", note))
+        sections.append(_section(guarantee, tested, "test", note))
         if (tested.rows, tested.benefits) == (counted.rows, counted.benefits):
             diagnostics.append(advisory("held_out_reused"))
         if absent := [name for name, rows in zip(guarantee.grouping.names, tested.rows, strict=True) if not rows]:
             diagnostics.append(advisory("held_out_absent_groups", groups=absent))
     subtitle = f"{_TITLES[guarantee.preference]} across {phrases.intersection(guarantee.grouping.columns)}"
     verdict = _verdict(guarantee, counted, tested)
-    shown, rows = (tested, "held-out") if tested else (counted, "training")
+    shown, rows = (tested, "test") if tested else (counted, "training")
     main = next(each for each in sections[-1].elements if isinstance(each, Table))
-    data = f"{count(counted.n_rows)} training rows" + (f" and {count(tested.n_rows)} held-out rows" if tested else "")
+    data = f"{count(counted.n_rows)} training rows" + (f" and {count(tested.n_rows)} test rows" if tested else "")
     method = f"Each group has a classifier of its own. {guarantee.sensitive_use} {_on_other_rows(tested)}"
     scope = Scope(f"{data}. {phrases.favourable(fitted.favourable)}", method)
     sections += _promise(guarantee, fitted.favourable)
@@ -111,7 +111,7 @@ def _on_other_rows(tested: PreferenceMetrics | None) -> str:
     if any(each.requested for each in tested.shortfalls):
         found = f"the largest shortfall is {100 * tested.violation:.2g} points"
         found += ", and chance does not explain it all" if _is_broken(tested) else ", which chance could explain"
-    return f"Nothing is guaranteed for other rows. On {count(tested.n_rows)} held-out rows {found}."
+    return f"Nothing is guaranteed for other rows. On {count(tested.n_rows)} test rows {found}."
 
 
 def _is_broken(tested: PreferenceMetrics) -> bool:
@@ -121,7 +121,7 @@ def _is_broken(tested: PreferenceMetrics) -> bool:
 def _verdict(guarantee: PreferenceGuarantee, counted: PreferenceMetrics, tested: PreferenceMetrics | None) -> Verdict:
     verdict = Verdict("good", "Preference met", guarantee.promise)
     if tested and _is_broken(tested):
-        verdict = replace(verdict, tone="caution", word="Preference met, but broken on held-out rows")
+        verdict = replace(verdict, tone="caution", word="Preference met, but broken on test rows")
     if guarantee.degenerate:
         cause = cause_of_degeneracy(Counts.pooled(guarantee.unconstrained_tally))
         headline = "The model meets the preference only by giving nearly everyone the same decision."
@@ -129,7 +129,7 @@ def _verdict(guarantee: PreferenceGuarantee, counted: PreferenceMetrics, tested:
         verdict = Verdict("bad", "Degenerate model", headline)
     accuracies = [
         (f"{rows} accuracy", percent(metrics.accuracy).with_note(_other_accuracies(metrics)))
-        for rows, metrics in (("Training", counted), ("Held-out", tested))
+        for rows, metrics in (("Training", counted), ("Test", tested))
         if metrics
     ]
     return replace(verdict, metrics=accuracies)

@@ -45,7 +45,7 @@ def warn_if_degenerate(
         rejected, accepted = counts.by_decision / counts.total
         message = (
             f"The model gives the {'favourable' if accepted > rejected else 'unfavourable'} decision to "
-            f"{max(accepted, rejected):.1%} of the rows. Treating everyone alike meets any gap, so its fairness says "
-            f"little. {cause_of_degeneracy(unconstrained, cap) or ADVICE}"
+            f"{max(accepted, rejected):.1%} of the rows. Treating everyone alike meets any bound on the gap, so this "
+            f"is not useful evidence of fairness. {cause_of_degeneracy(unconstrained, cap) or ADVICE}"
         )
         warnings.warn(message, DegenerateModelWarning, stacklevel=stacklevel + 1)

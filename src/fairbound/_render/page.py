@@ -56,4 +56,4 @@ def _described(chart: Chart) -> str:
         if isinstance(chart, DotChart)
         else f"{chart.y_axis} against {chart.x_axis.lower()}"
     )
-    return visible(f"Chart: {what}. The table beside it gives the figures.")
+    return visible(f"Chart: {what}. The table beside it gives the values.")

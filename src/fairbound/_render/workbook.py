@@ -49,7 +49,7 @@ def render_workbook(document: Document) -> bytes:
         first.say(f"{verdict.word}. {verdict.headline}", verdict.tone)
         first.add(Bullets(verdict.reasons))
         if verdict.metrics:
-            first.add(Table("", ["Figure", "Value"], verdict.metrics))
+            first.add(Table("", ["Metric", "Value"], verdict.metrics))
         first.say(document.main.caption, "title")
         first.add(document.main.summary)
         first.add(document.scope.facts)

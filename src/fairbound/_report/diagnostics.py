@@ -39,7 +39,7 @@ def of_probabilities(data: str, criterion: Criterion, groups: Groups, counts: Se
 def of_held_out_rows(
     training: SplitMetrics, held_out: SplitMetrics, weighted: bool, reused: bool
 ) -> Iterator[Diagnostic]:
-    """How the held-out rows differ from those that the bound is counted on."""
+    """How the test rows differ from those that the bound is counted on."""
     if reused:
         yield advisory("held_out_reused")
     elif weighted:
@@ -67,7 +67,7 @@ def feature_leaks(features: FeatureSummary) -> list[Diagnostic]:
 
 
 def of_frontier_held_out_rows(groups: Groups, counted: Counts, metrics: Metrics) -> Iterator[Diagnostic]:
-    """The counts may go on past the ``groups`` of training, with those that only the held-out rows have."""
+    """The counts may go on past the ``groups`` of training, with those that only the test rows have."""
     sizes, new = np.split(counted.by_group, [len(groups)])
     if absent := [groups.names[index] for index in np.flatnonzero((sizes == 0) & ~groups.unknown)]:
         yield advisory("held_out_absent_groups", groups=absent)
@@ -90,7 +90,7 @@ def of_frontier_thresholds(bound: Bound) -> Iterator[Diagnostic]:
 
 
 def _missing_strata(metrics: Metrics) -> Iterator[Diagnostic]:
-    """The groups that have held-out rows, but not in every stratum."""
+    """The groups that have test rows, but not in every stratum."""
     groups = (group for each in metrics.bounded for group in each.compared)
     if lacking := list(dict.fromkeys(own.group for own in groups if own.rows and math.isnan(own.rate))):
         yield advisory("held_out_missing_strata", groups=lacking)

@@ -36,7 +36,7 @@ class FeatureSummary:
 
 
 def features_of(fitted: Fitted[Guarantee], population: Population, held_out: list[Block]) -> FeatureSummary:
-    """The command line screens its training rows. Any other model is screened here, on the held-out rows."""
+    """The command line screens its training rows. Any other model is screened here, on the test rows."""
     schema, layout, source = fitted.schema, fitted.rule.features.encoder, fitted.source or {}
     width = (schema.width or 0) - len(schema.sensitive)
     names = layout.names if layout else schema.names or tuple(f"x{at}" for at in range(width))

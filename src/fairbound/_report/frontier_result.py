@@ -52,7 +52,7 @@ class Frontier(Report):
             `objective_value` and `held_out_objective_value` are the accuracy, balanced accuracy, cost or gain per row
             aimed for. `cutoffs` and `held_out_cutoffs` hold the gap and ratio at its own threshold and at each tier's,
             and for estimated groups also those by weighted counts.
-        incumbent: The same held-out metrics for the model in use, or None.
+        incumbent: The same test metrics for the model in use, or None.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, frontier
@@ -138,7 +138,7 @@ class Frontier(Report):
         super().__init__(*with_diagnostics(record, document, diagnostics), records)
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> "Figure":
-        """Draw the held-out objective, and each group's held-out rate, against the gap or the ratio.
+        """Draw the test objective, and each group's test rate, against the gap or the ratio.
 
         Over ratios, or with an incumbent, the AUC and the bad rate among those selected are drawn too.
 

@@ -47,7 +47,7 @@ def frontier(
     group_probabilities: Any = None,
     person_id: Any = None,
 ) -> Frontier:
-    """Accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
+    """Accuracy against the gap or the ratio on test rows, from the unconstrained model to the fairest.
 
     Args:
         model: A `FairClassifier` whose settings to use, but for its `max_gap`, `min_ratio` and `confidence`. It is not
@@ -60,11 +60,11 @@ def frontier(
             that no model meets is left out, and named in a caution.
         ratios: The same for bounds on the ratio, in place of `gaps`.
         test_size: The share of the rows to hold out.
-        held_out: The held-out rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
+        held_out: The test rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
             the last two may be left off; or a dict of `fit`'s arguments.
         incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
             decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
-            unless it has only scores or `model` caps or fixes the share selected. Then it selects as many held-out rows
+            unless it has only scores or `model` caps or fixes the share selected. Then it selects as many test rows
             as the unconstrained model does. It cannot be combined with Dask input.
         favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
         gain: As for `fit`. The mean gain a row then takes the place of accuracy.
@@ -108,7 +108,7 @@ def frontier(
                 diagnostics.append(advisory("held_out_reused"))
             if (gain is None) != (given.gain is None):
                 raise ValueError(
-                    f"{argument('gain')} must be given for both the training rows and the held-out ones, or for "
+                    f"{argument('gain')} must be given for both the training rows and the test ones, or for "
                     "neither. Give held_out as a dict of fit's arguments."
                 )
         in_use = read_incumbent(incumbent, favorable_side, given, testing, wider)

@@ -61,7 +61,7 @@ def _ranked(
 def read_incumbent(
     value: Any, side: str | None, given: FitArguments, testing: CheckedData, wider: Population
 ) -> ModelOutput | None:
-    """The incumbent on the held-out rows, which are some or all of those ``given``."""
+    """The incumbent on the test rows, which are some or all of those ``given``."""
     if value is None:
         if side is not None:
             raise ValueError(f"{argument('favorable_side')} says how to read the incumbent. Give incumbent too.")

@@ -46,18 +46,18 @@ def report(
     Args:
         model: A fitted `FairClassifier` or `FairRegressor`; or a `PreferenceClassifier`, whose report gives the
             benefit matrix and any envy, and takes only `person_id` of the arguments after `sensitive_features`.
-        X: Held-out rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
+        X: Test rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
             the AUC, the calibration and the screen for leaks.
         y: Their true labels.
         sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
         sample_weight: Their weights. Unequal weights give approximate intervals.
         frontier: The result of `frontier`, to show with this model marked on it. It must have the model's
             constraint, and compare the groups as the model does.
-        gain: What a favourable decision earns on each held-out row, if the model was trained on gains.
-        strata: Each held-out row's stratum, if the model was trained within strata.
-        group_probabilities: Each held-out row's chance of each group. The intervals are then approximate.
+        gain: What a favourable decision earns on each test row, if the model was trained on gains.
+        strata: Each test row's stratum, if the model was trained within strata.
+        group_probabilities: Each test row's chance of each group. The intervals are then approximate.
             `sensitive_features` may hold the groups that are known, and be missing elsewhere.
-        person_id: Each held-out row's person, if a person may have several rows; or False if the rows are independent.
+        person_id: Each test row's person, if a person may have several rows; or False if the rows are independent.
 
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
@@ -80,7 +80,7 @@ def report(
     held_out = FitArguments(X, y, sensitive_features, sample_weight, gain, strata, group_probabilities, person_id)
     given = held_out if any(part is not None for part in held_out) else None
     if given and (X is None or y is None):
-        raise ValueError("To report on held-out rows, give both X and y. Otherwise give the model alone.")
+        raise ValueError("To report on test rows, give both X and y. Otherwise give the model alone.")
     if not isinstance(model, FairClassifier | FairRegressor | PreferenceClassifier):
         raise ValueError(
             f"report needs a fitted FairClassifier or FairRegressor, but got {type(model).__name__}. Of a Pipeline "

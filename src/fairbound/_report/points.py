@@ -15,7 +15,7 @@ from fairbound._reporting import (
 
 
 class Point(NamedTuple):
-    """One model's counts at each threshold, on the rows where its bound holds and on held-out rows. No bound is None.
+    """One model's counts at each threshold, on the rows where its bound holds and on test rows. No bound is None.
 
     The second may go on with groups that training did not have.
     """
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
 
 class Incumbent(NamedTuple):
-    """The model in use on the held-out rows, and how its threshold was set. Without scores it has no tiers."""
+    """The model in use on the test rows, and how its threshold was set. Without scores it has no tiers."""
 
     counts: Sequence[Counts]
     auc: float
@@ -56,7 +56,7 @@ class ThresholdDisparity:
 
 @dataclass(frozen=True)
 class HeldOutRate:
-    """One group's rate on the held-out rows, and its change from the unconstrained model."""
+    """One group's rate on the test rows, and its change from the unconstrained model."""
 
     rate: str
     columns: tuple[str, ...]
@@ -67,7 +67,7 @@ class HeldOutRate:
 
 @dataclass(frozen=True)
 class HeldOutMetrics:
-    """One model on the held-out rows. The bad rate is the share of unfavourable labels among those selected."""
+    """One model on the test rows. The bad rate is the share of unfavourable labels among those selected."""
 
     held_out_gap: float
     held_out_ratio: float

@@ -1,4 +1,4 @@
-"""How well a model's score and its risk rank held-out rows, and whether the risk is calibrated on them."""
+"""How well a model's score and its risk rank test rows, and whether the risk is calibrated on them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

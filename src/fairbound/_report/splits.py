@@ -27,7 +27,7 @@ class SplitMetrics:
 
     If the groups are only estimated, the metrics are those of the estimator that is assumed, or else the regression's.
     ``regression`` and ``weighted_counts`` hold both estimates, unless a ``known_share`` of the rows corrects them.
-    Only held-out rows have an ``auc``.
+    Only test rows have an ``auc``.
     """
 
     n_rows: int

@@ -33,12 +33,12 @@ from fairbound._reporting import (
 )
 from fairbound._search import evaluate_for_intervals
 
-_CONFIDENCE = 0.95  # of the check on held-out rows: an audit's default
-_MOST_RANKED = 200_000  # held-out rows, whose scores are sorted in this process: AUC is then good to about 0.002
+_CONFIDENCE = 0.95  # of the check on test rows: an audit's default
+_MOST_RANKED = 200_000  # test rows, whose scores are sorted in this process: AUC is then good to about 0.002
 
 
 class HeldOut(NamedTuple):
-    """A model on held-out rows. ``screened`` holds those that the features are to be screened for leaks on.
+    """A model on test rows. ``screened`` holds those that the features are to be screened for leaks on.
 
     ``by_chance`` is the largest gap and the smallest ratio that a model with equal rates would usually show on them.
     """
@@ -77,16 +77,16 @@ class ModelSummary:
     @property
     def split_name(self) -> str:
         """What the rows that the bound is counted on are called."""
-        return "tuning" if self.guarantee.counted_on == "held_out" else self.guarantee.counted_on
+        return "validation" if self.guarantee.counted_on == "held_out" else self.guarantee.counted_on
 
     @property
     def main_split(self) -> tuple[SplitMetrics, str]:
-        """The rows that the finding is about, and their name. They are the held-out ones, if there are any."""
-        return (self.held_out.metrics, "held-out") if self.held_out else (self.counted, self.split_name)
+        """The rows that the finding is about, and their name. They are the test ones, if there are any."""
+        return (self.held_out.metrics, "test") if self.held_out else (self.counted, self.split_name)
 
 
 def summarise(model: FairClassifier, given: FitArguments | None, frontier: Frontier | None) -> ModelSummary:
-    """Measure the model once on each split of the data. ``given`` holds any held-out rows."""
+    """Measure the model once on each split of the data. ``given`` holds any test rows."""
     fitted = model.fitted_
     guarantee, groups, criterion = fitted.guarantee, fitted.guarantee.grouping, fitted.guarantee.criterion
     objective, bound = TrainingObjective.of(fitted.decision_costs, guarantee.counted), guarantee.bound
@@ -155,7 +155,7 @@ def _on_held_out_rows(
     rows = rows if weighted else rows.unweighted()
     own, other = evaluate_for_intervals(rows, fitted.rules, population.coding)
     if not own.counted.total:
-        raise ValueError("There are no held-out rows with any weight. Give some, or give the model alone.")
+        raise ValueError("There are no test rows with any weight. Give some, or give the model alone.")
     reused = reused or has_training_counts(guarantee, own.counted.weights)
     seen, places = present_in(population.groups, criterion, own.counted)
     counts, free = ([each.regrouped(places, len(seen)) for each in evaluated.counts] for evaluated in (own, other))

@@ -50,17 +50,17 @@ class Terms:
 
 
 def check_terms(trained: Population, further: Population) -> None:
-    """Raise an error for held-out rows that would be compared in another way than the model's own."""
+    """Raise an error for test rows that would be compared in another way than the model's own."""
     if further.strata and not trained.strata:
         raise ValueError(
-            "The held-out rows have strata, but the bound is on pooled rates. Leave them out, or give them to fit "
+            "The test rows have strata, but the bound is on pooled rates. Leave them out, or give them to fit "
             "too; or compare within them with audit."
         )
     more = zip(further.groups.names, further.groups.unknown, strict=True)
     new = [name for name, unknown in more if not unknown and name not in trained.groups.names]
     if further.estimated and new:
         raise ValueError(
-            f"The held-out rows have probabilities of {listing(new)}, which training did not have. Name the columns "
+            f"The test rows have probabilities of {listing(new)}, which training did not have. Name the columns "
             f"after its groups: {listing(trained.groups.names)}."
         )
 

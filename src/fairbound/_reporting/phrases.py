@@ -73,7 +73,10 @@ def control_names(control: Sequence[tuple[str, Any]]) -> list[str]:
 
 def held_against(groups: Sequence[str]) -> str:
     """A sentence on the control group."""
-    return f"Each group is held against the control group alone, {names(groups)}. A rate above the control's is no gap."
+    return (
+        f"Each group is compared with the control group alone, {names(groups)}. A rate above the control group's does "
+        "not count as a gap."
+    )
 
 
 def groups_by_column(groups: Sequence[Mapping[str, Any]]) -> str:

@@ -25,7 +25,7 @@ def load_tables(
         return {"own": request.own}, []
     folder = data_folder(request.folder)
     if folder is not None and not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder {str(request.folder)!r}. Name the one that holds the tables.")
+        raise FileNotFoundError(f"There is no folder {str(request.folder)!r}. Name the one that holds the data sets.")
     tables, absent = {}, []
     for name, load in loaders.items():
         if name in (request.tables or loaders):

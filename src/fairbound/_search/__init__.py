@@ -1,4 +1,4 @@
-"""Finding the most accurate model whose exact rates meet linear constraints. docs/method.md describes the method."""
+"""Finding the most accurate model whose exact rates meet linear constraints. See contributing/training-method.md."""
 
 from fairbound._search.constrained_problem import ConstrainedProblem, Constraints
 from fairbound._search.evaluation import EvaluatedRule, ValidationSet, evaluate_for_intervals, evaluate_rules

@@ -1,7 +1,6 @@
 """What `SearchFair` and its baselines share: two groups, and a classifier on similarities to landmarks."""
 
 from collections.abc import Sequence
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -9,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from fairbound._base import check_choice, check_positive, listing
+from fairbound._base.threads import one_blas_thread
 from fairbound._data import (
     FitArguments,
     Floats,
@@ -27,12 +26,6 @@ from fairbound._searchfair.training_set import NOTIONS, TrainingSet, distinct_ro
 
 NOTICEABLE_EXCESS = 0.05  # a baseline never meets its tolerance exactly, so only a gap this far over it is warned of
 LANDMARK_SHARE, MAX_LANDMARKS = 0.7, 1000  # as in the paper's experiments
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    """Finding the libraries is slow, so it is left until the first fit."""
-    return ThreadpoolController().select(user_api="blas")
 
 
 class SimilarityClassifier(BinaryClassifier):
@@ -84,7 +77,7 @@ class SimilarityClassifier(BinaryClassifier):
         Such models share their features, and each starts from the last one's solutions.
         """
         features, weights = self._features(data)
-        with _blas().limit(limits=1):  # see `PrincipalAxes`
+        with one_blas_thread():  # see `PrincipalAxes`
             coef = self._solve(data.problem(self.fairness_notion, features))
         self.classes_, self._similarity = data.population.class_array, data.similarity
         self.coef_ = data.alpha(weights @ coef)

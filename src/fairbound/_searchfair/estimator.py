@@ -229,7 +229,7 @@ class SearchFair(SimilarityClassifier):
         if abs(trial.gap) > (self.stop_criterion or _NOTICEABLE_GAP):
             message = (
                 f"SearchFair's fairest model has a {self.fairness_notion} of {abs(trial.gap):.4f} on the training "
-                "rows. Raise max_search_iter, or use FairClassifier, which meets its bound or raises."
+                "rows. Raise max_search_iter, or use FairClassifier, which meets its bound or raises an error."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
         if not solution.converged:

@@ -122,7 +122,7 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         if abs(self.gap_) > self.tau + NOTICEABLE_EXCESS:
             message = (
                 f"The game's best model has a {self.fairness_notion} of {abs(self.gap_):.3f} on the training "
-                "rows. Scale X, raise max_iter, or use FairClassifier, which meets its bound or raises."
+                "rows. Scale X, raise max_iter, or use FairClassifier, which meets its bound or raises an error."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return weights[best]

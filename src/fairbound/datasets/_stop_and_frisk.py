@@ -17,7 +17,7 @@ _EXTRACT = PublishedFile(
 )
 _CREDIT = "Stop, Question and Frisk 2012: New York City Police Department; no open licence."
 _EXTRACT_CAVEAT = (
-    "The stop-and-frisk table has about half of the paper's stops, not a random half, and lacks some of its "
+    "The stop-and-frisk extract has about half of the paper's stops, not a random half, and lacks some of its "
     "features, so results on it are not comparable with the paper's."
 )
 _WEAPON_POSSESSION = 20  # the NYPD's code, in the column detailcm, for criminal possession of a weapon

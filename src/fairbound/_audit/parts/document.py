@@ -52,7 +52,7 @@ def describe(found: Parts, source: Source) -> Document:
     overview, worst = _overview(found), next(iter(_worst_first(found)))
     funnels = {(by, each.columns): _funnel(found, by, each) for by, whole in _processes(found) for each in whole}
     sections = [Section("Every part", [overview])] if found.by or found.steps else []
-    sections += [Section("Where each group is lost", list(funnels.values()))]
+    sections += [Section("Pass rates at each step", list(funnels.values()))]
     sections += [_section(title_of(part, found), part) for part in found.parts]
     if found.by:
         sections.append(_section("Everyone together", Part("decisions", None, None, found.overall), is_judged=False))
@@ -157,7 +157,10 @@ def _division(found: Parts) -> str:
         said.append(f"Each {phrases.intersection(found.by)} is audited separately.")
     if found.verdict and not found.settings.rule:
         sure = level(found.settings.confidence)
-        said.append(f"A failure of the whole must keep its {sure} confidence after allowing for the number of audits.")
+        said.append(
+            f"The report as a whole fails only if one audit fails with {sure} confidence after allowing for the "
+            "number of audits."
+        )
     return " ".join(said)
 
 
@@ -243,7 +246,7 @@ def _section(title: str, part: Part, *, is_judged: bool = True) -> Section:
         return Section(title, [Paragraph(part.problem or "")])
     summary: Summary = part.summary
     verdict = first_page.verdict(summary)
-    judged = f"{verdict.word}. {verdict.headline}" if is_judged else "This is no part of the verdict."
+    judged = f"{verdict.word}. {verdict.headline}" if is_judged else "This is not part of the verdict."
     elements: list[Element] = [Paragraph(f"{first_page.finding(summary)} {judged}")]
     elements += [Bullets(sentences(summary.diagnostics))] * bool(summary.diagnostics)
     for table in tables_of(summary):

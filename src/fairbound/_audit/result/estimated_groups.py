@@ -42,7 +42,7 @@ def estimates_section(moments: Moments, cells: Cells, regression: Metrics, weigh
             [name, "", "", write(own, bound), write(other, bound)]
             for name, write in (("Gap", disparity.gap), ("Ratio", disparity.ratio))
         ]
-        header = ["Group", "Expected rows", "Worth in known rows", "Regression", "Weighted counts"]
+        header = ["Group", "Expected rows", "Effective size", "Regression", "Weighted counts"]
         elements.append(Table(f"{RATES[own.rate].title.capitalize()}, estimated in two ways", header, rows))
-    last = f"{UNCONFIRMED} A group's worth is the number of rows of known group that would be as precise."
+    last = f"{UNCONFIRMED} A group's effective size is the number of rows of known group that would be as precise."
     return Section("Estimated groups", [*elements, Bullets([*ASSUMPTIONS.values(), last])])

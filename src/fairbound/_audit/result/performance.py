@@ -69,7 +69,7 @@ def performance_sections(summary: Summary) -> Iterator[Section]:
         pooled = ", and pool the strata" * bool(summary.stratified)
         yield Section(
             f"Performance {by}",
-            [Paragraph(f"These figures are not part of the verdict{pooled}.", aside=True), *elements],
+            [Paragraph(f"These metrics are not part of the verdict{pooled}.", aside=True), *elements],
         )
 
 

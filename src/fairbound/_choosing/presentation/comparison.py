@@ -154,7 +154,7 @@ def _changes(own: ModelResult, first: ModelResult) -> Table:
         ]
         for key, (title, write) in _METRICS.items()
     ]
-    return Table("Changes, with paired intervals", ["Figure", "Incumbent", "Challenger", "Change"], rows)
+    return Table("Changes, with paired intervals", ["Metric", "Incumbent", "Challenger", "Change"], rows)
 
 
 def _groups(own: ModelResult, first: ModelResult) -> Iterator[Element]:
@@ -199,10 +199,10 @@ def _method(audit: Summary) -> Bullets:
             "is fairer if it selects the same share of the rows and the whole interval of the change is above 0.",
             "Good rows have the favourable label, and bad rows the other. Rows swapped in are selected by the "
             "challenger alone, and rows swapped out by the incumbent alone.",
-            f"The {level(audit.settings.confidence)} intervals of the changes are paired and approximate. Each "
-            "figure's hold for all the challengers together, and the groups' also for all the groups together.",
+            f"The {level(audit.settings.confidence)} intervals of the changes are paired and approximate. They allow "
+            "for the number of challengers, and those of single groups also allow for the number of groups.",
             f"They assume {phrases.independent(audit.counts.n_people)}. If labels are known only for those once "
-            "selected, the figures are about them and not about all applicants.",
+            "selected, the results are about them and not about all applicants.",
             phrases.LIMITS,
         ]
     )

@@ -48,8 +48,8 @@ def describe(found: Drivers) -> Document:
         "its place. Retrain without it, and use compare.",
         "A share is above 100% or below 0% where features pull in opposite directions. Mean scores are not "
         "selection rates, which depend on the threshold.",
-        "The AUC is that of telling the group from the reference by one feature alone, on rows not used to learn how: "
-        "0.5 is chance and 1 is certainty. Several features together can tell more.",
+        "Proxy strength is how well one feature alone predicts a person's group, as an AUC: 0.5 is no better than "
+        "chance, and 1 is perfect. Several features together can predict it better.",
     ]
     sections = [
         Section("The groups", [Table(f"Mean {scale}", ["Group", "Rows", "Mean", "Difference"], means)]),
@@ -76,7 +76,7 @@ def _causes(own: GroupDrivers) -> str:
         text = f"The largest parts come from {series(main)}."
     if proxies := [each for each in own.features if each.proxy_auc >= _PROXY_AUC]:
         best = max(proxies, key=lambda each: each.proxy_auc)
-        text += f" The group is best given away by '{best.feature}' (AUC {best.proxy_auc:.2f})."
+        text += f" The strongest proxy for the group is '{best.feature}' (AUC {best.proxy_auc:.2f})."
     return text
 
 
@@ -96,6 +96,6 @@ def _table(own: GroupDrivers, reference: str, exact: bool) -> Table:
     ]
     if rest := [each.contribution for each in own.features if each not in shown]:
         rows.append([f"({len(rest):,} others)", _signed(sum(rest)), *[""] * (3 - exact)])
-    header = ["Feature", "Adds", *["Standard error"] * (not exact), "Share", "Gives the group away (AUC)"]
+    header = ["Feature", "Adds", *["Standard error"] * (not exact), "Share", "Proxy strength (AUC)"]
     chart = DotChart("AUC as a stand-in; 50% is chance", [Dot(each.feature, each.proxy_auc) for each in shown])
     return Table(f"'{own.group}' against '{reference}': {_signed(own.difference)} in all", header, rows, chart)

@@ -41,20 +41,33 @@ def audit(
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
-    """Measure how any model's decisions differ between groups, with a verdict.
+    r"""Measure how any model's decisions differ between groups.
+
+    ```
+    fairbound audit decisions.csv --prediction hired --sensitive sex \
+        --rule four-fifths --report audit.html
+    ```
+
+    - `--prediction` names the column of decisions.
+    - `--favorable` names the outcome that a person would want, such as approved.
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--max-gap` sets the bound to test. You can give `--min-ratio` or `--rule` instead.
+    - `--report` also writes the report as an .html page or an .xlsx workbook.
+
+    With a bound or a rule, the exit code is 0 for a pass, 1 for a failure and 3 if the audit is inconclusive.
 
     Args:
-        target: The column of true labels. Demographic parity needs none.
+        target: The column of true labels. It is not needed for demographic parity.
         task: Compare one favourable decision (binary), every class (multiclass), or a score at every threshold
             (regression).
         stage: A column that says who passed one step of a selection process. Repeat for each step, in order. Each is
             audited among those who reached it, and so is the whole. Any --prediction is the last step.
         by: A column, such as the job group, whose values each get a separate audit. Repeat for more.
         score: The scores behind the decisions. The share of each group above the median is audited too.
-        rule: Judge by the test that US employment regulators describe, in place of a bound.
-        confidence: The level of the intervals.
-        reference: The group to take impact ratios against, instead of the highest. With several sensitive
-            columns, give COLUMN=GROUP for each.
+        rule: Apply the four-fifths rule of US employment regulators, instead of a bound.
+        confidence: The confidence level of the intervals.
+        reference: The group whose rate the impact ratios are divided by. By default it is the group with the highest
+            rate. With several sensitive columns, give COLUMN=GROUP for each.
     """
     if decisions.prediction is None and not stage:
         raise ValueError("Name the column of decisions with --prediction, or the steps of a process with --stage.")

@@ -30,18 +30,30 @@ def compare(
     output: ReportFlags = TEXT_REPORT,
     reading: Reading = DETECT,
 ) -> int:
-    """Say whether a challenger is fairer than the incumbent at the same selection rate, and at what cost.
+    r"""Test whether a new model is fairer than the model in use, and show what it costs.
+
+    ```
+    fairbound compare recent.csv --incumbent old_score \
+        --challenger loans.fairbound --target repaid --sensitive sex
+    ```
+
+    - `--incumbent` is the model in use: a model file, or a column of scores or decisions.
+    - `--challenger` is the new model, in one of the same forms.
+    - `--target` names the column of true labels.
+    - `--sensitive` names the column of groups, such as sex or race.
+
+    All the models select the same share of people. Use rows on which none of them was trained.
 
     Args:
-        incumbent: The model to beat: a model file, or a column of scores or decisions.
-        challenger: Another such model. Repeat for more.
+        incumbent: The model in use: a model file, or a column of scores or decisions.
+        challenger: A model to compare with it, in one of the same forms. Repeat for more.
         target: The column of true labels.
-        favorable: The favourable label. Left out, it is that of a model file, or else 1, true or yes.
+        favorable: The favourable label. By default it is taken from a model file, or else is 1, true or yes.
         favorable_side: Whether high or low values of the columns are favourable, or COLUMN=low for one. Repeat for
-            more. Left out, it is high, but a column that runs against --target is an error.
-        selection_rate: The share of all rows that each model selects. Left out, it is that of the first model
-            with decisions of its own.
-        confidence: The level of the intervals.
+            more. The default is high, and it is an error if the true labels contradict that.
+        selection_rate: The share of all rows that each model selects. By default it is the share selected by the first
+            model that makes decisions and not only scores.
+        confidence: The confidence level of the intervals.
     """
     names, roles = [incumbent, *challenger], people.roles(target=target)
     if len(set(names)) < len(names):

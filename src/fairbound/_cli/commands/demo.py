@@ -86,7 +86,14 @@ _STEPS = (
 
 
 def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
-    """Plan, train, audit and monitor a model on the Adult census data, which come with the package. Then see the rest.
+    """Try fairbound on the Adult census data, which come with the package.
+
+    ```
+    fairbound demo
+    ```
+
+    The demo plans, trains, audits and monitors a model, and prints each command that it runs. It works offline, and
+    leaves its data, models and reports in the folder fairbound-demo.
 
     Args:
         out: The folder for the data, the models, the reports and the decisions.
@@ -103,7 +110,7 @@ def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
     for path, table in tables.items():
         if not overwrite and path.exists() and path.read_bytes() != table.write_csv().encode():
             raise ValueError(
-                f"{str(path)!r} exists and is not the demo's table. Choose another folder with --out, or give "
+                f"{str(path)!r} exists and is not the demo's data file. Choose another folder with --out, or give "
                 "--overwrite to replace it."
             )
     for path, table in tables.items():
@@ -119,9 +126,11 @@ def demo(*, out: Path = Path("fairbound-demo"), overwrite: bool = False) -> int:
 
 
 def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
-    """The whole data set and two ways to split it. The second part of each is also divided into months."""
+    """The census data, two ways to split them with a made-up month for the later rows, and data for the reviews."""
     import polars as pl
     from sklearn.model_selection import train_test_split
+
+    from fairbound.datasets import _made_up
 
     month = pl.int_range(pl.len()) * _MONTHS // pl.len() + 1
     sample, rest = train_test_split(adult, train_size=_SAMPLE_ROWS, random_state=0)
@@ -135,6 +144,9 @@ def _tables(adult: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
         "past.csv": adult[:_PAST_ROWS],
         "new.csv": new,
         "months.csv": months.with_columns(faulty),
+        "hiring.csv": _made_up.hiring(),
+        "staff.csv": _made_up.staff(),
+        "loans.csv": _made_up.loans(),
     }
 
 

@@ -23,7 +23,16 @@ def drivers(
     output: ReportFlags = TEXT_REPORT,
     reading: Reading = DETECT,
 ) -> int:
-    """Show which features carry the difference between the groups' scores, and which give a group away.
+    """Show which features account for the difference between the groups' scores.
+
+    ```
+    fairbound drivers loans.fairbound applicants.csv --sensitive sex
+    ```
+
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--report` also writes the report as an .html page or an .xlsx workbook.
+
+    The report also shows how well each feature predicts a person's group.
 
     Args:
         model: A model file, from fit or from save in Python.

@@ -35,15 +35,25 @@ def export(
     overwrite: Overwrite = False,
     reading: Annotated[_Reading, Parameter(name="*", group=READING)] = _DETECT,
 ) -> int:
-    """Write a linear or boosted model as SQL or ONNX, which takes the raw columns.
+    """Write a linear or boosted model as a SQL query or an ONNX graph.
+
+    ```
+    fairbound export loans.fairbound --out loans.sql --check applicants.csv
+    ```
+
+    - `--out` names the file to write, which ends in .sql or .onnx.
+    - `--table` names the database table that the query reads.
+    - `--check` runs the export on a data file, and compares its decisions with the model's.
+
+    The export takes the same raw columns as the model.
 
     Args:
         model: A model file, from fit or from save in Python.
         out: A .sql or .onnx file to write.
         table: The table or view that the SQL reads, and that --check reads in a database.
-        keep: A column for the SQL to carry through, such as a key. Repeat for more.
-        check: A data file or a database, as predict reads them. The file is run on its rows, in SQLite or onnxruntime,
-            and the exit code is 1 if any decision differs from predict's, at the model's threshold or at a tier's.
+        keep: A column for the query to copy to its output, such as a key. Repeat for more.
+        check: A data file or a database on which to run the export, in SQLite or onnxruntime. The exit code is 1 if any
+            decision or tier differs from the model's.
     """
     check_outputs([(EXPORT, out)], model, check, overwrite=overwrite)
     if check is None and reading != _DETECT:

@@ -52,20 +52,34 @@ def fit(
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
-    """Train a model that meets a fairness bound, save it, and report on it.
+    r"""Train a model that meets a fairness bound, save it, and print a report.
 
-    If no bound is given, it is --max-gap 0.02, or 0.05 for regression. The command exits with 3 if the data cannot
-    support the bound on new data. The model is then the best attempt.
+    ```
+    fairbound fit loans.csv --target repaid --sensitive sex --max-gap 0.05 \
+        --out loans.fairbound
+    ```
+
+    - `--target` names the column of true labels.
+    - `--favorable` names the outcome that a person would want, such as approved.
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--max-gap` is the largest difference allowed between two groups' rates.
+    - `--model` is linear by default. On large data, boosted is usually more accurate.
+    - `--out` names the model file to write.
+
+    Every other column is a feature, unless you name it with --drop. If you give no bound, it is --max-gap 0.02, or 0.05
+    for regression. If there are too few rows for the bound to hold on new data, the command saves its best attempt and
+    exits with 3.
 
     Args:
         max_mean_gap: For regression, the most that two groups' mean predictions may differ, in the target's units.
         task: By default the target holds labels, and with more than two the bound holds for every class. For
             regression it holds amounts, and --max-gap holds at every threshold.
-        confidence: Certify the bound for the population, at this level, such as 0.95.
+        confidence: Ask for a certificate: a statistical test, at a confidence such as 0.95, that the bound holds on the
+            population.
         certification: A file of rows to certify on, instead of setting some of DATA aside.
         validation: A file of rows to tune the bound on, such as a later period. The model does not train on them.
         out: The model file to write.
-        no_frontier: Leave the frontier out of --report, which saves fitting it.
+        no_frontier: Leave the table of other bounds and their accuracy out of --report. This is quicker.
     """
     roles = columns.roles(numeric_target=task == "regression")
     output.check(data, certification, validation, others={SAVED_MODEL: out})

@@ -30,13 +30,24 @@ def frontier(
     output: ReportFlags = TEXT_REPORT,
     reading: Reading = DETECT,
 ) -> int:
-    """Show accuracy against the gap or the ratio on held-out rows, from the unconstrained model to the fairest.
+    r"""Train a model for each of several bounds, and show what each costs in accuracy.
+
+    ```
+    fairbound frontier loans.csv --target repaid --sensitive sex \
+        --gaps 0.02,0.05,0.1 --plot frontier.png
+    ```
+
+    - `--target` names the column of true labels.
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--gaps` lists the bounds to try. For bounds on the ratio, give `--ratios` instead.
+    - `--plot` draws the result.
 
     Args:
         gaps: The bounds to try, as in 0.01,0.02,0.05; or how many points to spread evenly.
-        ratios: The same for bounds on the ratio, as in 0.8,0.9, in place of --gaps.
+        ratios: The bounds on the ratio to try, as in 0.8,0.9, instead of --gaps.
         incumbent: The model in use, to show on the same chart: a model file, or a column of scores or decisions,
-            which is then no feature unless it is also --score. --favorable-side says which values of it are favourable.
+            which is then not used as a feature unless it is also --score. Use --favorable-side to say which of its
+            values are favourable.
         plot: Also draw the frontier in this .png, .svg or .pdf file.
     """
     roles, favorable_side = columns.roles(), None

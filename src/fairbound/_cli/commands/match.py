@@ -26,10 +26,19 @@ def match(
     output: ReportFlags = TEXT_REPORT,
     reading: Reading = DETECT,
 ) -> int:
-    """Pair each rejected applicant with the most similar approved applicant of the reference group, for file review.
+    r"""Pair rejected applicants with similar approved ones, for a review of their files.
 
-    Example: fairbound match loans.csv --prediction approved --sensitive race --control income,debt --id loan
-    --report pairs.xlsx
+    ```
+    fairbound match loans.csv --prediction approved --sensitive race \
+        --control income,debt --id loan --report pairs.xlsx
+    ```
+
+    - `--prediction` names the column of decisions.
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--control` names the columns on which the two should be similar.
+    - `--id` names the column that identifies each applicant.
+
+    Each rejected applicant is paired with the most similar approved applicant of the reference group.
 
     Args:
         prediction: The column of decisions.

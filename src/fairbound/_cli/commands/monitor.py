@@ -60,23 +60,33 @@ def monitor(
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
-    """Watch a saved model, or any system's decisions, period by period for a breach of a bound.
+    r"""Check, period by period, whether a model in use still meets its bound.
 
-    For any system, give DATA, --prediction, --sensitive and a bound. For a saved model, give MODEL DATA. The groups and
-    the bound then default to the model's own, and drift is tested too. A flag such as --max-gap replaces its bound.
+    ```
+    fairbound monitor loans.fairbound recent.csv --period month
+    fairbound monitor decisions.csv --prediction approved --period month \
+        --sensitive sex --max-gap 0.05
+    ```
+
+    - `--period` names the column of months, quarters or dates.
+    - `--prediction` names the column of decisions, if there is no model file.
+
+    The first form takes a saved model. It uses that model's groups and bound unless you give others, and it also tests
+    the features for drift. The second form takes the decisions of any system. The exit code is 1 after an alarm, and 3
+    if the bound could not be tested.
 
     Args:
         model: A model file, from fit or from save in Python. With --prediction, give only DATA.
         data: The data file that the model decides about.
         period: The column of periods: dates, numbers, or text such as 2024-03. Give all the periods so far.
-        every: Take dates by this length of time, instead of each as a period.
-        target: The column of true labels, blank where not known yet. Demographic parity needs none.
+        every: Combine dates into periods of this length. Otherwise each date is a period.
+        target: The column of true labels, blank where not known yet. It is not needed for demographic parity.
         strata: A column within whose values the groups are compared. A model trained with strata needs it. Repeat for
             more.
         no_crossed: With --prediction, compare each sensitive column on its own, and not their intersection.
         drop_missing: With --prediction, leave out rows that lack a decision, instead of stopping.
-        confidence: The chance of ever declaring a false breach is at most one minus this, and so is that of drift.
-        max_shift: The share of a period's rows that must have changed a feature's bin, or their decision, for drift.
+        confidence: One minus this is the largest chance of ever raising a false alarm of each kind.
+        max_shift: How far a feature or the decisions must move from training to count as drift, as a share of the rows.
         label_delay: How many of the latest periods may be waiting for labels. With more, the result is inconclusive.
         drift_only: Test for drift alone, and not the bound. Use it if the groups are not recorded.
     """

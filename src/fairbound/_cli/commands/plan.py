@@ -26,15 +26,23 @@ def plan(
     output: ReportFlags = TEXT_REPORT,
     reading: Reading = DETECT,
 ) -> int:
-    """Find out whether a file has enough rows for a bound to hold on new data, before training.
+    """Check, before training, whether a file has enough rows for a fairness bound.
 
-    Give the columns and the bound as you would give them to fit. The command exits with 3 if the rows are too few.
+    ```
+    fairbound plan loans.csv --target repaid --sensitive sex --max-gap 0.05
+    ```
+
+    - `--target` names the column of true labels.
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--max-gap` is the largest difference allowed between two groups' rates.
+
+    Give the same columns and bound that you would give to fit. The command exits with 3 if the rows are too few.
 
     Args:
         max_selection_rate: The largest share of all rows that may get the favourable decision.
         selection_rate: The share of all rows that will get the favourable decision, such as 0.85.
         tier: A further share at which the bound must hold, such as 0.5. Repeat for more.
-        test_size: The share of rows that fit will hold out for its report. They are not counted.
+        test_size: The share of rows that fit will keep as a test set. They do not count as training rows.
     """
     roles = columns.roles()
     output.check(data)

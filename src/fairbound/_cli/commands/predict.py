@@ -32,21 +32,31 @@ def predict(
     reading: Reading = DETECT,
     scheduler: Scheduler = None,
 ) -> int:
-    """Write a saved model's decision and score for every row, in order.
+    r"""Write a saved model's decision and score for every row of a file.
 
-    A model with tiers adds the column tier: the share of the narrowest tier that holds the row, or blank.
+    ```
+    fairbound predict loans.fairbound applicants.csv --keep id \
+        --out decisions.csv
+    ```
+
+    - `--keep` copies a column, such as an identifier, to the output.
+    - `--reasons` adds the main reasons for each decision.
+    - `--out` names the file to write.
+
+    The output has one row for each input row, in the same order. A model with tiers adds the column tier, which holds
+    the smallest tier that the row is in.
 
     Args:
         model: A model file, from fit or from save in Python.
         out: A .csv, .csv.gz or .parquet file to write, instead of CSV on standard output. With
             --scheduler, a new folder, which gets a Parquet file for each file of DATA.
-        keep: A column to carry through as text, such as an identifier. Repeat for more.
+        keep: A column to copy to the output as text, such as an identifier. Repeat for more.
         reasons: Name up to this many columns that drove each decision, each with its value and whether that is low or
             high. Linear and boosted models only.
         adverse_only: Give reasons only for the rows with the unfavourable decision, which is quicker.
         wording: A file with the header column,wording: your own words for those columns. Add a column named direction
             to word a low, high or missing value differently.
-        risk: Add the calibrated chance of the unfavourable label. It carries no fairness guarantee.
+        risk: Add the calibrated probability of the unfavourable label. It has no fairness guarantee.
         verbatim: Do not escape text that a spreadsheet would run as a formula.
     """
     out = None if str(out) == "-" else out

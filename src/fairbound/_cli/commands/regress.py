@@ -30,9 +30,17 @@ def regress(
     output: ReportFlags = TEXT_REPORT,
     reading: Reading = DETECT,
 ) -> int:
-    """Measure how an amount or a decision differs between groups, before and after controls.
+    r"""Measure how pay, a price or a decision differs between groups after controls.
 
-    Example: fairbound regress staff.csv --outcome pay --log --sensitive sex --control grade,tenure
+    ```
+    fairbound regress staff.csv --outcome pay --log --sensitive sex \
+        --control grade,tenure
+    ```
+
+    - `--outcome` names the column of amounts or decisions.
+    - `--sensitive` names the column of groups, such as sex or race.
+    - `--control` names the columns to adjust for, such as grade and tenure.
+    - `--log` gives the differences as percentages.
 
     Args:
         outcome: The column of amounts, such as pay or an interest rate, or of decisions.
@@ -43,7 +51,7 @@ def regress(
         log: Take the logarithm of the amount, so that the differences are percentages.
         task: Whether the outcome is a decision (binary) or an amount (regression). It is needed if the outcome holds
             only whole numbers below 10, which could be either.
-        confidence: The level of the intervals.
+        confidence: The confidence level of the intervals.
     """
     output.check(data)
 

@@ -36,7 +36,18 @@ def reproduce(
     drop_missing: Annotated[bool, _OWN] = False,
     reading: Reading = DETECT,
 ) -> ExitCode:
-    """Run a paper's experiments, on its data sets or on yours. Run it again to resume.
+    """Run the experiments of one of the two papers that fairbound implements.
+
+    ```
+    fairbound reproduce too-relaxed --table toy
+    fairbound reproduce preference --table linear
+    ```
+
+    - `--table` chooses a data set. By default all the available ones are used.
+    - `--setting` is quick by default. The published protocol is full.
+    - `--folder` names the folder that holds the data sets' files.
+
+    If the command is interrupted, run it again and it will resume.
 
     Args:
         setting: Quick uses small samples, trimmed the paper's sizes with a shorter search for
@@ -60,11 +71,11 @@ def reproduce(
     results, own = out / f"{experiment}-{setting}", None
     if data is None:
         if target or sensitive or favorable or drop or cut or drop_missing or reading != DETECT:
-            raise ValueError("Flags that describe your own table need the table itself. Give --data FILE.")
+            raise ValueError("Some flags describe your own data, but no file was given. Give --data FILE.")
     elif target is None or sensitive is None:
         raise ValueError("--data needs --target and --sensitive, to name its label and its groups.")
     elif table or folder:
-        raise ValueError("--data takes the place of the paper's tables. Leave out --table and --folder.")
+        raise ValueError("--data takes the place of the paper's data sets. Leave out --table and --folder.")
     else:
         columns = TrainingColumnFlags(
             target=target, sensitive=[sensitive], favorable=favorable, drop=drop, cut=cut, drop_missing=drop_missing

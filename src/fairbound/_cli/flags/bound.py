@@ -25,9 +25,9 @@ class ComparisonFlags:
 
     Attributes:
         constraint: Which rates are compared across groups.
-        control_group: Compare each group with this one alone; only a shortfall counts. With several sensitive
-            columns, give COLUMN=GROUP for each.
-        min_group_size: A number of rows, or a share such as 0.02. Smaller groups are shown, but are in no gap.
+        control_group: Compare each group with this one alone. A rate above this group's does not count as a gap. With
+            several sensitive columns, give COLUMN=GROUP for each.
+        min_group_size: A number of rows, or a share such as 0.02. Smaller groups are shown, but are not compared.
         min_rate: The lowest rate that any group may have.
     """
 
@@ -52,8 +52,8 @@ class BoundFlags(ComparisonFlags):
     """What is compared, and the bound on it.
 
     Attributes:
-        max_gap: The most that the highest group's rate may exceed the lowest by.
-        min_ratio: The least that the lowest group's rate over the highest may be, such as 0.8.
+        max_gap: The largest difference allowed between two groups' rates. 0.05 means five percentage points.
+        min_ratio: The smallest value allowed for the lowest group's rate divided by the highest, such as 0.8.
     """
 
     max_gap: float | None = None

@@ -26,12 +26,12 @@ class GroupFlags:
     Attributes:
         sensitive: A column of groups. Repeat for more; their intersection is compared too.
         cut: Cut a sensitive column, or the strata, into bands, as in age=25,40. Repeat for more.
-        indicators: A sensitive attribute that comes as one 0/1 column a group, as in sex=male,female with
+        indicators: A sensitive attribute that is stored as one 0/1 column for each group, as in sex=male,female with
             --sensitive sex. Repeat for more.
         group_label: A name for a coded group, as in sex:1=Male. Repeat for more.
-        where: Keep the rows that meet this SQL condition, and count the rest.
-        person_id: The column that says whose each row is, if a person may have several. Splits keep a person's rows
-            together, and uncertainty is computed over people. It is never a feature.
+        where: Use only the rows that meet this SQL condition. The report says how many were left out.
+        person_id: The column that identifies each person, if a person may have several rows. Splits keep a person's
+            rows together, and uncertainty is computed over people. It is never a feature.
         independent_rows: State that the rows are independent, although an identifier recurs or many rows are identical.
     """
 
@@ -104,9 +104,9 @@ class PeopleFlags(GroupFlags):
     """Who is compared: the groups, known or estimated, the strata and the weights.
 
     Attributes:
-        group_probability: The columns that hold each row's chance of being in each group, as BISG gives them. One
-            column alone means that group against the rest. --sensitive may then name a column of the groups that are
-            known, which is blank in the other rows.
+        group_probability: The columns that hold each row's probability of being in each group, as estimated by a method
+            such as BISG. A single column compares that group with everyone else. --sensitive may then name a column of
+            the groups that are known, which is blank in the other rows.
         assume: With --group-probability, accept the assumption of this estimator, which the data cannot test. The
             result then follows its estimate.
         no_crossed: Compare each sensitive column on its own, and not their intersection.
@@ -143,11 +143,11 @@ class TrainingColumnFlags(PeopleFlags):
     Attributes:
         target: The column of labels, or of amounts.
         favorable: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no.
-        drop: A column to leave out of the features, or several with commas between. Repeat for more. The strata are
-            a feature unless they are dropped.
+        drop: A column to leave out of the features, or several with commas between. Repeat for more. A --strata column
+            is a feature unless you drop it.
         gain: A column of what the favourable decision earns for each row, negative for a loss. The total is
             maximised, in place of accuracy. It is not a feature.
-        unknown_groups: Keep rows whose group is blank: they train and count in the selection rate, and are in no gap.
+        unknown_groups: Keep rows whose group is blank. They are used in training, but are not compared.
     """
 
     target: str

@@ -29,16 +29,16 @@ class LearnerFlags:
         favorable_side: Which values of --score are favourable, if the labels do not show it clearly.
         monotone: For a boosted model, COL=+1 if a higher value must never lower the favourable score, or COL=-1 if
             it must never raise it. Repeat for more.
-        strategy: Make plain boosted trees fair afterwards, in this way, instead of constraining them as they grow.
-            With any model, thresholds gives each group its own threshold, so each decision reads the group.
-        objective: What to make as high as the bound allows.
+        strategy: With adjust or refit, ordinary boosted trees are grown first and made fair afterwards. With
+            thresholds, each group gets its own threshold, so each decision uses the person's group.
+        objective: What to maximise, subject to the bound.
         false_positive_cost: The cost of a wrong favourable decision.
         false_negative_cost: The cost of a wrong unfavourable decision.
         max_selection_rate: The largest share of all rows that may get the favourable decision.
         selection_rate: The share of all rows that gets the favourable decision, such as 0.85.
-        tier: A further share, such as 0.5: the bound also holds where it is selected, by score. Repeat for more.
+        tier: Make the bound hold also among the best-scoring share of people, such as 0.5. Repeat for more.
         margin: Aim inside the bound, so that it holds on new data. With --no-margin it holds only on the training data.
-        test_size: The share of rows held out for the report; 0 trains on every row.
+        test_size: The share of rows to keep as a test set for the report. With 0, every row is used in training.
         seed: The seed of the split and of the learner.
     """
 

@@ -42,8 +42,10 @@ class PreferenceFlags:
     """One classifier for each group.
 
     Attributes:
-        preference: Train a classifier for each group: no worse than parity (impact), or without envy (treatment).
-        baseline_benefits: For impact, the share to accept instead of parity's: 0.4, or Female=0.4 for each group.
+        preference: Train one classifier for each group. With impact, each group is accepted at least as often as under
+            parity. With treatment, no group would do better under another group's classifier.
+        baseline_benefits: For impact, the least share of each group to accept, instead of its share under parity. Give
+            0.4 for all groups, or Female=0.4 for each.
     """
 
     preference: Literal["impact", "treatment", "both"] | None = None

@@ -22,7 +22,7 @@ from fairbound._files.roles.values import RoleValues, columns_in, missing_value_
 from fairbound._files.roles.where import rows_where
 from fairbound._files.table import CellBatch, TableReader
 
-_KEEP_UNKNOWN = " To learn from rows of unknown group, in no gap, give --unknown-groups keep."
+_KEEP_UNKNOWN = " To train on rows of unknown group without comparing them, give --unknown-groups keep."
 
 
 def read_training(

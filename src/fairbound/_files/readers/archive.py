@@ -37,9 +37,9 @@ def extract_table(path: Path, folder: Path, note: Note) -> Path:
         if len(tables) != 1:
             names = listing(each.filename for each in tables or members)
             raise ValueError(
-                f"The zip archive holds several tables: {names}. Unpack it, and name the one to read."
+                f"The zip archive holds several data files: {names}. Unpack it, and name the one to read."
                 if tables
-                else f"The zip archive holds no table{names and ', only '}{names}. Check the export that made it."
+                else f"The zip archive holds no data file{names and ', only '}{names}. Check the export that made it."
             )
         wanted = [*catalogs, *tables]
         size = sum(each.file_size for each in wanted)

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 from fairbound._base import check_choice, check_count, check_positive, check_share
+from fairbound._base.threads import one_blas_thread
 from fairbound._learners.boosting.forest import Forest
 from fairbound._learners.boosting.leaf_oracle import LeafOracle, leaf_oracle
 from fairbound._learners.boosting.training import train_in_process, train_on_cluster
@@ -106,7 +107,8 @@ class Boosted(Learner):
         signs = self._signs(layout)
         settings |= {"monotone_constraints": signs} if any(signs) else {}
         train = train_in_process if coded.in_process else train_on_cluster
-        error, trained = train(tasks, coded, layout, settings, self.n_estimators)
+        with one_blas_thread():  # between trees, idle BLAS threads would spin on the cores that LightGBM needs
+            error, trained = train(tasks, coded, layout, settings, self.n_estimators)
         oracles, cells = [], task.cells.spanning()
         for ensemble, chosen, near, validation in trained:
             forest = Forest.of(ensemble.text, layout)

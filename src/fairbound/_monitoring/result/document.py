@@ -133,7 +133,7 @@ def _on_bound(found: Findings, fairness: Fairness) -> Iterator[str]:
         return
     outside = f"The rates seen are outside the bound in {fairness.outside.sum()} of the {len(found.names)} periods."
     if control := fairness.criterion.control:
-        yield f"Each group is held against {names(phrases.control_names(control))} alone."
+        yield f"Each group is compared with {names(phrases.control_names(control))} alone."
     if (first := fairness.first) is None:
         short = f"{outside} The evidence is not yet strong enough for an alarm. " * bool(fairness.outside.any())
         yield f"{short}The lack of an alarm does not show that the bound holds; an audit can."
@@ -215,5 +215,5 @@ def _promises(found: Findings) -> list[str]:
         *[drift] * bool(found.drift.shifts.size),
         f"This assumes {phrases.independent(found.history.n_people)}, and "
         "that each run starts from the same first period, with the same settings, "
-        "and only adds complete periods. A single period's figures are as seen, and carry its noise.",
+        "and only adds complete periods. The rates of a single period are as observed, and include its sampling error.",
     ]

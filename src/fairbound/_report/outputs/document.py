@@ -40,7 +40,7 @@ from fairbound._reporting import advisory, input_notes, model_sections, phrases,
 
 
 def post_processed_report(model: Any, given: FitArguments | None) -> Report:
-    """The finding and the main table are about the held-out rows, if there are any."""
+    """The finding and the main table are about the test rows, if there are any."""
     fitted: PostProcessed = model.fitted_
     guarantee, source, splits = fitted.guarantee, fitted.source or {}, [counted_split(fitted)]
     diagnostics = input_notes(source.get("exclusions", [])) + [advisory("pretrained_estimator")] * guarantee.pretrained
@@ -209,7 +209,7 @@ def _verdict(fitted: PostProcessed, splits: list[OutputSplit]) -> Verdict:
         headline = f"The model meets the bound ({guarantee.bound}) on the population, with {sure} confidence."
         verdict = Verdict("good", "Certified", headline)
     if main.verdict == "fail":
-        word = f"{verdict.word}, {'and' if reason else 'but'} broken on held-out rows"
+        word = f"{verdict.word}, {'and' if reason else 'but'} broken on test rows"
         verdict = replace(verdict, tone="caution", word=word)
     if guarantee.degenerate:
         headline = "The model gives nearly everyone the same prediction, so its fairness says little."

@@ -27,7 +27,7 @@ class OutputSplit:
         rates: Shape (2, n_outputs, n_cells), where an output is a class or a threshold.
         means: For a regressor, the mean predictions, of shape (2, n_cells).
         errors: As in `OutputGuarantee`.
-        verdict: On held-out rows, whether they confirm or refute the bound.
+        verdict: On test rows, whether they confirm or refute the bound.
     """
 
     name: str
@@ -71,7 +71,7 @@ def held_out_split(fitted: PostProcessed, given: FitArguments) -> tuple[OutputSp
     with np.errstate(invalid="ignore"):  # a group may have no rows here
         means = np.array([rows.members @ each for each in decisions[:2]]) / rows.totals[0] if rows.has_mean else None
     counts, errors = list(map(rows.counts, decisions[:2])), tuple(map(rows.error, decisions))
-    split = OutputSplit.of("held-out", len(data), rows.cells, counts, means, errors)
+    split = OutputSplit.of("test", len(data), rows.cells, counts, means, errors)
     found = list(_diagnostics(fitted, population.groups, split))
     if has_training_hash(fitted, data):
         return split, [advisory("held_out_reused"), *found]

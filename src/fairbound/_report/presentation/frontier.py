@@ -44,7 +44,7 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any, finding: str,
     holds = "holds for the estimated rates" if frontier.terms.estimated else "holds exactly"
     method = (
         f"A model was trained for each bound. Each bound {holds} on the rows that its model was tuned on (the training "
-        f"{over}). The held-out figures are estimates, and carry no guarantee."
+        f"{over}). The test results are estimates, and have no guarantee."
     )
     details: list[str] = []
     is_uncorrected = frontier.terms.estimated and not frontier.terms.partly_known
@@ -52,7 +52,7 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any, finding: str,
         details.append(f"Estimated groups are corrected by those that are known. {KNOWN_ROWS.format(given='features')}")
     if estimated := is_uncorrected or free.held_out_cutoffs[0].weighted_counts_gap is not None:
         details.append(
-            f"Groups are estimated from probabilities, so their figures are not exact. They are "
+            f"Groups are estimated from probabilities, so their rates are not exact. They are "
             f"{phrases.by_estimator(assume)}, and those by weighted counts are shown below, with what each assumes."
         )
     if is_uncorrected and not assume:
@@ -67,8 +67,7 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any, finding: str,
 
     change, value = (f"{before} to {after}" for before, after in zip(metrics(free), metrics(fairest), strict=True))
     headline = (
-        f"On held-out rows, a bound of {_name(fairest)} takes the {over} from {change}, "
-        f"and {objective.title} from {value}."
+        f"On test rows, a bound of {_name(fairest)} takes the {over} from {change}, and {objective.title} from {value}."
     )
     if fairest is free:
         headline = "None of the bounds could be met, so only the unconstrained model is shown."
@@ -77,8 +76,8 @@ def describe(frontier: "Frontier", subtitle: str, favourable: Any, finding: str,
         headline += f" The incumbent's {over} is {its_disparity}, and its {objective.title} {its_value}."
     who: list[Element] = [
         Paragraph(
-            "Each group's rate on the held-out rows, with its change from the unconstrained model in "
-            "percentage points. Where rates only fall, the gap was closed by levelling down."
+            "Each group's rate on the test rows, with its change from the unconstrained model in "
+            "percentage points. If no group's rate rises, the gap was closed only by lowering the higher rates."
         )
     ]
     for cells in _comparisons(models):
@@ -106,7 +105,7 @@ def charts(frontier: "Frontier") -> list[LineChart]:
 
 
 def objective_chart(frontier: "Frontier", *marks: Series, held_out: bool = True) -> LineChart:
-    """The objective against the gap or the ratio, on the held-out rows or on those where the bound holds."""
+    """The objective against the gap or the ratio, on the test rows or on those where the bound holds."""
     objective = frontier.training_objective
     return _chart(frontier, "objective_value", objective.title, *marks, shares=objective.is_share, held_out=held_out)
 
@@ -128,14 +127,14 @@ def objective_table(frontier: "Frontier", chart: LineChart, chosen: float | None
         return [name, training, number(getattr(own, f"held_out_{over}"), **limits), value]
 
     caption = f"{objective.title.capitalize()} against the {over}, with its change"
-    header = ["Bound", f"Training {over}", f"Held-out {over}", f"Held-out {objective.title}"]
+    header = ["Bound", f"Training {over}", f"Test {over}", f"Test {objective.title}"]
     return Table(caption + " in percentage points" * objective.is_share, header, [*map(row, _shown(frontier))], chart)
 
 
 def _chart(
     frontier: "Frontier", metric: str, title: str, *marks: Series, shares: bool = True, held_out: bool = True
 ) -> LineChart:
-    prefix, rows = ("held_out_", "Held-out") if held_out else ("", "Training")
+    prefix, rows = ("held_out_", "Test") if held_out else ("", "Training")
 
     def placed(models: Sequence[HeldOutMetrics]) -> tuple[list[float], list[float]]:
         x, y = ([getattr(own, prefix + name) for own in models] for name in (frontier.over, metric))
@@ -164,7 +163,10 @@ def _ranking_table(frontier: "Frontier") -> Table:
         ]
         for own in _shown(frontier)
     ]
-    caption = "Ranking and selection on the held-out rows; the bad are those with the unfavourable label"
+    caption = (
+        "Ranking and selection on the test rows. The bad rate is the share of those selected who have the "
+        "unfavourable label"
+    )
     return Table(caption, ["Bound", "Selected", "AUC", "Bad among the selected"], rows, _ranking_charts(frontier)[0])
 
 
@@ -173,7 +175,7 @@ def _threshold_table(frontier: "Frontier", at: int) -> Table:
     over, free = frontier.over, frontier.points[0]
     columns = {
         f"{rows} {over}{words}": (where, how + over)
-        for rows, where in (("Training", "cutoffs"), ("Held-out", "held_out_cutoffs"))
+        for rows, where in (("Training", "cutoffs"), ("Test", "held_out_cutoffs"))
         for words, how in (("", ""), (" by weighted counts", "weighted_counts_"))
         if getattr(getattr(free, where)[at], how + over) is not None
     }
@@ -205,7 +207,7 @@ def _rate_chart(frontier: "Frontier", cells: list[int]) -> LineChart:
     x, rates = [getattr(point, over) for point in points], points[0].held_out_rates
     lines = [Series(rates[cell].group, x, [point.held_out_rates[cell].value for point in points]) for cell in cells]
     title = RATES[rates[cells[0]].rate].title
-    return LineChart(f"Training {over}", f"Held-out {title}", lines, from_zero=over == "gap")
+    return LineChart(f"Training {over}", f"Test {title}", lines, from_zero=over == "gap")
 
 
 def _rate_tables(frontier: "Frontier", cells: list[int]) -> list[Table]:

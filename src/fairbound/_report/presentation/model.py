@@ -77,12 +77,12 @@ def describe(summary: ModelSummary) -> Document:
     checked = summary.held_out
     held_out, weighted = checked and checked.metrics, bool(checked and checked.weighted)
     if held_out:
-        note = "These figures are a check, and no part of the guarantee."
+        note = "These results are a check, and are not part of the guarantee."
         if held_out.confidence:
             how = "approximate, even" if held_out.is_estimated or weighted else "exact"
             note += f" The {level(held_out.confidence)} intervals are {how} if the rows are new and independent."
             note += " Each threshold's are its own, and the verdict allows for all of them." * bool(held_out.tiers)
-        sections.append(section(held_out, "held-out", note))
+        sections.append(section(held_out, "test", note))
     estimated = guarantee.estimated or bool(held_out and held_out.is_estimated)
     if summary.counted.weighted_counts or (held_out and held_out.weighted_counts):
         sections.append(Section("Estimated groups", [Bullets([*phrases.ASSUMPTIONS.values(), phrases.UNCONFIRMED])]))
@@ -114,7 +114,7 @@ def _finding(split: SplitMetrics, rows: str, bound: Bound) -> str:
 def _scope(summary: ModelSummary) -> Scope:
     guarantee, held_out = summary.guarantee, summary.held_out
     files = f", from {names(list(summary.data.files))}" * bool(summary.data.files)
-    tested = f" and {count(held_out.metrics.n_rows)} held-out rows" if held_out else ""
+    tested = f" and {count(held_out.metrics.n_rows)} test rows" if held_out else ""
     data = f"{count(summary.data.rows)} {'weighted ' * guarantee.weighted}rows for training{tested}{files}."
     method = (
         f"The model ({summary.settings.learner}) was trained under a bound on "
@@ -137,7 +137,7 @@ def _alternatives(summary: ModelSummary) -> Section:
     tried.append(
         f"A frontier of {len(frontier.points) - 1} bounds, shown below."
         if frontier
-        else "No frontier of other bounds was traced for this report."
+        else "No other bounds were tried for this report."
     )
     elements: list[Element] = [Bullets(tried), Paragraph(_UNTRIED)]
     if frontier:
@@ -148,9 +148,9 @@ def _alternatives(summary: ModelSummary) -> Section:
         table = objective_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
         note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
         if frontier.fixed_shares != bound.fixed_shares:
-            note += " The frontier was traced with another selection rate or other tiers, so it is no like comparison."
+            note += " The frontier uses another selection rate or other tiers, so it is not directly comparable."
         elif bound.tiers:
-            note += " Each bound also holds at the tiers; the figures are at each model's own threshold."
+            note += " Each bound also holds at the tiers; the results shown are at each model's own threshold."
         elements += [replace(table, caption="What other bounds would cost"), Paragraph(note, aside=True)]
     return Section("Alternatives tried", elements)
 
@@ -180,7 +180,7 @@ def _verdict(summary: ModelSummary) -> Verdict:
         details = [f"The certificate rests on the assumptions listed below. {met}."]
         reasons = [wording.expectation(guarantee.forecast, guarantee.bound)] if guarantee.forecast else []
     if held_out and held_out.verdict == "fail":
-        word = f"{verdict.word}, {'and' if reason else 'but'} broken on held-out rows"
+        word = f"{verdict.word}, {'and' if reason else 'but'} broken on test rows"
         verdict = replace(verdict, tone="caution", word=word)
     if guarantee.degenerate:
         selected = counted.model.selection_rate
@@ -208,7 +208,7 @@ def _on_held_out_rows(
             return f"{text} by regression; by weighted counts {disparity.clause(own.weighted_counts, bound)}"
         return text
 
-    yield f"On {count(held_out.n_rows)} held-out rows {found(held_out)}."
+    yield f"On {count(held_out.n_rows)} test rows {found(held_out)}."
     for tier in held_out.tiers:
         yield f"At the tier of {level(tier.share)} {found(tier)}."
     if by_chance and (shown := bound.limits.keys() & {"gap", "ratio"}):
@@ -231,7 +231,7 @@ def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:
     bound, objective = summary.guarantee.bound, summary.objective
     splits = {summary.split_name.capitalize(): summary.counted}
     if summary.held_out:
-        splits["Held-out"] = summary.held_out.metrics
+        splits["Test"] = summary.held_out.metrics
     metrics = disparity.bounded(bound) | {objective.title: lambda own, _: objective.written(own.objective_value)}
     for name, metric in metrics.items():
         for rows, split in splits.items():
@@ -241,7 +241,7 @@ def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:
             yield f"{rows} {name}", replace(metric(split.model, bound), interval=None, note=was)
     if summary.held_out and (auc := summary.held_out.metrics.auc) is not None:
         free = summary.held_out.metrics.unconstrained_auc
-        yield "Held-out AUC", number(auc).with_note("" if free is None else f"{number(free)} without a bound")
+        yield "Test AUC", number(auc).with_note("" if free is None else f"{number(free)} without a bound")
     if bound.selection_rate is not None:
         for rows, split in splits.items():
             asked = f"{level(bound.selection_rate)} asked for"
@@ -257,7 +257,7 @@ def _promise(summary: ModelSummary) -> list[Section]:
         worst = ", at the worst threshold," * bool(guarantee.bound.tiers)
         promise += [
             Paragraph(
-                f"Of {certificate.candidates} candidates lined up beforehand, {certificate.passed} passed "
+                f"Of {certificate.candidates} candidates that were ordered beforehand, {certificate.passed} passed "
                 f"an exact test in turn, and the last to pass is this model. The test's limits were{worst} a gap of "
                 f"{gap} and a ratio of {ratio}, but only the bound itself is claimed. It assumes:"
             ),

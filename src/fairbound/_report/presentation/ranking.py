@@ -1,4 +1,4 @@
-"""The section on how well a model ranks held-out rows, and on the calibration of its risk."""
+"""The section on how well a model ranks test rows, and on the calibration of its risk."""
 
 from fairbound._audit import Band
 from fairbound._render import Cell, Element, LineChart, Paragraph, Section, Series, Table, count, level, number, percent
@@ -7,7 +7,8 @@ from fairbound._reporting import phrases
 
 _RISK = (
     "The score makes the decisions, and the bound is about it. The risk is the chance of the unfavourable label, from "
-    "the model without a bound. The risk carries no fairness guarantee: deciding or pricing by it undoes the bound."
+    "the model without a bound. The risk has no fairness guarantee, so the bound does not cover decisions or prices "
+    "that are based on it."
 )
 
 
@@ -30,7 +31,7 @@ def ranking_section(ranking: ScorePerformance | None, n_rows: int, confidence: f
         ]
         for each in ranking.groups
     ]
-    note = f"On {f'a random {ranking.n_rows:,} of ' * (ranking.n_rows < n_rows)}the held-out rows."
+    note = f"On {f'a random {ranking.n_rows:,} of ' * (ranking.n_rows < n_rows)}the test rows."
     note += f" The {level(confidence)} intervals hold at any size, and so are wide." if confidence else ""
     if not ranking.calibration:
         absent = Paragraph("This model was saved without a calibrated risk. Fit it again to get one.")
@@ -48,6 +49,6 @@ def _calibration(bands: list[Band], size: str) -> Table:
     ]
     percents = [100 * band.mean_score for band in bands]
     diagonal = Series("If calibrated", [0, max(percents)], [0, max(band.mean_score for band in bands)])
-    lines = [Series("Held-out rows", percents, [band.rate for band in bands]), diagonal]
+    lines = [Series("Test rows", percents, [band.rate for band in bands]), diagonal]
     chart = LineChart("Mean risk in the band (%)", "Unfavourable labels", lines)
     return Table("Calibration of the risk", ["Band of risk", size, "Mean risk", "Unfavourable labels"], rows, chart)

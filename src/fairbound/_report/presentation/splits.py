@@ -145,7 +145,10 @@ def _changes(after: ComparisonMetrics, before: ComparisonMetrics, how: str) -> I
     if same := [now.group for now, was in pairs if now.rate == was.rate]:
         yield f"No change for {names(same)}."
     if losing and not gaining:
-        yield f"No group of {phrases.intersection(after.columns)} gains: the rates were levelled down."
+        yield (
+            f"No group of {phrases.intersection(after.columns)} gains: the gap was closed only by lowering the higher "
+            "rates."
+        )
 
 
 def _tier_table(split: SplitMetrics, bound: Bound) -> Table:

@@ -32,13 +32,13 @@ def data_section(data: TrainingData, guarantee: Guarantee, n_held_out: int | Non
     use = "Tuning rows" if guarantee.counted_on == "held_out" else f"{guarantee.counted_on.capitalize()} rows"
     apart = ". The learner was not trained on them" * (guarantee.counted_on != "training" and not guarantee.pretrained)
     apart += ". The model is cross-fitted, so its margin was tuned on out-of-fold decisions" * guarantee.cross_fitted
-    facts.append((use, f"{count(guarantee.n_rows)}, on which the bound is counted{apart}"))
+    facts.append((use, f"{count(guarantee.n_rows)}, on which the bound is met{apart}"))
     if guarantee.n_people:
         facts.append(("People in those rows", count(guarantee.n_people)))
     if guarantee.certificate:
         facts.append(("Certification rows", count(guarantee.certificate.n_rows)))
     if n_held_out is not None:
-        facts.append(("Held-out rows", f"{count(n_held_out)}, for this report only"))
+        facts.append(("Test rows", f"{count(n_held_out)}, for this report only"))
     left_out = [*data.exclusions, *["Rows of weight 0, if there were any, are left out."] * guarantee.weighted]
     unseen = (
         f"Whatever was left out before the {'file was written' if data.files else 'call of fit'} is not known here."

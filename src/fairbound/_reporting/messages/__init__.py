@@ -2,7 +2,7 @@
 
 A message is a template of the diagnostic's values, or a function of them if the sentence has optional parts. A field of
 a template may name one of `_WRITERS`, as in ``{groups:names}``. To add a diagnostic, write its message in one of the
-modules here, and list its code under Diagnostics in docs/audit.md.
+modules here, and list its code in docs/tables/diagnostics.csv.
 """
 
 from collections.abc import Callable, Iterable
@@ -27,10 +27,10 @@ LEFT_OUT: tuple[str, ...] = (
 """The codes that say who is in no comparison. A report's summary lists these together."""
 
 _DATA_SETS = {
-    "training": "Where the bound is counted",
-    "held_out": "On the held-out rows",
-    "unconstrained_training": "Where the model without a bound is counted",
-    "unconstrained_held_out": "On the held-out rows, without a bound",
+    "training": "On the rows used to tune the bound",
+    "held_out": "On the test rows",
+    "unconstrained_training": "On the rows used to tune the bound, for the model without it",
+    "unconstrained_held_out": "On the test rows, without a bound",
     "tightest_bound": "Under the tightest bound",
 }
 _WRITERS: dict[str, Callable[[Any], object]] = {

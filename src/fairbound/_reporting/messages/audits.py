@@ -98,7 +98,9 @@ def _rows_left_out(left_out: _Records, total: int, estimated: bool) -> str:
 
 
 MESSAGES: dict[str, str | Callable[..., str]] = {
-    "same_prediction": "Everyone who is compared gets the same prediction. That meets any gap, so it cannot pass.",
+    "same_prediction": (
+        "Everyone who is compared gets the same prediction. That meets any bound on the gap, so the audit cannot pass."
+    ),
     "decisions_oppose_labels": _decisions_oppose_labels,
     "scores_oppose_labels": _scores_oppose_labels,
     "undefined_ratio": "One rate is zero in every group, so the ratio is undefined and cannot pass.",

@@ -39,7 +39,7 @@ def _criterion_differs(model: str, trained_with: Mapping[str, Any]) -> str:
         )
     if "stratified" in trained_with:
         parts.append("within strata (strata)" if trained_with["stratified"] else "on pooled rates (no strata)")
-    return f"The bound of '{model}' is {series(parts)}. These figures are not, so they do not test it."
+    return f"The bound of '{model}' is {series(parts)}. This comparison is not, so it does not test that bound."
 
 
 def _estimated_groups(assume: str | None) -> str:
@@ -77,12 +77,12 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "known_rows": lambda share: phrases.known_rows(share, "decisions"),
     "estimated_groups": _estimated_groups,
     "control_group_not_used": (
-        "The model's bound is against {groups:names}. To hold the scores against that group, give control_group."
+        "The model's bound is against {groups:names}. To compare the scores with that group's, give control_group."
     ),
     "strata_pooled": (
         "The model's bound is within strata, and these means pool them. For one stratum, give its rows alone."
     ),
     "unknown_groups_left_out": "The group is unknown for {rows:count} of the {total:count} rows, which are left out.",
     "small_groups_left_out": "Too small to compare: {groups:all_names}.",
-    "few_rows": "The figures of {groups:names} rest on fewer than {limit} rows.",
+    "few_rows": "The results for {groups:names} rest on fewer than {limit} rows.",
 }

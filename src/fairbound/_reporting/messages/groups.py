@@ -13,7 +13,7 @@ def _too_small(groups: Sequence[Mapping[str, Any]], min_group_size: float) -> st
     size = min_group_size
     least = f"under {100 * size:g}% of the rows" if size < 1 else f"fewer than {size:,.0f} rows"
     who = phrases.groups_by_column(groups)
-    return f"Too small to compare, with {least}: {who}. They are in no comparison, and no bound covers them."
+    return f"Too small to compare, with {least}: {who}. They are not compared, and no bound covers them."
 
 
 def _rows_without_group(share: float, rows: float | None, total: float | None, selection_rate: float | None) -> str:
@@ -49,8 +49,8 @@ def _undefined_rate(rate: str, outcome: str | None, groups: Sequence[str]) -> st
 def _same_decision(who: str, favorable: bool, **scale: Any) -> str:
     people = {"all": "Everyone", "known": "Everyone of known group", "compared": "Everyone who is compared"}[who]
     return (
-        f"{people} gets the same decision, the {phrases.decision(favorable)} one. That meets any gap, so it cannot "
-        f"pass. {_what_to_check(**scale)}"
+        f"{people} gets the same decision, the {phrases.decision(favorable)} one. That meets any bound on the gap, so "
+        f"the audit cannot pass. {_what_to_check(**scale)}"
     )
 
 

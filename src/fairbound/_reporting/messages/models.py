@@ -26,13 +26,13 @@ def _bounds_not_met(bounds: Sequence[float]) -> str:
 
 def _frontier_tiers(tiers: Sequence[float]) -> str:
     where = Bound(tiers=tuple(tiers)).tier_words
-    return f"Each bound holds {where}. Figures are at a model's own threshold unless they name a tier."
+    return f"Each bound holds {where}. Results are at a model's own threshold unless they name a tier."
 
 
 def _incumbent_threshold(
     selection_rate: float, unconstrained_selection_rate: float, moved: bool, guaranteed: bool, at_tiers: bool
 ) -> str:
-    share = f"{percent(selection_rate)} of the held-out rows"
+    share = f"{percent(selection_rate)} of the test rows"
     text = f"The incumbent keeps its own decisions, which select {share}"
     if moved:
         text = f"The incumbent's scores are cut to select {share}, ties staying together"
@@ -41,7 +41,7 @@ def _incumbent_threshold(
         text += " That is not the incumbent's own threshold, so its guarantee does not apply."
     if at_tiers:
         text += " At each tier its scores are cut to select as many as that model's."
-    return f"{text} If it was trained on any of those rows, they flatter it."
+    return f"{text} If it was trained on any of those rows, it looks better than it is."
 
 
 MESSAGES: dict[str, str | Callable[..., str]] = {
@@ -53,23 +53,24 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     "baseline_not_comparable": (
         "No model without a bound is shown, because the one kept with this model has no cap. Fit again."
     ),
-    "held_out_reused": "The held-out rows are the rows that were given to fit, so they are no new evidence.",
+    "held_out_reused": "The test rows are the rows that were given to fit, so they are no new evidence.",
     "held_out_without_gain": (
-        "The model was trained on gains, and none were given for the held-out rows, so their gain is not shown."
+        "The model was trained on gains, and none were given for the test rows, so their gain is not shown."
     ),
-    "held_out_new_groups": "The held-out figures include {groups:names}, which the guarantee does not cover.",
-    "held_out_absent_groups": "There are no held-out rows of {groups:names}.",
+    "held_out_new_groups": "The test results include {groups:names}, which the guarantee does not cover.",
+    "held_out_absent_groups": "There are no test rows of {groups:names}.",
     "held_out_missing_strata": (
-        "Some stratum has no held-out rows of {groups:names}, so the rate and the gap there are undefined. Give more "
+        "Some stratum has no test rows of {groups:names}, so the rate and the gap there are undefined. Give more "
         "rows, or merge strata."
     ),
     "held_out_outside_groups": (
-        "The group of {share:percent} of the held-out rows is unknown or new. They enter no gap or ratio that needs it."
+        "The group of {share:percent} of the test rows is unknown or new. Each is left out of the comparisons that "
+        "need it."
     ),
     "low_risk_rejections": (
-        "Of the held-out rows that the model refuses, {share:percent} have a lower risk than half of those that it "
-        "selects. It cannot see the groups, so a tight bound makes it refuse safe rows that resemble a favoured group. "
-        "Such refusals may be hard to justify; a looser bound makes fewer."
+        "Of the people in the test set whom the model rejects, {share:percent} have a lower risk than half of those "
+        "whom it selects. The model cannot see the groups, so a tight bound makes it reject low-risk people who "
+        "resemble a favoured group. Such rejections may be hard to justify, and a looser bound causes fewer."
     ),
     "control_group": phrases.held_against,
     "within_strata": phrases.WITHIN_STRATA,

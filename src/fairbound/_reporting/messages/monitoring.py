@@ -109,8 +109,8 @@ _PREVENTING_A_TEST: dict[str, str | Callable[..., str]] = {
 }
 
 _LIMITING_A_TEST: dict[str, str | Callable[..., str]] = {
-    "rows_without_period": "Left out, for lack of a period: {rows:count} of the rows.",
-    "model_without_bound": "What a {estimator} promises is no bound on the gap, and was not checked.",
+    "rows_without_period": "The period is missing in {rows:count} of the rows, so they are left out.",
+    "model_without_bound": "A {estimator} does not promise a bound on the gap, so none was checked.",
     "drift_only": "The bound ({bound}) was not checked, because only drift was asked for.",
     "criterion_given": _criterion_given,
     "bound_partly_checked": "This part of the model's bound was not checked: {bound}.",
@@ -123,15 +123,16 @@ _LIMITING_A_TEST: dict[str, str | Callable[..., str]] = {
         "Shown, but not covered by the bound, for having had no rows in training: {groups:by_column}."
     ),
     "intersection_not_checked": "The intersection, {columns:intersection}, is not bounded, and was not checked.",
-    "rows_without_stratum": "In no stratum, and so in no gap: {rows:count} of the rows ({share:percent}).",
+    "rows_without_stratum": (
+        "The stratum is missing in {rows:count} of the rows ({share:percent}), so they are not compared."
+    ),
     "rows_without_label": (
         "In the periods compared, {rows:count} of the rows ({share:percent}) have no label. They are taken to be like "
         "the labelled rows with the same group and decision."
     ),
     "features_not_checked": (
-        "The features were not checked for drift, because the model keeps no aggregates of its training rows. A "
-        "FairClassifier or PreferenceClassifier keeps them if it is fitted with this release, on a table of at least "
-        "200 rows."
+        "The features were not checked for drift, because the model keeps no summary of its training data. A "
+        "FairClassifier or PreferenceClassifier keeps one if it is fitted with this release, on at least 200 rows."
     ),
     "features_partly_checked": "Only {checked:count} of the {total:count} features were checked for drift.",
     "features_checked_for_missing": (

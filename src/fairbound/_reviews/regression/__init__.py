@@ -69,7 +69,7 @@ def regress(
             that is worst off. Without it, the finding names the largest differences.
         task: `"regression"` for an amount, or `"binary"` for a decision. It is needed if `y` holds only whole numbers
             below 10, which could be either ratings or codes.
-        confidence: The level of the intervals.
+        confidence: The confidence level of the intervals.
         counts: How many people each row stands for. Every result equals that of the expanded data.
         sample_weight: A weight for each row, as in a survey.
         person_id: Each row's person, if a person may have several rows. The standard errors are then clustered by

@@ -66,7 +66,7 @@ def _check_span(height: int, width: int) -> None:
     if width * height > MAX_SHEET_CELLS:
         raise ValueError(
             f"A sheet spans {height:,} rows and {width:,} columns, and the limit is "
-            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the data, or export them as CSV."
+            f"{MAX_SHEET_CELLS:,} cells. Delete any cells that lie far from the data, or export them as CSV."
         )
     check_width(width)
 

@@ -46,77 +46,94 @@ def audit(
     scores: Any = None,
     data: Any = None,
 ) -> AuditResult:
-    """Measure how any model's decisions differ between groups, with exact intervals and a verdict.
+    """Measure how any model's decisions differ between groups, with confidence intervals and a verdict.
 
-    The intervals are only approximate for estimated groups, for unequal weights, and if people have several rows.
-    Any column may be a Dask array, series or frame, and is then counted where it is. For a database, see `data`.
+    The intervals are exact, except in three cases where they are approximate: if the groups are estimated, if the
+    weights are unequal, or if people have several rows.
+
+    Any column may be a Dask array, series or data frame. Dask then does the counting, so the data are not collected in
+    one place. To audit data in a database, see `data`.
 
     Args:
         y_true: The true labels. They may be None for demographic parity.
-        y_pred: The decisions, or scores if `threshold` is given. With `stages` it is the last step, and may be None.
-        sensitive_features: Each row's group: one column or several, of any type. Rows whose group is missing
-            are counted and shown, and enter no gap.
-        group_probabilities: Each row's chance of being in each group, as BISG gives it: a column a group, or one
-            column for one group against the rest. The rates are then estimated both by regression and by weighted
-            counts. The verdict relies on neither, unless `assume` is given. If some rows' groups are known, give those
-            as `sensitive_features`, missing elsewhere. They correct the estimate, and `assume` is not needed.
-        constraint: Which rates the gap, the ratio and the verdict are about: `"demographic_parity"`,
-            `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or `"predictive_parity"`.
-        max_gap: The most that the highest rate may exceed the lowest by.
-        min_ratio: The least that the lowest rate over the highest may be.
-        min_rate: A floor under every group's rate. With none of these three bounds there is no verdict.
-        confidence: The level of the intervals, and so of the verdict.
-        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels, unless
-            the column's name, such as `rejected`, says that 1 is the harm.
-        sample_weight: A weight for each row. Unequal weights give approximate intervals, by effective sample size.
-        counts: How many people each row stands for. Every result equals that of the expanded data. With
-            `person_id`, it is the number of decisions about that person.
-        threshold: Read `y_pred` as scores, with this threshold. With `"median"`, a score strictly above the median
-            of all rows is favourable, or on the low side one strictly below it.
-        favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, `"low"` if one
-            below it is. It is needed whenever it changes the verdict and `y_true` does not show it.
-        reference: The group that impact ratios are taken against, instead of the highest. For several
-            columns, a mapping from column name to value. It changes neither gap, ratio nor verdict.
-        crossed: With several sensitive columns, whether the verdict is about their intersection as well as about
-            each column. Both are shown either way.
-        min_group_size: A number of rows, or a share of all rows below 1. Smaller groups are shown and named
-            beside the verdict, but enter no gap.
-        control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a
-            mapping from each column's name to its value.
-        strata: One column or several, such as the department. A group's rate is then the mean of its rates within
-            strata, weighted by the strata's sizes.
-        task: `"binary"`; `"multiclass"` for the worst gap over classes; or `"regression"` for the worst gap over all
-            thresholds of a score, which takes only `max_gap` as a bound.
-        indicators: Attributes that come as one 0/1 column a group, as in `{"sex": ["male", "female"]}`. The
-            columns are those of `sensitive_features`.
-        group_labels: Names for coded groups, as in `{1: "Male", 2: "Female"}`; for several columns, a mapping from
-            column name to such names. Other arguments then name a group by its label.
-        assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption, which
-            the data cannot test. The gap, the ratio, their intervals and the verdict then follow its estimate.
-        person_id: Each row's person, if a person may have several rows. The rates still count every row, but the
-            intervals, the tests and the verdict take people as the independent units.
-        rule: `"four-fifths"` gives the verdict by the test that US employment regulators describe, in place of a bound.
-            It fails if a group's rate is under 0.8 of the highest, and the difference is significant at 5%. It passes
-            if no group is under 0.8.
-        stages: The steps of a selection process, in order: a data frame or a mapping, whose columns say who passed
-            each step. Each step is audited among those who reached it, and so is the whole process. `pos_label` may
-            map each step's name to its own label.
-        by: One column or several, such as the job group. Each value gets a separate audit, in one report.
-        scores: The scores behind the decisions. The share of each group that scores above the median, which is called
-            the scoring rate, is audited too.
-        data: A data frame of any library, lazy ones included: polars, DuckDB, Ibis, PySpark or Dask. Each argument
-            that has a value for every row is then a column's name, or a list of names. A lazy frame is counted by its
-            own engine, and only the counts are fetched.
+        y_pred: The decisions, or the scores if `threshold` is given. With `stages`, this is the last step of the
+            process, and may be None.
+        sensitive_features: Each row's group, as one column or several, of any type. The report shows how many rows have
+            a missing group, and leaves them out of the comparisons that need the missing value.
+        group_probabilities: Each row's probability of being in each group, for when the groups are estimated by a
+            method such as BISG (Bayesian Improved Surname Geocoding). Give one column for each group, or a single
+            column to compare one group with everyone else. The rates are then estimated in two ways, by regression and
+            by weighted counts. The verdict relies on neither estimate, unless `assume` is given. If you know the groups
+            of some rows, give them as `sensitive_features`, with missing values for the other rows. The known groups
+            correct the estimate, and `assume` is then not needed.
+        constraint: The fairness metric, which decides the rates that the gap, the ratio and the verdict compare. It is
+            `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or
+            `"predictive_parity"`.
+        max_gap: The largest gap allowed. The gap is the highest group's rate minus the lowest group's.
+        min_ratio: The smallest ratio allowed. The ratio is the lowest group's rate divided by the highest group's.
+        min_rate: The lowest rate allowed for any group. If you give none of `max_gap`, `min_ratio`, `min_rate` and
+            `rule`, there is no verdict.
+        confidence: The confidence level of the intervals, and therefore of the verdict.
+        pos_label: The favourable label. You can leave it out for 0/1, -1/1, true/false and yes/no labels. You must give
+            it if the column's name, such as `rejected`, suggests that 1 is unfavourable.
+        sample_weight: A weight for each row. With unequal weights, the intervals are approximate and are based on the
+            effective sample size.
+        counts: How many people each row stands for. The results are the same as if each row were repeated that many
+            times. With `person_id`, the count is the number of decisions about that person.
+        threshold: The threshold that turns the scores in `y_pred` into decisions. With `"median"`, a score is
+            favourable if it is strictly above the median of all rows, or strictly below it if low scores are
+            favourable.
+        favorable_side: `"high"` if a score at or above `threshold` is the favourable decision, or `"low"` if a score
+            below it is. You must give it if the choice changes the verdict and cannot be inferred from `y_true`.
+        reference: The group whose rate is the denominator of each impact ratio. By default, it is the group with the
+            highest rate. With several sensitive columns, give a mapping from each column's name to the group's value.
+            This setting does not change the gap, the ratio or the verdict.
+        crossed: With several sensitive columns, whether the verdict covers their intersection as well as each column.
+            The report shows both in either case.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are left out of the gap and the ratio. The report still shows them, and names them beside the
+            verdict.
+        control_group: Compare each group with this group only. A rate above the control group's does not count as a
+            gap. With several sensitive columns, give a mapping from each column's name to the group's value.
+        strata: One column or several, such as the department, within which to compare the groups. A group's rate is
+            then the average of its rates within the strata, weighted by the strata's sizes.
+        task: The kind of prediction: `"binary"`, `"multiclass"` or `"regression"`. With `"multiclass"`, the gap is the
+            worst over all classes. With `"regression"`, it is the worst over all thresholds of a score, and `max_gap`
+            is the only bound that you can give.
+        indicators: The sensitive attributes that are stored as one 0/1 column for each group, as in
+            `{"sex": ["male", "female"]}`. The columns must be in `sensitive_features`.
+        group_labels: Names for groups that are stored as codes, as in `{1: "Male", 2: "Female"}`. With several
+            sensitive columns, give a mapping from each column's name to such names. The other arguments must then refer
+            to a group by its new name.
+        assume: For use with `group_probabilities`. Give `"regression"` or `"weighted"` to accept the assumption behind
+            that method of estimating the rates. The data cannot test the assumption. The gap, the ratio, their
+            intervals and the verdict are then based on that method's estimate.
+        person_id: The identifier of the person in each row, if a person may have several rows. The rates still count
+            every row, but the intervals, the tests and the verdict treat people as the independent observations.
+        rule: Set this to `"four-fifths"` to base the verdict on the test that US employment regulators describe,
+            instead of a bound. The audit fails if a group's selection rate is under 0.8 times the highest rate and the
+            difference is significant at the 5% level. It passes if no group's rate is under 0.8 times the highest. A
+            pass does not show that a law is met.
+        stages: The steps of a selection process, in order. Give a data frame or a mapping whose columns say who passed
+            each step. Each step is audited among the people who reached it, and the whole process is audited too.
+            `pos_label` may then be a mapping from each step's name to its favourable label.
+        by: One column or several, such as the job group, by which to split the data. Each value gets a separate audit,
+            and all the audits are in one report.
+        scores: The scores on which the decisions were based. The audit then also compares the groups' *scoring rates*.
+            A scoring rate is the share of a group that scores above the median.
+        data: A data frame of any library, including lazy ones: polars, DuckDB, Ibis, PySpark or Dask. For each argument
+            that has a value for every row, you then give a column's name or a list of names. A lazy data frame is
+            counted by its own engine, and only the counts are fetched.
 
     Returns:
         The metrics and the verdict. Print the result, or use its `to_frame`, `to_dict`, `to_html` or `to_excel`. With
-        `stages`, `by` or `scores`, the result holds an audit of each part.
+        `stages`, `by` or `scores`, the result is an `AuditInParts`, which holds an audit of each part.
 
     Raises:
         ValueError: If the input cannot be audited. The message names the cause and the fix.
 
     Examples:
-        Three of ten women are hired, and five of ten men. So few rows settle nothing:
+        Three of ten women are hired, and five of ten men. This sample is too small for a conclusion:
 
         >>> from fairbound import audit
         >>> hired, sex = [1, 0, 1, 0], ["F", "F", "M", "M"]
@@ -124,7 +141,7 @@ def audit(
         >>> round(result.ratio, 2), result.verdict
         (0.6, 'inconclusive')
 
-        The same rates among a hundred times as many do:
+        With the same rates and a hundred times as many people, the audit is conclusive:
 
         >>> audit(None, hired, sensitive_features=sex, counts=[300, 700, 500, 500], min_ratio=0.8)
         <AuditResult: Fail. The decisions break the bound (ratio at least 0.8), with 95% confidence.>

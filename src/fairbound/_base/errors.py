@@ -17,7 +17,9 @@ _MOST_CHOICES = 60  # more than other lists, because the user must find a column
 
 
 class FairnessError(ValueError):
-    """The bound could not be met or certified, or a rate is undefined. The message says why, and what to try.
+    """Raised if the bound could not be met or certified, or if a rate is undefined.
+
+    The message gives the cause, and says what to try.
 
     Examples:
         >>> from fairbound import FairClassifier, FairnessError, datasets
@@ -33,10 +35,12 @@ class FairnessError(ValueError):
 
 
 class DegenerateModelWarning(UserWarning):
-    """The model gives everyone, or nearly everyone, the same decision, which meets any gap.
+    """Warns that a model gives everyone, or nearly everyone, the same decision.
+
+    Treating everyone alike meets any bound on the gap, but such a model is of no use.
 
     Examples:
-        To refuse such a model, make the warning an error. Here the one feature tells no one apart:
+        To stop at such a model, make the warning an error. Here the only feature is of no use for prediction:
 
         >>> import warnings
         >>> from fairbound import DegenerateModelWarning, FairClassifier
@@ -51,7 +55,9 @@ class DegenerateModelWarning(UserWarning):
 
 
 class UnsupportedBoundWarning(UserWarning):
-    """The data cannot support the bound on new data. The model is the best attempt.
+    """Warns that the training data cannot support the claim that the bound holds on new data.
+
+    You still get the best model that was found, but its `guarantee_.supported` is false.
 
     Examples:
         To stop at such a model, make the warning an error:

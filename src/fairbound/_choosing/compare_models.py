@@ -55,39 +55,50 @@ def compare(
     person_id: Any = None,
     group_labels: Mapping[Any, Any] | None = None,
 ) -> Comparison:
-    """Hold challengers against an incumbent at the same selection rate: is any fairer beyond chance, at what cost?
+    """Find out whether any alternative model is fairer than the model in use, and at what cost.
+
+    The model in use is called the *incumbent*, and the alternatives are called *challengers*. The models are compared
+    at the same selection rate. A challenger counts as fairer only if its advantage is statistically significant.
 
     Args:
-        models: By name, each a fitted classifier or a column of scores or decisions. The first is the one to beat.
-        X: Rows that no model was trained or chosen on. Each model takes the columns that it knows by name. It may be
-            None if there are only columns. A fairbound model's own training rows give no finding.
-        y: Their true labels.
-        sensitive_features: Each row's group. Rows whose group is missing count in every metric but gaps and ratios.
-        selection_rate: The share of all rows that each model selects, by score, as nearly as ties allow. By default it
-            is the share selected by the first model that makes decisions and not only scores. A column of decisions is
-            never changed.
-        constraint: Which rates the gaps and ratios are about, as for `audit`.
-        control_group: Hold each group against this one alone, and count only a shortfall. For several columns, a
-            mapping from each column's name to its value.
-        min_group_size: A number of rows, or a share below 1. Smaller groups are shown, but enter no gap.
-        min_rate: A floor under every group's rate. A model that is below it on these rows is named.
+        models: A mapping from names to models. Each model is a fitted classifier, or a column of scores or decisions.
+            The first one is the incumbent.
+        X: The features of a test set, which was not used to train or choose any of the models. Each model selects its
+            own columns by name. `X` may be None if every model is a column of scores or decisions. If these are a
+            fairbound model's own training rows, the comparison gives no finding.
+        y: The true labels of the test set.
+        sensitive_features: Each row's group. A row whose group is missing counts in every metric except the gaps and
+            the ratios.
+        selection_rate: The share of all rows that each model selects by score, as closely as tied scores allow. By
+            default, it is the selection rate of the first model that gives decisions and not only scores. A column of
+            decisions is never changed.
+        constraint: The fairness metric, which decides the rates that the gaps and ratios compare, as for `audit`.
+        control_group: Compare each group with this group only. A rate above the control group's does not count as a
+            gap. With several sensitive columns, give a mapping from each column's name to the group's value.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are shown, but are left out of the gaps and the ratios.
+        min_rate: The lowest rate allowed for any group. The report names any model that gives a group a lower rate on
+            these rows.
         crossed: With several sensitive columns, whether to compare their intersection as well as each column.
-        strata: One column or several, within whose values like is compared with like.
-        group_probabilities: A column for each group with each row's chance of it, if groups are estimated.
-            `sensitive_features` may then hold the groups that are known, and be missing elsewhere.
-        confidence: The confidence level of the intervals. Those of the differences hold for all the challengers
-            together.
-        pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
-        favorable_side: Whether `"high"` or `"low"` values of the columns are favourable; or a mapping from a
-            column's name in `models` to its side. Left out, it is high, but a column that runs against `y` raises
-            an error.
-        sample_weight: A weight for each row. Unequal weights give no intervals, and so no finding.
-        assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption. Without
-            it, a finding must hold for every assignment of people to groups that agrees with the probabilities.
-        person_id: Each row's person, if a person may have several rows. The intervals then take people as the
-            independent units. If `X` visibly repeats people, give this, or False to state that the rows are
-            independent.
-        group_labels: Names for coded groups, as for `audit`.
+        strata: One column or several, such as the department, within which to compare the groups.
+        group_probabilities: Each row's probability of being in each group, if the groups are estimated. Give one column
+            for each group. You can also give the true groups of some rows as `sensitive_features`, with missing values
+            for the other rows.
+        confidence: The confidence level of the intervals. The intervals for the differences between models hold for all
+            the challengers simultaneously.
+        pos_label: The favourable label. By default, it is the favourable label of a fairbound model if you give one,
+            and otherwise 1, true or yes.
+        favorable_side: Whether `"high"` or `"low"` values are favourable in the models that are columns. You can also
+            give a mapping from each such model's name to its side. By default, high values are favourable, but an error
+            is raised if a column's high values go with the unfavourable label in `y`.
+        sample_weight: A weight for each row. With unequal weights there are no intervals, and therefore no finding.
+        assume: For use with `group_probabilities`. Give `"regression"` or `"weighted"` to accept the assumption behind
+            that method of estimating the rates. The data cannot test the assumption. Without `assume`, a finding must
+            hold for every assignment of people to groups that agrees with the probabilities.
+        person_id: The identifier of the person in each row, if a person may have several rows. The intervals then treat
+            people as the independent observations. If `X` shows signs of repeated people, you must give either the
+            identifiers, or False to state that the rows are independent.
+        group_labels: Names for groups that are stored as codes, as for `audit`.
 
     Returns:
         The metrics and findings. Print the result, or use its `to_dict`, `to_html` or `to_excel`.

@@ -14,13 +14,16 @@ from fairbound._reporting import with_diagnostics
 
 
 class Comparison(Report):
-    """Challengers against an incumbent. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+    """The result of `compare`: how each alternative model (challenger) compares with the model in use (incumbent).
+
+    Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
-        fairer: The names of the challengers whose ratio is higher beyond chance, at the same selection rate.
+        fairer: The names of the challengers whose ratio is significantly higher than the incumbent's, at the same
+            selection rate.
 
     Examples:
-        Two columns of scores, each cut to select half of the rows:
+        Here two columns of scores are compared, and each selects half of the rows:
 
         >>> from fairbound import compare, datasets
         >>> data = datasets.make_preference(n_samples=1000)

@@ -61,28 +61,38 @@ def drivers(
     person_id: Any = None,
     group_labels: Mapping[Any, Any] | None = None,
 ) -> Report:
-    """What each feature adds to the difference between the groups' mean scores, and how well it predicts the group.
+    """Find out which features account for the differences in a model's scores between groups.
 
-    The split is exact for linear models, `Boosted`, LightGBM and XGBoost. For any other classifier or Pipeline it is
-    a sampled estimate, and the result says so.
+    The result shows how much each feature contributes to the difference between the groups' mean scores. It also shows
+    how well each feature predicts the group, and so whether the feature is a *proxy* for the group.
+
+    The contributions are exact for linear models, `Boosted`, LightGBM and XGBoost. For any other classifier or Pipeline
+    they are estimated by sampling, and the result says so.
 
     Args:
-        model: A fitted binary classifier that gives scores or probabilities, and not one for each group, as
-            `PreferenceClassifier` is.
-        X: The rows, in memory. The model takes the columns that it knows by name, up to 1,000.
-        sensitive_features: Each row's group. Several columns are crossed. Rows whose group is missing are left out.
-        control_group: The group that the others are held against, instead of the one with the highest mean score.
-        min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
-        pos_label: The favourable label. Left out, it is that of a fairbound model, or else 1, true or yes.
-        random_state: The seed of the sampling, and of the halves on which a feature is tried as a proxy.
-        strata: This raises an error. For one stratum, give its rows alone.
-        group_probabilities: This raises an error, since the likeliest group understates every difference.
-        person_id: Each row's person, if a person may have several rows. A feature is then tried as a proxy on other
-            people than it was learned from, so that it cannot score by recognising them.
-        group_labels: Names for coded groups, as for `audit`.
+        model: A fitted binary classifier that gives scores or probabilities. A model that has a separate classifier or
+            threshold for each group, such as `PreferenceClassifier`, raises an error.
+        X: The features, which must be in memory. The model selects its own columns by name, and may have up to 1,000.
+        sensitive_features: Each row's group. With several columns, each combination of values is a group. Rows whose
+            group is missing are left out.
+        control_group: The group that the others are compared with. By default, it is the group with the highest mean
+            score.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are left out, and the report names them.
+        pos_label: The favourable label. By default, it is the favourable label of a fairbound model if you give one,
+            and otherwise 1, true or yes.
+        random_state: The seed for the sampling, and for splitting the rows in half to test each feature as a proxy.
+        strata: This is not supported, and raises an error. To study one stratum, give only its rows.
+        group_probabilities: This is not supported, and raises an error. Assigning each person to their most probable
+            group would understate every difference.
+        person_id: The identifier of the person in each row, if a person may have several rows. The test for proxies
+            then learns from some people and is evaluated on others, so that a feature cannot look like a proxy merely
+            because it identifies individuals.
+        group_labels: Names for groups that are stored as codes, as for `audit`.
 
     Returns:
-        Each group's features, the largest part first. Print it, or use `to_dict`, `to_html` or `to_excel`.
+        A report that lists the features for each group, starting with the largest contribution. Print it, or use its
+        `to_dict`, `to_html` or `to_excel`.
 
     Raises:
         ValueError: If the model has no score, or the input cannot be read. The message names the cause and the fix.

@@ -116,15 +116,16 @@ class BoundedEstimator(TableEstimator):
 
     @property
     def estimator_(self) -> Any:
-        """The fitted outside estimator. **Its own predictions carry no fairness guarantee.**
+        """The fitted copy of the estimator that you supplied. **The bound does not cover its own predictions.**
 
-        A cross-fitted model holds one for each fold, of which this is the first. `estimators_` lists them all.
+        A cross-fitted model has one estimator for each fold. This attribute is then the first of them, and
+        `estimators_` lists them all.
         """
         return self.estimators_[0]
 
     @property
     def estimators_(self) -> list[Any]:
-        """The fitted outside estimator of each fold, or the only one."""
+        """The fitted copies of the estimator that you supplied: one for each fold if cross-fitted, or else one."""
         outcomes = [getattr(each, "outcome", None) for each in folds_of(self.fitted_.rule.base.features)]
         if not isinstance(outcomes[0], Predictor):
             raise AttributeError("Only a model that wraps an outside estimator has estimator_ and estimators_.")
@@ -167,20 +168,20 @@ class TableClassifier(BinaryClassifier, TableEstimator):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The labels, in order."""
+        """The class labels, in sorted order."""
         return self.fitted_.population.class_array
 
     @property
     def favourable_(self) -> Any:
-        """The favourable one of two labels."""
+        """The favourable label of a model with two classes."""
         return self.fitted_.favourable
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict`.
+        """Return the accuracy of `predict` on the given data.
 
         Args:
-            X: The rows, as for `predict`.
-            y: Their true labels.
+            X: The features, as for `predict`.
+            y: The true labels.
             sample_weight: A weight for each row.
         """
         return self._accuracy(X, y, self.predict(X), sample_weight)

@@ -39,56 +39,70 @@ from fairbound._rates import (
 
 
 class FairClassifier(TableClassifier, BoundedEstimator):
-    """The most accurate classifier found whose gap or ratio between groups is within a bound.
+    """A classifier that keeps the gap or the ratio between groups within a bound that you set.
 
-    Its decisions are deterministic and need no sensitive attribute. It aims far enough inside the bound that the bound
-    holds on new data in about nine fits out of ten. `guarantee_` says what gap to expect there, and whether the data
-    are enough for that claim. The bound always holds exactly on the rows that `guarantee_` names, or `fit` raises
-    `FairnessError`.
+    Training searches for the most accurate model that meets the bound. The model's decisions are deterministic, and do
+    not need the sensitive attribute unless you set `strategy="thresholds"`.
 
-    With 3 to 50 classes, `max_gap` and `min_ratio` hold for every class, under demographic parity or equal opportunity.
-    The settings that depend on a favourable label are then errors.
+    By default, training aims far enough inside the bound that the bound holds on new data from the same population in
+    about nine fits out of ten. `guarantee_` says what gap to expect on new data, and whether there were enough data to
+    support that claim. The bound holds exactly on the rows that were used to tune it, which `guarantee_` identifies. If
+    no model meets the bound on those rows, `fit` raises `FairnessError`.
+
+    With 3 to 50 classes, `max_gap` and `min_ratio` apply to every class, under demographic parity or equal opportunity.
+    Settings that depend on a favourable label then raise an error.
 
     Args:
-        estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn classifier; one already fitted
-            comes wrapped in `FrozenEstimator`. `Scores` stands for any other model.
-        constraint: `"demographic_parity"`, `"equal_opportunity"`, `"false_positive_rate_parity"`,
-            `"equalized_odds"` or `"predictive_parity"`.
-        max_gap: The most that the highest group's rate may exceed the lowest's; 0.02 without `min_ratio` or
-            `min_rate`.
-        min_ratio: The least that the lowest group's rate may be, as a share of the highest's.
-        min_rate: A floor under every group's compared rate.
-        margin: Aim inside the bound by as much as sampling error and overfitting call for. If False, the model uses
-            the whole bound on the rows that it is tuned on, and will often break it on new data.
-        min_group_size: Groups with fewer rows, or if this is below 1 a smaller share of the rows, are left out of
-            the bound and named in the guarantee. Their rows still train.
-        control_group: Hold each group against this one alone, so that only a shortfall counts. With several
-            sensitive columns, a mapping from each to its value.
-        unknown_groups: `"refuse"` rows whose group is missing, or `"keep"` them. They then count in the loss and in
-            the overall selection rate, and enter no gap.
-        confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
-            certificate. 35% of the rows are set aside for this, unless `fit` is given `certification`. It cannot
-            be combined with unequal weights or `group_probabilities`, and a frozen estimator needs `certification`.
-        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no, unless the name of
-            `y` says that 1 is the harm; and for any labels if the choice does not change the model.
-        random_state: The seed for splitting rows and drawing landmarks, and for an estimator that has none.
-        sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
-            They are kept out of the features, and `predict` does not need them.
-        crossed: With several sensitive columns, bound each column and every combination of their values; or if
-            False, only each column.
-        strategy: For an outside estimator: `"adjust"` corrects its score with a model of group membership;
-            `"refit"` retrains it with weights, which is slower, and yields one ordinary model. `Linear` and
-            `Kernel` are always retrained so, and `Boosted` raises an error for `"refit"`. With any learner,
-            `"thresholds"` gives each group its own threshold, so that each decision reads the sensitive attribute.
-        objective: `"accuracy"`, or `"balanced_accuracy"` to give both labels the same total weight.
-        false_positive_cost: The price of a favourable decision for a row with the unfavourable label.
-        false_negative_cost: The price of the opposite error.
-        max_selection_rate: A cap on the share of all rows given the favourable decision. It holds on the rows
-            counted, and is no part of a certificate.
-        selection_rate: The share of the rows counted that gets the favourable decision, to within ties.
-        tiers: Up to nine further shares, such as `(0.5, 0.7)`. The bound also holds where these are selected, by score.
-        assume: With `group_probabilities`, `"regression"` or `"weighted"` accepts that estimator's assumption, which
-            the data cannot test. Without it, `guarantee_.supported` is false.
+        estimator: The learner, which is the kind of model to train: `Linear` (the default), `Kernel`, `Boosted`, or any
+            scikit-learn classifier. Wrap a classifier that is already fitted in `FrozenEstimator`. For any other model,
+            put its score in a column and use `Scores`.
+        constraint: The fairness metric, which decides the rates that are compared. It is `"demographic_parity"`,
+            `"equal_opportunity"`, `"false_positive_rate_parity"`, `"equalized_odds"` or `"predictive_parity"`.
+        max_gap: The largest gap allowed. The gap is the highest group's rate minus the lowest group's. The default is
+            0.02 if neither `min_ratio` nor `min_rate` is given.
+        min_ratio: The smallest ratio allowed. The ratio is the lowest group's rate divided by the highest group's.
+        min_rate: The lowest rate allowed for any group. It applies to the rate that `constraint` compares.
+        margin: Whether to aim inside the bound, to allow for sampling error and overfitting. If False, the model uses
+            the whole bound on the rows that tune it, and will often break the bound on new data.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are left out of the bound, and the guarantee names them. Their rows are still used to train
+            the model.
+        control_group: Compare each group with this group only. A rate above the control group's does not count as a
+            gap. With several sensitive columns, give a mapping from each column's name to the group's value.
+        unknown_groups: What to do with rows whose group is missing. `"refuse"` raises an error. `"keep"` includes those
+            rows in the loss and in the overall selection rate, but leaves them out of the comparisons that need the
+            missing value.
+        confidence: A confidence level, such as 0.95, at which to certify the bound for the population. The probability
+            that `fit` returns a model that breaks the bound is then at most `1 - confidence`. For the test, 35% of the
+            rows are set aside, unless you give `certification` to `fit`. With a frozen estimator, you must give
+            `certification`. A certificate cannot be combined with unequal weights or `group_probabilities`.
+        pos_label: The favourable label. You can leave it out for 0/1, -1/1, true/false and yes/no labels. You must give
+            it if the name of `y` suggests that 1 is unfavourable. With any labels, you can leave it out if the choice
+            does not change the model.
+        random_state: The seed for splitting the rows and drawing landmarks. It is also given to an estimator that has
+            no seed of its own.
+        sensitive_columns: The names or positions of the columns of `X` that hold the groups. Use this instead of
+            passing `sensitive_features` to `fit`. These columns are left out of the features. `predict` does not need
+            them, unless you set `strategy="thresholds"`.
+        crossed: With several sensitive columns, whether the bound also covers their intersection, which is every
+            combination of their values. The bound covers each column in either case.
+        strategy: How your own estimator is made fair. `"adjust"` corrects its score with a second model, which predicts
+            each person's group from the features. `"refit"` retrains it with sample weights, which is slower but gives
+            one ordinary model. `Linear` and `Kernel` are always retrained in that way, and `Boosted` raises an error
+            for `"refit"`. `"thresholds"` works with any learner and gives each group its own threshold, so each
+            decision reads the sensitive attribute.
+        objective: What to maximise: `"accuracy"`, or `"balanced_accuracy"` to give both labels the same total weight.
+        false_positive_cost: The cost of selecting a person whose true label is unfavourable.
+        false_negative_cost: The cost of rejecting a person whose true label is favourable.
+        max_selection_rate: An upper limit on the share of all rows that get the favourable decision. The limit holds on
+            the rows that were used to tune the bound. A certificate does not cover it.
+        selection_rate: The share of all rows that get the favourable decision. On the rows that were used to tune the
+            bound, the model selects this share as closely as tied scores allow.
+        tiers: Up to nine further selection rates at which the bound must also hold. For example, `(0.5, 0.7)` makes the
+            bound hold if you select the best 50% or the best 70% by score.
+        assume: For use with `group_probabilities`. Give `"regression"` or `"weighted"` to accept the assumption behind
+            that method of estimating the rates. The data cannot test the assumption. Without `assume`,
+            `guarantee_.supported` is false, unless you give `fit` the true groups of some rows.
         verbose: Show progress on standard error.
 
     Examples:
@@ -104,7 +118,7 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         >>> model.score(X, y) > 0.8
         True
 
-        Deciding needs no group:
+        `predict` does not need the groups:
 
         >>> new = [[2, 4], [2, -3]]
         >>> model.predict(new).tolist()
@@ -170,23 +184,25 @@ class FairClassifier(TableClassifier, BoundedEstimator):
 
     @property
     def guarantee_(self) -> Guarantee:
-        """What holds, and on which rows."""
+        """What the fitted model promises, and the rows on which that promise holds exactly."""
         return self.fitted_.guarantee
 
     @property
     def tier_cutoffs_(self) -> Floats:
-        """The threshold of each of `tiers`, in order. A row is in a tier when its favourable score is above it.
+        """The threshold for each of the `tiers`, in order.
 
-        That score is `decision_function`, or its negative if the favourable label is `classes_[0]`.
+        A row is in a tier if its score is above that tier's threshold. The score is `decision_function`, or minus
+        `decision_function` if the favourable label is `classes_[0]`.
         """
         return np.array(self.fitted_.rule.tiers)
 
     @property
     def thresholds_(self) -> dict[Any, float]:
-        """With `strategy="thresholds"`, each group's threshold.
+        """Each group's threshold, for a model that was trained with `strategy="thresholds"`.
 
-        It applies to the column of `Scores`, to an outside estimator's probability of the favourable label, or to a
-        built-in learner's unconstrained score. A row is selected if it is on the favourable side of the threshold.
+        A row is selected if its score is on the favourable side of its group's threshold. With `Scores`, the score is
+        the value in the score column. With your own estimator, it is the probability of the favourable label. With a
+        built-in learner, it is the unconstrained model's score.
         """
         rule = self.fitted_.rule
         if not isinstance(rule.features, GroupThresholds):
@@ -214,30 +230,35 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         """Train a model that meets the bound.
 
         Args:
-            X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
-                With two classes and no outside estimator, this and the other columns may be Dask arrays or frames.
-            y: Two labels, of any type, or up to 50 classes. It may be None with `Scores`, a `selection_rate` and
-                demographic parity.
+            X: The features, as an array, a sparse matrix or a data frame. A data frame may hold numbers, text,
+                categories, dates and missing values. With two classes, and `Linear`, `Kernel`, `Boosted` or `Scores` as
+                the learner, `X` and the other columns may be Dask arrays or data frames.
+            y: The labels, of any type. There may be from 2 to 50 classes. `y` may be None if you use `Scores` with a
+                `selection_rate` and demographic parity.
             sensitive_features: Each row's group: one column or several, of any type.
-            sample_weight: Weights the loss, the rates and the scaling alike. For the margin, a heavy row is still one
-                row of evidence.
-            validation: Your own rows to tune the bound on, such as a later period, as `(X, y, sensitive_features)`, or
-                `(X, y)` with `sensitive_columns`, or a dict of this method's arguments. The learner then trains on all
-                of X, and the forecast is for the population that these rows come from.
-            certification: With `confidence`, the rows to certify on, in the same form. Nothing may have been learned
-                from them.
-            gain: What giving each row the favourable decision earns, negative for a loss. The total is maximised,
-                in place of accuracy. Rates still count people.
-            strata: Each row's stratum. A group's rate is then the mean of its rates within strata, weighted by the
-                strata's sizes.
-            group_probabilities: Each row's chance of each group, a column a group, if groups are only estimated.
-                `sensitive_features` may then hold the groups that are known, and be missing elsewhere. Without those,
-                the bound is reported as met only if `assume` is given.
-            person_id: If a person may have several rows, each row's person. Splits then keep a person's rows
-                together, and the margin and any certificate count people. False states that the rows are independent.
-            X_val: The X of `validation`, which then has None in its place. Use this after the earlier steps of a
-                Pipeline, whose `transform_input=["X_val"]` makes them transform these rows too.
-            X_cert: The X of `certification`, in the same way.
+            sample_weight: A weight for each row, which applies to the loss, the rates and the scaling of the features.
+                When the margin is computed, a row with a large weight is still only one observation.
+            validation: Your own validation set on which to tune the bound, such as a later period. Give
+                `(X, y, sensitive_features)`, or `(X, y)` if you set `sensitive_columns`, or a dict of this method's
+                arguments. The learner then trains on all of `X`, and the forecast is for the population that the
+                validation set comes from.
+            certification: The rows on which to certify the bound if `confidence` is set, in the same form as
+                `validation`. Nothing may have been learned from these rows.
+            gain: The profit from selecting each row, or a negative number for a loss. The model then maximises the
+                total profit instead of the accuracy. The gains do not act as weights in the groups' rates.
+            strata: Each row's stratum, such as the department, within which to compare the groups. A group's rate is
+                then the average of its rates within the strata, weighted by the strata's sizes.
+            group_probabilities: Each row's probability of being in each group, if the groups are estimated. Give one
+                column for each group. You can also give the true groups of some rows as `sensitive_features`, with
+                missing values for the other rows. If no true groups are given, the bound is reported as supported only
+                if `assume` is set.
+            person_id: The identifier of the person in each row, if a person may have several rows. All of a person's
+                rows then stay on the same side of any split, and the margin and any certificate are based on people.
+                Give False to state that the rows are independent.
+            X_val: The features of the validation set, for when this model is the last step of a Pipeline. Set the
+                Pipeline's `transform_input=["X_val"]`, so that its earlier steps transform these rows too. In
+                `validation`, give None in place of the features.
+            X_cert: The features of the `certification` rows, passed in the same way as `X_val`.
 
         Raises:
             FairnessError: If the bound cannot be met or certified, or a rate is undefined.
@@ -258,17 +279,18 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         return self
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The score, with the threshold folded in: above 0 means `classes_[1]`.
+        """Return the score that makes each decision. A score above 0 means that the model predicts `classes_[1]`.
 
-        With several classes there is a score for each, and the highest wins.
+        With more than two classes, there is a score for each class, and the class with the highest score is predicted.
 
-        It ranks rows, but is no calibrated risk: `predict_risk` is. The bound holds at this threshold and at
-        `tier_cutoffs_`, and at no other. Away from those thresholds, `Boosted` and adjusted estimators rank rows as the
-        unconstrained model does, if the bound would otherwise lower the AUC noticeably.
+        The score ranks the rows, but it is not a calibrated probability. For a calibrated risk, use `predict_risk`. The
+        bound holds only at the threshold of 0 and at the thresholds in `tier_cutoffs_`. Far from those thresholds,
+        `Boosted` and estimators trained with `strategy="adjust"` rank rows as the unconstrained model does, if the
+        bound would otherwise lower the AUC noticeably.
 
         Args:
-            X: The rows, as for `predict`.
-            sensitive_features: Each row's group, for `strategy="thresholds"` only.
+            X: The features, as for `predict`.
+            sensitive_features: Each row's group. It is needed only with `strategy="thresholds"`.
         """
         check_is_fitted(self)
         return self._apply(
@@ -279,43 +301,50 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         )
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
-        """The decisions, in the training labels. A frame's columns are matched by name; Dask input stays lazy.
+        """Predict a label for each row, using the same labels as in training.
+
+        The columns of a data frame are matched by name. With Dask input, the result is lazy too.
 
         Args:
-            X: The rows, with the features of `fit`. The `sensitive_columns` may be left out, unless each group has its
-                own threshold.
-            sensitive_features: Each row's group, for `strategy="thresholds"` only.
+            X: The same features as in `fit`. You can leave out the `sensitive_columns`, unless each group has its own
+                threshold.
+            sensitive_features: Each row's group. It is needed only with `strategy="thresholds"`.
         """
         check_is_fitted(self)
         return self._apply("predict", X, sensitive_features, self.classes_[:0])
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The probability of each of `classes_`, as well calibrated as agreeing with `predict` allows.
+        """Return each row's probability of each label in `classes_`.
 
-        It rises with `decision_function`, and the label that `predict` gives is always above 0.5. So it is barely above
-        0.5 where the bound, the costs or a selection rate make the model decide for the less likely label.
-        `predict_risk` has no such limit. With several classes, these are the estimator's probabilities, changed as
-        little as is needed to make the predicted class the likeliest.
+        The probability of `classes_[1]` rises with `decision_function`. It is calibrated, except that the predicted
+        label always gets more than 0.5. The bound, the costs or a selection rate can make the model predict the less
+        likely label, and that label's probability is then just above 0.5. `predict_risk` does not have this
+        restriction.
+
+        With more than two classes, these are the estimator's probabilities, changed as little as possible to make the
+        predicted class the most probable.
 
         Args:
-            X: The rows, as for `predict`.
-            sensitive_features: Each row's group, for `strategy="thresholds"` only.
+            X: The features, as for `predict`.
+            sensitive_features: Each row's group. It is needed only with `strategy="thresholds"`.
         """
         check_is_fitted(self)
         return self._apply("predict_proba", X, sensitive_features, np.empty((0, len(self.classes_))))
 
     def predict_risk(self, X: Any, *, label: Any = None, sensitive_features: Any = None) -> Floats:
-        """Each row's chance of a label, calibrated on the rows where the bound is enforced.
+        """Return each row's calibrated probability of a label, which by default is the unfavourable one.
 
-        It comes from the model without a bound, so **it carries no fairness guarantee**: deciding or pricing by it
-        undoes the bound. It is for forecasts, such as the losses among the rows that `predict` accepts.
+        Use it for forecasts, such as the expected losses among the people whom `predict` selects. The probability comes
+        from the unconstrained model, and is calibrated on the rows that were used to tune the bound. **The bound does
+        not cover decisions or prices that are based on this risk.**
 
         Args:
-            X: The rows, as for `predict`.
-            label: One of `classes_`; by default the unfavourable label. Name it where the favourable decision goes to
-                the high risks, as in a care programme. With several classes it is required, and the result is the
-                estimator's own probability, which is not calibrated again.
-            sensitive_features: Each row's group, for `strategy="thresholds"` only.
+            X: The features, as for `predict`.
+            label: The label whose probability you want, from `classes_`. The default is the unfavourable label. Give it
+                if the people at high risk are the ones who get the favourable decision, as in a care programme. With
+                more than two classes it is required, and the result is the estimator's own probability, without further
+                calibration.
+            sensitive_features: Each row's group. It is needed only with `strategy="thresholds"`.
 
         Examples:
             >>> from fairbound import FairClassifier, datasets
@@ -333,18 +362,20 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         return self._apply("predict_risk", X, sensitive_features, np.empty(0), label=label)
 
     def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None, steps: Any = None) -> Reasons:
-        """Each decision's `n` main factors, with their values and directions, and every column's part in the score.
+        """Explain each decision by its `n` main factors, with the value and the direction of each factor.
 
-        `Linear`, `Boosted`, and LightGBM's and XGBoost's classifiers and `LogisticRegression` have them, also in a
-        Pipeline whose steps transform each column on its own.
+        The result also gives every column's contribution to the score. Reasons are available for `Linear`, `Boosted`,
+        `LogisticRegression`, and the classifiers of LightGBM and XGBoost. The estimator may be in a Pipeline, if the
+        Pipeline's steps transform each column separately.
 
         Args:
-            X: The rows, in memory.
-            n: The most factors to name for a row.
-            wording: Your own words for some columns, by name. A key such as `("limit", "low")` gives the words for
-                a `"low"`, `"high"` or `"missing"` value only. Columns with the same words count as one factor.
-            steps: If this model ends a Pipeline, its earlier steps, `pipeline[:-1]`. X and the reasons then have the
-                columns that the Pipeline takes.
+            X: The features, which must be in memory.
+            n: The maximum number of factors to give for each row.
+            wording: A mapping from column names to your own words for those columns. A key such as `("limit", "low")`
+                gives the words for one direction only, which is `"low"`, `"high"` or `"missing"`. Columns with the same
+                words count as one factor.
+            steps: If this model is the last step of a Pipeline, give the earlier steps, `pipeline[:-1]`. `X` and the
+                reasons then use the Pipeline's input columns.
 
         Examples:
             >>> from fairbound import FairClassifier, datasets
@@ -357,13 +388,13 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         return self._reasons(X, n, wording, steps)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
-        """The accuracy of `predict`.
+        """Return the accuracy of `predict` on the given data.
 
         Args:
-            X: The rows, as for `predict`.
-            y: Their true labels.
+            X: The features, as for `predict`.
+            y: The true labels.
             sample_weight: A weight for each row.
-            sensitive_features: Each row's group, for `strategy="thresholds"` only.
+            sensitive_features: Each row's group. It is needed only with `strategy="thresholds"`.
         """
         return self._accuracy(X, y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
 

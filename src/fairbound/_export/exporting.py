@@ -16,20 +16,23 @@ TABLE = "applicants"
 def export(
     model: Any, path: str | os.PathLike[str], *, table: str = TABLE, keep: Sequence[str] = (), overwrite: bool = False
 ) -> None:
-    """Write a model as SQL or ONNX, which takes the raw columns and gives `prediction` and `score`.
+    """Export a model as SQL or ONNX, so that it can make predictions without Python.
 
-    Missing values and unseen categories are handled as in `predict`, and all arithmetic is in doubles. Higher scores
-    are more favourable, and above 0 is the favourable decision. The thresholds of any `tiers` are in the query's first
-    lines, as comments, and in the graph's metadata. With several classes, the score is the predicted class's. For a
-    regressor, both outputs are the amount.
+    The exported model takes the raw columns, and has two outputs: `prediction` and `score`. Higher scores are more
+    favourable, and a score above 0 means the favourable decision. With several classes, `score` is the score of the
+    predicted class. For a regressor, both outputs are the predicted amount.
+
+    Missing values and unseen categories are handled as in `predict`, and all arithmetic is in double precision. If the
+    model has `tiers`, their thresholds are in comments at the top of the SQL query, or in the ONNX graph's metadata.
 
     Args:
-        model: A fitted `FairClassifier` or `FairRegressor` with `Linear` or `Boosted`.
-        path: A file ending in `.sql`, for one SELECT that SQLite, DuckDB and PostgreSQL run; or in `.onnx`, for a
-            graph with an input of shape (rows, 1) for each column. That needs the `onnx` extra.
+        model: A fitted `FairClassifier` or `FairRegressor` whose learner is `Linear` or `Boosted`.
+        path: The file to write. A name ending in `.sql` gives one SELECT statement that runs in SQLite, DuckDB and
+            PostgreSQL. A name ending in `.onnx` gives a graph with an input of shape (rows, 1) for each column. ONNX
+            needs the `onnx` extra.
         table: For SQL, the name of the table or view that holds the rows.
-        keep: For SQL, columns to carry through, such as a key to join the decisions on.
-        overwrite: Needed to replace a file that is not an earlier export, such as your own query.
+        keep: For SQL, the columns to copy to the output, such as a key on which to join the decisions.
+        overwrite: Set this to replace an existing file that is not an earlier export, such as your own query.
 
     Examples:
         >>> import sqlite3

@@ -108,9 +108,10 @@ class Learner(BaseEstimator):
 
     @property
     def can_rerank(self) -> bool:
-        """Whether its models may have a `Ranking`. They must then all have the same features.
+        """Whether this learner's models may rank rows by the unconstrained score, far from the threshold.
 
-        A learner that is chosen for the simple form of its score, such as a linear one, must keep that form.
+        If so, all of its models must have the same features, as a `Ranking` requires. This is False for a learner that
+        is chosen for the simple form of its score, such as a linear one, because the score must keep that form.
         """
         return False
 

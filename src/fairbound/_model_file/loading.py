@@ -13,10 +13,12 @@ _PICKLES = b"\x80", b"ccopy_reg", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8
 
 
 def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
-    """Open a model written by `save` or `fairbound fit`. Loading runs no code from the file, unless `pickle` is set.
+    """Load a model that was written by `save` or `fairbound fit`.
+
+    Loading runs no code from the file, unless `pickle` is set.
 
     Args:
-        path: The file.
+        path: The file to read.
         pickle: Also open a pickle or joblib file, such as one written by release 1.0 or 1.1. Opening a pickle runs
             code from it, so set this only for a file that you trust.
 
@@ -24,7 +26,8 @@ def load(path: str | os.PathLike[str], *, pickle: bool = False) -> Any:
         The fitted `FairClassifier`, `FairRegressor`, `PreferenceClassifier`, `SearchFair` or Pipeline.
 
     Raises:
-        ValueError: If the file is cut, altered, not a model, past a limit, or from a newer release.
+        ValueError: If the file is truncated, has been altered, is not a model, exceeds one of the limits on model
+            files, or comes from a newer release.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, load, save

@@ -22,20 +22,20 @@ Model = FairClassifier | FairRegressor | PreferenceClassifier | SearchFair
 def save(
     model: Model | Pipeline, path: str | os.PathLike[str], *, allow_training_rows: bool = False, overwrite: bool = False
 ) -> None:
-    """Write a fitted model, with its encoder and its guarantee, to a file that later releases will open.
+    """Save a fitted model, with its encoder and its guarantee, to a file that later releases can open.
 
-    The write is atomic, and happens only once the draft has been loaded and has scored made-up rows as the model
-    does.
+    Before writing, `save` loads a copy of the stored model, and checks that it scores some synthetic rows as the
+    original does. The write is atomic, so a failure never leaves a partly written file at `path`.
 
     Args:
         model: A `FairClassifier`, `FairRegressor`, `PreferenceClassifier` or `SearchFair`. It may also be a Pipeline
-            that ends in one of the first two. Outside estimators and transformers must be scikit-learn's, LightGBM's or
-            XGBoost's. Your own classes and functions cannot be stored without pickle.
-        path: The file, by convention ending in `.fairbound`.
-        allow_training_rows: Needed to save a model that holds training rows, which anyone who has the file can
-            read, such as a `SearchFair` or a support vector machine. It is also needed for an encoder or a text
+            that ends in a `FairClassifier` or a `FairRegressor`. Any estimator or transformer that you supplied must
+            come from scikit-learn, LightGBM or XGBoost. Your own classes and functions cannot be stored without pickle.
+        path: The file to write. By convention, its name ends in `.fairbound`.
+        allow_training_rows: Set this to save a model that contains training rows, such as a `SearchFair` or a support
+            vector machine. Anyone who has the file can read those rows. You must also set it for an encoder or a text
             vectoriser whose categories or words may identify people.
-        overwrite: Needed to replace any file other than a fairbound model file.
+        overwrite: Set this to replace an existing file that is not a fairbound model file.
 
     Raises:
         ValueError: If the model cannot be stored. No file is written.

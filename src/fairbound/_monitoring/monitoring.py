@@ -45,55 +45,65 @@ def monitor(
     crossed: bool | None = None,
     data: Any = None,
 ) -> MonitorResult:
-    """Watch a model period by period: its selection rate, each feature's drift, and its bound.
+    """Check, period by period, whether a model in use still meets its bound and whether its data have drifted.
 
-    For any other system, such as a vendor's, give its `decisions` and a bound in place of `model` and `X`.
+    *Drift* means that a feature or the selection rate has moved away from what it was in training. To monitor any other
+    system, such as a vendor's, give its `decisions` and a bound instead of `model` and `X`.
 
-    Run it again as each period ends, on all the periods so far. Looking often does not inflate false alarms.
+    Run this function again at the end of each period, on all the periods so far. The tests allow for repeated checks,
+    so the limit on the probability of a false alarm holds however often you run them.
 
     Args:
-        model: A fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`. Only the first has a bound of its
-            own to test, and the last keeps nothing to tell drift by.
-        X: The rows that it decided about, as `predict` takes them. With `Linear` or `Kernel`, this and the other
-            columns may be Dask arrays or frames.
+        model: A fitted `FairClassifier`, `PreferenceClassifier` or `SearchFair`. Only a `FairClassifier` has a bound of
+            its own to test. A `SearchFair` stores no summary of its training data, so it cannot be tested for drift.
+        X: The features on which the model made its decisions, as for `predict`. With `Linear` or `Kernel`, `X` and the
+            other columns may be Dask arrays or data frames.
         period: Each row's period: a date, a number, an ordered category, or text such as `2024-03` or `Q1 2024`.
-        sensitive_features: Each row's group, as in training, unless the model's `sensitive_columns` finds it in `X`.
-            Without groups the bound cannot be tested, and the verdict is inconclusive unless `drift_only` is set.
-        y: The true labels, missing where they are not known yet. Demographic parity needs none.
-        confidence: The chance of ever declaring a false breach is at most one minus this, and so is that of ever
-            declaring false drift.
-        every: Take dates by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`. By default, each value of
-            `period` is a period.
-        max_shift: How far a feature or the decisions must move from training to count as drift, as a share of the rows.
-        strata: One column or several, within whose values like is compared with like. A model trained with strata needs
-            it.
-        constraint: The notion to test, in place of the model's own.
-        max_gap: A gap to test. This and the next two take the place of the model's whole bound.
-        min_ratio: A ratio to test.
-        min_rate: A floor under every group's rate.
-        control_group: Hold each group against this one alone, in place of the model's own comparison.
-        min_group_size: A number or a share of all these rows. Smaller groups enter no gap. By default, the groups
-            compared are those that the model's bound covers.
-        label_delay: How many of the latest periods may be waiting for labels. With more, the verdict is inconclusive.
-        drift_only: Test for drift alone, and not the bound. Use it if the groups are not recorded.
-        group_probabilities: This raises an error, since there is no such test for estimated groups.
-        person_id: Each row's person, if a person may have several rows, in one period or in many. The tests then take
-            people as the independent units. If `X` visibly repeats people, give this, or False to state that the rows
-            are independent.
-        group_labels: Names for coded groups, as for `audit`.
-        data: A data frame of any library, as for `audit`. Each argument that has a value for every row is then a
-            column's name, or a list of names, and `X` is by default the model's own columns. The engine of a lazy frame
-            counts `decisions`, but a model needs its features fetched.
-        decisions: Any system's decisions, or its scores if `threshold` is given. Only the bound is then tested, since
-            there are no training data to measure drift from. The remaining arguments go with this one.
-        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no labels.
-        threshold: Read `decisions` as scores, with this threshold.
-        favorable_side: `"high"` if a score at or above the threshold is favourable, and `"low"` if one below it is.
+        sensitive_features: Each row's group, as in training. Leave it out if the model's `sensitive_columns` are in
+            `X`. Without groups the bound cannot be tested, and the verdict is inconclusive unless `drift_only` is set.
+        y: The true labels, with missing values where they are not known yet. Demographic parity needs no labels.
+        confidence: The confidence level of the alarms. The probability of ever wrongly reporting a breach of the bound
+            is at most `1 - confidence`. The same limit applies separately to wrongly reporting drift.
+        every: Group dates into periods by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`. By default, each
+            distinct value of `period` is one period.
+        max_shift: How far a feature or the decisions must move from training to count as drift. The shift is the share
+            of the rows that would have to move to another bin for the histogram to match that of the training data.
+        strata: One column or several, such as the department, within which to compare the groups. You must give it if
+            the model was trained with `strata`.
+        constraint: The fairness metric to test, instead of the model's own.
+        max_gap: The largest gap allowed. If you give `max_gap`, `min_ratio` or `min_rate`, your values replace the
+            model's whole bound.
+        min_ratio: The smallest ratio allowed.
+        min_rate: The lowest rate allowed for any group.
+        control_group: Compare each group with this group only, instead of comparing the groups as the model's bound
+            does.
+        min_group_size: The smallest group to compare, as a number of rows or as a share of all the rows given here.
+            Smaller groups are left out of the gap and the ratio. By default, the groups that the model's bound covers
+            are compared.
+        label_delay: How many of the latest periods may still be waiting for their true labels. If more periods are
+            waiting, the verdict is inconclusive.
+        drift_only: Test only for drift, and do not test the bound. Use this if the groups are not recorded.
+        group_probabilities: This is not supported, and raises an error. The monitor has no test for estimated groups.
+        person_id: The identifier of the person in each row, if a person may have several rows. A person's rows may be
+            in one period or in many. The tests then treat people as the independent observations. If `X` shows signs of
+            repeated people, you must give either the identifiers, or False to state that the rows are independent.
+        group_labels: Names for groups that are stored as codes, as for `audit`.
+        data: A data frame of any library, as for `audit`. For each argument that has a value for every row, you then
+            give a column's name or a list of names. By default, `X` is the columns that the model was trained on. With
+            a lazy data frame, `decisions` are counted by its own engine, but a model's features have to be fetched.
+        decisions: The decisions of any system, or its scores if `threshold` is given. Only the bound is then tested,
+            because there are no training data from which to measure drift. The arguments below are for use with
+            `decisions`.
+        pos_label: The favourable label. You can leave it out for 0/1, -1/1, true/false and yes/no labels.
+        threshold: The threshold that turns the scores in `decisions` into decisions.
+        favorable_side: `"high"` if a score at or above `threshold` is favourable, or `"low"` if a score below it is.
         counts: How many people each row stands for.
-        crossed: False compares each sensitive column on its own, and not their intersection too.
+        crossed: With several sensitive columns, set this to False to compare each column separately and leave out their
+            intersection.
 
     Returns:
-        The metrics, with `breach` and `drift`: the first period in which each was established, or None.
+        The metrics for each period. The result's `breach` and `drift` give the first period in which each alarm was
+        raised, or None.
 
     Raises:
         ValueError: If the input cannot be monitored. The message names the cause and the fix.

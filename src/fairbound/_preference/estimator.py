@@ -31,27 +31,34 @@ PREFERENCES = ("impact", "treatment", "both")
 
 
 class PreferenceClassifier(GroupwiseClassifier):
-    """One classifier for each group, such that every group prefers the outcome.
+    """A model with one classifier for each group, trained so that no group would prefer an alternative.
 
     **It uses the sensitive attribute in each decision, which some laws forbid in hiring and lending.**
 
-    A group's *benefit* is the share of it given the favourable decision. The preferences hold exactly on the
-    training rows. With `margin=False` and no `baseline_benefits`, training accuracy is never below that of the parity
-    baseline, `FairClassifier(estimator, max_gap=0.01, margin=False)`.
+    A group's *benefit* is the share of its members who get the favourable decision, and a group prefers whichever
+    classifier gives it the higher benefit. `preference` sets the alternatives, which are a baseline, the other groups'
+    classifiers, or both. The preferences hold exactly on the training rows.
+
+    The default baseline is the *parity baseline*, `FairClassifier(estimator, max_gap=0.01, margin=False)`. With
+    `margin=False` and no `baseline_benefits`, the training accuracy is never below that of the parity baseline.
 
     Args:
-        estimator: `Linear` (the default) or `Kernel`.
-        preference: `"impact"`: each group's benefit is at least its benefit under the baseline. `"treatment"`:
-            no group would benefit more from another group's classifier. Or `"both"`.
-        baseline_benefits: Unless for treatment alone, the benefits to reach in place of the parity baseline's: one
-            share for all groups, or a mapping from each group to its share.
-        margin: Exceed each preference by at least two standard errors, so that it will probably also hold on new
-            data. This accepts the square root of each group's size more of its rows than is needed.
-        pos_label: The favourable label. It may be left out for 0/1, -1/1, true/false and yes/no, unless the name of
-            `y` says that 1 is the harm.
+        estimator: The learner, which is `Linear` (the default) or `Kernel`.
+        preference: With `"impact"`, each group's benefit is at least its benefit under the baseline. With
+            `"treatment"`, no group would get a higher benefit from another group's classifier. `"both"` requires both
+            conditions.
+        baseline_benefits: The benefits that the groups must reach, instead of those of the parity baseline. Give one
+            share for all groups, or a mapping from each group to its share. With `preference="treatment"`, which has no
+            baseline, this raises an error.
+        margin: Whether to exceed each required benefit by at least two standard errors, so that the preferences will
+            probably also hold on new data. In a group of `n` rows, the model then selects `sqrt(n)` more rows than the
+            preference needs.
+        pos_label: The favourable label. You can leave it out for 0/1, -1/1, true/false and yes/no labels. You must give
+            it if the name of `y` suggests that 1 is unfavourable.
         random_state: The seed for drawing landmarks.
-        sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
-            They are kept out of the features, and `predict` needs them too.
+        sensitive_columns: The names or positions of the columns of `X` that hold the groups. Use this instead of
+            passing `sensitive_features` to `fit`. These columns are left out of the features, but `predict` still needs
+            them.
         verbose: Show progress on standard error.
 
     Examples:
@@ -100,28 +107,32 @@ class PreferenceClassifier(GroupwiseClassifier):
 
     @property
     def guarantee_(self) -> PreferenceGuarantee:
-        """What holds, and on which rows."""
+        """What the fitted model promises, and the rows on which that promise holds exactly."""
         return self.fitted_.guarantee
 
     @property
     def benefits_(self) -> Floats:
-        """The share of each group's training rows (row) that each group's classifier (column) accepts."""
+        """The share of each group that each group's classifier selects, on the training rows.
+
+        The matrix has one row for each group of people, and one column for each group's classifier.
+        """
         return self.guarantee_.benefits
 
     @property
     def baseline_benefits_(self) -> Floats:
-        """Each group's benefit under the parity baseline on the training rows, or as supplied."""
+        """Each group's benefit under the parity baseline on the training rows, or the benefits that you supplied."""
         return self.guarantee_.baseline_benefits
 
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, person_id: Any = None) -> Self:
-        """Train the groups' classifiers.
+        """Train a classifier for each group.
 
         Args:
-            X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
-            y: Two labels, of any type.
-            sensitive_features: Each row's group: one column, or several whose combinations are the groups.
-            person_id: If a person may have several rows, each row's person. The margin then grows to allow for that.
-                False states that the rows are independent.
+            X: The features, as an array, a sparse matrix or a data frame. A data frame may hold numbers, text,
+                categories, dates and missing values.
+            y: The labels, which must have two values. They may be of any type.
+            sensitive_features: Each row's group. With several columns, each combination of values is a group.
+            person_id: The identifier of the person in each row, if a person may have several rows. The margin is then
+                larger, to allow for the repeated rows. Give False to state that the rows are independent.
         """
         check_choice("preference", self.preference, PREFERENCES)
         check_choice("margin", self.margin, (False, True))

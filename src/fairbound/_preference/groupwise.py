@@ -24,48 +24,57 @@ class GroupwiseClassifier(TableClassifier):
 
     @property
     def groups_(self) -> list[Any]:
-        """The groups, in the order of every array of benefits: values of the sensitive column, or tuples."""
+        """The groups, in the order that every array of benefits uses.
+
+        Each group is a value of the sensitive column, or a tuple of values if there are several columns.
+        """
         return self.fitted_.population.groups.given
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """Each row's score under its own group's classifier: above 0 means `classes_[1]`.
+        """Return each row's score from its own group's classifier.
 
-        Scores of different groups are not on one scale.
+        A score above 0 means that the model predicts `classes_[1]`. The scores of different groups are not on the same
+        scale, so do not compare them.
 
         Args:
-            X: The rows, as for `predict`.
-            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+            X: The features, as for `predict`.
+            sensitive_features: Each row's group. Leave it out if the model's `sensitive_columns` are in `X`.
         """
         scores, group = self._scores(X, sensitive_features)
         return self.fitted_.towards_second(scores[np.arange(len(group)), group])
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
-        """The decisions, in the training labels. A missing or unseen group is an error.
+        """Predict a label for each row, using the same labels as in training.
+
+        This raises an error if a row's group is missing or was not seen in training.
 
         Args:
-            X: The rows, in memory, with the features of `fit`.
-            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+            X: The same features as in `fit`. They must be in memory.
+            sensitive_features: Each row's group. Leave it out if the model's `sensitive_columns` are in `X`.
         """
         second = self.decision_function(X, sensitive_features=sensitive_features) > 0
         return self.classes_[second.astype(np.uint8)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
-        """The accuracy of `predict`.
+        """Return the accuracy of `predict` on the given data.
 
         Args:
-            X: The rows, as for `predict`.
-            y: Their true labels.
+            X: The features, as for `predict`.
+            y: The true labels.
             sample_weight: A weight for each row.
-            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+            sensitive_features: Each row's group. Leave it out if the model's `sensitive_columns` are in `X`.
         """
         return self._accuracy(X, y, self.predict(X, sensitive_features=sensitive_features), sample_weight)
 
     def benefits(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The share of each group (row) that each group's classifier (column) accepts; NaN for an absent group.
+        """Return the share of each group that each group's classifier would select.
+
+        The result has one row for each group of people, and one column for each group's classifier. The row is NaN for
+        a group that does not appear in the data.
 
         Args:
-            X: The rows, as for `predict`.
-            sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+            X: The features, as for `predict`.
+            sensitive_features: Each row's group. Leave it out if the model's `sensitive_columns` are in `X`.
         """
         scores, group = self._scores(X, sensitive_features)
         accepted = np.column_stack([np.bincount(group, each > 0, len(scores.T)) for each in scores.T])

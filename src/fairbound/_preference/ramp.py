@@ -45,41 +45,51 @@ _NOTICEABLE_VIOLATION = 0.05  # a ramp seldom meets the true benefit exactly, so
 
 
 class RampClassifier(GroupwiseClassifier):
-    """The paper's classifiers for each group, which constrain a surrogate for the benefit.
+    """A baseline that trains one classifier for each group, by the method of Zafar et al. (2017).
 
     **It uses the sensitive attribute in each decision, which some laws forbid in hiring and lending.**
 
-    The surrogate is the ramp, a group's mean of `max(0, score)`. It grows with the scores' scale, so it can be
-    met without accepting anyone new: `fit` warns when a true benefit on the training rows is more than 0.05
-    short. `PreferenceClassifier` constrains the benefits themselves. X is not scaled.
+    A group's *benefit* is the share of its members who get the favourable decision. This method constrains a surrogate
+    for the benefit, called the *ramp*, which is the group's mean of `max(0, score)`. The ramp grows with the scale of
+    the scores, so a model can meet the constraints without selecting more people. `fit` therefore warns if a true
+    benefit on the training rows is more than 0.05 below its target. `PreferenceClassifier` constrains the benefits
+    themselves.
+
+    The features are not scaled for you.
 
     Args:
-        preference: `"impact"`, `"treatment"` or `"both"`; or the paper's references: `"parity"`, one classifier
-            whose score has no covariance with the group, and `None`, each group fitted alone.
+        preference: `"impact"`, `"treatment"` or `"both"`, as for `PreferenceClassifier`. Two more values give the
+            paper's reference models. `"parity"` trains a single classifier whose score has no covariance with the
+            group. `None` trains each group's classifier separately, without constraints.
         loss_name: `"logistic"` or `"hinge"`.
-        reg_beta: The ridge penalty: a number, a mapping from each group to its own, or a list of candidates.
-            From a list, every combination for the groups is tried on a 70/30 split, and the most accurate one
-            whose true benefits meet the preference on the 30% is refitted on all rows.
-        baseline_reg_beta: The parity classifier's penalty, or a list of candidates. By default it is
-            `reg_beta`, or the least of a mapping. From a list, the one with the lowest validation loss is used. The
-            paper uses accuracy, which ignores the scale of the scores that the ramp constraints depend on.
-        tolerant: In choosing from a list, let a benefit be 90% of its target and up to 0.03 short, as the paper
-            does on real data.
+        reg_beta: The strength of the ridge penalty. Give a number, a mapping from each group to its own number, or a
+            list of candidates. With a list, every combination of candidates for the groups is trained on 70% of the
+            rows and validated on the other 30%. The most accurate combination whose true benefits meet the preference
+            on the validation set is then refitted on all the rows.
+        baseline_reg_beta: The ridge penalty of the parity classifier, or a list of candidates. The default is
+            `reg_beta`, or its smallest value if it is a mapping. With a list, the candidate with the lowest validation
+            loss is used. The paper chooses by accuracy instead, but accuracy ignores the scale of the scores, on which
+            the ramp constraints depend.
+        tolerant: Whether to allow a small shortfall when choosing from a list of penalties, as the paper does on real
+            data. A benefit may then fall below its target by 10% of the target or by 0.03, whichever is smaller.
         kernel: `"linear"`, `"rbf"`, `"poly"` or a function, as in `Kernel`.
-        gamma: The kernel's width, as in `Kernel`.
-        landmarks: How many training rows represent the kernel. With all of them it is exact.
-        dual: Solve the supplement's SVM dual, whose score has no intercept. It needs the hinge loss. Its time
-            grows with the number of rows times the square of `landmarks`.
-        pos_label: The favourable label; by default `classes_[1]`.
+        gamma: The kernel coefficient, as in `Kernel`.
+        landmarks: The number of training rows that are used to approximate the kernel. If all the rows are used, the
+            kernel is exact.
+        dual: Whether to solve the dual support vector machine from the paper's supplement, whose score has no
+            intercept. This needs the hinge loss. The running time grows with the number of rows times the square of
+            `landmarks`.
+        pos_label: The favourable label. The default is `classes_[1]`.
         random_state: The seed for the landmarks and the split.
 
     Attributes:
-        benefits_: The share of each group's training rows (row) that each group's classifier (column) accepts.
-        baseline_benefits_: Each group's benefit under the parity classifier; None if that plays no part.
+        benefits_: The share of each group that each group's classifier selects, on the training rows. The matrix has
+            one row for each group of people, and one column for each group's classifier.
+        baseline_benefits_: Each group's benefit under the parity classifier, or None if that classifier is not used.
         reg_beta_: The penalty used for each group.
-        baseline_reg_beta_: The penalty used for the parity classifier; None if that plays no part.
+        baseline_reg_beta_: The penalty used for the parity classifier, or None if that classifier is not used.
         feasible_: Whether the ramp constraints are met.
-        violation_: The largest shortfall of a true benefit on the training rows.
+        violation_: The largest amount by which a true benefit falls below its target on the training rows.
 
     Examples:
         The ramp constraints are met, and yet group 0 is accepted far less often than under parity, so `fit` warns:
@@ -125,11 +135,11 @@ class RampClassifier(GroupwiseClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
-        """Train the groups' classifiers.
+        """Train a classifier for each group.
 
         Args:
-            X: The features, in memory.
-            y: Two labels, of any type.
+            X: The features, which must be in memory.
+            y: The labels, which must have two values. They may be of any type.
             sensitive_features: Each row's group.
         """
         check_choice("preference", self.preference, (*PREFERENCES, "parity", None))

@@ -62,14 +62,20 @@ UNLABELLED = (
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """The exact test, on rows that nothing was learned from, that extends the bound to the population.
+    """The result of an exact statistical test that the bound holds in the population.
+
+    The test uses the *certification rows*, which were set aside so that nothing was learned from them.
 
     Attributes:
-        confidence: The chance that one fit returns a model that breaks the bound is at most one minus this.
-        counts: The counts of the certification rows, at the model's threshold and at each tier's.
-        rows: The positions of those rows in the data given to `fit`; None if they were supplied apart, or on Dask.
-        candidates: How many models were lined up for testing.
-        passed: How many of them passed before the first failure. The last of these is the model.
+        confidence: The confidence level. The probability that one call to `fit` returns a model that breaks the bound
+            is at most `1 - confidence`.
+        counts: The confusion counts for each group on the certification rows, at the model's threshold and at each
+            tier's threshold.
+        rows: The positions of the certification rows in the data given to `fit`. It is None if you supplied the rows as
+            `certification`, or with Dask input.
+        candidates: The number of models in the sequence that was prepared for testing.
+        passed: The number of those models that passed before the first failure. The last one to pass is the fitted
+            model.
         assumptions: What must be true for the certificate to hold.
 
     Examples:
@@ -97,7 +103,7 @@ class Certificate:
 
     @property
     def tally(self) -> Floats:
-        """The model's decisions on the certification rows, by group, true label and decision."""
+        """The confusion counts on the certification rows, indexed by group, true label and decision."""
         return self.counted.weights
 
     @property
@@ -107,32 +113,43 @@ class Certificate:
 
 @dataclass(frozen=True, eq=False)
 class Guarantee:
-    """What a fitted `FairClassifier` promises. `str()` gives it in plain words.
+    """What a fitted `FairClassifier` promises about its gap and its ratio. Print it for a statement in plain words.
+
+    Several attributes describe the rows that were used to tune the bound. These are either all the training rows or a
+    validation set. The bound holds exactly on those rows, unless the groups are `estimated`. They are not a test set.
 
     Attributes:
         criterion: Which rates are bounded, by how much, and which groups are compared.
-        counted_on: Where the bound holds exactly, unless the groups are `estimated`: on the `"training"` rows, on rows
-            `"held_out"` from the training of `Boosted` or an outside estimator, or on your own `"validation"` set.
-        n_rows: How many rows those are.
-        rows: Their positions in the data given to `fit`; It is None if `Linear`, `Kernel` or a frozen estimator
-            used all of it, if they are your own validation set, or on Dask.
-        counts: The counts of those rows, at the model's threshold and at each tier's.
-        unconstrained_counts: The same for the model without a bound.
+        counted_on: Which rows were used to tune the bound. It is `"training"` for all the training rows, `"held_out"`
+            for a validation set that fairbound split off for `Boosted` or your own estimator, and `"validation"` for
+            your own validation set.
+        n_rows: The number of rows that were used to tune the bound.
+        rows: The positions of those rows in the data given to `fit`. It is None if `Linear`, `Kernel` or a frozen
+            estimator used all the data, if you gave your own validation set, or with Dask input.
+        counts: The confusion counts for each group on those rows, at the model's threshold and at each tier's
+            threshold.
+        unconstrained_counts: The same counts for the unconstrained model.
         weighted: Whether the rates are weighted by unequal sample weights.
-        pretrained: Whether part of the estimator was fitted beforehand. The rows are then only assumed new to it.
-        degenerate: Whether the model gives nearly everyone the same decision, or gives the rarer decision to under a
-            quarter as many people as the unconstrained model does.
+        pretrained: Whether part of the estimator was fitted beforehand. If so, fairbound assumes, but cannot check,
+            that this part was not trained on the rows that were used to tune the bound.
+        degenerate: Whether the model gives nearly everyone the same decision, or gives its rarer decision to at most a
+            quarter as many people as the unconstrained model does. These limits are lower if you asked for a low
+            selection rate.
         sensitive_use: Where the sensitive attribute was used, in plain words.
-        certificate: The extension of the bound to the population, if `confidence` was given.
-        provenance: The seed, versions and data hash.
+        certificate: The result of the statistical test that the bound holds in the population. It is None unless
+            `confidence` was given.
+        provenance: The seed, the library versions and a hash of the data.
         reads_groups: Whether each group has its own threshold, so that each decision reads the sensitive attribute.
         labelled: False if `fit` was given no labels.
-        read_columns: The features that are the sensitive attribute itself, so that each decision reads it.
-        margin: Whether the model aims inside its bound, so that the bound holds on new data.
-        cross_fitted: Whether the model is the mean of three, and its bound was tuned on their out-of-fold decisions.
-        forecast: What to expect on new data. A model from release 1.1 or earlier has none.
-        n_people: How many people the `n_rows` belong to, if `person_id` was given.
-        repeats: How the data show that people have several rows, if they do and no `person_id` was given.
+        read_columns: The features that are the sensitive attribute itself. If there are any, each decision reads the
+            sensitive attribute.
+        margin: Whether the model aims inside its bound, so that the bound is likely to hold on new data.
+        cross_fitted: Whether the model is the average of three models, and the bound was tuned on their out-of-fold
+            decisions.
+        forecast: What to expect on new data. It is None for a model from release 1.1 or earlier.
+        n_people: The number of different people among the `n_rows` rows, if `person_id` was given.
+        repeats: A description of the signs that people have several rows, if any were found and no `person_id` was
+            given.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets
@@ -172,37 +189,37 @@ class Guarantee:
 
     @property
     def constraint(self) -> str:
-        """The fairness notion."""
+        """The fairness metric, such as `"demographic_parity"`."""
         return self.criterion.constraint
 
     @property
     def bound(self) -> Bound:
-        """The `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers` that hold."""
+        """The model's `max_gap`, `min_ratio`, `min_rate`, `max_selection_rate`, `selection_rate` and `tiers`."""
         return self.criterion.bound
 
     @property
     def crossed(self) -> bool:
-        """Whether the bound covers the intersection of the sensitive columns, or only each column on its own."""
+        """Whether the bound covers the intersection of the sensitive columns. If not, it covers each separately."""
         return self.criterion.crossed
 
     @property
     def each_column(self) -> bool:
-        """Whether a `crossed` bound also covers each column. It does in any model fitted after release 1.1."""
+        """Whether a `crossed` bound also covers each column. This is true for any model fitted after release 1.1."""
         return self.criterion.each_column
 
     @property
     def min_group_size(self) -> float | None:
-        """The fewest rows, or the least share of them, that a group needed to be covered."""
+        """The size that a group needed for the bound to cover it, as a number of rows or a share of the rows."""
         return self.criterion.min_group_size
 
     @property
     def small(self) -> tuple[Named, ...]:
-        """The groups that had fewer, each as its columns and its name."""
+        """The groups that were smaller than `min_group_size`. Each is a pair of its columns and its name."""
         return self.criterion.small
 
     @property
     def control(self) -> tuple[tuple[str, Any], ...]:
-        """Each sensitive column with the control group's value in it, if there is a control group."""
+        """The control group, if there is one, as pairs of a sensitive column and the group's value in that column."""
         return self.criterion.control
 
     @property
@@ -217,12 +234,15 @@ class Guarantee:
 
     @property
     def tally(self) -> Floats:
-        """The weight of the rows by group, true label and decision, 1 being favourable."""
+        """The weighted confusion counts on the rows that were used to tune the bound.
+
+        The array is indexed by group, true label and decision. For the label and the decision, 1 means favourable.
+        """
         return self.counted.weights
 
     @property
     def unconstrained_tally(self) -> Floats:
-        """The same for the model without a bound."""
+        """The same counts as `tally`, for the unconstrained model."""
         return self.unconstrained_counted.weights
 
     @property
@@ -237,29 +257,40 @@ class Guarantee:
 
     @property
     def assume(self) -> str | None:
-        """For estimated groups, the estimator whose assumption the user accepted, if any."""
+        """For estimated groups, the estimation method whose assumption you accepted with `assume`, if any."""
         return self.counted.moments.assume if self.counted.moments else None
 
     @property
     def known_share(self) -> float | None:
-        """For estimated groups, the share of the rows whose group was also known, if any were given."""
+        """For estimated groups, the share of the rows whose true group was known, if any true groups were given."""
         return self.counted.known_share
 
     @property
     def lacks_assumption(self) -> bool:
-        """Whether the groups are only estimated, and nothing ties their rates to those of the true groups."""
+        """Whether the groups are estimated, and neither `assume` nor any true groups were given.
+
+        If so, the estimated rates may not reflect the rates of the true groups.
+        """
         return self.estimated and self.assume is None and self.known_share is None
 
     @property
     def supported(self) -> bool:
-        """Whether the data support the claim that the bound holds on new data, in about nine fits out of ten."""
+        """Whether the data support the claim that the bound holds on new data.
+
+        This is true if the model has a certificate, or if the estimated probability that the bound holds is at least
+        85%. The margin itself aims for 90%. Without a certificate, it is false if `lacks_assumption` or `repeats` is
+        set.
+        """
         if self.certificate:
             return True
         return bool(self.forecast and self.forecast.supported and not self.lacks_assumption and not self.repeats)
 
     @property
     def why_unsupported(self) -> str | None:
-        """Why the bound is not reported as met, or None. A model without a margin claims nothing about new data."""
+        """The reason why the bound is reported as not supported, or None.
+
+        A model that was trained without a margin makes no claim about new data, so too little data is not a reason.
+        """
         if self.lacks_assumption:
             return UNSUPPORTED
         if self.supported or not self.margin or not self.forecast:
@@ -272,22 +303,22 @@ class Guarantee:
 
     @property
     def expected_gap(self) -> float:
-        """The gap to expect on the population. It is NaN for a model that has no `forecast`."""
+        """The gap to expect on new data from the same population. It is NaN if the model has no `forecast`."""
         return self.forecast.gap if self.forecast else np.nan
 
     @property
     def expected_gap_interval(self) -> tuple[float, float]:
-        """A 90% interval for that gap."""
+        """A 90% interval for the gap on new data from the same population."""
         return self.forecast.gap_interval if self.forecast else (np.nan, np.nan)
 
     @property
     def expected_ratio(self) -> float:
-        """The ratio to expect on the population."""
+        """The ratio to expect on new data from the same population."""
         return self.forecast.ratio if self.forecast else np.nan
 
     @property
     def expected_ratio_interval(self) -> tuple[float, float]:
-        """A 90% interval for that ratio."""
+        """A 90% interval for the ratio on new data from the same population."""
         return self.forecast.ratio_interval if self.forecast else (np.nan, np.nan)
 
     @property
@@ -302,23 +333,31 @@ class Guarantee:
 
     @property
     def scope(self) -> str:
-        """Where the promise holds: on the rows that it is `counted_on`, or with a certificate on the `"population"`."""
+        """Where the guarantee applies: `"population"` if there is a certificate, and otherwise `counted_on`."""
         return "population" if self.certificate else self.counted_on
 
     @property
     def groups(self) -> list[Any]:
-        """The groups covered: values of the sensitive column, or tuples if there are several."""
+        """The groups that the bound covers, as values of the sensitive column, or as tuples for several columns."""
         cells = self.criterion.cells(self.grouping)
         return list(compress(self.grouping.given, cells.groups.sum(axis=0)))
 
     @property
     def gap(self) -> float:
-        """The highest rate, or the control group's, minus the lowest, on the rows counted; of several, the worst."""
+        """The gap on the rows that were used to tune the bound.
+
+        The gap is the highest group's rate minus the lowest group's. If there is a control group, its rate is used
+        instead of the highest. If the bound covers several gaps, this is the largest.
+        """
         return self.counted.disparity(self.criterion.cells(self.grouping))[0]
 
     @property
     def ratio(self) -> float:
-        """The lowest rate over the highest, or the control group's, on the rows counted; of several, the worst."""
+        """The ratio on the rows that were used to tune the bound.
+
+        The ratio is the lowest group's rate divided by the highest group's. If there is a control group, its rate is
+        used instead of the highest. If the bound covers several ratios, this is the smallest.
+        """
         return self.counted.disparity(self.criterion.cells(self.grouping))[1]
 
     def __str__(self) -> str:

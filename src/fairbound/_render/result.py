@@ -19,9 +19,9 @@ INPUT_NOTE = "input_note"  # the code of a diagnostic whose text comes from a fi
 
 
 class Report:
-    """A summary to print, to show in a notebook, or to keep as JSON, a page, a workbook or a data frame.
+    """A report that you can print, show in a notebook, or convert to JSON, HTML, Excel or a data frame.
 
-    It holds no one's own values, unless it is the result of `match`.
+    A report contains no individual's values, unless it is the result of `match`.
 
     Attributes:
         finding: One or two sentences that say who is worst off, and by how much. The report opens with them.
@@ -45,7 +45,7 @@ class Report:
         self._records = records
 
     def with_period(self, period: str) -> Self:
-        """A copy of the report that states which time its data are from.
+        """Return a copy of the report that states the period that its data cover.
 
         Args:
             period: Any text, such as `"January to June 2026"`.
@@ -53,21 +53,24 @@ class Report:
         return self._changed({"data_period": str(period)}, period=str(period))
 
     def to_frame(self) -> "pd.DataFrame":
-        """The main table as a pandas data frame, with unrounded values. An undefined value is missing."""
+        """Return the report's main table as a pandas data frame.
+
+        The values are not rounded. An undefined value is shown as a missing value.
+        """
         import pandas as pd
 
         return pd.DataFrame(self._records)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every result, as strict JSON types. An undefined value is None."""
+        """Return all the results as a dict that holds only strict JSON types. An undefined value is None."""
         return dict(_strict(self._summary))
 
     def to_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the report as one HTML file that needs no network.
+        """Write the report as a single HTML file, which can be read without a network connection.
 
         Args:
-            path: The file to write. An existing one is replaced only once the new one is complete.
-            overwrite: Needed to replace any file other than an unedited fairbound report.
+            path: The file to write. An existing file is replaced only after the new one is complete.
+            overwrite: Set this to replace an existing file that is not an unedited fairbound report.
         """
         from fairbound._render.page import render_page
 
@@ -77,13 +80,14 @@ class Report:
             stream.write(page.encode())
 
     def to_excel(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the report as an xlsx workbook: the summary and the record first, then a sheet for each table.
+        """Write the report as an Excel (xlsx) workbook.
 
-        Numbers are stored unrounded, with a format that shows the report's digits. Names are always text.
+        The summary and the record of how the report was made come first, followed by a sheet for each table. Numbers
+        are stored unrounded, but are formatted to show the same digits as the report. Names are always stored as text.
 
         Args:
-            path: The file to write. An existing one is replaced only once the new one is complete.
-            overwrite: Needed to replace any file other than an unedited fairbound report.
+            path: The file to write. An existing file is replaced only after the new one is complete.
+            overwrite: Set this to replace an existing file that is not an unedited fairbound report.
         """
         from fairbound._render.workbook import render_workbook
 

@@ -38,21 +38,24 @@ _NO_BOUND = Bound()
 
 
 class Frontier(Report):
-    """Accuracy against the gap or the ratio, from the unconstrained model to the fairest.
+    """The result of `frontier`: the trade-off between accuracy and the gap or the ratio.
 
-    Print it for a table, or use `plot`, `to_dict`, `to_html` or `to_excel`.
+    The models range from the unconstrained model to the fairest one. Print the result to see a table, or use its
+    `plot`, `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
-        constraint: The fairness notion.
-        over: What the bounds are on: `"gap"` or `"ratio"`.
-        points: One record a model, the unconstrained one first. Each has its `max_gap` or `min_ratio`; its `gap`,
-            `ratio` and `accuracy` on the rows where the bound holds; and its `held_out_gap`, `held_out_ratio`,
-            `held_out_accuracy`, `held_out_selection_rate`, `held_out_auc`, `held_out_bad_rate` (unfavourable labels
-            among those selected) and `held_out_rates`. It is `degenerate` if nearly everyone gets one decision.
-            `objective_value` and `held_out_objective_value` are the accuracy, balanced accuracy, cost or gain per row
-            aimed for. `cutoffs` and `held_out_cutoffs` hold the gap and ratio at its own threshold and at each tier's,
-            and for estimated groups also those by weighted counts.
-        incumbent: The same test metrics for the model in use, or None.
+        constraint: The fairness metric, such as `"demographic_parity"`.
+        over: Whether the bounds apply to the `"gap"` or to the `"ratio"`.
+        points: One record for each model, starting with the unconstrained model. A record has the model's `max_gap` or
+            `min_ratio`, and its `gap`, `ratio` and `accuracy` on the rows that were used to tune the bound. The fields
+            that start with `held_out` are measured on the test set: `held_out_gap`, `held_out_ratio`,
+            `held_out_accuracy`, `held_out_selection_rate`, `held_out_auc`, `held_out_bad_rate` (the share of
+            unfavourable labels among those selected) and `held_out_rates`. `degenerate` is true if nearly everyone gets
+            the same decision. `objective_value` and `held_out_objective_value` give the metric that training optimised,
+            which is the accuracy, the balanced accuracy, or the cost or gain per row. `cutoffs` and `held_out_cutoffs`
+            give the gap and the ratio at the model's threshold and at each tier's threshold. For estimated groups, they
+            also give the estimates from weighted counts.
+        incumbent: The same metrics on the test set for the model in use, or None.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, frontier
@@ -138,13 +141,14 @@ class Frontier(Report):
         super().__init__(*with_diagnostics(record, document, diagnostics), records)
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> "Figure":
-        """Draw the test objective, and each group's test rate, against the gap or the ratio.
+        """Plot the objective, such as accuracy, and each group's rate against the gap or the ratio.
 
-        Over ratios, or with an incumbent, the AUC and the bad rate among those selected are drawn too.
+        Both are measured on the test set. If the bounds are on the ratio, or if there is an incumbent, the chart also
+        shows the AUC and the bad rate, which is the share of unfavourable labels among those selected.
 
         Args:
-            path: A file to save the picture in. Its suffix chooses the format, such as `.png` or `.svg`.
-            overwrite: Needed to replace any file other than an earlier chart of a frontier.
+            path: The file in which to save the chart. Its suffix, such as `.png` or `.svg`, chooses the format.
+            overwrite: Set this to replace an existing file that is not an earlier chart of a frontier.
 
         Returns:
             The Matplotlib figure.

@@ -47,33 +47,38 @@ def frontier(
     group_probabilities: Any = None,
     person_id: Any = None,
 ) -> Frontier:
-    """Accuracy against the gap or the ratio on test rows, from the unconstrained model to the fairest.
+    """Measure the trade-off between accuracy and fairness, by training models with a range of bounds.
+
+    The models range from the unconstrained model to the fairest one. Each model's accuracy, gap and ratio are measured
+    on a test set.
 
     Args:
-        model: A `FairClassifier` whose settings to use, but for its `max_gap`, `min_ratio` and `confidence`. It is not
-            changed and need not be fitted.
-        X: The features, as for `fit`.
+        model: A `FairClassifier` whose settings are used for every model, except for its `max_gap`, `min_ratio` and
+            `confidence`. It does not have to be fitted, and it is not changed.
+        X: The features, as for `FairClassifier.fit`.
         y: The labels.
-        sensitive_features: Each row's group, unless the model's `sensitive_columns` finds it in `X`.
+        sensitive_features: Each row's group. Leave it out if the model's `sensitive_columns` are in `X`.
         sample_weight: Each row's weight.
-        gaps: The bounds to try; or how many points to spread evenly, counting the unconstrained model. A bound
-            that no model meets is left out, and named in a caution.
-        ratios: The same for bounds on the ratio, in place of `gaps`.
-        test_size: The share of the rows to hold out.
-        held_out: The test rows, in place of a split: `(X, y, sensitive_features, sample_weight)`, of which
-            the last two may be left off; or a dict of `fit`'s arguments.
-        incumbent: The model in use, to show on the same chart: a fitted classifier, or a column of scores or
-            decisions with a value for each row of X, or of `held_out` if that is given. It keeps its own decisions,
-            unless it has only scores or `model` caps or fixes the share selected. Then it selects as many test rows
-            as the unconstrained model does. It cannot be combined with Dask input.
-        favorable_side: Whether `"high"` or `"low"` values of that column are favourable.
-        gain: As for `fit`. The mean gain a row then takes the place of accuracy.
-        strata: As for `fit`.
-        group_probabilities: As for `fit`. Every gap and ratio is then an estimate.
-        person_id: As for `fit`.
+        gaps: The values of `max_gap` to try. Alternatively, give the number of evenly spaced points that you want,
+            including the unconstrained model. If no model meets a bound, that bound is left out and a diagnostic names
+            it.
+        ratios: The values of `min_ratio` to try, or the number of points. Use this instead of `gaps`.
+        test_size: The share of the rows to set aside as the test set.
+        held_out: Your own test set, to use instead of a random split. Give `(X, y, sensitive_features, sample_weight)`,
+            where the last two items are optional, or a dict of the arguments of `FairClassifier.fit`.
+        incumbent: The model that is now in use, to show on the same chart. Give a fitted classifier, or a column of
+            scores or decisions. A column needs a value for each row of `X`, or for each row of `held_out` if that is
+            given. The incumbent normally keeps its own decisions. If it has only scores, or if `model` limits or fixes
+            the selection rate, it instead selects as many test rows as the unconstrained model does. This argument
+            cannot be combined with Dask input.
+        favorable_side: Whether `"high"` or `"low"` values are favourable, if `incumbent` is a column.
+        gain: As for `FairClassifier.fit`. The mean gain per row is then shown instead of the accuracy.
+        strata: As for `FairClassifier.fit`.
+        group_probabilities: As for `FairClassifier.fit`. Every gap and ratio is then an estimate.
+        person_id: As for `FairClassifier.fit`.
 
     Returns:
-        The points, which print as a table and can be plotted.
+        A `Frontier`, with one point for each model. You can print it as a table, or plot it.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, frontier

@@ -37,27 +37,32 @@ def report(
 ) -> Report:
     """Describe a fitted model for the person who must approve it.
 
-    The report opens with the finding and the verdict. It gives each group's rate beside the unconstrained and the
-    constant model, AUC and calibration, who gains and who loses, the alternatives tried, and exactly what is
-    guaranteed. Then come the data and exclusions, the features and any leaks, the settings, and the call that repeats
-    the fit. With several classes or a regressor, it gives each group's share of each class or its mean prediction, the
-    gaps and the error, all with and without the bound.
+    The report opens with the finding and the verdict. It shows each group's rate under this model, under the
+    unconstrained model, and under a model that gives everyone the same decision. It also gives the AUC and the
+    calibration, who gains and who loses, the alternatives that were tried, and exactly what is guaranteed. Later
+    sections describe the data and any exclusions, the features and any leakage, the settings, and the call that repeats
+    the training.
+
+    With several classes, the report gives each group's share of each class. For a regressor, it gives each group's mean
+    prediction. In both cases it gives the gaps and the error, and shows every result with and without the bound.
 
     Args:
-        model: A fitted `FairClassifier` or `FairRegressor`; or a `PreferenceClassifier`, whose report gives the
-            benefit matrix and any envy, and takes only `person_id` of the arguments after `sensitive_features`.
-        X: Test rows, which were not given to `fit`. They are reported apart, with exact intervals, and give
-            the AUC, the calibration and the screen for leaks.
-        y: Their true labels.
-        sensitive_features: Their groups, unless the model's `sensitive_columns` finds them in `X`.
-        sample_weight: Their weights. Unequal weights give approximate intervals.
-        frontier: The result of `frontier`, to show with this model marked on it. It must have the model's
-            constraint, and compare the groups as the model does.
-        gain: What a favourable decision earns on each test row, if the model was trained on gains.
-        strata: Each test row's stratum, if the model was trained within strata.
-        group_probabilities: Each test row's chance of each group. The intervals are then approximate.
-            `sensitive_features` may hold the groups that are known, and be missing elsewhere.
-        person_id: Each test row's person, if a person may have several rows; or False if the rows are independent.
+        model: A fitted `FairClassifier`, `FairRegressor` or `PreferenceClassifier`. The report on a
+            `PreferenceClassifier` gives the matrix of benefits, and says whether any group would be better off with
+            another group's classifier. That report takes only `X`, `y`, `sensitive_features` and `person_id`.
+        X: The features of a test set, whose rows were not given to `fit`. The test set is reported separately, with
+            exact intervals. It is also used for the AUC, the calibration and the check for leakage.
+        y: The true labels of the test set.
+        sensitive_features: Each test row's group. Leave it out if the model's `sensitive_columns` are in `X`.
+        sample_weight: A weight for each test row. With unequal weights, the intervals are approximate.
+        frontier: A result of `frontier`, to show in the report with this model marked on it. The frontier must use the
+            same constraint as the model, and compare the groups in the same way.
+        gain: The profit from selecting each test row, if the model was trained with `gain`.
+        strata: Each test row's stratum, if the model was trained with `strata`.
+        group_probabilities: Each test row's probability of being in each group. The intervals are then approximate. You
+            can also give the true groups of some rows as `sensitive_features`, with missing values for the other rows.
+        person_id: The identifier of the person in each test row, if a person may have several rows. Give False to state
+            that the rows are independent.
 
     Returns:
         The report. Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
@@ -72,7 +77,7 @@ def report(
         >>> result
         <Report: Bound met. The model meets the bound (gap at most 0.1) on its 600 training rows, ...>
 
-        The new rows are too few to show whether it holds beyond those:
+        The test set is too small to show whether the bound holds in the wider population:
 
         >>> result.to_dict()["held_out_verdict"]
         'inconclusive'

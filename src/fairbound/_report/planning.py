@@ -14,14 +14,16 @@ from fairbound._reporting import checks, with_diagnostics
 
 
 class Plan(Report):
-    """Whether the rows can support a bound on new data. Print it, or use its `to_dict`, `to_html` or `to_excel`.
+    """The result of `plan`, which says whether you have enough data for a bound to hold on new data.
+
+    Print it, or use its `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
-        supported: Whether a model trained on these rows could keep the bound about nine times in ten.
-        smallest_gap: The smallest `max_gap` that they support.
-        largest_ratio: The largest `min_ratio` that they support.
-        rows_needed: About the fewest rows in all that support the bound, with the same mix of groups. It is None if
-            no number would, as for a gap of 0.
+        supported: Whether a model trained on these data could meet the bound on new data in about nine fits out of ten.
+        smallest_gap: The smallest `max_gap` that the data support.
+        largest_ratio: The largest `min_ratio` that the data support.
+        rows_needed: The approximate total number of rows that the bound needs, if the groups keep the same proportions.
+            It is None if no number of rows would be enough, as for a gap of 0.
 
     Examples:
         >>> from fairbound import plan
@@ -63,16 +65,16 @@ def plan(
     group_probabilities: Any = None,
     person_id: Any = None,
 ) -> Plan:
-    """Find out whether your rows are enough for a bound to hold on new data, before training anything.
+    """Find out, before training, whether you have enough data for a bound to hold on new data.
 
     The answer depends on the sizes of the groups, and slightly on the model. It assumes a typical model that does not
-    overfit, so with many features and few rows, `fit` may find that the data support less.
+    overfit. With many features and few rows, `fit` may therefore need more data than the plan says.
 
     Args:
         y: The labels that you would train on.
         sensitive_features: Each row's group.
         constraint: As for `FairClassifier`.
-        max_gap: As for `FairClassifier`; 0.02 without `min_ratio` or `min_rate`.
+        max_gap: As for `FairClassifier`. The default is 0.02 if neither `min_ratio` nor `min_rate` is given.
         min_ratio: As for `FairClassifier`.
         min_rate: As for `FairClassifier`.
         min_group_size: As for `FairClassifier`.
@@ -84,13 +86,13 @@ def plan(
         selection_rate: As for `FairClassifier`.
         tiers: As for `FairClassifier`.
         assume: As for `FairClassifier`.
-        sample_weight: As for `fit`.
-        strata: As for `fit`.
-        group_probabilities: As for `fit`.
-        person_id: As for `fit`.
+        sample_weight: As for `FairClassifier.fit`.
+        strata: As for `FairClassifier.fit`.
+        group_probabilities: As for `FairClassifier.fit`.
+        person_id: As for `FairClassifier.fit`.
 
     Returns:
-        The answer, with the tightest bound that the rows support and the rows that this bound needs.
+        A `Plan`, which gives the tightest bound that the data support and the number of rows that your bound needs.
 
     Examples:
         >>> from fairbound import datasets, plan

@@ -42,12 +42,14 @@ class SimilarityClassifier(BinaryClassifier):
         self.random_state = seed
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
-        """Train on numeric ``X``, which is not scaled. ``classes_[1]`` is the favourable label.
+        """Train the classifier on numeric features.
+
+        The features are not scaled for you. ``classes_[1]`` is taken as the favourable label.
 
         Args:
             X: The features, as a dense matrix.
-            y: Two labels, of any type.
-            sensitive_features: Each row's group, one of two.
+            y: The labels, which must have two values. They may be of any type.
+            sensitive_features: Each row's group. There must be exactly two groups.
         """
         self._fit_on(self._training_set(X, y, sensitive_features))
         return self
@@ -84,34 +86,34 @@ class SimilarityClassifier(BinaryClassifier):
 
     @property
     def reason_points_(self) -> Floats:
-        """The landmarks, which are training rows; ``coef_`` holds their weights."""
+        """The landmarks: the training rows that each new row is compared with. ``coef_`` holds their weights."""
         return self._similarity.landmarks
 
     def decision_function(self, X: Any) -> Floats:
-        """The score: above 0 means ``classes_[1]``.
+        """Return each row's score. A score above 0 means that the model predicts ``classes_[1]``.
 
         Args:
-            X: The rows, as for `predict`.
+            X: The features, as for `predict`.
         """
         check_is_fitted(self, "coef_")
         refuse_dask(type(self).__name__, X)
         return self._similarity.times(validate_data(self, X, dtype=np.float64, reset=False), self.coef_)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The decisions, in the training labels.
+        """Predict a label for each row, using the same labels as in training.
 
         Args:
-            X: The rows, as a dense matrix with the columns of `fit`.
+            X: The features, as a dense matrix with the same columns as in `fit`.
         """
         favourable = self.decision_function(X) > 0
         return self.classes_[favourable.astype(int)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict`.
+        """Return the accuracy of `predict` on the given data.
 
         Args:
-            X: The rows, as for `predict`.
-            y: Their true labels.
+            X: The features, as for `predict`.
+            y: The true labels.
             sample_weight: A weight for each row.
         """
         check_aligned(X=X, y=y, sample_weight=sample_weight)

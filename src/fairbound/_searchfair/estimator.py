@@ -28,43 +28,51 @@ class Trial(NamedTuple):
 
 
 class SearchFair(SimilarityClassifier):
-    """Algorithm 1 of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, 2020), for two groups.
+    """A classifier for two groups that searches for the fairness penalty at which the gap is close to zero.
 
-    It minimises ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex surrogate for the signed gap,
-    and bisects lambda on the sign of the true gap. It returns the most accurate model seen with a gap within
-    `stop_criterion`. If there is none, it returns the fairest, as in the paper, and warns; `FairClassifier`
-    guarantees its bound instead.
+    This is Algorithm 1 of "Too Relaxed to Be Fair" (Lohaus, Perrot and von Luxburg, 2020). It minimises
+    ``mean loss + lambda R + reg_beta |alpha|^2``, where R is a convex surrogate for the signed gap. It finds lambda by
+    bisection, using the sign of the true gap on the training rows.
 
-    The search is theirs. They take DDP and the convex bounds from Wu, Zhang and Wu (2019), DEO from Donini et al.
-    (2018), the linear relaxation from Zafar et al. (2017) and Donini et al., and classifiers on similarities to
-    landmarks from Balcan, Blum and Srebro (2008).
+    Of the models that it tries, it returns the most accurate one whose gap is within `stop_criterion`. If there is
+    none, it warns and returns the fairest model, as in the paper. It promises nothing about new data. If you need a
+    model that meets a bound or else raises an error, use `FairClassifier`.
+
+    The search is the work of Lohaus et al. They take the difference of demographic parity (DDP) and the convex bounds
+    from Wu, Zhang and Wu (2019), and the difference of equal opportunity (DEO) from Donini et al. (2018). The linear
+    relaxation comes from Zafar et al. (2017) and Donini et al. Classifiers that use similarities to landmarks come from
+    Balcan, Blum and Srebro (2008).
 
     Args:
         fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
-        fairness_regularizer: R: `"wu"` for Wu et al.'s bounds, or `"linear"` for the difference of mean scores.
-        wu_bound: The shape of those bounds: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
-        loss_name: The loss, with the same choices.
-        reg_beta: The ridge penalty.
-        kernel: `"linear"`, `"rbf"`, `"poly"`, or a function of two matrices that returns their rows' similarities.
-        gamma: The kernel's width, as in scikit-learn; by default one over the number of features.
-        reason_points: The landmarks, as a share of the rows (a float) or a count; by default 70%, at most 1,000.
-        lambda_min: The bracket's lower end.
-        lambda_max: Its upper end, which is doubled until the gap changes sign.
-        stop_criterion: Stop at a gap under this. With 0, every step is run, as in the paper, and only a gap
-            above 0.01 is warned of.
-        max_search_iter: The most halvings.
+        fairness_regularizer: The surrogate R. Give `"wu"` for the bounds of Wu et al., or `"linear"` for the difference
+            between the groups' mean scores.
+        wu_bound: The function used in the bounds of Wu et al.: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
+        loss_name: The loss function, with the same choices as `wu_bound`.
+        reg_beta: The strength of the ridge penalty.
+        kernel: The similarity function: `"linear"`, `"rbf"`, `"poly"`, or your own function that takes two matrices and
+            returns the similarities between their rows.
+        gamma: The kernel coefficient, as in scikit-learn. The default is 1 divided by the number of features.
+        reason_points: How many training rows to use as landmarks, as a share of the rows (a float) or as a count. The
+            default is 70% of the rows, up to a maximum of 1,000.
+        lambda_min: The lower end of the range in which to search for lambda.
+        lambda_max: The upper end of that range. It is doubled until the gap changes sign.
+        stop_criterion: The search stops when the absolute gap is below this value. With 0, the search runs every step,
+            as in the paper, and warns only if the gap is above 0.01.
+        max_search_iter: The maximum number of bisection steps.
         degree: The polynomial kernel's degree.
         random_state: The seed for drawing the landmarks.
 
     Attributes:
-        lambda_: The multiplier chosen: positive when it pushes the larger of the two group values down.
-        trace_: Each multiplier tried, as `(multiplier, gap, accuracy)`; the gap is the larger group value's rate
-            minus the other's. The search needs only the sign of a large gap, so such a trial's gap and accuracy are
-            approximate.
-        gradient_at_zero_: The check of the paper's Appendix A: the smallest norm of the objective's gradient at the
-            zero function, over the range of multipliers searched. If it is 0, the zero function is one of the
-            solutions, the gap need not be continuous in lambda, and `fit` warns.
-        coef_: Alpha, the weight of each landmark in `reason_points_`.
+        lambda_: The chosen multiplier, lambda. It is positive if the penalty lowers the rate of the group whose value
+            sorts last.
+        trace_: A `(multiplier, gap, accuracy)` tuple for each multiplier that was tried. The gap is the rate of the
+            group whose value sorts last, minus the other group's rate. If a gap is large, the search needs only its
+            sign, so that trial's gap and accuracy are approximate.
+        gradient_at_zero_: The result of the check in the paper's Appendix A. It is the smallest norm of the objective's
+            gradient at the zero function, over the range of multipliers that was searched. If it is 0, the zero
+            function is one of the solutions. The gap may then not be continuous in lambda, and `fit` warns.
+        coef_: The weight of each landmark in `reason_points_`. These weights are called alpha.
 
     Examples:
         >>> from fairbound import SearchFair, datasets

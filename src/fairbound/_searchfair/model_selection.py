@@ -16,11 +16,14 @@ from fairbound._data import Floats
 
 
 def paper_grid(kernel: str, n_features: int) -> dict[str, list[float]]:
-    """The paper's values of ``reg_beta`` and, for the RBF kernel, of ``gamma``: a ``param_grid``.
+    """Return the hyperparameter grid of "Too Relaxed to Be Fair", for use as a search's ``param_grid``.
+
+    The grid has values of ``reg_beta`` and, for the RBF kernel, values of ``gamma``.
 
     Args:
         kernel: ``"linear"`` or ``"rbf"``.
-        n_features: The number of columns of X. The widths are its inverse and four powers of ten around that.
+        n_features: The number of columns of `X`. The values of ``gamma`` are ``1 / n_features`` and four powers of ten
+            around that value.
 
     Examples:
         >>> from fairbound.baselines import paper_grid
@@ -40,13 +43,15 @@ def paper_grid(kernel: str, n_features: int) -> dict[str, list[float]]:
 
 
 def best_accuracy(cv_results: Mapping[str, Any]) -> int:
-    """Choose the most accurate candidate, whatever its gap: the rule behind the paper's tables.
+    """Choose the most accurate candidate of a hyperparameter search, whatever its gap.
+
+    The tables in "Too Relaxed to Be Fair" use this rule.
 
     Args:
-        cv_results: A search's ``cv_results_``, with the score ``"accuracy"``.
+        cv_results: The search's ``cv_results_``, which must include the score ``"accuracy"``.
 
     Returns:
-        The candidate's position, so that this can be a search's ``refit``.
+        The index of the chosen candidate. You can therefore pass this function as a search's ``refit``.
 
     Examples:
         >>> from fairbound.baselines import best_accuracy
@@ -58,14 +63,16 @@ def best_accuracy(cv_results: Mapping[str, Any]) -> int:
 
 
 def nvp(cv_results: Mapping[str, Any], share: float = 0.9) -> int:
-    """Choose the fairest candidate with at least ``share`` of the best accuracy (Donini's NVP).
+    """Choose the fairest candidate of a hyperparameter search that has at least ``share`` of the best accuracy.
+
+    This is Donini's validation procedure, known as NVP.
 
     Args:
-        cv_results: A search's ``cv_results_``, with the scores ``"accuracy"`` and ``"gap"``.
-        share: The least accuracy to accept, as a share of the best.
+        cv_results: The search's ``cv_results_``, which must include the scores ``"accuracy"`` and ``"gap"``.
+        share: The lowest accuracy to accept, as a share of the best candidate's accuracy.
 
     Returns:
-        The candidate's position, so that this can be a search's ``refit``.
+        The index of the chosen candidate. You can therefore pass this function as a search's ``refit``.
 
     Examples:
         >>> from fairbound.baselines import nvp
@@ -78,14 +85,16 @@ def nvp(cv_results: Mapping[str, Any], share: float = 0.9) -> int:
 
 
 def best_fair_accuracy(cv_results: Mapping[str, Any], max_gap: float = 0.05) -> int:
-    """Choose the most accurate candidate with a gap under ``max_gap``, or else warn and take the fairest.
+    """Choose the most accurate candidate of a hyperparameter search whose gap is below ``max_gap``.
+
+    If there is no such candidate, this warns and chooses the one with the smallest gap.
 
     Args:
-        cv_results: A search's ``cv_results_``, with the scores ``"accuracy"`` and ``"gap"``.
-        max_gap: What the mean gap over the folds must be under. It is no guarantee for the refitted model.
+        cv_results: The search's ``cv_results_``, which must include the scores ``"accuracy"`` and ``"gap"``.
+        max_gap: The limit on a candidate's mean gap over the folds. The refitted model is not guaranteed to meet it.
 
     Returns:
-        The candidate's position, so that this can be a search's ``refit``.
+        The index of the chosen candidate. You can therefore pass this function as a search's ``refit``.
 
     Examples:
         >>> from fairbound.baselines import best_fair_accuracy

@@ -19,31 +19,37 @@ _RANK_TOLERANCE = 1e-10  # weaker directions among the landmarks are rounding, w
 
 
 class ProxyLagrangianClassifier(SimilarityClassifier):
-    """The two-player game of Cotter, Jiang and Sridharan (2019), reduced to one deterministic model.
+    """A baseline that trains a classifier with the two-player game of Cotter, Jiang and Sridharan (2019).
 
-    The model takes Adam steps on the hinge loss plus hinge surrogates for the two sides of the constraint; its
-    opponent weights the three by the true violations. Of the models stored on the way, the most accurate
-    one whose violation is within 0.01 of the smallest is kept. It has an intercept and no regularisation, and does
-    not guarantee `tau`: `fit` warns when the training gap is more than 0.05 above it.
+    The first player is the model. It takes Adam steps on the sum of three terms: the hinge loss, and a hinge surrogate
+    for each of the two sides of the constraint. The second player sets the weights of the three terms, using the true
+    violations of the constraint.
+
+    Models are stored during the game, and a single deterministic model is kept. It is the most accurate stored model
+    whose violation is within 0.01 of the smallest violation. The model has an intercept and no regularisation. It is
+    not guaranteed to meet `tau`, and `fit` warns if the training gap is more than 0.05 above `tau`.
 
     Args:
         tau: The gap to aim for.
         fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
-        kernel: The similarity, as in `SearchFair`. With `"linear"`, the steps are taken on the columns of X.
-        gamma: The kernel's width; by default one over the number of features.
-        reason_points: The landmarks, as in `SearchFair`: a share of the rows (a float) or a count.
+        kernel: The similarity function, as in `SearchFair`. With `"linear"`, the model is trained directly on the
+            columns of `X`.
+        gamma: The kernel coefficient. The default is 1 divided by the number of features.
+        reason_points: How many training rows to use as landmarks, as in `SearchFair`. Give a share of the rows (a
+            float) or a count.
         degree: The polynomial kernel's degree.
         max_iter: The number of minibatch steps.
-        batch_size: The rows in each.
-        learning_rate: The model's first step size, which falls to 0 over the game.
-        multiplier_rate: The opponent's, which falls faster.
+        batch_size: The number of rows in each minibatch.
+        learning_rate: The model's initial step size, which falls to 0 during the game.
+        multiplier_rate: The second player's initial step size, which falls faster than the model's.
         random_state: The seed for the landmarks and the minibatches.
 
     Attributes:
-        gap_: The true gap on the training rows: the larger group value's rate minus the other's.
-        coef_: Alpha, the weight of each landmark in `reason_points_`.
-        intercept_: What is added to every score.
-        n_iter_: The steps taken.
+        gap_: The true gap on the training rows. It is the rate of the group whose value sorts last, minus the other
+            group's rate.
+        coef_: The weight of each landmark in `reason_points_`. These weights are called alpha.
+        intercept_: The constant that is added to every score.
+        n_iter_: The number of steps that were taken.
 
     Examples:
         >>> from fairbound import datasets
@@ -82,10 +88,10 @@ class ProxyLagrangianClassifier(SimilarityClassifier):
         self.multiplier_rate = multiplier_rate
 
     def decision_function(self, X: Any) -> Floats:
-        """The score: above 0 means ``classes_[1]``.
+        """Return each row's score. A score above 0 means that the model predicts ``classes_[1]``.
 
         Args:
-            X: The rows, as for `predict`.
+            X: The features, as for `predict`.
         """
         return super().decision_function(X) + self.intercept_
 

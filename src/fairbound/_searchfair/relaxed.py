@@ -18,35 +18,40 @@ from fairbound._solver import LOSSES
 
 
 class RelaxedClassifier(SimilarityClassifier):
-    """`SearchFair`'s loss, ridge and landmarks, under a relaxed fairness constraint.
+    """A baseline that constrains a *relaxation*, which is an approximation to the gap, instead of the true gap.
 
-    Meeting a relaxed constraint does not bound the true gap, which is the paper's point: `fit` warns when the
-    training gap is more than 0.05 above the tolerance.
+    It uses the same loss, ridge penalty and landmarks as `SearchFair`. A model can meet a relaxed constraint and still
+    have a large true gap, which is the main finding of "Too Relaxed to Be Fair". `fit` warns if the training gap is
+    more than 0.05 above the tolerance.
 
     Args:
-        relaxation: What is held within `tau`.
-            `"zafar"` and `"donini"`: the difference of the groups' mean scores. Normalised as in the paper,
-            they are one constraint.
-            `"convex_concave"`: the difference of their means of `min(0, score)`, to a local minimum.
-            `"wu"`: a convex upper and a concave lower bound on the gap. If no model meets both, `fit` warns
-            and widens both tolerances by the least amount that lets one.
-            `None`: nothing. `"convex_concave"` and `"wu"` need the `baselines` extra.
-        tau: The tolerance. For `"wu"`, the upper one: the signed gap is to be at most this.
-        tau_lower: For `"wu"`, the signed gap is to be at least minus this; by default `tau`.
+        relaxation: The quantity that must be within `tau`. `"zafar"` and `"donini"` constrain the difference between
+            the groups' mean scores. With the paper's normalisation, these two are the same constraint.
+            `"convex_concave"` constrains the difference between the groups' means of `min(0, score)`, and finds only a
+            local minimum. `"wu"` constrains a convex upper bound and a concave lower bound on the gap. If no model
+            meets both of those constraints, `fit` warns and widens both tolerances just enough for a model to meet
+            them. `None` applies no constraint. `"convex_concave"` and `"wu"` need the `baselines` extra.
+        tau: The tolerance of the constraint. For `"wu"`, it is the upper tolerance, so the signed gap should be at most
+            `tau`.
+        tau_lower: The lower tolerance for `"wu"`, so the signed gap should be at least `-tau_lower`. The default is
+            `tau`.
         fairness_notion: `"DDP"` (demographic parity) or `"DEO"` (equal opportunity).
         loss_name: `"hinge"`, `"logistic"`, `"squared"` or `"exponential"`.
-        reg_beta: The ridge penalty.
-        kernel: The similarity, as in `SearchFair`.
-        gamma: The kernel's width; by default one over the number of features.
-        reason_points: The landmarks, as in `SearchFair`: a share of the rows (a float) or a count.
+        reg_beta: The strength of the ridge penalty.
+        kernel: The similarity function, as in `SearchFair`.
+        gamma: The kernel coefficient. The default is 1 divided by the number of features.
+        reason_points: How many training rows to use as landmarks, as in `SearchFair`. Give a share of the rows (a
+            float) or a count.
         degree: The polynomial kernel's degree.
         random_state: The seed for drawing the landmarks.
 
     Attributes:
-        feasible_: Whether the model meets the relaxed constraint as it was asked for.
-        violation_: By how much it does not. For `"wu"`, what must be added to both tolerances.
-        gap_: The true gap on the training rows: the larger group value's rate minus the other's.
-        coef_: Alpha, the weight of each landmark in `reason_points_`.
+        feasible_: Whether the model meets the relaxed constraint with the tolerances that you gave.
+        violation_: The amount by which the model breaks the relaxed constraint. For `"wu"`, it is the amount that must
+            be added to both tolerances.
+        gap_: The true gap on the training rows. It is the rate of the group whose value sorts last, minus the other
+            group's rate.
+        coef_: The weight of each landmark in `reason_points_`. These weights are called alpha.
 
     Examples:
         The relaxed constraint is met and the true gap remains, so `fit` warns:

@@ -15,18 +15,22 @@ from fairbound._searchfair.training_set import NOTIONS
 
 
 def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """The true DDP or DEO: the share of positive scores in group +1 minus that in group -1.
+    """Compute the true gap between two groups, with its sign, from a model's scores.
 
-    The relaxed scores take the same arguments, so that they can be set beside it.
+    It is the share of positive scores in group +1, minus that share in group -1. The papers call it DDP (difference of
+    demographic parity) or DEO (difference of equal opportunity). The relaxations in this module take the same
+    arguments, so that you can compare them with the true gap.
 
     Args:
-        y_true: The true labels; may be None for ``"DDP"``.
+        y_true: The true labels. They may be None for ``"DDP"``.
         scores: The output of ``decision_function``.
-        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
-        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+        sensitive_features: Each row's group. There must be exactly two groups. The one whose value sorts last is called
+            group +1, and the other is group -1.
+        fairness_notion: ``"DDP"`` (demographic parity) compares all rows. ``"DEO"`` (equal opportunity) compares only
+            the rows with the positive label, which is the label that sorts last.
 
     Examples:
-        One of four is accepted in group a, and all in group b:
+        One of the four people in group a is selected, and everyone in group b:
 
         >>> from fairbound.metrics import signed_gap
         >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
@@ -38,19 +42,22 @@ def signed_gap(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_no
 
 
 def linear_relaxation(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """Zafar's and Donini's relaxation: the difference of the groups' mean scores.
+    """Compute the linear relaxation of Zafar and Donini, an approximation to `signed_gap`.
 
-    It equals the covariance of group and score over p(1 - p). Adding a constant to the scores leaves it
-    unchanged.
+    It is the mean score in group +1 minus the mean score in group -1. This equals the covariance between the score and
+    membership of group +1, divided by p(1 - p), where p is that group's share of the rows. Adding a constant to every
+    score does not change the result.
 
     Args:
-        y_true: The true labels; may be None for ``"DDP"``.
+        y_true: The true labels. They may be None for ``"DDP"``.
         scores: The output of ``decision_function``.
-        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
-        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+        sensitive_features: Each row's group. There must be exactly two groups. The one whose value sorts last is called
+            group +1, and the other is group -1.
+        fairness_notion: ``"DDP"`` (demographic parity) compares all rows. ``"DEO"`` (equal opportunity) compares only
+            the rows with the positive label, which is the label that sorts last.
 
     Examples:
-        These scores have a `signed_gap` of 0.75, and one large score hides it:
+        These scores have a `signed_gap` of 0.75, but one large score hides that gap from the relaxation:
 
         >>> from fairbound.metrics import linear_relaxation
         >>> scores, group = [-1, -1, -1, 5, 0.5, 0.5, 0.5, 0.5], list("aaaabbbb")
@@ -64,13 +71,17 @@ def linear_relaxation(y_true: Any, scores: Any, *, sensitive_features: Any, fair
 def convex_concave_relaxation(
     y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP"
 ) -> float:
-    """The difference of the groups' means of ``min(0, score)``.
+    """Compute the convex-concave relaxation, an approximation to `signed_gap`.
+
+    It is the mean of ``min(0, score)`` in group +1, minus the same mean in group -1.
 
     Args:
-        y_true: The true labels; may be None for ``"DDP"``.
+        y_true: The true labels. They may be None for ``"DDP"``.
         scores: The output of ``decision_function``.
-        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
-        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+        sensitive_features: Each row's group. There must be exactly two groups. The one whose value sorts last is called
+            group +1, and the other is group -1.
+        fairness_notion: ``"DDP"`` (demographic parity) compares all rows. ``"DEO"`` (equal opportunity) compares only
+            the rows with the positive label, which is the label that sorts last.
 
     Examples:
         These scores have a `signed_gap` of 0.75:
@@ -85,13 +96,15 @@ def convex_concave_relaxation(
 
 
 def wu_upper_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """Wu's convex hinge bound, never below `signed_gap`.
+    """Compute Wu's convex upper bound on the gap. It uses the hinge function, and is never below `signed_gap`.
 
     Args:
-        y_true: The true labels; may be None for ``"DDP"``.
+        y_true: The true labels. They may be None for ``"DDP"``.
         scores: The output of ``decision_function``.
-        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
-        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+        sensitive_features: Each row's group. There must be exactly two groups. The one whose value sorts last is called
+            group +1, and the other is group -1.
+        fairness_notion: ``"DDP"`` (demographic parity) compares all rows. ``"DEO"`` (equal opportunity) compares only
+            the rows with the positive label, which is the label that sorts last.
 
     Examples:
         These scores have a `signed_gap` of 0.75:
@@ -106,13 +119,15 @@ def wu_upper_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairnes
 
 
 def wu_lower_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """Wu's concave hinge bound, never above `signed_gap`.
+    """Compute Wu's concave lower bound on the gap. It uses the hinge function, and is never above `signed_gap`.
 
     Args:
-        y_true: The true labels; may be None for ``"DDP"``.
+        y_true: The true labels. They may be None for ``"DDP"``.
         scores: The output of ``decision_function``.
-        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
-        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+        sensitive_features: Each row's group. There must be exactly two groups. The one whose value sorts last is called
+            group +1, and the other is group -1.
+        fairness_notion: ``"DDP"`` (demographic parity) compares all rows. ``"DEO"`` (equal opportunity) compares only
+            the rows with the positive label, which is the label that sorts last.
 
     Examples:
         These scores have a `signed_gap` of 0.75:
@@ -127,16 +142,18 @@ def wu_lower_bound(y_true: Any, scores: Any, *, sensitive_features: Any, fairnes
 
 
 def donini_slack(y_true: Any, scores: Any, *, sensitive_features: Any, fairness_notion: str = "DDP") -> float:
-    """Donini's after-the-fact slack: the size of the gap is at most that of `linear_relaxation` plus this.
+    """Compute Donini's slack, which limits how far `linear_relaxation` can understate the gap for these scores.
 
-    It is the mean over the two groups of ``|mean(sign(score) - score)|``, a score of 0 counting as
-    negative.
+    The absolute gap is at most the absolute value of `linear_relaxation` plus the slack. The slack is the mean over the
+    two groups of ``|mean(sign(score) - score)|``, where a score of 0 counts as negative.
 
     Args:
-        y_true: The true labels; may be None for ``"DDP"``.
+        y_true: The true labels. They may be None for ``"DDP"``.
         scores: The output of ``decision_function``.
-        sensitive_features: Each row's group, of exactly two. Group +1 is the value that sorts last.
-        fairness_notion: ``"DDP"`` compares all rows; ``"DEO"`` only those whose label sorts last.
+        sensitive_features: Each row's group. There must be exactly two groups. The one whose value sorts last is called
+            group +1, and the other is group -1.
+        fairness_notion: ``"DDP"`` (demographic parity) compares all rows. ``"DEO"`` (equal opportunity) compares only
+            the rows with the positive label, which is the label that sorts last.
 
     Examples:
         These scores have a `signed_gap` of 0.75 and a `linear_relaxation` of 0:

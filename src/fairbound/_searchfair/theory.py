@@ -23,15 +23,18 @@ _LOSSES: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class SeparatorBounds:
-    """What Theorem 2 says of some classifier on randomly drawn landmarks.
+    """The bounds that Theorem 2 of "Too Relaxed to Be Fair" gives for a similarity.
+
+    The theorem says that, if enough landmarks are drawn at random, there is probably a classifier on those landmarks
+    whose loss and gap are within these bounds.
 
     Attributes:
-        landmarks: How many to draw.
-        loss: Its loss, at the margin, is at most this.
-        gap: Its DDP is at most this in size.
-        probability: The least chance, over the draw, that such a classifier exists.
-        vacuous: Which of `"loss"`, `"gap"` and `"probability"` say nothing: a loss no lower than that of the
-            score 0, a gap of 1 or more, or a chance of 0.
+        landmarks: The number of landmarks to draw.
+        loss: An upper bound on the classifier's loss at the margin.
+        gap: An upper bound on the classifier's absolute gap in selection rates (DDP).
+        probability: A lower bound on the probability that such a classifier exists, over the random draw of landmarks.
+        vacuous: The names of the bounds that give no information. It includes `"loss"` if that bound is no lower than
+            the loss of a score of 0, `"gap"` if that bound is 1 or more, and `"probability"` if the probability is 0.
 
     Examples:
         The theorem asks for far more landmarks than these 600 rows:
@@ -55,16 +58,19 @@ class SeparatorBounds:
 
 @dataclass(frozen=True)
 class GoodSimilarity:
-    """Estimates for Definition 1, where g(x) is the mean of ``y' K(x, x')`` over the reasonable points.
+    """The result of `good_similarity`: estimates of the quantities in Definition 1 of "Too Relaxed to Be Fair".
+
+    The *reasonable points* are the rows that every other row is compared with. The score g(x) is the mean of
+    ``y' K(x, x')`` over those points, where K is the similarity and y' is the label of the point x'.
 
     Attributes:
         epsilon: The mean loss of ``y g(x) / margin``.
-        mu: The gap between the groups' shares with ``g(x) >= margin``.
-        nu: The share of rows inside the margin.
-        tau: The share of reasonable points.
-        margin: The paper's gamma.
+        mu: The gap between the two groups in the share of rows with ``g(x) >= margin``.
+        nu: The share of rows inside the margin, where ``|g(x)| < margin``.
+        tau: The share of rows that are reasonable points.
+        margin: The margin, which the paper calls gamma.
         smaller_group: The smaller group's share of the rows.
-        loss_name: The loss behind `epsilon`.
+        loss_name: The loss that was used to compute `epsilon`.
 
     Examples:
         >>> from fairbound import datasets
@@ -87,12 +93,14 @@ class GoodSimilarity:
     loss_name: str
 
     def bounds(self, excess_loss: float = 0.1, delta: float | None = None) -> SeparatorBounds:
-        """Theorem 2 at these estimates, whose own sampling error it ignores.
+        """Compute the bounds that the paper's Theorem 2 gives for these estimates.
+
+        The bounds ignore the sampling error of the estimates themselves.
 
         Args:
-            excess_loss: The paper's epsilon 1: how far above `epsilon` the loss may be.
-            delta: Sets the chance of failure, ``5 delta / 2``. It must be under
-                ``margin * excess_loss / (2 + 2 loss(0))`` and under 1, and by default is half of the lesser.
+            excess_loss: How far the loss may be above `epsilon`. The paper calls this epsilon 1.
+            delta: Sets the probability that the bounds fail, which is ``5 delta / 2``. It must be below both
+                ``margin * excess_loss / (2 + 2 loss(0))`` and 1. The default is half of the smaller of these limits.
         """
         check_positive("excess_loss", excess_loss)
         at_zero, room = float(_LOSSES[self.loss_name](0)), self.margin * excess_loss
@@ -120,19 +128,22 @@ def good_similarity(
     reasonable: Any = None,
     loss_name: str = "hinge",
 ) -> GoodSimilarity:
-    """Estimate from a sample how good a similarity is, for accuracy and for demographic parity.
+    """Estimate from a sample how well a similarity function suits accurate classification with demographic parity.
 
-    A row is left out of its own g(x). The time grows with the rows times the reasonable points.
+    The estimates follow Definition 1 of "Too Relaxed to Be Fair", and `GoodSimilarity` explains the terms. Each row is
+    left out when its own score g(x) is computed. The running time is proportional to the number of rows times the
+    number of reasonable points.
 
     Args:
         X: Numeric features.
-        y: Two labels; the one that sorts last is +1.
-        sensitive_features: Each row's group, one of two.
-        margin: The paper's gamma, above 0 and at most 1.
-        kernel: The similarity, as in `SearchFair`. Its values must lie from -1 to 1.
-        gamma: The kernel's width; by default one over the number of features.
+        y: The labels, which must have two values. The value that sorts last is taken as +1.
+        sensitive_features: Each row's group. There must be exactly two groups.
+        margin: The margin, which the paper calls gamma. It must be above 0 and at most 1.
+        kernel: The similarity function, as in `SearchFair`. Its values must be between -1 and 1.
+        gamma: The kernel coefficient. The default is 1 divided by the number of features.
         degree: The polynomial kernel's degree.
-        reasonable: Whether each row is a reasonable point, or the chance that it is. By default all are.
+        reasonable: For each row, whether it is a reasonable point, or the probability that it is one. By default, every
+            row is a reasonable point.
         loss_name: `"hinge"` or `"logistic"`.
 
     Examples:

@@ -1,4 +1,4 @@
-"""What the papers compare against, and their tools for choosing and judging a model."""
+"""Baseline methods from the papers that fairbound builds on, and their tools for choosing and evaluating a model."""
 
 from fairbound._preference import RampClassifier
 from fairbound._searchfair import (

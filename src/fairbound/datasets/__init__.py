@@ -1,8 +1,9 @@
-"""The benchmark tables of the papers that fairbound builds on, encoded and ready to fit.
+"""The benchmark data sets of the papers that fairbound builds on, encoded and ready for training.
 
-Adult comes with the package. The other loaders read ``folder`` if given one, or else the folder that
-``$FAIRBOUND_DATA`` names. With neither, they download the publisher's file once, check its checksum and keep it
-in the user's cache (or in ``$FAIRBOUND_CACHE``). CelebA and the stop-and-frisk table are never downloaded.
+The Adult data set comes with the package. The other loaders read their files from ``folder`` if you give one, and
+otherwise from the folder that ``$FAIRBOUND_DATA`` names. If neither is set, they download the publisher's file once,
+verify its checksum, and keep it in your cache folder (or in ``$FAIRBOUND_CACHE``). CelebA and the stop-and-frisk data
+set are never downloaded.
 """
 
 from fairbound.datasets._dataset import Dataset

@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A table ready to fit.
+    """A data set that is ready for training.
 
     Attributes:
-        name: What the table is called.
-        X: The features as floats. The sensitive attribute is not among them.
-        y: 1 for the paper's positive class, else 0. That is not always the favourable outcome.
+        name: The name of the data set.
+        X: The features, as floats. They do not include the sensitive attribute.
+        y: 1 for the paper's positive class, and 0 otherwise. The positive class is not always the favourable outcome.
         sensitive_features: Each row's group.
-        feature_names: A name for each column of ``X``; ``column=value`` for a category.
-        train_size: The number of rows that the paper trains on. It tests on the rest.
-        credit: Whose data this is, and on what terms.
+        feature_names: A name for each column of ``X``. A column that encodes a category is named ``column=value``.
+        train_size: The number of rows that the paper trains on. The paper uses the other rows as its test set.
+        credit: Who the data come from, and their terms of use.
 
     Examples:
         >>> from fairbound.datasets import make_preference

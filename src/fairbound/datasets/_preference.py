@@ -26,13 +26,16 @@ _DRAWN_AS = {(4, -4): ((3.471, 2.820), (2.820, 5.749))}
 
 
 def make_preference(shape: str = "linear", n_samples: int = 4000, random_state: int | None = 0) -> Dataset:
-    """Draw the synthetic data of Zafar et al. (2017): two raw features, even labels, and groups 0 and 1.
+    """Generate the synthetic data set of Zafar et al. (2017).
 
-    A row is in group 1 with the chance that its features, rotated by pi/8, would have the favourable label.
+    It has two unscaled features, two equally common labels, and the groups 0 and 1. To draw a row's group, its features
+    are rotated by pi/8. The probability of group 1 is the probability that the rotated point would have the favourable
+    label.
 
     Args:
-        shape: `"linear"`, with one Gaussian for each label, or `"nonlinear"`, with an even mixture of two.
-        n_samples: The number of rows. The supplement's non-linear data has 4,000.
+        shape: `"linear"` draws each label's features from one Gaussian. `"nonlinear"` draws them from an equal mixture
+            of two Gaussians.
+        n_samples: The number of rows. The non-linear data set in the paper's supplement has 4,000.
         random_state: The seed.
 
     Examples:
@@ -63,21 +66,24 @@ def make_preference(shape: str = "linear", n_samples: int = 4000, random_state: 
 
 
 def load_preference(name: str, folder: Folder = None, random_state: int | None = 0) -> Dataset:
-    """One of the three real tables of Zafar et al. (2017), in which 1 is the favourable label.
+    """Load one of the three real data sets of Zafar et al. (2017). In each of them, 1 is the favourable label.
 
-    - `"compas"`: 5,278 Black and White defendants; 1 is no re-offence within two years.
-    - `"adult"`: the 45,222 complete rows, grouped by sex; 1 is a high income. The paper keeps only
-      non-sensitive features, so race is left out too.
-    - `"stop_and_frisk"`: New York's stops of Black and White people on suspicion of a weapon in 2012, with the
-      labels balanced; 1 is no weapon. It is read from the NYPD's file for that year, `2012.csv`. Without that file
-      it is read from the extract `sqf_2012_cpw_subset.csv`. **The extract is about half of the paper's table**
-      (2,250 rows against 5,832), not a random half, and it lacks some of the paper's features.
+    - `"compas"` has 5,278 Black and White defendants. The label is 1 if the defendant did not reoffend within two
+      years.
+    - `"adult"` has the 45,222 rows with no missing values, grouped by sex. The label is 1 for a high income. The paper
+      keeps only features that are not sensitive, so race is left out too.
+    - `"stop_and_frisk"` has the police stops of Black and White people on suspicion of carrying a weapon in New York in
+      2012. The label is 1 if there was no weapon, and the rows are sampled so that both labels are equally common. The
+      data are read from the NYPD's file for that year, `2012.csv`. If that file is absent, they are read from the
+      extract `sqf_2012_cpw_subset.csv`. **The extract is only about half of the paper's data set** (2,250 rows against
+      5,832). It is not a random half, and it lacks some of the paper's features.
 
     Args:
-        name: Which table.
-        folder: Where its file is, plain or gzipped; by default `$FAIRBOUND_DATA`. Without either, Adult comes from
-            the package and COMPAS is downloaded once, but the stops are never downloaded.
-        random_state: The seed for balancing the stops.
+        name: The name of the data set, from the list above.
+        folder: The folder that holds the data set's file, which may be gzipped. The default is `$FAIRBOUND_DATA`. If
+            neither is set, Adult comes from the package and COMPAS is downloaded once. The stop-and-frisk data are
+            never downloaded.
+        random_state: The seed for balancing the labels of the stop-and-frisk data.
 
     Examples:
         >>> from fairbound.datasets import load_preference

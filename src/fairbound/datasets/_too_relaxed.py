@@ -55,16 +55,16 @@ foreign_worker risk
 
 
 def load_adult(folder: Folder = None, *, binary: bool = False) -> Dataset:
-    """Adult: is a person's income above $50,000? 48,842 rows, grouped by sex.
+    """Load the Adult data set, in which the label is whether a person's income is above $50,000.
 
-    Nine features remain without sex, fnlwgt, education and the two capital columns. They are one-hot encoded, and
-    standardised over the whole table.
+    It has 48,842 rows, and the groups are by sex. Nine features remain after sex, fnlwgt, education and the two capital
+    columns are removed. Categories are one-hot encoded, and the features are standardised over the whole data set.
 
     Args:
-        folder: Where ``adult.data`` and ``adult.test`` are, plain or gzipped. By default ``$FAIRBOUND_DATA``. A file
-            that is not there is taken from the package.
-        binary: Make each feature one 0/1 column, such as ``age>37``. This is the Adult of "Too Relaxed to Be
-            Fair", which takes it from Wu, Zhang and Wu (2019).
+        folder: The folder that holds ``adult.data`` and ``adult.test``, which may be gzipped. The default is
+            ``$FAIRBOUND_DATA``. If a file is not there, the package's own copy is used.
+        binary: Whether to turn each feature into a single 0/1 column, such as ``age>37``. "Too Relaxed to Be Fair" uses
+            this version of Adult, which comes from Wu, Zhang and Wu (2019).
 
     Examples:
         >>> from fairbound.datasets import load_adult
@@ -89,11 +89,14 @@ def load_adult(folder: Folder = None, *, binary: bool = False) -> Dataset:
 
 
 def load_celeba(folder: Folder = None) -> Dataset:
-    """CelebA's attribute list: is a face smiling? 202,599 rows, grouped by sex, with 38 other attributes.
+    """Load the attributes of the CelebA data set, in which the label is whether a face is smiling.
+
+    It has 202,599 rows, and the groups are by sex. The features are the 38 other attributes.
 
     Args:
-        folder: Where ``list_attr_celeba.txt`` is, plain or gzipped. By default ``$FAIRBOUND_DATA``. CelebA's terms
-            forbid passing the file on, so it is never downloaded: without a folder, the error says where to get it.
+        folder: The folder that holds ``list_attr_celeba.txt``, which may be gzipped. The default is
+            ``$FAIRBOUND_DATA``. CelebA's terms forbid redistribution, so the file is never downloaded. If there is no
+            folder, this raises an error that says where to get the file.
 
     Examples:
         >>> from fairbound.datasets import load_celeba
@@ -115,11 +118,13 @@ def load_celeba(folder: Folder = None) -> Dataset:
 
 
 def load_dutch(folder: Folder = None) -> Dataset:
-    """The Dutch census of 2001: is an occupation high-level? 60,420 rows, grouped by sex, with 10 categories.
+    """Load the Dutch census of 2001, in which the label is whether a person has a high-level occupation.
+
+    It has 60,420 rows and 10 categorical features. The groups are by sex.
 
     Args:
-        folder: Where ``dutch_census_2001.arff`` is, plain or gzipped. By default it is read from
-            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+        folder: The folder that holds ``dutch_census_2001.arff``, which may be gzipped. By default, the file is read
+            from ``$FAIRBOUND_DATA`` if that is set, and is otherwise downloaded once.
 
     Examples:
         >>> from fairbound.datasets import load_dutch
@@ -152,13 +157,14 @@ def read_compas(folder: Folder = None) -> pl.DataFrame:
 
 
 def load_compas(folder: Folder = None) -> Dataset:
-    """COMPAS: was a defendant arrested again within two years? 6,172 rows, White against the rest.
+    """Load the COMPAS data set, in which the label is whether a defendant was arrested again within two years.
 
-    The positive class is re-arrest, as in the paper, although it is not the favourable outcome.
+    It has 6,172 rows. The two groups are White defendants and all other defendants. As in "Too Relaxed to Be Fair", the
+    positive class is re-arrest, although that is not the favourable outcome.
 
     Args:
-        folder: Where ``compas-scores-two-years.csv`` is, plain or gzipped. By default it is read from
-            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+        folder: The folder that holds ``compas-scores-two-years.csv``, which may be gzipped. By default, the file is
+            read from ``$FAIRBOUND_DATA`` if that is set, and is otherwise downloaded once.
 
     Examples:
         >>> from fairbound.datasets import load_compas
@@ -175,13 +181,14 @@ def load_compas(folder: Folder = None) -> Dataset:
 
 
 def load_communities(folder: Folder = None) -> Dataset:
-    """Communities and Crime: is violent crime above 0.24? 1,994 rows, grouped by ``racePctWhite`` above 0.75.
+    """Load the Communities and Crime data set, in which the label is whether violent crime is above 0.24.
 
-    98 features remain without identifiers and columns with gaps. The positive class is high crime.
+    It has 1,994 rows, which are grouped by whether ``racePctWhite`` is above 0.75. After identifiers and columns with
+    missing values are removed, 98 features remain. The positive class is high crime.
 
     Args:
-        folder: Where ``communities.data`` is, plain or gzipped. By default it is read from
-            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+        folder: The folder that holds ``communities.data``, which may be gzipped. By default, the file is read from
+            ``$FAIRBOUND_DATA`` if that is set, and is otherwise downloaded once.
 
     Examples:
         >>> from fairbound.datasets import load_communities
@@ -202,11 +209,13 @@ def load_communities(folder: Folder = None) -> Dataset:
 
 
 def load_german(folder: Folder = None) -> Dataset:
-    """German Credit: is an applicant a good risk? 1,000 rows, grouped by sex, with 19 other features.
+    """Load the German Credit data set, in which the label is whether an applicant is a good credit risk.
+
+    It has 1,000 rows. The groups are by sex, and there are 19 other features.
 
     Args:
-        folder: Where ``german.data`` is, plain or gzipped. By default it is read from
-            ``$FAIRBOUND_DATA`` if that is set, and otherwise downloaded once.
+        folder: The folder that holds ``german.data``, which may be gzipped. By default, the file is read from
+            ``$FAIRBOUND_DATA`` if that is set, and is otherwise downloaded once.
 
     Examples:
         >>> from fairbound.datasets import load_german

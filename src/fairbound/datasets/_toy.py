@@ -15,10 +15,12 @@ _CLOUDS = (
 
 
 def make_toy(n_samples: int = 600, random_state: int | None = 0) -> Dataset:
-    """Draw the paper's toy data: two raw features, and a quarter of the rows per group and label.
+    """Generate the toy data set of "Too Relaxed to Be Fair".
 
-    The protected group's positive rows are a mixture of two Gaussians. The paper gives no weights for
-    it; here they are equal.
+    It has two unscaled features. Each of the four combinations of group and label has a quarter of the rows.
+
+    The protected group's positive rows come from a mixture of two Gaussians. The paper does not give the weights of the
+    mixture, so this function makes them equal.
 
     Args:
         n_samples: The number of rows, at least 8.

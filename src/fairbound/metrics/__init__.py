@@ -1,4 +1,8 @@
-"""Fairness as plain numbers: for model selection, and to set the relaxed scores beside the true gap."""
+"""Fairness metrics as single numbers, and scorers for model selection.
+
+The module also has the *relaxations* that some papers optimise instead of the gap, so that you can compare them with
+the true gap.
+"""
 
 from fairbound._searchfair import (
     convex_concave_relaxation,

@@ -13,13 +13,15 @@ from fairbound._rates import Criterion, rates_of
 
 
 def gap(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
-    """The highest group's rate minus the lowest group's; NaN if a rate is undefined.
+    """Compute the gap, which is the highest group's rate minus the lowest group's.
+
+    The result is NaN if a rate is undefined.
 
     Args:
         y_true: The true labels. They may be None for demographic parity.
         y_pred: The decisions.
         sensitive_features: Each row's group: one column or several, of any type.
-        **settings: Any of `audit`'s, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
+        **settings: Any of the settings of `audit`, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
 
     Examples:
         >>> from fairbound.metrics import gap
@@ -42,13 +44,15 @@ def _is_harm(column: Any) -> bool:
 
 
 def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **settings: Any) -> float:
-    """The lowest group's rate over the highest group's; NaN if that is undefined.
+    """Compute the ratio, which is the lowest group's rate divided by the highest group's.
+
+    The result is NaN if the ratio is undefined.
 
     Args:
         y_true: The true labels. They may be None for demographic parity.
         y_pred: The decisions.
         sensitive_features: Each row's group: one column or several, of any type.
-        **settings: Any of `audit`'s, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
+        **settings: Any of the settings of `audit`, such as `constraint`, `pos_label`, `sample_weight` and `crossed`.
 
     Examples:
         >>> from fairbound.metrics import ratio
@@ -64,15 +68,17 @@ def ratio(y_true: Any, y_pred: Any, *, sensitive_features: Any = None, **setting
 def gap_scorer(
     constraint: str = "demographic_parity", *, pos_label: Any = None, sensitive_columns: Any = None
 ) -> Callable[..., float]:
-    """A scorer for model selection that gives minus the gap, since scikit-learn takes higher as better.
+    """Make a scikit-learn scorer that measures the gap, for use in model selection.
 
-    It finds each fold's groups in `sensitive_features` when metadata routing is on, and otherwise in the
-    sensitive columns of X.
+    The scorer returns minus the gap, because scikit-learn treats higher scores as better. If metadata routing is
+    enabled, it takes each fold's groups from `sensitive_features`. Otherwise it takes them from the sensitive columns
+    of `X`.
 
     Args:
-        constraint: The fairness notion, as for `audit`.
-        pos_label: The favourable label; by default the model's own.
-        sensitive_columns: The columns of X that hold the groups; by default the model's own.
+        constraint: The fairness metric, as for `audit`.
+        pos_label: The favourable label. By default, it is the model's own favourable label.
+        sensitive_columns: The columns of `X` that hold the groups. By default, they are the model's own
+            `sensitive_columns`.
 
     Examples:
         >>> import numpy as np
@@ -92,12 +98,15 @@ def gap_scorer(
 def ratio_scorer(
     constraint: str = "demographic_parity", *, pos_label: Any = None, sensitive_columns: Any = None
 ) -> Callable[..., float]:
-    """A scorer for model selection that gives the ratio. It works like `gap_scorer`.
+    """Make a scikit-learn scorer that measures the ratio, for use in model selection.
+
+    The scorer returns the ratio itself, and finds the groups in the same way as `gap_scorer`.
 
     Args:
-        constraint: The fairness notion, as for `audit`.
-        pos_label: The favourable label; by default the model's own.
-        sensitive_columns: The columns of X that hold the groups; by default the model's own.
+        constraint: The fairness metric, as for `audit`.
+        pos_label: The favourable label. By default, it is the model's own favourable label.
+        sensitive_columns: The columns of `X` that hold the groups. By default, they are the model's own
+            `sensitive_columns`.
 
     Examples:
         >>> import numpy as np

@@ -11,18 +11,21 @@ from fairbound._reporting import Diagnostic, advisory, library_versions, schema,
 
 
 class AuditInParts(AuditResult):
-    """Several audits in one report. Print it, or use `to_frame`, `to_dict`, `to_html` or `to_excel`.
+    """The result of `audit` with `stages`, `by` or `scores`, which holds several audits in one report.
 
-    Its `gap` and `ratio`, and their intervals, are the worst of the parts'.
+    Print it, or use its `to_frame`, `to_dict`, `to_html` or `to_excel`. Its `gap`, its `ratio` and their intervals are
+    the worst among the parts.
 
     Attributes:
-        verdict: `"pass"` if every part passes, `"fail"` if one fails, and otherwise `"inconclusive"`. Under a bound, a
-            failure must hold after allowing for the number of parts. It is None without a bound or a rule.
-        parts: The audit of each part, by its title in the report. A part with too few groups to compare is not here.
-        overall: The audit of all the rows together; with stages, of the whole process.
+        verdict: `"pass"` if every part passes, `"fail"` if any part fails, and otherwise `"inconclusive"`. With a
+            bound, a failure counts only if it remains significant after adjusting for the number of parts. The verdict
+            is None if there is neither a bound nor a rule.
+        parts: The audit of each part, keyed by its title in the report. A part with too few groups to compare is left
+            out.
+        overall: The audit of all the rows together. With `stages`, it is the audit of the whole process.
 
     Examples:
-        Men and women pass the screening alike, but women pass the interview half as often:
+        Men and women pass the screening equally often, but women pass the interview half as often:
 
         >>> from fairbound import audit
         >>> steps = {"screening": [0, 1, 1, 0, 1, 1], "interview": [None, 0, 1, None, 0, 1]}

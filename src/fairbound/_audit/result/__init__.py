@@ -21,18 +21,22 @@ from fairbound._reporting import Source, library_versions, phrases, schema, with
 
 
 class AuditResult(Report):
-    """An audit's metrics and verdict. Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+    """The result of `audit`, with the metrics and the verdict.
+
+    Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
-        verdict: `"pass"` if the whole interval meets the bound, `"fail"` if none of it does, and otherwise
-            `"inconclusive"`, as it is when everyone gets one decision or another diagnostic prevents a pass. It is None
-            without a bound. Under `rule`, it is the verdict of that rule.
-        gap: The highest group's rate, or the control group's, minus the lowest; of several such gaps, the worst. It
-            is NaN if a rate is undefined.
-        ratio: The lowest rate over the highest, likewise; NaN if a rate is undefined or no one is selected.
-        gap_interval: The gap's lower and upper limit. For estimated groups, they allow for any assignment of people to
-            groups that agrees with the probabilities, unless `assume` is given.
-        ratio_interval: The same for the ratio.
+        verdict: `"pass"` if the whole confidence interval meets the bound, `"fail"` if none of the interval does, and
+            otherwise `"inconclusive"`. The verdict is also inconclusive if everyone gets the same decision, or if
+            another diagnostic prevents a pass. With `rule`, it is the verdict of that rule. It is None if there is
+            neither a bound nor a rule.
+        gap: The highest group's rate minus the lowest group's. If there is a control group, its rate is used instead of
+            the highest. If the audit covers several gaps, this is the largest. It is NaN if a rate is undefined.
+        ratio: The lowest group's rate divided by the highest group's, or by the control group's. If the audit covers
+            several ratios, this is the smallest. It is NaN if a rate is undefined or no one is selected.
+        gap_interval: The lower and upper confidence limits of the gap. For estimated groups, the limits allow for any
+            assignment of people to groups that agrees with the probabilities, unless `assume` is given.
+        ratio_interval: The lower and upper confidence limits of the ratio, in the same way.
 
     Examples:
         >>> from fairbound import audit

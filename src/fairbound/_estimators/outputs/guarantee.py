@@ -39,16 +39,20 @@ class OutputBound(Bound):
 
 @dataclass(frozen=True, eq=False)
 class OutputGuarantee(Guarantee):
-    """What a classifier with several classes, or a `FairRegressor`, promises. `str()` gives it in plain words.
+    """What a `FairRegressor`, or a classifier with more than two classes, promises.
 
-    It has the attributes of a `Guarantee`. Its `counts` are those of each class against the rest, or those at the worst
-    threshold in each of several ranges. Its gaps and ratios are the worst over all classes or thresholds.
+    Print it for a statement in plain words. It has the attributes of a `Guarantee`, and those below. Its gaps and
+    ratios are the worst over all classes or thresholds. For a classifier, `counts` compares each class with all the
+    other classes. For a regressor, the thresholds are divided into several ranges, and `counts` is taken at the worst
+    threshold in each range.
 
     Attributes:
-        errors: On the rows counted, the error of the model, of the model without a bound, and of the best constant. It
-            is the share of wrong classes, or the root mean squared error.
-        means: For a regressor, each compared group's mean prediction with and without the bound, in two rows.
-        mean_forecast: For a regressor, what to expect of the mean gap on new data.
+        errors: The errors of the model, of the unconstrained model and of the best constant prediction, on the rows
+            that were used to tune the bound. The error is the share of wrong predictions for a classifier, and the root
+            mean squared error for a regressor.
+        means: For a regressor, the mean prediction for each group that is compared. The first row is for this model,
+            and the second is for the unconstrained model.
+        mean_forecast: For a regressor, the forecast of the gap between the groups' mean predictions on new data.
 
     Examples:
         >>> from fairbound import FairRegressor, datasets
@@ -65,39 +69,48 @@ class OutputGuarantee(Guarantee):
 
     @property
     def bound(self) -> OutputBound:
-        """The `max_gap`, `min_ratio` and `max_mean_gap` that hold."""
+        """The model's `max_gap`, `min_ratio` and `max_mean_gap`."""
         assert isinstance(self.criterion.bound, OutputBound)
         return self.criterion.bound
 
     @property
     def gap(self) -> float:
-        """The highest rate minus the lowest on the rows counted, for the worst class or threshold."""
+        """The gap for the worst class or threshold, on the rows that were used to tune the bound.
+
+        The gap is the highest group's rate minus the lowest group's.
+        """
         return max(each.disparity(self.criterion.cells(self.grouping))[0] for each in self.counts)
 
     @property
     def ratio(self) -> float:
-        """The lowest rate over the highest on the rows counted, for the worst class. It is NaN for a regressor."""
+        """The ratio for the worst class, on the rows that were used to tune the bound.
+
+        The ratio is the lowest group's rate divided by the highest group's. It is NaN for a regressor.
+        """
         ratios = [each.disparity(self.criterion.cells(self.grouping))[1] for each in self.counts]
         return float(np.min(ratios)) if self.means is None else np.nan
 
     @property
     def mean_gap(self) -> float:
-        """The highest of the groups' mean predictions minus the lowest, on the rows counted. It is NaN for classes."""
+        """The highest group's mean prediction minus the lowest group's, on the rows used to tune the bound.
+
+        It is NaN for a classifier.
+        """
         return np.nan if self.means is None else self.criterion.cells(self.grouping).worst(self.means[0])[0]
 
     @property
     def expected_mean_gap(self) -> float:
-        """The mean gap to expect on the population."""
+        """The gap between the groups' mean predictions to expect on new data from the same population."""
         return self.mean_forecast.gap if self.mean_forecast else np.nan
 
     @property
     def expected_mean_gap_interval(self) -> tuple[float, float]:
-        """A 90% interval for that gap."""
+        """A 90% interval for the gap between the groups' mean predictions on new data."""
         return self.mean_forecast.gap_interval if self.mean_forecast else (np.nan, np.nan)
 
     @property
     def expectation(self) -> str:
-        """The sentence that gives the gaps to expect."""
+        """A sentence that says what gaps to expect on new data."""
         assert self.forecast is not None
         text = wording.expectation(self.forecast, self.bound).removesuffix(".")
         if not self.bound.max_mean_gap:

@@ -23,29 +23,39 @@ _DEFAULT_GAP = 0.05  # two samples of 1,000 rows from one distribution already d
 
 
 class FairRegressor(RegressorMixin, BoundedEstimator):
-    """The most accurate regressor found whose predictions differ between groups by no more than a bound.
+    """A regressor that keeps the difference between the groups' predictions within a bound that you set.
 
-    It trains the estimator and a model of the groups, and corrects the estimator's predictions with that model. The
-    predictions are continuous and deterministic, and need no sensitive attribute. The promise is that of
-    `FairClassifier`: the bound holds on new data in about nine fits out of ten, and exactly on the rows that
-    `guarantee_` names.
+    Training searches for the most accurate model that meets the bound. It fits the estimator, and a second model that
+    predicts each person's group from the features. The second model is used to correct the estimator's predictions. The
+    final predictions are continuous and deterministic, and do not need the sensitive attribute.
+
+    The promise is the same as that of `FairClassifier`. By default, and with enough data, the bound holds on new data
+    from the same population in about nine fits out of ten. It holds exactly on the rows that were used to tune it,
+    which `guarantee_` identifies.
 
     Args:
-        estimator: `Linear` (the default), `Kernel`, `Boosted`, or any scikit-learn regressor; one already fitted comes
-            wrapped in `FrozenEstimator`. The correction adds as little squared error as it can.
-        max_gap: The most that two groups' shares of predictions above a threshold may differ, at any threshold. This is
-            the Kolmogorov-Smirnov distance. It is 0.05 if neither bound is given.
-        max_mean_gap: The most that two groups' mean predictions may differ, in the target's units.
-        margin: Aim inside the bound by as much as sampling error and overfitting call for.
-        min_group_size: Groups with fewer rows, or if this is below 1 a smaller share of the rows, are left out of
-            the bound and named in the guarantee. Their rows still train.
-        unknown_groups: `"refuse"` rows whose group is missing, or `"keep"` them. They then train, and enter no gap.
-        confidence: Also certify the bound for the population, with at most `1 - confidence` chance of a wrong
-            certificate. With `max_mean_gap`, predictions are then kept within the range that they had in training.
-        random_state: The seed for splitting rows and drawing landmarks, and for an estimator that has none.
-        sensitive_columns: The sensitive columns of X, by name or position, in place of `sensitive_features`.
-        crossed: With several sensitive columns, bound each column and every combination of their values; or if
-            False, only each column.
+        estimator: The learner, which is the kind of model to train: `Linear` (the default), `Kernel`, `Boosted`, or any
+            scikit-learn regressor. Wrap a regressor that is already fitted in `FrozenEstimator`. The correction is
+            chosen to add as little squared error as possible.
+        max_gap: The largest gap allowed between two groups in the share of predictions that are above a threshold. The
+            limit applies at every threshold, so it bounds the Kolmogorov-Smirnov distance. The default is 0.05 if
+            `max_mean_gap` is not given.
+        max_mean_gap: The largest difference allowed between two groups' mean predictions, in the target's units.
+        margin: Whether to aim inside the bound, to allow for sampling error and overfitting.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are left out of the bound, and the guarantee names them. Their rows are still used to train
+            the model.
+        unknown_groups: What to do with rows whose group is missing. `"refuse"` raises an error. `"keep"` uses those
+            rows to train the model, but leaves them out of the comparisons that need the missing value.
+        confidence: A confidence level, such as 0.95, at which to certify the bound for the population. The probability
+            that `fit` returns a model that breaks the bound is then at most `1 - confidence`. With `max_mean_gap`, the
+            predictions are then clipped to the range that they had in training.
+        random_state: The seed for splitting the rows and drawing landmarks. It is also given to an estimator that has
+            no seed of its own.
+        sensitive_columns: The names or positions of the columns of `X` that hold the groups. Use this instead of
+            passing `sensitive_features` to `fit`.
+        crossed: With several sensitive columns, whether the bound also covers their intersection, which is every
+            combination of their values. The bound covers each column in either case.
         verbose: Show progress on standard error.
 
     Examples:
@@ -95,7 +105,7 @@ class FairRegressor(RegressorMixin, BoundedEstimator):
 
     @property
     def guarantee_(self) -> OutputGuarantee:
-        """What holds, and on which rows."""
+        """What the fitted model promises, and the rows on which that promise holds exactly."""
         return self.fitted_.guarantee
 
     def fit(
@@ -114,18 +124,22 @@ class FairRegressor(RegressorMixin, BoundedEstimator):
         """Train a model that meets the bound.
 
         Args:
-            X: An array, a sparse matrix, or a frame with numbers, text, categories, dates and missing values.
-            y: Each row's amount.
+            X: The features, as an array, a sparse matrix or a data frame. A data frame may hold numbers, text,
+                categories, dates and missing values.
+            y: The target, which is a number for each row.
             sensitive_features: Each row's group: one column or several, of any type.
-            sample_weight: Weights the loss, the shares and the means alike.
-            validation: Your own rows to tune the bound on, as for `FairClassifier.fit`.
-            certification: With `confidence`, the rows to certify on, in the same form.
-            person_id: Each row's person, if a person may have several rows; or False if the rows are independent.
-            X_val: The X of `validation`, as for `FairClassifier.fit`, so that a Pipeline can transform it.
-            X_cert: The X of `certification`, in the same way.
+            sample_weight: A weight for each row, which applies to the loss, and to the groups' shares and means.
+            validation: Your own validation set on which to tune the bound, as for `FairClassifier.fit`.
+            certification: The rows on which to certify the bound if `confidence` is set, in the same form as
+                `validation`.
+            person_id: The identifier of the person in each row, if a person may have several rows. Give False to state
+                that the rows are independent.
+            X_val: The features of the validation set, passed separately so that a Pipeline can transform them. See
+                `FairClassifier.fit`.
+            X_cert: The features of the `certification` rows, passed in the same way as `X_val`.
 
         Raises:
-            FairnessError: If the bound cannot be certified, or a group has no rows to tune it on.
+            FairnessError: If the bound cannot be certified, or a group has no rows on which to tune the bound.
         """
         arguments = FitArguments(X, y, sensitive_features, sample_weight, person_id=person_id)
         with progress_bar(self.verbose):
@@ -139,21 +153,22 @@ class FairRegressor(RegressorMixin, BoundedEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """The amounts. A frame's columns are matched by name.
+        """Predict the target for each row. The columns of a data frame are matched by name.
 
         Args:
-            X: The rows, with the features of `fit`. The `sensitive_columns` may be left out.
+            X: The same features as in `fit`. You can leave out the `sensitive_columns`.
         """
         return self._apply("predict", X, None, np.empty(0))
 
     def reasons(self, X: Any, n: int = 4, *, wording: Mapping[Any, str] | None = None) -> Reasons:
-        """The `n` columns that moved each prediction furthest from the baseline, and every column's part in it.
+        """Explain each prediction by the `n` columns that moved it furthest from the baseline.
 
-        `Linear` and `Boosted` have them.
+        The result also gives every column's contribution to the prediction. Reasons are available for `Linear` and
+        `Boosted`.
 
         Args:
-            X: The rows, in memory.
-            n: The most factors to name for a row.
+            X: The features, which must be in memory.
+            n: The maximum number of factors to give for each row.
             wording: Your own words for some columns, as for `FairClassifier.reasons`.
         """
         return self._reasons(X, n, wording)

@@ -16,29 +16,31 @@ from fairbound._learners.trees.lightgbm_trees import REPEATABLE, lightgbm_module
 
 
 class Boosted(Learner):
-    """Boosted trees that are trained towards the bound. Needs the `boosting` extra (LightGBM).
+    """A learner that trains gradient-boosted trees, with a penalty that moves the groups' rates towards the bound.
 
-    One ensemble and one threshold make the decisions; no model of the groups takes part in them. Categories and
-    missing values go to the trees as they are.
+    It uses LightGBM, and needs the `boosting` extra. With two classes, the decisions come from one ensemble of trees
+    and one threshold, and no model of the groups takes part in them. The trees use categories and missing values
+    directly.
 
-    The bound is tuned on rows that the trees were not trained on. If the data are ample, a quarter of them is held out
-    for that. Otherwise the model is cross-fitted: it is the mean of three ensembles, each trained on two thirds of the
-    rows with half as many trees at twice the learning rate. On a Dask cluster, the trees are grown on the workers by
-    LightGBM's distributed training.
+    The bound is tuned on rows that the trees were not trained on. With plenty of data, about a quarter of the rows
+    become a validation set for that purpose. With less data, the model is *cross-fitted*, which means that it is the
+    average of three ensembles. Each of those is trained on two thirds of the rows, with half as many trees and twice
+    the learning rate. On a Dask cluster, LightGBM's distributed training grows the trees on the workers.
 
     Args:
-        n_estimators: The most trees, unless the model is cross-fitted. Up to half learn the label alone,
-            and fewer once that stops helping.
-        learning_rate: The share of each tree's step that is taken.
-        num_leaves: The most leaves in a tree.
-        monotone_constraints: For some columns, by name (or by position, in an array), +1 if a higher value must
-            never lower the favourable score, or -1 if it must never raise it.
-        max_depth: The most splits from a tree's root to a leaf.
-        min_child_samples: The fewest rows in a leaf.
+        n_estimators: The maximum number of trees. A cross-fitted model can have more, because each of its three
+            ensembles may have half this number. Up to half of the trees learn only the label, without the penalty. That
+            first stage ends early if it stops improving the model.
+        learning_rate: The factor by which each tree's contribution is multiplied.
+        num_leaves: The maximum number of leaves in a tree.
+        monotone_constraints: A mapping from column names (or positions, for an array) to +1 or -1. With +1, a higher
+            value never makes the score less favourable. With -1, it never makes the score more favourable.
+        max_depth: The maximum number of splits between a tree's root and a leaf.
+        min_child_samples: The minimum number of rows in a leaf.
         reg_lambda: The ridge penalty on the leaves' values.
         colsample_bytree: The share of the columns that each tree may use.
-        n_jobs: The threads to grow trees on; by default OpenMP's number. On a Dask cluster, it is the threads on each
-            worker, and by default the worker's own number.
+        n_jobs: The number of threads for growing trees. The default is OpenMP's number of threads. On a Dask cluster,
+            this is the number of threads on each worker, and the default is the worker's own number.
 
     Examples:
         >>> from fairbound import Boosted, FairClassifier, datasets

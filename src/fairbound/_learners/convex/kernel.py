@@ -30,20 +30,24 @@ class Similarities:
 
 
 class Kernel(ConvexLearner):
-    """A non-linear model on the similarities between a row and some landmarks.
+    """A learner for non-linear models, which scores a row by its similarity to reference points called *landmarks*.
 
-    A saved model holds its landmarks, so none is a training row. Each is an average of ten neighbouring rows, without
-    their extreme values. If there are too few different rows for that, the other landmarks are random points.
+    A saved model contains its landmarks, so training rows are not used as landmarks. Instead, each landmark is the
+    average of ten neighbouring rows, without their extreme values. If there are too few distinct rows for that, the
+    remaining landmarks are random points.
 
     Args:
-        kernel: `"rbf"`, `"poly"`, `"linear"`, or a function of two matrices that returns their rows' similarities.
-            It sees the columns scaled and encoded.
-        gamma: The kernel's width, as in scikit-learn; by default 0.5 over the scaled columns' total variance.
+        kernel: The similarity function: `"rbf"`, `"poly"`, `"linear"`, or your own function that takes two matrices and
+            returns the similarities between their rows. The function receives the scaled and encoded columns.
+        gamma: The kernel coefficient, as in scikit-learn. The default is 0.5 divided by the total variance of the
+            scaled columns.
         degree: The polynomial kernel's degree.
-        landmarks: How many landmarks to use; at most as many as there are rows.
+        landmarks: The number of landmarks. There are never more landmarks than rows.
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
-        reg_beta: The penalty on the kernel's norm; by default a 25th of `Linear`'s, so 0.2 over the number of rows.
-        max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
+        reg_beta: The strength of the penalty on the model's kernel norm. The default is that of `Linear` divided by 25,
+            which is normally 0.2 divided by the number of rows.
+        max_iter: The maximum number of Newton steps each time the solver runs. Too few steps can lower the accuracy,
+            but the model still meets the bound on the rows that were used to tune it.
 
     Examples:
         No straight line separates these labels:

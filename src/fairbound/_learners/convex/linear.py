@@ -55,13 +55,14 @@ class ConvexLearner(Learner):
 
 
 class Linear(ConvexLearner):
-    """A linear model on the scaled and encoded columns: the default learner.
+    """The default learner, which trains a linear model on the scaled and encoded columns.
 
     Args:
         loss: `"logistic"`, `"hinge"`, `"squared"` or `"exponential"`.
-        reg_beta: The ridge penalty in `mean loss + reg_beta |w|^2`; by default 5 over the number of rows, or over
-            their total weight if that is more, and at least 1e-7.
-        max_iter: The most Newton steps in one solve. Too few cost accuracy, never the bound.
+        reg_beta: The strength of the ridge penalty in `mean loss + reg_beta |w|^2`. The default is 5 divided by the
+            number of rows, or by their total weight if that is larger. The default is never below 1e-7.
+        max_iter: The maximum number of Newton steps each time the solver runs. Too few steps can lower the accuracy,
+            but the model still meets the bound on the rows that were used to tune it.
 
     Examples:
         >>> from fairbound import FairClassifier, Linear, datasets

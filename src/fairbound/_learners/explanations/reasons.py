@@ -37,21 +37,27 @@ _NOT_ADDITIVE = (
 
 @dataclass(frozen=True, eq=False)
 class Reasons:
-    """A model's scores taken apart. Higher is more favourable, and above 0 is the favourable decision.
+    """The reasons for a model's decisions: how much each column contributed to each row's score.
+
+    Higher scores are more favourable, and a score above 0 means the favourable decision.
 
     Attributes:
-        main: For each row, the columns that contributed most to the decision it got, strongest first, in your
-            wording if you gave one.
+        main: For each row, the columns that contributed most to its decision, starting with the strongest. If you gave
+            a `wording`, your words replace the column names.
         columns: The names of the original columns.
-        contributions: For each row and column, what the row's value adds to the score, compared with the
-            average training row. If the model ranks rows by its unconstrained score away from the threshold, these
-            are the parts of the score that decides, rescaled to add up to the score that is returned.
-        baseline: The average training row's score. With a row's contributions it sums to that row's score. With
-            several classes, the score is that of the row's predicted class, so each row has its own baseline.
-        main_columns: For each reason in `main`, its column. Of columns that share a wording, it is the strongest.
-        values: For each reason in `main`, the row's value in that column, or None if it has none.
-        directions: For each reason in `main`, `"low"`, `"high"` or `"missing"`. A value is low if higher values would
-            weaken the reason. It is None for a category, and where neither lower nor higher values would.
+        contributions: For each row and column, how much the row's value adds to the score, compared with the average
+            training row. Some models rank rows by the unconstrained score far from the threshold. For those models,
+            these are the contributions to the score that makes the decision, rescaled to add up to the score that is
+            returned.
+        baseline: The score of the average training row. The baseline plus a row's contributions equals that row's
+            score. With several classes, the score is that of the row's predicted class, so each row has its own
+            baseline.
+        main_columns: The column behind each reason in `main`. If several columns share a wording, this is the one that
+            contributed most.
+        values: For each reason in `main`, the row's value in that column, or None if the value is missing.
+        directions: For each reason in `main`, whether the row's value is `"low"`, `"high"` or `"missing"`. A value is
+            low if higher values would weaken the reason. The direction is None for a category, or if neither lower nor
+            higher values would weaken the reason.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets

@@ -65,14 +65,15 @@ class CalibratedScore:
 
 
 class Scores(Learner):
-    """An existing model's score, held in a column of X, such as a vendor's, a neural network's or a native booster's.
+    """A learner that makes fair decisions from an existing model's score, which is given as a column of `X`.
 
-    The model is not retrained. The other columns are used only to close the gap, through a linear model of group
-    membership. With `strategy="thresholds"` they are not used at all.
+    Use it for a model that fairbound cannot train, such as a vendor's model, a neural network or a native booster. The
+    existing model is not retrained. The other columns are used only to close the gap, through a linear model that
+    predicts each person's group. With `strategy="thresholds"`, the other columns are not used at all.
 
     Args:
         column: The name or the position of the column that holds the score.
-        favorable_side: `"high"` or `"low"`: which scores are favourable. It may be left out if the labels show this
+        favorable_side: Whether `"high"` or `"low"` scores are favourable. You can leave it out if the labels show this
             clearly.
 
     Examples:

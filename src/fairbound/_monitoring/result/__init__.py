@@ -24,16 +24,17 @@ from fairbound._reporting import (
 
 
 class MonitorResult(Report):
-    """The record of a model, or of any system's decisions, period by period.
+    """The result of `monitor`: the metrics and alarms for each period, for a model or any system's decisions.
 
-    Print it, show it in a notebook, or use `to_dict`, `to_html` or `to_excel`.
+    Print it, show it in a notebook, or use its `to_dict`, `to_html` or `to_excel`.
 
     Attributes:
-        breach: The first period in which a breach of the bound was established, or None.
-        drift: The first period in which drift of a feature or of the selection rate was established, or None.
+        breach: The first period in which the test showed a breach of the bound, or None.
+        drift: The first period in which the test showed drift in a feature or in the selection rate, or None.
         tested_through: The period up to which the bound was tested for every group, or None.
-        verdict: `"breach"`; or else `"drift"`; or else `"inconclusive"` if the bound could not be tested in the latest
-            period, or if nothing could be tested; or else `"no_alarm"`, which is no proof that the bound holds.
+        verdict: `"breach"` if a breach was found, and otherwise `"drift"` if drift was found. If neither was found, the
+            verdict is `"inconclusive"` if the bound could not be tested in the latest period, or if nothing could be
+            tested. In every other case it is `"no_alarm"`, which does not prove that the bound holds.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets, monitor

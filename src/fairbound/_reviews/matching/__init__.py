@@ -31,26 +31,31 @@ def match(
     indicators: Mapping[str, Sequence[str]] | None = None,
     group_labels: Mapping[Any, Any] | None = None,
 ) -> MatchResult:
-    """Pair each rejected applicant of the other groups with the most similar approved applicant of the reference group.
+    """Find pairs of similar applicants from different groups, of whom one was rejected and the other approved.
 
-    A reviewer then reads the two files of each close pair, to see whether anything justifies the different decisions.
+    Each rejected applicant outside the reference group is paired with the most similar approved applicant in the
+    reference group. A reviewer can then read the two files of each close pair, to see whether anything justifies the
+    different decisions.
 
     Args:
         decisions: Whether each applicant was approved.
         X: The columns on which to compare applicants, as a data frame or a mapping. They may hold numbers, dates,
-            categories and blanks.
-        sensitive_features: Each applicant's group. With several columns, the groups are their combinations.
-        reference: The group whose approved applicants are the partners; for several columns, a mapping from column to
-            value. By default it is the largest.
-        ids: Each applicant's identifier. By default it is the index of a pandas `X`, or else the row's position.
-        exact: The names of columns of `X` in which the two of a pair must be equal, such as the product.
-        pos_label: The label of an approval. It may be left out for 0/1, -1/1, true/false and yes/no labels.
-        min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
-        indicators: Attributes that come as one 0/1 column for each group, as for `audit`.
-        group_labels: Names for coded groups, as for `audit`.
+            categories and missing values.
+        sensitive_features: Each applicant's group. With several columns, each combination of values is a group.
+        reference: The group from which the approved applicant of each pair is taken. By default, it is the largest
+            group. With several sensitive columns, give a mapping from each column's name to the group's value.
+        ids: Each applicant's identifier. By default, it is the index if `X` is a pandas data frame, and otherwise the
+            row's position.
+        exact: The names of the columns of `X`, such as the product, in which both applicants of a pair must have the
+            same value.
+        pos_label: The label that means approval. You can leave it out for 0/1, -1/1, true/false and yes/no labels.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are left out, and the report names them.
+        indicators: The sensitive attributes that are stored as one 0/1 column for each group, as for `audit`.
+        group_labels: Names for groups that are stored as codes, as for `audit`.
 
     Returns:
-        The pairs, the closest first. `to_excel` writes them with their values side by side.
+        The pairs, starting with the closest. The result's `to_excel` writes each pair's values side by side.
 
     Raises:
         ValueError: If there is no one to pair, or the input cannot be read. The message names the cause and the fix.

@@ -52,11 +52,15 @@ class Matches:
 
 
 class MatchResult(Report):
-    """Matched pairs for a file review. Use `to_excel` for the workbook, or `to_frame` for the same pairs.
+    """The result of `match`: pairs of similar applicants, whose files a reviewer can compare.
 
-    Unlike other results, it holds people's identifiers and values. `to_frame` has a row for each rejected applicant,
-    the closest pair first: the `group`, `rejected_id`, `approved_id`, the `distance`, whether the pair is `close`, the
-    column that it `differs_most` in, and each compared column twice, as in `income_rejected` and `income_approved`.
+    Use `to_excel` to write the pairs to a workbook, or `to_frame` to get them as a data frame. Unlike other results,
+    this one contains people's identifiers and values.
+
+    `to_frame` has a row for each rejected applicant, starting with the closest pair. Its columns are `group`,
+    `rejected_id`, `approved_id`, `distance`, `close` (whether the pair counts as close) and `differs_most` (the column
+    in which the two applicants differ most). Each compared column also appears twice, as in `income_rejected` and
+    `income_approved`.
 
     Examples:
         >>> from fairbound import match

@@ -52,38 +52,43 @@ def regress(
 ) -> RegressionResult:
     """Measure how an amount or a decision differs between groups, before and after controlling for other columns.
 
-    An amount, such as pay or an interest rate, is fitted by least squares. A decision, such as an approval, is fitted
-    by logistic regression. The intervals use robust standard errors.
+    An amount, such as pay or an interest rate, is modelled by least squares. A decision, such as an approval, is
+    modelled by logistic regression. The confidence intervals use robust standard errors.
 
     Args:
         y: The amounts, or the decisions.
-        sensitive_features: Each row's group. With several columns, each has a regression of its own, and so has their
-            intersection. Rows whose group is missing are left out of the regressions that need it.
-        controls: The columns to control for, as a data frame or a mapping. Text and categorical columns are taken as
-            categories, and any column may have blanks.
-        reference: The group that the others are compared with; for several columns, a mapping from column to value.
-            By default it is the largest.
-        log: Take the logarithm of the amount, so that the report gives the differences as percentages.
-        pos_label: The favourable decision. It may be left out for 0/1, -1/1, true/false and yes/no labels.
-        favorable_side: `"high"` or `"low"`, whichever amounts are better for a person. The finding then names the group
-            that is worst off. Without it, the finding names the largest differences.
-        task: `"regression"` for an amount, or `"binary"` for a decision. It is needed if `y` holds only whole numbers
-            below 10, which could be either ratings or codes.
+        sensitive_features: Each row's group. With several columns, there is one regression for each column and one for
+            their intersection. A row whose group is missing is left out of the regressions that need the missing value.
+        controls: The columns to control for, as a data frame or a mapping. Text and categorical columns are treated as
+            categories. Any column may have missing values.
+        reference: The group that the others are compared with. By default, it is the largest group. With several
+            sensitive columns, give a mapping from each column's name to the group's value.
+        log: Whether to model the logarithm of the amount. The report then gives the differences as percentages.
+        pos_label: The favourable decision. You can leave it out for 0/1, -1/1, true/false and yes/no labels.
+        favorable_side: Whether `"high"` or `"low"` amounts are better for a person. If you give it, the report's
+            finding names the group that is worst off. Otherwise the finding names the largest differences.
+        task: `"regression"` for an amount, or `"binary"` for a decision. You must give it if `y` holds only whole
+            numbers below 10, because those could be either ratings or codes.
         confidence: The confidence level of the intervals.
-        counts: How many people each row stands for. Every result equals that of the expanded data.
+        counts: How many people each row stands for. The results are the same as if each row were repeated that many
+            times.
         sample_weight: A weight for each row, as in a survey.
-        person_id: Each row's person, if a person may have several rows. The standard errors are then clustered by
-            person. If the controls visibly repeat people, give this, or False to state that the rows are independent.
+        person_id: The identifier of the person in each row, if a person may have several rows. The standard errors are
+            then clustered by person. If the controls show signs of repeated people, you must give either the
+            identifiers, or False to state that the rows are independent.
         crossed: With several sensitive columns, whether their intersection is compared too.
-        min_group_size: A number of rows, or a share below 1. Smaller groups are left out, and named.
-        indicators: Attributes that come as one 0/1 column for each group, as for `audit`.
-        group_labels: Names for coded groups, as for `audit`.
+        min_group_size: The smallest group to compare, as a number of rows, or as a share of all rows if it is below 1.
+            Smaller groups are left out, and the report names them.
+        indicators: The sensitive attributes that are stored as one 0/1 column for each group, as for `audit`.
+        group_labels: Names for groups that are stored as codes, as for `audit`.
 
     Returns:
-        Each group's raw and adjusted difference, and how much of the raw one each control explains.
+        Each group's difference from the reference group, before (raw) and after (adjusted) controlling for the other
+        columns. The result also says how much of the raw difference each control explains.
 
     Raises:
-        ValueError: If no group has an adjusted difference, or the input cannot be read. The message names the cause.
+        ValueError: If an adjusted difference cannot be estimated for any group, or the input cannot be read. The
+            message names the cause.
 
     Examples:
         Women earn 5.3 less on average, and 2.0 less than men of the same grade:

@@ -17,14 +17,18 @@ if TYPE_CHECKING:
 
 
 class RegressionResult(Report):
-    """Differences before and after controls. Print it, or use `to_frame`, `to_dict`, `to_html` or `to_excel`.
+    """The result of `regress`: the differences between groups, before and after controlling for other columns.
 
-    `to_frame` has a row for each group but the reference, with its `raw` and `adjusted` difference, and the `lower` and
-    `upper` limit and the `p_value` of the adjusted one. For a decision, the differences are odds ratios.
+    Print it, or use its `to_frame`, `to_dict`, `to_html` or `to_excel`.
+
+    `to_frame` has a row for each group except the reference group. The row gives the `raw` and the `adjusted`
+    difference. It also gives the `lower` and `upper` confidence limits and the `p_value` of the adjusted difference.
+    For a decision, the differences are odds ratios.
 
     Attributes:
-        verdict: `"difference"` if some adjusted difference is significant after allowing for the number of groups.
-            Otherwise it is `"inconclusive"` if a diagnostic limits the review, and else `"none_shown"`.
+        verdict: `"difference"` if any adjusted difference is significant after allowing for the number of groups.
+            Otherwise the verdict is `"inconclusive"` if a diagnostic limits the review, and `"none_shown"` if no
+            diagnostic does.
 
     Examples:
         >>> from fairbound import regress
@@ -78,10 +82,10 @@ class RegressionResult(Report):
         super().__init__(*with_diagnostics(record, describe(found, source), found.diagnostics), rows)
 
     def explained(self) -> "pd.DataFrame":
-        """How much of each group's raw difference each control explains.
+        """Return how much of each group's raw difference each control explains.
 
-        The amounts are in the outcome's units, or in logarithms with `log`. For a decision they are differences in
-        the selection rate.
+        The amounts are in the units of the outcome, or on a logarithmic scale if `log` was set. For a decision, they
+        are differences in the selection rate.
         """
         import pandas as pd
 

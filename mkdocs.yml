@@ -38,6 +38,6 @@ plugins:
             show_source: false
             show_bases: false
             heading_level: 3
-            filters: ["!^_", "!^(noting|prepare|for_columns|unconstrained|get_metadata_routing|oracle|cross_fit|can_cross_fit|needs_validation|is_pretrained|on_features|reads_table|fitted_|aim|training_objective|pins|terms|counted|unconstrained_counted)$"]
+            filters: ["!^_", "!^(noting|prepare|for_columns|unconstrained|get_metadata_routing|oracle|cross_fit|can_cross_fit|can_rerank|needs_validation|is_pretrained|on_features|reads_table|fitted_|aim|training_objective|pins|terms|counted|unconstrained_counted)$"]
             inherited_members: true
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}

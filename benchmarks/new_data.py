@@ -95,8 +95,8 @@ def simulation(name):
             "Problems": title,
             "Fits": str(len(own)),
             "Supported": f"{own.supported.mean():.0%}",
-            "Of those, the bound holds": f"{own.holds[own.supported].mean():.1%}",
-            "Of the others": f"{own.holds[~own.supported].mean():.0%}",
+            "Bound holds, if supported": f"{own.holds[own.supported].mean():.1%}",
+            "Bound holds, if not supported": f"{own.holds[~own.supported].mean():.0%}",
             "The interval covers the gap": f"{own.covered.mean():.1%}",
         }
 

@@ -5,10 +5,23 @@ import pandas as pd
 from helpers import base_data
 from messy import AGE, RATIO, as_text, changed, dated, loans
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from fairbound import Boosted, FairClassifier, Kernel, Linear, PreferenceClassifier, SearchFair, baselines
+from fairbound import (
+    Boosted,
+    FairClassifier,
+    FairRegressor,
+    Kernel,
+    Linear,
+    PreferenceClassifier,
+    Scores,
+    SearchFair,
+    baselines,
+)
 
 JOB = "--target approved --sensitive sex --missing -999"
 COMMAND_MODELS = {
@@ -19,6 +32,9 @@ COMMAND_MODELS = {
     "command-lightgbm-adjust": f"{JOB} --model boosted --strategy adjust --max-gap 0.1 --test-size 0.7",
     "command-lightgbm-steered": f"{JOB} --model boosted --sensitive city --no-crossed --max-gap 0.2 --test-size 0.7",
     "command-lightgbm-refit": f"{JOB} --model boosted --strategy refit --min-ratio 0.7 --test-size 0.7",
+    "command-thresholds": f"{JOB} --strategy thresholds --max-gap 0.1",
+    "command-classes": "--target city --sensitive sex --missing -999 --max-gap 0.2",
+    "command-amount": "--target income --task regression --sensitive sex --missing -999 --max-gap 0.3 --drop-missing",
     "command-lending": f"{JOB} --min-ratio 0.8 --control-group male --selection-rate 0.6 --tier 0.4 --strata city",
 }
 
@@ -58,6 +74,15 @@ def small_estimators():
         "outside-adjust": FairClassifier(LeastSquares(), constraint="equalized_odds", max_gap=0.1),
         "outside-refit": FairClassifier(LeastSquares(), strategy="refit", max_gap=0.1),
         "outside-frozen": FairClassifier(FrozenEstimator(LeastSquares().fit(*people(seed=2)[:2])), max_gap=0.1),
+        "scores": FairClassifier(Scores("years"), max_gap=0.1),
+        "thresholds": FairClassifier(strategy="thresholds", max_gap=0.1),
+        "pipeline": FairClassifier(make_pipeline(StandardScaler(), LogisticRegression()), max_gap=0.2),
+        "repeated": FairClassifier(max_gap=0.2),
+        "partly-known": FairClassifier(max_gap=0.2),
+        "classes": FairClassifier(max_gap=0.2),
+        "classes-kernel": FairClassifier(Kernel(landmarks=10), constraint="equal_opportunity", max_gap=0.3),
+        "amount": FairRegressor(max_gap=0.2, max_mean_gap=0.3),
+        "amount-certified": FairRegressor(max_gap=0.5, confidence=0.8),
         "searchfair": SearchFair(kernel="rbf", reason_points=20),
         "preference": PreferenceClassifier(preference="both"),
         "preference-kernel": PreferenceClassifier(Kernel(landmarks=15), baseline_benefits=0.4, margin=True),
@@ -75,6 +100,9 @@ def lightgbm_estimators():
     return {
         "lightgbm-steered": FairClassifier(steered, max_gap=0.1),
         "lightgbm-several-columns": FairClassifier(trees, max_gap=0.2),
+        "lightgbm-pipeline": FairClassifier(make_pipeline(StandardScaler(), clone(trees)), max_gap=0.2),
+        "lightgbm-classes": FairClassifier(clone(trees), max_gap=0.2),
+        "lightgbm-amount": FairRegressor(Boosted(n_estimators=8, num_leaves=5), max_mean_gap=0.3),
         "lightgbm-refit": FairClassifier(trees, strategy="refit", max_gap=0.1),
         "lightgbm-frozen": FairClassifier(FrozenEstimator(trees.fit(*people(seed=2)[:2])), max_gap=0.1),
     }
@@ -82,27 +110,43 @@ def lightgbm_estimators():
 
 def who(name, groups):
     """The arguments that say who a model's rows are."""
-    if name == "probabilities":
+    if name in ("probabilities", "partly-known"):
         chance = np.where(groups["region"] == "north", 0.25, groups["sex"] == "b")
-        return {"group_probabilities": pd.DataFrame({"a": 1 - chance, "b": chance})}
+        known = {"sensitive_features": groups["sex"].where(groups.index % 2 == 0)} if name == "partly-known" else {}
+        return {"group_probabilities": pd.DataFrame({"a": 1 - chance, "b": chance}), **known}
+    if name == "repeated":
+        return {"sensitive_features": groups["sex"], "person_id": groups.index // 2}
     strata = {"strata": groups["region"]} if name == "strata" else {}
     return {"sensitive_features": groups if "several" in name else groups["sex"], **strata}
+
+
+def target(name, X, y):
+    """What a model predicts: two labels, three classes or an amount."""
+    amount = X["income"] + X["years"] + (y == "yes")
+    if "classes" in name:
+        return np.array(["low", "middle", "high"])[np.digitize(amount, [-0.5, 1])]
+    return amount if "amount" in name else y
 
 
 def fitted(name):
     X, y, groups = people()
     model = (lightgbm_estimators if "lightgbm" in name else small_estimators)()[name]
-    return model.fit(X, y, **who(name, groups))
+    return model.fit(X, target(name, X, y), **who(name, groups))
 
 
 def answers(name, model):
     """What a model says about new rows, and about itself."""
     X, _, groups = people(40, seed=1)
-    own = {"sensitive_features": groups["sex"]} if "preference" in name or "ramp" in name else {}
+    own = (
+        {"sensitive_features": groups["sex"]}
+        if any(each in name for each in ("preference", "ramp", "thresholds"))
+        else {}
+    )
     guarantee = getattr(model, "guarantee_", "")
+    scores = (model.predict if "amount" in name else model.decision_function)(X, **own)
     return {
-        "decisions": model.predict(X, **own).tolist(),
-        "scores": model.decision_function(X, **own).tolist(),
+        "decisions": None if "amount" in name else model.predict(X, **own).tolist(),
+        "scores": scores.ravel().tolist(),
         "guarantee": str(guarantee),
         "unconstrained": getattr(guarantee, "unconstrained_tally", np.empty(0)).tolist(),
         "settings": {key: repr(value) for key, value in model.get_params(deep=False).items() if key != "estimator"},

@@ -6,7 +6,7 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 from helpers import base_data
-from release_models import LeastSquares, fitted, people, small_estimators, who
+from release_models import LeastSquares, fitted, people, small_estimators, target, who
 
 import fairbound
 from fairbound import (
@@ -18,7 +18,10 @@ from fairbound import (
     datasets,
     drivers,
     frontier,
+    match,
     monitor,
+    plan,
+    regress,
     report,
 )
 from fairbound._cli import COMMANDS, _app
@@ -110,6 +113,17 @@ def further_results():
         "audit of classes": audit(groups["region"], np.roll(groups["region"], 1), task="multiclass", **sex),
         "audit of every cut-off": audit(None, score, task="regression", max_gap=0.1, **sex),
     }
+    controls, steps = X[["income", "years"]], {"screening": score > 0.3, "interview": score > 0.5}
+    found |= {
+        "plan result": plan(y, max_gap=0.01, **sex),
+        "regression result": regress(X["debt"], controls=controls, **sex),
+        "match result": match(hired, controls, **sex),
+        "audit in parts": audit(None, None, stages=steps, by=groups["region"], rule="four-fifths", **sex),
+        "monitor of decisions": monitor(decisions=score > 0.5, period=np.arange(len(X)) // 1000, max_gap=0.1, **sex),
+    }
+    for name in ("classes", "amount"):
+        found[f"report with {name}"] = report(fitted(name), X, target(name, X, y), **sex)
+        found[f"guarantee with {name}"] = fitted(name).guarantee_
     for name in ("lending", "strata", "probabilities"):
         found[f"report with {name}"] = report(fitted(name), X, y, **who(name, groups))
     for name in ("strata", "probabilities"):

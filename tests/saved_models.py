@@ -4,6 +4,7 @@ Run this file once for a new format version, to write that version's fixtures. N
 """
 
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -100,6 +101,13 @@ def answers(kind, model, rows):
     groups = {"sensitive_features": rows["sex"]} if kind == "preference" else {}
     X = features(kind, rows)
     return {"decisions": model.predict(X, **groups).tolist(), "scores": model.decision_function(X, **groups).tolist()}
+
+
+def reworded(statement):
+    """A guarantee's statement as an earlier release printed it, in today's words."""
+    unknown = r"Rows of unknown group, (\S+) of them, enter no gap that needs it"
+    statement = re.sub(unknown, r"The group is unknown for \1 of those rows, which are not compared", statement)
+    return statement.replace("each held against", "each compared with")
 
 
 def since_version_2(kind, model, rows):

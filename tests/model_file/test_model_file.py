@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import base_data
-from saved_models import FIXTURES, KINDS, answers, fit, since_version_2, skip_without_library, table
+from saved_models import FIXTURES, KINDS, answers, fit, reworded, since_version_2, skip_without_library, table
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -73,7 +73,7 @@ def test_files_from_every_release_give_the_same_decisions(file):
     found = answers(file.stem, model, rows := pl.read_csv(file.parent / "rows.csv"))
     assert found["decisions"] == expected["decisions"]
     assert found["scores"] == pytest.approx(expected["scores"], abs=1e-9)
-    assert str(getattr(model, "guarantee_", "")) == expected["guarantee"]
+    assert str(getattr(model, "guarantee_", "")) == reworded(expected["guarantee"])
     if file.parent.name != "version-1":
         more = {name: pytest.approx(values, abs=1e-6) for name, values in expected["more"].items()}
         assert since_version_2(file.stem, model, rows) == more

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 from engines import exported
 from helpers import main, recount
-from release_models import answers, people, who
+from polars.testing import assert_frame_equal
+from release_models import answers, people, target, who
 from release_surface import surface
-from saved_models import FIXTURES
+from saved_models import FIXTURES, reworded
 from sklearn.base import clone
 
 from fairbound import load, report, save
@@ -56,12 +57,13 @@ def test_models_decide_as_they_did(file, tmp_path):
     for found in (answers(file.stem, copy) for copy in copies):
         assert found["scores"] == pytest.approx(expected["scores"], abs=1e-9)
         assert found["settings"].items() >= expected["settings"].items()
-        for key in ("decisions", "guarantee", "unconstrained"):
+        assert found["guarantee"] == reworded(expected["guarantee"])
+        for key in ("decisions", "unconstrained"):
             assert found[key] == expected[key]
     assert type(clone(model)) is type(model)
     if expected["guarantee"]:
         X, y, groups = people(200, seed=3)
-        summary = report(model, X, y, **who(file.stem, groups))
+        summary = report(model, X, target(file.stem, X, y), **who(file.stem, groups))
         assert summary.to_dict()["held_out"]["n_rows"] == 200
         assert "200 test rows" in str(summary)
 
@@ -71,10 +73,10 @@ def test_the_commands_models_read_their_tables_as_they_did(file, tmp_path):
     save(opened(file), tmp_path / "again")
     expected, rows = pl.read_csv(file.with_suffix(".csv")), file.parent / "applicants.csv"
     for model in (tmp_path / "again", *[file] * (file.suffix == ".fairbound")):
-        assert main(["predict", str(model), str(rows), "--keep", "id", "--out", str(tmp_path / "found.csv")]) == 0
+        flags = ["--keep", "id", "--out", str(tmp_path / "found.csv"), *["--overwrite"] * ("classes" in file.name)]
+        assert main(["predict", str(model), str(rows), *flags]) == 0
         found = pl.read_csv(tmp_path / "found.csv")
-        assert found.drop("score").equals(expected.drop("score"))
-        assert found["score"].to_list() == pytest.approx(expected["score"].to_list(), abs=1e-9)
+        assert_frame_equal(found, expected, rel_tol=1e-12, abs_tol=1e-9)
 
 
 @each(sorted(PINNED.glob("*/command-linear.*[db]")))

@@ -77,7 +77,7 @@ def test_who_gains_and_who_loses(model):
     ):
         rows, group = NEW_X[kept], NEW_GROUP[kept]
         text = words(report(model, rows, NEW_Y[kept], sensitive_features=group)).partition("Who gains and who loses")[2]
-        assert ("levelled down" in text) == levelled_down
+        assert ("only by lowering" in text) == levelled_down
         for name in "ab":
             change = (model.predict(rows) - free.predict(rows))[group == name].sum()
             assert f"'{name}' {'gains' if change > 0 else 'loses'}" in text or not change
@@ -88,7 +88,7 @@ def test_without_held_out_rows_nothing_is_said_of_them(model):
     result = report(model)
     assert result.to_dict()["held_out"] is None
     text = words(result).lower()
-    assert "test" not in text and "without a margin" in text
+    assert "test rows" not in text and "without a margin" in text
 
 
 def test_a_certificate_is_shown_with_its_rows_limits_and_assumptions():
@@ -110,7 +110,7 @@ def test_a_certificate_is_shown_with_its_rows_limits_and_assumptions():
 def test_an_outside_estimator_is_reported_on_its_tuning_rows():
     tuned = FairClassifier(LogisticRegression(), max_gap=0.05, margin=False).fit(X, Y, sensitive_features=GROUP)
     text = words(report(tuned))
-    assert f"On the {tuned.guarantee_.n_rows:,} tuning rows" in text
+    assert f"On the {tuned.guarantee_.n_rows:,} validation rows" in text
     assert "training rows" not in text
 
 

@@ -181,7 +181,7 @@ def test_rows_or_a_frontier_on_other_terms_are_refused():
     for case in ("strata", "control", "estimated"):
         with pytest.raises(ValueError, match="compare the groups"):
             report(fitted(case), frontier=pooled)
-    assert "traced with another selection rate" in words(report(fitted("pinned"), frontier=pooled))
+    assert "uses another selection rate" in words(report(fitted("pinned"), frontier=pooled))
     with pytest.raises(ValueError, match="gain must be given for both"):
         frontier(FairClassifier(), **rows_of("gain", TRAIN), held_out=plain)
     with pytest.raises(ValueError, match="no gain, strata"):

@@ -278,8 +278,8 @@ def locked():
 
 
 REFUSED = {
-    "several tables: 'a.csv', 'b.csv'. Unpack": lambda: zipped({"a.csv": CSV, "b.csv": CSV}),
-    "holds no table": lambda: zipped({}),
+    "several data files: 'a.csv', 'b.csv'. Unpack": lambda: zipped({"a.csv": CSV, "b.csv": CSV}),
+    "holds no data file": lambda: zipped({}),
     "another archive": lambda: zipped({"a.zip": zipped({"a.csv": CSV})}),
     "office document": lambda: zipped({"mimetype": b"", "content.xml": b""}),
     "zip archive is password": locked,

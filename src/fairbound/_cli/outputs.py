@@ -26,7 +26,8 @@ def decisions_output(is_input: Callable[[list[str]], bool]) -> Output:
     """The output of predict, given a test of whether some columns could have been carried through from its input.
 
     Users' own files often have the columns prediction and score too. Ours has nothing else but columns of the input,
-    its scores have full precision, and their sign gives the prediction.
+    its scores have full precision, and their sign gives the prediction. A regressor's score repeats its prediction.
+    Nothing marks an output with several classes as ours, so replacing one needs ``--overwrite``.
     """
 
     def recognises(path: Path) -> bool:
@@ -41,7 +42,7 @@ def decisions_output(is_input: Callable[[list[str]], bool]) -> Output:
         return bool(
             re.fullmatch(_OWN_COLUMNS, ",".join(rows.columns[at:]))
             and (rows.is_empty() or (scores != scores.round(_TYPED_PLACES)).any())
-            and all(column.is_unique().all() for column in sides)
+            and (all(column.is_unique().all() for column in sides) or rows["prediction"].equals(rows["score"]))
             and is_input([name.removeprefix("input_") for name in rows.columns[:at]])
         )
 

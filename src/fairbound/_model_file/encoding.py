@@ -118,7 +118,7 @@ def _without_unused_categories(text: str, used: set[str]) -> str:
 def _check_no_identifiers(model: dict[str, Any]) -> None:
     """A frozen XGBoost model also names every category, and needs them all to predict."""
     most = xgboost_text.most_categories(model)
-    if looks_like_identifiers(most, xgboost_text.training_rows(model)):
+    if most and looks_like_identifiers(most, xgboost_text.training_rows(model)):
         raise ValueError(
             f"This XGBoost model names {most:,} categories of one column, nearly one for each training row, so its "
             "file could identify people. Fit it without that column, or give FairClassifier the estimator unfitted, "

@@ -12,7 +12,7 @@ _RARE_LABEL = 0.25  # from here down, the most accurate model often selects for 
 
 
 def is_degenerate(counts: Counts, cap: float | None = None, unconstrained: Counts | None = None) -> bool:
-    """Whether the rarer decision goes to at most 2% of the rows, or to under a quarter of the unconstrained share.
+    """Whether the rarer decision goes to at most 2% of the rows, or at most a quarter of the unconstrained share.
 
     A rare label or a tight cap on selection is a good reason for a rare decision. So the limit is never more than
     half of the cap, and the 2% is never more than half of the rarer label's share.

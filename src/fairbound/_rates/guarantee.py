@@ -378,7 +378,7 @@ class Guarantee:
             if aside := np.count_nonzero(np.min(shares, axis=0) == 0):
                 text += f" (setting aside {aside:,} in which some group has no rows)"
         if self.control:
-            text += f", each held against {' and '.join(str(value) for _, value in self.control)} alone"
+            text += f", each compared with {' and '.join(str(value) for _, value in self.control)} alone"
         if self.known_share is not None:
             text += (
                 f". This holds for the estimated rates on {rows}, as corrected by the "
@@ -394,11 +394,11 @@ class Guarantee:
         if self.bound.selection_rate is not None:
             text += f" Of them, {self.counted.selection_rate:.2%} are selected."
         if unknown := self.counted.by_group[self.grouping.unknown].sum() / self.counted.total:
-            text += f" Rows of unknown group, {100 * unknown:.3g}% of them, enter no gap that needs it."
+            text += f" The group is unknown for {100 * unknown:.3g}% of those rows, which are not compared."
         if uncovered := self.grouping.uncovered(self.crossed):
             text += f" It does not cover {listing(uncovered)}, with no rows."
         if small := [name for columns, name in self.small if columns in views]:
-            text += f" It does not cover {', '.join(small)}, with fewer rows than min_group_size asks."
+            text += f" It does not cover {', '.join(small)}, because of the minimum group size."
         if self.reads_groups:
             text += f" {READS_GROUP}"
         if not self.labelled:

@@ -186,7 +186,7 @@ class Table:
         return self._only(kept, self.keeps, "The whole table follows.")
 
     def _only(self, kept: Sequence[int], which: str, rest: str) -> "Table":
-        note, chart = f"These are the {which} {len(kept)} of {len(self.rows):,} rows. {rest} {self.note}", self.chart
+        note, chart = f"This shows the {which} rows, {len(kept)} of {len(self.rows):,}. {rest} {self.note}", self.chart
         if isinstance(chart, DotChart):
             chart = replace(chart, dots=[chart.dots[at] for at in kept if at < len(chart.dots)])
         return replace(self, rows=[self.rows[at] for at in kept], chart=chart, note=note.strip())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fairbound._audit import Metrics, measure
+from fairbound._choosing.metrics import bad_rate
 from fairbound._data import Groups
 from fairbound._rates import Counts, Criterion
 from fairbound._report.objective import TrainingObjective
@@ -27,7 +28,7 @@ class SplitMetrics:
 
     If the groups are only estimated, the metrics are those of the estimator that is assumed, or else the regression's.
     ``regression`` and ``weighted_counts`` hold both estimates, unless a ``known_share`` of the rows corrects them.
-    Only test rows have an ``auc``.
+    ``bad_rates`` are those of the model, and then of any unconstrained model. Only test rows have an ``auc``.
     """
 
     n_rows: int
@@ -42,6 +43,7 @@ class SplitMetrics:
     regression: Metrics | None
     assume: str | None
     known_share: float | None
+    bad_rates: tuple[float, ...]
     auc: float | None = None
     unconstrained_auc: float | None = None
 
@@ -98,6 +100,7 @@ def measure_split(
         metrics(counts[0].assuming("regression")) if weighted else None,
         counts[0].moments.assume if counts[0].moments else None,
         counts[0].known_share,
+        tuple(bad_rate(each) for each in (counts[0], *free[:1])),
     )
 
 

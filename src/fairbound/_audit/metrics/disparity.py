@@ -1,5 +1,6 @@
 """Gaps and ratios as every report shows them, the pair of groups that they come from, and the finding."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -31,6 +32,15 @@ def bounded(bound: Bound) -> dict[str, Callable[[Metrics, Bound], Number]]:
     """By name, the metrics that the bound is about. Without a bound, it is the gap."""
     with_intervals: dict[str, Callable[[Metrics, Bound], Number]] = {"gap": gap, "ratio": ratio}
     return {name: with_intervals.get(name) or partial(_of_rates, name) for name in bound.limits or ["gap"]}
+
+
+def is_within(metrics: Metrics, bound: Bound) -> bool:
+    """Whether the observed metrics meet the bound, with no allowance for sampling error."""
+    for name, metric in bounded(bound).items():
+        value, limit = round(metric(metrics, bound).value, 10), bound.requirement(name)
+        if not limit.get("at_least", -math.inf) <= value <= limit.get("at_most", math.inf):
+            return False
+    return True
 
 
 def clause(metrics: Metrics, bound: Bound) -> str:

@@ -76,12 +76,16 @@ def _by_gap(found: Parts) -> bool:
 
 
 def _worst_first(found: Parts) -> list[Part]:
-    """Failures first, the whole process before its steps, and then by the size of the disparity."""
+    """Failures first, the whole process before its steps, and then by the disparity that is certain.
+
+    That is the end of its interval nearest to parity, so that a few dozen people do not hide a large group's gap.
+    """
 
     def rank(part: Part) -> tuple[bool, bool, bool, float]:
         if not part.summary:
             return True, True, True, math.inf
-        size = -part.summary.metrics.gap if _by_gap(found) else part.summary.metrics.ratio
+        own = part.summary.metrics
+        size = -(own.gap_interval or [own.gap])[0] if _by_gap(found) else (own.ratio_interval or [own.ratio])[-1]
         return part.verdict != "fail", False, part.kind == "step", math.inf if math.isnan(size) else size
 
     return sorted(found.parts, key=rank)
@@ -98,7 +102,7 @@ def _finding(found: Parts, worst: Part) -> str:
         ratios = {
             step: float(share_of(own[low.group].rate, own[high.group].rate))
             for step, own in steps.items()
-            if {low.group, high.group} <= own.keys()
+            if all(each.group in own and not own[each.group].too_small for each in (low, high))
         }
         if ratios := {step: ratio for step, ratio in ratios.items() if ratio < 1}:
             text = f"{text.removesuffix('.')}, and they lose most at '{min(ratios, key=ratios.__getitem__)}'."
@@ -165,12 +169,12 @@ def _division(found: Parts) -> str:
 
 
 def _overview(found: Parts) -> Table:
-    bound, by_gap = found.settings.bound, _by_gap(found)
+    bound, by_gap, has_rule = found.settings.bound, _by_gap(found), bool(found.settings.rule)
     rows, dots = list[list[Cell]](), []
     for part in _worst_first(found) if found.by else found.parts:
         title, verdict = title_of(part, found), [part.verdict or ""] * bool(found.verdict)
         if not (summary := part.summary):
-            rows.append([title, "", "no comparison", "", *verdict])
+            rows.append([title, "", "no comparison", "", *verdict, *[""] * has_rule])
             dots.append(Dot(title, np.nan))
             continue
         pair, size = (
@@ -187,6 +191,7 @@ def _overview(found: Parts) -> Table:
                 f"{pair[1].group} ({count(pair[1].rows)})" if pair else "none",
                 size,
                 *verdict,
+                *[_failing_groups(summary)] * has_rule,
             ]
         )
         dots.append(Dot(title, size.value, size.interval and (size.interval[0].value, size.interval[1].value)))
@@ -194,7 +199,13 @@ def _overview(found: Parts) -> Table:
     interval = "" if found.settings.rule else f"{level(found.settings.confidence)} interval"
     chart = DotChart(name, dots, (name, interval, ""), "number", limit, "" if limit is None else "Bound")
     header = ["Audit", "Decisions", "Lowest group (its size)", name, *["Verdict"] * bool(found.verdict)]
-    return Table("The result of each audit", header, rows, chart)
+    return Table("The result of each audit", header + ["Groups that fail"] * has_rule, rows, chart)
+
+
+def _failing_groups(summary: Summary) -> str:
+    """Under the four-fifths rule, with the largest group first."""
+    groups = [each.group for each in summary.low_groups if each.is_significant]
+    return names([each.group for each in sorted(groups, key=lambda each: -each.rows)], _MOST_NAMED) if groups else ""
 
 
 def _processes(found: Parts) -> Iterator[tuple[str | None, Sequence[ComparisonMetrics]]]:
@@ -233,7 +244,10 @@ def _funnel(found: Parts, by: str | None, whole: ComparisonMetrics) -> Table:
     what, axis = f"Share who pass each step, by {phrases.intersection(whole.columns)}", "Ratio after each step"
     chart = LineChart("", axis, lines, shares=False, from_zero=False, steps=["start", *steps])
     standard = "the highest at that step" if not (found.settings.reference or whole.control) else f"'{whole.reference}'"
-    note = f"Each rate is among those who reached the step. Beside it is its ratio to {standard}."
+    note = (
+        f"Each rate is among those who reached the step. Beside it is its ratio to {standard}. People who withdrew "
+        "count only in the steps that they completed."
+    )
     caption, header = what if by is None else f"{by}: {what}", ["Group", "At the start", *steps, "All steps"]
     return Table(
         caption, header, rows, None if found.by else chart, f"{by or 'Steps'} by {series(whole.columns)}", note
@@ -248,6 +262,7 @@ def _section(title: str, part: Part, *, is_judged: bool = True) -> Section:
     verdict = first_page.verdict(summary)
     judged = f"{verdict.word}. {verdict.headline}" if is_judged else "This is not part of the verdict."
     elements: list[Element] = [Paragraph(f"{first_page.finding(summary)} {judged}")]
+    elements += [Paragraph(first_page.outcome(summary) or "")] * (part.kind == "scores")
     elements += [Bullets(sentences(summary.diagnostics))] * bool(summary.diagnostics)
     for table in tables_of(summary):
         label = f"{title}, {(table.label or table.caption).rpartition(' by ')[2]}"

@@ -96,7 +96,7 @@ def _lowest_impact_ratio(summary: Summary) -> Iterator[str]:
         test = f" (Fisher's p {p_value(own.fisher_p)})" * (own.fisher_p is not None and highest == each.reference)
         more = f" In all, {len(flagged)} groups are below it." * (len(flagged) > 1)
         yield (
-            f"Apart from the verdict: the {'pooled ' * bool(summary.stratified)}selection rate of '{own.group}' is "
+            f"In these data alone, the {'pooled ' * bool(summary.stratified)}selection rate of '{own.group}' is "
             f"{number(own.ratio_to_highest or 0, at_least=FOUR_FIFTHS)} of that of '{highest}', the highest. "
             f"That impact ratio is below four fifths{test}.{more}"
         )
@@ -140,9 +140,9 @@ def method_section(summary: Summary) -> Section:
     if summary.counts.approximate:
         kind, least = "are approximate", "about"
     items += [
-        f"The intervals {kind}. Those in one column of a table hold together with {least} "
-        f"{level(summary.settings.confidence)} confidence. Each gap's and ratio's interval allows for having "
-        "picked the worst pair of groups.",
+        f"The intervals {kind}. All the intervals in one column of a table contain their true values, with {least} "
+        f"{level(summary.settings.confidence)} confidence. The interval to quote is the one beside the verdict. It "
+        "allows for having picked the worst pair of groups, so it differs from those in the tables.",
         "The intervals are about the wider population. The four-fifths rule does not use them."
         if summary.settings.rule
         else "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "

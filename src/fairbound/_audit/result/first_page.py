@@ -89,7 +89,7 @@ def _under_the_rule(summary: Summary) -> str:
         return "The four-fifths rule cannot be shown to be met, for the reason below."
     if summary.verdict == "fail":
         others = names([each.group.group for each in summary.low_groups[1:] if each.is_significant], most=3)
-        more = f" The same holds for {others}." * bool(others)
+        more = f" These groups also fail, each against the highest rate in its own table: {others}." * bool(others)
         return f"The ratio is under four fifths, and the difference is statistically significant.{more}"
     return "The ratio is under four fifths, but the difference is not statistically significant."
 
@@ -106,18 +106,9 @@ def _under_the_bound(summary: Summary) -> str:
         return f"The decisions cannot be shown to meet the bound ({bound}), for the reason below."
     if counts.moments:
         return f"The groups are only estimated, and the data cannot show whether the bound ({bound}) is met."
-    if _is_within_the_bound(summary):
+    if disparity.is_within(summary.metrics, bound):
         return f"That is within the bound ({bound}), but the sample is too small to prove it for the wider population."
     return f"That is outside the bound ({bound}), but the sample is too small to prove it for the wider population."
-
-
-def _is_within_the_bound(summary: Summary) -> bool:
-    bound = summary.settings.bound
-    for name, metric in disparity.bounded(bound).items():
-        value, limit = round(metric(summary.metrics, bound).value, 10), bound.requirement(name)
-        if not limit.get("at_least", -math.inf) <= value <= limit.get("at_most", math.inf):
-            return False
-    return True
 
 
 def _tiles(summary: Summary) -> list[tuple[str, Cell]]:
@@ -158,10 +149,10 @@ def _tiles(summary: Summary) -> list[tuple[str, Cell]]:
 def scope(summary: Summary, source: Source) -> Scope:
     counts = summary.counts
     data = source.about(phrases.decisions(counts.n_rows, counts.n_people))
-    return Scope(" ".join(filter(None, [data, _outcome(summary)])), " ".join(_method(summary)))
+    return Scope(" ".join(filter(None, [data, outcome(summary)])), " ".join(_method(summary)))
 
 
-def _outcome(summary: Summary) -> str | None:
+def outcome(summary: Summary) -> str | None:
     """Which outcome was counted as the favourable one."""
     settings = summary.settings
     if not settings.has_scores:

@@ -68,7 +68,9 @@ def adverse_impact(summary: Summary) -> Iterator[Section]:
     header = [
         "Group",
         _size(summary),
-        "Selected",
+        f"{'Below' if summary.settings.low else 'Above'} median"
+        if summary.settings.threshold == "median"
+        else "Selected",
         name,
         "Impact ratio",
         "Four fifths of the highest",
@@ -164,7 +166,9 @@ def _comparison(each: ComparisonMetrics, summary: Summary, curves: Curves | None
     if each.reference is not None:
         note += f" The groups' ratios are against '{each.reference}'."
     if summary.verdict is not None:
-        note += " The verdict is about these rates." if each.bounded else " Not part of the verdict."
+        note += (
+            " These rates count towards the verdict." if each.bounded else " These rates are not part of the verdict."
+        )
     label = f"{title} by {phrases.intersection(each.columns)}"
     table = rates_table(
         f"{label}: {meaning}",

@@ -1,27 +1,23 @@
 """``fairbound export``."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from fairbound._base import listing, progress_bar
-from fairbound._cli.flags.common import OUTPUT, PATH_OR_URL, READING, Overwrite, check_no_type_flags
+from fairbound._cli.flags.common import (
+    DETECT_WITHOUT_TABLE,
+    OUTPUT,
+    PATH_OR_URL,
+    Overwrite,
+    ReadingWithoutTable,
+    check_no_type_flags,
+)
 from fairbound._cli.outputs import EXPORT, check_outputs
 from fairbound._cli.terminal import ExitCode, note
-from fairbound._files.options import Options
-
-
-@dataclass(frozen=True)
-class _Reading(Options):
-    """The flags for reading, of which --table belongs to the command itself."""
-
-    table: Annotated[str | None, Parameter(parse=False)] = None
-
-
-_DETECT = _Reading()
 
 
 def export(
@@ -33,7 +29,7 @@ def export(
     keep: Annotated[Sequence[str], Parameter(group=OUTPUT)] = (),
     check: Annotated[Path | None, PATH_OR_URL] = None,
     overwrite: Overwrite = False,
-    reading: Annotated[_Reading, Parameter(name="*", group=READING)] = _DETECT,
+    reading: ReadingWithoutTable = DETECT_WITHOUT_TABLE,
 ) -> int:
     """Write a linear or boosted model as a SQL query or an ONNX graph.
 
@@ -56,7 +52,7 @@ def export(
             decision or tier differs from the model's.
     """
     check_outputs([(EXPORT, out)], model, check, overwrite=overwrite)
-    if check is None and reading != _DETECT:
+    if check is None and reading != DETECT_WITHOUT_TABLE:
         raise ValueError("The flags for reading a file need one to read. Give --check DATA, or leave them out.")
     check_no_type_flags(reading)
     from fairbound._export import checking, exporting

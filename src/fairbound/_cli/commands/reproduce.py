@@ -9,7 +9,7 @@ from cyclopts import Group, Parameter
 from fairbound import _reproduce
 from fairbound._base import check_choice, progress_bar
 from fairbound._cli.flags.columns import TrainingColumnFlags
-from fairbound._cli.flags.common import DETECT, Reading
+from fairbound._cli.flags.common import DETECT_WITHOUT_TABLE, ReadingWithoutTable
 from fairbound._cli.terminal import ExitCode, note
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def reproduce(
     drop: Annotated[Sequence[str], _OWN] = (),
     cut: Annotated[Sequence[str], _OWN] = (),
     drop_missing: Annotated[bool, _OWN] = False,
-    reading: Reading = DETECT,
+    reading: ReadingWithoutTable = DETECT_WITHOUT_TABLE,
 ) -> ExitCode:
     """Run the experiments of one of the two papers that fairbound implements.
 
@@ -70,7 +70,7 @@ def reproduce(
         raise ValueError("--jobs cannot be 0. Give a number of processes, or -1 for one on each core.")
     results, own = out / f"{experiment}-{setting}", None
     if data is None:
-        if target or sensitive or favorable or drop or cut or drop_missing or reading != DETECT:
+        if target or sensitive or favorable or drop or cut or drop_missing or reading != DETECT_WITHOUT_TABLE:
             raise ValueError("Some flags describe your own data, but no file was given. Give --data FILE.")
     elif target is None or sensitive is None:
         raise ValueError("--data needs --target and --sensitive, to name its label and its groups.")
@@ -89,7 +89,7 @@ def reproduce(
     return ExitCode.DONE
 
 
-def _read_own(data: Path, columns: TrainingColumnFlags, reading: Reading) -> "Dataset":
+def _read_own(data: Path, columns: TrainingColumnFlags, reading: ReadingWithoutTable) -> "Dataset":
     from fairbound._data import conventional_favourable
     from fairbound._files.loading.training import read_training
     from fairbound._reproduce.loading import own_table

@@ -44,6 +44,17 @@ Overwrite = Annotated[
 DETECT = Options()
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OptionsWithoutTable(Options):
+    """The flags for reading, for a command that has a --table of its own."""
+
+    table: Annotated[str | None, Parameter(parse=False)] = None
+
+
+ReadingWithoutTable = Annotated[_OptionsWithoutTable, Parameter(name="*", group=READING)]
+DETECT_WITHOUT_TABLE = _OptionsWithoutTable()
+
+
 @Parameter(name="*", group=OUTPUT)
 @dataclass(frozen=True, kw_only=True)
 class ReportFlags:

@@ -34,7 +34,10 @@ def parse_labels(name: str, batch: CellBatch, table: TableReader, *, real: Seque
     missing = is_missing_word(text, replace(table.options, not_missing=[*table.options.not_missing, *real]))
     if missing.any():
         words, size = listing(text.filter(missing).unique().sort()), counted(batch.n_rows(missing), "row")
-        table.note(Caution(f"Read {words} in {name!r} as missing, in {size} (--not-missing overrides)."))
+        is_guessed = is_missing_word(text.filter(missing), replace(table.options, missing=())).any()
+        table.note(
+            Caution(f"Read {words} in {name!r} as missing, in {size}{' (--not-missing overrides)' * is_guessed}.")
+        )
     text = with_merged_spellings(null_where(text, missing), name, table, names=True, copies=batch.copies)
     if name in map(table.require, table.options.categorical):
         return text

@@ -39,7 +39,7 @@ from fairbound._reporting import (
 
 HELD_OUT_VERDICTS = {
     "pass": "These rows confirm the bound.",
-    "fail": "These rows show that the bound does not carry over to them.",
+    "fail": "These rows show that the bound does not hold on new data.",
     "inconclusive": "These rows neither confirm nor refute the bound.",
 }
 _UNTRIED = (
@@ -64,7 +64,7 @@ def describe(summary: ModelSummary) -> Document:
     note = f"The bound {holds}. The model was fitted to these rows, so they have no intervals."
     if guarantee.counted_on != "training":
         note = (
-            f"These rows were held out from the estimator's training, and the bound {holds}. "
+            f"These rows were not used to train the estimator, and the bound {holds}. "
             "The decision rule was tuned on them, so they have no intervals."
         )
     sections = [section(summary.counted, summary.split_name, note)]
@@ -146,7 +146,11 @@ def _alternatives(summary: ModelSummary) -> Section:
         placed = frontier.training_objective == summary.objective and not math.isnan(metrics.objective_value)
         chart = objective_chart(frontier, *[chosen] * placed, held_out=summary.held_out is not None)
         table = objective_table(frontier, chart, chosen=bound.max_gap if frontier.over == "gap" else bound.min_ratio)
-        note = f"{table.caption}. Each row is a separate model, without a certificate. This model's bound is: {bound}."
+        note = (
+            f"{table.caption}. Each row is a separate model, without a certificate, and that includes the row with no "
+            "bound. All were measured on the same rows, so an unlucky sample makes them all look worse. This model's "
+            f"bound is: {bound}."
+        )
         if frontier.fixed_shares != bound.fixed_shares:
             note += " The frontier uses another selection rate or other tiers, so it is not directly comparable."
         elif bound.tiers:
@@ -182,6 +186,8 @@ def _verdict(summary: ModelSummary) -> Verdict:
     if held_out and held_out.verdict == "fail":
         word = f"{verdict.word}, {'and' if reason else 'but'} broken on test rows"
         verdict = replace(verdict, tone="caution", word=word)
+    elif held_out and held_out.verdict == "inconclusive" and _is_outside_by_chance(held_out.metrics, guarantee.bound):
+        reasons.append("The test rows are outside the bound, but by no more than sampling error can explain.")
     if guarantee.degenerate:
         selected = counted.model.selection_rate
         decision = "favourable" if selected > 0.5 else "unfavourable"
@@ -197,6 +203,11 @@ def _verdict(summary: ModelSummary) -> Verdict:
         details.insert(0, f"Its {summary.objective.title} is {own}, and one decision for everyone scores {constant}.")
     reasons += [READS_GROUP] * guarantee.reads_groups
     return replace(verdict, reasons=reasons, details=details, metrics=list(_headline_metrics(summary)))
+
+
+def _is_outside_by_chance(test: SplitMetrics, bound: Bound) -> bool:
+    """For rows that do not refute the bound. With estimated groups or an undefined rate, chance is not the cause."""
+    return not (test.is_estimated or math.isnan(test.model.ratio) or disparity.is_within(test.model, bound.fairness))
 
 
 def _on_held_out_rows(
@@ -242,6 +253,9 @@ def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:
     if summary.held_out and (auc := summary.held_out.metrics.auc) is not None:
         free = summary.held_out.metrics.unconstrained_auc
         yield "Test AUC", number(auc).with_note("" if free is None else f"{number(free)} without a bound")
+    if bound.selection_rate is not None and summary.held_out:  # accuracy says little when the share selected is fixed
+        own, *others = map(percent, summary.held_out.metrics.bad_rates)
+        yield "Test bad rate among the selected", own.with_note(f"{others[0]} without a bound" if others else "")
     if bound.selection_rate is not None:
         for rows, split in splits.items():
             asked = f"{level(bound.selection_rate)} asked for"
@@ -263,6 +277,14 @@ def _promise(summary: ModelSummary) -> list[Section]:
             ),
             Bullets(certificate.assumptions),
         ]
+    monotone = summary.settings.learner_settings.get("monotone_constraints", "None")
+    if summary.settings.learner == "Boosted" and monotone != "None" and not guarantee.reads_groups:
+        promise.append(
+            Paragraph(
+                f"These monotone constraints hold exactly, for everyone: {monotone}. With 1, a higher value never "
+                "makes the favourable decision less likely. With -1, it never makes that decision more likely."
+            )
+        )
     tiers = " and those of its tiers" * bool(guarantee.bound.tiers)
     promise.append(Paragraph(f"The bound holds at the model's own threshold{tiers} only. {phrases.LIMITS}"))
     facts = [("Favourable label", str(summary.favourable)), ("Objective", summary.objective.words)]

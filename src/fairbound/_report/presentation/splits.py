@@ -107,7 +107,7 @@ def _rates(split: SplitMetrics, position: int) -> Table:
         pairs = zip(after.groups, before.groups, strict=True)
         further["Change (points)"] = [points(now.rate - was.rate) for now, was in pairs]
     if after.control is not None:
-        further["Over the control"] = [number(own.impact_ratio) for own in after.groups]
+        further["Ratio to the control group"] = [number(own.impact_ratio) for own in after.groups]
     if weighted:
         further["By weighted counts"] = [percent(own.rate) for own in weighted.groups]
     unknown = {

@@ -29,7 +29,7 @@ def data_section(data: TrainingData, guarantee: Guarantee, n_held_out: int | Non
         facts.append(("Of unknown group", f"{count(data.unknown_rows)}, which were learned from"))
     if strata := guarantee.counted.strata:
         facts.append((f"Strata ({len(strata):,})", names(strata, _MOST_NAMED)))
-    use = "Tuning rows" if guarantee.counted_on == "held_out" else f"{guarantee.counted_on.capitalize()} rows"
+    use = "Validation rows" if guarantee.counted_on == "held_out" else f"{guarantee.counted_on.capitalize()} rows"
     apart = ". The learner was not trained on them" * (guarantee.counted_on != "training" and not guarantee.pretrained)
     apart += ". The model is cross-fitted, so its margin was tuned on out-of-fold decisions" * guarantee.cross_fitted
     facts.append((use, f"{count(guarantee.n_rows)}, on which the bound is met{apart}"))
@@ -91,7 +91,7 @@ def features_section(features: FeatureSummary) -> Section:
         f"at most {MOST_COLUMNS} columns."
     )
     if features.screened_on:
-        rows = features.screened_on.replace("_", "-")
+        rows = features.screened_on.replace("held_out", "test")
         text = (
             f"Each feature was screened on its own, on up to {SCREENED_ROWS:,} {rows} rows, "
             "for being a near copy of the label or of a sensitive column. "

@@ -117,7 +117,9 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
         "group, give min_group_size (--min-group-size)."
     ),
     "parts_not_compared": "There are too few groups to compare in {parts:names}.",
-    "parts_leave_out_more": "Further people are left out of {parts:names}. The section on each says who.",
+    "parts_leave_out_more": (
+        "More groups or people are not compared in {parts:names}. The section on each says who they are."
+    ),
     "unknown_groups_decide": (
         "The people whose '{column}' is unknown are decided so differently that the audit would fail if they belonged "
         "to '{group}'. Fill in their group. To judge only the people of known group, leave the others out "

@@ -22,10 +22,10 @@ def _selection_rates_differ(
 
 def _threshold_moved(model: str, own_selected: int, selected: int, guaranteed: bool) -> str:
     text = (
-        f"'{model}' was moved off its own threshold, which selects {count(own_selected)} of these rows and not "
-        f"{count(selected)}."
+        f"To match the other models, '{model}' was made to select {count(selected)} of these rows. At its own "
+        f"threshold it selects {count(own_selected)}."
     )
-    return f"{text} Its guarantee does not apply at this one." if guaranteed else text
+    return f"{text} Its guarantee does not apply at the new threshold." if guaranteed else text
 
 
 def _criterion_differs(model: str, trained_with: Mapping[str, Any]) -> str:

@@ -64,8 +64,8 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
         "rows, or merge strata."
     ),
     "held_out_outside_groups": (
-        "The group of {share:percent} of the test rows is unknown or new. Each is left out of the comparisons that "
-        "need it."
+        "The group of {share:percent} of the test rows is unknown or new. They are left out of any comparison that "
+        "needs the missing value."
     ),
     "low_risk_rejections": (
         "Of the people in the test set whom the model rejects, {share:percent} have a lower risk than half of those "

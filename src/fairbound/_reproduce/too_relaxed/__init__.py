@@ -35,7 +35,10 @@ _LOADERS: dict[str, Callable[[Path | None], datasets.Dataset]] = {
 TABLES = ("toy", *_LOADERS)
 
 _NUMBERS = {name: number for number, name in enumerate(_LOADERS, 6)}
-_OTHER_RULES = {"nvp": (12, "NVP"), "best_fair_accuracy": (13, "the best accuracy under a gap of 0.05")}
+_OTHER_RULES = {
+    "nvp": (12, "NVP, the fairest with 90% of the best accuracy"),
+    "best_fair_accuracy": (13, "the best accuracy under a gap of 0.05"),
+}
 
 
 def load_paper_tables(request: Request) -> tuple[dict[str, datasets.Dataset], list[str]]:
@@ -52,12 +55,12 @@ def run(request: Request, runner: Runner) -> list[str]:
     parts = [f"## Too Relaxed to Be Fair: the {request.setting} setting", *absent]
     if "toy" in request.tables or not (request.tables or request.own):
         parts.append(toy.illustrate(out))
-    if "adult" in tables:
-        parts.append(sweeps.sweep(tables["adult"], protocol, runner, out))
     if tables:
         results = pl.concat(compare(data, protocol, runner) for data in tables.values())
         write_text(out / "results.csv", results.write_csv())
         parts += _present(results, tables, request)
+    if "adult" in tables:
+        parts.append(sweeps.sweep(tables["adult"], protocol, runner, out))
     return parts
 
 
@@ -65,12 +68,14 @@ def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request
     """Plot Figures 5 to 13, and return their tables."""
     means = summary.summarise(results, beside_paper=request.own is None)
     write_text(request.out / "means.csv", means.write_csv(float_precision=4))
-    main, parts = means.filter(rule=MAIN_RULE), [summary.LEGEND, summary.zero_function_check(results)]
+    main, parts = means.filter(rule=MAIN_RULE), [summary.LEGEND]
     if request.own is None:
-        parts[0] += f" The published mean is in brackets. Bold is over {summary.NOTABLE} standard errors from it."
+        parts[0] += (
+            f" The published mean is in brackets. Bold marks a mean that is more than {summary.NOTABLE} standard "
+            "errors from the published one."
+        )
         if request.setting == "quick":
             parts[0] += " The quick setting trains on far fewer rows than the paper, so many cells will differ."
-        parts += ["### Agreement with the paper", summary.agreement(main)]
     for name, data in tables.items():
         number = _NUMBERS.get(name)
         summary.plot(
@@ -79,6 +84,9 @@ def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request
         )
         title = f"{data.name} (Figure {number})" if number else data.name
         parts += [f"### {title}", summary.tabulate(main.filter(table=data.name)), data.credit]
+    if request.own is None:
+        parts += ["### Agreement with the paper", summary.agreement(main)]
+    parts.append(summary.zero_function_check(results))
     if headline := [tables[name].name for name in ("celeba", "adult", "dutch") if name in tables]:
         summary.plot(request.out / "figure-5.png", main.filter(pl.col("table").is_in(headline)))
     for rule, (number, title) in _OTHER_RULES.items():

@@ -13,11 +13,13 @@ from fairbound._reproduce.too_relaxed.fits import NOTIONS
 
 NOTABLE = 3  # standard errors; an exact replica of the paper would differ by more in about one cell of a hundred
 LEGEND = (
-    "A cell is the mean ± standard deviation over the splits, on the test rows. Gaps are absolute, "
-    "and LR is the linear relaxation."
+    "DDP is the gap in selection rates, and DEO is that gap among people with the positive label. Each method is "
+    "trained once for each of the two. LR is the linear relaxation, which is the difference between the groups' mean "
+    "scores. A cell gives the mean ± standard deviation over the splits, on the test rows. Gaps and LR are absolute "
+    "values."
 )
 
-_MEASURES = {"gap": "Gaps", "relaxed": "Relaxed scores", "error": "Errors"}
+_MEASURES = {"gap": "Gaps", "relaxed": "LR", "error": "Errors"}
 _PAPER_SPLITS, _PAPER_ROUNDING = 10, 0.005
 _LINE = ("table", "rule", "method", "kernel", "notion")
 _KERNELS = {"linear": (-0.19, "#1f4e8c", "o"), "rbf": (0.19, "#c4560c", "s")}
@@ -59,18 +61,22 @@ def agreement(summary: pl.DataFrame) -> str:
     rows = []
     for names, lines in parts:
         distances = (lines[f"{measure}_standard_errors"].abs() for measure in _MEASURES)
-        counts = (f"{(each <= 2).sum()} / {(each <= NOTABLE).sum()}" for each in distances)
+        counts = (str((each <= limit).sum()) for each in distances for limit in (2, NOTABLE))
         rows.append([*map(str, names), str(len(lines)), *counts])
-    legend = f"Each cell counts the means that are within 2 / within {NOTABLE} standard errors of the paper's."
-    return f"{legend}\n\n{markdown_table(['Method', 'Kernel', 'Means', *_MEASURES.values()], rows)}"
+    legend = (
+        f"This counts our means that are within 2 and within {NOTABLE} standard errors of the paper's. Each distance "
+        "is measured from the nearest value that rounds to the published mean."
+    )
+    header = [f"{name} within {limit}" for name in _MEASURES.values() for limit in (2, NOTABLE)]
+    return f"{legend}\n\n{markdown_table(['Method', 'Kernel', 'Means', *header], rows)}"
 
 
 def zero_function_check(results: pl.DataFrame) -> str:
     """The check of the paper's Appendix A, over the SearchFair models that were tested."""
     norms = results.filter(rule=MAIN_RULE, method="SearchFair")["gradient_at_zero"]
     return (
-        f"The zero function solves SearchFair's problem at some multiplier in {(norms == 0).sum()} of {len(norms)} "
-        f"fits (Appendix A). The smallest norm of the gradient at that function is {norms.to_numpy().min():.2g}."
+        f"The check of the paper's Appendix A passed in {(norms > 0).sum()} of SearchFair's {len(norms)} fits. "
+        "It passes if a score of zero for everyone is never the best solution."
     )
 
 
@@ -80,7 +86,8 @@ def tabulate(summary: pl.DataFrame) -> str:
     for (method, kernel), lines in summary.group_by("method", "kernel", maintain_order=True):
         cells = (_cell(line, measure) for line in lines.iter_rows(named=True) for measure in _MEASURES)
         rows.append([str(method), "" if kernel == "none" else str(kernel), *cells])
-    return markdown_table(["Method", "Kernel", *(name for each in NOTIONS for name in (each, "LR", "Error"))], rows)
+    header = [name for each in NOTIONS for name in (each, f"LR under {each}", f"Error under {each}")]
+    return markdown_table(["Method", "Kernel", *header], rows)
 
 
 def _cell(line: dict[str, Any], measure: str) -> str:

@@ -15,6 +15,7 @@ from fairbound._searchfair import SearchFair, TwoGroupProblem
 from fairbound.baselines import RelaxedClassifier
 from fairbound.datasets import Dataset
 
+_LEGEND = "A cell is the men's selection rate minus the women's. beta is the strength of the regularisation."
 BETAS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)  # the paper's grid of penalties, and one stronger
 _FIGURES = {"tau": (3, "the linear relaxation's tau"), "lambda": (4, "SearchFair's lambda")}
 
@@ -56,8 +57,8 @@ def sweep(adult: Dataset, protocol: ComparisonProtocol, runner: Runner, out: Pat
         )
         _draw(out / f"figure-{number}.png", title, values, gaps, 1 - errors)
         rows = ([f"{beta:.0e}", *(f"{gap:z.2f}" for gap in row)] for beta, row in zip(BETAS, gaps, strict=True))
-        table = markdown_table([f"beta / {parameter}", *(f"{value:g}" for value in values)], rows)
-        parts.append(f"### Test DDP on Adult, over {title} (Figure {number})\n\n{table}")
+        table = markdown_table(["beta", *(f"{parameter} = {value:g}" for value in values)], rows)
+        parts.append(f"### Test DDP on Adult, over {title} (Figure {number})\n\n{_LEGEND}\n\n{table}")
     return "\n\n".join(parts)
 
 

@@ -184,3 +184,13 @@ def test_strata_of_several_columns_are_their_combinations_and_odds_ratios_have_i
     assert women["odds_ratio_interval"] == pytest.approx(StratifiedTable(tables).oddsratio_pooled_confint())
     with pytest.raises(ValueError, match="strata is missing"):
         audit(None, PEOPLE.hired, sensitive_features=PEOPLE.sex, strata={"job": PEOPLE.job, "site": [None] * N})
+
+
+def test_a_few_people_with_a_ratio_of_zero_do_not_hide_a_large_groups_gap():
+    job = ["small"] * 40 + ["large"] * 2000
+    group = ["a"] * 20 + ["b"] * 20 + ["a"] * 1000 + ["b"] * 1000
+    hired = [1] * 7 + [0] * 33 + [1] * 500 + [0] * 500 + [1] * 200 + [0] * 800
+    result = audit(None, hired, sensitive_features=group, by={"job": job}, rule="four-fifths")
+    assert {name: part.verdict for name, part in result.parts.items()} == {"large": "fail", "small": "fail"}
+    assert result.finding.startswith("For job 'large'")
+    assert "The largest group that fails is 'b', in 'large'." in " ".join(str(result).split())

@@ -51,7 +51,7 @@ def title_of(part: Part, found: Parts) -> str:
 def describe(found: Parts, source: Source) -> Document:
     overview, worst = _overview(found), next(iter(_worst_first(found)))
     funnels = {(by, each.columns): _funnel(found, by, each) for by, whole in _processes(found) for each in whole}
-    sections = [Section("Every part", [overview])] if found.by or found.steps else []
+    sections = [Section("Every part", [overview, *_failures(found)])] if found.by or found.steps else []
     sections += [Section("Pass rates at each step", list(funnels.values()))]
     sections += [_section(title_of(part, found), part) for part in found.parts]
     if found.by:
@@ -137,7 +137,11 @@ def _verdict(found: Parts) -> Verdict:
     elif found.verdict:
         words = {"fail": "Audits failed", "inconclusive": "Inconclusive", "pass": "Passed"}
         tiles += [(word, count(tally[outcome])) for outcome, word in words.items()]  # type: ignore[index]
-    return Verdict(*first_page.WORDS[found.verdict], headline, metrics=tiles)
+    reasons = []
+    if (found.by or found.steps) and (failing := [(own[0], title) for title, own in _failing_groups(found).items()]):
+        group, title = max(failing, key=lambda each: each[0].rows)
+        reasons.append(f"The largest group that fails is '{group.group}', in '{title}'.")
+    return Verdict(*first_page.WORDS[found.verdict], headline, metrics=tiles, reasons=reasons)
 
 
 def _division(found: Parts) -> str:
@@ -169,12 +173,12 @@ def _division(found: Parts) -> str:
 
 
 def _overview(found: Parts) -> Table:
-    bound, by_gap, has_rule = found.settings.bound, _by_gap(found), bool(found.settings.rule)
+    bound, by_gap = found.settings.bound, _by_gap(found)
     rows, dots = list[list[Cell]](), []
     for part in _worst_first(found) if found.by else found.parts:
         title, verdict = title_of(part, found), [part.verdict or ""] * bool(found.verdict)
         if not (summary := part.summary):
-            rows.append([title, "", "no comparison", "", *verdict, *[""] * has_rule])
+            rows.append([title, "", "no comparison", "", *verdict])
             dots.append(Dot(title, np.nan))
             continue
         pair, size = (
@@ -191,7 +195,6 @@ def _overview(found: Parts) -> Table:
                 f"{pair[1].group} ({count(pair[1].rows)})" if pair else "none",
                 size,
                 *verdict,
-                *[_failing_groups(summary)] * has_rule,
             ]
         )
         dots.append(Dot(title, size.value, size.interval and (size.interval[0].value, size.interval[1].value)))
@@ -199,13 +202,25 @@ def _overview(found: Parts) -> Table:
     interval = "" if found.settings.rule else f"{level(found.settings.confidence)} interval"
     chart = DotChart(name, dots, (name, interval, ""), "number", limit, "" if limit is None else "Bound")
     header = ["Audit", "Decisions", "Lowest group (its size)", name, *["Verdict"] * bool(found.verdict)]
-    return Table("The result of each audit", header + ["Groups that fail"] * has_rule, rows, chart)
+    return Table("The result of each audit", header, rows, chart)
 
 
-def _failing_groups(summary: Summary) -> str:
-    """Under the four-fifths rule, with the largest group first."""
-    groups = [each.group for each in summary.low_groups if each.is_significant]
-    return names([each.group for each in sorted(groups, key=lambda each: -each.rows)], _MOST_NAMED) if groups else ""
+def _failing_groups(found: Parts) -> dict[str, list[GroupMetrics]]:
+    """By each part's title, the groups that fail the four-fifths rule there, with the largest first."""
+    failing = {
+        title_of(part, found): [each.group for each in part.summary.low_groups if each.is_significant]
+        for part in _worst_first(found)
+        if part.summary and part.verdict == "fail"
+    }
+    return {title: sorted(own, key=lambda each: -each.rows) for title, own in failing.items() if own}
+
+
+def _failures(found: Parts) -> list[Element]:
+    items = [
+        f"In '{title}', the rule is broken for {names([each.group for each in own], len(own))}."
+        for title, own in _failing_groups(found).items()
+    ]
+    return [Bullets(items)] if items else []
 
 
 def _processes(found: Parts) -> Iterator[tuple[str | None, Sequence[ComparisonMetrics]]]:

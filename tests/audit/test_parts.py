@@ -193,4 +193,4 @@ def test_a_few_people_with_a_ratio_of_zero_do_not_hide_a_large_groups_gap():
     result = audit(None, hired, sensitive_features=group, by={"job": job}, rule="four-fifths")
     assert {name: part.verdict for name, part in result.parts.items()} == {"large": "fail", "small": "fail"}
     assert result.finding.startswith("For job 'large'")
-    assert "The largest group that fails is 'b', in 'large'." in " ".join(str(result).split())
+    assert "The failure that affects the most people is that of 'b', in 'large'." in " ".join(str(result).split())

@@ -124,6 +124,7 @@ def test_people_of_unknown_group_cannot_hide_a_failure(run):
     assert run(line, **{"t.csv": f"{known},0,2500\n"}).code == 3
     assert run(f"{line} --drop-missing").code == 0
     assert run(line, **{"t.csv": f"{known},1,1400\n,0,1100\n"}).code == 0
+    assert run(f"{line} --missing sex=9", **{"t.csv": f"{known}9,0,2500\n"}).code == 3
 
 
 def test_rows_without_a_label_cannot_decide_a_verdict(run):

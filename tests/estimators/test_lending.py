@@ -38,7 +38,7 @@ def test_only_a_shortfall_against_the_control_group_counts():
     )
     assert against_b.score(rows.X, rows.y) >= free.score(rows.X, rows.y)  # b is the lowest, so nothing is to be paid
     assert worst(rates_of(against_b.predict(rows.X), rows.y, free.constraint, rows.group))[1] < 0.8
-    assert "against b" in str(against_b.guarantee_)
+    assert "compared with b" in str(against_b.guarantee_)
 
 
 def test_rows_of_unknown_group_train_and_are_named():

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from fairbound._base import MOST_LISTED
+from fairbound._base import argument
 from fairbound._data import Floats
 from fairbound._rates import RATE_METRICS, Bound, Cells, Counts, is_proven
 from fairbound._rates.new_data.forecast import MOST_ROWS, least_sufficient
@@ -34,13 +34,15 @@ def advice(
     ]
     if not np.isnan(gap):
         lines.append(
-            f"There the fairest model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, so these rows "
-            f"could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
+            f"On those rows the most conservative model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, "
+            f"so they could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of "
+            f"{np.floor(ratio * 1e3) / 1e3:g}."
         )
         lines += _supported_rates(tested, cells, bound, 1 - confidence)
     else:
         lines.append("A group with no rows there cannot pass, so these rows could support no bound.")
-    validation = replace(path[0], squares=None, people=None)
+    # The first model may have a wider gap on its own rows than the others, to offset its overfitting.
+    validation = replace(min(path, key=lambda each: each.disparity(cells)[0]), squares=None, people=None)
     # On few rows the fairest model drifts towards one decision for all, which more rows may or may not undo.
     evenest = min(path, key=lambda each: abs(each.selection_rate - 0.5))
     guesses = (_expected_rates(cells, validation, overall) for overall in (validation, evenest))
@@ -52,21 +54,20 @@ def advice(
         if share is None:
             more = _rounded_up(size / validation.total)
             rows = f"{_rounded_up(size):,.0f} certification rows"
-            rows += f" and {more:,g} times the training rows" * bool(more > 1)
+            rows += f" and {more:,g} times as many training rows" * bool(more > 1)
         else:
             rows = f"{_rounded_up(size / share):,.0f} rows in all, of which {share:.0%} are set aside,"
-        lines.append(f"About {rows} would do, about four times in five.")
-        needed = np.round(size * _shares(cells, validation + tested))
-        if len(lacking := np.flatnonzero(needed > total)):
-            wants = (
-                f"{cells.describe(cell)} has {total[cell]:,.0f} and needs about {_rounded_up(needed[cell]):,.0f}"
-                for cell in lacking[:MOST_LISTED]
+        lines.append(f"As a rough estimate, a new attempt with {rows} would have an 80% chance of passing.")
+        needed, smallest = size * _shares(cells, validation + tested), int(total.argmin())
+        if needed[smallest] > total[smallest]:
+            lines.append(
+                f"The smallest group lacks certification rows: {cells.describe(smallest)} has {total[smallest]:,.0f} "
+                f"and needs about {_rounded_up(needed[smallest]):,.0f}."
             )
-            rest = f"; and {len(lacking) - MOST_LISTED} more" * (len(lacking) > MOST_LISTED)
-            lines.append(f"Groups that lack certification rows: {'; '.join(wants)}{rest}.")
     lines.append(
-        "Add rows, merge small groups, loosen the bound or lower the confidence. Retrying on the same rows voids "
-        "the certificate: it needs fresh ones."
+        f"Try merging small groups, or leaving them out with {argument('min_group_size')}. You can also add rows, "
+        "loosen the bound or lower the confidence. A new attempt needs fresh rows, because retrying on the same ones "
+        "voids the certificate."
     )
     return " ".join(lines)
 

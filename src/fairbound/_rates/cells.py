@@ -143,7 +143,9 @@ class Cells:
         """A cell for a message, such as ``'b' (rows with the favourable label)``."""
         each = next(each for each in self.comparisons if cell in each.cells)
         which = "" if each.rate == SELECTION_RATE else f" ({each.rate.rows})"
-        return f"{each.names[cell - each.cells[0]]!r}{which}"
+        is_ambiguous = any(other.columns != each.columns for other in self.comparisons)
+        where = f" in {' x '.join(each.columns)}" * is_ambiguous
+        return f"{each.names[cell - each.cells[0]]!r}{where}{which}"
 
 
 def make_cells(

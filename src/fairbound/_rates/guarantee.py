@@ -397,7 +397,9 @@ class Guarantee:
             text += f" The group is unknown for {100 * unknown:.3g}% of those rows, which are not compared."
         if uncovered := self.grouping.uncovered(self.crossed):
             text += f" It does not cover {listing(uncovered)}, with no rows."
-        if small := [name for columns, name in self.small if columns in views]:
+        if small := [
+            name + f" in {' x '.join(columns)}" * (len(views) > 1) for columns, name in self.small if columns in views
+        ]:
             text += f" It does not cover {', '.join(small)}, because of the minimum group size."
         if self.reads_groups:
             text += f" {READS_GROUP}"

@@ -137,10 +137,15 @@ def _verdict(found: Parts) -> Verdict:
     elif found.verdict:
         words = {"fail": "Audits failed", "inconclusive": "Inconclusive", "pass": "Passed"}
         tiles += [(word, count(tally[outcome])) for outcome, word in words.items()]  # type: ignore[index]
-    reasons = []
+    reasons, failing_by = [], {part.by for part in found.parts if part.verdict == "fail"}
+    if len(failing_by) > 1:
+        reasons.append(
+            f"There are failures for {len(failing_by)} values of {phrases.intersection(found.by)}. The one above has "
+            "the clearest evidence."
+        )
     if (found.by or found.steps) and (failing := [(own[0], title) for title, own in _failing_groups(found).items()]):
         group, title = max(failing, key=lambda each: each[0].rows)
-        reasons.append(f"The largest group that fails is '{group.group}', in '{title}'.")
+        reasons.append(f"The failure that affects the most people is that of '{group.group}', in '{title}'.")
     return Verdict(*first_page.WORDS[found.verdict], headline, metrics=tiles, reasons=reasons)
 
 
@@ -166,8 +171,8 @@ def _division(found: Parts) -> str:
     if found.verdict and not found.settings.rule:
         sure = level(found.settings.confidence)
         said.append(
-            f"The report as a whole fails only if one audit fails with {sure} confidence after allowing for the "
-            "number of audits."
+            "Several audits give several chances of a false failure. So the report as a whole needs stronger "
+            f"evidence than a single audit does, to fail with {sure} confidence."
         )
     return " ".join(said)
 
@@ -246,7 +251,7 @@ def _funnel(found: Parts, by: str | None, whole: ComparisonMetrics) -> Table:
         if own is None:
             return ""
         ratio = number(own.impact_ratio, at_least=found.settings.bound.min_ratio).or_text()
-        return percent(own.rate).with_note(str(ratio))
+        return percent(own.rate).with_note("too few" if own.too_small else str(ratio))
 
     def remaining(group: str | None) -> Floats:
         return np.cumprod([1, *(own[group].rate if group in own else np.nan for own in steps.values())], dtype=float)

@@ -94,7 +94,7 @@ def _lowest_impact_ratio(summary: Summary) -> Iterator[str]:
         own, each = min(flagged, key=lambda pair: pair[0].ratio_to_highest or 0)
         highest = (each.highest or own).group
         test = f" (Fisher's p {p_value(own.fisher_p)})" * (own.fisher_p is not None and highest == each.reference)
-        more = f" In all, {len(flagged)} groups are below it." * (len(flagged) > 1)
+        more = f" Across all the tables, {len(flagged)} groups are below it." * (len(flagged) > 1)
         yield (
             f"In these data alone, the {'pooled ' * bool(summary.stratified)}selection rate of '{own.group}' is "
             f"{number(own.ratio_to_highest or 0, at_least=FOUR_FIFTHS)} of that of '{highest}', the highest. "
@@ -141,12 +141,12 @@ def method_section(summary: Summary) -> Section:
         kind, least = "are approximate", "about"
     items += [
         f"The intervals {kind}. All the intervals in one column of a table contain their true values, with {least} "
-        f"{level(summary.settings.confidence)} confidence. The interval to quote is the one beside the verdict. It "
-        "allows for having picked the worst pair of groups, so it differs from those in the tables.",
+        f"{level(summary.settings.confidence)} confidence.",
         "The intervals are about the wider population. The four-fifths rule does not use them."
         if summary.settings.rule
         else "An audit passes if the whole interval meets the bound, fails if none of it does, and is otherwise "
-        "inconclusive.",
+        "inconclusive. The interval to quote is the one beside the verdict. It allows for having picked the worst "
+        "pair of groups, so it differs from those in the tables.",
         f"The intervals suppose that the {'people' if summary.counts.repeated else 'rows'} were drawn independently "
         "from the population of interest, and that neither the model nor its threshold was chosen on them.",
     ]

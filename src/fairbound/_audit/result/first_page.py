@@ -60,7 +60,7 @@ def main_comparison(summary: Summary) -> ComparisonMetrics:
 def finding(summary: Summary, where: str = "") -> str:
     """Who is worst off, and by how much. ``where`` opens the sentence, and ends in a comma and a space."""
     settings, estimated = summary.settings, summary.counts.moments is not None
-    where += f"within each {summary.counts.strata}, " * bool(summary.stratified)
+    where += f"on average over the strata of {summary.counts.strata}, " * bool(summary.stratified)
     if not (pair := main_pair(summary)):
         return disparity.finding(summary.metrics, settings.bound, where)
     worst, column = pair[0], f" in '{settings.outcome}'" * (settings.outcome is not None)

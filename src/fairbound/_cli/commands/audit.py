@@ -94,7 +94,7 @@ def audit(
         task=task,
         rule=rule,
         assume=people.assume,
-        accepts_missing=people.drop_missing or bool(reading.missing),
+        accepts_missing=people.drop_missing,
         drops_undecided=people.drop_missing or bool(decisions.favorable and decisions.unfavorable),
         has_score_column=score is not None,
     )

@@ -42,7 +42,8 @@ def compare(
     - `--target` names the column of true labels.
     - `--sensitive` names the column of groups, such as sex or race.
 
-    All the models select the same share of people. Use rows on which none of them was trained.
+    All the models select the same share of people. Use rows on which none of them was trained. The exit code is 0
+    whatever the finding, but it is 3 on a model's own training rows.
 
     Args:
         incumbent: The model in use: a model file, or a column of scores or decisions.

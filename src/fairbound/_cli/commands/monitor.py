@@ -101,7 +101,8 @@ def monitor(
         raise ValueError(NO_PROBABILITIES)
     if rule is not None:
         raise ValueError(
-            "--rule is for one audit, and cannot be repeated safely. To monitor the ratio, give --min-ratio 0.8."
+            "monitor has no --rule, because a test that is repeated every period would raise false alarms. Give "
+            "--min-ratio 0.8, or run a separate audit of each period."
         )
     own = changed_flags(decisions, NO_DECISIONS) + ["--no-crossed"] * no_crossed + ["--drop-missing"] * drop_missing
     if data is not None and own:

@@ -44,14 +44,14 @@ def reproduce(
     ```
 
     - `--table` chooses a data set. By default all the available ones are used.
-    - `--setting` is quick by default. The published protocol is full.
+    - `--setting` is quick by default. The results in the manual use full.
     - `--folder` names the folder that holds the data sets' files.
 
     If the command is interrupted, run it again and it will resume.
 
     Args:
-        setting: Quick uses small samples, trimmed the paper's sizes with a shorter search for
-            hyperparameters, and full the paper's whole protocol.
+        setting: With quick, the samples are small. With trimmed, they have the paper's sizes, but the search for
+            hyperparameters is shorter. With full, you get the results in the manual.
         table: One of the paper's data sets, such as toy, adult or compas. Repeat for more; by default all.
         folder: A folder that holds the data sets' files. By default FAIRBOUND_DATA; without that they are
             downloaded once, where allowed.

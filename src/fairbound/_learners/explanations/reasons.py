@@ -55,9 +55,9 @@ class Reasons:
         main_columns: The column behind each reason in `main`. If several columns share a wording, this is the one that
             contributed most.
         values: For each reason in `main`, the row's value in that column, or None if the value is missing.
-        directions: For each reason in `main`, whether the row's value is `"low"`, `"high"` or `"missing"`. A value is
-            low if higher values would weaken the reason. The direction is None for a category, or if neither lower nor
-            higher values would weaken the reason.
+        directions: For each reason in `main`, whether the row's value is `"low"`, `"high"` or `"missing"`. For a
+            rejection, low means that a higher value would have helped, and not that the value is below average. The
+            direction is None for a category, or if neither a lower nor a higher value would make a difference.
 
     Examples:
         >>> from fairbound import FairClassifier, datasets
@@ -81,6 +81,9 @@ class Reasons:
     main_columns: list[list[str]]
     values: list[list[Any]]
     directions: list[list[str | None]]
+
+    def __repr__(self) -> str:
+        return f"Reasons for {len(self.main):,} rows, starting with {self.main[:3]}"
 
 
 def contributions(rule: Rule, X: Any) -> tuple[Floats, float]:

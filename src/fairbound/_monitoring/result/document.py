@@ -44,7 +44,7 @@ def describe(found: Findings, source: Source, record: Section) -> Document:
         subtitle = phrases.across(fairness.criterion, found.history.groups.columns)
         subtitle += ", within strata" * found.history.stratified
     details = [*(_on_bound(found, fairness) if fairness else ()), *_on_drift(found)]
-    verdict = Verdict(*_WORDS[found.verdict], headline(found), details, _latest(found))
+    verdict = Verdict(*_WORDS[found.verdict], headline(found), details, _latest(found), reasons=_warning(found))
     overview = tables.overview(found)
     sections = [
         Section("Period by period", [overview]),
@@ -57,6 +57,18 @@ def describe(found: Findings, source: Source, record: Section) -> Document:
     span = f"{periods[0]} to {periods[-1]}, in {len(periods)} periods" if len(periods) > 1 else periods[0]
     scope = Scope(f"{data} {found.monitored.outcome(found.history.favourable)}", _method(found), span)
     return Document("Monitoring", subtitle, _finding(found), verdict, overview, scope, sections)
+
+
+def _warning(found: Findings) -> list[str]:
+    """The test is cautious, so the verdict says if the rates look bad before there is an alarm."""
+    if found.breach is not None or not (fairness := found.fairness) or fairness.evidence is None:
+        return []
+    if 2 * fairness.outside.sum() <= len(found.names):
+        return []
+    return [
+        "However, the observed rates are outside the bound in most periods. The monitor is slow to raise an alarm "
+        "when groups are many or small, so audit these rows too."
+    ]
 
 
 def _method(found: Findings) -> str:

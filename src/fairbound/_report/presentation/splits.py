@@ -139,7 +139,10 @@ def _changes(after: ComparisonMetrics, before: ComparisonMetrics, how: str) -> I
         for now, was in movers[:_MOST_NAMED]:
             rates = f"{percent(now.rate)} are selected instead of {percent(was.rate)}"
             people = f", which is {count(abs(now.selected - was.selected))} {more} out of {count(now.rows)}"
-            yield f"'{now.group}' {verb}:{how}{',' * bool(how)} {rates}{'' if how else people}."
+            yield (
+                f"By {phrases.intersection(after.columns)}, '{now.group}' {verb}:{how}{',' * bool(how)} "
+                f"{rates}{'' if how else people}."
+            )
         if rest := [now.group for now, _ in movers[_MOST_NAMED:]]:
             yield f"Smaller {'gains' if movers is gaining else 'losses'}: {names(rest)}."
     if same := [now.group for now, was in pairs if now.rate == was.rate]:

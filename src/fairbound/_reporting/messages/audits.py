@@ -118,7 +118,7 @@ MESSAGES: dict[str, str | Callable[..., str]] = {
     ),
     "parts_not_compared": "There are too few groups to compare in {parts:names}.",
     "parts_leave_out_more": (
-        "More groups or people are not compared in {parts:names}. The section on each says who they are."
+        "Other small groups or people were left out of {parts:names}. The section on each says who they are."
     ),
     "unknown_groups_decide": (
         "The people whose '{column}' is unknown are decided so differently that the audit would fail if they belonged "

@@ -18,7 +18,7 @@ def _too_small(groups: Sequence[Mapping[str, Any]], min_group_size: float) -> st
 
 def _rows_without_group(share: float, rows: float | None, total: float | None, selection_rate: float | None) -> str:
     part = f"{percent(share)} of the" if rows is None or total is None else f"{count(rows)} of the {count(total)}"
-    selected = "" if selection_rate is None else f" Of these, {percent(selection_rate)} were selected."
+    selected = "" if selection_rate is None else f" Of these, {percent(selection_rate)} are counted as selected."
     return (
         f"The group is unknown for {part} rows.{selected} They are left out of any comparison that needs the missing "
         "value."

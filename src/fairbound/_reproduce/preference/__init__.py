@@ -34,11 +34,12 @@ TABLES = (*_SYNTHETIC, *_LOADERS)
 
 _PENALTIES = ("penalty_0", "penalty_1", "baseline_penalty")
 _LEGEND = (
-    "Means over 70/30 splits, each of a fresh draw if the data is synthetic. Accuracy and benefits are on the test "
-    "rows; after ± is the standard error over the splits, and in brackets is the benefit under the other group's "
-    "classifier. A violation is the largest shortfall of a true benefit. The ramp's baseline is zero covariance, and "
-    "fairbound's is a gap of 0.01 unless stated. All but the parity models use the sensitive attribute in each "
-    "decision, which some laws forbid in hiring and lending."
+    "These are means over 70/30 splits, with the standard error after ±. A group's benefit is the share of it that "
+    "gets the favourable decision on the test rows. In brackets is its benefit under the other group's classifier. A "
+    "violation is how far a group falls below its baseline (for impact) or below its value in brackets (for "
+    "treatment). The two Parity rows are the baselines. The ramp, which is the paper's method, uses the one with "
+    "zero covariance. fairbound uses the one with a gap of 0.01, unless its row says otherwise. Every other row, "
+    "including Unconstrained, has a separate classifier for each group, which some laws forbid in hiring and lending."
 )
 
 

@@ -75,7 +75,10 @@ def _present(results: pl.DataFrame, tables: dict[str, datasets.Dataset], request
             "errors from the published one."
         )
         if request.setting == "quick":
-            parts[0] += " The quick setting trains on far fewer rows than the paper, so many cells will differ."
+            parts[0] += (
+                " The quick setting trains on far fewer rows than the paper, so many cells will differ, and a method "
+                "may miss its own constraint. Use it only to check that everything runs."
+            )
     for name, data in tables.items():
         number = _NUMBERS.get(name)
         summary.plot(

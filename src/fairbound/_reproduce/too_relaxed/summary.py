@@ -76,7 +76,7 @@ def zero_function_check(results: pl.DataFrame) -> str:
     norms = results.filter(rule=MAIN_RULE, method="SearchFair")["gradient_at_zero"]
     return (
         f"The check of the paper's Appendix A passed in {(norms > 0).sum()} of SearchFair's {len(norms)} fits. "
-        "It passes if a score of zero for everyone is never the best solution."
+        "It shows that SearchFair did not become fair merely by giving everyone a score of zero."
     )
 
 

@@ -103,6 +103,7 @@ def test_a_crossing_that_is_not_bounded_is_shown():
         assert diagnostic(result, "intersection_not_bounded")["gap"] == pytest.approx(0.3)
     assert diagnostic(frontier(model, X, y, gaps=[0.1], **rows), "intersection_not_bounded")["gap"] > 0
     assert "Selection rate by first x second (not bounded)" in str(summary)
+    assert not diagnostic(summary, "intersection_not_bounded")["has_small_groups"]
     crossing = summary.to_dict()["counted"]["model"]["comparisons"][-1]
     assert (crossing["bounded"], crossing["gap"]) == (False, pytest.approx(0.3))
 

@@ -86,6 +86,7 @@ def intersection_not_bounded(metrics: Metrics, columns: tuple[str, ...], criteri
         ratio=np.min([each.ratio for each in own]) if own and own[0].cutoff is None else None,
         max_gap=criterion.bound.max_gap,
         min_ratio=criterion.bound.min_ratio,
+        has_small_groups=any(group.too_small for each in own for group in each.groups),
     )
 
 

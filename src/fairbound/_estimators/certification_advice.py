@@ -34,9 +34,9 @@ def advice(
     ]
     if not np.isnan(gap):
         lines.append(
-            f"On those rows the most conservative model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}, "
-            f"so they could support a gap of about {np.ceil(gap * 1e3) / 1e3:g} or a ratio of "
-            f"{np.floor(ratio * 1e3) / 1e3:g}."
+            f"On those rows the most conservative model has a gap of {seen_gap:.4f} and a ratio of {seen_ratio:.3f}. "
+            f"After allowing for sampling error, they could support only a gap of about {np.ceil(gap * 1e3) / 1e3:g} "
+            f"or a ratio of {np.floor(ratio * 1e3) / 1e3:g}."
         )
         lines += _supported_rates(tested, cells, bound, 1 - confidence)
     else:

@@ -97,5 +97,5 @@ def _table(own: GroupDrivers, reference: str, exact: bool) -> Table:
     if rest := [each.contribution for each in own.features if each not in shown]:
         rows.append([f"({len(rest):,} others)", _signed(sum(rest)), *[""] * (3 - exact)])
     header = ["Feature", "Adds", *["Standard error"] * (not exact), "Share", "Proxy strength (AUC)"]
-    chart = DotChart("AUC as a stand-in; 50% is chance", [Dot(each.feature, each.proxy_auc) for each in shown])
+    chart = DotChart("Proxy strength (AUC); 50% is chance", [Dot(each.feature, each.proxy_auc) for each in shown])
     return Table(f"'{own.group}' against '{reference}': {_signed(own.difference)} in all", header, rows, chart)

@@ -110,8 +110,8 @@ class Converter:
             note(f"Columns with missing values: {', '.join(counts)}{more}.")
         for name, count in self._unseen.items():
             note(
-                f"Column {name!r} has a category that was unused, unseen or rare in training: {counted(count, 'row')}, "
-                f"such as {', '.join(map(quote, self._examples[name]))}."
+                f"Column {name!r} has {counted(count, 'row')} with a category that the model does not tell apart, "
+                f"such as {', '.join(map(quote, self._examples[name]))}. They are scored like rare categories."
             )
 
     def _default_decimal(self, cell: str, elsewhere: str | None) -> str | None:

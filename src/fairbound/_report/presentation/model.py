@@ -272,8 +272,9 @@ def _promise(summary: ModelSummary) -> list[Section]:
         promise += [
             Paragraph(
                 f"Of {certificate.candidates} candidates that were ordered beforehand, {certificate.passed} passed "
-                f"an exact test in turn, and the last to pass is this model. The test's limits were{worst} a gap of "
-                f"{gap} and a ratio of {ratio}, but only the bound itself is claimed. It assumes:"
+                "an exact test in turn, and the last to pass is this model. The certification rows would "
+                f"support{worst} a gap of {gap} and a ratio of {ratio}, but only your bound is certified. The "
+                "certificate assumes:"
             ),
             Bullets(certificate.assumptions),
         ]

@@ -139,6 +139,7 @@ def _verdict(summary: PlanSummary) -> Verdict:
             f"(--test-size), the file needs about {count(in_file)} rows."
         )
     if summary.supported:
+        details.append("This plan does not cover a certificate, which needs several times as many rows.")
         return Verdict(
             "good",
             "Supported",

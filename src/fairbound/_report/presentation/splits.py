@@ -115,10 +115,13 @@ def _rates(split: SplitMetrics, position: int) -> Table:
         "This model": percent(after.unknown.rate).with_note("pooled" * split.stratified),
     }
     caption = phrases.rate_by(after.rate, after.columns) + f",{split.how}" * bool(split.how)
-    return rates_table(
+    table = rates_table(
         caption if after.bounded else f"{caption} (not bounded)",
         RATES[after.rate].title.capitalize(),
-        [own.group + " (control)" * (own.group == after.control) for own in after.groups],
+        [
+            own.group + " (control)" * (own.group == after.control) + " (too small)" * own.too_small
+            for own in after.groups
+        ],
         {size: [count(own.rows) for own in after.groups]},
         RateColumn(
             "This model", [own.rate for own in after.groups], [own.rate_interval for own in after.groups], interval
@@ -127,6 +130,7 @@ def _rates(split: SplitMetrics, position: int) -> Table:
         further=further,
         unknown=unknown if after.unknown.rows else None,
     )
+    return replace(table, minor=[at for at, own in enumerate(after.groups) if own.too_small])
 
 
 def _changes(after: ComparisonMetrics, before: ComparisonMetrics, how: str) -> Iterator[str]:

@@ -33,13 +33,19 @@ def _read_as_unknown(words: Mapping[str, Sequence[str]]) -> str:
 
 
 def _intersection_not_bounded(
-    columns: Sequence[str], gap: float | None, ratio: float | None, max_gap: float | None, min_ratio: float | None
+    columns: Sequence[str],
+    gap: float | None,
+    ratio: float | None,
+    max_gap: float | None,
+    min_ratio: float | None,
+    has_small_groups: bool,
 ) -> str:
     text = f"The intersection, {phrases.intersection(columns)}, is not bounded"
     if gap is None:
         return f"{text}, and has too many groups to show."
+    small = " That leaves out its small groups, which may differ by more." * has_small_groups
     and_ratio = "" if ratio is None else f" and its ratio {number(ratio, at_least=min_ratio)}"
-    return f"{text}: its gap is {number(gap, at_most=max_gap)}{and_ratio}."
+    return f"{text}: its gap is {number(gap, at_most=max_gap)}{and_ratio}.{small}"
 
 
 def _undefined_rate(rate: str, outcome: str | None, groups: Sequence[str]) -> str:

@@ -23,3 +23,4 @@ from fairbound._base.overwriting import (
     check_overwrite,
 )
 from fairbound._base.progress import announce, progress_bar
+from fairbound._base.text import tidied

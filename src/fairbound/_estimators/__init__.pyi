@@ -6,7 +6,7 @@ from .base import (
     open_rows as open_rows,
     seed_of as seed_of,
 )
-from .fair import FairClassifier as FairClassifier, open_problem as open_problem, problem_of as problem_of
+from .fair import FairClassifier as FairClassifier
 from .fitted import Fitted as Fitted, fitted_through as fitted_through
 from .further_rows import CERTIFICATION_SHARE as CERTIFICATION_SHARE
 from .outputs.fitted import PostProcessed as PostProcessed
@@ -24,6 +24,7 @@ from .problem import DEFAULT_GAP as DEFAULT_GAP, Problem as Problem, has_people 
 from .reranking import reranked as reranked
 from .risk import Risk as Risk
 from .searches import searches_on as searches_on
+from .settings import open_problem as open_problem, problem_of as problem_of
 from .splits import one_row_each as one_row_each, people_of as people_of, random_split as random_split
 from .training_rows import (
     has_training_counts as has_training_counts,

@@ -1,7 +1,6 @@
 """FairClassifier: the bound you type is the bound you get."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,31 +8,24 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fairbound._base import check_choice, check_share, progress_bar
+from fairbound._base import progress_bar
 from fairbound._data import (
     FitArguments,
     Floats,
 )
-from fairbound._data.labels import Target
-from fairbound._estimators.base import BoundedEstimator, TableClassifier, open_rows, seed_of
+from fairbound._estimators.base import BoundedEstimator, TableClassifier
 from fairbound._estimators.finishing import fitted_from
 from fairbound._estimators.fitted import Fitted
 from fairbound._estimators.further_rows import validation_rows, with_features
 from fairbound._estimators.outputs.fitting import fit_post_processed, for_several_classes
-from fairbound._estimators.problem import DEFAULT_GAP, FitInput, Problem, has_people
 from fairbound._estimators.selection import selector_for
+from fairbound._estimators.settings import open_problem
 from fairbound._learners import (
     GroupThresholds,
     Reasons,
     ScoreColumn,
-    Scores,
-    as_learner,
-    own_decisions,
 )
 from fairbound._rates import (
-    Bound,
-    Criterion,
-    DecisionCosts,
     Guarantee,
 )
 
@@ -411,50 +403,3 @@ class FairClassifier(TableClassifier, BoundedEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = True
         return tags
-
-
-def _stand_in_labels(model: FairClassifier, scores: Scores, given: FitArguments, problem: Problem) -> Any:
-    if model.selection_rate is None or model.constraint != "demographic_parity":
-        raise ValueError("Without y, Scores needs a selection_rate and demographic parity. Set those, or give y.")
-    if problem.decision_costs != DecisionCosts() or given.gain is not None or model.pos_label not in (None, 1):
-        raise ValueError(
-            "objective, the costs of errors, gain and pos_label all need labels. Leave them out, or give y."
-        )
-    return own_decisions(scores, given, model.sensitive_columns, model.selection_rate)
-
-
-def open_problem(
-    model: FairClassifier, given: FitArguments, problem: Problem | None = None, target: Target = "binary"
-) -> FitInput:
-    """The arguments of ``fit``, checked, and the model's problem on them, unless another is given."""
-    problem = problem or problem_of(model)
-    if is_unlabelled := given.y is None and isinstance(model.estimator, Scores):
-        given = given._replace(y=_stand_in_labels(model, model.estimator, given, problem))
-    schema, population, data = open_rows(
-        model, given, problem.learner.reads_table, symmetric=problem.is_symmetric(given), target=target
-    )
-    population = replace(population, labelled=not is_unlabelled)
-    problem = replace(
-        problem,
-        learner=problem.learner.for_columns(schema),
-        has_people=has_people(given),
-        checks_repeats=given.person_id is None,
-    )
-    return FitInput(problem.with_groups_resolved(population, data), schema, population, data)
-
-
-def problem_of(model: FairClassifier) -> Problem:
-    """A model's settings, checked."""
-    check_share("confidence", model.confidence, ends=False)
-    check_choice("value of margin", model.margin, (True, False))
-    tiers = () if model.tiers is None else tuple(np.ravel(model.tiers).tolist())
-    parts: dict[str, Any] = {part.name: getattr(model, part.name) for part in fields(Bound)} | {"tiers": tiers}
-    bound = Bound(**parts)
-    bound = bound if bound.fairness else replace(bound, max_gap=DEFAULT_GAP)
-    return Problem(
-        as_learner(model.estimator, model.strategy),
-        Criterion(model.constraint, bound, bool(model.crossed), model.min_group_size, model.control_group),
-        seed_of(model.random_state),
-        DecisionCosts(model.objective, model.false_positive_cost, model.false_negative_cost),
-        bool(model.margin),
-    )

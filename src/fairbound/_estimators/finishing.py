@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 
-from fairbound._base import UnsupportedBoundWarning
+from fairbound._base import FairnessError, UnsupportedBoundWarning
 from fairbound._data import provenance
 from fairbound._drift import profile_of
 from fairbound._estimators.base import confirm_read_columns
@@ -13,9 +13,11 @@ from fairbound._estimators.reranking import reranked
 from fairbound._estimators.risk import calibrated, risk_of
 from fairbound._estimators.selection import Selection
 from fairbound._learners import stating_reads
-from fairbound._rates import Counts, Guarantee, check_ties, forecast_of, is_degenerate, warn_if_degenerate
+from fairbound._rates import FAR_FROM_SHARE, Counts, Guarantee, forecast_of, is_degenerate, warn_if_degenerate
 from fairbound._rates.new_data import wording
 from fairbound._reporting.phrases import ASSUME
+
+_TOO_FAR_FROM_SHARE = 0.05  # a model that is five points off does not select the share that was asked for
 
 
 def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
@@ -54,7 +56,7 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
         reads_groups=model.rule.reads_groups,
         labelled=population.labelled,
     )
-    check_ties(guarantee)
+    _check_ties(guarantee)
     problem.warn_of_small_cells(validation)
     warn_if_degenerate(model.counted, rare_share, free.counted)
     _warn_if_unsupported(guarantee)
@@ -77,6 +79,20 @@ def fitted_from(selection: Selection, given: FitInput) -> Fitted[Guarantee]:
 def _to_store(counts: Counts) -> Counts:
     """Without what only intervals need. A model's own rows have no intervals."""
     return replace(counts, squares=None, people=None)
+
+
+def _check_ties(guarantee: Guarantee) -> None:
+    """Warn if equal scores leave a selection rate slightly off the one asked for, and raise an error if far off."""
+    for share, counted in zip(guarantee.bound.fixed_shares, guarantee.counts, strict=True):
+        if share and (miss := abs((seen := counted.selection_rate) - share)) > 1 / guarantee.n_rows:
+            message = (
+                f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest "
+                f"threshold selects {seen:.3f}. Add a feature that tells them apart, or ask for that share."
+            )
+            if miss > _TOO_FAR_FROM_SHARE:
+                raise FairnessError(message)
+            if miss > FAR_FROM_SHARE:
+                warnings.warn(message, UserWarning, stacklevel=3)
 
 
 def _warn_if_unsupported(guarantee: Guarantee) -> None:

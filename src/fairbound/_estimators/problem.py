@@ -179,3 +179,11 @@ def _leaving_out(cells: Cells, small: Any, rows_by_group: Floats) -> str:
     if kept[first.cells].sum() < 2 or not kept[first.reference_cells].any():
         return ""
     return f", or leave them out with {argument('min_group_size', least)}"
+
+
+def fit_input(
+    problem: Problem, given: FitArguments, schema: Schema, population: Population, data: CheckedData
+) -> FitInput:
+    """The checked data, and the problem with what those data settle: its groups, and whether people may repeat."""
+    problem = replace(problem, has_people=has_people(given), checks_repeats=given.person_id is None)
+    return FitInput(problem.with_groups_resolved(population, data), schema, population, data)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from fairbound._base import tidied
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -62,7 +64,7 @@ class Options:
         """The options with the missing codes of one column. A code given for it by name overrides a general one."""
 
         def own(codes: Sequence[str]) -> list[str]:
-            return [code for typed in codes for column, code in splits(typed, "=") if _key(column) == _key(name)]
+            return [code for typed in codes for column, code in splits(typed, "=") if tidied(column) == tidied(name)]
 
         missing, real = own(self.missing), own(self.not_missing)
         return replace(
@@ -80,14 +82,14 @@ class Options:
 
     def check_columns(self, columns: Sequence[str]) -> None:
         """Raise an error if an option such as ``--missing race=9`` names no column, since it would do nothing."""
-        known = set(map(_key, columns))
+        known = set(map(tidied, columns))
         for name in self.centuries():
-            if _key(name) not in known:
+            if tidied(name) not in known:
                 raise ValueError(f"--short-years names {name!r}, which is no column of the file. Correct the name.")
         for flag, codes in (("--missing", self.missing), ("--not-missing", self.not_missing)):
             for code in codes:
                 names = [name for name, _ in splits(code, "=")]
-                if names and any(map(str.isalpha, names[0])) and known.isdisjoint(map(_key, names)):
+                if names and any(map(str.isalpha, names[0])) and known.isdisjoint(map(tidied, names)):
                     raise ValueError(
                         f"{flag} {code!r} names no column of the file. Correct the name, or if the code itself "
                         f"contains =, give {flag} COLUMN={code}."
@@ -102,7 +104,3 @@ def splits(text: str, mark: str) -> list[tuple[str, str]]:
 def split_names(text: str) -> list[str]:
     """Names separated by commas. As in CSV, a name that contains a comma is in double quotes."""
     return [name.strip() for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))]
-
-
-def _key(name: str) -> str:
-    return " ".join(name.casefold().split())

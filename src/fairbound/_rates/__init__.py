@@ -2,7 +2,7 @@
 
 from fairbound._rates.arithmetic import regroup, share_of
 from fairbound._rates.binned_cells import by_bin
-from fairbound._rates.bound import GROUP_ARGUMENTS, RATE_ARGUMENTS, RATE_METRICS, Bound
+from fairbound._rates.bound import FAR_FROM_SHARE, GROUP_ARGUMENTS, RATE_ARGUMENTS, RATE_METRICS, Bound
 from fairbound._rates.cells import Cells, RateComparison, make_cells
 from fairbound._rates.conflict import refuse_conflict
 from fairbound._rates.counts import Counts, count_decisions
@@ -14,13 +14,11 @@ from fairbound._rates.guarantee import (
     AT_TIERS,
     BY_PERSON,
     ESTIMATED,
-    FAR_FROM_SHARE,
     PRETRAINED,
     UNSUPPORTED,
     WITHIN_STRATA,
     Certificate,
     Guarantee,
-    check_ties,
     reads_attribute,
 )
 from fairbound._rates.inference.estimated_groups import LEAST_WORTH, Moments

@@ -12,6 +12,7 @@ from fairbound._rates.cells import Cells
 from fairbound._rates.linear_constraints import Limit, System
 
 MOST_TIERS = 9  # enough for deciles; the search holds a copy of the rows for each
+FAR_FROM_SHARE = 0.005  # missing a selection rate by half a point shows in any report
 _FLOOR_ROOM = 0.2  # the most that a floor is raised to make room for chance: four standard errors at 100 rows
 
 

@@ -1,6 +1,5 @@
 """The record of what a fitted model promises, and on which rows."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Literal
@@ -8,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairbound._base import FairnessError, listing
+from fairbound._base import listing
 from fairbound._data import Floats, Groups, Provenance, repeats_message
 from fairbound._rates.bound import Bound
 from fairbound._rates.cells import Named
@@ -16,9 +15,6 @@ from fairbound._rates.counts import Counts
 from fairbound._rates.criterion import Criterion
 from fairbound._rates.new_data import wording
 from fairbound._rates.new_data.forecast import Forecast
-
-FAR_FROM_SHARE = 0.005  # half a point shows in any report
-_TOO_FAR_FROM_SHARE = 0.05  # a model that is five points off does not select the share that was asked for
 
 ASSUMPTIONS = (
     "The rows were drawn independently from the population that the model will decide about, and carry no weights.",
@@ -422,17 +418,3 @@ class Guarantee:
 def reads_attribute(columns: tuple[str, ...]) -> str:
     """The sentence about a model that has the sensitive attribute among its features."""
     return f"The model reads the sensitive attribute in each decision, as the feature {listing(columns)}."
-
-
-def check_ties(guarantee: Guarantee) -> None:
-    """Warn if equal scores leave a selection rate slightly off the one asked for, and raise an error if far off."""
-    for share, counted in zip(guarantee.bound.fixed_shares, guarantee.counts, strict=True):
-        if share and (miss := abs((seen := counted.selection_rate) - share)) > 1 / guarantee.n_rows:
-            message = (
-                f"A share of {share:g} was to be selected, but so many rows have equal scores that the nearest "
-                f"threshold selects {seen:.3f}. Add a feature that tells them apart, or ask for that share."
-            )
-            if miss > _TOO_FAR_FROM_SHARE:
-                raise FairnessError(message)
-            if miss > FAR_FROM_SHARE:
-                warnings.warn(message, UserWarning, stacklevel=3)

@@ -35,6 +35,11 @@ ASSUME = "To accept one estimator's assumption, give assume='regression' or 'wei
 _MOST_PERIODS_NAMED = 4
 
 
+def group_label(name: str, too_small: bool) -> str:
+    """A group's name in a table, marked if the group is too small to compare."""
+    return f"{name} (too small)" if too_small else name
+
+
 def intersection(columns: Sequence[str]) -> str:
     """Sensitive columns taken together, such as ``race x sex``."""
     return " x ".join(columns)

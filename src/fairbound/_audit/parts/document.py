@@ -258,7 +258,8 @@ def _funnel(found: Parts, by: str | None, whole: ComparisonMetrics) -> Table:
 
     for group in sorted(whole.groups, key=lambda each: (each.too_small, each.rate)):
         own = [each.get(group.group) for each in steps.values()]
-        rows.append([group.group + " (too small)" * group.too_small, count(group.rows), *map(cell, [*own, group])])
+        label = phrases.group_label(group.group, group.too_small)
+        rows.append([label, count(group.rows), *map(cell, [*own, group])])
         relative = share_of(remaining(group.group), remaining(whole.reference)).tolist()
         lines += [Series(group.group, range(len(relative)), relative)] * (not group.too_small)
     what, axis = f"Share who pass each step, by {phrases.intersection(whole.columns)}", "Ratio after each step"

@@ -124,7 +124,7 @@ def _ratio_name(rate: str) -> str:
 
 
 def _name(group: GroupMetrics) -> str:
-    return group.group + " (too small)" * group.too_small
+    return phrases.group_label(group.group, group.too_small)
 
 
 def _counts(own: GroupMetrics | Share) -> Row:

@@ -161,7 +161,7 @@ def _groups(own: ModelResult, first: ModelResult) -> Iterator[Element]:
     every = zip(first.groups, own.groups, strict=True)
     for (measure, columns), run in groupby(every, key=lambda pair: (pair[0].measure, pair[0].columns)):
         (before, after), caption = zip(*run, strict=True), phrases.rate_by(measure, columns)
-        labels = [each.group + " (too small)" * each.too_small for each in after]
+        labels = [phrases.group_label(each.group, each.too_small) for each in after]
         yield rates_table(
             caption,
             RATES[measure].title.capitalize(),

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairbound._base import DegenerateModelWarning, FairnessError, UnsupportedBoundWarning, announce, argument, listing
+from fairbound._base import (
+    DegenerateModelWarning,
+    FairnessError,
+    UnsupportedBoundWarning,
+    announce,
+    argument,
+    listing,
+    tidied,
+)
 from fairbound._data import FitArguments, Floats, provenance, refuse_dask
 from fairbound._drift import profile_of
 from fairbound._estimators.base import confirm_read_columns
@@ -53,8 +61,8 @@ def for_several_classes(model: Any, arguments: FitArguments, given: FitInput) ->
     unusable = [name for name in _BINARY_SETTINGS if not np.array_equal(getattr(model, name), defaults[name])]
     unusable += [name for name in ("gain", "strata", "group_probabilities") if getattr(arguments, name) is not None]
     labels = f"y holds {len(given.population.classes)} labels ({listing(given.population.classes)})"
-    spellings = Counter(_tidied(label) for label in given.population.classes)
-    if alike := [label for label in given.population.classes if spellings[_tidied(label)] > 1]:
+    spellings = Counter(tidied(label) for label in given.population.classes)
+    if alike := [label for label in given.population.classes if spellings[tidied(label)] > 1]:
         raise ValueError(
             f"{labels}, and {listing(alike)} differ only in spaces or letter case. Spell each label in one way, or if "
             "they are different classes, give them different names."
@@ -71,10 +79,6 @@ def for_several_classes(model: Any, arguments: FitArguments, given: FitInput) ->
         )
     bound = OutputBound(problem.bound.max_gap, problem.bound.min_ratio)
     return given._replace(problem=replace(problem, criterion=replace(problem.criterion, bound=bound)))
-
-
-def _tidied(label: object) -> str:
-    return " ".join(str(label).casefold().split())
 
 
 def fit_post_processed(given: FitInput, confidence: float | None, certification: Any) -> PostProcessed:

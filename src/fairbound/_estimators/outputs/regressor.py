@@ -1,7 +1,6 @@
 """FairRegressor: amounts, such as prices, whose distributions or means differ little between groups."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from fairbound._estimators.further_rows import validation_rows, with_features
 from fairbound._estimators.outputs.fitted import PostProcessed
 from fairbound._estimators.outputs.fitting import fit_post_processed
 from fairbound._estimators.outputs.guarantee import OutputBound, OutputGuarantee
-from fairbound._estimators.problem import FitInput, Problem, has_people
+from fairbound._estimators.problem import Problem, fit_input
 from fairbound._learners import Reasons, as_learner
 from fairbound._rates import Criterion
 
@@ -145,9 +144,9 @@ class FairRegressor(RegressorMixin, BoundedEstimator):
         with progress_bar(self.verbose):
             validation = with_features("validation", validation, X_val)
             certification = with_features("certification", certification, X_cert)
-            problem = replace(self._problem(), has_people=has_people(arguments), checks_repeats=person_id is None)
+            problem = self._problem()
             schema, population, data = open_rows(self, arguments, problem.learner.reads_table, target="amount")
-            given = FitInput(problem.with_groups_resolved(population, data), schema, population, data)
+            given = fit_input(problem, arguments, schema, population, data)
             given = given._replace(validation=validation_rows(validation, given))
             self.fitted_ = fit_post_processed(given, self.confidence, certification)
         return self

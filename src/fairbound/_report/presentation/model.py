@@ -253,13 +253,14 @@ def _headline_metrics(summary: ModelSummary) -> Iterator[tuple[str, Number]]:
     if summary.held_out and (auc := summary.held_out.metrics.auc) is not None:
         free = summary.held_out.metrics.unconstrained_auc
         yield "Test AUC", number(auc).with_note("" if free is None else f"{number(free)} without a bound")
-    if bound.selection_rate is not None and summary.held_out:  # accuracy says little when the share selected is fixed
+    if bound.selection_rate is None:
+        return
+    if summary.held_out:  # accuracy says little when the share selected is fixed
         own, *others = map(percent, summary.held_out.metrics.bad_rates)
         yield "Test bad rate among the selected", own.with_note(f"{others[0]} without a bound" if others else "")
-    if bound.selection_rate is not None:
-        for rows, split in splits.items():
-            asked = f"{level(bound.selection_rate)} asked for"
-            yield f"{rows} selection rate", percent(split.model.selection_rate).with_note(asked)
+    asked = f"{level(bound.selection_rate)} asked for"
+    for rows, split in splits.items():
+        yield f"{rows} selection rate", percent(split.model.selection_rate).with_note(asked)
 
 
 def _promise(summary: ModelSummary) -> list[Section]:

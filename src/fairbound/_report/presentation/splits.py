@@ -119,7 +119,7 @@ def _rates(split: SplitMetrics, position: int) -> Table:
         caption if after.bounded else f"{caption} (not bounded)",
         RATES[after.rate].title.capitalize(),
         [
-            own.group + " (control)" * (own.group == after.control) + " (too small)" * own.too_small
+            phrases.group_label(own.group + " (control)" * (own.group == after.control), own.too_small)
             for own in after.groups
         ],
         {size: [count(own.rows) for own in after.groups]},

@@ -140,8 +140,8 @@ def _verdict(found: Parts) -> Verdict:
     reasons, failing_by = [], {part.by for part in found.parts if part.verdict == "fail"}
     if len(failing_by) > 1:
         reasons.append(
-            f"There are failures for {len(failing_by)} values of {phrases.intersection(found.by)}. The one above has "
-            "the clearest evidence."
+            f"There are failures for {len(failing_by)} values of {phrases.intersection(found.by)}. This report leads "
+            "with the one whose disparity is largest after allowing for chance."
         )
     if (found.by or found.steps) and (failing := [(own[0], title) for title, own in _failing_groups(found).items()]):
         group, title = max(failing, key=lambda each: each[0].rows)

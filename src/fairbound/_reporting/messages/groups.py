@@ -20,8 +20,8 @@ def _rows_without_group(share: float, rows: float | None, total: float | None, s
     part = f"{percent(share)} of the" if rows is None or total is None else f"{count(rows)} of the {count(total)}"
     selected = "" if selection_rate is None else f" Of these, {percent(selection_rate)} are counted as selected."
     return (
-        f"The group is unknown for {part} rows.{selected} They are left out of any comparison that needs the missing "
-        "value."
+        f"The group is unknown for {part} rows.{selected} All these rows are left out of any comparison that needs "
+        "the missing value."
     )
 
 
